@@ -1,0 +1,50 @@
+//! Benchmarks of the `listlens` binary, run as `cargo bench --bench compare -- COMMAND`.
+
+mod maildir;
+mod process;
+mod report;
+mod scale;
+#[path = "../../src/sample/templates.rs"]
+mod templates;
+mod tools;
+mod traffic;
+
+use std::io;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// The generator allocates for every mail, and shares the processor with what it feeds.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Measures listlens against other mail indexers, and at the size of LLVM's whole archive.
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --bench compare --")]
+struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Cargo adds this to every benchmark's arguments.
+    #[arg(long = "bench", global = true, hide = true)]
+    _bench: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write seeded LLVM-shaped mail to standard output as an mbox
+    Traffic(traffic::Args),
+    /// Time listlens, notmuch and mu on one folder of mail
+    Tools(tools::Args),
+    /// Build a large archive from seeded mail, and time its pages
+    Scale(scale::Args),
+}
+
+fn main() -> Result<()> {
+    match Args::parse().command {
+        Some(Command::Traffic(args)) => traffic::run(&args),
+        Some(Command::Tools(args)) => tools::run(&args),
+        Some(Command::Scale(args)) => scale::run(&args),
+        // A bare `cargo bench` should not start hours of work.
+        None => Ok(Args::command().write_help(&mut io::stdout())?),
+    }
+}

@@ -1,0 +1,91 @@
+//! Runs whole processes, and measures their time, memory and disk.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
+
+/// The binary that Cargo built for this benchmark, pointed at `archive`.
+pub fn listlens(archive: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_listlens"));
+    command.arg("--dir").arg(archive);
+    command
+}
+
+/// What one process cost, from start to exit.
+pub struct Cost {
+    pub time: Duration,
+    /// Peak anonymous memory in bytes, which leaves out mapped files. Only Linux tells.
+    pub heap: Option<u64>,
+}
+
+/// Runs `command` to success, while `feed` writes its input if it takes any.
+pub fn measure(command: &mut Command, feed: impl FnOnce(&mut Child) -> Result<()>) -> Result<Cost> {
+    let start = Instant::now();
+    let mut child = spawn(command.stdout(Stdio::null()))?;
+    let pid = child.id();
+    thread::scope(|scope| {
+        let (running, exited) = mpsc::channel::<()>();
+        // The kernel keeps no high-water mark for anonymous memory alone, so it is sampled.
+        let watcher = scope.spawn(move || {
+            let mut peak = None;
+            while exited.recv_timeout(Duration::from_millis(5)) == Err(RecvTimeoutError::Timeout) {
+                peak = peak.max(anonymous_memory(pid));
+            }
+            peak
+        });
+        let fed = feed(&mut child);
+        let status = child.wait()?;
+        let time = start.elapsed();
+        drop(running);
+        ensure!(status.success(), "{command:?} ended with {status}");
+        fed?;
+        Ok(Cost {
+            time,
+            heap: watcher.join().expect("sampling does not panic"),
+        })
+    })
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    command
+        .spawn()
+        .with_context(|| format!("cannot start {command:?}"))
+}
+
+/// The standard output of `command`, which must succeed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = spawn(command.stdout(Stdio::piped()))?.wait_with_output()?;
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}",
+        output.status
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+pub fn anonymous_memory(pid: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let field = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"))?;
+    let kibibytes: u64 = field.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kibibytes * 1024)
+}
+
+/// The bytes in all the files under `folder`.
+pub fn disk_use(folder: &Path) -> Result<u64> {
+    let mut bytes = 0;
+    for entry in WalkDir::new(folder) {
+        let metadata = entry?.metadata()?;
+        if metadata.is_file() {
+            bytes += metadata.len();
+        }
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,265 @@
+//! Builds an archive of any size from seeded traffic, then times its pages over HTTP.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader};
+use std::iter;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::process::{self, listlens};
+use crate::report::{self, Target, megabytes, milliseconds};
+use crate::traffic::{self, FIRST_PR, Spec, World};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    traffic: Spec,
+    /// The archive. If it is not empty, it is taken to hold this traffic already
+    #[arg(long)]
+    dir: PathBuf,
+}
+
+pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
+    let mut targets = Vec::new();
+    if dir
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
+    {
+        println!(
+            "Reusing {}, {:.0} MB",
+            dir.display(),
+            megabytes(process::disk_use(dir)?)
+        );
+    } else {
+        targets = ingest(traffic, dir)?;
+    }
+
+    let workloads = workloads(traffic, newest_pr(dir)?);
+    let server = Server::start(dir)?;
+    let mut rows = Vec::new();
+    for Workload {
+        name,
+        pages,
+        p95_limit,
+    } in workloads
+    {
+        let mut times = pages
+            .iter()
+            .map(|page| server.time(page))
+            .collect::<Result<Vec<_>>>()?;
+        let slowest = iter::zip(&times, &pages)
+            .max()
+            .map(|(_, page)| format!("`{page}`"));
+        let [p50, p95, max] =
+            [50, 95, 100].map(|p| milliseconds(report::percentile(&mut times, p)));
+        targets.push(Target::AtMost(p95_limit).judge(&format!("{name}, p95 ms"), p95));
+        let [p50, p95, max] = [p50, p95, max].map(|time| format!("{time:.1}"));
+        let count = pages.len().to_string();
+        rows.push([
+            name.to_owned(),
+            count,
+            p50,
+            p95,
+            max,
+            slowest.unwrap_or_default(),
+        ]);
+    }
+    report::table(
+        ["Pages", "Requests", "p50 ms", "p95 ms", "Max ms", "Slowest"],
+        &rows,
+    );
+    if let Some(heap) = process::anonymous_memory(server.child.id()) {
+        println!("\nThe server's heap is now {:.0} MB.", megabytes(heap));
+    }
+    report::targets(&targets);
+    Ok(())
+}
+
+/// Pipes the traffic into a new archive, and returns the targets that this can be judged by.
+fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
+    let mut bytes = 0;
+    let cost = process::measure(
+        listlens(dir).args(["ingest", "-"]).stdin(Stdio::piped()),
+        |child| {
+            let pipe = child.stdin.take().context("no pipe to listlens ingest")?;
+            bytes = traffic::write_mbox(traffic, pipe)?;
+            Ok(())
+        },
+    )?;
+    let (seconds, disk) = (cost.time.as_secs_f64(), process::disk_use(dir)?);
+    println!(
+        "Ingested {} messages, {:.0} MB, in {seconds:.1} s, sharing the processor with the \
+         generator:\n{:.0} messages/s, {:.1} MB/s, {:.0} MB on disk",
+        traffic.messages,
+        megabytes(bytes),
+        f64::from(traffic.messages) / seconds,
+        megabytes(bytes) / seconds,
+        megabytes(disk),
+    );
+    Ok(report::footprint(disk, bytes, cost.heap))
+}
+
+/// The traffic numbers its pull requests without gaps, so the newest one bounds them all.
+fn newest_pr(dir: &Path) -> Result<u64> {
+    let options = [
+        "--records",
+        "--sort",
+        "newest",
+        "--limit",
+        "1",
+        "--format",
+        "json",
+    ];
+    let record = process::output(listlens(dir).args(["search", "kind:pr"]).args(options))?;
+    serde_json::from_str::<Value>(&record)?["pr"]
+        .as_u64()
+        .context("the record has no number")
+}
+
+/// Pages of one kind, as paths whose queries are not yet escaped.
+struct Workload {
+    name: &'static str,
+    pages: Vec<String>,
+    /// In milliseconds.
+    p95_limit: f64,
+}
+
+fn workloads(traffic: &Spec, newest_pr: u64) -> [Workload; 4] {
+    let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
+    let search = |query: &str| format!("/?q={query}");
+    let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
+    [
+        Workload {
+            name: "Search, realistic mix",
+            pages: distinct(1000, rng, |rng| search(&query(&world, traffic, rng))),
+            p95_limit: 50.0,
+        },
+        Workload {
+            name: "Search, empty or common word",
+            pages: broad.into_iter().cycle().take(80).collect(),
+            p95_limit: 150.0,
+        },
+        Workload {
+            name: "Change",
+            pages: distinct(500, rng, |rng| {
+                format!("/pr/{}", rng.u64(FIRST_PR.into()..=newest_pr))
+            }),
+            p95_limit: 20.0,
+        },
+        Workload {
+            name: "Digest",
+            pages: distinct(100, rng, |rng| format!("/digest/{}", traffic.day(rng))),
+            p95_limit: 100.0,
+        },
+    ]
+}
+
+/// Up to `count` different pages; a small archive may not have that many.
+fn distinct(count: usize, rng: &mut Rng, mut page: impl FnMut(&mut Rng) -> String) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let pages = iter::repeat_with(|| page(rng)).take(count * 10);
+    pages
+        .filter(|page| seen.insert(page.clone()))
+        .take(count)
+        .collect()
+}
+
+/// Something a maintainer might ask, about names as popular as they are in the mail.
+fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
+    let (area, login) = (world.area(rng), &world.person(rng).login);
+    let (word, other) = (world.topic(rng), world.topic(rng));
+    let (directory, identifier) = (&area.sources, world.identifier(rng));
+    match rng.u8(..18) {
+        0 | 1 => word.to_owned(),
+        2 => format!("{word} {other}"),
+        3 => format!("\"{} {word}\"", world.word(rng)),
+        4 | 5 => identifier,
+        6 => format!("{identifier:.7}*"),
+        7 => format!("path:{directory}"),
+        8 => format!("path:{} {word}", world.source(area, rng)),
+        9 => format!("path:{directory} is:open"),
+        10 => format!("author:{login}"),
+        11 => format!("by:{login} kind:inline path:{directory}"),
+        12 => format!("test:{}", world.failure(rng).path),
+        13 => format!("added:{identifier}"),
+        14 => format!("function:{identifier}"),
+        15 => format!("is:reverted date:{}", traffic.day(rng).strftime("%Y-%m")),
+        16 => format!(
+            "bot:premerge result:failed platform:windows date:{}",
+            traffic.day(rng)
+        ),
+        _ => format!("tag:{} ({word} OR {other}) -is:nfc", area.name),
+    }
+}
+
+/// `listlens serve` on a free loopback port, until dropped.
+struct Server {
+    child: Child,
+    url: String,
+    agent: ureq::Agent,
+}
+
+impl Server {
+    fn start(dir: &Path) -> Result<Self> {
+        let mut command = listlens(dir);
+        command
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .stdout(Stdio::piped());
+        // A proxy from the environment would be timed too.
+        let agent = ureq::Agent::config_builder().proxy(None).build().into();
+        let mut server = Self {
+            child: process::spawn(&mut command)?,
+            url: String::new(),
+            agent,
+        };
+        let stdout = server
+            .child
+            .stdout
+            .as_mut()
+            .context("no pipe from listlens serve")?;
+        let port = BufReader::new(stdout)
+            .lines()
+            .map_while(Result::ok)
+            .find_map(|line| {
+                let (_, rest) = line.split_once("http://127.0.0.1:")?;
+                rest.split(|c: char| !c.is_ascii_digit())
+                    .next()?
+                    .parse::<u16>()
+                    .ok()
+            });
+        server.url = format!(
+            "http://127.0.0.1:{}",
+            port.context("the server named no address")?
+        );
+        server.time("/healthz")?;
+        Ok(server)
+    }
+
+    /// How long `page` takes to arrive in full.
+    fn time(&self, page: &str) -> Result<Duration> {
+        let request = match page.split_once("?q=") {
+            Some((path, query)) => self
+                .agent
+                .get(format!("{}{path}", self.url))
+                .query("q", query),
+            None => self.agent.get(format!("{}{page}", self.url)),
+        };
+        let start = Instant::now();
+        let response = request.call().with_context(|| format!("GET {page}"))?;
+        io::copy(&mut response.into_body().into_reader(), &mut io::sink())?;
+        Ok(start.elapsed())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Either call fails only if the server is already gone.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

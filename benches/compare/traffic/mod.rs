@@ -1,0 +1,131 @@
+//! Seeded LLVM-shaped mail of any length, in order of time and in constant memory.
+//!
+//! [`world`] holds the names, [`text`] writes prose and diffs with them, and [`story`] writes all
+//! the mail of one change. This module interleaves the stories.
+
+mod story;
+mod text;
+mod world;
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fastrand::Rng;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use self::story::Storyteller;
+pub use self::world::World;
+use crate::maildir::Maildir;
+use crate::templates::{Mail, after};
+
+pub const FIRST_PR: u32 = 100_000;
+/// The three lists together carry about 1,150 mails a day.
+const SECONDS_PER_MAIL: i64 = 75;
+/// 1 September 2026, around which traffic of every length ends.
+const END: Timestamp = Timestamp::constant(1_788_220_800, 0);
+
+/// Everything that decides the traffic.
+#[derive(clap::Args)]
+pub struct Spec {
+    /// How many messages to make
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=20_000_000))]
+    pub messages: u32,
+    /// The same seed and count give the same mail
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+}
+
+impl Spec {
+    fn seconds(&self) -> i64 {
+        i64::from(self.messages) * SECONDS_PER_MAIL
+    }
+
+    /// A day on which there is mail.
+    pub fn day(&self, rng: &mut Rng) -> Date {
+        TimeZone::UTC
+            .to_datetime(after(END, -rng.i64(1..=self.seconds())))
+            .date()
+    }
+
+    fn mails(&self) -> impl Iterator<Item = Mail> {
+        let traffic = Traffic {
+            storyteller: Storyteller::new(self.seed),
+            now: after(END, -self.seconds()),
+            pending: BTreeMap::new(),
+            written: 0,
+        };
+        traffic.take(self.messages as usize)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    spec: Spec,
+    /// Write a new Maildir here instead
+    #[arg(long, value_name = "DIR")]
+    maildir: Option<PathBuf>,
+}
+
+pub fn run(Args { spec, maildir }: &Args) -> Result<()> {
+    if let Some(path) = maildir {
+        let mut maildir = Maildir::create(path)?;
+        return spec.mails().try_for_each(|mail| {
+            let mut mbox = String::new();
+            mail.append_to(&mut mbox);
+            maildir.deliver(mbox.as_bytes())
+        });
+    }
+    match write_mbox(spec, io::stdout().lock()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Writes the traffic as mboxrd, and returns its size in bytes.
+pub fn write_mbox(spec: &Spec, mut out: impl Write) -> io::Result<u64> {
+    let (mut mails, mut batch, mut bytes) = (spec.mails().peekable(), String::new(), 0);
+    while let Some(mail) = mails.next() {
+        mail.append_to(&mut batch);
+        if batch.len() >= 1 << 16 || mails.peek().is_none() {
+            out.write_all(batch.as_bytes())?;
+            bytes += batch.len() as u64;
+            batch.clear();
+        }
+    }
+    out.flush()?;
+    Ok(bytes)
+}
+
+/// Endless mail. Only the stories under way are in memory, and each ends within months.
+struct Traffic {
+    storyteller: Storyteller,
+    /// When the next story begins.
+    now: Timestamp,
+    /// Mail that is written but not yet due, by time and then by order of writing.
+    pending: BTreeMap<(Timestamp, u64), Mail>,
+    written: u64,
+}
+
+impl Iterator for Traffic {
+    type Item = Mail;
+
+    fn next(&mut self) -> Option<Mail> {
+        loop {
+            if let Some(first) = self.pending.first_entry()
+                && first.get().time <= self.now
+            {
+                return Some(first.remove());
+            }
+            for mail in self.storyteller.tell(self.now) {
+                self.now = after(self.now, SECONDS_PER_MAIL);
+                self.written += 1;
+                self.pending.insert((mail.time, self.written), mail);
+            }
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! Invents one change at a time, and writes all the mail that it will ever cause.
+
+use std::slice;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+use super::FIRST_PR;
+use super::text::{Writer, heavy_tailed};
+use super::world::World;
+use crate::templates::{
+    self, Commit, FileDiff, MAIN, Mail, Outcome, Person, Platform, PullRequest, Verdict, after,
+};
+
+const HOUR: f64 = 3_600.0;
+const TWO_WEEKS: usize = 14 * 24 * 3_600;
+const RELEASE: &str = "release/22.x";
+
+pub struct Storyteller {
+    world: World,
+    rng: Rng,
+    next_pr: u32,
+}
+
+impl Storyteller {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            world: World::new(),
+            rng: Rng::with_seed(seed),
+            next_pr: FIRST_PR,
+        }
+    }
+
+    /// The mail of one change that begins at `now`, in no particular order.
+    pub fn tell(&mut self, now: Timestamp) -> Vec<Mail> {
+        let Self {
+            world,
+            rng,
+            next_pr,
+        } = self;
+        let mut story = Story {
+            world,
+            author: world.person(rng),
+            writer: Writer::new(world, rng.fork()),
+            pace: heavy_tailed(rng, 2.0 * HOUR, 1.6, TWO_WEEKS) as f64,
+            rng: rng.fork(),
+            now,
+            mails: Vec::new(),
+        };
+        match rng.u8(..100) {
+            0 => story.thread(),
+            1..=5 => story.personal_push(),
+            6..=22 => story.direct_commit(),
+            _ => {
+                story.pull_request(*next_pr);
+                *next_pr += 1;
+            }
+        }
+        story.mails
+    }
+}
+
+struct Story<'a> {
+    world: &'a World,
+    author: &'a Person,
+    writer: Writer<'a>,
+    /// The usual seconds between events. Some changes take minutes, and some take weeks.
+    pace: f64,
+    rng: Rng,
+    now: Timestamp,
+    mails: Vec<Mail>,
+}
+
+impl Story<'_> {
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
+    /// Moves on to the next event, and returns its time.
+    fn later(&mut self) -> Timestamp {
+        let wait = heavy_tailed(&mut self.rng, self.pace, 1.0, TWO_WEEKS);
+        self.now = after(self.now, 60 + wait as i64);
+        self.now
+    }
+
+    fn commit(&mut self) -> Commit {
+        let (title, text, files) = (
+            self.writer.title(),
+            self.writer.prose(3.0),
+            self.writer.files(),
+        );
+        Commit::new(self.now, self.author, &title, &text, &files)
+    }
+
+    fn thread(&mut self) {
+        let (subject, text) = (
+            format!("[RFC] {}", self.writer.title()),
+            self.writer.prose(12.0),
+        );
+        let mut last = Mail::letter(self.now, self.author, &subject, &text);
+        while self.chance(70) {
+            let by = self.world.person(&mut self.rng);
+            let reply = last.reply(self.later(), by, &self.writer.prose(5.0));
+            self.mails.push(std::mem::replace(&mut last, reply));
+        }
+        self.mails.push(last);
+    }
+
+    fn personal_push(&mut self) {
+        let commits: Vec<_> = (0..self.rng.u8(1..6)).map(|_| self.commit()).collect();
+        let branch = format!(
+            "users/{}/{}",
+            self.author.login,
+            self.world.topic(&mut self.rng)
+        );
+        self.push(&branch, &commits);
+    }
+
+    fn direct_commit(&mut self) {
+        let commit = self.commit();
+        self.land(&commit, MAIN);
+        self.aftermath(&commit);
+    }
+
+    fn pull_request(&mut self, number: u32) {
+        let commit = self.commit();
+        let stacked = self.chance(6) && number > FIRST_PR;
+        let mut pr = PullRequest {
+            number,
+            author: self.author.clone(),
+            title: commit.title.clone(),
+            description: commit.text.clone(),
+            base: if stacked {
+                format!("users/{}/stack", self.author.login)
+            } else {
+                MAIN.into()
+            },
+            commits: vec![commit],
+        };
+        self.mails.push(pr.created(self.now));
+        self.mails.extend(pr.summary(after(self.now, 30)));
+        if stacked {
+            self.mails
+                .push(pr.stack(after(self.now, 20), &[number, number - 1]));
+        }
+        self.check(&pr);
+
+        let reviewer = self.world.person(&mut self.rng);
+        // Most changes need a round of review or none, and a few need dozens.
+        for _ in 1..heavy_tailed(&mut self.rng, 1.25, 0.95, 40) {
+            self.review(&pr, reviewer);
+            if self.chance(85) {
+                self.update(&mut pr);
+            }
+        }
+        match self.rng.u8(..100) {
+            0..=7 => {} // It stays open.
+            8..=14 => {
+                let mail = pr.action(self.later(), self.author, "closed");
+                self.mails.push(mail);
+            }
+            _ => self.merge(pr, reviewer),
+        }
+    }
+
+    /// What the bots say about a new pull request.
+    fn check(&mut self, pr: &PullRequest) {
+        if self.chance(4) {
+            self.mails.push(pr.greeting(after(self.now, 15)));
+        }
+        if self.chance(8) {
+            self.mails
+                .push(pr.misformatted(after(self.now, 180), &pr.commits[0].files[..1]));
+        }
+        for platform in [Platform::Linux, Platform::Windows] {
+            let time = after(self.now, self.rng.i64(900..4_000));
+            let mail = match self.rng.u8(..100) {
+                0..=9 => pr.premerge(time, platform, &Outcome::Passed),
+                10..=21 => {
+                    let count = heavy_tailed(&mut self.rng, 1.5, 1.0, 40);
+                    let mut tests: Vec<_> = (0..count)
+                        .map(|_| self.world.failure(&mut self.rng))
+                        .collect();
+                    tests.sort_by_key(|test| (&test.suite, &test.path));
+                    tests.dedup_by_key(|test| &test.path);
+                    pr.premerge(time, platform, &Outcome::TestsFailed(&tests))
+                }
+                22..=24 => {
+                    let path = &pr.commits[0].files[0].path;
+                    let log = format!(
+                        "{path}:{}:13: error: unused function '{}' [-Werror,-Wunused-function]",
+                        self.rng.u16(1..3_000),
+                        self.writer.function(),
+                    );
+                    let target = format!("{path}.o");
+                    pr.premerge(
+                        time,
+                        platform,
+                        &Outcome::BuildFailed {
+                            target: &target,
+                            log: &log,
+                        },
+                    )
+                }
+                _ => continue,
+            };
+            self.mails.push(mail);
+        }
+    }
+
+    fn review(&mut self, pr: &PullRequest, reviewer: &Person) {
+        let (time, text) = (self.later(), self.writer.prose(2.0));
+        self.mails.push(match self.rng.u8(..8) {
+            0 => pr.review(time, reviewer, Verdict::ChangesRequested, &text),
+            1 | 2 => pr.review(time, reviewer, Verdict::Commented, &text),
+            _ => pr.comment(time, reviewer, &text),
+        });
+        let files = &pr.commits[0].files;
+        while self.chance(45) {
+            let file = &files[self.rng.usize(..files.len())];
+            let Some(hunk) = file
+                .quote(self.writer.function())
+                .or_else(|| file.quote(""))
+            else {
+                continue;
+            };
+            let remark = pr.inline(self.later(), reviewer, hunk, &self.writer.prose(1.5));
+            self.mails.push(remark);
+            if self.chance(40) {
+                let reply = pr.inline(self.later(), self.author, hunk, &self.writer.prose(1.0));
+                self.mails.push(reply);
+            }
+        }
+    }
+
+    /// Rewrites some of the files, and mails them all again.
+    fn update(&mut self, pr: &mut PullRequest) {
+        let mut files = pr.commits[0].files.clone();
+        for _ in 0..files.len().div_ceil(4) {
+            let index = self.rng.usize(..files.len());
+            files[index] = self.writer.file(&files[index].path);
+        }
+        pr.commits = vec![Commit::new(
+            self.later(),
+            self.author,
+            &pr.title,
+            &pr.description,
+            &files,
+        )];
+        self.mails.push(pr.updated(self.now));
+    }
+
+    fn merge(&mut self, mut pr: PullRequest, reviewer: &Person) {
+        pr.base = MAIN.into();
+        let approval = pr.review(self.later(), reviewer, Verdict::Approved, "LGTM");
+        let commit = pr.squash(self.later());
+        self.mails
+            .extend([approval, pr.action(self.now, self.author, "closed")]);
+        self.land(&commit, MAIN);
+        if self.chance(10) {
+            let builder = format!("{}-x86_64-linux", self.world.area(&mut self.rng).name);
+            let test = self.world.failure(&mut self.rng);
+            self.mails
+                .push(pr.buildbot(after(self.now, 2_400), &builder.to_lowercase(), test));
+        }
+        self.aftermath(&commit);
+    }
+
+    /// Now and then a commit is backported, or reverted and perhaps relanded.
+    fn aftermath(&mut self, commit: &Commit) {
+        if self.chance(2) {
+            let backport = commit.cherry_pick(self.later());
+            self.land(&backport, RELEASE);
+        } else if self.chance(4) {
+            let revert = self.undo(commit, &format!("Revert \"{}\"", commit.title));
+            if self.chance(60) {
+                self.undo(&revert, &format!("Reapply \"{}\"", commit.title));
+            }
+        }
+    }
+
+    fn undo(&mut self, commit: &Commit, title: &str) -> Commit {
+        let text = format!(
+            "This reverts commit {}.\n\n{}",
+            commit.sha,
+            self.writer.prose(1.0)
+        );
+        let files: Vec<_> = commit.files.iter().map(FileDiff::inverse).collect();
+        let undoing = Commit::new(self.later(), self.author, title, &text, &files);
+        self.land(&undoing, MAIN);
+        undoing
+    }
+
+    fn land(&mut self, commit: &Commit, branch: &str) {
+        self.push(branch, slice::from_ref(commit));
+        self.mails.extend(commit.mail(branch, self.author));
+    }
+
+    fn push(&mut self, branch: &str, commits: &[Commit]) {
+        // Stories are written ahead of time, so the branch's true previous head is unknown.
+        let tip = &commits[commits.len() - 1].sha;
+        let old = templates::sha([&**tip]);
+        let reference = format!("refs/heads/{branch}");
+        self.mails.push(templates::push(
+            self.now,
+            self.author,
+            &reference,
+            (Some(&old), tip),
+            commits,
+        ));
+    }
+}

@@ -1,0 +1,22 @@
+//! The sizes past which input is refused. Each is well above what the lists carry.
+
+pub const MIB: usize = 1 << 20;
+
+/// One message, as received.
+pub const MESSAGE_BYTES: usize = 128 * MIB;
+/// MIME parts inside MIME parts.
+pub const MIME_DEPTH: usize = 64;
+/// What one gzip file may unpack to.
+pub const UNPACKED_BYTES: u64 = 4 << 30;
+/// A subject, name, id or path. Longer ones are cut, not refused: the raw mail has the rest.
+pub const FIELD_BYTES: usize = 1024;
+/// The text of a query.
+pub const QUERY_BYTES: usize = 4096;
+/// Parentheses inside parentheses in a query.
+pub const QUERY_DEPTH: usize = 32;
+/// Words and qualifiers in a query.
+pub const QUERY_TERMS: usize = 128;
+/// Results on one page of the site or the API.
+pub const PAGE_SIZE: usize = 200;
+/// The body of an HTTP request.
+pub const REQUEST_BYTES: usize = 16 * 1024;

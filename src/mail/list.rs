@@ -1,0 +1,80 @@
+//! What a list server adds to a mail: finding the list's name, and taking the additions off.
+
+use super::Person;
+use crate::text;
+
+/// Whether `word` is named like one of LLVM's lists, and so is not a tag such as `[llvm]`.
+pub fn is_list_name(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    (word.ends_with("-commits") || matches!(word.as_str(), "llvm-dev" | "cfe-dev" | "lldb-dev"))
+        && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
+}
+
+/// The list in a `List-Id` or `X-BeenThere` header.
+pub fn from_header(value: &str) -> Option<String> {
+    let id = value.rsplit('<').next()?;
+    let name = text::field(id.split(['.', '@', '>']).next()?).to_lowercase();
+    (!name.is_empty()).then_some(name)
+}
+
+/// Undoes `Name via list <list@host>`, and returns the list. That address identifies nobody.
+pub fn take_from_sender(sender: &mut Person) -> Option<String> {
+    let name = format!(" {}", sender.name.as_deref().unwrap_or_default());
+    let local = sender.address.as_deref().and_then(|address| address.split('@').next());
+    let (name, list) = match name.rsplit_once(" via ") {
+        Some((name, list))
+            if is_list_name(list)
+                || local.is_some_and(|local| local.eq_ignore_ascii_case(list)) =>
+        {
+            (name, list)
+        }
+        _ => (name.as_str(), local.filter(|local| is_list_name(local))?),
+    };
+    let list = list.to_lowercase();
+    *sender = Person::with_name(name.strip_suffix(" via Phabricator").unwrap_or(name));
+    Some(list)
+}
+
+/// A subject without `Re:` and list prefixes.
+pub struct Subject<'a> {
+    pub text: &'a str,
+    pub list: Option<String>,
+    pub is_reply: bool,
+}
+
+pub fn strip_subject<'a>(subject: &'a str, known_list: Option<&str>) -> Subject<'a> {
+    let mut stripped = Subject { text: subject, list: None, is_reply: false };
+    loop {
+        let rest = stripped.text.trim_start();
+        let prefix = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        if let Some(rest) = text::strip_prefix_any_case(rest, "re:") {
+            (stripped.text, stripped.is_reply) = (rest, true);
+        } else if let Some((list, rest)) = prefix
+            && (is_list_name(list)
+                || known_list.is_some_and(|known| known.eq_ignore_ascii_case(list)))
+        {
+            stripped.list.get_or_insert_with(|| list.to_lowercase());
+            stripped.text = rest;
+        } else {
+            return Subject { text: rest, ..stripped };
+        }
+    }
+}
+
+/// The body without Mailman's four-line footers.
+pub fn strip_footers(mut body: &str) -> &str {
+    loop {
+        body = body.trim_end();
+        let mut lines = body.rsplitn(5, '\n');
+        match (lines.next(), lines.next(), lines.next(), lines.next()) {
+            (Some(url), Some(_address), Some(name), Some(rule))
+                if url.contains("/listinfo/")
+                    && name.trim_end().ends_with(" mailing list")
+                    && (rule.trim_end() == "--" || rule.starts_with("__________")) =>
+            {
+                body = lines.next().unwrap_or_default();
+            }
+            _ => return body,
+        }
+    }
+}

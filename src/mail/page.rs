@@ -1,0 +1,54 @@
+//! Text saved from a web page: a title, `[Name via list]` or `[login]`, then the body.
+//!
+//! A page is stored as a mail with one marking header, so that all else handles only mail.
+
+use super::{Message, Person};
+use crate::text;
+
+pub const HEADER: &str = "X-Listlens-Saved-Page";
+
+/// How many lines may stand above the page's own title.
+const LINES_ON_TOP: usize = 3;
+
+pub fn wrap(page: &[u8]) -> Vec<u8> {
+    let headers = format!("{HEADER}: yes\nContent-Type: text/plain; charset=utf-8\n\n");
+    [headers.as_bytes(), page].concat()
+}
+
+/// Where the page's title starts, if `head` is the start of a page.
+pub fn start(head: &str) -> Option<usize> {
+    let filled = text::lines_at(head).filter(|(_, line)| !line.trim().is_empty());
+    let lines: Vec<_> = filled.take(LINES_ON_TOP + 2).collect();
+    let is_workflow = || head.contains("| name: ");
+    let titled = lines.windows(2).find(|pair| {
+        let ((_, title), (at, next)) = (pair[0], pair[1]);
+        // A section of a settings file has no blank line after it.
+        let stands_alone = || head[at..].lines().nth(1).is_none_or(|line| line.trim().is_empty());
+        byline(next).is_some() && stands_alone() || ends_in_number(title) && is_workflow()
+    });
+    titled.map(|pair| pair[0].0)
+}
+
+pub fn decode(page: &str) -> Message {
+    // Browsers copy the space before a link as a no-break space.
+    let page = page.replace('\u{a0}', " ");
+    let (title, rest) = text::split_line(page.trim_start());
+    let (second, after_second) = text::split_line(rest.trim_start());
+    let (sender, body) = byline(second).map_or(("", rest), |name| (name, after_second));
+    Message {
+        subject: text::field(title),
+        sender: Person::with_name(sender),
+        body: text::trim_blank_lines(body).to_owned(),
+        is_saved_page: true,
+        ..Message::default()
+    }
+}
+
+fn byline(line: &str) -> Option<&str> {
+    let name = line.trim().strip_prefix('[')?.strip_suffix(']')?;
+    (!name.is_empty() && !name.contains("] [")).then_some(name)
+}
+
+fn ends_in_number(title: &str) -> bool {
+    title.trim_end().rsplit_once(" #").is_some_and(|(_, run)| text::number::<u32>(run).is_some())
+}

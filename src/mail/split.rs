@@ -1,0 +1,202 @@
+//! Tells what kind of file a stream is, and cuts it into raw mail.
+
+use std::io::{self, BufReader, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use super::mime::Mime;
+use super::{InputError, Message, RawMail, mbox, page};
+use crate::limits;
+
+type Stream<'a> = Box<dyn Read + 'a>;
+type Mails<'a> = Box<dyn Iterator<Item = Result<RawMail, InputError>> + 'a>;
+
+/// How much of a file is looked at to tell its kind.
+const HEAD_BYTES: u64 = 16 * 1024;
+/// How many lines, such as a title, may stand above the mail.
+const LINES_ON_TOP: usize = 3;
+
+/// The mail in a stream of any supported kind. `list` is for mail that names no list itself.
+///
+/// An error about one message is followed by the other messages.
+pub fn split<'a>(input: impl Read + 'a, list: Option<String>) -> Mails<'a> {
+    let mails = open(Box::new(input)).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
+    Box::new(mails.flat_map(move |mail| {
+        match mail.and_then(|mail| unpack(RawMail { list: list.clone(), ..mail })) {
+            Ok(mails) => mails.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        }
+    }))
+}
+
+fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let mut input = decoder.utf8_passthru(true).strip_bom(true).build(unpacked(input)?);
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    input.by_ref().take(HEAD_BYTES).read_to_end(&mut head).or_else(|error| {
+        // What came before the damage is still mail. The next read meets the error again.
+        if mbox_start(&head).is_some() { Ok(0) } else { Err(error) }
+    })?;
+    let (kind, start) = sniff(&head)?;
+    head.drain(..start);
+    if kind == Kind::Mbox {
+        let input = BufReader::with_capacity(256 * 1024, Cursor::new(head).chain(input));
+        return Ok(Box::new(mbox::Reader::new(input)?));
+    }
+
+    let mut bytes = head;
+    input.take(limits::MESSAGE_BYTES as u64).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::MESSAGE_BYTES {
+        return Err(InputError::TooLarge);
+    }
+    let mut bytes = with_lf_ends(bytes);
+    if kind == Kind::Page {
+        bytes = page::wrap(&bytes);
+    }
+    check_headers_are_whole(&bytes)?;
+    let mail = RawMail { bytes: end_in_one_newline(bytes), ..RawMail::default() };
+    Ok(Box::new([Ok(mail)].into_iter()))
+}
+
+fn unpacked(mut input: Stream<'_>) -> io::Result<Stream<'_>> {
+    let mut magic = Vec::new();
+    input.by_ref().take(2).read_to_end(&mut magic)?;
+    let is_gzip = magic == [0x1f, 0x8b];
+    let input = Cursor::new(magic).chain(input);
+    Ok(if is_gzip {
+        Box::new(Bounded(MultiGzDecoder::new(input).take(limits::UNPACKED_BYTES)))
+    } else {
+        Box::new(input)
+    })
+}
+
+/// Fails at the limit, where `Take` would end as if the file were whole.
+struct Bounded<R>(io::Take<R>);
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            self.0.read(buffer)
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    Mbox,
+    Mail,
+    Page,
+}
+
+/// The kind of file that begins with `head`, and the offset at which its content starts.
+fn sniff(head: &[u8]) -> Result<(Kind, usize), InputError> {
+    let first = top_lines(head).next().ok_or(InputError::Empty)?;
+    let is_mail_at =
+        |at: usize| ["from", "message-id"].iter().any(|name| has_header(&head[at..], name));
+    let is_plainly_mail = is_mail_at(first)
+        || ["subject", "received", "return-path", page::HEADER]
+            .iter()
+            .any(|name| has_header(&head[first..], name));
+    if is_plainly_mail {
+        return Ok((Kind::Mail, first));
+    }
+    let text = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let found = (mbox_start(head).map(|at| (Kind::Mbox, at)))
+        .or_else(|| page::start(text).map(|at| (Kind::Page, at)))
+        // A page in a legacy encoding is still a page.
+        .or_else(|| page::start(&String::from_utf8_lossy(head)).map(|_| (Kind::Page, first)))
+        .or_else(|| top_lines(head).find(|&at| is_mail_at(at)).map(|at| (Kind::Mail, at)));
+    found.ok_or(InputError::NotMail)
+}
+
+/// The offsets of the first few lines that are not blank.
+fn top_lines(head: &[u8]) -> impl Iterator<Item = usize> {
+    let lines = head.split_inclusive(|&b| b == b'\n');
+    let placed = lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    placed
+        .filter(|(_, line)| !line.trim_ascii().is_empty())
+        .map(|(at, _)| at)
+        .take(LINES_ON_TOP + 1)
+}
+
+fn mbox_start(head: &[u8]) -> Option<usize> {
+    top_lines(head).find(|&at| {
+        let mut lines = head[at..].split(|&b| b == b'\n');
+        lines
+            .next()
+            .zip(lines.next())
+            .is_some_and(|(line, next)| mbox::Separator::parse(line, next).is_some())
+    })
+}
+
+pub(super) fn is_header(line: &[u8]) -> bool {
+    let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();
+    name > 0 && line.get(name) == Some(&b':')
+}
+
+/// Whether `bytes` starts with a block of headers that has one called `name`.
+pub(super) fn has_header(bytes: &[u8], name: &str) -> bool {
+    header_lines(bytes).any(|line| {
+        line.get(name.len()) == Some(&b':')
+            && line[..name.len()].eq_ignore_ascii_case(name.as_bytes())
+    })
+}
+
+fn header_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_folded = |line: &[u8]| matches!(line.first(), Some(b' ' | b'\t'));
+    bytes.split(|&b| b == b'\n').take_while(move |line| is_header(line) || is_folded(line))
+}
+
+/// A mail cut inside its headers would be stored under the wrong id, so it is refused.
+pub(super) fn check_headers_are_whole(bytes: &[u8]) -> Result<(), InputError> {
+    let is_whole = bytes.ends_with(b"\n") && has_header(bytes, "message-id")
+        || memchr::memmem::find(bytes, b"\n\n").is_some();
+    if is_whole { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
+}
+
+fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
+    if !bytes.contains(&b'\r') {
+        return bytes;
+    }
+    let mut plain = Vec::with_capacity(bytes.len());
+    for line in bytes.split(|&b| b == b'\n') {
+        let returns = line.iter().rev().take_while(|&&b| b == b'\r').count();
+        plain.extend_from_slice(&line[..line.len() - returns]);
+        plain.push(b'\n');
+    }
+    plain.pop();
+    plain
+}
+
+/// Containers differ in the blank lines that they put after a mail.
+pub(super) fn end_in_one_newline(mut bytes: Vec<u8>) -> Vec<u8> {
+    let newlines = bytes.iter().rev().take_while(|&&b| b == b'\n').count();
+    bytes.truncate(bytes.len() - newlines);
+    let has_body = memchr::memmem::find(&bytes, b"\n\n").is_some();
+    bytes.extend_from_slice(if has_body { b"\n" } else { b"\n\n" });
+    bytes
+}
+
+/// The members of a MIME digest, which inherit its list; any other mail as it is.
+fn unpack(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
+    let has = |line: &[u8], word: &[u8]| {
+        line.windows(word.len()).any(|found| found.eq_ignore_ascii_case(word))
+    };
+    let has_parts =
+        header_lines(&mail.bytes).any(|line| has(line, b"multipart/") || has(line, b"message/"));
+    let members = match has_parts.then(|| Mime::parse(&mail.bytes)).flatten() {
+        Some(mime) if mime.is_too_deep() => return Err(InputError::TooDeep),
+        Some(mime) => mime.digest_members(),
+        None => Vec::new(),
+    };
+    if members.is_empty() {
+        return Ok(vec![mail]);
+    }
+    let list = Message::decode(&mail).list;
+    let member =
+        |bytes| RawMail { bytes: end_in_one_newline(bytes), list: list.clone(), delivered: None };
+    Ok(members.into_iter().map(member).collect())
+}

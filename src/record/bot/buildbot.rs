@@ -1,0 +1,84 @@
+//! The comment that a buildbot leaves when it turns red after a merge.
+
+use foldhash::HashMap;
+
+use super::{Bot, Build, Cause, Failure, Outcome, Tool, failure};
+use crate::text;
+
+pub(super) fn parse(comment: &str) -> Option<Bot> {
+    let (sentence, rest) =
+        text::split_line(comment.strip_prefix("LLVM Buildbot has detected a new failure on ")?);
+    let quoted = |before| text::between(sentence, before, "`").map(text::field).unwrap_or_default();
+    let step = sentence.split_once(" at step ").map_or("", |(_, step)| step);
+    let numbers = rest.split_once("/builders/").and_then(|(_, link)| {
+        Some((text::leading_number(link)?, text::leading_number(link.split_once("/builds/")?.1)?))
+    });
+    let build = Build {
+        builder: quoted("builder `"),
+        worker: quoted("running on `"),
+        projects: quoted("building `"),
+        step_number: text::leading_number(step),
+        step: text::between(step, "\"", "\".").map(text::field).unwrap_or_default(),
+        numbers,
+    };
+
+    let log = failure::without_colour(rest);
+    let failures = failures(&log);
+    let timed_out = log.contains("command timed out") || log.contains("seconds without output");
+    Some(Bot {
+        outcome: Some(Outcome::Failed),
+        cause: failures.first().map(Failure::cause).or(timed_out.then_some(Cause::Timeout)),
+        platform: platform(&build.builder).map(str::to_owned),
+        build: Some(build),
+        failures,
+        ..Bot::new(Tool::Buildbot)
+    })
+}
+
+/// Only where the builder's name says it.
+fn platform(builder: &str) -> Option<&'static str> {
+    builder.split(['-', '_']).find_map(|word| match word {
+        "linux" | "ubuntu" | "debian" | "rhel" | "sles" | "fedora" => Some("Linux"),
+        "windows" | "win" | "msvc" => Some("Windows"),
+        "darwin" | "mac" | "macos" => Some("macOS"),
+        _ => None,
+    })
+}
+
+/// A log names tests that passed as well, and may report one failure several times.
+fn failures(log: &str) -> Vec<Failure> {
+    let starts: Vec<usize> = text::lines_at(log)
+        .filter(|(_, line)| failed_name(line).is_some())
+        .map(|(at, _)| at)
+        .collect();
+    let mut failures: Vec<Failure> = Vec::new();
+    let mut seen = HashMap::default();
+    for (line, log) in text::pieces(log, &starts).map(text::split_line) {
+        let failure = match failed_name(line) {
+            Some(test) if test.contains(" :: ") => Failure::test(test, log),
+            Some(target) if !failure::is_umbrella(target) => Failure::target(target, log),
+            _ => continue,
+        };
+        let at = *seen.entry(failure.key.clone()).or_insert(failures.len());
+        match failures.get_mut(at) {
+            Some(known) => known.error = known.error.take().or(failure.error),
+            None => failures.push(failure),
+        }
+    }
+    failures
+}
+
+fn failed_name(line: &str) -> Option<&str> {
+    if let Some(target) = line.strip_prefix("FAILED: ") {
+        return Some(target.trim()).filter(|target| target.contains('/'));
+    }
+    let banner =
+        line.starts_with("****").then(|| text::between(line, " TEST '", "' FAILED")).flatten();
+    let progress =
+        ["FAIL: ", "UNRESOLVED: ", "TIMEOUT: "].iter().find_map(|result| line.strip_prefix(result));
+    // lldb's own runner also prints `FAIL:`, without lit's "(3 of 9)".
+    let progress = progress
+        .and_then(|rest| rest.rsplit_once(" ("))
+        .filter(|(_, count)| count.contains(" of "));
+    banner.or(progress.map(|(test, _)| test)).filter(|test| test.contains(" :: "))
+}

@@ -1,0 +1,45 @@
+//! Formatters and linters. A diff in their comment is a proposal, not part of the change.
+
+use super::{Bot, Outcome, Tool};
+use crate::record::diff;
+use crate::text;
+
+pub(super) fn parse(comment: &str) -> Option<Bot> {
+    let (marker, report) = comment.strip_prefix("<!--LLVM ")?.split_once("-->")?;
+    let (tool, checker) = match marker.split_once(": ").unwrap_or((marker, "")) {
+        ("CODE FORMAT COMMENT", checker) => (Tool::Format, checker.trim_matches(['{', '}'])),
+        ("CODE LINT COMMENT", checker) => (Tool::Lint, checker),
+        ("IDS CHECK COMMENT", _) => (Tool::Lint, "ids-check"),
+        _ => return None,
+    };
+    Some(Bot { checker: Some(text::field(checker)), ..result(tool, report) })
+}
+
+pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
+    let headline = text::split_line(comment).0;
+    let tools = [
+        ("code formatter", Tool::Format),
+        ("undef deprecator", Tool::Format),
+        ("linter", Tool::Lint),
+    ];
+    tools
+        .into_iter()
+        .find(|(words, _)| headline.contains(words))
+        .map(|(_, tool)| result(tool, comment))
+}
+
+fn result(tool: Tool, report: &str) -> Bot {
+    let has_passed = text::split_line(report.trim_start()).0.contains("this PR passed the");
+    let proposed = diff::parse(report).into_iter().map(|file| file.change.path);
+    let warned =
+        report.lines().filter(|line| line.contains(": warning: ") || line.contains(": error: "));
+    let mut flagged: Vec<String> =
+        proposed.chain(warned.filter_map(|line| line.split(':').next()).map(text::field)).collect();
+    flagged.sort();
+    flagged.dedup();
+    Bot {
+        outcome: Some(if has_passed { Outcome::Passed } else { Outcome::Failed }),
+        flagged,
+        ..Bot::new(tool)
+    }
+}

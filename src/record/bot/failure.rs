@@ -1,0 +1,238 @@
+//! A failed test or build target: its name across bots, and the line of its log that matters.
+
+use serde::{Deserialize, Serialize};
+
+use super::Cause;
+use crate::text::{self, regex};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// As the bot wrote it.
+    pub name: String,
+    /// The same for every bot and platform.
+    pub key: String,
+    pub is_test: bool,
+    pub error: Option<ErrorLine>,
+    /// What the premerge advisor knew of it.
+    pub verdict: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ErrorLine {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub message: String,
+    /// The warning that was made an error.
+    pub flag: Option<String>,
+}
+
+impl Failure {
+    pub(super) fn test(name: &str, log: &str) -> Self {
+        let name = text::field(name);
+        Self { key: test_key(&name), name, is_test: true, error: first_error(log), verdict: None }
+    }
+
+    pub(super) fn target(name: &str, log: &str) -> Self {
+        let name = text::field(name);
+        Self {
+            key: target_key(&name),
+            name,
+            is_test: false,
+            error: first_error(log),
+            verdict: None,
+        }
+    }
+
+    pub(super) fn cause(&self) -> Cause {
+        let is_object = [".o", ".pch", ".inc"].iter().any(|ending| self.key.ends_with(ending));
+        let is_linked = ["bin/", "unittests/", ".so", ".dll", ".dylib"]
+            .iter()
+            .any(|mark| self.key.contains(mark));
+        let is_link_error = |error: &ErrorLine| {
+            ["undefined", "unresolved", "duplicate symbol"]
+                .iter()
+                .any(|word| error.message.contains(word))
+        };
+        if self.is_test {
+            Cause::Test
+        } else if is_object {
+            Cause::Compile
+        } else if is_linked || self.error.as_ref().is_some_and(is_link_error) {
+            Cause::Link
+        } else {
+            Cause::Build
+        }
+    }
+
+    /// The file or test at the end of the key.
+    pub fn short_name(&self) -> &str {
+        self.key.rsplit('/').find(|part| text::number::<u32>(part).is_none()).unwrap_or(&self.key)
+    }
+}
+
+impl std::fmt::Display for ErrorLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let (Some(file), Some(line)) = (&self.file, self.line) {
+            write!(f, "{file}:{line}: error: ")?;
+        }
+        f.write_str(&self.message)?;
+        self.flag.as_ref().map_or(Ok(()), |flag| write!(f, " [{flag}]"))
+    }
+}
+
+/// Gives `Suite :: dir/file` the spelling of lit's XML reports, which premerge uses.
+pub fn test_key(name: &str) -> String {
+    let name = match name.split_once(" :: ") {
+        Some((suite, path)) => {
+            let (directory, file) = path.rsplit_once('/').unwrap_or(("", path));
+            format!("{}.{}/{file}", suite.replace('.', "-"), directory.replace('.', "_"))
+                .replace("./", ".")
+        }
+        // The reports repeat the suite where a test has no directory.
+        None => match name.split_once('.') {
+            Some((suite, path)) => {
+                format!("{suite}.{}", path.strip_prefix(&format!("{suite}/")).unwrap_or(path))
+            }
+            None => name.to_owned(),
+        },
+    };
+    name.replace("_exe/", "/")
+}
+
+fn target_key(name: &str) -> String {
+    let first =
+        name.split(' ').find(|word| !word.starts_with("[code=")).unwrap_or(name).replace('\\', "/");
+    match first.rsplit_once('.') {
+        Some((stem, "obj")) => format!("{stem}.o"),
+        Some((stem, "exe")) => stem.to_owned(),
+        _ => first,
+    }
+}
+
+/// Targets that fail whenever anything under them does, and so say nothing.
+pub(super) fn is_umbrella(target: &str) -> bool {
+    let key = target_key(target);
+    key.contains("-stamps/")
+        || key
+            .rsplit('/')
+            .next()
+            .is_some_and(|last| last.starts_with("check-") || last.ends_with("-check"))
+}
+
+pub(super) fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
+    if log.contains('\x1b') {
+        regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(log, "")
+    } else {
+        log.into()
+    }
+}
+
+fn first_error(log: &str) -> Option<ErrorLine> {
+    const TELLING: [&str; 9] = [
+        "error:",
+        "error ",
+        "ERROR:",
+        "Error:",
+        "Assertion ",
+        "undefined reference",
+        "UNREACHABLE",
+        ": Failure",
+        "Reached timeout",
+    ];
+    const GENERIC: [&str; 7] = [
+        "command failed with exit",
+        "ld returned",
+        "error: no match found",
+        "executed command",
+        "RUN:",
+        "error generated",
+        "FileCheck error: '<stdin>' is empty",
+    ];
+    // Longer lines are compiler invocations.
+    let lines = log
+        .lines()
+        .filter(|line| line.len() < 2000)
+        .map(|line| line.trim_start_matches(['#', '|', ' ']).trim_end());
+    let mut telling = lines.filter(|line| {
+        TELLING.iter().any(|word| line.contains(word))
+            && !GENERIC.iter().any(|word| line.contains(word))
+    });
+    telling.find_map(|line| {
+        let line = without_colour(line);
+        let is_prose = !line.contains(':');
+        located_error(&line).or_else(|| {
+            (!is_prose).then(|| ErrorLine { message: brief(&line), ..ErrorLine::default() })
+        })
+    })
+}
+
+/// `file:1:2: error: …` or Microsoft's `file(1,2): error C1234: …`.
+fn located_error(line: &str) -> Option<ErrorLine> {
+    let (place, rest) = line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
+    let message = rest.split_once(": ")?.1;
+    let (file, line) = match place.strip_suffix(')') {
+        Some(place) => place.rsplit_once('(')?,
+        None => {
+            let (rest, last) = place.rsplit_once(':')?;
+            rest.rsplit_once(':')
+                .filter(|(_, line)| text::number::<u32>(line).is_some())
+                .unwrap_or((rest, last))
+        }
+    };
+    let flagged = message
+        .strip_suffix(']')
+        .and_then(|rest| rest.rsplit_once(" ["))
+        .filter(|(_, flags)| flags.starts_with("-W"));
+    let file = file.replace('\\', "/");
+    Some(ErrorLine {
+        line: Some(text::leading_number(line)?),
+        file: file.rsplit("llvm-project/").next().map(text::field),
+        message: brief(flagged.map_or(message, |(message, _)| message)),
+        flag: flagged
+            .and_then(|(_, flags)| flags.rsplit(',').next())
+            .map(|flag| flag.replace("-Werror=", "-W")),
+    })
+}
+
+fn brief(message: &str) -> String {
+    text::shorten(message.trim(), 300).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_failure_has_one_key() {
+        for (a, b) in [
+            ("LLVM :: Transforms/Cog/spin.ll", "LLVM.Transforms/Cog/spin.ll"),
+            ("cxx.cfg.in :: std/alg.shift/a.pass.cpp", "cxx-cfg-in.std/alg_shift/a.pass.cpp"),
+            ("Tsan :: fork.cpp", "Tsan.Tsan/fork.cpp"),
+            ("LLVM-Unit.Cog/_/CogTests_exe/Spin/Left", "LLVM-Unit.Cog/_/CogTests/Spin/Left"),
+        ] {
+            assert_eq!(test_key(a), test_key(b));
+        }
+        assert_eq!(target_key("[code=1] lib/Cog.dir/Cog.cpp.obj"), "lib/Cog.dir/Cog.cpp.o");
+    }
+
+    #[test]
+    fn the_first_real_error_is_found() {
+        for (log, expected) in [
+            ("# error: command failed with exit status: 1\nExit Code: 1", None),
+            (
+                "c++ -Werror -c a.cpp\n/w/llvm-project/llvm/a.cpp:8:1: error: unused x [-Werror,-Wunused]",
+                Some("llvm/a.cpp:8: error: unused x [-Wunused]"),
+            ),
+            (
+                r"C:\w\llvm-project\llvm\a.cpp(40): error C2679: no operator",
+                Some("llvm/a.cpp:40: error: no operator"),
+            ),
+            (
+                "\x1b[1mld.lld: error: undefined symbol: spin\x1b[0m",
+                Some("ld.lld: error: undefined symbol: spin"),
+            ),
+        ] {
+            assert_eq!(first_error(log).map(|error| error.to_string()).as_deref(), expected);
+        }
+    }
+}

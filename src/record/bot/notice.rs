@@ -1,0 +1,100 @@
+//! Generated text that reports no result: stacks, backport notices, greetings and the like.
+
+use super::{Bot, Outcome, Tool};
+use crate::record::{Claim, Parsed, Reference, Relation, Target};
+use crate::text;
+
+/// Graphite allows far fewer.
+const TALLEST_STACK: usize = 256;
+
+const OPENINGS: [(&str, Tool); 9] = [
+    ("<!--LLVM NEW CONTRIBUTOR COMMENT-->", Tool::Greeting),
+    ("Thank you for submitting a Pull Request", Tool::Greeting),
+    ("<!--LLVM BUILDBOT INFORMATION COMMENT-->", Tool::Greeting),
+    ("We detected that you are using a GitHub private e-mail address", Tool::Policy),
+    ("### Merge activity", Tool::Merge),
+    ("/pull-request ", Tool::Backport),
+    ("<!--IGNORE-->", Tool::Backport),
+    ("Failed to cherry-pick: ", Tool::Backport),
+    ("Error: Command failed due to missing milestone", Tool::Backport),
+];
+
+pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
+    // An emoji may come first, or the question marks that an archive made of it.
+    let comment =
+        body.text.trim_start_matches(|c: char| !c.is_ascii() || c == '?' || c.is_whitespace());
+    let is_by_bot = is_bot(record.actor.label());
+    if let Some(stack) = stack(comment) {
+        record.stack = stack;
+        return Some(Bot::new(Tool::Stack));
+    }
+    if let Some(backport) =
+        comment.strip_prefix("/pull-request ").and_then(|rest| Reference::parse(rest.trim()))
+    {
+        let evidence = text::field(comment);
+        record.claims.push(Claim {
+            relation: Relation::BackportedBy,
+            target: Target::Named(backport),
+            evidence,
+        });
+    }
+    if let Some(&(_, tool)) = OPENINGS.iter().find(|(opening, _)| comment.starts_with(opening)) {
+        let has_failed = tool == Tool::Backport
+            && (comment.contains("Failed to") || comment.contains("Command failed"));
+        return Some(Bot { outcome: has_failed.then_some(Outcome::Failed), ..Bot::new(tool) });
+    }
+    let tool = if is_command(comment) {
+        Tool::Command
+    } else if text::lines_starting(comment, "<!-- llvm-hackme-state").next().is_some() {
+        Tool::Fuzzer
+    } else if is_by_bot
+        && comment.contains("What do you think about merging this PR to the release branch?")
+    {
+        Tool::Backport
+    } else {
+        is_by_bot.then_some(Tool::Other)?
+    };
+    Some(Bot::new(tool))
+}
+
+pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> {
+    let login = record.actor.label();
+    let is_copilot = login == "Copilot"
+        || login.starts_with("copilot-pull-request-reviewer")
+        || text::strip_prefix_any_case(&body.text, "## pull request overview").is_some()
+            && body.text.contains("Copilot reviewed ");
+    if is_copilot {
+        Some(Bot::new(Tool::Copilot))
+    } else {
+        is_bot(login).then(|| Bot::new(Tool::Other))
+    }
+}
+
+fn is_bot(login: &str) -> bool {
+    login.ends_with("[bot]") || matches!(login, "llvmbot" | "llvm-ci" | "github-actions")
+}
+
+/// `/cherry-pick sha` or `@some-bot verb`, and nothing else.
+fn is_command(comment: &str) -> bool {
+    let addresses_bot = |line: &str| {
+        line.split_once(' ').is_some_and(|(name, verb)| {
+            name.starts_with('@') && name.ends_with("bot") && verb.split(' ').count() <= 2
+        })
+    };
+    let is_command = |line: &str| {
+        line.starts_with("/cherry-pick") || line.starts_with("/branch ") || addresses_bot(line)
+    };
+    !comment.is_empty()
+        && comment.lines().map(str::trim).filter(|line| !line.is_empty()).all(is_command)
+}
+
+/// Graphite's list, as Markdown or as a saved page shows it. It posts under the author's login.
+fn stack(comment: &str) -> Option<Vec<u32>> {
+    text::lines_starting(comment, "This stack of pull requests is managed by").next()?;
+    let entry = |line: &str| match line.strip_prefix("* **#") {
+        Some(entry) => text::leading_number(entry),
+        None => text::leading_number(line.strip_prefix("• ")?.rsplit_once(" #")?.1),
+    };
+    Some(comment.lines().filter_map(entry).take(TALLEST_STACK).collect::<Vec<_>>())
+        .filter(|stack| !stack.is_empty())
+}

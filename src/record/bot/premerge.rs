@@ -1,0 +1,86 @@
+//! The test results that GitHub Actions posts before a merge, one comment for each platform.
+
+use super::{Bot, Cause, Counts, Failure, Outcome, Tool};
+use crate::text;
+
+const DETAILS: &str = "<details>\n<summary>";
+
+pub(super) fn parse(comment: &str) -> Option<Bot> {
+    let (platform, report) =
+        comment.strip_prefix("<!--PREMERGE ADVISOR COMMENT: ")?.split_once("-->")?;
+    // Logs are not escaped, so only what stands above the first is the bot's own word.
+    let (head, mut rest) =
+        report.split_at(text::lines_starting(report, DETAILS).next().unwrap_or(report.len()));
+    let mut failures = Vec::new();
+    while let Some(start) = text::lines_starting(rest, DETAILS).next() {
+        let block = &rest[start + DETAILS.len()..];
+        let (block, after) = block.split_once("\n```\n</details>").unwrap_or((block, ""));
+        let (summary, log) = block.split_once("</summary>").unwrap_or((block, ""));
+        failures.push(failure(summary, log, head));
+        rest = after;
+    }
+    Some(results(platform, head, failures))
+}
+
+/// A report on a saved page, where a failure is a paragraph of one word.
+pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
+    let platform = text::split_line(comment).0.strip_suffix(" Test Results")?.rsplit(' ').nth(1)?;
+    let is_name = |at: usize, line: &str| {
+        let name = line.trim_end_matches(" (Likely Already Failing)");
+        comment[..at].ends_with("\n\n") && name.contains('/') && !name.contains(' ')
+    };
+    let starts: Vec<usize> =
+        text::lines_at(comment).filter(|&(at, line)| is_name(at, line)).map(|(at, _)| at).collect();
+    let head = &comment[..starts.first().copied().unwrap_or(comment.len())];
+    let failures = text::pieces(comment, &starts)
+        .map(text::split_line)
+        .map(|(name, log)| failure(name, log, head));
+    Some(results(platform, head, failures.collect()))
+}
+
+fn failure(summary: &str, log: &str, head: &str) -> Failure {
+    let excused = summary.strip_suffix(" (Likely Already Failing)");
+    let name = excused.unwrap_or(summary);
+    let failure = if head.contains("Failed Tests") {
+        Failure::test(name, log)
+    } else {
+        Failure::target(name, log)
+    };
+    let verdict = match text::split_line(log.trim_start()).0 {
+        reason if reason.contains("flaky in main") => "flaky in main",
+        reason if reason.contains("at the base commit") => "already failing at the base commit",
+        _ => "likely already failing",
+    };
+    Failure { verdict: excused.map(|_| verdict.to_owned()), ..failure }
+}
+
+fn results(platform: &str, head: &str, failures: Vec<Failure>) -> Bot {
+    let count = |outcome: &str| {
+        head.lines().find_map(|line| match line.split(' ').take(5).collect::<Vec<_>>()[..] {
+            [_bullet, number, "test" | "tests", word] if word == outcome => text::number(number),
+            _ => None,
+        })
+    };
+    let counted = [count("passed"), count("skipped"), count("failed")];
+    let [passed, skipped, failed] = counted.map(Option::unwrap_or_default);
+    let cause = if failed > 0 {
+        Some(Cause::Test)
+    } else {
+        let build_failed = head.replace('*', "").contains("build failed");
+        failures.first().map(Failure::cause).or(build_failed.then_some(Cause::Build))
+    };
+    let says_passed =
+        head.contains("The build succeeded") || head.contains("passed the premerge checks");
+    let heading = head.lines().find_map(|line| line.strip_suffix(" Test Results"));
+    Bot {
+        outcome: cause
+            .map(|_| Outcome::Failed)
+            .or((says_passed || passed > 0).then_some(Outcome::Passed)),
+        cause,
+        platform: Some(text::field(platform)),
+        arch: heading.and_then(|heading| heading.rsplit(' ').next()).map(text::field),
+        counts: counted.iter().any(Option::is_some).then_some(Counts { passed, skipped, failed }),
+        failures,
+        ..Bot::new(Tool::Premerge)
+    }
+}

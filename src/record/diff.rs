@@ -1,0 +1,205 @@
+//! Unified diffs, as git, Subversion and Phabricator write them.
+
+use std::collections::BTreeMap;
+
+use super::{PathChange, PathStatus};
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileDiff {
+    pub change: PathChange,
+    /// From the first `@@` line on. Empty for a binary file or a plain rename.
+    pub hunks: String,
+}
+
+/// One line of a hunk, without its sign.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Line<'a> {
+    Header(HunkHeader<'a>),
+    Added(&'a str),
+    Removed(&'a str),
+    Context(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HunkHeader<'a> {
+    pub old_start: u32,
+    pub new_start: u32,
+    /// The enclosing declaration, as git names it.
+    pub function: &'a str,
+}
+
+impl<'a> Line<'a> {
+    pub fn parse(line: &'a str) -> Self {
+        match line.as_bytes().first() {
+            Some(b'+') => Self::Added(&line[1..]),
+            Some(b'-') => Self::Removed(&line[1..]),
+            Some(b' ') => Self::Context(&line[1..]),
+            _ => HunkHeader::parse(line).map_or(Self::Context(line), Self::Header),
+        }
+    }
+}
+
+impl<'a> HunkHeader<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (ranges, function) = line.strip_prefix("@@ -")?.split_once(" @@")?;
+        let (old_start, new_start) =
+            (text::leading_number(ranges)?, text::leading_number(ranges.split_once('+')?.1)?);
+        Some(Self { old_start, new_start, function: function.trim() })
+    }
+}
+
+pub fn lines(hunks: &str) -> impl Iterator<Item = Line<'_>> {
+    text::lines_at(hunks).map(|(_, line)| Line::parse(line))
+}
+
+/// Each line with its numbers in the old and the new file, where it has them.
+pub fn numbered_lines(hunks: &str) -> impl Iterator<Item = (Option<u32>, Option<u32>, &str)> {
+    let (mut old, mut new) = (None, None);
+    let step =
+        |next: &mut Option<u32>| std::mem::replace(next, next.and_then(|n| n.checked_add(1)));
+    text::lines_at(hunks).map(move |(_, line)| match Line::parse(line) {
+        Line::Header(header) => {
+            (old, new) = (Some(header.old_start), Some(header.new_start));
+            (None, None, line)
+        }
+        Line::Added(_) => (None, step(&mut new), line),
+        Line::Removed(_) => (step(&mut old), None, line),
+        Line::Context(_) if line.starts_with('\\') => (None, None, line),
+        Line::Context(_) => (step(&mut old), step(&mut new), line),
+    })
+}
+
+impl FileDiff {
+    /// Reads the hunks that follow a file's headers in `section`.
+    pub(super) fn new(mut change: PathChange, section: &str) -> Self {
+        let hunks =
+            text::lines_starting(section, "@@ ").next().map_or("", |at| section[at..].trim_end());
+        let bytes = hunks.as_bytes();
+        for at in memchr::memchr_iter(b'\n', bytes) {
+            change.added += u32::from(bytes.get(at + 1) == Some(&b'+'));
+            change.removed += u32::from(bytes.get(at + 1) == Some(&b'-'));
+        }
+        Self { change, hunks: hunks.to_owned() }
+    }
+}
+
+/// The files of a diff in git's form, or else in the `Index:` form.
+pub(super) fn parse(diff: &str) -> Vec<FileDiff> {
+    let starts: Vec<usize> = text::lines_starting(diff, "diff --git ").collect();
+    if !starts.is_empty() {
+        return text::pieces(diff, &starts).map(git_file).collect();
+    }
+    let starts: Vec<usize> = index_lines(diff).collect();
+    text::pieces(diff, &starts).map(indexed_file).collect()
+}
+
+/// The offsets of the `Index:` lines that start a file.
+pub(super) fn index_lines(diff: &str) -> impl Iterator<Item = usize> {
+    text::lines_starting(diff, "Index: ")
+        .filter(|&at| text::split_line(&diff[at..]).1.starts_with("====="))
+}
+
+fn git_file(section: &str) -> FileDiff {
+    let (first, rest) = text::split_line(section);
+    let mut change =
+        PathChange::new(PathStatus::Modified, &new_name(&first["diff --git ".len()..]));
+    for header in
+        rest.lines().take_while(|line| !line.starts_with("@@") && !line.starts_with("--- "))
+    {
+        if header.starts_with("new file mode") || header.starts_with("copy to ") {
+            change.status = PathStatus::Added;
+        } else if header.starts_with("deleted file mode") {
+            change.status = PathStatus::Removed;
+        } else if let Some(old) = header.strip_prefix("rename from ") {
+            change.status = PathStatus::Renamed;
+            change.renamed_from = Some(text::field(&unquote(old)));
+        }
+    }
+    FileDiff::new(change, section)
+}
+
+fn indexed_file(section: &str) -> FileDiff {
+    let (first, rest) = text::split_line(section);
+    let has = |header: &str| rest.lines().take(3).any(|line| line.starts_with(header));
+    let status = match (has("--- /dev/null"), has("+++ /dev/null")) {
+        (true, _) => PathStatus::Added,
+        (_, true) => PathStatus::Removed,
+        _ => PathStatus::Modified,
+    };
+    FileDiff::new(PathChange::new(status, first["Index: ".len()..].trim()), section)
+}
+
+/// The second name of `a/old b/new`, where names may hold spaces.
+fn new_name(names: &str) -> String {
+    let names = names.trim_end();
+    if let Some(at) = names.rfind(" \"b/") {
+        return unquote(&names[at + 1..])["b/".len()..].to_owned();
+    }
+    let halves = names.split_at_checked(names.len() / 2);
+    let same = halves
+        .filter(|(old, new)| old.get(2..) == new.get(3..))
+        .and_then(|(old, _)| old.strip_prefix("a/"));
+    let name =
+        same.or_else(|| Some(names.rsplit_once(" b/")?.1)).or_else(|| names.rsplit(' ').next());
+    name.unwrap_or(names).to_owned()
+}
+
+/// Undoes git's quoting of names that are not plain ASCII.
+fn unquote(name: &str) -> String {
+    let Some(quoted) = name.strip_prefix('"') else { return name.to_owned() };
+    let mut rest = quoted.strip_suffix('"').unwrap_or(quoted).as_bytes();
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, after) = match rest {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
+            }
+            [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
+}
+
+/// What a series of diffs does to each path, taken together.
+pub(super) fn net_paths<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<PathChange> {
+    let mut paths = BTreeMap::<&str, PathChange>::new();
+    for FileDiff { change, .. } in files {
+        paths
+            .entry(&change.path)
+            .and_modify(|net| {
+                net.added = net.added.saturating_add(change.added);
+                net.removed = net.removed.saturating_add(change.removed);
+                net.status = match (net.status, change.status) {
+                    (PathStatus::Removed, PathStatus::Added) => PathStatus::Modified,
+                    (earlier, PathStatus::Modified) => earlier,
+                    (_, later) => later,
+                };
+            })
+            .or_insert_with(|| change.clone());
+    }
+    paths.into_values().collect()
+}
+
+/// Gives the paths that a mail lists the line counts of its diff.
+pub(super) fn count_lines(paths: &mut [PathChange], files: &[FileDiff]) {
+    let counted: BTreeMap<&str, &PathChange> =
+        files.iter().map(|file| (&*file.change.path, &file.change)).collect();
+    for path in paths {
+        if let Some(change) = counted.get(&*path.path) {
+            (path.added, path.removed) = (change.added, change.removed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_with_spaces_and_quotes() {
+        assert_eq!(super::new_name("a/x b/y.s b/x b/y.s"), "x b/y.s");
+        assert_eq!(super::new_name("a/old name.s b/new.s"), "new.s");
+        assert_eq!(super::new_name(r#""a/b\303\244r.c" "b/b\303\244r.c""#), "bär.c");
+    }
+}

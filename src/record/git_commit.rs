@@ -1,0 +1,73 @@
+//! The commit mail of the git era: one commit, with its diff.
+
+use super::{CommitId, LLVM, Parsed, PathChange, PathStatus, Sha, commit_log, diff, reference};
+use crate::mail::{Message, Person};
+use crate::text;
+
+const RULE: &str =
+    "################################################################################";
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    let body = message.body.trim_start();
+    let (author, revision) = heading(body)?;
+    let sha = Sha::parse_full(revision)?;
+    let (links, rest) = body.split_once("\nLOG: ")?;
+    let repo =
+        links.lines().find_map(|line| reference::repository_of_url(line.strip_prefix("URL: ")?));
+
+    let rule = text::lines_starting(rest, RULE).find(|at| {
+        let after = &rest[at + RULE.len()..];
+        after.starts_with("\ndiff  --git") || after.trim_start().is_empty()
+    });
+    let (above, damaged) = rule.map_or((rest, ""), |at| (&rest[..at], &rest[at + RULE.len()..]));
+    let (log, mut paths) = split_path_lists(above).unwrap_or((above, Vec::new()));
+    // The mailer puts a newline before every "diff" and a space after it, even in `ptrdiff_t`.
+    let files = diff::parse(&repaired(damaged));
+    diff::count_lines(&mut paths, &files);
+
+    let repo = repo.unwrap_or_else(|| LLVM.to_owned());
+    let mut parsed = commit_log::commit(repo, CommitId::Git(sha), Person::with_name(author), log);
+    parsed.record.paths = paths;
+    // The mail names no branch, but only main goes to the project lists.
+    let is_project_list = |list: &str| list.ends_with("-commits") && list != "llvm-branch-commits";
+    if message.list.as_deref().is_some_and(is_project_list) {
+        parsed.record.branches = vec!["main".to_owned()];
+    }
+    parsed.add_diff(files);
+    Some(vec![parsed])
+}
+
+/// The author and revision in the three lines that open git and Subversion commit mail.
+pub(super) fn heading(body: &str) -> Option<(&str, &str)> {
+    let mut lines = body.lines();
+    let author = lines.next()?.strip_prefix("Author:")?;
+    lines.next()?.strip_prefix("Date:")?;
+    Some((author.trim(), lines.next()?.strip_prefix("New Revision:")?.trim()))
+}
+
+fn repaired(damaged: &str) -> String {
+    let mut diff = String::with_capacity(damaged.len());
+    let mut copied = 0;
+    for at in memchr::memmem::find_iter(damaged.as_bytes(), "\ndiff ") {
+        diff.push_str(&damaged[copied..at]);
+        diff.push_str("diff");
+        copied = at + "\ndiff ".len();
+    }
+    diff + &damaged[copied..]
+}
+
+/// The log may imitate the three headings, so they are sought from the end.
+fn split_path_lists(mut above: &str) -> Option<(&str, Vec<PathChange>)> {
+    let mut paths = Vec::new();
+    for (heading, status) in [
+        ("\nRemoved:", PathStatus::Removed),
+        ("\nModified:", PathStatus::Modified),
+        ("\nAdded:", PathStatus::Added),
+    ] {
+        let (before, listed) = above.rsplit_once(heading)?;
+        let names = listed.lines().map(str::trim).filter(|path| !path.is_empty());
+        paths.extend(names.map(|path| PathChange::new(status, path)));
+        above = before;
+    }
+    Some((above, paths))
+}

@@ -1,0 +1,53 @@
+//! A saved pull request page: posts under `[login]` lines, with their Markdown rendered away.
+
+use super::{Kind, LLVM, Parsed, Record, bot};
+use crate::mail::{Message, Person};
+use crate::text;
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    let author = message.sender.name.as_deref().filter(|_| message.is_saved_page)?;
+    let (title, number) = title_and_number(message)?;
+    let post = |kind, login: &str, post: &str| {
+        let record = Record {
+            kind,
+            actor: Person::with_login(login),
+            title: title.to_owned(),
+            repo: Some(LLVM.to_owned()),
+            pr: Some(number),
+            ..Record::default()
+        };
+        let mut parsed = Parsed::new(record, post);
+        bot::recognise_rendered(&mut parsed);
+        parsed
+    };
+
+    let body = &message.body;
+    let starts: Vec<usize> =
+        text::lines_starting(body, "[").filter(|&at| byline(&body[at..]).is_some()).collect();
+    let description = &body[..starts.first().copied().unwrap_or(body.len())];
+    let comments = text::pieces(body, &starts)
+        .filter_map(byline)
+        .map(|(login, text)| post(Kind::Comment, login, text));
+    Some([post(Kind::Pr, author, description)].into_iter().chain(comments).collect())
+}
+
+/// The page gives its number after the title, or by pointing at itself in a stack.
+fn title_and_number(message: &Message) -> Option<(&str, u32)> {
+    let titled = message
+        .subject
+        .rsplit_once(" #")
+        .and_then(|(title, number)| Some((title, text::number(number)?)));
+    titled.filter(|_| message.list.is_none()).or_else(|| {
+        let (entry, _) = message.body.split_once("(View in Graphite)")?;
+        Some((&*message.subject, text::leading_number(entry.rsplit_once(" #")?.1)?))
+    })
+}
+
+fn byline(post: &str) -> Option<(&str, &str)> {
+    let (line, rest) = text::split_line(post);
+    let login = line.trim_end().strip_prefix('[')?.strip_suffix(']')?;
+    let is_login = |login: &str| {
+        !login.is_empty() && login.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+    };
+    (is_login(login.trim_end_matches("[bot]")) && rest.starts_with('\n')).then_some((login, rest))
+}

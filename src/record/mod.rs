@@ -1,0 +1,70 @@
+//! A message to records. Pure and total: mail that fits no format is a `message` record.
+
+pub mod bot;
+mod claim;
+mod commit_log;
+pub mod diff;
+mod git_commit;
+mod github_page;
+mod human;
+mod model;
+mod patch_series;
+mod phabricator;
+mod pull_request;
+mod push;
+pub mod quote;
+mod reference;
+mod svn_commit;
+pub mod title;
+pub mod tree;
+mod workflow_page;
+
+pub use self::claim::{Claim, Relation, Target};
+pub use self::model::*;
+pub use self::reference::{CommitId, Reference, Sha};
+pub use self::workflow_page::Run;
+use crate::mail::Message;
+
+/// The repository of mail that names none.
+pub const LLVM: &str = "llvm/llvm-project";
+
+/// The records of a message, of which there is at least one.
+pub fn parse(message: &Message) -> Vec<Parsed> {
+    // A reply keeps its parent's subject, and may quote its body without a mark.
+    let mut records = (!message.says_re)
+        .then(|| {
+            pull_request::parse(message)
+                .or_else(|| push::parse(message))
+                .or_else(|| git_commit::parse(message))
+                .or_else(|| svn_commit::parse(message))
+        })
+        .flatten()
+        .or_else(|| phabricator::parse(message))
+        .or_else(|| workflow_page::parse(message))
+        .or_else(|| github_page::parse(message))
+        .unwrap_or_else(|| vec![human::parse(message)]);
+
+    for (index, Parsed { record, body }) in records.iter_mut().enumerate() {
+        record.id = match (&record.commit, record.repo.as_deref()) {
+            (Some(commit), Some(LLVM)) if record.kind == Kind::Commit => commit.to_string(),
+            (Some(commit), Some(repo)) if record.kind == Kind::Commit => format!("{repo}@{commit}"),
+            _ if index == 0 => message.id.to_string(),
+            _ => format!("{}-{index:03}", message.id),
+        };
+        record.date = message.date;
+        record.lists.extend(message.list.clone());
+        record.paths.sort_by(|a, b| a.path.cmp(&b.path));
+        record.paths.dedup_by(|a, b| a.path == b.path);
+        record.sources = vec![Source {
+            message: message.id,
+            header_id: message.header_id.clone(),
+            date: message.date,
+            branches: record.branches.clone(),
+            copies: Vec::new(),
+        }];
+        if matches!(record.kind, Kind::Pr | Kind::Commit) {
+            record.claims = claim::find(record, body);
+        }
+    }
+    records
+}

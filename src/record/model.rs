@@ -1,0 +1,265 @@
+//! What a record is.
+//!
+//! A [`Record`] holds the facts that join and filter, and is small enough to keep in the index.
+//! Its [`Body`] holds the text, and is read again from the raw mail when it is wanted.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+
+use super::bot::Bot;
+use super::diff::FileDiff;
+use super::{Claim, CommitId, Run, Sha};
+use crate::mail::{Attachment, MessageId, Person};
+
+/// A record with its text.
+#[derive(Clone, Debug, Default)]
+pub struct Parsed {
+    pub record: Record,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub kind: Kind,
+    /// The messages that carried it, the fullest first. Only a commit has several.
+    pub sources: Vec<Source>,
+    pub lists: Vec<String>,
+    pub date: Option<Timestamp>,
+    /// Who caused it. For a commit, its author.
+    pub actor: Person,
+    pub title: String,
+    pub repo: Option<String>,
+    pub pr: Option<u32>,
+    /// The number of a Phabricator revision.
+    pub differential: Option<u32>,
+    /// The commit that it is, or that it closes or answers.
+    pub commit: Option<CommitId>,
+    pub branches: Vec<String>,
+    /// The project tags of the subject.
+    pub projects: Vec<String>,
+    pub paths: Vec<PathChange>,
+    /// What was done, in the words of GitHub or Phabricator: `approved`, `closed`, and so on.
+    pub actions: Vec<String>,
+    /// Who wrote the change, where the record says so and is not theirs.
+    pub author: Option<Person>,
+    /// Those named by `Co-authored-by` or `Patch by`.
+    pub credited: Vec<Person>,
+    /// Those asked to review.
+    pub reviewers: Vec<String>,
+    /// The line of the new file that an inline comment is about.
+    pub line: Option<u32>,
+    /// Pull request numbers, top first.
+    pub stack: Vec<u32>,
+    pub claims: Vec<Claim>,
+    /// For plain mail, the ids of the thread above it, root first.
+    pub ancestors: Vec<String>,
+    pub bot: Option<Box<Bot>>,
+    pub run: Option<Box<Run>>,
+    pub has_diff: bool,
+    /// No format fits, and it is not plainly a person's reply.
+    pub is_unrecognised: bool,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
+    VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Pr,
+    Update,
+    Review,
+    Inline,
+    Comment,
+    Bot,
+    Commit,
+    Action,
+    Ref,
+    Run,
+    #[default]
+    Message,
+}
+
+/// A message that carried a record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub message: MessageId,
+    pub header_id: Option<String>,
+    pub date: Option<Timestamp>,
+    /// The branches that this message shows the record on.
+    pub branches: Vec<String>,
+    /// The arrival numbers of the message's copies, starting with the one that was parsed.
+    pub copies: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PathChange {
+    pub status: PathStatus,
+    pub path: String,
+    pub renamed_from: Option<String>,
+    pub guessed: bool,
+    pub added: u32,
+    pub removed: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum PathStatus {
+    Added,
+    #[default]
+    Modified,
+    Removed,
+    Renamed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    /// A description, a comment, a report, or a commit message below its title.
+    pub text: String,
+    /// The code that an inline comment is about.
+    pub hunk: String,
+    pub patches: Vec<Patch>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// One commit's worth of diff. Only a pull request's series fills in more than the files.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    pub sha: Option<Sha>,
+    pub author: Person,
+    pub title: String,
+    pub message: String,
+    pub files: Vec<FileDiff>,
+}
+
+impl Parsed {
+    pub(super) fn new(record: Record, text: &str) -> Self {
+        let text = crate::text::trim_blank_lines(text).to_owned();
+        Self { record, body: Body { text, ..Body::default() } }
+    }
+
+    pub(super) fn add_diff(&mut self, files: Vec<FileDiff>) {
+        self.add_patch(Patch { files, ..Patch::default() });
+    }
+
+    pub(super) fn add_patch(&mut self, patch: Patch) {
+        self.record.has_diff |= !patch.files.is_empty();
+        if !patch.files.is_empty() || patch.sha.is_some() {
+            self.body.patches.push(patch);
+        }
+    }
+}
+
+impl Record {
+    /// The message that its text comes from.
+    pub fn message(&self) -> MessageId {
+        self.sources.first().map(|source| source.message).unwrap_or_default()
+    }
+
+    /// The arrival number of the copy that its text comes from.
+    pub fn parsed_copy(&self) -> Option<u64> {
+        self.sources.first()?.copies.first().copied()
+    }
+
+    /// The arrival numbers at which it was news: when it first came, and when it was first seen on
+    /// each branch that counts as a landing.
+    pub fn news(&self) -> impl Iterator<Item = u64> {
+        let first = |branch: Option<&String>| {
+            let showing = self
+                .sources
+                .iter()
+                .filter(|source| branch.is_none_or(|branch| source.branches.contains(branch)));
+            showing.flat_map(|source| &source.copies).min().copied()
+        };
+        let landings = self
+            .branches
+            .iter()
+            .filter(|branch| self.kind == Kind::Commit && super::tree::is_landing(branch));
+        [None].into_iter().chain(landings.map(Some)).filter_map(first)
+    }
+
+    pub fn is_generated(&self) -> bool {
+        self.bot.is_some()
+    }
+
+    /// Whether it is a person's contribution to a discussion.
+    pub fn is_talk(&self) -> bool {
+        matches!(self.kind, Kind::Review | Kind::Inline | Kind::Comment | Kind::Message)
+            && !self.is_generated()
+    }
+
+    pub fn did(&self, action: &str) -> bool {
+        self.actions.iter().any(|done| done == action)
+    }
+
+    pub fn approves(&self) -> bool {
+        self.did("approved") || self.did("accepted")
+    }
+
+    /// Every path that it touches, with both names of a renamed file.
+    pub fn touched(&self) -> impl Iterator<Item = &str> {
+        self.paths
+            .iter()
+            .flat_map(|path| [&path.path].into_iter().chain(&path.renamed_from))
+            .map(String::as_str)
+    }
+
+    /// Oldest first, undated last, ties broken by kind and then by id.
+    pub fn order(&self) -> (bool, Option<Timestamp>, Kind, &str) {
+        (self.date.is_none(), self.date, self.kind, &self.id)
+    }
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl PathChange {
+    pub fn new(status: PathStatus, path: &str) -> Self {
+        let path = crate::text::head(path, crate::limits::FIELD_BYTES).to_owned();
+        Self { status, path, ..Self::default() }
+    }
+}
+
+impl PathStatus {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The letter that git prints.
+    pub fn letter(self) -> char {
+        match self {
+            Self::Added => 'A',
+            Self::Modified => 'M',
+            Self::Removed => 'D',
+            Self::Renamed => 'R',
+        }
+    }
+}
+
+impl Body {
+    pub fn files(&self) -> impl Iterator<Item = &FileDiff> {
+        self.patches.iter().flat_map(|patch| &patch.files)
+    }
+
+    /// Roughly the memory that it holds.
+    pub fn size(&self) -> usize {
+        let diffs: usize = self.files().map(|file| file.hunks.len()).sum();
+        let attached: usize = self.attachments.iter().map(|attachment| attachment.text.len()).sum();
+        self.text.len() + self.hunk.len() + diffs + attached
+    }
+}

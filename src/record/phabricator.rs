@@ -1,0 +1,248 @@
+//! Phabricator's mail: what someone did to a revision, and their inline comments.
+
+use super::diff::{self, FileDiff};
+use super::{Kind, LLVM, Parsed, PathChange, PathStatus, Record, Reference, tree};
+use crate::mail::{Message, Person};
+use crate::text;
+
+const INLINE: &str = "================\nComment at: ";
+
+/// How a sentence goes on after the user's name, and the action that it reports.
+const SENTENCES: [(&str, &str); 26] = [
+    ("created this revision", "created"),
+    ("updated this revision", "updated"),
+    ("added a comment", "commented"),
+    ("added inline comments", ""),
+    ("accepted this revision", "accepted"),
+    ("requested changes to this revision", "changes_requested"),
+    ("requested review of this revision", "requested_review"),
+    ("planned changes to this revision", "planned_changes"),
+    ("published this revision", "requested_review"),
+    ("abandoned this revision", "abandoned"),
+    ("reclaimed this revision", "reopened"),
+    ("reopened this revision", "reopened"),
+    ("commandeered this revision", "commandeered"),
+    ("closed this revision", "closed"),
+    ("resigned from this revision", "resigned"),
+    ("retitled this revision", "retitled"),
+    ("edited the ", "edited"),
+    ("updated the ", "edited"),
+    ("added a", ""),
+    ("added reviewers", ""),
+    ("added subscribers", ""),
+    ("added projects", ""),
+    ("marked ", ""),
+    ("removed ", ""),
+    ("edited ", ""),
+    ("set the repository", ""),
+];
+
+/// The labels that end what the writer says, in LLVM's wording and in the stock one.
+const LABELS: [&str; 12] = [
+    "Repository:",
+    "REPOSITORY",
+    "CHANGES SINCE LAST ACTION",
+    "CHANGE SINCE LAST DIFF",
+    "CHANGED PRIOR TO COMMIT",
+    "Changed prior to commit:",
+    "REVISION DETAIL",
+    "AFFECTED FILES",
+    "CHANGE DETAILS",
+    "Files:",
+    "BRANCH",
+    "ARCANIST PROJECT",
+];
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    if !["[PATCH]", "[Differential]"].iter().any(|prefix| message.subject.starts_with(prefix)) {
+        return None;
+    }
+    let body = message.body.split("\n-------------- next part --------------").next()?;
+    let (body, patch) = body.split_at(diff::index_lines(body).next().unwrap_or(body.len()));
+    let (link, number) =
+        text::lines_at(body).filter_map(|(at, line)| Some((at, revision_link(line)?))).last()?;
+    let (mut record, rest) = read_sentences(message, &body[..link])?;
+    record.differential = Some(number);
+
+    let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE.as_bytes()).unwrap_or(0);
+    let label = text::lines_at(rest)
+        .find(|&(at, line)| at >= inline_end && LABELS.contains(&line.trim_end()));
+    let rest = &rest[..label.map_or(rest.len(), |(at, _)| at)];
+    let starts: Vec<usize> = text::lines_starting(rest, INLINE).collect();
+    let comment = rest[..starts.first().copied().unwrap_or(rest.len())]
+        .trim_end()
+        .trim_end_matches("INLINE COMMENTS");
+    let inlines: Vec<Parsed> =
+        text::pieces(rest, &starts).filter_map(|block| inline(block, &record, message)).collect();
+
+    let mut parsed = Parsed::new(record, comment);
+    let attached =
+        message.attachments.iter().find(|attachment| attachment.name.ends_with(".patch"));
+    let mut files: Vec<FileDiff> =
+        diff::parse(attached.filter(|_| patch.is_empty()).map_or(patch, |found| &found.text));
+    files.iter_mut().for_each(|file| place(&mut file.change, message));
+    parsed.record.paths =
+        if files.is_empty() { listed_files(body, message) } else { diff::net_paths(files.iter()) };
+    parsed.add_diff(files);
+    parsed.record.kind = kind(&parsed);
+
+    let says_nothing = parsed.record.kind == Kind::Action
+        && parsed.record.actions.is_empty()
+        && !inlines.is_empty();
+    Some((!says_nothing).then_some(parsed).into_iter().chain(inlines).collect())
+}
+
+fn revision_link(line: &str) -> Option<u32> {
+    match line.trim().starts_with("http").then(|| Reference::parse(line.trim()))?? {
+        Reference::Differential(number) => Some(number),
+        _ => None,
+    }
+}
+
+/// Reads the opening sentences, and returns what follows them.
+fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a str)> {
+    let mut record = Record {
+        actor: Person { login: None, ..message.sender.clone() },
+        title: title(&message.subject).to_owned(),
+        repo: Some(LLVM.to_owned()),
+        ..Record::default()
+    };
+    let mut rest = body.trim_start();
+    let mut is_recognised = false;
+    loop {
+        let (line, after) = text::split_line(rest);
+        if !read_sentence(line.trim_end(), &mut record) {
+            break;
+        }
+        (rest, is_recognised) = (after, true);
+    }
+    // Early mail has neither sentences nor a number in its subject.
+    let is_early = split_subject(&message.subject).is_none()
+        && message
+            .header_id
+            .iter()
+            .chain(&message.ancestors)
+            .any(|id| id.starts_with("differential-rev-"));
+    if is_early && message.ancestors.is_empty() {
+        record.actions.push("created".to_owned());
+    }
+    (is_recognised || is_early).then_some((record, rest))
+}
+
+fn read_sentence(line: &str, record: &mut Record) -> bool {
+    if let Some(closing) = line.strip_prefix("Closed by commit ") {
+        if let Some(Reference::Commit(commit)) =
+            closing.split([':', ' ']).next().and_then(Reference::parse)
+        {
+            record.commit = Some(commit);
+        }
+        if let Some((_, user)) =
+            closing.strip_suffix(").").and_then(|rest| rest.rsplit_once("(authored by "))
+        {
+            let author =
+                Person::with_login(user.split(',').next().unwrap_or(user).trim_start_matches('@'));
+            // The sender may have committed it for them, so the two are not joined.
+            if record.actor.login.is_none() {
+                record.actor = author.clone();
+            }
+            record.author = Some(author);
+        }
+        record.actions.push("closed".to_owned());
+        return true;
+    }
+    if line.starts_with("This revision ") {
+        return true;
+    }
+    let Some((user, sentence)) = line.split_once(' ') else { return false };
+    let Some((_, action)) = SENTENCES.iter().find(|(start, _)| sentence.starts_with(start)) else {
+        return false;
+    };
+    if !sentence.ends_with('.') || user == "I" {
+        return false;
+    }
+    if let Some(names) = ["added reviewers: ", "added a reviewer: "]
+        .iter()
+        .find_map(|start| sentence.strip_prefix(start))
+    {
+        record.reviewers.extend(names.trim_end_matches('.').split(", ").take(64).map(text::field));
+    }
+    if user != "Herald" {
+        record.actor.login.get_or_insert_with(|| text::field(user));
+        if !action.is_empty() && !record.did(action) {
+            record.actions.push((*action).to_owned());
+        }
+    }
+    true
+}
+
+fn title(subject: &str) -> &str {
+    let untagged = subject.split_once(']').map_or(subject, |(_, rest)| rest.trim_start());
+    split_subject(subject).map_or(untagged, |(_, title)| title)
+}
+
+/// The number and title in `[PATCH] D1: Title`.
+pub(super) fn split_subject(subject: &str) -> Option<(u32, &str)> {
+    let (number, title) = subject.split_once("] D")?.1.split_once(": ")?;
+    Some((text::number(number)?, title))
+}
+
+fn kind(Parsed { record, body }: &Parsed) -> Kind {
+    let is_first_mail =
+        record.did("requested_review") && !record.paths.is_empty() && !record.did("updated");
+    if record.did("created") || is_first_mail {
+        Kind::Pr
+    } else if record.approves() || record.did("changes_requested") {
+        Kind::Review
+    } else if record.did("updated") || record.has_diff && !record.did("closed") {
+        Kind::Update
+    } else if body.text.is_empty() || record.did("closed") {
+        Kind::Action
+    } else {
+        Kind::Comment
+    }
+}
+
+fn inline(block: &str, of: &Record, message: &Message) -> Option<Parsed> {
+    let (place_line, rest) = text::split_line(block.strip_prefix(INLINE)?);
+    let (path, lines) = place_line.rsplit_once(':')?;
+    let rule = text::lines_starting(rest, "----------------\n").next()?;
+    let mut change = PathChange::new(PathStatus::Modified, path);
+    place(&mut change, message);
+    let record = Record {
+        kind: Kind::Inline,
+        paths: vec![change],
+        line: text::leading_number(lines),
+        actor: of.actor.clone(),
+        title: of.title.clone(),
+        repo: of.repo.clone(),
+        differential: of.differential,
+        ..Record::default()
+    };
+    let mut parsed = Parsed::new(record, text::split_line(&rest[rule..]).1);
+    parsed.body.hunk = rest[..rule].trim_end_matches('\n').to_owned();
+    Some(parsed)
+}
+
+fn listed_files(body: &str, message: &Message) -> Vec<PathChange> {
+    let listed = body
+        .lines()
+        .skip_while(|line| !matches!(line.trim_end(), "Files:" | "AFFECTED FILES"))
+        .skip(1);
+    let change = |path: &str| {
+        let mut change = PathChange::new(PathStatus::Modified, path.trim());
+        place(&mut change, message);
+        change
+    };
+    listed.map_while(|line| line.strip_prefix("  ")).map(change).collect()
+}
+
+/// Moves a path of the Subversion era to today's tree.
+fn place(change: &mut PathChange, message: &Message) {
+    if let Some((_, path)) =
+        tree::from_svn(&change.path).filter(|(branch, _)| tree::is_main(branch))
+    {
+        change.path = path;
+    } else if let Some(path) = tree::guess_project(&change.path, message.list.as_deref()) {
+        (change.path, change.guessed) = (path, true);
+    }
+}

@@ -1,0 +1,162 @@
+//! The mails that LLVM's bridge sends for the events of a pull request.
+
+use jiff::Timestamp;
+
+use super::{Kind, Parsed, Record, Reference, bot, diff, patch_series, tree};
+use crate::mail::{Message, Person};
+use crate::text;
+
+const HUNK_START: &str = "================\n";
+const HUNK_END: &str = "----------------\n";
+/// 2024-02-06, when the bridge began to sort its tags.
+const SORTED_SINCE: Timestamp = Timestamp::constant(1_707_177_600, 0);
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    let (tagged_title, number) = split_subject(&message.subject)?;
+    let body = without_spilled_headers(&message.body).trim();
+    let mut parsed = announcement(body, number).or_else(|| remark(body, number))?;
+
+    let record = &mut parsed.record;
+    record.pr = Some(number);
+    record.actor.name.clone_from(&message.sender.name);
+    let own_patch = parsed
+        .body
+        .patches
+        .iter()
+        .find(|patch| patch.author.name.is_some() && patch.author.name == record.actor.name);
+    record.actor.address = own_patch.and_then(|patch| patch.author.address.clone());
+    let are_sorted = message.date.is_none_or(|date| date >= SORTED_SINCE);
+    (record.projects, record.title) = split_tags(tagged_title, are_sorted, record);
+    if record.kind == Kind::Pr {
+        rejoin_cut_title(&mut parsed);
+    }
+    bot::recognise(&mut parsed);
+    Some(vec![parsed])
+}
+
+/// What stands before `(PR #1)`, and the number.
+pub(super) fn split_subject(subject: &str) -> Option<(&str, u32)> {
+    let (title, number) = subject.strip_suffix(')')?.rsplit_once("(PR #")?;
+    Some((title.trim_end(), text::number(number)?))
+}
+
+/// A Reply-To with names that are not ASCII can end the header block early.
+fn without_spilled_headers(body: &str) -> &str {
+    let is_header =
+        |line: &str| line.starts_with("In-Reply-To: <") || line.starts_with("Message-ID:");
+    let is_spill = |top: &str| {
+        !top.starts_with(['\n']) && !top.starts_with(HUNK_START) && top.lines().any(is_header)
+    };
+    body.split_once("\n\n").filter(|(top, _)| is_spill(top)).map_or(body, |(_, rest)| rest)
+}
+
+fn repository(url: &str, expected: u32) -> Option<String> {
+    match Reference::parse(url.trim_end().trim_end_matches(':'))? {
+        Reference::Pr { repo, number } if number == expected && url.starts_with("http") => repo,
+        _ => None,
+    }
+}
+
+fn event(kind: Kind, login: &str, repo: String) -> Record {
+    Record { kind, actor: Person::with_login(login), repo: Some(repo), ..Record::default() }
+}
+
+fn login_in(profile: &str) -> Option<String> {
+    let login = profile.strip_prefix("https://github.com/")?;
+    Some(login.strip_prefix("apps/").map_or_else(|| login.to_owned(), |app| format!("{app}[bot]")))
+}
+
+/// `{profile} {action} {URL}`, followed by patches if the action is `created` or `updated`.
+fn announcement(body: &str, number: u32) -> Option<Parsed> {
+    let (first, rest) = text::split_line(body);
+    let mut words = first.split(' ');
+    let (profile, action, url) = (words.next()?, words.next()?, words.next()?);
+    let login = login_in(profile).or_else(|| (action == "assigned").then(|| profile.to_owned()))?;
+    let repo = repository(url, number)?;
+    let kind = match action {
+        "created" => Kind::Pr,
+        "updated" => Kind::Update,
+        _ => {
+            return Some(Parsed::new(
+                Record { actions: vec![text::field(action)], ..event(Kind::Action, &login, repo) },
+                "",
+            ));
+        }
+    };
+    let (description, patches) = patch_series::parse(rest);
+    let description = if description.trim() == "None" { "" } else { description };
+    let mut parsed = Parsed::new(event(kind, &login, repo), description);
+    patches.into_iter().for_each(|patch| parsed.add_patch(patch));
+    parsed.record.paths = diff::net_paths(parsed.body.files());
+    Some(parsed)
+}
+
+/// A review, a comment or an inline comment. All end in the pull request's URL.
+fn remark(body: &str, number: u32) -> Option<Parsed> {
+    let (body, url) = body.rsplit_once('\n')?;
+    let repo = repository(url, number)?;
+    if let Some(rest) = body.strip_prefix(HUNK_START) {
+        // A removed row of dashes looks like the rule. The true one has the writer under it.
+        let (end, (login, comment)) = text::lines_starting(rest, HUNK_END)
+            .find_map(|at| Some((at, comment(&rest[at + HUNK_END.len()..])?)))?;
+        let mut parsed = Parsed::new(event(Kind::Inline, login, repo), comment);
+        parsed.body.hunk = rest[..end].trim_matches('\n').to_owned();
+        parsed.record.line =
+            diff::numbered_lines(&parsed.body.hunk).last().and_then(|(_, new, _)| new);
+        return Some(parsed);
+    }
+    if let Some((login, comment)) = comment(body) {
+        return Some(Parsed::new(event(Kind::Comment, login, repo), comment));
+    }
+    let (first, review) = text::split_line(body);
+    let (profile, verdict) = first.trim_end().split_once(' ')?;
+    let verdict = match verdict {
+        "approved this pull request." => "approved",
+        "requested changes to this pull request." => "changes_requested",
+        "commented:" => "commented",
+        _ => return None,
+    };
+    let record = Record {
+        actions: vec![verdict.to_owned()],
+        ..event(Kind::Review, &login_in(profile)?, repo)
+    };
+    Some(Parsed::new(record, review))
+}
+
+fn comment(body: &str) -> Option<(&str, &str)> {
+    let (first, comment) = text::split_line(body);
+    let (login, verb) = first.trim_end().split_once(' ')?;
+    (!login.is_empty() && matches!(verb, "wrote:" | "edited a comment:"))
+        .then_some((login, comment))
+}
+
+/// Tells the bridge's project tags from the title's own, which may be the same words.
+fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String>, String) {
+    let mut tags: Vec<String> = Vec::new();
+    while let Some((tag, rest)) = title.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
+        let is_in_order =
+            tags.iter().all(|earlier| if are_sorted { **earlier < *tag } else { earlier != tag });
+        let is_touched = || record.touched().any(|path| tree::project_tag(path) == tag);
+        if !tree::is_project_tag(tag)
+            || !is_in_order
+            || !(tags.is_empty() || record.paths.is_empty() || is_touched())
+        {
+            break;
+        }
+        tags.push(tag.to_owned());
+        title = rest;
+    }
+    (tags, title.to_owned())
+}
+
+/// GitHub moves the end of a long title to the start of the description.
+fn rejoin_cut_title(Parsed { record, body }: &mut Parsed) {
+    // An archive in ASCII has a question mark for the ellipsis.
+    if let (Some(start), Some(rest)) =
+        (record.title.strip_suffix('…'), body.text.strip_prefix(['…', '?']))
+    {
+        let (end, description) = text::split_line(rest);
+        record.title = text::field(&format!("{start}{end}"));
+        body.text = text::trim_blank_lines(description).to_owned();
+    }
+}

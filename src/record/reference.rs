@@ -1,0 +1,212 @@
+//! The ways in which people name a pull request, a commit or a review.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// A git object name or a prefix of one: 7 to 40 lower-case hexadecimal digits.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Sha(String);
+
+impl Sha {
+    pub const SHORTEST: usize = 7;
+
+    pub fn parse(hex: &str) -> Option<Self> {
+        let is_sha = (Self::SHORTEST..=40).contains(&hex.len())
+            && hex.bytes().all(|b| b.is_ascii_hexdigit());
+        is_sha.then(|| Self(hex.to_ascii_lowercase()))
+    }
+
+    pub fn parse_full(hex: &str) -> Option<Self> {
+        Self::parse(hex).filter(|_| hex.len() == 40)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part that every spelling of it shares.
+    pub fn stem(&self) -> &str {
+        &self.0[..Self::SHORTEST]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum CommitId {
+    Git(Sha),
+    Svn(u32),
+}
+
+impl CommitId {
+    /// Whether the two can name one commit.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Git(Sha(a)), Self::Git(Sha(b))) => {
+                a.starts_with(b.as_str()) || b.starts_with(a.as_str())
+            }
+            _ => self == other,
+        }
+    }
+
+    pub fn sha(&self) -> Option<&Sha> {
+        match self {
+            Self::Git(sha) => Some(sha),
+            Self::Svn(_) => None,
+        }
+    }
+
+    pub fn short(&self) -> String {
+        text::head(&self.to_string(), 9).to_owned()
+    }
+}
+
+impl fmt::Display for CommitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Git(sha) => f.write_str(sha.as_str()),
+            Self::Svn(revision) => write!(f, "r{revision}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reference {
+    Pr { repo: Option<String>, number: u32 },
+    Commit(CommitId),
+    Differential(u32),
+}
+
+impl Reference {
+    /// Reads `#1`, `owner/repo#1`, `D1`, `r1`, `rL1`, `rGsha`, a sha, or a URL of any of them.
+    /// The host of a URL is ignored.
+    pub fn parse(word: &str) -> Option<Self> {
+        if let Some((_, location)) =
+            word.split_once("://").or_else(|| word.split_once(".com/").map(|_| ("", word)))
+        {
+            return Self::parse_url(location);
+        }
+        if let Some((repo, number)) = word.split_once('#') {
+            let repo = if repo.is_empty() || repo.eq_ignore_ascii_case("pr") {
+                None
+            } else {
+                Some(repository(repo)?)
+            };
+            return Some(Self::Pr { repo, number: text::number(number)? });
+        }
+        if let Some((repo, sha)) = word.split_once('@') {
+            return repository(repo).and(Sha::parse(sha)).map(Self::git);
+        }
+        // Shorter numbers are registers: `r12`, `D0`.
+        let numbered = |prefix| {
+            word.strip_prefix(prefix).filter(|n: &&str| n.len() >= 3).and_then(text::number)
+        };
+        let sha = Sha::parse(word.strip_prefix("rG").unwrap_or(word));
+        (numbered("D").map(Self::Differential))
+            .or_else(|| ["r", "rL", "rC"].into_iter().find_map(numbered).map(Self::svn))
+            // Without a digit it is a word, such as "defaced".
+            .or_else(|| sha.filter(|_| word.contains(|c: char| c.is_ascii_digit())).map(Self::git))
+    }
+
+    fn parse_url(location: &str) -> Option<Self> {
+        let path = location.split(['?', '#']).next()?.trim_end_matches('/');
+        let path = path.trim_end_matches(".diff").trim_end_matches(".patch");
+        match path.split('/').take(6).collect::<Vec<_>>()[..] {
+            [_, owner, name, "pull", number, ..] => Some(Self::Pr {
+                repo: Some(repository(&format!("{owner}/{name}"))?),
+                number: text::number(number)?,
+            }),
+            [_, _, _, "commit", sha] => Sha::parse(sha).map(Self::git),
+            [_, "viewvc", ..] => {
+                text::leading_number(location.split_once("rev=")?.1).map(Self::svn)
+            }
+            [_, name] | [_, name, "new"] if name.starts_with(['D', 'r']) && !name.contains('.') => {
+                let short = name.strip_prefix('D').and_then(text::number).map(Self::Differential);
+                short.or_else(|| Self::parse(name))
+            }
+            _ => None,
+        }
+    }
+
+    fn git(sha: Sha) -> Self {
+        Self::Commit(CommitId::Git(sha))
+    }
+
+    fn svn(revision: u32) -> Self {
+        Self::Commit(CommitId::Svn(revision))
+    }
+
+    pub fn pr(number: u32) -> Self {
+        Self::Pr { repo: None, number }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pr { repo, number } => {
+                write!(
+                    f,
+                    "{}#{number}",
+                    repo.as_deref().filter(|&repo| repo != super::LLVM).unwrap_or_default()
+                )
+            }
+            Self::Commit(commit) => f.write_str(&commit.short()),
+            Self::Differential(number) => write!(f, "D{number}"),
+        }
+    }
+}
+
+/// `owner/name` in lower case, if it is safe to put in a URL.
+pub(super) fn repository(written: &str) -> Option<String> {
+    let is_name = |name: &str| {
+        (1..=100).contains(&name.len())
+            && !name.bytes().all(|b| b == b'.')
+            && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+    };
+    let (owner, name) = written.split_once('/')?;
+    (is_name(owner) && is_name(name)).then(|| written.to_ascii_lowercase())
+}
+
+/// The repository that a GitHub URL lies in.
+pub(super) fn repository_of_url(url: &str) -> Option<String> {
+    let mut parts = url.trim().split_once("://")?.1.split('/').skip(1);
+    repository(&format!("{}/{}", parts.next()?, parts.next()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Reference;
+
+    #[test]
+    fn every_spelling_is_read() {
+        for (written, read) in [
+            ("#900101", "#900101"),
+            ("llvm/llvm-project#900101", "#900101"),
+            ("Example/Tools#7", "example/tools#7"),
+            ("https://github.com/llvm/llvm-project/pull/900101/files#diff-1", "#900101"),
+            ("github.com/llvm/llvm-project/pull/900101", "#900101"),
+            ("https://github.com/llvm/llvm-project/commit/13A4A5DDD88C.diff", "13a4a5ddd"),
+            ("https://reviews.llvm.org/D900302/new/", "D900302"),
+            ("https://reviews.llvm.org/rG13a4a5ddd88c", "13a4a5ddd"),
+            ("http://llvm.org/viewvc/llvm-project?rev=900201&view=rev", "r900201"),
+            ("rL900201", "r900201"),
+            ("13a4a5d", "13a4a5d"),
+        ] {
+            assert_eq!(
+                Reference::parse(written).map(|found| found.to_string()).as_deref(),
+                Some(read)
+            );
+        }
+    }
+
+    #[test]
+    fn lookalikes_are_not_references() {
+        for word in
+            ["defaced", "r12", "D0", "#", "#+1", "a#1", "13a4a5", "https://example.org/Docs"]
+        {
+            assert_eq!(Reference::parse(word), None, "{word}");
+        }
+    }
+}

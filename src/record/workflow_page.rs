@@ -1,0 +1,99 @@
+//! A saved page of a GitHub Actions run, which shows its workflow file.
+//!
+//! The page has lost the file's indentation, so no YAML parser can read it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, LLVM, Parsed, Record, title};
+use crate::mail::Message;
+use crate::text;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Run {
+    pub number: u32,
+    pub workflow: String,
+    pub triggers: Vec<String>,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Job {
+    pub name: String,
+    pub runner: String,
+    /// Its failure does not fail the run.
+    pub advisory: bool,
+}
+
+const EVENTS: [&str; 11] = [
+    "issue_comment",
+    "issues",
+    "merge_group",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_target",
+    "push",
+    "schedule",
+    "workflow_call",
+    "workflow_dispatch",
+    "workflow_run",
+];
+
+/// The keys that a job can start with.
+const JOB_KEYS: [&str; 6] = ["name", "if", "runs-on", "needs", "permissions", "strategy"];
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    let (title, number) = message.subject.rsplit_once(" #").filter(|_| message.is_saved_page)?;
+    let rows: Vec<&str> = message
+        .body
+        .lines()
+        .filter_map(|line| line.trim_end().strip_prefix("| ")?.strip_suffix(" | |"))
+        .collect();
+    let entries: Vec<(&str, &str)> = rows
+        .iter()
+        .filter_map(|row| row.split_once(':'))
+        .map(|(key, value)| (key, value.trim()))
+        .collect();
+    let (head, jobs) = entries.split_at(entries.iter().position(|&entry| entry == ("jobs", ""))?);
+    let on = head.iter().skip_while(|(key, _)| *key != "on");
+    let run = Run {
+        number: text::number(number)?,
+        workflow: text::field(head.iter().find(|(key, _)| *key == "name")?.1),
+        triggers: on
+            .filter(|(key, value)| EVENTS.contains(key) && value.is_empty())
+            .map(|(key, _)| (*key).to_owned())
+            .collect(),
+        jobs: read_jobs(&jobs[1..]),
+    };
+    let pr = title::split_number(title);
+    let record = Record {
+        kind: Kind::Run,
+        title: pr.map_or(title, |(title, _)| title).to_owned(),
+        repo: Some(LLVM.to_owned()),
+        pr: pr.map(|(_, number)| number),
+        run: Some(Box::new(run)),
+        ..Record::default()
+    };
+    Some(vec![Parsed::new(record, &rows.join("\n"))])
+}
+
+fn read_jobs(entries: &[(&str, &str)]) -> Vec<Job> {
+    let mut jobs: Vec<Job> = Vec::new();
+    for (at, &(key, value)) in entries.iter().enumerate() {
+        let opens_job = value.is_empty()
+            && !matches!(key, "with" | "env" | "environment")
+            && entries.get(at + 1).is_some_and(|(next, _)| JOB_KEYS.contains(next));
+        if opens_job {
+            let name = entries
+                .get(at + 1)
+                .filter(|(next, _)| *next == "name")
+                .map_or(key, |(_, name)| name);
+            jobs.push(Job { name: text::field(name), ..Job::default() });
+        }
+        match (jobs.last_mut(), key, value) {
+            (Some(job), "runs-on", _) => job.runner = text::field(value),
+            (Some(job), "continue-on-error", "true") => job.advisory = true,
+            _ => {}
+        }
+    }
+    jobs
+}

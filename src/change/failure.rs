@@ -1,0 +1,146 @@
+//! One failure across changes: the evidence for whether it is a change's own fault.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use super::{Change, ChangeId};
+use crate::record::Record;
+use crate::record::bot::{Bot, Failure};
+use crate::text;
+
+/// A change that a failure was reported on.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub change: ChangeId,
+    pub title: String,
+    /// When it was first reported there.
+    pub date: Option<Timestamp>,
+    /// Platforms and builders.
+    pub places: BTreeSet<String>,
+    pub failure: Failure,
+    /// The record that first reported it.
+    pub record: String,
+    paths: Vec<String>,
+}
+
+/// Every report of a failure in a change.
+pub fn reports(change: &Change) -> impl Iterator<Item = (&Record, &Bot, &Failure)> {
+    change
+        .bots()
+        .flat_map(|(record, bot)| bot.failures.iter().map(move |failure| (record, bot, failure)))
+}
+
+impl Hit {
+    pub fn find(change: &Change, key: &str) -> Option<Self> {
+        let found: Vec<_> = reports(change)
+            .filter(|(_, _, failure)| failure.key.eq_ignore_ascii_case(key))
+            .collect();
+        let &(record, _, failure) = found.first()?;
+        Some(Self {
+            change: change.id.clone(),
+            title: change.title.clone(),
+            date: record.date,
+            places: found.iter().filter_map(|(_, bot, _)| bot.place()).map(str::to_owned).collect(),
+            failure: failure.clone(),
+            record: record.id.clone(),
+            paths: change.paths.clone(),
+        })
+    }
+
+    /// Whether its change touches one of `paths`, which are sorted.
+    pub fn shares_files(&self, paths: &[String]) -> bool {
+        self.paths.iter().any(|path| paths.binary_search(path).is_ok())
+    }
+}
+
+/// Where one failure struck.
+#[derive(Clone, Debug)]
+pub struct Spread {
+    pub key: String,
+    /// How many changes it hit. Only some of them may be in `hits`.
+    pub total: usize,
+    /// Oldest first.
+    pub hits: Vec<Hit>,
+}
+
+impl Spread {
+    pub fn new(key: &str, total: usize, mut hits: Vec<Hit>) -> Self {
+        hits.sort_by(|a, b| (a.date, &a.change).cmp(&(b.date, &b.change)));
+        Self { key: key.to_owned(), total, hits }
+    }
+
+    /// The first and the last report.
+    pub fn period(&self) -> Option<(Timestamp, Timestamp)> {
+        Some((self.hits.iter().find_map(|hit| hit.date)?, self.hits.last()?.date?))
+    }
+
+    /// The files that every change touches.
+    pub fn common_files(&self) -> Vec<&str> {
+        let Some((first, others)) = self.hits.split_first() else { return Vec::new() };
+        let is_in_all =
+            |path: &&String| others.iter().all(|hit| hit.paths.binary_search(path).is_ok());
+        first.paths.iter().filter(is_in_all).map(String::as_str).collect()
+    }
+
+    /// How many of the changes can be picked, oldest first, so that no two share a file.
+    pub fn unrelated(&self) -> usize {
+        let mut taken = HashSet::default();
+        let is_new = |hit: &&Hit| {
+            let is_new =
+                !hit.paths.is_empty() && !hit.paths.iter().any(|path| taken.contains(path));
+            taken.extend(hit.paths.iter().filter(|_| is_new).cloned());
+            is_new
+        };
+        self.hits.iter().filter(is_new).count()
+    }
+
+    /// Whether the changes share files, in words.
+    pub fn overlap(&self) -> String {
+        match (&self.common_files()[..], self.unrelated()) {
+            _ if self.hits.len() < 2 => String::new(),
+            _ if self.hits.iter().any(|hit| hit.paths.is_empty()) && self.unrelated() < 2 => {
+                "files not known".to_owned()
+            }
+            ([file, ..], _) => format!("all touch {file}"),
+            (_, unrelated) if unrelated == self.hits.len() => "no files in common".to_owned(),
+            (_, 0 | 1) => "some share files".to_owned(),
+            (_, unrelated) => format!("{unrelated} with no files in common"),
+        }
+    }
+
+    /// The other changes, the nearest in time to `change` first.
+    pub fn others(&self, change: &ChangeId) -> Vec<&Hit> {
+        let when = self.hits.iter().find(|hit| hit.change == *change).and_then(|hit| hit.date);
+        let mut others: Vec<&Hit> = self.hits.iter().filter(|hit| hit.change != *change).collect();
+        others.sort_by_key(|hit| {
+            when.zip(hit.date).map_or(u64::MAX, |(a, b)| a.as_second().abs_diff(b.as_second()))
+        });
+        others
+    }
+
+    /// The evidence as seen from `change`: `also on #12 (3 Mar, no shared files) and 2 more`.
+    pub fn evidence(&self, change: &Change, most: usize) -> String {
+        let describe = |hit: &&Hit| {
+            let date = hit.date.map(|date| date.strftime("%-d %b %Y").to_string());
+            let is_known = !hit.paths.is_empty() && !change.paths.is_empty();
+            let files = is_known.then(|| {
+                if hit.shares_files(&change.paths) { "shares files" } else { "no shared files" }
+                    .to_owned()
+            });
+            let notes: Vec<String> = date.into_iter().chain(files).collect();
+            if notes.is_empty() {
+                hit.change.short()
+            } else {
+                format!("{} ({})", hit.change.short(), notes.join(", "))
+            }
+        };
+        let named: Vec<String> = self.others(&change.id).iter().take(most).map(describe).collect();
+        match self.total.saturating_sub(1 + named.len()) {
+            0 if named.is_empty() => "on no other change".to_owned(),
+            0 => format!("also on {}", named.join(", ")),
+            more => format!("also on {} and {} more", named.join(", "), text::grouped(more)),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Makes one message of its copies, and one record of a commit's mails.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::mail::{CopyHash, Message, MessageId, RawMail};
+use crate::record::{self, Parsed, tree};
+
+/// One stored copy, parsed.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub message: MessageId,
+    pub arrival: u64,
+    pub records: Vec<Parsed>,
+    hash: CopyHash,
+    body_length: usize,
+}
+
+impl Reading {
+    pub fn new(message: &Message, hash: CopyHash, arrival: u64) -> Self {
+        Self {
+            message: message.id,
+            arrival,
+            records: record::parse(message),
+            hash,
+            body_length: message.body.len(),
+        }
+    }
+
+    /// Mail is parsed before the store gives it a number.
+    pub fn arrived_as(self, arrival: u64) -> Self {
+        Self { arrival, ..self }
+    }
+
+    pub fn of(raw: &RawMail, arrival: u64) -> Self {
+        Self::new(&Message::decode(raw), raw.hash(), arrival)
+    }
+}
+
+/// The records of some readings, by id. Every copy of each message must be among them.
+pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
+    readings.sort_by_key(|reading| (reading.message, Reverse(reading.body_length), reading.hash.0));
+    let mut sightings = BTreeMap::<String, Vec<Parsed>>::new();
+    for copies in readings.chunk_by_mut(|a, b| a.message == b.message) {
+        let arrivals: Vec<u64> = copies.iter().map(|copy| copy.arrival).collect();
+        let mut records = std::mem::take(&mut copies[0].records);
+        for (nth, parsed) in records.iter_mut().enumerate() {
+            for other in
+                copies[1..].iter().filter_map(|copy| copy.records.get(nth).or(copy.records.first()))
+            {
+                unite(&mut parsed.record.lists, &other.record.lists);
+                // Commit mail shows its branch only by the list that it came on.
+                if other.record.id == parsed.record.id {
+                    unite(&mut parsed.record.branches, &other.record.branches);
+                }
+            }
+            for source in &mut parsed.record.sources {
+                source.copies.clone_from(&arrivals);
+                source.branches.clone_from(&parsed.record.branches);
+            }
+        }
+        for parsed in records {
+            sightings.entry(parsed.record.id.clone()).or_default().push(parsed);
+        }
+    }
+    sightings
+        .into_iter()
+        .filter_map(|(id, sightings)| Some((id, merge_sightings(sightings)?)))
+        .collect()
+}
+
+fn merge_sightings(mut sightings: Vec<Parsed>) -> Option<Parsed> {
+    if sightings.len() == 1 {
+        return sightings.pop();
+    }
+    // Only push mail names its branch outright, and only push mail has no diff.
+    let is_landing_push = |parsed: &&Parsed| {
+        !parsed.record.has_diff
+            && parsed.record.branches.iter().any(|branch| tree::is_landing(branch))
+    };
+    let pushed =
+        sightings.iter().filter(is_landing_push).filter_map(|parsed| parsed.record.date).min();
+    let date = pushed.or_else(|| sightings.iter().filter_map(|parsed| parsed.record.date).min());
+
+    sightings.sort_by_key(|parsed| {
+        (Reverse((parsed.record.has_diff, parsed.body.size())), parsed.record.message())
+    });
+    let mut sightings = sightings.into_iter();
+    let mut fullest = sightings.next()?;
+    let merged = &mut fullest.record;
+    merged.date = date;
+    for Parsed { record, .. } in sightings {
+        unite(&mut merged.lists, &record.lists);
+        unite(&mut merged.branches, &record.branches);
+        merged.actor.address = merged.actor.address.take().or(record.actor.address);
+        if merged.paths.is_empty() {
+            merged.paths = record.paths;
+        }
+        merged.sources.extend(record.sources);
+    }
+    merged.sources.dedup_by_key(|source| source.message);
+    Some(fullest)
+}
+
+fn unite(sorted: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if let Err(at) = sorted.binary_search(item) {
+            sorted.insert(at, item.clone());
+        }
+    }
+}

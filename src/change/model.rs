@@ -1,0 +1,365 @@
+//! What a change is.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
+
+use super::ChangeId;
+use crate::mail::Person;
+use crate::record::bot::{Bot, Outcome, Tool};
+use crate::record::title::{self, Intent};
+use crate::record::{CommitId, Kind, LLVM, Record, Reference, Relation, tree};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub id: ChangeId,
+    pub title: String,
+    pub author: Person,
+    /// None for a thread, a ref, or a commit that is only on personal branches.
+    pub status: Option<Status>,
+    pub paths: Vec<String>,
+    pub links: Vec<Link>,
+    /// In [`Record::order`].
+    pub records: Vec<Record>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Open,
+    /// Closed with no landing seen. It may have been merged in mail that the archive lacks.
+    Closed,
+    Landed,
+    Reverted,
+    Relanded,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub relation: Relation,
+    /// The other change, if the archive has it.
+    pub change: Option<ChangeId>,
+    pub pr: Option<u32>,
+    pub differential: Option<u32>,
+    /// The commit that the other change landed as, or that the evidence names.
+    pub commit: Option<CommitId>,
+    pub title: Option<String>,
+    /// Where the other change landed.
+    pub branches: Vec<String>,
+    pub evidence: String,
+}
+
+/// What `is:` can ask of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Trait {
+    Open,
+    Closed,
+    Landed,
+    Reverted,
+    Relanded,
+    Backported,
+    Revert,
+    Reland,
+    Backport,
+    Stacked,
+    Approved,
+    Nfc,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl Link {
+    /// What to call the other change.
+    pub fn label(&self) -> String {
+        let named = || {
+            self.pr
+                .map(Reference::pr)
+                .or(self.differential.map(Reference::Differential))
+                .or(self.commit.clone().map(Reference::Commit))
+        };
+        self.change
+            .as_ref()
+            .map(ChangeId::short)
+            .or_else(|| named().map(|named| named.to_string()))
+            .unwrap_or_default()
+    }
+
+    pub fn is_on_main(&self) -> bool {
+        self.branches.iter().any(|branch| tree::is_main(branch))
+    }
+
+    pub fn is_stack(&self) -> bool {
+        matches!(self.relation, Relation::StackedOn | Relation::StackedUnder)
+    }
+
+    /// The relation in words. One that has not landed is only a proposal.
+    pub fn phrase(&self) -> &'static str {
+        match self.relation {
+            Relation::Reverts => "reverts",
+            Relation::RevertedBy if self.is_on_main() => "reverted by",
+            Relation::RevertedBy if self.branches.is_empty() => "revert proposed in",
+            Relation::RevertedBy => "reverted on a release branch by",
+            Relation::Relands => "relands",
+            Relation::RelandedBy if self.is_on_main() => "relanded by",
+            Relation::RelandedBy => "reland proposed in",
+            Relation::Backports => "backports",
+            Relation::BackportedBy if self.commit.is_some() => "backported by",
+            Relation::BackportedBy => "backport proposed in",
+            Relation::StackedOn => "stacked on",
+            Relation::StackedUnder => "stacked under",
+        }
+    }
+}
+
+impl Change {
+    pub fn repo(&self) -> Option<&str> {
+        self.id.repo().or_else(|| self.records.iter().find_map(|record| record.repo.as_deref()))
+    }
+
+    pub fn commits(&self) -> impl Iterator<Item = &Record> {
+        self.records.iter().filter(|record| record.kind == Kind::Commit)
+    }
+
+    /// The commits on main or a release branch, oldest first. Without those, Phabricator's word.
+    pub fn landings(&self) -> Vec<(&CommitId, Vec<&str>, &Record)> {
+        let mut landings = Vec::new();
+        for record in self.commits() {
+            let branches: Vec<&str> = record
+                .branches
+                .iter()
+                .map(String::as_str)
+                .filter(|branch| tree::is_landing(branch))
+                .collect();
+            landings.extend(
+                record
+                    .commit
+                    .as_ref()
+                    .filter(|_| !branches.is_empty())
+                    .map(|commit| (commit, branches, record)),
+            );
+        }
+        if landings.is_empty() {
+            let closings = self.records.iter().filter(|record| record.did("closed"));
+            landings.extend(
+                closings.filter_map(|record| Some((record.commit.as_ref()?, vec!["main"], record))),
+            );
+        }
+        landings
+    }
+
+    pub fn is_on_main(&self) -> bool {
+        self.landings()
+            .iter()
+            .any(|(_, branches, _)| branches.iter().any(|branch| tree::is_main(branch)))
+    }
+
+    /// Every branch that a record of it was seen on.
+    pub fn branches(&self) -> BTreeSet<&str> {
+        let seen = self.records.iter().flat_map(|record| &record.branches).map(String::as_str);
+        seen.chain(self.is_on_main().then_some("main").filter(|_| self.commits().next().is_none()))
+            .collect()
+    }
+
+    /// The release branches that hold it, itself or through a backport.
+    pub fn releases(&self) -> BTreeSet<&str> {
+        let backported = self
+            .links_of(Relation::BackportedBy)
+            .flat_map(|link| &link.branches)
+            .map(String::as_str);
+        self.branches()
+            .into_iter()
+            .chain(backported)
+            .filter(|branch| tree::is_release(branch))
+            .collect()
+    }
+
+    pub fn links_of(&self, relation: Relation) -> impl Iterator<Item = &Link> {
+        self.links.iter().filter(move |link| link.relation == relation)
+    }
+
+    /// The top directories that it touches, or the subjects' tags if no path is known.
+    pub fn projects(&self) -> BTreeSet<&str> {
+        if self.paths.is_empty() {
+            return self
+                .records
+                .iter()
+                .flat_map(|record| &record.projects)
+                .map(String::as_str)
+                .collect();
+        }
+        let tops = self.paths.iter().filter_map(|path| Some(path.split_once('/')?.0));
+        tops.filter(|_| self.repo() == Some(LLVM)).collect()
+    }
+
+    /// Those other than the author who reviewed it, before or after it landed.
+    pub fn reviewers(&self) -> BTreeSet<&str> {
+        let is_review = |record: &&Record| match record.kind {
+            Kind::Review | Kind::Inline => !record.is_generated(),
+            Kind::Message => !matches!(self.id, ChangeId::Thread(_)) && !record.is_unrecognised,
+            _ => false,
+        };
+        let handles =
+            self.records.iter().filter(is_review).filter_map(|record| record.actor.handle());
+        handles
+            .filter(|&handle| {
+                Some(handle) != self.author.handle() && Some(handle) != self.author.name.as_deref()
+            })
+            .collect()
+    }
+
+    /// The latest list of the stack that it is in, top first.
+    pub fn stack(&self) -> &[u32] {
+        self.records
+            .iter()
+            .rev()
+            .map(|record| &record.stack[..])
+            .find(|stack| stack.len() > 1)
+            .unwrap_or_default()
+    }
+
+    /// The record whose text says what the change is for.
+    pub fn description(&self) -> Option<&Record> {
+        let is_summary =
+            |record: &&Record| record.bot.as_ref().is_some_and(|bot| bot.tool == Tool::Summary);
+        let opening = self.records.iter().find(|record| record.kind == Kind::Pr);
+        opening.or_else(|| self.commits().next()).or_else(|| self.records.iter().find(is_summary))
+    }
+
+    /// The record that best says what the change now does to each file.
+    pub fn latest_patch(&self) -> Option<&Record> {
+        let landed = self
+            .landings()
+            .into_iter()
+            .map(|(_, _, record)| record)
+            .rfind(|record| !record.paths.is_empty());
+        let mut patches = self
+            .records
+            .iter()
+            .filter(|record| record.kind != Kind::Inline && !record.paths.is_empty());
+        landed
+            .or_else(|| {
+                patches
+                    .clone()
+                    .rfind(|record| matches!(record.kind, Kind::Pr | Kind::Update | Kind::Commit))
+            })
+            .or_else(|| patches.next())
+    }
+
+    /// Lines added and removed, if a diff was mailed.
+    pub fn size(&self) -> Option<(u64, u64)> {
+        let patch = self.latest_diff()?;
+        let total = |count: fn(&crate::record::PathChange) -> u32| {
+            patch.paths.iter().map(|path| u64::from(count(path))).sum()
+        };
+        Some((total(|path| path.added), total(|path| path.removed)))
+    }
+
+    /// Like [`Self::latest_patch`], but one whose mail has the diff.
+    pub fn latest_diff(&self) -> Option<&Record> {
+        let with_diff = || self.records.iter().filter(|record| record.has_diff);
+        (self.latest_patch().filter(|record| record.has_diff))
+            .or_else(|| {
+                with_diff().rfind(|record| !record.is_generated() && record.kind != Kind::Message)
+            })
+            .or_else(|| with_diff().next())
+    }
+
+    pub fn bots(&self) -> impl Iterator<Item = (&Record, &Bot)> {
+        self.records.iter().filter_map(|record| Some((record, record.bot.as_deref()?)))
+    }
+
+    /// Failed if any bot reported a failure. Later passes are edits, which are never mailed.
+    pub fn bot_outcome(&self) -> Option<Outcome> {
+        self.bots()
+            .filter_map(|(_, bot)| bot.outcome)
+            .max_by_key(|&outcome| outcome == Outcome::Failed)
+    }
+
+    pub fn last_date(&self) -> Option<Timestamp> {
+        self.records.iter().rev().find_map(|record| record.date)
+    }
+
+    pub fn has(&self, wanted: Trait) -> bool {
+        let is_linked = |relation| self.links_of(relation).next().is_some();
+        match wanted {
+            Trait::Open => self.status == Some(Status::Open),
+            Trait::Closed => self.status == Some(Status::Closed),
+            Trait::Landed => {
+                matches!(self.status, Some(Status::Landed | Status::Reverted | Status::Relanded))
+            }
+            Trait::Reverted => self.status == Some(Status::Reverted),
+            Trait::Relanded => self.status == Some(Status::Relanded),
+            Trait::Backported => {
+                self.links_of(Relation::BackportedBy).any(|link| link.commit.is_some())
+            }
+            Trait::Reland => self.intent() == Intent::Reland || is_linked(Relation::Relands),
+            // A squashed series may tell of reverting its own commits, which no list has seen.
+            Trait::Revert => {
+                let undoes_known = self
+                    .links_of(Relation::Reverts)
+                    .any(|link| link.change.is_some() || link.pr.is_some());
+                let says_so = self.title.contains("Revert ") && is_linked(Relation::Reverts);
+                (self.intent() == Intent::Revert || undoes_known || says_so)
+                    && !self.has(Trait::Reland)
+            }
+            Trait::Backport => {
+                is_linked(Relation::Backports) || title::release_branch(&self.title).is_some()
+            }
+            Trait::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
+            Trait::Approved => self.records.iter().any(Record::approves),
+            Trait::Nfc => title::is_nfc(&self.title),
+        }
+    }
+
+    pub fn traits(&self) -> impl Iterator<Item = Trait> {
+        Trait::iter().filter(|&wanted| self.has(wanted))
+    }
+
+    pub(super) fn intent(&self) -> Intent {
+        if matches!(self.id, ChangeId::Thread(_)) { Intent::Plain } else { Intent::of(&self.title) }
+    }
+
+    /// Everyone whom the mail shows under two or more identifiers at once.
+    pub fn identities(&self) -> Vec<Person> {
+        let named =
+            self.records.iter().flat_map(|record| [Some(&record.actor), record.author.as_ref()]);
+        let mut people: Vec<Person> = named.flatten().cloned().collect();
+        // GitHub gives a squashed commit to the author of its pull request.
+        let is_merge = |record: &&Record| {
+            record.pr.is_some()
+                && record.pr == self.id.pr()
+                && record.branches.iter().any(|branch| tree::is_main(branch))
+        };
+        let by_person = self
+            .author
+            .login
+            .as_ref()
+            .filter(|login| !login.ends_with("bot") && !login.ends_with("[bot]"));
+        if let (Some(login), Some(merge)) = (by_person, self.commits().find(is_merge)) {
+            people.push(Person { login: Some(login.clone()), ..merge.actor.clone() });
+        }
+        people
+    }
+
+    /// The directories that say most about where it works: at most `most`, the busiest first.
+    pub fn main_directories(&self, most: usize) -> Vec<&str> {
+        let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+        for (directory, _) in self.paths.iter().filter_map(|path| path.rsplit_once('/')) {
+            *counts.entry(directory).or_default() += 1;
+        }
+        let mut directories: Vec<_> = counts.into_iter().collect();
+        directories.sort_by_key(|&(directory, count)| {
+            (tree::is_test(directory), std::cmp::Reverse(count))
+        });
+        directories.into_iter().take(most).map(|(directory, _)| directory).collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! What a change's own records say of it: title, author, paths and status.
+
+use std::collections::BTreeSet;
+
+use super::{Change, ChangeId, Status};
+use crate::mail::Person;
+use crate::record::{Kind, Record, title};
+
+pub(super) fn describe(id: ChangeId, records: Vec<Record>) -> Change {
+    // A guess at an inline comment's file comes from the other records, so it adds nothing.
+    let sure = records.iter().filter(|record| !super::locate::needs_guess(record));
+    let paths: BTreeSet<&str> = sure.flat_map(Record::touched).collect();
+    let mut change = Change {
+        title: current_title(&id, &records),
+        author: author(&id, &records),
+        paths: paths.into_iter().map(str::to_owned).collect(),
+        status: None,
+        links: Vec::new(),
+        id,
+        records,
+    };
+    change.status = own_status(&change);
+    change
+}
+
+fn is_review_event(record: &Record) -> bool {
+    !matches!(record.kind, Kind::Commit | Kind::Message | Kind::Run | Kind::Ref)
+}
+
+fn current_title(id: &ChangeId, records: &[Record]) -> String {
+    let Some(latest) = records.iter().rfind(|record| is_review_event(record)) else {
+        let first = records.iter().find(|record| record.kind == Kind::Commit).or(records.first());
+        let title = first.map_or("", |record| &record.title);
+        let own = title::split_number(title).filter(|&(_, number)| id.pr() == Some(number));
+        return own.map_or(title, |(title, _)| title).to_owned();
+    };
+    // Only mail with a patch can tell a title's own tag from the bridge's, or restore a cut title.
+    let is_fuller = |title: &str| {
+        let has_own_tag = title.strip_suffix(&latest.title).is_some_and(|tags| {
+            latest.projects.iter().any(|tag| tags.contains(&format!("[{tag}] ")))
+        });
+        has_own_tag
+            || latest
+                .title
+                .strip_suffix('…')
+                .is_some_and(|start| title.starts_with(start) && !title.ends_with('…'))
+    };
+    let fuller = records
+        .iter()
+        .rfind(|record| matches!(record.kind, Kind::Pr | Kind::Update) && is_fuller(&record.title));
+    fuller.unwrap_or(latest).title.clone()
+}
+
+fn author(id: &ChangeId, records: &[Record]) -> Person {
+    let actor_of =
+        |kind| records.iter().find(|record| record.kind == kind).map(|record| &record.actor);
+    let starter = || {
+        matches!(id, ChangeId::Thread(_) | ChangeId::Ref(_))
+            .then(|| records.first().map(|record| &record.actor))?
+    };
+    (actor_of(Kind::Pr))
+        .or_else(|| records.iter().find_map(|record| record.author.as_ref()))
+        .or_else(|| actor_of(Kind::Commit))
+        .or_else(|| actor_of(Kind::Update))
+        .or_else(starter)
+        .cloned()
+        .unwrap_or_default()
+}
+
+/// The status before any revert is taken into account.
+fn own_status(change: &Change) -> Option<Status> {
+    if !change.landings().is_empty() {
+        return Some(Status::Landed);
+    }
+    let is_review = matches!(change.id, ChangeId::Pr { .. } | ChangeId::Differential(_));
+    let mut events =
+        change.records.iter().filter(|record| is_review && record.kind != Kind::Commit);
+    events.clone().next()?;
+    let last_move = events.rfind(|record| {
+        ["closed", "abandoned", "reopened"].iter().any(|action| record.did(action))
+    });
+    Some(if last_move.is_some_and(|record| !record.did("reopened")) {
+        Status::Closed
+    } else {
+        Status::Open
+    })
+}

@@ -1,0 +1,250 @@
+//! Works stored mail into the index.
+//!
+//! It loads the changes that a batch can affect, weaves their records together with the new ones,
+//! and writes what came out different. So the result cannot depend on how mail was batched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::change::locate::{self, Candidates};
+use crate::change::merge::{self, Reading};
+use crate::change::{self, Change, ChangeId, Key, Keys};
+use crate::limits::MIB;
+use crate::mail::MessageId;
+use crate::record::{Body, Parsed, Record};
+use crate::search::index::{self, Progress, Reader, Snapshot};
+use crate::store::Store;
+
+/// How much mail goes into one commit.
+pub(super) const BATCH_BYTES: usize = 40 * MIB;
+
+pub(super) struct Indexer {
+    reader: Reader,
+    snapshot: Arc<Snapshot>,
+    /// Opened when there is something to write.
+    writer: Option<index::Writer>,
+    store: Store,
+}
+
+/// Bodies by record id.
+type Bodies = HashMap<String, Body>;
+
+impl Indexer {
+    pub fn open(generation: &Path, store: Store) -> Result<Self> {
+        let mut reader = Reader::open(generation)?;
+        Ok(Self { snapshot: reader.snapshot()?, reader, writer: None, store })
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.snapshot.progress
+    }
+
+    pub fn close(self) -> Result<()> {
+        self.writer.map_or(Ok(()), index::Writer::close)
+    }
+
+    /// Indexes the copies that follow the cursor, and commits.
+    pub fn add(&mut self, readings: Vec<Reading>) -> Result<()> {
+        let Some(cursor) = readings.iter().map(|reading| reading.arrival).max() else {
+            return Ok(());
+        };
+        let old = self.affected_by(&readings)?;
+        let old_records = || old.iter().flat_map(|(change, _)| &change.records);
+
+        let messages: HashSet<MessageId> = readings.iter().map(|reading| reading.message).collect();
+        let known: HashSet<MessageId> =
+            old_records().flat_map(|record| &record.sources).map(|source| source.message).collect();
+        let (kept, merged) = self.merge_with(old_records(), readings, &messages)?;
+        let mut bodies = Bodies::default();
+        let fresh = merged.into_iter().map(|(id, Parsed { record, body })| {
+            bodies.insert(id, body);
+            record
+        });
+        let mut changes = change::weave(kept.into_iter().cloned().chain(fresh).collect());
+        let before: HashMap<&ChangeId, (&Change, u32)> =
+            old.iter().map(|(change, number)| (&change.id, (change, *number))).collect();
+        self.locate_inline_comments(&mut changes, &before, &bodies)?;
+
+        let mut writer = match self.writer.take() {
+            Some(writer) => writer,
+            None => index::Writer::open(self.reader.folder(), self.progress())?,
+        };
+        self.write(&mut writer, &changes, &before, bodies)?;
+        writer.progress.cursor = cursor;
+        writer.progress.messages += messages.difference(&known).count() as u64;
+        writer.commit()?;
+        self.writer = Some(writer);
+        self.snapshot = self.reader.snapshot()?;
+        Ok(())
+    }
+
+    /// The changes that new records touch, those that they touch in turn, and their numbers.
+    fn affected_by(&self, readings: &[Reading]) -> Result<Vec<(Change, u32)>> {
+        let mut affected = Vec::new();
+        if self.snapshot.progress.messages == 0 {
+            return Ok(affected);
+        }
+        let mut keys = Keys::of(
+            readings.iter().flat_map(|reading| &reading.records).map(|parsed| &parsed.record),
+        );
+        keys.mentions.extend(readings.iter().map(|reading| Key::from(reading.message)));
+        let (mut loaded, mut asked_names, mut asked_mentions) =
+            (HashSet::default(), HashSet::default(), HashSet::default());
+        loop {
+            keys.names.retain(|&key| asked_names.insert(key));
+            keys.mentions.retain(|&key| asked_mentions.insert(key));
+            let mut addresses =
+                [self.snapshot.named(&keys.mentions)?, self.snapshot.mentioning(&keys.names)?]
+                    .concat();
+            addresses.retain(|&address| loaded.insert(address));
+            if addresses.is_empty() {
+                return Ok(affected);
+            }
+            addresses.sort_unstable();
+            let start = affected.len();
+            for address in addresses {
+                affected
+                    .push((self.snapshot.change_at(address)?, self.snapshot.number_at(address)));
+            }
+            keys = Keys::of(affected[start..].iter().flat_map(|(change, _)| &change.records));
+        }
+    }
+
+    /// The old records that stay as they are, and the new and the changed ones with their bodies.
+    ///
+    /// A record that new mail repeats, or whose message has a new copy, is merged again from all
+    /// its mail.
+    fn merge_with<'a>(
+        &mut self,
+        old: impl Iterator<Item = &'a Record>,
+        mut readings: Vec<Reading>,
+        messages: &HashSet<MessageId>,
+    ) -> Result<(Vec<&'a Record>, BTreeMap<String, Parsed>)> {
+        let mut wanted: HashSet<String> = readings
+            .iter()
+            .flat_map(|reading| &reading.records)
+            .map(|parsed| parsed.record.id.clone())
+            .collect();
+        let is_stale = |record: &&Record| {
+            wanted.contains(&record.id)
+                || record.sources.iter().any(|source| messages.contains(&source.message))
+        };
+        let (stale, kept): (Vec<&Record>, Vec<&Record>) = old.partition(is_stale);
+        wanted.extend(stale.iter().map(|record| record.id.clone()));
+        let copies =
+            stale.iter().flat_map(|record| &record.sources).flat_map(|source| &source.copies);
+        readings.extend(self.read(copies.copied().collect())?);
+        let mut merged = merge::merge(readings);
+        // A push that was read again for one commit also gave its others, which have not changed.
+        merged.retain(|id, _| wanted.contains(id));
+        Ok((kept, merged))
+    }
+
+    fn read(&mut self, arrivals: BTreeSet<u64>) -> Result<Vec<Reading>> {
+        let mut copies = Vec::new();
+        for arrival in arrivals {
+            copies.extend(self.store.read(arrival)?.map(|raw| (arrival, raw)));
+        }
+        Ok(copies.into_par_iter().map(|(arrival, raw)| Reading::of(&raw, arrival)).collect())
+    }
+
+    /// The bodies of those `records` that are not `at_hand`.
+    fn bodies_of<'a>(
+        &mut self,
+        records: impl Iterator<Item = &'a Record>,
+        at_hand: &Bodies,
+    ) -> Result<Bodies> {
+        let missing = records.filter(|record| !at_hand.contains_key(&record.id));
+        let wanted: HashSet<(u64, &str)> =
+            missing.filter_map(|record| Some((record.parsed_copy()?, &*record.id))).collect();
+        let mut bodies = Bodies::default();
+        for reading in self.read(wanted.iter().map(|&(arrival, _)| arrival).collect())? {
+            let found = reading
+                .records
+                .into_iter()
+                .filter(|parsed| wanted.contains(&(reading.arrival, &*parsed.record.id)));
+            bodies.extend(found.map(|parsed| (parsed.record.id, parsed.body)));
+        }
+        Ok(bodies)
+    }
+
+    fn locate_inline_comments(
+        &mut self,
+        changes: &mut [Change],
+        before: &HashMap<&ChangeId, (&Change, u32)>,
+        bodies: &Bodies,
+    ) -> Result<()> {
+        fn clues(change: &Change) -> impl Iterator<Item = &Record> {
+            change.records.iter().filter(|record| record.has_diff || locate::needs_guess(record))
+        }
+        for change in
+            changes.iter_mut().filter(|change| change.records.iter().any(locate::needs_guess))
+        {
+            let old = before.get(&change.id).into_iter().flat_map(|(old, _)| clues(old));
+            let is_unchanged =
+                clues(change).map(|record| &record.id).eq(old.map(|record| &record.id));
+            if is_unchanged && !clues(change).any(|record| bodies.contains_key(&record.id)) {
+                continue;
+            }
+            let loaded = self.bodies_of(clues(change), bodies)?;
+            let body = |record: &Record| bodies.get(&record.id).or_else(|| loaded.get(&record.id));
+            let candidates = Candidates::new(clues(change).filter_map(body).flat_map(Body::files));
+            for record in change.records.iter_mut().filter(|record| locate::needs_guess(record)) {
+                record.paths =
+                    Vec::from_iter(body(record).and_then(|body| candidates.locate(&body.hunk)));
+            }
+        }
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        writer: &mut index::Writer,
+        changes: &[Change],
+        before: &HashMap<&ChangeId, (&Change, u32)>,
+        mut bodies: Bodies,
+    ) -> Result<()> {
+        let mut outdated_changes = before.clone();
+        let mut outdated_records: HashMap<&str, (&Record, u32)> = before
+            .values()
+            .flat_map(|&(change, number)| {
+                change.records.iter().map(move |record| (&*record.id, (record, number)))
+            })
+            .collect();
+        let (mut new_changes, mut new_records) = (Vec::new(), Vec::new());
+        for change in changes {
+            let old = before.get(&change.id);
+            let number = old.map_or_else(|| writer.new_change_number(), |&(_, number)| number);
+            if old.is_some_and(|&(old, _)| old == change) {
+                outdated_changes.remove(&change.id);
+            } else {
+                new_changes.push((change, number));
+            }
+            for record in &change.records {
+                if outdated_records.get(&*record.id) == Some(&(record, number)) {
+                    outdated_records.remove(&*record.id);
+                } else {
+                    new_records.push((record, number));
+                }
+            }
+        }
+        // A deletion applies only to what was added before it.
+        outdated_changes.keys().for_each(|id| writer.remove_change(id));
+        outdated_records.values().for_each(|(record, _)| writer.remove_record(record));
+
+        let loaded = self.bodies_of(new_records.iter().map(|&(record, _)| record), &bodies)?;
+        bodies.extend(loaded);
+        let empty = Body::default();
+        let with_bodies: Vec<_> = new_records
+            .iter()
+            .map(|&(record, number)| (record, bodies.get(&record.id).unwrap_or(&empty), number))
+            .collect();
+        writer.add_records(&with_bodies, &self.snapshot)?;
+        writer.add_changes(&new_changes)
+    }
+}

@@ -1,0 +1,107 @@
+//! Finds a change or a message by any of its names.
+
+use anyhow::Result;
+
+use super::View;
+use crate::change::{Change, ChangeId, Key};
+use crate::mail::MessageId;
+use crate::record::{CommitId, Kind, LLVM, Reference, Sha, Source};
+use crate::search::query::Filter;
+use crate::search::{Grouping, Query};
+use crate::text;
+
+impl View<'_> {
+    /// The changes that `name` can mean: a number, a sha, a URL, a public id or a `Message-ID`.
+    ///
+    /// A short sha or a push may mean several. An id that a change has since absorbed means that change.
+    pub fn resolve(&self, name: &str) -> Result<Vec<Change>> {
+        let name = name.trim();
+        let references = [
+            text::number(name).map(Reference::pr),
+            Reference::parse(name),
+            Sha::parse(name).map(|sha| Reference::Commit(CommitId::Git(sha))),
+        ];
+        let repo = name.split_once('@').map(|(repo, _)| repo).filter(|repo| !repo.contains("://"));
+        for reference in references.iter().flatten() {
+            let found = self.named(reference, repo)?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        let hash = name
+            .strip_prefix("thread-")
+            .or(name.strip_prefix("ref-"))
+            .unwrap_or_else(|| text::head(name, 16));
+        let header_id = name.trim_start_matches("id:").trim_matches(['<', '>']);
+        self.going_by(
+            &[Key::header_id(header_id)]
+                .into_iter()
+                .chain(hash.parse::<MessageId>().map(Key::from))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// `repo` narrows a reference that names none.
+    pub fn named(&self, reference: &Reference, repo: Option<&str>) -> Result<Vec<Change>> {
+        let mut found = self.going_by(&[Key::of(reference, repo.unwrap_or(LLVM))])?;
+        match reference {
+            Reference::Pr { number, repo: named } => {
+                found.retain(|change| change.id.pr() == Some(*number));
+                if found.is_empty() && named.is_none() && repo.is_none() {
+                    found = self.all_with(Filter::number(*number))?;
+                }
+            }
+            Reference::Differential(number) => {
+                let own =
+                    found.iter().position(|change| change.id == ChangeId::Differential(*number));
+                found = own.map(|at| vec![found.swap_remove(at)]).unwrap_or(found);
+            }
+            Reference::Commit(wanted) => {
+                let holds = |change: &Change| {
+                    let mut commits = change
+                        .records
+                        .iter()
+                        .filter(|record| record.kind != Kind::Message)
+                        .filter_map(|record| record.commit.as_ref());
+                    commits.any(|commit| commit.agrees_with(wanted))
+                };
+                found.retain(holds);
+                // It may be a commit of a pull request's series, or only the subject of a reply.
+                if found.is_empty() {
+                    found = self.all_with(Filter::Commit(wanted.clone()))?;
+                }
+                found.retain(|change| {
+                    repo.is_none_or(|repo| {
+                        change.repo().is_some_and(|own| own.eq_ignore_ascii_case(repo))
+                    })
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    /// A message, and the changes that have records from it.
+    pub fn message(&self, id: MessageId) -> Result<Option<(Source, Vec<Change>)>> {
+        let changes = self.going_by(&[id.into()])?;
+        let mut sources =
+            changes.iter().flat_map(|change| &change.records).flat_map(|record| &record.sources);
+        Ok(sources.find(|source| source.message == id).cloned().map(|source| (source, changes)))
+    }
+
+    fn going_by(&self, keys: &[Key]) -> Result<Vec<Change>> {
+        let mut changes = self
+            .index
+            .named(keys)?
+            .into_iter()
+            .map(|address| self.index.change_at(address))
+            .collect::<Result<Vec<_>>>()?;
+        changes.sort_by(|a, b| a.id.cmp(&b.id));
+        changes.dedup_by(|a, b| a.id == b.id);
+        Ok(changes)
+    }
+
+    fn all_with(&self, filter: Filter) -> Result<Vec<Change>> {
+        let matches = self.index.find(&Query::of(filter), Grouping::Changes)?;
+        matches.nearest(None, 20).into_iter().map(|number| self.index.change(number)).collect()
+    }
+}

@@ -1,0 +1,82 @@
+//! What an archive holds, and how fresh it is.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::View;
+use crate::search::query::Filter;
+use crate::search::{Grouping, Query};
+use crate::store;
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+pub struct Status {
+    /// The version of the on-disk format.
+    pub format: usize,
+    pub messages: u64,
+    /// A message that came by several routes has several copies.
+    pub copies: usize,
+    pub records: usize,
+    pub changes: usize,
+    /// Messages that fit no known format and are not plainly a person's reply.
+    pub unrecognised: usize,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub first_date: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_date: Option<Timestamp>,
+    pub lists: Vec<ListStatus>,
+}
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+pub struct ListStatus {
+    pub name: String,
+    pub records: usize,
+    /// The date of its latest mail.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_date: Option<Timestamp>,
+}
+
+impl View<'_> {
+    pub fn status(&self) -> Result<Status> {
+        let everything = self.index.find(&Query::everything(), Grouping::Records)?;
+        let (first_date, last_date) = everything.period().unzip();
+        Ok(Status {
+            format: store::FORMAT,
+            messages: self.index.progress.messages,
+            copies: self.archive.with_store(|store| store.count())?,
+            records: everything.count(),
+            changes: self.index.changes()?.len(),
+            unrecognised: self
+                .index
+                .find(&Query::of(Filter::unrecognised()), Grouping::Records)?
+                .count(),
+            first_date,
+            last_date,
+            lists: self.lists()?,
+        })
+    }
+
+    /// The lists by name.
+    pub fn lists(&self) -> Result<Vec<ListStatus>> {
+        let describe = |name: String| {
+            let matches = self.index.find(&Query::of(Filter::list(&name)), Grouping::Records)?;
+            Ok(ListStatus {
+                name,
+                records: matches.count(),
+                last_date: matches.period().map(|(_, last)| last),
+            })
+        };
+        self.index.lists()?.into_iter().map(describe).collect()
+    }
+
+    /// A sentence on the dates that the archive covers, for when a search finds nothing.
+    pub fn coverage(&self) -> Result<String> {
+        Ok(match self.index.find(&Query::everything(), Grouping::Records)?.period() {
+            Some((first, last)) => {
+                format!("The archive covers {} to {}.", first.strftime("%F"), last.strftime("%F"))
+            }
+            None if self.index.progress.messages == 0 => "The archive is empty.".to_owned(),
+            None => "The archive has only undated mail.".to_owned(),
+        })
+    }
+}

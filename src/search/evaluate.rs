@@ -1,0 +1,383 @@
+//! Runs a query: which records match, and how well.
+//!
+//! A term gives a set of records or a set of changes. They are combined as bit sets, and cross from
+//! one kind to the other through each record's change number.
+
+use anyhow::Result;
+use fixedbitset::FixedBitSet;
+
+use super::attribute::Attribute;
+use super::index::{Snapshot, Text};
+use super::query::{Filter, NamePattern, Node, Query, Role, Scope};
+use super::words::{self, Pattern};
+use crate::record::Kind;
+
+/// Whether results are changes or single records. It decides what a negation excludes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Grouping {
+    #[default]
+    Changes,
+    Records,
+}
+
+pub struct Matches<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) grouping: Grouping,
+    /// By address.
+    pub(super) records: FixedBitSet,
+    pub(super) scores: Scores,
+}
+
+/// A record's relevance is its own score plus its change's. Empty until a word is met.
+#[derive(Default)]
+pub(super) struct Scores {
+    of_record: Vec<u16>,
+    of_change: Vec<u16>,
+}
+
+impl Scores {
+    pub fn get(&self, address: usize, change: usize) -> u16 {
+        self.of_record
+            .get(address)
+            .unwrap_or(&0)
+            .saturating_add(*self.of_change.get(change).unwrap_or(&0))
+    }
+}
+
+/// What a change gains by being the very one that a number or sha names.
+const NAMED_WEIGHT: u16 = 1000;
+
+/// What a word counts for in each place: as part of an identifier, and as a whole one.
+fn weights(text: Text) -> (u8, u8) {
+    match text {
+        Text::Title => (100, 160),
+        Text::Prose => (30, 44),
+        Text::Added | Text::Removed | Text::Function | Text::File => (10, 16),
+        Text::Context | Text::Hunk => (4, 6),
+        Text::Quoted | Text::Log => (1, 2),
+    }
+}
+
+impl Snapshot {
+    pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
+        let mut evaluator = Evaluator { snapshot: self, grouping, scores: Scores::default() };
+        let found = evaluator.node(&query.root, true)?;
+        if let Some(phrase) = query.as_phrase() {
+            evaluator.words(Scope::Title, &phrase, true)?;
+        }
+        Ok(Matches {
+            snapshot: self,
+            grouping,
+            records: evaluator.records(found)?,
+            scores: evaluator.scores,
+        })
+    }
+}
+
+impl Matches<'_> {
+    pub fn count(&self) -> usize {
+        match self.grouping {
+            Grouping::Records => self.records.count_ones(..),
+            Grouping::Changes => changes_of(self.snapshot, &self.records).count_ones(..),
+        }
+    }
+}
+
+fn changes_of(snapshot: &Snapshot, docs: &FixedBitSet) -> FixedBitSet {
+    let mut changes = FixedBitSet::with_capacity(snapshot.progress.change_numbers as usize);
+    snapshot.each_number(docs, |_, number| changes.insert(number));
+    changes
+}
+
+enum Set {
+    /// By address.
+    Records(FixedBitSet),
+    /// By dense number. It stands for all their records.
+    Changes(FixedBitSet),
+}
+
+/// The best weight of each member of a set.
+struct Weighted {
+    members: FixedBitSet,
+    weights: Vec<u8>,
+}
+
+impl Weighted {
+    fn new(size: usize) -> Self {
+        Self { members: FixedBitSet::with_capacity(size), weights: vec![0; size] }
+    }
+
+    fn raise(&mut self, member: usize, weight: u8) {
+        self.members.insert(member);
+        self.weights[member] = self.weights[member].max(weight);
+    }
+
+    fn add_to(&self, scores: &mut Vec<u16>) {
+        scores.resize(self.weights.len(), 0);
+        self.members.ones().for_each(|member| {
+            scores[member] = scores[member].saturating_add(self.weights[member].into())
+        });
+    }
+}
+
+struct Evaluator<'a> {
+    snapshot: &'a Snapshot,
+    grouping: Grouping,
+    scores: Scores,
+}
+
+impl Evaluator<'_> {
+    fn no_changes(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.snapshot.progress.change_numbers as usize)
+    }
+
+    fn records(&self, set: Set) -> Result<FixedBitSet> {
+        Ok(match set {
+            Set::Records(records) => records,
+            Set::Changes(changes) => self.within(self.snapshot.records()?, &changes),
+        })
+    }
+
+    fn changes(&self, set: Set) -> FixedBitSet {
+        match set {
+            Set::Records(records) => changes_of(self.snapshot, &records),
+            Set::Changes(changes) => changes,
+        }
+    }
+
+    /// Those of `records` that belong to `changes`.
+    fn within(&self, records: &FixedBitSet, changes: &FixedBitSet) -> FixedBitSet {
+        if changes.is_full() {
+            return records.clone();
+        }
+        let mut kept = FixedBitSet::with_capacity(self.snapshot.docs);
+        if !changes.is_clear() {
+            self.snapshot.each_number(records, |address, number| {
+                if changes.contains(number) {
+                    kept.insert(address);
+                }
+            });
+        }
+        kept
+    }
+
+    fn both(&self, a: Set, b: Set) -> Set {
+        match (a, b) {
+            (Set::Records(a), Set::Records(b)) => Set::Records(&a & &b),
+            (Set::Changes(a), Set::Changes(b)) => Set::Changes(&a & &b),
+            (Set::Records(records), Set::Changes(changes))
+            | (Set::Changes(changes), Set::Records(records)) => {
+                Set::Records(self.within(&records, &changes))
+            }
+        }
+    }
+
+    fn either(&self, a: Set, b: Set) -> Result<Set> {
+        Ok(match (a, b) {
+            (Set::Changes(a), Set::Changes(b)) => Set::Changes(&a | &b),
+            (a, b) => Set::Records(&self.records(a)? | &self.records(b)?),
+        })
+    }
+
+    /// `counts` is false under a negation, where matching earns nothing.
+    fn node(&mut self, node: &Node, counts: bool) -> Result<Set> {
+        match node {
+            Node::All(nodes) => {
+                let mut all = self.no_changes();
+                all.insert_range(..);
+                nodes.iter().try_fold(Set::Changes(all), |set, node| {
+                    self.node(node, counts).map(|next| self.both(set, next))
+                })
+            }
+            Node::Any(nodes) => {
+                nodes.iter().try_fold(Set::Changes(self.no_changes()), |set, node| {
+                    let next = self.node(node, counts)?;
+                    self.either(set, next)
+                })
+            }
+            Node::Not(inner) => Ok(match self.node(inner, false)? {
+                Set::Records(records)
+                    if self.grouping == Grouping::Records || inner.is_about_the_record() =>
+                {
+                    Set::Records(self.snapshot.records()? ^ &records)
+                }
+                set => {
+                    let mut changes = self.changes(set);
+                    changes.toggle_range(..);
+                    Set::Changes(changes)
+                }
+            }),
+            Node::Words(scope, pattern) => self.words(*scope, pattern, counts),
+            Node::Filter(filter) => self.filter(filter),
+            Node::Named(filter) => {
+                let found = self.filter(filter)?;
+                let changes = self.changes(found);
+                self.scores.of_change.resize(changes.len(), 0);
+                for number in changes.ones().filter(|_| counts) {
+                    self.scores.of_change[number] =
+                        self.scores.of_change[number].saturating_add(NAMED_WEIGHT);
+                }
+                Ok(Set::Changes(changes))
+            }
+        }
+    }
+
+    fn words(&mut self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
+        let Snapshot { segments, docs, progress, .. } = self.snapshot;
+        let mut records = Weighted::new(*docs);
+        let mut changes = Weighted::new(progress.change_numbers as usize);
+        let mut diffs = Weighted::new(progress.diff_numbers as usize);
+        for (segment, &text) in segments
+            .iter()
+            .flat_map(|segment| scope.texts().iter().map(move |text| (segment, text)))
+        {
+            let (of_part, of_whole) = weights(text);
+            words::find_in_index(
+                pattern,
+                &*segment.text(text)?,
+                segment.len(),
+                |doc, is_whole| {
+                    let Some(address) = segment.address(doc) else { return };
+                    let weight = if is_whole { of_whole } else { of_part };
+                    match text {
+                        Text::Title => {
+                            changes.raise(segment.numbers()[doc as usize] as usize, weight)
+                        }
+                        _ if text.is_of_diff() => {
+                            diffs.raise(segment.numbers()[doc as usize] as usize, weight)
+                        }
+                        _ => records.raise(address, weight),
+                    }
+                },
+            )?;
+        }
+        if let (Some(least), Some(greatest)) = (diffs.members.minimum(), diffs.members.maximum()) {
+            for segment in segments {
+                let (numbers, carriers) = segment.carried(least, greatest);
+                for (row, &diff) in numbers
+                    .iter()
+                    .enumerate()
+                    .filter(|&(_, &diff)| diffs.members.contains(diff as usize))
+                {
+                    if let Some(address) = segment.address(carriers[row]) {
+                        records.raise(address, diffs.weights[diff as usize]);
+                    }
+                }
+            }
+        }
+        if counts {
+            records.add_to(&mut self.scores.of_record);
+            changes.add_to(&mut self.scores.of_change);
+        }
+        if scope == Scope::Title {
+            return Ok(Set::Changes(changes.members));
+        }
+        self.either(Set::Records(records.members), Set::Changes(changes.members))
+    }
+
+    fn set_of(&self, attribute: Attribute, docs: FixedBitSet) -> Set {
+        if attribute.is_of_change() {
+            Set::Changes(changes_of(self.snapshot, &docs))
+        } else {
+            Set::Records(docs)
+        }
+    }
+
+    fn exactly(&self, attribute: Attribute, value: &str) -> Result<FixedBitSet> {
+        self.snapshot.with_term(&attribute.exact(value), |_| true)
+    }
+
+    fn filter(&self, filter: &Filter) -> Result<Set> {
+        let snapshot = self.snapshot;
+        Ok(match filter {
+            Filter::Value(attribute, NamePattern::Exact(value)) => {
+                self.set_of(*attribute, self.exactly(*attribute, value)?)
+            }
+            Filter::Value(attribute, pattern) => self.set_of(
+                *attribute,
+                snapshot.with_term(&attribute.starting(""), |value| pattern.matches(value))?,
+            ),
+            Filter::Person(role, typed) => self.person(*role, typed)?,
+            Filter::Path(pattern) => self.own_or_inherited(
+                self.with_path(pattern)?,
+                &self.exactly(Attribute::Pathless, "")?,
+            ),
+            Filter::Commit(commit) => {
+                let id = commit.to_string();
+                let prefix = if commit.sha().is_some() {
+                    Attribute::Commit.starting(&id)
+                } else {
+                    Attribute::Commit.exact(&id)
+                };
+                let others =
+                    snapshot.records()? ^ &self.exactly(Attribute::Kind, Kind::Commit.name())?;
+                self.own_or_inherited(snapshot.with_term(&prefix, |_| true)?, &others)
+            }
+            Filter::Date(range) => {
+                let mut dated = FixedBitSet::with_capacity(snapshot.docs);
+                let range = range.start.as_second().max(1).unsigned_abs()
+                    ..range.end.as_second().max(1).unsigned_abs();
+                for segment in
+                    snapshot.segments.iter().filter(|segment| segment.last_date() >= range.start)
+                {
+                    let inside =
+                        segment.dates().iter().enumerate().filter(|(_, date)| range.contains(date));
+                    inside.for_each(|(doc, _)| dated.insert(segment.base + doc));
+                }
+                Set::Records(&dated & snapshot.records()?)
+            }
+            Filter::NewsAfter(cursor) => {
+                let mut fresh = FixedBitSet::with_capacity(snapshot.docs);
+                for segment in
+                    snapshot.segments.iter().filter(|segment| segment.news().max_value() > *cursor)
+                {
+                    let mut docs = Vec::new();
+                    segment.news().get_row_ids_for_value_range(
+                        cursor + 1..=u64::MAX,
+                        0..segment.len() as u32,
+                        &mut docs,
+                    );
+                    fresh.extend(docs.into_iter().filter_map(|doc| segment.address(doc)));
+                }
+                Set::Records(fresh)
+            }
+        })
+    }
+
+    /// `own`, and those of `heirs` that share a change with one of them.
+    fn own_or_inherited(&self, own: FixedBitSet, heirs: &FixedBitSet) -> Set {
+        Set::Records(&self.within(heirs, &changes_of(self.snapshot, &own)) | &own)
+    }
+
+    fn person(&self, role: Role, typed: &str) -> Result<Set> {
+        let (handle, address) = role.attributes();
+        let mut docs = FixedBitSet::with_capacity(self.snapshot.docs);
+        for known in self.snapshot.people()?.handles(typed) {
+            docs.union_with(&self.exactly(handle, known)?);
+        }
+        if let Some(address) = address {
+            docs.union_with(&self.exactly(address, typed)?);
+        }
+        Ok(self.set_of(handle, docs))
+    }
+
+    fn with_path(&self, pattern: &NamePattern) -> Result<FixedBitSet> {
+        let NamePattern::Exact(path) = pattern else {
+            return self
+                .snapshot
+                .with_term(&Attribute::File.starting(""), |file| pattern.matches_path(file));
+        };
+        let find = |attribute: Attribute, is_wanted: &dyn Fn(&str) -> bool| {
+            self.snapshot.with_term(&attribute.exact(path), is_wanted)
+        };
+        let is_it = |found: &str| found.eq_ignore_ascii_case(path);
+        let rooted = &find(Attribute::File, &|file| !path.contains('/') || is_it(file))?
+            | &find(Attribute::Directory, &is_it)?;
+        if !rooted.is_clear() {
+            return Ok(rooted);
+        }
+        let tail = format!("/{}", path.to_lowercase());
+        let ends_so = |found: &str| found.to_lowercase().ends_with(&tail);
+        Ok(&find(Attribute::File, &ends_so)? | &find(Attribute::Directory, &ends_so)?)
+    }
+}

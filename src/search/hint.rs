@@ -1,0 +1,99 @@
+//! Helps someone who is typing a value, or whose value found nothing.
+
+use anyhow::Result;
+use strum::IntoEnumIterator;
+
+use super::attribute::Attribute;
+use super::query::{self, Filter, NamePattern, Query};
+use super::{Facet, Snapshot};
+
+impl Snapshot {
+    /// For each value in `query` that the archive has never seen, a sentence that says so.
+    pub fn hints(&self, query: &Query) -> Result<Vec<String>> {
+        let mut hints = Vec::new();
+        for filter in query.required_filters() {
+            let (qualifier, typed) = match filter {
+                Filter::Value(attribute, NamePattern::Exact(value) | NamePattern::Test(value)) => {
+                    let Some(facet) = Facet::iter().find(|facet| facet.attribute() == *attribute)
+                    else {
+                        continue;
+                    };
+                    (facet.qualifier(), value)
+                }
+                Filter::Person(role, typed) => (role.qualifier(), typed),
+                Filter::Path(NamePattern::Exact(path)) => ("path", path),
+                _ => continue,
+            };
+            if !query::fixed_values(qualifier).is_empty()
+                || self.find(&Query::of(filter.clone()), Default::default())?.count() > 0
+            {
+                continue;
+            }
+            let mut hint = format!("Nothing in the archive has {}.", query::term(qualifier, typed));
+            let known = self.known_values(qualifier, true)?;
+            let containing = known
+                .iter()
+                .map(String::as_str)
+                .find(|value| value.to_lowercase().contains(&typed.to_lowercase()));
+            if let Some(nearest) =
+                containing.or_else(|| query::nearest(typed, known.iter().map(String::as_str)))
+            {
+                hint += &format!(" Did you mean {}?", query::term(qualifier, nearest));
+            }
+            hints.push(hint);
+        }
+        Ok(hints)
+    }
+
+    /// Ways to finish the last term of a query, the most useful first.
+    pub fn completions(&self, typed: &str, most: usize) -> Result<Vec<String>> {
+        let Some((qualifier, start)) = typed.split_once(':') else {
+            let qualifiers = query::QUALIFIERS
+                .iter()
+                .filter(|qualifier| !typed.is_empty() && qualifier.starts_with(typed));
+            return Ok(qualifiers.map(|qualifier| format!("{qualifier}:")).collect());
+        };
+        let start = start.trim_start_matches('"').to_lowercase();
+        let mut values: Vec<String> =
+            query::fixed_values(qualifier).into_iter().map(str::to_owned).collect();
+        if values.is_empty() {
+            values = self.known_values(qualifier, false)?;
+        }
+        let fits = |value: &&String| {
+            let value = value.to_lowercase();
+            match value.strip_prefix(&start) {
+                Some(rest) => qualifier != "path" || !rest.contains('/'),
+                None => qualifier == "test" && value.contains(&start),
+            }
+        };
+        Ok(values
+            .iter()
+            .filter(fits)
+            .take(most)
+            .map(|value| query::term(qualifier, value))
+            .collect())
+    }
+
+    /// The most frequent first. Addresses are left out, since pages show these.
+    fn known_values(&self, qualifier: &str, with_files: bool) -> Result<Vec<String>> {
+        let attribute =
+            Facet::iter().find(|facet| facet.qualifier() == qualifier).map(Facet::attribute);
+        let Some(attribute) = attribute.or((qualifier == "by").then_some(Attribute::By)) else {
+            return Ok(Vec::new());
+        };
+        let mut values = self.values(attribute, "")?;
+        if with_files && attribute == Attribute::Directory {
+            let files = self.values(Attribute::File, "")?;
+            let basenames =
+                files.keys().filter_map(|file| Some((file.rsplit('/').next()?.to_owned(), 0)));
+            values.extend(basenames.collect::<Vec<_>>().into_iter().chain(files));
+        }
+        if matches!(attribute, Attribute::Author | Attribute::By | Attribute::Reviewer) {
+            values.retain(|handle, _| !handle.contains('@'));
+            self.people()?.names().for_each(|name| _ = values.entry(name.to_owned()).or_default());
+        }
+        let mut values: Vec<_> = values.into_iter().collect();
+        values.sort_unstable_by(|(a, a_count), (b, b_count)| (b_count, a).cmp(&(a_count, b)));
+        Ok(values.into_iter().map(|(value, _)| value).collect())
+    }
+}

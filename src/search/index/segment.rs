@@ -1,0 +1,149 @@
+//! One segment of a snapshot, with its columns unpacked into arrays as they are needed.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use tantivy::columnar::{Column, ColumnValues};
+use tantivy::store::StoreReader;
+use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument};
+
+use super::schema::FIELDS;
+use super::{Text, get_or_try};
+use crate::search::facet::{FacetTable, Vocabulary};
+
+pub struct Segment {
+    /// The address of its first document.
+    pub base: usize,
+    pub(super) reader: SegmentReader,
+    content: Arc<Content>,
+}
+
+/// What stays the same while a segment's documents are deleted. Columns are unpacked on first use.
+struct Content {
+    store: StoreReader,
+    ids: Arc<dyn ColumnValues<u64>>,
+    number_column: Arc<dyn ColumnValues<u64>>,
+    date_column: Arc<dyn ColumnValues<u64>>,
+    news: Arc<dyn ColumnValues<u64>>,
+    diff_column: Option<Column<u64>>,
+    numbers: OnceLock<Vec<u32>>,
+    dates: OnceLock<Vec<u64>>,
+    carried: OnceLock<(Vec<u32>, Vec<DocId>)>,
+    facets: OnceLock<FacetTable>,
+}
+
+impl Segment {
+    pub(super) fn open(
+        index: &Index,
+        meta: &SegmentMeta,
+        base: usize,
+        same: Option<&Self>,
+    ) -> Result<Self> {
+        let reader = match same.filter(|same| same.reader.delete_opstamp() == meta.delete_opstamp())
+        {
+            Some(same) => same.reader.clone(),
+            None => SegmentReader::open(&index.segment(meta.clone()))?,
+        };
+        let content = match same {
+            Some(same) => Arc::clone(&same.content),
+            None => {
+                let columns = reader.fast_fields();
+                Arc::new(Content {
+                    store: reader.get_store_reader(8)?,
+                    ids: columns.column_first_or_default("id")?,
+                    number_column: columns.column_first_or_default("number")?,
+                    date_column: columns.column_first_or_default("date")?,
+                    news: columns.column_first_or_default("news")?,
+                    diff_column: columns.column_opt("diffs")?,
+                    numbers: OnceLock::new(),
+                    dates: OnceLock::new(),
+                    carried: OnceLock::new(),
+                    facets: OnceLock::new(),
+                })
+            }
+        };
+        Ok(Self { base, reader, content })
+    }
+
+    pub fn len(&self) -> usize {
+        self.reader.max_doc() as usize
+    }
+
+    /// None if the document is deleted.
+    pub fn address(&self, doc: DocId) -> Option<usize> {
+        (!self.reader.is_deleted(doc)).then_some(self.base + doc as usize)
+    }
+
+    pub fn terms(&self) -> Result<Arc<InvertedIndexReader>> {
+        Ok(self.reader.inverted_index(FIELDS.terms)?)
+    }
+
+    pub fn text(&self, text: Text) -> Result<Arc<InvertedIndexReader>> {
+        Ok(self.reader.inverted_index(text.field())?)
+    }
+
+    pub(super) fn id(&self, doc: DocId) -> u64 {
+        self.content.ids.get_val(doc)
+    }
+
+    pub(super) fn number(&self, doc: DocId) -> u32 {
+        self.content.number_column.get_val(doc) as u32
+    }
+
+    pub(super) fn stored(&self, doc: DocId) -> Result<TantivyDocument> {
+        Ok(self.content.store.get(doc)?)
+    }
+
+    pub fn numbers(&self) -> &[u32] {
+        self.content
+            .numbers
+            .get_or_init(|| unpack(&*self.content.number_column, |number| number as u32))
+    }
+
+    /// Seconds since 1970, or 0 for no date.
+    pub fn dates(&self) -> &[u64] {
+        self.content.dates.get_or_init(|| unpack(&*self.content.date_column, |date| date))
+    }
+
+    pub fn last_date(&self) -> u64 {
+        self.content.date_column.max_value()
+    }
+
+    pub fn news(&self) -> &dyn ColumnValues<u64> {
+        &*self.content.news
+    }
+
+    /// Diff numbers, and at the same index the record that carries each. Empty unless the segment
+    /// may have one of the numbers from `least` to `greatest`.
+    pub fn carried(&self, least: usize, greatest: usize) -> (&[u32], &[DocId]) {
+        let is_in_reach = |column: &&Column<u64>| {
+            column.min_value() <= greatest as u64 && least as u64 <= column.max_value()
+        };
+        let Some(column) = self.content.diff_column.as_ref().filter(is_in_reach) else {
+            return (&[], &[]);
+        };
+        let (diffs, carriers) = self.content.carried.get_or_init(|| {
+            let rows = |doc| column.index.value_row_ids(doc).map(move |_| doc);
+            (
+                unpack(&*column.values, |number| number as u32),
+                (0..self.reader.max_doc()).flat_map(rows).collect(),
+            )
+        });
+        (diffs, carriers)
+    }
+
+    pub fn facets(&self, vocabulary: &Vocabulary) -> Result<&FacetTable> {
+        get_or_try(&self.content.facets, || FacetTable::build(self, vocabulary))
+    }
+}
+
+fn unpack<T>(column: &dyn ColumnValues<u64>, convert: impl Fn(u64) -> T) -> Vec<T> {
+    let count = column.num_vals() as usize;
+    let (mut values, mut block) = (Vec::with_capacity(count), [0; 1024]);
+    for start in (0..count).step_by(block.len()) {
+        let block = &mut block[..(count - start).min(1024)];
+        column.get_range(start as u64, block);
+        values.extend(block.iter().copied().map(&convert));
+    }
+    values
+}

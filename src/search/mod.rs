@@ -1,0 +1,21 @@
+//! The index and the query language. `index/schema.rs` explains what is indexed and why.
+
+mod attribute;
+mod evaluate;
+mod facet;
+mod hint;
+pub mod index;
+mod people;
+pub mod query;
+mod rank;
+pub mod snippet;
+mod words;
+
+pub use self::evaluate::{Grouping, Matches};
+pub use self::facet::{Facet, FacetValue, Facets};
+pub use self::index::Snapshot;
+pub use self::query::Query;
+pub use self::rank::{Hit, Position, Sort};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,105 @@
+//! Days and periods as people type them.
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use jiff::{SignedDuration, Span, Timestamp, ToSpan, ZonedDateTime};
+
+use crate::text;
+
+const FORMS: &str = "2026-02-02, 2026-02, 2026, A..B, >=A, today, yesterday or 7d";
+
+/// `2026-02-02`, `today` or `yesterday`.
+pub fn parse_day(written: &str, now: &ZonedDateTime) -> Result<Date, String> {
+    match calendar(written, now)? {
+        (day, length) if length.get_days() == 1 => Ok(day),
+        _ => Err(format!("\"{written}\" is not one day; write it as 2026-02-02")),
+    }
+}
+
+/// Both ends of `A..B` are included.
+pub fn parse_period(written: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>, String> {
+    let one = |written| single(written, now);
+    // As a bound, `7d` is the moment at which those days start.
+    let end = |period: Range<Timestamp>| {
+        if period.end == Timestamp::MAX { period.start } else { period.end }
+    };
+    let period = if let Some((from, to)) = written.split_once("..") {
+        let bound = |written: &str| {
+            (!matches!(written, "" | "*")).then(|| single(written, now)).transpose()
+        };
+        bound(from)?.map_or(Timestamp::MIN, |from| from.start)
+            ..bound(to)?.map_or(Timestamp::MAX, end)
+    } else if let Some(from) = written.strip_prefix(">=") {
+        one(from)?.start..Timestamp::MAX
+    } else if let Some(after) = written.strip_prefix('>') {
+        end(one(after)?)..Timestamp::MAX
+    } else if let Some(to) = written.strip_prefix("<=") {
+        Timestamp::MIN..end(one(to)?)
+    } else if let Some(before) = written.strip_prefix('<') {
+        Timestamp::MIN..one(before)?.start
+    } else {
+        one(written)?
+    };
+    if period.is_empty() { Err("this period ends before it starts".to_owned()) } else { Ok(period) }
+}
+
+fn single(written: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>, String> {
+    let out_of_range = |_| format!("\"{written}\" is out of range");
+    for (unit, hours) in [(['h', 'H'], 1), (['d', 'D'], 24), (['w', 'W'], 7 * 24)] {
+        if let Some(count) = written.strip_suffix(unit).and_then(text::number::<u16>) {
+            let start =
+                now.timestamp().checked_sub(SignedDuration::from_hours(i64::from(count) * hours));
+            return Ok(start.map_err(out_of_range)?..Timestamp::MAX);
+        }
+    }
+    let (first, length) = calendar(written, now)?;
+    let start =
+        |day: Date| day.to_zoned_datetime(now.time_zone().clone()).map(|start| start.timestamp());
+    start(first).and_then(|from| Ok(from..start(first.checked_add(length)?)?)).map_err(out_of_range)
+}
+
+/// The first day of a day, month or year, and its length.
+fn calendar(written: &str, now: &ZonedDateTime) -> Result<(Date, Span), String> {
+    let unknown = || format!("\"{written}\" is not a date; the forms are {FORMS}");
+    match written.to_lowercase().as_str() {
+        "today" => return Ok((now.date(), 1.day())),
+        "yesterday" => return Ok((now.date().yesterday().map_err(|_| unknown())?, 1.day())),
+        _ => {}
+    }
+    let parts: Vec<&str> = written.split(['-', '/', '.']).collect();
+    if parts.len() == 3 && parts[2].len() == 4 {
+        return Err(format!(
+            "\"{written}\" could be day first or month first; write the year first, as 2026-02-01"
+        ));
+    }
+    let (year, month, day, length) = match parts[..] {
+        [year] => (year, "1", "1", 1.year()),
+        [year, month] => (year, month, "1", 1.month()),
+        [year, month, day] => (year, month, day, 1.day()),
+        _ => return Err(unknown()),
+    };
+    let year = text::number(year).filter(|_| year.len() == 4);
+    let ((year, month), day) =
+        year.zip(text::number(month)).zip(text::number(day)).ok_or_else(unknown)?;
+    Ok((Date::new(year, month, day).map_err(|_| format!("the calendar has no {written}"))?, length))
+}
+
+/// The nearest valid form of a faulty date.
+pub(super) fn repair(written: &str, now: &ZonedDateTime) -> Option<String> {
+    let swapped = written.split_once("..").map(|(from, to)| format!("{to}..{from}"));
+    let dashed = (written.len() == 8 && written.is_ascii())
+        .then(|| format!("{}-{}-{}", &written[..4], &written[4..6], &written[6..]));
+    let last_of_month =
+        written.rsplit_once('-').and_then(|(month, _)| calendar(month, now).ok()).and_then(
+            |(first, length)| (length.get_months() == 1).then(|| first.last_of_month().to_string()),
+        );
+    let relative = text::leading_number(written)
+        .filter(|&count| count < 1000 && !written.contains(['/', '.', '-']))
+        .map(|count| format!("{count}d"));
+    let word = super::nearest(written, ["today", "yesterday"]).map(str::to_owned);
+    [swapped, dashed, last_of_month, relative, word]
+        .into_iter()
+        .flatten()
+        .find(|repaired| parse_period(repaired, now).is_ok())
+}

@@ -1,0 +1,77 @@
+//! Says how a query was read.
+
+use std::fmt::{self, Display, Formatter};
+
+use jiff::Timestamp;
+
+use super::{Filter, Node, Query, Role, Scope};
+use crate::search::attribute::Attribute;
+
+impl Display for Query {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write_node(f, &self.root, 0)
+    }
+}
+
+fn write_node(f: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
+    write!(f, "{}", "  ".repeat(depth))?;
+    let (heading, children) = match node {
+        Node::All(nodes) if nodes.is_empty() => return writeln!(f, "everything"),
+        Node::All(nodes) => ("all of", &nodes[..]),
+        Node::Any(nodes) => ("any of", &nodes[..]),
+        Node::Not(inner) if inner.is_about_the_record() => ("not", std::slice::from_ref(&**inner)),
+        Node::Not(inner) => (
+            "no record of the change (with --records, not this one) has",
+            std::slice::from_ref(&**inner),
+        ),
+        Node::Words(scope, pattern) => return writeln!(f, "{pattern} in {}", place(*scope)),
+        Node::Filter(filter) | Node::Named(filter) => return writeln!(f, "{filter}"),
+    };
+    writeln!(f, "{heading}:")?;
+    children.iter().try_for_each(|child| write_node(f, child, depth + 1))
+}
+
+fn place(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Anywhere => "the title, text, diff or log",
+        Scope::Title => "the title",
+        Scope::Added => "an added line",
+        Scope::Removed => "a removed line",
+        Scope::Function => "a hunk header",
+        Scope::Log => "generated text",
+    }
+}
+
+impl Display for Filter {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(Attribute::Is, value) => write!(f, "the change is {value}"),
+            Self::Value(Attribute::Nature, value) => write!(f, "the record is {value}"),
+            Self::Value(Attribute::Test, value) => {
+                write!(f, "the record reports the failure {value}")
+            }
+            Self::Value(attribute, value) => {
+                let owner = if attribute.is_of_change() { "change" } else { "record" };
+                write!(f, "the {owner}'s {} is {value}", format!("{attribute:?}").to_lowercase())
+            }
+            Self::Person(Role::Author, person) => write!(f, "the change was written by {person}"),
+            Self::Person(Role::By, person) => write!(f, "the record is by {person}"),
+            Self::Person(Role::Reviewer, person) => {
+                write!(f, "the change was reviewed by {person}")
+            }
+            Self::Path(path) => write!(f, "a touched file or directory is {path}"),
+            Self::Commit(commit) => write!(f, "the commit is {commit}"),
+            Self::Date(period) => {
+                f.write_str("the record is dated")?;
+                if period.start != Timestamp::MIN {
+                    write!(f, " from {:.0}", period.start)?;
+                }
+                if period.end != Timestamp::MAX {
+                    write!(f, " before {:.0}", period.end)?;
+                }
+                Ok(())
+            }
+            Self::NewsAfter(cursor) => write!(f, "the record arrived after number {cursor}"),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Puts matches in order, and cuts them into pages.
+
+use std::collections::BinaryHeap;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
+use super::index::record_id;
+use super::{Grouping, Matches};
+use crate::change::Change;
+use crate::record::Record;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, clap::ValueEnum, EnumString, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Sort {
+    Newest,
+    Oldest,
+    Relevance,
+}
+
+/// A place in a result order. A page that starts after one is not shifted by new mail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// The least comes first.
+    rank: u64,
+    /// From the public id.
+    tie: u64,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:x}-{:x}", self.rank, self.tie)
+    }
+}
+
+impl FromStr for Position {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (rank, tie) = text.split_once('-').ok_or(())?;
+        let hex = |digits| u64::from_str_radix(digits, 16).map_err(drop);
+        Ok(Self { rank: hex(rank)?, tie: hex(tie)? })
+    }
+}
+
+impl Sort {
+    /// Undated records come last in every order.
+    fn rank(self, score: u16, date: u64) -> u64 {
+        const LATEST: u64 = (1 << 40) - 1;
+        match self {
+            Self::Newest => LATEST - date,
+            Self::Oldest if date == 0 => LATEST,
+            Self::Oldest => date,
+            Self::Relevance => u64::from(u16::MAX - score) << 40 | (LATEST - date),
+        }
+    }
+}
+
+/// A result: a change and the record that matched best, or a record and its change.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub change: Arc<Change>,
+    record: usize,
+}
+
+impl Hit {
+    pub fn record(&self) -> &Record {
+        &self.change.records[self.record]
+    }
+}
+
+/// Results in order, not yet loaded.
+pub struct Page<'a> {
+    matches: &'a Matches<'a>,
+    /// The number of each change, and the address of its best record.
+    entries: Vec<(u32, usize)>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<Position>,
+}
+
+impl Matches<'_> {
+    /// Calls `visit` with the address, change number and date of each matching record.
+    fn each(&self, mut visit: impl FnMut(usize, usize, u64)) {
+        self.snapshot.each_segment(&self.records, |segment, docs| {
+            let (numbers, dates) = (segment.numbers(), segment.dates());
+            docs.for_each(|doc| visit(segment.base + doc, numbers[doc] as usize, dates[doc]));
+        });
+    }
+
+    pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'_>> {
+        let snapshot = self.snapshot;
+        let mut best = BinaryHeap::<(Position, u32, usize)>::new();
+        // One more than the page holds shows whether there is a next.
+        let mut offer = |rank: u64, number: usize, identified_by: usize, record: usize| {
+            let is_full = best.len() > limit;
+            if after.is_some_and(|after| rank < after.rank)
+                || is_full && best.peek().is_some_and(|(worst, ..)| rank > worst.rank)
+            {
+                return;
+            }
+            let id = snapshot.id_at(identified_by);
+            let position = Position { rank, tie: if sort == Sort::Oldest { id } else { !id } };
+            if after.is_none_or(|after| position > after) {
+                best.push((position, number as u32, record));
+                if is_full {
+                    best.pop();
+                }
+            }
+        };
+
+        if self.grouping == Grouping::Records {
+            self.each(|address, number, date| {
+                offer(sort.rank(self.scores.get(address, number), date), number, address, address)
+            });
+        } else {
+            let change_docs = snapshot.change_docs()?;
+            let mut ranks = vec![(u64::MAX, 0); change_docs.len()];
+            self.each(|address, number, date| {
+                let rank = sort.rank(self.scores.get(address, number), date);
+                if rank < ranks[number].0 {
+                    ranks[number] = (rank, address);
+                }
+            });
+            // Later numbers are mostly later changes, which fill the heap with keepers early.
+            for (number, &(rank, record)) in
+                ranks.iter().enumerate().rev().filter(|(_, (rank, _))| *rank != u64::MAX)
+            {
+                offer(rank, number, change_docs[number] as usize, record);
+            }
+        }
+
+        let mut best = best.into_sorted_vec();
+        let has_more = best.len() > limit;
+        best.truncate(limit);
+        let next = best.last().filter(|_| has_more).map(|(position, ..)| *position);
+        Ok(Page {
+            matches: self,
+            entries: best.into_iter().map(|(_, number, record)| (number, record)).collect(),
+            next,
+        })
+    }
+
+    /// The dates of the earliest and the latest matching record.
+    pub fn period(&self) -> Option<(Timestamp, Timestamp)> {
+        let (mut first, mut last) = (u64::MAX, 0);
+        self.each(|_, _, date| {
+            first = first.min(date.wrapping_sub(1));
+            last = last.max(date);
+        });
+        let timestamp = |second: u64| Timestamp::from_second(i64::try_from(second).ok()?).ok();
+        timestamp(first.checked_add(1)?).zip(timestamp(last))
+    }
+
+    /// The numbers of at most `most` matching changes: those that match nearest in time to `when`,
+    /// or else the latest.
+    pub fn nearest(&self, when: Option<Timestamp>, most: usize) -> Vec<u32> {
+        let when = when.unwrap_or(Timestamp::MAX).as_second().unsigned_abs();
+        let mut found = Vec::new();
+        self.each(|address, number, date| {
+            found.push((when.abs_diff(date), self.snapshot.id_at(address), number as u32))
+        });
+        found.sort_unstable();
+        let mut seen = HashSet::default();
+        found
+            .into_iter()
+            .map(|(_, _, number)| number)
+            .filter(|&number| seen.insert(number))
+            .take(most)
+            .collect()
+    }
+
+    /// The number of each matching change, with a way to tell which of its records matched.
+    pub fn by_change(&self) -> Vec<(u32, Matched)> {
+        let mut matched = HashMap::<u32, Matched>::default();
+        self.each(|address, number, _| {
+            matched.entry(number as u32).or_default().0.insert(self.snapshot.id_at(address));
+        });
+        let mut matched: Vec<_> = matched.into_iter().collect();
+        matched.sort_unstable_by_key(|&(number, _)| number);
+        matched
+    }
+}
+
+/// Some records of one change.
+#[derive(Default)]
+pub struct Matched(HashSet<u64>);
+
+impl Matched {
+    pub fn contains(&self, record: &Record) -> bool {
+        self.0.contains(&record_id(record))
+    }
+}
+
+impl Page<'_> {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Loads the results one at a time, so that there may be millions.
+    pub fn hits(&self) -> impl Iterator<Item = Result<Hit>> {
+        const RECENT_CHANGES: usize = 256;
+        let snapshot = self.matches.snapshot;
+        let mut recent = HashMap::<u32, (Arc<Change>, HashMap<u64, usize>)>::default();
+        self.entries.iter().map(move |&(number, address)| {
+            if !recent.contains_key(&number) {
+                if recent.len() == RECENT_CHANGES {
+                    recent.clear();
+                }
+                let change = snapshot.change(number)?;
+                let places = change.records.iter().map(record_id).zip(0..).collect();
+                recent.insert(number, (Arc::new(change), places));
+            }
+            let (change, places) = &recent[&number];
+            let record = places
+                .get(&snapshot.id_at(address))
+                .context("the index is damaged; run `listlens check`")?;
+            Ok(Hit { change: Arc::clone(change), record: *record })
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Mail compressed together.
+
+use std::io;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use zstd::zstd_safe::CParameter;
+
+use crate::limits;
+use crate::mail::{CopyHash, RawMail};
+
+const LEVEL: i32 = 1;
+/// Larger blocks pack better, but showing one mail unpacks its whole block.
+const TARGET_BYTES: usize = 256 * 1024;
+
+pub struct Block {
+    pub(super) packed: Vec<u8>,
+    pub(super) members: Vec<Member>,
+}
+
+pub(super) struct Member {
+    pub hash: CopyHash,
+    pub range: Range<usize>,
+    pub list: Option<String>,
+    pub delivered: Option<Timestamp>,
+}
+
+impl Block {
+    /// Cuts a run of mail into the groups that become blocks.
+    pub fn group(
+        mails: impl Iterator<Item = (CopyHash, RawMail)>,
+    ) -> Vec<Vec<(CopyHash, RawMail)>> {
+        let (mut groups, mut group, mut size) = (Vec::new(), Vec::new(), 0);
+        for mail in mails {
+            size += mail.1.bytes.len();
+            group.push(mail);
+            if size >= TARGET_BYTES {
+                groups.push(std::mem::take(&mut group));
+                size = 0;
+            }
+        }
+        groups.extend(Some(group).filter(|group| !group.is_empty()));
+        groups
+    }
+
+    pub fn pack(mails: &[(CopyHash, RawMail)]) -> io::Result<Self> {
+        let mut bytes = Vec::with_capacity(mails.iter().map(|(_, raw)| raw.bytes.len()).sum());
+        let member = |(hash, raw): &(CopyHash, RawMail)| {
+            let start = bytes.len();
+            bytes.extend_from_slice(&raw.bytes);
+            Member {
+                hash: *hash,
+                range: start..bytes.len(),
+                list: raw.list.clone(),
+                delivered: raw.delivered,
+            }
+        };
+        let members = mails.iter().map(member).collect();
+        Ok(Self { packed: compress(&bytes)?, members })
+    }
+}
+
+fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
+    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+    let mut packed = compressor.compress(bytes)?;
+    packed.shrink_to_fit();
+    Ok(packed)
+}
+
+pub(super) fn unpack(packed: &[u8]) -> io::Result<Vec<u8>> {
+    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+    let size = size
+        .filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64)
+        .ok_or(io::ErrorKind::InvalidData)?;
+    zstd::bulk::decompress(packed, size as usize)
+}
+
+pub(super) fn blank(packed: &[u8], range: Range<usize>) -> io::Result<Vec<u8>> {
+    let mut bytes = unpack(packed)?;
+    bytes.get_mut(range).ok_or(io::ErrorKind::InvalidData)?.fill(0);
+    compress(&bytes)
+}

@@ -1,0 +1,210 @@
+//! The raw mail, in SQLite: the only data that cannot be made again.
+//!
+//! Neighbouring mail is compressed together, since one diff is mailed many times over. Every copy
+//! has an arrival number, which is never used twice. `index/README.md` describes the format.
+
+mod block;
+mod schema;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, params};
+
+pub use self::block::Block;
+pub use self::schema::{FORMAT, open_database};
+use crate::mail::{CopyHash, MessageId, RawMail};
+
+pub const FILE: &str = "mail.sqlite";
+
+/// How many unpacked blocks a connection keeps.
+const CACHED_BLOCKS: usize = 16;
+
+pub struct Store {
+    db: Connection,
+    unpacked: VecDeque<(i64, Arc<Vec<u8>>)>,
+}
+
+/// Where a copy lies, and what is known of it beside its bytes.
+struct Entry {
+    block: i64,
+    start: usize,
+    length: usize,
+    list: Option<String>,
+    delivered: Option<Timestamp>,
+}
+
+impl Store {
+    /// Creates the store or brings its format up to date.
+    pub fn open_for_writing(folder: &Path) -> Result<Self> {
+        Ok(Self { db: schema::open_for_writing(&folder.join(FILE))?, unpacked: VecDeque::new() })
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { db: schema::open_for_reading(&folder.join(FILE))?, unpacked: VecDeque::new() })
+    }
+
+    /// The arrival number of the latest copy, or 0.
+    pub fn cursor(&self) -> Result<u64> {
+        let last: i64 =
+            self.db
+                .query_row("SELECT coalesce(max(arrival), 0) FROM copies", [], |row| row.get(0))?;
+        Ok(last as u64)
+    }
+
+    pub fn count(&self) -> Result<usize> {
+        Ok(self.db.query_row("SELECT count(*) FROM copies", [], |row| row.get::<_, i64>(0))?
+            as usize)
+    }
+
+    /// Which of the copies are stored already.
+    pub fn holds(&self, hashes: &[CopyHash]) -> Result<Vec<bool>> {
+        let snapshot = self.db.unchecked_transaction()?;
+        let mut query = snapshot.prepare_cached("SELECT 1 FROM copies WHERE hash = ?")?;
+        hashes.iter().map(|hash| Ok(query.exists([hash.0])?)).collect()
+    }
+
+    /// Stores blocks durably, and returns the arrival number of the first copy. The rest follow it.
+    pub fn append(&mut self, blocks: &[Block]) -> Result<u64> {
+        let transaction = self.db.transaction()?;
+        let last = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'copies'";
+        let first = transaction.query_row(last, [], |row| row.get::<_, i64>(0))? + 1;
+        let mut arrivals = first..;
+        for block in blocks.iter().filter(|block| !block.members.is_empty()) {
+            transaction
+                .prepare_cached("INSERT INTO blocks (zstd) VALUES (?)")?
+                .execute([&block.packed])?;
+            let id = transaction.last_insert_rowid();
+            let mut insert =
+                transaction.prepare_cached("INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            for (member, arrival) in block.members.iter().zip(&mut arrivals) {
+                let (start, length) = (member.range.start as i64, member.range.len() as i64);
+                let delivered = member.delivered.map(Timestamp::as_second);
+                insert.execute(params![
+                    arrival,
+                    member.hash.0,
+                    id,
+                    start,
+                    length,
+                    member.list,
+                    delivered
+                ])?;
+            }
+        }
+        transaction.commit()?;
+        Ok(first as u64)
+    }
+
+    /// None if that copy was forgotten.
+    pub fn read(&mut self, arrival: u64) -> Result<Option<RawMail>> {
+        let Some(entry) = self.entry(arrival)? else { return Ok(None) };
+        let block = self.unpack(entry.block)?;
+        let bytes = block.get(entry.start..entry.start + entry.length);
+        let bytes = bytes.with_context(|| {
+            format!("the store is damaged: copy {arrival} lies outside its block")
+        })?;
+        Ok(Some(RawMail { bytes: bytes.to_vec(), list: entry.list, delivered: entry.delivered }))
+    }
+
+    /// The next copies after `cursor`, until they hold `bytes` or there are no more.
+    pub fn read_after(&mut self, cursor: u64, bytes: usize) -> Result<Vec<(u64, RawMail)>> {
+        let (mut copies, mut size, mut last) = (Vec::new(), 0, cursor as i64);
+        while size < bytes {
+            let mut next =
+                self.db.prepare_cached("SELECT min(arrival) FROM copies WHERE arrival > ?")?;
+            let Some(arrival) = next.query_row([last], |row| row.get::<_, Option<i64>>(0))? else {
+                break;
+            };
+            drop(next);
+            if let Some(raw) = self.read(arrival as u64)? {
+                size += raw.weight();
+                copies.push((arrival as u64, raw));
+            }
+            last = arrival;
+        }
+        Ok(copies)
+    }
+
+    fn entry(&self, arrival: u64) -> Result<Option<Entry>> {
+        let mut query = self.db.prepare_cached(
+            "SELECT block, start, length, list, delivered FROM copies WHERE arrival = ?",
+        )?;
+        let entry = query.query_row([arrival as i64], |row| {
+            Ok(Entry {
+                block: row.get(0)?,
+                start: row.get::<_, u32>(1)? as usize,
+                length: row.get::<_, u32>(2)? as usize,
+                list: row.get(3)?,
+                delivered: row
+                    .get::<_, Option<i64>>(4)?
+                    .and_then(|second| Timestamp::from_second(second).ok()),
+            })
+        });
+        Ok(entry.optional()?)
+    }
+
+    fn unpack(&mut self, block: i64) -> Result<Arc<Vec<u8>>> {
+        if let Some((_, bytes)) = self.unpacked.iter().find(|(id, _)| *id == block) {
+            return Ok(Arc::clone(bytes));
+        }
+        let mut query = self.db.prepare_cached("SELECT zstd FROM blocks WHERE id = ?")?;
+        let packed: Vec<u8> = query.query_row([block], |row| row.get(0))?;
+        let bytes = block::unpack(&packed)
+            .with_context(|| format!("the store is damaged: block {block} does not unpack"))?;
+        let bytes = Arc::new(bytes);
+        self.unpacked.truncate(CACHED_BLOCKS - 1);
+        self.unpacked.push_front((block, Arc::clone(&bytes)));
+        Ok(bytes)
+    }
+
+    /// The ids of the messages that must never be stored again.
+    pub fn forgotten(&self) -> Result<foldhash::HashSet<MessageId>> {
+        let mut query = self.db.prepare_cached("SELECT message FROM forgotten")?;
+        let ids = query.query_map([], |row| Ok(MessageId(u64::from_be_bytes(row.get(0)?))))?;
+        Ok(ids.collect::<Result<_, _>>()?)
+    }
+
+    /// Removes the copies of a message from the file, and keeps only its id.
+    pub fn forget(&mut self, message: MessageId, arrivals: &[u64]) -> Result<()> {
+        self.db.pragma_update(None, "secure_delete", true)?;
+        let transaction = self.db.unchecked_transaction()?;
+        transaction
+            .execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [message.0.to_be_bytes()])?;
+        for &arrival in arrivals {
+            let Some(entry) = self.entry(arrival)? else { continue };
+            let packed: Vec<u8> = transaction.query_row(
+                "SELECT zstd FROM blocks WHERE id = ?",
+                [entry.block],
+                |row| row.get(0),
+            )?;
+            // Blanking keeps its neighbours where readers expect them.
+            let blanked = block::blank(&packed, entry.start..entry.start + entry.length)?;
+            transaction.execute(
+                "UPDATE blocks SET zstd = ? WHERE id = ?",
+                params![blanked, entry.block],
+            )?;
+            transaction.execute("DELETE FROM copies WHERE arrival = ?", [arrival as i64])?;
+        }
+        transaction.commit()?;
+        self.unpacked.clear();
+        // Pages that SQLite reorganised earlier may hold old bytes in their unused space.
+        Ok(self.db.execute_batch("VACUUM")?)
+    }
+
+    /// How many messages were forgotten. An index that has seen fewer still holds their words.
+    pub fn forgotten_count(&self) -> Result<u64> {
+        Ok(self.db.query_row("SELECT count(*) FROM forgotten", [], |row| row.get::<_, i64>(0))?
+            as u64)
+    }
+
+    /// Has SQLite check its own structures.
+    pub fn check_structure(&self) -> Result<()> {
+        let verdict: String =
+            self.db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        ensure!(verdict == "ok", "the store is damaged: {verdict}");
+        Ok(())
+    }
+}

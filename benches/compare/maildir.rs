@@ -17,16 +17,9 @@ impl Maildir {
         for part in ["cur", "new", "tmp"] {
             let part = path.join(part);
             fs::create_dir_all(&part)?;
-            ensure!(
-                part.read_dir()?.next().is_none(),
-                "{} is not empty",
-                part.display()
-            );
+            ensure!(part.read_dir()?.next().is_none(), "{} is not empty", part.display());
         }
-        Ok(Self {
-            cur: path.join("cur"),
-            delivered: 0,
-        })
+        Ok(Self { cur: path.join("cur"), delivered: 0 })
     }
 
     /// Delivers each message of an mboxrd stream.
@@ -52,10 +45,7 @@ impl Maildir {
         // The last newline is the empty line that separates messages.
         if message.pop().is_some() {
             self.delivered += 1;
-            fs::write(
-                self.cur.join(format!("{:09}.bench:2,", self.delivered)),
-                &message,
-            )?;
+            fs::write(self.cur.join(format!("{:09}.bench:2,", self.delivered)), &message)?;
         }
         message.clear();
         Ok(())

@@ -45,35 +45,24 @@ pub fn measure(command: &mut Command, feed: impl FnOnce(&mut Child) -> Result<()
         drop(running);
         ensure!(status.success(), "{command:?} ended with {status}");
         fed?;
-        Ok(Cost {
-            time,
-            heap: watcher.join().expect("sampling does not panic"),
-        })
+        Ok(Cost { time, heap: watcher.join().expect("sampling does not panic") })
     })
 }
 
 pub fn spawn(command: &mut Command) -> Result<Child> {
-    command
-        .spawn()
-        .with_context(|| format!("cannot start {command:?}"))
+    command.spawn().with_context(|| format!("cannot start {command:?}"))
 }
 
 /// The standard output of `command`, which must succeed.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = spawn(command.stdout(Stdio::piped()))?.wait_with_output()?;
-    ensure!(
-        output.status.success(),
-        "{command:?} ended with {}",
-        output.status
-    );
+    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
     Ok(String::from_utf8(output.stdout)?)
 }
 
 pub fn anonymous_memory(pid: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let field = status
-        .lines()
-        .find_map(|line| line.strip_prefix("RssAnon:"))?;
+    let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
     let kibibytes: u64 = field.trim_end_matches("kB").trim().parse().ok()?;
     Some(kibibytes * 1024)
 }

@@ -6,17 +6,12 @@ use std::time::Duration;
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
     let header = header.map(str::to_owned);
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].len())
-            .fold(header[column].len(), usize::max)
+        rows.iter().map(|row| row[column].len()).fold(header[column].len(), usize::max)
     });
     let rule = widths.map(|width| "-".repeat(width));
     println!();
     for row in [&header, &rule].into_iter().chain(rows) {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"));
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
         println!("| {} |", cells.collect::<Vec<_>>().join(" | "));
     }
 }
@@ -36,12 +31,7 @@ impl Target {
             Self::AtMost(bound) => (format!("at most {bound}"), value <= bound),
         };
         let verdict = if met { "met" } else { "MISSED" };
-        [
-            what.to_owned(),
-            format!("{value:.2}"),
-            target,
-            verdict.to_owned(),
-        ]
+        [what.to_owned(), format!("{value:.2}"), target, verdict.to_owned()]
     }
 }
 

@@ -26,15 +26,8 @@ pub struct Args {
 
 pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
     let mut targets = Vec::new();
-    if dir
-        .read_dir()
-        .is_ok_and(|mut entries| entries.next().is_some())
-    {
-        println!(
-            "Reusing {}, {:.0} MB",
-            dir.display(),
-            megabytes(process::disk_use(dir)?)
-        );
+    if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        println!("Reusing {}, {:.0} MB", dir.display(), megabytes(process::disk_use(dir)?));
     } else {
         targets = ingest(traffic, dir)?;
     }
@@ -42,37 +35,17 @@ pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
     let workloads = workloads(traffic, newest_pr(dir)?);
     let server = Server::start(dir)?;
     let mut rows = Vec::new();
-    for Workload {
-        name,
-        pages,
-        p95_limit,
-    } in workloads
-    {
-        let mut times = pages
-            .iter()
-            .map(|page| server.time(page))
-            .collect::<Result<Vec<_>>>()?;
-        let slowest = iter::zip(&times, &pages)
-            .max()
-            .map(|(_, page)| format!("`{page}`"));
+    for Workload { name, pages, p95_limit } in workloads {
+        let mut times = pages.iter().map(|page| server.time(page)).collect::<Result<Vec<_>>>()?;
+        let slowest = iter::zip(&times, &pages).max().map(|(_, page)| format!("`{page}`"));
         let [p50, p95, max] =
             [50, 95, 100].map(|p| milliseconds(report::percentile(&mut times, p)));
         targets.push(Target::AtMost(p95_limit).judge(&format!("{name}, p95 ms"), p95));
         let [p50, p95, max] = [p50, p95, max].map(|time| format!("{time:.1}"));
         let count = pages.len().to_string();
-        rows.push([
-            name.to_owned(),
-            count,
-            p50,
-            p95,
-            max,
-            slowest.unwrap_or_default(),
-        ]);
+        rows.push([name.to_owned(), count, p50, p95, max, slowest.unwrap_or_default()]);
     }
-    report::table(
-        ["Pages", "Requests", "p50 ms", "p95 ms", "Max ms", "Slowest"],
-        &rows,
-    );
+    report::table(["Pages", "Requests", "p50 ms", "p95 ms", "Max ms", "Slowest"], &rows);
     if let Some(heap) = process::anonymous_memory(server.child.id()) {
         println!("\nThe server's heap is now {:.0} MB.", megabytes(heap));
     }
@@ -83,14 +56,12 @@ pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
 /// Pipes the traffic into a new archive, and returns the targets that this can be judged by.
 fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
     let mut bytes = 0;
-    let cost = process::measure(
-        listlens(dir).args(["ingest", "-"]).stdin(Stdio::piped()),
-        |child| {
+    let cost =
+        process::measure(listlens(dir).args(["ingest", "-"]).stdin(Stdio::piped()), |child| {
             let pipe = child.stdin.take().context("no pipe to listlens ingest")?;
             bytes = traffic::write_mbox(traffic, pipe)?;
             Ok(())
-        },
-    )?;
+        })?;
     let (seconds, disk) = (cost.time.as_secs_f64(), process::disk_use(dir)?);
     println!(
         "Ingested {} messages, {:.0} MB, in {seconds:.1} s, sharing the processor with the \
@@ -106,19 +77,9 @@ fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
 
 /// The traffic numbers its pull requests without gaps, so the newest one bounds them all.
 fn newest_pr(dir: &Path) -> Result<u64> {
-    let options = [
-        "--records",
-        "--sort",
-        "newest",
-        "--limit",
-        "1",
-        "--format",
-        "json",
-    ];
+    let options = ["--records", "--sort", "newest", "--limit", "1", "--format", "json"];
     let record = process::output(listlens(dir).args(["search", "kind:pr"]).args(options))?;
-    serde_json::from_str::<Value>(&record)?["pr"]
-        .as_u64()
-        .context("the record has no number")
+    serde_json::from_str::<Value>(&record)?["pr"].as_u64().context("the record has no number")
 }
 
 /// Pages of one kind, as paths whose queries are not yet escaped.
@@ -163,10 +124,7 @@ fn workloads(traffic: &Spec, newest_pr: u64) -> [Workload; 4] {
 fn distinct(count: usize, rng: &mut Rng, mut page: impl FnMut(&mut Rng) -> String) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let pages = iter::repeat_with(|| page(rng)).take(count * 10);
-    pages
-        .filter(|page| seen.insert(page.clone()))
-        .take(count)
-        .collect()
+    pages.filter(|page| seen.insert(page.clone())).take(count).collect()
 }
 
 /// Something a maintainer might ask, about names as popular as they are in the mail.
@@ -189,10 +147,7 @@ fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
         13 => format!("added:{identifier}"),
         14 => format!("function:{identifier}"),
         15 => format!("is:reverted date:{}", traffic.day(rng).strftime("%Y-%m")),
-        16 => format!(
-            "bot:premerge result:failed platform:windows date:{}",
-            traffic.day(rng)
-        ),
+        16 => format!("bot:premerge result:failed platform:windows date:{}", traffic.day(rng)),
         _ => format!("tag:{} ({word} OR {other}) -is:nfc", area.name),
     }
 }
@@ -207,35 +162,16 @@ struct Server {
 impl Server {
     fn start(dir: &Path) -> Result<Self> {
         let mut command = listlens(dir);
-        command
-            .args(["serve", "--listen", "127.0.0.1:0"])
-            .stdout(Stdio::piped());
+        command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
         // A proxy from the environment would be timed too.
         let agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let mut server = Self {
-            child: process::spawn(&mut command)?,
-            url: String::new(),
-            agent,
-        };
-        let stdout = server
-            .child
-            .stdout
-            .as_mut()
-            .context("no pipe from listlens serve")?;
-        let port = BufReader::new(stdout)
-            .lines()
-            .map_while(Result::ok)
-            .find_map(|line| {
-                let (_, rest) = line.split_once("http://127.0.0.1:")?;
-                rest.split(|c: char| !c.is_ascii_digit())
-                    .next()?
-                    .parse::<u16>()
-                    .ok()
-            });
-        server.url = format!(
-            "http://127.0.0.1:{}",
-            port.context("the server named no address")?
-        );
+        let mut server = Self { child: process::spawn(&mut command)?, url: String::new(), agent };
+        let stdout = server.child.stdout.as_mut().context("no pipe from listlens serve")?;
+        let port = BufReader::new(stdout).lines().map_while(Result::ok).find_map(|line| {
+            let (_, rest) = line.split_once("http://127.0.0.1:")?;
+            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok()
+        });
+        server.url = format!("http://127.0.0.1:{}", port.context("the server named no address")?);
         server.time("/healthz")?;
         Ok(server)
     }
@@ -243,10 +179,7 @@ impl Server {
     /// How long `page` takes to arrive in full.
     fn time(&self, page: &str) -> Result<Duration> {
         let request = match page.split_once("?q=") {
-            Some((path, query)) => self
-                .agent
-                .get(format!("{}{path}", self.url))
-                .query("q", query),
+            Some((path, query)) => self.agent.get(format!("{}{path}", self.url)).query("q", query),
             None => self.agent.get(format!("{}{page}", self.url)),
         };
         let start = Instant::now();

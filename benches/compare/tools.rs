@@ -14,13 +14,7 @@ use crate::process::{self, Cost, listlens};
 use crate::report::{self, Target, megabytes, milliseconds};
 
 /// Queries that all three tools read alike, and that any commit list answers.
-const QUERIES: [&str; 5] = [
-    "test",
-    "revert",
-    "overflow",
-    "fix crash",
-    "\"pull request\"",
-];
+const QUERIES: [&str; 5] = ["test", "revert", "overflow", "fix crash", "\"pull request\""];
 /// How many results each query asks for, newest first.
 const LIMIT: &str = "50";
 
@@ -41,16 +35,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     // Set all three up first, so that a missing one is found before any waiting.
     let set_up = |tool| Indexer::set_up(tool, scratch.path(), &mail);
-    let (ours, notmuch, mu) = (
-        set_up(Tool::Listlens)?,
-        set_up(Tool::Notmuch)?,
-        set_up(Tool::Mu)?,
-    );
-    let all = [
-        ours.measure(args.runs)?,
-        notmuch.measure(args.runs)?,
-        mu.measure(args.runs)?,
-    ];
+    let (ours, notmuch, mu) = (set_up(Tool::Listlens)?, set_up(Tool::Notmuch)?, set_up(Tool::Mu)?);
+    let all = [ours.measure(args.runs)?, notmuch.measure(args.runs)?, mu.measure(args.runs)?];
 
     println!("{messages} messages, {:.1} MB", megabytes(bytes));
     print_figures(&all);
@@ -67,12 +53,7 @@ fn as_maildir(folder: &Path, scratch: &Path) -> Result<PathBuf> {
     let (archive, maildir) = (scratch.join("convert"), scratch.join("mail"));
     process::output(listlens(&archive).arg("ingest").arg(folder))?;
     let mut export = process::spawn(listlens(&archive).arg("export").stdout(Stdio::piped()))?;
-    let mbox = BufReader::new(
-        export
-            .stdout
-            .take()
-            .context("no pipe from listlens export")?,
-    );
+    let mbox = BufReader::new(export.stdout.take().context("no pipe from listlens export")?);
     let delivered = Maildir::create(&maildir).and_then(|mut maildir| maildir.deliver(mbox));
     let status = export.wait()?;
     delivered?;
@@ -118,11 +99,7 @@ struct Figures {
 
 impl<'a> Indexer<'a> {
     fn set_up(tool: Tool, scratch: &Path, mail: &'a Path) -> Result<Self> {
-        let indexer = Self {
-            tool,
-            home: scratch.join(format!("{tool:?}")),
-            mail,
-        };
+        let indexer = Self { tool, home: scratch.join(format!("{tool:?}")), mail };
         fs::create_dir(&indexer.home)?;
         match tool {
             Tool::Listlens => {}
@@ -172,11 +149,7 @@ impl<'a> Indexer<'a> {
         let (verb, options, no_matches): (_, &[&str], &[i32]) = match self.tool {
             Tool::Listlens => ("search", &["--sort", "newest", "--limit", LIMIT], &[1]),
             Tool::Notmuch => ("search", &["--sort=newest-first", "--limit", LIMIT], &[]),
-            Tool::Mu => (
-                "find",
-                &["--sortfield=date", "--reverse", "--maxnum", LIMIT],
-                &[2, 4],
-            ),
+            Tool::Mu => ("find", &["--sortfield=date", "--reverse", "--maxnum", LIMIT], &[2, 4]),
         };
         let mut command = self.command(verb);
         command.args(options).arg(query);
@@ -184,10 +157,7 @@ impl<'a> Indexer<'a> {
         let output = command.output()?;
         let time = start.elapsed();
         ensure!(
-            output
-                .status
-                .code()
-                .is_some_and(|code| code == 0 || no_matches.contains(&code)),
+            output.status.code().is_some_and(|code| code == 0 || no_matches.contains(&code)),
             "{command:?} failed: {}",
             String::from_utf8_lossy(&output.stderr),
         );
@@ -201,17 +171,10 @@ impl<'a> Indexer<'a> {
         let again = self.ingest()?;
         let mut queries = Vec::new();
         for query in QUERIES {
-            let mut times = (0..runs)
-                .map(|_| self.search(query))
-                .collect::<Result<Vec<_>>>()?;
+            let mut times = (0..runs).map(|_| self.search(query)).collect::<Result<Vec<_>>>()?;
             queries.push(report::percentile(&mut times, 50));
         }
-        Ok(Figures {
-            first,
-            again,
-            disk,
-            queries,
-        })
+        Ok(Figures { first, again, disk, queries })
     }
 }
 
@@ -224,14 +187,10 @@ fn print_figures(all: &[Figures; 3]) {
         row("First ingest, s", &|tool| tool.first.time.as_secs_f64()),
         row("Known mail, s", &|tool| tool.again.time.as_secs_f64()),
         row("Disk, MB", &|tool| megabytes(tool.disk)),
-        row("Peak heap, MB", &|tool| {
-            tool.first.heap.map_or(f64::NAN, megabytes)
-        }),
+        row("Peak heap, MB", &|tool| tool.first.heap.map_or(f64::NAN, megabytes)),
     ];
     for (index, query) in QUERIES.iter().enumerate() {
-        rows.push(row(&format!("Query `{query}`, ms"), &|tool| {
-            milliseconds(tool.queries[index])
-        }));
+        rows.push(row(&format!("Query `{query}`, ms"), &|tool| milliseconds(tool.queries[index])));
     }
     report::table(["", "listlens", "notmuch", "mu"], &rows);
 }

@@ -16,13 +16,7 @@ use super::templates::{FileDiff, Hunk, Status};
 
 pub fn parse(patch: &str) -> Result<Vec<FileDiff>> {
     let mut files: Vec<(&str, Status, Vec<Hunk>)> = Vec::new();
-    let whole_file = || {
-        vec![Hunk {
-            start: 1,
-            function: String::new(),
-            lines: String::new(),
-        }]
-    };
+    let whole_file = || vec![Hunk { start: 1, function: String::new(), lines: String::new() }];
     for line in patch.lines() {
         match line.split_once(' ') {
             Some(("A", path)) => files.push((path, Status::Added, whole_file())),
@@ -47,8 +41,5 @@ pub fn parse(patch: &str) -> Result<Vec<FileDiff>> {
             _ => bail!("{line:?} has no sign"),
         }
     }
-    Ok(files
-        .into_iter()
-        .map(|(path, status, hunks)| FileDiff::new(path, status, hunks))
-        .collect())
+    Ok(files.into_iter().map(|(path, status, hunks)| FileDiff::new(path, status, hunks)).collect())
 }

@@ -158,9 +158,7 @@ impl TryFrom<String> for Moment {
     fn try_from(text: String) -> Result<Self> {
         let (weekday, time) = text.split_once(' ').context("expected a day and a time")?;
         let mut week = ["Mon", "Tue", "Wed", "Thu", "Fri"].into_iter().zip(2..);
-        let (_, day) = week
-            .find(|&(name, _)| name == weekday)
-            .context("expected Mon to Fri")?;
+        let (_, day) = week.find(|&(name, _)| name == weekday).context("expected Mon to Fri")?;
         let time: Time = time.parse()?;
         let minute = TimeZone::UTC.to_timestamp(date(2026, 3, day).to_datetime(time))?;
         // Nobody acts on the stroke of the minute.

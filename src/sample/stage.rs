@@ -17,12 +17,7 @@ pub fn play(script: &Script) -> Result<Vec<Mail>> {
     let mut cues = Vec::new();
     for change in &script.change {
         cues.push((change.at.0, change, None));
-        cues.extend(
-            change
-                .events
-                .iter()
-                .map(|event| (event.at.0, change, Some(event))),
-        );
+        cues.extend(change.events.iter().map(|event| (event.at.0, change, Some(event))));
     }
     cues.sort_by_key(|&(time, ..)| time);
 
@@ -41,10 +36,7 @@ pub fn play(script: &Script) -> Result<Vec<Mail>> {
         .with_context(|| format!("{} at {time}", change.title))?;
     }
     script.push.iter().try_for_each(|push| stage.push(push))?;
-    script
-        .thread
-        .iter()
-        .try_for_each(|thread| stage.converse(thread))?;
+    script.thread.iter().try_for_each(|thread| stage.converse(thread))?;
     stage.mails.sort_by_key(|mail| mail.time);
     Ok(stage.mails)
 }
@@ -88,12 +80,7 @@ impl<'a> Stage<'a> {
                 (commit(&patch::parse(&patch)?), patch)
             }
             Content::Undoes(name) => {
-                let files = self
-                    .landed(name)?
-                    .commit
-                    .files
-                    .iter()
-                    .map(FileDiff::inverse);
+                let files = self.landed(name)?.commit.files.iter().map(FileDiff::inverse);
                 (commit(&files.collect::<Vec<_>>()), String::new())
             }
             Content::Picks(name) => (self.landed(name)?.commit.cherry_pick(time), String::new()),
@@ -112,14 +99,7 @@ impl<'a> Stage<'a> {
         };
         self.mails.push(pr.created(time));
         self.mails.extend(pr.summary(after(time, 34)));
-        self.drafts.insert(
-            name(change),
-            Draft {
-                pr,
-                patch,
-                threads: BTreeMap::new(),
-            },
-        );
+        self.drafts.insert(name(change), Draft { pr, patch, threads: BTreeMap::new() });
         Ok(())
     }
 
@@ -140,8 +120,7 @@ impl<'a> Stage<'a> {
             Deed::Approve(text) => self.pr(&name)?.review(time, by, Verdict::Approved, text),
             Deed::Review(text) => self.pr(&name)?.review(time, by, Verdict::Commented, text),
             Deed::RequestChanges(text) => {
-                self.pr(&name)?
-                    .review(time, by, Verdict::ChangesRequested, text)
+                self.pr(&name)?.review(time, by, Verdict::ChangesRequested, text)
             }
             Deed::Action(action) => self.pr(&name)?.action(time, by, action),
             Deed::Stack(stack) => self.pr(&name)?.stack(time, stack),
@@ -150,20 +129,17 @@ impl<'a> Stage<'a> {
             Deed::Passed(platforms) => {
                 for (&platform, delay) in platforms.iter().zip([0, 410]) {
                     let pr = self.pr(&name)?;
-                    self.mails
-                        .push(pr.premerge(after(time, delay), platform, &Outcome::Passed));
+                    self.mails.push(pr.premerge(after(time, delay), platform, &Outcome::Passed));
                 }
                 return Ok(());
             }
             Deed::Failed(platform, tests) => {
                 let tests = tests.iter().map(|test| self.failure(test));
                 let tests: Vec<_> = tests.collect::<Result<_>>()?;
-                self.pr(&name)?
-                    .premerge(time, *platform, &Outcome::TestsFailed(&tests))
+                self.pr(&name)?.premerge(time, *platform, &Outcome::TestsFailed(&tests))
             }
             Deed::BuildFailed { on, target, log } => {
-                self.pr(&name)?
-                    .premerge(time, *on, &Outcome::BuildFailed { target, log })
+                self.pr(&name)?.premerge(time, *on, &Outcome::BuildFailed { target, log })
             }
             Deed::Buildbot(builder, test) => {
                 self.pr(&name)?.buildbot(time, builder, self.failure(test)?)
@@ -177,11 +153,8 @@ impl<'a> Stage<'a> {
     fn merge(&mut self, change: &Change, time: Timestamp, by: &Person, to: &str) -> Result<Mail> {
         let Draft { pr, patch, .. } = self.draft(&name(change))?;
         ensure!(pr.base == to, "the base is {}", pr.base);
-        let (closed, squashed, patch) = (
-            pr.action(time, by, "closed"),
-            pr.squash(time),
-            patch.clone(),
-        );
+        let (closed, squashed, patch) =
+            (pr.action(time, by, "closed"), pr.squash(time), patch.clone());
         let commit = match &change.content {
             // Release managers push the picked commit, which keeps the original's number.
             Content::Picks(original) => self.landed(original)?.commit.cherry_pick(time),
@@ -203,22 +176,12 @@ impl<'a> Stage<'a> {
         ));
         let last_mail = commit.mail(branch, by);
         self.mails.extend(last_mail.clone());
-        self.landed.insert(
-            name(change),
-            Landed {
-                commit,
-                patch,
-                last_mail,
-            },
-        );
+        self.landed.insert(name(change), Landed { commit, patch, last_mail });
     }
 
     fn reply(&mut self, name: &str, time: Timestamp, by: &Person, text: &str) -> Result<Mail> {
         let text = self.expand(text);
-        let last = self
-            .landed
-            .get_mut(name)
-            .and_then(|landed| landed.last_mail.as_mut());
+        let last = self.landed.get_mut(name).and_then(|landed| landed.last_mail.as_mut());
         let last = last.context("there is no commit mail to answer")?;
         *last = last.reply(time, by, &text);
         Ok(last.clone())
@@ -235,19 +198,15 @@ impl<'a> Stage<'a> {
             Some(tip) => (Some(&**onto), &*tip.sha),
             None => (None, &**onto),
         };
-        self.mails
-            .push(templates::push(time, &by, &push.reference, range, &commits));
+        self.mails.push(templates::push(time, &by, &push.reference, range, &commits));
         Ok(())
     }
 
     fn converse(&mut self, thread: &Thread) -> Result<()> {
         let mut last: Option<Mail> = None;
         for letter in &thread.letters {
-            let (time, by, text) = (
-                letter.at.0,
-                self.person(&letter.by)?,
-                self.expand(&letter.text),
-            );
+            let (time, by, text) =
+                (letter.at.0, self.person(&letter.by)?, self.expand(&letter.text));
             let mail = match last {
                 Some(last) => last.reply(time, &by, &text),
                 None => Mail::letter(time, &by, &thread.subject, &text),
@@ -260,71 +219,39 @@ impl<'a> Stage<'a> {
 
     /// Fills in each `$sha(NAME)` whose change has landed.
     fn expand(&self, text: &str) -> String {
-        self.landed
-            .iter()
-            .fold(text.trim_end().to_owned(), |text, (name, landed)| {
-                text.replace(&format!("$sha({name})"), &landed.commit.sha)
-            })
+        self.landed.iter().fold(text.trim_end().to_owned(), |text, (name, landed)| {
+            text.replace(&format!("$sha({name})"), &landed.commit.sha)
+        })
     }
 
     fn person(&self, login: &str) -> Result<Person> {
-        let name = self
-            .script
-            .people
-            .get(login)
-            .with_context(|| format!("who is {login}?"))?;
+        let name = self.script.people.get(login).with_context(|| format!("who is {login}?"))?;
         Ok(Person::new(login, name))
     }
 
     fn failure(&self, nickname: &str) -> Result<&'a TestFailure> {
-        self.script
-            .failure
-            .get(nickname)
-            .with_context(|| format!("no failure {nickname}"))
+        self.script.failure.get(nickname).with_context(|| format!("no failure {nickname}"))
     }
 
     fn landed(&self, name: &str) -> Result<&Landed> {
-        self.landed
-            .get(name)
-            .with_context(|| format!("{name} has not landed"))
+        self.landed.get(name).with_context(|| format!("{name} has not landed"))
     }
 
     fn draft(&mut self, name: &str) -> Result<&mut Draft> {
-        self.drafts
-            .get_mut(name)
-            .context("no pull request has been opened")
+        self.drafts.get_mut(name).context("no pull request has been opened")
     }
 
     fn pr(&self, name: &str) -> Result<&PullRequest> {
-        Ok(&self
-            .drafts
-            .get(name)
-            .context("no pull request has been opened")?
-            .pr)
+        Ok(&self.drafts.get(name).context("no pull request has been opened")?.pr)
     }
 }
 
 impl Draft {
     fn update(&mut self, time: Timestamp, edits: &Edits) -> Result<Mail> {
-        ensure!(
-            !self.patch.is_empty(),
-            "a revert or a backport has no patch of its own to edit"
-        );
+        ensure!(!self.patch.is_empty(), "a revert or a backport has no patch of its own to edit");
         self.patch = edit(&self.patch, edits)?;
-        let PullRequest {
-            author,
-            title,
-            description,
-            commits,
-            ..
-        } = &mut self.pr;
-        *commits = vec![Commit::new(
-            time,
-            author,
-            title,
-            description,
-            &patch::parse(&self.patch)?,
-        )];
+        let PullRequest { author, title, description, commits, .. } = &mut self.pr;
+        *commits = vec![Commit::new(time, author, title, description, &patch::parse(&self.patch)?)];
         Ok(self.pr.updated(time))
     }
 
@@ -340,16 +267,12 @@ impl Draft {
 
 fn name(change: &Change) -> String {
     let number = change.pr.map(|number| number.to_string());
-    number
-        .or_else(|| change.name.clone())
-        .unwrap_or_else(|| change.title.clone())
+    number.or_else(|| change.name.clone()).unwrap_or_else(|| change.title.clone())
 }
 
 fn edit(patch: &str, edits: &Edits) -> Result<String> {
-    edits
-        .iter()
-        .try_fold(patch.to_owned(), |patch, (old, new)| {
-            ensure!(patch.contains(old), "the patch does not hold {old:?}");
-            Ok(patch.replace(old, new))
-        })
+    edits.iter().try_fold(patch.to_owned(), |patch, (old, new)| {
+        ensure!(patch.contains(old), "the patch does not hold {old:?}");
+        Ok(patch.replace(old, new))
+    })
 }

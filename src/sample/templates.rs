@@ -76,10 +76,7 @@ pub struct Person {
 
 impl Person {
     pub fn new(login: &str, name: &str) -> Self {
-        Self {
-            login: login.to_owned(),
-            name: name.to_owned(),
-        }
+        Self { login: login.to_owned(), name: name.to_owned() }
     }
 
     fn bot(login: &str) -> Self {
@@ -100,11 +97,7 @@ enum List {
 
 impl List {
     fn of_branch(branch: &str) -> Self {
-        if branch == MAIN {
-            Self::Llvm
-        } else {
-            Self::Branch
-        }
+        if branch == MAIN { Self::Llvm } else { Self::Branch }
     }
 
     fn name(self) -> &'static str {
@@ -144,13 +137,7 @@ impl Mail {
 
     /// A mail that a person wrote to llvm-commits by hand.
     pub fn letter(time: Timestamp, by: &Person, subject: &str, text: &str) -> Self {
-        Self::new(
-            time,
-            List::Llvm,
-            by,
-            subject.to_owned(),
-            format!("{text}\n"),
-        )
+        Self::new(time, List::Llvm, by, subject.to_owned(), format!("{text}\n"))
     }
 
     /// An answer to this mail, written by hand.
@@ -164,9 +151,7 @@ impl Mail {
 
     /// Appends this mail to an mboxrd stream.
     pub fn append_to(&self, mbox: &mut String) {
-        let Self {
-            subject, id, body, ..
-        } = self;
+        let Self { subject, id, body, .. } = self;
         let list = self.list.name();
         let address = format!("{list}@lists.llvm.org");
         let from = encoded(format!("{} via {list}", self.sender).trim_start());
@@ -260,12 +245,7 @@ pub struct FileDiff {
 impl FileDiff {
     pub fn new(path: &str, status: Status, hunks: Vec<Hunk>) -> Self {
         let (mut body, mut added, mut removed) = (String::new(), 0, 0);
-        for Hunk {
-            start,
-            function,
-            lines,
-        } in &hunks
-        {
+        for Hunk { start, function, lines } in &hunks {
             let (old_start, new_start) = match status {
                 Status::Added => (0, 1),
                 Status::Modified => (*start, (start + added).saturating_sub(removed)),
@@ -301,15 +281,7 @@ impl FileDiff {
             }
         };
         let text = format!("diff --git a/{path} b/{path}\n{header}\n{body}").into();
-        Self {
-            path: path.to_owned(),
-            status,
-            hunks: hunks.into(),
-            added,
-            removed,
-            blob,
-            text,
-        }
+        Self { path: path.to_owned(), status, hunks: hunks.into(), added, removed, blob, text }
     }
 
     /// The diff that undoes this one.
@@ -329,11 +301,7 @@ impl FileDiff {
                     _ => put!(lines, "{}{line}", std::mem::take(&mut waiting)),
                 }
             }
-            Hunk {
-                start: hunk.start,
-                function: hunk.function.clone(),
-                lines: lines + &waiting,
-            }
+            Hunk { start: hunk.start, function: hunk.function.clone(), lines: lines + &waiting }
         };
         Self::new(&self.path, status, self.hunks.iter().map(invert).collect())
     }
@@ -359,16 +327,8 @@ impl FileDiff {
 
     /// The top directory, if the mailers know it.
     fn project(&self) -> Option<&'static str> {
-        const KNOWN: [&str; 8] = [
-            "clang",
-            "compiler-rt",
-            "flang",
-            "libcxx",
-            "lld",
-            "lldb",
-            "llvm",
-            "mlir",
-        ];
+        const KNOWN: [&str; 8] =
+            ["clang", "compiler-rt", "flang", "libcxx", "lld", "lldb", "llvm", "mlir"];
         let top = self.path.split('/').next()?;
         KNOWN.into_iter().find(|&project| project == top)
     }
@@ -420,31 +380,16 @@ impl Commit {
     /// This commit as `git cherry-pick -x` copies it.
     pub fn cherry_pick(&self, time: Timestamp) -> Self {
         let text = format!("{}\n\n(cherry picked from commit {})", self.text, self.sha);
-        Self::new(
-            time,
-            &self.author,
-            &self.title,
-            text.trim_start(),
-            &self.files,
-        )
+        Self::new(time, &self.author, &self.title, text.trim_start(), &self.files)
     }
 
     fn log(&self) -> String {
-        format!("{}\n\n{}", self.title, self.text)
-            .trim_end()
-            .to_owned()
+        format!("{}\n\n{}", self.title, self.text).trim_end().to_owned()
     }
 
     /// Appends what `git format-patch` prints, with `label` in the subject's brackets.
     fn format_patch(&self, label: &str, out: &mut String) {
-        let Self {
-            sha,
-            author,
-            title,
-            text,
-            files,
-            ..
-        } = self;
+        let Self { sha, author, title, text, files, .. } = self;
         let (name, address) = (encoded(&author.name), author.address());
         let date = pacific(self.time, RFC_2822);
         put!(
@@ -457,13 +402,7 @@ impl Commit {
         }
         out.push_str("---\n");
         let width = files.iter().map(|file| file.path.len()).max().unwrap_or(0);
-        for FileDiff {
-            path,
-            added,
-            removed,
-            ..
-        } in files
-        {
+        for FileDiff { path, added, removed, .. } in files {
             let bar = "+".repeat(*added.min(&12)) + &"-".repeat(*removed.min(&12));
             put!(out, " {path:width$} | {:>3} {bar}\n", added + removed);
         }
@@ -483,13 +422,9 @@ impl Commit {
     /// The mail with this commit's diff, if one reaches the three lists.
     pub fn mail(&self, branch: &str, committer: &Person) -> Option<Mail> {
         let list = List::of_branch(branch);
-        let project = self
-            .files
-            .iter()
-            .filter_map(FileDiff::project)
-            .find(|&project| {
-                list == List::Branch || matches!(project, "compiler-rt" | "lld" | "llvm")
-            })?;
+        let project = self.files.iter().filter_map(FileDiff::project).find(|&project| {
+            list == List::Branch || matches!(project, "compiler-rt" | "lld" | "llvm")
+        })?;
         let Self { sha, title, .. } = self;
         let mut body = format!(
             "\nAuthor: {}\nDate: {}\nNew Revision: {sha}\n\nURL: {HOME}/commit/{sha}\n\
@@ -498,11 +433,9 @@ impl Commit {
             pacific(self.time, "%Y-%m-%dT%H:%M:%S%:z"),
             self.log(),
         );
-        for (heading, status) in [
-            ("Added", Status::Added),
-            ("Modified", Status::Modified),
-            ("Removed", Status::Removed),
-        ] {
+        for (heading, status) in
+            [("Added", Status::Added), ("Modified", Status::Modified), ("Removed", Status::Removed)]
+        {
             let files = self.files.iter().filter(|file| file.status == status);
             let paths: Vec<_> = files.map(|file| &*file.path).collect();
             put!(body, "{heading}: \n    {}\n\n", paths.join("\n    "));
@@ -511,13 +444,7 @@ impl Commit {
         let damaged = diff(&self.files).replace("diff", "\ndiff ");
         put!(body, "\n{:#<80}{damaged}\n\n        \n", "");
         let subject = format!("[{project}] {} - {title}", &sha[..7]);
-        Some(Mail::new(
-            after(self.time, 6),
-            list,
-            committer,
-            subject,
-            body,
-        ))
+        Some(Mail::new(after(self.time, 6), list, committer, subject, body))
     }
 }
 
@@ -532,11 +459,7 @@ pub fn push(
     let old = old.unwrap_or("000000000000");
     let mut subject = String::from("[llvm/llvm-project]");
     if let Some(Commit { sha, title, .. }) = commits.first() {
-        let cut = if title.chars().count() > 50 {
-            "..."
-        } else {
-            ""
-        };
+        let cut = if title.chars().count() > 50 { "..." } else { "" };
         put!(subject, " {}: {title:.50}{cut}", &sha[..6]);
     }
     let mut body = format!("  Branch: {reference}\n  Home:   {HOME}\n");
@@ -552,19 +475,10 @@ pub fn push(
         for file in &commit.files {
             put!(body, "    {} {}\n", file.status.letter(), file.path);
         }
-        put!(
-            body,
-            "\n  Log Message:\n  -----------\n  {}\n\n\n",
-            commit.log()
-        );
+        put!(body, "\n  Log Message:\n  -----------\n  {}\n\n\n", commit.log());
     }
     if commits.len() > 1 {
-        put!(
-            body,
-            "Compare: {HOME}/compare/{}...{}\n",
-            &old[..12],
-            &new[..12]
-        );
+        put!(body, "Compare: {HOME}/compare/{}...{}\n", &old[..12], &new[..12]);
     }
     put!(
         body,
@@ -572,11 +486,7 @@ pub fn push(
          {HOME}/settings/notifications\n"
     );
     Mail {
-        id: format!(
-            "llvm/llvm-project/push/{reference}/{}-{}@github.com",
-            &old[..6],
-            &new[..6]
-        ),
+        id: format!("llvm/llvm-project/push/{reference}/{}-{}@github.com", &old[..6], &new[..6]),
         ..Mail::new(after(time, 2), List::All, by, subject, body)
     }
 }
@@ -647,10 +557,7 @@ impl PullRequest {
     }
 
     fn mail(&self, time: Timestamp, by: &Person, body: String) -> Mail {
-        let tags: BTreeSet<_> = self
-            .files()
-            .map(|file| file.project().unwrap_or("llvm"))
-            .collect();
+        let tags: BTreeSet<_> = self.files().map(|file| file.project().unwrap_or("llvm")).collect();
         let mut subject = String::new();
         for tag in tags {
             put!(subject, "[{tag}] ");
@@ -663,11 +570,7 @@ impl PullRequest {
     }
 
     fn description_or_none(&self) -> &str {
-        if self.description.is_empty() {
-            "None"
-        } else {
-            &self.description
-        }
+        if self.description.is_empty() { "None" } else { &self.description }
     }
 
     fn series(&self, time: Timestamp, action: &str, preface: &str) -> Mail {
@@ -684,11 +587,7 @@ impl PullRequest {
 
     pub fn created(&self, time: Timestamp) -> Mail {
         let preface = format!("{}\n\n", self.description_or_none());
-        Mail {
-            id: self.root_id(),
-            parent: None,
-            ..self.series(time, "created", &preface)
-        }
+        Mail { id: self.root_id(), parent: None, ..self.series(time, "created", &preface) }
     }
 
     pub fn updated(&self, time: Timestamp) -> Mail {
@@ -697,23 +596,11 @@ impl PullRequest {
 
     /// A one-line event, such as `closed`.
     pub fn action(&self, time: Timestamp, by: &Person, action: &str) -> Mail {
-        self.mail(
-            time,
-            by,
-            format!(
-                "\nhttps://github.com/{} {action} {}\n",
-                by.login,
-                self.url()
-            ),
-        )
+        self.mail(time, by, format!("\nhttps://github.com/{} {action} {}\n", by.login, self.url()))
     }
 
     pub fn comment(&self, time: Timestamp, by: &Person, text: &str) -> Mail {
-        self.mail(
-            time,
-            by,
-            format!("\n{} wrote:\n\n{text}\n\n{}\n", by.login, self.url()),
-        )
+        self.mail(time, by, format!("\n{} wrote:\n\n{text}\n\n{}\n", by.login, self.url()))
     }
 
     pub fn inline(&self, time: Timestamp, by: &Person, hunk: &str, text: &str) -> Mail {
@@ -731,11 +618,7 @@ impl PullRequest {
             Verdict::Commented => "commented:",
         };
         let (login, url) = (&by.login, self.url());
-        self.mail(
-            time,
-            by,
-            format!("\nhttps://github.com/{login} {verdict}\n\n{text}\n\n{url}\n"),
-        )
+        self.mail(time, by, format!("\nhttps://github.com/{login} {verdict}\n\n{text}\n\n{url}\n"))
     }
 
     /// The commit that GitHub's squash button makes.
@@ -773,28 +656,14 @@ impl PullRequest {
         let (mut diff, url) = (diff(self.files()), self.url());
         if diff.len() > LIMIT {
             let size = diff.len() as f64 / 1024.0;
-            put!(
-                text,
-                "\nPatch is {size:.2} KiB, truncated to 20.00 KiB below, full version: "
-            );
+            put!(text, "\nPatch is {size:.2} KiB, truncated to 20.00 KiB below, full version: ");
             diff.truncate(diff.floor_char_boundary(LIMIT));
             diff.push_str("...\n[truncated]\n");
         } else {
             text.push_str("Full diff: ");
         }
-        put!(
-            text,
-            "{url}.diff\n\n\n{} Files Affected:\n\n",
-            self.files().count()
-        );
-        for FileDiff {
-            status,
-            path,
-            added,
-            removed,
-            ..
-        } in self.files()
-        {
+        put!(text, "{url}.diff\n\n\n{} Files Affected:\n\n", self.files().count());
+        for FileDiff { status, path, added, removed, .. } in self.files() {
             put!(text, "- ({}) {path} (", status.word());
             for (sign, count) in [('+', *added), ('-', *removed)] {
                 if count > 0 {
@@ -857,12 +726,7 @@ impl PullRequest {
             }
             Outcome::TestsFailed(failures) => {
                 let failed = failures.len();
-                put!(
-                    text,
-                    "{}* {failed} test{} failed\n\n",
-                    counts(failed),
-                    plural(failed)
-                );
+                put!(text, "{}* {failed} test{} failed\n\n", counts(failed), plural(failed));
                 text.push_str("## Failed Tests\n(click on a test name to see its output)\n");
                 for suite in failures.chunk_by(|a, b| a.suite == b.suite) {
                     put!(text, "\n### {}\n", suite[0].suite);

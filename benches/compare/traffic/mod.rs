@@ -46,9 +46,7 @@ impl Spec {
 
     /// A day on which there is mail.
     pub fn day(&self, rng: &mut Rng) -> Date {
-        TimeZone::UTC
-            .to_datetime(after(END, -rng.i64(1..=self.seconds())))
-            .date()
+        TimeZone::UTC.to_datetime(after(END, -rng.i64(1..=self.seconds()))).date()
     }
 
     fn mails(&self) -> impl Iterator<Item = Mail> {

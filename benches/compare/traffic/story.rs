@@ -24,20 +24,12 @@ pub struct Storyteller {
 
 impl Storyteller {
     pub fn new(seed: u64) -> Self {
-        Self {
-            world: World::new(),
-            rng: Rng::with_seed(seed),
-            next_pr: FIRST_PR,
-        }
+        Self { world: World::new(), rng: Rng::with_seed(seed), next_pr: FIRST_PR }
     }
 
     /// The mail of one change that begins at `now`, in no particular order.
     pub fn tell(&mut self, now: Timestamp) -> Vec<Mail> {
-        let Self {
-            world,
-            rng,
-            next_pr,
-        } = self;
+        let Self { world, rng, next_pr } = self;
         let mut story = Story {
             world,
             author: world.person(rng),
@@ -84,19 +76,13 @@ impl Story<'_> {
     }
 
     fn commit(&mut self) -> Commit {
-        let (title, text, files) = (
-            self.writer.title(),
-            self.writer.prose(3.0),
-            self.writer.files(),
-        );
+        let (title, text, files) =
+            (self.writer.title(), self.writer.prose(3.0), self.writer.files());
         Commit::new(self.now, self.author, &title, &text, &files)
     }
 
     fn thread(&mut self) {
-        let (subject, text) = (
-            format!("[RFC] {}", self.writer.title()),
-            self.writer.prose(12.0),
-        );
+        let (subject, text) = (format!("[RFC] {}", self.writer.title()), self.writer.prose(12.0));
         let mut last = Mail::letter(self.now, self.author, &subject, &text);
         while self.chance(70) {
             let by = self.world.person(&mut self.rng);
@@ -108,11 +94,7 @@ impl Story<'_> {
 
     fn personal_push(&mut self) {
         let commits: Vec<_> = (0..self.rng.u8(1..6)).map(|_| self.commit()).collect();
-        let branch = format!(
-            "users/{}/{}",
-            self.author.login,
-            self.world.topic(&mut self.rng)
-        );
+        let branch = format!("users/{}/{}", self.author.login, self.world.topic(&mut self.rng));
         self.push(&branch, &commits);
     }
 
@@ -130,18 +112,13 @@ impl Story<'_> {
             author: self.author.clone(),
             title: commit.title.clone(),
             description: commit.text.clone(),
-            base: if stacked {
-                format!("users/{}/stack", self.author.login)
-            } else {
-                MAIN.into()
-            },
+            base: if stacked { format!("users/{}/stack", self.author.login) } else { MAIN.into() },
             commits: vec![commit],
         };
         self.mails.push(pr.created(self.now));
         self.mails.extend(pr.summary(after(self.now, 30)));
         if stacked {
-            self.mails
-                .push(pr.stack(after(self.now, 20), &[number, number - 1]));
+            self.mails.push(pr.stack(after(self.now, 20), &[number, number - 1]));
         }
         self.check(&pr);
 
@@ -169,8 +146,7 @@ impl Story<'_> {
             self.mails.push(pr.greeting(after(self.now, 15)));
         }
         if self.chance(8) {
-            self.mails
-                .push(pr.misformatted(after(self.now, 180), &pr.commits[0].files[..1]));
+            self.mails.push(pr.misformatted(after(self.now, 180), &pr.commits[0].files[..1]));
         }
         for platform in [Platform::Linux, Platform::Windows] {
             let time = after(self.now, self.rng.i64(900..4_000));
@@ -178,9 +154,8 @@ impl Story<'_> {
                 0..=9 => pr.premerge(time, platform, &Outcome::Passed),
                 10..=21 => {
                     let count = heavy_tailed(&mut self.rng, 1.5, 1.0, 40);
-                    let mut tests: Vec<_> = (0..count)
-                        .map(|_| self.world.failure(&mut self.rng))
-                        .collect();
+                    let mut tests: Vec<_> =
+                        (0..count).map(|_| self.world.failure(&mut self.rng)).collect();
                     tests.sort_by_key(|test| (&test.suite, &test.path));
                     tests.dedup_by_key(|test| &test.path);
                     pr.premerge(time, platform, &Outcome::TestsFailed(&tests))
@@ -196,10 +171,7 @@ impl Story<'_> {
                     pr.premerge(
                         time,
                         platform,
-                        &Outcome::BuildFailed {
-                            target: &target,
-                            log: &log,
-                        },
+                        &Outcome::BuildFailed { target: &target, log: &log },
                     )
                 }
                 _ => continue,
@@ -218,10 +190,7 @@ impl Story<'_> {
         let files = &pr.commits[0].files;
         while self.chance(45) {
             let file = &files[self.rng.usize(..files.len())];
-            let Some(hunk) = file
-                .quote(self.writer.function())
-                .or_else(|| file.quote(""))
-            else {
+            let Some(hunk) = file.quote(self.writer.function()).or_else(|| file.quote("")) else {
                 continue;
             };
             let remark = pr.inline(self.later(), reviewer, hunk, &self.writer.prose(1.5));
@@ -240,13 +209,8 @@ impl Story<'_> {
             let index = self.rng.usize(..files.len());
             files[index] = self.writer.file(&files[index].path);
         }
-        pr.commits = vec![Commit::new(
-            self.later(),
-            self.author,
-            &pr.title,
-            &pr.description,
-            &files,
-        )];
+        pr.commits =
+            vec![Commit::new(self.later(), self.author, &pr.title, &pr.description, &files)];
         self.mails.push(pr.updated(self.now));
     }
 
@@ -254,14 +218,12 @@ impl Story<'_> {
         pr.base = MAIN.into();
         let approval = pr.review(self.later(), reviewer, Verdict::Approved, "LGTM");
         let commit = pr.squash(self.later());
-        self.mails
-            .extend([approval, pr.action(self.now, self.author, "closed")]);
+        self.mails.extend([approval, pr.action(self.now, self.author, "closed")]);
         self.land(&commit, MAIN);
         if self.chance(10) {
             let builder = format!("{}-x86_64-linux", self.world.area(&mut self.rng).name);
             let test = self.world.failure(&mut self.rng);
-            self.mails
-                .push(pr.buildbot(after(self.now, 2_400), &builder.to_lowercase(), test));
+            self.mails.push(pr.buildbot(after(self.now, 2_400), &builder.to_lowercase(), test));
         }
         self.aftermath(&commit);
     }
@@ -280,11 +242,7 @@ impl Story<'_> {
     }
 
     fn undo(&mut self, commit: &Commit, title: &str) -> Commit {
-        let text = format!(
-            "This reverts commit {}.\n\n{}",
-            commit.sha,
-            self.writer.prose(1.0)
-        );
+        let text = format!("This reverts commit {}.\n\n{}", commit.sha, self.writer.prose(1.0));
         let files: Vec<_> = commit.files.iter().map(FileDiff::inverse).collect();
         let undoing = Commit::new(self.later(), self.author, title, &text, &files);
         self.land(&undoing, MAIN);

@@ -63,24 +63,16 @@ impl<'a> Writer<'a> {
             world,
             area: world.area(&mut rng),
             functions: (0..4).map(|_| world.identifier(&mut rng)).collect(),
-            variables: (0..12)
-                .map(|_| capitalized(world.topic(&mut rng)))
-                .collect(),
+            variables: (0..12).map(|_| capitalized(world.topic(&mut rng))).collect(),
             rng,
         }
     }
 
     pub fn title(&mut self) -> String {
-        let verb = zipf(
-            &["Add", "Fix", "Use", "Remove", "Handle", "Avoid", "Fold"],
-            &mut self.rng,
-        );
+        let verb = zipf(&["Add", "Fix", "Use", "Remove", "Handle", "Avoid", "Fold"], &mut self.rng);
         let (area, topic) = (self.area, self.world.topic(&mut self.rng));
         let mut title = format!("[{}] {verb} {topic}", area.name);
-        let ending = *zipf(
-            &[" $W $W $W $W", " $W in $F", " $W $W (NFC)"],
-            &mut self.rng,
-        );
+        let ending = *zipf(&[" $W $W $W $W", " $W in $F", " $W $W (NFC)"], &mut self.rng);
         self.fill(ending, &mut title);
         title
     }
@@ -91,11 +83,7 @@ impl<'a> Writer<'a> {
         for _ in 0..heavy_tailed(&mut self.rng, median, 0.8, 60) {
             text += &capitalized(self.world.word(&mut self.rng));
             for _ in 0..self.rng.u8(4..20) {
-                let shape = if self.rng.u8(..16) == 0 {
-                    " `$F`"
-                } else {
-                    " $W"
-                };
+                let shape = if self.rng.u8(..16) == 0 { " `$F`" } else { " $W" };
                 self.fill(shape, &mut text);
             }
             text += *zipf(&[". ", ".\n\n", "? "], &mut self.rng);
@@ -108,16 +96,8 @@ impl<'a> Writer<'a> {
         let mut paths = Vec::new();
         for _ in 0..heavy_tailed(&mut self.rng, 3.0, 1.0, 200) {
             let (world, rng) = (self.world, &mut self.rng);
-            let area = if rng.u8(..8) == 0 {
-                world.area(rng)
-            } else {
-                self.area
-            };
-            paths.push(if rng.bool() {
-                world.source(area, rng)
-            } else {
-                world.test(area, rng)
-            });
+            let area = if rng.u8(..8) == 0 { world.area(rng) } else { self.area };
+            paths.push(if rng.bool() { world.source(area, rng) } else { world.test(area, rng) });
         }
         paths.sort();
         paths.dedup();
@@ -134,11 +114,7 @@ impl<'a> Writer<'a> {
         if is_test && self.rng.u8(..3) == 0 {
             let mut lines = String::new();
             self.code(shapes, '+', left, &mut lines);
-            let hunk = Hunk {
-                start: 1,
-                function: String::new(),
-                lines,
-            };
+            let hunk = Hunk { start: 1, function: String::new(), lines };
             return FileDiff::new(path, Status::Added, vec![hunk]);
         }
         let (mut hunks, mut start) = (Vec::new(), 0);
@@ -151,11 +127,7 @@ impl<'a> Writer<'a> {
                 self.code(shapes, sign, count, &mut lines);
             }
             start += self.rng.usize(10..400);
-            hunks.push(Hunk {
-                start,
-                function,
-                lines,
-            });
+            hunks.push(Hunk { start, function, lines });
             start += removed;
             left = left.saturating_sub(added + removed + 6);
         }

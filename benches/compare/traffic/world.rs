@@ -41,11 +41,7 @@ const ROOTS: [(&str, &str, &str); 12] = [
     ("lld", "lld/test", "lld"),
     ("llvm/include/llvm", "llvm/test/Other", "LLVM"),
     ("lldb/source", "lldb/test/Shell", "lldb-shell"),
-    (
-        "compiler-rt/lib",
-        "compiler-rt/test",
-        "Builtins-x86_64-linux",
-    ),
+    ("compiler-rt/lib", "compiler-rt/test", "Builtins-x86_64-linux"),
     ("llvm/lib/Target", "llvm/test/CodeGen", "LLVM"),
 ];
 /// The busiest areas have real names, in the order of [`ROOTS`].
@@ -93,10 +89,7 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
-        let real = GRAMMAR
-            .split(' ')
-            .chain(JARGON.split(' '))
-            .map(str::to_owned);
+        let real = GRAMMAR.split(' ').chain(JARGON.split(' ')).map(str::to_owned);
         let mut world = Self {
             words: real.chain((1_024..).map(coin)).take(WORDS).collect(),
             grammar: GRAMMAR.split(' ').count(),
@@ -144,14 +137,8 @@ impl World {
 
     /// The path of a source file in `area`.
     pub fn source(&self, area: &Area, rng: &mut Rng) -> String {
-        let [first, second] = self
-            .stem(area, rank(SOURCES_PER_AREA, rng))
-            .map(capitalized);
-        let extension = if area.sources.contains("include") {
-            "h"
-        } else {
-            "cpp"
-        };
+        let [first, second] = self.stem(area, rank(SOURCES_PER_AREA, rng)).map(capitalized);
+        let extension = if area.sources.contains("include") { "h" } else { "cpp" };
         format!("{}/{first}{second}.{extension}", area.sources)
     }
 
@@ -170,20 +157,14 @@ impl World {
     fn new_failure(&self, rng: &mut Rng) -> TestFailure {
         let area = self.area(rng);
         let file = self.test(area, rng);
-        let (_, path) = file
-            .split_once("/test/")
-            .expect("every root has a test directory");
+        let (_, path) = file.split_once("/test/").expect("every root has a test directory");
         let output = format!(
             "{file}:{}:15: error: CHECK-NEXT: expected string not found in input\n\
              ; CHECK-NEXT: call void @{}()",
             rng.u16(5..900),
             self.identifier(rng),
         );
-        TestFailure {
-            suite: area.suite.to_owned(),
-            path: path.to_owned(),
-            output,
-        }
+        TestFailure { suite: area.suite.to_owned(), path: path.to_owned(), output }
     }
 }
 
@@ -220,14 +201,6 @@ fn person(id: usize) -> Person {
 
 fn area(id: usize) -> Area {
     let (sources, tests, suite) = ROOTS[id % ROOTS.len()];
-    let name = FAMOUS
-        .get(id)
-        .map_or_else(|| capitalized(&coin(9_000 + id)), |&name| name.into());
-    Area {
-        sources: format!("{sources}/{name}"),
-        tests: format!("{tests}/{name}"),
-        name,
-        suite,
-        id,
-    }
+    let name = FAMOUS.get(id).map_or_else(|| capitalized(&coin(9_000 + id)), |&name| name.into());
+    Area { sources: format!("{sources}/{name}"), tests: format!("{tests}/{name}"), name, suite, id }
 }

@@ -1,0 +1,61 @@
+//! `listlens count`
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+
+use super::query_args::{self, QueryArgs};
+use super::{Context, Outcome, note};
+use crate::search::Facet;
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens count is:landed date:2026-02
+  listlens count kind:commit --by author
+  listlens count path:llvm/lib --by directory       the level below llvm/lib
+  listlens count test:TestThreadLocal.py --by platform";
+
+/// Count changes or records, in all or by a facet
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// Count single records, not changes
+    #[arg(long)]
+    records: bool,
+    /// Print "count<TAB>value" for each value of a facet
+    #[arg(long, value_name = "FACET", ignore_case = true)]
+    by: Option<Facet>,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let query = args.query.parse()?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.query.explain {
+        write!(out, "{}", text::inert(&query.to_string()))?;
+    } else {
+        let archive = context.archive()?;
+        let view = archive.view()?;
+        let matches = view.index.find(&query, query_args::grouping(args.records))?;
+        match args.by {
+            None => writeln!(out, "{}", matches.count())?,
+            Some(facet) => {
+                for found in matches.facets(query.directory(), usize::MAX)?.of(facet) {
+                    writeln!(
+                        out,
+                        "{}\t{}",
+                        found.count,
+                        text::inert(&found.value).replace('\t', " ")
+                    )?;
+                }
+            }
+        }
+        if matches.count() == 0 {
+            view.index.hints(&query)?.iter().for_each(note);
+        }
+    }
+    out.flush()?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,111 @@
+//! `listlens failures`
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::query_args::QueryArgs;
+use super::terminal::{BAD, BOLD, DIM, Line, NAME, PLAIN, Terminal};
+use super::{Context, Outcome, ReportFormat, note};
+use crate::change::failure::Spread;
+use crate::present::{json, wording};
+use crate::text;
+
+/// How many of a failure's changes are looked at, and how many of those are printed as text.
+const GATHERED: usize = 100;
+const PRINTED: usize = 6;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens failures date:7d
+  listlens failures platform:windows path:llvm/lib/Transforms
+  listlens failures test:TestThreadLocal.py         did it hit other pull requests?";
+
+/// List the tests and build targets that fail, the most widespread first
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// The most failures to show
+    #[arg(long, short = 'n', value_name = "N", default_value = "50")]
+    limit: std::num::NonZeroUsize,
+    /// Show every failure
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let query = args.query.parse()?;
+    if args.query.explain {
+        write!(io::stdout(), "{}", text::inert(&query.to_string()))?;
+        return Ok(Outcome::Done);
+    }
+    let archive = context.archive()?;
+    let view = archive.view()?;
+    let (spreads, total) =
+        view.failures(&query, if args.all { usize::MAX } else { args.limit.get() }, GATHERED)?;
+    if args.format == ReportFormat::Json {
+        spreads.iter().try_for_each(|spread| {
+            writeln!(io::stdout(), "{}", json::line(&json::FailureSpread::new(spread)))
+        })?;
+    } else {
+        let mut terminal = context.terminal();
+        spreads.iter().try_for_each(|spread| print(spread, &mut terminal))?;
+        terminal.finish()?;
+    }
+    if total == 0 {
+        note(format_args!("No failure was reported. {}", view.coverage()?));
+        view.index.hints(&query)?.iter().for_each(note);
+    } else if total > spreads.len() {
+        note(format_args!(
+            "{} of {}; --all shows the rest",
+            spreads.len(),
+            text::counted(total, "failure")
+        ));
+    }
+    Ok(Outcome::Done)
+}
+
+fn print(spread: &Spread, terminal: &mut Terminal) -> io::Result<()> {
+    terminal.gap();
+    terminal.print_whole(Line::new().styled(BOLD, &spread.key))?;
+    let places: BTreeSet<&str> =
+        spread.hits.iter().flat_map(|hit| &hit.places).map(String::as_str).collect();
+    let sampled = if spread.total > spread.hits.len() {
+        format!("the latest {}: ", spread.hits.len())
+    } else {
+        String::new()
+    };
+    let facts = [
+        sampled + &wording::period(spread.period()),
+        text::shorten(&Vec::from_iter(places).join(", "), 60).into_owned(),
+        spread.overlap(),
+    ];
+    let facts: Vec<&str> =
+        facts.iter().map(String::as_str).filter(|fact| !fact.is_empty()).collect();
+    let count = Line::new()
+        .plain("  ")
+        .styled(if spread.total > 1 { BAD } else { PLAIN }, text::counted(spread.total, "change"));
+    terminal.print_whole(count.plain(format!("; {}", facts.join("; "))))?;
+    if let Some(error) = spread.hits.iter().rev().find_map(|hit| hit.failure.error.as_ref()) {
+        terminal.print(Line::new().styled(DIM, format!("  {error}")))?;
+    }
+    for hit in spread.hits.iter().rev().take(PRINTED) {
+        let name = Line::new()
+            .plain("  ")
+            .link(NAME, hit.change.short(), hit.change.upstream_url())
+            .padded(11);
+        terminal
+            .print(name.styled(DIM, format!(" {} ", wording::day(hit.date))).plain(&hit.title))?;
+    }
+    match spread.total.saturating_sub(PRINTED) {
+        0 => Ok(()),
+        more => {
+            terminal.print(Line::new().styled(DIM, format!("  and {} more", text::grouped(more))))
+        }
+    }
+}

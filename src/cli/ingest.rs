@@ -1,0 +1,40 @@
+//! `listlens ingest`
+
+use anyhow::Result;
+
+use super::inputs::Inputs;
+use super::{Context, Outcome, note};
+use crate::archive::Intake;
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens ingest pipermail/                     a mirrored archive site
+  listlens ingest ~/Maildir/.llvm-commits        a Maildir
+  listlens ingest takeout.mbox.gz fix.eml
+  listlens ingest --list llvm-commits - < mail";
+
+/// Add mail to the archive
+///
+/// Takes pipermail volumes, mbox files (plain or gzipped), Maildirs, .eml files, MIME digests and
+/// text saved from an archive page. Mail that is already there is left alone.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let mut intake = Intake::new(&context.folder()?);
+    let mut skipped = args.inputs.read(true, |mail| intake.push(mail))?;
+    let tally = intake.finish()?;
+    skipped.add_forgotten(tally.forgotten);
+    let (read, new, known) = (
+        text::counted(tally.read, "message"),
+        text::grouped(tally.new),
+        text::grouped(tally.known()),
+    );
+    note(format_args!("{read} read: {new} new, {known} already known, {skipped}"));
+    Ok(skipped.outcome())
+}

@@ -1,0 +1,178 @@
+//! The command line: one file for each command.
+
+mod count;
+mod export;
+mod failures;
+mod ingest;
+mod inputs;
+mod parse;
+mod query_args;
+mod reindex;
+mod search;
+mod show;
+mod status;
+mod story;
+mod terminal;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
+
+use self::terminal::Terminal;
+use crate::archive::Archive;
+use crate::{settings, text};
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens demo                                 look around in a sample
+  listlens ingest ~/Mail/llvm-commits           read mail that you have
+  listlens search KnownFPClass path:llvm/lib    find changes
+  listlens show 179154                          one change's whole story
+  listlens failures date:7d                     what is breaking
+
+Exit status: 0 success, 1 `search` or `show` found nothing, 2 error.";
+
+/// Search, follow and digest LLVM's commit mailing lists.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    /// The archive's folder [default: listlens in your data folder]
+    #[arg(long, global = true, env = "LISTLENS_DIR", hide_env_values = true)]
+    dir: Option<PathBuf>,
+    /// When to use colour and hyperlinks
+    #[arg(long, global = true, value_name = "WHEN", default_value_t)]
+    color: ColorChoice,
+    /// Do not send long output through a pager
+    #[arg(long, global = true)]
+    no_pager: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Ingest(ingest::Args),
+    Parse(parse::Args),
+    Search(search::Args),
+    Count(count::Args),
+    Show(show::Args),
+    Failures(failures::Args),
+    Status(status::Args),
+    /// Rebuild the index from the stored mail
+    Reindex,
+    /// Write all the stored mail to standard output, as mboxrd
+    Export,
+    /// Print a completion script for your shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command ended, short of an error that stopped it.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Done = 0,
+    NothingFound = 1,
+    /// It went on past errors, which it has reported.
+    Incomplete = 2,
+}
+
+/// The options that all commands share.
+struct Context {
+    dir: Option<PathBuf>,
+    color: ColorChoice,
+    may_page: bool,
+}
+
+impl Context {
+    fn folder(&self) -> Result<PathBuf> {
+        self.dir.clone().map_or_else(settings::default_folder, Ok)
+    }
+
+    fn archive(&self) -> Result<Archive> {
+        Archive::open(&self.folder()?)
+    }
+
+    /// Standard output, for a person to read.
+    fn terminal(&self) -> Terminal {
+        Terminal::new(self.color, self.may_page)
+    }
+}
+
+/// The formats of commands that have no mail to give.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum MailFormat {
+    #[default]
+    Text,
+    /// JSON Lines
+    Json,
+    /// The raw mail, for mutt -f
+    Mbox,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let Cli { dir, color, no_pager, command } = Cli::parse();
+    start_logging();
+    match dispatch(command, &Context { dir, color, may_page: !no_pager }) {
+        Ok(outcome) => ExitCode::from(outcome as u8),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    match command {
+        Command::Ingest(args) => ingest::run(args, context),
+        Command::Parse(args) => parse::run(args),
+        Command::Search(args) => search::run(args, context),
+        Command::Count(args) => count::run(args, context),
+        Command::Show(args) => show::run(args, context),
+        Command::Failures(args) => failures::run(args, context),
+        Command::Status(args) => status::run(args, context),
+        Command::Reindex => reindex::run(context),
+        Command::Export => export::run(context),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "listlens", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(Outcome::Done)
+        }
+    }
+}
+
+/// Only listlens's own events are shown: tantivy tells of every commit.
+fn start_logging() {
+    use tracing_subscriber::prelude::*;
+    let ours =
+        tracing_subscriber::filter::Targets::new().with_target("listlens", tracing::Level::INFO);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .without_time()
+        .with_target(false)
+        .with_level(false);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+fn note(message: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{}", text::inert(&message.to_string()));
+}

@@ -1,0 +1,46 @@
+//! `listlens parse`
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::inputs::Inputs;
+use super::{Outcome, note};
+use crate::change;
+use crate::mail::Message;
+use crate::present::json;
+use crate::record;
+
+/// Print the records in some mail as JSON Lines, touching no archive
+///
+/// Each mail is read alone, so a commit appears once for each mail that carried it.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  listlens parse 2026-April.txt.gz | jq -r 'select(.kind == \"commit\") | .sha'"
+)]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let skipped = args.inputs.read(false, |mail| {
+        let parsed = record::parse(&Message::decode(&mail));
+        let changes = change::weave(parsed.iter().map(|parsed| parsed.record.clone()).collect());
+        let homes: HashMap<_, _> = changes
+            .iter()
+            .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
+            .collect();
+        for record::Parsed { record, body } in &parsed {
+            writeln!(out, "{}", json::line(&json::Record::new(record, body, homes[&record.id])))?;
+        }
+        Ok(())
+    })?;
+    out.flush()?;
+    if !skipped.is_empty() {
+        note(&skipped);
+    }
+    Ok(skipped.outcome())
+}

@@ -1,0 +1,189 @@
+//! `listlens search`
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+
+use super::query_args::{self, QueryArgs};
+use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
+use super::{Context, MailFormat, Outcome, note};
+use crate::archive::View;
+use crate::present::{json, wording};
+use crate::search::snippet::{Marked, Snippet};
+use crate::search::{Grouping, Hit, Query, Sort};
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens search KnownFPClass                      part of an identifier
+  listlens search -- -Wc2y-extensions               a flag
+  listlens search kind:commit path:llvm/lib/Analysis date:7d
+  listlens search --records by:amoss kind:inline path:Verifier.cpp
+  listlens search test:TestThreadLocal.py platform:linux
+  listlens search added:maskGap OR removed:maskGap
+  listlens search is:relanded --format json | jq .title
+
+Qualifiers:
+  kind: is: status: author: by: reviewer: path: list: repo: project: tag: branch: pr: sha:
+  title: date: added: removed: function: bot: result: platform: builder: test: log:
+Terms are ANDed. OR, -term, (groups), \"phrases\" and prefix* work.";
+
+/// Find changes, or single records
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// List single records, not changes
+    #[arg(long)]
+    records: bool,
+    /// The most results to show
+    #[arg(long, short = 'n', value_name = "N", default_value = "50")]
+    limit: std::num::NonZeroUsize,
+    /// Show every result
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// The order [default: relevance if the query has words, else newest]
+    #[arg(long)]
+    sort: Option<Sort>,
+    #[arg(long, value_enum, default_value_t)]
+    format: MailFormat,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let query = args.query.parse()?;
+    let sort = args.sort.unwrap_or_else(|| query.natural_sort());
+    if args.query.explain {
+        writeln!(
+            io::stdout(),
+            "{}sorted by: {}",
+            text::inert(&query.to_string()),
+            <&str>::from(sort)
+        )?;
+        return Ok(Outcome::Done);
+    }
+    let archive = context.archive()?;
+    let view = archive.view()?;
+    let grouping = query_args::grouping(args.records);
+    let matches = view.index.find(&query, grouping)?;
+    let page = matches.page(sort, None, if args.all { usize::MAX } else { args.limit.get() })?;
+    if page.len() == 0 {
+        note(format_args!("No matches. {}", view.coverage()?));
+        view.index.hints(&query)?.iter().for_each(note);
+        return Ok(Outcome::NothingFound);
+    }
+
+    let printer = Printer { view: &view, query: &query, grouping };
+    if args.format == MailFormat::Text {
+        let mut terminal = context.terminal();
+        page.hits().try_for_each(|hit| printer.text(&hit?, &mut terminal))?;
+        terminal.finish()?;
+    } else {
+        let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
+        for hit in page.hits() {
+            let hit = hit?;
+            match (args.format, grouping) {
+                (MailFormat::Mbox, Grouping::Changes) => {
+                    view.write_mbox(&hit.change.records, &mut written, &mut out)?
+                }
+                (MailFormat::Mbox, Grouping::Records) => {
+                    view.write_mbox([hit.record()], &mut written, &mut out)?
+                }
+                _ => writeln!(out, "{}", printer.json(&hit)?)?,
+            }
+        }
+        out.flush()?;
+    }
+    if page.next.is_some() {
+        let noun = if args.records { "record" } else { "change" };
+        note(format_args!(
+            "{} of {}; --all shows the rest",
+            page.len(),
+            text::counted(matches.count(), noun)
+        ));
+    }
+    Ok(Outcome::Done)
+}
+
+struct Printer<'a> {
+    view: &'a View<'a>,
+    query: &'a Query,
+    grouping: Grouping,
+}
+
+impl Printer<'_> {
+    /// A change that only filters found needs none.
+    fn snippet(&self, hit: &Hit) -> Result<Option<Snippet>> {
+        let is_telling = self.grouping == Grouping::Records
+            || self.query.has_words() && !Marked::title(&hit.change.title, self.query).is_marked();
+        Ok(if is_telling {
+            Snippet::new(hit.record(), &self.view.body(hit.record())?, self.query)
+        } else {
+            None
+        })
+    }
+
+    fn json(&self, hit: &Hit) -> Result<String> {
+        let snippet =
+            if self.query.has_words() { self.snippet(hit)?.map(Into::into) } else { None };
+        Ok(if self.grouping == Grouping::Records {
+            let mut record =
+                json::Record::new(hit.record(), &self.view.body(hit.record())?, &hit.change.id);
+            record.snippet = snippet;
+            json::line(&record)
+        } else {
+            let mut change = json::Change::new(&hit.change);
+            change.snippet = snippet;
+            json::line(&change)
+        })
+    }
+
+    fn text(&self, hit: &Hit, terminal: &mut Terminal) -> Result<()> {
+        const INDENT: usize = 10;
+        let (change, record) = (&hit.change, hit.record());
+        let (state, person) = match self.grouping {
+            Grouping::Changes => (wording::state(change), &change.author),
+            Grouping::Records => (record.kind.name(), &record.actor),
+        };
+        let name = Line::new()
+            .link(NAME, change.id.short(), change.id.upstream_url())
+            .plain(" ")
+            .padded(INDENT);
+        let line = name
+            .styled(terminal::style_of_state(state), format!("{state:9}"))
+            .styled(DIM, format!("{:11}", wording::day(record.date)));
+        let person = Line::new().styled(PERSON, person.label());
+        let person_width = terminal.width.map(|width| (width / 7).min(18));
+        let person =
+            person.cut(person_width.unwrap_or(usize::MAX)).padded(person_width.unwrap_or(16));
+        terminal.print(
+            line.append(person).plain(" ").marked(PLAIN, &Marked::title(&change.title, self.query)),
+        )?;
+
+        let below = Line::new().padded(INDENT);
+        match self.snippet(hit)? {
+            Some(snippet) => {
+                let file = snippet.file.as_deref().map(|file| {
+                    if terminal.width.is_some() {
+                        file.rsplit('/').next().unwrap_or(file)
+                    } else {
+                        file
+                    }
+                });
+                let origin: Vec<&str> = [&*snippet.by, snippet.place]
+                    .into_iter()
+                    .chain(file)
+                    .filter(|word| !word.is_empty())
+                    .collect();
+                terminal.print(
+                    below.styled(DIM, origin.join(", ") + ": ").marked(PLAIN, &snippet.line),
+                )?;
+            }
+            None if self.grouping == Grouping::Records => {
+                terminal.print(below.styled(DIM, wording::deed(record)))?
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}

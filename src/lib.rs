@@ -1,0 +1,28 @@
+//! listlens makes LLVM's commit mailing lists searchable, and joins their mail into changes.
+//!
+//! The library exists for the binary, and offers only [`run`]. `docs/architecture.md` has the map:
+//! each module below imports only from those above it.
+
+mod limits;
+mod settings;
+mod text;
+
+mod mail;
+
+mod record;
+
+mod change;
+
+mod store;
+
+mod search;
+
+mod archive;
+
+mod present;
+
+mod sample;
+
+mod cli;
+
+pub use cli::run;

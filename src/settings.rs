@@ -1,0 +1,102 @@
+//! The archive's place and the operator's settings.
+
+use std::io;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+use serde::Deserialize;
+
+const FILE: &str = "listlens.toml";
+
+/// Where the archive is when neither `--dir` nor `LISTLENS_DIR` says.
+pub fn default_folder() -> Result<PathBuf> {
+    let platform = etcetera::base_strategy::choose_native_strategy();
+    Ok(platform
+        .context("there is no home folder; name the archive with --dir")?
+        .data_dir()
+        .join("listlens"))
+}
+
+/// The keys of `listlens.toml`. It has no `Debug`, since `smtp_url` may hold a password.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The site's public address, without a final slash.
+    pub base_url: Option<String>,
+    /// Whether a reverse proxy says who the client is, in `X-Forwarded-For`.
+    pub behind_proxy: bool,
+    pub from: Option<String>,
+    pub smtp_url: Option<String>,
+    pub dkim_key: Option<PathBuf>,
+    pub dkim_domain: Option<String>,
+    pub dkim_selector: Option<String>,
+    pub sync_url: Option<String>,
+    pub sync_lists: Vec<String>,
+    pub sync_minutes: Option<NonZeroU32>,
+}
+
+impl Settings {
+    /// Reads the file, if there is one. `LISTLENS_{KEY}` in the environment overrides a key.
+    pub fn load(archive: &Path) -> Result<Self> {
+        let path = archive.join(FILE);
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        // The error's own display would quote the line, password and all.
+        let mut settings: Self = toml::from_str(&text).map_err(|error| {
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            anyhow::anyhow!("{}, line {line}: {}", path.display(), error.message())
+        })?;
+        settings.apply(|key| {
+            std::env::var(format!("LISTLENS_{key}")).ok().filter(|value| !value.is_empty())
+        })?;
+        settings.dkim_key = settings.dkim_key.map(|key| archive.join(key));
+        Ok(settings)
+    }
+
+    fn apply(&mut self, variable: impl Fn(&str) -> Option<String>) -> Result<()> {
+        for (key, value) in [
+            ("BASE_URL", &mut self.base_url),
+            ("FROM", &mut self.from),
+            ("SMTP_URL", &mut self.smtp_url),
+            ("DKIM_DOMAIN", &mut self.dkim_domain),
+            ("DKIM_SELECTOR", &mut self.dkim_selector),
+            ("SYNC_URL", &mut self.sync_url),
+        ] {
+            *value = variable(key).or(value.take());
+        }
+        self.dkim_key = variable("DKIM_KEY").map(PathBuf::from).or(self.dkim_key.take());
+        if let Some(lists) = variable("SYNC_LISTS") {
+            self.sync_lists = lists
+                .split([',', ' '])
+                .filter(|list| !list.is_empty())
+                .map(str::to_owned)
+                .collect();
+        }
+        if let Some(minutes) = variable("SYNC_MINUTES") {
+            self.sync_minutes =
+                Some(minutes.parse().context("LISTLENS_SYNC_MINUTES must be a number above 0")?);
+        }
+        if let Some(flag) = variable("BEHIND_PROXY") {
+            self.behind_proxy = flag
+                .to_lowercase()
+                .parse()
+                .context("LISTLENS_BEHIND_PROXY must be true or false")?;
+        }
+        if let Some(url) = &mut self.base_url {
+            url.truncate(url.trim_end_matches('/').len());
+            let host =
+                url.strip_prefix("https://").or(url.strip_prefix("http://")).unwrap_or_default();
+            let is_host = !host.is_empty()
+                && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.:[]".contains(&b));
+            ensure!(
+                is_host,
+                "base_url must be a scheme and a host with no path, as in https://lists.example.org"
+            );
+        }
+        Ok(())
+    }
+}

@@ -23,6 +23,8 @@ mod present;
 
 mod sample;
 
+mod web;
+
 mod cli;
 
 pub use cli::run;

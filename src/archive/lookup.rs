@@ -19,6 +19,10 @@ impl View<'_> {
         let references = [
             text::number(name).map(Reference::pr),
             Reference::parse(name),
+            name.strip_prefix('D').and_then(text::number).map(Reference::Differential),
+            name.strip_prefix('r')
+                .and_then(text::number)
+                .map(|revision| Reference::Commit(CommitId::Svn(revision))),
             Sha::parse(name).map(|sha| Reference::Commit(CommitId::Git(sha))),
         ];
         let repo = name.split_once('@').map(|(repo, _)| repo).filter(|repo| !repo.contains("://"));
@@ -80,12 +84,16 @@ impl View<'_> {
         Ok(found)
     }
 
-    /// A message, and the changes that have records from it.
-    pub fn message(&self, id: MessageId) -> Result<Option<(Source, Vec<Change>)>> {
-        let changes = self.going_by(&[id.into()])?;
+    /// The message with a public id or a `Message-ID`, and the changes that have records from it.
+    pub fn message(&self, id: &str) -> Result<Option<(Source, Vec<Change>)>> {
+        let (public, header) = (id.parse::<MessageId>().ok(), id.trim_matches(['<', '>']));
+        let changes = self.going_by(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
         let mut sources =
             changes.iter().flat_map(|change| &change.records).flat_map(|record| &record.sources);
-        Ok(sources.find(|source| source.message == id).cloned().map(|source| (source, changes)))
+        let is_it = |source: &&Source| {
+            Some(source.message) == public || source.header_id.as_deref() == Some(header)
+        };
+        Ok(sources.find(is_it).cloned().map(|source| (source, changes)))
     }
 
     fn going_by(&self, keys: &[Key]) -> Result<Vec<Change>> {

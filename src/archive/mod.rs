@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 
 pub use self::intake::{Intake, Tally};
-pub use self::status::Status;
+pub use self::status::{ListStatus, Status};
 pub use self::writer::Writer;
 use crate::mail::{Message, RawMail, mbox};
 use crate::record::{self, Body, Parsed, Record};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Change, ChangeId};
 use crate::record::Record;
-use crate::record::bot::{Bot, Failure};
+use crate::record::bot::{Bot, ErrorLine, Failure};
 use crate::text;
 
 /// A change that a failure was reported on.
@@ -49,6 +49,18 @@ impl Hit {
         })
     }
 
+    /// When it was, and whether its change shares files with `other`, if both have any.
+    pub fn remarks(&self, other: &Change) -> String {
+        let date = self.date.map(|date| date.strftime("%F").to_string());
+        let is_known = !self.paths.is_empty() && !other.paths.is_empty();
+        let files = is_known.then_some(if self.shares_files(&other.paths) {
+            "shares files"
+        } else {
+            "no shared files"
+        });
+        date.as_deref().into_iter().chain(files).collect::<Vec<_>>().join(", ")
+    }
+
     /// Whether its change touches one of `paths`, which are sorted.
     pub fn shares_files(&self, paths: &[String]) -> bool {
         self.paths.iter().any(|path| paths.binary_search(path).is_ok())
@@ -74,6 +86,10 @@ impl Spread {
     /// The first and the last report.
     pub fn period(&self) -> Option<(Timestamp, Timestamp)> {
         Some((self.hits.iter().find_map(|hit| hit.date)?, self.hits.last()?.date?))
+    }
+
+    pub fn latest_error(&self) -> Option<&ErrorLine> {
+        self.hits.iter().rev().find_map(|hit| hit.failure.error.as_ref())
     }
 
     /// The files that every change touches.
@@ -120,21 +136,11 @@ impl Spread {
         others
     }
 
-    /// The evidence as seen from `change`: `also on #12 (3 Mar, no shared files) and 2 more`.
+    /// The evidence as seen from `change`: `also on #12 (2026-03-03, no shared files) and 2 more`.
     pub fn evidence(&self, change: &Change, most: usize) -> String {
-        let describe = |hit: &&Hit| {
-            let date = hit.date.map(|date| date.strftime("%-d %b %Y").to_string());
-            let is_known = !hit.paths.is_empty() && !change.paths.is_empty();
-            let files = is_known.then(|| {
-                if hit.shares_files(&change.paths) { "shares files" } else { "no shared files" }
-                    .to_owned()
-            });
-            let notes: Vec<String> = date.into_iter().chain(files).collect();
-            if notes.is_empty() {
-                hit.change.short()
-            } else {
-                format!("{} ({})", hit.change.short(), notes.join(", "))
-            }
+        let describe = |hit: &&Hit| match hit.remarks(change) {
+            remarks if remarks.is_empty() => hit.change.short(),
+            remarks => format!("{} ({remarks})", hit.change.short()),
         };
         let named: Vec<String> = self.others(&change.id).iter().take(most).map(describe).collect();
         match self.total.saturating_sub(1 + named.len()) {

@@ -216,6 +216,14 @@ impl Change {
             .collect()
     }
 
+    /// The reviewers as they may be shown in public.
+    pub fn reviewer_labels(&self) -> Vec<String> {
+        self.reviewers()
+            .into_iter()
+            .map(|handle| Person::with_login(handle).label().to_owned())
+            .collect()
+    }
+
     /// The latest list of the stack that it is in, top first.
     pub fn stack(&self) -> &[u32] {
         self.records

@@ -1,6 +1,5 @@
 //! `listlens failures`
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::Result;
@@ -73,25 +72,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 fn print(spread: &Spread, terminal: &mut Terminal) -> io::Result<()> {
     terminal.gap();
     terminal.print_whole(Line::new().styled(BOLD, &spread.key))?;
-    let places: BTreeSet<&str> =
-        spread.hits.iter().flat_map(|hit| &hit.places).map(String::as_str).collect();
-    let sampled = if spread.total > spread.hits.len() {
-        format!("the latest {}: ", spread.hits.len())
-    } else {
-        String::new()
-    };
-    let facts = [
-        sampled + &wording::period(spread.period()),
-        text::shorten(&Vec::from_iter(places).join(", "), 60).into_owned(),
-        spread.overlap(),
-    ];
-    let facts: Vec<&str> =
-        facts.iter().map(String::as_str).filter(|fact| !fact.is_empty()).collect();
     let count = Line::new()
         .plain("  ")
         .styled(if spread.total > 1 { BAD } else { PLAIN }, text::counted(spread.total, "change"));
-    terminal.print_whole(count.plain(format!("; {}", facts.join("; "))))?;
-    if let Some(error) = spread.hits.iter().rev().find_map(|hit| hit.failure.error.as_ref()) {
+    terminal.print_whole(count.plain(format!("; {}", wording::facts(spread).join("; "))))?;
+    if let Some(error) = spread.latest_error() {
         terminal.print(Line::new().styled(DIM, format!("  {error}")))?;
     }
     for hit in spread.hits.iter().rev().take(PRINTED) {

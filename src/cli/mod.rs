@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod count;
+mod demo;
 mod export;
 mod failures;
 mod ingest;
@@ -9,6 +10,7 @@ mod parse;
 mod query_args;
 mod reindex;
 mod search;
+mod serve;
 mod show;
 mod status;
 mod story;
@@ -54,12 +56,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Ingest(ingest::Args),
     Parse(parse::Args),
     Search(search::Args),
     Count(count::Args),
     Show(show::Args),
     Failures(failures::Args),
+    Serve(serve::Args),
     Status(status::Args),
     /// Rebuild the index from the stored mail
     Reindex,
@@ -136,6 +140,8 @@ pub fn run() -> ExitCode {
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
     match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Serve(args) => serve::run(args, context),
         Command::Ingest(args) => ingest::run(args, context),
         Command::Parse(args) => parse::run(args),
         Command::Search(args) => search::run(args, context),

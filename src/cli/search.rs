@@ -124,17 +124,14 @@ impl Printer<'_> {
     }
 
     fn json(&self, hit: &Hit) -> Result<String> {
-        let snippet =
-            if self.query.has_words() { self.snippet(hit)?.map(Into::into) } else { None };
+        let snippet = if self.query.has_words() { self.snippet(hit)? } else { None };
         Ok(if self.grouping == Grouping::Records {
-            let mut record =
-                json::Record::new(hit.record(), &self.view.body(hit.record())?, &hit.change.id);
-            record.snippet = snippet;
-            json::line(&record)
+            let body = self.view.body(hit.record())?;
+            json::line(
+                &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
+            )
         } else {
-            let mut change = json::Change::new(&hit.change);
-            change.snippet = snippet;
-            json::line(&change)
+            json::line(&json::Change::new(&hit.change).with_snippet(snippet))
         })
     }
 
@@ -163,21 +160,8 @@ impl Printer<'_> {
         let below = Line::new().padded(INDENT);
         match self.snippet(hit)? {
             Some(snippet) => {
-                let file = snippet.file.as_deref().map(|file| {
-                    if terminal.width.is_some() {
-                        file.rsplit('/').next().unwrap_or(file)
-                    } else {
-                        file
-                    }
-                });
-                let origin: Vec<&str> = [&*snippet.by, snippet.place]
-                    .into_iter()
-                    .chain(file)
-                    .filter(|word| !word.is_empty())
-                    .collect();
-                terminal.print(
-                    below.styled(DIM, origin.join(", ") + ": ").marked(PLAIN, &snippet.line),
-                )?;
+                let origin = snippet.origin(terminal.width.is_some());
+                terminal.print(below.styled(DIM, origin + ": ").marked(PLAIN, &snippet.line))?;
             }
             None if self.grouping == Grouping::Records => {
                 terminal.print(below.styled(DIM, wording::deed(record)))?

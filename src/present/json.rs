@@ -58,7 +58,7 @@ pub struct Record {
     actor: Option<String>,
     actor_name: Option<String>,
     /// Not given by the site.
-    pub actor_address: Option<String>,
+    actor_address: Option<String>,
     title: String,
     text: Option<String>,
     /// Where `text` has quotes: the rest of it.
@@ -90,7 +90,7 @@ pub struct Record {
     bot: Option<Bot>,
     run: Option<record::Run>,
     messages: Vec<Message>,
-    pub snippet: Option<Snippet>,
+    snippet: Option<Snippet>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -157,7 +157,7 @@ struct Failure {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Snippet {
+struct Snippet {
     by: String,
     place: &'static str,
     file: Option<String>,
@@ -184,9 +184,9 @@ pub struct Change {
     reviewers: Option<Vec<String>>,
     links: Vec<Link>,
     /// Only where one change is shown.
-    pub failures: Option<Vec<FailureSpread>>,
-    pub records: Option<Vec<Record>>,
-    pub snippet: Option<Snippet>,
+    failures: Option<Vec<FailureSpread>>,
+    records: Option<Vec<Record>>,
+    snippet: Option<Snippet>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -240,6 +240,14 @@ fn label(person: &mail::Person) -> Option<String> {
 }
 
 impl Record {
+    pub fn with_snippet(self, snippet: Option<snippet::Snippet>) -> Self {
+        Self { snippet: snippet.map(Into::into), ..self }
+    }
+
+    pub fn without_address(self) -> Self {
+        Self { actor_address: None, ..self }
+    }
+
     pub fn new(record: &record::Record, body: &Body, change: &change::ChangeId) -> Self {
         let (new_text, quoted) =
             if record.is_talk() { quote::separate(&body.text) } else { Default::default() };
@@ -363,6 +371,19 @@ impl From<snippet::Snippet> for Snippet {
 }
 
 impl Change {
+    pub fn with_snippet(self, snippet: Option<snippet::Snippet>) -> Self {
+        Self { snippet: snippet.map(Into::into), ..self }
+    }
+
+    pub fn without_addresses(self) -> Self {
+        Self {
+            records: self
+                .records
+                .map(|records| records.into_iter().map(Record::without_address).collect()),
+            ..self
+        }
+    }
+
     pub fn new(change: &change::Change) -> Self {
         let commit = |id: Option<&CommitId>, branches| Commit {
             sha: sha(id),
@@ -392,13 +413,7 @@ impl Change {
             releases: present(
                 &change.releases().into_iter().map(str::to_owned).collect::<Vec<_>>(),
             ),
-            reviewers: present(
-                &change
-                    .reviewers()
-                    .into_iter()
-                    .map(|handle| mail::Person::with_login(handle).label().to_owned())
-                    .collect::<Vec<_>>(),
-            ),
+            reviewers: present(&change.reviewer_labels()),
             links: change.links.iter().map(Link::new).collect(),
             failures: None,
             records: None,

@@ -1,7 +1,10 @@
 //! The words for what happened, so that every output says it alike, and says only what mail shows.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
+use crate::change::failure::Spread;
 use crate::change::{Change, ChangeId, Status};
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::{Kind, Record, Relation};
@@ -167,23 +170,39 @@ pub fn report(bot: &Bot) -> String {
         (Tool::Other, _) => return "left a generated comment".to_owned(),
         (tool, _) => format!("{} notice", tool.name()),
     };
+    if bot.outcome.is_some() { format!("{who}: {}", result(bot)) } else { who }
+}
+
+/// `passed`, `2 of 131,004 tests failed`, `link error`.
+pub fn result(bot: &Bot) -> String {
     let counts = bot.counts.unwrap_or_default();
     let [passed, failed] = [counts.passed, counts.failed].map(|count| count as usize);
+    let tests = text::counted(passed + failed, "test");
     match (bot.outcome, bot.cause) {
-        (None, _) => who,
-        (Some(Outcome::Passed), _) if passed > 0 => {
-            format!("{who}: {} passed", text::counted(passed, "test"))
-        }
-        (Some(Outcome::Passed), _) => format!("{who}: passed"),
-        _ if failed > 0 => format!(
-            "{who}: {} of {} failed",
-            text::grouped(failed),
-            text::counted(passed + failed, "test")
-        ),
-        (_, Some(cause)) if passed > 0 => {
-            format!("{who}: {}, though {} passed", cause.phrase(), text::counted(passed, "test"))
-        }
-        (_, Some(cause)) => format!("{who}: {}", cause.phrase()),
-        (_, None) => format!("{who}: failed"),
+        (Some(Outcome::Passed), _) if passed > 0 => format!("{tests} passed"),
+        (Some(Outcome::Passed), _) => "passed".to_owned(),
+        _ if failed > 0 => format!("{} of {tests} failed", text::grouped(failed)),
+        (_, Some(cause)) if passed > 0 => format!("{}, though {tests} passed", cause.phrase()),
+        (_, Some(cause)) => cause.phrase().to_owned(),
+        (_, None) => "failed".to_owned(),
     }
+}
+
+/// When and where a failure struck, and whether the changes share files.
+pub fn facts(spread: &Spread) -> Vec<String> {
+    let places: BTreeSet<&str> =
+        spread.hits.iter().flat_map(|hit| &hit.places).map(String::as_str).collect();
+    let places = match Vec::from_iter(places)[..] {
+        [first, second, ref more @ ..] if more.len() > 1 => {
+            format!("{first}, {second} and {} more", more.len())
+        }
+        ref few => few.join(", "),
+    };
+    let is_sample = spread.total > spread.hits.len();
+    let sample =
+        if is_sample { format!("the latest {}: ", spread.hits.len()) } else { String::new() };
+    [sample + &period(spread.period()), places, spread.overlap()]
+        .into_iter()
+        .filter(|fact| !fact.is_empty())
+        .collect()
 }

@@ -54,6 +54,11 @@ impl Facet {
         query::term(self.qualifier(), value)
     }
 
+    /// Someone who gave no name is known by their address, which pages do not show.
+    pub fn is_public(self, value: &str) -> bool {
+        !(matches!(self, Self::Author | Self::Reviewer) && value.contains('@'))
+    }
+
     pub(super) fn attribute(self) -> Attribute {
         match self {
             Self::Status => Attribute::Status,
@@ -165,19 +170,23 @@ pub struct FacetValue {
     pub count: usize,
 }
 
-pub struct Facets(HashMap<Facet, Vec<FacetValue>>);
+pub struct Facets {
+    /// How many results there are.
+    pub total: usize,
+    values: HashMap<Facet, Vec<FacetValue>>,
+}
 
 impl Facets {
     /// The most frequent first, but dates in their own order.
     pub fn of(&self, facet: Facet) -> &[FacetValue] {
-        self.0.get(&facet).map_or(&[], |values| values)
+        self.values.get(&facet).map_or(&[], |values| values)
     }
 }
 
 impl Matches<'_> {
     /// At most `most` values of each facet, except dates. Of directories, those in `directory`.
     pub fn facets(&self, directory: &str, most: usize) -> Result<Facets> {
-        let counts = self.count_values()?;
+        let (total, counts) = self.count_values()?;
         let people = self.snapshot.people()?;
         let vocabulary = self.snapshot.vocabulary.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut found = HashMap::<Facet, Vec<(&str, usize)>>::default();
@@ -212,11 +221,11 @@ impl Matches<'_> {
                     .collect(),
             )
         };
-        Ok(Facets(found.into_iter().map(finish).collect()))
+        Ok(Facets { total, values: found.into_iter().map(finish).collect() })
     }
 
-    /// For each value, how many results have it, and the last that did.
-    fn count_values(&self) -> Result<Vec<(u32, u32)>> {
+    /// The number of results, and for each value how many have it and the last that did.
+    fn count_values(&self) -> Result<(usize, Vec<(u32, u32)>)> {
         let snapshot = self.snapshot;
         let tables = snapshot
             .segments
@@ -260,6 +269,6 @@ impl Matches<'_> {
                 of_change.for_each(|value| count(value & !INHERITED));
             }
         }
-        Ok(counts)
+        Ok((result as usize, counts))
     }
 }

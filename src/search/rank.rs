@@ -74,6 +74,11 @@ impl Hit {
     pub fn record(&self) -> &Record {
         &self.change.records[self.record]
     }
+
+    /// `edit` must keep the records in their places.
+    pub fn map_change(self, edit: impl FnOnce(Change) -> Change) -> Self {
+        Self { change: Arc::new(edit(Arc::unwrap_or_clone(self.change))), ..self }
+    }
 }
 
 /// Results in order, not yet loaded.

@@ -77,6 +77,16 @@ fn patterns_for<'a>(text: Text, patterns: &[(Scope, &'a Pattern)]) -> Vec<&'a Pa
 }
 
 impl Snippet {
+    /// Who wrote it and where: `amoss, diff, Cog.cpp`. `is_brief` drops the file's directory.
+    pub fn origin(&self, is_brief: bool) -> String {
+        let file = self
+            .file
+            .as_deref()
+            .map(|file| file.rsplit('/').next().filter(|_| is_brief).unwrap_or(file));
+        let words = [&*self.by, self.place].into_iter().chain(file);
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
+    }
+
     /// The best match in a record, or else how its text begins.
     pub fn new(record: &Record, body: &Body, query: &Query) -> Option<Self> {
         let all = query.patterns();

@@ -13,7 +13,7 @@ mod summary;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-pub use self::failure::{Failure, test_key};
+pub use self::failure::{ErrorLine, Failure, test_key};
 use super::{Kind, Parsed};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

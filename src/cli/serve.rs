@@ -1,0 +1,74 @@
+//! `listlens serve`
+
+use std::io::{self, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+
+use super::{Context, Outcome};
+use crate::archive::Archive;
+use crate::settings::Settings;
+use crate::web::{self, App};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
+/// How long requests in hand may take to finish once the server is told to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// Serve the web site
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address and port to listen on
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS, env = "LISTLENS_LISTEN")]
+    listen: String,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let folder = context.folder()?;
+    let settings = Settings::load(&folder)?;
+    let listener = bind(&args.listen)?;
+    let archive = Archive::open_or_create(&folder)?;
+    until_stopped(App::new(archive, settings, None), listener)
+}
+
+pub fn bind(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).with_context(|| {
+        format!("cannot listen on {address}; choose another address with --listen")
+    })
+}
+
+/// Prints the site's address, and serves it until an interrupt or a termination signal.
+pub fn until_stopped(app: Arc<App>, listener: TcpListener) -> Result<Outcome> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let served = runtime.block_on(async {
+        listener.set_nonblocking(true)?;
+        let (stop, impatience) = (stop_signal()?, stop_signal()?);
+        writeln!(io::stdout(), "Serving on http://{}/", listener.local_addr()?)?;
+        tokio::select! {
+            served = web::serve(app, tokio::net::TcpListener::from_std(listener)?, stop) => served,
+            () = async { impatience.await; tokio::time::sleep(GRACE).await } => Ok(()),
+        }
+    });
+    runtime.shutdown_background();
+    served?;
+    Ok(Outcome::Done)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()> + use<>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> io::Result<impl Future<Output = ()> + use<>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

@@ -1,0 +1,200 @@
+//! The JSON API. Its OpenAPI description is generated from these handlers and types.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::extract::{Query as Parameters, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use strum::IntoEnumIterator;
+use utoipa::{OpenApi, ToSchema};
+
+use super::search::{Given, Search};
+use super::{App, Error, Result, facets, privacy};
+use crate::archive::{Status, View};
+use crate::present::json;
+use crate::search::snippet::Snippet;
+use crate::search::{Facet, FacetValue};
+use crate::{limits, text};
+
+/// How many records of a change come with their text.
+const MOST_RECORDS: usize = 5000;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "listlens",
+        description = "Search LLVM's commit mailing lists. A key with no value is left out."
+    ),
+    paths(search, change, failures, complete, status)
+)]
+struct Description;
+
+#[derive(Serialize, ToSchema)]
+struct Results {
+    total: usize,
+    results: Vec<Found>,
+    /// The commonest values of each facet among all the results.
+    facets: BTreeMap<&'static str, Vec<FacetValue>>,
+    /// The `after` of the next page, if there is one.
+    next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Found {
+    Change(Box<json::Change>),
+    Record(Box<json::Record>),
+}
+
+#[derive(Serialize, ToSchema)]
+struct Failures {
+    total: usize,
+    results: Vec<json::FailureSpread>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Problem {
+    error: String,
+    /// The query, with its fault corrected.
+    suggestion: Option<String>,
+}
+
+/// `<` is escaped, so that a response stays text even where it is pasted into a page.
+fn respond(value: &impl Serialize) -> Response {
+    (
+        [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")],
+        json::line(value).replace('<', "\\u003c"),
+    )
+        .into_response()
+}
+
+async fn answer<T: Serialize>(
+    app: &Arc<App>,
+    work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
+) -> Response {
+    app.read(|_, view| Ok(respond(&work(view)?))).await.unwrap_or_else(|error| {
+        let suggestion = if let Error::Query(fault) = &error { fault.corrected() } else { None };
+        let body = respond(&Problem { error: error.message().to_owned(), suggestion });
+        error.with_body(body)
+    })
+}
+
+/// Find changes or records
+#[utoipa::path(get, path = "/api/v1/search", params(
+    ("q" = Option<String>, Query, description = "A query; none matches everything"),
+    ("records" = Option<bool>, Query, description = "List single records, not changes"),
+    ("sort" = Option<String>, Query, description = "newest, oldest or relevance"),
+    ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
+    ("after" = Option<String>, Query, description = "The `next` of the page before"),
+), responses((status = 200, body = Results), (status = 400, body = Problem), (status = 503, body = Problem)))]
+pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        let search = Search::new(&given)?;
+        let matches = view.index.find(&search.query, search.grouping)?;
+        let (hits, next) = search.hits(&matches, search.sort())?;
+        let mut results = Vec::new();
+        for hit in &hits {
+            let wants_text = search.is_of_records() || search.query.has_words();
+            let body =
+                if wants_text { privacy::body(view, hit.record())? } else { Default::default() };
+            let snippet = search
+                .query
+                .has_words()
+                .then(|| Snippet::new(hit.record(), &body, &search.query))
+                .flatten();
+            results.push(if search.is_of_records() {
+                Found::Record(Box::new(
+                    json::Record::new(hit.record(), &body, &hit.change.id)
+                        .with_snippet(snippet)
+                        .without_address(),
+                ))
+            } else {
+                Found::Change(Box::new(json::Change::new(&hit.change).with_snippet(snippet)))
+            });
+        }
+        let counted = matches.facets(search.query.directory(), facets::MOST_VALUES)?;
+        let public = |facet: Facet| {
+            (
+                facet.name(),
+                counted
+                    .of(facet)
+                    .iter()
+                    .filter(|found| facet.is_public(&found.value))
+                    .cloned()
+                    .collect(),
+            )
+        };
+        let facets = Facet::iter().filter(|&facet| facet != Facet::Day).map(public).collect();
+        Ok(Results {
+            total: counted.total,
+            results,
+            facets,
+            next: next.map(|next| next.to_string()),
+        })
+    })
+    .await
+}
+
+/// One change with all its records
+#[utoipa::path(get, path = "/api/v1/change", params(
+    ("ref" = String, Query, description = "A change's id, a pull request's number or URL, a sha, D123, r123 or a Message-ID"),
+), responses((status = 200, body = json::Change), (status = 400, body = Problem), (status = 404, body = Problem)))]
+pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        let refuse = |message: String| Err(Error::BadRequest(message));
+        let Some(name) = given.get("ref") else { return refuse("ref is required.".to_owned()) };
+        match &super::change::find(view, name)?[..] {
+            [change] if change.records.len() > MOST_RECORDS => {
+                refuse(format!("This change is over the limit of {MOST_RECORDS} records. Page through them with search."))
+            }
+            [change] => {
+                let spreads = view.spreads_of(change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
+                Ok(json::Change::whole(change, spreads, |record| privacy::body(view, record))?.without_addresses())
+            }
+            several => refuse(format!("{} go by that name.", text::counted(several.len(), "change"))),
+        }
+    })
+    .await
+}
+
+/// The failures that a query finds, the most widespread first
+#[utoipa::path(get, path = "/api/v1/failures", params(
+    ("q" = Option<String>, Query), ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
+), responses((status = 200, body = Failures), (status = 400, body = Problem)))]
+pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        let search = Search::new(&given)?;
+        let (spreads, total) = view.failures(&search.query, search.limit, 20)?;
+        Ok(Failures {
+            total,
+            results: spreads
+                .into_iter()
+                .map(|spread| json::FailureSpread::new(&privacy::spread(spread)))
+                .collect(),
+        })
+    })
+    .await
+}
+
+/// Ways to finish a qualifier or its value
+#[utoipa::path(get, path = "/api/v1/complete", params(
+    ("term" = String, Query, description = "One term, as far as it has been typed"),
+), responses((status = 200, body = Vec<String>)))]
+pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        Ok(view.index.completions(given.get("term").map_or("", String::as_str), 12)?)
+    })
+    .await
+}
+
+/// What the archive holds, and how fresh each list is
+#[utoipa::path(get, path = "/api/v1/status", responses((status = 200, body = Status)))]
+pub(super) async fn status(State(app): State<Arc<App>>) -> Response {
+    answer(&app, |view| Ok(view.status()?)).await
+}
+
+pub(super) async fn description() -> Response {
+    respond(&Description::openapi())
+}

@@ -1,0 +1,100 @@
+//! Diffs as HTML, within a budget of lines, so that a huge one still opens quickly.
+
+use askama::Template;
+
+use crate::record::diff::{self, FileDiff};
+use crate::record::{Body, PathChange};
+use crate::text;
+
+const PAGE_LINES: usize = 4000;
+const PAGE_FILES: usize = 300;
+/// A longer file starts folded.
+const UNFOLDED_LINES: usize = 150;
+const LINE_CHARS: usize = 1000;
+
+#[derive(Template)]
+#[template(path = "web/hunks.html")]
+pub(super) struct Hunks {
+    rows: Vec<Row>,
+}
+
+struct Row {
+    class: &'static str,
+    number: Option<u32>,
+    text: String,
+}
+
+impl Hunks {
+    fn new<'a>(lines: impl Iterator<Item = (Option<u32>, Option<u32>, &'a str)>) -> Self {
+        let row = |(old, new, line): (Option<u32>, Option<u32>, &str)| {
+            let class = match diff::Line::parse(line) {
+                diff::Line::Header(_) => "at",
+                diff::Line::Added(_) => "ins",
+                diff::Line::Removed(_) => "del",
+                diff::Line::Context(_) => "",
+            };
+            Row {
+                class,
+                number: new.or(old),
+                text: text::inert(&text::shorten(line, LINE_CHARS)).into_owned(),
+            }
+        };
+        Self { rows: lines.map(row).collect() }
+    }
+
+    /// The last lines of an inline comment's hunk, which ends at the line that it is about.
+    pub fn ending(hunk: &str, lines: usize) -> Self {
+        Self::new(
+            diff::numbered_lines(hunk).skip(text::lines_at(hunk).count().saturating_sub(lines)),
+        )
+    }
+}
+
+#[derive(Template)]
+#[template(path = "web/diff.html")]
+pub(super) struct Diff {
+    files: Vec<File>,
+    /// How many files there was no room for.
+    omitted: usize,
+    raw_url: String,
+}
+
+struct File {
+    /// The title of the commit that starts here, in a series of several.
+    patch: Option<String>,
+    change: PathChange,
+    hunks: Hunks,
+    omitted_lines: usize,
+    is_open: bool,
+}
+
+impl Diff {
+    /// `raw_url` is where the rest can be read. None if the body has no diff.
+    pub fn new(body: &Body, raw_url: String) -> Option<Self> {
+        let all = body.patches.iter().flat_map(|patch| {
+            patch.files.iter().enumerate().map(move |(nth, file)| (patch, nth, file))
+        });
+        let (mut files, mut room) = (Vec::new(), PAGE_LINES);
+        for (patch, nth, FileDiff { change, hunks }) in all.take(PAGE_FILES) {
+            if room == 0 {
+                break;
+            }
+            let lines = text::lines_at(hunks).count();
+            // One generated file must not take the room of all the others.
+            let shown = lines.min(room).min(PAGE_LINES / 4);
+            room -= shown;
+            files.push(File {
+                patch: (nth == 0 && body.patches.len() > 1).then(|| patch.title.clone()),
+                change: change.clone(),
+                hunks: Hunks::new(diff::numbered_lines(hunks).take(shown)),
+                omitted_lines: lines - shown,
+                is_open: lines <= UNFOLDED_LINES && PAGE_LINES - room <= 4 * UNFOLDED_LINES,
+            });
+        }
+        (!files.is_empty()).then(|| Self {
+            omitted: body.files().count() - files.len(),
+            files,
+            raw_url,
+        })
+    }
+}

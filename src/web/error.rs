@@ -1,0 +1,125 @@
+//! The one type that decides the status and wording of a request that fails.
+
+use askama::Template;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+
+use super::frame::Frame;
+use super::link;
+use crate::search::query::QueryError;
+
+pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub(super) enum Error {
+    Query(QueryError),
+    BadRequest(String),
+    NotFound {
+        message: String,
+        /// What was asked for, as a query to try instead.
+        query: String,
+    },
+    Busy,
+    Internal(anyhow::Error),
+}
+
+impl Error {
+    pub fn no_page() -> Self {
+        Self::NotFound {
+            message: "There is no page at this address.".to_owned(),
+            query: String::new(),
+        }
+    }
+
+    fn status(&self) -> StatusCode {
+        match self {
+            Self::Query(_) | Self::BadRequest(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound { .. } => StatusCode::NOT_FOUND,
+            Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    /// The cause of an internal error goes to the log, not to the client.
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Query(error) => &error.message,
+            Self::BadRequest(message) | Self::NotFound { message, .. } => message,
+            Self::Busy => "The server has too many requests in hand. Try again in a moment.",
+            Self::Internal(_) => "Something went wrong on the server. Its log says what.",
+        }
+    }
+
+    pub fn with_body(self, body: impl IntoResponse) -> Response {
+        let mut response = (self.status(), body).into_response();
+        match self {
+            Self::Busy => {
+                _ = response
+                    .headers_mut()
+                    .insert(header::RETRY_AFTER, HeaderValue::from_static("2"))
+            }
+            Self::Internal(cause) => tracing::error!("error: {cause:#}"),
+            _ => {}
+        }
+        response
+    }
+}
+
+#[derive(Template)]
+#[template(path = "web/error.html")]
+struct Page<'a> {
+    frame: Frame,
+    message: &'a str,
+    pieces: Option<[&'a str; 3]>,
+    /// Words, a query, and its URL.
+    instead: Option<(&'static str, String, String)>,
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let (title, pieces, instead) = match &self {
+            Self::Query(error) => (
+                "This query cannot be read",
+                Some(error.pieces()),
+                error.corrected().map(|query| ("Did you mean", query)),
+            ),
+            Self::BadRequest(_) => ("This request cannot be answered", None, None),
+            Self::NotFound { query, .. } => (
+                "Not found",
+                None,
+                (!query.is_empty()).then(|| ("Look for mentions of", query.clone())),
+            ),
+            Self::Busy => ("Busy", None, None),
+            Self::Internal(_) => ("Server error", None, None),
+        };
+        let page = Page {
+            frame: Frame {
+                query: pieces.map(|pieces| pieces.concat()).unwrap_or_default(),
+                ..Frame::bare(title)
+            },
+            message: self.message(),
+            pieces: pieces.filter(|pieces| !pieces[1].is_empty()),
+            instead: instead.map(|(words, query)| (words, query.clone(), link::search(&query))),
+        };
+        let html = Html(page.render().unwrap_or_else(|_| title.to_owned()));
+        self.with_body(html)
+    }
+}
+
+impl From<QueryError> for Error {
+    fn from(error: QueryError) -> Self {
+        Self::Query(error)
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Internal(error)
+    }
+}
+
+impl From<askama::Error> for Error {
+    fn from(error: askama::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}

@@ -1,0 +1,95 @@
+//! The facets beside the results, as links that add a term to the query or take it out.
+
+use super::search::Search;
+use crate::search::{Facet, FacetValue, Facets, query};
+use crate::text;
+
+pub(super) const MOST_VALUES: usize = 25;
+const UNFOLDED: usize = 5;
+
+const HEADINGS: [(Facet, &str); 14] = [
+    (Facet::Status, "Status"),
+    (Facet::Directory, "Directory"),
+    (Facet::Author, "Author"),
+    (Facet::Reviewer, "Reviewer"),
+    (Facet::Tag, "Tag"),
+    (Facet::Project, "Project"),
+    (Facet::Result, "Bot result"),
+    (Facet::Platform, "Platform"),
+    (Facet::Test, "Failing test"),
+    (Facet::Branch, "Branch"),
+    (Facet::Kind, "Kind"),
+    (Facet::List, "List"),
+    (Facet::Repo, "Repository"),
+    (Facet::Month, "Month"),
+];
+
+pub(super) struct Group {
+    pub name: &'static str,
+    pub heading: &'static str,
+    /// The directories above those listed, each with its URL.
+    pub trail: Vec<(String, String)>,
+    pub first: Vec<Choice>,
+    pub more: Vec<Choice>,
+}
+
+pub(super) struct Choice {
+    pub label: String,
+    pub title: String,
+    pub count: String,
+    pub url: String,
+    pub is_active: bool,
+}
+
+pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
+    let terms = query::top_level_terms(&search.text);
+    let directory = search.query.directory();
+    let is_directory = |term: &str| {
+        term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(directory))
+    };
+    let group = |&(facet, heading): &(Facet, &'static str)| {
+        let choice = |found: &FacetValue| {
+            let term = facet.term(&found.value);
+            let is_active = terms.iter().any(|given| given.eq_ignore_ascii_case(&term));
+            let url = match facet {
+                _ if is_active => search.refined(|given| given.eq_ignore_ascii_case(&term), None),
+                Facet::Directory => search.refined(is_directory, Some(&term)),
+                _ => search.refined(|_| false, Some(&term)),
+            };
+            let label = if matches!(facet, Facet::Directory | Facet::Test) {
+                found.value.rsplit('/').next()
+            } else {
+                None
+            };
+            let title = format!("{} {term}", if is_active { "Remove" } else { "Add" });
+            Choice {
+                label: label.unwrap_or(&found.value).to_owned(),
+                title,
+                count: text::grouped(found.count),
+                url,
+                is_active,
+            }
+        };
+        let mut values: Vec<&FacetValue> =
+            facets.of(facet).iter().filter(|found| facet.is_public(&found.value)).collect();
+        if facet == Facet::Month {
+            values.reverse();
+        }
+        let mut first: Vec<Choice> = values.into_iter().take(MOST_VALUES).map(choice).collect();
+        // Folding one value away would save no room.
+        let more = if first.len() > UNFOLDED + 1 { first.split_off(UNFOLDED) } else { Vec::new() };
+
+        let mut trail = Vec::new();
+        if facet == Facet::Directory && !directory.is_empty() {
+            trail.push(("all".to_owned(), search.refined(is_directory, None)));
+            let ends = directory.match_indices('/').map(|(at, _)| at).chain([directory.len()]);
+            let above =
+                ends.map(|end| search.refined(is_directory, Some(&facet.term(&directory[..end]))));
+            trail.extend(directory.split('/').map(str::to_owned).zip(above));
+        }
+        let is_telling = first.len() > usize::from(facet == Facet::Repo)
+            || !trail.is_empty() && facets.total > 0;
+        is_telling.then_some(Group { name: facet.name(), heading, trail, first, more })
+    };
+    HEADINGS.iter().filter_map(group).collect()
+}

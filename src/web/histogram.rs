@@ -1,0 +1,68 @@
+//! The matches over time, as bars that narrow the dates.
+
+use jiff::civil::Date;
+
+use super::search::Search;
+use crate::search::{Facet, FacetValue};
+use crate::text;
+
+/// A longer period is drawn by months.
+const MOST_DAYS: i32 = 150;
+/// In the units of the drawing.
+const BAR_WIDTH: i32 = 10;
+const HEIGHT: usize = 40;
+
+pub(super) struct Histogram {
+    pub width: i32,
+    pub bars: Vec<Bar>,
+    pub first: String,
+    pub last: String,
+}
+
+pub(super) struct Bar {
+    pub x: i32,
+    pub height: usize,
+    pub title: String,
+    pub url: String,
+}
+
+/// The place of `2026-02-02` among days, or of `2026-02` among months.
+fn ordinal(value: &str) -> Option<i32> {
+    match value.parse::<Date>() {
+        Ok(day) => day.since(Date::ZERO).ok().map(|span| span.get_days()),
+        Err(_) => value.split_once('-').and_then(|(year, month)| {
+            Some(text::number::<i32>(year)? * 12 + text::number::<i32>(month)?)
+        }),
+    }
+}
+
+fn length(values: &[FacetValue]) -> Option<i32> {
+    Some(ordinal(&values.last()?.value)? - ordinal(&values.first()?.value)? + 1)
+}
+
+impl Histogram {
+    /// None if all falls on one day.
+    pub fn new(days: &[FacetValue], months: &[FacetValue], search: &Search) -> Option<Self> {
+        let values =
+            if length(days).filter(|&days| days > 1)? <= MOST_DAYS { days } else { months };
+        let (start, tallest) =
+            (ordinal(&values.first()?.value)?, values.iter().map(|found| found.count).max()?);
+        let bar = |found: &FacetValue| {
+            let term = Facet::Day.term(&found.value);
+            // A day replaces the month that it lies in, but only narrows any other period.
+            let is_wider = |given: &str| given.starts_with("date:2") && term.starts_with(given);
+            Some(Bar {
+                x: (ordinal(&found.value)? - start) * BAR_WIDTH,
+                height: (found.count * HEIGHT / tallest).max(2),
+                title: format!("{}: {}", found.value, text::grouped(found.count)),
+                url: search.refined(is_wider, Some(&term)),
+            })
+        };
+        Some(Self {
+            width: length(values)? * BAR_WIDTH,
+            bars: values.iter().filter_map(bar).collect(),
+            first: values.first()?.value.clone(),
+            last: values.last()?.value.clone(),
+        })
+    }
+}

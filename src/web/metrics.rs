@@ -1,0 +1,85 @@
+//! `/healthz` and `/metrics`
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use prometheus_client::encoding::text::{encode_eof, encode_registry};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use super::{App, Result};
+
+type Labels = Vec<(&'static str, String)>;
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<Labels, Counter>,
+    durations: Family<Labels, Histogram, fn() -> Histogram>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let requests = Family::default();
+        let durations = Family::new_with_constructor(
+            (|| Histogram::new(exponential_buckets(0.002, 3.0, 9))) as fn() -> Histogram,
+        );
+        let mut registry = Registry::with_prefix("listlens");
+        registry.register("http_requests", "Requests answered", requests.clone());
+        registry.register("http_request_duration_seconds", "Time to answer", durations.clone());
+        Self { registry, requests, durations }
+    }
+
+    pub fn observe(&self, route: String, status: u16, elapsed: Duration) {
+        self.durations
+            .get_or_create(&vec![("route", route.clone())])
+            .observe(elapsed.as_secs_f64());
+        self.requests.get_or_create(&vec![("route", route), ("status", status.to_string())]).inc();
+    }
+}
+
+/// It skips the queue, so that a busy server is not taken for a dead one.
+pub(super) async fn health(State(app): State<Arc<App>>) -> Result<&'static str> {
+    let opened = tokio::task::spawn_blocking(move || app.archive.view().map(drop)).await;
+    opened.map_err(anyhow::Error::from)??;
+    Ok("ok\n")
+}
+
+pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
+    let text = app.read(|app, view| {
+        let mut archive = Registry::with_prefix("listlens");
+        archive.register(
+            "messages",
+            "Messages in the archive",
+            ConstGauge::new(view.index.progress.messages as i64),
+        );
+        let latest = Family::<Labels, Gauge>::default();
+        for list in app.lists(view)?.iter() {
+            // The encoder does not escape label values.
+            let name = list.name.replace(['"', '\\'], "_");
+            latest
+                .get_or_create(&vec![("list", name)])
+                .set(list.last_date.map_or(0, |date| date.as_second()));
+        }
+        archive.register(
+            "list_latest_mail_timestamp_seconds",
+            "The date of a list's latest mail",
+            latest,
+        );
+        let mut text = String::new();
+        encode_registry(&mut text, &app.metrics.registry)
+            .and_then(|()| encode_registry(&mut text, &archive))
+            .and_then(|()| encode_eof(&mut text))
+            .map_err(anyhow::Error::from)?;
+        Ok(text)
+    });
+    Ok((
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        text.await?,
+    ))
+}

@@ -1,0 +1,77 @@
+//! What happens to every request and response.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header::{self, HeaderValue};
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::App;
+use crate::text;
+
+/// Mail is hostile text. Should escaping ever fail, the browser still runs and loads nothing of it.
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub(super) async fn security_headers(request: Request, next: Next) -> Response {
+    let mut response = next.run(request).await;
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// Tags a response with a hash of its body, and leaves the body out if the client has it.
+pub(super) async fn etag(request: Request, next: Next) -> Response {
+    let is_read = matches!(*request.method(), Method::GET);
+    let known = request.headers().get(header::IF_NONE_MATCH).cloned();
+    let response = next.run(request).await;
+    if !is_read || response.status() != StatusCode::OK {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let Ok(bytes) = to_bytes(body, usize::MAX).await else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    // Weak, because it also stands for the compressed form.
+    let hash = blake3::hash(&bytes).to_hex();
+    let hash = &hash[..24];
+    head.headers
+        .extend(HeaderValue::try_from(format!("W/\"{hash}\"")).map(|tag| (header::ETAG, tag)));
+    if known.is_some_and(|known| known.to_str().is_ok_and(|known| known.contains(hash))) {
+        head.status = StatusCode::NOT_MODIFIED;
+        head.headers.remove(header::CONTENT_LENGTH);
+        return Response::from_parts(head, Body::empty());
+    }
+    Response::from_parts(head, bytes.into())
+}
+
+/// Logs and counts a request. The query string is left out, since it may hold a token.
+pub(super) async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let (started, method, path) = (
+        Instant::now(),
+        request.method().clone(),
+        text::head(request.uri().path(), 300).to_owned(),
+    );
+    let route =
+        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let response = next.run(request).await;
+    let (status, elapsed) = (response.status().as_u16(), started.elapsed());
+    app.metrics.observe(route, status, elapsed);
+    tracing::info!(
+        "{:.0} {method} {} {status} {:.1} ms",
+        jiff::Timestamp::now(),
+        text::inert(&path),
+        elapsed.as_secs_f64() * 1e3
+    );
+    response
+}

@@ -1,0 +1,78 @@
+//! Keeps people's addresses off pages, feeds and the API. Only raw mail has them.
+
+use std::borrow::Cow;
+
+use crate::archive::View;
+use crate::change::Change;
+use crate::change::failure::Spread;
+use crate::record::{Body, Record};
+use crate::text::{self, regex};
+
+/// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
+pub(super) fn masked(text: &str) -> Cow<'_, str> {
+    let plain = regex!(r"([A-Za-z0-9_])@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?-u:\b)");
+    let archived = regex!(
+        r"(<|mailto:|From: |To: |Cc: )([A-Za-z0-9._+-]+) at (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
+    );
+    let text = if text.contains('@') { plain.replace_all(text, "$1@…") } else { text.into() };
+    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2@…")) {
+        Some(Cow::Owned(masked)) => masked.into(),
+        _ => text,
+    }
+}
+
+fn mask(text: &mut String) {
+    if let Cow::Owned(changed) = masked(text) {
+        *text = changed;
+    }
+}
+
+/// A record's text, fit to be shown.
+pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
+    let mut body = view.body(record)?;
+    body.text = text::inert(&body.text).into_owned();
+    let attached = body.attachments.iter_mut().map(|attachment| &mut attachment.text);
+    [&mut body.text, &mut body.hunk].into_iter().chain(attached).for_each(mask);
+    for patch in &mut body.patches {
+        let hunks = patch.files.iter_mut().map(|file| &mut file.hunks);
+        [&mut patch.title, &mut patch.message].into_iter().chain(hunks).for_each(mask);
+    }
+    Ok(body)
+}
+
+/// A change, fit to be shown.
+pub(super) fn change(mut change: Change) -> Change {
+    mask(&mut change.title);
+    for link in &mut change.links {
+        link.title.iter_mut().chain([&mut link.evidence]).for_each(mask);
+    }
+    for record in &mut change.records {
+        let failures = record.bot.iter_mut().flat_map(|bot| &mut bot.failures);
+        let errors = failures.filter_map(|failure| Some(&mut failure.error.as_mut()?.message));
+        [&mut record.title].into_iter().chain(&mut record.actor.name).chain(errors).for_each(mask);
+    }
+    change
+}
+
+pub(super) fn spread(mut spread: Spread) -> Spread {
+    for hit in &mut spread.hits {
+        [&mut hit.title]
+            .into_iter()
+            .chain(hit.failure.error.as_mut().map(|error| &mut error.message))
+            .for_each(mask);
+    }
+    spread
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn addresses_go_and_code_stays() {
+        assert_eq!(
+            super::masked("A <ada@example.org>, B <bo at example.org>"),
+            "A <ada@…>, B <bo@…>"
+        );
+        let code = "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org";
+        assert_eq!(super::masked(code), code);
+    }
+}

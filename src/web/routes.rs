@@ -1,0 +1,52 @@
+//! Every route. A URL that has worked must go on working.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::routing::get;
+use tower_http::compression::{CompressionLayer, CompressionLevel};
+use tower_http::timeout::TimeoutLayer;
+
+use super::{App, api, assets, change, failures, feed, help, mail, metrics, middleware, search};
+use crate::limits;
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+pub(super) fn router(app: Arc<App>) -> Router {
+    Router::new()
+        .route("/", get(search::page))
+        .route("/feed.atom", get(feed::atom))
+        .route("/search.mbox", get(mail::results_as_mbox))
+        .route("/pr/{number}", get(change::pull_request))
+        .route("/commit/{sha}", get(change::commit))
+        .route("/change/{*name}", get(change::named))
+        .route("/{revision}", get(change::revision))
+        .route("/mail/{*id}", get(mail::message))
+        .route("/failures", get(failures::list))
+        .route("/failures/{*key}", get(failures::one))
+        .route("/help", get(help::page))
+        .route("/api/v1/search", get(api::search))
+        .route("/api/v1/change", get(api::change))
+        .route("/api/v1/failures", get(api::failures))
+        .route("/api/v1/complete", get(api::complete))
+        .route("/api/v1/status", get(api::status))
+        .route("/api/v1/openapi.json", get(api::description))
+        .route("/healthz", get(metrics::health))
+        .route("/metrics", get(metrics::scrape))
+        .route("/robots.txt", get(assets::robots))
+        .route("/favicon.ico", get(assets::favicon))
+        .route("/static/{name}", get(assets::file))
+        .fallback(change::nothing_here)
+        // Each layer wraps those above it.
+        .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
+        .layer(from_fn(middleware::etag))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
+        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, TIME_LIMIT))
+        .layer(from_fn(middleware::security_headers))
+        .layer(from_fn_with_state(Arc::clone(&app), middleware::observe))
+        .with_state(app)
+}

@@ -1,6 +1,7 @@
 //! The tantivy index: all that is derived from the store, under one atomic commit.
 
 mod document;
+mod folder;
 mod schema;
 mod segment;
 mod snapshot;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Index, IndexSettings, IndexWriter, Term};
 
+use super::folder::SharedFolder;
 use super::schema::{FIELDS, TOKENIZER};
 use super::{LAYOUT, Progress, Snapshot, document};
 use crate::change::{Change, ChangeId};
@@ -29,7 +30,7 @@ impl Writer {
     pub fn create(folder: &Path, forgotten: u64) -> Result<()> {
         let settings =
             IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
-        Index::builder().schema(FIELDS.schema.clone()).settings(settings).create_in_dir(folder)?;
+        Index::create(SharedFolder::open(folder)?, FIELDS.schema.clone(), settings)?;
         let mut writer =
             Self::open(folder, Progress { layout: LAYOUT, forgotten, ..Progress::default() })?;
         writer.commit()?;
@@ -37,7 +38,7 @@ impl Writer {
     }
 
     pub fn open(folder: &Path, progress: Progress) -> Result<Self> {
-        let index = Index::open_in_dir(folder)?;
+        let index = Index::open(SharedFolder::open(folder)?)?;
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
         let options = IndexWriterOptions::builder()
             .num_worker_threads(rayon::current_num_threads().min(MOST_THREADS))

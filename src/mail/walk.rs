@@ -1,7 +1,7 @@
 //! Finds the files under the paths that a user named.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
@@ -29,7 +29,11 @@ impl Input {
     }
 
     pub fn open(&self) -> io::Result<Box<dyn Read>> {
-        Ok(if self.is_stdin() { Box::new(io::stdin()) } else { Box::new(File::open(&self.path)?) })
+        if self.is_stdin() {
+            return Ok(Box::new(io::stdin()));
+        }
+        // Telling a file's kind takes several small reads.
+        Ok(Box::new(BufReader::with_capacity(32 * 1024, File::open(&self.path)?)))
     }
 }
 
@@ -53,10 +57,9 @@ pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
                     _ => {}
                 }
             }
-            let key = |path: &Path| path.to_string_lossy().into_owned();
-            let mut keyed: Vec<_> = found.into_iter().map(|file| (key(&file.0), file)).collect();
-            keyed.sort_unstable_by(|a, b| natord::compare(&a.0, &b.0));
-            found = keyed.into_iter().map(|(_, file)| file).collect();
+            found.sort_by_cached_key(|(path, _)| {
+                natural_key(path.strip_prefix(root).unwrap_or(path))
+            });
         } else {
             found.push((root.clone(), true));
         }
@@ -74,6 +77,18 @@ pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
         }
     }
     inputs
+}
+
+/// Sorts `9` before `10`, by putting its length in front of each number.
+fn natural_key(path: &Path) -> Vec<u8> {
+    let runs = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let length = |run: &[u8]| {
+        run[0].is_ascii_digit().then_some([b'0', run.len() as u8]).into_iter().flatten()
+    };
+    runs.flat_map(|run| length(run).chain(run.iter().copied())).collect()
 }
 
 /// A Maildir's `tmp` holds mail that is still being written.

@@ -90,6 +90,11 @@ pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
         }
     }
     in_title(record, &mut claims);
+    // Subversion's `Merging r123:` is the first line of its log.
+    if intent == Intent::Plain && verb(record.title.split(' ').next().unwrap_or_default()).is_some()
+    {
+        in_prose(&record.title, intent, &mut claims);
+    }
     claims
 }
 

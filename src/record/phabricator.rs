@@ -2,7 +2,7 @@
 
 use super::diff::{self, FileDiff};
 use super::{Kind, LLVM, Parsed, PathChange, PathStatus, Record, Reference, tree};
-use crate::mail::{Message, Person};
+use crate::mail::{Attachment, Message, Person};
 use crate::text;
 
 const INLINE: &str = "================\nComment at: ";
@@ -84,6 +84,10 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     parsed.record.paths =
         if files.is_empty() { listed_files(body, message) } else { diff::net_paths(files.iter()) };
     parsed.add_diff(files);
+    parsed
+        .body
+        .attachments
+        .extend(attached.map(|patch| Attachment { name: patch.name.clone(), text: String::new() }));
     parsed.record.kind = kind(&parsed);
 
     let says_nothing = parsed.record.kind == Kind::Action

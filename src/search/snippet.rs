@@ -6,7 +6,7 @@ use super::Query;
 use super::index::{Text, prose};
 use super::query::Scope;
 use super::words::Pattern;
-use crate::record::diff::{self, Line};
+use crate::record::diff::Line;
 use crate::record::{Body, Kind, Record};
 use crate::text;
 
@@ -120,7 +120,12 @@ impl Snippet {
                     let line = &file.hunks[line];
                     let (_, patterns) =
                         patterns.iter().find(|(place, _)| *place == place_of(line))?;
-                    excerpt(line, patterns, false)
+                    let shown = if let Line::Header(header) = Line::parse(line) {
+                        header.function
+                    } else {
+                        line
+                    };
+                    excerpt(shown, patterns, false)
                 });
                 Some(snippet(Text::Added, Some(&file.change.path), line?))
             })
@@ -150,7 +155,7 @@ impl Snippet {
 }
 
 fn place_of(line: &str) -> Text {
-    match diff::Line::parse(line) {
+    match Line::parse(line) {
         Line::Added(_) => Text::Added,
         Line::Removed(_) => Text::Removed,
         Line::Context(_) => Text::Context,

@@ -195,7 +195,10 @@ fn located_error(line: &str) -> Option<ErrorLine> {
 }
 
 fn brief(message: &str) -> String {
-    text::shorten(message.trim(), 300).into_owned()
+    // Where a bot keeps its checkout is of no interest.
+    let words =
+        message.split_whitespace().map(|word| word.rsplit("llvm-project/").next().unwrap_or(word));
+    text::shorten(&words.collect::<Vec<_>>().join(" "), 300).into_owned()
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
     let comment =
         body.text.trim_start_matches(|c: char| !c.is_ascii() || c == '?' || c.is_whitespace());
     let is_by_bot = is_bot(record.actor.label());
-    if let Some(stack) = stack(comment) {
+    if let Some(stack) = stack(&body.text) {
         record.stack = stack;
         return Some(Bot::new(Tool::Stack));
     }

@@ -55,8 +55,13 @@ pub fn head(text: &str, bytes: usize) -> &str {
 
 /// A value fit for a one-line field: bounded, with runs of white space made single spaces.
 pub fn field(text: &str) -> String {
-    let words: Vec<&str> = head(text, limits::FIELD_BYTES).split_whitespace().collect();
-    words.join(" ")
+    let text = head(text, limits::FIELD_BYTES).trim();
+    if text.bytes().all(|b| matches!(b, b' '..=b'~'))
+        && !text.as_bytes().windows(2).any(|pair| pair == b"  ")
+    {
+        return text.to_owned();
+    }
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// At most `chars` characters, ending in an ellipsis if any were dropped.

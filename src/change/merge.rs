@@ -39,7 +39,9 @@ impl Reading {
 
 /// The records of some readings, by id. Every copy of each message must be among them.
 pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
-    readings.sort_by_key(|reading| (reading.message, Reverse(reading.body_length), reading.hash.0));
+    readings.sort_unstable_by_key(|reading| {
+        (reading.message, Reverse(reading.body_length), reading.hash.0)
+    });
     let mut sightings = BTreeMap::<String, Vec<Parsed>>::new();
     for copies in readings.chunk_by_mut(|a, b| a.message == b.message) {
         let arrivals: Vec<u64> = copies.iter().map(|copy| copy.arrival).collect();

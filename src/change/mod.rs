@@ -23,7 +23,7 @@ use crate::record::Record;
 
 /// Groups records, each with a different id, into changes, and links those.
 pub fn weave(mut records: Vec<Record>) -> Vec<Change> {
-    records.sort_by(|a, b| a.order().cmp(&b.order()));
+    records.sort_unstable_by(|a, b| a.order().cmp(&b.order()));
     let mut groups = BTreeMap::<ChangeId, Vec<Record>>::new();
     for (home, record) in home::assign(&records).into_iter().zip(records) {
         groups.entry(home).or_default().push(record);

@@ -78,6 +78,7 @@ enum Class {
 }
 
 /// The class and length of the character at `at`.
+#[inline(always)]
 fn class_at(text: &str, at: usize) -> (Class, usize) {
     const ASCII: [Class; 128] = {
         let mut table = [Class::Other; 128];
@@ -184,14 +185,16 @@ impl<'a> Tokens<'a> {
             }
             self.position += u32::from(byte == LINE_BREAK as u8);
         }
-        let (start, mut is_plain) = (self.at, true);
+        let start = self.at;
+        self.at += self.text.as_bytes()[start..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_lowercase())
+            .count();
+        let plain_end = self.at;
         loop {
             match class_at(self.text, self.at) {
-                (Class::Other, _) => return Some((start..self.at, is_plain)),
-                (class, length) => {
-                    is_plain &= class == Class::Lower;
-                    self.at += length;
-                }
+                (Class::Other, _) => return Some((start..self.at, self.at == plain_end)),
+                (_, length) => self.at += length,
             }
         }
     }
@@ -291,13 +294,7 @@ impl Iterator for Tokens<'_> {
 }
 
 pub(super) fn push_lower_case(text: &str, to: &mut String) {
-    if text.is_ascii() {
-        let start = to.len();
-        to.push_str(text);
-        to[start..].make_ascii_lowercase();
-    } else {
-        to.extend(text.chars().flat_map(char::to_lowercase));
-    }
+    to.extend(text.chars().flat_map(char::to_lowercase));
 }
 
 #[derive(Clone, Default)]
@@ -322,7 +319,16 @@ impl TokenStream for Stream<'_> {
         self.current.position = token.position as usize;
         let term = &mut self.current.text;
         term.clear();
-        push_lower_case(&self.tokens.text[token.bytes], term);
+        let written = &self.tokens.text[token.bytes];
+        // Most words are short, where a loop is quicker than a copy and a second pass.
+        for byte in written.bytes() {
+            if !byte.is_ascii() {
+                term.clear();
+                push_lower_case(written, term);
+                break;
+            }
+            term.push(char::from(byte.to_ascii_lowercase() & 0x7f));
+        }
         term.push(END.into());
         term.push(token.role.byte().into());
         true

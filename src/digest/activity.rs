@@ -1,0 +1,112 @@
+//! What happened to one change within a window.
+
+use std::collections::BTreeSet;
+
+use super::Window;
+use crate::change::{Change, Trait};
+use crate::record::bot::{Bot, Tool};
+use crate::record::{CommitId, Kind, Record, tree};
+
+pub struct Activity<'a> {
+    pub change: &'a Change,
+    /// The records that the reader has not had, oldest first.
+    pub records: Vec<&'a Record>,
+    /// The landings that the reader has not had. A known commit may reach another branch.
+    pub landings: Vec<Landing<'a>>,
+}
+
+pub struct Landing<'a> {
+    pub commit: &'a CommitId,
+    pub branch: &'a str,
+}
+
+impl<'a> Activity<'a> {
+    /// None if nothing that matched is news in `window`.
+    pub fn new(
+        change: &'a Change,
+        is_match: impl Fn(&Record) -> bool,
+        window: &Window,
+    ) -> Option<Self> {
+        let is_news = |record: &Record, branch: Option<&str>| {
+            is_match(record) && record.arrival(branch).is_some_and(|first| window.admits(first))
+        };
+        let records: Vec<_> =
+            change.records.iter().filter(|record| is_news(record, None)).collect();
+        let mut landings = Vec::new();
+        for (commit, branches, record) in change.landings() {
+            // Phabricator's word that it closed a revision shows no branch.
+            let is_commit = record.kind == Kind::Commit;
+            let new = branches.into_iter().filter(|&on| is_news(record, is_commit.then_some(on)));
+            landings.extend(new.map(|branch| Landing { commit, branch }));
+        }
+        (!records.is_empty() || !landings.is_empty()).then_some(Self { change, records, landings })
+    }
+
+    pub fn has_landed(&self) -> bool {
+        !self.landings.is_empty()
+    }
+
+    pub fn releases(&self) -> BTreeSet<&'a str> {
+        let branches = self.landings.iter().map(|landing| landing.branch);
+        branches.filter(|branch| tree::is_release(branch)).collect()
+    }
+
+    pub fn was_opened(&self) -> bool {
+        self.count(Kind::Pr) > 0
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        self.records.iter().filter(|record| record.kind == kind).count()
+    }
+
+    /// Whether a revert landed or was proposed.
+    pub fn brings_revert(&self) -> bool {
+        (self.has_landed() || self.was_opened()) && self.change.has(Trait::Revert)
+    }
+
+    pub fn talk(&self) -> impl DoubleEndedIterator<Item = &'a Record> {
+        self.records.iter().copied().filter(|record| record.is_talk())
+    }
+
+    /// What people wrote after the change first landed.
+    pub fn talk_after_landing(&self) -> impl Iterator<Item = &'a Record> {
+        let landed = self.change.landings().first().and_then(|(_, _, record)| record.date);
+        self.talk().filter(move |record| landed.is_some() && record.date > landed)
+    }
+
+    pub fn failed(&self, tool: Tool) -> Vec<(&'a Record, &'a Bot)> {
+        let bots = self.records.iter().filter_map(|&record| Some((record, record.bot.as_deref()?)));
+        bots.filter(|(_, bot)| bot.tool == tool && bot.has_failed()).collect()
+    }
+
+    /// If it landed, the failures that premerge reported after the last push that was mailed.
+    pub fn failures_landed_over(&self) -> Vec<(&'a Record, &'a Bot)> {
+        if !self.has_landed() {
+            return Vec::new();
+        }
+        let pushed = self.change.records.iter().rfind(|record| record.kind == Kind::Update);
+        let pushed = pushed.and_then(|record| record.date);
+        let stands = |(record, bot): &(&Record, &Bot)| {
+            bot.tool == Tool::Premerge && bot.has_failed() && record.date > pushed
+        };
+        self.change.bots().filter(stands).collect()
+    }
+
+    pub fn is_by_author(&self, record: &Record) -> bool {
+        let (author, actor) = (&self.change.author, &record.actor);
+        actor.handle().is_some_and(|handle| Some(handle) == author.handle())
+            || actor.name.is_some() && actor.name == author.name
+    }
+
+    /// The part of the tree that it mostly works in. `llvm` is too large to be one.
+    pub fn area(&self) -> String {
+        let directory = self.change.main_directories(1).pop().unwrap_or_default();
+        match directory.split('/').collect::<Vec<_>>()[..] {
+            ["llvm", "lib", "Target", part, ..]
+            | ["llvm", "lib", part, ..]
+            | ["llvm", "include", "llvm", part, ..] => format!("llvm: {part}"),
+            [""] => self.change.projects().first().map_or("other", |project| project).to_owned(),
+            ref parts => parts[0].to_owned(),
+        }
+    }
+}

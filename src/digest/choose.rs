@@ -1,0 +1,141 @@
+//! Gives each active change its one section, and its place there.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::activity::Activity;
+use super::highlight;
+use super::model::Topic;
+use crate::change::Trait;
+use crate::change::failure::{self, Hit, Spread};
+use crate::record::bot::Tool;
+use crate::record::tree;
+
+/// A digest of no more changes than this lists them all.
+const SHORT: usize = 60;
+/// The comments that make a new pull request more discussed than new.
+const LIVELY: usize = 3;
+
+impl Topic {
+    /// How many entries it shows in a long digest.
+    fn room(self) -> usize {
+        match self {
+            Self::Attention => 15,
+            Self::Highlights | Self::Discussed => 8,
+            Self::Releases => 10,
+            Self::Landed => 40,
+            Self::Opened => 12,
+            Self::Other => 0,
+        }
+    }
+}
+
+/// The changes of one section, the weightiest first, of which the first `shown` get an entry.
+pub struct Choice<'a> {
+    pub topic: Topic,
+    pub activities: Vec<&'a Activity<'a>>,
+    pub shown: usize,
+}
+
+pub fn choose<'a>(activities: &'a [Activity<'a>], all: bool) -> Vec<Choice<'a>> {
+    let mut placed: Vec<_> = activities.iter().map(|one| (place(one), one)).collect();
+    sort(&mut placed);
+    // Too many highlights are none, so the weakest go back among the other landings.
+    let highlights = placed.iter_mut().filter(|((topic, _), _)| *topic == Topic::Highlights);
+    for (place, activity) in highlights.skip(Topic::Highlights.room()) {
+        *place = (Topic::Landed, bulk(activity));
+    }
+    sort(&mut placed);
+    let shows_all = all || activities.len() <= SHORT;
+    let sections = placed.chunk_by(|((a, _), _), ((b, _), _)| a == b).map(|run| {
+        let ((topic, _), _) = run[0];
+        Choice {
+            topic,
+            activities: run.iter().map(|&(_, activity)| activity).collect(),
+            shown: if shows_all { run.len() } else { run.len().min(topic.room()) },
+        }
+    });
+    sections.collect()
+}
+
+/// A section, and a weight within it.
+type Place = (Topic, u64);
+
+fn sort(placed: &mut [(Place, &Activity)]) {
+    placed.sort_by_key(|&((topic, weight), one)| (topic, Reverse(weight), &one.change.id));
+}
+
+fn place(activity: &Activity) -> Place {
+    let change = activity.change;
+    let talk = activity.talk().count();
+    let urgency = urgency(activity);
+    if urgency > 0 {
+        (Topic::Attention, urgency)
+    } else if !activity.releases().is_empty() || change.has(Trait::Backport) {
+        (Topic::Releases, u64::from(activity.has_landed()))
+    } else if activity.has_landed() {
+        let merit: u64 = highlight::merits(change).iter().map(|merit| merit.weight).sum();
+        if merit > 0 && highlight::routine(change).is_none() {
+            (Topic::Highlights, merit << 32 | bulk(activity))
+        } else {
+            (Topic::Landed, bulk(activity))
+        }
+    } else if talk >= if activity.was_opened() { LIVELY } else { 1 } {
+        (Topic::Discussed, talk as u64)
+    } else if activity.was_opened() {
+        (Topic::Opened, bulk(activity))
+    } else {
+        (Topic::Other, activity.records.len() as u64)
+    }
+}
+
+/// Each reason outweighs all those after it.
+fn urgency(activity: &Activity) -> u64 {
+    let reasons = [
+        activity.brings_revert(),
+        activity.has_landed() && activity.change.has(Trait::Reverted),
+        activity.talk_after_landing().any(|record| !activity.is_by_author(record)),
+        !activity.failed(Tool::Buildbot).is_empty(),
+        !activity.failures_landed_over().is_empty(),
+        activity.talk_after_landing().next().is_some(),
+    ];
+    reasons.into_iter().fold(0, |urgency, holds| urgency << 1 | u64::from(holds))
+}
+
+/// The lines that it changes outside tests, and nothing if it is routine. It fits in 32 bits.
+fn bulk(activity: &Activity) -> u64 {
+    if highlight::routine(activity.change).is_some() {
+        return 0;
+    }
+    let files = activity.change.latest_patch().into_iter().flat_map(|patch| &patch.paths);
+    let sources = files.filter(|file| !tree::is_test(&file.path));
+    let lines = sources.map(|file| file.added.saturating_add(file.removed).max(1));
+    lines.fold(1, u32::saturating_add).into()
+}
+
+/// The failures that hit changes with no files in common, the most widespread first. Of those that
+/// hit the very same changes, as the tests of one broken build do, one stands for the rest, whose
+/// number comes with it.
+pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
+    let mut victims = BTreeMap::<&str, Vec<usize>>::new();
+    for (index, activity) in activities.iter().enumerate() {
+        let reports = failure::reports(activity.change).filter(|(record, ..)| {
+            activity.records.iter().any(|news| std::ptr::eq(*news, *record))
+        });
+        for (_, _, failure) in reports {
+            let hit = victims.entry(&failure.key).or_default();
+            hit.extend((hit.last() != Some(&index)).then_some(index));
+        }
+    }
+    let mut keys = BTreeMap::<Vec<usize>, Vec<&str>>::new();
+    for (key, hit) in victims.into_iter().filter(|(_, hit)| hit.len() > 1) {
+        keys.entry(hit).or_default().push(key);
+    }
+    let spreads = keys.into_iter().map(|(hit, keys)| {
+        let hits = hit.iter().filter_map(|&index| Hit::find(activities[index].change, keys[0]));
+        (Spread::new(keys[0], hit.len(), hits.collect()), keys.len() - 1)
+    });
+    let mut spreads: Vec<_> = spreads.filter(|(spread, _)| spread.unrelated() > 1).collect();
+    spreads.sort_by(|(a, _), (b, _)| b.total.cmp(&a.total).then_with(|| a.key.cmp(&b.key)));
+    spreads
+}

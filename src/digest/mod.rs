@@ -1,0 +1,22 @@
+//! Digests: one entry for each change that was active in a window, in the order of what the reader
+//! must do about it.
+//!
+//! [`activity`] says what happened to a change and [`choose`] where that puts it, both from the
+//! index alone. Only for the entries that are shown do [`notes`] read any mail.
+
+mod activity;
+mod choose;
+mod editor;
+mod highlight;
+mod html;
+mod model;
+mod notes;
+mod plain;
+mod quotation;
+mod staleness;
+mod window;
+
+pub use self::editor::{Editor, Request};
+pub use self::html::Footer;
+pub use self::model::Digest;
+pub use self::window::{Length, Window, latest_day, neighbours, parse_zone, zone_name};

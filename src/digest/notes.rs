@@ -1,0 +1,182 @@
+//! What an entry says of its change.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::activity::Activity;
+use super::model::{Note, Topic};
+use super::{Editor, highlight, quotation};
+use crate::change::{Status, Trait};
+use crate::present::wording;
+use crate::record::bot::{Bot, Tool};
+use crate::record::{Kind, Record, Relation, tree};
+use crate::text;
+
+const NOTE_CHARS: usize = 280;
+/// The most commits, people, bots or linked changes that one list names.
+const NAMED: usize = 3;
+/// How many comments are read in search of one that has words to quote.
+const TRIED: usize = 3;
+
+/// What happened, each in a few words.
+pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
+    let change = activity.change;
+    let count = |count: usize, noun| (count > 0).then(|| text::counted(count, noun));
+    let landings = activity.landings.iter().map(|landing| match landing.commit.short() {
+        commit if tree::is_main(landing.branch) => commit,
+        commit => format!("{commit} in {}", landing.branch),
+    });
+    let unlanded = activity.records.iter().filter(|record| {
+        matches!(record.kind, Kind::Commit | Kind::Ref | Kind::Run) && change.status.is_none()
+    });
+    let approvers = activity.records.iter().filter(|record| record.approves());
+    let approvers: BTreeSet<&str> = approvers.map(|record| record.actor.label()).collect();
+    let is_closed = change.status == Some(Status::Closed)
+        && activity.records.iter().any(|record| record.did("closed") || record.did("abandoned"));
+    let is_news = activity.has_landed() || activity.was_opened();
+    let facts = [
+        (activity.was_opened() && !activity.has_landed() && topic != Topic::Opened)
+            .then(|| "opened".to_owned()),
+        list(landings).map(|commits| format!("landed as {commits}")),
+        list(unlanded.map(|record| wording::deed(record))),
+        highlight::routine(change).filter(|_| is_news).map(str::to_owned),
+        count(activity.count(Kind::Update), "update").filter(|_| !activity.has_landed()),
+        count(activity.talk().count(), "comment"),
+        list(approvers).map(|names| format!("approved by {names}")),
+        is_closed.then(|| "closed with no landing seen".to_owned()),
+        (!activity.has_landed() && change.has(Trait::Landed))
+            .then(|| format!("now {}", wording::state(change))),
+    ];
+    facts.into_iter().flatten().map(|fact| quotation::line(&fact, NOTE_CHARS)).collect()
+}
+
+pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<Note>> {
+    let change = activity.change;
+    let mut notes = Vec::new();
+    if topic == Topic::Highlights {
+        let merits = highlight::merits(change).into_iter().map(|merit| merit.words);
+        notes.push(note(format!("picked for: {}", merits.collect::<Vec<_>>().join("; ")), None));
+    }
+    if activity.brings_revert() {
+        notes.push(revert(editor, activity)?);
+    }
+    if activity.has_landed() || activity.was_opened() || topic == Topic::Attention {
+        let links = change.links.iter().filter(|link| {
+            !link.is_stack() && (link.relation != Relation::Reverts || !activity.brings_revert())
+        });
+        let links = links.map(|link| format!("{} {}", link.phrase(), link.label()));
+        notes.extend(list(links).map(|links| note(links, None)));
+    }
+    let landed_over = activity.failures_landed_over();
+    if !landed_over.is_empty() {
+        notes.push(note("landed after a reported failure; later results are not mailed", None));
+    }
+    let premerge =
+        if activity.has_landed() { landed_over } else { activity.failed(Tool::Premerge) };
+    for reports in [premerge, activity.failed(Tool::Buildbot)] {
+        notes.extend(failure(editor, activity, &reports)?);
+    }
+    if !activity.has_landed() {
+        let objections = [Tool::Format, Tool::Lint].map(|tool| activity.failed(tool));
+        let objections = objections.iter().flatten().map(|(_, bot)| wording::report(bot));
+        notes.extend(list(BTreeSet::from_iter(objections)).map(|said| note(said, None)));
+    }
+    let mut late: Vec<&Record> = activity.talk_after_landing().collect();
+    if !late.is_empty() {
+        // The first word from someone else is the one that tells what is wrong.
+        late.sort_by_key(|record| activity.is_by_author(record));
+        notes.extend(quote(editor, activity, "after landing", late.into_iter())?);
+    } else if !activity.has_landed() {
+        notes.extend(quote(editor, activity, "last word", activity.talk().rev())?);
+    }
+    Ok(notes)
+}
+
+fn note(text: impl AsRef<str>, quote: Option<String>) -> Note {
+    Note { text: quotation::line(text.as_ref(), NOTE_CHARS), quote }
+}
+
+/// `a, b, c and 2 more`, or None of nothing.
+pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> Option<String> {
+    let mut items = items.into_iter();
+    let mut named: Vec<String> = items.by_ref().take(NAMED).map(Into::into).collect();
+    let last = match items.count() {
+        0 => named.pop()?,
+        more => format!("{more} more"),
+    };
+    Some(if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) })
+}
+
+fn revert(editor: &Editor, activity: &Activity) -> Result<Note> {
+    let change = activity.change;
+    let verb = if activity.has_landed() { "reverts" } else { "would revert" };
+    let undone = list(change.links_of(Relation::Reverts).map(|link| link.label()));
+    let what = format!("{verb} {}", undone.as_deref().unwrap_or("an earlier change"));
+    // A reason is often added on merging, and edits to a description are not mailed.
+    for record in change.commits().take(1).chain(change.description()) {
+        if let Some(reason) = editor.reason(record)? {
+            return Ok(note(what, Some(reason)));
+        }
+    }
+    Ok(note(format!("{what}, with no reason in its description"), None))
+}
+
+/// What one tool's reports say, and where else their first failure struck.
+fn failure(
+    editor: &Editor,
+    activity: &Activity,
+    reports: &[(&Record, &Bot)],
+) -> Result<Option<Note>> {
+    let Some((_, bot)) = reports.first() else { return Ok(None) };
+    let mut failures = reports
+        .iter()
+        .flat_map(|&(record, bot)| bot.failures.iter().map(move |failure| (record, &*failure.key)));
+    let keys: BTreeSet<&str> = failures.clone().map(|(_, key)| key).collect();
+    let Some((record, key)) = failures.next() else {
+        let said: BTreeSet<_> = reports.iter().map(|(_, bot)| wording::report(bot)).collect();
+        return Ok(list(said).map(|said| note(said, None)));
+    };
+    let places: BTreeSet<&str> = reports.iter().filter_map(|(_, bot)| bot.place()).collect();
+    let places = list(places).map(|places| format!(" on {places}")).unwrap_or_default();
+    let name = text::shorten(key.rsplit('/').next().unwrap_or(key), 80);
+    let what = match keys.len() {
+        1 => format!("{name} failed"),
+        count => format!("{count} failures, the first {name}"),
+    };
+    let evidence = editor.evidence(activity.change, record, key)?;
+    let words = format!("{}{places}: {what}, {evidence}", bot.tool.name());
+    Ok(Some(note(words, None)))
+}
+
+/// The first of `records` that has words to quote.
+fn quote<'r>(
+    editor: &Editor,
+    activity: &Activity,
+    occasion: &str,
+    records: impl Iterator<Item = &'r Record>,
+) -> Result<Option<Note>> {
+    for record in records.take(TRIED) {
+        if let Some(words) = editor.opening(record)? {
+            let who = match record.actor.label() {
+                _ if activity.is_by_author(record) => "the author",
+                "" => "someone unnamed",
+                name => name,
+            };
+            return Ok(Some(note(format!("{occasion}, from {who}"), Some(words))));
+        }
+    }
+    Ok(None)
+}
+
+/// The sort that a record is counted under, if no entry would tell of it.
+pub fn folded_as(record: &Record) -> Option<&'static str> {
+    match record.bot.as_deref() {
+        Some(bot) if bot.has_failed() => None,
+        Some(bot) if bot.outcome.is_some() => Some("passing check"),
+        Some(Bot { tool: Tool::Summary, .. }) => Some("summary comment"),
+        Some(Bot { tool: Tool::Stack, .. }) => Some("stack note"),
+        Some(_) => Some("bot notice"),
+        None => (record.kind == Kind::Action).then_some("status notice"),
+    }
+}

@@ -1,0 +1,54 @@
+//! Cuts people's words down to a line. It leaves words out, and never changes or adds any.
+
+use crate::record::quote;
+use crate::text::{self, regex};
+
+const QUOTE_CHARS: usize = 200;
+/// Enough to get past a long quotation or log to what the writer says.
+const SEARCHED_BYTES: usize = 64 * 1024;
+
+/// One line of at most `chars` characters that is safe to show, with no whole address in it.
+pub fn line(words: &str, chars: usize) -> String {
+    let words = text::field(words);
+    let masked = regex!(r"(\w)@[\w-]+(\.[\w-]+)+").replace_all(&words, "$1@…");
+    text::inert(&text::shorten(&masked, chars)).into_owned()
+}
+
+/// The start of what the writer says, without what they quote, their code or their signature.
+pub fn opening(body: &str) -> Option<String> {
+    let (own, _) = quote::separate(text::head(body, SEARCHED_BYTES));
+    let own = own.split("\n-- \n").next().unwrap_or_default();
+    let prose = regex!(r"(?s)```.*?(```|\z)|<!--.*?-->|<details>.*?</details>");
+    let prose = line(prose.replace_all(own, " … ").trim_start_matches([' ', '\n']), QUOTE_CHARS);
+    prose.contains(char::is_alphanumeric).then_some(prose)
+}
+
+/// What a revert's description says beyond the sentences that git and GitHub wrote for it.
+pub fn reason(description: &str) -> Option<String> {
+    let stock = regex!(r"(?m)(Reverts [\w./-]*#\d+|This reverts commit [0-9a-f]{7,40})(\.| *$)");
+    opening(&stock.replace_all(text::head(description, SEARCHED_BYTES), ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quotation_is_the_writers_own_prose() {
+        let body = "> Why?\n\nIt asserts:\n```\nlog\n```\nAsk ada@example.org or @bo.\n-- \nAda";
+        assert_eq!(opening(body).unwrap(), "It asserts: … Ask ada@… or @bo.");
+        assert_eq!(opening("```suggestion\nint x;\n```"), None);
+    }
+
+    #[test]
+    fn a_reason_is_what_the_tools_did_not_write() {
+        for (description, stated) in [
+            ("It fails. Reverts llvm/llvm-project#12", Some("It fails.")),
+            ("This reverts commit c336dad9.\n\nIt races.", Some("It races.")),
+            ("Reverts #12, which crashes.", Some("Reverts #12, which crashes.")),
+            ("Reverts llvm/llvm-project#12 \n", None),
+        ] {
+            assert_eq!(reason(description).as_deref(), stated);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Which mail a digest covers: that of some days, or whatever a subscriber has not had yet.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, ToSpan};
+
+use crate::archive::View;
+use crate::search::query::Filter;
+use crate::search::{Grouping, Query};
+use crate::text;
+
+/// How long before a subscriber's window a record may be dated, and still be mailed.
+const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// Where to look first for the nearest mail, so as not to visit every record.
+const NEARBY: SignedDuration = SignedDuration::from_hours(48);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Length {
+    Day = 1,
+    Week = 7,
+}
+
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub zone: TimeZone,
+    pub period: Range<Timestamp>,
+    /// The time up to which a healthy feed would have brought mail.
+    pub fed_until: Timestamp,
+    dates: Range<Timestamp>,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Extent {
+    Days { last: Date, length: Length },
+    Arrivals { after: Option<u64>, through: u64 },
+}
+
+pub fn parse_zone(name: &str) -> Result<TimeZone, String> {
+    TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+        format!("\"{}\" is not a time zone; name one as in Europe/Paris", text::shorten(name, 60))
+    })
+}
+
+pub fn zone_name(zone: &TimeZone) -> &str {
+    zone.iana_name().unwrap_or("UTC")
+}
+
+impl Window {
+    /// The day or the week that ends with `last`.
+    pub fn days(last: Date, length: Length, zone: TimeZone, now: Timestamp) -> Result<Self> {
+        let midnight = |offset: i64| {
+            let day = last.checked_add(offset.days()).ok()?;
+            Some(day.to_zoned_datetime(zone.clone()).ok()?.timestamp())
+        };
+        let (start, end) = (midnight(1 - length as i64).zip(midnight(1)))
+            .with_context(|| format!("{last} is out of range"))?;
+        Ok(Self {
+            zone,
+            period: start..end,
+            fed_until: end.min(now),
+            dates: start..end,
+            extent: Extent::Days { last, length },
+        })
+    }
+
+    /// What arrived after the arrival number `after`, up to `through`, unless it is dated long before
+    /// `period`. Without `after`, all that is dated from the start of `period` on.
+    pub fn arrivals(
+        period: Range<Timestamp>,
+        after: Option<u64>,
+        through: u64,
+        zone: TimeZone,
+    ) -> Self {
+        let grace = after.map_or(SignedDuration::ZERO, |_| GRACE);
+        Self {
+            zone,
+            fed_until: period.end,
+            // The cursor will pass a record that is dated ahead, so it is now or never.
+            dates: moved(period.start, -grace)..Timestamp::MAX,
+            period,
+            extent: Extent::Arrivals { after, through },
+        }
+    }
+
+    /// Leaves out what is dated long after the period, which bounds the work that a URL can ask for.
+    pub fn bounded(self) -> Self {
+        Self { dates: self.dates.start..self.dates.end.min(moved(self.period.end, GRACE)), ..self }
+    }
+
+    /// For the latest day that has mail, whose reader would want to know that it is long past.
+    pub fn taken_for_latest(self, now: Timestamp) -> Self {
+        Self { fed_until: now, ..self }
+    }
+
+    pub(super) fn narrow(&self, query: &Query) -> Query {
+        let dated = query.and(Filter::Date(self.dates.clone()));
+        match self.extent {
+            Extent::Arrivals { after: Some(after), .. } => dated.and(Filter::NewsAfter(after)),
+            _ => dated,
+        }
+    }
+
+    pub(super) fn admits(&self, arrival: u64) -> bool {
+        match self.extent {
+            Extent::Days { .. } => true,
+            Extent::Arrivals { after, through } => after < Some(arrival) && arrival <= through,
+        }
+    }
+
+    /// `Mon 2 Feb 2026`, or its two ends.
+    pub fn title(&self) -> String {
+        let [start, end] = [self.period.start, self.period.end].map(|at| self.zone.to_datetime(at));
+        match self.extent {
+            Extent::Days { last, length: Length::Day } => last.strftime("%a %-d %b %Y").to_string(),
+            Extent::Days { last, length: Length::Week } => {
+                format!("{} to {}", start.strftime("%a %-d %b"), last.strftime("%a %-d %b %Y"))
+            }
+            Extent::Arrivals { .. } => {
+                format!("{} to {}", start.strftime("%a %-d %b %R"), end.strftime("%a %-d %b %Y %R"))
+            }
+        }
+    }
+
+    /// The place on this site of its digest for `query`. With `all`, no entry is left out.
+    pub fn route(&self, query: &str, all: bool) -> String {
+        let mut pairs = form_urlencoded::Serializer::new(String::new());
+        pairs.extend_pairs(Some(("q", query)).filter(|_| !query.is_empty()));
+        pairs.extend_pairs(Some(("tz", zone_name(&self.zone))).filter(|&(_, name)| name != "UTC"));
+        let path = match self.extent {
+            Extent::Days { last, length } => {
+                pairs.extend_pairs((length == Length::Week).then_some(("week", "1")));
+                format!("/digest/{last}")
+            }
+            Extent::Arrivals { after, through } => {
+                pairs.append_pair("from", &self.period.start.as_second().to_string());
+                pairs.append_pair("to", &self.period.end.as_second().to_string());
+                pairs.extend_pairs(after.map(|after| ("after", after.to_string())));
+                pairs.append_pair("through", &through.to_string());
+                "/digest".to_owned()
+            }
+        };
+        match pairs.extend_pairs(all.then_some(("all", "1"))).finish() {
+            pairs if pairs.is_empty() => path,
+            pairs => format!("{path}?{pairs}"),
+        }
+    }
+}
+
+/// The latest day on which `query` finds mail, or else today. Mail dated ahead does not count.
+pub fn latest_day(view: &View, query: &Query, zone: &TimeZone, now: Timestamp) -> Result<Date> {
+    let latest = last_before(view, query, moved(now, SignedDuration::from_hours(1)))?;
+    Ok(zone.to_datetime(latest.unwrap_or(now)).date())
+}
+
+/// The last days of the nearest windows before and after `window` in which `query` finds mail.
+pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option<Date>; 2]> {
+    let Extent::Days { length, .. } = window.extent else { return Ok([None; 2]) };
+    let Range { start, end } = window.period;
+    let day = |at| window.zone.to_datetime(at).date();
+    let next = first_period(view, query, [end..moved(end, NEARBY), end..Timestamp::MAX])?;
+    Ok([
+        last_before(view, query, start)?.map(day),
+        next.map(|(first, _)| day(first).saturating_add((length as i64 - 1).days())),
+    ])
+}
+
+fn last_before(view: &View, query: &Query, end: Timestamp) -> Result<Option<Timestamp>> {
+    let found = first_period(view, query, [moved(end, -NEARBY)..end, Timestamp::MIN..end])?;
+    Ok(found.map(|(_, last)| last))
+}
+
+/// The dates of the first and last match, in the first of `ranges` that has any.
+fn first_period(
+    view: &View,
+    query: &Query,
+    ranges: [Range<Timestamp>; 2],
+) -> Result<Option<(Timestamp, Timestamp)>> {
+    let period = |range| {
+        anyhow::Ok(view.index.find(&query.and(Filter::Date(range)), Grouping::Changes)?.period())
+    };
+    ranges.into_iter().find_map(|range| period(range).transpose()).transpose()
+}
+
+fn moved(time: Timestamp, by: SignedDuration) -> Timestamp {
+    time.checked_add(by).unwrap_or(time)
+}

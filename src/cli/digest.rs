@@ -65,10 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let length = if args.week { Length::Week } else { Length::Day };
     let window = match day {
         Some(day) => Window::days(day, length, args.tz, now)?,
-        None => {
-            let day = digest::latest_day(&view, &query, &args.tz, now)?;
-            Window::days(day, length, args.tz, now)?.taken_for_latest(now)
-        }
+        None => Window::latest(&view, &query, length, args.tz, now)?,
     };
     let site = Settings::load(&context.folder()?)?.base_url;
     let request = Request { query: &query, typed, window: &window, all: args.all };

@@ -55,6 +55,11 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Spares it working out how fresh each list is.
+    pub fn knowing(self, lists: Arc<[ListStatus]>) -> Self {
+        Self { lists: Memo(Mutex::new(HashMap::from_iter([((), lists)]))), ..self }
+    }
+
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
         let index = &self.view.index;
         let mut changes = Vec::new();

@@ -12,14 +12,14 @@ pub struct Footer {
 }
 
 #[derive(Template)]
-#[template(path = "digest_body.html", whitespace = "minimize")]
+#[template(path = "digest/body.html", whitespace = "minimize")]
 struct Body<'a> {
     digest: &'a Digest,
     is_inline: bool,
 }
 
 #[derive(Template)]
-#[template(path = "digest_document.html", whitespace = "minimize")]
+#[template(path = "digest/document.html", whitespace = "minimize")]
 struct Document<'a> {
     body: Body<'a>,
     footer: Option<&'a Footer>,

@@ -19,4 +19,4 @@ mod window;
 pub use self::editor::{Editor, Request};
 pub use self::html::Footer;
 pub use self::model::Digest;
-pub use self::window::{Length, Window, latest_day, neighbours, parse_zone, zone_name};
+pub use self::window::{Length, Window, neighbours, parse_zone, zone_name};

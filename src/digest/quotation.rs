@@ -10,8 +10,7 @@ const SEARCHED_BYTES: usize = 64 * 1024;
 /// One line of at most `chars` characters that is safe to show, with no whole address in it.
 pub fn line(words: &str, chars: usize) -> String {
     let words = text::field(words);
-    let masked = regex!(r"(\w)@[\w-]+(\.[\w-]+)+").replace_all(&words, "$1@…");
-    text::inert(&text::shorten(&masked, chars)).into_owned()
+    text::inert(&text::shorten(&text::masked(&words), chars)).into_owned()
 }
 
 /// The start of what the writer says, without what they quote, their code or their signature.

@@ -39,8 +39,10 @@ enum Extent {
     Arrivals { after: Option<u64>, through: u64 },
 }
 
+/// No name means UTC.
 pub fn parse_zone(name: &str) -> Result<TimeZone, String> {
-    TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+    let name = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("UTC");
+    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
         format!("\"{}\" is not a time zone; name one as in Europe/Paris", text::shorten(name, 60))
     })
 }
@@ -67,6 +69,21 @@ impl Window {
         })
     }
 
+    /// The one that ends with the latest day on which `query` finds mail, or else with today. Mail
+    /// that is dated ahead does not count.
+    pub fn latest(
+        view: &View,
+        query: &Query,
+        length: Length,
+        zone: TimeZone,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let latest = last_before(view, query, moved(now, SignedDuration::from_hours(1)))?;
+        let day = zone.to_datetime(latest.unwrap_or(now)).date();
+        // Its reader would want to know if the latest day is long past.
+        Ok(Self { fed_until: now, ..Self::days(day, length, zone, now)? })
+    }
+
     /// What arrived after the arrival number `after`, up to `through`, unless it is dated long before
     /// `period`. Without `after`, all that is dated from the start of `period` on.
     pub fn arrivals(
@@ -91,9 +108,11 @@ impl Window {
         Self { dates: self.dates.start..self.dates.end.min(moved(self.period.end, GRACE)), ..self }
     }
 
-    /// For the latest day that has mail, whose reader would want to know that it is long past.
-    pub fn taken_for_latest(self, now: Timestamp) -> Self {
-        Self { fed_until: now, ..self }
+    pub fn last_day(&self) -> Date {
+        match self.extent {
+            Extent::Days { last, .. } => last,
+            Extent::Arrivals { .. } => self.zone.to_datetime(self.period.end).date(),
+        }
     }
 
     pub(super) fn narrow(&self, query: &Query) -> Query {
@@ -148,12 +167,6 @@ impl Window {
             pairs => format!("{path}?{pairs}"),
         }
     }
-}
-
-/// The latest day on which `query` finds mail, or else today. Mail dated ahead does not count.
-pub fn latest_day(view: &View, query: &Query, zone: &TimeZone, now: Timestamp) -> Result<Date> {
-    let latest = last_before(view, query, moved(now, SignedDuration::from_hours(1)))?;
-    Ok(zone.to_datetime(latest.unwrap_or(now)).date())
 }
 
 /// The last days of the nearest windows before and after `window` in which `query` finds mail.

@@ -1,0 +1,59 @@
+//! The operator's DKIM key, made ready to sign with.
+
+use anyhow::{Context, Result, ensure};
+use lettre::message::dkim::{
+    DkimCanonicalization, DkimCanonicalizationType, DkimConfig, DkimSigningAlgorithm,
+    DkimSigningKey,
+};
+use lettre::message::header::HeaderName;
+
+use crate::settings::Settings;
+use crate::text::regex;
+
+/// Not `Content-Type`, which lettre writes only after signing.
+const SIGNED: [&str; 10] = [
+    "From",
+    "To",
+    "Subject",
+    "Date",
+    "Message-ID",
+    "MIME-Version",
+    "Auto-Submitted",
+    "List-Id",
+    "List-Unsubscribe",
+    "List-Unsubscribe-Post",
+];
+
+/// None if no key is set. The result's `Debug` prints the private key.
+pub fn load(settings: &Settings, from_domain: &str) -> Result<Option<DkimConfig>> {
+    let Some(path) = &settings.dkim_key else { return Ok(None) };
+    let selector = settings.dkim_selector.as_deref().context("dkim_key needs a dkim_selector")?;
+    let domain = settings.dkim_domain.as_deref().unwrap_or(from_domain);
+    ensure!(
+        [selector, domain].iter().all(|name| regex!("^[A-Za-z0-9_.-]+$").is_match(name)),
+        "dkim_selector and dkim_domain must be names as DNS has them"
+    );
+    let written =
+        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let algorithm = if written.contains("-----BEGIN") {
+        DkimSigningAlgorithm::Rsa
+    } else {
+        DkimSigningAlgorithm::Ed25519
+    };
+    let key = DkimSigningKey::new(written.trim(), algorithm).with_context(|| {
+        format!(
+            "{} is neither an RSA key in PKCS#1 (`openssl rsa -traditional` converts one) \
+             nor an Ed25519 key in base64",
+            path.display()
+        )
+    })?;
+    // lettre folds the signature's header after signing, which only the relaxed form survives.
+    let relaxed = DkimCanonicalizationType::Relaxed;
+    Ok(Some(DkimConfig::new(
+        selector.to_owned(),
+        domain.to_owned(),
+        key,
+        SIGNED.map(HeaderName::new_from_ascii_str).to_vec(),
+        DkimCanonicalization { header: relaxed, body: relaxed },
+    )))
+}

@@ -1,0 +1,121 @@
+//! Writes whole mails: a request to confirm, and a digest.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use lettre::message::dkim::DkimConfig;
+use lettre::message::header::{HeaderName, HeaderValue};
+use lettre::message::{Mailbox, Message, MessageBuilder, MultiPart, SinglePart};
+
+use super::signup::HOURS_TO_CONFIRM;
+use super::{Recipient, Subscription, Token, dkim};
+use crate::digest::{Digest, Footer};
+use crate::settings::Settings;
+use crate::text;
+
+/// Gmail clips a mail near 100 KB, and the link to leave is at its end.
+const MOST_BYTES: usize = 80_000;
+const TRIAL_SENDER: &str = "listlens <listlens@localhost>";
+
+/// What all mail from one site has in common.
+pub struct Letterhead {
+    pub site: String,
+    pub from: Mailbox,
+    dkim: Option<DkimConfig>,
+}
+
+impl Letterhead {
+    /// `local_site` stands in for `base_url` as long as no mail leaves the machine.
+    pub fn new(settings: &Settings, local_site: &str) -> Result<Self> {
+        ensure!(
+            settings.smtp_url.is_none() || settings.base_url.is_some() && settings.from.is_some(),
+            "smtp_url needs base_url and from to be set too"
+        );
+        let from = settings.from.as_deref().unwrap_or(TRIAL_SENDER).parse::<Mailbox>().ok();
+        let from = from
+            .filter(|from| AsRef::<str>::as_ref(&from.email).is_ascii())
+            .context("from must be an address, as in LLVM digests <digests@example.org>")?;
+        Ok(Self {
+            site: settings.base_url.as_deref().unwrap_or(local_site).to_owned(),
+            dkim: dkim::load(settings, from.email.domain())?,
+            from,
+        })
+    }
+
+    /// It has nothing that the form's user typed, who may be a stranger to the recipient.
+    pub fn confirmation(&self, to: &Recipient, token: &Token, now: Timestamp) -> Result<Vec<u8>> {
+        let site = &self.site;
+        let body = format!(
+            "Somebody asked for digests of LLVM's commit mail to be sent to this address.\n\
+             To see what they asked for, and to confirm it, open this link:\n\n\
+             {site}{}\n\n\
+             It works for {HOURS_TO_CONFIRM} hours. If it was not you, do nothing, and no digest\n\
+             will be sent.\n",
+            token.route("/subscribe/confirm")
+        );
+        let head = self.head(to, "Confirm your subscription", &token.derive("message"), now);
+        let list = format!("listlens <confirm.{}>", self.from.email.domain());
+        let leave = format!("{site}{}", token.route("/unsubscribe"));
+        Ok(self.seal(list_headers(head, list, &leave).singlepart(SinglePart::plain(body))?))
+    }
+
+    /// The digest is shortened until the mail fits.
+    pub fn digest(&self, to: &Subscription, mut digest: Digest, now: Timestamp) -> Result<Vec<u8>> {
+        let footer = Footer {
+            manage: format!("{}{}", self.site, to.subscriber_token.route("/subscriptions")),
+            unsubscribe: format!("{}{}", self.site, to.token.route("/unsubscribe")),
+        };
+        // A mail reader would take `=?` for the start of an encoded word.
+        let topic = text::shorten(&digest.query, 60).replace("=?", "= ?");
+        let topic = if topic.is_empty() { "All changes" } else { &topic };
+        let subject = format!("{topic}: {}", digest.headline());
+        let id = to.token.derive(&format!("digest after {}", to.mark.time.as_second()));
+        let list = format!("listlens <{}.{}>", to.token.derive("list"), self.from.email.domain());
+        let head = self.head(&to.recipient, &subject, &id, now);
+        let head = list_headers(head, list, &footer.unsubscribe);
+        loop {
+            let text = format!(
+                "{}\n-- \nEdit or pause: {}\nUnsubscribe: {}\n",
+                digest.to_text(true),
+                footer.manage,
+                footer.unsubscribe
+            );
+            let parts = MultiPart::alternative()
+                .boundary(&id)
+                .singlepart(SinglePart::plain(text))
+                .singlepart(SinglePart::html(digest.to_html(Some(&footer))?));
+            let message = self.seal(head.clone().multipart(parts)?);
+            if message.len() < MOST_BYTES || !digest.shorten() {
+                return Ok(message);
+            }
+        }
+    }
+
+    fn head(&self, to: &Recipient, subject: &str, id: &str, now: Timestamp) -> MessageBuilder {
+        Message::builder()
+            .from(self.from.clone())
+            .to(to.0.clone().into())
+            .subject(format!("[listlens] {subject}"))
+            // lettre panics on a date before 1970.
+            .date(UNIX_EPOCH + Duration::from_secs(now.as_second().max(0).unsigned_abs()))
+            .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
+            .raw_header(header("Auto-Submitted", "auto-generated".to_owned()))
+    }
+
+    fn seal(&self, mut message: Message) -> Vec<u8> {
+        self.dkim.iter().for_each(|key| message.sign(key));
+        message.formatted()
+    }
+}
+
+/// The last two are RFC 8058's one-click unsubscribe.
+fn list_headers(head: MessageBuilder, list: String, leave: &str) -> MessageBuilder {
+    head.raw_header(header("List-Id", list))
+        .raw_header(header("List-Unsubscribe", format!("<{leave}>")))
+        .raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
+}
+
+fn header(name: &'static str, value: String) -> HeaderValue {
+    HeaderValue::new(HeaderName::new_from_ascii_str(name), value)
+}

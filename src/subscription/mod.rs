@@ -1,0 +1,26 @@
+//! Subscribers, and the mail that goes to them. `docs/mail.md` is the operator's manual.
+//!
+//! A digest enters the outbox in the transaction that moves its subscription's cursor, and leaves
+//! only once a server has taken it. So nothing is skipped, and only a crash between those last two
+//! steps repeats a mail. Nothing here reads the clock: every caller says what time it is.
+
+mod database;
+mod dkim;
+mod letter;
+mod maildir;
+mod outbox;
+mod plan;
+mod post;
+mod roster;
+mod schedule;
+mod signup;
+mod smtp;
+mod token;
+
+pub use self::database::Subscribers;
+pub use self::plan::{Plan, Recipient};
+pub use self::post::Post;
+pub use self::roster::{Mark, Subscription};
+pub use self::schedule::{Cadence, Schedule};
+pub use self::signup::Application;
+pub use self::token::Token;

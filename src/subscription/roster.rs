@@ -1,0 +1,183 @@
+//! Confirmed subscriptions: adding, finding, changing and ending them.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Row, ToSql, params};
+
+use super::database::{read_plan, read_recipient, read_time};
+use super::{Plan, Recipient, Subscribers, Token};
+use crate::archive::View;
+use crate::digest::zone_name;
+
+pub struct Subscription {
+    pub id: i64,
+    pub recipient: Recipient,
+    pub plan: Plan,
+    pub is_paused: bool,
+    /// The reply with which a server rejected the address.
+    pub suspension: Option<String>,
+    pub mark: Mark,
+    /// Whether a digest of it is in the outbox, and why that could not be delivered.
+    pub is_waiting: bool,
+    pub delivery_error: Option<String>,
+    /// Ends this subscription, and can do nothing else: mail providers are handed it.
+    pub token: Token,
+    /// Manages all of the subscriber's.
+    pub subscriber_token: Token,
+}
+
+/// How far a subscription has been served.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub time: Timestamp,
+    /// The last arrival number. Without one, all that is dated from `time` on is still to come.
+    pub cursor: Option<u64>,
+}
+
+impl Mark {
+    /// Past all the mail that the archive has.
+    pub fn present(view: &View, now: Timestamp) -> Self {
+        Self { time: now, cursor: Some(view.index.progress.cursor) }
+    }
+
+    fn columns(self) -> (i64, Option<i64>) {
+        (self.time.as_second(), self.cursor.map(u64::cast_signed))
+    }
+}
+
+impl Subscription {
+    pub fn is_active(&self) -> bool {
+        !self.is_paused && self.suspension.is_none()
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.plan.schedule.next_after(self.mark.time).filter(|_| self.is_active())
+    }
+
+    fn read(row: &Row) -> Result<Self> {
+        let cursor = row.get::<_, Option<i64>>("cursor")?.map(i64::cast_unsigned);
+        Ok(Self {
+            id: row.get("id")?,
+            recipient: read_recipient(row)?,
+            plan: read_plan(row)?,
+            is_paused: row.get("paused")?,
+            suspension: row.get("suspension")?,
+            mark: Mark { time: read_time(row, "covered")?, cursor },
+            is_waiting: row.get("waiting")?,
+            delivery_error: row.get("error")?,
+            token: row.get("token")?,
+            subscriber_token: row.get("subscriber_token")?,
+        })
+    }
+}
+
+impl Subscribers {
+    pub fn all(&self) -> Result<Vec<Subscription>> {
+        self.matching("?1", &true)
+    }
+
+    /// All those of the subscriber with this token.
+    pub fn managed_by(&self, token: &Token) -> Result<Vec<Subscription>> {
+        self.matching("subscribers.token = ?1", token)
+    }
+
+    pub fn ended_by(&self, token: &Token) -> Result<Option<Subscription>> {
+        Ok(self.matching("subscriptions.token = ?1", token)?.pop())
+    }
+
+    fn matching(&self, condition: &str, value: &dyn ToSql) -> Result<Vec<Subscription>> {
+        let sql = format!(
+            "SELECT subscriptions.*, subscribers.token AS subscriber_token, suspension,
+                    outbox.id IS NOT NULL AS waiting, error
+             FROM subscriptions JOIN subscribers USING (address)
+             LEFT JOIN outbox ON outbox.subscription = subscriptions.id
+             WHERE {condition} ORDER BY subscriptions.id"
+        );
+        self.select(&sql, [value], Subscription::read)
+    }
+
+    /// Subscribes without asking, and lifts any suspension. If the address has that query already,
+    /// it gets the new schedule. Returns the subscriber's token.
+    pub fn add(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<Token> {
+        self.atomically(|| self.insert(recipient, plan, start))
+    }
+
+    pub(super) fn insert(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<Token> {
+        let (address, (time, cursor)) = (recipient.as_str(), start.columns());
+        // What was missed while it was stopped is not sent.
+        self.db.execute(
+            "UPDATE subscriptions SET covered = ?3, cursor = ?4 WHERE address = ?1
+             AND (paused AND query = ?2
+                  OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
+            params![address, plan.query, time, cursor],
+        )?;
+        let token = self.db.query_row(
+            "INSERT INTO subscribers (address, token) VALUES (?1, ?2)
+             ON CONFLICT (address) DO UPDATE SET suspension = NULL RETURNING token",
+            params![address, Token::generate()?],
+            |row| row.get(0),
+        )?;
+        let Plan { query, schedule } = plan;
+        let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
+        self.db.execute(
+            "INSERT INTO subscriptions (address, token, query, cadence, hour, zone, covered, cursor)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (address, query)
+             DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE",
+            params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor],
+        )?;
+        Ok(token)
+    }
+
+    /// False if the subscriber has another subscription with that query.
+    pub fn edit(&self, id: i64, Plan { query, schedule }: &Plan) -> Result<bool> {
+        let changed = self.db.execute(
+            "UPDATE OR IGNORE subscriptions SET query = ?2, cadence = ?3, hour = ?4, zone = ?5
+             WHERE id = ?1",
+            params![id, query, schedule.cadence.name(), schedule.hour, zone_name(&schedule.zone)],
+        )?;
+        Ok(changed > 0)
+    }
+
+    pub fn pause(&self, id: i64) -> Result<()> {
+        self.atomically(|| {
+            self.db.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])?;
+            self.db.execute("DELETE FROM outbox WHERE subscription = ?1", [id])?;
+            Ok(())
+        })
+    }
+
+    pub fn resume(&self, id: i64, start: Mark) -> Result<()> {
+        let (time, cursor) = start.columns();
+        self.db.execute(
+            "UPDATE subscriptions SET paused = FALSE, covered = ?2, cursor = ?3
+             WHERE id = ?1 AND paused",
+            params![id, time, cursor],
+        )?;
+        Ok(())
+    }
+
+    /// Its waiting mail goes with it, and so does the address with its last subscription.
+    pub fn remove(&self, subscription: &Subscription) -> Result<()> {
+        self.atomically(|| {
+            self.db.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
+            self.db.execute(
+                "DELETE FROM subscribers WHERE address = ?1
+                 AND NOT EXISTS (SELECT * FROM subscriptions WHERE address = ?1)",
+                [subscription.recipient.as_str()],
+            )?;
+            Ok(())
+        })
+    }
+
+    /// False if it has been served, changed, paused or ended since it was read.
+    pub(super) fn advance(&self, subscription: &Subscription, to: Mark) -> Result<bool> {
+        let Subscription { id, mark, plan, .. } = subscription;
+        let (time, cursor) = to.columns();
+        let changed = self.db.execute(
+            "UPDATE subscriptions SET covered = ?4, cursor = ?5
+             WHERE id = ?1 AND covered = ?2 AND query = ?3 AND NOT paused",
+            params![id, mark.time.as_second(), plan.query, time, cursor],
+        )?;
+        Ok(changed > 0)
+    }
+}

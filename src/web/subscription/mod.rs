@@ -1,0 +1,68 @@
+//! The pages for subscribing, and for changing or ending a subscription.
+//!
+//! No GET changes anything, because mail scanners follow every link. A POST needs no cookie: the
+//! token in its URL is all the authority there is, so another site has nothing to borrow.
+
+mod form;
+mod mailroom;
+pub(super) mod manage;
+pub(super) mod signup;
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use serde::Deserialize;
+
+pub use self::mailroom::Mailroom;
+use super::frame::Frame;
+use super::{App, Error, Result};
+use crate::archive::View;
+use crate::subscription::{Subscribers, Token};
+
+/// The query string of a link in a mail.
+#[derive(Deserialize)]
+pub(super) struct Link {
+    #[serde(default)]
+    token: Token,
+}
+
+/// A page that says one thing, and may have one button, which posts to the page's own URL.
+#[derive(Template)]
+#[template(path = "web/subscription/notice.html")]
+struct Notice<'a> {
+    frame: Frame,
+    message: &'a str,
+    query: Option<&'a str>,
+    button: Option<&'a str>,
+}
+
+impl<'a> Notice<'a> {
+    fn new(frame: Frame, message: &'a str) -> Self {
+        Self { frame, message, query: None, button: None }
+    }
+}
+
+/// A page that no cache may keep.
+fn private(status: StatusCode, page: &impl Template) -> Result<Response> {
+    Ok((status, [(header::CACHE_CONTROL, "no-store")], Html(page.render()?)).into_response())
+}
+
+fn dead_link() -> Error {
+    Error::NotFound {
+        message: "This link has expired or been used, or its subscription has ended.".to_owned(),
+        query: String::new(),
+    }
+}
+
+/// Runs `work` for a link from a mail, which cannot be good if nobody has ever subscribed.
+async fn follow(
+    app: &Arc<App>,
+    work: impl FnOnce(&App, &View<'_>, Subscribers) -> Result<Response> + Send + 'static,
+) -> Result<Response> {
+    app.read(|app, view| {
+        work(app, view, Subscribers::open_existing(app.archive.folder())?.ok_or_else(dead_link)?)
+    })
+    .await
+}

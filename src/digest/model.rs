@@ -98,20 +98,23 @@ impl Digest {
         self.sections.is_empty()
     }
 
-    /// `6 landed, 1 opened, 0 reverts`
+    /// `9 changes, 6 landed, 1 revert`
     pub fn headline(&self) -> String {
-        let Totals { landed, opened, reverts, .. } = self.totals;
-        let [landed, opened] = [landed, opened].map(text::grouped);
-        format!("{landed} landed, {opened} opened, {}", text::counted(reverts, "revert"))
+        let Totals { changes, landed, opened, reverts, .. } = self.totals;
+        let parts = [
+            Some(text::counted(changes, "change")),
+            (landed > 0).then(|| format!("{} landed", text::grouped(landed))),
+            (opened > 0).then(|| format!("{} opened", text::grouped(opened))),
+            (reverts > 0).then(|| text::counted(reverts, "revert")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
     pub(super) fn summary(&self) -> String {
-        if self.is_empty() {
-            return "No activity.".to_owned();
+        match self.totals.records {
+            0 => "No activity.".to_owned(),
+            records => format!("{} | from {}", self.headline(), text::counted(records, "record")),
         }
-        let records = text::counted(self.totals.records, "record");
-        let changes = text::counted(self.totals.changes, "change");
-        format!("{} | {changes}, from {records}", self.headline())
     }
 
     pub(super) fn what_was_folded(&self) -> Option<String> {

@@ -131,20 +131,20 @@ fn failure(
     let Some((_, bot)) = reports.first() else { return Ok(None) };
     let mut failures = reports
         .iter()
-        .flat_map(|&(record, bot)| bot.failures.iter().map(move |failure| (record, &*failure.key)));
-    let keys: BTreeSet<&str> = failures.clone().map(|(_, key)| key).collect();
-    let Some((record, key)) = failures.next() else {
+        .flat_map(|&(record, bot)| bot.failures.iter().map(move |failure| (record, failure)));
+    let keys: BTreeSet<&str> = failures.clone().map(|(_, failure)| &*failure.key).collect();
+    let Some((record, first)) = failures.next() else {
         let said: BTreeSet<_> = reports.iter().map(|(_, bot)| wording::report(bot)).collect();
         return Ok(list(said).map(|said| note(said, None)));
     };
     let places: BTreeSet<&str> = reports.iter().filter_map(|(_, bot)| bot.place()).collect();
     let places = list(places).map(|places| format!(" on {places}")).unwrap_or_default();
-    let name = text::shorten(key.rsplit('/').next().unwrap_or(key), 80);
+    let name = text::shorten(first.short_name(), 80);
     let what = match keys.len() {
         1 => format!("{name} failed"),
         count => format!("{count} failures, the first {name}"),
     };
-    let evidence = editor.evidence(activity.change, record, key)?;
+    let evidence = editor.evidence(activity.change, record, &first.key)?;
     let words = format!("{}{places}: {what}, {evidence}", bot.tool.name());
     Ok(Some(note(words, None)))
 }

@@ -68,7 +68,7 @@ impl Letterhead {
         };
         // A mail reader would take `=?` for the start of an encoded word.
         let topic = text::shorten(&digest.query, 60).replace("=?", "= ?");
-        let topic = if topic.is_empty() { "All changes" } else { &topic };
+        let topic = if topic.is_empty() { "Everything" } else { &topic };
         let subject = format!("{topic}: {}", digest.headline());
         let id = to.token.derive(&format!("digest after {}", to.mark.time.as_second()));
         let list = format!("listlens <{}.{}>", to.token.derive("list"), self.from.email.domain());

@@ -1,0 +1,139 @@
+//! What a digest lists, in what order, and in each format.
+
+use serde_json::Value;
+
+use crate::support::Archive;
+use crate::support::mail::{Pr, diff, push};
+
+const HUNK: &str = "@@ -1 +1 @@\n-old\n+new";
+
+/// Something for every section, on 3 March 2026.
+pub fn eventful_day() -> Vec<String> {
+    let opened = |pr: Pr, path| pr.opened("3 8", "amoss", "Why not.", &diff(path, HUNK));
+    let revert =
+        "Revert \"[SLP] Sort loads (#11)\"\n\n  This reverts commit b1b1b1b1b1.\n\n  It asserts.";
+    vec![
+        push("2 9", "main", "b1", "[SLP] Sort loads (#11)", "llvm/lib/Transforms/SLP.cpp"),
+        push("3 9", "main", "b2", revert, "llvm/lib/Transforms/SLP.cpp"),
+        Pr(11, "[SLP] Sort loads").comment("3 7", "bfenwick", "> Sorted.\n\nThis crashes for us."),
+        push("3 10", "main", "b3", "[IR] Add a flag (#12)", "llvm/docs/LangRef.rst"),
+        push("3 11", "release/22.x", "b4", "Bump the version", "llvm/CMakeLists.txt"),
+        push("3 12", "main", "b5", "[X86] Rename a pass. NFC", "llvm/lib/Target/X86/A.cpp"),
+        push("3 13", "main", "b6", "[X86] Fold a load (#13)", "llvm/lib/Target/X86/B.cpp"),
+        opened(Pr(14, "Hoist waits"), "llvm/lib/CodeGen/Wait.cpp"),
+        opened(Pr(15, "Keep sections"), "lld/ELF/Keep.cpp"),
+        Pr(14, "Hoist waits").failed_test("3 9", "Linux", "LLVM.MC/flaky.s", "error: late"),
+        Pr(15, "Keep sections").failed_test("3 9", "Linux", "LLVM.MC/flaky.s", "error: late"),
+        Pr(16, "Add nowrap").comment("3 23", "oyilmaz", "Is it cheaper? Ask bo@example.org."),
+    ]
+}
+
+/// As many landings, openings and comments as a busy day has, with long titles.
+pub fn busy_day() -> Vec<String> {
+    let words = "größere <Vektoren> & längere Wörter ".repeat(8);
+    let story = |number: u32| {
+        let (title, path) =
+            (format!("{number} {words}"), format!("llvm/lib/A{}/B.cpp", number % 30));
+        let pr = Pr(number, &title);
+        match number % 4 {
+            0 => pr.opened("3 8", "amoss", "", &diff(&path, HUNK)),
+            1 => pr.comment("3 9", "bfenwick", &words),
+            _ => {
+                push("3 10", "main", &format!("{number}a"), &format!("{title} (#{number})"), &path)
+            }
+        }
+    };
+    (1000..1400).map(story).collect()
+}
+
+fn digest(archive: &Archive, args: &[&str]) -> String {
+    archive.run(&[&["digest"], args].concat()).ok().stdout
+}
+
+fn json(archive: &Archive, args: &[&str]) -> Value {
+    serde_json::from_str(&digest(archive, &[args, &["--format", "json"]].concat())).unwrap()
+}
+
+/// How many changes it lists, and how many more it counts.
+fn listed_and_counted(digest: &Value) -> (usize, usize) {
+    let sections = digest["sections"].as_array().unwrap().iter();
+    sections.fold((0, 0), |(listed, counted), section| {
+        let more = section["more"].as_u64().unwrap() as usize;
+        (listed + section["entries"].as_array().unwrap().len(), counted + more)
+    })
+}
+
+#[test]
+fn a_day_in_text_and_markdown() {
+    let archive = Archive::of(&eventful_day());
+    for format in ["text", "markdown"] {
+        insta::assert_snapshot!(
+            format,
+            digest(&archive, &["--date", "2026-03-03", "--format", format])
+        );
+    }
+}
+
+#[test]
+fn every_active_change_is_listed_or_counted() {
+    let archive = Archive::of(&busy_day());
+    let (listed, counted) = listed_and_counted(&json(&archive, &[]));
+    assert!(listed < 100, "{listed} entries");
+    assert_eq!(listed + counted, archive.count("date:2026-03-03"));
+    assert_eq!(listed_and_counted(&json(&archive, &["--all"])), (400, 0));
+}
+
+#[test]
+fn the_zone_the_week_and_the_query_choose_the_mail() {
+    let archive = Archive::of(&eventful_day());
+    let records = |args: &[&str]| json(&archive, args)["totals"]["records"].clone();
+    assert_eq!(json(&archive, &[])["title"], "Tue 3 Mar 2026");
+    assert_eq!(json(&archive, &["--tz", "Asia/Tokyo"])["title"], "Wed 4 Mar 2026");
+    assert_eq!(records(&[]), 11);
+    assert_eq!(records(&["--tz", "Asia/Tokyo"]), 1);
+    assert_eq!(records(&["--week"]), 12);
+    assert_eq!(records(&["--query", "path:lld"]), 2);
+    for faulty in [["--tz", "Mars/Base"], ["--date", "2026-02"], ["--date", "9999-12-31"]] {
+        assert_eq!(archive.run(&[&["digest"], &faulty[..]].concat()).code, 2, "{faulty:?}");
+    }
+}
+
+#[test]
+fn a_stale_feed_is_named() {
+    let archive = Archive::of(&eventful_day());
+    let warnings = |day| json(&archive, &["--date", day])["warnings"].to_string();
+    assert_eq!(warnings("2026-03-03"), "[]");
+    assert!(warnings("2026-03-09").contains("The archive has had no mail since Tue 3 Mar"));
+    archive.add(&[Pr(16, "Add nowrap").comment("9 12", "amoss", "Ping.")]);
+    assert!(warnings("2026-03-09").contains("all-commits has had no mail since Tue 3 Mar"));
+}
+
+#[test]
+fn mail_cannot_add_markup() {
+    let hostile = "<img src=x> [a](https://example.org) \x1b[2J";
+    let archive = Archive::of(&[Pr(1, hostile).comment("3 9", "amoss", hostile)]);
+    let mut rendered = digest(&archive, &["--format", "html"]);
+    let markdown = digest(&archive, &["--format", "markdown"]);
+    pulldown_cmark::html::push_html(&mut rendered, pulldown_cmark::Parser::new(&markdown));
+    assert_eq!(rendered.matches("img src=x").count(), 4);
+    for markup in ["<img", "href=\"https://example.org", "\x1b"] {
+        assert!(!rendered.contains(markup), "{markup}");
+    }
+}
+
+#[test]
+fn the_site_has_a_page_for_each_day() {
+    let archive = Archive::of(&eventful_day());
+    let server = archive.serve();
+    let latest = server.get("/digest").body;
+    assert!(latest.contains(r#"rel="prev" href="/digest/2026-03-02""#));
+    assert!(latest.contains("It asserts.") && latest.contains(r#"href="/pr/14""#));
+    for absent in ["rel=\"next\"", "bo@example.org", "style="] {
+        assert!(!latest.contains(absent), "{absent}");
+    }
+    let first = server.get("/digest/2026-03-02?q=SLP").body;
+    assert!(first.contains(r#"rel="next" href="/digest/2026-03-03?q=SLP""#));
+    for faulty in ["/digest/soon", "/digest?tz=Mars", "/digest?from=0&to=1800000000&through=9"] {
+        assert_eq!(server.get(faulty).status, 400, "{faulty}");
+    }
+}

@@ -1,0 +1,128 @@
+//! Subscribing, managing and leaving on the site.
+
+use crate::digest::eventful_day;
+use crate::subscriptions::{collect, database, subscribe, text_of};
+use crate::support::{Archive, Reply, Server};
+
+const FORM: (&str, &str) = ("Content-Type", "application/x-www-form-urlencoded");
+
+fn post(server: &Server, path: &str, body: &str) -> Reply {
+    server.request("POST", path, &[FORM, ("X-Forwarded-Host", "evil.example")], body)
+}
+
+/// `send` waits for the server's own round, so all that was queued is there afterwards.
+fn delivered(archive: &Archive) -> Vec<String> {
+    archive.run(&["send"]).ok();
+    collect(archive)
+}
+
+fn confirmation_link(mail: &str) -> String {
+    let text = text_of(mail);
+    let link = text.split_whitespace().find(|word| word.contains("/subscribe/confirm"));
+    link.unwrap().strip_prefix("https://lists.example.org").unwrap().to_owned()
+}
+
+fn site() -> (Archive, Server) {
+    let archive = Archive::of(&eventful_day());
+    archive.file("archive/listlens.toml", "base_url = 'https://lists.example.org'");
+    let server = archive.serve();
+    (archive, server)
+}
+
+fn listed(archive: &Archive) -> String {
+    archive.run(&["subscriptions", "list"]).ok().stdout
+}
+
+#[test]
+fn from_the_form_to_the_last_delete() {
+    let (archive, server) = site();
+    assert!(server.get("/subscribe?q=SLP").body.contains("would have sent 2 mails"));
+    assert_eq!(post(&server, "/subscribe", "email=ada%40example.org&q=SLP").status, 200);
+    let link = confirmation_link(&delivered(&archive).concat());
+    assert!(server.get(&link).body.contains("SLP"));
+    assert_eq!(listed(&archive), "");
+
+    let own = post(&server, &link, "").header("location").to_owned();
+    assert_eq!(listed(&archive), "1\tada@example.org\tdaily at 08:00 UTC\tactive\tSLP\n");
+    assert_eq!(post(&server, &link, "").status, 404);
+    assert!(!server.get(&own).body.contains("ada@example.org"));
+
+    post(&server, &own, "id=1&action=save&q=lld&cadence=weekly&hour=6&tz=Asia/Tokyo");
+    post(&server, &own, "id=1&action=pause");
+    assert_eq!(
+        listed(&archive),
+        "1\tada@example.org\ton Mondays at 06:00 Asia/Tokyo\tpaused\tlld\n"
+    );
+    assert_eq!(post(&server, &own, "id=1&action=save&q=is:nonsense").status, 400);
+    post(&server, &own, "id=1&action=resume");
+    assert!(listed(&archive).contains("active\tlld"));
+
+    archive.run(&["subscriptions", "add", "bo@example.org"]).ok();
+    assert_eq!(post(&server, &own, "id=2&action=delete").status, 404);
+    post(&server, &own, "id=1&action=delete");
+    assert!(listed(&archive).starts_with("2\tbo@"));
+    assert_eq!(server.get(&own).status, 404);
+}
+
+#[test]
+fn a_confirmation_is_fixed_text_and_expires() {
+    let (archive, server) = site();
+    post(&server, "/subscribe", "email=ada%40example.org&q=buy+pills");
+    let mail = delivered(&archive).concat();
+    let varying = regex::Regex::new(r"[0-9a-f]{24,}|Date: .*\+0000").unwrap();
+    let (head, _) = mail.split_once("\r\n\r\n").unwrap();
+    insta::assert_snapshot!(
+        varying.replace_all(&format!("{head}\n\n{}", text_of(&mail)), "[varies]")
+    );
+    database(&archive).execute("UPDATE requests SET expires = expires - 48 * 3600", []).unwrap();
+    assert_eq!(post(&server, &confirmation_link(&mail), "").status, 404);
+}
+
+#[test]
+fn one_click_leaves_in_either_encoding() {
+    let multipart = "--b\r\nContent-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n";
+    let (archive, server) = site();
+    for (kind, body) in
+        [(FORM.1, "List-Unsubscribe=One-Click"), ("multipart/form-data; boundary=b", multipart)]
+    {
+        subscribe(&archive, "ada@example.org", &[]);
+        let mail = delivered(&archive).concat();
+        let link = &mail[mail.find("/unsubscribe?").unwrap()..];
+        let link = link.split('>').next().unwrap();
+        assert_eq!(server.get(link).status, 200);
+        assert_eq!(server.get(&link.replace("unsubscribe", "subscriptions")).status, 404);
+        assert_ne!(listed(&archive), "");
+        assert_eq!(server.request("POST", link, &[("Content-Type", kind)], body).status, 200);
+        assert_eq!(listed(&archive), "");
+    }
+}
+
+#[test]
+fn the_form_tells_nothing_and_floods_nobody() {
+    let (archive, server) = site();
+    archive.run(&["subscriptions", "add", "ada@example.org"]).ok();
+    let apply = |user: &str| post(&server, "/subscribe", &format!("email={user}%40example.org"));
+    let unknown = apply("bo").body;
+    for user in ["ada", "ADA", "a.da", "ada%2B1", "ada%2B2", "cy", "cy", "cy", "cy"] {
+        assert_eq!(apply(user).body, unknown);
+    }
+    let forged = [FORM, ("X-Forwarded-For", "192.0.2.1")];
+    assert_eq!(server.request("POST", "/subscribe", &forged, "email=di%40example.org").status, 429);
+    assert_eq!(delivered(&archive).len(), 1 + 3 + 3);
+}
+
+#[test]
+fn a_faulty_form_comes_back_as_text() {
+    let (archive, server) = site();
+    for fault in [
+        "email=%22%3E%3Cxmp%3E",
+        "email=a%40example.org&tz=%3Cxmp%3E",
+        "email=a%40example.org&hour=24",
+    ] {
+        let reply = post(&server, "/subscribe", fault);
+        assert!(reply.status == 400 && reply.body.contains("role=\"alert\""), "{fault}");
+        assert!(!reply.body.contains("<xmp"));
+    }
+    assert_eq!(post(&server, "/subscribe", "email=a%40example.org&preview=1").status, 200);
+    assert_eq!(delivered(&archive).len(), 0);
+}

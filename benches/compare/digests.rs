@@ -1,0 +1,84 @@
+//! Times the making of one day's digests for many subscribers, each with a query of their own.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::process::{self, listlens};
+use crate::report::{self, Target};
+use crate::traffic::World;
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An archive that `scale` built
+    #[arg(long)]
+    dir: PathBuf,
+    #[arg(long, default_value_t = 1000)]
+    subscribers: usize,
+}
+
+pub fn run(Args { dir, subscribers }: &Args) -> Result<()> {
+    let database = dir.join("subscribers.sqlite");
+    ensure!(!database.exists(), "{} has subscribers already", dir.display());
+    let measured = measure(dir, &database, *subscribers);
+    if database.exists() {
+        std::fs::remove_file(&database)?;
+    }
+    measured
+}
+
+fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
+    let status = process::output(listlens(dir).args(["status", "--format", "json"]))?;
+    let status: Value = serde_json::from_str(&status)?;
+    let end: Timestamp = status["last_date"].as_str().context("the archive is empty")?.parse()?;
+    let (start, cursor) = (end.checked_sub(DAY)?, status["copies"].as_i64().unwrap_or_default());
+
+    let (world, mut rng, mut queries) = (World::new(), Rng::with_seed(1), BTreeSet::new());
+    queries.insert(String::new());
+    while queries.len() < subscribers {
+        queries.insert(interest(&world, &mut rng));
+    }
+    for (nth, query) in queries.iter().enumerate() {
+        let mut add = listlens(dir);
+        add.args(["subscriptions", "add", "--since", &start.to_string(), "--"]);
+        process::output(
+            add.arg(format!("reader{nth}@example.org")).arg(query).stderr(Stdio::null()),
+        )?;
+    }
+    // As on every day but a subscription's first, the cursor says what is new.
+    let db = rusqlite::Connection::open(database)?;
+    db.execute("UPDATE subscriptions SET cursor = ?1", [(cursor - 1150).max(0)])?;
+
+    let mut send = listlens(dir);
+    send.args(["send", "--queue-only", "--as-of", &end.to_string()]);
+    let seconds = process::measure(&mut send, |_| Ok(()))?.time.as_secs_f64();
+    let sql = "SELECT count(*), coalesce(max(length(message)), 0) FROM outbox";
+    let (mails, largest): (u32, u32) =
+        db.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    println!("{mails} of {} subscribers had news.", queries.len());
+    report::targets(&[
+        Target::AtMost(subscribers as f64 / 100.0).judge("All digests, s", seconds),
+        Target::AtMost(80.0).judge("Largest mail, KB", f64::from(largest) / 1e3),
+    ]);
+    Ok(())
+}
+
+/// Something a maintainer might follow.
+fn interest(world: &World, rng: &mut Rng) -> String {
+    let (area, other, login) = (world.area(rng), world.area(rng), &world.person(rng).login);
+    match rng.u8(..6) {
+        0 => format!("path:{}", area.sources),
+        1 => format!("path:{} OR path:{}", area.sources, other.sources),
+        2 => format!("author:{login} OR reviewer:{login}"),
+        3 => format!("tag:{} -is:nfc", area.name),
+        4 => format!("{} OR {}", world.topic(rng), world.identifier(rng)),
+        _ => format!("path:{} OR author:{login}", area.sources),
+    }
+}

@@ -21,6 +21,10 @@ mod archive;
 
 mod present;
 
+mod digest;
+
+mod subscription;
+
 mod sample;
 
 mod web;

@@ -112,6 +112,19 @@ macro_rules! regex {
 }
 pub(crate) use regex;
 
+/// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
+pub fn masked(text: &str) -> Cow<'_, str> {
+    let plain = regex!(r"([A-Za-z0-9_])@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?-u:\b)");
+    let archived = regex!(
+        r"(<|mailto:|From: |To: |Cc: )([A-Za-z0-9._+-]+) at (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
+    );
+    let text = if text.contains('@') { plain.replace_all(text, "$1@…") } else { text.into() };
+    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2@…")) {
+        Some(Cow::Owned(masked)) => masked.into(),
+        _ => text,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! Benchmarks of the `listlens` binary, run as `cargo bench --bench compare -- COMMAND`.
 
+mod digests;
 mod maildir;
 mod process;
 mod report;
@@ -37,6 +38,8 @@ enum Command {
     Tools(tools::Args),
     /// Build a large archive from seeded mail, and time its pages
     Scale(scale::Args),
+    /// Time the digests of many subscribers, on an archive that `scale` built
+    Digests(digests::Args),
 }
 
 fn main() -> Result<()> {
@@ -44,6 +47,7 @@ fn main() -> Result<()> {
         Some(Command::Traffic(args)) => traffic::run(&args),
         Some(Command::Tools(args)) => tools::run(&args),
         Some(Command::Scale(args)) => scale::run(&args),
+        Some(Command::Digests(args)) => digests::run(&args),
         // A bare `cargo bench` should not start hours of work.
         None => Ok(Args::command().write_help(&mut io::stdout())?),
     }

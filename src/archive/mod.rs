@@ -90,6 +90,10 @@ impl Archive {
         Self::open(folder)
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// The latest state. An index that does not open is rebuilt first.
     pub fn view(&self) -> Result<View<'_>> {
         let index = self.snapshot().or_else(|damage| {

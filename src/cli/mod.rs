@@ -2,6 +2,7 @@
 
 mod count;
 mod demo;
+mod digest;
 mod export;
 mod failures;
 mod ingest;
@@ -10,10 +11,12 @@ mod parse;
 mod query_args;
 mod reindex;
 mod search;
+mod send;
 mod serve;
 mod show;
 mod status;
 mod story;
+mod subscriptions;
 mod terminal;
 
 use std::io::{self, Write};
@@ -64,6 +67,9 @@ enum Command {
     Show(show::Args),
     Failures(failures::Args),
     Serve(serve::Args),
+    Digest(digest::Args),
+    Subscriptions(subscriptions::Args),
+    Send(send::Args),
     Status(status::Args),
     /// Rebuild the index from the stored mail
     Reindex,
@@ -148,6 +154,9 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Count(args) => count::run(args, context),
         Command::Show(args) => show::run(args, context),
         Command::Failures(args) => failures::run(args, context),
+        Command::Digest(args) => digest::run(args, context),
+        Command::Subscriptions(args) => subscriptions::run(args, context),
+        Command::Send(args) => send::run(args, context),
         Command::Status(args) => status::run(args, context),
         Command::Reindex => reindex::run(context),
         Command::Export => export::run(context),

@@ -176,18 +176,20 @@ impl Record {
     /// The arrival numbers at which it was news: when it first came, and when it was first seen on
     /// each branch that counts as a landing.
     pub fn news(&self) -> impl Iterator<Item = u64> {
-        let first = |branch: Option<&String>| {
-            let showing = self
-                .sources
-                .iter()
-                .filter(|source| branch.is_none_or(|branch| source.branches.contains(branch)));
-            showing.flat_map(|source| &source.copies).min().copied()
-        };
         let landings = self
             .branches
             .iter()
             .filter(|branch| self.kind == Kind::Commit && super::tree::is_landing(branch));
-        [None].into_iter().chain(landings.map(Some)).filter_map(first)
+        let occasions = [None].into_iter().chain(landings.map(|branch| Some(&**branch)));
+        occasions.filter_map(|branch| self.arrival(branch))
+    }
+
+    /// The arrival number of the first copy that showed it, on `branch` if one is given.
+    pub fn arrival(&self, branch: Option<&str>) -> Option<u64> {
+        let showing = self.sources.iter().filter(|source| {
+            branch.is_none_or(|branch| source.branches.iter().any(|shown| shown == branch))
+        });
+        showing.flat_map(|source| &source.copies).min().copied()
     }
 
     pub fn is_generated(&self) -> bool {

@@ -12,6 +12,7 @@ const CSS: &str = "text/css; charset=utf-8";
 
 const FILES: &[(&str, &str, &str)] = &[
     ("site.css", CSS, include_str!("../../static/site.css")),
+    ("digest.css", CSS, include_str!("../../static/digest.css")),
     ("site.js", "text/javascript; charset=utf-8", include_str!("../../static/site.js")),
     ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
 ];

@@ -4,6 +4,7 @@ mod api;
 mod assets;
 mod change;
 mod diff;
+mod digest;
 mod discussion;
 mod error;
 mod facets;
@@ -20,6 +21,7 @@ mod middleware;
 mod privacy;
 mod routes;
 mod search;
+mod subscription;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -29,6 +31,7 @@ use tokio::sync::Semaphore;
 
 use self::error::{Error, Result};
 use self::metrics::Metrics;
+pub use self::subscription::Mailroom;
 use crate::archive::{Archive, View};
 use crate::settings::Settings;
 
@@ -80,12 +83,13 @@ impl App {
 /// Serves until `stop` completes, and then finishes the requests in hand.
 pub async fn serve(
     app: Arc<App>,
+    mailroom: Mailroom,
     listener: TcpListener,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> std::io::Result<()> {
     let warming = Arc::clone(&app);
     tokio::spawn(async move { warming.read(search::warm_up).await });
-    let service = routes::router(app).into_make_service_with_connect_info::<SocketAddr>();
+    let service = routes::router(app, mailroom).into_make_service_with_connect_info::<SocketAddr>();
     axum::serve(listener, service).with_graceful_shutdown(stop).await
 }
 

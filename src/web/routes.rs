@@ -3,20 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::get;
+use axum::{Extension, Router};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::timeout::TimeoutLayer;
 
-use super::{App, api, assets, change, failures, feed, help, mail, metrics, middleware, search};
+use super::subscription::{manage, signup};
+use super::{
+    App, Mailroom, api, assets, change, digest, failures, feed, help, mail, metrics, middleware,
+    search,
+};
 use crate::limits;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
-pub(super) fn router(app: Arc<App>) -> Router {
+pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
     Router::new()
         .route("/", get(search::page))
         .route("/feed.atom", get(feed::atom))
@@ -28,6 +32,12 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .route("/mail/{*id}", get(mail::message))
         .route("/failures", get(failures::list))
         .route("/failures/{*key}", get(failures::one))
+        .route("/digest", get(digest::page))
+        .route("/digest/{day}", get(digest::page))
+        .route("/subscribe", get(signup::form).post(signup::submit))
+        .route("/subscribe/confirm", get(signup::ask_to_confirm).post(signup::confirm))
+        .route("/subscriptions", get(manage::page).post(manage::change))
+        .route("/unsubscribe", get(manage::ask_to_leave).post(manage::leave))
         .route("/help", get(help::page))
         .route("/api/v1/search", get(api::search))
         .route("/api/v1/change", get(api::change))
@@ -42,6 +52,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .route("/static/{name}", get(assets::file))
         .fallback(change::nothing_here)
         // Each layer wraps those above it.
+        .layer(Extension(mailroom))
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
         .layer(from_fn(middleware::etag))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))

@@ -37,7 +37,7 @@ pub struct View<'a> {
     pub index: Arc<Snapshot>,
     archive: &'a Archive,
     /// The last copy that was parsed, since one mail may hold hundreds of records.
-    last_parsed: Mutex<(u64, Vec<Parsed>)>,
+    last_parsed: Mutex<(u64, Arc<[Parsed]>)>,
 }
 
 /// What is behind these locks is whole between any two steps.
@@ -146,21 +146,21 @@ impl View<'_> {
     /// The text of a record, read again from its mail.
     pub fn body(&self, record: &Record) -> Result<Body> {
         let Some(arrival) = record.parsed_copy() else { return Ok(Body::default()) };
-        let mut last = lock(&self.last_parsed);
-        if last.0 != arrival {
-            *last = (
-                arrival,
-                self.raw(arrival)?
-                    .map(|raw| record::parse(&Message::decode(&raw)))
-                    .unwrap_or_default(),
-            );
-        }
-        Ok(last
-            .1
+        let known = Some(lock(&self.last_parsed).clone()).filter(|(last, _)| *last == arrival);
+        let parsed: Arc<[Parsed]> = match known {
+            Some((_, parsed)) => parsed,
+            None => self
+                .raw(arrival)?
+                .map(|raw| record::parse(&Message::decode(&raw)))
+                .unwrap_or_default()
+                .into(),
+        };
+        let body = parsed
             .iter()
             .find(|parsed| parsed.record.id == record.id)
-            .map(|parsed| parsed.body.clone())
-            .unwrap_or_default())
+            .map(|parsed| parsed.body.clone());
+        *lock(&self.last_parsed) = (arrival, parsed);
+        Ok(body.unwrap_or_default())
     }
 
     /// Writes the messages behind `records` as mboxrd, leaving out those in `written` and adding the rest.

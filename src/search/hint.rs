@@ -30,7 +30,7 @@ impl Snapshot {
                 continue;
             }
             let mut hint = format!("Nothing in the archive has {}.", query::term(qualifier, typed));
-            let known = self.known_values(qualifier, true)?;
+            let known = self.known_values(qualifier, Some(typed))?;
             let containing = known
                 .iter()
                 .map(String::as_str)
@@ -57,7 +57,7 @@ impl Snapshot {
         let mut values: Vec<String> =
             query::fixed_values(qualifier).into_iter().map(str::to_owned).collect();
         if values.is_empty() {
-            values = self.known_values(qualifier, false)?;
+            values = self.known_values(qualifier, None)?;
         }
         let fits = |value: &&String| {
             let value = value.to_lowercase();
@@ -75,15 +75,17 @@ impl Snapshot {
     }
 
     /// The most frequent first. Addresses are left out, since pages show these.
-    fn known_values(&self, qualifier: &str, with_files: bool) -> Result<Vec<String>> {
+    /// Of the many files, only those are given whose name starts like that of `sought`.
+    fn known_values(&self, qualifier: &str, sought: Option<&str>) -> Result<Vec<String>> {
         let attribute =
             Facet::iter().find(|facet| facet.qualifier() == qualifier).map(Facet::attribute);
         let Some(attribute) = attribute.or((qualifier == "by").then_some(Attribute::By)) else {
             return Ok(Vec::new());
         };
         let mut values = self.values(attribute, "")?;
-        if with_files && attribute == Attribute::Directory {
-            let files = self.values(Attribute::File, "")?;
+        if let Some(path) = sought.filter(|_| attribute == Attribute::Directory) {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let files = self.values(Attribute::File, crate::text::head(name, 3))?;
             let basenames =
                 files.keys().filter_map(|file| Some((file.rsplit('/').next()?.to_owned(), 0)));
             values.extend(basenames.collect::<Vec<_>>().into_iter().chain(files));

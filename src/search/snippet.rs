@@ -178,10 +178,13 @@ fn place_name(record: &Record, text: Text) -> &'static str {
     }
 }
 
-/// The lines that hold a pattern's clue. Tokenizing only those keeps a huge diff cheap.
+/// The lines that hold a pattern's longest clue. Tokenizing only those keeps a huge diff cheap.
 fn likely_lines(text: &str, patterns: &[&Pattern]) -> impl Iterator<Item = Range<usize>> + use<> {
     let lower = if patterns.is_empty() { String::new() } else { text.to_ascii_lowercase() };
-    let clues: Vec<String> = patterns.iter().map(|pattern| pattern.clue().to_owned()).collect();
+    let longest =
+        |pattern: &&Pattern| pattern.clues().max_by_key(|clue| clue.len()).map(str::to_owned);
+    let clues: Vec<String> =
+        patterns.iter().filter(|pattern| may_match(pattern, &lower)).filter_map(longest).collect();
     let mut nexts: Vec<Option<usize>> =
         clues.iter().map(|clue| find_clue(&lower, clue, 0)).collect();
     std::iter::from_fn(move || {
@@ -197,14 +200,13 @@ fn likely_lines(text: &str, patterns: &[&Pattern]) -> impl Iterator<Item = Range
     })
 }
 
+fn may_match(pattern: &Pattern, lower: &str) -> bool {
+    pattern.clues().all(|clue| lower.contains(clue))
+}
+
 fn find_clue(lower: &str, clue: &str, from: usize) -> Option<usize> {
-    // Only ASCII was made lower case, so other letters are not looked for.
-    let clue = clue.split(|c: char| !c.is_ascii()).max_by_key(|run| run.len()).unwrap_or_default();
-    memchr::memmem::find(
-        lower.as_bytes().get(from..).filter(|rest| !rest.is_empty())?,
-        clue.as_bytes(),
-    )
-    .map(|at| from + at)
+    let rest = lower.as_bytes().get(from..).filter(|rest| !rest.is_empty())?;
+    memchr::memmem::find(rest, clue.as_bytes()).map(|at| from + at)
 }
 
 /// The stretch of `text` around its first match. Prose `flows` from one line to the next.
@@ -215,9 +217,10 @@ fn excerpt(text: &str, patterns: &[&Pattern], flows: bool) -> Option<Marked> {
         let around = text.floor_char_boundary(line.start.saturating_sub(LENGTH))
             ..text.floor_char_boundary(line.end + LENGTH);
         let range = if flows { around } else { line };
-        let found = patterns.iter().filter_map(|pattern| {
-            pattern.find(text::head(&text[range.clone()], REACH)).into_iter().next()
-        });
+        let window = text::head(&text[range.clone()], REACH);
+        let lower = window.to_ascii_lowercase();
+        let possible = patterns.iter().filter(|pattern| may_match(pattern, &lower));
+        let found = possible.filter_map(|pattern| pattern.find(window).into_iter().next());
         let first = found.map(|found| found.start).min()?;
         Some(if flows { (text, range.start + first) } else { (&text[range], first) })
     })?;

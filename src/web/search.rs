@@ -8,6 +8,7 @@ use axum::extract::{Query as Parameters, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use rayon::prelude::*;
 use strum::VariantNames;
 
 use super::facets::{self, Group};
@@ -195,19 +196,32 @@ pub(super) fn warm_up(app: &App, view: &View<'_>) -> Result<()> {
     render(app, view, &Search::new(&HashMap::from([("q".to_owned(), "the".to_owned())]))?).map(drop)
 }
 
+/// A change that only filters found needs none.
+fn snippet(view: &View<'_>, search: &Search, record: &Record) -> Result<Option<Snippet>> {
+    if !search.is_of_records() && !search.query.has_words() {
+        return Ok(None);
+    }
+    Ok(Snippet::new(record, &privacy::body(view, record)?, &search.query))
+}
+
 fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
     let matches = view.index.find(&search.query, search.grouping)?;
-    let (hits, next) = search.hits(&matches, search.sort())?;
-    let facets = matches.facets(search.query.directory(), facets::MOST_VALUES)?;
+    // Counting facets and reading mail for snippets take about as long as each other.
+    let (found, facets) = rayon::join(
+        || {
+            let (hits, next) = search.hits(&matches, search.sort())?;
+            let snippets = hits
+                .par_iter()
+                .map(|hit| snippet(view, search, hit.record()))
+                .collect::<Result<Vec<_>>>()?;
+            Ok::<_, Error>((hits, snippets, next))
+        },
+        || matches.facets(search.query.directory(), facets::MOST_VALUES),
+    );
+    let ((hits, snippets, next), facets) = (found?, facets?);
     let mut rows = Vec::new();
-    for hit in &hits {
+    for (hit, snippet) in hits.iter().zip(snippets) {
         let (change, record) = (&*hit.change, hit.record());
-        let wants_snippet = search.is_of_records() || search.query.has_words();
-        let snippet = if wants_snippet {
-            Snippet::new(record, &privacy::body(view, record)?, &search.query)
-        } else {
-            None
-        };
         let snippet_url = link::record(change, record);
         let url = if search.is_of_records() { snippet_url.clone() } else { change.id.route() };
         rows.push(Row {

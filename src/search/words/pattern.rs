@@ -111,12 +111,12 @@ impl Pattern {
         found
     }
 
-    /// Letters that every match contains, in some case, for skipping text quickly.
-    pub fn clue(&self) -> &str {
+    /// Runs of letters that a match contains, in some case, for skipping text quickly.
+    pub fn clues(&self) -> impl Iterator<Item = &str> {
         let pieces = self.words.iter().flat_map(|word| {
             if word.parts.is_empty() { std::slice::from_ref(&word.whole) } else { &word.parts }
         });
-        pieces.max_by_key(|piece| piece.len()).map_or("", |piece| piece)
+        pieces.flat_map(|piece| piece.split(|c: char| !c.is_ascii()))
     }
 }
 

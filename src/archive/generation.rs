@@ -1,7 +1,7 @@
 //! The folders of the index. A new one is filled beside the current one, then swapped in whole.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -34,10 +34,14 @@ pub(super) fn make_current(generation: &Path) -> Result<()> {
     writeln!(file, "{}", name.display())?;
     file.sync_all()?;
     fs::rename(draft, folder.join(POINTER))?;
-    #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
+    sync_folder(folder)?;
     remove_others(generation);
     Ok(())
+}
+
+/// Makes the names in a folder durable. Windows has no way to, and no need.
+pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 /// Removes old and abandoned generations. What cannot be removed now is tried again next time.

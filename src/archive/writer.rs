@@ -12,6 +12,8 @@ use crate::change::merge::Reading;
 use crate::search::index;
 use crate::store::Store;
 
+const LOCK: &str = "lock";
+
 pub struct Writer {
     pub(super) store: Store,
     pub(super) indexer: Indexer,
@@ -56,7 +58,18 @@ impl Writer {
             }
             None => rebuild(folder, &mut store)?,
         };
+        // A `forget` may have been killed before this step. New mail need not wait for it.
+        if let Err(error) = store.scrub() {
+            tracing::warn!("{error:#}");
+        }
         Ok(Self { store, indexer, folder: folder.to_owned(), _lock: lock })
+    }
+
+    /// Builds a new index without letting go of the lock.
+    pub(super) fn rebuilt(mut self) -> Result<Self> {
+        self.indexer.close()?;
+        self.indexer = rebuild(&self.folder, &mut self.store)?;
+        Ok(self)
     }
 
     /// Lets the index finish tidying itself, and releases the lock.
@@ -66,18 +79,31 @@ impl Writer {
 }
 
 fn lock_file(folder: &Path) -> Result<File> {
-    let opened = fs::create_dir_all(folder)
-        .and_then(|()| File::options().create(true).append(true).open(folder.join("lock")));
+    let opened = fs::create_dir_all(folder).and_then(|()| {
+        File::options().create(true).read(true).append(true).open(folder.join(LOCK))
+    });
     opened.with_context(|| format!("cannot write to {}", folder.display()))
 }
 
-fn wait_for_lock(folder: &Path) -> Result<File> {
+pub(super) fn wait_for_lock(folder: &Path) -> Result<File> {
     let lock = lock_file(folder)?;
     if lock.try_lock().is_err() {
         tracing::info!("waiting for another listlens to finish writing");
         lock.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
     }
     Ok(lock)
+}
+
+/// Makes writers wait until the result is dropped. It works in a read-only folder too.
+pub(super) fn hold_still(folder: &Path) -> Result<Option<File>> {
+    let Ok(lock) = lock_file(folder).or_else(|_| File::open(folder.join(LOCK))) else {
+        return Ok(None);
+    };
+    if lock.try_lock_shared().is_err() {
+        tracing::info!("waiting for another listlens to finish writing");
+        lock.lock_shared().with_context(|| format!("cannot lock {}", folder.display()))?;
+    }
+    Ok(Some(lock))
 }
 
 fn open_current(folder: &Path, store: &Store) -> Result<Indexer> {
@@ -91,9 +117,14 @@ fn open_current(folder: &Path, store: &Store) -> Result<Indexer> {
 
 fn rebuild(folder: &Path, store: &mut Store) -> Result<Indexer> {
     let fresh = generation::start(folder)?;
-    index::Writer::create(&fresh, store.forgotten_count()?)?;
-    let mut indexer = Indexer::open(&fresh, Store::open(folder)?)?;
-    catch_up(store, &mut indexer)?;
+    let mut fill = || {
+        index::Writer::create(&fresh, store.forgotten_count()?)?;
+        let mut indexer = Indexer::open(&fresh, Store::open(folder)?)?;
+        catch_up(store, &mut indexer).map(|()| indexer)
+    };
+    // The likely cause is a full disk, which half an index would keep full.
+    let indexer =
+        fill().inspect_err(|_| _ = fs::remove_dir_all(&fresh)).context("cannot build the index")?;
     generation::make_current(&fresh)?;
     Ok(indexer)
 }

@@ -4,6 +4,8 @@
 //! has an arrival number, which is never used twice. `index/README.md` describes the format.
 
 mod block;
+mod bookmark;
+mod forget;
 mod schema;
 
 use std::collections::VecDeque;
@@ -12,11 +14,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
 pub use self::block::Block;
-pub use self::schema::{FORMAT, open_database};
-use crate::mail::{CopyHash, MessageId, RawMail};
+pub use self::bookmark::{Bookmark, Version};
+pub use self::schema::{FORMAT, copy_database, open_database};
+use crate::mail::{CopyHash, RawMail};
 
 pub const FILE: &str = "mail.sqlite";
 
@@ -62,7 +65,7 @@ impl Store {
 
     /// Which of the copies are stored already.
     pub fn holds(&self, hashes: &[CopyHash]) -> Result<Vec<bool>> {
-        let snapshot = self.db.unchecked_transaction()?;
+        let snapshot = Transaction::new_unchecked(&self.db, TransactionBehavior::Deferred)?;
         let mut query = snapshot.prepare_cached("SELECT 1 FROM copies WHERE hash = ?")?;
         hashes.iter().map(|hash| Ok(query.exists([hash.0])?)).collect()
     }
@@ -160,51 +163,23 @@ impl Store {
         Ok(bytes)
     }
 
-    /// The ids of the messages that must never be stored again.
-    pub fn forgotten(&self) -> Result<foldhash::HashSet<MessageId>> {
-        let mut query = self.db.prepare_cached("SELECT message FROM forgotten")?;
-        let ids = query.query_map([], |row| Ok(MessageId(u64::from_be_bytes(row.get(0)?))))?;
-        Ok(ids.collect::<Result<_, _>>()?)
+    /// The hash that a copy had when it was stored.
+    pub fn hash_of(&self, arrival: u64) -> Result<CopyHash> {
+        let mut query = self.db.prepare_cached("SELECT hash FROM copies WHERE arrival = ?")?;
+        Ok(CopyHash(query.query_row([arrival as i64], |row| row.get(0))?))
     }
 
-    /// Removes the copies of a message from the file, and keeps only its id.
-    pub fn forget(&mut self, message: MessageId, arrivals: &[u64]) -> Result<()> {
-        self.db.pragma_update(None, "secure_delete", true)?;
-        let transaction = self.db.unchecked_transaction()?;
-        transaction
-            .execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [message.0.to_be_bytes()])?;
-        for &arrival in arrivals {
-            let Some(entry) = self.entry(arrival)? else { continue };
-            let packed: Vec<u8> = transaction.query_row(
-                "SELECT zstd FROM blocks WHERE id = ?",
-                [entry.block],
-                |row| row.get(0),
-            )?;
-            // Blanking keeps its neighbours where readers expect them.
-            let blanked = block::blank(&packed, entry.start..entry.start + entry.length)?;
-            transaction.execute(
-                "UPDATE blocks SET zstd = ? WHERE id = ?",
-                params![blanked, entry.block],
-            )?;
-            transaction.execute("DELETE FROM copies WHERE arrival = ?", [arrival as i64])?;
-        }
-        transaction.commit()?;
-        self.unpacked.clear();
-        // Pages that SQLite reorganised earlier may hold old bytes in their unused space.
-        Ok(self.db.execute_batch("VACUUM")?)
-    }
-
-    /// How many messages were forgotten. An index that has seen fewer still holds their words.
-    pub fn forgotten_count(&self) -> Result<u64> {
-        Ok(self.db.query_row("SELECT count(*) FROM forgotten", [], |row| row.get::<_, i64>(0))?
-            as u64)
+    pub fn arrivals(&self) -> Result<Vec<u64>> {
+        let mut query = self.db.prepare("SELECT arrival FROM copies ORDER BY arrival")?;
+        let arrivals = query.query_map([], |row| Ok(row.get::<_, i64>(0)? as u64))?;
+        Ok(arrivals.collect::<Result<_, _>>()?)
     }
 
     /// Has SQLite check its own structures.
     pub fn check_structure(&self) -> Result<()> {
         let verdict: String =
             self.db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        ensure!(verdict == "ok", "the store is damaged: {verdict}");
+        ensure!(verdict == "ok", "{}", verdict.replace('\n', " "));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
@@ -19,7 +19,21 @@ const STEPS: &[&str] = &["
         list TEXT,
         delivered INTEGER
     ) STRICT;
-    CREATE TABLE forgotten (message BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+    CREATE TABLE forgotten (
+        message BLOB PRIMARY KEY,
+        is_scrubbed INTEGER NOT NULL DEFAULT FALSE
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE bookmarks (
+        list_url TEXT NOT NULL,
+        volume TEXT NOT NULL,
+        start INTEGER NOT NULL,
+        headers BLOB,
+        length INTEGER NOT NULL,
+        is_plain INTEGER NOT NULL,
+        etag TEXT,
+        modified TEXT,
+        PRIMARY KEY (list_url, volume)
+    ) STRICT, WITHOUT ROWID;
 "];
 
 pub const FORMAT: usize = STEPS.len();
@@ -46,19 +60,34 @@ pub fn open_database(path: &Path, steps: &[&str]) -> Result<Connection> {
 }
 
 pub(super) fn open_for_writing(path: &Path) -> Result<Connection> {
-    let db = open_database(path, STEPS)?;
+    let mut db = open_database(path, STEPS)?;
+    // A transaction that read first would fail at once on meeting another writer, and not wait.
+    db.set_transaction_behavior(TransactionBehavior::Immediate);
     // Spilling a transaction to the file early would lock readers out until its end.
     db.pragma_update(None, "cache_size", -48 * 1024)?;
     Ok(db)
 }
 
 pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
+    let db = connect(path)?;
+    if format_of(&db, path, FORMAT)? < FORMAT { open_database(path, STEPS) } else { Ok(db) }
+}
+
+/// Copies a database as it is at one moment, into a file that is empty or absent.
+pub fn copy_database(from: &Path, to: &Path) -> Result<()> {
+    let db = connect(from)?;
+    // SQLite takes the name as text, but never decodes it.
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])?;
+    Ok(())
+}
+
+fn connect(path: &Path) -> Result<Connection> {
     // Writing is allowed where the file allows it, so that a killed writer's journal is rolled back.
     let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
     let db = Connection::open_with_flags(path, flags)
         .with_context(|| format!("cannot open {}", path.display()))?;
     db.busy_timeout(PATIENCE)?;
-    if format_of(&db, path, FORMAT)? < FORMAT { open_database(path, STEPS) } else { Ok(db) }
+    Ok(db)
 }
 
 fn format_of(db: &Connection, path: &Path, newest: usize) -> Result<usize> {

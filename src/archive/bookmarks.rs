@@ -1,0 +1,27 @@
+//! Reads and writes how far `sync` has come in each volume of a list.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Archive, writer};
+use crate::store::Store;
+pub use crate::store::{Bookmark, Version};
+
+/// By the name of the volume.
+pub type Bookmarks = BTreeMap<String, Bookmark>;
+
+pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
+    if Archive::exists(folder) {
+        Store::open(folder)?.bookmarks(list_url)
+    } else {
+        Ok(Bookmarks::new())
+    }
+}
+
+/// The mail that they vouch for must be stored first.
+pub fn save(folder: &Path, list_url: &str, bookmarks: &Bookmarks) -> Result<()> {
+    let _lock = writer::wait_for_lock(folder)?;
+    Store::open_for_writing(folder)?.set_bookmarks(list_url, bookmarks)
+}

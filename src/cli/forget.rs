@@ -1,0 +1,27 @@
+//! `listlens forget`
+
+use anyhow::Result;
+
+use super::{Context, Outcome, note};
+use crate::archive;
+
+/// Remove a message for good
+///
+/// Every copy leaves the store and the index. Only a hash stays, so that sync and ingest do not
+/// bring it back. Replies that quote it, digests that were sent and earlier backups still hold its
+/// words. This rebuilds the index, and so takes as long as reindex.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  listlens forget '<1234.5678@example.org>'")]
+pub struct Args {
+    /// Its Message-ID header, or the id in the address of its /mail/ page
+    #[arg(value_name = "MESSAGE-ID")]
+    message: String,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let copies = archive::forget(&context.folder()?, &args.message)?;
+    note(format_args!(
+        "forgot the message (copies removed: {copies}); quotations of it and earlier backups remain"
+    ));
+    Ok(Outcome::Done)
+}

@@ -1,7 +1,7 @@
 //! Reads the files that `ingest` and `parse` are given, and keeps count of what was passed over.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -21,7 +21,7 @@ pub struct Inputs {
     list: Option<String>,
 }
 
-fn list_name(name: &str) -> Result<String, &'static str> {
+pub fn list_name(name: &str) -> Result<String, &'static str> {
     let is_name =
         !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_+".contains(&b));
     is_name
@@ -37,6 +37,11 @@ pub struct Skipped {
 }
 
 impl Inputs {
+    /// Whether there is only standard input, as when a mail server delivers.
+    pub fn is_a_delivery(&self) -> bool {
+        self.paths == [Path::new("-")]
+    }
+
     /// Gives each mail to `take`. A bad file is named and skipped; only an error from `take` stops it.
     pub fn read(
         &self,

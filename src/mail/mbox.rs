@@ -72,15 +72,55 @@ pub struct Reader<R> {
     /// The separator already read, and the header line that was read to confirm it.
     next: Option<(Separator, Vec<u8>)>,
     pending_error: Option<InputError>,
+    /// How many bytes were read, and where the last two lines began.
+    consumed: u64,
+    line_starts: [u64; 2],
+    is_cut_short: bool,
 }
 
 impl<R: BufRead> Reader<R> {
-    pub fn new(mut input: R) -> io::Result<Self> {
+    pub fn new(input: R) -> Result<Self, InputError> {
+        let mut reader = Self {
+            input,
+            next: None,
+            pending_error: None,
+            consumed: 0,
+            line_starts: [0; 2],
+            is_cut_short: false,
+        };
         let (mut line, mut header) = (Vec::new(), Vec::new());
-        read_line(&mut input, &mut line)?;
-        read_line(&mut input, &mut header)?;
-        let next = Separator::parse(&line, &header).map(|separator| (separator, header));
-        Ok(Self { input, next, pending_error: None })
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            if reader.read_line(&mut line)? == 0 {
+                return Err(InputError::Empty);
+            }
+        }
+        reader.read_line(&mut header)?;
+        reader.next = Some((Separator::parse(&line, &header).ok_or(InputError::NotMail)?, header));
+        Ok(reader)
+    }
+
+    /// Where in the stream the next message starts, or else where the stream ended.
+    pub fn offset(&self) -> u64 {
+        if self.next.is_some() { self.line_starts[0] } else { self.consumed }
+    }
+
+    /// Whether the stream ended inside the message that was last read.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
+    }
+
+    /// Appends a line, ending it in LF, and reads at most a little more than a message may hold.
+    fn read_line(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        let start = buffer.len();
+        let most = limits::MESSAGE_BYTES as u64 + 1;
+        let read = self.input.by_ref().take(most).read_until(b'\n', buffer)?;
+        self.line_starts = [self.line_starts[1], self.consumed];
+        self.consumed += read as u64;
+        while buffer[start..].ends_with(b"\r\n") {
+            buffer.swap_remove(buffer.len() - 2);
+        }
+        Ok(read)
     }
 
     fn read_message(
@@ -92,7 +132,7 @@ impl<R: BufRead> Reader<R> {
         let mut previous = 0;
         loop {
             let start = bytes.len();
-            if read_line(&mut self.input, &mut bytes)? == 0 {
+            if self.read_line(&mut bytes)? == 0 {
                 break;
             }
             if bytes[previous] == b'F'
@@ -116,8 +156,12 @@ impl<R: BufRead> Reader<R> {
             return Err(InputError::TooLarge);
         }
         if self.next.is_none() {
-            split::check_headers_are_whole(&bytes)?;
-            if separator.style == Style::Pipermail && !bytes.ends_with(b"\n") {
+            let last_separator = Separator::parse(&bytes[previous..], b"From:");
+            let stops_mid_line = !bytes.ends_with(b"\n");
+            let headers = split::check_headers_are_whole(&bytes);
+            self.is_cut_short = stops_mid_line || last_separator.is_some() || headers.is_err();
+            headers?;
+            if separator.style == Style::Pipermail && stops_mid_line {
                 // It is kept, since a whole copy that comes later takes its place.
                 self.pending_error = Some(InputError::Truncated("the last message stops mid-line"));
             }
@@ -141,16 +185,6 @@ impl<R: BufRead> Iterator for Reader<R> {
             None => self.pending_error.take().map(Err),
         }
     }
-}
-
-/// Appends a line, ending it in LF, and reads at most a little more than a message may hold.
-fn read_line(input: &mut impl BufRead, buffer: &mut Vec<u8>) -> io::Result<usize> {
-    let start = buffer.len();
-    let read = input.take(limits::MESSAGE_BYTES as u64 + 1).read_until(b'\n', buffer)?;
-    while buffer[start..].ends_with(b"\r\n") {
-        buffer.swap_remove(buffer.len() - 2);
-    }
-    Ok(read)
 }
 
 /// The offsets of lines that are `From ` behind any number of `>`.

@@ -1,6 +1,6 @@
 //! Tells what kind of file a stream is, and cuts it into raw mail.
 
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
@@ -14,6 +14,7 @@ type Mails<'a> = Box<dyn Iterator<Item = Result<RawMail, InputError>> + 'a>;
 
 /// How much of a file is looked at to tell its kind.
 const HEAD_BYTES: u64 = 16 * 1024;
+const BUFFER_BYTES: usize = 256 * 1024;
 /// How many lines, such as a title, may stand above the mail.
 const LINES_ON_TOP: usize = 3;
 
@@ -23,7 +24,7 @@ const LINES_ON_TOP: usize = 3;
 pub fn split<'a>(input: impl Read + 'a, list: Option<String>) -> Mails<'a> {
     let mails = open(Box::new(input)).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
     Box::new(mails.flat_map(move |mail| {
-        match mail.and_then(|mail| unpack(RawMail { list: list.clone(), ..mail })) {
+        match mail.and_then(|mail| members(RawMail { list: list.clone(), ..mail })) {
             Ok(mails) => mails.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         }
@@ -41,7 +42,7 @@ fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
     let (kind, start) = sniff(&head)?;
     head.drain(..start);
     if kind == Kind::Mbox {
-        let input = BufReader::with_capacity(256 * 1024, Cursor::new(head).chain(input));
+        let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
         return Ok(Box::new(mbox::Reader::new(input)?));
     }
 
@@ -57,6 +58,11 @@ fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
     check_headers_are_whole(&bytes)?;
     let mail = RawMail { bytes: end_in_one_newline(bytes), ..RawMail::default() };
     Ok(Box::new([Ok(mail)].into_iter()))
+}
+
+/// A pipermail volume, plain or gzipped. Its mail has yet to go through [`members`].
+pub fn volume<'a>(input: impl Read + 'a) -> Result<mbox::Reader<impl BufRead>, InputError> {
+    mbox::Reader::new(BufReader::with_capacity(BUFFER_BYTES, unpacked(Box::new(input))?))
 }
 
 fn unpacked(mut input: Stream<'_>) -> io::Result<Stream<'_>> {
@@ -181,7 +187,7 @@ pub(super) fn end_in_one_newline(mut bytes: Vec<u8>) -> Vec<u8> {
 }
 
 /// The members of a MIME digest, which inherit its list; any other mail as it is.
-fn unpack(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
+pub fn members(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
     let has = |line: &[u8], word: &[u8]| {
         line.windows(word.len()).any(|found| found.eq_ignore_ascii_case(word))
     };

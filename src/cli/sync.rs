@@ -1,0 +1,84 @@
+//! `listlens sync`
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil::Date};
+
+use super::inputs::list_name;
+use super::{Context, Outcome, note};
+use crate::search::query::parse_period;
+use crate::settings::Settings;
+use crate::sync::{Reach, Site};
+use crate::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens sync                     what is new; at first, the last two weeks
+  listlens sync --since 2026-01
+  listlens sync cfe-commits
+  listlens sync announce --from https://lists.example.org/pipermail/";
+
+/// Download mail from a Mailman 2 archive site
+///
+/// It takes the newest volumes first, asks only for what is new, and goes on from where it was
+/// interrupted.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// [default: the sync_lists setting, or llvm-commits, all-commits and llvm-branch-commits]
+    #[arg(value_name = "LIST", value_parser = list_name)]
+    lists: Vec<String>,
+    /// The folder above the lists [default: the sync_url setting, or https://lists.llvm.org/pipermail/]
+    #[arg(long, value_name = "URL")]
+    from: Option<String>,
+    /// Go back to this date, such as 2026-02-02, 2026-01, 2025 or 30d
+    #[arg(long, value_name = "DATE", value_parser = first_day)]
+    since: Option<Date>,
+}
+
+fn first_day(written: &str) -> Result<Date, String> {
+    let period = parse_period(written, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?;
+    Ok(TimeZone::UTC.to_datetime(period.start).date())
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let folder = context.folder()?;
+    let mut settings = Settings::load(&folder)?;
+    settings.sync_url = args.from.or(settings.sync_url);
+    if !args.lists.is_empty() {
+        settings.sync_lists = args.lists;
+    }
+    let site = Site::new(&settings)?;
+    let reach = args.since.map_or(Reach::AsBefore, Reach::Since);
+
+    let (mut outcome, mut has_older) = (Outcome::Done, false);
+    for list in site.lists() {
+        let bar = progress_bar();
+        let report = site.sync(list, reach, &folder, &bar);
+        bar.finish_and_clear();
+        let report = report?;
+        for problem in &report.problems {
+            note(format_args!("error: {problem:#}"));
+            outcome = Outcome::Incomplete;
+        }
+        if report.volumes > 0 {
+            note(format_args!(
+                "{list}: {} in {}",
+                text::counted(report.new, "new message"),
+                text::counted(report.volumes, "volume")
+            ));
+        }
+        has_older |= report.left_older;
+    }
+    if has_older {
+        note("A first sync takes the last two weeks. For more, run `listlens sync --since DATE`.");
+    }
+    Ok(outcome)
+}
+
+/// It draws only on a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
+    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

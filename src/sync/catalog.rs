@@ -1,0 +1,118 @@
+//! The volumes that a list's index page names, and the periods that they cover.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use regex::Regex;
+
+use crate::text;
+
+/// Only a link into the list's own folder can match, so no other is ever followed.
+static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)href\s*=\s*["']?(?:\./)?([\w-]{1,64})\.txt(\.gz)?["'\s>]"#).unwrap()
+});
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    pub name: String,
+    pub has_gzip: bool,
+    /// None if the name is of no form that Mailman uses.
+    pub period: Option<Range<Date>>,
+    /// Whether it may hold mail that the nightly `.gz` lacks.
+    pub is_open: bool,
+}
+
+impl Volume {
+    pub fn reaches(&self, day: Date) -> bool {
+        self.period.as_ref().is_none_or(|period| period.end > day)
+    }
+}
+
+/// The volumes of an index page, newest first.
+pub fn parse(page: &str, today: Date) -> Vec<Volume> {
+    // One day for the server's time zone, and one for its nightly job.
+    let settled = today.saturating_sub(2.days());
+    let mut volumes: Vec<Volume> = DOWNLOAD
+        .captures_iter(page)
+        .map(|link| {
+            let period = period_of(&link[1]);
+            let is_open = period.as_ref().is_some_and(|period| period.end > settled);
+            Volume { name: link[1].to_owned(), has_gzip: link.get(2).is_some(), period, is_open }
+        })
+        .collect();
+    volumes.sort_by_key(|volume| Reverse(volume.period.as_ref().map(|period| period.start)));
+    volumes.dedup_by(|a, b| a.name == b.name);
+    if let Some(latest) = volumes.iter_mut().find(|volume| has_begun(volume, today)) {
+        latest.is_open = true;
+    }
+    volumes
+}
+
+/// Mail with a wrong date makes volumes in the future.
+fn has_begun(volume: &Volume, today: Date) -> bool {
+    volume.period.as_ref().is_none_or(|period| period.start <= today)
+}
+
+/// The start of a list's last two weeks. If it has fallen silent, they end with its last volume.
+pub fn last_two_weeks(volumes: &[Volume], today: Date) -> Date {
+    let latest = volumes.iter().find(|volume| has_begun(volume, today));
+    let end = latest.and_then(|volume| volume.period.as_ref()).map_or(today, |period| period.end);
+    end.min(today).saturating_sub(2.weeks())
+}
+
+/// Mailman's volumes are yearly, quarterly, monthly, weekly or daily.
+pub fn period_of(name: &str) -> Option<Range<Date>> {
+    let day = |digits: &str| Date::strptime("%Y%m%d", digits).ok().filter(|_| digits.len() == 8);
+    let month = |year: &str, month| Date::new(text::number(year)?, month, 1).ok();
+    let (start, length) = if let Some(monday) = name.strip_prefix("Week-of-Mon-") {
+        (day(monday)?, 1.week())
+    } else if name.contains('-') {
+        (Date::strptime("%Y-%B %d", format!("{name} 1")).ok()?, 1.month())
+    } else if let Some((year, quarter)) = name.split_once('q') {
+        (month(year, text::number::<i8>(quarter)?.checked_mul(3)? - 2)?, 3.months())
+    } else if name.len() == 4 {
+        (month(name, 1)?, 1.year())
+    } else {
+        (day(name)?, 1.day())
+    };
+    Some(start..start.checked_add(length).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    #[test]
+    fn every_kind_of_volume_has_its_period() {
+        for (name, expected) in [
+            ("Week-of-Mon-20260223", Some("2026-02-23..2026-03-02")),
+            ("2026-April", Some("2026-04-01..2026-05-01")),
+            ("2026q4", Some("2026-10-01..2027-01-01")),
+            ("2026", Some("2026-01-01..2027-01-01")),
+            ("20260228", Some("2026-02-28..2026-03-01")),
+            ("2026q5", None),
+            ("2026-Avril", None),
+            ("9999", None),
+        ] {
+            let period = super::period_of(name).map(|period| format!("{period:?}"));
+            assert_eq!(period.as_deref(), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_volume_stays_open_until_the_nightly_job_has_seen_its_end() {
+        let page = ["2038-May", "2026-February", "2026-April", "2026-March"]
+            .map(|name| format!("<A href=\"{name}.txt.gz\">"))
+            .concat();
+        let open_on = |today| {
+            let open = super::parse(&page, today).into_iter().filter(|volume| volume.is_open);
+            open.map(|volume| volume.name).collect::<Vec<_>>()
+        };
+        assert_eq!(open_on(date(2026, 4, 2)), ["2038-May", "2026-April", "2026-March"]);
+        assert_eq!(open_on(date(2026, 4, 3)), ["2038-May", "2026-April"]);
+        assert_eq!(open_on(date(2030, 1, 1)), ["2038-May", "2026-April"]);
+    }
+}

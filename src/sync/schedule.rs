@@ -1,0 +1,58 @@
+//! Syncs again and again, for as long as the server runs.
+
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+
+use super::http::Unavailable;
+use super::{Reach, Site};
+use crate::text;
+
+const DEFAULT_MINUTES: u32 = 5;
+/// How often finished volumes are asked whether they grew.
+const FULL_ROUND: Duration = Duration::from_hours(24);
+/// The pause doubles with each failure, up to this many times.
+const MOST_DOUBLINGS: u32 = 4;
+/// A `Retry-After` beyond this is taken for a mistake.
+const LONGEST_WISH: Duration = Duration::from_hours(24);
+
+/// Never returns. Failures are logged, and tried again.
+pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
+    let interval = Duration::from_mins(minutes.map_or(DEFAULT_MINUTES, NonZeroU32::get).into());
+    let (mut last_full, mut doublings) = (None::<Instant>, 0);
+    loop {
+        let is_full = last_full.is_none_or(|last| last.elapsed() >= FULL_ROUND);
+        let reach = if is_full { Reach::AsBefore } else { Reach::Unfinished };
+        let pause = match round(site, folder, reach) {
+            Ok(()) => {
+                last_full = is_full.then(Instant::now).or(last_full);
+                doublings = 0;
+                interval
+            }
+            Err(error) => {
+                let wish = error.downcast_ref::<Unavailable>().and_then(|site| site.retry_after);
+                let pause =
+                    (interval * (1 << doublings)).max(wish.unwrap_or_default().min(LONGEST_WISH));
+                doublings = MOST_DOUBLINGS.min(doublings + 1);
+                tracing::warn!("sync: {error:#}; trying again in {} min", pause.as_secs() / 60);
+                pause
+            }
+        };
+        thread::sleep(pause);
+    }
+}
+
+fn round(site: &Site, folder: &Path, reach: Reach) -> Result<()> {
+    for list in site.lists() {
+        let report = site.sync(list, reach, folder, &ProgressBar::hidden())?;
+        report.problems.iter().for_each(|problem| tracing::warn!("sync: {problem:#}"));
+        if report.new > 0 {
+            tracing::info!("sync: {} from {list}", text::counted(report.new, "new message"));
+        }
+    }
+    Ok(())
+}

@@ -18,6 +18,9 @@ Examples:
 ///
 /// Takes pipermail volumes, mbox files (plain or gzipped), Maildirs, .eml files, MIME digests and
 /// text saved from an archive page. Mail that is already there is left alone.
+///
+/// `ingest -` can be a mail server's delivery command: it exits with 75 if the archive cannot be
+/// written, so that the delivery is tried again.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -26,8 +29,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    ingest(&args.inputs, context).or_else(|error| {
+        if !args.inputs.is_a_delivery() {
+            return Err(error);
+        }
+        // The fault is the archive's and not the mail's, so a mail server should keep it queued.
+        note(format_args!("error: {error:#}"));
+        Ok(Outcome::TryAgain)
+    })
+}
+
+fn ingest(inputs: &Inputs, context: &Context) -> Result<Outcome> {
     let mut intake = Intake::new(&context.folder()?);
-    let mut skipped = args.inputs.read(true, |mail| intake.push(mail))?;
+    let mut skipped = inputs.read(true, |mail| intake.push(mail))?;
     let tally = intake.finish()?;
     skipped.add_forgotten(tally.forgotten);
     let (read, new, known) = (

@@ -107,16 +107,41 @@ fn shown_text<'a>(part: &'a MessagePart<'_>) -> Cow<'a, str> {
     }
 }
 
-/// mail-parser's own conversion loses link targets and glues blocks together.
+/// mail-parser's own conversion loses link targets and glues blocks together, so it gets only what
+/// html2text cannot take.
 fn html_text(html: &str) -> String {
-    // An HTML parser takes quadratic time on unclosed elements, so it gets a bounded number.
-    const MOST_TAGS: usize = 10_000;
-    let end = html.match_indices('<').nth(MOST_TAGS).map_or(html.len(), |(at, _)| at);
-    let (formatted, rest) = html.split_at(end);
+    use mail_parser::decoders::html::html_to_text;
+    let (tame, rest) = html.split_at(tame_length(html));
     let renderer =
         html2text::config::plain().raw_mode(true).allow_width_overflow().no_link_wrapping();
-    let text = renderer.string_from_read(formatted.as_bytes(), 1000).unwrap_or_default();
-    text + &mail_parser::decoders::html::html_to_text(rest)
+    let text = renderer.string_from_read(tame.as_bytes(), 1000);
+    text.unwrap_or_else(|_| html_to_text(tame)) + &html_to_text(rest)
+}
+
+/// How much of `html` has few and shallow enough elements. Laying out deep ones is quadratic.
+fn tame_length(html: &str) -> usize {
+    const MOST_TAGS: usize = 10_000;
+    const MOST_OPEN: usize = 64;
+    const NEED_NO_END: [&str; 14] =
+        ["br", "col", "dd", "dt", "hr", "img", "li", "link", "meta", "p", "td", "th", "tr", "wbr"];
+    let mut open: Vec<&str> = Vec::new();
+    for (count, (at, _)) in html.match_indices('<').enumerate() {
+        if count == MOST_TAGS || open.len() == MOST_OPEN {
+            return at;
+        }
+        let tag = &html[at + 1..];
+        let mut words = tag.trim_start_matches('/').split(|c: char| !c.is_ascii_alphanumeric());
+        let name = words.next().unwrap_or_default();
+        let is_named = |other: &&str| other.eq_ignore_ascii_case(name);
+        if tag.starts_with('/') {
+            if let Some(innermost) = open.iter().rposition(is_named) {
+                open.remove(innermost);
+            }
+        } else if !name.is_empty() && !NEED_NO_END.iter().any(is_named) {
+            open.push(name);
+        }
+    }
+    html.len()
 }
 
 /// Unfolds a header value and decodes its RFC 2047 words.

@@ -188,21 +188,32 @@ pub(super) fn end_in_one_newline(mut bytes: Vec<u8>) -> Vec<u8> {
 
 /// The members of a MIME digest, which inherit its list; any other mail as it is.
 pub fn members(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
+    members_within(mail, 0)
+}
+
+fn members_within(mail: RawMail, depth: usize) -> Result<Vec<RawMail>, InputError> {
     let has = |line: &[u8], word: &[u8]| {
         line.windows(word.len()).any(|found| found.eq_ignore_ascii_case(word))
     };
     let has_parts =
         header_lines(&mail.bytes).any(|line| has(line, b"multipart/") || has(line, b"message/"));
-    let members = match has_parts.then(|| Mime::parse(&mail.bytes)).flatten() {
-        Some(mime) if mime.is_too_deep() => return Err(InputError::TooDeep),
+    let enclosed = match has_parts.then(|| Mime::parse(&mail.bytes)).flatten() {
+        Some(mime) if depth > limits::MIME_DEPTH || mime.is_too_deep() => {
+            return Err(InputError::TooDeep);
+        }
         Some(mime) => mime.digest_members(),
         None => Vec::new(),
     };
-    if members.is_empty() {
+    if enclosed.is_empty() {
         return Ok(vec![mail]);
     }
     let list = Message::decode(&mail).list;
     let member =
         |bytes| RawMail { bytes: end_in_one_newline(bytes), list: list.clone(), delivered: None };
-    Ok(members.into_iter().map(member).collect())
+    let mut mails = Vec::new();
+    for bytes in enclosed {
+        // A member may be a digest too.
+        mails.extend(members_within(member(bytes), depth + 1)?);
+    }
+    Ok(mails)
 }

@@ -1,0 +1,219 @@
+//! What must hold for any input. The fuzzers in `fuzz/` and the property tests both call these.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::change::locate::Candidates;
+use crate::change::merge::{self, Reading};
+use crate::change::{self, Change, Keys};
+use crate::mail::{Message, RawMail, mbox, split};
+use crate::record::{self, Parsed};
+use crate::search::Query;
+use crate::search::query::top_level_terms;
+use crate::search::snippet::{Marked, Snippet};
+
+/// Any bytes split without a panic, and what comes out survives being exported and read again.
+pub fn split(bytes: &[u8]) {
+    for mail in split::split(bytes, None).flatten() {
+        assert!(mail.bytes.ends_with(b"\n"));
+        // Without this header an export has no way to mark where the mail starts.
+        if !mail.bytes.starts_with(b"From: ") || mail.bytes.contains(&b'\r') {
+            continue;
+        }
+        let mut exported = Vec::new();
+        mbox::write(&mail, &mut exported).expect("memory can be written");
+        let again: Vec<RawMail> = split::split(&exported[..], None).flatten().collect();
+        if let [again] = &again[..] {
+            assert!(again.bytes.ends_with(&mail.bytes), "an export changed a mail");
+        }
+    }
+}
+
+/// Any mail gives records that can be shown, and they weave alike in either order.
+pub fn records(bytes: &[u8]) {
+    let mails: Vec<RawMail> = split::split(bytes, None).flatten().collect();
+    let query = Query::parse("add* OR \"the test\"", &now()).expect("the query is valid");
+    for mail in &mails {
+        let parsed = record::parse(&Message::decode(mail));
+        assert!(!parsed.is_empty(), "a mail gave no record");
+        let candidates = Candidates::new(parsed.iter().flat_map(|parsed| parsed.body.files()));
+        for Parsed { record, body } in &parsed {
+            candidates.locate(&body.hunk);
+            Snippet::new(record, body, &query);
+            Marked::title(&record.title, &query).pieces();
+        }
+    }
+    let mut readings: Vec<Reading> = mails.iter().map(|mail| Reading::of(mail, 0)).collect();
+    let forwards = weave(readings.clone());
+    readings.reverse();
+    assert_eq!(forwards, weave(readings), "the order of the mail mattered");
+}
+
+/// Any text is a query or an error, and either can be shown.
+pub fn query(text: &str) {
+    top_level_terms(text);
+    match Query::parse(text, &now()) {
+        Ok(query) => {
+            _ = query.to_string();
+            let title = Marked::title(text, &query);
+            let shown: String = title.pieces().into_iter().map(|(piece, _)| piece).collect();
+            assert_eq!(shown, text, "marking changed a title");
+        }
+        Err(error) => {
+            assert!(!error.to_string().is_empty());
+            error.pieces();
+            error.corrected();
+        }
+    }
+}
+
+fn weave(readings: Vec<Reading>) -> Vec<Change> {
+    let records: Vec<_> =
+        merge::merge(readings).into_values().map(|parsed| parsed.record).collect();
+    let count = records.len();
+    Keys::of(&records);
+    let changes = change::weave(records);
+    let woven: usize = changes.iter().map(|change| change.records.len()).sum();
+    assert_eq!(woven, count, "weaving lost or repeated a record");
+    changes
+}
+
+fn now() -> jiff::ZonedDateTime {
+    Timestamp::constant(1_772_409_600, 0).to_zoned_datetime(TimeZone::UTC)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn cases() -> Vec<String> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/cases");
+        let mut paths: Vec<_> =
+            folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "eml"));
+        paths.sort();
+        paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    }
+
+    /// A mail of some known format, with pieces cut out or replaced by what parsers look for.
+    fn damaged_mail() -> impl Strategy<Value = String> {
+        let insert = select(
+            &[
+                "",
+                "\n",
+                "\n\n",
+                " ",
+                "\r",
+                "é",
+                "…",
+                "🐧",
+                "\"",
+                "#",
+                "(#1)",
+                "@@ -",
+                "```\n",
+                "> ",
+                "<",
+                "[",
+                "]",
+                "/",
+                ":",
+                "99999999999",
+                "\ndiff --git ",
+                "\nIndex: ",
+                "Revert \"",
+                "<details>",
+            ][..],
+        );
+        let edits = prop::collection::vec((any::<Index>(), 0..40_usize, insert), 0..12);
+        (select(cases()), edits).prop_map(|(mut mail, edits)| {
+            for (at, length, insert) in edits {
+                let start = mail.floor_char_boundary(at.index(mail.len() + 1));
+                mail.replace_range(start..mail.floor_char_boundary(start + length), insert);
+            }
+            mail
+        })
+    }
+
+    /// Bodies made of lines that tempt a splitter.
+    fn bodies() -> impl Strategy<Value = Vec<String>> {
+        let line = select(
+            &[
+                "",
+                "plain",
+                "From here on",
+                ">From here on",
+                ">>From afar",
+                "From ",
+                "From: Bo",
+                "From bo@example.org Mon Mar  2 09:00:00 2026",
+                "From 1234abc Mon Sep 17 00:00:00 2001",
+            ][..],
+        );
+        let body = prop::collection::vec(line, 0..8).prop_map(|lines| lines.join("\n") + "\nEnd\n");
+        prop::collection::vec(body, 1..5)
+    }
+
+    fn headed(number: usize, body: &str) -> String {
+        format!("From: ada at example.org (Ada)\nMessage-ID: <{number}@example.org>\n\n{body}")
+    }
+
+    fn texts(bytes: &[u8]) -> Vec<String> {
+        split::split(bytes, None)
+            .map(|mail| String::from_utf8(mail.unwrap().bytes).unwrap())
+            .collect()
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(2026),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn an_export_splits_into_the_same_mail(bodies in bodies()) {
+            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| headed(number, body)).collect();
+            let mut exported = Vec::new();
+            for mail in &mails {
+                mbox::write(&RawMail { bytes: mail.clone().into(), ..RawMail::default() }, &mut exported)?;
+            }
+            prop_assert_eq!(texts(&exported), mails);
+        }
+
+        #[test]
+        fn a_volume_splits_only_at_its_separators(bodies in bodies(), gap in "\n?", ends in "\r?\n") {
+            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| headed(number, body)).collect();
+            let entry = |mail| format!("From ada at example.org  Mon Mar  2 09:00:00 2026\n{mail}{gap}");
+            let entries: Vec<String> = mails.iter().map(|mail| entry(mail).replace('\n', &ends)).collect();
+            let volume = entries.concat();
+            prop_assert_eq!(texts(volume.as_bytes()), mails);
+
+            // `sync` resumes at these offsets.
+            let mut reader = split::volume(volume.as_bytes())?;
+            for read in 0..=entries.len() {
+                prop_assert_eq!(reader.offset(), entries[..read].concat().len() as u64);
+                reader.next();
+            }
+        }
+
+        #[test]
+        fn damaged_mail_splits_parses_and_weaves(mails in prop::collection::vec(damaged_mail(), 1..5)) {
+            let entry = |mail| format!("From ada Mon Mar  2 09:00:00 2026\n{mail}\n");
+            let mbox: String = mails.iter().map(entry).collect();
+            split(mbox.as_bytes());
+            records(mbox.as_bytes());
+        }
+
+        #[test]
+        fn any_text_is_a_query_or_an_error(text in r#"(-|\(|\)|"|\*| |OR|date:|path:|is:|\.\.|\PC){0,12}"#) {
+            query(&text);
+        }
+    }
+}

@@ -10,7 +10,7 @@ use crate::archive::bookmarks::{self, Bookmark, Bookmarks};
 use crate::limits::MIB;
 use crate::mail::RawMail;
 
-/// Less than a batch of the intake, so that the archive is not locked while the network is awaited.
+/// Mail waits here and not in an intake, which would hold the lock while the network is awaited.
 const COMMIT_BYTES: usize = 32 * MIB;
 /// About the most work that an interruption can undo.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(5);

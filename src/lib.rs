@@ -19,6 +19,8 @@ mod search;
 
 mod archive;
 
+mod sync;
+
 mod present;
 
 mod digest;
@@ -30,5 +32,9 @@ mod sample;
 mod web;
 
 mod cli;
+
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzz;
 
 pub use cli::run;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
-const FILE: &str = "listlens.toml";
+pub const FILE: &str = "listlens.toml";
 
 /// Where the archive is when neither `--dir` nor `LISTLENS_DIR` says.
 pub fn default_folder() -> Result<PathBuf> {

@@ -3,7 +3,11 @@
 //! Readers take no lock. One [`Writer`] at a time commits to the store first and to the index
 //! second, so after a crash the index is at worst behind, and the next writer catches it up.
 
+mod backup;
+pub mod bookmarks;
+mod check;
 mod failures;
+mod forget;
 mod generation;
 mod indexer;
 mod intake;
@@ -17,7 +21,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::intake::{Intake, Tally};
+pub use self::backup::{Contents, backup};
+pub use self::check::check;
+pub use self::forget::forget;
+pub use self::intake::Intake;
 pub use self::status::{ListStatus, Status};
 pub use self::writer::Writer;
 use crate::mail::{Message, RawMail, mbox};

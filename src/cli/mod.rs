@@ -1,10 +1,13 @@
 //! The command line: one file for each command.
 
+mod backup;
+mod check;
 mod count;
 mod demo;
 mod digest;
 mod export;
 mod failures;
+mod forget;
 mod ingest;
 mod inputs;
 mod parse;
@@ -17,6 +20,7 @@ mod show;
 mod status;
 mod story;
 mod subscriptions;
+mod sync;
 mod terminal;
 
 use std::io::{self, Write};
@@ -61,6 +65,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Ingest(ingest::Args),
+    Sync(sync::Args),
     Parse(parse::Args),
     Search(search::Args),
     Count(count::Args),
@@ -71,6 +76,10 @@ enum Command {
     Subscriptions(subscriptions::Args),
     Send(send::Args),
     Status(status::Args),
+    /// Verify the stored mail and the index, and rebuild the index if it is damaged
+    Check,
+    Backup(backup::Args),
+    Forget(forget::Args),
     /// Rebuild the index from the stored mail
     Reindex,
     /// Write all the stored mail to standard output, as mboxrd
@@ -88,6 +97,8 @@ enum Outcome {
     NothingFound = 1,
     /// It went on past errors, which it has reported.
     Incomplete = 2,
+    /// `EX_TEMPFAIL`, which makes a mail server deliver again later.
+    TryAgain = 75,
 }
 
 /// The options that all commands share.
@@ -149,6 +160,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args, context),
         Command::Ingest(args) => ingest::run(args, context),
+        Command::Sync(args) => sync::run(args, context),
         Command::Parse(args) => parse::run(args),
         Command::Search(args) => search::run(args, context),
         Command::Count(args) => count::run(args, context),
@@ -158,6 +170,9 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Subscriptions(args) => subscriptions::run(args, context),
         Command::Send(args) => send::run(args, context),
         Command::Status(args) => status::run(args, context),
+        Command::Check => check::run(context),
+        Command::Backup(args) => backup::run(args, context),
+        Command::Forget(args) => forget::run(args, context),
         Command::Reindex => reindex::run(context),
         Command::Export => export::run(context),
         Command::Completions { shell } => {

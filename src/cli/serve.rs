@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -10,6 +12,7 @@ use anyhow::{Context as _, Result};
 use super::{Context, Outcome};
 use crate::archive::Archive;
 use crate::settings::Settings;
+use crate::sync::{self, Site, Watcher};
 use crate::web::{self, App};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
@@ -22,13 +25,30 @@ pub struct Args {
     /// The address and port to listen on
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS, env = "LISTLENS_LISTEN")]
     listen: String,
+    /// Run sync every few minutes, for the site and lists in the settings
+    #[arg(long)]
+    sync: bool,
+    /// Take in the mail of a Maildir as it arrives; may be given more than once
+    #[arg(long, value_name = "MAILDIR")]
+    watch: Vec<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let folder = context.folder()?;
     let settings = Settings::load(&folder)?;
     let listener = bind(&args.listen)?;
+    let site = args.sync.then(|| Site::new(&settings)).transpose()?;
+    let watchers: Vec<Watcher> =
+        args.watch.iter().map(|maildir| Watcher::new(maildir, &folder)).collect::<Result<_>>()?;
     let archive = Archive::open_or_create(&folder)?;
+    // These threads end with the process, since a writer may be stopped at any moment.
+    for watcher in watchers {
+        thread::spawn(move || watcher.run());
+    }
+    if let Some(site) = site {
+        let (folder, minutes) = (folder.clone(), settings.sync_minutes);
+        thread::spawn(move || sync::keep_syncing(&site, &folder, minutes));
+    }
     until_stopped(App::new(archive, settings, None), listener)
 }
 

@@ -124,7 +124,7 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         let is_explained = claims.iter().any(|claim| claim.relation == relation);
         // `Reland "X" (#2)` may end in the number of the revert, so it is the last resort.
         let anywhere = || {
-            let outside = &rest[inner.map_or(0, str::len)..];
+            let outside = &rest[inner.map_or(0, |inner| 1 + inner.len())..];
             let numbers = outside.split(' ').filter(|word| word.contains('#'));
             numbers
                 .filter_map(reference)
@@ -264,6 +264,7 @@ mod tests {
                 "This functionally reverts 1234abc and\n5678def.",
                 &["reverts 1234abc", "reverts 5678def"],
             ),
+            ("Revert \"Spin the…", "", &["reverts \"Spin the…\""]),
             ("Revert r900140, it hangs", "", &["reverts r900140"]),
             ("Revert \"Spin\"", "", &["reverts \"Spin\""]),
             ("Revert \"Revert \"Spin (#12)\" (#13)\"", "", &["reverts #13", "relands #12"]),

@@ -16,7 +16,7 @@ use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader};
 
-pub use self::document::{change_id, prose, record_id};
+pub use self::document::{prose, record_id};
 pub use self::schema::Text;
 pub use self::segment::Segment;
 pub use self::snapshot::{Reader, Snapshot};

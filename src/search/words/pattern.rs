@@ -42,7 +42,8 @@ impl Word {
                 // Numbers are not cut, and one single letter is enough.
                 let cuts_number = whole[end..].starts_with(|c: char| c.is_ascii_digit())
                     && piece.ends_with(|c: char| c.is_ascii_digit());
-                if !cuts_number && !(has_letter && piece.len() == 1) && exists(piece, start == 0) {
+                let is_allowed = !(cuts_number || has_letter && piece.len() == 1);
+                if is_allowed && exists(piece, start == 0) {
                     let pieces = [&pieces[..], &[piece]].concat();
                     if end == whole.len() { splits.push(pieces) } else { open.push((end, pieces)) }
                 }

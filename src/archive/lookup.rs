@@ -17,7 +17,7 @@ impl View<'_> {
     pub fn resolve(&self, name: &str) -> Result<Vec<Change>> {
         let name = name.trim();
         let references = [
-            text::number(name).map(Reference::pr),
+            text::number(name.trim_start_matches("PR")).map(Reference::pr),
             Reference::parse(name),
             name.strip_prefix('D').and_then(text::number).map(Reference::Differential),
             name.strip_prefix('r')

@@ -49,7 +49,7 @@ impl Hit {
         })
     }
 
-    /// When it was, and whether its change shares files with `other`, if both have any.
+    /// When it was, whether its change shares files with `other`, and if it failed differently.
     pub fn remarks(&self, other: &Change) -> String {
         let date = self.date.map(|date| date.strftime("%F").to_string());
         let is_known = !self.paths.is_empty() && !other.paths.is_empty();
@@ -58,7 +58,14 @@ impl Hit {
         } else {
             "no shared files"
         });
-        date.as_deref().into_iter().chain(files).collect::<Vec<_>>().join(", ")
+        let own = reports(other).filter(|(_, _, failure)| failure.key == self.failure.key);
+        let own: Vec<&ErrorLine> =
+            own.filter_map(|(_, _, failure)| failure.error.as_ref()).collect();
+        let differs = |error: &ErrorLine| {
+            !own.is_empty() && own.iter().all(|own| own.message != error.message)
+        };
+        let error = self.failure.error.as_ref().is_some_and(differs).then_some("another error");
+        date.as_deref().into_iter().chain(files).chain(error).collect::<Vec<_>>().join(", ")
     }
 
     /// Whether its change touches one of `paths`, which are sorted.

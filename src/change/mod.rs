@@ -32,5 +32,6 @@ pub fn weave(mut records: Vec<Record>) -> Vec<Change> {
         groups.into_iter().map(|(id, records)| summary::describe(id, records)).collect();
     let edges = link::connect(&mut changes);
     standing::apply_reverts(&mut changes, &edges);
+    standing::withdraw_backports(&mut changes, &edges);
     changes
 }

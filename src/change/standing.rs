@@ -1,7 +1,7 @@
 //! Replays what landed on main, in order, to learn what is reverted and what is back.
 
 use super::link::Edge;
-use super::{Change, ChangeId, Status};
+use super::{Change, ChangeId, Status, Trait};
 use crate::record::{Relation, tree};
 
 /// How far a reland of a reland is followed.
@@ -31,9 +31,36 @@ pub(super) fn apply_reverts(changes: &mut [Change], edges: &[Vec<Edge>]) {
                 _ => continue,
             };
             for affected in with_what_it_relands(edge.to, edges) {
-                if may_have_been_on_main(&changes[affected]) && affected != landed {
+                let change = &changes[affected];
+                // People also "reland" a pull request that was closed unmerged.
+                let was_in = status == Status::Reverted || change.has(Trait::Landed);
+                if was_in && may_have_been_on_main(change) && affected != landed {
                     changes[affected].status = Some(status);
                 }
+            }
+        }
+    }
+}
+
+/// Takes a release branch off the link to a backport that was reverted there.
+pub(super) fn withdraw_backports(changes: &mut [Change], edges: &[Vec<Edge>]) {
+    for (backport, edges) in edges.iter().enumerate() {
+        let on = |relation| changes[backport].links_of(relation).flat_map(|link| &link.branches);
+        let undone = on(Relation::RevertedBy)
+            .filter(|&branch| on(Relation::RelandedBy).all(|back| back != branch));
+        let (undone, id): (Vec<String>, _) =
+            (undone.cloned().collect(), Some(changes[backport].id.clone()));
+        for original in edges
+            .iter()
+            .filter(|edge| edge.relation == Relation::Backports)
+            .filter_map(|edge| edge.to)
+        {
+            for link in changes[original]
+                .links
+                .iter_mut()
+                .filter(|link| link.relation == Relation::BackportedBy && link.change == id)
+            {
+                link.branches.retain(|branch| !undone.contains(branch));
             }
         }
     }

@@ -6,7 +6,8 @@ use super::{Change, ChangeId, Status};
 use crate::mail::Person;
 use crate::record::{Kind, Record, title};
 
-pub(super) fn describe(id: ChangeId, records: Vec<Record>) -> Change {
+pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
+    discount_repeated_diffs(&mut records);
     // A guess at an inline comment's file comes from the other records, so it adds nothing.
     let sure = records.iter().filter(|record| !super::locate::needs_guess(record));
     let paths: BTreeSet<&str> = sure.flat_map(Record::touched).collect();
@@ -21,6 +22,25 @@ pub(super) fn describe(id: ChangeId, records: Vec<Record>) -> Change {
     };
     change.status = own_status(&change);
     change
+}
+
+/// A summary's diff counts only if it shows a file that no other mail has the diff of.
+fn discount_repeated_diffs(records: &mut [Record]) {
+    let (summaries, others): (Vec<_>, Vec<_>) = records
+        .iter_mut()
+        .filter(|record| !record.paths.is_empty())
+        .partition(|record| record.kind == Kind::Bot);
+    if !summaries.is_empty() {
+        let shown: BTreeSet<&str> = others
+            .iter()
+            .filter(|record| record.has_diff)
+            .flat_map(|record| record.touched())
+            .collect();
+        for summary in summaries {
+            let adds_a_file = summary.touched().any(|path| !shown.contains(path));
+            summary.has_diff = adds_a_file;
+        }
+    }
 }
 
 fn is_review_event(record: &Record) -> bool {

@@ -201,7 +201,11 @@ pub fn facts(spread: &Spread) -> Vec<String> {
     let is_sample = spread.total > spread.hits.len();
     let sample =
         if is_sample { format!("the latest {}: ", spread.hits.len()) } else { String::new() };
-    [sample + &period(spread.period()), places, spread.overlap()]
+    let errors: BTreeSet<&str> =
+        spread.hits.iter().filter_map(|hit| Some(&*hit.failure.error.as_ref()?.message)).collect();
+    let errors =
+        if errors.len() > 1 { format!("{} different errors", errors.len()) } else { String::new() };
+    [sample + &period(spread.period()), places, spread.overlap(), errors]
         .into_iter()
         .filter(|fact| !fact.is_empty())
         .collect()

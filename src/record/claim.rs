@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::title::{self, Intent, announcement, quoted};
-use super::{Body, Kind, Record, Reference};
+use super::{Body, CommitId, Kind, Record, Reference};
 use crate::text;
 
 /// One record cannot tie up more changes than this.
@@ -62,12 +62,12 @@ impl Relation {
 
 /// The relation that a word names, and whether it states a fact wherever it stands.
 pub(super) fn verb(word: &str) -> Option<(Relation, bool)> {
-    if !word.starts_with(['r', 'R', 'b', 'B', 'M']) || word.len() > 14 {
+    if !word.starts_with(['r', 'R', 'b', 'B', 'M']) || word.len() > 15 {
         return None;
     }
     Some(match word.to_ascii_lowercase().replace('-', "").as_str() {
-        "reverts" => (Relation::Reverts, true),
-        "revert" | "reverting" => (Relation::Reverts, false),
+        "reverts" | "reversemerging" => (Relation::Reverts, true),
+        "revert" | "reverting" | "reverted" => (Relation::Reverts, false),
         "relands" | "reapplies" | "recommits" => (Relation::Relands, true),
         "reland" | "relanding" | "reapply" | "reapplying" | "recommit" | "recommitting" => {
             (Relation::Relands, false)
@@ -90,10 +90,14 @@ pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
         }
     }
     in_title(record, &mut claims);
-    // Subversion's `Merging r123:` is the first line of its log.
-    if intent == Intent::Plain && verb(record.title.split(' ').next().unwrap_or_default()).is_some()
-    {
+    // Subversion's `Merging r123:` is the first line of its log, and a title may list several.
+    let first_word = record.title.split(' ').find(|word| *word != "---").unwrap_or_default();
+    if intent == Intent::Revert || intent == Intent::Plain && verb(first_word).is_some() {
         in_prose(&record.title, intent, &mut claims);
+    }
+    let words: Vec<&str> = record.title.split(' ').collect();
+    if words.windows(2).any(|pair| title::is_partial(pair[0]) && verb(pair[1]).is_some()) {
+        claims.retain(|claim| claim.relation != Relation::Reverts);
     }
     claims
 }
@@ -120,7 +124,11 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
     let mut claim = |relation, rest: &str| {
         let inner = quoted(rest);
         let numbered = inner.and_then(title::split_number).map(|(_, number)| Reference::pr(number));
-        let leading = rest.split(' ').next().and_then(reference);
+        // Where there is no sha, a bare number is a revision.
+        let is_svn = record.commit.as_ref().is_some_and(|commit| commit.sha().is_none());
+        let leading = rest.split(' ').next().and_then(|word| {
+            reference(word).or_else(|| reference(&format!("r{word}")).filter(|_| is_svn))
+        });
         let is_explained = claims.iter().any(|claim| claim.relation == relation);
         // `Reland "X" (#2)` may end in the number of the revert, so it is the last resort.
         let anywhere = || {
@@ -142,6 +150,9 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         add(claims, relation, target, &record.title);
     };
     match verb {
+        Intent::Plain if Intent::of(title) == Intent::Reland => {
+            claim(Relation::Relands, &title.replace(" (reland)", "").replace(" (Reland)", ""));
+        }
         Intent::Plain => {}
         Intent::Reland => claim(Relation::Relands, rest),
         Intent::Revert => {
@@ -160,23 +171,21 @@ fn in_prose(prose: &str, intent: Intent, claims: &mut Vec<Claim>) {
         in_fence ^= is_fence;
         !(in_fence || is_fence || line.starts_with('>'))
     });
-    let words: Vec<Word<'_>> = lines
-        .flat_map(|line| {
-            line.split_whitespace().enumerate().map(move |(at, text)| Word {
-                text,
-                line,
-                is_first: at == 0,
-            })
-        })
-        .collect();
+    let (mut words, mut is_new_paragraph) = (Vec::new(), true);
+    for line in lines {
+        let is_first = std::mem::replace(&mut is_new_paragraph, line.trim().is_empty());
+        let word = |(at, text)| Word { text, line, opens_paragraph: is_first && at == 0 };
+        words.extend(line.split_whitespace().enumerate().map(word));
+    }
 
     for (at, word) in words.iter().enumerate() {
         let before = at.checked_sub(1).map_or("", |at| words[at].text);
         let after = &words[at + 1..];
-        let opens_sentence = word.is_first || before.ends_with('.');
+        let opens_sentence = word.opens_paragraph || before.ends_with(['.', ':', '*', '-']);
         let relation = match verb(word.text.trim_end_matches(':')) {
             _ if word.text == "picked" && before == "(cherry" => Relation::Backports,
-            _ if before.to_ascii_lowercase().starts_with("partial") => continue,
+            // "Unlike #2, which reverts #1" is about another change.
+            _ if title::is_partial(before) || matches!(before, "which" | "that") => continue,
             Some((relation, true)) => relation,
             Some((relation, false)) => {
                 let is_announced = matches!(
@@ -193,7 +202,7 @@ fn in_prose(prose: &str, intent: Intent, claims: &mut Vec<Claim>) {
             }
             None => continue,
         };
-        for (named, line) in listed_references(after).take(MOST_CLAIMS) {
+        for (named, line) in listed_references(after) {
             let evidence = if std::ptr::eq(line, word.line) {
                 text::field(line)
             } else {
@@ -207,24 +216,60 @@ fn in_prose(prose: &str, intent: Intent, claims: &mut Vec<Claim>) {
 struct Word<'a> {
     text: &'a str,
     line: &'a str,
-    is_first: bool,
+    opens_paragraph: bool,
 }
 
-/// The references of `commits a, b and c`, each with its line.
-fn listed_references<'a>(words: &'a [Word<'a>]) -> impl Iterator<Item = (Reference, &'a str)> {
-    const FILLERS: [&str; 12] = [
-        "of", "from", "the", "commit", "commits", "pr", "revision", "change", "patch", "and", "&",
+/// The references of `commits a ("Title"), b and c`, or of a list with one on each line, and their lines.
+fn listed_references<'a>(words: &[Word<'a>]) -> Vec<(Reference, &'a str)> {
+    const FILLERS: [&str; 14] = [
+        "of",
+        "from",
+        "the",
+        "following",
+        "commit",
+        "commits",
+        "pr",
+        "revision",
+        "change",
+        "patch",
+        "and",
+        "&",
         "-",
+        "*",
     ];
-    let is_filler = |word: &&Word<'_>| {
-        FILLERS.iter().any(|filler| word.text.trim_end_matches(':').eq_ignore_ascii_case(filler))
-    };
-    let mut has_ended = false;
-    words.iter().take(4 * MOST_CLAIMS).filter(move |word| !is_filler(word)).map_while(move |word| {
-        let found = reference(word.text).filter(|_| !has_ended)?;
-        has_ended = word.text.ends_with(['.', ')', ':']);
-        Some((found, word.line))
-    })
+    let (mut found, mut is_in_title, mut item) = (Vec::new(), false, "");
+    for word in words.iter().take(8 * MOST_CLAIMS) {
+        let bare = word.text.trim_end_matches([':', ',', '.']);
+        if is_in_title || !found.is_empty() && bare.starts_with("(\"") {
+            is_in_title = !bare.ends_with("\")");
+            continue;
+        }
+        if std::ptr::eq(word.line, item)
+            || FILLERS.iter().any(|filler| bare.eq_ignore_ascii_case(filler))
+        {
+            continue;
+        }
+        let named = revisions(bare).unwrap_or_else(|| Vec::from_iter(reference(word.text)));
+        if named.is_empty() {
+            break;
+        }
+        found.extend(named.into_iter().map(|named| (named, word.line)));
+        if word.line.trim_start().starts_with(['*', '-']) && !word.line.contains("revert") {
+            item = word.line;
+        } else if word.text.ends_with(['.', ')', ':']) {
+            break;
+        }
+    }
+    found
+}
+
+/// `r1001-r1003`. In a longer range, other people's commits probably lie between the ends.
+fn revisions(range: &str) -> Option<Vec<Reference>> {
+    let (first, last) = range.strip_prefix('r')?.split_once("-r")?;
+    let (first, last): (u32, u32) = (text::number(first)?, text::number(last)?);
+    let numbers =
+        if last.checked_sub(first)? < 8 { (first..=last).collect() } else { vec![first, last] };
+    Some(numbers.into_iter().map(|number| Reference::Commit(CommitId::Svn(number))).collect())
 }
 
 fn reference(word: &str) -> Option<Reference> {
@@ -267,6 +312,22 @@ mod tests {
             ("Revert \"Spin the…", "", &["reverts \"Spin the…\""]),
             ("Revert r900140, it hangs", "", &["reverts r900140"]),
             ("Revert \"Spin\"", "", &["reverts \"Spin\""]),
+            ("Temporarily revert r900140.", "", &["reverts r900140"]),
+            ("Reverted r900140 and r900142", "", &["reverts r900140", "reverts r900142"]),
+            ("--- Reverse-merging r900140 into '.':", "", &["reverts r900140"]),
+            ("Undo", "Revert r900140-r900141.", &["reverts r900140", "reverts r900141"]),
+            (
+                "Undo",
+                "This reverts commit 1234abc (\"A b\") and commit 5678def (\"C\").",
+                &["reverts 1234abc", "reverts 5678def"],
+            ),
+            (
+                "Undo",
+                "This reverts the following commits:\n* 1234abc A #99\n* 5678def B",
+                &["reverts 1234abc", "reverts 5678def"],
+            ),
+            ("Spin (reland)", "", &["relands \"Spin\""]),
+            ("Partially revert \"Spin (#12)\"", "This reverts commit 1234abc for one target.", &[]),
             ("Revert \"Revert \"Spin (#12)\" (#13)\"", "", &["reverts #13", "relands #12"]),
             ("Reland \"Spin\" (#13)", "This is a reland of #12.", &["relands #12"]),
             ("[Cog] Re-land #12: fix #99", "", &["relands #12"]),
@@ -286,6 +347,8 @@ mod tests {
     fn talk_about_reverting_is_no_revert() {
         for text in [
             "I reverted changes in 1234abc.",
+            "An alternative to #13, which reverts #12.",
+            "This is needed before we can\nReland #12.",
             "It should then be safe to revert https://reviews.llvm.org/D900302 too.",
             "This partially reverts commit 1234abc.",
             "> This reverts commit 1234abc.",

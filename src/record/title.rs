@@ -19,6 +19,7 @@ impl Intent {
             {
                 Self::Reland
             }
+            (Self::Plain, _) if title.to_ascii_lowercase().contains("(reland)") => Self::Reland,
             (intent, _) => intent,
         }
     }
@@ -56,10 +57,20 @@ pub(super) fn announcement(title: &str) -> (Intent, &str) {
         match verb(word.trim_matches(['[', ']', ':'])) {
             Some((Relation::Reverts, _)) => return (Intent::Revert, after.trim_start()),
             Some((Relation::Relands, _)) => return (Intent::Reland, after.trim_start()),
-            _ if word.ends_with([']', ':']) => rest = after.trim_start(),
+            _ if word.ends_with([']', ':']) || is_adverb(word) => rest = after.trim_start(),
             _ => return (Intent::Plain, title),
         }
     }
+}
+
+/// As in `Temporarily revert`. What is reverted only partially stays in the tree.
+fn is_adverb(word: &str) -> bool {
+    word.ends_with("ly") && !is_partial(word)
+}
+
+pub(super) fn is_partial(word: &str) -> bool {
+    text::strip_prefix_any_case(word, "part")
+        .is_some_and(|rest| matches!(rest, "ial" | "ially" | "ly"))
 }
 
 pub(super) fn quoted(text: &str) -> Option<&str> {

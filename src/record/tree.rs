@@ -46,7 +46,7 @@ pub fn is_landing(branch: &str) -> bool {
 }
 
 /// The branch of a Subversion path, and where the file is in today's tree.
-pub(super) fn from_svn(path: &str) -> Option<(&str, String)> {
+pub fn from_svn(path: &str) -> Option<(&str, String)> {
     let (project, rest) = path.trim_start_matches('/').split_once('/')?;
     let (branch, file) = match rest.split_once('/').unwrap_or((rest, "")) {
         ("trunk", file) => ("main", file),

@@ -42,6 +42,9 @@ impl Snapshot {
             }
             hints.push(hint);
         }
+        if query.negates_words() {
+            hints.push("A word with a dash before it is left out. To search for the dash too, put it in quotes.".to_owned());
+        }
         Ok(hints)
     }
 

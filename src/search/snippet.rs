@@ -115,7 +115,7 @@ impl Snippet {
                 wanted.iter().map(|&place| (place, patterns_for(place, &all))).collect();
             let clues: Vec<&Pattern> =
                 patterns.iter().flat_map(|(_, patterns)| patterns).copied().collect();
-            body.files().filter(|_| !record.is_generated()).find_map(|file| {
+            body.files().filter(|_| record.has_diff).find_map(|file| {
                 let line = likely_lines(&file.hunks, &clues).find_map(|line| {
                     let line = &file.hunks[line];
                     let (_, patterns) =

@@ -74,10 +74,7 @@ static WORLD: LazyLock<World> = LazyLock::new(|| {
 
 impl Scanned<'_> {
     fn diff_lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.body
-            .files()
-            .filter(|_| !self.record.is_generated())
-            .flat_map(|file| diff::lines(&file.hunks))
+        self.body.files().filter(|_| self.record.has_diff).flat_map(|file| diff::lines(&file.hunks))
     }
 
     fn has_words(&self, has: impl Fn(&str) -> bool) -> bool {
@@ -89,7 +86,8 @@ impl Scanned<'_> {
         };
         let own_title =
             if matches!(record.kind, Kind::Commit | Kind::Message) { &*record.title } else { "" };
-        let has_own_paths = !record.is_generated() && record.kind != Kind::Inline;
+        let has_own_paths =
+            (!record.is_generated() || record.has_diff) && record.kind != Kind::Inline;
         [&*change.title, own_title, &new, &quoted, &body.hunk].into_iter().any(&has)
             || body.patches.iter().any(|patch| has(&patch.title) || has(&patch.message))
             || has_own_paths && record.touched().any(&has)

@@ -75,6 +75,13 @@ fn whatever_is_pasted_works() {
         (&full[..9], &["#900001"]),
         (&format!("https://github.com/llvm/llvm-project/commit/{full}"), &["#900001"]),
         ("kind:pr -lever", &["#900001"]),
+        ("V = computeKnownFPClass (foo(1)", &["#900001"]),
+        ("i64* lantern", &["#900002"]),
+        ("V* oldGap", &["#900001"]),
+        ("PR900002", &["#900002"]),
+        ("path:llvm/trunk/lib/Cog", &["#900001"]),
+        ("test:Cog.spin.ll", &["#900002", "#900001"]),
+        ("FAIL: LLVM :: Cog/spin.ll (12 of 345)", &["#900002", "#900001"]),
     ] {
         assert_eq!(archive.find(pasted), expected, "{pasted}");
     }
@@ -204,7 +211,6 @@ fn a_faulty_query_is_pointed_at_and_corrected() {
     }
     for (query, cause) in [
         ("date:01/02/2026", "day first or month first"),
-        ("(a", "never closed"),
         ("::", "punctuation"),
         ("sha:abc", "7 to 40"),
     ] {

@@ -259,3 +259,45 @@ fn a_changed_template_shows_in_status() {
     assert_eq!(archive.run(&["status", "--format", "json"]).json_lines()[0]["unrecognised"], 2);
     assert_eq!(archive.find("is:unrecognised"), ["#1"]);
 }
+
+#[test]
+fn a_backport_that_is_reverted_leaves_the_release() {
+    let archive = in_any_order(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        push("3 10", "release/22.x", "b2", "Spin (#1)\n\n(cherry picked from commit a1a1a1a)", COG),
+        push("4 10", "release/22.x", "c3", "Undo it\n\nThis reverts commit b2b2b2b.", COG),
+    ]);
+    let change = archive.show("1");
+    assert_eq!((&change["status"], &change["releases"]), (&"landed".into(), &Value::Null));
+}
+
+#[test]
+fn a_summary_stands_in_for_a_diff_that_was_not_mailed() {
+    let (pr, patch) = (Pr(1, "Spin"), diff(COG, "@@ -0,0 +1 @@\n+wobble();"));
+    let summary = format!(
+        "<!--LLVM PR SUMMARY COMMENT-->\n<summary>Changes</summary>\nFull diff: x\n- (modified) {COG} (+1)\n``````````diff\n{patch}\n``````````"
+    );
+    let mails = [pr.comment("2 11", "llvmbot", &summary), pr.opened("2 10", "amoss", "", &patch)];
+    assert_eq!(Archive::of(&mails[..1]).count("added:wobble"), 1);
+    assert_eq!(in_any_order(&mails).run(&["count", "--records", "wobble"]).stdout, "1\n");
+}
+
+#[test]
+fn evidence_says_when_a_test_failed_in_another_way() {
+    let archive = Archive::of(&[
+        Pr(1, "One").failed_test(
+            "2 11",
+            "Linux",
+            "LLVM.Cog/spin.ll",
+            "spin.ll:1:1: error: CHECK: not found",
+        ),
+        Pr(2, "Two").failed_test(
+            "3 11",
+            "Linux",
+            "LLVM.Cog/spin.ll",
+            "opt: Assertion `Gap' failed.",
+        ),
+    ]);
+    assert!(archive.run(&["show", "1"]).stdout.contains("also on #2 (2026-03-03, another error)"));
+    assert!(archive.run(&["failures"]).stdout.contains("2 different errors"));
+}

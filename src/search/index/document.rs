@@ -33,8 +33,8 @@ pub struct CarriedDiff<'a> {
 }
 
 pub fn carried<'a>(record: &'a Record, body: &'a Body) -> Vec<CarriedDiff<'a>> {
-    // A summary only repeats the start of the diff, and an inline comment changes nothing.
-    if record.is_generated() || record.kind == Kind::Inline {
+    // A summary mostly repeats the start of the diff, and an inline comment changes nothing.
+    if record.is_generated() && !record.has_diff || record.kind == Kind::Inline {
         return Vec::new();
     }
     let with_hunks: HashSet<&str> = body.files().map(|file| &*file.change.path).collect();

@@ -205,6 +205,10 @@ impl Query {
         self.required_filters().all(|filter| !matches!(filter, Filter::Value(Attribute::Test, pattern) if !pattern.matches(key)))
     }
 
+    pub(super) fn negates_words(&self) -> bool {
+        self.root.required().iter().any(|node| matches!(node, Node::Not(inner) if matches!(**inner, Node::Words(Scope::Anywhere, _))))
+    }
+
     pub(super) fn required_filters(&self) -> impl Iterator<Item = &Filter> {
         self.root
             .required()

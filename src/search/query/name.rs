@@ -58,9 +58,13 @@ impl NamePattern {
 
 fn is_same_test(typed: &str, key: &str) -> bool {
     let is_joint = |byte: u8| byte == b'/' || byte == b'.';
+    // lit's reports rewrite the dots of directories, and the one in gtest's `Suite.Test`.
+    let plain =
+        |byte: &u8| if matches!(byte, b'/' | b'_') { b'.' } else { byte.to_ascii_lowercase() };
     let ends_with = |long: &[u8], short: &[u8]| {
         long.len().checked_sub(short.len()).is_some_and(|at| {
-            long[at..].eq_ignore_ascii_case(short) && (at == 0 || is_joint(long[at - 1]))
+            long[at..].iter().map(plain).eq(short.iter().map(plain))
+                && (at == 0 || is_joint(long[at - 1]))
         })
     };
     let (typed_bytes, key_bytes) = (typed.as_bytes(), key.as_bytes());

@@ -12,9 +12,9 @@ use std::ops::Range;
 use jiff::ZonedDateTime;
 
 use super::lexer::{self, Spanned, Token};
-use super::terms::Term;
+use super::terms::{self, Term};
 use super::{Node, Query, QueryError};
-use crate::limits;
+use crate::{limits, text};
 
 pub(super) fn parse(query: &str, now: &ZonedDateTime) -> Result<Query, QueryError> {
     let refuse = |what: String| {
@@ -23,6 +23,7 @@ pub(super) fn parse(query: &str, now: &ZonedDateTime) -> Result<Query, QueryErro
     if query.len() > limits::QUERY_BYTES {
         return refuse(format!("{} bytes", limits::QUERY_BYTES));
     }
+    let query = test_in_lit_line(query).unwrap_or(query);
     let tokens = lexer::lex(query)?;
     let terms = tokens.iter().filter(|(token, _)| matches!(token, Token::Term { .. })).count();
     if terms > limits::QUERY_TERMS {
@@ -36,6 +37,17 @@ pub(super) fn parse(query: &str, now: &ZonedDateTime) -> Result<Query, QueryErro
         None if is_blank || query.trim() == "*" => Ok(Query::everything()),
         None => Err(parser.error(0..query.len(), "punctuation alone cannot be searched for")),
     }
+}
+
+/// The name in `FAIL: Suite :: test (3 of 9)`, whose other words differ from run to run.
+fn test_in_lit_line(line: &str) -> Option<&str> {
+    let progress = ["FAIL: ", "UNRESOLVED: ", "TIMEOUT: "]
+        .iter()
+        .find_map(|result| line.trim().strip_prefix(result));
+    let progress = progress.map(|rest| rest.rsplit_once(" (").map_or(rest, |(name, _)| name));
+    progress
+        .or_else(|| text::between(line, "TEST '", "' FAILED"))
+        .filter(|name| name.contains(" :: "))
 }
 
 struct Parser<'a> {
@@ -90,21 +102,30 @@ impl Parser<'_> {
                     ),
                 ));
             }
-            Some((Token::Open, open)) => {
+            Some((Token::Open, _)) => {
                 let inner = self.all(depth + 1)?;
-                self.tokens
-                    .next()
-                    .ok_or_else(|| self.error(open, "this parenthesis is never closed"))?;
+                // A pasted line of code often stops inside a call.
+                if self.tokens.next().is_none() {
+                    self.notes.push(
+                        "A parenthesis is never closed, so its group runs to the end.".to_owned(),
+                    );
+                }
                 inner
             }
             Some((Token::Term { qualifier, value, is_quoted, is_prefix }, span)) => {
-                if is_negated
-                    && !is_quoted
+                let may_be_flag = value.starts_with(['f', 'm', 'X', 'D'])
+                    || self.query.trim().len() == value.len() + 1;
+                if is_negated && !is_quoted && qualifier.is_none() && may_be_flag {
+                    self.notes.push(format!("-{value} leaves out \"{value}\". To search for a flag, write \"-{value}\" in quotes."));
+                }
+                if is_prefix
                     && qualifier.is_none()
-                    && value.len() > 4
-                    && value.starts_with(['f', 'm'])
+                    && !terms::is_prefix(&value)
+                    && value.contains(char::is_alphanumeric)
                 {
-                    self.notes.push(format!("-{value} leaves out \"{value}\". To search for the flag, write \"-{value}\" in quotes."));
+                    self.notes.push(format!(
+                        "The * in {value} is ignored: a prefix needs three letters or digits."
+                    ));
                 }
                 Term { query: self.query, span, value: &value, is_quoted, is_prefix, now: self.now }
                     .read(qualifier)?

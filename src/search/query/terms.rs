@@ -8,7 +8,7 @@ use strum::VariantNames;
 use super::{Filter, NamePattern, Node, QueryError, Role, Scope, dates, nearest, term};
 use crate::change::{Status, Trait};
 use crate::record::bot::{self, Outcome, Tool};
-use crate::record::{CommitId, Kind, Reference, Sha};
+use crate::record::{CommitId, Kind, Reference, Sha, tree};
 use crate::search::attribute::Attribute;
 use crate::search::words::{self, Pattern};
 use crate::text;
@@ -53,6 +53,13 @@ pub fn fixed_values(qualifier: &str) -> Vec<&'static str> {
     }
 }
 
+/// In `Value*` the star asks for longer words. In `i8*` or `(*` it is code.
+pub(super) fn is_prefix(text: &str) -> bool {
+    let last_word =
+        text.trim_end_matches('*').chars().rev().take_while(|&c| c.is_alphanumeric() || c == '_');
+    last_word.count() >= SHORTEST_PREFIX
+}
+
 pub(super) struct Term<'a> {
     pub query: &'a str,
     pub span: Range<usize>,
@@ -81,7 +88,7 @@ impl Term<'_> {
             "log" => Scope::Log,
             _ => return self.filters(qualifier).map(Some),
         };
-        self.words(scope, self.value)?
+        self.words(scope, self.value)
             .map(Some)
             .ok_or_else(|| self.error("punctuation alone cannot be searched for"))
     }
@@ -199,36 +206,21 @@ impl Term<'_> {
         Ok(Node::Filter(Filter::Value(attribute, name(value.trim_start_matches("refs/heads/"))?)))
     }
 
-    fn words(&self, scope: Scope, text: &str) -> Result<Option<Node>, QueryError> {
-        // In `Value*` the star asks for more. In `T*` or `(*` it is C++.
-        let pattern = Pattern::new(
-            text,
-            self.is_prefix
-                && text.trim_end_matches('*').ends_with(|c: char| c.is_alphanumeric() || c == '_'),
-        );
-        if pattern
-            .as_ref()
-            .and_then(Pattern::prefix_length)
-            .is_some_and(|length| length < SHORTEST_PREFIX)
-        {
-            let error = self.error(format!(
-                "a prefix needs at least {SHORTEST_PREFIX} characters before the *"
-            ));
-            return Err(error
-                .suggesting(Some(self.query[self.span.clone()].trim_end_matches('*').to_owned())));
-        }
+    fn words(&self, scope: Scope, text: &str) -> Option<Node> {
+        let is_prefix = self.is_prefix && is_prefix(text);
+        let pattern = Pattern::new(text, is_prefix);
         // Pipermail writes `foo@PLT` as `foo at PLT`.
         let archived = text
             .trim_matches('@')
             .contains('@')
-            .then(|| Pattern::new(&text.replace('@', " at "), self.is_prefix))
+            .then(|| Pattern::new(&text.replace('@', " at "), is_prefix))
             .flatten();
-        Ok(match (pattern, archived) {
+        match (pattern, archived) {
             (Some(pattern), Some(archived)) => {
                 Some(Node::Any(vec![Node::Words(scope, pattern), Node::Words(scope, archived)]))
             }
             (pattern, _) => pattern.map(|pattern| Node::Words(scope, pattern)),
-        })
+        }
     }
 
     fn pasted(&self) -> Result<Option<Node>, QueryError> {
@@ -255,10 +247,13 @@ impl Term<'_> {
             )));
         }
 
-        let mut readings = Vec::from_iter(self.words(Scope::Anywhere, value)?);
+        let mut readings = Vec::from_iter(self.words(Scope::Anywhere, value));
+        // `PR123` is a pull request in recent mail, and a bug in old mail.
+        let numbered = bare.strip_prefix("PR").and_then(text::number);
+        readings.extend(numbered.map(|number| naming(Reference::pr(number), Node::Named)));
         let path = in_tree(bare);
         if path != bare && words::is_file_name(&path) {
-            readings.extend(self.words(Scope::Anywhere, &path)?);
+            readings.extend(self.words(Scope::Anywhere, &path));
         }
         let is_test_name = bare.contains(" :: ")
             || !bare.contains([' ', ':'])
@@ -334,5 +329,8 @@ fn in_tree(pasted: &str) -> String {
     let path = linked.unwrap_or(path);
     let without_line = path.split([':', '#', '(']).next().filter(|file| words::is_file_name(file));
     let path = without_line.unwrap_or(path);
-    path.strip_prefix("./").unwrap_or(path).trim_matches('/').to_owned()
+    let path = path.strip_prefix("./").unwrap_or(path).trim_matches('/');
+    tree::from_svn(path)
+        .filter(|&(branch, _)| tree::is_main(branch))
+        .map_or_else(|| path.to_owned(), |(_, path)| path.trim_end_matches('/').to_owned())
 }

@@ -81,11 +81,6 @@ impl Pattern {
         Self { words: patterns.iter().flat_map(|pattern| &pattern.words).cloned().collect() }
     }
 
-    /// How many characters stand before a final `*`.
-    pub fn prefix_length(&self) -> Option<usize> {
-        self.words.last().filter(|word| word.is_prefix).map(|word| word.whole.chars().count())
-    }
-
     /// The places in `text` that match, in order. It agrees with [`super::find_in_index`].
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut tokens: Vec<Token> = Tokens::new(text).collect();

@@ -359,10 +359,14 @@ impl Change {
     }
 
     /// The directories that say most about where it works: at most `most`, the busiest first.
+    /// Those of tests count only if it has no others.
     pub fn main_directories(&self, most: usize) -> Vec<&str> {
         let mut counts = std::collections::BTreeMap::<&str, usize>::new();
         for (directory, _) in self.paths.iter().filter_map(|path| path.rsplit_once('/')) {
             *counts.entry(directory).or_default() += 1;
+        }
+        if counts.keys().any(|directory| !tree::is_test(directory)) {
+            counts.retain(|directory, _| !tree::is_test(directory));
         }
         let mut directories: Vec<_> = counts.into_iter().collect();
         directories.sort_by_key(|&(directory, count)| {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::change::failure::Spread;
-use crate::change::{Change, ChangeId, Status};
+use crate::change::{Change, ChangeId, Status, Trait};
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::{Kind, Record, Relation};
 use crate::text;
@@ -84,10 +84,19 @@ pub fn verdict(change: &Change) -> Vec<Piece> {
 fn without_landing(change: &Change) -> String {
     let last = |action| change.records.iter().rfind(|record| record.did(action));
     match (change.status, &change.id) {
-        (Some(Status::Open), _) if change.has(crate::change::Trait::Approved) => {
-            "Open, and approved".to_owned()
+        (Some(Status::Open), _) => {
+            let opened = change
+                .records
+                .iter()
+                .find(|record| record.kind == Kind::Pr)
+                .and_then(|record| record.date);
+            let since =
+                opened.map(|date| format!(" since {}", day(Some(date)))).unwrap_or_default();
+            format!(
+                "Open{since}{}",
+                if change.has(Trait::Approved) { ", and approved" } else { "" }
+            )
         }
-        (Some(Status::Open), _) => "Open".to_owned(),
         (Some(Status::Closed), _) if last("abandoned").is_some() => "Abandoned".to_owned(),
         (Some(Status::Closed), _) => "Closed, with no landing in this archive".to_owned(),
         (Some(_), _) => "Its landing is not in this archive".to_owned(),

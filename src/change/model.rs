@@ -369,9 +369,7 @@ impl Change {
             counts.retain(|directory, _| !tree::is_test(directory));
         }
         let mut directories: Vec<_> = counts.into_iter().collect();
-        directories.sort_by_key(|&(directory, count)| {
-            (tree::is_test(directory), std::cmp::Reverse(count))
-        });
+        directories.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         directories.into_iter().take(most).map(|(directory, _)| directory).collect()
     }
 }

@@ -30,8 +30,9 @@ pub fn start(head: &str) -> Option<usize> {
 }
 
 pub fn decode(page: &str) -> Message {
-    // Browsers copy the space before a link as a no-break space.
-    let page = page.replace('\u{a0}', " ");
+    // Browsers copy the space before a link as a no-break space, and may pad lines.
+    let page =
+        page.replace('\u{a0}', " ").lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let (title, rest) = text::split_line(page.trim_start());
     let (second, after_second) = text::split_line(rest.trim_start());
     let (sender, body) = byline(second).map_or(("", rest), |name| (name, after_second));

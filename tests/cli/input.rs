@@ -71,6 +71,8 @@ fn a_saved_page_stays_undated() {
     );
     assert!(record["date"].is_null());
     assert_eq!(archive.count("date:>=1970"), 0);
+    let padded = PAGE.replace('\n', "  \n");
+    assert!(archive.feed(&["ingest", "-"], padded).ok().stderr.contains("0 new, 1 already known"));
 }
 
 #[test]

@@ -84,6 +84,14 @@ impl View<'_> {
         Ok(found)
     }
 
+    /// The pull requests of a change's stack, top first, each with its change if the archive has it.
+    pub fn stack_of(&self, change: &Change) -> Result<Vec<(u32, Option<Change>)>> {
+        let member = |&number: &u32| {
+            Ok((number, self.named(&Reference::pr(number), change.repo())?.into_iter().next()))
+        };
+        change.stack().iter().map(member).collect()
+    }
+
     /// The message with a public id or a `Message-ID`, and the changes that have records from it.
     pub fn message(&self, id: &str) -> Result<Option<(Source, Vec<Change>)>> {
         let (public, header) = (id.parse::<MessageId>().ok(), id.trim_matches(['<', '>']));

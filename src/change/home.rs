@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{ChangeId, key, thread};
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, LLVM, Record, Reference, Relation, Target, tree};
+use crate::record::{CommitId, Kind, Record, Reference, Relation, Target, tree};
 
 /// The home of each of `records`, which must be in [`Record::order`].
 pub(super) fn assign(records: &[Record]) -> Vec<ChangeId> {
@@ -17,12 +17,8 @@ pub(super) fn assign(records: &[Record]) -> Vec<ChangeId> {
     homes.into_iter().flatten().collect()
 }
 
-fn repo(record: &Record) -> &str {
-    record.repo.as_deref().unwrap_or(LLVM)
-}
-
 fn pull_request(record: &Record, number: u32) -> ChangeId {
-    ChangeId::Pr { repo: repo(record).to_owned(), number }
+    ChangeId::Pr { repo: record.repository().to_owned(), number }
 }
 
 /// The pull request or revision that a record names as its own.
@@ -105,8 +101,10 @@ impl<'a> Known<'a> {
             (Kind::Message, _) => return None,
             (Kind::Ref, _) => ChangeId::Ref(key::ref_hash(record)),
             (Kind::Commit, Some(commit)) => {
-                let direct =
-                    || ChangeId::Commit { repo: repo(record).to_owned(), commit: commit.clone() };
+                let direct = || ChangeId::Commit {
+                    repo: record.repository().to_owned(),
+                    commit: commit.clone(),
+                };
                 self.review_of_commit(record, commit).unwrap_or_else(direct)
             }
             _ => review(record).unwrap_or_else(|| ChangeId::Thread(record.message())),
@@ -115,7 +113,7 @@ impl<'a> Known<'a> {
 
     fn commit(&self, wanted: &CommitId, from: &Record) -> Option<(usize, &'a Record)> {
         let is_it = |found: &Record| {
-            repo(found) == repo(from)
+            found.repository() == from.repository()
                 && found.commit.as_ref().is_some_and(|commit| commit.agrees_with(wanted))
         };
         self.commits.get(&key::stem(wanted))?.iter().copied().find(|(_, found)| is_it(found))
@@ -178,7 +176,7 @@ impl<'a> Known<'a> {
     /// The latest pull request that asks for the same commit on the same branch.
     fn backport_request(&self, picked: &Record) -> Option<ChangeId> {
         let is_for_branch = |request: &&&Record| match title::release_branch(&request.title) {
-            _ if repo(request) != repo(picked) => false,
+            _ if request.repository() != picked.repository() => false,
             Some(branch) => {
                 picked.branches.is_empty() || picked.branches.iter().any(|on| on == branch)
             }

@@ -33,6 +33,11 @@ impl ChangeId {
         }
     }
 
+    /// Whether it is a pull request or a Phabricator revision.
+    pub fn is_review(&self) -> bool {
+        matches!(self, Self::Pr { .. } | Self::Differential(_))
+    }
+
     pub fn repo(&self) -> Option<&str> {
         match self {
             Self::Pr { repo, .. } | Self::Commit { repo, .. } => Some(repo),

@@ -4,7 +4,7 @@
 //! harm: it loads a change that was not needed.
 
 use crate::mail::MessageId;
-use crate::record::{CommitId, Kind, LLVM, Record, Reference, Relation, Target, title};
+use crate::record::{CommitId, Kind, Record, Reference, Relation, Target, title};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub u64);
@@ -42,7 +42,7 @@ pub(super) fn stem(commit: &CommitId) -> String {
 }
 
 pub(super) fn ref_hash(record: &Record) -> MessageId {
-    MessageId::of(&["ref", record.repo.as_deref().unwrap_or(LLVM), &record.title])
+    MessageId::of(&["ref", record.repository(), &record.title])
 }
 
 #[derive(Debug, Default)]
@@ -63,7 +63,7 @@ impl Keys {
     }
 
     fn add(&mut self, record: &Record) {
-        let repo = record.repo.as_deref().unwrap_or(LLVM);
+        let repo = record.repository();
         let trailing = title::split_number(&record.title).filter(|_| record.kind == Kind::Commit);
         let pr = record.pr.or(trailing.map(|(_, number)| number)).map(Reference::pr);
         let homes = [

@@ -186,6 +186,12 @@ impl Change {
         self.links.iter().filter(move |link| link.relation == relation)
     }
 
+    /// Its links, less those that its stack shows.
+    pub fn links_beside_stack(&self) -> impl Iterator<Item = &Link> {
+        let has_stack = !self.stack().is_empty();
+        self.links.iter().filter(move |link| !(has_stack && link.is_stack()))
+    }
+
     /// The top directories that it touches, or the subjects' tags if no path is known.
     pub fn projects(&self) -> BTreeSet<&str> {
         if self.paths.is_empty() {

@@ -1,7 +1,7 @@
 //! Replays what landed on main, in order, to learn what is reverted and what is back.
 
 use super::link::Edge;
-use super::{Change, ChangeId, Status, Trait};
+use super::{Change, Status, Trait};
 use crate::record::{Relation, tree};
 
 /// How far a reland of a reland is followed.
@@ -68,8 +68,7 @@ pub(super) fn withdraw_backports(changes: &mut [Change], edges: &[Vec<Edge>]) {
 
 /// A review's landing may be missing from the archive. A commit shows where it is.
 fn may_have_been_on_main(change: &Change) -> bool {
-    let is_review = matches!(change.id, ChangeId::Pr { .. } | ChangeId::Differential(_));
-    change.is_on_main() || is_review && change.landings().is_empty()
+    change.is_on_main() || change.id.is_review() && change.landings().is_empty()
 }
 
 fn with_what_it_relands(change: Option<usize>, edges: &[Vec<Edge>]) -> Vec<usize> {

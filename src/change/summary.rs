@@ -92,9 +92,9 @@ fn own_status(change: &Change) -> Option<Status> {
     if !change.landings().is_empty() {
         return Some(Status::Landed);
     }
-    let is_review = matches!(change.id, ChangeId::Pr { .. } | ChangeId::Differential(_));
+
     let mut events =
-        change.records.iter().filter(|record| is_review && record.kind != Kind::Commit);
+        change.records.iter().filter(|record| change.id.is_review() && record.kind != Kind::Commit);
     events.clone().next()?;
     let last_move = events.rfind(|record| {
         ["closed", "abandoned", "reopened"].iter().any(|action| record.did(action))

@@ -39,8 +39,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let archive = context.archive()?;
         let view = archive.view()?;
         let matches = view.index.find(&query, query_args::grouping(args.records))?;
+        let total = matches.count();
         match args.by {
-            None => writeln!(out, "{}", matches.count())?,
+            None => writeln!(out, "{total}")?,
             Some(facet) => {
                 for found in matches.facets(query.directory(), usize::MAX)?.of(facet) {
                     writeln!(
@@ -52,7 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
                 }
             }
         }
-        if matches.count() == 0 {
+        if total == 0 {
             view.index.hints(&query)?.iter().for_each(note);
         }
     }

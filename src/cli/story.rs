@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::archive::View;
 use crate::change::failure::Spread;
-use crate::change::{Change, ChangeId, Link};
+use crate::change::{Change, ChangeId};
 use crate::present::wording;
 use crate::record::bot::{Bot, Tool};
 use crate::record::quote::{self, Passage};
-use crate::record::{Body, Kind, Record, Reference};
+use crate::record::{Body, Kind, Record};
 use crate::text;
 
 /// How much of a hunk is shown above an inline comment.
@@ -41,14 +41,8 @@ impl Story<'_> {
         }
         self.files()?;
 
-        let is_noise = |record: &Record| {
-            record
-                .bot
-                .as_ref()
-                .is_some_and(|bot| matches!(bot.tool, Tool::Summary | Tool::Stack | Tool::Greeting))
-        };
         let (folded, told): (Vec<&Record>, Vec<&Record>) =
-            change.records.iter().partition(|record| is_noise(record));
+            change.records.iter().partition(|record| record.is_routine());
         let mut last_hunk = String::new();
         self.terminal.gap();
         for record in told {
@@ -102,10 +96,9 @@ impl Story<'_> {
     }
 
     fn links(&mut self) -> Result<()> {
-        let stack = self.change.stack();
-        let is_stack = |link: &Link| link.is_stack() && !stack.is_empty();
+        let stack = self.view.stack_of(self.change)?;
         self.terminal.gap();
-        for link in self.change.links.iter().filter(|link| !is_stack(link)) {
+        for link in self.change.links_beside_stack() {
             let name = Line::new().plain(format!("{} ", link.phrase())).link(
                 NAME,
                 link.label(),
@@ -120,9 +113,7 @@ impl Story<'_> {
             self.terminal.gap();
             self.terminal.print(Line::new().plain("Stack, top first:"))?;
         }
-        for &number in stack {
-            let member =
-                self.view.named(&Reference::pr(number), self.change.repo())?.into_iter().next();
+        for (number, member) in stack {
             let pointer = if self.change.id.pr() == Some(number) { "  > " } else { "    " };
             let about = member
                 .as_ref()

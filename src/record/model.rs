@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::bot::Bot;
+use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
 use super::{Claim, CommitId, Run, Sha};
 use crate::mail::{Attachment, MessageId, Person};
@@ -194,6 +194,18 @@ impl Record {
 
     pub fn is_generated(&self) -> bool {
         self.bot.is_some()
+    }
+
+    /// Whether it is generated text that only repeats what its change shows anyway, or greets.
+    pub fn is_routine(&self) -> bool {
+        self.bot
+            .as_ref()
+            .is_some_and(|bot| matches!(bot.tool, Tool::Summary | Tool::Stack | Tool::Greeting))
+    }
+
+    /// Its repository, which is LLVM's if the mail names none.
+    pub fn repository(&self) -> &str {
+        self.repo.as_deref().unwrap_or(super::LLVM)
     }
 
     /// Whether it is a person's contribution to a discussion.

@@ -59,12 +59,7 @@ struct Traced<'a> {
 
 impl Page<'_> {
     fn links(&self) -> Vec<&Link> {
-        self.change
-            .links
-            .iter()
-            .filter(|link| !link.is_stack() || self.stack.is_empty())
-            .take(100)
-            .collect()
+        self.change.links_beside_stack().take(100).collect()
     }
 
     fn person_url(&self, qualifier: &str, handle: &str) -> String {
@@ -178,15 +173,7 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
             .map(|body| Diff::new(&body, format!("/mail/{}/raw", record.message())))
     });
     let files = change.latest_patch().map_or(&[][..], |record| &record.paths);
-    let member = |&number: &u32| {
-        Ok((
-            number,
-            view.named(&Reference::pr(number), change.repo())?
-                .into_iter()
-                .next()
-                .map(privacy::change),
-        ))
-    };
+    let stack = view.stack_of(change)?.into_iter();
     let name_url = |id: ChangeId| {
         if matches!(id, ChangeId::Commit { .. })
             && change.links.iter().all(|link| link.change.as_ref() != Some(&id))
@@ -216,7 +203,7 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
         description: described.transpose()?.unwrap_or_default(),
         files,
         diff: diff.transpose()?.flatten(),
-        stack: change.stack().iter().map(member).collect::<Result<_>>()?,
+        stack: stack.map(|(number, member)| (number, member.map(privacy::change))).collect(),
         reports: reports(view, change)?,
         untraced_failures: failure::reports(change).count().saturating_sub(MOST_FAILURES),
         entries: discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?,

@@ -68,11 +68,7 @@ pub(super) fn entries<'a>(
     let mut entries: Vec<Entry<'a>> = Vec::new();
     let mut threads = HashMap::default();
     for record in records {
-        let is_notice = record
-            .bot
-            .as_ref()
-            .is_some_and(|bot| matches!(bot.tool, Tool::Summary | Tool::Stack | Tool::Greeting));
-        let is_silent = is_notice
+        let is_silent = record.is_routine()
             || Some(&record.id) == description
             || matches!(record.kind, Kind::Update | Kind::Commit | Kind::Ref);
         let body = if is_silent { Body::default() } else { privacy::body(view, record)? };

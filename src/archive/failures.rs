@@ -22,7 +22,8 @@ impl View<'_> {
         most: usize,
         hits: usize,
     ) -> Result<(Vec<Spread>, usize)> {
-        let facets = self.index.find(query, Grouping::Changes)?.facets("", usize::MAX)?;
+        let facets =
+            self.index.find(query, Grouping::Changes)?.facets(&[Facet::Test], "", usize::MAX)?;
         let keys: Vec<&str> = facets
             .of(Facet::Test)
             .iter()

@@ -43,7 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         match args.by {
             None => writeln!(out, "{total}")?,
             Some(facet) => {
-                for found in matches.facets(query.directory(), usize::MAX)?.of(facet) {
+                for found in matches.facets(&[facet], query.directory(), usize::MAX)?.of(facet) {
                     writeln!(
                         out,
                         "{}\t{}",

@@ -1,16 +1,20 @@
 //! `listlens search`
 
+use std::borrow::Borrow;
 use std::io::{self, BufWriter, Write};
+use std::slice;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::query_args::{self, QueryArgs};
 use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use super::{Context, MailFormat, Outcome, note};
 use crate::archive::View;
 use crate::present::{json, wording};
+use crate::record::Body;
 use crate::search::snippet::{Marked, Snippet};
-use crate::search::{Grouping, Hit, Query, Sort};
+use crate::search::{Grouping, Hit, Page, Query, Sort};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -74,25 +78,31 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
 
     let printer = Printer { view: &view, query: &query, grouping };
-    if args.format == MailFormat::Text {
-        let mut terminal = context.terminal();
-        page.hits().try_for_each(|hit| printer.text(&hit?, &mut terminal))?;
-        terminal.finish()?;
-    } else {
-        let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
-        for hit in page.hits() {
-            let hit = hit?;
-            match (args.format, grouping) {
-                (MailFormat::Mbox, Grouping::Changes) => {
-                    view.write_mbox(&hit.change.records, &mut written, &mut out)?
-                }
-                (MailFormat::Mbox, Grouping::Records) => {
-                    view.write_mbox([hit.record()], &mut written, &mut out)?
-                }
-                _ => writeln!(out, "{}", printer.json(&hit)?)?,
-            }
+    let stdout = || BufWriter::new(io::stdout().lock());
+    match args.format {
+        MailFormat::Text => {
+            let mut terminal = context.terminal();
+            let snippet = |hit: &Hit| printer.snippet(hit, || view.body(hit.record()));
+            each_prepared(&page, snippet, |hit, snippet| {
+                printer.text(hit, snippet, &mut terminal)
+            })?;
+            terminal.finish()?;
         }
-        out.flush()?;
+        MailFormat::Json => {
+            let mut out = stdout();
+            each_prepared(&page, |hit| printer.json(hit), |_, line| Ok(writeln!(out, "{line}")?))?;
+            out.flush()?;
+        }
+        MailFormat::Mbox => {
+            let (mut out, mut written) = (stdout(), Default::default());
+            for hit in page.hits() {
+                let hit = hit?;
+                let records =
+                    if args.records { slice::from_ref(hit.record()) } else { &hit.change.records };
+                view.write_mbox(records, &mut written, &mut out)?;
+            }
+            out.flush()?;
+        }
     }
     if page.next.is_some() {
         let noun = if args.records { "record" } else { "change" };
@@ -105,6 +115,22 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+/// Prints the results in order, with the slow part, reading their mail, done on all cores.
+fn each_prepared<T: Send>(
+    page: &Page<'_>,
+    prepare: impl Fn(&Hit) -> Result<T> + Sync,
+    mut print: impl FnMut(&Hit, T) -> Result<()>,
+) -> Result<()> {
+    const AT_ONCE: usize = 128;
+    let mut rest = page.hits();
+    for _ in 0..page.len().div_ceil(AT_ONCE) {
+        let hits = rest.by_ref().take(AT_ONCE).collect::<Result<Vec<_>>>()?;
+        let prepared: Vec<_> = hits.par_iter().map(&prepare).collect();
+        hits.iter().zip(prepared).try_for_each(|(hit, prepared)| print(hit, prepared?))?;
+    }
+    Ok(())
+}
+
 struct Printer<'a> {
     view: &'a View<'a>,
     query: &'a Query,
@@ -112,30 +138,30 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    /// A change that only filters found needs none.
-    fn snippet(&self, hit: &Hit) -> Result<Option<Snippet>> {
+    /// A change that only filters found needs none, nor does one whose title shows the match.
+    fn snippet<B: Borrow<Body>>(
+        &self,
+        hit: &Hit,
+        body: impl FnOnce() -> Result<B>,
+    ) -> Result<Option<Snippet>> {
         let is_telling = self.grouping == Grouping::Records
             || self.query.has_words() && !Marked::title(&hit.change.title, self.query).is_marked();
-        Ok(if is_telling {
-            Snippet::new(hit.record(), &self.view.body(hit.record())?, self.query)
-        } else {
-            None
-        })
+        Ok(if is_telling { Snippet::new(hit.record(), body()?.borrow(), self.query) } else { None })
     }
 
     fn json(&self, hit: &Hit) -> Result<String> {
-        let snippet = if self.query.has_words() { self.snippet(hit)? } else { None };
-        Ok(if self.grouping == Grouping::Records {
-            let body = self.view.body(hit.record())?;
-            json::line(
-                &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
-            )
-        } else {
-            json::line(&json::Change::new(&hit.change).with_snippet(snippet))
-        })
+        if self.grouping == Grouping::Changes {
+            let snippet = self.snippet(hit, || self.view.body(hit.record()))?;
+            return Ok(json::line(&json::Change::new(&hit.change).with_snippet(snippet)));
+        }
+        let body = self.view.body(hit.record())?;
+        let snippet = if self.query.has_words() { self.snippet(hit, || Ok(&body))? } else { None };
+        Ok(json::line(
+            &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
+        ))
     }
 
-    fn text(&self, hit: &Hit, terminal: &mut Terminal) -> Result<()> {
+    fn text(&self, hit: &Hit, snippet: Option<Snippet>, terminal: &mut Terminal) -> Result<()> {
         const INDENT: usize = 10;
         let (change, record) = (&hit.change, hit.record());
         let (state, person) = match self.grouping {
@@ -158,7 +184,7 @@ impl Printer<'_> {
         )?;
 
         let below = Line::new().padded(INDENT);
-        match self.snippet(hit)? {
+        match snippet {
             Some(snippet) => {
                 let origin = snippet.origin(terminal.width.is_some());
                 terminal.print(below.styled(DIM, origin + ": ").marked(PLAIN, &snippet.line))?;

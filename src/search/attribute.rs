@@ -14,8 +14,10 @@ use crate::record::{Body, Record, title};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, FromRepr)]
 #[repr(u8)]
 pub enum Attribute {
+    /// Every diff has it, with no value, and no other.
+    Diff = b'A',
     /// Every record has it, with no value.
-    Record = b'A',
+    Record,
     /// The record has no paths of its own.
     Pathless,
     Kind,

@@ -7,9 +7,10 @@ use anyhow::Result;
 use fixedbitset::FixedBitSet;
 
 use super::attribute::Attribute;
-use super::index::{Snapshot, Text};
+use super::docs;
+use super::index::Snapshot;
 use super::query::{Filter, NamePattern, Node, Query, Role, Scope};
-use super::words::{self, Pattern};
+use super::words::Pattern;
 use crate::record::Kind;
 
 /// Whether results are changes or single records. It decides what a negation excludes.
@@ -46,17 +47,6 @@ impl Scores {
 
 /// What a change gains by being the very one that a number or sha names.
 const NAMED_WEIGHT: u16 = 1000;
-
-/// What a word counts for in each place: as part of an identifier, and as a whole one.
-fn weights(text: Text) -> (u8, u8) {
-    match text {
-        Text::Title => (100, 160),
-        Text::Prose => (30, 44),
-        Text::Added | Text::Removed | Text::Function | Text::File => (10, 16),
-        Text::Context | Text::Hunk => (4, 6),
-        Text::Quoted | Text::Log => (1, 2),
-    }
-}
 
 impl Snapshot {
     pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
@@ -96,30 +86,6 @@ enum Set {
     Changes(FixedBitSet),
 }
 
-/// The best weight of each member of a set.
-struct Weighted {
-    members: FixedBitSet,
-    weights: Vec<u8>,
-}
-
-impl Weighted {
-    fn new(size: usize) -> Self {
-        Self { members: FixedBitSet::with_capacity(size), weights: vec![0; size] }
-    }
-
-    fn raise(&mut self, member: usize, weight: u8) {
-        self.members.insert(member);
-        self.weights[member] = self.weights[member].max(weight);
-    }
-
-    fn add_to(&self, scores: &mut Vec<u16>) {
-        scores.resize(self.weights.len(), 0);
-        self.members.ones().for_each(|member| {
-            scores[member] = scores[member].saturating_add(self.weights[member].into())
-        });
-    }
-}
-
 struct Evaluator<'a> {
     snapshot: &'a Snapshot,
     grouping: Grouping,
@@ -134,7 +100,7 @@ impl Evaluator<'_> {
     fn records(&self, set: Set) -> Result<FixedBitSet> {
         Ok(match set {
             Set::Records(records) => records,
-            Set::Changes(changes) => self.within(self.snapshot.records()?, &changes),
+            Set::Changes(changes) => self.within(self.snapshot.all_records()?, &changes),
         })
     }
 
@@ -199,7 +165,7 @@ impl Evaluator<'_> {
                 Set::Records(records)
                     if self.grouping == Grouping::Records || inner.is_about_the_record() =>
                 {
-                    Set::Records(self.snapshot.records()? ^ &records)
+                    Set::Records(self.snapshot.all_records()? ^ &records)
                 }
                 set => {
                     let mut changes = self.changes(set);
@@ -223,56 +189,26 @@ impl Evaluator<'_> {
     }
 
     fn words(&mut self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
-        let Snapshot { segments, docs, progress, .. } = self.snapshot;
-        let mut records = Weighted::new(*docs);
-        let mut changes = Weighted::new(progress.change_numbers as usize);
-        let mut diffs = Weighted::new(progress.diff_numbers as usize);
-        for (segment, &text) in segments
-            .iter()
-            .flat_map(|segment| scope.texts().iter().map(move |text| (segment, text)))
-        {
-            let (of_part, of_whole) = weights(text);
-            words::find_in_index(
-                pattern,
-                &*segment.text(text)?,
-                segment.len(),
-                |doc, is_whole| {
-                    let Some(address) = segment.address(doc) else { return };
-                    let weight = if is_whole { of_whole } else { of_part };
-                    match text {
-                        Text::Title => {
-                            changes.raise(segment.numbers()[doc as usize] as usize, weight)
-                        }
-                        _ if text.is_of_diff() => {
-                            diffs.raise(segment.numbers()[doc as usize] as usize, weight)
-                        }
-                        _ => records.raise(address, weight),
-                    }
-                },
-            )?;
-        }
-        if let (Some(least), Some(greatest)) = (diffs.members.minimum(), diffs.members.maximum()) {
-            for segment in segments {
-                let (numbers, carriers) = segment.carried(least, greatest);
-                for (row, &diff) in numbers
-                    .iter()
-                    .enumerate()
-                    .filter(|&(_, &diff)| diffs.members.contains(diff as usize))
-                {
-                    if let Some(address) = segment.address(carriers[row]) {
-                        records.raise(address, diffs.weights[diff as usize]);
-                    }
-                }
-            }
-        }
+        let snapshot = self.snapshot;
+        let (found, weights) = snapshot.weigh(pattern, scope.texts())?;
+        let (records, titles) =
+            (&found & snapshot.all_records()?, &found & snapshot.all_changes()?);
         if counts {
-            records.add_to(&mut self.scores.of_record);
-            changes.add_to(&mut self.scores.of_change);
+            let Scores { of_record, of_change } = &mut self.scores;
+            let add = |score: &mut u16, address: usize| {
+                *score = score.saturating_add(weights[address].into())
+            };
+            of_record.resize(snapshot.docs, 0);
+            docs::each_in(records.as_slice(), |address| add(&mut of_record[address], address));
+            of_change.resize(snapshot.progress.change_numbers as usize, 0);
+            snapshot.each_number(&titles, |address, number| add(&mut of_change[number], address));
         }
+        let changes = Set::Changes(changes_of(snapshot, &titles));
         if scope == Scope::Title {
-            return Ok(Set::Changes(changes.members));
+            Ok(changes)
+        } else {
+            self.either(Set::Records(records), changes)
         }
-        self.either(Set::Records(records.members), Set::Changes(changes.members))
     }
 
     fn set_of(&self, attribute: Attribute, docs: FixedBitSet) -> Set {
@@ -283,15 +219,11 @@ impl Evaluator<'_> {
         }
     }
 
-    fn exactly(&self, attribute: Attribute, value: &str) -> Result<FixedBitSet> {
-        self.snapshot.with_term(&attribute.exact(value), |_| true)
-    }
-
     fn filter(&self, filter: &Filter) -> Result<Set> {
         let snapshot = self.snapshot;
         Ok(match filter {
             Filter::Value(attribute, NamePattern::Exact(value)) => {
-                self.set_of(*attribute, self.exactly(*attribute, value)?)
+                self.set_of(*attribute, snapshot.exactly(*attribute, value)?)
             }
             Filter::Value(attribute, pattern) => self.set_of(
                 *attribute,
@@ -300,7 +232,7 @@ impl Evaluator<'_> {
             Filter::Person(role, typed) => self.person(*role, typed)?,
             Filter::Path(pattern) => self.own_or_inherited(
                 self.with_path(pattern)?,
-                &self.exactly(Attribute::Pathless, "")?,
+                &snapshot.exactly(Attribute::Pathless, "")?,
             ),
             Filter::Commit(commit) => {
                 let id = commit.to_string();
@@ -309,8 +241,8 @@ impl Evaluator<'_> {
                 } else {
                     Attribute::Commit.exact(&id)
                 };
-                let others =
-                    snapshot.records()? ^ &self.exactly(Attribute::Kind, Kind::Commit.name())?;
+                let others = snapshot.all_records()?
+                    ^ &snapshot.exactly(Attribute::Kind, Kind::Commit.name())?;
                 self.own_or_inherited(snapshot.with_term(&prefix, |_| true)?, &others)
             }
             Filter::Date(range) => {
@@ -324,7 +256,7 @@ impl Evaluator<'_> {
                         segment.dates().iter().enumerate().filter(|(_, date)| range.contains(date));
                     inside.for_each(|(doc, _)| dated.insert(segment.base + doc));
                 }
-                Set::Records(&dated & snapshot.records()?)
+                Set::Records(&dated & snapshot.all_records()?)
             }
             Filter::NewsAfter(cursor) => {
                 let mut fresh = FixedBitSet::with_capacity(snapshot.docs);
@@ -353,10 +285,10 @@ impl Evaluator<'_> {
         let (handle, address) = role.attributes();
         let mut docs = FixedBitSet::with_capacity(self.snapshot.docs);
         for known in self.snapshot.people()?.handles(typed) {
-            docs.union_with(&self.exactly(handle, known)?);
+            docs.union_with(&self.snapshot.exactly(handle, known)?);
         }
         if let Some(address) = address {
-            docs.union_with(&self.exactly(address, typed)?);
+            docs.union_with(&self.snapshot.exactly(address, typed)?);
         }
         Ok(self.set_of(handle, docs))
     }

@@ -1,6 +1,7 @@
 //! The index and the query language. `index/schema.rs` explains what is indexed and why.
 
 mod attribute;
+mod docs;
 mod evaluate;
 mod facet;
 mod hint;
@@ -9,13 +10,14 @@ mod people;
 pub mod query;
 mod rank;
 pub mod snippet;
+mod weigh;
 mod words;
 
 pub use self::evaluate::{Grouping, Matches};
 pub use self::facet::{Facet, FacetValue, Facets};
 pub use self::index::Snapshot;
 pub use self::query::Query;
-pub use self::rank::{Hit, Position, Sort};
+pub use self::rank::{Hit, Page, Position, Sort};
 
 #[cfg(test)]
 mod tests;

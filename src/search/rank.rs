@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::index::record_id;
-use super::{Grouping, Matches};
+use super::{Grouping, Matches, docs};
 use crate::change::Change;
 use crate::record::Record;
 
@@ -93,10 +93,12 @@ pub struct Page<'a> {
 impl Matches<'_> {
     /// Calls `visit` with the address, change number and date of each matching record.
     fn each(&self, mut visit: impl FnMut(usize, usize, u64)) {
-        self.snapshot.each_segment(&self.records, |segment, docs| {
+        for (segment, blocks) in self.snapshot.segments_with(&self.records) {
             let (numbers, dates) = (segment.numbers(), segment.dates());
-            docs.for_each(|doc| visit(segment.base + doc, numbers[doc] as usize, dates[doc]));
-        });
+            docs::each_in(blocks, |doc| {
+                visit(segment.base + doc, numbers[doc] as usize, dates[doc])
+            });
+        }
     }
 
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'_>> {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Query;
-use super::index::{Text, prose};
+use super::index::prose;
 use super::query::Scope;
-use super::words::Pattern;
+use super::words::{Pattern, Text};
 use crate::record::diff::Line;
 use crate::record::{Body, Kind, Record};
 use crate::text;

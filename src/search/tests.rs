@@ -274,7 +274,7 @@ proptest! {
     fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings()) {
         let view = WORLD.archive.view().unwrap();
         let find = |text: &str| view.index.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
-        let facets = find(&expression.text()).facets("llvm", 3).unwrap();
+        let facets = find(&expression.text()).facets(&Vec::from_iter(Facet::iter()), "llvm", 3).unwrap();
         for facet in Facet::iter() {
             for found in facets.of(facet) {
                 let narrowed = format!("{} {}", expression.text(), facet.term(&found.value));

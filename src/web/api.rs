@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::extract::{Query as Parameters, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use rayon::prelude::*;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 use utoipa::{OpenApi, ToSchema};
@@ -15,7 +16,7 @@ use super::{App, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
 use crate::present::json;
 use crate::search::snippet::Snippet;
-use crate::search::{Facet, FacetValue};
+use crate::search::{Facet, FacetValue, Hit};
 use crate::{limits, text};
 
 /// How many records of a change come with their text.
@@ -94,8 +95,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
         let search = Search::new(&given)?;
         let matches = view.index.find(&search.query, search.grouping)?;
         let (hits, next) = search.hits(&matches, search.sort())?;
-        let mut results = Vec::new();
-        for hit in &hits {
+        let found = |hit: &Hit| {
             let wants_text = search.is_of_records() || search.query.has_words();
             let body =
                 if wants_text { privacy::body(view, hit.record())? } else { Default::default() };
@@ -104,7 +104,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
                 .has_words()
                 .then(|| Snippet::new(hit.record(), &body, &search.query))
                 .flatten();
-            results.push(if search.is_of_records() {
+            anyhow::Ok(if search.is_of_records() {
                 Found::Record(Box::new(
                     json::Record::new(hit.record(), &body, &hit.change.id)
                         .with_snippet(snippet)
@@ -112,9 +112,11 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
                 ))
             } else {
                 Found::Change(Box::new(json::Change::new(&hit.change).with_snippet(snippet)))
-            });
-        }
-        let counted = matches.facets(search.query.directory(), facets::MOST_VALUES)?;
+            })
+        };
+        let results = hits.par_iter().map(found).collect::<anyhow::Result<_>>()?;
+        let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet != Facet::Day));
+        let counted = matches.facets(&wanted, search.query.directory(), facets::MOST_VALUES)?;
         let public = |facet: Facet| {
             (
                 facet.name(),
@@ -126,7 +128,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
                     .collect(),
             )
         };
-        let facets = Facet::iter().filter(|&facet| facet != Facet::Day).map(public).collect();
+        let facets = wanted.iter().copied().map(public).collect();
         Ok(Results {
             total: counted.total,
             results,

@@ -1,7 +1,7 @@
 //! The facets beside the results, as links that add a term to the query or take it out.
 
 use super::search::Search;
-use crate::search::{Facet, FacetValue, Facets, query};
+use crate::search::{Facet, FacetValue, Facets, Matches, query};
 use crate::text;
 
 pub(super) const MOST_VALUES: usize = 25;
@@ -39,6 +39,11 @@ pub(super) struct Choice {
     pub count: String,
     pub url: String,
     pub is_active: bool,
+}
+
+/// What the page shows of `matches`.
+pub(super) fn count(matches: &Matches<'_>, search: &Search) -> anyhow::Result<Facets> {
+    matches.facets(&HEADINGS.map(|(facet, _)| facet), search.query.directory(), MOST_VALUES)
 }
 
 pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {

@@ -1,9 +1,10 @@
 //! The matches over time, as bars that narrow the dates.
 
+use anyhow::Result;
 use jiff::civil::Date;
 
 use super::search::Search;
-use crate::search::{Facet, FacetValue};
+use crate::search::{Facet, FacetValue, Matches};
 use crate::text;
 
 /// A longer period is drawn by months.
@@ -42,9 +43,22 @@ fn length(values: &[FacetValue]) -> Option<i32> {
 
 impl Histogram {
     /// None if all falls on one day.
-    pub fn new(days: &[FacetValue], months: &[FacetValue], search: &Search) -> Option<Self> {
-        let values =
-            if length(days).filter(|&days| days > 1)? <= MOST_DAYS { days } else { months };
+    pub fn of(
+        matches: &Matches<'_>,
+        months: &[FacetValue],
+        search: &Search,
+    ) -> Result<Option<Self>> {
+        if length(months).is_some_and(|months| months > MOST_DAYS / 30 + 1) {
+            return Ok(Self::new(months, search));
+        }
+        let facets = matches.facets(&[Facet::Day], "", 0)?;
+        let days = facets.of(Facet::Day);
+        let length = length(days).filter(|&days| days > 1);
+        Ok(length
+            .and_then(|length| Self::new(if length <= MOST_DAYS { days } else { months }, search)))
+    }
+
+    fn new(values: &[FacetValue], search: &Search) -> Option<Self> {
         let (start, tallest) =
             (ordinal(&values.first()?.value)?, values.iter().map(|found| found.count).max()?);
         let bar = |found: &FacetValue| {

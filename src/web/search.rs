@@ -216,7 +216,7 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
                 .collect::<Result<Vec<_>>>()?;
             Ok::<_, Error>((hits, snippets, next))
         },
-        || matches.facets(search.query.directory(), facets::MOST_VALUES),
+        || facets::count(&matches, search),
     );
     let ((hits, snippets, next), facets) = (found?, facets?);
     let mut rows = Vec::new();
@@ -254,7 +254,7 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
         rows,
         next: next.map(|next| search.url("/", &[("after", &next.to_string())])),
         groups: facets::groups(&facets, search),
-        histogram: Histogram::new(facets.of(Facet::Day), facets.of(Facet::Month), search),
+        histogram: Histogram::of(&matches, facets.of(Facet::Month), search)?,
         excuses,
         is_archive_empty: view.index.progress.messages == 0,
     };

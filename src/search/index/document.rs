@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 use tantivy::TantivyDocument;
 
-use super::schema::{FIELDS, Text};
+use super::schema::FIELDS;
 use crate::change::{Change, ChangeId, Key, Keys};
 use crate::mail::MessageId;
 use crate::record::diff::{self, Line};
 use crate::record::{Body, Kind, Record, quote};
-use crate::search::attribute::Terms;
-use crate::search::words::LINE_BREAK;
+use crate::search::attribute::{Attribute, Terms};
+use crate::search::words::{LINE_BREAK, Text};
 
 pub fn record_id(record: &Record) -> u64 {
     MessageId::of(&["record", &record.id]).0
@@ -101,7 +101,9 @@ pub fn of_record(
         record.news().max().unwrap_or(0),
         body.text.len() + 512,
     );
-    prose(record, body).iter().for_each(|(place, text)| document.add_text(place.field(), text));
+    for (place, text) in prose(record, body) {
+        document.add_text(FIELDS.words, place.labelled(&text));
+    }
     Terms::of_record(record, body).0.iter().for_each(|term| document.add_text(FIELDS.terms, term));
     diffs.for_each(|number| document.add_u64(FIELDS.diffs, number.into()));
     document
@@ -111,7 +113,7 @@ pub fn of_change(change: &Change, number: u32) -> postcard::Result<TantivyDocume
     let facts = postcard::to_stdvec(change)?;
     let mut document = document(change_id(&change.id), number, 0, 0, facts.len() + 1024);
     document.add_bytes(FIELDS.facts, &facts);
-    document.add_text(Text::Title.field(), &change.title);
+    document.add_text(FIELDS.words, Text::Title.labelled(&change.title));
     Terms::of_change(change).0.iter().for_each(|term| document.add_text(FIELDS.terms, term));
     let keys = Keys::of(&change.records);
     let messages = change
@@ -125,8 +127,8 @@ pub fn of_change(change: &Change, number: u32) -> postcard::Result<TantivyDocume
 }
 
 pub fn of_diff(diff: &CarriedDiff<'_>, number: u32) -> TantivyDocument {
-    let mut texts = [Text::Added, Text::Removed, Text::Context, Text::Function]
-        .map(|place| (place, String::new()));
+    let mut texts =
+        [Text::Added, Text::Removed, Text::Context, Text::Function].map(|place| place.labelled(""));
     for line in diff::lines(diff.hunks) {
         let (index, text) = match line {
             Line::Added(text) => (0, text),
@@ -134,13 +136,12 @@ pub fn of_diff(diff: &CarriedDiff<'_>, number: u32) -> TantivyDocument {
             Line::Context(text) => (2, text),
             Line::Header(header) => (3, header.function),
         };
-        texts[index].1.push_str(text);
-        texts[index].1.push(LINE_BREAK);
+        texts[index].push_str(text);
+        texts[index].push(LINE_BREAK);
     }
     let mut document = document(diff.id, number, 0, 0, diff.hunks.len() + diff.path.len());
-    document.add_text(Text::File.field(), diff.path);
-    for (place, text) in texts.iter().filter(|(_, text)| !text.is_empty()) {
-        document.add_text(place.field(), text);
-    }
+    document.add_text(FIELDS.terms, Attribute::Diff.exact(""));
+    document.add_text(FIELDS.words, Text::File.labelled(diff.path));
+    texts.iter().for_each(|text| document.add_text(FIELDS.words, text));
     document
 }

@@ -2,6 +2,7 @@
 
 mod document;
 mod folder;
+mod merging;
 mod schema;
 mod segment;
 mod snapshot;
@@ -17,13 +18,13 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader};
 
 pub use self::document::{prose, record_id};
-pub use self::schema::Text;
+
 pub use self::segment::Segment;
 pub use self::snapshot::{Reader, Snapshot};
 pub use self::writer::Writer;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
-pub const LAYOUT: u32 = 1;
+pub const LAYOUT: u32 = 2;
 
 /// What a commit of the index says about itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,22 +53,30 @@ pub fn each_term(
     Ok(())
 }
 
-/// Calls `visit` with each document that has a term, deleted ones included.
-pub fn each_doc(
+/// Calls `visit` with the documents that have a term, deleted ones included, some at a time.
+pub fn each_block(
     field: &InvertedIndexReader,
     term: &TermInfo,
-    mut visit: impl FnMut(DocId),
+    mut visit: impl FnMut(&[DocId]),
 ) -> io::Result<()> {
     let mut postings = field.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
     while !postings.docs().is_empty() {
-        postings.docs().iter().copied().for_each(&mut visit);
+        visit(postings.docs());
         postings.advance();
     }
     Ok(())
 }
 
+pub fn each_doc(
+    field: &InvertedIndexReader,
+    term: &TermInfo,
+    mut visit: impl FnMut(DocId),
+) -> io::Result<()> {
+    each_block(field, term, |docs| docs.iter().copied().for_each(&mut visit))
+}
+
 /// `OnceLock::get_or_try_init`, which is not yet stable. Racing threads may each do the work.
-fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+pub(super) fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(value) => Ok(value),
         None => make().map(|value| cell.get_or_init(|| value)),

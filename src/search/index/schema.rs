@@ -17,48 +17,18 @@
 //! | `number` | its change's | its own | its own |
 //! | `date`, `news` | its date; the last arrival at which it was news | | |
 //! | `diffs` | what it carries | | |
-//! | `terms` | its attributes | its attributes | |
+//! | `terms` | its attributes | its attributes | that it is one |
 //! | `names`, `mentions` | | see `change::Keys` | |
 //! | `facts` | | the `Change`, in postcard | |
-//! | texts | prose, quoted, log, hunk | title | added, removed, context, function, file |
+//! | `words` | prose, quoted, log, hunk | title | added, removed, context, function, file |
 
 use std::sync::LazyLock;
 
-use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 use tantivy::schema::{
     FAST, Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions,
 };
 
 pub const TOKENIZER: &str = "code";
-
-/// A place where words are found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Text {
-    Title,
-    /// What people wrote.
-    Prose,
-    Quoted,
-    /// What bots wrote.
-    Log,
-    /// The code under an inline comment, and attachments.
-    Hunk,
-    Added,
-    Removed,
-    Context,
-    Function,
-    File,
-}
-
-impl Text {
-    pub fn is_of_diff(self) -> bool {
-        self as usize >= Self::Added as usize
-    }
-
-    pub fn field(self) -> Field {
-        FIELDS.texts[self as usize]
-    }
-}
 
 pub struct Fields {
     pub schema: Schema,
@@ -71,7 +41,7 @@ pub struct Fields {
     pub names: Field,
     pub mentions: Field,
     pub facts: Field,
-    texts: Vec<Field>,
+    pub words: Field,
 }
 
 pub static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
@@ -85,14 +55,9 @@ pub static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
     };
     let key = || tantivy::schema::NumericOptions::default().set_indexed();
     let mut schema = Schema::builder();
-    let text = |text: Text| {
-        schema.add_text_field(
-            text.into(),
-            indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions),
-        )
-    };
     Fields {
-        texts: Text::iter().map(text).collect(),
+        words: schema
+            .add_text_field("words", indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions)),
         id: schema.add_u64_field("id", key() | FAST),
         number: schema.add_u64_field("number", FAST),
         date: schema.add_u64_field("date", FAST),

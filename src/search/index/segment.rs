@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use fixedbitset::FixedBitSet;
 use tantivy::columnar::{Column, ColumnValues};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument};
 
 use super::schema::FIELDS;
-use super::{Text, get_or_try};
-use crate::search::facet::{FacetTable, Vocabulary};
+use crate::search::docs::BLOCK_BITS;
+use crate::search::facet::{PerFacet, Table};
 
 pub struct Segment {
     /// The address of its first document.
@@ -29,7 +30,7 @@ struct Content {
     numbers: OnceLock<Vec<u32>>,
     dates: OnceLock<Vec<u64>>,
     carried: OnceLock<(Vec<u32>, Vec<DocId>)>,
-    facets: OnceLock<FacetTable>,
+    facets: PerFacet<Table>,
 }
 
 impl Segment {
@@ -58,7 +59,7 @@ impl Segment {
                     numbers: OnceLock::new(),
                     dates: OnceLock::new(),
                     carried: OnceLock::new(),
-                    facets: OnceLock::new(),
+                    facets: PerFacet::default(),
                 })
             }
         };
@@ -67,6 +68,11 @@ impl Segment {
 
     pub fn len(&self) -> usize {
         self.reader.max_doc() as usize
+    }
+
+    /// The blocks of a set of addresses that stand for this segment's documents.
+    pub fn share_of<'a>(&self, docs: &'a FixedBitSet) -> &'a [usize] {
+        &docs.as_slice()[self.base / BLOCK_BITS..][..self.len().div_ceil(BLOCK_BITS)]
     }
 
     /// None if the document is deleted.
@@ -78,8 +84,8 @@ impl Segment {
         Ok(self.reader.inverted_index(FIELDS.terms)?)
     }
 
-    pub fn text(&self, text: Text) -> Result<Arc<InvertedIndexReader>> {
-        Ok(self.reader.inverted_index(text.field())?)
+    pub fn words(&self) -> Result<Arc<InvertedIndexReader>> {
+        Ok(self.reader.inverted_index(FIELDS.words)?)
     }
 
     pub(super) fn id(&self, doc: DocId) -> u64 {
@@ -132,8 +138,8 @@ impl Segment {
         (diffs, carriers)
     }
 
-    pub fn facets(&self, vocabulary: &Vocabulary) -> Result<&FacetTable> {
-        get_or_try(&self.content.facets, || FacetTable::build(self, vocabulary))
+    pub fn facets(&self) -> &PerFacet<Table> {
+        &self.content.facets
     }
 }
 

@@ -8,6 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+use rayon::prelude::*;
 use tantivy::schema::{Field, Value};
 use tantivy::{DocId, Index};
 
@@ -15,7 +17,8 @@ use super::schema::FIELDS;
 use super::{LAYOUT, Progress, Segment, each_doc, each_term, get_or_try};
 use crate::change::{Change, Key};
 use crate::search::attribute::Attribute;
-use crate::search::facet::Vocabulary;
+use crate::search::docs::{self, BLOCK_BITS};
+use crate::search::facet::{Catalogue, PerFacet};
 use crate::search::people::People;
 
 /// Follows an index from commit to commit.
@@ -29,9 +32,11 @@ pub struct Reader {
 pub struct Snapshot {
     pub progress: Progress,
     pub(in crate::search) segments: Vec<Segment>,
-    pub(in crate::search) vocabulary: Arc<Vocabulary>,
+    pub(in crate::search) catalogues: PerFacet<Catalogue>,
     pub(in crate::search) docs: usize,
     records: OnceLock<FixedBitSet>,
+    changes: OnceLock<FixedBitSet>,
+    diffs: OnceLock<FixedBitSet>,
     change_docs: OnceLock<Vec<u32>>,
     people: OnceLock<People>,
 }
@@ -88,16 +93,16 @@ impl Snapshot {
                 previous.segments.iter().find(|known| known.reader.segment_id() == meta.id())
             });
             segments.push(Segment::open(index, meta, docs, same)?);
-            docs += meta.max_doc() as usize;
+            docs += (meta.max_doc() as usize).next_multiple_of(BLOCK_BITS);
         }
         Ok(Self {
             progress,
             segments,
-            vocabulary: previous
-                .map(|previous| Arc::clone(&previous.vocabulary))
-                .unwrap_or_default(),
+            catalogues: PerFacet::default(),
             docs,
             records: OnceLock::new(),
+            changes: OnceLock::new(),
+            diffs: OnceLock::new(),
             change_docs: OnceLock::new(),
             people: OnceLock::new(),
         })
@@ -109,30 +114,31 @@ impl Snapshot {
         (segment, (address - segment.base) as DocId)
     }
 
-    /// The addresses of the live documents that have `key` in a numeric field.
-    fn with_key(
-        &self,
-        field: Field,
-        keys: impl Iterator<Item = u64> + Clone,
-    ) -> Result<Vec<usize>> {
-        let mut addresses = Vec::new();
-        for segment in &self.segments {
-            let field = segment.reader.inverted_index(field)?;
-            for key in keys.clone() {
+    /// The addresses of the live documents that have one of `keys` in a numeric field.
+    fn with_key(&self, field: Field, keys: impl Iterator<Item = u64>) -> Result<Vec<usize>> {
+        /// Fewer look-ups than this are done sooner than another thread wakes.
+        const WORTH_SHARING: usize = 200;
+        let mut keys = Vec::from_iter(keys);
+        // In order, they walk each dictionary from one end to the other.
+        keys.sort_unstable();
+        keys.dedup();
+        let in_segment = |segment: &Segment| {
+            let (field, mut addresses) = (segment.reader.inverted_index(field)?, Vec::new());
+            for key in &keys {
                 if let Some(term) = field.terms().get(key.to_be_bytes())? {
                     each_doc(&field, &term, |doc| addresses.extend(segment.address(doc)))?;
                 }
             }
-        }
-        Ok(addresses)
+            Ok(addresses)
+        };
+        let segments = self.segments.par_iter().with_min_len(WORTH_SHARING / keys.len().max(1));
+        Ok(segments.map(in_segment).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// The dense number of the document with this id.
-    pub fn number_of(&self, id: u64) -> Result<Option<u32>> {
-        Ok(self
-            .with_key(FIELDS.id, [id].into_iter())?
-            .first()
-            .map(|&address| self.number_at(address)))
+    /// The dense numbers of the documents with these ids, where there are such.
+    pub(super) fn numbers_of(&self, ids: impl Iterator<Item = u64>) -> Result<HashMap<u64, u32>> {
+        let found = self.with_key(FIELDS.id, ids)?.into_iter();
+        Ok(found.map(|address| (self.id_at(address), self.number_at(address))).collect())
     }
 
     pub fn number_at(&self, address: usize) -> u32 {
@@ -180,10 +186,7 @@ impl Snapshot {
     pub(in crate::search) fn change_docs(&self) -> Result<&[u32]> {
         let make = || {
             let mut docs = vec![NO_DOC; self.progress.change_numbers as usize];
-            self.each_number(
-                &self.with_term(&Attribute::Change.exact(""), |_| true)?,
-                |address, number| docs[number] = address as u32,
-            );
+            self.each_number(self.all_changes()?, |address, number| docs[number] = address as u32);
             Ok(docs)
         };
         Ok(get_or_try(&self.change_docs, make)?)
@@ -191,15 +194,23 @@ impl Snapshot {
 
     /// The addresses of all changes.
     pub fn changes(&self) -> Result<Vec<usize>> {
-        Ok(self.with_term(&Attribute::Change.exact(""), |_| true)?.ones().collect())
+        Ok(self.all_changes()?.ones().collect())
     }
 
     pub fn lists(&self) -> Result<std::collections::BTreeSet<String>> {
         Ok(self.values(Attribute::List, "")?.into_keys().collect())
     }
 
-    pub(in crate::search) fn records(&self) -> Result<&FixedBitSet> {
-        get_or_try(&self.records, || self.with_term(&Attribute::Record.exact(""), |_| true))
+    pub(in crate::search) fn all_records(&self) -> Result<&FixedBitSet> {
+        get_or_try(&self.records, || self.exactly(Attribute::Record, ""))
+    }
+
+    pub(in crate::search) fn all_changes(&self) -> Result<&FixedBitSet> {
+        get_or_try(&self.changes, || self.exactly(Attribute::Change, ""))
+    }
+
+    pub(in crate::search) fn all_diffs(&self) -> Result<&FixedBitSet> {
+        get_or_try(&self.diffs, || self.exactly(Attribute::Diff, ""))
     }
 
     pub(in crate::search) fn people(&self) -> Result<&People> {
@@ -216,24 +227,27 @@ impl Snapshot {
         docs: &FixedBitSet,
         mut visit: impl FnMut(usize, usize),
     ) {
-        self.each_segment(docs, |segment, docs| {
+        for (segment, blocks) in self.segments_with(docs) {
             let numbers = segment.numbers();
-            docs.for_each(|doc| visit(segment.base + doc, numbers[doc] as usize));
-        });
+            docs::each_in(blocks, |doc| visit(segment.base + doc, numbers[doc] as usize));
+        }
     }
 
-    /// Calls `visit` with each segment that has some of `docs`, and their numbers within it.
-    pub(in crate::search) fn each_segment<'a>(
+    /// The segments that have some of `docs`, each with its blocks of that set.
+    pub(in crate::search) fn segments_with<'a>(
         &'a self,
-        docs: &FixedBitSet,
-        mut visit: impl FnMut(&'a Segment, Ones<'_>),
-    ) {
-        for segment in &self.segments {
-            let range = segment.base..segment.base + segment.len();
-            if docs.contains_any_in_range(range.clone()) {
-                visit(segment, Ones { words: docs.as_slice(), range });
-            }
-        }
+        docs: &'a FixedBitSet,
+    ) -> impl Iterator<Item = (&'a Segment, &'a [usize])> {
+        let shares = self.segments.iter().map(|segment| (segment, segment.share_of(docs)));
+        shares.filter(|(_, blocks)| blocks.iter().any(|&block| block != 0))
+    }
+
+    pub(in crate::search) fn exactly(
+        &self,
+        attribute: Attribute,
+        value: &str,
+    ) -> Result<FixedBitSet> {
+        self.with_term(&attribute.exact(value), |_| true)
     }
 
     /// The live documents with an attribute term that starts with `prefix` and whose value is wanted.
@@ -262,8 +276,8 @@ impl Snapshot {
         &self,
         attribute: Attribute,
         start: &str,
-    ) -> Result<foldhash::HashMap<String, u32>> {
-        let mut values = foldhash::HashMap::<String, u32>::default();
+    ) -> Result<HashMap<String, u32>> {
+        let mut values = HashMap::<String, u32>::default();
         for segment in &self.segments {
             let field = segment.terms()?;
             each_term(&field, attribute.starting(start).as_bytes(), |term, info| {
@@ -278,28 +292,5 @@ impl Snapshot {
             })?;
         }
         Ok(values)
-    }
-}
-
-/// The members of a bit set that lie in one segment.
-pub struct Ones<'a> {
-    words: &'a [usize],
-    range: std::ops::Range<usize>,
-}
-
-impl Ones<'_> {
-    /// Counts from the start of the segment.
-    pub fn for_each(self, mut visit: impl FnMut(usize)) {
-        const BITS: usize = usize::BITS as usize;
-        for index in self.range.start / BITS..self.range.end.div_ceil(BITS) {
-            let mut word = self.words[index];
-            while word != 0 {
-                let address = index * BITS + word.trailing_zeros() as usize;
-                if self.range.contains(&address) {
-                    visit(address - self.range.start);
-                }
-                word &= word - 1;
-            }
-        }
     }
 }

@@ -1,14 +1,16 @@
 //! Writes documents, and gives out their dense numbers.
 
+use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use anyhow::Result;
-use foldhash::HashMap;
+
 use rayon::prelude::*;
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
+use tantivy::indexer::IndexWriterOptions;
 use tantivy::{Index, IndexSettings, IndexWriter, Term};
 
 use super::folder::SharedFolder;
+use super::merging::Tiers;
 use super::schema::{FIELDS, TOKENIZER};
 use super::{LAYOUT, Progress, Snapshot, document};
 use crate::change::{Change, ChangeId};
@@ -48,12 +50,7 @@ impl Writer {
         let writer: IndexWriter = index.writer_with_options(options)?;
         // A killed writer may have left files under names that this one is about to use.
         writer.garbage_collect_files().wait()?;
-        let mut merging = LogMergePolicy::default();
-        // Otherwise each live mail would take part in rewriting thousands of documents.
-        merging.set_min_layer_size(200);
-        merging.set_level_log_size(2.0);
-        merging.set_max_docs_before_merge(300_000);
-        writer.set_merge_policy(Box::new(merging));
+        writer.set_merge_policy(Box::new(Tiers));
         Ok(Self { writer, progress })
     }
 
@@ -84,19 +81,13 @@ impl Writer {
     ) -> Result<()> {
         let carried: Vec<_> =
             records.par_iter().map(|(record, body, _)| document::carried(record, body)).collect();
-        let (mut numbers, mut new) = (HashMap::default(), Vec::new());
-        for diff in carried.iter().flatten() {
-            if let std::collections::hash_map::Entry::Vacant(entry) = numbers.entry(diff.id) {
-                entry.insert(known.number_of(diff.id)?.unwrap_or_else(|| {
-                    new.push((diff, self.progress.diff_numbers));
-                    self.progress.diff_numbers += 1;
-                    self.progress.diff_numbers - 1
-                }));
-            }
-        }
+        let mut numbers = known.numbers_of(carried.iter().flatten().map(|diff| diff.id))?;
         // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
-        for (diff, number) in new {
-            self.add(document::of_diff(diff, number))?;
+        for diff in carried.iter().flatten() {
+            if let Entry::Vacant(entry) = numbers.entry(diff.id) {
+                self.add(document::of_diff(diff, *entry.insert(self.progress.diff_numbers)))?;
+                self.progress.diff_numbers += 1;
+            }
         }
         for (&(record, body, change), diffs) in records.iter().zip(&carried) {
             self.add(document::of_record(

@@ -19,8 +19,7 @@ pub use self::name::NamePattern;
 pub use self::terms::{QUALIFIERS, fixed_values};
 use super::Sort;
 use super::attribute::Attribute;
-use super::index::Text;
-use super::words::Pattern;
+use super::words::{Pattern, Text};
 use crate::record::CommitId;
 
 #[derive(Clone, Debug)]

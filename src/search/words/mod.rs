@@ -1,9 +1,12 @@
 //! Words in code and prose: how text is cut up, and how a query's words are found in it.
 
+mod dictionary;
 mod pattern;
 mod postings;
+mod term;
 mod token;
 
 pub use self::pattern::Pattern;
 pub use self::postings::find_in_index;
-pub use self::token::{CodeTokenizer, LINE_BREAK, is_file_name};
+pub use self::term::{CodeTokenizer, Text};
+pub use self::token::{LINE_BREAK, is_file_name};

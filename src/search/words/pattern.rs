@@ -26,7 +26,10 @@ pub(super) struct Word {
 impl Word {
     /// The ways to cut it into parts of an identifier, so that `instcombine` finds
     /// `InstCombineAdd`. `exists` says whether a piece, the first or not, is worth trying.
-    pub fn guessed_splits(&self, mut exists: impl FnMut(&str, bool) -> bool) -> Vec<Vec<&str>> {
+    pub fn guessed_splits<'a>(
+        &'a self,
+        mut exists: impl FnMut(&'a str, bool) -> bool,
+    ) -> Vec<Vec<&'a str>> {
         let whole = self.whole.as_str();
         if !GUESSED_LENGTHS.contains(&whole.len())
             || !whole.bytes().all(|b| b.is_ascii_alphanumeric())
@@ -139,8 +142,7 @@ impl Haystack<'_> {
             self.at(position).filter(|token| self.reads(token, &word.whole, word.is_prefix));
         let mut ends: Vec<_> =
             whole.map(|token| (position + token.role.span(), token.bytes.end)).collect();
-        let Some(first) = self.at(position).find(|token| !matches!(token.role, Role::Whole(_)))
-        else {
+        let Some(first) = self.at(position).find(|token| !token.role.is_whole()) else {
             return ends;
         };
         let own: Vec<&str> = word.parts.iter().map(String::as_str).collect();
@@ -148,7 +150,7 @@ impl Haystack<'_> {
 
         // Only the parts that follow can make a split, so no others are tried.
         let following = (position..)
-            .map_while(|at| self.at(at).find(|token| !matches!(token.role, Role::Whole(_))))
+            .map_while(|at| self.at(at).find(|token| !token.role.is_whole()))
             .take(MOST_PIECES);
         let following: Vec<&Token> = following.collect();
         let is_here = |piece: &str, is_first: bool| {

@@ -1,25 +1,17 @@
-//! Finds a pattern in one field of one segment.
+//! Finds a pattern in one segment.
 //!
 //! tantivy's phrase queries take one term for each position, and cap prefixes. Here a word has
 //! several spellings, of different lengths, and nothing is capped.
 
 use std::io;
 
-use fixedbitset::FixedBitSet;
-use foldhash::HashMap;
-use tantivy::postings::{Postings, TermInfo};
+use tantivy::postings::{Postings, SegmentPostings};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, DocSet, InvertedIndexReader, TERMINATED};
+use tantivy::{DocId, DocSet, InvertedIndexReader};
 
-use super::Pattern;
-use super::pattern::Word;
-use super::token::{END, Role};
-use crate::search::index::{each_doc, each_term};
-
-/// The terms of which one must be at a position.
-type Slot = Vec<(TermInfo, Role)>;
-/// One way to spell a word: slots that follow each other.
-type Spelling = Vec<Slot>;
+use super::dictionary::{self, Spelling, Term, is_complete};
+use super::{Pattern, Text};
+use crate::search::index::each_block;
 
 /// A match so far.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,67 +22,181 @@ struct Span {
     is_whole: bool,
 }
 
-/// Calls `found` with each matching document, perhaps repeatedly, and whether whole words matched.
+/// Calls `found` with matching documents, perhaps repeatedly, with the place where they match and
+/// whether whole words did.
 pub fn find_in_index(
     pattern: &Pattern,
+    places: &[Text],
     field: &InvertedIndexReader,
-    docs: usize,
-    mut found: impl FnMut(DocId, bool),
+    mut found: impl FnMut(&[DocId], Text, bool),
 ) -> io::Result<()> {
-    let field = Field { reader: field, docs };
-    let mut words = Vec::new();
+    let mut anywhere = Vec::new();
     for word in &pattern.words {
-        words.push(field.spellings(word)?);
-        if words.last().is_some_and(Vec::is_empty) {
+        anywhere.push(dictionary::spellings(word, field)?);
+        if anywhere.last().is_some_and(Vec::is_empty) {
             return Ok(());
         }
     }
-
-    let mut candidates = None;
-    if let [spellings] = &mut words[..] {
-        // One term needs no positions.
-        for slot in spellings.extract_if(.., |spelling| spelling.len() == 1).flatten() {
-            for (term, role) in &slot {
-                each_doc(field.reader, term, |doc| found(doc, matches!(role, Role::Whole(_))))?;
+    for &place in places {
+        let mut words: Vec<_> = anywhere.iter().map(|word| spelled_in(place, word)).collect();
+        if let [spellings] = &mut words[..] {
+            // One term needs no positions.
+            for term in spellings.extract_if(.., |spelling| spelling.len() == 1).flatten().flatten()
+            {
+                each_block(field, &term.info, |docs| found(docs, place, term.role.is_whole()))?;
             }
         }
-    } else {
-        let mut rarest_first: Vec<&Vec<Spelling>> = words.iter().collect();
-        rarest_first.sort_by_key(|spellings| {
-            spellings
-                .iter()
-                .filter_map(|spelling| spelling.iter().map(frequency).min())
-                .sum::<usize>()
-        });
-        for spellings in rarest_first {
-            let mut any = FixedBitSet::with_capacity(docs);
-            for spelling in spellings {
-                any.union_with(&field.docs_with(spelling, candidates.as_ref())?);
+        if words.iter().all(|spellings| !spellings.is_empty()) {
+            for span in Field(field).phrase(&words)? {
+                found(&[span.doc], place, span.is_whole);
             }
-            candidates = Some(any);
         }
     }
-
-    let mut reached: Option<Vec<Span>> = None;
-    for spellings in &words {
-        let mut spans = Vec::new();
-        for spelling in spellings {
-            spans.extend(field.spans(spelling, &field.docs_with(spelling, candidates.as_ref())?)?);
-        }
-        reached = Some(follow(reached, spans));
-    }
-    reached.into_iter().flatten().for_each(|span| found(span.doc, span.is_whole));
     Ok(())
 }
 
-fn frequency(slot: &Slot) -> usize {
-    slot.iter().map(|(term, _)| term.doc_freq as usize).sum()
+fn spelled_in(place: Text, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
+    let narrowed = spellings.iter().map(|spelling| -> Spelling<&Term> {
+        let slots = spelling.iter();
+        slots.map(|slot| slot.iter().filter(|term| term.place == place).collect()).collect()
+    });
+    narrowed.filter(|spelling| is_complete(spelling)).collect()
+}
+
+fn frequency(slot: &[&Term]) -> usize {
+    slot.iter().map(|term| term.info.doc_freq as usize).sum()
+}
+
+/// Lists of documents are in order, and None stands for all.
+#[derive(Clone, Copy)]
+struct Field<'a>(&'a InvertedIndexReader);
+
+impl Field<'_> {
+    fn phrase(self, words: &[Vec<Spelling<&Term>>]) -> io::Result<Vec<Span>> {
+        // Positions are slow to read, so the documents that lack a word go first.
+        let mut candidates = None;
+        if words.len() > 1 {
+            let mut rarest_first = Vec::from_iter(words);
+            rarest_first.sort_by_key(|spellings| -> usize {
+                let least = |spelling: &Spelling<_>| spelling.iter().map(|s| frequency(s)).min();
+                spellings.iter().filter_map(least).sum()
+            });
+            for spellings in rarest_first {
+                let mut any = Vec::new();
+                for spelling in spellings {
+                    any.extend(self.docs_with(spelling, candidates.as_deref())?);
+                }
+                candidates = Some(in_order(any));
+            }
+        }
+
+        let mut reached = None;
+        for spellings in words {
+            let mut spans = Vec::new();
+            for spelling in spellings {
+                let docs = match &candidates {
+                    Some(docs) if spelling.len() == 1 => docs.clone(),
+                    _ => self.docs_with(spelling, candidates.as_deref())?,
+                };
+                spans.extend(self.spans(spelling, docs)?);
+            }
+            let joined = follow(reached, spans);
+            (candidates, reached) = (Some(docs_of(&joined)), Some(joined));
+        }
+        Ok(reached.unwrap_or_default())
+    }
+
+    /// The documents, among `within`, that have a term of every slot.
+    fn docs_with(
+        self,
+        spelling: &Spelling<&Term>,
+        within: Option<&[DocId]>,
+    ) -> io::Result<Vec<DocId>> {
+        let mut rarest_first = Vec::from_iter(spelling);
+        rarest_first.sort_by_key(|slot| frequency(slot));
+        let mut remaining: Option<Vec<DocId>> = None;
+        for slot in rarest_first {
+            let mut here = Vec::new();
+            for term in slot {
+                match remaining.as_deref().or(within) {
+                    None => each_block(self.0, &term.info, |docs| here.extend(docs))?,
+                    Some(docs) => {
+                        self.visit(term, IndexRecordOption::Basic, docs, |at| here.push(at.doc()))?
+                    }
+                }
+            }
+            remaining = Some(in_order(here));
+        }
+        Ok(remaining.unwrap_or_default())
+    }
+
+    fn spans(self, spelling: &Spelling<&Term>, mut docs: Vec<DocId>) -> io::Result<Vec<Span>> {
+        let (mut reached, mut positions) = (None, Vec::new());
+        for slot in spelling {
+            let mut spans = Vec::new();
+            for term in slot {
+                self.visit(term, IndexRecordOption::WithFreqsAndPositions, &docs, |at| {
+                    at.positions(&mut positions);
+                    let (doc, is_whole) = (at.doc(), term.role.is_whole());
+                    let span =
+                        |&start| Span { doc, start, end: start + term.role.span(), is_whole };
+                    spans.extend(positions.iter().map(span));
+                })?;
+            }
+            let joined = follow(reached, spans);
+            (docs, reached) = (docs_of(&joined), Some(joined));
+        }
+        Ok(reached.unwrap_or_default())
+    }
+
+    /// Stops a term's postings at each of `docs` that it has. Each side skips ahead to the other.
+    fn visit(
+        self,
+        term: &Term,
+        detail: IndexRecordOption,
+        mut docs: &[DocId],
+        mut stop: impl FnMut(&mut SegmentPostings),
+    ) -> io::Result<()> {
+        if docs.is_empty() {
+            return Ok(());
+        }
+        let mut postings = self.0.read_postings_from_terminfo(&term.info, detail)?;
+        while let [wanted, rest @ ..] = docs {
+            let doc =
+                if postings.doc() < *wanted { postings.seek(*wanted) } else { postings.doc() };
+            if doc == *wanted {
+                stop(&mut postings);
+            }
+            docs = from(doc, rest);
+        }
+        Ok(())
+    }
+}
+
+/// `docs` from `least` on, found in steps that double, since it is mostly near the start.
+fn from(least: DocId, docs: &[DocId]) -> &[DocId] {
+    let mut reach = 1;
+    while docs.get(reach - 1).is_some_and(|&doc| doc < least) {
+        reach *= 2;
+    }
+    let (start, end) = (reach / 2, docs.len().min(reach - 1));
+    &docs[start + docs[start..end].partition_point(|&doc| doc < least)..]
+}
+
+/// `items` is a few sorted runs, which the stable sort merges quickly.
+fn in_order<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items.dedup();
+    items
+}
+
+fn docs_of(spans: &[Span]) -> Vec<DocId> {
+    in_order(spans.iter().map(|span| span.doc).collect())
 }
 
 /// The `earlier` spans, each lengthened by a `next` one that starts where it ends.
 fn follow(earlier: Option<Vec<Span>>, mut next: Vec<Span>) -> Vec<Span> {
     let Some(mut earlier) = earlier else { return next };
-    // Each is a few sorted runs, which the stable sort merges quickly.
     earlier.sort_by_key(|span| (span.doc, span.end));
     next.sort_by_key(|span| (span.doc, span.start));
     let (mut joined, mut rest) = (Vec::new(), &next[..]);
@@ -106,149 +212,5 @@ fn follow(earlier: Option<Vec<Span>>, mut next: Vec<Span>) -> Vec<Span> {
             ..span
         }));
     }
-    joined.sort();
-    joined.dedup();
-    joined
-}
-
-struct Field<'a> {
-    reader: &'a InvertedIndexReader,
-    docs: usize,
-}
-
-impl Field<'_> {
-    /// The spellings of `word` whose every slot has a term here.
-    fn spellings(&self, word: &Word) -> io::Result<Vec<Spelling>> {
-        let mut spellings = vec![vec![self.terms(&word.whole, word.is_prefix)?]];
-        let mut own = Spelling::new();
-        for (nth, part) in word.parts.iter().enumerate() {
-            own.push(if word.is_prefix && nth + 1 == word.parts.len() {
-                let fits = |role| role == Role::LaterPart || nth == 0 && role == Role::FirstPart;
-                self.terms(part, true)?.into_iter().filter(|&(_, role)| fits(role)).collect()
-            } else {
-                self.part(part, nth == 0)?
-            });
-        }
-        spellings.push(own);
-
-        let mut tried = HashMap::default();
-        // A failed look-up is met again, and reported, when the piece is used.
-        let exists = |piece: &str, is_first| {
-            *tried
-                .entry((piece.to_owned(), is_first))
-                .or_insert_with(|| self.part(piece, is_first).map_or(true, |slot| !slot.is_empty()))
-        };
-        for split in word.guessed_splits(exists) {
-            spellings.push(
-                split
-                    .iter()
-                    .enumerate()
-                    .map(|(nth, piece)| self.part(piece, nth == 0))
-                    .collect::<io::Result<_>>()?,
-            );
-        }
-        spellings.retain(|spelling| {
-            !spelling.is_empty() && spelling.iter().all(|slot| !slot.is_empty())
-        });
-        Ok(spellings)
-    }
-
-    fn terms(&self, text: &str, is_prefix: bool) -> io::Result<Slot> {
-        let prefix = [text.as_bytes(), if is_prefix { &[] } else { &[END] }].concat();
-        let mut slot = Slot::new();
-        each_term(self.reader, &prefix, |term, info| {
-            slot.extend(term.last().map(|&role| (info.clone(), Role::from_byte(role))));
-            Ok(())
-        })?;
-        Ok(slot)
-    }
-
-    fn part(&self, text: &str, may_be_first: bool) -> io::Result<Slot> {
-        let mut slot = Slot::new();
-        for role in [Role::LaterPart].into_iter().chain(may_be_first.then_some(Role::FirstPart)) {
-            let term = [text.as_bytes(), &[END, role.byte()]].concat();
-            slot.extend(self.reader.terms().get(term)?.map(|info| (info, role)));
-        }
-        Ok(slot)
-    }
-
-    /// The documents, among `within`, that have a term of every slot.
-    fn docs_with(
-        &self,
-        spelling: &Spelling,
-        within: Option<&FixedBitSet>,
-    ) -> io::Result<FixedBitSet> {
-        let mut rarest_first: Vec<&Slot> = spelling.iter().collect();
-        rarest_first.sort_by_key(|slot| frequency(slot));
-        let mut docs = within.cloned();
-        for slot in rarest_first {
-            let mut here = FixedBitSet::with_capacity(self.docs);
-            let remaining = docs.as_ref().map(|docs| (docs, docs.count_ones(..)));
-            for (term, _) in slot {
-                match remaining {
-                    Some((_, 0)) => {}
-                    Some((docs, count)) if count * 32 < term.doc_freq as usize => {
-                        let postings = self
-                            .reader
-                            .read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
-                        visit(postings, docs, true, |postings| {
-                            here.insert(postings.doc() as usize)
-                        });
-                    }
-                    _ => each_doc(self.reader, term, |doc| here.insert(doc as usize))?,
-                }
-            }
-            docs.iter().for_each(|docs| here.intersect_with(docs));
-            docs = Some(here);
-        }
-        Ok(docs.unwrap_or_default())
-    }
-
-    fn spans(&self, spelling: &Spelling, docs: &FixedBitSet) -> io::Result<Vec<Span>> {
-        let count = docs.count_ones(..);
-        let (mut reached, mut positions) = (None, Vec::new());
-        for slot in spelling.iter().filter(|_| count > 0) {
-            let mut spans = Vec::new();
-            for (term, role) in slot {
-                let postings = self
-                    .reader
-                    .read_postings_from_terminfo(term, IndexRecordOption::WithFreqsAndPositions)?;
-                visit(postings, docs, count < term.doc_freq as usize, |postings| {
-                    postings.positions(&mut positions);
-                    let (doc, is_whole) = (postings.doc(), matches!(role, Role::Whole(_)));
-                    spans.extend(positions.iter().map(|&start| Span {
-                        doc,
-                        start,
-                        end: start + role.span(),
-                        is_whole,
-                    }));
-                });
-            }
-            reached = Some(follow(reached, spans));
-        }
-        Ok(reached.unwrap_or_default())
-    }
-}
-
-/// Stops `postings` at each of its documents that is in `docs`, by seeking if those are the fewer.
-fn visit<P: Postings>(
-    mut postings: P,
-    docs: &FixedBitSet,
-    seeks: bool,
-    mut stop: impl FnMut(&mut P),
-) {
-    if seeks {
-        for doc in docs.ones().map(|doc| doc as DocId) {
-            if postings.doc() == doc || postings.doc() < doc && postings.seek(doc) == doc {
-                stop(&mut postings);
-            }
-        }
-    } else {
-        while postings.doc() != TERMINATED {
-            if docs.contains(postings.doc() as usize) {
-                stop(&mut postings);
-            }
-            postings.advance();
-        }
-    }
+    in_order(joined)
 }

@@ -7,12 +7,8 @@
 
 use std::ops::Range;
 
-use tantivy::tokenizer::{self, TokenStream, Tokenizer};
-
 /// Put between lines that no phrase should span.
 pub const LINE_BREAK: char = '\0';
-/// Ends the text of a term. Its role follows.
-pub(super) const END: u8 = 0;
 
 /// Longer runs are data, such as base64, and are known by their start alone.
 const LONGEST_WORD: usize = 200;
@@ -41,6 +37,10 @@ impl Role {
             2 => Self::LaterPart,
             _ => Self::Whole(byte - 2),
         }
+    }
+
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Whole(_))
     }
 
     pub fn span(self) -> u32 {
@@ -295,52 +295,6 @@ impl Iterator for Tokens<'_> {
 
 pub(super) fn push_lower_case(text: &str, to: &mut String) {
     to.extend(text.chars().flat_map(char::to_lowercase));
-}
-
-#[derive(Clone, Default)]
-pub struct CodeTokenizer(tokenizer::Token);
-
-pub struct Stream<'a> {
-    tokens: Tokens<'a>,
-    current: &'a mut tokenizer::Token,
-}
-
-impl Tokenizer for CodeTokenizer {
-    type TokenStream<'a> = Stream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
-        Stream { tokens: Tokens::new(text), current: &mut self.0 }
-    }
-}
-
-impl TokenStream for Stream<'_> {
-    fn advance(&mut self) -> bool {
-        let Some(token) = self.tokens.next() else { return false };
-        self.current.position = token.position as usize;
-        let term = &mut self.current.text;
-        term.clear();
-        let written = &self.tokens.text[token.bytes];
-        // Most words are short, where a loop is quicker than a copy and a second pass.
-        for byte in written.bytes() {
-            if !byte.is_ascii() {
-                term.clear();
-                push_lower_case(written, term);
-                break;
-            }
-            term.push(char::from(byte.to_ascii_lowercase() & 0x7f));
-        }
-        term.push(END.into());
-        term.push(token.role.byte().into());
-        true
-    }
-
-    fn token(&self) -> &tokenizer::Token {
-        self.current
-    }
-
-    fn token_mut(&mut self) -> &mut tokenizer::Token {
-        self.current
-    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,29 @@
+//! Sets of documents, taken a machine word at a time.
+
+use fixedbitset::Block;
+
+/// Segments start at multiples of this, so that none shares a block of a set with another.
+pub const BLOCK_BITS: usize = Block::BITS as usize;
+
+/// Calls `visit` with the place of each set bit of the `nth` block.
+#[inline(always)]
+pub fn each_in_block(nth: usize, mut block: Block, mut visit: impl FnMut(usize)) {
+    while block != 0 {
+        visit(nth * BLOCK_BITS + block.trailing_zeros() as usize);
+        block &= block - 1;
+    }
+}
+
+#[inline(always)]
+pub fn each_in(blocks: &[Block], mut visit: impl FnMut(usize)) {
+    blocks.iter().enumerate().for_each(|(nth, &block)| each_in_block(nth, block, &mut visit));
+}
+
+/// The block whose members are the `values` above zero.
+pub fn positive(values: &[u8; BLOCK_BITS]) -> Block {
+    // The product gathers the lowest bit of each of eight bytes in the highest byte.
+    let gather =
+        |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let flags = values.map(|value| value.min(1));
+    flags.as_chunks().0.iter().rev().fold(0, |block, flags| block << 8 | gather(flags) as Block)
+}

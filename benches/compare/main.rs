@@ -1,10 +1,13 @@
 //! Benchmarks of the `listlens` binary, run as `cargo bench --bench compare -- COMMAND`.
 
 mod digests;
+mod growth;
+mod load;
 mod maildir;
 mod process;
 mod report;
 mod scale;
+mod server;
 #[path = "../../src/sample/templates.rs"]
 mod templates;
 mod tools;
@@ -36,8 +39,12 @@ enum Command {
     Traffic(traffic::Args),
     /// Time listlens, notmuch and mu on one folder of mail
     Tools(tools::Args),
+    /// Compare the rates at which a small and a large folder of mail are ingested
+    Growth(growth::Args),
     /// Build a large archive from seeded mail, and time its pages
     Scale(scale::Args),
+    /// Run wrk against an archive that `scale` built, while adding mail to it
+    Load(load::Args),
     /// Time the digests of many subscribers, on an archive that `scale` built
     Digests(digests::Args),
 }
@@ -46,6 +53,8 @@ fn main() -> Result<()> {
     match Args::parse().command {
         Some(Command::Traffic(args)) => traffic::run(&args),
         Some(Command::Tools(args)) => tools::run(&args),
+        Some(Command::Growth(args)) => growth::run(&args),
+        Some(Command::Load(args)) => load::run(&args),
         Some(Command::Scale(args)) => scale::run(&args),
         Some(Command::Digests(args)) => digests::run(&args),
         // A bare `cargo bench` should not start hours of work.

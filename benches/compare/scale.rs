@@ -1,18 +1,18 @@
 //! Builds an archive of any size from seeded traffic, then times its pages over HTTP.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader};
 use std::iter;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::process::{self, listlens};
+use crate::process::{self, Cost, listlens};
 use crate::report::{self, Target, megabytes, milliseconds};
+use crate::server::Server;
+use crate::templates::Mail;
 use crate::traffic::{self, FIRST_PR, Spec, World};
 
 #[derive(clap::Args)]
@@ -46,22 +46,28 @@ pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
         rows.push([name.to_owned(), count, p50, p95, max, slowest.unwrap_or_default()]);
     }
     report::table(["Pages", "Requests", "p50 ms", "p95 ms", "Max ms", "Slowest"], &rows);
-    if let Some(heap) = process::anonymous_memory(server.child.id()) {
+    if let Some(heap) = server.heap() {
         println!("\nThe server's heap is now {:.0} MB.", megabytes(heap));
     }
     report::targets(&targets);
     Ok(())
 }
 
-/// Pipes the traffic into a new archive, and returns the targets that this can be judged by.
-fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
+/// Pipes `mails` into an archive. Returns what that cost, and their size in bytes.
+pub fn pipe(mails: impl Iterator<Item = Mail>, dir: &Path) -> Result<(Cost, u64)> {
     let mut bytes = 0;
     let cost =
         process::measure(listlens(dir).args(["ingest", "-"]).stdin(Stdio::piped()), |child| {
             let pipe = child.stdin.take().context("no pipe to listlens ingest")?;
-            bytes = traffic::write_mbox(traffic, pipe)?;
+            bytes = traffic::write_mbox(mails, pipe)?;
             Ok(())
         })?;
+    Ok((cost, bytes))
+}
+
+/// Builds a new archive, and returns the targets that this can be judged by.
+fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
+    let (cost, bytes) = pipe(traffic.mails(), dir)?;
     let (seconds, disk) = (cost.time.as_secs_f64(), process::disk_use(dir)?);
     println!(
         "Ingested {} messages, {:.0} MB, in {seconds:.1} s, sharing the processor with the \
@@ -76,10 +82,11 @@ fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
 }
 
 /// The traffic numbers its pull requests without gaps, so the newest one bounds them all.
-fn newest_pr(dir: &Path) -> Result<u64> {
+pub fn newest_pr(dir: &Path) -> Result<u32> {
     let options = ["--records", "--sort", "newest", "--limit", "1", "--format", "json"];
     let record = process::output(listlens(dir).args(["search", "kind:pr"]).args(options))?;
-    serde_json::from_str::<Value>(&record)?["pr"].as_u64().context("the record has no number")
+    serde_json::from_value(serde_json::from_str::<Value>(&record)?["pr"].take())
+        .context("the record has no number")
 }
 
 /// Pages of one kind, as paths whose queries are not yet escaped.
@@ -90,7 +97,7 @@ struct Workload {
     p95_limit: f64,
 }
 
-fn workloads(traffic: &Spec, newest_pr: u64) -> [Workload; 4] {
+fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 4] {
     let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
     let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
@@ -107,9 +114,7 @@ fn workloads(traffic: &Spec, newest_pr: u64) -> [Workload; 4] {
         },
         Workload {
             name: "Change",
-            pages: distinct(500, rng, |rng| {
-                format!("/pr/{}", rng.u64(FIRST_PR.into()..=newest_pr))
-            }),
+            pages: distinct(500, rng, |rng| format!("/pr/{}", rng.u32(FIRST_PR..=newest_pr))),
             p95_limit: 20.0,
         },
         Workload {
@@ -149,50 +154,5 @@ fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
         15 => format!("is:reverted date:{}", traffic.day(rng).strftime("%Y-%m")),
         16 => format!("bot:premerge result:failed platform:windows date:{}", traffic.day(rng)),
         _ => format!("tag:{} ({word} OR {other}) -is:nfc", area.name),
-    }
-}
-
-/// `listlens serve` on a free loopback port, until dropped.
-struct Server {
-    child: Child,
-    url: String,
-    agent: ureq::Agent,
-}
-
-impl Server {
-    fn start(dir: &Path) -> Result<Self> {
-        let mut command = listlens(dir);
-        command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
-        // A proxy from the environment would be timed too.
-        let agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let mut server = Self { child: process::spawn(&mut command)?, url: String::new(), agent };
-        let stdout = server.child.stdout.as_mut().context("no pipe from listlens serve")?;
-        let port = BufReader::new(stdout).lines().map_while(Result::ok).find_map(|line| {
-            let (_, rest) = line.split_once("http://127.0.0.1:")?;
-            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok()
-        });
-        server.url = format!("http://127.0.0.1:{}", port.context("the server named no address")?);
-        server.time("/healthz")?;
-        Ok(server)
-    }
-
-    /// How long `page` takes to arrive in full.
-    fn time(&self, page: &str) -> Result<Duration> {
-        let request = match page.split_once("?q=") {
-            Some((path, query)) => self.agent.get(format!("{}{path}", self.url)).query("q", query),
-            None => self.agent.get(format!("{}{page}", self.url)),
-        };
-        let start = Instant::now();
-        let response = request.call().with_context(|| format!("GET {page}"))?;
-        io::copy(&mut response.into_body().into_reader(), &mut io::sink())?;
-        Ok(start.elapsed())
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // Either call fails only if the server is already gone.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

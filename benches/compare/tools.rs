@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// `folder` if it is a Maildir, or else a Maildir in `scratch` with the same mail.
-fn as_maildir(folder: &Path, scratch: &Path) -> Result<PathBuf> {
+pub fn as_maildir(folder: &Path, scratch: &Path) -> Result<PathBuf> {
     if folder.join("cur").is_dir() {
         return Ok(path::absolute(folder)?);
     }
@@ -62,7 +62,7 @@ fn as_maildir(folder: &Path, scratch: &Path) -> Result<PathBuf> {
 }
 
 /// Reads every message, so that no tool pays for a cold cache. Returns their count and bytes.
-fn warm(maildir: &Path) -> Result<(u64, u64)> {
+pub fn warm(maildir: &Path) -> Result<(u64, u64)> {
     let (mut messages, mut bytes) = (0, 0);
     for entry in WalkDir::new(maildir) {
         let entry = entry?;

@@ -26,7 +26,7 @@ pub const FIRST_PR: u32 = 100_000;
 /// The three lists together carry about 1,150 mails a day.
 const SECONDS_PER_MAIL: i64 = 75;
 /// 1 September 2026, around which traffic of every length ends.
-const END: Timestamp = Timestamp::constant(1_788_220_800, 0);
+pub const END: Timestamp = Timestamp::constant(1_788_220_800, 0);
 
 /// Everything that decides the traffic.
 #[derive(clap::Args)]
@@ -49,15 +49,15 @@ impl Spec {
         TimeZone::UTC.to_datetime(after(END, -rng.i64(1..=self.seconds()))).date()
     }
 
-    fn mails(&self) -> impl Iterator<Item = Mail> {
-        let traffic = Traffic {
-            storyteller: Storyteller::new(self.seed),
-            now: after(END, -self.seconds()),
-            pending: BTreeMap::new(),
-            written: 0,
-        };
+    pub fn mails(&self) -> impl Iterator<Item = Mail> {
+        let traffic = Traffic::new(self.seed, FIRST_PR, after(END, -self.seconds()));
         traffic.take(self.messages as usize)
     }
+}
+
+/// Endless new mail for an archive of traffic whose last pull request is `last_pr`.
+pub fn sequel(last_pr: u32) -> impl Iterator<Item = Mail> {
+    Traffic::new(last_pr.into(), last_pr + 1, END)
 }
 
 #[derive(clap::Args)]
@@ -78,15 +78,15 @@ pub fn run(Args { spec, maildir }: &Args) -> Result<()> {
             maildir.deliver(mbox.as_bytes())
         });
     }
-    match write_mbox(spec, io::stdout().lock()) {
+    match write_mbox(spec.mails(), io::stdout().lock()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
 }
 
-/// Writes the traffic as mboxrd, and returns its size in bytes.
-pub fn write_mbox(spec: &Spec, mut out: impl Write) -> io::Result<u64> {
-    let (mut mails, mut batch, mut bytes) = (spec.mails().peekable(), String::new(), 0);
+/// Writes `mails` as mboxrd, and returns their size in bytes.
+pub fn write_mbox(mails: impl Iterator<Item = Mail>, mut out: impl Write) -> io::Result<u64> {
+    let (mut mails, mut batch, mut bytes) = (mails.peekable(), String::new(), 0);
     while let Some(mail) = mails.next() {
         mail.append_to(&mut batch);
         if batch.len() >= 1 << 16 || mails.peek().is_none() {
@@ -107,6 +107,17 @@ struct Traffic {
     /// Mail that is written but not yet due, by time and then by order of writing.
     pending: BTreeMap<(Timestamp, u64), Mail>,
     written: u64,
+}
+
+impl Traffic {
+    fn new(seed: u64, first_pr: u32, now: Timestamp) -> Self {
+        Self {
+            storyteller: Storyteller::new(seed, first_pr),
+            now,
+            pending: BTreeMap::new(),
+            written: 0,
+        }
+    }
 }
 
 impl Iterator for Traffic {

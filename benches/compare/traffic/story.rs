@@ -23,8 +23,8 @@ pub struct Storyteller {
 }
 
 impl Storyteller {
-    pub fn new(seed: u64) -> Self {
-        Self { world: World::new(), rng: Rng::with_seed(seed), next_pr: FIRST_PR }
+    pub fn new(seed: u64, next_pr: u32) -> Self {
+        Self { world: World::new(), rng: Rng::with_seed(seed), next_pr }
     }
 
     /// The mail of one change that begins at `now`, in no particular order.

@@ -1,0 +1,122 @@
+//! Runs wrk against the site while mail is ingested, and checks answers meanwhile.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::thread;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
+
+use crate::process::{self, listlens};
+use crate::report::{self, Target};
+use crate::server::Server;
+use crate::{scale, traffic};
+
+/// Asked of the records that are older than all new mail, so their answers must not change.
+const SETTLED: [&str; 4] =
+    ["", "overflow", "kind:inline path:llvm", "result:failed -platform:linux"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An archive that `scale` built. It keeps the mail that is added
+    #[arg(long)]
+    dir: PathBuf,
+    /// What wrk asks for
+    #[arg(long, default_value = "/?q=path:llvm/lib+overflow")]
+    page: String,
+    #[arg(long, default_value_t = 60)]
+    seconds: u32,
+}
+
+pub fn run(Args { dir, page, seconds }: &Args) -> Result<()> {
+    let (server, last_pr) = (Server::start(dir)?, scale::newest_pr(dir)?);
+    let mut checker = Checker::new(&server)?;
+    let before = checker.records;
+    let mut wrk = Command::new("wrk");
+    wrk.args(["--threads=1", "--connections=64", "--timeout=30s", "--latency"]);
+    wrk.arg(format!("--duration={seconds}s")).arg(server.url.clone() + page);
+
+    let report = thread::scope(|scope| {
+        let wrk = scope.spawn(|| process::output(&mut wrk).context("install wrk"));
+        thread::scope(|scope| {
+            let mails = || traffic::sequel(last_pr).take_while(|_| !wrk.is_finished());
+            let ingest = scope.spawn(move || scale::pipe(mails(), dir));
+            while !ingest.is_finished() {
+                checker.check()?;
+            }
+            ingest.join().map_err(|_| anyhow!("the generator panicked"))?
+        })?;
+        wrk.join().map_err(|_| anyhow!("the wait for wrk panicked"))?
+    })?;
+    checker.check()?;
+    let indexed = process::output(listlens(dir).args(["count", "--records"]))?;
+    checker.judge(indexed.trim().parse() == Ok(checker.records));
+
+    print!("{report}");
+    println!(
+        "{} records were added, and {} answers checked.",
+        checker.records - before,
+        checker.answers
+    );
+    // wrk prints these lines only if it has something to count.
+    let faults = |label: &str| -> f64 {
+        let counts = report.lines().filter_map(|line| line.trim().strip_prefix(label));
+        counts
+            .flat_map(|counts| counts.split([' ', ',']))
+            .flat_map(str::parse::<f64>)
+            .fold(0.0, |a, b| a + b)
+    };
+    report::targets(&[
+        Target::AtMost(0.0).judge("Wrong answers", checker.wrong.into()),
+        Target::AtMost(0.0).judge("Error statuses", faults("Non-2xx or 3xx responses:")),
+        Target::AtMost(0.0).judge("Dropped connections", faults("Socket errors:")),
+    ]);
+    Ok(())
+}
+
+struct Checker<'a> {
+    server: &'a Server,
+    /// Each page, and what it said before the load began.
+    settled: Vec<(String, Value)>,
+    /// The latest count of all records, which may only grow.
+    records: u64,
+    answers: u32,
+    wrong: u32,
+}
+
+impl<'a> Checker<'a> {
+    fn new(server: &'a Server) -> Result<Self> {
+        let ask = |query| {
+            let page = format!("{RECORDS}{query} date:<{}", traffic::END.strftime("%F"));
+            answer(server, &page).map(|answer| (page, answer))
+        };
+        let settled = SETTLED.into_iter().map(ask).collect::<Result<_>>()?;
+        Ok(Self { server, settled, records: records(server)?, answers: 0, wrong: 0 })
+    }
+
+    fn check(&mut self) -> Result<()> {
+        for nth in 0..self.settled.len() {
+            let (page, expected) = &self.settled[nth];
+            self.judge(answer(self.server, page)? == *expected);
+        }
+        let earlier = std::mem::replace(&mut self.records, records(self.server)?);
+        self.judge(earlier <= self.records);
+        Ok(())
+    }
+
+    fn judge(&mut self, is_right: bool) {
+        self.answers += 1;
+        self.wrong += u32::from(!is_right);
+    }
+}
+
+const RECORDS: &str = "/api/v1/search?records=1&q=";
+
+/// The total, the results and the facet counts.
+fn answer(server: &Server, page: &str) -> Result<Value> {
+    Ok(serde_json::from_str(&server.get(page)?)?)
+}
+
+fn records(server: &Server) -> Result<u64> {
+    answer(server, RECORDS)?["total"].as_u64().context("the answer has no total")
+}

@@ -8,7 +8,7 @@ mod process;
 mod report;
 mod scale;
 mod server;
-#[path = "../../src/sample/templates.rs"]
+#[path = "../../src/sample/templates/mod.rs"]
 mod templates;
 mod tools;
 mod traffic;

@@ -148,9 +148,8 @@ async fn show(app: &Arc<App>, name: String, given: HashMap<String, String>) -> R
             return mail::mbox(view, &change.records, &change.id.short());
         }
         // A commit's address goes on working after a review has absorbed it.
-        let is_absorbed = Reference::parse(&name)
-            .is_some_and(|named| matches!(named, Reference::Commit(_)))
-            != matches!(change.id, ChangeId::Commit { .. });
+        let is_absorbed = matches!(Reference::parse(&name), Some(Reference::Commit(_)))
+            && !matches!(change.id, ChangeId::Commit { .. });
         if is_absorbed || name.starts_with("thread-") && name != change.id.to_string() {
             return Ok(Redirect::temporary(&change.id.route()).into_response());
         }

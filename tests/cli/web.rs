@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::mail::{self, Pr, diff, push, sha};
-use crate::support::{Archive, Server, cases};
+use crate::support::{Archive, Server, case, cases};
 
 fn json(server: &Server, path: &str) -> Value {
     serde_json::from_str(&server.get(path).body).unwrap()
@@ -61,6 +61,15 @@ fn no_link_is_dead_and_no_page_has_an_address() {
         );
     }
     assert!(!server.get("/api/v1/change?ref=900101").body.contains("a@example.org"));
+}
+
+#[test]
+fn a_revision_with_a_short_number_has_a_page() {
+    let archive = Archive::of(&[case("commit-svn").replace("900201", "90")]);
+    let server = archive.serve();
+    for url in ["/r90", "/commit/r90", "/change/r90"] {
+        assert_eq!(server.get(url).status, 200, "{url}");
+    }
 }
 
 #[test]

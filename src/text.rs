@@ -130,6 +130,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn addresses_go_and_code_stays() {
+        assert_eq!(masked("A <ada@example.org>, B <bo at example.org>"), "A <ada@…>, B <bo@…>");
+        let code = "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org";
+        assert_eq!(masked(code), code);
+    }
+
+    #[test]
     fn lines_keep_their_offsets() {
         let lines: Vec<_> = lines_at("a\n\nbc\n").collect();
         assert_eq!(lines, [(0, "a"), (2, ""), (3, "bc")]);

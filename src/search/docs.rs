@@ -27,3 +27,18 @@ pub fn positive(values: &[u8; BLOCK_BITS]) -> Block {
     let flags = values.map(|value| value.min(1));
     flags.as_chunks().0.iter().rev().fold(0, |block, flags| block << 8 | gather(flags) as Block)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn a_block_has_the_positive_values(values: [u8; BLOCK_BITS], mask: Block) {
+            let values = std::array::from_fn(|bit| values[bit] * u8::from(mask >> bit & 1 == 1));
+            let mut members = Vec::new();
+            each_in(&[positive(&values)], |member| members.push(member));
+            assert_eq!(members, Vec::from_iter((0..BLOCK_BITS).filter(|&bit| values[bit] > 0)));
+        }
+    }
+}

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::snippet::Snippet;
 use super::words::Pattern;
-use super::{Facet, Grouping, Query, Sort};
+use super::{Facet, FacetValue, Grouping, Query, Sort};
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Trait};
 use crate::mail::split;
@@ -274,11 +274,15 @@ proptest! {
     fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings()) {
         let view = WORLD.archive.view().unwrap();
         let find = |text: &str| view.index.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
-        let facets = find(&expression.text()).facets(&Vec::from_iter(Facet::iter()), "llvm", 3).unwrap();
+        let wanted = Vec::from_iter(Facet::iter());
+        // The values come from elsewhere, so that one that is left out is noticed too.
+        let common = find("").facets(&wanted, "llvm", 3).unwrap();
+        let facets = find(&expression.text()).facets(&wanted, "llvm", usize::MAX).unwrap();
         for facet in Facet::iter() {
-            for found in facets.of(facet) {
-                let narrowed = format!("{} {}", expression.text(), facet.term(&found.value));
-                prop_assert_eq!(find(&narrowed).count(), found.count, "{}", narrowed);
+            for FacetValue { value, .. } in facets.of(facet).iter().take(3).chain(common.of(facet)) {
+                let count = facets.of(facet).iter().find(|found| found.value == *value).map_or(0, |found| found.count);
+                let narrowed = format!("{} {}", expression.text(), facet.term(value));
+                prop_assert_eq!(find(&narrowed).count(), count, "{}", narrowed);
             }
         }
     }

@@ -51,16 +51,3 @@ pub(super) fn spread(mut spread: Spread) -> Spread {
     }
     spread
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn addresses_go_and_code_stays() {
-        assert_eq!(
-            super::masked("A <ada@example.org>, B <bo at example.org>"),
-            "A <ada@…>, B <bo@…>"
-        );
-        let code = "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org";
-        assert_eq!(super::masked(code), code);
-    }
-}

@@ -26,3 +26,21 @@ impl MergePolicy for Tiers {
         groups.map(|ids| MergeCandidate(ids.to_vec())).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_full_tier_is_merged() {
+        let index = tantivy::Index::create_in_ram(super::super::schema::FIELDS.schema.clone());
+        let merged = |sizes: &[&[u32]]| -> Vec<usize> {
+            let meta =
+                |docs| index.new_segment_meta(tantivy::index::SegmentId::generate_random(), docs);
+            let segments: Vec<_> = sizes.concat().into_iter().map(meta).collect();
+            Tiers.compute_merge_candidates(&segments).iter().map(|merge| merge.0.len()).collect()
+        };
+        assert_eq!(merged(&[&[2; 7], &[500; 7], &[9_000; 23], &[200_000; 50]]), [0; 0]);
+        assert_eq!(merged(&[&[2; 9], &[9_000; 24]]), [8, 24]);
+    }
+}

@@ -22,9 +22,12 @@ pub struct Args {
     /// The archive. If it is not empty, it is taken to hold this traffic already
     #[arg(long)]
     dir: PathBuf,
+    /// Also print the time of every page, to find what to profile
+    #[arg(long)]
+    each: bool,
 }
 
-pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
+pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
     let mut targets = Vec::new();
     if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         println!("Reusing {}, {:.0} MB", dir.display(), megabytes(process::disk_use(dir)?));
@@ -37,6 +40,9 @@ pub fn run(Args { traffic, dir }: &Args) -> Result<()> {
     let mut rows = Vec::new();
     for Workload { name, pages, p95_limit } in workloads {
         let mut times = pages.iter().map(|page| server.time(page)).collect::<Result<Vec<_>>>()?;
+        for (time, page) in iter::zip(&times, &pages).filter(|_| *each) {
+            println!("{:.1}\t{page}", milliseconds(*time));
+        }
         let slowest = iter::zip(&times, &pages).max().map(|(_, page)| format!("`{page}`"));
         let [p50, p95, max] =
             [50, 95, 100].map(|p| milliseconds(report::percentile(&mut times, p)));
@@ -84,7 +90,9 @@ fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
 /// The traffic numbers its pull requests without gaps, so the newest one bounds them all.
 pub fn newest_pr(dir: &Path) -> Result<u32> {
     let options = ["--records", "--sort", "newest", "--limit", "1", "--format", "json"];
-    let record = process::output(listlens(dir).args(["search", "kind:pr"]).args(options))?;
+    let record = process::output(
+        listlens(dir).args(["search", "kind:pr"]).args(options).stderr(Stdio::null()),
+    )?;
     serde_json::from_value(serde_json::from_str::<Value>(&record)?["pr"].take())
         .context("the record has no number")
 }

@@ -20,6 +20,8 @@ impl Server {
     pub fn start(dir: &Path) -> Result<Self> {
         let mut command = listlens(dir);
         command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
+        // It logs every request.
+        command.stderr(Stdio::null());
         // A proxy from the environment would be timed too.
         let agent = ureq::Agent::config_builder().proxy(None).build().into();
         let mut server = Self { child: process::spawn(&mut command)?, url: String::new(), agent };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
-use strum::FromRepr;
+use strum::EnumCount;
 
 use super::people;
 use crate::change::Change;
@@ -11,11 +11,11 @@ use crate::mail::Person;
 use crate::record::{Body, Record, title};
 
 /// The first byte of a term. Those from `Change` on belong to change documents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount)]
 #[repr(u8)]
 pub enum Attribute {
     /// Every diff has it, with no value, and no other.
-    Diff = b'A',
+    Diff,
     /// Every record has it, with no value.
     Record,
     /// The record has no paths of its own.
@@ -38,7 +38,7 @@ pub enum Attribute {
     Test,
 
     /// Every change has it, with no value.
-    Change = b'a',
+    Change,
     ChangeDirectory,
     Is,
     Status,
@@ -69,6 +69,8 @@ impl Attribute {
             Self::File | Self::Directory | Self::ChangeDirectory => {
                 value.rsplit('/').next().unwrap_or(value).to_lowercase()
             }
+            // These are only ever listed.
+            Self::Alias => value.to_owned(),
             _ => value.to_lowercase(),
         }
     }

@@ -227,13 +227,12 @@ impl Evaluator<'_> {
             }
             Filter::Value(attribute, pattern) => self.set_of(
                 *attribute,
-                snapshot.with_term(&attribute.starting(""), |value| pattern.matches(value))?,
+                snapshot.with_value(*attribute, |value| pattern.matches(value))?,
             ),
             Filter::Person(role, typed) => self.person(*role, typed)?,
-            Filter::Path(pattern) => self.own_or_inherited(
-                self.with_path(pattern)?,
-                &snapshot.exactly(Attribute::Pathless, "")?,
-            ),
+            Filter::Path(pattern) => {
+                self.own_or_inherited(self.with_path(pattern)?, snapshot.pathless_records()?)
+            }
             Filter::Commit(commit) => {
                 let id = commit.to_string();
                 let prefix = if commit.sha().is_some() {

@@ -1,6 +1,7 @@
 //! Helps someone who is typing a value, or whose value found nothing.
 
 use anyhow::Result;
+use foldhash::HashMap;
 use strum::IntoEnumIterator;
 
 use super::attribute::Attribute;
@@ -85,10 +86,12 @@ impl Snapshot {
         let Some(attribute) = attribute.or((qualifier == "by").then_some(Attribute::By)) else {
             return Ok(Vec::new());
         };
-        let mut values = self.values(attribute, "")?;
+        let values = self.values(attribute)?.into_iter();
+        let mut values: HashMap<String, u32> =
+            values.map(|(value, count)| (value.to_owned(), count)).collect();
         if let Some(path) = sought.filter(|_| attribute == Attribute::Directory) {
             let name = path.rsplit('/').next().unwrap_or(path);
-            let files = self.values(Attribute::File, crate::text::head(name, 3))?;
+            let files = self.files(crate::text::head(name, 3))?;
             let basenames =
                 files.keys().filter_map(|file| Some((file.rsplit('/').next()?.to_owned(), 0)));
             values.extend(basenames.collect::<Vec<_>>().into_iter().chain(files));

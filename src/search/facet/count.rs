@@ -10,9 +10,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Facet;
-use super::table::{Value, Values};
-use crate::search::attribute::Attribute;
-use crate::search::{Grouping, Matches};
+use super::table::Column;
+use crate::search::docs::each_in_block;
+use crate::search::{Grouping, Matches, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, utoipa::ToSchema)]
 pub struct FacetValue {
@@ -46,19 +46,11 @@ impl Matches<'_> {
     pub fn facets(&self, wanted: &[Facet], directory: &str, most: usize) -> Result<Facets> {
         let all = self.shares(&self.records)?;
         let of_facet = |&facet: &Facet| {
-            let values = Values::of(self.snapshot, facet)?;
-            let counts = if facet == Facet::Directory {
-                // A record with no paths of its own has those of its change.
-                let heirs = &self.records & &self.snapshot.exactly(Attribute::Pathless, "")?;
-                let is_inside = |value: &Value<'_>| {
-                    let parent = value.text().rsplit_once('/').map_or("", |(parent, _)| parent);
-                    parent.eq_ignore_ascii_case(directory)
-                };
-                self.count_each(values.iter().filter(is_inside), &self.shares(&heirs)?)
-            } else {
-                self.count_each(values.iter(), &all)
+            let counts = match facet {
+                Facet::Directory => self.count_directories(directory)?,
+                _ => self.count_facet(facet, &all)?,
             };
-            Ok((facet, self.arrange(facet, counts, most)?))
+            Ok((facet, arrange(facet, counts, most)))
         };
         let values = wanted.par_iter().with_max_len(1).map(of_facet).collect::<Result<_>>()?;
         let results = if self.grouping == Grouping::Records { &self.records } else { &all.changes };
@@ -68,67 +60,125 @@ impl Matches<'_> {
     fn shares(&self, records: &FixedBitSet) -> Result<Shares> {
         let change_docs = self.snapshot.change_docs()?;
         let mut counts = vec![0; change_docs.len()];
-        self.snapshot.each_number(records, |_, number| counts[number] += 1);
         let mut changes = FixedBitSet::with_capacity(self.snapshot.docs);
-        let matched = change_docs.iter().zip(&counts).filter(|&(_, &count)| count > 0);
-        matched.for_each(|(&address, _)| changes.insert(address as usize));
+        self.snapshot.each_number(records, |_, number| {
+            counts[number] += 1;
+            changes.insert(change_docs[number] as usize);
+        });
         Ok(Shares { changes, records: counts })
     }
 
-    /// How many results have each value. What a change has, the records in `shares` have.
-    fn count_each<'a>(
-        &self,
-        values: impl Iterator<Item = Value<'a>>,
-        shares: &Shares,
-    ) -> Vec<(&'a str, usize)> {
-        // For each result, the last value that it was counted for.
-        let by_change = self.grouping == Grouping::Changes;
-        let mut last =
-            vec![0_u32; if by_change { shares.records.len() } else { self.snapshot.docs }];
-        let count = |(value, nth): (Value<'a>, u32)| {
-            let mut count = 0;
-            let mut is_new =
-                |result: usize| u32::from(std::mem::replace(&mut last[result], nth) != nth);
-            for holders in value.holders() {
-                let docs = if holders.are_changes { &shares.changes } else { &self.records };
-                if by_change {
-                    holders.each_among(docs, |_, number| count += is_new(number));
-                } else if holders.are_changes {
-                    holders.each_among(docs, |at, number| {
-                        count += is_new(at) * shares.records[number]
-                    });
-                } else {
-                    holders.each_among(docs, |at, _| count += is_new(at));
-                }
+    fn count_facet(&self, facet: Facet, shares: &Shares) -> Result<Vec<(&str, u32)>> {
+        let (snapshot, column) = (self.snapshot, Column::Of(facet));
+        let values = &snapshot.catalogue(column)?.values;
+        let mut tally = Tally::new(values.len());
+        match (facet.attribute().is_of_change(), self.grouping) {
+            (true, Grouping::Changes) => tally.add_docs(snapshot, column, &shares.changes)?,
+            (true, Grouping::Records) => tally.add_shares(snapshot, column, shares)?,
+            (false, Grouping::Records) => tally.add_docs(snapshot, column, &self.records)?,
+            (false, Grouping::Changes) => {
+                tally.add_changes(snapshot, column, &self.records, |_| true)?
             }
-            (count > 0).then(|| (value.text(), count as usize))
-        };
-        values.zip(1..).filter_map(count).collect()
+        }
+        Ok(values.iter().map(String::as_str).zip(tally.0).collect())
     }
 
-    fn arrange<'a>(
-        &'a self,
-        facet: Facet,
-        mut counts: Vec<(&'a str, usize)>,
-        most: usize,
-    ) -> Result<Vec<FacetValue>> {
-        if facet == Facet::Author {
-            // A change has one author, so the counts of a person's handles add up.
-            let (people, mut joined) = (self.snapshot.people()?, HashMap::default());
-            for (handle, count) in counts {
-                *joined.entry(people.canonical(handle)).or_default() += count;
-            }
-            counts = joined.into_iter().collect();
+    fn count_directories(&self, parent: &str) -> Result<Vec<(&str, u32)>> {
+        let snapshot = self.snapshot;
+        let column =
+            if parent.is_empty() { Column::Of(Facet::Directory) } else { Column::Subdirectories };
+        let values = &snapshot.catalogue(column)?.values;
+        let is_child = |value: &String| {
+            value.rsplit_once('/').map_or("", |(above, _)| above).eq_ignore_ascii_case(parent)
+        };
+        let are_children: Vec<bool> = values.iter().map(is_child).collect();
+        // A record with no paths of its own has those of its change.
+        let heirs = self.shares(&(&self.records & snapshot.pathless_records()?))?;
+        let mut tally = Tally::new(values.len());
+        if self.grouping == Grouping::Records {
+            tally.add_docs(snapshot, column, &self.records)?;
+            tally.add_shares(snapshot, column, &heirs)?;
+        } else {
+            let child = |value: usize| are_children[value];
+            tally.add_changes(snapshot, column, &(&self.records | &heirs.changes), child)?;
         }
-        if !matches!(facet, Facet::Month | Facet::Day) {
-            let order = |&(value, count): &(&'a str, usize)| (Reverse(count), value);
-            if counts.len() > most {
-                counts.select_nth_unstable_by_key(most, order);
-                counts.truncate(most);
-            }
-            counts.sort_unstable_by_key(order);
-        }
-        let owned = |(value, count): (&str, usize)| FacetValue { value: value.to_owned(), count };
-        Ok(counts.into_iter().map(owned).collect())
+        let counts = values.iter().map(String::as_str).zip(tally.0).zip(are_children);
+        Ok(counts.filter_map(|(count, is_child)| is_child.then_some(count)).collect())
     }
+}
+
+/// A count for each value of a column.
+struct Tally(Vec<u32>);
+
+impl Tally {
+    fn new(values: usize) -> Self {
+        Self(vec![0; values])
+    }
+
+    /// Each of `docs` counts once.
+    fn add_docs(&mut self, snapshot: &Snapshot, column: Column, docs: &FixedBitSet) -> Result<()> {
+        snapshot.each_value_among(column, docs, |value, _, docs| self.0[value] += docs.count_ones())
+    }
+
+    /// Each change counts as often as it has records.
+    fn add_shares(&mut self, snapshot: &Snapshot, column: Column, shares: &Shares) -> Result<()> {
+        snapshot.each_value_among(column, &shares.changes, |value, changes, docs| {
+            each_in_block(0, docs, |doc| self.0[value] += shares.records[changes[doc] as usize]);
+        })
+    }
+
+    /// Each change that `docs` belong to counts once, for the values that are wanted.
+    fn add_changes(
+        &mut self,
+        snapshot: &Snapshot,
+        column: Column,
+        docs: &FixedBitSet,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        // Where values are few, a bit remembers each that a change was counted for. The other
+        // pairs of a value and a change are listed, and their repeats dropped.
+        let mut counted = vec![0_u16; snapshot.progress.change_numbers as usize];
+        let mut pairs = Vec::<u64>::new();
+        snapshot.each_value_among(column, docs, |value, changes, docs| {
+            if docs == 0 || !is_wanted(value) {
+                return;
+            }
+            if let Some(bit) = 1_u16.checked_shl(value as u32) {
+                let mut count = 0;
+                each_in_block(0, docs, |doc| {
+                    let counted = &mut counted[changes[doc] as usize];
+                    count += u32::from(*counted & bit == 0);
+                    *counted |= bit;
+                });
+                self.0[value] += count;
+            } else {
+                each_in_block(0, docs, |doc| {
+                    let pair = u64::from(changes[doc]) << 32 | value as u64;
+                    if pairs.last() != Some(&pair) {
+                        pairs.push(pair);
+                    }
+                });
+            }
+        })?;
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs.into_iter().for_each(|pair| self.0[pair as u32 as usize] += 1);
+        Ok(())
+    }
+}
+
+fn arrange(facet: Facet, mut counts: Vec<(&str, u32)>, most: usize) -> Vec<FacetValue> {
+    counts.retain(|&(_, count)| count > 0);
+    if matches!(facet, Facet::Month | Facet::Day) {
+        counts.sort_unstable();
+    } else {
+        if counts.len() > most {
+            counts.select_nth_unstable_by_key(most, |&(value, count)| (Reverse(count), value));
+            counts.truncate(most);
+        }
+        counts.sort_unstable_by_key(|&(value, count)| (Reverse(count), value));
+    }
+    let owned =
+        |(value, count): (&str, u32)| FacetValue { value: value.to_owned(), count: count as usize };
+    counts.into_iter().map(owned).collect()
 }

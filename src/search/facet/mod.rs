@@ -6,7 +6,7 @@ mod table;
 use strum::{EnumCount, EnumIter, IntoStaticStr};
 
 pub use self::count::{FacetValue, Facets};
-pub use self::table::{Catalogue, PerFacet, Table};
+pub use self::table::{Catalogue, PerColumn, Table};
 use super::attribute::Attribute;
 use super::query;
 

@@ -1,176 +1,182 @@
-//! The documents of each facet value, unpacked once and kept.
+//! From documents to their facet values, unpacked once and kept.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 use fixedbitset::{Block, FixedBitSet};
+use foldhash::HashMap;
 use strum::EnumCount;
 
 use super::Facet;
 use crate::search::attribute::Attribute;
-use crate::search::docs;
-use crate::search::index::{Segment, Snapshot, each_doc, each_term, get_or_try};
+use crate::search::docs::BLOCK_BITS;
+use crate::search::index::{Segment, Snapshot, each_doc, get_or_try};
 
-/// Something for each facet, made when it is first needed.
-pub struct PerFacet<T>([OnceLock<T>; Facet::COUNT]);
+/// The values that share a table.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Column {
+    Of(Facet),
+    /// Most searches count only the few directories at the top, so these are kept apart.
+    Subdirectories,
+}
 
-impl<T> Default for PerFacet<T> {
+/// Something for each column, made when it is first needed.
+pub struct PerColumn<T>([OnceLock<T>; Facet::COUNT + 1]);
+
+impl<T> Default for PerColumn<T> {
     fn default() -> Self {
         Self(Default::default())
     }
 }
 
-impl<T> PerFacet<T> {
-    fn get(&self, facet: Facet, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-        get_or_try(&self.0[facet as usize], make)
+impl<T> PerColumn<T> {
+    fn get(&self, column: Column, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        let slot = if let Column::Of(facet) = column { facet as usize } else { Facet::COUNT };
+        get_or_try(&self.0[slot], make)
     }
 }
 
-/// One facet in one segment. It outlives snapshots, and so has deleted documents too.
+/// Numbers values. Spellings that differ only in case share a number, and the least is shown.
 #[derive(Default)]
-pub struct Table {
-    /// In the order of their keys.
-    terms: Vec<Term>,
-    /// The blocks of each term's set of documents that are not empty, and their places in that set.
-    blocks: Vec<Block>,
-    places: Vec<u32>,
+struct Numbering {
+    numbers: HashMap<String, u32>,
+    values: Vec<String>,
+    key: String,
 }
 
-struct Term {
-    /// The value in lower case.
-    key: Box<str>,
-    value: Box<str>,
-    is_of_change: bool,
-    blocks: Range<u32>,
+impl Numbering {
+    fn number(&mut self, value: &str) -> u32 {
+        value.clone_into(&mut self.key);
+        if value.is_ascii() {
+            self.key.make_ascii_lowercase()
+        } else {
+            self.key = value.to_lowercase()
+        }
+        if let Some(&number) = self.numbers.get(&self.key) {
+            let shown = &mut self.values[number as usize];
+            if value < shown.as_str() {
+                value.clone_into(shown);
+            }
+            return number;
+        }
+        self.numbers.insert(self.key.clone(), self.values.len() as u32);
+        self.values.push(value.to_owned());
+        self.values.len() as u32 - 1
+    }
+}
+
+/// One column in one segment. It outlives snapshots, and so has deleted documents too.
+pub struct Table {
+    values: Vec<String>,
+    /// Where the entries of each block of documents start.
+    starts: Vec<u32>,
+    entries: Vec<Entry>,
+}
+
+/// Those documents of one block that have a value.
+#[derive(Clone, Copy)]
+struct Entry {
+    block: u32,
+    value: u32,
+    docs: Block,
 }
 
 impl Table {
-    fn build(segment: &Segment, facet: Facet) -> Result<Self> {
-        let (field, mut table) = (segment.terms()?, Self::default());
-        let inherited = (facet == Facet::Directory).then_some(Attribute::ChangeDirectory);
-        for attribute in [facet.attribute()].into_iter().chain(inherited) {
-            each_term(&field, attribute.starting("").as_bytes(), |term, info| {
-                let Self { terms, blocks, places } = &mut table;
-                let start = blocks.len();
-                each_doc(&field, info, |doc| {
-                    let (place, bit) = (doc / Block::BITS, 1 << (doc % Block::BITS));
-                    match blocks[start..].last_mut().filter(|_| places.last() == Some(&place)) {
-                        Some(block) => *block |= bit,
-                        None => {
-                            blocks.push(bit);
-                            places.push(place);
-                        }
+    fn build(segment: &Segment, column: Column) -> Result<Self> {
+        let attributes: &[Attribute] = match column {
+            Column::Of(Facet::Directory) | Column::Subdirectories => {
+                &[Attribute::Directory, Attribute::ChangeDirectory]
+            }
+            Column::Of(facet) => &[facet.attribute()],
+        };
+        let belongs = |value: &str| match column {
+            Column::Of(facet) => facet != Facet::Directory || !value.contains('/'),
+            Column::Subdirectories => value.contains('/'),
+        };
+        let (field, mut numbering) = (segment.terms()?, Numbering::default());
+        let mut entries = Vec::<Entry>::new();
+        for &attribute in attributes {
+            for (text, term) in segment.values(attribute)?.iter().filter(|(text, _)| belongs(text))
+            {
+                let value = numbering.number(text);
+                each_doc(&field, term, |doc| {
+                    let entry =
+                        Entry { block: doc / Block::BITS, value, docs: 1 << (doc % Block::BITS) };
+                    if !entries.last_mut().is_some_and(|last| last.absorbs(entry)) {
+                        entries.push(entry);
                     }
                 })?;
-                let value = Attribute::value(term);
-                terms.push(Term {
-                    key: value.to_lowercase().into(),
-                    value: value.into(),
-                    is_of_change: attribute.is_of_change(),
-                    blocks: start as u32..blocks.len() as u32,
-                });
-                Ok(())
-            })?;
-        }
-        table.terms.sort_by(|a, b| a.key.cmp(&b.key));
-        table.blocks.shrink_to_fit();
-        table.places.shrink_to_fit();
-        Ok(table)
-    }
-}
-
-/// One facet in one snapshot: each value's terms, as the places of a segment and of a term in it.
-pub struct Catalogue {
-    terms: Vec<(u32, u32)>,
-    /// Where each value's terms lie in `terms`. The first has the spelling that is shown.
-    values: Vec<Range<u32>>,
-}
-
-/// All the values of one facet. Spellings that differ only in case are one value.
-pub(super) struct Values<'a> {
-    segments: &'a [Segment],
-    tables: Vec<&'a Table>,
-    catalogue: &'a Catalogue,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Value<'a> {
-    of: &'a Values<'a>,
-    terms: &'a [(u32, u32)],
-}
-
-/// Those documents of one segment that have a value, all of them records or all changes.
-pub(super) struct Holders<'a> {
-    pub segment: &'a Segment,
-    pub are_changes: bool,
-    blocks: &'a [Block],
-    places: &'a [u32],
-}
-
-impl<'a> Values<'a> {
-    pub fn of(snapshot: &'a Snapshot, facet: Facet) -> Result<Self> {
-        let table =
-            |segment: &'a Segment| segment.facets().get(facet, || Table::build(segment, facet));
-        let tables = snapshot.segments.iter().map(table).collect::<Result<Vec<_>>>()?;
-        let catalogue = snapshot.catalogues.get(facet, || Ok(Catalogue::new(&tables)))?;
-        Ok(Self { segments: &snapshot.segments, tables, catalogue })
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Value<'_>> {
-        let terms =
-            |range: &Range<u32>| &self.catalogue.terms[range.start as usize..range.end as usize];
-        self.catalogue.values.iter().map(move |range| Value { of: self, terms: terms(range) })
-    }
-}
-
-impl Catalogue {
-    fn new(tables: &[&Table]) -> Self {
-        let mut all: Vec<(&Term, (u32, u32))> = Vec::new();
-        for (table, segment) in tables.iter().zip(0..) {
-            all.extend(table.terms.iter().zip(0..).map(|(term, nth)| (term, (segment, nth))));
-        }
-        all.sort_by_key(|(term, _)| &term.key);
-        let (mut values, mut start) = (Vec::new(), 0);
-        for same in all.chunk_by_mut(|(a, _), (b, _)| a.key == b.key) {
-            same.sort_by_key(|(term, _)| &term.value);
-            values.push(start..start + same.len() as u32);
-            start += same.len() as u32;
-        }
-        Self { terms: all.into_iter().map(|(_, place)| place).collect(), values }
-    }
-}
-
-impl<'a> Value<'a> {
-    pub fn text(self) -> &'a str {
-        let (segment, nth) = self.terms[0];
-        &self.of.tables[segment as usize].terms[nth as usize].value
-    }
-
-    pub fn holders(self) -> impl Iterator<Item = Holders<'a>> {
-        self.terms.iter().map(|&(segment, nth)| {
-            let table = self.of.tables[segment as usize];
-            let term = &table.terms[nth as usize];
-            let range = term.blocks.start as usize..term.blocks.end as usize;
-            Holders {
-                segment: &self.of.segments[segment as usize],
-                are_changes: term.is_of_change,
-                blocks: &table.blocks[range.clone()],
-                places: &table.places[range],
             }
+        }
+        entries.sort_unstable_by_key(|entry| u64::from(entry.block) << 32 | u64::from(entry.value));
+        entries.dedup_by(|entry, kept| kept.absorbs(*entry));
+        entries.shrink_to_fit();
+        let start = |block| entries.partition_point(|entry| (entry.block as usize) < block) as u32;
+        let starts = (0..=segment.len().div_ceil(BLOCK_BITS)).map(start).collect();
+        Ok(Self { values: numbering.values, starts, entries })
+    }
+}
+
+impl Entry {
+    fn absorbs(&mut self, other: Self) -> bool {
+        let is_alike = (self.block, self.value) == (other.block, other.value);
+        if is_alike {
+            self.docs |= other.docs;
+        }
+        is_alike
+    }
+}
+
+/// One column in one snapshot.
+pub struct Catalogue {
+    pub(super) values: Vec<String>,
+    /// For each segment, where its table's values stand in `values`.
+    numbers: Vec<Vec<u32>>,
+}
+
+impl Snapshot {
+    pub(super) fn catalogue(&self, column: Column) -> Result<&Catalogue> {
+        self.catalogues.get(column, || {
+            let (mut numbering, mut numbers) = (Numbering::default(), Vec::<Vec<u32>>::new());
+            for segment in &self.segments {
+                let values = &table(segment, column)?.values;
+                numbers.push(values.iter().map(|value| numbering.number(value)).collect());
+            }
+            if column == Column::Of(Facet::Author) {
+                // A change has one author, so the counts of a person's handles add up.
+                let (people, handles) = (self.people()?, std::mem::take(&mut numbering).values);
+                let person = |handle: &String| numbering.number(people.canonical(handle));
+                let persons: Vec<u32> = handles.iter().map(person).collect();
+                numbers.iter_mut().flatten().for_each(|number| *number = persons[*number as usize]);
+            }
+            Ok(Catalogue { values: numbering.values, numbers })
         })
     }
+
+    /// Calls `visit` with a value's number in the catalogue, and with some of `docs` that have it:
+    /// the change numbers of their block, and their bits in it.
+    #[inline(always)]
+    pub(super) fn each_value_among(
+        &self,
+        column: Column,
+        docs: &FixedBitSet,
+        mut visit: impl FnMut(usize, &[u32], Block),
+    ) -> Result<()> {
+        for (segment, numbers) in self.segments.iter().zip(&self.catalogue(column)?.numbers) {
+            let (table, changes) = (table(segment, column)?, segment.numbers());
+            let blocks = segment.share_of(docs).iter().zip(changes.chunks(BLOCK_BITS));
+            for ((&wanted, changes), bounds) in blocks.zip(table.starts.windows(2)) {
+                if wanted != 0 {
+                    for entry in &table.entries[bounds[0] as usize..bounds[1] as usize] {
+                        visit(numbers[entry.value as usize] as usize, changes, entry.docs & wanted);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
-impl Holders<'_> {
-    /// Calls `visit` with the address and change number of each that is in `docs`.
-    #[inline(always)]
-    pub fn each_among(&self, docs: &FixedBitSet, mut visit: impl FnMut(usize, usize)) {
-        let (wanted, numbers) = (self.segment.share_of(docs), self.segment.numbers());
-        for (&place, block) in self.places.iter().zip(self.blocks) {
-            docs::each_in_block(place as usize, block & wanted[place as usize], |doc| {
-                visit(self.segment.base + doc, numbers[doc] as usize)
-            });
-        }
-    }
+fn table(segment: &Segment, column: Column) -> Result<&Table> {
+    segment.facets().get(column, || Table::build(segment, column))
 }

@@ -1,5 +1,6 @@
 //! The tantivy index: all that is derived from the store, under one atomic commit.
 
+mod attributes;
 mod document;
 mod folder;
 mod merging;

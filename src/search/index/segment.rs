@@ -1,16 +1,21 @@
 //! One segment of a snapshot, with its columns unpacked into arrays as they are needed.
 
+use std::io;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
+use strum::EnumCount;
 use tantivy::columnar::{Column, ColumnValues};
+use tantivy::postings::TermInfo;
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument};
 
 use super::schema::FIELDS;
+use super::{each_doc, each_term, get_or_try};
+use crate::search::attribute::Attribute;
 use crate::search::docs::BLOCK_BITS;
-use crate::search::facet::{PerFacet, Table};
+use crate::search::facet::{PerColumn, Table};
 
 pub struct Segment {
     /// The address of its first document.
@@ -30,7 +35,8 @@ struct Content {
     numbers: OnceLock<Vec<u32>>,
     dates: OnceLock<Vec<u64>>,
     carried: OnceLock<(Vec<u32>, Vec<DocId>)>,
-    facets: PerFacet<Table>,
+    values: [OnceLock<Vec<(Box<str>, TermInfo)>>; Attribute::COUNT],
+    facets: PerColumn<Table>,
 }
 
 impl Segment {
@@ -59,7 +65,8 @@ impl Segment {
                     numbers: OnceLock::new(),
                     dates: OnceLock::new(),
                     carried: OnceLock::new(),
-                    facets: PerFacet::default(),
+                    values: std::array::from_fn(|_| OnceLock::new()),
+                    facets: PerColumn::default(),
                 })
             }
         };
@@ -82,6 +89,41 @@ impl Segment {
 
     pub fn terms(&self) -> Result<Arc<InvertedIndexReader>> {
         Ok(self.reader.inverted_index(FIELDS.terms)?)
+    }
+
+    /// The values of an attribute with their terms, which are kept, since listing them is slow.
+    pub fn values(&self, attribute: Attribute) -> Result<&[(Box<str>, TermInfo)]> {
+        let list = || {
+            let mut values = Vec::new();
+            each_term(&*self.terms()?, attribute.starting("").as_bytes(), |term, info| {
+                values.push((Attribute::value(term).into(), info.clone()));
+                Ok(())
+            })?;
+            values.shrink_to_fit();
+            Ok(values)
+        };
+        Ok(get_or_try(&self.content.values[attribute as usize], list)?)
+    }
+
+    /// Adds the live documents that have `term` to a set of addresses.
+    pub fn mark(
+        &self,
+        field: &InvertedIndexReader,
+        term: &TermInfo,
+        docs: &mut FixedBitSet,
+    ) -> io::Result<()> {
+        each_doc(field, term, |doc| {
+            self.address(doc).into_iter().for_each(|address| docs.insert(address))
+        })
+    }
+
+    /// Whether a live document has `term`.
+    pub fn has(&self, field: &InvertedIndexReader, term: &TermInfo) -> io::Result<bool> {
+        let mut is_live = term.doc_freq > self.reader.num_deleted_docs();
+        if !is_live {
+            each_doc(field, term, |doc| is_live |= self.address(doc).is_some())?;
+        }
+        Ok(is_live)
     }
 
     pub fn words(&self) -> Result<Arc<InvertedIndexReader>> {
@@ -138,7 +180,7 @@ impl Segment {
         (diffs, carriers)
     }
 
-    pub fn facets(&self) -> &PerFacet<Table> {
+    pub fn facets(&self) -> &PerColumn<Table> {
         &self.content.facets
     }
 }

@@ -13,12 +13,13 @@ use rayon::prelude::*;
 use tantivy::schema::{Field, Value};
 use tantivy::{DocId, Index};
 
+use super::attributes::Sets;
 use super::schema::FIELDS;
-use super::{LAYOUT, Progress, Segment, each_doc, each_term, get_or_try};
+use super::{LAYOUT, Progress, Segment, each_doc, get_or_try};
 use crate::change::{Change, Key};
-use crate::search::attribute::Attribute;
+
 use crate::search::docs::{self, BLOCK_BITS};
-use crate::search::facet::{Catalogue, PerFacet};
+use crate::search::facet::{Catalogue, PerColumn};
 use crate::search::people::People;
 
 /// Follows an index from commit to commit.
@@ -32,13 +33,11 @@ pub struct Reader {
 pub struct Snapshot {
     pub progress: Progress,
     pub(in crate::search) segments: Vec<Segment>,
-    pub(in crate::search) catalogues: PerFacet<Catalogue>,
+    pub(in crate::search) catalogues: PerColumn<Catalogue>,
     pub(in crate::search) docs: usize,
-    records: OnceLock<FixedBitSet>,
-    changes: OnceLock<FixedBitSet>,
-    diffs: OnceLock<FixedBitSet>,
+    pub(super) sets: Sets,
     change_docs: OnceLock<Vec<u32>>,
-    people: OnceLock<People>,
+    pub(super) people: OnceLock<People>,
 }
 
 /// In `change_docs`, for the number of a change that another absorbed.
@@ -98,11 +97,9 @@ impl Snapshot {
         Ok(Self {
             progress,
             segments,
-            catalogues: PerFacet::default(),
+            catalogues: PerColumn::default(),
             docs,
-            records: OnceLock::new(),
-            changes: OnceLock::new(),
-            diffs: OnceLock::new(),
+            sets: Sets::default(),
             change_docs: OnceLock::new(),
             people: OnceLock::new(),
         })
@@ -197,30 +194,6 @@ impl Snapshot {
         Ok(self.all_changes()?.ones().collect())
     }
 
-    pub fn lists(&self) -> Result<std::collections::BTreeSet<String>> {
-        Ok(self.values(Attribute::List, "")?.into_keys().collect())
-    }
-
-    pub(in crate::search) fn all_records(&self) -> Result<&FixedBitSet> {
-        get_or_try(&self.records, || self.exactly(Attribute::Record, ""))
-    }
-
-    pub(in crate::search) fn all_changes(&self) -> Result<&FixedBitSet> {
-        get_or_try(&self.changes, || self.exactly(Attribute::Change, ""))
-    }
-
-    pub(in crate::search) fn all_diffs(&self) -> Result<&FixedBitSet> {
-        get_or_try(&self.diffs, || self.exactly(Attribute::Diff, ""))
-    }
-
-    pub(in crate::search) fn people(&self) -> Result<&People> {
-        get_or_try(&self.people, || {
-            let mut people = People::default();
-            self.values(Attribute::Alias, "")?.keys().for_each(|alias| people.learn(alias));
-            Ok(people)
-        })
-    }
-
     /// Calls `visit` with the address and dense number of each of `docs`.
     pub(in crate::search) fn each_number(
         &self,
@@ -240,57 +213,5 @@ impl Snapshot {
     ) -> impl Iterator<Item = (&'a Segment, &'a [usize])> {
         let shares = self.segments.iter().map(|segment| (segment, segment.share_of(docs)));
         shares.filter(|(_, blocks)| blocks.iter().any(|&block| block != 0))
-    }
-
-    pub(in crate::search) fn exactly(
-        &self,
-        attribute: Attribute,
-        value: &str,
-    ) -> Result<FixedBitSet> {
-        self.with_term(&attribute.exact(value), |_| true)
-    }
-
-    /// The live documents with an attribute term that starts with `prefix` and whose value is wanted.
-    pub(in crate::search) fn with_term(
-        &self,
-        prefix: &str,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<FixedBitSet> {
-        let mut docs = FixedBitSet::with_capacity(self.docs);
-        for segment in &self.segments {
-            let field = segment.terms()?;
-            each_term(&field, prefix.as_bytes(), |term, info| {
-                if is_wanted(Attribute::value(term)) {
-                    each_doc(&field, info, |doc| {
-                        segment.address(doc).into_iter().for_each(|address| docs.insert(address))
-                    })?;
-                }
-                Ok(())
-            })?;
-        }
-        Ok(docs)
-    }
-
-    /// The values of an attribute whose key starts with `start`, each with about how often it occurs.
-    pub(in crate::search) fn values(
-        &self,
-        attribute: Attribute,
-        start: &str,
-    ) -> Result<HashMap<String, u32>> {
-        let mut values = HashMap::<String, u32>::default();
-        for segment in &self.segments {
-            let field = segment.terms()?;
-            each_term(&field, attribute.starting(start).as_bytes(), |term, info| {
-                let mut is_live = info.doc_freq > segment.reader.num_deleted_docs();
-                if !is_live {
-                    each_doc(&field, info, |doc| is_live |= segment.address(doc).is_some())?;
-                }
-                if is_live {
-                    *values.entry(Attribute::value(term).to_owned()).or_default() += info.doc_freq;
-                }
-                Ok(())
-            })?;
-        }
-        Ok(values)
     }
 }

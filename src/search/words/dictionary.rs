@@ -27,9 +27,17 @@ pub(super) fn spellings(word: &Word, field: &InvertedIndexReader) -> io::Result<
     whole.extend(terms(field, Shelf::Parts, &word.whole, word.is_prefix)?);
 
     let mut own = Spelling::new();
+    // Whatever goes on from a lead in this way, the look-up of wholes has found without positions.
+    let leads_are_found = word.is_prefix && word.parts.concat() == word.whole;
     for (nth, part) in word.parts.iter().enumerate() {
         let is_prefix = word.is_prefix && nth + 1 == word.parts.len();
-        own.push(fitting(&terms(field, Shelf::Parts, part, is_prefix)?, nth == 0).collect());
+        let mut slot =
+            Vec::from_iter(fitting(&terms(field, Shelf::Parts, part, is_prefix)?, nth == 0));
+        slot.retain(|term| !(leads_are_found && term.role == Role::Lead));
+        own.push(slot);
+        if !is_complete(&own) {
+            break;
+        }
     }
 
     let mut pieces = Pieces { field, tried: HashMap::default(), failure: None };

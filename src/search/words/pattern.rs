@@ -65,7 +65,7 @@ impl Pattern {
             let mut lower = String::new();
             push_lower_case(&text[token.bytes], &mut lower);
             match (token.role, words.last_mut()) {
-                (Role::FirstPart | Role::LaterPart, Some((_, word))) => word.parts.push(lower),
+                (role, Some((_, word))) if !role.is_whole() => word.parts.push(lower),
                 // A file's or operator's name stands for the words that it is made of.
                 _ => {
                     words.retain(|(position, _)| *position < token.position);
@@ -172,7 +172,7 @@ impl Haystack<'_> {
         let mut end = None;
         for (nth, part) in (0..).zip(parts) {
             let fits = |token: &&Token| {
-                token.role == Role::LaterPart || nth == 0 && token.role == Role::FirstPart
+                token.role == Role::LaterPart || nth == 0 && !token.role.is_whole()
             };
             let is_last = nth as usize + 1 == parts.len();
             let token = self

@@ -16,6 +16,9 @@ const MOST_PARTS: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
+    /// The first part of an identifier without underscores, whose whole is its parts run together.
+    Lead,
+    /// Any other first part.
     FirstPart,
     LaterPart,
     /// A word of its own, that takes up this many positions.
@@ -25,6 +28,7 @@ pub(super) enum Role {
 impl Role {
     pub fn byte(self) -> u8 {
         match self {
+            Self::Lead => 0,
             Self::FirstPart => 1,
             Self::LaterPart => 2,
             Self::Whole(span) => 2 + span,
@@ -33,7 +37,8 @@ impl Role {
 
     pub fn from_byte(byte: u8) -> Self {
         match byte {
-            0 | 1 => Self::FirstPart,
+            0 => Self::Lead,
+            1 => Self::FirstPart,
             2 => Self::LaterPart,
             _ => Self::Whole(byte - 2),
         }
@@ -221,8 +226,11 @@ impl<'a> Tokens<'a> {
             }
             (previous, at) = (class, at + length);
         }
-        if matches!(&self.pending[..], [only] if only.bytes == word) {
-            self.pending.clear();
+        let covered: usize = self.pending.iter().map(|part| part.bytes.len()).sum();
+        match &mut self.pending[..] {
+            _ if covered < word.len() => {}
+            [_] | [] => self.pending.clear(),
+            [first, ..] => first.role = Role::Lead,
         }
     }
 

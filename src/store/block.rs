@@ -4,6 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use jiff::Timestamp;
+use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
 use crate::limits;
@@ -11,7 +12,7 @@ use crate::mail::{CopyHash, RawMail};
 
 const LEVEL: i32 = 1;
 /// Larger blocks pack better, but showing one mail unpacks its whole block.
-const TARGET_BYTES: usize = 256 * 1024;
+const TARGET_BYTES: usize = 128 * 1024;
 
 pub struct Block {
     pub(super) packed: Vec<u8>,
@@ -61,23 +62,42 @@ impl Block {
 }
 
 fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
+    let mut compressor = Compressor::new(LEVEL)?;
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
     let mut packed = compressor.compress(bytes)?;
     packed.shrink_to_fit();
     Ok(packed)
 }
 
-pub(super) fn unpack(packed: &[u8]) -> io::Result<Vec<u8>> {
-    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
-    let size = size
-        .filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64)
-        .ok_or(io::ErrorKind::InvalidData)?;
-    zstd::bulk::decompress(packed, size as usize)
+/// Holds the last block that it unpacked. Its memory is used again, since a short-lived process
+/// spends more on getting fresh pages than on filling them.
+#[derive(Default)]
+pub(super) struct Unpacker {
+    decompressor: Decompressor<'static>,
+    bytes: Vec<u8>,
+}
+
+impl Unpacker {
+    pub fn unpack(&mut self, packed: &[u8]) -> io::Result<()> {
+        let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+        let size = size
+            .filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64)
+            .ok_or(io::ErrorKind::InvalidData)?;
+        let room = (size as usize).max(4 * TARGET_BYTES);
+        self.bytes.clear();
+        self.bytes.shrink_to(room);
+        self.bytes.reserve_exact(room);
+        self.decompressor.decompress_to_buffer(packed, &mut self.bytes).map(drop)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 pub(super) fn blank(packed: &[u8], range: Range<usize>) -> io::Result<Vec<u8>> {
-    let mut bytes = unpack(packed)?;
-    bytes.get_mut(range).ok_or(io::ErrorKind::InvalidData)?.fill(0);
-    compress(&bytes)
+    let mut unpacker = Unpacker::default();
+    unpacker.unpack(packed)?;
+    unpacker.bytes.get_mut(range).ok_or(io::ErrorKind::InvalidData)?.fill(0);
+    compress(&unpacker.bytes)
 }

@@ -24,7 +24,7 @@ impl Store {
 
     /// Removes the copies of a message, and keeps only its id. [`Self::scrub`] must follow.
     pub fn forget(&mut self, message: MessageId, arrivals: &[u64]) -> Result<()> {
-        self.unpacked.clear();
+        self.unpacked = None;
         self.db.pragma_update(None, "secure_delete", true)?;
         let transaction = self.db.unchecked_transaction()?;
         let remember = "INSERT OR IGNORE INTO forgotten (message) VALUES (?)";

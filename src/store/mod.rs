@@ -8,27 +8,25 @@ mod bookmark;
 mod forget;
 mod schema;
 
-use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
 pub use self::block::Block;
+use self::block::Unpacker;
 pub use self::bookmark::{Bookmark, Version};
 pub use self::schema::{FORMAT, copy_database, open_database};
 use crate::mail::{CopyHash, RawMail};
 
 pub const FILE: &str = "mail.sqlite";
 
-/// How many unpacked blocks a connection keeps.
-const CACHED_BLOCKS: usize = 16;
-
 pub struct Store {
     db: Connection,
-    unpacked: VecDeque<(i64, Arc<Vec<u8>>)>,
+    unpacker: Unpacker,
+    /// The block that the unpacker holds.
+    unpacked: Option<i64>,
 }
 
 /// Where a copy lies, and what is known of it beside its bytes.
@@ -43,11 +41,15 @@ struct Entry {
 impl Store {
     /// Creates the store or brings its format up to date.
     pub fn open_for_writing(folder: &Path) -> Result<Self> {
-        Ok(Self { db: schema::open_for_writing(&folder.join(FILE))?, unpacked: VecDeque::new() })
+        schema::open_for_writing(&folder.join(FILE)).map(Self::new)
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { db: schema::open_for_reading(&folder.join(FILE))?, unpacked: VecDeque::new() })
+        schema::open_for_reading(&folder.join(FILE)).map(Self::new)
+    }
+
+    fn new(db: Connection) -> Self {
+        Self { db, unpacker: Unpacker::default(), unpacked: None }
     }
 
     /// The arrival number of the latest copy, or 0.
@@ -149,18 +151,15 @@ impl Store {
         Ok(entry.optional()?)
     }
 
-    fn unpack(&mut self, block: i64) -> Result<Arc<Vec<u8>>> {
-        if let Some((_, bytes)) = self.unpacked.iter().find(|(id, _)| *id == block) {
-            return Ok(Arc::clone(bytes));
+    fn unpack(&mut self, block: i64) -> Result<&[u8]> {
+        if self.unpacked.take() != Some(block) {
+            let mut query = self.db.prepare_cached("SELECT zstd FROM blocks WHERE id = ?")?;
+            query
+                .query_row([block], |row| Ok(self.unpacker.unpack(row.get_ref(0)?.as_blob()?)))?
+                .with_context(|| format!("the store is damaged: block {block} does not unpack"))?;
         }
-        let mut query = self.db.prepare_cached("SELECT zstd FROM blocks WHERE id = ?")?;
-        let packed: Vec<u8> = query.query_row([block], |row| row.get(0))?;
-        let bytes = block::unpack(&packed)
-            .with_context(|| format!("the store is damaged: block {block} does not unpack"))?;
-        let bytes = Arc::new(bytes);
-        self.unpacked.truncate(CACHED_BLOCKS - 1);
-        self.unpacked.push_front((block, Arc::clone(&bytes)));
-        Ok(bytes)
+        self.unpacked = Some(block);
+        Ok(self.unpacker.bytes())
     }
 
     /// The hash that a copy had when it was stored.

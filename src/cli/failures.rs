@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::query_args::QueryArgs;
+use super::query_args::{LimitArgs, QueryArgs};
 use super::terminal::{BAD, BOLD, DIM, Line, NAME, PLAIN, Terminal};
 use super::{Context, Outcome, ReportFormat, note};
 use crate::change::failure::Spread;
@@ -27,12 +27,8 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     query: QueryArgs,
-    /// The most failures to show
-    #[arg(long, short = 'n', value_name = "N", default_value = "50")]
-    limit: std::num::NonZeroUsize,
-    /// Show every failure
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    #[command(flatten)]
+    limit: LimitArgs,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
@@ -45,8 +41,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let archive = context.archive()?;
     let view = archive.view()?;
-    let (spreads, total) =
-        view.failures(&query, if args.all { usize::MAX } else { args.limit.get() }, GATHERED)?;
+    let (spreads, total) = view.failures(&query, args.limit.most(), GATHERED)?;
     if args.format == ReportFormat::Json {
         spreads.iter().try_for_each(|spread| {
             writeln!(io::stdout(), "{}", json::line(&json::FailureSpread::new(spread)))

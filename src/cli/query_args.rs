@@ -1,4 +1,6 @@
-//! A query on the command line.
+//! A query on the command line, and how many of its results are wanted.
+
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -16,6 +18,22 @@ pub struct QueryArgs {
     /// Show how the query is read, and do not run it
     #[arg(long)]
     pub explain: bool,
+}
+
+#[derive(clap::Args)]
+pub struct LimitArgs {
+    /// The most results to show
+    #[arg(long, short = 'n', value_name = "N", default_value = "50")]
+    limit: NonZeroUsize,
+    /// Show every result
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl LimitArgs {
+    pub fn most(&self) -> usize {
+        if self.all { usize::MAX } else { self.limit.get() }
+    }
 }
 
 impl QueryArgs {

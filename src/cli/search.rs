@@ -7,7 +7,7 @@ use std::slice;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::query_args::{self, QueryArgs};
+use super::query_args::{self, LimitArgs, QueryArgs};
 use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use super::{Context, MailFormat, Outcome, note};
 use crate::archive::View;
@@ -41,12 +41,8 @@ pub struct Args {
     /// List single records, not changes
     #[arg(long)]
     records: bool,
-    /// The most results to show
-    #[arg(long, short = 'n', value_name = "N", default_value = "50")]
-    limit: std::num::NonZeroUsize,
-    /// Show every result
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    #[command(flatten)]
+    limit: LimitArgs,
     /// The order [default: relevance if the query has words, else newest]
     #[arg(long)]
     sort: Option<Sort>,
@@ -70,7 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     let grouping = query_args::grouping(args.records);
     let matches = view.index.find(&query, grouping)?;
-    let page = matches.page(sort, None, if args.all { usize::MAX } else { args.limit.get() })?;
+    let page = matches.page(sort, None, args.limit.most())?;
     if page.len() == 0 {
         note(format_args!("No matches. {}", view.coverage()?));
         view.index.hints(&query)?.iter().for_each(note);

@@ -1,0 +1,142 @@
+//! A change as JSON.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{FailureSpread, Record, Snippet, date, label, present, revision, sha};
+use crate::change;
+use crate::change::failure::Spread;
+use crate::record::{self, Body, CommitId};
+use crate::search::snippet;
+
+/// A pull request, revision, direct commit or thread.
+#[derive(Serialize, ToSchema)]
+pub struct Change {
+    id: String,
+    repo: Option<String>,
+    pr: Option<u32>,
+    title: String,
+    author: Option<String>,
+    /// open, closed, landed, reverted or relanded.
+    status: Option<&'static str>,
+    /// The date of its latest record.
+    date: Option<String>,
+    url: Option<String>,
+    paths: Vec<String>,
+    commits: Vec<Commit>,
+    /// The release branches that hold it.
+    releases: Option<Vec<String>>,
+    reviewers: Option<Vec<String>>,
+    links: Vec<Link>,
+    /// Only where one change is shown.
+    failures: Option<Vec<FailureSpread>>,
+    records: Option<Vec<Record>>,
+    snippet: Option<Snippet>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Commit {
+    sha: Option<String>,
+    revision: Option<String>,
+    branches: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Link {
+    relation: &'static str,
+    /// Absent if the archive lacks the other change.
+    change: Option<String>,
+    pr: Option<u32>,
+    differential: Option<String>,
+    sha: Option<String>,
+    revision: Option<String>,
+    title: Option<String>,
+    branches: Option<Vec<String>>,
+    evidence: String,
+}
+
+impl Change {
+    pub fn with_snippet(self, snippet: Option<snippet::Snippet>) -> Self {
+        Self { snippet: snippet.map(Into::into), ..self }
+    }
+
+    pub fn without_addresses(self) -> Self {
+        Self {
+            records: self
+                .records
+                .map(|records| records.into_iter().map(Record::without_address).collect()),
+            ..self
+        }
+    }
+
+    pub fn new(change: &change::Change) -> Self {
+        let commit = |id: Option<&CommitId>, branches| Commit {
+            sha: sha(id),
+            revision: revision(id),
+            branches,
+        };
+        let mut commits: Vec<Commit> = change
+            .commits()
+            .map(|record| commit(record.commit.as_ref(), record.branches.clone()))
+            .collect();
+        if commits.is_empty() {
+            commits.extend(
+                change.landings().iter().map(|(id, ..)| commit(Some(id), vec!["main".to_owned()])),
+            );
+        }
+        Self {
+            id: change.id.to_string(),
+            repo: change.repo().map(str::to_owned),
+            pr: change.id.pr(),
+            title: change.title.clone(),
+            author: label(&change.author),
+            status: change.status.map(change::Status::name),
+            date: date(change.last_date()),
+            url: change.id.upstream_url(),
+            paths: change.paths.clone(),
+            commits,
+            releases: present(
+                &change.releases().into_iter().map(str::to_owned).collect::<Vec<_>>(),
+            ),
+            reviewers: present(&change.reviewer_labels()),
+            links: change.links.iter().map(Link::new).collect(),
+            failures: None,
+            records: None,
+            snippet: None,
+        }
+    }
+
+    /// With its records, whose text `body` reads, and the evidence on its failures.
+    pub fn whole(
+        change: &change::Change,
+        spreads: impl IntoIterator<Item = Spread>,
+        body: impl Fn(&record::Record) -> anyhow::Result<Body>,
+    ) -> anyhow::Result<Self> {
+        let records =
+            change.records.iter().map(|record| Ok(Record::new(record, &body(record)?, &change.id)));
+        let mut failures: Vec<FailureSpread> =
+            spreads.into_iter().map(|spread| FailureSpread::new(&spread)).collect();
+        failures.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(Self {
+            records: Some(records.collect::<anyhow::Result<_>>()?),
+            failures: Some(failures).filter(|failures| !failures.is_empty()),
+            ..Self::new(change)
+        })
+    }
+}
+
+impl Link {
+    fn new(link: &change::Link) -> Self {
+        Self {
+            relation: link.relation.name(),
+            change: link.change.as_ref().map(ToString::to_string),
+            pr: link.pr,
+            differential: link.differential.map(|number| format!("D{number}")),
+            sha: sha(link.commit.as_ref()),
+            revision: revision(link.commit.as_ref()),
+            title: link.title.clone(),
+            branches: present(&link.branches),
+            evidence: link.evidence.clone(),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The public JSON. Keys may be added, but never renamed or removed.
+
+mod bot;
+mod change;
+mod record;
+mod spread;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use self::change::Change;
+pub use self::record::Record;
+pub use self::spread::FailureSpread;
+use crate::mail;
+use crate::record::CommitId;
+use crate::search::snippet;
+
+/// One line of JSON, without the keys that have no value.
+pub fn line(value: &impl Serialize) -> String {
+    fn prune(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::Object(object) => {
+                object.retain(|_, value| !value.is_null());
+                object.values_mut().for_each(prune);
+            }
+            serde_json::Value::Array(items) => items.iter_mut().for_each(prune),
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(value).unwrap_or_default();
+    prune(&mut value);
+    value.to_string()
+}
+
+fn present<T: Clone>(items: &[T]) -> Option<Vec<T>> {
+    (!items.is_empty()).then(|| items.to_vec())
+}
+
+fn written(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+fn sha(commit: Option<&CommitId>) -> Option<String> {
+    Some(commit?.sha()?.as_str().to_owned())
+}
+
+fn revision(commit: Option<&CommitId>) -> Option<String> {
+    commit.filter(|commit| commit.sha().is_none()).map(ToString::to_string)
+}
+
+fn date(date: Option<jiff::Timestamp>) -> Option<String> {
+    date.map(|date| date.to_string())
+}
+
+fn label(person: &mail::Person) -> Option<String> {
+    written(person.label())
+}
+
+#[derive(Serialize, ToSchema)]
+struct Snippet {
+    by: String,
+    place: &'static str,
+    file: Option<String>,
+    text: String,
+}
+
+impl From<snippet::Snippet> for Snippet {
+    fn from(snippet: snippet::Snippet) -> Self {
+        Self { by: snippet.by, place: snippet.place, file: snippet.file, text: snippet.line.text }
+    }
+}

@@ -1,0 +1,167 @@
+//! A record as JSON.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::bot::Bot;
+use super::{Snippet, date, label, present, revision, sha, written};
+use crate::change;
+use crate::record::{self, Body, Kind, quote};
+use crate::search::snippet;
+
+/// One event, read from a message.
+#[derive(Serialize, ToSchema)]
+pub struct Record {
+    id: String,
+    /// commit, pr, update, review, inline, comment, bot, action, ref, run or message.
+    kind: &'static str,
+    change: String,
+    lists: Vec<String>,
+    date: Option<String>,
+    /// The login of whoever caused it, or else their name.
+    actor: Option<String>,
+    actor_name: Option<String>,
+    /// Not given by the site.
+    actor_address: Option<String>,
+    title: String,
+    text: Option<String>,
+    /// Where `text` has quotes: the rest of it.
+    new_text: Option<String>,
+    quoted: Option<String>,
+    repo: Option<String>,
+    pr: Option<u32>,
+    /// A Phabricator revision, as `D123`.
+    differential: Option<String>,
+    sha: Option<String>,
+    /// A Subversion revision, as `r123`.
+    revision: Option<String>,
+    branches: Vec<String>,
+    projects: Option<Vec<String>>,
+    paths: Vec<Path>,
+    hunk: Option<String>,
+    line: Option<u32>,
+    /// Such as approved, changes_requested or closed.
+    actions: Option<Vec<String>>,
+    /// Who wrote the change, where a summary or Phabricator says so.
+    author: Option<String>,
+    credited: Option<Vec<String>>,
+    reviewers: Option<Vec<String>>,
+    /// Pull request numbers, top first.
+    stack: Option<Vec<u32>>,
+    patches: Option<Vec<Patch>>,
+    attachments: Option<Vec<String>>,
+    generated: bool,
+    bot: Option<Bot>,
+    run: Option<record::Run>,
+    messages: Vec<Message>,
+    snippet: Option<Snippet>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Path {
+    /// added, modified, removed or renamed.
+    status: &'static str,
+    path: String,
+    guessed: bool,
+    from: Option<String>,
+    added: Option<u32>,
+    removed: Option<u32>,
+}
+
+/// One commit of a pull request's series.
+#[derive(Clone, Serialize, ToSchema)]
+struct Patch {
+    sha: String,
+    author: String,
+    title: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Message {
+    /// As in `/mail/{id}`.
+    id: String,
+    message_id: Option<String>,
+}
+
+impl Record {
+    pub fn with_snippet(self, snippet: Option<snippet::Snippet>) -> Self {
+        Self { snippet: snippet.map(Into::into), ..self }
+    }
+
+    pub fn without_address(self) -> Self {
+        Self { actor_address: None, ..self }
+    }
+
+    pub fn new(record: &record::Record, body: &Body, change: &change::ChangeId) -> Self {
+        let (new_text, quoted) =
+            if record.is_talk() { quote::separate(&body.text) } else { Default::default() };
+        let patches = body.patches.iter().filter_map(|patch| {
+            Some(Patch {
+                sha: patch.sha.as_ref()?.as_str().to_owned(),
+                author: patch.author.label().to_owned(),
+                title: patch.title.clone(),
+            })
+        });
+        let message = |source: &record::Source| Message {
+            id: source.message.to_string(),
+            message_id: source.header_id.clone(),
+        };
+        Self {
+            id: record.id.clone(),
+            kind: record.kind.name(),
+            change: change.to_string(),
+            lists: record.lists.clone(),
+            date: date(record.date),
+            actor: label(&record.actor),
+            actor_name: record.actor.name.clone(),
+            actor_address: record.actor.address.clone(),
+            title: record.title.clone(),
+            text: written(&body.text),
+            new_text: (!quoted.is_empty()).then_some(new_text),
+            quoted: written(&quoted),
+            repo: record.repo.clone(),
+            // Whether a commit's last number is its own is settled only among other records.
+            pr: if record.kind == Kind::Commit { change.pr() } else { record.pr.or(change.pr()) },
+            differential: record.differential.map(|number| format!("D{number}")),
+            sha: sha(record.commit.as_ref()),
+            revision: revision(record.commit.as_ref()),
+            branches: record.branches.clone(),
+            projects: present(&record.projects),
+            paths: record.paths.iter().map(Path::new).collect(),
+            hunk: written(&body.hunk),
+            line: record.line,
+            actions: present(&record.actions),
+            author: record.author.as_ref().and_then(label),
+            credited: present(&record.credited.iter().filter_map(label).collect::<Vec<_>>()),
+            reviewers: present(&record.reviewers),
+            stack: present(&record.stack),
+            patches: present(&patches.collect::<Vec<_>>()),
+            attachments: present(
+                &body
+                    .attachments
+                    .iter()
+                    .map(|attachment| attachment.name.clone())
+                    .collect::<Vec<_>>(),
+            ),
+            generated: record.is_generated(),
+            bot: record.bot.as_deref().map(Bot::new),
+            run: record.run.as_deref().cloned(),
+            messages: record.sources.iter().map(message).collect(),
+            snippet: None,
+        }
+    }
+}
+
+impl Path {
+    fn new(path: &record::PathChange) -> Self {
+        let is_counted = path.added > 0 || path.removed > 0;
+        Self {
+            status: path.status.name(),
+            path: path.path.clone(),
+            guessed: path.guessed,
+            from: path.renamed_from.clone(),
+            added: is_counted.then_some(path.added),
+            removed: is_counted.then_some(path.removed),
+        }
+    }
+}

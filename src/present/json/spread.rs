@@ -1,0 +1,61 @@
+//! A failure across changes, as JSON.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::date;
+use crate::change;
+use crate::change::failure::Spread;
+
+/// One failure, and the changes that it hit.
+#[derive(Serialize, ToSchema)]
+pub struct FailureSpread {
+    pub(super) key: String,
+    /// How many changes it hit. The other keys tell of those in `changes`.
+    count: usize,
+    first_date: Option<String>,
+    last_date: Option<String>,
+    /// How many of them can be picked so that no two share a file.
+    unrelated: usize,
+    common_files: Vec<String>,
+    changes: Vec<FailureHit>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct FailureHit {
+    change: String,
+    pr: Option<u32>,
+    title: String,
+    date: Option<String>,
+    /// Platforms and builders.
+    places: Vec<String>,
+    error: Option<String>,
+}
+
+impl FailureSpread {
+    pub fn new(spread: &Spread) -> Self {
+        let (first, last) = spread.period().unzip();
+        let hit = |hit: &change::failure::Hit| FailureHit {
+            change: hit.change.to_string(),
+            pr: hit.change.pr(),
+            title: hit.title.clone(),
+            date: date(hit.date),
+            places: hit.places.iter().cloned().collect(),
+            error: hit.failure.error.as_ref().map(ToString::to_string),
+        };
+        Self {
+            key: spread.key.clone(),
+            count: spread.total,
+            first_date: date(first),
+            last_date: date(last),
+            unrelated: spread.unrelated(),
+            common_files: spread
+                .common_files()
+                .into_iter()
+                .filter(|_| spread.hits.len() > 1)
+                .map(str::to_owned)
+                .collect(),
+            changes: spread.hits.iter().map(hit).collect(),
+        }
+    }
+}

@@ -37,6 +37,9 @@ pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
 
     let workloads = workloads(traffic, newest_pr(dir)?);
     let server = Server::start(dir)?;
+    // The server unpacks columns as it starts, and a search that comes meanwhile waits for them.
+    let first = server.time("/?q=path:llvm the")?;
+    println!("The first search after the start took {:.0} ms.", milliseconds(first));
     let mut rows = Vec::new();
     for Workload { name, pages, p95_limit } in workloads {
         let mut times = pages.iter().map(|page| server.time(page)).collect::<Result<Vec<_>>>()?;

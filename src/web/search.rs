@@ -193,7 +193,11 @@ pub(super) async fn page(
 
 /// Unpacks what searches need, so that the first visitor does not wait for it.
 pub(super) fn warm_up(app: &App, view: &View<'_>) -> Result<()> {
-    render(app, view, &Search::new(&HashMap::from([("q".to_owned(), "the".to_owned())]))?).map(drop)
+    // Between them they use words, subdirectories and a histogram of days.
+    ["the", "path:llvm date:2d"].into_iter().try_for_each(|query| {
+        let search = Search::new(&HashMap::from([("q".to_owned(), query.to_owned())]))?;
+        render(app, view, &search).map(drop)
+    })
 }
 
 /// A change that only filters found needs none.

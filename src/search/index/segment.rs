@@ -1,12 +1,14 @@
 //! One segment of a snapshot, with its columns unpacked into arrays as they are needed.
 
-use std::io;
+use std::fmt::Debug;
 use std::sync::{Arc, OnceLock};
+use std::{io, iter};
 
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 use strum::EnumCount;
-use tantivy::columnar::{Column, ColumnValues};
+use tantivy::columnar::column_index::MultiValueIndex;
+use tantivy::columnar::{Column, ColumnIndex, ColumnValues};
 use tantivy::postings::TermInfo;
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument};
@@ -171,11 +173,7 @@ impl Segment {
             return (&[], &[]);
         };
         let (diffs, carriers) = self.content.carried.get_or_init(|| {
-            let rows = |doc| column.index.value_row_ids(doc).map(move |_| doc);
-            (
-                unpack(&*column.values, |number| number as u32),
-                (0..self.reader.max_doc()).flat_map(rows).collect(),
-            )
+            (unpack(&*column.values, |number| number as u32), owners(&column.index, self.len()))
         });
         (diffs, carriers)
     }
@@ -185,9 +183,28 @@ impl Segment {
     }
 }
 
-fn unpack<T>(column: &dyn ColumnValues<u64>, convert: impl Fn(u64) -> T) -> Vec<T> {
+/// The document of each value of a column.
+fn owners(index: &ColumnIndex, docs: usize) -> Vec<DocId> {
+    match index {
+        // Asking for each document's values takes several times as long.
+        ColumnIndex::Multivalued(MultiValueIndex::MultiValueIndexV2(index)) => {
+            let starts = unpack(&*index.start_index_column, |start| start as usize);
+            let counts = starts.windows(2).map(|bounds| bounds[1] - bounds[0]);
+            let owners = index.optional_index.iter_non_null_docs().zip(counts);
+            owners.flat_map(|(doc, count)| iter::repeat_n(doc, count)).collect()
+        }
+        _ => {
+            (0..docs as DocId).flat_map(|doc| index.value_row_ids(doc).map(move |_| doc)).collect()
+        }
+    }
+}
+
+fn unpack<V, T>(column: &dyn ColumnValues<V>, convert: impl Fn(V) -> T) -> Vec<T>
+where
+    V: Copy + Default + PartialOrd + Debug + 'static,
+{
     let count = column.num_vals() as usize;
-    let (mut values, mut block) = (Vec::with_capacity(count), [0; 1024]);
+    let (mut values, mut block) = (Vec::with_capacity(count), [V::default(); 1024]);
     for start in (0..count).step_by(block.len()) {
         let block = &mut block[..(count - start).min(1024)];
         column.get_range(start as u64, block);

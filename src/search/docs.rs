@@ -1,6 +1,6 @@
 //! Sets of documents, taken a machine word at a time.
 
-use fixedbitset::Block;
+use fixedbitset::{Block, FixedBitSet};
 
 /// Segments start at multiples of this, so that none shares a block of a set with another.
 pub const BLOCK_BITS: usize = Block::BITS as usize;
@@ -17,6 +17,20 @@ pub fn each_in_block(nth: usize, mut block: Block, mut visit: impl FnMut(usize))
 #[inline(always)]
 pub fn each_in(blocks: &[Block], mut visit: impl FnMut(usize)) {
     blocks.iter().enumerate().for_each(|(nth, &block)| each_in_block(nth, block, &mut visit));
+}
+
+/// The members of `block` whose place `is_kept`. There is no branch to mispredict for each.
+#[inline(always)]
+pub fn retain(block: Block, is_kept: impl Fn(usize) -> bool) -> Block {
+    let mut kept = 0;
+    each_in_block(0, block, |place| kept |= Block::from(is_kept(place)) << place);
+    kept
+}
+
+/// A set from the blocks of each segment.
+pub fn joined(shares: Vec<Vec<Block>>) -> FixedBitSet {
+    let blocks = shares.concat();
+    FixedBitSet::with_capacity_and_blocks(blocks.len() * BLOCK_BITS, blocks)
 }
 
 /// The block whose members are the `values` above zero.

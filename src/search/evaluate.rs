@@ -100,7 +100,7 @@ impl Evaluator<'_> {
     fn records(&self, set: Set) -> Result<FixedBitSet> {
         Ok(match set {
             Set::Records(records) => records,
-            Set::Changes(changes) => self.within(self.snapshot.all_records()?, &changes),
+            Set::Changes(changes) => self.snapshot.within(self.snapshot.all_records()?, &changes),
         })
     }
 
@@ -111,29 +111,13 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Those of `records` that belong to `changes`.
-    fn within(&self, records: &FixedBitSet, changes: &FixedBitSet) -> FixedBitSet {
-        if changes.is_full() {
-            return records.clone();
-        }
-        let mut kept = FixedBitSet::with_capacity(self.snapshot.docs);
-        if !changes.is_clear() {
-            self.snapshot.each_number(records, |address, number| {
-                if changes.contains(number) {
-                    kept.insert(address);
-                }
-            });
-        }
-        kept
-    }
-
     fn both(&self, a: Set, b: Set) -> Set {
         match (a, b) {
             (Set::Records(a), Set::Records(b)) => Set::Records(&a & &b),
             (Set::Changes(a), Set::Changes(b)) => Set::Changes(&a & &b),
             (Set::Records(records), Set::Changes(changes))
             | (Set::Changes(changes), Set::Records(records)) => {
-                Set::Records(self.within(&records, &changes))
+                Set::Records(self.snapshot.within(&records, &changes))
             }
         }
     }
@@ -190,18 +174,20 @@ impl Evaluator<'_> {
 
     fn words(&mut self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
         let snapshot = self.snapshot;
-        let (found, weights) = snapshot.weigh(pattern, scope.texts())?;
+        let found = snapshot.weigh(pattern, scope.texts())?;
         let (records, titles) =
-            (&found & snapshot.all_records()?, &found & snapshot.all_changes()?);
+            (&found.docs & snapshot.all_records()?, &found.docs & snapshot.all_changes()?);
         if counts {
             let Scores { of_record, of_change } = &mut self.scores;
-            let add = |score: &mut u16, address: usize| {
-                *score = score.saturating_add(weights[address].into())
-            };
+            let add = |score: &mut u16, weight| *score = score.saturating_add(weight);
             of_record.resize(snapshot.docs, 0);
-            docs::each_in(records.as_slice(), |address| add(&mut of_record[address], address));
+            docs::each_in(records.as_slice(), |at| {
+                add(&mut of_record[at], found.record_weight(at))
+            });
             of_change.resize(snapshot.progress.change_numbers as usize, 0);
-            snapshot.each_number(&titles, |address, number| add(&mut of_change[number], address));
+            snapshot.each_number(&titles, |at, number| {
+                add(&mut of_change[number], found.title_weight(at))
+            });
         }
         let changes = Set::Changes(changes_of(snapshot, &titles));
         if scope == Scope::Title {
@@ -277,7 +263,7 @@ impl Evaluator<'_> {
 
     /// `own`, and those of `heirs` that share a change with one of them.
     fn own_or_inherited(&self, own: FixedBitSet, heirs: &FixedBitSet) -> Set {
-        Set::Records(&self.within(heirs, &changes_of(self.snapshot, &own)) | &own)
+        Set::Records(&self.snapshot.within(heirs, &changes_of(self.snapshot, &own)) | &own)
     }
 
     fn person(&self, role: Role, typed: &str) -> Result<Set> {

@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 use std::fmt;
+use std::hint::select_unpredictable;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -131,9 +132,8 @@ impl Matches<'_> {
             let mut ranks = vec![(u64::MAX, 0); change_docs.len()];
             self.each(|address, number, date| {
                 let rank = sort.rank(self.scores.get(address, number), date);
-                if rank < ranks[number].0 {
-                    ranks[number] = (rank, address);
-                }
+                let least = &mut ranks[number];
+                *least = select_unpredictable(rank < least.0, (rank, address), *least);
             });
             // Later numbers are mostly later changes, which fill the heap with keepers early.
             for (number, &(rank, record)) in

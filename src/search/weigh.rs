@@ -5,80 +5,88 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::docs::{self, BLOCK_BITS};
-use super::index::{Segment, Snapshot};
+use super::index::{Run, Segment, Snapshot};
 use super::words::{self, Pattern, Text};
 
-/// What a word counts for in each place: as part of an identifier, and as a whole one.
-fn weights(text: Text) -> (u8, u8) {
-    match text {
-        Text::Title => (100, 160),
-        Text::Prose => (30, 44),
-        Text::Added | Text::Removed | Text::Function | Text::File => (10, 16),
-        Text::Context | Text::Hunk => (4, 6),
-        Text::Quoted | Text::Log => (1, 2),
+/// How a word was found in a document: a bit for each kind of place, and one above it if the word
+/// was whole there. Bits are merged without the branches that a maximum compiles to.
+fn mark(text: Text, is_whole: bool) -> u8 {
+    let level = match text {
+        Text::Quoted | Text::Log => 0,
+        Text::Context | Text::Hunk => 2,
+        Text::Added | Text::Removed | Text::Function | Text::File => 4,
+        Text::Prose | Text::Title => 6,
+    };
+    1 << (level + u8::from(is_whole))
+}
+
+/// Where a run of words was found.
+pub(super) struct Found {
+    /// By address, deleted documents included.
+    pub docs: FixedBitSet,
+    marks: Vec<u8>,
+}
+
+impl Found {
+    /// What its best match counts for in a record.
+    pub fn record_weight(&self, address: usize) -> u16 {
+        [44, 30, 16, 10, 6, 4, 2, 1, 0][self.marks[address].leading_zeros() as usize]
+    }
+
+    /// What it counts for in a change's title.
+    pub fn title_weight(&self, address: usize) -> u16 {
+        if self.marks[address] & mark(Text::Title, true) == 0 { 100 } else { 160 }
     }
 }
 
 impl Snapshot {
-    /// The documents that match, deleted ones included, and the best weight at each address.
     /// A record also matches through the diffs that it carries.
-    pub(super) fn weigh(
-        &self,
-        pattern: &Pattern,
-        places: &[Text],
-    ) -> Result<(FixedBitSet, Vec<u8>)> {
-        let mut best = vec![0; self.docs];
-        let found = self.raise(&mut best, |segment, best| {
-            let mut is_raised = false;
+    pub(super) fn weigh(&self, pattern: &Pattern, places: &[Text]) -> Result<Found> {
+        let mut marks = vec![0; self.docs];
+        let direct = self.mark_by_segment(&mut marks, |segment, marks| {
+            let mut any = false;
             words::find_in_index(pattern, places, &*segment.words()?, |docs, place, is_whole| {
-                let (of_part, of_whole) = weights(place);
-                let weight = if is_whole { of_whole } else { of_part };
-                docs.iter().for_each(|&doc| best[doc as usize] = best[doc as usize].max(weight));
-                is_raised = true;
+                let mark = mark(place, is_whole);
+                docs.iter().for_each(|&doc| marks[doc as usize] |= mark);
+                any = true;
             })?;
-            Ok(is_raised)
+            Ok(any)
         })?;
 
-        let mut of_diff = vec![0; self.progress.diff_numbers as usize];
+        let mut of_diff = vec![0; self.progress.diff_numbers as usize + Run::LONGEST];
         let (mut least, mut greatest) = (usize::MAX, 0);
-        self.each_number(&(&found & self.all_diffs()?), |address, number| {
-            of_diff[number] = best[address];
+        self.each_number(&(&direct & self.all_diffs()?), |address, number| {
+            of_diff[number] = marks[address];
             (least, greatest) = (least.min(number), greatest.max(number));
         });
-        let carriers = self.raise(&mut best, |segment, best| {
-            let (diffs, carriers) = segment.carried(least, greatest);
-            let mut is_raised = false;
-            for (diffs, carriers) in diffs.chunks(16).zip(carriers.chunks(16)) {
-                // Most runs have no match, and this finds that out without a branch for each.
-                if diffs.iter().fold(0, |any, &diff| any | of_diff[diff as usize]) != 0 {
-                    for (&diff, &doc) in diffs.iter().zip(carriers) {
-                        best[doc as usize] = best[doc as usize].max(of_diff[diff as usize]);
-                    }
-                    is_raised = true;
-                }
+        let carriers = self.mark_by_segment(&mut marks, |segment, marks| {
+            let mut any = 0;
+            for run in segment.carried(least, greatest) {
+                let carried = run.union(&of_diff);
+                marks[run.carrier as usize] |= carried;
+                any |= carried;
             }
-            Ok(is_raised)
+            Ok(any != 0)
         })?;
-        Ok((&found | &carriers, best))
+        Ok(Found { docs: &direct | &carriers, marks })
     }
 
-    /// Lets `work` raise each segment's share of `best`, on all cores. Returns the documents with a
-    /// weight, in the segments where it says that it did.
-    fn raise(
+    /// Lets `work` add to each segment's share of `marks`, on all cores. Returns the documents with
+    /// a mark, in the segments where it says that it did.
+    fn mark_by_segment(
         &self,
-        mut best: &mut [u8],
+        mut marks: &mut [u8],
         work: impl Fn(&Segment, &mut [u8]) -> Result<bool> + Sync,
     ) -> Result<FixedBitSet> {
         let shares = self.segments.iter().filter_map(|segment| {
-            Some((segment, best.split_off_mut(..segment.len().next_multiple_of(BLOCK_BITS))?))
+            Some((segment, marks.split_off_mut(..segment.len().next_multiple_of(BLOCK_BITS))?))
         });
         let blocks =
-            Vec::from_iter(shares).into_par_iter().with_max_len(1).map(|(segment, best)| {
-                let is_raised = work(segment, best)?;
-                let block = |weights| if is_raised { docs::positive(weights) } else { 0 };
-                Ok(best.as_chunks().0.iter().map(block).collect())
+            Vec::from_iter(shares).into_par_iter().with_max_len(1).map(|(segment, marks)| {
+                let has_marked = work(segment, marks)?;
+                let block = |marks| if has_marked { docs::positive(marks) } else { 0 };
+                Ok(marks.as_chunks().0.iter().map(block).collect())
             });
-        let blocks = blocks.collect::<Result<Vec<Vec<usize>>>>()?;
-        Ok(FixedBitSet::with_capacity_and_blocks(self.docs, blocks.into_iter().flatten()))
+        Ok(docs::joined(blocks.collect::<Result<_>>()?))
     }
 }

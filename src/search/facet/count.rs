@@ -3,6 +3,7 @@
 //! tantivy's aggregations count documents, not changes, and are approximate across segments.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
@@ -127,7 +128,7 @@ impl Tally {
         })
     }
 
-    /// Each change that `docs` belong to counts once, for the values that are wanted.
+    /// Each change that `docs` belong to counts once. The counts of unwanted values mean nothing.
     fn add_changes(
         &mut self,
         snapshot: &Snapshot,
@@ -135,34 +136,37 @@ impl Tally {
         docs: &FixedBitSet,
         is_wanted: impl Fn(usize) -> bool,
     ) -> Result<()> {
-        // Where values are few, a bit remembers each that a change was counted for. The other
-        // pairs of a value and a change are listed, and their repeats dropped.
-        let mut counted = vec![0_u16; snapshot.progress.change_numbers as usize];
-        let mut pairs = Vec::<u64>::new();
-        snapshot.each_value_among(column, docs, |value, changes, docs| {
-            if docs == 0 || !is_wanted(value) {
-                return;
-            }
-            if let Some(bit) = 1_u16.checked_shl(value as u32) {
+        // What each change has been counted for: where values are few, a bit for each.
+        let mut counted = vec![0_u32; snapshot.progress.change_numbers as usize];
+        if self.0.len() <= u32::BITS as usize {
+            return snapshot.each_value_among(column, docs, |value, changes, docs| {
                 let mut count = 0;
                 each_in_block(0, docs, |doc| {
                     let counted = &mut counted[changes[doc] as usize];
-                    count += u32::from(*counted & bit == 0);
-                    *counted |= bit;
+                    count += !*counted >> value & 1;
+                    *counted |= 1 << value;
                 });
                 self.0[value] += count;
-            } else {
-                each_in_block(0, docs, |doc| {
-                    let pair = u64::from(changes[doc]) << 32 | value as u64;
-                    if pairs.last() != Some(&pair) {
-                        pairs.push(pair);
-                    }
-                });
-            }
+            });
+        }
+        // Otherwise the first value, plus one. Few changes have another, and those are listed.
+        let mut others = Vec::<u64>::new();
+        snapshot.each_value_among(column, docs, |value, changes, docs| {
+            let (mark, mut count) = (value as u32 + 1, 0);
+            each_in_block(0, if is_wanted(value) { docs } else { 0 }, |doc| {
+                let counted = &mut counted[changes[doc] as usize];
+                count += u32::from(*counted == 0);
+                *counted = select_unpredictable(*counted == 0, mark, *counted);
+                let pair = u64::from(changes[doc]) << 32 | value as u64;
+                if *counted != mark && others.last() != Some(&pair) {
+                    others.push(pair);
+                }
+            });
+            self.0[value] += count;
         })?;
-        pairs.sort_unstable();
-        pairs.dedup();
-        pairs.into_iter().for_each(|pair| self.0[pair as u32 as usize] += 1);
+        others.sort_unstable();
+        others.dedup();
+        others.into_iter().for_each(|pair| self.0[pair as u32 as usize] += 1);
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The tantivy index: all that is derived from the store, under one atomic commit.
 
 mod attributes;
+mod carriers;
 mod document;
 mod folder;
 mod merging;
@@ -18,8 +19,8 @@ use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader};
 
+pub use self::carriers::Run;
 pub use self::document::{prose, record_id};
-
 pub use self::segment::Segment;
 pub use self::snapshot::{Reader, Snapshot};
 pub use self::writer::Writer;

@@ -1,20 +1,19 @@
 //! One segment of a snapshot, with its columns unpacked into arrays as they are needed.
 
 use std::fmt::Debug;
+use std::io;
 use std::sync::{Arc, OnceLock};
-use std::{io, iter};
 
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 use strum::EnumCount;
-use tantivy::columnar::column_index::MultiValueIndex;
-use tantivy::columnar::{Column, ColumnIndex, ColumnValues};
+use tantivy::columnar::{Column, ColumnValues};
 use tantivy::postings::TermInfo;
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument};
 
 use super::schema::FIELDS;
-use super::{each_doc, each_term, get_or_try};
+use super::{Run, each_doc, each_term, get_or_try};
 use crate::search::attribute::Attribute;
 use crate::search::docs::BLOCK_BITS;
 use crate::search::facet::{PerColumn, Table};
@@ -36,7 +35,7 @@ struct Content {
     diff_column: Option<Column<u64>>,
     numbers: OnceLock<Vec<u32>>,
     dates: OnceLock<Vec<u64>>,
-    carried: OnceLock<(Vec<u32>, Vec<DocId>)>,
+    carried: OnceLock<Vec<Run>>,
     values: [OnceLock<Vec<(Box<str>, TermInfo)>>; Attribute::COUNT],
     facets: PerColumn<Table>,
 }
@@ -163,19 +162,14 @@ impl Segment {
         &*self.content.news
     }
 
-    /// Diff numbers, and at the same index the record that carries each. Empty unless the segment
-    /// may have one of the numbers from `least` to `greatest`.
-    pub fn carried(&self, least: usize, greatest: usize) -> (&[u32], &[DocId]) {
+    /// The diffs that its records carry. Empty unless it may have one of the numbers from `least`
+    /// to `greatest`.
+    pub fn carried(&self, least: usize, greatest: usize) -> &[Run] {
         let is_in_reach = |column: &&Column<u64>| {
             column.min_value() <= greatest as u64 && least as u64 <= column.max_value()
         };
-        let Some(column) = self.content.diff_column.as_ref().filter(is_in_reach) else {
-            return (&[], &[]);
-        };
-        let (diffs, carriers) = self.content.carried.get_or_init(|| {
-            (unpack(&*column.values, |number| number as u32), owners(&column.index, self.len()))
-        });
-        (diffs, carriers)
+        let column = self.content.diff_column.as_ref().filter(is_in_reach);
+        column.map_or(&[], |column| self.content.carried.get_or_init(|| Run::all(column)))
     }
 
     pub fn facets(&self) -> &PerColumn<Table> {
@@ -183,23 +177,7 @@ impl Segment {
     }
 }
 
-/// The document of each value of a column.
-fn owners(index: &ColumnIndex, docs: usize) -> Vec<DocId> {
-    match index {
-        // Asking for each document's values takes several times as long.
-        ColumnIndex::Multivalued(MultiValueIndex::MultiValueIndexV2(index)) => {
-            let starts = unpack(&*index.start_index_column, |start| start as usize);
-            let counts = starts.windows(2).map(|bounds| bounds[1] - bounds[0]);
-            let owners = index.optional_index.iter_non_null_docs().zip(counts);
-            owners.flat_map(|(doc, count)| iter::repeat_n(doc, count)).collect()
-        }
-        _ => {
-            (0..docs as DocId).flat_map(|doc| index.value_row_ids(doc).map(move |_| doc)).collect()
-        }
-    }
-}
-
-fn unpack<V, T>(column: &dyn ColumnValues<V>, convert: impl Fn(V) -> T) -> Vec<T>
+pub(super) fn unpack<V, T>(column: &dyn ColumnValues<V>, convert: impl Fn(V) -> T) -> Vec<T>
 where
     V: Copy + Default + PartialOrd + Debug + 'static,
 {

@@ -17,7 +17,6 @@ use super::attributes::Sets;
 use super::schema::FIELDS;
 use super::{LAYOUT, Progress, Segment, each_doc, get_or_try};
 use crate::change::{Change, Key};
-
 use crate::search::docs::{self, BLOCK_BITS};
 use crate::search::facet::{Catalogue, PerColumn};
 use crate::search::people::People;
@@ -204,6 +203,28 @@ impl Snapshot {
             let numbers = segment.numbers();
             docs::each_in(blocks, |doc| visit(segment.base + doc, numbers[doc] as usize));
         }
+    }
+
+    /// Those of `docs` whose dense number is one of `numbers`.
+    pub(in crate::search) fn within(
+        &self,
+        docs: &FixedBitSet,
+        numbers: &FixedBitSet,
+    ) -> FixedBitSet {
+        if numbers.is_full() {
+            return docs.clone();
+        }
+        if numbers.is_clear() {
+            return FixedBitSet::with_capacity(self.docs);
+        }
+        let share = |segment: &Segment| {
+            let blocks = segment.share_of(docs).iter().zip(segment.numbers().chunks(BLOCK_BITS));
+            let kept = |(&block, own): (_, &[u32])| {
+                docs::retain(block, |place| numbers.contains(own[place] as usize))
+            };
+            blocks.map(kept).collect()
+        };
+        docs::joined(self.segments.par_iter().with_max_len(1).map(share).collect())
     }
 
     /// The segments that have some of `docs`, each with its blocks of that set.

@@ -1,6 +1,6 @@
 //! The terms of one segment that can spell a word.
 
-use std::io;
+use std::{io, iter};
 
 use foldhash::HashMap;
 use tantivy::InvertedIndexReader;
@@ -9,7 +9,6 @@ use tantivy::postings::TermInfo;
 use super::pattern::Word;
 use super::term::{END, Shelf, Text, place_and_role};
 use super::token::Role;
-use crate::search::index::each_term;
 
 #[derive(Clone)]
 pub(super) struct Term {
@@ -23,61 +22,99 @@ pub(super) type Spelling<T = Term> = Vec<Vec<T>>;
 
 /// The spellings of `word` that have a term for every position.
 pub(super) fn spellings(word: &Word, field: &InvertedIndexReader) -> io::Result<Vec<Spelling>> {
-    let mut whole = terms(field, Shelf::Wholes, &word.whole, word.is_prefix)?;
-    whole.extend(terms(field, Shelf::Parts, &word.whole, word.is_prefix)?);
+    let of_whole = |shelf: Shelf| terms(field, shelf.key(&word.whole, word.is_prefix));
+    let mut all = vec![vec![of_whole(Shelf::Wholes)?.chain(of_whole(Shelf::Parts)?).collect()]];
 
     let mut own = Spelling::new();
-    // Whatever goes on from a lead in this way, the look-up of wholes has found without positions.
-    let leads_are_found = word.is_prefix && word.parts.concat() == word.whole;
     for (nth, part) in word.parts.iter().enumerate() {
-        let is_prefix = word.is_prefix && nth + 1 == word.parts.len();
-        let mut slot =
-            Vec::from_iter(fitting(&terms(field, Shelf::Parts, part, is_prefix)?, nth == 0));
-        slot.retain(|term| !(leads_are_found && term.role == Role::Lead));
-        own.push(slot);
+        let key = Shelf::Parts.key(part, word.is_prefix && nth + 1 == word.parts.len());
+        own.push(terms(field, key)?.filter(|term| term.fits(nth == 0)).collect());
         if !is_complete(&own) {
             break;
         }
+    }
+    if word.parts.concat() == word.whole {
+        all.extend(narrow_leads(own, word, field)?);
+    } else {
+        all.push(own);
     }
 
     let mut pieces = Pieces { field, tried: HashMap::default(), failure: None };
     let splits = word.guessed_splits(|piece, is_first| pieces.exists(piece, is_first));
     pieces.failure.take().map_or(Ok(()), Err)?;
-    let guessed = splits.iter().map(|split| {
-        let slot = |(nth, piece)| fitting(pieces.terms(piece), nth == 0).collect();
-        split.iter().copied().enumerate().map(slot).collect()
-    });
+    for split in splits {
+        let slot = |(nth, piece)| pieces.fitting(piece, nth == 0).cloned().collect();
+        all.extend(narrow_leads(split.into_iter().enumerate().map(slot).collect(), word, field)?);
+    }
+    all.retain(|spelling| is_complete(spelling));
+    Ok(all)
+}
 
-    let all = [vec![whole], own].into_iter().chain(guessed);
-    Ok(all.filter(|spelling| is_complete(spelling)).collect())
+/// Spellings that find what `parts` adds to the look-up of wholes, and read fewer positions.
+///
+/// `get`, `value` and `type` are everywhere. But where they lead an identifier, its whole starts
+/// with `getvaluetype`, and such wholes are few.
+fn narrow_leads(
+    mut parts: Spelling,
+    word: &Word,
+    field: &InvertedIndexReader,
+) -> io::Result<Vec<Spelling>> {
+    if !is_complete(&parts) {
+        return Ok(Vec::new());
+    }
+    let mut led = parts.clone();
+    led[0] = parts[0].extract_if(.., |term| term.role == Role::Lead).collect();
+    if word.is_prefix {
+        return Ok(vec![parts]);
+    }
+    let rarest = led.iter().map(frequency).min().unwrap_or(0);
+    let mut after_whole = Shelf::Wholes.key(&word.whole, true);
+    let start = after_whole.clone();
+    after_whole.push(END + 1);
+    // They take up no position, and so stand in front of the lead.
+    let longer =
+        terms_from(field, start, &after_whole)?.map(|term| Term { role: Role::Whole(0), ..term });
+    let longer = Vec::from_iter(longer.take(rarest));
+    if longer.len() < rarest {
+        led.insert(0, longer);
+    }
+    Ok(vec![parts, led])
+}
+
+/// In how many documents, at most, one of `terms` is.
+pub(super) fn frequency<'a>(terms: impl IntoIterator<Item = &'a Term>) -> usize {
+    terms.into_iter().map(|term| term.info.doc_freq as usize).sum()
 }
 
 pub(super) fn is_complete<T>(spelling: &[Vec<T>]) -> bool {
     !spelling.is_empty() && spelling.iter().all(|slot| !slot.is_empty())
 }
 
-fn terms(
-    field: &InvertedIndexReader,
-    shelf: Shelf,
-    text: &str,
-    is_prefix: bool,
-) -> io::Result<Vec<Term>> {
-    let mut terms = Vec::new();
-    each_term(field, &shelf.key(text, is_prefix), |key, info| {
-        terms.extend(Term::new(key, info));
-        Ok(())
-    })?;
-    Ok(terms)
+fn terms(field: &InvertedIndexReader, start: Vec<u8>) -> io::Result<impl Iterator<Item = Term>> {
+    terms_from(field, start.clone(), &start)
 }
 
-/// Only a word's first part may be where an identifier starts.
-fn fitting(parts: &[Term], is_first: bool) -> impl Iterator<Item = Term> {
-    parts.iter().filter(move |term| is_first || term.role == Role::LaterPart).cloned()
+/// The terms that begin with `start`, from `first` on.
+fn terms_from<'a>(
+    field: &'a InvertedIndexReader,
+    start: Vec<u8>,
+    first: &[u8],
+) -> io::Result<impl Iterator<Item = Term> + use<'a>> {
+    let mut stream = field.terms().range().ge(first).into_stream()?;
+    Ok(iter::from_fn(move || {
+        let (key, info) = stream.next().filter(|(key, _)| key.starts_with(&start))?;
+        Term::new(key, info)
+    }))
 }
 
 impl Term {
     fn new(key: &[u8], info: &TermInfo) -> Option<Self> {
         place_and_role(key).map(|(place, role)| Self { info: info.clone(), place, role })
+    }
+
+    /// Only a word's first part may be where an identifier starts.
+    fn fits(&self, is_first: bool) -> bool {
+        is_first || self.role == Role::LaterPart
     }
 }
 
@@ -99,11 +136,12 @@ impl<'a> Pieces<'a> {
                 Err(error) => self.failure = Some(error),
             }
         }
-        fitting(self.terms(piece), is_first).next().is_some()
+        self.fitting(piece, is_first).next().is_some()
     }
 
-    fn terms(&self, piece: &str) -> &[Term] {
-        self.tried.get(piece).and_then(Option::as_deref).unwrap_or_default()
+    fn fitting(&self, piece: &str, is_first: bool) -> impl Iterator<Item = &Term> {
+        let terms = self.tried.get(piece).and_then(Option::as_deref).unwrap_or_default();
+        terms.iter().filter(move |term| term.fits(is_first))
     }
 
     fn look_up(&self, piece: &str) -> io::Result<Option<Vec<Term>>> {

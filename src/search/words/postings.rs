@@ -64,7 +64,7 @@ fn spelled_in(place: Text, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
 }
 
 fn frequency(slot: &[&Term]) -> usize {
-    slot.iter().map(|term| term.info.doc_freq as usize).sum()
+    dictionary::frequency(slot.iter().copied())
 }
 
 /// Lists of documents are in order, and None stands for all.

@@ -3,8 +3,11 @@
 //! A term gives a set of records or a set of changes. They are combined as bit sets, and cross from
 //! one kind to the other through each record's change number.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
 
 use super::attribute::Attribute;
 use super::docs;
@@ -50,17 +53,14 @@ const NAMED_WEIGHT: u16 = 1000;
 
 impl Snapshot {
     pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
-        let mut evaluator = Evaluator { snapshot: self, grouping, scores: Scores::default() };
-        let found = evaluator.node(&query.root, true)?;
-        if let Some(phrase) = query.as_phrase() {
-            evaluator.words(Scope::Title, &phrase, true)?;
-        }
-        Ok(Matches {
-            snapshot: self,
-            grouping,
-            records: evaluator.records(found)?,
-            scores: evaluator.scores,
-        })
+        let evaluator = Evaluator { snapshot: self, grouping, scores: Mutex::default() };
+        let (records, phrase) = rayon::join(
+            || evaluator.records(evaluator.node(&query.root, true)?),
+            || query.as_phrase().map(|phrase| evaluator.words(Scope::Title, &phrase, true)),
+        );
+        phrase.transpose()?;
+        let scores = std::mem::take(&mut *evaluator.scores());
+        Ok(Matches { snapshot: self, grouping, records: records?, scores })
     }
 }
 
@@ -79,6 +79,11 @@ fn changes_of(snapshot: &Snapshot, docs: &FixedBitSet) -> FixedBitSet {
     changes
 }
 
+fn inverse(mut set: FixedBitSet) -> FixedBitSet {
+    set.toggle_range(..);
+    set
+}
+
 enum Set {
     /// By address.
     Records(FixedBitSet),
@@ -89,10 +94,15 @@ enum Set {
 struct Evaluator<'a> {
     snapshot: &'a Snapshot,
     grouping: Grouping,
-    scores: Scores,
+    /// Terms are evaluated on all cores.
+    scores: Mutex<Scores>,
 }
 
 impl Evaluator<'_> {
+    fn scores(&self) -> MutexGuard<'_, Scores> {
+        self.scores.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn no_changes(&self) -> FixedBitSet {
         FixedBitSet::with_capacity(self.snapshot.progress.change_numbers as usize)
     }
@@ -130,20 +140,17 @@ impl Evaluator<'_> {
     }
 
     /// `counts` is false under a negation, where matching earns nothing.
-    fn node(&mut self, node: &Node, counts: bool) -> Result<Set> {
+    fn node(&self, node: &Node, counts: bool) -> Result<Set> {
+        let evaluate = |node| self.node(node, counts);
         match node {
             Node::All(nodes) => {
-                let mut all = self.no_changes();
-                all.insert_range(..);
-                nodes.iter().try_fold(Set::Changes(all), |set, node| {
-                    self.node(node, counts).map(|next| self.both(set, next))
-                })
+                let all =
+                    nodes.par_iter().map(evaluate).try_reduce_with(|a, b| Ok(self.both(a, b)));
+                all.unwrap_or_else(|| Ok(Set::Changes(inverse(self.no_changes()))))
             }
             Node::Any(nodes) => {
-                nodes.iter().try_fold(Set::Changes(self.no_changes()), |set, node| {
-                    let next = self.node(node, counts)?;
-                    self.either(set, next)
-                })
+                let any = nodes.par_iter().map(evaluate).try_reduce_with(|a, b| self.either(a, b));
+                any.unwrap_or_else(|| Ok(Set::Changes(self.no_changes())))
             }
             Node::Not(inner) => Ok(match self.node(inner, false)? {
                 Set::Records(records)
@@ -151,34 +158,30 @@ impl Evaluator<'_> {
                 {
                     Set::Records(self.snapshot.all_records()? ^ &records)
                 }
-                set => {
-                    let mut changes = self.changes(set);
-                    changes.toggle_range(..);
-                    Set::Changes(changes)
-                }
+                set => Set::Changes(inverse(self.changes(set))),
             }),
             Node::Words(scope, pattern) => self.words(*scope, pattern, counts),
             Node::Filter(filter) => self.filter(filter),
             Node::Named(filter) => {
                 let found = self.filter(filter)?;
                 let changes = self.changes(found);
-                self.scores.of_change.resize(changes.len(), 0);
+                let of_change = &mut self.scores().of_change;
+                of_change.resize(changes.len(), 0);
                 for number in changes.ones().filter(|_| counts) {
-                    self.scores.of_change[number] =
-                        self.scores.of_change[number].saturating_add(NAMED_WEIGHT);
+                    of_change[number] = of_change[number].saturating_add(NAMED_WEIGHT);
                 }
                 Ok(Set::Changes(changes))
             }
         }
     }
 
-    fn words(&mut self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
+    fn words(&self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
         let snapshot = self.snapshot;
         let found = snapshot.weigh(pattern, scope.texts())?;
         let (records, titles) =
             (&found.docs & snapshot.all_records()?, &found.docs & snapshot.all_changes()?);
         if counts {
-            let Scores { of_record, of_change } = &mut self.scores;
+            let Scores { of_record, of_change } = &mut *self.scores();
             let add = |score: &mut u16, weight| *score = score.saturating_add(weight);
             of_record.resize(snapshot.docs, 0);
             docs::each_in(records.as_slice(), |at| {

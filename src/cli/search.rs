@@ -91,12 +91,18 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         MailFormat::Mbox => {
             let (mut out, mut written) = (stdout(), Default::default());
-            for hit in page.hits() {
-                let hit = hit?;
-                let records =
-                    if args.records { slice::from_ref(hit.record()) } else { &hit.change.records };
-                view.write_mbox(records, &mut written, &mut out)?;
-            }
+            each_prepared(
+                &page,
+                |_| Ok(()),
+                |hit, ()| {
+                    let records = if args.records {
+                        slice::from_ref(hit.record())
+                    } else {
+                        &hit.change.records
+                    };
+                    view.write_mbox(records, &mut written, &mut out)
+                },
+            )?;
             out.flush()?;
         }
     }
@@ -117,10 +123,8 @@ fn each_prepared<T: Send>(
     prepare: impl Fn(&Hit) -> Result<T> + Sync,
     mut print: impl FnMut(&Hit, T) -> Result<()>,
 ) -> Result<()> {
-    const AT_ONCE: usize = 128;
-    let mut rest = page.hits();
-    for _ in 0..page.len().div_ceil(AT_ONCE) {
-        let hits = rest.by_ref().take(AT_ONCE).collect::<Result<Vec<_>>>()?;
+    for hits in page.batches() {
+        let hits = hits?;
         let prepared: Vec<_> = hits.par_iter().map(&prepare).collect();
         hits.iter().zip(prepared).try_for_each(|(hit, prepared)| print(hit, prepared?))?;
     }

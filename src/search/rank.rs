@@ -1,6 +1,6 @@
 //! Puts matches in order, and cuts them into pages.
 
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::fmt;
 use std::hint::select_unpredictable;
 use std::str::FromStr;
@@ -9,11 +9,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use rayon::prelude::*;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::index::record_id;
 use super::{Grouping, Matches, docs};
 use crate::change::Change;
+use crate::limits;
 use crate::record::Record;
 
 #[derive(
@@ -210,25 +212,32 @@ impl Page<'_> {
         self.entries.len()
     }
 
-    /// Loads the results one at a time, so that there may be millions.
-    pub fn hits(&self) -> impl Iterator<Item = Result<Hit>> {
-        const RECENT_CHANGES: usize = 256;
+    /// Loads the results some at a time, so that there may be millions.
+    pub fn batches(&self) -> impl Iterator<Item = Result<Vec<Hit>>> {
+        self.entries.chunks(limits::PAGE_SIZE).map(|entries| self.load(entries))
+    }
+
+    pub fn hits(&self) -> Result<Vec<Hit>> {
+        self.load(&self.entries)
+    }
+
+    fn load(&self, entries: &[(u32, usize)]) -> Result<Vec<Hit>> {
         let snapshot = self.matches.snapshot;
-        let mut recent = HashMap::<u32, (Arc<Change>, HashMap<u64, usize>)>::default();
-        self.entries.iter().map(move |&(number, address)| {
-            if !recent.contains_key(&number) {
-                if recent.len() == RECENT_CHANGES {
-                    recent.clear();
-                }
-                let change = snapshot.change(number)?;
-                let places = change.records.iter().map(record_id).zip(0..).collect();
-                recent.insert(number, (Arc::new(change), places));
-            }
-            let (change, places) = &recent[&number];
+        let numbers = BTreeSet::from_iter(entries.iter().map(|&(number, _)| number));
+        let change = |number| {
+            let change = snapshot.change(number)?;
+            let places: HashMap<u64, usize> =
+                change.records.iter().map(record_id).zip(0..).collect();
+            Ok((number, (Arc::new(change), places)))
+        };
+        let changes: HashMap<_, _> = numbers.into_par_iter().map(change).collect::<Result<_>>()?;
+        let hit = |&(number, address): &(u32, usize)| {
+            let (change, places) = &changes[&number];
             let record = places
                 .get(&snapshot.id_at(address))
                 .context("the index is damaged; run `listlens check`")?;
             Ok(Hit { change: Arc::clone(change), record: *record })
-        })
+        };
+        entries.iter().map(hit).collect()
     }
 }

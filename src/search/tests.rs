@@ -255,7 +255,7 @@ proptest! {
         let (mut found, mut after) = (Vec::new(), None);
         loop {
             let page = matches.page(Sort::Relevance, after, 40).unwrap();
-            found.extend(page.hits().map(Result::unwrap).map(|hit| name(&hit.change, hit.record())));
+            found.extend(page.hits().unwrap().iter().map(|hit| name(&hit.change, hit.record())));
             after = page.next;
             if after.is_none() {
                 break;
@@ -304,8 +304,7 @@ proptest! {
         match Query::parse(&text, &now()) {
             Ok(query) => {
                 let view = WORLD.archive.view().unwrap();
-                for hit in view.index.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits() {
-                    let hit = hit.unwrap();
+                for hit in view.index.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits().unwrap() {
                     Snippet::new(hit.record(), &view.body(hit.record()).unwrap(), &query);
                 }
                 prop_assert!(!query.to_string().is_empty());

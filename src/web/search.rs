@@ -90,9 +90,8 @@ impl Search {
     /// One page of results, fit to be shown, and where the next starts.
     pub fn hits(&self, matches: &Matches<'_>, sort: Sort) -> Result<(Vec<Hit>, Option<Position>)> {
         let page = matches.page(sort, self.after, self.limit)?;
-        let hits =
-            page.hits().map(|hit| Ok(hit?.map_change(privacy::change))).collect::<Result<_>>()?;
-        Ok((hits, page.next))
+        let hits = page.hits()?.into_iter().map(|hit| hit.map_change(privacy::change));
+        Ok((hits.collect(), page.next))
     }
 
     /// The first page of this search, at `path`, with some parameters replaced.

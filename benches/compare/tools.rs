@@ -1,10 +1,10 @@
 //! Times listlens, notmuch and mu on the same Maildir, in one run.
 
-use std::fs;
 use std::io::BufReader;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{array, fs};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
@@ -17,12 +17,14 @@ use crate::report::{self, Target, megabytes, milliseconds};
 const QUERIES: [&str; 5] = ["test", "revert", "overflow", "fix crash", "\"pull request\""];
 /// How many results each query asks for, newest first.
 const LIMIT: &str = "50";
+/// How often each tool indexes the mail from nothing.
+const ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A Maildir, or any other folder that `listlens ingest` reads
     folder: PathBuf,
-    /// How often to run each query
+    /// How often to run each query in each round
     #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
 }
@@ -33,10 +35,25 @@ pub fn run(args: &Args) -> Result<()> {
     let (messages, bytes) = warm(&mail)?;
     ensure!(messages > 0, "{} holds no mail", args.folder.display());
 
-    // Set all three up first, so that a missing one is found before any waiting.
-    let set_up = |tool| Indexer::set_up(tool, scratch.path(), &mail);
-    let (ours, notmuch, mu) = (set_up(Tool::Listlens)?, set_up(Tool::Notmuch)?, set_up(Tool::Mu)?);
-    let all = [ours.measure(args.runs)?, notmuch.measure(args.runs)?, mu.measure(args.runs)?];
+    let round = |nth: usize| {
+        eprintln!("Round {} of {ROUNDS}", nth + 1);
+        let homes = tempfile::tempdir()?;
+        // Set all three up first, so that a missing one is found before any waiting.
+        let set_up = |tool| Indexer::set_up(tool, homes.path(), &mail);
+        let all = [set_up(Tool::Listlens)?, set_up(Tool::Notmuch)?, set_up(Tool::Mu)?];
+        let mut figures = [all[0].measure()?, all[1].measure()?, all[2].measure()?];
+        // The tools take turns, so that a slow moment of the machine hits them alike.
+        for _ in 0..args.runs {
+            for (nth, query) in QUERIES.iter().enumerate() {
+                for (indexer, figures) in all.iter().zip(&mut figures) {
+                    figures.queries[nth].push(indexer.search(query)?);
+                }
+            }
+        }
+        Ok(figures)
+    };
+    let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+    let all = [0, 1, 2].map(|tool| Figures::of(rounds.iter().map(|round| &round[tool])));
 
     println!("{messages} messages, {:.1} MB", megabytes(bytes));
     print_figures(&all);
@@ -89,12 +106,36 @@ struct Indexer<'a> {
     mail: &'a Path,
 }
 
-struct Figures {
+/// One tool in one round.
+struct Round {
     first: Cost,
     again: Cost,
     disk: u64,
-    /// The median time of each of [`QUERIES`].
-    queries: Vec<Duration>,
+    queries: [Vec<Duration>; QUERIES.len()],
+}
+
+/// The median times of one tool, and its greatest sizes.
+struct Figures {
+    first: Duration,
+    again: Duration,
+    disk: u64,
+    heap: Option<u64>,
+    queries: [Duration; QUERIES.len()],
+}
+
+impl Figures {
+    fn of<'a>(rounds: impl Iterator<Item = &'a Round> + Clone) -> Self {
+        let median = |times: &dyn Fn(&Round) -> Vec<Duration>| {
+            report::percentile(&mut Vec::from_iter(rounds.clone().flat_map(times)), 50)
+        };
+        Self {
+            first: median(&|round| vec![round.first.time]),
+            again: median(&|round| vec![round.again.time]),
+            queries: array::from_fn(|nth| median(&|round| round.queries[nth].clone())),
+            disk: rounds.clone().map(|round| round.disk).max().unwrap_or(0),
+            heap: rounds.filter_map(|round| round.first.heap).max(),
+        }
+    }
 }
 
 impl<'a> Indexer<'a> {
@@ -164,17 +205,10 @@ impl<'a> Indexer<'a> {
         Ok(time)
     }
 
-    fn measure(&self, runs: u32) -> Result<Figures> {
-        eprintln!("Measuring {:?}", self.tool);
+    fn measure(&self) -> Result<Round> {
         let first = self.ingest()?;
         let disk = process::disk_use(&self.home)?;
-        let again = self.ingest()?;
-        let mut queries = Vec::new();
-        for query in QUERIES {
-            let mut times = (0..runs).map(|_| self.search(query)).collect::<Result<Vec<_>>>()?;
-            queries.push(report::percentile(&mut times, 50));
-        }
-        Ok(Figures { first, again, disk, queries })
+        Ok(Round { first, disk, again: self.ingest()?, queries: Default::default() })
     }
 }
 
@@ -184,10 +218,10 @@ fn print_figures(all: &[Figures; 3]) {
         [what.to_owned(), ours, notmuch, mu]
     };
     let mut rows = vec![
-        row("First ingest, s", &|tool| tool.first.time.as_secs_f64()),
-        row("Known mail, s", &|tool| tool.again.time.as_secs_f64()),
+        row("First ingest, s", &|tool| tool.first.as_secs_f64()),
+        row("Known mail, s", &|tool| tool.again.as_secs_f64()),
         row("Disk, MB", &|tool| megabytes(tool.disk)),
-        row("Peak heap, MB", &|tool| tool.first.heap.map_or(f64::NAN, megabytes)),
+        row("Peak heap, MB", &|tool| tool.heap.map_or(f64::NAN, megabytes)),
     ];
     for (index, query) in QUERIES.iter().enumerate() {
         rows.push(row(&format!("Query `{query}`, ms"), &|tool| milliseconds(tool.queries[index])));
@@ -196,14 +230,14 @@ fn print_figures(all: &[Figures; 3]) {
 }
 
 fn print_targets([ours, notmuch, mu]: &[Figures; 3], mail: u64) {
-    let speedup = |other: &Figures| other.first.time.div_duration_f64(ours.first.time);
-    let again = ours.first.time.div_duration_f64(ours.again.time);
+    let speedup = |other: &Figures| other.first.div_duration_f64(ours.first);
+    let again = ours.first.div_duration_f64(ours.again);
     let mut rows = vec![
         Target::AtLeast(20.0).judge("Ingest speed / notmuch", speedup(notmuch)),
         Target::AtLeast(10.0).judge("Ingest speed / mu", speedup(mu)),
         Target::AtLeast(5.0).judge("Speed on known mail / first ingest", again),
     ];
-    rows.extend(report::footprint(ours.disk, mail, ours.first.heap));
+    rows.extend(report::footprint(ours.disk, mail, ours.heap));
     for (index, query) in QUERIES.iter().enumerate() {
         let rival = notmuch.queries[index].min(mu.queries[index]);
         let what = format!("Speed of `{query}` / the faster rival");

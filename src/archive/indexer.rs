@@ -21,7 +21,7 @@ use crate::search::index::{self, Progress, Reader, Snapshot};
 use crate::store::Store;
 
 /// How much mail goes into one commit.
-pub(super) const BATCH_BYTES: usize = 72 * MIB;
+pub(super) const BATCH_BYTES: usize = 56 * MIB;
 
 pub(super) struct Indexer {
     reader: Reader,

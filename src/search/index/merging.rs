@@ -9,7 +9,7 @@ use tantivy::SegmentMeta;
 use tantivy::indexer::{MergeCandidate, MergePolicy};
 
 /// The tiers: a bound on a segment's documents, and how many such segments are merged.
-const TIERS: [(u32, usize); 3] = [(100, 8), (1_500, 8), (100_000, 24)];
+const TIERS: [(u32, usize); 3] = [(100, 8), (1_500, 8), (100_000, 28)];
 
 #[derive(Debug)]
 pub(super) struct Tiers;
@@ -40,7 +40,7 @@ mod tests {
             let segments: Vec<_> = sizes.concat().into_iter().map(meta).collect();
             Tiers.compute_merge_candidates(&segments).iter().map(|merge| merge.0.len()).collect()
         };
-        assert_eq!(merged(&[&[2; 7], &[500; 7], &[9_000; 23], &[200_000; 50]]), [0; 0]);
-        assert_eq!(merged(&[&[2; 9], &[9_000; 24]]), [8, 24]);
+        assert_eq!(merged(&[&[2; 7], &[500; 7], &[9_000; 27], &[200_000; 50]]), [0; 0]);
+        assert_eq!(merged(&[&[2; 9], &[9_000; 28]]), [8, 28]);
     }
 }

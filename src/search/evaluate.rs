@@ -234,16 +234,10 @@ impl Evaluator<'_> {
                 self.own_or_inherited(snapshot.with_term(&prefix, |_| true)?, &others)
             }
             Filter::Date(range) => {
-                let mut dated = FixedBitSet::with_capacity(snapshot.docs);
                 let range = range.start.as_second().max(1).unsigned_abs()
                     ..range.end.as_second().max(1).unsigned_abs();
-                for segment in
-                    snapshot.segments.iter().filter(|segment| segment.last_date() >= range.start)
-                {
-                    let inside =
-                        segment.dates().iter().enumerate().filter(|(_, date)| range.contains(date));
-                    inside.for_each(|(doc, _)| dated.insert(segment.base + doc));
-                }
+                let shares = snapshot.segments.iter().map(|segment| segment.dated(&range));
+                let dated = docs::joined(shares.collect());
                 Set::Records(&dated & snapshot.all_records()?)
             }
             Filter::NewsAfter(cursor) => {

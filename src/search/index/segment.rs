@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
 use strum::EnumCount;
 use tantivy::columnar::{Column, ColumnValues};
 use tantivy::postings::TermInfo;
@@ -35,6 +36,8 @@ struct Content {
     diff_column: Option<Column<u64>>,
     numbers: OnceLock<Vec<u32>>,
     dates: OnceLock<Vec<u64>>,
+    /// The first and the last date in each block of documents.
+    periods: OnceLock<Vec<(u64, u64)>>,
     carried: OnceLock<Vec<Run>>,
     values: [OnceLock<Vec<(Box<str>, TermInfo)>>; Attribute::COUNT],
     facets: PerColumn<Table>,
@@ -65,6 +68,7 @@ impl Segment {
                     diff_column: columns.column_opt("diffs")?,
                     numbers: OnceLock::new(),
                     dates: OnceLock::new(),
+                    periods: OnceLock::new(),
                     carried: OnceLock::new(),
                     values: std::array::from_fn(|_| OnceLock::new()),
                     facets: PerColumn::default(),
@@ -154,8 +158,23 @@ impl Segment {
         self.content.dates.get_or_init(|| unpack(&*self.content.date_column, |date| date))
     }
 
-    pub fn last_date(&self) -> u64 {
-        self.content.date_column.max_value()
+    /// The blocks of the documents that are dated within `range`, which must not include 0.
+    pub fn dated(&self, range: &Range<u64>) -> Vec<Block> {
+        if self.content.date_column.max_value() < range.start {
+            return vec![0; self.len().div_ceil(BLOCK_BITS)];
+        }
+        let blocks = || self.dates().chunks(BLOCK_BITS);
+        let period = |dates: &[u64]| {
+            let known = dates.iter().filter(|&&date| date != 0);
+            known.fold((u64::MAX, 0), |(first, last), &date| (date.min(first), date.max(last)))
+        };
+        let inside = |(dates, &(first, last)): (&[u64], &(u64, u64))| {
+            let candidates = if first < range.end && range.start <= last { dates } else { &[] };
+            let add = |block, date| block << 1 | Block::from(range.contains(date));
+            candidates.iter().rev().fold(0, add)
+        };
+        let periods = self.content.periods.get_or_init(|| blocks().map(period).collect());
+        blocks().zip(periods).map(inside).collect()
     }
 
     pub fn news(&self) -> &dyn ColumnValues<u64> {

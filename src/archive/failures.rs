@@ -1,17 +1,15 @@
 //! Gathers the evidence on failures.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::View;
 use crate::change::Change;
 use crate::change::failure::{self, Hit, Spread};
 use crate::search::query::Filter;
 use crate::search::{Facet, Grouping, Query};
-
-/// The changes already loaded, by number. One broken build fails many tests on the same changes.
-type Loaded = HashMap<u32, Change>;
 
 impl View<'_> {
     /// The failures that `query` finds, the most widespread first, each with at most `hits` changes.
@@ -30,54 +28,46 @@ impl View<'_> {
             .map(|found| &*found.value)
             .filter(|key| query.admits_failure(key))
             .collect();
-        let mut loaded = Loaded::default();
-        let spreads =
-            keys.iter().take(most).map(|key| self.gather(key, query, None, hits, &mut loaded));
-        Ok((spreads.collect::<Result<_>>()?, keys.len()))
+        let wanted = Vec::from_iter(keys.iter().take(most).map(|&key| (key, None)));
+        Ok((self.gather(&wanted, query, hits)?, keys.len()))
     }
 
     /// One failure, with at most `hits` changes: those nearest in time to `when`, or else the latest.
     pub fn spread(&self, key: &str, when: Option<Timestamp>, hits: usize) -> Result<Spread> {
-        self.gather(key, &Query::everything(), when, hits, &mut Loaded::default())
+        Ok(self.gather(&[(key, when)], &Query::everything(), hits)?.remove(0))
     }
 
     /// Where else the first `most` failures of a change struck, by key.
     pub fn spreads_of(&self, change: &Change, most: usize) -> Result<HashMap<String, Spread>> {
         const NEAREST: usize = 6;
-        let (mut spreads, mut loaded) = (HashMap::default(), Loaded::default());
-        for (record, _, failure) in failure::reports(change) {
-            if spreads.len() < most && !spreads.contains_key(&failure.key) {
-                spreads.insert(
-                    failure.key.clone(),
-                    self.gather(
-                        &failure.key,
-                        &Query::everything(),
-                        record.date,
-                        NEAREST,
-                        &mut loaded,
-                    )?,
-                );
-            }
-        }
-        Ok(spreads)
+        let mut seen = HashSet::default();
+        let reported =
+            failure::reports(change).map(|(record, _, failure)| (&*failure.key, record.date));
+        let wanted = Vec::from_iter(reported.filter(|&(key, _)| seen.insert(key)).take(most));
+        let spreads = self.gather(&wanted, &Query::everything(), NEAREST)?;
+        Ok(spreads.into_iter().map(|spread| (spread.key.clone(), spread)).collect())
     }
 
+    /// For each key and time, a spread with at most `most` hits.
     fn gather(
         &self,
-        key: &str,
+        wanted: &[(&str, Option<Timestamp>)],
         among: &Query,
-        when: Option<Timestamp>,
         most: usize,
-        loaded: &mut Loaded,
-    ) -> Result<Spread> {
-        let matches = self.index.find(&among.and(Filter::failure(key)), Grouping::Changes)?;
-        let mut hits = Vec::new();
-        for number in matches.nearest(when, most) {
-            if let std::collections::hash_map::Entry::Vacant(entry) = loaded.entry(number) {
-                entry.insert(self.index.change(number)?);
-            }
-            hits.extend(Hit::find(&loaded[&number], key));
-        }
-        Ok(Spread::new(key, matches.count(), hits))
+    ) -> Result<Vec<Spread>> {
+        let find = |&(key, when)| {
+            let matches = self.index.find(&among.and(Filter::failure(key)), Grouping::Changes)?;
+            Ok((key, matches.count(), matches.nearest(when, most)))
+        };
+        let found = wanted.par_iter().map(find).collect::<Result<Vec<_>>>()?;
+        // One broken build fails many tests on the same changes.
+        let numbers = HashSet::from_iter(found.iter().flat_map(|(.., numbers)| numbers));
+        let load = |&number| Ok((number, self.index.change(number)?));
+        let changes = numbers.into_par_iter().map(load).collect::<Result<HashMap<_, _>>>()?;
+        let spread = |(key, total, numbers): &(&str, usize, Vec<u32>)| {
+            let hits = numbers.iter().filter_map(|number| Hit::find(&changes[number], key));
+            Spread::new(key, *total, hits.collect())
+        };
+        Ok(found.iter().map(spread).collect())
     }
 }

@@ -18,8 +18,10 @@ mod writer;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use anyhow::{Context, Result, ensure};
+use foldhash::{HashMap, HashSet};
 
 pub use self::backup::{Contents, backup};
 pub use self::check::check;
@@ -43,8 +45,8 @@ pub struct Archive {
 pub struct View<'a> {
     pub index: Arc<Snapshot>,
     archive: &'a Archive,
-    /// The last copy that was parsed, since one mail may hold hundreds of records.
-    last_parsed: Mutex<(u64, Arc<[Parsed]>)>,
+    /// The last copy that each thread parsed, since one mail may hold hundreds of records.
+    last_parsed: Mutex<HashMap<ThreadId, (u64, Arc<[Parsed]>)>>,
 }
 
 /// What is behind these locks is whole between any two steps.
@@ -153,8 +155,9 @@ impl View<'_> {
     /// The text of a record, read again from its mail.
     pub fn body(&self, record: &Record) -> Result<Body> {
         let Some(arrival) = record.parsed_copy() else { return Ok(Body::default()) };
-        let known = Some(lock(&self.last_parsed).clone()).filter(|(last, _)| *last == arrival);
-        let parsed: Arc<[Parsed]> = match known {
+        let thread = thread::current().id();
+        let known = lock(&self.last_parsed).get(&thread).cloned();
+        let parsed: Arc<[Parsed]> = match known.filter(|(last, _)| *last == arrival) {
             Some((_, parsed)) => parsed,
             None => self
                 .raw(arrival)?
@@ -166,7 +169,7 @@ impl View<'_> {
             .iter()
             .find(|parsed| parsed.record.id == record.id)
             .map(|parsed| parsed.body.clone());
-        *lock(&self.last_parsed) = (arrival, parsed);
+        lock(&self.last_parsed).insert(thread, (arrival, parsed));
         Ok(body.unwrap_or_default())
     }
 
@@ -174,7 +177,7 @@ impl View<'_> {
     pub fn write_mbox<'r>(
         &self,
         records: impl IntoIterator<Item = &'r Record>,
-        written: &mut foldhash::HashSet<u64>,
+        written: &mut HashSet<u64>,
         out: &mut impl Write,
     ) -> Result<()> {
         let sources = records.into_iter().flat_map(|record| &record.sources);

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::Result;
 use foldhash::HashMap;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rayon::prelude::*;
 
 use super::activity::Activity;
 use super::model::{Digest, Entry, Folded, Section, SharedFailure, Topic, Totals};
@@ -62,11 +63,11 @@ impl<'a> Editor<'a> {
 
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
         let index = &self.view.index;
-        let mut changes = Vec::new();
-        for (number, matched) in index.find(&window.narrow(query), Grouping::Changes)?.by_change() {
-            let change = self.changes.get(number, || Ok(Arc::new(index.change(number)?)))?;
-            changes.push((change, matched));
-        }
+        let found = index.find(&window.narrow(query), Grouping::Changes)?.by_change();
+        let load = |(number, matched)| {
+            Ok((self.changes.get(number, || Ok(Arc::new(index.change(number)?)))?, matched))
+        };
+        let changes = found.into_par_iter().map(load).collect::<Result<Vec<_>>>()?;
         let activities = changes.iter().filter_map(|(change, matched)| {
             Activity::new(change, |record| matched.contains(record), window)
         });
@@ -88,7 +89,8 @@ impl<'a> Editor<'a> {
     fn sections(&self, activities: &[Activity], all: bool) -> Result<Vec<Section>> {
         let mut sections = Vec::new();
         for choose::Choice { topic, activities, shown } in choose::choose(activities, all) {
-            let entries = activities[..shown].iter().map(|activity| self.entry(activity, topic));
+            let entries =
+                activities[..shown].par_iter().map(|activity| self.entry(activity, topic));
             let entries = entries.collect::<Result<_>>()?;
             let more = activities.len() - shown;
             sections.push(Section { topic, entries, more, failures: Vec::new() });

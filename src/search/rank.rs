@@ -173,16 +173,16 @@ impl Matches<'_> {
         let when = when.unwrap_or(Timestamp::MAX).as_second().unsigned_abs();
         let mut found = Vec::new();
         self.each(|address, number, date| {
-            found.push((when.abs_diff(date), self.snapshot.id_at(address), number as u32))
+            found.push((when.abs_diff(date), address, number as u32))
         });
         found.sort_unstable();
+        // Ids are slow to read, so only the ties that are reached are broken.
+        let in_order = found.chunk_by_mut(|a, b| a.0 == b.0).flat_map(|tied| {
+            tied.sort_by_cached_key(|&(_, address, _)| self.snapshot.id_at(address));
+            tied.iter().map(|&(.., number)| number)
+        });
         let mut seen = HashSet::default();
-        found
-            .into_iter()
-            .map(|(_, _, number)| number)
-            .filter(|&number| seen.insert(number))
-            .take(most)
-            .collect()
+        in_order.filter(|&number| seen.insert(number)).take(most).collect()
     }
 
     /// The number of each matching change, with a way to tell which of its records matched.

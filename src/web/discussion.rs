@@ -1,6 +1,7 @@
 //! A change's records in order, with inline comments gathered under their hunks.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::diff::Hunks;
 use super::markdown::{self, SafeHtml};
@@ -65,13 +66,17 @@ pub(super) fn entries<'a>(
 ) -> Result<Vec<Entry<'a>>> {
     let [description, latest_diff] =
         [change.description(), change.latest_diff()].map(|record| record.map(|record| &record.id));
-    let mut entries: Vec<Entry<'a>> = Vec::new();
-    let mut threads = HashMap::default();
-    for record in records {
+    let read = |record: &Record| {
         let is_silent = record.is_routine()
             || Some(&record.id) == description
             || matches!(record.kind, Kind::Update | Kind::Commit | Kind::Ref);
         let body = if is_silent { Body::default() } else { privacy::body(view, record)? };
+        Ok((blocks(record, &body), body.hunk))
+    };
+    let contents = records.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let mut entries: Vec<Entry<'a>> = Vec::new();
+    let mut threads = HashMap::default();
+    for (record, (blocks, hunk)) in records.iter().zip(contents) {
         let is_older_push =
             matches!(record.kind, Kind::Pr | Kind::Update) && Some(&record.id) != latest_diff;
         let upstream = match (&record.commit, change.repo()) {
@@ -91,18 +96,18 @@ pub(super) fn entries<'a>(
             } else {
                 wording::deed(record)
             },
-            blocks: blocks(record, &body),
+            blocks,
             files: if is_older_push { &record.paths[..record.paths.len().min(50)] } else { &[] },
         };
         // Equal hunks are the only sign that two inline comments are of one thread.
-        let thread = (!body.hunk.is_empty())
-            .then(|| (record.paths.first().map(|file| &file.path), body.hunk.clone()));
+        let thread =
+            (!hunk.is_empty()).then(|| (record.paths.first().map(|file| &file.path), hunk.clone()));
         let at =
             thread.map_or(entries.len(), |thread| *threads.entry(thread).or_insert(entries.len()));
         match entries.get_mut(at) {
             Some(entry) => entry.posts.push(post),
             None => entries.push(Entry {
-                hunk: (record.kind == Kind::Inline).then(|| Hunks::ending(&body.hunk, HUNK_LINES)),
+                hunk: (record.kind == Kind::Inline).then(|| Hunks::ending(&hunk, HUNK_LINES)),
                 posts: vec![post],
             }),
         }

@@ -63,3 +63,16 @@ fn owners(column: &Column<u64>) -> Vec<DocId> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_has_the_bits_of_its_own_diffs_only() {
+        let by_number = [255, 1, 2, 4, 8, 16, 32, 64, 128, 255, 0, 0, 0, 0, 0, 0, 0, 0];
+        let union = |first, length| Run { carrier: 0, first, length }.union(&by_number);
+        assert_eq!([union(1, 1), union(2, 3), union(1, 8), union(8, 1)], [1, 14, 255, 128]);
+        assert_eq!(union(1, 7), 127);
+    }
+}

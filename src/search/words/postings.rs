@@ -214,3 +214,54 @@ fn follow(earlier: Option<Vec<Span>>, mut next: Vec<Span>) -> Vec<Span> {
     }
     in_order(joined)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use tantivy::schema::{Schema, TEXT};
+    use tantivy::{Index, InvertedIndexReader, doc};
+
+    use super::super::{CodeTokenizer, Pattern, Text, find_in_index};
+
+    /// They make identifiers in every style, and are so few that those overlap in every way.
+    const PIECES: &str = "(get|Get|GET|value|Value|values|type|Type|x|64|_| |\\.)";
+
+    fn indexed(texts: &[String]) -> tantivy::Result<Arc<InvertedIndexReader>> {
+        let mut schema = Schema::builder();
+        let words = schema.add_text_field("words", TEXT);
+        let index = Index::create_in_ram(schema.build());
+        index.tokenizers().register("default", CodeTokenizer::default());
+        let mut writer = index.writer_with_num_threads(1, 15_000_000)?;
+        for text in texts {
+            writer.add_document(doc!(words => Text::Added.labelled(text)))?;
+        }
+        writer.commit()?;
+        index.reader()?.searcher().segment_reader(0).inverted_index(words)
+    }
+
+    fn pieces(most: usize, count: usize) -> impl Strategy<Value = Vec<String>> {
+        let one = proptest::string::string_regex(&format!("{PIECES}{{1,{most}}}")).unwrap();
+        prop::collection::vec(one, 1..count)
+    }
+
+    proptest! {
+        #![proptest_config(crate::search::tests::seeded(40))]
+
+        #[test]
+        fn the_index_finds_what_a_scan_does(texts in pieces(8, 400), queries in pieces(4, 40)) {
+            let field = indexed(&texts)?;
+            let patterns = queries.iter().flat_map(|text| [false, true].map(|is| Pattern::new(text, is)));
+            for pattern in patterns.flatten() {
+                let mut found = BTreeSet::new();
+                find_in_index(&pattern, &[Text::Added], &field, |docs, _, _| {
+                    found.extend(docs.iter().map(|&doc| &texts[doc as usize]));
+                })?;
+                let scanned = texts.iter().filter(|text| !pattern.find(text).is_empty());
+                prop_assert_eq!(found, BTreeSet::from_iter(scanned), "{}", pattern);
+            }
+        }
+    }
+}

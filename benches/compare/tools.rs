@@ -206,6 +206,8 @@ impl<'a> Indexer<'a> {
     }
 
     fn measure(&self) -> Result<Round> {
+        // A virtual machine may drop idle files from its cache, and the first tool would pay.
+        warm(self.mail)?;
         let first = self.ingest()?;
         let disk = process::disk_use(&self.home)?;
         Ok(Round { first, disk, again: self.ingest()?, queries: Default::default() })

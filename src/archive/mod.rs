@@ -46,8 +46,11 @@ pub struct View<'a> {
     pub index: Arc<Snapshot>,
     archive: &'a Archive,
     /// The last copy that each thread parsed, since one mail may hold hundreds of records.
-    last_parsed: Mutex<HashMap<ThreadId, (u64, Arc<[Parsed]>)>>,
+    last_parsed: Mutex<HashMap<ThreadId, ParsedCopy>>,
 }
+
+/// An arrival number, and the records of that copy.
+type ParsedCopy = (u64, Arc<[Parsed]>);
 
 /// What is behind these locks is whole between any two steps.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

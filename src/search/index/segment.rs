@@ -26,6 +26,9 @@ pub struct Segment {
     content: Arc<Content>,
 }
 
+/// An attribute's value, and its term.
+type Value = (Box<str>, TermInfo);
+
 /// What stays the same while a segment's documents are deleted. Columns are unpacked on first use.
 struct Content {
     store: StoreReader,
@@ -39,7 +42,7 @@ struct Content {
     /// The first and the last date in each block of documents.
     periods: OnceLock<Vec<(u64, u64)>>,
     carried: OnceLock<Vec<Run>>,
-    values: [OnceLock<Vec<(Box<str>, TermInfo)>>; Attribute::COUNT],
+    values: [OnceLock<Vec<Value>>; Attribute::COUNT],
     facets: PerColumn<Table>,
 }
 
@@ -97,7 +100,7 @@ impl Segment {
     }
 
     /// The values of an attribute with their terms, which are kept, since listing them is slow.
-    pub fn values(&self, attribute: Attribute) -> Result<&[(Box<str>, TermInfo)]> {
+    pub fn values(&self, attribute: Attribute) -> Result<&[Value]> {
         let list = || {
             let mut values = Vec::new();
             each_term(&*self.terms()?, attribute.starting("").as_bytes(), |term, info| {

@@ -16,7 +16,7 @@ use tantivy::{DocId, Index, InvertedIndexReader, SegmentMeta, SegmentReader, Tan
 use super::schema::FIELDS;
 use super::{Run, each_doc, each_term, get_or_try};
 use crate::search::attribute::Attribute;
-use crate::search::docs::BLOCK_BITS;
+use crate::search::docs::{self, BLOCK_BITS};
 use crate::search::facet::{PerColumn, Table};
 
 pub struct Segment {
@@ -172,9 +172,9 @@ impl Segment {
             known.fold((u64::MAX, 0), |(first, last), &date| (date.min(first), date.max(last)))
         };
         let inside = |(dates, &(first, last)): (&[u64], &(u64, u64))| {
-            let candidates = if first < range.end && range.start <= last { dates } else { &[] };
-            let add = |block, date| block << 1 | Block::from(range.contains(date));
-            candidates.iter().rev().fold(0, add)
+            let may_overlap = first < range.end && range.start <= last;
+            let candidates = if may_overlap { Block::MAX } else { 0 };
+            docs::retain(candidates, |doc| dates.get(doc).is_some_and(|date| range.contains(date)))
         };
         let periods = self.content.periods.get_or_init(|| blocks().map(period).collect());
         blocks().zip(periods).map(inside).collect()

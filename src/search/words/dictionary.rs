@@ -62,11 +62,11 @@ fn narrow_leads(
     if !is_complete(&parts) {
         return Ok(Vec::new());
     }
-    let mut led = parts.clone();
-    led[0] = parts[0].extract_if(.., |term| term.role == Role::Lead).collect();
+    let leads = parts[0].extract_if(.., |term| term.role == Role::Lead).collect();
     if word.is_prefix {
         return Ok(vec![parts]);
     }
+    let mut led = Vec::from_iter(iter::once(leads).chain(parts[1..].iter().cloned()));
     let rarest = led.iter().map(frequency).min().unwrap_or(0);
     let mut after_whole = Shelf::Wholes.key(&word.whole, true);
     let start = after_whole.clone();

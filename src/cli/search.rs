@@ -91,18 +91,16 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         MailFormat::Mbox => {
             let (mut out, mut written) = (stdout(), Default::default());
-            each_prepared(
-                &page,
-                |_| Ok(()),
-                |hit, ()| {
+            for hits in page.batches() {
+                for hit in hits? {
                     let records = if args.records {
                         slice::from_ref(hit.record())
                     } else {
                         &hit.change.records
                     };
-                    view.write_mbox(records, &mut written, &mut out)
-                },
-            )?;
+                    view.write_mbox(records, &mut written, &mut out)?;
+                }
+            }
             out.flush()?;
         }
     }

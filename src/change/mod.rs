@@ -10,6 +10,7 @@ mod link;
 pub mod locate;
 pub mod merge;
 mod model;
+mod sighting;
 mod standing;
 mod summary;
 mod thread;

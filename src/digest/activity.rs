@@ -42,6 +42,15 @@ impl<'a> Activity<'a> {
         (!records.is_empty() || !landings.is_empty()).then_some(Self { change, records, landings })
     }
 
+    /// That of a change that came to match with no matching mail of its own.
+    pub fn newcomer(change: &'a Change) -> Self {
+        Self { change, records: Vec::new(), landings: Vec::new() }
+    }
+
+    pub fn is_newcomer(&self) -> bool {
+        self.records.is_empty() && self.landings.is_empty()
+    }
+
     pub fn has_landed(&self) -> bool {
         !self.landings.is_empty()
     }

@@ -80,6 +80,10 @@ fn place(activity: &Activity) -> Place {
         } else {
             (Topic::Landed, bulk(activity))
         }
+    } else if activity.is_newcomer() && change.has(Trait::Backported) {
+        (Topic::Releases, 0)
+    } else if activity.is_newcomer() && change.has(Trait::Landed) {
+        (Topic::Landed, bulk(activity))
     } else if talk >= if activity.was_opened() { LIVELY } else { 1 } {
         (Topic::Discussed, talk as u64)
     } else if activity.was_opened() {
@@ -93,7 +97,7 @@ fn place(activity: &Activity) -> Place {
 fn urgency(activity: &Activity) -> u64 {
     let reasons = [
         activity.brings_revert(),
-        activity.has_landed() && activity.change.has(Trait::Reverted),
+        (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Trait::Reverted),
         activity.talk_after_landing().any(|record| !activity.is_by_author(record)),
         !activity.failed(Tool::Buildbot).is_empty(),
         !activity.failures_landed_over().is_empty(),

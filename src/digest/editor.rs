@@ -1,6 +1,6 @@
 //! Makes digests from one view of the archive, and reads nothing twice however many it makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,13 +10,15 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
 use super::activity::Activity;
-use super::model::{Digest, Entry, Folded, Section, SharedFailure, Topic, Totals};
+use super::history::History;
+use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
+use super::window::Bounds;
 use super::{Window, choose, notes, quotation, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::Change;
 use crate::change::failure::Spread;
 use crate::record::Record;
-use crate::search::{Grouping, Query};
+use crate::search::Query;
 use crate::text;
 
 const TITLE_CHARS: usize = 160;
@@ -36,6 +38,7 @@ pub struct Editor<'a> {
     /// What to put before this site's routes. Without it, changes link to GitHub.
     site: Option<&'a str>,
     changes: Memo<u32, Arc<Change>>,
+    histories: Memo<Bounds, Arc<History>>,
     /// These three are by the id of a record.
     openings: Memo<String, Option<String>>,
     reasons: Memo<String, Option<String>>,
@@ -49,6 +52,7 @@ impl<'a> Editor<'a> {
             view,
             site,
             changes: Memo::new(),
+            histories: Memo::new(),
             openings: Memo::new(),
             reasons: Memo::new(),
             evidence: Memo::new(),
@@ -63,15 +67,17 @@ impl<'a> Editor<'a> {
 
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
         let index = &self.view.index;
-        let found = index.find(&window.narrow(query), Grouping::Changes)?.by_change();
-        let load = |(number, matched)| {
-            Ok((self.changes.get(number, || Ok(Arc::new(index.change(number)?)))?, matched))
-        };
+        let turns = self.history(query, window)?.turns(index, query)?;
+        let load = |(number, matched)| Ok((number, self.change(number)?, matched));
+        let found = turns.matches(index, window)?;
         let changes = found.into_par_iter().map(load).collect::<Result<Vec<_>>>()?;
-        let activities = changes.iter().filter_map(|(change, matched)| {
-            Activity::new(change, |record| matched.contains(record), window)
+        let activities = changes.iter().filter_map(|(number, change, matched)| {
+            Some((*number, Activity::new(change, |record| matched.contains(record), window)?))
         });
-        let activities: Vec<Activity> = activities.collect();
+        let (active, mut activities): (BTreeSet<u32>, Vec<Activity>) = activities.unzip();
+        let newcomers = turns.newcomers(index, |number| active.contains(&number))?.into_iter();
+        let newcomers = newcomers.map(|number| self.change(number)).collect::<Result<Vec<_>>>()?;
+        activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
         Ok(Digest {
             title: window.title(),
             zone: zone_name(&window.zone).to_owned(),
@@ -83,6 +89,20 @@ impl<'a> Editor<'a> {
             totals: totals(&activities),
             sections: self.sections(&activities, all)?,
             folded: folded(&activities),
+        })
+    }
+
+    fn change(&self, number: u32) -> Result<Arc<Change>> {
+        self.changes.get(number, || Ok(Arc::new(self.view.index.change(number)?)))
+    }
+
+    /// Empty where it could make no difference.
+    fn history(&self, query: &Query, window: &Window) -> Result<Arc<History>> {
+        if !window.needs_history(query) {
+            return Ok(Arc::default());
+        }
+        self.histories.get(window.bounds(), || {
+            History::new(&self.view.index, window, |number| self.change(number)).map(Arc::new)
         })
     }
 
@@ -112,6 +132,10 @@ impl<'a> Editor<'a> {
 
     fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
         let Change { id, title, author, .. } = activity.change;
+        let mut notes = notes::notes(self, activity, topic)?;
+        if activity.is_newcomer() {
+            notes.push(why_it_is_here(activity.change, topic));
+        }
         Ok(Entry {
             change: id.to_string(),
             label: quotation::line(&id.short(), TITLE_CHARS),
@@ -120,7 +144,7 @@ impl<'a> Editor<'a> {
             author: quotation::line(author.label(), 60),
             area: quotation::line(&activity.area(), 60),
             facts: notes::facts(activity, topic),
-            notes: notes::notes(self, activity, topic)?,
+            notes,
         })
     }
 
@@ -165,6 +189,14 @@ impl<'a> Editor<'a> {
             Ok(self.view.spread(key, report.date, 2)?.evidence(change, 1))
         })
     }
+}
+
+/// Its links are the likely cause. An entry that needs a look has them already.
+fn why_it_is_here(change: &Change, topic: Topic) -> Note {
+    let links = change.links.iter().filter(|_| topic != Topic::Attention);
+    let links = notes::list(links.map(|link| format!("{} {}", link.phrase(), link.label())));
+    let links = links.map(|links| format!("; {}", quotation::line(&links, TITLE_CHARS)));
+    Note { text: format!("has come to match the query{}", links.unwrap_or_default()), quote: None }
 }
 
 fn totals(activities: &[Activity]) -> Totals {

@@ -2,12 +2,14 @@
 //! must do about it.
 //!
 //! [`activity`] says what happened to a change and [`choose`] where that puts it, both from the
-//! index alone. Only for the entries that are shown do [`notes`] read any mail.
+//! index alone. Only for the entries that are shown do [`notes`] read any mail. A subscriber's digest
+//! also asks [`history`] what came to match.
 
 mod activity;
 mod choose;
 mod editor;
 mod highlight;
+mod history;
 mod html;
 mod model;
 mod notes;

@@ -1,5 +1,6 @@
 //! Which mail a digest covers: that of some days, or whatever a subscriber has not had yet.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
@@ -8,6 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use crate::archive::View;
+use crate::record::Record;
 use crate::search::query::Filter;
 use crate::search::{Grouping, Query};
 use crate::text;
@@ -17,7 +19,7 @@ const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Where to look first for the nearest mail, so as not to visit every record.
 const NEARBY: SignedDuration = SignedDuration::from_hours(48);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Length {
     Day = 1,
     Week = 7,
@@ -29,15 +31,21 @@ pub struct Window {
     pub period: Range<Timestamp>,
     /// The time up to which a healthy feed would have brought mail.
     pub fed_until: Timestamp,
+    /// Whether changes are judged as they stood at its end, as for a subscriber, and not as today.
+    pub is_mailed: bool,
     dates: Range<Timestamp>,
     extent: Extent,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Extent {
     Days { last: Date, length: Length },
     Arrivals { after: Option<u64>, through: u64 },
 }
+
+/// The same for windows that hold the same mail.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Bounds(Range<Timestamp>, Extent);
 
 /// No name means UTC.
 pub fn parse_zone(name: &str) -> Result<TimeZone, String> {
@@ -64,6 +72,7 @@ impl Window {
             zone,
             period: start..end,
             fed_until: end.min(now),
+            is_mailed: false,
             dates: start..end,
             extent: Extent::Days { last, length },
         })
@@ -96,6 +105,7 @@ impl Window {
         Self {
             zone,
             fed_until: period.end,
+            is_mailed: true,
             // The cursor will pass a record that is dated ahead, so it is now or never.
             dates: moved(period.start, -grace)..Timestamp::MAX,
             period,
@@ -106,6 +116,36 @@ impl Window {
     /// Leaves out what is dated long after the period, which bounds the work that a URL can ask for.
     pub fn bounded(self) -> Self {
         Self { dates: self.dates.start..self.dates.end.min(moved(self.period.end, GRACE)), ..self }
+    }
+
+    /// As a subscriber would have had it.
+    pub fn mailed(self) -> Self {
+        Self { is_mailed: true, ..self }
+    }
+
+    /// The first part of it, from the date `start` on, whose digest reads at most `most` changes,
+    /// and the date at which the next part starts, if there is one.
+    pub fn part(
+        mut self,
+        view: &View,
+        query: &Query,
+        start: Option<Timestamp>,
+        most: usize,
+    ) -> Result<(Self, Option<Timestamp>)> {
+        let everything = Query::everything();
+        let read = if self.needs_history(query) { &everything } else { query };
+        self.dates.start = self.dates.start.max(start.unwrap_or(Timestamp::MIN));
+        let mut next = None;
+        loop {
+            let found = view.index.find(&self.narrow(read), Grouping::Changes)?;
+            match found.period().filter(|(first, last)| first < last && found.count() > most) {
+                Some((first, last)) => {
+                    let half = SignedDuration::from_secs(last.duration_since(first).as_secs() / 2);
+                    self.dates.end = *next.insert(moved(last, -half));
+                }
+                None => return Ok((self, next)),
+            }
+        }
     }
 
     pub fn last_day(&self) -> Date {
@@ -130,6 +170,25 @@ impl Window {
         }
     }
 
+    /// Whether what `record` brought under an arrival number came before, within or after it.
+    pub(super) fn place(&self, record: &Record, arrival: u64) -> Ordering {
+        match (self.extent, record.date) {
+            (Extent::Arrivals { after, .. }, _) if Some(arrival) <= after => Ordering::Less,
+            _ if !self.admits(arrival) => Ordering::Greater,
+            (_, Some(date)) if date >= self.dates.end => Ordering::Greater,
+            (_, Some(date)) if date >= self.dates.start => Ordering::Equal,
+            _ => Ordering::Less,
+        }
+    }
+
+    pub(super) fn needs_history(&self, query: &Query) -> bool {
+        self.is_mailed && query.asks_about_standing()
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        Bounds(self.dates.clone(), self.extent)
+    }
+
     /// `Mon 2 Feb 2026`, or its two ends.
     pub fn title(&self) -> String {
         let [start, end] = [self.period.start, self.period.end].map(|at| self.zone.to_datetime(at));
@@ -152,6 +211,7 @@ impl Window {
         let path = match self.extent {
             Extent::Days { last, length } => {
                 pairs.extend_pairs((length == Length::Week).then_some(("week", "1")));
+                pairs.extend_pairs(self.is_mailed.then_some(("mailed", "1")));
                 format!("/digest/{last}")
             }
             Extent::Arrivals { after, through } => {
@@ -171,7 +231,9 @@ impl Window {
 
 /// The last days of the nearest windows before and after `window` in which `query` finds mail.
 pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option<Date>; 2]> {
-    let Extent::Days { length, .. } = window.extent else { return Ok([None; 2]) };
+    let (Extent::Days { length, .. }, false) = (window.extent, window.is_mailed) else {
+        return Ok([None; 2]);
+    };
     let Range { start, end } = window.period;
     let day = |at| window.zone.to_datetime(at).date();
     let next = first_period(view, query, [end..moved(end, NEARBY), end..Timestamp::MAX])?;
@@ -200,4 +262,38 @@ fn first_period(
 
 fn moved(time: Timestamp, by: SignedDuration) -> Timestamp {
     time.checked_add(by).unwrap_or(time)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::{Archive, Intake};
+    use crate::digest::{Editor, Request};
+    use crate::mail::split;
+
+    #[test]
+    fn the_parts_of_a_window_are_small_and_make_up_the_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut intake = Intake::new(folder.path());
+        let mbox = crate::sample::mbox();
+        split::split(mbox.as_bytes(), None).for_each(|mail| intake.push(mail.unwrap()).unwrap());
+        intake.finish().unwrap();
+        let archive = Archive::open(folder.path()).unwrap();
+        let (view, query) = (archive.view().unwrap(), Query::of(Filter::list("llvm-commits")));
+        let totals = |window: &Window| {
+            let request = Request { query: &query, typed: "", window, all: true };
+            Editor::new(&view, None).digest(&request).unwrap().totals
+        };
+        let ever = Timestamp::UNIX_EPOCH..Timestamp::MAX;
+        let whole = Window::arrivals(ever, None, view.index.progress.cursor, TimeZone::UTC);
+
+        let (mut start, mut parts) = (Some(Timestamp::MIN), Vec::new());
+        while start.is_some() {
+            let (part, next) = whole.clone().part(&view, &query, start, 5).unwrap();
+            parts.push(totals(&part));
+            start = next;
+        }
+        assert!(parts.len() > 1 && parts.iter().all(|part| part.changes <= 5), "{parts:?}");
+        assert_eq!(parts.iter().map(|part| part.records).sum::<usize>(), totals(&whole).records);
+    }
 }

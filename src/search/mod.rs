@@ -9,6 +9,7 @@ pub mod index;
 mod people;
 pub mod query;
 mod rank;
+pub mod rewind;
 pub mod snippet;
 mod weigh;
 mod words;
@@ -17,7 +18,7 @@ pub use self::evaluate::{Grouping, Matches};
 pub use self::facet::{Facet, FacetValue, Facets};
 pub use self::index::Snapshot;
 pub use self::query::Query;
-pub use self::rank::{Hit, Page, Position, Sort};
+pub use self::rank::{Hit, Matched, Page, Position, Sort};
 
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use lettre::Address;
 
 use super::Schedule;
@@ -17,7 +17,7 @@ pub struct Recipient(pub(super) Address);
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// As typed, since `date:7d` means something else each day.
+    /// As typed.
     pub query: String,
     pub schedule: Schedule,
 }
@@ -53,14 +53,25 @@ impl fmt::Display for Recipient {
 }
 
 impl Plan {
-    /// Fails if the query does not parse.
-    pub fn new(query: &str, schedule: Schedule, now: Timestamp) -> Result<Self, QueryError> {
+    /// Fails if the query does not parse, or would send nothing from `start` on.
+    pub fn new(query: &str, schedule: Schedule, start: Timestamp) -> Result<Self, QueryError> {
         let plan = Self { query: query.trim().replace(char::is_control, " "), schedule };
-        plan.parse(now).map(|_| plan)
+        plan.check(start).map(|()| plan)
+    }
+
+    /// A query that was good may cease to be, since its dates pass.
+    pub fn check(&self, start: Timestamp) -> Result<(), QueryError> {
+        Query::check_lasting(&self.query, &start.to_zoned_datetime(self.schedule.zone.clone()))
     }
 
     pub fn parse(&self, now: Timestamp) -> Result<Query, QueryError> {
-        Query::parse(&self.query, &now.to_zoned_datetime(self.schedule.zone.clone()))
+        Self::read(&self.query, &now.to_zoned_datetime(self.schedule.zone.clone()))
+    }
+
+    /// What a subscription means by `query`. One that an earlier version took, though
+    /// [`Self::check`] would not, means what it did then.
+    pub fn read(query: &str, now: &ZonedDateTime) -> Result<Query, QueryError> {
+        Query::parse_lasting(query, now).or_else(|_| Query::parse(query, now))
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::{Path, Query as Parameters, State};
 use axum::response::Html;
+use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::frame::Frame;
@@ -15,9 +15,10 @@ use super::{App, Error, Result, link};
 use crate::archive::View;
 use crate::digest::{self, Editor, Length, Request, Window};
 use crate::search::{Query, query};
+use crate::subscription::Plan;
 
-/// The longest period that a URL may ask for.
-const LONGEST: SignedDuration = SignedDuration::from_hours(45 * 24);
+/// A mail may cover any length of time. One page reads this many changes, some weeks of them all.
+const MOST_CHANGES: usize = 10_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -28,11 +29,15 @@ pub(super) struct Given {
     date: String,
     week: Option<String>,
     all: Option<String>,
+    /// Asks for the day or week as a subscriber would have had it.
+    mailed: Option<String>,
     /// A mail's window: two times in seconds, and two arrival numbers.
     from: Option<i64>,
     to: Option<i64>,
     after: Option<u32>,
     through: Option<u32>,
+    /// The date, in seconds, at which a later part of that window starts.
+    part: Option<i64>,
 }
 
 #[derive(Template)]
@@ -44,6 +49,8 @@ struct Page<'a> {
     body: String,
     previous: Option<String>,
     next: Option<String>,
+    /// The next part of a mail's window that is too large for one page.
+    rest: Option<String>,
 }
 
 pub(super) async fn page(
@@ -54,8 +61,8 @@ pub(super) async fn page(
     let given = Given { date: day.map_or(given.date, |Path(day)| day), ..given };
     app.read(move |app, view| {
         let (now, zone) = (Timestamp::now(), given.zone()?);
-        let query = Query::parse(&given.q, &now.to_zoned_datetime(zone.clone()))?;
-        let window = given.window(view, &query, now)?;
+        let query = given.query(now)?;
+        let (window, rest) = given.window(view, &query, now)?;
         let all = given.all.is_some();
         let digest = editor(app, view)?.digest(&Request {
             query: &query,
@@ -74,6 +81,8 @@ pub(super) async fn page(
             body: digest.to_html_fragment()?,
             previous,
             next,
+            rest: rest
+                .map(|start| format!("{}&part={}", window.route(&given.q, all), start.as_second())),
         };
         Ok(Html(page.render()?))
     })
@@ -94,16 +103,34 @@ impl Given {
         if self.week.is_some() { Length::Week } else { Length::Day }
     }
 
-    fn window(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {
+    fn query(&self, now: Timestamp) -> Result<Query> {
+        let now = now.to_zoned_datetime(self.zone()?);
+        let is_mailed = self.through.is_some() || self.mailed.is_some();
+        Ok(if is_mailed { Plan::read(&self.q, &now) } else { Query::parse(&self.q, &now) }?)
+    }
+
+    /// With the start of its next part, if it has one.
+    fn window(
+        &self,
+        view: &View<'_>,
+        query: &Query,
+        now: Timestamp,
+    ) -> Result<(Window, Option<Timestamp>)> {
+        let Some(through) = self.through else {
+            let days = self.days(view, query, now)?;
+            return Ok((if self.mailed.is_some() { days.mailed() } else { days }, None));
+        };
+        let time = |second: Option<i64>| Timestamp::from_second(second?).ok();
+        let (from, to) = (time(self.from).zip(time(self.to)))
+            .filter(|&(from, to)| from <= to)
+            .ok_or_else(|| Error::BadRequest("This link names no period.".to_owned()))?;
+        let after = self.after.map(u64::from);
+        let whole = Window::arrivals(from..to, after, through.into(), self.zone()?).bounded();
+        Ok(whole.part(view, query, time(self.part), MOST_CHANGES)?)
+    }
+
+    fn days(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {
         let zone = self.zone()?;
-        if let Some(through) = self.through {
-            let time = |second: Option<i64>| Timestamp::from_second(second?).ok();
-            let (from, to) = (time(self.from).zip(time(self.to)))
-                .filter(|&(from, to)| from <= to && to.duration_since(from) <= LONGEST)
-                .ok_or_else(|| Error::BadRequest("A digest covers up to 45 days.".to_owned()))?;
-            let after = self.after.map(u64::from);
-            return Ok(Window::arrivals(from..to, after, through.into(), zone).bounded());
-        }
         if self.date.is_empty() {
             return Ok(Window::latest(view, query, self.length(), zone, now)?);
         }

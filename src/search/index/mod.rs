@@ -5,6 +5,7 @@ mod carriers;
 mod document;
 mod folder;
 mod merging;
+mod numbers;
 mod schema;
 mod segment;
 mod snapshot;

@@ -44,6 +44,30 @@ pub fn parse_period(written: &str, now: &ZonedDateTime) -> Result<Range<Timestam
     if period.is_empty() { Err("this period ends before it starts".to_owned()) } else { Ok(period) }
 }
 
+/// A period as it was written, less any end that moves with the clock: `2026..today` is `2026..`.
+pub(super) fn without_moving_ends(written: &str, now: &ZonedDateTime) -> Result<String, String> {
+    /// `yesterday` ended no longer ago than this, even on the day that the clocks go back.
+    const LONGEST_DAY: SignedDuration = SignedDuration::from_hours(25);
+    let moves = |end: &str| {
+        let count = end.strip_suffix(['h', 'H', 'd', 'D', 'w', 'W']).and_then(text::number::<u16>);
+        count.is_some() || ["today", "yesterday"].iter().any(|day| day.eq_ignore_ascii_case(end))
+    };
+    let only = written.trim_start_matches(['<', '>', '=']);
+    let ends = <[&str; 2]>::from(written.split_once("..").unwrap_or((only, only)));
+    if !ends.into_iter().any(moves) {
+        return Ok(written.to_owned());
+    }
+    let lasting = ends.map(|end| if moves(end) { "" } else { end }).join("..");
+    let keeps_away = parse_period(written, now).is_ok_and(|period| {
+        let now = now.timestamp();
+        period.start > now || moves(ends[1]) && now.duration_since(period.end) > LONGEST_DAY
+    });
+    if keeps_away {
+        return Err(format!("date:{written} never has the latest mail, which is all that is sent"));
+    }
+    Ok(lasting)
+}
+
 fn single(written: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>, String> {
     let out_of_range = |_| format!("\"{written}\" is out of range");
     for (unit, hours) in [(['h', 'H'], 1), (['d', 'D'], 24), (['w', 'W'], 7 * 24)] {

@@ -3,6 +3,7 @@
 mod dates;
 mod error;
 mod explain;
+mod lasting;
 mod lexer;
 mod name;
 mod parser;

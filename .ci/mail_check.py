@@ -183,6 +183,8 @@ def journey(binary: str, folder: Path, starttls: bool) -> None:
             post(f"{local}/subscribe", f"email=bo%40example.org&q={query}&hour={hour}")
             _, text = receive(inbox, record)
             post(find(rf"{SITE}/\S+", text).replace(SITE, local), "")
+            _, text = receive(inbox, record)
+            expect(f"{SITE}/subscriptions?" in text, "the manage link in the welcome")
 
             date = email.utils.format_datetime(now)
             run("ingest", "-", stdin=COMMENT.format(date=date))

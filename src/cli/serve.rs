@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -16,7 +15,7 @@ use crate::sync::{self, Site, Watcher};
 use crate::web::{self, App};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-/// How long requests in hand may take to finish once the server is told to stop.
+/// How long requests and mail in hand may take to finish once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// Serve the web site
@@ -40,16 +39,15 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let site = args.sync.then(|| Site::new(&settings)).transpose()?;
     let watchers: Vec<Watcher> =
         args.watch.iter().map(|maildir| Watcher::new(maildir, &folder)).collect::<Result<_>>()?;
-    let archive = Archive::open_or_create(&folder)?;
-    // These threads end with the process, since a writer may be stopped at any moment.
+    let minutes = settings.sync_minutes;
+    let app = App::new(Archive::open_or_create(&folder)?, settings, None);
     for watcher in watchers {
-        thread::spawn(move || watcher.run());
+        app.background.spawn("watch", move || watcher.run())?;
     }
     if let Some(site) = site {
-        let (folder, minutes) = (folder.clone(), settings.sync_minutes);
-        thread::spawn(move || sync::keep_syncing(&site, &folder, minutes));
+        app.background.spawn("sync", move || sync::keep_syncing(&site, &folder, minutes))?;
     }
-    until_stopped(App::new(archive, settings, None), listener)
+    until_stopped(app, listener)
 }
 
 pub fn bind(address: &str) -> Result<TcpListener> {

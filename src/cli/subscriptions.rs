@@ -106,7 +106,7 @@ fn state(subscription: &Subscription) -> (&'static str, Option<&str>) {
     match subscription {
         Subscription { suspension: Some(reply), .. } => ("suspended", Some(reply)),
         Subscription { is_paused: true, .. } => ("paused", None),
-        Subscription { delivery_error: Some(error), .. } => ("retrying", Some(error)),
+        Subscription { trouble: Some(trouble), .. } => ("retrying", Some(&trouble.message)),
         _ => ("active", None),
     }
 }
@@ -115,7 +115,8 @@ fn add(addition: Addition, context: &Context) -> Result<()> {
     let Addition { address, query, weekly, hour, tz: zone, since } = addition;
     let (folder, now) = (context.folder()?, Timestamp::now());
     let cadence = if weekly { Cadence::Weekly } else { Cadence::Daily };
-    let plan = Plan::new(&query.unwrap_or_default(), Schedule { cadence, hour, zone }, now)?;
+    let schedule = Schedule { cadence, hour, zone };
+    let plan = Plan::new(&query.unwrap_or_default(), schedule, since.unwrap_or(now))?;
     plan.parse(now)?.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
     let archive = Archive::open_or_create(&folder)?;
     let start = match since {

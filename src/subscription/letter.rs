@@ -1,4 +1,4 @@
-//! Writes whole mails: a request to confirm, and a digest.
+//! Writes whole mails: a request to confirm, a welcome, and a digest.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -9,7 +9,7 @@ use lettre::message::header::{HeaderName, HeaderValue};
 use lettre::message::{Mailbox, Message, MessageBuilder, MultiPart, SinglePart};
 
 use super::signup::HOURS_TO_CONFIRM;
-use super::{Recipient, Subscription, Token, dkim};
+use super::{Plan, Recipient, Subscription, Token, dkim};
 use crate::digest::{Digest, Footer};
 use crate::settings::Settings;
 use crate::text;
@@ -60,27 +60,35 @@ impl Letterhead {
         Ok(self.seal(list_headers(head, list, &leave).singlepart(SinglePart::plain(body))?))
     }
 
+    /// It brings the link that manages the subscription, whose first digest may be long in coming.
+    pub fn welcome(&self, to: &Subscription, request: &Token, now: Timestamp) -> Result<Vec<u8>> {
+        let (footer, Plan { query, schedule }) = (self.footer(to), &to.plan);
+        let query = if query.is_empty() { "all changes".into() } else { text::inert(query) };
+        let body = format!(
+            "You will get a digest {schedule}, whenever there is news of:\n\n    {query}\n\n\
+             Keep this mail. Its first link needs no password, and also shows\n\
+             whether mail to you has failed.\n{}",
+            signature(&footer)
+        );
+        let head = self.head(&to.recipient, "You are subscribed", &request.derive("welcome"), now);
+        let head = list_headers(head, self.list(to), &footer.unsubscribe);
+        Ok(self.seal(head.singlepart(SinglePart::plain(body))?))
+    }
+
     /// The digest is shortened until the mail fits.
     pub fn digest(&self, to: &Subscription, mut digest: Digest, now: Timestamp) -> Result<Vec<u8>> {
-        let footer = Footer {
-            manage: format!("{}{}", self.site, to.subscriber_token.route("/subscriptions")),
-            unsubscribe: format!("{}{}", self.site, to.token.route("/unsubscribe")),
-        };
+        let footer = self.footer(to);
         // A mail reader would take `=?` for the start of an encoded word.
         let topic = text::shorten(&digest.query, 60).replace("=?", "= ?");
         let topic = if topic.is_empty() { "Everything" } else { &topic };
         let subject = format!("{topic}: {}", digest.headline());
-        let id = to.token.derive(&format!("digest after {}", to.mark.time.as_second()));
-        let list = format!("listlens <{}.{}>", to.token.derive("list"), self.from.email.domain());
+        // Pausing can start two digests in one second, and an inbox would keep one of them.
+        let cursor = to.mark.cursor.map(|cursor| format!(" and {cursor}")).unwrap_or_default();
+        let id = to.token.derive(&format!("digest after {}{cursor}", to.mark.time.as_second()));
         let head = self.head(&to.recipient, &subject, &id, now);
-        let head = list_headers(head, list, &footer.unsubscribe);
+        let head = list_headers(head, self.list(to), &footer.unsubscribe);
         loop {
-            let text = format!(
-                "{}\n-- \nEdit or pause: {}\nUnsubscribe: {}\n",
-                digest.to_text(true),
-                footer.manage,
-                footer.unsubscribe
-            );
+            let text = digest.to_text(true) + &signature(&footer);
             let parts = MultiPart::alternative()
                 .boundary(&id)
                 .singlepart(SinglePart::plain(text))
@@ -90,6 +98,17 @@ impl Letterhead {
                 return Ok(message);
             }
         }
+    }
+
+    fn footer(&self, to: &Subscription) -> Footer {
+        Footer {
+            manage: format!("{}{}", self.site, to.subscriber_token.route("/subscriptions")),
+            unsubscribe: format!("{}{}", self.site, to.token.route("/unsubscribe")),
+        }
+    }
+
+    fn list(&self, of: &Subscription) -> String {
+        format!("listlens <{}.{}>", of.token.derive("list"), self.from.email.domain())
     }
 
     fn head(&self, to: &Recipient, subject: &str, id: &str, now: Timestamp) -> MessageBuilder {
@@ -107,6 +126,10 @@ impl Letterhead {
         self.dkim.iter().for_each(|key| message.sign(key));
         message.formatted()
     }
+}
+
+fn signature(Footer { manage, unsubscribe }: &Footer) -> String {
+    format!("\n-- \nEdit or pause: {manage}\nUnsubscribe: {unsubscribe}\n")
 }
 
 /// The last two are RFC 8058's one-click unsubscribe.

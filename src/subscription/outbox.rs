@@ -13,8 +13,10 @@ const LONGEST_WAIT_SECONDS: i64 = 3600;
 
 /// What a mail is for. When that is deleted, so is the mail.
 pub enum Reason<'a> {
-    Subscription(i64),
     Request(&'a Token),
+    /// These two have the id of a subscription.
+    Welcome(i64),
+    Digest(i64),
 }
 
 pub struct Outgoing {
@@ -25,13 +27,16 @@ pub struct Outgoing {
 }
 
 /// Why a mail was not delivered.
+#[derive(Debug, PartialEq)]
 pub enum Undelivered {
     /// No mail can go now: the server is down, or will not have us.
     Outage(String),
-    /// This mail was not taken, but may be later.
+    /// This mail was not taken, or not known to be, but may be later.
     Refused(String),
-    /// The server says that there is no such recipient.
-    Rejected(String),
+    /// The server read this mail and will not have it. It may take the next to that address.
+    Unwanted(String),
+    /// The server says that there is no such address.
+    Gone(String),
 }
 
 impl Subscribers {
@@ -43,35 +48,37 @@ impl Subscribers {
         now: Timestamp,
     ) -> Result<()> {
         let (subscription, request) = match reason {
-            Reason::Subscription(id) => (Some(id), None),
             Reason::Request(token) => (None, Some(token)),
+            Reason::Welcome(id) | Reason::Digest(id) => (Some(id), None),
         };
+        let (is_digest, queued) = (matches!(reason, Reason::Digest(_)), now.as_second());
+        // Somebody is waiting for any other mail, so a round that began earlier takes it too.
+        let due = if is_digest { queued } else { 0 };
         self.db.execute(
-            "INSERT INTO outbox (subscription, request, address, queued, due, message)
-             VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
-            params![subscription, request, recipient.as_str(), now.as_second(), message],
+            "INSERT INTO outbox
+             (subscription, request, is_digest, holds_up, address, queued, due, message)
+             VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7)",
+            params![subscription, request, is_digest, recipient.as_str(), queued, due, message],
         )?;
         Ok(())
     }
 
-    /// Confirmations go first, since somebody is waiting for them.
-    pub(super) fn next_outgoing(&self, now: Timestamp) -> Result<Option<Outgoing>> {
-        let sql = "SELECT * FROM outbox WHERE id =
-                   (SELECT id FROM outbox WHERE due <= ?1 ORDER BY request IS NULL, id LIMIT 1)";
-        let mut found = self.select(sql, [now.as_second()], |row| {
-            Ok(Outgoing {
-                id: row.get("id")?,
-                recipient: read_recipient(row)?,
-                queued: read_time(row, "queued")?,
-                message: row.get("message")?,
-            })
-        })?;
+    /// Digests go last, and among them those that failed, lest one stand in the way of all.
+    pub(super) fn next_outgoing(&self, now: Timestamp, busy: &[i64]) -> Result<Option<Outgoing>> {
+        let sql = "SELECT * FROM outbox WHERE id = (
+                       SELECT id FROM queue
+                       WHERE due <= ?1 AND id NOT IN (SELECT value FROM json_each(?2))
+                       ORDER BY is_digest, failed, id LIMIT 1)";
+        let mut found =
+            self.select(sql, (now.as_second(), serde_json::to_string(busy)?), |row| {
+                Ok(Outgoing {
+                    id: row.get("id")?,
+                    recipient: read_recipient(row)?,
+                    queued: read_time(row, "queued")?,
+                    message: row.get("message")?,
+                })
+            })?;
         Ok(found.pop())
-    }
-
-    pub(super) fn waiting(&self) -> Result<usize> {
-        let count: u32 = self.db.query_row("SELECT count(*) FROM outbox", [], |row| row.get(0))?;
-        Ok(count as usize)
     }
 
     pub(super) fn dequeue(&self, mail: &Outgoing) -> Result<()> {
@@ -79,26 +86,40 @@ impl Subscribers {
         Ok(())
     }
 
-    /// Puts off one mail, or without one, all that are due.
-    pub(super) fn defer(&self, mail: Option<&Outgoing>, error: &str, now: Timestamp) -> Result<()> {
-        let id = mail.map(|mail| mail.id);
+    /// Puts off a mail that failed.
+    pub(super) fn defer(&self, mail: &Outgoing, error: &str, now: Timestamp) -> Result<()> {
+        self.db
+            .execute("UPDATE outbox SET failed = ?2 WHERE id = ?1", [mail.id, now.as_second()])?;
+        self.put_off(Some(mail.id), error, now)
+    }
+
+    /// Puts off every mail that is due.
+    pub(super) fn defer_all(&self, error: &str, now: Timestamp) -> Result<()> {
+        self.put_off(None, error, now)
+    }
+
+    fn put_off(&self, id: Option<i64>, error: &str, now: Timestamp) -> Result<()> {
         self.db.execute(
             "UPDATE outbox SET due = ?2 + min(?4 << min(failures, 16), ?5),
                                failures = failures + 1, error = ?3
-             WHERE due <= ?2 AND (?1 IS NULL OR id = ?1)",
+             WHERE due <= ?2 AND (id = ?1 OR ?1 IS NULL AND id IN (SELECT id FROM queue))",
             params![id, now.as_second(), error, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS],
         )?;
+        Ok(())
+    }
+
+    /// Lets its subscription have further digests while this one is tried again.
+    pub(super) fn set_aside(&self, mail: &Outgoing) -> Result<()> {
+        self.db.execute("UPDATE outbox SET holds_up = FALSE WHERE id = ?1", [mail.id])?;
         Ok(())
     }
 
     /// Stops all mail to an address, until it subscribes again.
     pub(super) fn suspend(&self, recipient: &Recipient, reply: &str) -> Result<()> {
         let address = recipient.as_str();
-        self.atomically(|| {
-            let sql = "UPDATE subscribers SET suspension = ?2 WHERE address = ?1";
-            self.db.execute(sql, [address, reply])?;
-            self.db.execute("DELETE FROM outbox WHERE address = ?1", [address])?;
-            Ok(())
-        })
+        let sql = "UPDATE subscribers SET suspension = ?2 WHERE address = ?1";
+        self.db.execute(sql, [address, reply])?;
+        self.db.execute("DELETE FROM outbox WHERE address = ?1", [address])?;
+        Ok(())
     }
 }

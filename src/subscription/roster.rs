@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Row, ToSql, params};
+use rusqlite::{Params, Row, params};
 
-use super::database::{read_plan, read_recipient, read_time};
-use super::{Plan, Recipient, Subscribers, Token};
+use super::database::{read_plan, read_recipient, read_time, read_trouble};
+use super::{Plan, Recipient, Subscribers, Token, Trouble};
 use crate::archive::View;
 use crate::digest::zone_name;
 
@@ -17,9 +17,10 @@ pub struct Subscription {
     /// The reply with which a server rejected the address.
     pub suspension: Option<String>,
     pub mark: Mark,
-    /// Whether a digest of it is in the outbox, and why that could not be delivered.
-    pub is_waiting: bool,
-    pub delivery_error: Option<String>,
+    /// Whether its next digest must wait for one that is in the outbox.
+    pub is_held_up: bool,
+    /// Why its oldest undelivered mail failed, and when that was queued.
+    pub trouble: Option<Trouble>,
     /// Ends this subscription, and can do nothing else: mail providers are handed it.
     pub token: Token,
     /// Manages all of the subscriber's.
@@ -63,8 +64,8 @@ impl Subscription {
             is_paused: row.get("paused")?,
             suspension: row.get("suspension")?,
             mark: Mark { time: read_time(row, "covered")?, cursor },
-            is_waiting: row.get("waiting")?,
-            delivery_error: row.get("error")?,
+            is_held_up: row.get("held_up")?,
+            trouble: read_trouble(row, "queued")?,
             token: row.get("token")?,
             subscriber_token: row.get("subscriber_token")?,
         })
@@ -73,36 +74,52 @@ impl Subscription {
 
 impl Subscribers {
     pub fn all(&self) -> Result<Vec<Subscription>> {
-        self.matching("?1", &true)
+        self.matching("TRUE", [])
     }
 
     /// All those of the subscriber with this token.
     pub fn managed_by(&self, token: &Token) -> Result<Vec<Subscription>> {
-        self.matching("subscribers.token = ?1", token)
+        self.matching("subscribers.token = ?1", [token])
     }
 
-    pub fn ended_by(&self, token: &Token) -> Result<Option<Subscription>> {
-        Ok(self.matching("subscriptions.token = ?1", token)?.pop())
+    pub(super) fn ended_by(&self, token: &Token) -> Result<Option<Subscription>> {
+        Ok(self.matching("subscriptions.token = ?1", [token])?.pop())
     }
 
-    fn matching(&self, condition: &str, value: &dyn ToSql) -> Result<Vec<Subscription>> {
+    pub(super) fn numbered(&self, id: i64) -> Result<Option<Subscription>> {
+        Ok(self.matching("subscriptions.id = ?1", [id])?.pop())
+    }
+
+    /// The one that `recipient` has to the query of `plan`.
+    pub(super) fn held_by(
+        &self,
+        recipient: &Recipient,
+        plan: &Plan,
+    ) -> Result<Option<Subscription>> {
+        let condition = "subscriptions.address = ?1 AND query = ?2";
+        Ok(self.matching(condition, [recipient.as_str(), &plan.query])?.pop())
+    }
+
+    fn matching(&self, condition: &str, values: impl Params) -> Result<Vec<Subscription>> {
         let sql = format!(
-            "SELECT subscriptions.*, subscribers.token AS subscriber_token, suspension,
-                    outbox.id IS NOT NULL AS waiting, error
+            "SELECT subscriptions.*, subscribers.token AS subscriber_token, suspension, error, queued,
+                    EXISTS (SELECT * FROM outbox WHERE subscription = subscriptions.id AND holds_up)
+                    AS held_up
              FROM subscriptions JOIN subscribers USING (address)
-             LEFT JOIN outbox ON outbox.subscription = subscriptions.id
+             LEFT JOIN outbox AS failing ON failing.id =
+                 (SELECT min(id) FROM outbox WHERE subscription = subscriptions.id AND failures > 0)
              WHERE {condition} ORDER BY subscriptions.id"
         );
-        self.select(&sql, [value], Subscription::read)
+        self.select(&sql, values, Subscription::read)
     }
 
     /// Subscribes without asking, and lifts any suspension. If the address has that query already,
-    /// it gets the new schedule. Returns the subscriber's token.
-    pub fn add(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<Token> {
+    /// it gets the new schedule.
+    pub fn add(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<()> {
         self.atomically(|| self.insert(recipient, plan, start))
     }
 
-    pub(super) fn insert(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<Token> {
+    pub(super) fn insert(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<()> {
         let (address, (time, cursor)) = (recipient.as_str(), start.columns());
         // What was missed while it was stopped is not sent.
         self.db.execute(
@@ -111,11 +128,10 @@ impl Subscribers {
                   OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
             params![address, plan.query, time, cursor],
         )?;
-        let token = self.db.query_row(
+        self.db.execute(
             "INSERT INTO subscribers (address, token) VALUES (?1, ?2)
-             ON CONFLICT (address) DO UPDATE SET suspension = NULL RETURNING token",
+             ON CONFLICT (address) DO UPDATE SET suspension = NULL",
             params![address, Token::generate()?],
-            |row| row.get(0),
         )?;
         let Plan { query, schedule } = plan;
         let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
@@ -125,7 +141,7 @@ impl Subscribers {
              DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE",
             params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor],
         )?;
-        Ok(token)
+        Ok(())
     }
 
     /// False if the subscriber has another subscription with that query.
@@ -138,18 +154,17 @@ impl Subscribers {
         Ok(changed > 0)
     }
 
-    pub fn pause(&self, id: i64) -> Result<()> {
-        self.atomically(|| {
-            self.db.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])?;
-            self.db.execute("DELETE FROM outbox WHERE subscription = ?1", [id])?;
-            Ok(())
-        })
+    /// Its digests in the outbox stay there until it resumes.
+    pub(super) fn pause(&self, id: i64) -> Result<()> {
+        self.db.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])?;
+        Ok(())
     }
 
+    /// What came between the pause and `start` is not sent.
     pub fn resume(&self, id: i64, start: Mark) -> Result<()> {
         let (time, cursor) = start.columns();
         self.db.execute(
-            "UPDATE subscriptions SET paused = FALSE, covered = ?2, cursor = ?3
+            "UPDATE subscriptions SET paused = FALSE, covered = max(covered, ?2), cursor = ?3
              WHERE id = ?1 AND paused",
             params![id, time, cursor],
         )?;
@@ -158,25 +173,27 @@ impl Subscribers {
 
     /// Its waiting mail goes with it, and so does the address with its last subscription.
     pub fn remove(&self, subscription: &Subscription) -> Result<()> {
-        self.atomically(|| {
-            self.db.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
-            self.db.execute(
-                "DELETE FROM subscribers WHERE address = ?1
-                 AND NOT EXISTS (SELECT * FROM subscriptions WHERE address = ?1)",
-                [subscription.recipient.as_str()],
-            )?;
-            Ok(())
-        })
+        self.atomically(|| self.delete(subscription))
+    }
+
+    pub(super) fn delete(&self, subscription: &Subscription) -> Result<()> {
+        self.db.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
+        self.db.execute(
+            "DELETE FROM subscribers WHERE address = ?1
+             AND NOT EXISTS (SELECT * FROM subscriptions WHERE address = ?1)",
+            [subscription.recipient.as_str()],
+        )?;
+        self.retire(&subscription.token)
     }
 
     /// False if it has been served, changed, paused or ended since it was read.
     pub(super) fn advance(&self, subscription: &Subscription, to: Mark) -> Result<bool> {
         let Subscription { id, mark, plan, .. } = subscription;
-        let (time, cursor) = to.columns();
+        let ((old_time, old_cursor), (time, cursor)) = (mark.columns(), to.columns());
         let changed = self.db.execute(
-            "UPDATE subscriptions SET covered = ?4, cursor = ?5
-             WHERE id = ?1 AND covered = ?2 AND query = ?3 AND NOT paused",
-            params![id, mark.time.as_second(), plan.query, time, cursor],
+            "UPDATE subscriptions SET covered = ?5, cursor = ?6
+             WHERE id = ?1 AND covered = ?2 AND cursor IS ?3 AND query = ?4 AND NOT paused",
+            params![id, old_time, old_cursor, plan.query, time, cursor],
         )?;
         Ok(changed > 0)
     }

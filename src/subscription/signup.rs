@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::params;
 
@@ -77,24 +77,26 @@ impl Subscribers {
         Ok(found.pop())
     }
 
-    /// Uses the token up, and returns the one that manages the subscriber's subscriptions.
-    pub fn confirm(&self, token: &Token, start: Mark) -> Result<Option<Token>> {
+    /// Does nothing the second time.
+    pub(super) fn confirm(
+        &self,
+        letterhead: &Letterhead,
+        token: &Token,
+        start: Mark,
+    ) -> Result<()> {
         self.atomically(|| {
-            let Some((recipient, plan)) = self.request(token, start.time)? else { return Ok(None) };
-            self.db.execute("DELETE FROM requests WHERE token = ?1", [token])?;
+            let Some((recipient, plan)) = self.request(token, start.time)? else { return Ok(()) };
             // The inbox's owner wanted that mail, so it does not count against them.
             self.db.execute(
                 "DELETE FROM attempts WHERE rowid = (SELECT max(rowid) FROM attempts WHERE who = ?1)",
                 [pseudonym(&recipient.inbox())],
             )?;
-            self.insert(&recipient, &plan, start).map(Some)
+            self.insert(&recipient, &plan, start)?;
+            let new = self.held_by(&recipient, &plan)?.context("the subscription was not stored")?;
+            self.retire_request(token, Some(new.id))?;
+            let welcome = letterhead.welcome(&new, token, start.time)?;
+            self.enqueue(Reason::Welcome(new.id), &recipient, &welcome, start.time)
         })
-    }
-
-    /// Ends the subscription or the request that the token is for, if there still is one.
-    pub fn leave(&self, token: &Token) -> Result<()> {
-        self.db.execute("DELETE FROM requests WHERE token = ?1", [token])?;
-        self.ended_by(token)?.map_or(Ok(()), |subscription| self.remove(&subscription))
     }
 
     pub(super) fn forget_expired(&self, now: Timestamp) -> Result<()> {

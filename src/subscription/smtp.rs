@@ -3,6 +3,7 @@
 //! It gives the commands one by one, since lettre's transport does not say which of them failed,
 //! and only a reply to `RCPT` can be the recipient's fault.
 
+use std::error::Error as _;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -14,10 +15,15 @@ use lettre::transport::smtp::extension::ClientId;
 use lettre::transport::smtp::{Error, commands};
 use percent_encoding::percent_decode_str;
 
+use super::blame;
 use super::outbox::{Outgoing, Undelivered};
 use crate::text::{self, regex};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a reply may take, by RFC 5321. To give up sooner on a mail's receipt repeats the mail.
+const REPLY_PATIENCE: Duration = Duration::from_mins(5);
+const RECEIPT_PATIENCE: Duration = Duration::from_mins(10);
+/// Nothing depends on the reply to a goodbye.
+const GOODBYE_PATIENCE: Duration = Duration::from_secs(2);
 /// Servers limit the mails of one connection, commonly to 100.
 const MAILS_PER_CONNECTION: usize = 50;
 
@@ -33,18 +39,20 @@ pub struct Server {
     port: u16,
     security: Security,
     login: Option<Credentials>,
+    sender: Address,
+    receipt_patience: Duration,
 }
 
 /// A connection that is made when it is first needed, and again after any failure.
-pub struct Session<'a> {
-    server: &'a Server,
-    sender: &'a Address,
-    connection: Option<(SmtpConnection, usize)>,
+#[derive(Default)]
+pub struct Session {
+    connection: Option<SmtpConnection>,
+    sent: usize,
 }
 
 impl Server {
     /// No error quotes the URL, which may hold a password.
-    pub fn parse(url: &str) -> Result<Self> {
+    pub fn new(url: &str, sender: Address) -> Result<Self> {
         let form = regex!(
             r"(?x)^ smtp(?<s>s)?:// (?:(?<user>[^:/]+):(?<password>.*)@)?
               (?<host>[\w.-]+|\[[[:xdigit:]:]+\]) (?::(?<port>\d+))? /?
@@ -69,20 +77,29 @@ impl Server {
             "smtp_url would send its password unencrypted; take out tls=none"
         );
         let port = part("port").map_or(Ok(usual_port), str::parse);
-        Ok(Self { host, port: port.context("smtp_url has no valid port")?, security, login })
+        let port = port.context("smtp_url has no valid port")?;
+        Ok(Self { host, port, security, login, sender, receipt_patience: RECEIPT_PATIENCE })
     }
 
-    pub fn session<'a>(&'a self, sender: &'a Address) -> Session<'a> {
-        Session { server: self, sender, connection: None }
+    pub fn deliver(&self, mail: &Outgoing, session: &mut Session) -> Result<(), Undelivered> {
+        if session.sent == MAILS_PER_CONNECTION {
+            *session = Session::default();
+        }
+        let connection = match &mut session.connection {
+            Some(open) => open,
+            none => none.insert(self.connect().map_err(outage)?),
+        };
+        session.sent += 1;
+        self.transact(connection, mail).inspect_err(|_| *session = Session::default())
     }
 
-    fn connect(&self, own_domain: &str) -> Result<SmtpConnection, Error> {
-        let hello = ClientId::Domain(own_domain.to_owned());
+    fn connect(&self) -> Result<SmtpConnection, Error> {
+        let hello = ClientId::Domain(self.sender.domain().to_owned());
         let tls = || TlsParameters::new(self.host.clone());
         let wrapper = (self.security == Security::Tls).then(tls).transpose()?;
         let place = (&*self.host, self.port);
         let mut connection =
-            SmtpConnection::connect(place, Some(PATIENCE), &hello, wrapper.as_ref(), None)?;
+            SmtpConnection::connect(place, Some(REPLY_PATIENCE), &hello, wrapper.as_ref(), None)?;
         if self.security == Security::StartTls {
             connection.starttls(&tls()?, &hello)?;
         }
@@ -91,54 +108,42 @@ impl Server {
         }
         Ok(connection)
     }
-}
-
-impl Session<'_> {
-    pub fn deliver(&mut self, mail: &Outgoing) -> Result<(), Undelivered> {
-        let (mut connection, sent) = match self.connection.take() {
-            Some(open) => open,
-            None => (self.server.connect(self.sender.domain()).map_err(outage)?, 0),
-        };
-        let result = self.transact(&mut connection, mail);
-        match result {
-            Ok(()) if sent + 1 < MAILS_PER_CONNECTION => {
-                self.connection = Some((connection, sent + 1));
-            }
-            // A goodbye to a silent server would be waited out too.
-            Err(Undelivered::Outage(_)) => {}
-            _ => connection.abort(),
-        }
-        result
-    }
 
     fn transact(&self, server: &mut SmtpConnection, mail: &Outgoing) -> Result<(), Undelivered> {
+        allow(server, REPLY_PATIENCE)?;
         server
             .command(commands::Mail::new(Some(self.sender.clone()), Vec::new()))
             .map_err(outage)?;
         let recipient = commands::Rcpt::new(mail.recipient.0.clone(), Vec::new());
-        server.command(recipient).map_err(|error| match error.status().map(u16::from) {
-            Some(code) if blames_recipient(code, &error.to_string()) => {
-                Undelivered::Rejected(describe(&error))
+        server.command(recipient).map_err(|error| match (error.status(), error.source()) {
+            (Some(code), Some(words)) if blame::is_gone(code.into(), &words.to_string()) => {
+                Undelivered::Gone(describe(&error))
             }
             _ => refusal(error),
         })?;
         server.command(commands::Data).map_err(refusal)?;
-        server.message(&mail.message).map(drop).map_err(refusal)
+        allow(server, self.receipt_patience)?;
+        server.message(&mail.message).map(drop).map_err(|error| match error.status() {
+            // It may be this one mail that the server chokes on.
+            None => Undelivered::Refused(format!("no receipt came: {}", describe(&error))),
+            Some(_) if error.is_permanent() => Undelivered::Unwanted(describe(&error)),
+            Some(_) => refusal(error),
+        })
     }
 }
 
-impl Drop for Session<'_> {
+impl Drop for Session {
     fn drop(&mut self) {
-        self.connection.iter_mut().for_each(|(connection, _)| connection.abort());
+        if let Some(connection) = &mut self.connection
+            && allow(connection, GOODBYE_PATIENCE).is_ok()
+        {
+            connection.abort();
+        }
     }
 }
 
-/// Servers also wait until `RCPT` to turn down the sender, a missing login or relaying.
-fn blames_recipient(code: u16, reply: &str) -> bool {
-    let ours = regex!(
-        r"(?i)\b5\.(7\.\d+|1\.[78])\b|\bsender\b|\bauthenticat|\brelay(ing)? (access |not )?(denied|permitted|allowed)|unable to relay"
-    );
-    matches!(code, 550 | 551 | 553 | 556) && !ours.is_match(reply)
+fn allow(server: &mut SmtpConnection, patience: Duration) -> Result<(), Undelivered> {
+    server.set_timeout(Some(patience)).map_err(|error| Undelivered::Outage(error.to_string()))
 }
 
 fn refusal(error: Error) -> Undelivered {
@@ -158,7 +163,14 @@ fn describe(error: &Error) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
     use super::*;
+
+    fn server(url: &str) -> Result<Server> {
+        Server::new(url, "digests@example.org".parse().unwrap())
+    }
 
     #[test]
     fn only_this_machine_is_spoken_to_unencrypted_by_default() {
@@ -166,10 +178,12 @@ mod tests {
             ("smtps://ada:p%40ss@mail.example.org", 465, Security::Tls),
             ("smtp://ada:pass@mail.example.org", 587, Security::StartTls),
             ("smtp://mail.example.org?tls=none", 25, Security::None),
+            ("smtp://localhost", 25, Security::None),
+            ("smtp://localhost:25?tls=required", 25, Security::StartTls),
             ("smtp://[::1]:2525", 2525, Security::None),
             ("smtp://localhost?tls=required", 587, Security::StartTls),
         ] {
-            let server = Server::parse(url).unwrap();
+            let server = server(url).unwrap();
             assert_eq!((server.port, server.security), (port, security), "{url}");
         }
     }
@@ -177,17 +191,29 @@ mod tests {
     #[test]
     fn a_faulty_url_is_not_quoted() {
         for url in ["ada:secret@example.org", "smtp://ada:secret@example.org?tls=none"] {
-            let error = Server::parse(url).err().unwrap();
+            let error = server(url).err().unwrap();
             assert!(!format!("{error:#}").contains("secret"));
         }
     }
 
     #[test]
-    fn the_operators_faults_are_not_the_recipients() {
-        assert!(blames_recipient(550, "5.1.1 User unknown in relay recipient table"));
-        assert!(!blames_recipient(550, "5.7.1 Client host rejected"));
-        assert!(!blames_recipient(550, "relay not permitted"));
-        assert!(!blames_recipient(553, "Sender address rejected: not logged in"));
-        assert!(!blames_recipient(450, "Greylisted"));
+    fn a_receipt_has_its_own_time_limit_and_its_lack_is_no_outage() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let patient = server(&format!("smtp://{}", listener.local_addr().unwrap())).unwrap();
+        assert_eq!(patient.receipt_patience, Duration::from_secs(600));
+        std::thread::spawn(move || {
+            let (mut client, _) = listener.accept().unwrap();
+            client.write_all(b"220 ready\r\n250 hello\r\n250 ok\r\n250 ok\r\n354 go\r\n").unwrap();
+            BufReader::new(client).lines().map_while(Result::ok).find(|line| line == "QUIT");
+        });
+        let mail = Outgoing {
+            id: 1,
+            recipient: "ada@example.org".parse().unwrap(),
+            queued: jiff::Timestamp::UNIX_EPOCH,
+            message: b"Subject: Hello".to_vec(),
+        };
+        let hasty = Server { receipt_patience: Duration::from_millis(20), ..patient };
+        let result = hasty.deliver(&mail, &mut Session::default());
+        assert!(matches!(result, Err(Undelivered::Refused(why)) if why.starts_with("no receipt")));
     }
 }

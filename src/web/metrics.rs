@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
+use jiff::Timestamp;
 use prometheus_client::encoding::text::{encode_eof, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -14,6 +15,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::{App, Result};
+use crate::subscription::Backlog;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -44,10 +46,14 @@ impl Metrics {
 }
 
 /// It skips the queue, so that a busy server is not taken for a dead one.
-pub(super) async fn health(State(app): State<Arc<App>>) -> Result<&'static str> {
+pub(super) async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, String)> {
+    if let Some(name) = app.background.dead().first() {
+        let words = format!("the {name} thread has died; see the log, and restart listlens\n");
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, words));
+    }
     let opened = tokio::task::spawn_blocking(move || app.archive.view().map(drop)).await;
     opened.map_err(anyhow::Error::from)??;
-    Ok("ok\n")
+    Ok((StatusCode::OK, "ok\n".to_owned()))
 }
 
 pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
@@ -60,10 +66,8 @@ pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoRespo
         );
         let latest = Family::<Labels, Gauge>::default();
         for list in app.lists(view)?.iter() {
-            // The encoder does not escape label values.
-            let name = list.name.replace(['"', '\\'], "_");
             latest
-                .get_or_create(&vec![("list", name)])
+                .get_or_create(&label("list", &list.name))
                 .set(list.last_date.map_or(0, |date| date.as_second()));
         }
         archive.register(
@@ -71,6 +75,16 @@ pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoRespo
             "The date of a list's latest mail",
             latest,
         );
+        archive.register(
+            "dead_threads",
+            "Background threads that have died",
+            ConstGauge::new(app.background.dead().len() as i64),
+        );
+        // The rest is still worth having, and a monitor can tell that these are missing.
+        match Backlog::of(app.archive.folder(), Timestamp::now()) {
+            Ok(backlog) => register_backlog(&mut archive, backlog.unwrap_or_default()),
+            Err(error) => tracing::warn!("cannot read the outbox: {error:#}"),
+        }
         let mut text = String::new();
         encode_registry(&mut text, &app.metrics.registry)
             .and_then(|()| encode_registry(&mut text, &archive))
@@ -82,4 +96,25 @@ pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoRespo
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         text.await?,
     ))
+}
+
+fn register_backlog(registry: &mut Registry, backlog: Backlog) {
+    let Backlog { waiting, age_seconds, suspended, last_error, .. } = backlog;
+    for (name, help, value) in [
+        ("outbox_mails", "Mails that await delivery", waiting as i64),
+        ("outbox_age_seconds", "How long the oldest has waited", age_seconds.unwrap_or(0)),
+        ("suspended_addresses", "Addresses that a server said are gone", suspended as i64),
+    ] {
+        registry.register(name, help, ConstGauge::new(value));
+    }
+    let errors = Family::<Labels, Gauge>::default();
+    if let Some(error) = last_error {
+        errors.get_or_create(&label("error", &error.message)).set(error.date.as_second());
+    }
+    registry.register("outbox_last_error_timestamp_seconds", "When sending last failed", errors);
+}
+
+/// The encoder does not escape label values.
+fn label(name: &'static str, value: &str) -> Labels {
+    vec![(name, value.replace(['"', '\\', '\n'], "_"))]
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod background;
 mod change;
 mod diff;
 mod digest;
@@ -29,6 +30,7 @@ use std::sync::{Arc, Mutex};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
+use self::background::Background;
 use self::error::{Error, Result};
 use self::metrics::Metrics;
 pub use self::subscription::Mailroom;
@@ -39,6 +41,8 @@ use crate::settings::Settings;
 const QUEUE_LENGTH: usize = 128;
 
 pub struct App {
+    /// `/healthz` fails once one of its threads has ended.
+    pub background: Background,
     archive: Archive,
     settings: Settings,
     /// Shown on top of every page.
@@ -53,6 +57,7 @@ impl App {
     pub fn new(archive: Archive, settings: Settings, notice: Option<&'static str>) -> Arc<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Arc::new(Self {
+            background: Background::default(),
             archive,
             settings,
             notice,
@@ -80,7 +85,7 @@ impl App {
     }
 }
 
-/// Serves until `stop` completes, and then finishes the requests in hand.
+/// Serves until `stop` completes, and then finishes the requests and the mail in hand.
 pub async fn serve(
     app: Arc<App>,
     mailroom: Mailroom,
@@ -89,19 +94,40 @@ pub async fn serve(
 ) -> std::io::Result<()> {
     let warming = Arc::clone(&app);
     tokio::spawn(async move { warming.read(search::warm_up).await });
-    let service = routes::router(app, mailroom).into_make_service_with_connect_info::<SocketAddr>();
-    axum::serve(listener, service).with_graceful_shutdown(stop).await
+    let router = routes::router(app, mailroom.clone());
+    let service = router.into_make_service_with_connect_info::<SocketAddr>();
+    axum::serve(listener, service).with_graceful_shutdown(stop).await?;
+    Ok(tokio::task::spawn_blocking(move || mailroom.close()).await?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn app() -> (tempfile::TempDir, Arc<App>) {
+        let folder = tempfile::tempdir().unwrap();
+        let archive = Archive::open_or_create(folder.path()).unwrap();
+        (folder, App::new(archive, Settings::default(), None))
+    }
+
+    #[tokio::test]
+    async fn a_thread_that_dies_fails_the_health_check() {
+        let (_folder, app) = app();
+        let health = || metrics::health(axum::extract::State(Arc::clone(&app)));
+        let (fuse, lit) = std::sync::mpsc::channel::<()>();
+        app.background.spawn("sync", move || lit.recv().unwrap()).unwrap();
+        assert_eq!(health().await.unwrap().0, 200);
+        drop(fuse);
+        while app.background.dead().is_empty() {
+            std::thread::yield_now();
+        }
+        let (status, words) = health().await.unwrap();
+        assert!(status == 503 && words.contains("the sync thread has died"), "{words}");
+    }
+
     #[tokio::test]
     async fn a_full_queue_refuses_at_once() {
-        let folder = tempfile::tempdir().unwrap();
-        let app =
-            App::new(Archive::open_or_create(folder.path()).unwrap(), Settings::default(), None);
+        let (_folder, app) = app();
         let queue = app.admitted.try_acquire_many(app.admitted.available_permits() as u32).unwrap();
         assert!(matches!(app.read(|_, _| Ok(())).await, Err(Error::Busy)));
         drop(queue);

@@ -11,7 +11,7 @@ use axum::{Extension, Router};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::timeout::TimeoutLayer;
 
-use super::subscription::{manage, signup};
+use super::subscription::{leave, manage, signup};
 use super::{
     App, Mailroom, api, assets, change, digest, failures, feed, help, mail, metrics, middleware,
     search,
@@ -37,7 +37,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/subscribe", get(signup::form).post(signup::submit))
         .route("/subscribe/confirm", get(signup::ask_to_confirm).post(signup::confirm))
         .route("/subscriptions", get(manage::page).post(manage::change))
-        .route("/unsubscribe", get(manage::ask_to_leave).post(manage::leave))
+        .route("/unsubscribe", get(leave::ask).post(leave::leave))
         .route("/help", get(help::page))
         .route("/api/v1/search", get(api::search))
         .route("/api/v1/change", get(api::change))

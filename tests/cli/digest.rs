@@ -133,7 +133,7 @@ fn the_site_has_a_page_for_each_day() {
     }
     let first = server.get("/digest/2026-03-02?q=SLP").body;
     assert!(first.contains(r#"rel="next" href="/digest/2026-03-03?q=SLP""#));
-    for faulty in ["/digest/soon", "/digest?tz=Mars", "/digest?from=0&to=1800000000&through=9"] {
+    for faulty in ["/digest/soon", "/digest?tz=Mars", "/digest?from=9&to=0&through=9"] {
         assert_eq!(server.get(faulty).status, 400, "{faulty}");
     }
 }

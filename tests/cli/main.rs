@@ -2,6 +2,9 @@
 
 mod digest;
 mod subscriptions;
+mod subscriptions_model;
+mod subscriptions_news;
+mod subscriptions_relay;
 mod subscriptions_smtp;
 mod subscriptions_web;
 mod support;

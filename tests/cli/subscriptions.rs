@@ -4,7 +4,7 @@ use mail_parser::MessageParser;
 
 use crate::digest::{busy_day, eventful_day};
 use crate::support::Archive;
-use crate::support::mail::{Pr, push};
+use crate::support::mail::{Pr, push, sha};
 
 pub fn subscribe(archive: &Archive, address: &str, more: &[&str]) {
     let add = ["subscriptions", "add", address, "--since", "2026-03-03T00:00Z"];
@@ -40,6 +40,29 @@ pub fn send(archive: &Archive, time: &str) -> String {
 
 pub fn comment(when: &str, words: &str) -> String {
     Pr(1, "Hoist waits").comment(when, "bfenwick", words)
+}
+
+pub fn landing(when: &str, number: u32, path: &str) -> String {
+    push(when, "main", &format!("{number}a"), &format!("Change {number} (#{number})"), path)
+}
+
+pub fn revert(when: &str, number: u32, undone: u32, path: &str) -> String {
+    let commit = sha(&format!("{undone}a"));
+    let log = format!("Revert \"Change {undone}\" (#{number})\n\n  This reverts commit {commit}.");
+    push(when, "main", &format!("{number}a"), &log, path)
+}
+
+/// The numbers of the pull requests that have an entry in a digest, if there is one.
+pub fn entries(mail: &str) -> Vec<u32> {
+    let text = if mail.is_empty() { String::new() } else { text_of(mail) };
+    text.lines()
+        .filter_map(|line| line.strip_prefix(" #")?.split(' ').next()?.parse().ok())
+        .collect()
+}
+
+pub fn own_page(archive: &Archive, address: &str) -> String {
+    let sql = "SELECT '/subscriptions?token=' || token FROM subscribers WHERE address = ?";
+    database(archive).query_row(sql, [address], |row| row.get(0)).unwrap()
 }
 
 #[test]
@@ -122,10 +145,10 @@ fn processes_that_race_send_each_digest_once() {
 }
 
 #[test]
-fn a_busy_day_fits_in_a_mail_that_links_to_the_rest() {
+fn busy_months_fit_in_a_mail_that_links_to_the_rest() {
     let archive = Archive::of(&busy_day());
     subscribe(&archive, "ada@example.org", &[]);
-    archive.run(&["send", "--as-of", "2026-03-04T08:00Z"]).ok();
+    archive.run(&["send", "--as-of", "2026-09-04T08:00Z"]).ok();
     let mail = collect(&archive).concat();
     assert!(mail.len() < 80_000 && mail.is_ascii(), "{} bytes", mail.len());
     archive.add(&[comment("3 5", "Later.")]);

@@ -1,23 +1,17 @@
 //! What follows from each thing that an SMTP server may say.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::process::{Child, Stdio};
+use std::sync::Arc;
 
-use crate::subscriptions::{comment, subscribe, text_of};
+use crate::subscriptions::{comment, own_page, subscribe, text_of};
+use crate::subscriptions_relay::{Fault, HANG_UP, Relay, STALL};
+use crate::subscriptions_web::post;
 use crate::support::Archive;
-
-#[derive(Default)]
-struct Script {
-    /// The start of a command, and the reply to it. With an empty reply, the server hangs up.
-    fault: Option<(&'static str, &'static str)>,
-    received: Vec<String>,
-}
 
 /// Two subscribers with a digest due, and a server on loopback.
 struct Site {
     archive: Archive,
-    script: Arc<Mutex<Script>>,
+    relay: Arc<Relay>,
 }
 
 impl Site {
@@ -25,27 +19,19 @@ impl Site {
         let archive = Archive::of(&[comment("3 5", "First.")]);
         subscribe(&archive, "ada@example.org", &[]);
         subscribe(&archive, "bo@example.org", &[]);
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let settings = format!(
-            "smtp_url = 'smtp://user:secret@{}'\nfrom = 'digests@example.org'\n\
-             base_url = 'https://lists.example.org'",
-            listener.local_addr().unwrap()
-        );
-        archive.file("archive/listlens.toml", settings);
-        let site = Self { archive, script: Arc::default() };
-        let script = Arc::clone(&site.script);
-        std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|client| _ = converse(&client, &script));
-        });
-        site
+        Self { relay: Relay::serving(&archive), archive }
     }
 
-    /// The exit status of `send`, and the mails that the server saw.
-    fn send(&self, time: &str, fault: Option<(&'static str, &'static str)>) -> (i32, Vec<String>) {
-        self.script.lock().unwrap().fault = fault;
+    /// The exit status of `send`, and the mails that the server took.
+    fn send(&self, time: &str, fault: Option<Fault>) -> (i32, Vec<String>) {
+        self.relay.set(fault);
         let output = self.archive.run(&["send", "--as-of", &format!("2026-03-{time}Z")]);
         assert!(!output.stderr.contains("secret"));
-        (output.code, std::mem::take(&mut self.script.lock().unwrap().received))
+        (output.code, self.relay.collect())
+    }
+
+    fn start_sending(&self) -> Child {
+        self.archive.command(&["send"]).stderr(Stdio::null()).spawn().unwrap()
     }
 
     fn states(&self) -> Vec<serde_json::Value> {
@@ -54,31 +40,13 @@ impl Site {
     }
 }
 
-fn converse(mut client: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
-    let mut lines = BufReader::new(client).lines().map_while(Result::ok);
-    client.write_all(b"220 ready\r\n")?;
-    while let Some(mut command) = lines.next() {
-        if command == "DATA" {
-            client.write_all(b"354 go on\r\n")?;
-            let mail = lines.by_ref().take_while(|line| line != ".").collect::<Vec<_>>().join("\n");
-            script.lock().unwrap().received.push(mail);
-            command = ".".to_owned();
-        }
-        let fault = script.lock().unwrap().fault.filter(|(start, _)| command.starts_with(start));
-        let reply = match fault {
-            Some((_, "")) => break,
-            Some((_, reply)) => reply,
-            None if command.starts_with("EHLO") => "250-hello\r\n250 AUTH PLAIN",
-            None => "250 fine",
-        };
-        client.write_all(format!("{reply}\r\n").as_bytes())?;
-    }
-    Ok(())
+fn with(mails: &[String], words: &str) -> usize {
+    mails.iter().filter(|mail| text_of(mail).contains(words)).count()
 }
 
 #[test]
 fn a_passing_fault_is_retried_ever_more_slowly() {
-    for fault in [("RCPT", "451 4.3.0 Try later"), ("EHLO", "")] {
+    for fault in [("RCPT", "451 4.3.0 Try later"), ("EHLO", HANG_UP)] {
         let site = Site::new();
         assert_eq!(site.send("03T08:00", Some(fault)), (2, vec![]));
         assert_eq!(site.send("03T08:01", Some(fault)), (2, vec![]));
@@ -92,18 +60,17 @@ fn a_passing_fault_is_retried_ever_more_slowly() {
 #[test]
 fn a_long_outage_loses_nothing() {
     let site = Site::new();
-    site.send("03T08:00", Some(("EHLO", "")));
+    site.send("03T08:00", Some(("EHLO", HANG_UP)));
     site.archive.add(&[comment("3 9", "Second.")]);
-    site.send("20T08:00", Some(("EHLO", "")));
-    let texts: Vec<_> = site.send("21T08:00", None).1.iter().map(|mail| text_of(mail)).collect();
-    let with = |words| texts.iter().filter(|text| text.contains(words)).count();
-    assert_eq!((texts.len(), with("First."), with("Second.")), (4, 2, 2));
+    site.send("20T08:00", Some(("EHLO", HANG_UP)));
+    let (_, mails) = site.send("21T08:00", None);
+    assert_eq!((mails.len(), with(&mails, "First."), with(&mails, "Second.")), (4, 2, 2));
 }
 
 #[test]
 fn a_mail_whose_receipt_was_lost_is_sent_again_unchanged() {
     let site = Site::new();
-    let (_, taken) = site.send("03T08:00", Some((".", "")));
+    let (_, taken) = site.send("03T08:00", Some((".", HANG_UP)));
     assert!(taken[0].contains("Message-ID: <"));
     assert_eq!(site.send("03T09:00", None).1[0], taken[0]);
 }
@@ -122,11 +89,14 @@ fn a_rejected_recipient_is_suspended_until_added_again() {
 }
 
 #[test]
-fn the_operators_faults_suspend_nobody() {
+fn no_other_fault_suspends_anybody() {
     for fault in [
         ("AUTH", "535 5.7.8 Wrong password"),
         ("MAIL", "550 Not your address"),
         ("RCPT", "550 5.7.1 Relaying denied"),
+        ("RCPT", "550 5.4.5 Daily user sending quota exceeded"),
+        ("RCPT", "550 5.2.2 Mailbox full"),
+        ("RCPT", "550 Blocked"),
         (".", "554 Looks like spam"),
     ] {
         let site = Site::new();
@@ -134,4 +104,112 @@ fn the_operators_faults_suspend_nobody() {
         assert_eq!(site.states(), ["retrying"; 2], "{fault:?}");
         assert_eq!(site.send("03T09:00", None).1.len(), 2);
     }
+}
+
+#[test]
+fn a_mailbox_that_is_full_for_weeks_loses_nothing() {
+    let (site, full) = (Site::new(), Some(("RCPT", "552 5.2.2 Mailbox full")));
+    site.send("03T08:00", full);
+    site.archive.add(&[comment("3 9", "Second.")]);
+    site.send("20T08:00", full);
+    let (_, mails) = site.send("21T08:00", None);
+    assert_eq!((mails.len(), with(&mails, "First."), with(&mails, "Second.")), (4, 2, 2));
+}
+
+#[test]
+fn a_digest_that_is_unwanted_for_five_days_is_kept_but_holds_up_no_other() {
+    let (site, spam) = (Site::new(), Some((".", "554 5.7.1 Looks like spam")));
+    let waiting = || {
+        let status = site.archive.run(&["status", "--format", "json"]).json_lines();
+        status[0]["outbox"]["waiting"].clone()
+    };
+    site.send("03T08:00", spam);
+    site.archive.add(&[comment("3 9", "Second.")]);
+    for (time, mails) in [("08T07:00", 2), ("08T07:30", 2), ("08T08:00", 2), ("08T08:01", 4)] {
+        site.send(time, spam);
+        assert_eq!(waiting(), mails, "{time}");
+    }
+    let (_, mails) = site.send("08T10:00", None);
+    assert_eq!((mails.len(), with(&mails, "First."), with(&mails, "Second.")), (4, 2, 2));
+}
+
+#[test]
+fn a_mail_that_breaks_the_connection_does_not_stay_in_front() {
+    let (site, fault) = (Site::new(), Some(("RCPT TO:<ada", HANG_UP)));
+    assert_eq!(site.send("03T08:00", fault).1.len(), 0);
+    assert!(site.send("03T08:01", fault).1.concat().contains("To: bo@example.org"));
+}
+
+#[test]
+fn a_slow_receipt_holds_up_no_other_mail_and_repeats_none() {
+    let site = Site::new();
+    site.relay.set(Some((".<ada", STALL)));
+    let mut sender = site.start_sending();
+    site.relay.wait_until(|relay| relay.taken.len() == 2);
+    let server = site.archive.serve();
+    post(&server, "/subscribe", "email=cy%40example.org");
+    site.relay.wait_until(|relay| relay.taken.len() == 3);
+    site.relay.set(None);
+    assert!(sender.wait().unwrap().success());
+    assert!(site.start_sending().wait().unwrap().success());
+    assert_eq!(site.relay.collect().len(), 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_is_stopped_waits_for_the_receipt() {
+    let site = Site::new();
+    site.relay.set(Some((".", STALL)));
+    let mut server = site.archive.serve();
+    site.relay.wait_until(|relay| relay.is_stalling);
+    let id = server.process.id().to_string();
+    assert!(std::process::Command::new("kill").arg(id).status().unwrap().success());
+    let place = server.url.trim_start_matches("http://");
+    site.relay.wait_until(|_| std::net::TcpStream::connect(place).is_err());
+    site.relay.set(None);
+    assert!(server.process.wait().unwrap().success());
+    assert!(site.start_sending().wait().unwrap().success());
+    assert_eq!(site.relay.collect().len(), 2);
+}
+
+#[test]
+fn a_pause_keeps_what_was_queued_and_what_came_before_it() {
+    let site = Site::new();
+    site.archive.run(&["subscriptions", "remove", "bo@example.org"]).ok();
+    site.send("03T08:00", Some(("EHLO", HANG_UP)));
+    site.archive.add(&[comment("3 9", "Second.")]);
+    let (server, page) = (site.archive.serve(), own_page(&site.archive, "ada@example.org"));
+    site.start_sending().wait().unwrap();
+    post(&server, &page, "id=1&action=pause");
+    site.relay.set(None);
+    site.archive.add(&[comment("3 10", "Meanwhile.")]);
+    let send_later = || site.archive.run(&["send", "--as-of", "2099-01-01"]).ok();
+    send_later();
+    assert_eq!(site.relay.collect().len(), 0);
+    post(&server, &page, "id=1&action=resume");
+    send_later();
+    let mails = site.relay.collect();
+    assert_eq!(["First.", "Second.", "Meanwhile."].map(|words| with(&mails, words)), [1, 1, 0]);
+}
+
+#[test]
+fn the_operator_and_the_subscriber_see_the_trouble() {
+    let site = Site::new();
+    site.send("03T08:00", Some(("RCPT TO:<ada", "550 5.2.2 <ada@example.org>: \"Full\"")));
+    let status = site.archive.run(&["status"]).ok().stdout;
+    for words in ["1 mail waiting", "since 2026-03-03 08:00", "last error    2026-03-03", "Full"] {
+        assert!(status.contains(words), "{status}");
+    }
+    let server = site.archive.serve();
+    site.start_sending().wait().unwrap();
+    let metrics = server.get("/metrics").body;
+    let shown = regex::Regex::new(
+        r#"(?s)outbox_mails 1\n.*outbox_age_seconds \d{7}.*_seconds\{error="[^"]*_Full_"\} \d+"#,
+    );
+    assert!(shown.unwrap().is_match(&metrics), "{metrics}");
+    let page = |address| server.get(&own_page(&site.archive, address)).body;
+    assert!(page("ada@example.org").contains("Tue 3 Mar at 08:00 could not be delivered"));
+    assert!(!page("bo@example.org").contains("could not be delivered"));
+    let api = server.get("/api/v1/status").body;
+    assert!(![status, metrics].concat().contains("ada@example.org") && !api.contains("Full"));
 }

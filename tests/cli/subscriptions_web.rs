@@ -6,7 +6,7 @@ use crate::support::{Archive, Reply, Server};
 
 const FORM: (&str, &str) = ("Content-Type", "application/x-www-form-urlencoded");
 
-fn post(server: &Server, path: &str, body: &str) -> Reply {
+pub fn post(server: &Server, path: &str, body: &str) -> Reply {
     server.request("POST", path, &[FORM, ("X-Forwarded-Host", "evil.example")], body)
 }
 
@@ -44,11 +44,14 @@ fn from_the_form_to_the_last_delete() {
 
     let own = post(&server, &link, "").header("location").to_owned();
     assert_eq!(listed(&archive), "1\tada@example.org\tdaily at 08:00 UTC\tactive\tSLP\n");
-    assert_eq!(post(&server, &link, "").status, 404);
+    assert_eq!(post(&server, &link, "").header("location"), own);
+    let welcome = delivered(&archive);
+    assert!(welcome.len() == 1 && text_of(&welcome[0]).contains(&own));
     assert!(!server.get(&own).body.contains("ada@example.org"));
 
     post(&server, &own, "id=1&action=save&q=lld&cadence=weekly&hour=6&tz=Asia/Tokyo");
     post(&server, &own, "id=1&action=pause");
+    post(&server, &link, "");
     assert_eq!(
         listed(&archive),
         "1\tada@example.org\ton Mondays at 06:00 Asia/Tokyo\tpaused\tlld\n"
@@ -62,6 +65,7 @@ fn from_the_form_to_the_last_delete() {
     post(&server, &own, "id=1&action=delete");
     assert!(listed(&archive).starts_with("2\tbo@"));
     assert_eq!(server.get(&own).status, 404);
+    assert_eq!(post(&server, &link, "").status, 404);
 }
 
 #[test]
@@ -94,7 +98,44 @@ fn one_click_leaves_in_either_encoding() {
         assert_ne!(listed(&archive), "");
         assert_eq!(server.request("POST", link, &[("Content-Type", kind)], body).status, 200);
         assert_eq!(listed(&archive), "");
+        assert!(post(&server, link, "").body.contains("Unsubscribed already"));
     }
+}
+
+#[test]
+fn a_made_up_token_is_not_told_that_it_has_left() {
+    let (archive, server) = site();
+    archive.run(&["subscriptions", "add", "ada@example.org"]).ok();
+    for link in ["/unsubscribe", "/unsubscribe?token=0123456789abcdef0123456789abcdef"] {
+        let reply = post(&server, link, "List-Unsubscribe=One-Click");
+        assert!(reply.status == 404 && !reply.body.contains("Unsubscribed"), "{link}");
+    }
+}
+
+#[test]
+fn a_confirmation_mail_ends_what_it_asked_for() {
+    let (archive, server) = site();
+    let apply = || {
+        post(&server, "/subscribe", "email=ada%40example.org&q=SLP");
+        let mut mails = delivered(&archive).into_iter();
+        confirmation_link(&mails.find(|mail| mail.contains("Confirm your")).unwrap())
+    };
+    let leave = |link: &str| post(&server, &link.replace("subscribe/confirm", "unsubscribe"), "");
+
+    let withdrawn = apply();
+    assert!(leave(&withdrawn).body.contains("Request withdrawn"));
+    assert_eq!(post(&server, &withdrawn, "").status, 404);
+
+    let old = apply();
+    post(&server, &old, "");
+    database(&archive).execute("UPDATE spent SET expires = 0", []).unwrap();
+    let again = post(&server, &old, "");
+    assert!(again.body.contains("Confirmed already") && !again.body.contains("token="));
+    assert!(leave(&old).body.contains("will not be sent again") && listed(&archive).is_empty());
+
+    let (confirmed, twin) = (apply(), apply());
+    assert_eq!(post(&server, &confirmed, "").status, 303);
+    assert!(leave(&twin).body.contains("will not be sent again") && listed(&archive).is_empty());
 }
 
 #[test]

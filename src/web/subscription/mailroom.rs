@@ -26,14 +26,19 @@ impl Mailroom {
         let post = Post::new(app.archive.folder(), &app.settings, &format!("http://{address}"))?;
         let (bell, rings) = mpsc::sync_channel(1);
         let mailroom = Self { post: Arc::new(post), bell };
-        let (app, post) = (Arc::clone(app), Arc::clone(&mailroom.post));
-        std::thread::spawn(move || {
-            round(&post, &app);
+        let (site, post) = (Arc::clone(app), Arc::clone(&mailroom.post));
+        app.background.spawn("mail", move || {
+            round(&post, &site);
             while rings.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Disconnected) {
-                round(&post, &app);
+                round(&post, &site);
             }
-        });
+        })?;
         Ok(mailroom)
+    }
+
+    /// Waits for the mail that is under way, and sends no more.
+    pub(in crate::web) fn close(&self) {
+        self.post.close();
     }
 
     /// Asks for a round now. If the bell has rung already, one is coming.

@@ -1,19 +1,20 @@
-//! A subscriber's own page, and the page to leave by.
+//! A subscriber's own page.
 
 use std::sync::Arc;
 
 use askama::Template;
-use axum::Form;
 use axum::extract::{Query as Parameters, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::form::{Fields, Zones};
-use super::{Link, Notice, dead_link, follow, private};
+use super::leave::farewell;
+use super::{Link, Mailroom, dead_link, follow, private};
 use crate::archive::View;
-use crate::subscription::{Mark, Subscription};
+use crate::subscription::{Mark, Subscription, Trouble};
 use crate::web::frame::Frame;
 use crate::web::{App, Result, privacy};
 
@@ -51,24 +52,39 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(subscription: &'a Subscription) -> Self {
-        Self { subscription, fields: Fields::of(&subscription.plan), fault: None }
+        let fault = subscription.plan.check(subscription.mark.time).err().map(|why| why.message);
+        Self { subscription, fields: Fields::of(&subscription.plan), fault }
+    }
+
+    fn clock(&self, time: Timestamp) -> String {
+        let local = self.subscription.plan.schedule.zone.to_datetime(time);
+        local.strftime("%a %-d %b at %R").to_string()
     }
 
     fn state(&self) -> String {
         match self.subscription.next_due() {
-            Some(due) => {
-                let due = self.subscription.plan.schedule.zone.to_datetime(due);
-                format!(
-                    "Subscribed. The next digest is due on {}.",
-                    due.strftime("%a %-d %b at %R")
-                )
-            }
+            Some(due) => format!("Subscribed. The next digest is due on {}.", self.clock(due)),
             None if self.subscription.suspension.is_some() => {
                 "Stopped, because mail to you was rejected. Subscribe again to restart it."
                     .to_owned()
             }
-            None => "Paused. What happens meanwhile will not be sent.".to_owned(),
+            None => "Paused. What came before the pause is sent when you resume. \
+                     What happens meanwhile will not be sent."
+                .to_owned(),
         }
+    }
+
+    /// Why mail does not arrive.
+    fn trouble(&self) -> Option<String> {
+        let words = match self.subscription {
+            Subscription { suspension: Some(reply), .. } => format!("The server said: {reply}"),
+            Subscription { trouble: Some(Trouble { date, message }), .. } => format!(
+                "Your mail of {} could not be delivered yet, and will be tried again: {message}",
+                self.clock(*date)
+            ),
+            _ => return None,
+        };
+        Some(privacy::masked(&words).into_owned())
     }
 }
 
@@ -77,22 +93,22 @@ pub async fn page(
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
     follow(&app, move |app, view, subscribers| {
-        show(app, view, subscribers.managed_by(&token)?.iter().map(Row::new).collect())
+        let own = subscribers.managed_by(&token)?;
+        show(app, view, StatusCode::OK, own.iter().map(Row::new).collect())
     })
     .await
 }
 
-fn show(app: &App, view: &View<'_>, rows: Vec<Row>) -> Result<Response> {
+fn show(app: &App, view: &View<'_>, status: StatusCode, rows: Vec<Row>) -> Result<Response> {
     let address =
         privacy::masked(rows.first().ok_or_else(dead_link)?.subscription.recipient.as_str());
-    let has_fault = rows.iter().any(|row| row.fault.is_some());
     let frame = app.frame(view, "Your subscriptions")?;
-    let status = if has_fault { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     private(status, &Page { frame, address: &address, rows, zones: Zones })
 }
 
 pub async fn change(
     State(app): State<Arc<App>>,
+    Extension(mailroom): Extension<Mailroom>,
     Parameters(Link { token }): Parameters<Link>,
     Form(Order { id, action, fields }): Form<Order>,
 ) -> Result<Response> {
@@ -100,8 +116,11 @@ pub async fn change(
         let (now, own) = (Timestamp::now(), subscribers.managed_by(&token)?);
         let at = own.iter().position(|one| one.id == id).ok_or_else(dead_link)?;
         match action {
-            Action::Pause => subscribers.pause(id)?,
-            Action::Resume => subscribers.resume(id, Mark::present(view, now))?,
+            Action::Pause => mailroom.post.pause(&subscribers, &app.archive, id, now)?,
+            Action::Resume => {
+                subscribers.resume(id, Mark::present(view, now))?;
+                mailroom.ring();
+            }
             Action::Delete => {
                 subscribers.remove(&own[at])?;
                 if own.len() == 1 {
@@ -117,49 +136,11 @@ pub async fn change(
                 if fault.is_some() {
                     let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
                     rows[at] = Row { subscription: &own[at], fields, fault };
-                    return show(app, view, rows);
+                    return show(app, view, StatusCode::BAD_REQUEST, rows);
                 }
             }
         }
         Ok(Redirect::to(&token.route("/subscriptions")).into_response())
     })
     .await
-}
-
-pub async fn ask_to_leave(
-    State(app): State<Arc<App>>,
-    Parameters(Link { token }): Parameters<Link>,
-) -> Result<Response> {
-    follow(&app, move |app, view, subscribers| {
-        let requested = subscribers.request(&token, Timestamp::now())?.map(|(_, plan)| plan);
-        let plan = subscribers.ended_by(&token)?.map(|ending| ending.plan).or(requested);
-        let plan = plan.ok_or_else(dead_link)?;
-        let message = format!("This ends the digest that is sent {}, of:", plan.schedule);
-        let notice = Notice::new(app.frame(view, "Unsubscribe")?, &message);
-        private(
-            StatusCode::OK,
-            &Notice { query: Some(&plan.query), button: Some("Unsubscribe"), ..notice },
-        )
-    })
-    .await
-}
-
-/// Also RFC 8058's one click, which allows no redirect. Its body, in either encoding, says nothing
-/// that the URL does not, and a provider that repeats it gets the same answer.
-pub async fn leave(
-    State(app): State<Arc<App>>,
-    Parameters(Link { token }): Parameters<Link>,
-    _body: axum::body::Bytes,
-) -> Result<Response> {
-    follow(&app, move |app, view, subscribers| {
-        subscribers.leave(&token)?;
-        farewell(app, view)
-    })
-    .await
-}
-
-fn farewell(app: &App, view: &View<'_>) -> Result<Response> {
-    let message =
-        "That digest will not be sent again. An address is deleted with its last subscription.";
-    private(StatusCode::OK, &Notice::new(app.frame(view, "Unsubscribed")?, message))
 }

@@ -4,6 +4,7 @@
 //! token in its URL is all the authority there is, so another site has nothing to borrow.
 
 mod form;
+pub(super) mod leave;
 mod mailroom;
 pub(super) mod manage;
 pub(super) mod signup;
@@ -51,7 +52,7 @@ fn private(status: StatusCode, page: &impl Template) -> Result<Response> {
 
 fn dead_link() -> Error {
     Error::NotFound {
-        message: "This link has expired or been used, or its subscription has ended.".to_owned(),
+        message: "This link is incomplete or has expired, or its subscription has ended. Nothing was changed.".to_owned(),
         query: String::new(),
     }
 }

@@ -15,7 +15,7 @@ use super::form::{Fields, Zones};
 use super::{Link, Mailroom, Notice, dead_link, follow, private};
 use crate::archive::View;
 use crate::digest::{Length, Request, Window};
-use crate::subscription::{Application, Cadence, Mark, Plan, Recipient};
+use crate::subscription::{Application, Cadence, Mark, Plan, Recipient, Subscribers, Token};
 use crate::web::frame::Frame;
 use crate::web::{App, Result, digest};
 
@@ -46,6 +46,8 @@ struct Preview {
     /// The title, URL and headline of each mail, the latest first.
     mails: Vec<(String, String, String)>,
     latest: Option<String>,
+    /// Remarks on the query.
+    notes: Vec<String>,
 }
 
 pub async fn form(
@@ -122,9 +124,10 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
         Cadence::Daily => (Length::Day, 7),
         Cadence::Weekly => (Length::Week, 1),
     };
-    let (editor, mut preview) = (digest::editor(app, view)?, Preview::default());
+    let editor = digest::editor(app, view)?;
+    let mut preview = Preview { notes: query.notes.clone(), ..Preview::default() };
     for day in last.series((-1).day()).take(count) {
-        let window = Window::days(day, length, zone.clone(), now)?;
+        let window = Window::days(day, length, zone.clone(), now)?.mailed();
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };
         let digest = editor.digest(&request)?;
         if !digest.is_empty() {
@@ -146,7 +149,10 @@ pub async fn ask_to_confirm(
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
     follow(&app, move |app, view, subscribers| {
-        let (_, plan) = subscribers.request(&token, Timestamp::now())?.ok_or_else(dead_link)?;
+        let now = Timestamp::now();
+        let Some((_, plan)) = subscribers.request(&token, now)? else {
+            return confirmed(app, view, &subscribers, &token, now);
+        };
         let message = format!("You will get a digest {}, of:", plan.schedule);
         let notice = Notice::new(app.frame(view, "Confirm your subscription")?, &message);
         private(
@@ -159,11 +165,33 @@ pub async fn ask_to_confirm(
 
 pub async fn confirm(
     State(app): State<Arc<App>>,
+    Extension(mailroom): Extension<Mailroom>,
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
-    follow(&app, move |_, view, subscribers| {
-        let confirmed = subscribers.confirm(&token, Mark::present(view, Timestamp::now()))?;
-        Ok(Redirect::to(&confirmed.ok_or_else(dead_link)?.route("/subscriptions")).into_response())
+    follow(&app, move |app, view, subscribers| {
+        let now = Timestamp::now();
+        mailroom.post.confirm(&subscribers, &token, Mark::present(view, now))?;
+        mailroom.ring();
+        confirmed(app, view, &subscribers, &token, now)
     })
     .await
+}
+
+/// Where a link leads once it has confirmed, however often it is followed.
+fn confirmed(
+    app: &App,
+    view: &View<'_>,
+    subscribers: &Subscribers,
+    token: &Token,
+    now: Timestamp,
+) -> Result<Response> {
+    let spent = subscribers.spent(token)?.ok_or_else(dead_link)?;
+    let subscription = spent.subscription.ok_or_else(dead_link)?;
+    if now < spent.expires {
+        let own_page = subscription.subscriber_token.route("/subscriptions");
+        return Ok(Redirect::to(&own_page).into_response());
+    }
+    let message = "The link to edit, pause or end this subscription is in every digest, \
+                   and in the mail that welcomed you.";
+    private(StatusCode::OK, &Notice::new(app.frame(view, "Confirmed already")?, message))
 }

@@ -35,6 +35,16 @@ pub fn take_from_sender(sender: &mut Person) -> Option<String> {
     Some(list)
 }
 
+/// Takes off the address that mlir-commits sends all its mail from, which identifies nobody.
+pub fn drop_relay(sender: &mut Person) {
+    // For a sender with no name, the archive repeats the address.
+    let is_relay = |written: &mut String| {
+        written.replacen(" at ", "@", 1).eq_ignore_ascii_case("llvmlistbot@llvm.org")
+    };
+    sender.address.take_if(is_relay);
+    sender.name.take_if(is_relay);
+}
+
 /// A subject without `Re:` and list prefixes.
 pub struct Subject<'a> {
     pub text: &'a str,

@@ -76,10 +76,10 @@ impl Message {
         message.date = message.date.or(raw.delivered);
 
         let from_sender = list::take_from_sender(&mut message.sender);
-        let named = message.list.take().or(from_sender);
-        let subject =
-            list::strip_subject(&message.subject, named.as_deref().or(raw.list.as_deref()));
-        message.list = named.or(subject.list).or_else(|| raw.list.clone());
+        let known = message.list.take().or(from_sender).or_else(|| raw.list.clone());
+        let subject = list::strip_subject(&message.subject, known.as_deref());
+        // A cross-posted thread keeps the prefix of the list that it began on.
+        message.list = known.or(subject.list);
         message.says_re = subject.is_reply;
         message.subject = subject.text.to_owned();
 
@@ -91,6 +91,8 @@ impl Message {
                 MessageId::of(&[sender, &message.subject, &date, message.body.trim()])
             }
         };
+        // The id is public, and so is made from the sender as it was written.
+        list::drop_relay(&mut message.sender);
         message
     }
 

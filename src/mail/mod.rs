@@ -25,7 +25,7 @@ pub use self::person::Person;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawMail {
     pub bytes: Vec<u8>,
-    /// The list that the folder, the digest or the user named. The mail's own word comes first.
+    /// The list that the folder, the digest or the user named. It outranks only a subject's prefix.
     pub list: Option<String>,
     /// The date on the mbox separator, for mail without a usable `Date`.
     pub delivered: Option<Timestamp>,

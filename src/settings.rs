@@ -1,5 +1,6 @@
 //! The archive's place and the operator's settings.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,8 @@ pub struct Settings {
     pub sync_url: Option<String>,
     pub sync_lists: Vec<String>,
     pub sync_minutes: Option<NonZeroU32>,
+    /// For a release, the last commit that it has from main, or the time of that.
+    pub branch_points: BTreeMap<String, String>,
 }
 
 impl Settings {
@@ -55,6 +58,14 @@ impl Settings {
         })?;
         settings.dkim_key = settings.dkim_key.map(|key| archive.join(key));
         Ok(settings)
+    }
+
+    /// None if the file may not be read: it can hold a password, and a search needs no more.
+    pub fn branch_points(archive: &Path) -> Result<BTreeMap<String, String>> {
+        match std::fs::File::open(archive.join(FILE)) {
+            Ok(_) => Ok(Self::load(archive)?.branch_points),
+            Err(_) => Ok(BTreeMap::new()),
+        }
     }
 
     fn apply(&mut self, variable: impl Fn(&str) -> Option<String>) -> Result<()> {

@@ -7,42 +7,45 @@ use rayon::prelude::*;
 
 use super::View;
 use crate::change::Change;
-use crate::change::failure::{self, Hit, Spread};
+use crate::change::failure::{self, Hit, Spread, Trace};
 use crate::search::query::Filter;
 use crate::search::{Facet, Grouping, Query};
 
 impl View<'_> {
     /// The failures that `query` finds, the most widespread first, each with at most `hits` changes.
-    /// Also how many there are in all.
+    /// They are listed by cause, unless it asks for a test. Also how many there are in all.
     pub fn failures(
         &self,
         query: &Query,
         most: usize,
         hits: usize,
     ) -> Result<(Vec<Spread>, usize)> {
-        let facets =
-            self.index.find(query, Grouping::Changes)?.facets(&[Facet::Test], "", usize::MAX)?;
-        let keys: Vec<&str> = facets
-            .of(Facet::Test)
-            .iter()
-            .map(|found| &*found.value)
-            .filter(|key| query.admits_failure(key))
+        let by_test = query.asks_for_a_test();
+        let facet = if by_test { Facet::Test } else { Facet::Failure };
+        let facets = self.index.find(query, Grouping::Changes)?.facets(&[facet], "", usize::MAX)?;
+        let keys: Vec<Trace> = (facets.of(facet).iter())
+            .map(
+                |found| {
+                    if by_test { Trace::Test(&found.value) } else { Trace::Cause(&found.value) }
+                },
+            )
+            .filter(|&trace| query.admits_failure(trace))
             .collect();
         let wanted = Vec::from_iter(keys.iter().take(most).map(|&key| (key, None)));
         Ok((self.gather(&wanted, query, hits)?, keys.len()))
     }
 
     /// One failure, with at most `hits` changes: those nearest in time to `when`, or else the latest.
-    pub fn spread(&self, key: &str, when: Option<Timestamp>, hits: usize) -> Result<Spread> {
+    pub fn spread(&self, key: Trace<'_>, when: Option<Timestamp>, hits: usize) -> Result<Spread> {
         Ok(self.gather(&[(key, when)], &Query::everything(), hits)?.remove(0))
     }
 
-    /// Where else the first `most` failures of a change struck, by key.
+    /// Where else the first `most` failures of a change struck, by their [`Trace`]'s key.
     pub fn spreads_of(&self, change: &Change, most: usize) -> Result<HashMap<String, Spread>> {
         const NEAREST: usize = 6;
         let mut seen = HashSet::default();
         let reported =
-            failure::reports(change).map(|(record, _, failure)| (&*failure.key, record.date));
+            failure::reports(change).map(|(record, _, failure)| (Trace::of(failure), record.date));
         let wanted = Vec::from_iter(reported.filter(|&(key, _)| seen.insert(key)).take(most));
         let spreads = self.gather(&wanted, &Query::everything(), NEAREST)?;
         Ok(spreads.into_iter().map(|spread| (spread.key.clone(), spread)).collect())
@@ -51,7 +54,7 @@ impl View<'_> {
     /// For each key and time, a spread with at most `most` hits.
     fn gather(
         &self,
-        wanted: &[(&str, Option<Timestamp>)],
+        wanted: &[(Trace<'_>, Option<Timestamp>)],
         among: &Query,
         most: usize,
     ) -> Result<Vec<Spread>> {
@@ -64,9 +67,9 @@ impl View<'_> {
         let numbers = HashSet::from_iter(found.iter().flat_map(|(.., numbers)| numbers));
         let load = |&number| Ok((number, self.index.change(number)?));
         let changes = numbers.into_par_iter().map(load).collect::<Result<HashMap<_, _>>>()?;
-        let spread = |(key, total, numbers): &(&str, usize, Vec<u32>)| {
-            let hits = numbers.iter().filter_map(|number| Hit::find(&changes[number], key));
-            Spread::new(key, *total, hits.collect())
+        let spread = |(key, total, numbers): &(Trace<'_>, usize, Vec<u32>)| {
+            let hits = numbers.iter().filter_map(|number| Hit::find(&changes[number], *key));
+            Spread::new(key.key(), *total, hits.collect())
         };
         Ok(found.iter().map(spread).collect())
     }

@@ -11,9 +11,10 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::reach::Reach;
 use crate::change::locate::{self, Candidates};
 use crate::change::merge::{self, Reading};
-use crate::change::{self, Change, ChangeId, Key, Keys};
+use crate::change::{self, Change, ChangeId};
 use crate::limits::MIB;
 use crate::mail::MessageId;
 use crate::record::{Body, Parsed, Record};
@@ -53,7 +54,7 @@ impl Indexer {
         let Some(cursor) = readings.iter().map(|reading| reading.arrival).max() else {
             return Ok(());
         };
-        let old = self.affected_by(&readings)?;
+        let Reach { old, neighbours } = Reach::of(&readings, &self.snapshot)?;
         let old_records = || old.iter().flat_map(|(change, _)| &change.records);
 
         let messages: HashSet<MessageId> = readings.iter().map(|reading| reading.message).collect();
@@ -65,9 +66,19 @@ impl Indexer {
             bodies.insert(id, body);
             record
         });
-        let mut changes = change::weave(kept.into_iter().cloned().chain(fresh).collect());
-        let before: HashMap<&ChangeId, (&Change, u32)> =
-            old.iter().map(|(change, number)| (&change.id, (change, *number))).collect();
+        let rewoven = HashSet::from_iter(old.iter().map(|(change, _)| &change.id));
+        let unlinked = neighbours.iter().map(|(neighbour, _)| {
+            let mut neighbour = neighbour.clone();
+            neighbour
+                .links
+                .retain(|link| link.change.as_ref().is_none_or(|id| !rewoven.contains(id)));
+            neighbour
+        });
+        let records = kept.into_iter().cloned().chain(fresh).collect();
+        let mut changes = change::weave_among(records, unlinked.collect());
+        let before: HashMap<&ChangeId, (&Change, u32)> = (old.iter().chain(&neighbours))
+            .map(|(change, number)| (&change.id, (change, *number)))
+            .collect();
         self.locate_inline_comments(&mut changes, &before, &bodies)?;
 
         let mut writer = match self.writer.take() {
@@ -81,38 +92,6 @@ impl Indexer {
         self.writer = Some(writer);
         self.snapshot = self.reader.snapshot()?;
         Ok(())
-    }
-
-    /// The changes that new records touch, those that they touch in turn, and their numbers.
-    fn affected_by(&self, readings: &[Reading]) -> Result<Vec<(Change, u32)>> {
-        let mut affected = Vec::new();
-        if self.snapshot.progress.messages == 0 {
-            return Ok(affected);
-        }
-        let mut keys = Keys::of(
-            readings.iter().flat_map(|reading| &reading.records).map(|parsed| &parsed.record),
-        );
-        keys.mentions.extend(readings.iter().map(|reading| Key::from(reading.message)));
-        let (mut loaded, mut asked_names, mut asked_mentions) =
-            (HashSet::default(), HashSet::default(), HashSet::default());
-        loop {
-            keys.names.retain(|&key| asked_names.insert(key));
-            keys.mentions.retain(|&key| asked_mentions.insert(key));
-            let mut addresses =
-                [self.snapshot.named(&keys.mentions)?, self.snapshot.mentioning(&keys.names)?]
-                    .concat();
-            addresses.retain(|&address| loaded.insert(address));
-            if addresses.is_empty() {
-                return Ok(affected);
-            }
-            addresses.sort_unstable();
-            let start = affected.len();
-            for address in addresses {
-                affected
-                    .push((self.snapshot.change_at(address)?, self.snapshot.number_at(address)));
-            }
-            keys = Keys::of(affected[start..].iter().flat_map(|(change, _)| &change.records));
-        }
     }
 
     /// The old records that stay as they are, and the new and the changed ones with their bodies.

@@ -3,6 +3,7 @@
 //! Readers take no lock. One [`Writer`] at a time commits to the store first and to the index
 //! second, so after a crash the index is at worst behind, and the next writer catches it up.
 
+mod backstory;
 mod backup;
 pub mod bookmarks;
 mod check;
@@ -12,6 +13,7 @@ mod generation;
 mod indexer;
 mod intake;
 mod lookup;
+mod reach;
 mod status;
 mod writer;
 
@@ -123,7 +125,7 @@ impl Archive {
         let current = generation::current(&self.folder)?;
         let reader = match slot.take().filter(|reader| reader.folder() == current) {
             Some(reader) => reader,
-            None => Reader::open(&current)?,
+            None => Reader::open(&current)?.with_settings_in(&self.folder),
         };
         slot.insert(reader).snapshot()
     }

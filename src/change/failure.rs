@@ -2,13 +2,54 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::{Change, ChangeId};
 use crate::record::Record;
 use crate::record::bot::{Bot, ErrorLine, Failure};
 use crate::text;
+
+/// What the same failure is known by on other changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trace<'a> {
+    /// A test or target, however it failed.
+    Test(&'a str),
+    /// A crash, or a test or target that failed without one.
+    Cause(&'a str),
+}
+
+impl<'a> Trace<'a> {
+    /// Its crash, if the log tells that from others, and else its test.
+    pub fn of(failure: &'a Failure) -> Self {
+        let crash = failure.crash.as_ref().filter(|crash| !crash.is_vague);
+        crash.map_or(Self::Test(&failure.key), |crash| Self::Cause(&crash.signature))
+    }
+
+    pub fn key(self) -> &'a str {
+        let (Self::Test(key) | Self::Cause(key)) = self;
+        key
+    }
+
+    fn fits(self, failure: &Failure) -> bool {
+        match self {
+            Self::Test(key) => failure.key.eq_ignore_ascii_case(key),
+            Self::Cause(key) => failure.group().eq_ignore_ascii_case(key),
+        }
+    }
+}
+
+/// The failures of a report in its order, with those of one crash together.
+pub fn by_trace(bot: &Bot) -> Vec<Vec<&Failure>> {
+    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::default());
+    for failure in &bot.failures {
+        match *places.entry(Trace::of(failure)).or_insert(groups.len()) {
+            new if new == groups.len() => groups.push(vec![failure]),
+            known => groups[known].push(failure),
+        }
+    }
+    groups
+}
 
 /// A change that a failure was reported on.
 #[derive(Clone, Debug)]
@@ -20,6 +61,8 @@ pub struct Hit {
     /// Platforms and builders.
     pub places: BTreeSet<String>,
     pub failure: Failure,
+    /// The keys of all that failed so.
+    pub tests: BTreeSet<String>,
     /// The record that first reported it.
     pub record: String,
     paths: Vec<String>,
@@ -33,10 +76,8 @@ pub fn reports(change: &Change) -> impl Iterator<Item = (&Record, &Bot, &Failure
 }
 
 impl Hit {
-    pub fn find(change: &Change, key: &str) -> Option<Self> {
-        let found: Vec<_> = reports(change)
-            .filter(|(_, _, failure)| failure.key.eq_ignore_ascii_case(key))
-            .collect();
+    pub fn find(change: &Change, trace: Trace<'_>) -> Option<Self> {
+        let found: Vec<_> = reports(change).filter(|(_, _, failure)| trace.fits(failure)).collect();
         let &(record, _, failure) = found.first()?;
         Some(Self {
             change: change.id.clone(),
@@ -44,6 +85,7 @@ impl Hit {
             date: record.date,
             places: found.iter().filter_map(|(_, bot, _)| bot.place()).map(str::to_owned).collect(),
             failure: failure.clone(),
+            tests: found.iter().map(|(.., failure)| failure.key.clone()).collect(),
             record: record.id.clone(),
             paths: change.paths.clone(),
         })
@@ -59,12 +101,9 @@ impl Hit {
             "no shared files"
         });
         let own = reports(other).filter(|(_, _, failure)| failure.key == self.failure.key);
-        let own: Vec<&ErrorLine> =
-            own.filter_map(|(_, _, failure)| failure.error.as_ref()).collect();
-        let differs = |error: &ErrorLine| {
-            !own.is_empty() && own.iter().all(|own| own.message != error.message)
-        };
-        let error = self.failure.error.as_ref().is_some_and(differs).then_some("another error");
+        let own: Vec<&str> = own.filter_map(|(_, _, failure)| failure.symptom()).collect();
+        let differs = |symptom| !own.is_empty() && !own.contains(&symptom);
+        let error = self.failure.symptom().is_some_and(differs).then_some("another error");
         date.as_deref().into_iter().chain(files).chain(error).collect::<Vec<_>>().join(", ")
     }
 
@@ -88,6 +127,16 @@ impl Spread {
     pub fn new(key: &str, total: usize, mut hits: Vec<Hit>) -> Self {
         hits.sort_by(|a, b| (a.date, &a.change).cmp(&(b.date, &b.change)));
         Self { key: key.to_owned(), total, hits }
+    }
+
+    /// The crash that it is, if it is not a test or target.
+    pub fn signature(&self) -> Option<&str> {
+        self.hits.first()?.failure.signature().filter(|it| it.eq_ignore_ascii_case(&self.key))
+    }
+
+    pub fn tests(&self) -> Vec<&str> {
+        let tests = self.hits.iter().flat_map(|hit| &hit.tests).map(String::as_str);
+        Vec::from_iter(BTreeSet::from_iter(tests))
     }
 
     /// The first and the last report.

@@ -50,6 +50,7 @@ impl ChangeId {
     pub fn short(&self) -> String {
         match self {
             Self::Pr { repo, number } if repo == LLVM => format!("#{number}"),
+            Self::Commit { repo, commit: CommitId::Svn(_) } if repo != LLVM => self.to_string(),
             Self::Commit { commit, .. } => commit.short(),
             _ => self.to_string(),
         }
@@ -75,10 +76,10 @@ impl ChangeId {
             Self::Commit { repo, commit: CommitId::Git(sha) } => {
                 format!("https://github.com/{repo}/commit/{}", sha.as_str())
             }
-            Self::Commit { commit: CommitId::Svn(revision), .. } => {
+            Self::Commit { repo, commit: CommitId::Svn(revision) } if repo == LLVM => {
                 format!("https://reviews.llvm.org/rL{revision}")
             }
-            Self::Ref(_) | Self::Thread(_) => return None,
+            Self::Commit { .. } | Self::Ref(_) | Self::Thread(_) => return None,
         })
     }
 }
@@ -88,7 +89,9 @@ impl fmt::Display for ChangeId {
         match self {
             Self::Pr { repo, number } => write!(f, "{repo}#{number}"),
             Self::Differential(number) => write!(f, "D{number}"),
-            Self::Commit { commit: commit @ CommitId::Svn(_), .. } => write!(f, "{commit}"),
+            Self::Commit { repo, commit } if repo == LLVM && commit.sha().is_none() => {
+                write!(f, "{commit}")
+            }
             Self::Commit { repo, commit } => write!(f, "{repo}@{commit}"),
             Self::Ref(hash) => write!(f, "ref-{hash}"),
             Self::Thread(hash) => write!(f, "thread-{hash}"),

@@ -1,10 +1,13 @@
 //! The hashes by which records find each other.
 //!
-//! Two records can affect each other only if one mentions a name of the other. A collision does no
-//! harm: it loads a change that was not needed.
+//! Two records can affect each other only if one mentions a name of the other, or their diffs
+//! share a sample and resemble each other. A collision does no harm: it loads a change that was
+//! not needed.
 
+use super::event;
 use crate::mail::MessageId;
-use crate::record::{CommitId, Kind, Record, Reference, Relation, Target, title};
+use crate::record::title::{self, Intent};
+use crate::record::{CommitId, Kind, Record, Reference, Target, tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub u64);
@@ -23,6 +26,21 @@ impl Key {
 
     pub fn header_id(id: &str) -> Self {
         Self::hash(&[id])
+    }
+
+    /// What a change mentions in place of a name that it only cites.
+    pub fn cited(self) -> Self {
+        Self(!self.0)
+    }
+
+    /// What the reverts, relands and backports of one change share, even if it is absent.
+    pub(super) fn moved_in(self, repo: &str) -> Self {
+        Self::hash(&["moved", repo, &self.0.to_string()])
+    }
+
+    /// For what recurs without end, such as the title "Fix typo".
+    fn in_year(kind: &str, value: &str, year: i16) -> Self {
+        Self::hash(&[kind, value, &year.to_string()])
     }
 
     fn hash(parts: &[&str]) -> Self {
@@ -45,21 +63,43 @@ pub(super) fn ref_hash(record: &Record) -> MessageId {
     MessageId::of(&["ref", record.repository(), &record.title])
 }
 
+/// Whether a title or a short diff of one year is looked for in another.
+pub(super) fn are_near(year: i16, other: i16) -> bool {
+    year.abs_diff(other) <= 1
+}
+
+/// What a commit is found by whose diff is too short to prove anything without words.
+pub(super) fn short_sum(record: &Record) -> Option<u64> {
+    let print = &record.fingerprint;
+    (record.kind == Kind::Commit && !print.is_telling() && !print.is_empty()).then(|| print.sum())
+}
+
 #[derive(Debug, Default)]
 pub struct Keys {
     pub names: Vec<Key>,
     pub mentions: Vec<Key>,
+    /// Those of the names that others can cite.
+    pub homes: Vec<Key>,
+    /// The names that it cites. Nothing is passed on through them.
+    pub cited: Vec<Key>,
 }
 
 impl Keys {
     pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let mut keys = Self::default();
         records.into_iter().for_each(|record| keys.add(record));
-        for list in [&mut keys.names, &mut keys.mentions] {
+        for list in [&mut keys.names, &mut keys.mentions, &mut keys.homes, &mut keys.cited] {
             list.sort_unstable();
             list.dedup();
         }
         keys
+    }
+
+    /// The keys that a record's diff is found by. Nothing finds work on a personal branch.
+    pub fn samples(record: &Record) -> impl Iterator<Item = Key> {
+        let is_compared = record.kind != Kind::Commit
+            || record.branches.iter().any(|branch| tree::is_landing(branch));
+        record.fingerprint.samples().iter().filter(move |_| is_compared).copied().map(Key)
     }
 
     fn add(&mut self, record: &Record) {
@@ -71,7 +111,10 @@ impl Keys {
             record.differential.map(Reference::Differential),
             record.commit.clone().map(Reference::Commit),
         ];
-        homes.iter().flatten().for_each(|home| self.share(Key::of(home, repo)));
+        for home in homes.iter().flatten().map(|home| Key::of(home, repo)) {
+            self.share(home);
+            self.homes.push(home);
+        }
 
         let own_ids = record
             .sources
@@ -84,28 +127,39 @@ impl Keys {
                 .for_each(|key| self.share(key)),
             _ => self.names.extend(own_ids),
         }
-        match record.kind {
-            Kind::Ref => self.share(ref_hash(record).into()),
-            Kind::Pr | Kind::Commit => {
-                self.names.push(Key::hash(&["title", title::bare(&record.title)]))
-            }
-            _ => {}
+        if record.kind == Kind::Ref {
+            self.share(ref_hash(record).into());
         }
+        self.add_claims(record);
+        let stack = record.stack.iter().map(|&number| Key::of(&Reference::pr(number), repo));
+        self.mentions.extend(stack);
+    }
 
+    fn add_claims(&mut self, record: &Record) {
+        let (repo, year) = (record.repository(), event::year(record.date));
+        if matches!(record.kind, Kind::Pr | Kind::Commit) {
+            self.names.push(Key::in_year("title", title::bare(&record.title), year));
+        }
+        let near = |kind, value: &str| [-1, 0, 1].map(|by| Key::in_year(kind, value, year + by));
+        if let Some(sum) = short_sum(record).map(|sum| sum.to_string()) {
+            self.names.push(Key::in_year("sum", &sum, year));
+            if Intent::of(&record.title) != Intent::Plain {
+                self.mentions.extend(near("sum", &sum));
+            }
+        }
         for claim in &record.claims {
             match &claim.target {
-                Target::Named(reference) => self.mentions.push(Key::of(reference, repo)),
-                Target::Titled(title) => self.mentions.push(Key::hash(&["title", title])),
-            }
-            // A backport's pull request and its commit must meet even if the original is absent.
-            if let (Relation::Backports, Target::Named(Reference::Commit(commit))) =
-                (claim.relation, &claim.target)
-            {
-                self.share(Key::hash(&["backport", &stem(commit)]));
+                Target::Named(reference) => {
+                    let key = Key::of(reference, repo);
+                    if claim.may_move_code { &mut self.mentions } else { &mut self.cited }
+                        .push(key);
+                    if claim.relation.moves_code() {
+                        self.share(key.moved_in(repo));
+                    }
+                }
+                Target::Titled(title) => self.mentions.extend(near("title", title)),
             }
         }
-        let neighbours = super::link::stack_neighbours(record);
-        self.mentions.extend(neighbours.map(|(_, number)| Key::of(&Reference::pr(number), repo)));
     }
 
     fn share(&mut self, key: Key) {

@@ -1,16 +1,16 @@
 //! What a change is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 
-use super::ChangeId;
+use super::{ChangeId, Link, Presence};
 use crate::mail::Person;
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, LLVM, Record, Reference, Relation, tree};
+use crate::record::{CommitId, Kind, LLVM, Record, Relation, tree};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
@@ -21,6 +21,8 @@ pub struct Change {
     pub status: Option<Status>,
     pub paths: Vec<String>,
     pub links: Vec<Link>,
+    /// On each branch that ever had it, where main is `main`.
+    pub presence: Vec<Presence>,
     /// In [`Record::order`].
     pub records: Vec<Record>,
 }
@@ -36,21 +38,6 @@ pub enum Status {
     Landed,
     Reverted,
     Relanded,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Link {
-    pub relation: Relation,
-    /// The other change, if the archive has it.
-    pub change: Option<ChangeId>,
-    pub pr: Option<u32>,
-    pub differential: Option<u32>,
-    /// The commit that the other change landed as, or that the evidence names.
-    pub commit: Option<CommitId>,
-    pub title: Option<String>,
-    /// Where the other change landed.
-    pub branches: Vec<String>,
-    pub evidence: String,
 }
 
 /// What `is:` can ask of a change.
@@ -69,54 +56,15 @@ pub enum Trait {
     Stacked,
     Approved,
     Nfc,
+    #[strum(serialize = "follow-up")]
+    FollowUp,
+    #[strum(serialize = "followed-up")]
+    FollowedUp,
 }
 
 impl Status {
     pub fn name(self) -> &'static str {
         self.into()
-    }
-}
-
-impl Link {
-    /// What to call the other change.
-    pub fn label(&self) -> String {
-        let named = || {
-            self.pr
-                .map(Reference::pr)
-                .or(self.differential.map(Reference::Differential))
-                .or(self.commit.clone().map(Reference::Commit))
-        };
-        self.change
-            .as_ref()
-            .map(ChangeId::short)
-            .or_else(|| named().map(|named| named.to_string()))
-            .unwrap_or_default()
-    }
-
-    pub fn is_on_main(&self) -> bool {
-        self.branches.iter().any(|branch| tree::is_main(branch))
-    }
-
-    pub fn is_stack(&self) -> bool {
-        matches!(self.relation, Relation::StackedOn | Relation::StackedUnder)
-    }
-
-    /// The relation in words. One that has not landed is only a proposal.
-    pub fn phrase(&self) -> &'static str {
-        match self.relation {
-            Relation::Reverts => "reverts",
-            Relation::RevertedBy if self.is_on_main() => "reverted by",
-            Relation::RevertedBy if self.branches.is_empty() => "revert proposed in",
-            Relation::RevertedBy => "reverted on a release branch by",
-            Relation::Relands => "relands",
-            Relation::RelandedBy if self.is_on_main() => "relanded by",
-            Relation::RelandedBy => "reland proposed in",
-            Relation::Backports => "backports",
-            Relation::BackportedBy if self.commit.is_some() => "backported by",
-            Relation::BackportedBy => "backport proposed in",
-            Relation::StackedOn => "stacked on",
-            Relation::StackedUnder => "stacked under",
-        }
     }
 }
 
@@ -171,15 +119,12 @@ impl Change {
 
     /// The release branches that hold it, itself or through a backport.
     pub fn releases(&self) -> BTreeSet<&str> {
-        let backported = self
-            .links_of(Relation::BackportedBy)
-            .flat_map(|link| &link.branches)
-            .map(String::as_str);
-        self.branches()
-            .into_iter()
-            .chain(backported)
-            .filter(|branch| tree::is_release(branch))
-            .collect()
+        let held = self.presence.iter().filter(|presence| presence.is_in());
+        held.map(|presence| &*presence.branch).filter(|branch| tree::is_release(branch)).collect()
+    }
+
+    pub fn presence_on(&self, branch: &str) -> Option<&Presence> {
+        self.presence.iter().find(|presence| presence.branch == branch)
     }
 
     pub fn links_of(&self, relation: Relation) -> impl Iterator<Item = &Link> {
@@ -322,16 +267,38 @@ impl Change {
                     .links_of(Relation::Reverts)
                     .any(|link| link.change.is_some() || link.pr.is_some());
                 let says_so = self.title.contains("Revert ") && is_linked(Relation::Reverts);
-                (self.intent() == Intent::Revert || undoes_known || says_so)
+                let is_partial = is_linked(Relation::FollowsUp) && !is_linked(Relation::Reverts);
+                (self.intent() == Intent::Revert && !is_partial || undoes_known || says_so)
                     && !self.has(Trait::Reland)
             }
             Trait::Backport => {
                 is_linked(Relation::Backports) || title::release_branch(&self.title).is_some()
             }
             Trait::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
-            Trait::Approved => self.records.iter().any(Record::approves),
+            Trait::Approved => self.is_approved(),
             Trait::Nfc => title::is_nfc(&self.title),
+            Trait::FollowUp => is_linked(Relation::FollowsUp),
+            Trait::FollowedUp => is_linked(Relation::FollowedUpBy),
         }
+    }
+
+    /// By each reviewer's latest verdict: someone approves, and nobody asks for changes.
+    fn is_approved(&self) -> bool {
+        let mut verdicts = BTreeMap::new();
+        for record in &self.records {
+            let reviewer = record.actor.handle();
+            if record.approves() || record.did("changes_requested") {
+                verdicts.insert(reviewer, record.approves());
+            } else if record.did("resigned") {
+                verdicts.remove(&reviewer);
+            } else if record.did("dismissed") {
+                // The mail does not say whose review. Only objections are dismissed as a rule.
+                let objects = verdicts.values().any(|&approves| !approves);
+                let is_only = verdicts.len() == 1;
+                verdicts.retain(|_, &mut approves| approves && (objects || !is_only));
+            }
+        }
+        !verdicts.is_empty() && verdicts.values().all(|&approves| approves)
     }
 
     pub fn traits(&self) -> impl Iterator<Item = Trait> {
@@ -367,7 +334,7 @@ impl Change {
     /// The directories that say most about where it works: at most `most`, the busiest first.
     /// Those of tests count only if it has no others.
     pub fn main_directories(&self, most: usize) -> Vec<&str> {
-        let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+        let mut counts = BTreeMap::<&str, usize>::new();
         for (directory, _) in self.paths.iter().filter_map(|path| path.rsplit_once('/')) {
             *counts.entry(directory).or_default() += 1;
         }

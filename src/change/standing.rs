@@ -1,88 +1,63 @@
-//! Replays what landed on main, in order, to learn what is reverted and what is back.
+//! What each branch holds of a change, and the status that follows.
 
-use super::link::Edge;
-use super::{Change, Status, Trait};
-use crate::record::{Relation, tree};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
-/// How far a reland of a reland is followed.
-const MOST_RELANDS: usize = 64;
+use super::Status;
+use super::event::{MAIN, Stage};
+use super::replay::Replay;
 
-pub(super) fn apply_reverts(changes: &mut [Change], edges: &[Vec<Edge>]) {
-    let mut events = Vec::new();
-    for (index, change) in changes.iter().enumerate() {
-        let on_main = change
-            .landings()
-            .into_iter()
-            .filter(|(_, branches, _)| branches.iter().any(|branch| tree::is_main(branch)));
-        events.extend(on_main.enumerate().map(|(nth, (_, _, record))| {
-            (record.date.is_none(), record.date, change.intent(), index, nth)
-        }));
+/// When a change went in and out of one branch, itself or as a copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Presence {
+    pub branch: String,
+    pub turns: Vec<Turn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub date: Option<Timestamp>,
+    pub is_in: bool,
+}
+
+impl Presence {
+    pub fn is_in(&self) -> bool {
+        self.turns.last().is_some_and(|turn| turn.is_in)
     }
-    events.sort_unstable();
 
-    for (_, _, _, landed, nth) in events {
-        if nth > 0 && changes[landed].status == Some(Status::Reverted) {
-            changes[landed].status = Some(Status::Relanded);
-        }
-        for edge in &edges[landed] {
-            let status = match edge.relation {
-                Relation::Reverts => Status::Reverted,
-                Relation::Relands => Status::Relanded,
-                _ => continue,
-            };
-            for affected in with_what_it_relands(edge.to, edges) {
-                let change = &changes[affected];
-                // People also "reland" a pull request that was closed unmerged.
-                let was_in = status == Status::Reverted || change.has(Trait::Landed);
-                if was_in && may_have_been_on_main(change) && affected != landed {
-                    changes[affected].status = Some(status);
-                }
-            }
-        }
+    /// Each time that it went in, with the time that it next went out.
+    pub fn stays(&self) -> impl Iterator<Item = (Timestamp, Option<Timestamp>)> {
+        let dated = self.turns.iter().filter_map(|turn| Some((turn.date?, turn.is_in)));
+        let mut turns: Vec<_> = dated.skip_while(|&(_, is_in)| !is_in).collect();
+        turns.dedup_by_key(|&mut (_, is_in)| is_in);
+        let stays = turns.chunks(2).map(|pair| (pair[0].0, pair.get(1).map(|&(date, _)| date)));
+        stays.collect::<Vec<_>>().into_iter()
     }
 }
 
-/// Takes a release branch off the link to a backport that was reverted there.
-pub(super) fn withdraw_backports(changes: &mut [Change], edges: &[Vec<Edge>]) {
-    for (backport, edges) in edges.iter().enumerate() {
-        let on = |relation| changes[backport].links_of(relation).flat_map(|link| &link.branches);
-        let undone = on(Relation::RevertedBy)
-            .filter(|&branch| on(Relation::RelandedBy).all(|back| back != branch));
-        let (undone, id): (Vec<String>, _) =
-            (undone.cloned().collect(), Some(changes[backport].id.clone()));
-        for original in edges
-            .iter()
-            .filter(|edge| edge.relation == Relation::Backports)
-            .filter_map(|edge| edge.to)
-        {
-            for link in changes[original]
-                .links
-                .iter_mut()
-                .filter(|link| link.relation == Relation::BackportedBy && link.change == id)
-            {
-                link.branches.retain(|branch| !undone.contains(branch));
-            }
+/// A change's presence on each branch, and its status if that is not what its own mail says.
+///
+/// Of a review's several commits, the first on a branch is the change, and the others repair it.
+pub(super) fn of(replay: &Replay<'_>, change: usize) -> (Vec<Presence>, Option<Status>) {
+    let (events, own) = (&replay.cast.events, &replay.cast.events_of[change]);
+    let mut by_rank = own.clone();
+    by_rank.sort_by_key(|&at| events[at].stage != Stage::Landed || events[at].branch() != MAIN);
+    let mut presence = Vec::<Presence>::new();
+    for (&branch, turns) in by_rank.iter().flat_map(|&at| &replay.turns[at]) {
+        if presence.iter().all(|known| known.branch != branch) {
+            presence.push(Presence { branch: branch.to_owned(), turns: turns.clone() });
         }
     }
-}
+    presence.sort_by(|a, b| a.branch.cmp(&b.branch));
 
-/// A review's landing may be missing from the archive. A commit shows where it is.
-fn may_have_been_on_main(change: &Change) -> bool {
-    change.is_on_main() || change.id.is_review() && change.landings().is_empty()
-}
-
-fn with_what_it_relands(change: Option<usize>, edges: &[Vec<Edge>]) -> Vec<usize> {
-    let mut found = Vec::from_iter(change);
-    let mut next = 0;
-    while let Some(&at) = found.get(next).filter(|_| next < MOST_RELANDS) {
-        for original in edges[at]
-            .iter()
-            .filter(|edge| edge.relation == Relation::Relands)
-            .filter_map(|edge| edge.to)
-        {
-            found.extend(Some(original).filter(|original| !found.contains(original)));
-        }
-        next += 1;
-    }
-    found
+    let Some(first) = by_rank.first().map(|&at| &events[at]) else { return (presence, None) };
+    let home = presence.iter().find(|presence| presence.branch == first.branch());
+    let status = home.filter(|_| first.is_compared()).and_then(|home| match home.turns[..] {
+        _ if !home.is_in() => Some(Status::Reverted),
+        // People also "reland" a pull request that was closed unmerged.
+        _ if first.stage != Stage::Landed && home.turns.iter().all(|turn| turn.is_in) => None,
+        [_, _, ..] => Some(Status::Relanded),
+        _ => None,
+    });
+    (presence, status)
 }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, ChangeId, Status};
+use super::{Change, ChangeId, Status, event};
 use crate::mail::Person;
-use crate::record::{Kind, Record, title};
+use crate::record::{Fingerprint, Kind, Record, title};
 
 pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
     discount_repeated_diffs(&mut records);
+    for replaced in records.iter_mut().filter(|record| event::is_push(record)).rev().skip(1) {
+        replaced.fingerprint = Fingerprint::default();
+    }
     // A guess at an inline comment's file comes from the other records, so it adds nothing.
     let sure = records.iter().filter(|record| !super::locate::needs_guess(record));
     let paths: BTreeSet<&str> = sure.flat_map(Record::touched).collect();
@@ -17,6 +20,7 @@ pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
         paths: paths.into_iter().map(str::to_owned).collect(),
         status: None,
         links: Vec::new(),
+        presence: Vec::new(),
         id,
         records,
     };

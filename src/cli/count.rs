@@ -38,6 +38,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     } else {
         let archive = context.archive()?;
         let view = archive.view()?;
+        query_args::warn(&view, &query)?;
         let matches = view.index.find(&query, query_args::grouping(args.records))?;
         let total = matches.count();
         match args.by {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::query_args::{LimitArgs, QueryArgs};
+use super::query_args::{self, LimitArgs, QueryArgs};
 use super::terminal::{BAD, BOLD, DIM, Line, NAME, PLAIN, Terminal};
 use super::{Context, Outcome, ReportFormat, note};
 use crate::change::failure::Spread;
@@ -21,7 +21,7 @@ Examples:
   listlens failures platform:windows path:llvm/lib/Transforms
   listlens failures test:TestThreadLocal.py         did it hit other pull requests?";
 
-/// List the tests and build targets that fail, the most widespread first
+/// List the crashes, failing tests and failing build targets, the most widespread first
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -41,6 +41,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let archive = context.archive()?;
     let view = archive.view()?;
+    query_args::warn(&view, &query)?;
     let (spreads, total) = view.failures(&query, args.limit.most(), GATHERED)?;
     if args.format == ReportFormat::Json {
         spreads.iter().try_for_each(|spread| {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::note;
+use crate::archive::View;
 use crate::search::query::QUALIFIERS;
 use crate::search::{Grouping, Query};
 
@@ -69,4 +70,10 @@ fn requoted(argument: &str) -> String {
 
 pub fn grouping(records: bool) -> Grouping {
     if records { Grouping::Records } else { Grouping::Changes }
+}
+
+/// Says what the archive does not know that `query` depends on.
+pub fn warn(view: &View<'_>, query: &Query) -> Result<()> {
+    view.index.caveats(query)?.iter().for_each(|caveat| note(format_args!("warning: {caveat}")));
+    Ok(())
 }

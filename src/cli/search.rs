@@ -64,6 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let archive = context.archive()?;
     let view = archive.view()?;
+    query_args::warn(&view, &query)?;
     let grouping = query_args::grouping(args.records);
     let matches = view.index.find(&query, grouping)?;
     let page = matches.page(sort, None, args.limit.most())?;

@@ -5,8 +5,9 @@ use foldhash::HashMap;
 
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::archive::View;
-use crate::change::failure::Spread;
-use crate::change::{Change, ChangeId};
+use crate::change::failure::{self, Spread, Trace};
+use crate::change::{Basis, Change, ChangeId};
+use crate::present::verdict::verdict;
 use crate::present::wording;
 use crate::record::bot::{Bot, Tool};
 use crate::record::quote::{self, Passage};
@@ -68,13 +69,13 @@ impl Story<'_> {
             .styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
-        let verdict =
-            wording::verdict(change).into_iter().fold(Line::new(), |line, (words, named)| {
-                match named {
-                    Some(id) => line.link(NAME, words, id.upstream_url()),
-                    None => line.styled(style, words),
-                }
-            });
+        let verdict = verdict(change, &self.view.backstory(change)?).into_iter().fold(
+            Line::new(),
+            |line, (words, named)| match named {
+                Some(id) => line.link(NAME, words, id.upstream_url()),
+                None => line.styled(style, words),
+            },
+        );
         self.terminal.print_whole(verdict)?;
         let mut people = Line::new();
         if !change.author.label().is_empty() {
@@ -107,7 +108,12 @@ impl Story<'_> {
             self.terminal.print(
                 name.plain(" ").plain(link.title.as_deref().unwrap_or("(not in this archive)")),
             )?;
-            self.terminal.paragraphs(INDENT, DIM, &format!("\"{}\"", link.evidence))?;
+            let shown = match link.basis {
+                Basis::Words => format!("\"{}\"", link.evidence),
+                Basis::Both => format!("\"{}\" The diff agrees.", link.evidence),
+                Basis::Diff => format!("Only the diff shows it: {}.", link.evidence),
+            };
+            self.terminal.paragraphs(INDENT, DIM, &shown)?;
         }
         if !stack.is_empty() {
             self.terminal.gap();
@@ -196,18 +202,18 @@ impl Story<'_> {
     }
 
     fn findings(&mut self, bot: &Bot) -> Result<()> {
-        for failure in &bot.failures {
-            let verdict = failure
-                .verdict
-                .as_ref()
-                .map(|verdict| format!(" (advisor: {verdict})"))
-                .unwrap_or_default();
-            self.terminal.print_whole(indented().styled(BOLD, &failure.name).plain(verdict))?;
+        for alike in failure::by_trace(bot) {
+            for failure in &alike {
+                let advice = failure.verdict.as_ref().map(|advice| format!(" (advisor: {advice})"));
+                let name = indented().styled(BOLD, &failure.name);
+                self.terminal.print_whole(name.plain(advice.unwrap_or_default()))?;
+            }
+            let failure = alike[0];
             let error = failure.error.as_ref().map(ToString::to_string).unwrap_or_default();
             self.terminal.paragraphs(INDENT + 2, DIM, &error)?;
             let evidence = self
                 .spreads
-                .get(&failure.key)
+                .get(Trace::of(failure).key())
                 .map(|spread| spread.evidence(self.change, 5))
                 .unwrap_or_default();
             self.terminal.paragraphs(INDENT + 2, PLAIN, &evidence)?;

@@ -13,6 +13,8 @@ pub struct Activity<'a> {
     pub records: Vec<&'a Record>,
     /// The landings that the reader has not had. A known commit may reach another branch.
     pub landings: Vec<Landing<'a>>,
+    /// It is a backport, and its only news is what happened to its original.
+    pub has_sequel: bool,
 }
 
 pub struct Landing<'a> {
@@ -39,12 +41,21 @@ impl<'a> Activity<'a> {
             let new = branches.into_iter().filter(|&on| is_news(record, is_commit.then_some(on)));
             landings.extend(new.map(|branch| Landing { commit, branch }));
         }
-        (!records.is_empty() || !landings.is_empty()).then_some(Self { change, records, landings })
+        (!records.is_empty() || !landings.is_empty()).then_some(Self {
+            change,
+            records,
+            landings,
+            has_sequel: false,
+        })
     }
 
     /// That of a change that came to match with no matching mail of its own.
     pub fn newcomer(change: &'a Change) -> Self {
-        Self { change, records: Vec::new(), landings: Vec::new() }
+        Self { change, records: Vec::new(), landings: Vec::new(), has_sequel: false }
+    }
+
+    pub fn sequel(backport: &'a Change) -> Self {
+        Self { has_sequel: true, ..Self::newcomer(backport) }
     }
 
     pub fn is_newcomer(&self) -> bool {

@@ -7,7 +7,7 @@ use super::activity::Activity;
 use super::highlight;
 use super::model::Topic;
 use crate::change::Trait;
-use crate::change::failure::{self, Hit, Spread};
+use crate::change::failure::{self, Hit, Spread, Trace};
 use crate::record::bot::Tool;
 use crate::record::tree;
 
@@ -97,6 +97,7 @@ fn place(activity: &Activity) -> Place {
 fn urgency(activity: &Activity) -> u64 {
     let reasons = [
         activity.brings_revert(),
+        activity.has_sequel,
         (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Trait::Reverted),
         activity.talk_after_landing().any(|record| !activity.is_by_author(record)),
         !activity.failed(Tool::Buildbot).is_empty(),
@@ -127,7 +128,7 @@ pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
             activity.records.iter().any(|news| std::ptr::eq(*news, *record))
         });
         for (_, _, failure) in reports {
-            let hit = victims.entry(&failure.key).or_default();
+            let hit = victims.entry(failure.group()).or_default();
             hit.extend((hit.last() != Some(&index)).then_some(index));
         }
     }
@@ -136,7 +137,9 @@ pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
         keys.entry(hit).or_default().push(key);
     }
     let spreads = keys.into_iter().map(|(hit, keys)| {
-        let hits = hit.iter().filter_map(|&index| Hit::find(activities[index].change, keys[0]));
+        let hits = hit
+            .iter()
+            .filter_map(|&index| Hit::find(activities[index].change, Trace::Cause(keys[0])));
         (Spread::new(keys[0], hit.len(), hits.collect()), keys.len() - 1)
     });
     let mut spreads: Vec<_> = spreads.filter(|(spread, _)| spread.unrelated() > 1).collect();

@@ -13,11 +13,13 @@ use super::activity::Activity;
 use super::history::History;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::window::Bounds;
-use super::{Window, choose, notes, quotation, staleness, zone_name};
+use super::{Window, choose, notes, sequels, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::Change;
-use crate::change::failure::Spread;
+use crate::change::failure::{Spread, Trace};
+use crate::present::{quotation, verdict};
 use crate::record::Record;
+use crate::record::bot::Failure;
 use crate::search::Query;
 use crate::text;
 
@@ -39,6 +41,7 @@ pub struct Editor<'a> {
     site: Option<&'a str>,
     changes: Memo<u32, Arc<Change>>,
     histories: Memo<Bounds, Arc<History>>,
+    affected: Memo<Bounds, Vec<u32>>,
     /// These three are by the id of a record.
     openings: Memo<String, Option<String>>,
     reasons: Memo<String, Option<String>>,
@@ -53,6 +56,7 @@ impl<'a> Editor<'a> {
             site,
             changes: Memo::new(),
             histories: Memo::new(),
+            affected: Memo::new(),
             openings: Memo::new(),
             reasons: Memo::new(),
             evidence: Memo::new(),
@@ -75,7 +79,14 @@ impl<'a> Editor<'a> {
             Some((*number, Activity::new(change, |record| matched.contains(record), window)?))
         });
         let (active, mut activities): (BTreeSet<u32>, Vec<Activity>) = activities.unzip();
-        let newcomers = turns.newcomers(index, |number| active.contains(&number))?.into_iter();
+        let mut newcomers = turns.newcomers(index, |number| active.contains(&number))?;
+        let mut affected = self.backports_affected(query, window)?;
+        affected.retain(|number| !active.contains(number));
+        newcomers.retain(|number| !affected.contains(number));
+        let affected = affected.into_iter().map(|number| self.change(number));
+        let affected = affected.collect::<Result<Vec<_>>>()?;
+        activities.extend(affected.iter().map(|backport| Activity::sequel(backport)));
+        let newcomers = newcomers.into_iter();
         let newcomers = newcomers.map(|number| self.change(number)).collect::<Result<Vec<_>>>()?;
         activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
         Ok(Digest {
@@ -85,7 +96,7 @@ impl<'a> Editor<'a> {
             end: window.period.end,
             query: text::inert(&text::field(typed)).into_owned(),
             url: self.site.map(|site| format!("{site}{}", window.route(typed, true))),
-            warnings: self.warnings(&activities, window)?,
+            warnings: [index.caveats(query)?, self.warnings(&activities, window)?].concat(),
             totals: totals(&activities),
             sections: self.sections(&activities, all)?,
             folded: folded(&activities),
@@ -94,6 +105,20 @@ impl<'a> Editor<'a> {
 
     fn change(&self, number: u32) -> Result<Arc<Change>> {
         self.changes.get(number, || Ok(Arc::new(self.view.index.change(number)?)))
+    }
+
+    fn backports_affected(&self, query: &Query, window: &Window) -> Result<Vec<u32>> {
+        if !query.asks_for_a_release() {
+            return Ok(Vec::new());
+        }
+        let index = &self.view.index;
+        let find = || sequels::backports_affected(index, window, |number| self.change(number));
+        let mut backports = self.affected.get(window.bounds(), find)?;
+        if !backports.is_empty() {
+            let wanted = index.find_numbers(query)?;
+            backports.retain(|&number| wanted.contains(number as usize));
+        }
+        Ok(backports)
     }
 
     /// Empty where it could make no difference.
@@ -133,7 +158,7 @@ impl<'a> Editor<'a> {
     fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
         let Change { id, title, author, .. } = activity.change;
         let mut notes = notes::notes(self, activity, topic)?;
-        if activity.is_newcomer() {
+        if activity.is_newcomer() && !activity.has_sequel {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {
@@ -179,21 +204,33 @@ impl<'a> Editor<'a> {
     }
 
     pub(super) fn reason(&self, record: &Record) -> Result<Option<String>> {
-        self.reasons.get(record.id.clone(), || Ok(quotation::reason(&self.view.body(record)?.text)))
+        // The entry has its title already.
+        let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
+        self.reasons.get(record.id.clone(), reason)
     }
 
-    /// Where else `key`, the first failure that `report` names, has struck.
-    pub(super) fn evidence(&self, change: &Change, report: &Record, key: &str) -> Result<String> {
+    pub(super) fn sequels(&self, backport: &Change) -> Result<Option<String>> {
+        Ok(verdict::sequels(&self.view.sequels(backport)?))
+    }
+
+    /// Where else `first`, the first failure that `report` names, has struck.
+    pub(super) fn evidence(
+        &self,
+        change: &Change,
+        report: &Record,
+        first: &Failure,
+    ) -> Result<String> {
         self.evidence.get(report.id.clone(), || {
             // The nearest hit is the change itself.
-            Ok(self.view.spread(key, report.date, 2)?.evidence(change, 1))
+            Ok(self.view.spread(Trace::of(first), report.date, 2)?.evidence(change, 1))
         })
     }
 }
 
 /// Its links are the likely cause. An entry that needs a look has them already.
 fn why_it_is_here(change: &Change, topic: Topic) -> Note {
-    let links = change.links.iter().filter(|_| topic != Topic::Attention);
+    let links =
+        change.links.iter().filter(|link| topic != Topic::Attention && !link.relation.is_mention());
     let links = notes::list(links.map(|link| format!("{} {}", link.phrase(), link.label())));
     let links = links.map(|links| format!("; {}", quotation::line(&links, TITLE_CHARS)));
     Note { text: format!("has come to match the query{}", links.unwrap_or_default()), quote: None }

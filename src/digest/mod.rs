@@ -14,7 +14,7 @@ mod html;
 mod model;
 mod notes;
 mod plain;
-mod quotation;
+mod sequels;
 mod staleness;
 mod window;
 

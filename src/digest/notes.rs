@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::activity::Activity;
 use super::model::{Note, Topic};
-use super::{Editor, highlight, quotation};
+use super::{Editor, highlight};
 use crate::change::{Status, Trait};
+use crate::present::quotation;
 use crate::present::wording;
 use crate::record::bot::{Bot, Tool};
 use crate::record::{Kind, Record, Relation, tree};
@@ -63,11 +64,14 @@ pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<N
     }
     if activity.has_landed() || activity.was_opened() || topic == Topic::Attention {
         let links = change.links.iter().filter(|link| {
-            !link.is_stack() && (link.relation != Relation::Reverts || !activity.brings_revert())
+            !link.is_stack()
+                && !link.relation.is_mention()
+                && (link.relation != Relation::Reverts || !activity.brings_revert())
         });
         let links = links.map(|link| format!("{} {}", link.phrase(), link.label()));
         notes.extend(list(links).map(|links| note(links, None)));
     }
+    notes.extend(editor.sequels(change)?.map(|sequels| note(sequels, None)));
     let landed_over = activity.failures_landed_over();
     if !landed_over.is_empty() {
         notes.push(note("landed after a reported failure; later results are not mailed", None));
@@ -144,7 +148,7 @@ fn failure(
         1 => format!("{name} failed"),
         count => format!("{count} failures, the first {name}"),
     };
-    let evidence = editor.evidence(activity.change, record, &first.key)?;
+    let evidence = editor.evidence(activity.change, record, first)?;
     let words = format!("{}{places}: {what}, {evidence}", bot.tool.name());
     Ok(Some(note(words, None)))
 }

@@ -2,9 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::Window;
 use super::activity::Activity;
-use super::{Window, quotation};
 use crate::archive::ListStatus;
+use crate::present::quotation;
 
 /// The lists together are never silent for this long.
 const SILENCE_OF_ALL: SignedDuration = SignedDuration::from_hours(24);

@@ -53,6 +53,7 @@ pub struct Message {
     pub date: Option<Timestamp>,
     pub list: Option<String>,
     pub sender: Person,
+    pub is_via_phabricator: bool,
     /// Without `Re:` and the list's prefix.
     pub subject: String,
     pub says_re: bool,
@@ -75,6 +76,8 @@ impl Message {
         let mut message = Mime::parse(&raw.bytes).map(|mime| Self::read(&mime)).unwrap_or_default();
         message.date = message.date.or(raw.delivered);
 
+        let written = message.sender.name.as_deref().unwrap_or_default();
+        message.is_via_phabricator = written.contains(" via Phabricator via ");
         let from_sender = list::take_from_sender(&mut message.sender);
         let known = message.list.take().or(from_sender).or_else(|| raw.list.clone());
         let subject = list::strip_subject(&message.subject, known.as_deref());

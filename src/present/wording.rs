@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::change::failure::Spread;
-use crate::change::{Change, ChangeId, Status, Trait};
+use crate::change::{Change, ChangeId};
 use crate::record::bot::{Bot, Outcome, Tool};
-use crate::record::{Kind, Record, Relation};
+use crate::record::{Kind, Record};
 use crate::text;
 
 /// A piece of a sentence, and the change or commit that it names, if any.
@@ -34,83 +34,6 @@ pub fn state(change: &Change) -> &'static str {
         (None, ChangeId::Thread(_)) => "thread",
         (None, ChangeId::Ref(_)) => "ref",
         (None, _) => "pushed",
-    }
-}
-
-/// The line that settles a change: landed as what and where, reverted, relanded, in which releases.
-pub fn verdict(change: &Change) -> Vec<Piece> {
-    const MOST: usize = 8;
-    let mut pieces = Vec::new();
-    let mut say = |words: String, named: Option<(String, Option<ChangeId>)>| {
-        pieces.push((words, None));
-        pieces.extend(named);
-    };
-    let landings = change.landings();
-    for (nth, (commit, branches, record)) in landings.iter().take(MOST).enumerate() {
-        let id = change
-            .repo()
-            .map(|repo| ChangeId::Commit { repo: repo.to_owned(), commit: (*commit).clone() });
-        say(
-            if nth == 0 { "Landed as " } else { ", and as " }.to_owned(),
-            Some((commit.short(), id)),
-        );
-        let when = record.date.map(|date| format!(" on {}", day(Some(date))));
-        say(format!(" in {}{}", branches.join(" and "), when.unwrap_or_default()), None);
-    }
-    if landings.is_empty() {
-        say(without_landing(change), None);
-    }
-    let tellings = [Relation::RevertedBy, Relation::RelandedBy];
-    for link in change.links.iter().filter(|link| tellings.contains(&link.relation)).take(MOST) {
-        say(format!("; {} ", link.phrase()), Some((link.label(), link.change.clone())));
-    }
-    if change.status == Some(Status::Reverted)
-        && change.links_of(Relation::RelandedBy).any(|link| link.is_on_main())
-    {
-        say("; since reverted again".to_owned(), None);
-    }
-    for link in change.links_of(Relation::BackportedBy).take(MOST) {
-        let words = if link.branches.is_empty() {
-            format!("; {} ", link.phrase())
-        } else {
-            format!("; in {} through ", link.branches.join(" and "))
-        };
-        say(words, Some((link.label(), link.change.clone())));
-    }
-    say(".".to_owned(), None);
-    pieces
-}
-
-fn without_landing(change: &Change) -> String {
-    let last = |action| change.records.iter().rfind(|record| record.did(action));
-    match (change.status, &change.id) {
-        (Some(Status::Open), _) => {
-            let opened = change
-                .records
-                .iter()
-                .find(|record| record.kind == Kind::Pr)
-                .and_then(|record| record.date);
-            let since =
-                opened.map(|date| format!(" since {}", day(Some(date)))).unwrap_or_default();
-            format!(
-                "Open{since}{}",
-                if change.has(Trait::Approved) { ", and approved" } else { "" }
-            )
-        }
-        (Some(Status::Closed), _) if last("abandoned").is_some() => "Abandoned".to_owned(),
-        (Some(Status::Closed), _) => "Closed, with no landing in this archive".to_owned(),
-        (Some(_), _) => "Its landing is not in this archive".to_owned(),
-        (None, ChangeId::Thread(_)) => {
-            format!("A thread of {}", text::counted(change.records.len(), "message"))
-        }
-        (None, ChangeId::Ref(_)) => {
-            format!("Last {}", change.records.last().map(deed).unwrap_or_default())
-        }
-        (None, _) => match Vec::from_iter(change.branches())[..] {
-            [] => "Committed to a branch that the mail does not name".to_owned(),
-            [branch] => format!("Pushed to {branch}, not landed"),
-            ref branches => format!("Pushed to {} branches, not landed", branches.len()),
-        },
     }
 }
 
@@ -211,10 +134,15 @@ pub fn facts(spread: &Spread) -> Vec<String> {
     let sample =
         if is_sample { format!("the latest {}: ", spread.hits.len()) } else { String::new() };
     let errors: BTreeSet<&str> =
-        spread.hits.iter().filter_map(|hit| Some(&*hit.failure.error.as_ref()?.message)).collect();
+        spread.hits.iter().filter_map(|hit| hit.failure.symptom()).collect();
     let errors =
         if errors.len() > 1 { format!("{} different errors", errors.len()) } else { String::new() };
-    [sample + &period(spread.period()), places, spread.overlap(), errors]
+    let tests = match spread.tests()[..] {
+        _ if spread.signature().is_none() => String::new(),
+        [only] => format!("in {only}"),
+        ref tests => format!("in {}", text::counted(tests.len(), "test")),
+    };
+    [tests, sample + &period(spread.period()), places, spread.overlap(), errors]
         .into_iter()
         .filter(|fact| !fact.is_empty())
         .collect()

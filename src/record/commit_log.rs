@@ -1,15 +1,16 @@
 //! A commit message, whichever mail brought it.
 
 use super::title::{self, Intent};
-use super::{CommitId, Kind, Parsed, Record, Reference};
+use super::{CommitId, Kind, Parsed, Record, Reference, credit};
 use crate::mail::Person;
-use crate::text;
+use crate::text::{self, regex};
 
 pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> Parsed {
     let (title, message) = text::split_line(log.trim_start());
     // A pull request's title can end in a newline, which puts GitHub's number on the next line.
     let (second, rest) = text::split_line(message);
     let (title, message) = match title::split_number(second.trim()) {
+        _ if id.sha().is_none() => split_first_sentence(log.trim_start()),
         Some(("", _)) => (text::field(&format!("{title} {second}")), rest),
         _ => (text::field(title), message),
     };
@@ -18,9 +19,9 @@ pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> P
         actor: author,
         repo: Some(repo),
         pr: id.sha().and_then(|_| own_pull_request(&title, message)),
-        differential: message.lines().rev().find_map(differential),
+        differential: differential(message),
         commit: Some(id),
-        credited: message.lines().filter_map(credit).take(32).collect(),
+        credited: credit::find(log),
         title,
         ..Record::default()
     };
@@ -39,17 +40,100 @@ fn own_pull_request(title: &str, message: &str) -> Option<u32> {
     (!is_picked && !is_git_reapply).then_some(number)
 }
 
-fn differential(line: &str) -> Option<u32> {
-    let link = text::strip_prefix_any_case(line.trim_start(), "differential revision:")?;
-    match Reference::parse(link.split_whitespace().next()?.trim_end_matches('.'))? {
-        Reference::Differential(number) => Some(number),
-        _ => None,
+/// A Subversion log need not start with a title: its first sentence may wrap, and end mid-line.
+fn split_first_sentence(log: &str) -> (String, &str) {
+    const MOST_LINES: usize = 4;
+    /// A shorter line was ended on purpose.
+    const SHORTEST_WRAPPED: usize = 45;
+    let (first, rest) = text::split_line(log);
+    let (mut line, mut end) = (first, first.len());
+    for next in rest.split('\n').take(MOST_LINES) {
+        let written = line.trim_end();
+        if next.trim().is_empty() || written.ends_with(['.', '!', '?', ':']) {
+            break;
+        }
+        // What starts in capitals is a sentence of its own, unless the line above cannot end one.
+        let is_unfinished = regex!(
+            r"(?i-u)(,|\b(a|an|the|of|to|in|on|for|from|by|with|as|at|and|or|that|when|if|is|are|into|than))$"
+        );
+        let starts_anew =
+            regex!(r"(?-u)^\s*([A-Z][a-z]*\b[ ,]|[-*+>]|[0-9]+[.)]|\w+://|[\w -]+: )");
+        let is_list_or_link = regex!(r"(?-u)^\s*([-*+] |[0-9]+[.)] |\w+://)").is_match(next);
+        let is_wrapped = is_unfinished.is_match(written)
+            || written.len() >= SHORTEST_WRAPPED && !starts_anew.is_match(next);
+        if is_list_or_link || !is_wrapped {
+            break;
+        }
+        let stop = regex!(r"(?-u)[.!?]\s+[A-Z(]").find(next).map(|found| found.start() + 1);
+        line = &next[..stop.unwrap_or(next.len())];
+        end += 1 + line.len();
     }
+    (text::field(&log[..end]), log[end..].trim_start_matches(' '))
 }
 
-fn credit(line: &str) -> Option<Person> {
-    let written = text::strip_prefix_any_case(line, "co-authored-by:").or_else(|| {
-        Some(line.split_once("Patch by")?.1.trim_start_matches(':').trim_end_matches(['!', '.']))
-    })?;
-    Some(Person::parse(written)).filter(|person| person.handle().is_some())
+/// The commit's own review. A lone URL may be the wrapped end of a sentence, so a label wins.
+fn differential(message: &str) -> Option<u32> {
+    const LABELS: [&str; 8] = [
+        "differential revision:",
+        "differential review:",
+        "phabricator review:",
+        "phabricator revision:",
+        "phabricator:",
+        "review:",
+        "reviewed at",
+        "reviewed in",
+    ];
+    let number = |link: &str| match Reference::parse(link.trim_end_matches('.'))? {
+        Reference::Differential(number) => Some(number),
+        _ => None,
+    };
+    let labelled = |label: &&str| {
+        message.lines().rev().find_map(|line| {
+            let link = text::strip_prefix_any_case(line.trim_start(), label)?;
+            number(link.trim_start_matches(':').split_whitespace().next()?)
+        })
+    };
+    let alone = || {
+        let lines: Vec<&str> = [""].into_iter().chain(message.lines().map(str::trim)).collect();
+        let stands_alone = |pair: &&[&str]| {
+            let ends_sentence = pair[0].is_empty() || pair[0].ends_with(['.', '!', ')']);
+            let is_link = pair[0].contains("://") || pair[0].starts_with("Reviewed ");
+            (ends_sentence || is_link) && pair[1].starts_with("http") && !pair[1].contains(' ')
+        };
+        let mut numbers = lines.windows(2).filter(stands_alone).filter_map(|pair| number(pair[1]));
+        numbers.next().filter(|_| numbers.next().is_none())
+    };
+    message.contains('D').then(|| LABELS.iter().find_map(labelled).or_else(alone))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_read_to_the_end_of_its_sentence_and_no_further() {
+        let long = "Let the cog pass read its direction from the loop rather";
+        for (rest, joined) in [
+            ("\nthan from a flag. It goes\naway.", " than from a flag."),
+            (" than\nCogInfo\n\nMore.", " than CogInfo"),
+            ("\nThe flag goes away.", ""),
+            (" than\nhttp://example.org/1", " than"),
+            ("\n- spin\n- stop", ""),
+            (".\nand more", "."),
+        ] {
+            assert_eq!(split_first_sentence(&format!("{long}{rest}")).0, format!("{long}{joined}"));
+        }
+        assert_eq!(split_first_sentence("Merging r900140:\nspin the cog").0, "Merging r900140:");
+    }
+
+    #[test]
+    fn another_review_is_not_the_commits_own() {
+        for message in [
+            "It goes with the one in\nhttp://reviews.llvm.org/D900301",
+            "> Review: http://reviews.llvm.org/D900301",
+            "Original review: http://reviews.llvm.org/D900301",
+        ] {
+            assert_eq!(differential(message), None, "{message}");
+        }
+    }
 }

@@ -9,7 +9,7 @@ const RULE: &str =
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let body = message.body.trim_start();
-    let (author, revision) = heading(body)?;
+    let (author, date, revision) = heading(body)?;
     let sha = Sha::parse_full(revision)?;
     let (links, rest) = body.split_once("\nLOG: ")?;
     let repo =
@@ -28,6 +28,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let repo = repo.unwrap_or_else(|| LLVM.to_owned());
     let mut parsed = commit_log::commit(repo, CommitId::Git(sha), Person::with_name(author), log);
     parsed.record.paths = paths;
+    parsed.body.details.commit_date = Some(text::field(date));
     // The mail names no branch, but only main goes to the project lists.
     let is_project_list = |list: &str| list.ends_with("-commits") && list != "llvm-branch-commits";
     if message.list.as_deref().is_some_and(is_project_list) {
@@ -37,12 +38,12 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     Some(vec![parsed])
 }
 
-/// The author and revision in the three lines that open git and Subversion commit mail.
-pub(super) fn heading(body: &str) -> Option<(&str, &str)> {
+/// The author, date and revision in the three lines that open git and Subversion commit mail.
+pub(super) fn heading(body: &str) -> Option<(&str, &str, &str)> {
     let mut lines = body.lines();
     let author = lines.next()?.strip_prefix("Author:")?;
-    lines.next()?.strip_prefix("Date:")?;
-    Some((author.trim(), lines.next()?.strip_prefix("New Revision:")?.trim()))
+    let date = lines.next()?.strip_prefix("Date:")?;
+    Some((author.trim(), date.trim(), lines.next()?.strip_prefix("New Revision:")?.trim()))
 }
 
 fn repaired(damaged: &str) -> String {

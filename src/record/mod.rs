@@ -3,7 +3,10 @@
 pub mod bot;
 mod claim;
 mod commit_log;
+mod credit;
+mod cvs_commit;
 pub mod diff;
+pub mod fingerprint;
 mod git_commit;
 mod github_page;
 mod human;
@@ -20,6 +23,7 @@ pub mod tree;
 mod workflow_page;
 
 pub use self::claim::{Claim, Relation, Target};
+pub use self::fingerprint::Fingerprint;
 pub use self::model::*;
 pub use self::reference::{CommitId, Reference, Sha};
 pub use self::workflow_page::Run;
@@ -37,6 +41,7 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
                 .or_else(|| push::parse(message))
                 .or_else(|| git_commit::parse(message))
                 .or_else(|| svn_commit::parse(message))
+                .or_else(|| cvs_commit::parse(message))
         })
         .flatten()
         .or_else(|| phabricator::parse(message))
@@ -46,12 +51,15 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
 
     for (index, Parsed { record, body }) in records.iter_mut().enumerate() {
         record.id = match (&record.commit, record.repo.as_deref()) {
+            (Some(CommitId::Cvs(_)), _) => message.id.to_string(),
             (Some(commit), Some(LLVM)) if record.kind == Kind::Commit => commit.to_string(),
             (Some(commit), Some(repo)) if record.kind == Kind::Commit => format!("{repo}@{commit}"),
             _ if index == 0 => message.id.to_string(),
             _ => format!("{}-{index:03}", message.id),
         };
         record.date = message.date;
+        let relay = if message.is_via_phabricator { " via Phabricator" } else { "" };
+        body.details.sender = message.sender.name.as_ref().map(|name| format!("{name}{relay}"));
         record.lists.extend(message.list.clone());
         record.paths.sort_by(|a, b| a.path.cmp(&b.path));
         record.paths.dedup_by(|a, b| a.path == b.path);
@@ -64,6 +72,10 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
         }];
         if matches!(record.kind, Kind::Pr | Kind::Commit) {
             record.claims = claim::find(record, body);
+        }
+        let is_push = matches!(record.kind, Kind::Pr | Kind::Update) && record.pr.is_some();
+        if is_push || record.kind == Kind::Commit {
+            record.fingerprint = Fingerprint::of(body.files());
         }
     }
     records

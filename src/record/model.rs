@@ -9,7 +9,7 @@ use strum::{IntoStaticStr, VariantNames};
 
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
-use super::{Claim, CommitId, Run, Sha};
+use super::{Claim, CommitId, Fingerprint, Run, Sha};
 use crate::mail::{Attachment, MessageId, Person};
 
 /// A record with its text.
@@ -50,9 +50,17 @@ pub struct Record {
     pub reviewers: Vec<String>,
     /// The line of the new file that an inline comment is about.
     pub line: Option<u32>,
+    /// Where that is a range, its end.
+    pub last_line: Option<u32>,
     /// Pull request numbers, top first.
     pub stack: Vec<u32>,
     pub claims: Vec<Claim>,
+    /// Of a commit or a push. A change keeps it only for its latest push.
+    pub fingerprint: Fingerprint,
+    /// Its place among the commits of a push, which share a date.
+    pub position: u32,
+    /// The release branch that its mail created.
+    pub fork: Option<Box<Fork>>,
     /// For plain mail, the ids of the thread above it, root first.
     pub ancestors: Vec<String>,
     pub bot: Option<Box<Bot>>,
@@ -90,6 +98,22 @@ pub enum Kind {
     Run,
     #[default]
     Message,
+}
+
+/// The creation of a release branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub branch: String,
+    pub date: Option<Timestamp>,
+    pub start: Option<Start>,
+}
+
+/// Where a branch starts, as its mail gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Start {
+    /// The first six digits of a sha.
+    Head(String),
+    Revision(u32),
 }
 
 /// A message that carried a record.
@@ -132,6 +156,24 @@ pub struct Body {
     pub hunk: String,
     pub patches: Vec<Patch>,
     pub attachments: Vec<Attachment>,
+    pub details: Details,
+}
+
+/// What a mail says that nothing is found by.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    /// The name in `From`, who may be a committer or a bot's owner and not the actor.
+    pub sender: Option<String>,
+    /// A commit's own date, as written.
+    pub commit_date: Option<String>,
+    /// It is GitHub's push mail.
+    pub is_push: bool,
+    /// The range of a push of several commits, as `old...new`.
+    pub compare: Option<String>,
+    /// The directories that a Subversion commit added or removed.
+    pub directories: Vec<PathChange>,
+    /// Whether a summary cut its diff short.
+    pub is_truncated: Option<bool>,
 }
 
 /// One commit's worth of diff. Only a pull request's series fills in more than the files.
@@ -266,7 +308,7 @@ impl PathStatus {
 }
 
 impl Body {
-    pub fn files(&self) -> impl Iterator<Item = &FileDiff> {
+    pub fn files(&self) -> impl Iterator<Item = &FileDiff> + Clone {
         self.patches.iter().flat_map(|patch| &patch.files)
     }
 

@@ -1,7 +1,7 @@
 //! Phabricator's mail: what someone did to a revision, and their inline comments.
 
 use super::diff::{self, FileDiff};
-use super::{Kind, LLVM, Parsed, PathChange, PathStatus, Record, Reference, tree};
+use super::{Kind, LLVM, Parsed, PathChange, PathStatus, Record, Reference, title, tree};
 use crate::mail::{Attachment, Message, Person};
 use crate::text;
 
@@ -63,6 +63,14 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
         text::lines_at(body).filter_map(|(at, line)| Some((at, revision_link(line)?))).last()?;
     let (mut record, rest) = read_sentences(message, &body[..link])?;
     record.differential = Some(number);
+    let listed = listed_files(body);
+    let without_greeting;
+    let rest = if record.actor.login.is_none() && !record.did("closed") {
+        without_greeting = read_early(rest, !listed.is_empty(), &mut record);
+        &without_greeting
+    } else {
+        rest
+    };
 
     let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE.as_bytes()).unwrap_or(0);
     let label = text::lines_at(rest)
@@ -72,17 +80,19 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let comment = rest[..starts.first().copied().unwrap_or(rest.len())]
         .trim_end()
         .trim_end_matches("INLINE COMMENTS");
-    let inlines: Vec<Parsed> =
-        text::pieces(rest, &starts).filter_map(|block| inline(block, &record, message)).collect();
+    let mut inlines: Vec<Parsed> =
+        text::pieces(rest, &starts).filter_map(|block| inline(block, &record)).collect();
 
     let mut parsed = Parsed::new(record, comment);
     let attached =
         message.attachments.iter().find(|attachment| attachment.name.ends_with(".patch"));
     let mut files: Vec<FileDiff> =
         diff::parse(attached.filter(|_| patch.is_empty()).map_or(patch, |found| &found.text));
-    files.iter_mut().for_each(|file| place(&mut file.change, message));
-    parsed.record.paths =
-        if files.is_empty() { listed_files(body, message) } else { diff::net_paths(files.iter()) };
+    parsed.record.paths = if files.is_empty() { listed } else { diff::net_paths(files.iter()) };
+    let commented = inlines.iter_mut().flat_map(|inline| &mut inline.record.paths);
+    let diffed = files.iter_mut().map(|file| &mut file.change);
+    let paths = parsed.record.paths.iter_mut().chain(commented).chain(diffed);
+    place(paths.collect(), body, message);
     parsed.add_diff(files);
     parsed
         .body
@@ -97,7 +107,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 }
 
 fn revision_link(line: &str) -> Option<u32> {
-    match line.trim().starts_with("http").then(|| Reference::parse(line.trim()))?? {
+    let is_own = line.trim().starts_with("http") && !line.contains("?vs=");
+    match is_own.then(|| Reference::parse(line.trim()))?? {
         Reference::Differential(number) => Some(number),
         _ => None,
     }
@@ -113,12 +124,15 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
     };
     let mut rest = body.trim_start();
     let mut is_recognised = false;
-    loop {
-        let (line, after) = text::split_line(rest);
-        if !read_sentence(line.trim_end(), &mut record) {
+    // The sentences are an open set, so one that is not known does not end them.
+    let opening = rest;
+    for (at, line) in text::lines_at(opening).take_while(|(_, line)| !line.trim().is_empty()) {
+        let is_by_actor = |record: &Record| line.split(' ').next() == record.actor.login.as_deref();
+        if read_sentence(line.trim_end(), &mut record) || is_by_actor(&record) {
+            (rest, is_recognised) = (&opening[at + line.len()..], true);
+        } else if line.starts_with('>') || line.ends_with("wrote:") {
             break;
         }
-        (rest, is_recognised) = (after, true);
     }
     // Early mail has neither sentences nor a number in its subject.
     let is_early = split_subject(&message.subject).is_none()
@@ -131,6 +145,30 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
         record.actions.push("created".to_owned());
     }
     (is_recognised || is_early).then_some((record, rest))
+}
+
+/// Early mail has no sentences. Its greeting lists the reviewers, and only a patch lists files.
+fn read_early(said: &str, lists_files: bool, record: &mut Record) -> String {
+    if !lists_files {
+        return said.to_owned();
+    }
+    if !record.did("created") {
+        record.actions.push("updated".to_owned());
+    }
+    let greeted = |line: &str| {
+        let names = line.trim_end().strip_prefix("Hi ")?.strip_suffix(',')?.split(", ");
+        names
+            .map(|name| (!name.contains(' ')).then(|| text::field(name)))
+            .take(64)
+            .collect::<Option<Vec<_>>>()
+    };
+    match text::lines_at(said).find_map(|(at, line)| Some((at, line, greeted(line)?))) {
+        Some((at, line, reviewers)) => {
+            record.reviewers = reviewers;
+            format!("{}{}", &said[..at], said[at + line.len()..].trim_start_matches('\n'))
+        }
+        None => said.to_owned(),
+    }
 }
 
 fn read_sentence(line: &str, record: &mut Record) -> bool {
@@ -206,16 +244,15 @@ fn kind(Parsed { record, body }: &Parsed) -> Kind {
     }
 }
 
-fn inline(block: &str, of: &Record, message: &Message) -> Option<Parsed> {
+fn inline(block: &str, of: &Record) -> Option<Parsed> {
     let (place_line, rest) = text::split_line(block.strip_prefix(INLINE)?);
     let (path, lines) = place_line.rsplit_once(':')?;
     let rule = text::lines_starting(rest, "----------------\n").next()?;
-    let mut change = PathChange::new(PathStatus::Modified, path);
-    place(&mut change, message);
     let record = Record {
         kind: Kind::Inline,
-        paths: vec![change],
+        paths: vec![PathChange::new(PathStatus::Modified, path)],
         line: text::leading_number(lines),
+        last_line: lines.split_once('-').and_then(|(_, last)| text::leading_number(last)),
         actor: of.actor.clone(),
         title: of.title.clone(),
         repo: of.repo.clone(),
@@ -227,26 +264,32 @@ fn inline(block: &str, of: &Record, message: &Message) -> Option<Parsed> {
     Some(parsed)
 }
 
-fn listed_files(body: &str, message: &Message) -> Vec<PathChange> {
-    let listed = body
-        .lines()
-        .skip_while(|line| !matches!(line.trim_end(), "Files:" | "AFFECTED FILES"))
-        .skip(1);
-    let change = |path: &str| {
-        let mut change = PathChange::new(PathStatus::Modified, path.trim());
-        place(&mut change, message);
-        change
-    };
-    listed.map_while(|line| line.strip_prefix("  ")).map(change).collect()
+fn listed_files(body: &str) -> Vec<PathChange> {
+    let listed = below_label(body, ["Files:", "AFFECTED FILES"]);
+    listed.map(|path| PathChange::new(PathStatus::Modified, path)).collect()
 }
 
-/// Moves a path of the Subversion era to today's tree.
-fn place(change: &mut PathChange, message: &Message) {
-    if let Some((_, path)) =
-        tree::from_svn(&change.path).filter(|(branch, _)| tree::is_main(branch))
-    {
-        change.path = path;
-    } else if let Some(path) = tree::guess_project(&change.path, message.list.as_deref()) {
-        (change.path, change.guessed) = (path, true);
+/// The indented lines under a label, in LLVM's wording or the stock one.
+fn below_label<'a>(body: &'a str, label: [&str; 2]) -> impl Iterator<Item = &'a str> {
+    let below = body.lines().skip_while(move |line| !label.contains(&line.trim_end())).skip(1);
+    below.map_while(|line| Some(line.strip_prefix("  ")?.trim()))
+}
+
+/// Moves a mail's paths of the Subversion era to today's tree, all into one project.
+fn place(paths: Vec<&mut PathChange>, body: &str, message: &Message) {
+    let repository = below_label(body, ["Repository:", "REPOSITORY"]).next();
+    let project = tree::guess_project(
+        &Vec::from_iter(paths.iter().map(|change| &*change.path)),
+        repository.and_then(|named| named.split(' ').next()),
+        &title::tags(title(&message.subject)),
+        message.list.as_deref(),
+    );
+    for change in paths {
+        let on_trunk = tree::from_svn(&change.path).filter(|(branch, _)| tree::is_main(branch));
+        if let Some((_, path)) = on_trunk {
+            change.path = path;
+        } else if let Some(project) = project {
+            (change.path, change.guessed) = (format!("{project}/{}", change.path), true);
+        }
     }
 }

@@ -136,7 +136,9 @@ fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String
     while let Some((tag, rest)) = title.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
         let is_in_order =
             tags.iter().all(|earlier| if are_sorted { **earlier < *tag } else { earlier != tag });
-        let is_touched = || record.touched().any(|path| tree::project_tag(path) == tag);
+        // Unsorted tags also counted the files of merges, which the patches leave out.
+        let is_touched =
+            || !are_sorted || record.touched().any(|path| tree::project_tag(path) == tag);
         if !tree::is_project_tag(tag)
             || !is_in_order
             || !(tags.is_empty() || record.paths.is_empty() || is_touched())

@@ -1,6 +1,9 @@
 //! GitHub's push mail, which all-commits carries: a ref, and any number of commits.
 
-use super::{CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, commit_log, reference};
+use super::{
+    CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, commit_log,
+    reference, tree,
+};
 use crate::mail::{Message, Person};
 use crate::text;
 
@@ -11,7 +14,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (second, rest) = text::split_line(rest);
     let repo = reference::repository_of_url(second.trim_start().strip_prefix("Home:")?)?;
 
-    let rest = without_trailers(rest);
+    let (rest, trailers) = rest.split_at(without_trailers(rest).len());
+    let compare = trailers.split_once("/compare/").and_then(|(_, range)| range.lines().next());
     let starts: Vec<usize> =
         text::lines_starting(rest, "  Commit: ").filter(|&at| sha(&rest[at..]).is_some()).collect();
     let mut records: Vec<Parsed> =
@@ -19,10 +23,19 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     if records.is_empty() {
         records.push(ref_event(message, repo, &branch));
     }
-    for parsed in &mut records {
-        parsed.record.branches = vec![branch.clone()];
+    for (position, Parsed { record, body }) in (0..).zip(&mut records) {
+        (record.branches, record.position) = (vec![branch.clone()], position);
+        (body.details.is_push, body.details.compare) = (true, compare.map(text::field));
     }
+    records[0].record.fork = fork(message, branch);
     Some(records)
+}
+
+/// The Message-ID ends in the old and the new head. A new branch has no old one.
+fn fork(message: &Message, branch: String) -> Option<Box<Fork>> {
+    let head = text::between(message.header_id.as_deref()?, "/000000-", "@")?;
+    let start = Some(Start::Head(text::field(head)));
+    tree::is_release(&branch).then(|| Box::new(Fork { branch, date: message.date, start }))
 }
 
 fn without_trailers(mut body: &str) -> &str {
@@ -66,6 +79,8 @@ fn commit(block: &str, repo: &str) -> Option<Parsed> {
         };
         Some(PathChange::new(status, path.trim_end()))
     };
+    let day = head.lines().find_map(|line| line.strip_prefix("  Date:")?.split_whitespace().next());
+    parsed.body.details.commit_date = day.map(text::field);
     parsed.record.paths = head.lines().filter_map(path).collect();
     Some(parsed)
 }

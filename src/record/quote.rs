@@ -25,7 +25,7 @@ pub fn passages(body: &str) -> Vec<Passage<'_>> {
         if is_marked(line) {
             quoted[index] = true;
             if index > 0 && !quoted[index - 1] {
-                let introduction = introduction(&lines[..index]);
+                let introduction = introduction(&lines[..index], line);
                 quoted[introduction..index].fill(true);
             }
         } else if line.trim().is_empty() && index > 0 {
@@ -70,16 +70,22 @@ fn starts_unmarked_quote(lines: &[(usize, &str)]) -> bool {
         || starts(first, "From:") && lines.iter().take(4).any(|(_, line)| starts(line, "Sent:"))
 }
 
-/// The index at which the lines that introduce a quote start, given all the lines above it.
-fn introduction(above: &[(usize, &str)]) -> usize {
+/// The index at which the lines that introduce a quote start, given all the lines above it
+/// and its first, which may be the wrapped end of the introduction.
+fn introduction(above: &[(usize, &str)], first_marked: &str) -> usize {
     let Some(last) = above.iter().rposition(|(_, line)| !line.trim().is_empty()) else {
         return above.len();
     };
     let line = above[last].1.trim_end();
+    if line.starts_with("On ") && first_marked.trim_matches(['>', ' ']) == "wrote:" {
+        return last;
+    }
     if !(line.ends_with("wrote:") || line.ends_with("writes:")) {
         return above.len();
     }
-    let is_wrapped = last > 0 && !line.starts_with("On ") && above[last - 1].1.starts_with("On ");
+    let starts_above =
+        |upper: &str| upper.starts_with("On ") || line.starts_with('<') && !upper.is_empty();
+    let is_wrapped = last > 0 && !line.starts_with("On ") && starts_above(above[last - 1].1);
     last - usize::from(is_wrapped)
 }
 

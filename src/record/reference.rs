@@ -1,10 +1,12 @@
 //! The ways in which people name a pull request, a commit or a review.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::mail::MessageId;
+use crate::text::{self, regex};
 
 /// A git object name or a prefix of one: 7 to 40 lower-case hexadecimal digits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -37,6 +39,8 @@ impl Sha {
 pub enum CommitId {
     Git(Sha),
     Svn(u32),
+    /// CVS numbers files and not commits, so it goes by its mail.
+    Cvs(MessageId),
 }
 
 impl CommitId {
@@ -53,12 +57,12 @@ impl CommitId {
     pub fn sha(&self) -> Option<&Sha> {
         match self {
             Self::Git(sha) => Some(sha),
-            Self::Svn(_) => None,
+            Self::Svn(_) | Self::Cvs(_) => None,
         }
     }
 
     pub fn short(&self) -> String {
-        text::head(&self.to_string(), 9).to_owned()
+        self.sha().map_or_else(|| self.to_string(), |sha| text::head(sha.as_str(), 9).to_owned())
     }
 }
 
@@ -67,11 +71,12 @@ impl fmt::Display for CommitId {
         match self {
             Self::Git(sha) => f.write_str(sha.as_str()),
             Self::Svn(revision) => write!(f, "r{revision}"),
+            Self::Cvs(mail) => write!(f, "cvs-{mail}"),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reference {
     Pr { repo: Option<String>, number: u32 },
     Commit(CommitId),
@@ -88,23 +93,29 @@ impl Reference {
             return Self::parse_url(location);
         }
         if let Some((repo, number)) = word.split_once('#') {
-            let repo = if repo.is_empty() || repo.eq_ignore_ascii_case("pr") {
+            let repo = if ["", "pr", "llvm"].iter().any(|own| repo.eq_ignore_ascii_case(own)) {
                 None
             } else {
                 Some(repository(repo)?)
             };
             return Some(Self::Pr { repo, number: text::number(number)? });
         }
-        if let Some((repo, sha)) = word.split_once('@') {
-            return repository(repo).and(Sha::parse(sha)).map(Self::git);
+        if let Some((repo, commit)) = word.split_once('@') {
+            let revision = commit.strip_prefix('r').and_then(text::number).map(Self::svn);
+            return revision.or_else(|| repository(repo).and(Sha::parse(commit)).map(Self::git));
+        }
+        if let Some(mail) = word.strip_prefix("cvs-") {
+            return mail.parse().ok().map(|mail| Self::Commit(CommitId::Cvs(mail)));
         }
         // Shorter numbers are registers: `r12`, `D0`.
-        let numbered = |prefix| {
-            word.strip_prefix(prefix).filter(|n: &&str| n.len() >= 3).and_then(text::number)
-        };
+        let number = |digits: &str| text::number(digits).filter(|_| digits.len() >= 3);
+        // Phabricator puts a repository's callsign before a revision. `G` takes a sha.
+        let revision = word.strip_prefix('r').filter(|rest| !rest.starts_with('G'));
+        let revision =
+            revision.map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_uppercase()));
         let sha = Sha::parse(word.strip_prefix("rG").unwrap_or(word));
-        (numbered("D").map(Self::Differential))
-            .or_else(|| ["r", "rL", "rC"].into_iter().find_map(numbered).map(Self::svn))
+        (word.strip_prefix('D').and_then(number).map(Self::Differential))
+            .or_else(|| revision.and_then(number).map(Self::svn))
             // Without a digit it is a word, such as "defaced".
             .or_else(|| sha.filter(|_| word.contains(|c: char| c.is_ascii_digit())).map(Self::git))
     }
@@ -119,7 +130,8 @@ impl Reference {
             }),
             [_, _, _, "commit", sha] => Sha::parse(sha).map(Self::git),
             [_, "viewvc", ..] => {
-                text::leading_number(location.split_once("rev=")?.1).map(Self::svn)
+                let (_, rest) = location.split_once("rev=").or(location.split_once("revision="))?;
+                text::leading_number(rest).map(Self::svn)
             }
             [_, name] | [_, name, "new"] if name.starts_with(['D', 'r']) && !name.contains('.') => {
                 let short = name.strip_prefix('D').and_then(text::number).map(Self::Differential);
@@ -158,6 +170,24 @@ impl fmt::Display for Reference {
     }
 }
 
+/// Every reference in a text, with its place.
+pub(super) fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Reference)> {
+    let candidate = regex!(
+        r"(?x-u)
+        https?://[\w.-]+/(?:[\w.-]+/[\w.-]+/(?:pull|commit)/\w+ | [Dr]\w+\b | viewvc/[\w?=&;/-]+)
+        | (?:\b[\w.-]+/[\w.-]+|\w*)\#[0-9]+\b
+        | \b(?:[Rr]evision|[Rr]ev|SVN|svn|[Cc]ommit)\s[0-9]{5,6}\b
+        | \b(?:r[A-Z]{0,5}[0-9]{3,7} | D[0-9]{3,6} | (?:rG)?[0-9a-f]{7,40})\b"
+    );
+    candidate.find_iter(text).filter_map(|found| {
+        let reference = match found.as_str().split_once(char::is_whitespace) {
+            Some((_, revision)) => Reference::svn(text::number(revision)?),
+            None => Reference::parse(found.as_str())?,
+        };
+        Some((found.range(), reference))
+    })
+}
+
 /// `owner/name` in lower case, if it is safe to put in a URL.
 pub(super) fn repository(written: &str) -> Option<String> {
     let is_name = |name: &str| {
@@ -192,6 +222,8 @@ mod tests {
             ("https://reviews.llvm.org/rG13a4a5ddd88c", "13a4a5ddd"),
             ("http://llvm.org/viewvc/llvm-project?rev=900201&view=rev", "r900201"),
             ("rL900201", "r900201"),
+            ("rLLD900201", "r900201"),
+            ("llvm#900101", "#900101"),
             ("13a4a5d", "13a4a5d"),
         ] {
             assert_eq!(

@@ -1,40 +1,53 @@
 //! The commit mail of the Subversion era, with paths moved to where the files are today.
 
 use super::diff::{self, FileDiff};
-use super::{CommitId, LLVM, Parsed, PathChange, PathStatus, commit_log, git_commit, tree};
+use super::{
+    CommitId, Fork, LLVM, Parsed, PathChange, PathStatus, Start, commit_log, git_commit, tree,
+};
 use crate::mail::{Message, Person};
-use crate::text;
+use crate::text::{self, regex};
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let body = message.body.trim_start();
-    let (account, revision) = git_commit::heading(body)?;
+    let (account, date, revision) = git_commit::heading(body)?;
     let revision = text::number(revision)?;
-    let rest = body.split_once("\nLog:")?.1;
+    let (head, rest) = body.split_once("\nLog:")?;
 
     let starts: Vec<usize> = text::lines_at(rest)
         .filter(|&(at, _)| starts_file(&rest[at..]))
         .map(|(at, _)| at)
         .collect();
-    let (log, listed) = split_path_lists(&rest[..starts.first().copied().unwrap_or(rest.len())]);
-    let mut parsed = commit_log::commit(
-        LLVM.to_owned(),
-        CommitId::Svn(revision),
-        Person::with_login(account),
-        log,
-    );
+    let above = &rest[..starts.first().copied().unwrap_or(rest.len())];
+    // Other projects' mail lists the paths before the log.
+    let (log, listed) = match split_path_lists(head) {
+        (_, listed) if !listed.is_empty() => (above, listed),
+        _ => split_path_lists(above),
+    };
+    let is_llvm = head.contains("llvm.org/viewvc/")
+        || message.list.as_deref().is_some_and(tree::is_own_list)
+        || listed.iter().any(|(_, path)| tree::is_own_svn_path(path));
+    // Revision numbers mean nothing outside their repository, which only the list stands for.
+    let repo = if is_llvm { LLVM } else { message.list.as_deref().unwrap_or("svn") };
+    let author = Person::with_login(account);
+    let mut parsed = commit_log::commit(repo.to_owned(), CommitId::Svn(revision), author, log);
+    let Parsed { record, body } = &mut parsed;
     // The mail is sent in the committer's name.
     if !message.is_saved_page {
-        parsed.record.actor = Person { login: parsed.record.actor.login, ..message.sender.clone() };
+        record.actor = Person { login: record.actor.login.take(), ..message.sender.clone() };
     }
 
-    let record = &mut parsed.record;
+    body.details.commit_date = Some(text::field(date));
+    record.fork = fork(above, message);
+    record.branches.extend(record.fork.as_ref().map(|fork| fork.branch.clone()));
     for (status, written) in listed {
         let (branch, path) = today(written);
         record.branches.extend(branch.map(text::field));
-        if !path.ends_with('/') {
-            record.paths.push(PathChange::new(status, &path));
-        }
+        let paths =
+            if path.ends_with('/') { &mut body.details.directories } else { &mut record.paths };
+        paths.push(PathChange::new(status, &path));
     }
+    // Every merge changes the properties of its branch's root.
+    body.details.directories.retain(|directory| directory.status != PathStatus::Modified);
     record.branches.sort();
     record.branches.dedup();
     let files: Vec<FileDiff> = text::pieces(rest, &starts).filter_map(file).collect();
@@ -43,9 +56,24 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     Some(vec![parsed])
 }
 
+/// A release branch that is copied from trunk, by the list of paths or the release script's log.
+fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
+    let copied = regex!(
+        r"(?-u)/branches/(release_\w+)/[ a-z()]*\n +- copied from r([0-9]+), [\w-]+/trunk/?\n"
+    );
+    let logged = regex!(r"(?-u)^\s*Creating (release_\w+) branch(?: off revision ([0-9]+))?");
+    let found = copied.captures(above).or_else(|| logged.captures(above))?;
+    let start = found.get(2).and_then(|revision| text::number(revision.as_str()));
+    let (branch, start) = (text::field(&found[1]), start.map(Start::Revision));
+    Some(Box::new(Fork { branch, date: message.date, start }))
+}
+
 fn today(written: &str) -> (Option<&str>, String) {
-    tree::from_svn(written)
-        .map_or_else(|| (None, written.to_owned()), |(branch, path)| (Some(branch), path))
+    match written.strip_prefix("trunk/") {
+        Some(path) => (Some("main"), path.to_owned()),
+        None => tree::from_svn(written)
+            .map_or_else(|| (None, written.to_owned()), |(branch, path)| (Some(branch), path)),
+    }
 }
 
 fn status(heading: &str) -> Option<PathStatus> {
@@ -80,7 +108,7 @@ fn split_path_lists(above: &str) -> (&str, Vec<(PathStatus, &str)>) {
         if let Some(status) = line.trim_end().strip_suffix(':').and_then(status) {
             listed.extend(pending.drain(..).map(|path| (status, path)));
             end = at;
-        } else if !line.starts_with("    ") {
+        } else if !line.starts_with("   ") {
             break;
         } else if !line.trim_start().starts_with("- copied") {
             pending.extend(line.trim().split("  ").next());

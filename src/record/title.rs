@@ -1,7 +1,7 @@
 //! What can be read from a title: its intent, its tags and its numbers.
 
-use super::claim::{Relation, verb};
-use crate::text;
+use super::{Relation, tree};
+use crate::text::{self, regex};
 
 /// What a title announces. The order is that of a change's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,7 @@ impl Intent {
             {
                 Self::Reland
             }
+            (Self::Revert, _) if is_partial_revert(title) => Self::Plain,
             (Self::Plain, _) if title.to_ascii_lowercase().contains("(reland)") => Self::Reland,
             (intent, _) => intent,
         }
@@ -47,6 +48,32 @@ pub fn release_branch(title: &str) -> Option<&str> {
         .filter(|branch| branch.starts_with("release/") && !branch.contains(' '))
 }
 
+/// Whether a title is that of a pull request to a release branch, by the bot or by hand.
+pub fn is_for_release(title: &str) -> bool {
+    release_branch(title).is_some() || tags(title).into_iter().any(tree::is_release)
+}
+
+/// The relation that a word names, and whether it states a fact wherever it stands.
+pub(super) fn verb(word: &str) -> Option<(Relation, bool)> {
+    if !word.starts_with(['r', 'R', 'b', 'B', 'c', 'C', 'M']) || word.len() > 15 {
+        return None;
+    }
+    Some(match word.to_ascii_lowercase().replace('-', "").as_str() {
+        "reverts" | "reversemerging" => (Relation::Reverts, true),
+        "revert" | "reverting" | "reverted" => (Relation::Reverts, false),
+        "relands" | "reapplies" | "recommits" | "reinstates" | "resubmits" => {
+            (Relation::Relands, true)
+        }
+        "reland" | "relanding" | "reapply" | "reapplying" | "reapplied" | "reapplication"
+        | "recommit" | "recommitting" | "recommitted" | "resubmit" => (Relation::Relands, false),
+        "backports" => (Relation::Backports, true),
+        "backport" | "backporting" | "merge" | "merging" | "cherrypick" => {
+            (Relation::Backports, false)
+        }
+        _ => return None,
+    })
+}
+
 /// The verb that a title starts with, after any tags, and what follows it.
 pub(super) fn announcement(title: &str) -> (Intent, &str) {
     let mut rest = title;
@@ -63,14 +90,25 @@ pub(super) fn announcement(title: &str) -> (Intent, &str) {
     }
 }
 
-/// As in `Temporarily revert`. What is reverted only partially stays in the tree.
+/// As in `Temporarily revert`. Most others, as in `Correctly revert loops`, are about code.
 fn is_adverb(word: &str) -> bool {
-    word.ends_with("ly") && !is_partial(word)
+    const ADVERBS: &str = "temporarily temporary speculatively speculative tentatively \
+                           provisionally manually fully completely really actually effectively";
+    ADVERBS.split(' ').any(|adverb| word.eq_ignore_ascii_case(adverb))
 }
 
 pub(super) fn is_partial(word: &str) -> bool {
-    text::strip_prefix_any_case(word, "part")
-        .is_some_and(|rest| matches!(rest, "ial" | "ially" | "ly"))
+    const PARTS: &str = "part parts partial partially partly most mostly half some bits portion";
+    PARTS.split(' ').any(|part| word.eq_ignore_ascii_case(part))
+}
+
+/// `Partially revert X` or `Revert the cog part of X`. What is reverted so stays in the tree.
+pub fn is_partial_revert(title: &str) -> bool {
+    let own_words = title.split('"').next().unwrap_or_default();
+    regex!(
+        r"(?i-u)\b(part(ial|ially|ly) revert|revert\w* ([a-z0-9-]+ ){0,2}(parts?|most|half|some|bits|portion) of\b)"
+    )
+    .is_match(own_words)
 }
 
 pub(super) fn quoted(text: &str) -> Option<&str> {

@@ -32,12 +32,50 @@ pub(super) fn project_tag(path: &str) -> &str {
     path.split('/').next().filter(|top| is_project_tag(top)).unwrap_or("llvm")
 }
 
+/// The project that a list is for.
+fn project_of_list(list: &str) -> Option<&str> {
+    match list.strip_suffix("-commits")? {
+        "cfe" => Some("clang"),
+        project => Some(project).filter(|project| is_project_tag(project)),
+    }
+}
+
+pub(super) fn is_own_list(list: &str) -> bool {
+    project_of_list(list).is_some() || matches!(list, "llvm-branch-commits" | "all-commits")
+}
+
+pub(super) fn is_own_svn_path(path: &str) -> bool {
+    from_svn(path).is_some_and(|(_, path)| path.split('/').next().is_some_and(is_project_tag))
+}
+
 pub fn is_main(branch: &str) -> bool {
     matches!(branch, "main" | "master")
 }
 
 pub fn is_release(branch: &str) -> bool {
     branch.starts_with("release/") || branch.starts_with("release_")
+}
+
+/// The branches that a release's name can mean: `22.x`, `22`, `3.6`, `70`, or a whole branch.
+pub fn release_branches(name: &str) -> Vec<String> {
+    if is_release(name) {
+        return vec![name.to_owned()];
+    }
+    let numbers = name.trim_end_matches(".x").split('.').map(crate::text::number::<u32>);
+    match numbers.collect::<Option<Vec<_>>>().unwrap_or_default()[..] {
+        // Until 4.0 the second number counted, and until 9 Subversion had the branches.
+        [major @ 1..=3, minor] => {
+            vec![format!("release_{major}{minor}"), format!("release/{major}.{minor}.x")]
+        }
+        [major @ 4..=9] | [major @ 4..=9, 0 | 1] => {
+            vec![format!("release_{major}0"), format!("release/{major}.x")]
+        }
+        [number @ (10..)] if !name.ends_with(".x") => {
+            vec![format!("release/{number}.x"), format!("release_{number}")]
+        }
+        [major] | [major, 0 | 1] => vec![format!("release/{major}.x")],
+        _ => Vec::new(),
+    }
 }
 
 /// Whether a commit on `branch` has landed, as one on a personal branch has not.
@@ -50,22 +88,57 @@ pub fn from_svn(path: &str) -> Option<(&str, String)> {
     let (project, rest) = path.trim_start_matches('/').split_once('/')?;
     let (branch, file) = match rest.split_once('/').unwrap_or((rest, "")) {
         ("trunk", file) => ("main", file),
-        ("branches" | "tags", rest) => rest.split_once('/').unwrap_or((rest, "")),
+        (kind @ ("branches" | "tags"), rest) => {
+            // Nothing in a path marks where the name of a vendor's branch or tag ends.
+            let parts = match rest.split('/').next() {
+                Some("google") if kind == "tags" => 3,
+                Some("google" | "Apple") => 2,
+                _ => 1,
+            };
+            let end = rest.match_indices('/').nth(parts - 1);
+            end.map_or((rest.trim_end_matches('/'), ""), |(at, _)| (&rest[..at], &rest[at + 1..]))
+        }
         _ => return None,
     };
     let project = if project == "cfe" { "clang" } else { project };
     Some((branch, format!("{project}/{file}")))
 }
 
-/// Where a path that is relative to its project probably lies, given the list that heard of it.
-pub(super) fn guess_project(path: &str, list: Option<&str>) -> Option<String> {
+/// The project that all of a review's `paths` probably lie in, if they are relative to one: by
+/// Phabricator's callsign, else by a telling directory or tag of the title, else by the list.
+pub(super) fn guess_project<'a>(
+    paths: &[&str],
+    callsign: Option<&str>,
+    tags: &[&str],
+    list: Option<&'a str>,
+) -> Option<&'a str> {
+    /// A project, its callsign, and the top directories that only it has.
+    const SIGNS: [(&str, &str, &[&str]); 9] = [
+        ("clang", "rC", &[]),
+        ("clang-tools-extra", "rCTE", &["clang-tidy", "clangd"]),
+        ("compiler-rt", "rCRT", &[]),
+        ("libcxx", "rCXX", &[]),
+        ("libcxxabi", "rCXXA", &[]),
+        ("libunwind", "rUNW", &[]),
+        ("lld", "rLLD", &["ELF", "COFF", "MinGW", "wasm"]),
+        ("lldb", "rLLDB", &["source"]),
+        ("polly", "rPLO", &[]),
+    ];
     const INSIDE_A_PROJECT: [&str; 9] =
-        ["bindings", "docs", "examples", "include", "lib", "source", "test", "tools", "unittests"];
-    let project = match list? {
-        "cfe-commits" => "clang",
-        list => list.strip_suffix("-commits").filter(|project| is_project_tag(project))?,
-    };
-    INSIDE_A_PROJECT.contains(&path.split_once('/')?.0).then(|| format!("{project}/{path}"))
+        ["bindings", "docs", "examples", "include", "lib", "src", "test", "tools", "unittests"];
+    let tops: Vec<&str> = paths.iter().filter_map(|path| Some(path.split_once('/')?.0)).collect();
+    if callsign == Some("rG") || tops.iter().any(|top| is_project_tag(top) || *top == "cfe") {
+        return None;
+    }
+    let by_callsign = SIGNS.iter().find(|(_, own, _)| Some(*own) == callsign);
+    let by_directory = || SIGNS.iter().find(|(.., own)| tops.iter().any(|top| own.contains(top)));
+    if let Some((project, ..)) = by_callsign.or_else(by_directory) {
+        return Some(project);
+    }
+    let is_tag =
+        |project: &&str| tags.iter().any(|tag| tag.replace('+', "x").eq_ignore_ascii_case(project));
+    let guess = TAGGED.into_iter().find(is_tag).or_else(|| project_of_list(list?));
+    guess.filter(|_| tops.iter().any(|top| INSIDE_A_PROJECT.contains(top)))
 }
 
 /// Whether a path lies among tests.

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use jiff::tz::TimeZone;
 use strum::EnumCount;
 
-use super::people;
+use super::{people, release};
 use crate::change::Change;
 use crate::mail::Person;
-use crate::record::{Body, Record, title};
+use crate::record::bot::Failure;
+use crate::record::{Body, Record, title, tree};
 
 /// The first byte of a term. Those from `Change` on belong to change documents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount)]
@@ -36,6 +37,8 @@ pub enum Attribute {
     Platform,
     Builder,
     Test,
+    /// The crash, or else the test or target, of each failure.
+    Failure,
 
     /// Every change has it, with no value.
     Change,
@@ -49,6 +52,13 @@ pub enum Attribute {
     Project,
     Tag,
     Branch,
+    /// A release branch that has it through a commit there, and one that it was reverted on.
+    InRelease,
+    OutOfRelease,
+    /// A time that it spent on main.
+    Stay,
+    /// It created a release branch.
+    Fork,
     /// A pull request's number, or `D` and a revision's.
     Number,
     /// Two identifiers of one person.
@@ -147,6 +157,7 @@ impl Terms {
             terms.add(A::Platform, &bot.platform);
             terms.add(A::Builder, bot.build.as_ref().map(|build| &build.builder));
             terms.add(A::Test, bot.failures.iter().map(|failure| &failure.key));
+            terms.add(A::Failure, bot.failures.iter().map(Failure::group));
         }
         terms
     }
@@ -164,6 +175,14 @@ impl Terms {
         terms.add(A::Project, change.projects());
         terms.add(A::Tag, title::tags(&change.title));
         terms.add(A::Branch, change.branches());
+        for there in change.presence.iter().filter(|there| tree::is_release(&there.branch)) {
+            terms.add(if there.is_in() { A::InRelease } else { A::OutOfRelease }, [&there.branch]);
+        }
+        terms.add(A::Stay, release::stay_terms(change));
+        for record in &change.records {
+            let fork = record.fork.as_deref();
+            terms.add(A::Fork, fork.map(|fork| release::fork_term(record.repository(), fork)));
+        }
         terms.add(A::Number, change.id.pr().map(|number| number.to_string()));
         let revisions = change.records.iter().filter_map(|record| record.differential);
         terms.add(A::Number, revisions.map(|number| format!("D{number}")).collect::<BTreeSet<_>>());

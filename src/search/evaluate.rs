@@ -233,6 +233,9 @@ impl Evaluator<'_> {
                     ^ &snapshot.exactly(Attribute::Kind, Kind::Commit.name())?;
                 self.own_or_inherited(snapshot.with_term(&prefix, |_| true)?, &others)
             }
+            Filter::Release(_, branches) => {
+                self.set_of(Attribute::InRelease, snapshot.in_release(branches)?)
+            }
             Filter::Date(range) => {
                 let range = range.start.as_second().max(1).unsigned_abs()
                     ..range.end.as_second().max(1).unsigned_abs();

@@ -9,6 +9,12 @@ use super::query::{self, Filter, NamePattern, Query};
 use super::{Facet, Snapshot};
 
 impl Snapshot {
+    /// What a reader must know to trust any answer to `query`.
+    pub fn caveats(&self, query: &Query) -> Result<Vec<String>> {
+        let doubts = query.releases().map(|(name, branches)| self.doubt_about(name, branches));
+        doubts.filter_map(Result::transpose).collect()
+    }
+
     /// For each value in `query` that the archive has never seen, a sentence that says so.
     pub fn hints(&self, query: &Query) -> Result<Vec<String>> {
         let mut hints = Vec::new();
@@ -81,6 +87,9 @@ impl Snapshot {
     /// The most frequent first. Addresses are left out, since pages show these.
     /// Of the many files, only those are given whose name starts like that of `sought`.
     fn known_values(&self, qualifier: &str, sought: Option<&str>) -> Result<Vec<String>> {
+        if qualifier == "release" {
+            return self.release_names();
+        }
         let attribute =
             Facet::iter().find(|facet| facet.qualifier() == qualifier).map(Facet::attribute);
         let Some(attribute) = attribute.or((qualifier == "by").then_some(Attribute::By)) else {

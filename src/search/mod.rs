@@ -9,6 +9,7 @@ pub mod index;
 mod people;
 pub mod query;
 mod rank;
+mod release;
 pub mod rewind;
 pub mod snippet;
 mod weigh;

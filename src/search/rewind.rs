@@ -90,6 +90,9 @@ impl Snapshot {
                 handles.iter().any(|known| has(handle, &known.to_lowercase()))
                     || address.is_some_and(|address| has(address, &typed.to_lowercase()))
             }
+            Filter::Release(_, branches) => {
+                self.is_in_release(branches, |attribute| standing.values(attribute))?
+            }
             _ => false,
         })
     }
@@ -102,6 +105,7 @@ fn question(node: &Node) -> Option<&Filter> {
             Some(filter)
         }
         Node::Filter(filter @ Filter::Person(Role::Author | Role::Reviewer, _)) => Some(filter),
+        Node::Filter(filter @ Filter::Release(..)) => Some(filter),
         _ => None,
     }
 }

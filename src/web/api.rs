@@ -40,6 +40,8 @@ struct Results {
     facets: BTreeMap<&'static str, Vec<FacetValue>>,
     /// The `after` of the next page, if there is one.
     next: Option<String>,
+    /// What the archive does not know that the answer depends on.
+    warnings: Option<Vec<String>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -134,6 +136,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
             results,
             facets,
             next: next.map(|next| next.to_string()),
+            warnings: Some(view.index.caveats(&search.query)?).filter(|all| !all.is_empty()),
         })
     })
     .await

@@ -13,16 +13,18 @@ use super::frame::Frame;
 use super::search::Given;
 use super::{App, Error, Result, link, mail, privacy};
 use crate::archive::View;
-use crate::change::failure::{self, Hit};
-use crate::change::{Change, ChangeId, Link};
+use crate::change::failure::{self, Hit, Trace};
+use crate::change::{Basis, Change, ChangeId, Link};
+use crate::present::verdict::verdict;
 use crate::present::wording;
 use crate::record::bot::{Bot, Failure};
 use crate::record::{PathChange, Record, Reference};
 use crate::search::{Facet, query};
 use crate::text;
 
-/// How many failures and files are listed.
+/// How many failures, links and files are listed.
 const MOST_FAILURES: usize = 60;
+const MOST_LINKS: usize = 1000;
 const MOST_FILES: usize = 300;
 
 #[derive(Template)]
@@ -53,13 +55,19 @@ struct Report<'a> {
 /// A failure, and the other changes that it hit.
 struct Traced<'a> {
     failure: &'a Failure,
+    /// The other tests that crashed in the same way.
+    alike: Vec<&'a Failure>,
     others: Vec<Hit>,
     more: usize,
 }
 
 impl Page<'_> {
     fn links(&self) -> Vec<&Link> {
-        self.change.links_beside_stack().take(100).collect()
+        self.change.links_beside_stack().take(MOST_LINKS).collect()
+    }
+
+    fn unlisted_links(&self) -> usize {
+        self.change.links_beside_stack().count().saturating_sub(MOST_LINKS)
     }
 
     fn person_url(&self, qualifier: &str, handle: &str) -> String {
@@ -195,7 +203,7 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
             ),
         )?,
         change,
-        verdict: wording::verdict(change)
+        verdict: verdict(change, &view.backstory(change)?)
             .into_iter()
             .map(|(words, named)| (words, named.and_then(name_url)))
             .collect(),
@@ -204,7 +212,9 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
         diff: diff.transpose()?.flatten(),
         stack: stack.map(|(number, member)| (number, member.map(privacy::change))).collect(),
         reports: reports(view, change)?,
-        untraced_failures: failure::reports(change).count().saturating_sub(MOST_FAILURES),
+        untraced_failures: (change.bots().map(|(_, bot)| failure::by_trace(bot).len()))
+            .sum::<usize>()
+            .saturating_sub(MOST_FAILURES),
         entries: discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?,
         pages: pages.iter().enumerate().filter(|_| pages.len() > 1).map(page_link).collect(),
     };
@@ -215,12 +225,19 @@ fn reports<'a>(view: &View<'_>, change: &'a Change) -> Result<Vec<Report<'a>>> {
     let spreads = view.spreads_of(change, MOST_FAILURES)?;
     let mut room = MOST_FAILURES;
     let report = |(record, bot): (&'a Record, &'a Bot)| {
-        let trace = |failure: &'a Failure| {
-            let spread = spreads.get(&failure.key)?;
+        let trace = |mut alike: Vec<&'a Failure>| {
+            let failure = alike.remove(0);
+            let spread = spreads.get(Trace::of(failure).key())?;
             let others: Vec<Hit> = spread.others(&change.id).into_iter().take(3).cloned().collect();
-            Some(Traced { failure, more: spread.total.saturating_sub(1 + others.len()), others })
+            Some(Traced {
+                failure,
+                alike,
+                more: spread.total.saturating_sub(1 + others.len()),
+                others,
+            })
         };
-        let failures: Vec<Traced<'a>> = bot.failures.iter().take(room).filter_map(trace).collect();
+        let failures: Vec<Traced<'a>> =
+            failure::by_trace(bot).into_iter().take(room).filter_map(trace).collect();
         room -= failures.len();
         Report { bot, record, failures }
     };

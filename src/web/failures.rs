@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::frame::Frame;
 use super::search::{Given, Search};
 use super::{App, Error, Result, link, privacy};
-use crate::change::failure::Spread;
+use crate::change::failure::{Spread, Trace};
 use crate::present::wording;
 use crate::record::bot;
 use crate::search::Facet;
@@ -114,9 +114,12 @@ pub(super) async fn one(
     Path(name): Path<String>,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let mut spread = view.spread(&name, None, HITS)?;
-        if spread.total == 0 {
-            spread = view.spread(&bot::test_key(&name), None, HITS)?;
+        let (mut spread, key) =
+            (view.spread(Trace::Test(&name), None, HITS)?, bot::test_key(&name));
+        for trace in [Trace::Cause(&name), Trace::Test(&key)] {
+            if spread.total == 0 {
+                spread = view.spread(trace, None, HITS)?;
+            }
         }
         if spread.total == 0 {
             return Err(Error::NotFound {
@@ -125,8 +128,9 @@ pub(super) async fn one(
             });
         }
         let spread = &privacy::spread(spread);
+        let facet = if spread.signature().is_some() { Facet::Failure } else { Facet::Test };
         let (timeline, search_url) =
-            (Timeline::new(spread, spread.period()), link::search(&Facet::Test.term(&spread.key)));
+            (Timeline::new(spread, spread.period()), link::search(&facet.term(&spread.key)));
         Ok(Html(
             OnePage { frame: app.frame(view, &spread.key)?, spread, timeline, search_url }
                 .render()?,

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::search::{Given, Search};
 use super::{App, Result, link, privacy};
 use crate::mail::MessageId;
+use crate::present::verdict::verdict;
 use crate::present::wording;
 use crate::search::Sort;
 use crate::text;
@@ -61,8 +62,10 @@ pub(super) async fn atom(
                     change.description().unwrap_or(record),
                 )
             };
-            let verdict: String =
-                wording::verdict(change).into_iter().map(|(words, _)| words).collect();
+            let verdict: String = verdict(change, &view.backstory(change)?)
+                .into_iter()
+                .map(|(words, _)| words)
+                .collect();
             let body = privacy::body(view, told)?;
             entries.push(Entry {
                 id: MessageId::of(&["entry", &id]),

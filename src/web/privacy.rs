@@ -32,7 +32,8 @@ pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
 pub(super) fn change(mut change: Change) -> Change {
     mask(&mut change.title);
     for link in &mut change.links {
-        link.title.iter_mut().chain([&mut link.evidence]).for_each(mask);
+        let name = link.author.as_mut().and_then(|author| author.name.as_mut());
+        link.title.iter_mut().chain(name).chain([&mut link.evidence]).for_each(mask);
     }
     for record in &mut change.records {
         let failures = record.bot.iter_mut().flat_map(|bot| &mut bot.failures);

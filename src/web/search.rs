@@ -237,7 +237,7 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
         });
     }
 
-    let mut excuses = search.query.notes.clone();
+    let mut excuses = [search.query.notes.clone(), view.index.caveats(&search.query)?].concat();
     if rows.is_empty() {
         excuses.push(view.coverage()?);
         excuses.extend(view.index.hints(&search.query)?);

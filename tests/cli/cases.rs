@@ -1,16 +1,19 @@
 //! One invented mail for each format and trap. `NAME.facts.txt` has its model-labelled values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::{Archive, cases};
+use crate::support::{Archive, cases, fixtures};
 
 /// What listlens made of one mail.
 struct Seen {
     records: Vec<Value>,
     /// The change of its first record, in an archive of all the cases.
     change: Value,
+    /// The diff that `show` prints.
+    diff: String,
 }
 
 /// Every value at a dotted path, as text. Arrays are flattened.
@@ -32,11 +35,11 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn paths(record: &Value) -> Vec<String> {
+fn paths(paths: &Value) -> Vec<String> {
     let letter = |status| {
         if status == "removed" { "D".to_owned() } else { str::to_uppercase(status)[..1].to_owned() }
     };
-    let kept = items(&record["paths"]).filter(|path| path["status"] != "renamed");
+    let kept = items(paths).filter(|path| path["status"] != "renamed");
     kept.map(|path| format!("{} {}", letter(text(&path["status"])), text(&path["path"]))).collect()
 }
 
@@ -80,13 +83,60 @@ impl Seen {
         }
     }
 
-    /// What was seen for a fact that has to match exactly.
-    fn values(&self, key: &str) -> Option<Vec<String>> {
+    /// A path of today's tree, spelt as in Subversion.
+    fn in_subversion(&self, path: &str) -> String {
+        let branch = match &*self.first("branches")[0] {
+            "main" => "/trunk/".to_owned(),
+            branch => format!("/branches/{branch}/"),
+        };
+        path.replacen('/', &branch, 1)
+    }
+
+    /// What was seen for a fact that has to match exactly, in the notation of `facts`.
+    fn values(&self, key: &str, facts: &[String]) -> Option<Vec<String>> {
         let record = &self.records[0];
         let map = |path, edit: &dyn Fn(&str) -> String| {
             self.first(path).iter().map(|value| edit(value)).collect()
         };
+        let has = |part: &str| facts.iter().any(|fact| fact.contains(part));
+        let app = text(&record["actor"]).strip_suffix("[bot]");
         Some(match key {
+            // The subject was cut short, and the patch has the rest.
+            "title" if facts[0].ends_with('…') => {
+                let length = facts[0].trim_end_matches('…').len();
+                map("title", &|title| format!("{}…", &title[..length]))
+            }
+            "actor" if record["bot"]["tool"] == "copilot" => vec!["Copilot".to_owned()],
+            "actor_url" => Vec::from_iter(app.map(|app| format!("https://github.com/apps/{app}"))),
+            "action" if self.kind() == "phabricator" => map("actions", &|it| it.replace('_', "-")),
+            "path" if has("/trunk/") || has("/branches/") => {
+                paths(&record["paths"]).iter().map(|path| self.in_subversion(path)).collect()
+            }
+            "directory" => {
+                paths(&record["directories"]).iter().map(|path| self.in_subversion(path)).collect()
+            }
+            "from_name" | "compare" | "repo" | "actor_name" | "actor_address" | "new_text" => {
+                self.first(key)
+            }
+            // Subversion wrote the server's own time, and named no zone.
+            "commit_date" if record["revision"].is_string() => {
+                map(key, &|date| format!("{date} (US Central)"))
+            }
+            "commit_date" | "commit_day" => self.first("commit_date"),
+            "truncated" => map(key, &|is| if is == "true" { "yes" } else { "no" }.to_owned()),
+            "pr_author_name" => self.first("author_name"),
+            "patch_author" => {
+                let author = |patch: &Value| {
+                    format!("{} <{}>", text(&patch["author"]), text(&patch["author_address"]))
+                };
+                Vec::from_iter(BTreeSet::from_iter(items(&record["patches"]).map(author)))
+            }
+            "repaired_diff_line" => {
+                self.diff.lines().filter(|line| *line == facts[0]).map(str::to_owned).collect()
+            }
+            "reverts_revision" => {
+                self.linked("reverts", "revision").iter().map(|it| it[1..].to_owned()).collect()
+            }
             "kind" => vec![self.kind()],
             "list" => self.first("lists"),
             "message_id" => map("messages.message_id", &|id| format!("<{id}>")),
@@ -112,9 +162,9 @@ impl Seen {
                 self.records.iter().filter(|record| record["kind"] == "commit").count().to_string(),
             ],
             "path" if self.kind() == "phabricator" => self.first("paths.path"),
-            "path" => paths(record),
+            "path" => paths(&record["paths"]),
             "commit_1_path" | "commit_2_path" | "commit_3_path" => {
-                paths(&self.records[key[7..8].parse::<usize>().unwrap() - 1])
+                paths(&self.records[key[7..8].parse::<usize>().unwrap() - 1]["paths"])
             }
             "renamed" => items(&record["paths"])
                 .filter_map(|path| {
@@ -141,7 +191,8 @@ impl Seen {
             "stack_top_first" => vec![self.first("stack").join(" ")],
             "inline" => {
                 let place = |inline: &Value| {
-                    format!("{}:{}", text(&inline["paths"][0]["path"]), inline["line"])
+                    let lines = [at(inline, "line"), at(inline, "last_line")].concat().join("-");
+                    format!("{}:{lines}", text(&inline["paths"][0]["path"]))
                 };
                 let said = |inline: &Value| {
                     inline["new_text"].as_str().unwrap_or(text(&inline["text"])).to_owned()
@@ -197,51 +248,26 @@ impl Seen {
     }
 }
 
-/// Facts about a mail that no record keeps: its envelope, the commit's own clock, and oddities.
-const UNKEPT: [&str; 11] = [
-    "note",
-    "from_name",
-    "commit_date",
-    "commit_day",
-    "directory",
-    "compare",
-    "truncated",
-    "actor_url",
-    "pr_author_name",
-    "patch_author",
-    "repaired_diff_line",
-];
-
-/// A fact in the form that listlens gives it.
-fn expected(name: &str, key: &str, fact: &str) -> Option<String> {
-    Some(match (name, key) {
-        _ if fact.starts_with('(') => return None,
-        ("pr-revert-cut-title", "title") => fact.replace('…', "n (#900090)\""),
-        ("phab-accepted-inline", "inline") => fact.replace(":20-22", ":20"),
-        ("phab-created", "action") => fact.replace('-', "_"),
-        ("review-copilot", "actor") => "copilot-pull-request-reviewer[bot]".to_owned(),
-        (_, "path") => fact.replace("/trunk", "").replace("/branches/release_26", ""),
-        _ => fact.to_owned(),
-    })
-}
-
-fn facts(name: &str) -> BTreeMap<String, Vec<String>> {
+/// The facts of a mail by key. One in brackets, such as `(none)`, says that there is no value.
+fn facts(mail: &Path) -> BTreeMap<String, Vec<String>> {
     let mut facts = BTreeMap::<_, Vec<_>>::new();
-    for line in std::fs::read_to_string(cases().join(format!("{name}.facts.txt"))).unwrap().lines()
-    {
-        let (key, fact) = line.split_once(": ").unwrap();
-        facts.entry(key.to_owned()).or_default().extend(expected(name, key, fact));
+    let lines = std::fs::read_to_string(mail.with_extension("facts.txt")).unwrap();
+    for (key, fact) in lines.lines().map(|line| line.split_once(": ").unwrap()) {
+        let values = facts.entry(key.to_owned()).or_default();
+        values.extend((!fact.starts_with('(')).then(|| fact.to_owned()));
     }
+    // These are remarks for the reader.
+    facts.remove("note");
     facts
 }
 
-fn disagreements(name: &str, records: Vec<Value>, archive: &Archive) -> Vec<String> {
-    let seen = Seen {
-        change: archive.show(records[0]["sha"].as_str().unwrap_or(text(&records[0]["change"]))),
-        records,
-    };
+fn disagreements(mail: &Path, records: Vec<Value>, archive: &Archive) -> Vec<String> {
+    let name = mail.file_name().unwrap().display();
+    let id = records[0]["sha"].as_str().unwrap_or(text(&records[0]["change"]));
+    let (change, diff) = (archive.show(id), archive.run(&["show", "--diff", id]).ok().stdout);
+    let seen = Seen { records, change, diff };
     let mut wrong = Vec::new();
-    for (key, mut facts) in facts(name).into_iter().filter(|(key, _)| !UNKEPT.contains(&&**key)) {
+    for (key, mut facts) in facts(mail) {
         if let Some(text) = seen.text_holding(&key) {
             wrong.extend(
                 facts
@@ -255,7 +281,7 @@ fn disagreements(name: &str, records: Vec<Value>, archive: &Archive) -> Vec<Stri
             wrong.extend((!kept.contains(&facts[0])).then(|| format!("{name}: no attachment")));
         } else {
             let mut values =
-                seen.values(&key).unwrap_or_else(|| panic!("{name}: {key} is not checked"));
+                seen.values(&key, &facts).unwrap_or_else(|| panic!("{name}: {key} is not checked"));
             values.sort();
             facts.sort();
             wrong.extend(
@@ -272,19 +298,35 @@ fn all_cases() -> Archive {
     archive
 }
 
-#[test]
-fn every_mail_gives_its_facts() {
-    let archive = all_cases();
-    let files = std::fs::read_dir(cases()).unwrap().map(|entry| entry.unwrap().path());
-    let mails: Vec<_> =
-        files.filter(|path| path.extension().is_some_and(|ending| ending == "eml")).collect();
-    assert_eq!(mails.len(), 51);
-    let check = |path: &std::path::PathBuf| {
-        let records = archive.run(&["parse", path.to_str().unwrap()]).ok().json_lines();
-        disagreements(path.file_stem().unwrap().to_str().unwrap(), records, &archive)
+fn check_each_mail(folder: &str, count: usize) {
+    let files = fixtures(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let is_one_mail = |path: &PathBuf| {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        !name.ends_with(".facts.txt") && !name.starts_with("Week-of")
+    };
+    let mails: Vec<PathBuf> = files.filter(is_one_mail).collect();
+    assert_eq!(mails.len(), count);
+    let archive = Archive::new();
+    archive.run(&["ingest", fixtures(folder).to_str().unwrap()]).ok();
+    let check = |path: &PathBuf| {
+        // An archive's text has no list headers, so its folder would name the list.
+        let list =
+            if path.extension().unwrap() == "txt" { &["--list", "llvm-commits"][..] } else { &[] };
+        let records = archive.run(&[&["parse", path.to_str().unwrap()], list].concat());
+        disagreements(path, records.ok().json_lines(), &archive)
     };
     let wrong: Vec<String> = mails.iter().flat_map(check).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn every_mail_gives_its_facts() {
+    check_each_mail("cases", 51);
+}
+
+#[test]
+fn every_old_or_odd_format_gives_its_facts() {
+    check_each_mail("formats", 30);
 }
 
 #[test]
@@ -293,9 +335,10 @@ fn the_pipermail_volume_gives_its_eleven_messages() {
     let volume = cases().join("Week-of-Mon-20260302.txt");
     let records = archive.run(&["parse", volume.to_str().unwrap()]).ok().json_lines();
     assert_eq!(records.len(), 11);
-    let names = facts("Week-of-Mon-20260302");
+    let names = facts(&volume);
     let check = |(nth, record): (usize, Value)| {
-        disagreements(&names[&format!("message_{}", nth + 1)][0], vec![record], &archive)
+        let name = &names[&format!("message_{}", nth + 1)][0];
+        disagreements(&cases().join(format!("{name}.eml")), vec![record], &archive)
     };
     let wrong: Vec<String> = records.into_iter().enumerate().flat_map(check).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");

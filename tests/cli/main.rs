@@ -14,6 +14,8 @@ mod cases;
 mod corpus;
 mod durability;
 mod format;
+mod history;
+mod history_model;
 mod input;
 mod limits;
 mod live;

@@ -2,24 +2,10 @@
 
 use serde_json::Value;
 
-use crate::support::Archive;
 use crate::support::mail::{self, Pr, diff, push, sha};
+use crate::support::{Archive, in_any_order};
 
 const COG: &str = "llvm/lib/Cog.cpp";
-
-/// Also checks that one mail at a time, backwards and shuffled, gives the same.
-#[track_caller]
-fn in_any_order(mails: &[String]) -> Archive {
-    let archive = Archive::of(mails);
-    let mut order: Vec<&String> = mails.iter().rev().collect();
-    for _ in 0..2 {
-        let other = Archive::new();
-        order.iter().for_each(|mail| _ = other.add(&[mail]));
-        assert_eq!(other.everything(), archive.everything());
-        fastrand::Rng::with_seed(7).shuffle(&mut order);
-    }
-    archive
-}
 
 fn links(change: &Value) -> Vec<String> {
     let line = |link: &Value| {
@@ -91,7 +77,7 @@ fn a_revert_that_ends_in_the_original_number_is_a_change_of_its_own() {
         push("2 12", "main", "c3", "Spin (#1)", COG),
     ]);
     assert_eq!(archive.show("1")["status"], "relanded");
-    assert_eq!(links(&archive.show("b2b2b2b")), ["reverts #1"]);
+    assert_eq!(links(&archive.show("b2b2b2b")), ["reverts #1", "overturned_by #1"]);
 }
 
 #[test]
@@ -299,5 +285,5 @@ fn evidence_says_when_a_test_failed_in_another_way() {
         ),
     ]);
     assert!(archive.run(&["show", "1"]).stdout.contains("also on #2 (2026-03-03, another error)"));
-    assert!(archive.run(&["failures"]).stdout.contains("2 different errors"));
+    assert!(archive.run(&["failures", "test:spin.ll"]).stdout.contains("2 different errors"));
 }

@@ -1,17 +1,20 @@
 //! Runs the binary on scratch archives, and writes invented mail for it.
 
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub fn cases() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/cases")
+pub fn fixtures(folder: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(folder)
 }
 
-/// The mail of one case.
+pub fn cases() -> PathBuf {
+    fixtures("cases")
+}
+
 pub fn case(name: &str) -> String {
     std::fs::read_to_string(cases().join(format!("{name}.eml"))).unwrap()
 }
@@ -130,6 +133,20 @@ impl Archive {
     }
 }
 
+/// Also checks that one mail at a time, backwards and shuffled, gives the same.
+#[track_caller]
+pub fn in_any_order(mails: &[String]) -> Archive {
+    let archive = Archive::of(mails);
+    let mut order: Vec<&String> = mails.iter().rev().collect();
+    for _ in 0..2 {
+        let other = Archive::new();
+        order.iter().for_each(|mail| _ = other.add(&[mail]));
+        assert_eq!(other.everything(), archive.everything());
+        fastrand::Rng::with_seed(7).shuffle(&mut order);
+    }
+    archive
+}
+
 pub fn mbox(mails: &[impl AsRef<str>]) -> String {
     let escaped = |line: &str| {
         if line.trim_start_matches('>').starts_with("From ") {
@@ -244,6 +261,30 @@ pub mod mail {
             &format!("[llvm/llvm-project] {}: pushed", &sha[..6]),
             &body,
         )
+    }
+
+    /// The push mail and the commit mail of a commit that changes one file.
+    pub fn commit(when: &str, branch: &str, seed: &str, log: &str, diff: &str) -> [String; 2] {
+        let (sha, path) = (sha(seed), diff.split_once("+++ b/").unwrap().1.lines().next().unwrap());
+        let body = format!(
+            "Author: Ada Moss\nDate: 2026-03-01T09:00:00Z\nNew Revision: {sha}\n\n\
+             URL: {HOME}/commit/{sha}\nDIFF: {HOME}/commit/{sha}.diff\n\nLOG: {log}\n\n\
+             Added: \n    \n\nModified: \n    {path}\n\nRemoved: \n    \n\n\n{}\n{}",
+            "#".repeat(80),
+            diff.replace("diff --git", "diff  --git")
+        );
+        let list = if branch == "main" { "llvm-commits" } else { "llvm-branch-commits" };
+        let subject = format!("[llvm] {} - committed", &sha[..7]);
+        [push(when, branch, seed, log, path), plain(list, "Ada Moss", when, &subject, &body)]
+    }
+
+    /// The push that creates `branch` at the commit of `seed`.
+    pub fn fork(when: &str, branch: &str, seed: &str) -> String {
+        let body = format!("  Branch: refs/heads/{branch}\n  Home:   {HOME}\n");
+        let id = format!("llvm/llvm-project/push/refs/heads/{branch}/000000-{}@", &sha(seed)[..6]);
+        let mail = plain("all-commits", "Ada Moss", when, "[llvm/llvm-project]", &body);
+        let (before, after) = mail.split_once("Message-ID: <").unwrap();
+        format!("{before}Message-ID: <{id}{}", after.split_once('@').unwrap().1)
     }
 
     /// A pull request, by its number and title.

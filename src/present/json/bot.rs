@@ -40,6 +40,8 @@ struct Failure {
     line: Option<u32>,
     message: Option<String>,
     flag: Option<String>,
+    /// Its assertion, fatal error or top frames, free of paths, addresses and platform.
+    signature: Option<String>,
     verdict: Option<String>,
 }
 
@@ -80,6 +82,7 @@ impl Failure {
             line: error.and_then(|error| error.line),
             message: error.map(|error| error.message.clone()),
             flag: error.and_then(|error| error.flag.clone()),
+            signature: failure.signature().map(str::to_owned),
             verdict: failure.verdict.clone(),
         }
     }

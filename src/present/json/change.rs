@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{FailureSpread, Record, Snippet, date, label, present, revision, sha};
+use super::{FailureSpread, Record, Snippet, date, label, present, repo, revision, sha};
 use crate::change;
 use crate::change::failure::Spread;
 use crate::record::{self, Body, CommitId};
@@ -44,6 +44,8 @@ struct Commit {
 #[derive(Serialize, ToSchema)]
 struct Link {
     relation: &'static str,
+    /// What shows it: words, diff or both.
+    basis: &'static str,
     /// Absent if the archive lacks the other change.
     change: Option<String>,
     pr: Option<u32>,
@@ -51,7 +53,10 @@ struct Link {
     sha: Option<String>,
     revision: Option<String>,
     title: Option<String>,
+    author: Option<String>,
+    /// Where and when the commit that is meant landed.
     branches: Option<Vec<String>>,
+    date: Option<String>,
     evidence: String,
 }
 
@@ -86,7 +91,7 @@ impl Change {
         }
         Self {
             id: change.id.to_string(),
-            repo: change.repo().map(str::to_owned),
+            repo: repo(change.repo()),
             pr: change.id.pr(),
             title: change.title.clone(),
             author: label(&change.author),
@@ -116,7 +121,7 @@ impl Change {
             change.records.iter().map(|record| Ok(Record::new(record, &body(record)?, &change.id)));
         let mut failures: Vec<FailureSpread> =
             spreads.into_iter().map(|spread| FailureSpread::new(&spread)).collect();
-        failures.sort_by(|a, b| a.key.cmp(&b.key));
+        failures.sort_by(|a, b| (&a.key, &a.signature).cmp(&(&b.key, &b.signature)));
         Ok(Self {
             records: Some(records.collect::<anyhow::Result<_>>()?),
             failures: Some(failures).filter(|failures| !failures.is_empty()),
@@ -129,6 +134,7 @@ impl Link {
     fn new(link: &change::Link) -> Self {
         Self {
             relation: link.relation.name(),
+            basis: link.basis.into(),
             change: link.change.as_ref().map(ToString::to_string),
             pr: link.pr,
             differential: link.differential.map(|number| format!("D{number}")),
@@ -136,6 +142,8 @@ impl Link {
             revision: revision(link.commit.as_ref()),
             title: link.title.clone(),
             branches: present(&link.branches),
+            author: link.author.as_ref().and_then(label),
+            date: date(link.date),
             evidence: link.evidence.clone(),
         }
     }

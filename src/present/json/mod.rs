@@ -45,7 +45,12 @@ fn sha(commit: Option<&CommitId>) -> Option<String> {
 }
 
 fn revision(commit: Option<&CommitId>) -> Option<String> {
-    commit.filter(|commit| commit.sha().is_none()).map(ToString::to_string)
+    commit.filter(|commit| matches!(commit, CommitId::Svn(_))).map(ToString::to_string)
+}
+
+/// Another project's Subversion mail is filed under its list, which is no repository's name.
+fn repo(repo: Option<&str>) -> Option<String> {
+    repo.filter(|repo| repo.contains('/')).map(str::to_owned)
 }
 
 fn date(date: Option<jiff::Timestamp>) -> Option<String> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::bot::Bot;
-use super::{Snippet, date, label, present, revision, sha, written};
+use super::{Snippet, date, label, present, repo, revision, sha, written};
 use crate::change;
 use crate::record::{self, Body, Kind, quote};
 use crate::search::snippet;
@@ -23,6 +23,8 @@ pub struct Record {
     actor_name: Option<String>,
     /// Not given by the site.
     actor_address: Option<String>,
+    /// The name in `From`.
+    from_name: Option<String>,
     title: String,
     text: Option<String>,
     /// Where `text` has quotes: the rest of it.
@@ -40,10 +42,21 @@ pub struct Record {
     paths: Vec<Path>,
     hunk: Option<String>,
     line: Option<u32>,
+    /// Where a comment is on several lines, the last.
+    last_line: Option<u32>,
+    /// A commit's own date, as its mail writes it.
+    commit_date: Option<String>,
+    /// The range of a push of several commits.
+    compare: Option<String>,
+    /// Those that a Subversion commit added or removed.
+    directories: Option<Vec<Path>>,
+    /// Whether a summary cut its diff short.
+    truncated: Option<bool>,
     /// Such as approved, changes_requested or closed.
     actions: Option<Vec<String>>,
     /// Who wrote the change, where a summary or Phabricator says so.
     author: Option<String>,
+    author_name: Option<String>,
     credited: Option<Vec<String>>,
     reviewers: Option<Vec<String>>,
     /// Pull request numbers, top first.
@@ -57,7 +70,7 @@ pub struct Record {
     snippet: Option<Snippet>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 struct Path {
     /// added, modified, removed or renamed.
     status: &'static str,
@@ -73,6 +86,8 @@ struct Path {
 struct Patch {
     sha: String,
     author: String,
+    /// Not given by the site.
+    author_address: Option<String>,
     title: String,
 }
 
@@ -88,7 +103,9 @@ impl Record {
         Self { snippet: snippet.map(Into::into), ..self }
     }
 
-    pub fn without_address(self) -> Self {
+    pub fn without_address(mut self) -> Self {
+        self.patches.iter_mut().flatten().for_each(|patch| patch.author_address = None);
+        self.from_name = self.from_name.map(|name| crate::text::masked(&name).into_owned());
         Self { actor_address: None, ..self }
     }
 
@@ -99,6 +116,7 @@ impl Record {
             Some(Patch {
                 sha: patch.sha.as_ref()?.as_str().to_owned(),
                 author: patch.author.label().to_owned(),
+                author_address: patch.author.address.clone(),
                 title: patch.title.clone(),
             })
         });
@@ -115,11 +133,12 @@ impl Record {
             actor: label(&record.actor),
             actor_name: record.actor.name.clone(),
             actor_address: record.actor.address.clone(),
+            from_name: body.details.sender.clone(),
             title: record.title.clone(),
             text: written(&body.text),
             new_text: (!quoted.is_empty()).then_some(new_text),
             quoted: written(&quoted),
-            repo: record.repo.clone(),
+            repo: repo(record.repo.as_deref()),
             // Whether a commit's last number is its own is settled only among other records.
             pr: if record.kind == Kind::Commit { change.pr() } else { record.pr.or(change.pr()) },
             differential: record.differential.map(|number| format!("D{number}")),
@@ -130,8 +149,14 @@ impl Record {
             paths: record.paths.iter().map(Path::new).collect(),
             hunk: written(&body.hunk),
             line: record.line,
+            last_line: record.last_line,
+            commit_date: body.details.commit_date.clone(),
+            compare: body.details.compare.clone(),
+            directories: present(&Vec::from_iter(body.details.directories.iter().map(Path::new))),
+            truncated: body.details.is_truncated,
             actions: present(&record.actions),
             author: record.author.as_ref().and_then(label),
+            author_name: record.author.as_ref().and_then(|author| author.name.clone()),
             credited: present(&record.credited.iter().filter_map(label).collect::<Vec<_>>()),
             reviewers: present(&record.reviewers),
             stack: present(&record.stack),

@@ -10,7 +10,11 @@ use crate::change::failure::Spread;
 /// One failure, and the changes that it hit.
 #[derive(Serialize, ToSchema)]
 pub struct FailureSpread {
+    /// The test or target. For a crash, the first of `tests`.
     pub(super) key: String,
+    /// The crash, and the tests that it failed.
+    pub(super) signature: Option<String>,
+    tests: Option<Vec<String>>,
     /// How many changes it hit. The other keys tell of those in `changes`.
     count: usize,
     first_date: Option<String>,
@@ -30,6 +34,7 @@ struct FailureHit {
     /// Platforms and builders.
     places: Vec<String>,
     error: Option<String>,
+    signature: Option<String>,
 }
 
 impl FailureSpread {
@@ -42,9 +47,14 @@ impl FailureSpread {
             date: date(hit.date),
             places: hit.places.iter().cloned().collect(),
             error: hit.failure.error.as_ref().map(ToString::to_string),
+            signature: hit.failure.signature().map(str::to_owned),
         };
+        let tests: Option<Vec<String>> =
+            spread.signature().map(|_| spread.tests().into_iter().map(str::to_owned).collect());
         Self {
-            key: spread.key.clone(),
+            key: tests.iter().flatten().next().unwrap_or(&spread.key).clone(),
+            signature: spread.signature().map(str::to_owned),
+            tests,
             count: spread.total,
             first_date: date(first),
             last_date: date(last),

@@ -61,7 +61,12 @@ fn failures(log: &str) -> Vec<Failure> {
         };
         let at = *seen.entry(failure.key.clone()).or_insert(failures.len());
         match failures.get_mut(at) {
-            Some(known) => known.error = known.error.take().or(failure.error),
+            Some(known)
+                if known.error.is_none() || known.crash.is_none() && failure.crash.is_some() =>
+            {
+                *known = failure
+            }
+            Some(_) => {}
             None => failures.push(failure),
         }
     }

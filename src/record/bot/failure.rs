@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Cause;
+use super::crash::{self, Crash};
 use crate::text::{self, regex};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,7 @@ pub struct Failure {
     pub key: String,
     pub is_test: bool,
     pub error: Option<ErrorLine>,
+    pub crash: Option<Crash>,
     /// What the premerge advisor knew of it.
     pub verdict: Option<String>,
 }
@@ -28,19 +30,42 @@ pub struct ErrorLine {
 
 impl Failure {
     pub(super) fn test(name: &str, log: &str) -> Self {
-        let name = text::field(name);
-        Self { key: test_key(&name), name, is_test: true, error: first_error(log), verdict: None }
+        Self { is_test: true, ..Self::new(name, test_key, log) }
     }
 
     pub(super) fn target(name: &str, log: &str) -> Self {
-        let name = text::field(name);
-        Self {
-            key: target_key(&name),
-            name,
-            is_test: false,
-            error: first_error(log),
-            verdict: None,
+        Self::new(name, target_key, log)
+    }
+
+    fn new(name: &str, key: fn(&str) -> String, log: &str) -> Self {
+        let (name, log) = (text::field(name), without_colour(log));
+        // What follows a crash, such as FileCheck's complaint, is only its effect.
+        let (crash, line) = crash::find(&log).unzip();
+        let error = line.map(|line| ErrorLine::plain(&line));
+        let error = error.or_else(|| first_error(&log)).or_else(|| lesser_error(&log));
+        Self { key: key(&name), name, error, crash, ..Self::default() }
+    }
+
+    /// Crashes that left nothing to know them by are taken as one only on one pull request.
+    pub(super) fn confine_to(&mut self, pr: Option<u32>) {
+        if let (Some(crash), Some(pr)) = (self.crash.as_mut().filter(|crash| crash.is_vague), pr) {
+            crash.signature += &format!(" on #{pr}");
         }
+    }
+
+    pub fn signature(&self) -> Option<&str> {
+        self.crash.as_ref().map(|crash| &*crash.signature)
+    }
+
+    /// What it is grouped by: its crash, or else its test or target.
+    pub fn group(&self) -> &str {
+        self.signature().unwrap_or(&self.key)
+    }
+
+    /// What tells it from another failure of the same test.
+    pub fn symptom(&self) -> Option<&str> {
+        let crash = self.crash.as_ref().filter(|crash| !crash.is_vague);
+        crash.map(|crash| &*crash.signature).or(self.error.as_ref().map(|error| &*error.message))
     }
 
     pub(super) fn cause(&self) -> Cause {
@@ -67,6 +92,12 @@ impl Failure {
     /// The file or test at the end of the key.
     pub fn short_name(&self) -> &str {
         self.key.rsplit('/').find(|part| text::number::<u32>(part).is_none()).unwrap_or(&self.key)
+    }
+}
+
+impl ErrorLine {
+    fn plain(line: &str) -> Self {
+        Self { message: brief(line), ..Self::default() }
     }
 }
 
@@ -148,22 +179,22 @@ fn first_error(log: &str) -> Option<ErrorLine> {
         "error generated",
         "FileCheck error: '<stdin>' is empty",
     ];
-    // Longer lines are compiler invocations.
-    let lines = log
-        .lines()
-        .filter(|line| line.len() < 2000)
-        .map(|line| line.trim_start_matches(['#', '|', ' ']).trim_end());
-    let mut telling = lines.filter(|line| {
+    let mut telling = crash::output_lines(log).filter(|line| {
         TELLING.iter().any(|word| line.contains(word))
             && !GENERIC.iter().any(|word| line.contains(word))
     });
     telling.find_map(|line| {
-        let line = without_colour(line);
         let is_prose = !line.contains(':');
-        located_error(&line).or_else(|| {
-            (!is_prose).then(|| ErrorLine { message: brief(&line), ..ErrorLine::default() })
-        })
+        located_error(line).or_else(|| (!is_prose).then(|| ErrorLine::plain(line)))
     })
+}
+
+/// Where no line says "error": what a test runner reports of a check that failed.
+fn lesser_error(log: &str) -> Option<ErrorLine> {
+    let verdict = regex!(
+        r"(?-u)^(Value of: |Expected(:| equality)|UNEXPECTED SUCCESS: |(FAIL|ERROR): \w+ \(\w+\.|command timed out)"
+    );
+    crash::output_lines(log).find(|line| verdict.is_match(line)).map(ErrorLine::plain)
 }
 
 /// `file:1:2: error: …` or Microsoft's `file(1,2): error C1234: …`.
@@ -235,7 +266,10 @@ mod tests {
                 Some("ld.lld: error: undefined symbol: spin"),
             ),
         ] {
-            assert_eq!(first_error(log).map(|error| error.to_string()).as_deref(), expected);
+            assert_eq!(
+                Failure::test("a", log).error.map(|error| error.to_string()).as_deref(),
+                expected
+            );
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod buildbot;
 mod checker;
+mod crash;
 mod failure;
 mod notice;
 mod premerge;
@@ -63,6 +64,8 @@ pub enum Tool {
     Policy,
     Copilot,
     Fuzzer,
+    #[strum(serialize = "test-suite")]
+    TestSuite,
     /// A person's bare instruction to a bot.
     Command,
     #[default]
@@ -194,7 +197,10 @@ pub(super) fn recognise_rendered(parsed: &mut Parsed) {
 }
 
 fn mark(Parsed { record, .. }: &mut Parsed, bot: Option<Bot>) {
-    let Some(bot) = bot else { return };
+    let Some(mut bot) = bot else { return };
+    for failure in &mut bot.failures {
+        failure.confine_to(record.pr);
+    }
     if record.kind == Kind::Comment && bot.tool != Tool::Command {
         record.kind = Kind::Bot;
     }

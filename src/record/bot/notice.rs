@@ -7,16 +7,25 @@ use crate::text;
 /// Graphite allows far fewer.
 const TALLEST_STACK: usize = 256;
 
-const OPENINGS: [(&str, Tool); 9] = [
+const OPENINGS: [(&str, Tool); 12] = [
     ("<!--LLVM NEW CONTRIBUTOR COMMENT-->", Tool::Greeting),
     ("Thank you for submitting a Pull Request", Tool::Greeting),
     ("<!--LLVM BUILDBOT INFORMATION COMMENT-->", Tool::Greeting),
     ("We detected that you are using a GitHub private e-mail address", Tool::Policy),
+    ("test-suite diff from ", Tool::TestSuite),
+    ("Failed to get test-suite diff from ", Tool::TestSuite),
+    ("Unable to diff test-suite with PR", Tool::TestSuite),
     ("### Merge activity", Tool::Merge),
     ("/pull-request ", Tool::Backport),
     ("<!--IGNORE-->", Tool::Backport),
     ("Failed to cherry-pick: ", Tool::Backport),
     ("Error: Command failed due to missing milestone", Tool::Backport),
+];
+
+/// They follow a mention, so they are no openings.
+const BACKPORT_QUESTIONS: [&str; 2] = [
+    "What do you think about merging this PR to the release branch?",
+    "If you would like to add a note about this fix in the release notes",
 ];
 
 pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
@@ -31,26 +40,23 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
     if let Some(backport) =
         comment.strip_prefix("/pull-request ").and_then(|rest| Reference::parse(rest.trim()))
     {
-        let evidence = text::field(comment);
-        record.claims.push(Claim {
-            relation: Relation::BackportedBy,
-            target: Target::Named(backport),
-            evidence,
-        });
+        record.claims.push(Claim::new(Relation::BackportedBy, Target::Named(backport), comment));
     }
     if let Some(&(_, tool)) = OPENINGS.iter().find(|(opening, _)| comment.starts_with(opening)) {
-        let has_failed = tool == Tool::Backport
-            && (comment.contains("Failed to") || comment.contains("Command failed"));
+        let has_failed = matches!(tool, Tool::Backport | Tool::TestSuite)
+            && ["Failed to", "Command failed", "Unable to"]
+                .iter()
+                .any(|words| comment.contains(words));
         return Some(Bot { outcome: has_failed.then_some(Outcome::Failed), ..Bot::new(tool) });
     }
     let tool = if is_command(comment) {
         Tool::Command
     } else if text::lines_starting(comment, "<!-- llvm-hackme-state").next().is_some() {
         Tool::Fuzzer
-    } else if is_by_bot
-        && comment.contains("What do you think about merging this PR to the release branch?")
-    {
+    } else if is_by_bot && BACKPORT_QUESTIONS.iter().any(|question| comment.contains(question)) {
         Tool::Backport
+    } else if is_by_bot && comment.contains("Thank you for submitting a Pull Request") {
+        Tool::Greeting
     } else {
         is_by_bot.then_some(Tool::Other)?
     };
@@ -82,7 +88,8 @@ fn is_command(comment: &str) -> bool {
         })
     };
     let is_command = |line: &str| {
-        line.starts_with("/cherry-pick") || line.starts_with("/branch ") || addresses_bot(line)
+        let commands = ["/cherry-pick", "/branch ", "/test-suite", "/libcxx-bot "];
+        commands.iter().any(|command| line.starts_with(command)) || addresses_bot(line)
     };
     !comment.is_empty()
         && comment.lines().map(str::trim).filter(|line| !line.is_empty()).all(is_command)

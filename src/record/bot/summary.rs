@@ -25,6 +25,7 @@ pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
     let description = description.trim_end().trim_end_matches('-').replace("<!-- -->", "");
     parsed.body.text =
         text::trim_blank_lines(&html_escape::decode_html_entities(&description)).to_owned();
+    parsed.body.details.is_truncated = link.map(|_| files.starts_with("\nPatch is "));
     parsed.record.author = head.lines().find_map(author);
     parsed.record.paths = files.lines().filter_map(file).collect();
     let diff = diff.strip_prefix(DIFF_FENCE).and_then(|diff| diff.rsplit_once("\n``````````"));

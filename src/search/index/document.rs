@@ -121,8 +121,11 @@ pub fn of_change(change: &Change, number: u32) -> postcard::Result<TantivyDocume
         .iter()
         .flat_map(|record| &record.sources)
         .map(|source| Key::from(source.message));
-    keys.names.into_iter().chain(messages).for_each(|key| document.add_u64(FIELDS.names, key.0));
-    keys.mentions.into_iter().for_each(|key| document.add_u64(FIELDS.mentions, key.0));
+    let samples = change.records.iter().flat_map(Keys::samples);
+    let names = keys.names.into_iter().chain(messages).chain(samples);
+    names.for_each(|key| document.add_u64(FIELDS.names, key.0));
+    let mentions = keys.mentions.into_iter().chain(keys.cited.into_iter().map(Key::cited));
+    mentions.for_each(|key| document.add_u64(FIELDS.mentions, key.0));
     Ok(document)
 }
 

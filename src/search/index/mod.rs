@@ -27,7 +27,7 @@ pub use self::snapshot::{Reader, Snapshot};
 pub use self::writer::Writer;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
-pub const LAYOUT: u32 = 2;
+pub const LAYOUT: u32 = 3;
 
 /// What a commit of the index says about itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -20,11 +20,13 @@ use crate::change::{Change, Key};
 use crate::search::docs::{self, BLOCK_BITS};
 use crate::search::facet::{Catalogue, PerColumn};
 use crate::search::people::People;
+use crate::search::release::Release;
 
 /// Follows an index from commit to commit.
 pub struct Reader {
     folder: PathBuf,
     index: Index,
+    settings_folder: Option<PathBuf>,
     /// The latest snapshot, and the `meta.json` that it was opened for.
     latest: Option<(Vec<u8>, Arc<Snapshot>)>,
 }
@@ -37,6 +39,9 @@ pub struct Snapshot {
     pub(super) sets: Sets,
     change_docs: OnceLock<Vec<u32>>,
     pub(super) people: OnceLock<People>,
+    pub(in crate::search) releases: OnceLock<Vec<Release>>,
+    /// Where to read branch points from, once they are wanted.
+    pub(in crate::search) settings_folder: Option<PathBuf>,
 }
 
 /// In `change_docs`, for the number of a change that another absorbed.
@@ -44,7 +49,12 @@ const NO_DOC: u32 = u32::MAX;
 
 impl Reader {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { folder: folder.to_owned(), index: Index::open_in_dir(folder)?, latest: None })
+        let index = Index::open_in_dir(folder)?;
+        Ok(Self { folder: folder.to_owned(), index, settings_folder: None, latest: None })
+    }
+
+    pub fn with_settings_in(self, archive: &Path) -> Self {
+        Self { settings_folder: Some(archive.to_owned()), ..self }
     }
 
     pub fn folder(&self) -> &Path {
@@ -61,7 +71,8 @@ impl Reader {
             }
             match Snapshot::open(&self.index, self.latest.as_ref().map(|(_, snapshot)| &**snapshot))
             {
-                Ok(snapshot) => {
+                Ok(mut snapshot) => {
+                    snapshot.settings_folder.clone_from(&self.settings_folder);
                     return Ok(Arc::clone(&self.latest.insert((meta, Arc::new(snapshot))).1));
                 }
                 // A writer merged segments away while they were being opened.
@@ -101,6 +112,8 @@ impl Snapshot {
             sets: Sets::default(),
             change_docs: OnceLock::new(),
             people: OnceLock::new(),
+            releases: OnceLock::new(),
+            settings_folder: None,
         })
     }
 

@@ -40,7 +40,12 @@ impl Query {
         let is_possible = |from| Case::all(from).any(|case| case.meets(&root) != Some(false));
         // A change of long ago may yet be reverted.
         let may_turn = root.wanted().iter().any(|node| {
-            matches!(node, Node::Filter(Filter::Value(Attribute::Is | Attribute::Status, _)))
+            matches!(
+                node,
+                Node::Filter(
+                    Filter::Value(Attribute::Is | Attribute::Status, _) | Filter::Release(..)
+                )
+            )
         });
         let why = if !is_possible(Timestamp::MIN) {
             "nothing can match all its terms at once"

@@ -21,6 +21,7 @@ pub use self::terms::{QUALIFIERS, fixed_values};
 use super::Sort;
 use super::attribute::Attribute;
 use super::words::{Pattern, Text};
+use crate::change::failure::Trace;
 use crate::record::CommitId;
 
 #[derive(Clone, Debug)]
@@ -47,6 +48,8 @@ pub enum Filter {
     Person(Role, String),
     Path(NamePattern),
     Commit(CommitId),
+    /// Its name as typed, and the branches that can mean.
+    Release(String, Vec<String>),
     Date(Range<Timestamp>),
     /// The record, or a landing of it, arrived after this arrival number.
     NewsAfter(u64),
@@ -110,9 +113,12 @@ impl Filter {
         Self::Value(attribute, NamePattern::Exact(value.to_owned()))
     }
 
-    /// The records that report the failure with this key.
-    pub fn failure(key: &str) -> Self {
-        Self::exact(Attribute::Test, key)
+    /// The records that report a failure.
+    pub fn failure(trace: Trace<'_>) -> Self {
+        match trace {
+            Trace::Test(key) => Self::exact(Attribute::Test, key),
+            Trace::Cause(key) => Self::exact(Attribute::Failure, key),
+        }
     }
 
     pub fn number(pull_request: u32) -> Self {
@@ -140,7 +146,9 @@ impl Node {
                     Attribute::Kind | Attribute::List | Attribute::Nature | Attribute::By
                 ) || attribute.is_of_change()
             }
-            Self::Filter(Filter::Person(..) | Filter::Date(_) | Filter::NewsAfter(_)) => true,
+            Self::Filter(
+                Filter::Person(..) | Filter::Release(..) | Filter::Date(_) | Filter::NewsAfter(_),
+            ) => true,
             Self::Words(..) | Self::Filter(_) | Self::Named(_) => false,
         }
     }
@@ -150,6 +158,14 @@ impl Node {
         match self {
             Self::All(nodes) | Self::Any(nodes) => nodes.iter().flat_map(Self::wanted).collect(),
             Self::Not(_) => Vec::new(),
+            leaf => vec![leaf],
+        }
+    }
+
+    fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::All(nodes) | Self::Any(nodes) => nodes.iter().flat_map(Self::leaves).collect(),
+            Self::Not(inner) => inner.leaves(),
             leaf => vec![leaf],
         }
     }
@@ -181,6 +197,32 @@ impl Query {
         Self { root: Node::All(vec![Node::Filter(filter), self.root.clone()]), notes: Vec::new() }
     }
 
+    /// The changes that revert or repair another.
+    pub fn sequels() -> Self {
+        let is = |what| Node::Filter(Filter::exact(Attribute::Is, what));
+        Self { root: Node::Any(vec![is("revert"), is("follow-up")]), notes: Vec::new() }
+    }
+
+    /// Whether it asks for a release, a release branch or backports.
+    pub fn asks_for_a_release(&self) -> bool {
+        self.root.wanted().into_iter().any(|node| match node {
+            Node::Filter(Filter::Release(..)) => true,
+            Node::Filter(Filter::Value(Attribute::Is, what)) => what.matches("backport"),
+            Node::Filter(Filter::Value(Attribute::Branch, branch)) => {
+                branch.to_string().contains("release")
+            }
+            _ => false,
+        })
+    }
+
+    /// Each release that it names, wanted or not, with its branches.
+    pub(super) fn releases(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.root.leaves().into_iter().filter_map(|node| match node {
+            Node::Filter(Filter::Release(name, branches)) => Some((&**name, &branches[..])),
+            _ => None,
+        })
+    }
+
     pub fn has_words(&self) -> bool {
         !self.patterns().is_empty()
     }
@@ -200,9 +242,19 @@ impl Query {
         paths.max_by_key(|path| path.len()).unwrap_or_default()
     }
 
-    /// Whether a failure's key passes every `test:` that the query requires.
-    pub fn admits_failure(&self, key: &str) -> bool {
-        self.required_filters().all(|filter| !matches!(filter, Filter::Value(Attribute::Test, pattern) if !pattern.matches(key)))
+    pub fn asks_for_a_test(&self) -> bool {
+        self.required_filters().any(|filter| matches!(filter, Filter::Value(Attribute::Test, _)))
+    }
+
+    /// Whether a failure passes every `test:` or `failure:` that the query requires.
+    pub fn admits_failure(&self, trace: Trace<'_>) -> bool {
+        self.required_filters().all(|filter| match (filter, trace) {
+            (Filter::Value(Attribute::Test, pattern), Trace::Test(key))
+            | (Filter::Value(Attribute::Failure, pattern), Trace::Cause(key)) => {
+                pattern.matches(key)
+            }
+            _ => true,
+        })
     }
 
     pub(super) fn negates_words(&self) -> bool {

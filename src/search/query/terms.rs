@@ -13,10 +13,10 @@ use crate::search::attribute::Attribute;
 use crate::search::words::{self, Pattern};
 use crate::text;
 
-pub const QUALIFIERS: [&str; 25] = [
+pub const QUALIFIERS: [&str; 27] = [
     "kind", "is", "status", "author", "by", "reviewer", "path", "list", "repo", "project", "tag",
     "branch", "pr", "sha", "title", "date", "added", "removed", "function", "bot", "result",
-    "platform", "builder", "test", "log",
+    "platform", "builder", "test", "log", "release", "failure",
 ];
 
 /// What other tools call them.
@@ -138,6 +138,15 @@ impl Term<'_> {
             "platform" => Attribute::Platform,
             "builder" => Attribute::Builder,
             "branch" => Attribute::Branch,
+            "failure" => Attribute::Failure,
+            "release" => {
+                let branches = tree::release_branches(&lower);
+                let advice = "release: takes a version such as 22.x or 3.6, or a release branch";
+                return match branches.is_empty() {
+                    true => Err(self.error(advice)),
+                    false => Ok(Node::Filter(Filter::Release(lower, branches))),
+                };
+            }
             "tag" => {
                 return Ok(Node::Filter(Filter::Value(
                     Attribute::Tag,

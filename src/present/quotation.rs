@@ -22,10 +22,15 @@ pub fn opening(body: &str) -> Option<String> {
     prose.contains(char::is_alphanumeric).then_some(prose)
 }
 
-/// What a revert's description says beyond the sentences that git and GitHub wrote for it.
-pub fn reason(description: &str) -> Option<String> {
-    let stock = regex!(r"(?m)(Reverts [\w./-]*#\d+|This reverts commit [0-9a-f]{7,40})(\.| *$)");
-    opening(&stock.replace_all(text::head(description, SEARCHED_BYTES), ""))
+/// What a revert says beyond the sentences that git and GitHub wrote for it.
+pub fn reason(title: &str, description: &str) -> Option<String> {
+    /// Fewer words only name what is reverted.
+    const LEAST_TITLE_WORDS: usize = 4;
+    let stock =
+        regex!(r"(?m)(Reverts [\w./-]*#\d+|This reverts (commit )?([0-9a-f]{7,40}|r\d+))(\.| *$)");
+    let is_own = !title.contains('"') && title.split(' ').count() >= LEAST_TITLE_WORDS;
+    let description = stock.replace_all(text::head(description, SEARCHED_BYTES), "");
+    opening(&format!("{}\n\n{description}", if is_own { title } else { "" }))
 }
 
 #[cfg(test)]
@@ -47,7 +52,9 @@ mod tests {
             ("Reverts #12, which crashes.", Some("Reverts #12, which crashes.")),
             ("Reverts llvm/llvm-project#12 \n", None),
         ] {
-            assert_eq!(reason(description).as_deref(), stated);
+            assert_eq!(reason("Revert \"Spin the cog twice\"", description).as_deref(), stated);
         }
+        assert_eq!(reason("Revert r1001, it hangs.", "").unwrap(), "Revert r1001, it hangs.");
+        assert_eq!(reason("Revert r1001.", "This reverts commit r1001."), None);
     }
 }

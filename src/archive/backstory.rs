@@ -1,0 +1,70 @@
+//! Reads from other changes what the verdict on one needs.
+
+use anyhow::Result;
+
+use super::View;
+use crate::change::{Change, Link};
+use crate::present::quotation;
+use crate::present::verdict::{self, Backstory, Sequel};
+use crate::record::{Kind, Relation, title};
+
+/// How many originals of one backport, and how many sequels of each, are read.
+const MOST_READ: usize = 50;
+
+impl View<'_> {
+    pub fn backstory(&self, change: &Change) -> Result<Backstory> {
+        Ok(Backstory {
+            reason: verdict::last_revert(change).map_or(Ok(None), |link| self.reason(link))?,
+            first_release: self.index.first_release_of(change)?.map(str::to_owned),
+            sequels: self.sequels(change)?,
+        })
+    }
+
+    /// For a backport: what reverted, relanded or repaired its originals on main, oldest first.
+    pub fn sequels(&self, backport: &Change) -> Result<Vec<Sequel>> {
+        use Relation::*;
+        let proposed = title::release_branch(&backport.title);
+        let branches = Vec::from_iter(backport.releases().into_iter().chain(proposed));
+        let mut sequels = Vec::<Sequel>::new();
+        for picked in backport.links_of(Backports).take(MOST_READ) {
+            let Some(original) = self.linked(picked)? else { continue };
+            let later = original.links.into_iter().filter(|link| {
+                matches!(link.relation, RevertedBy | RelandedBy | FollowedUpBy)
+                    && link.is_on_main()
+                    && backport.links_of(Backports).all(|own| {
+                        // What came before a reland that it picks is in that reland.
+                        own.change != link.change
+                            && (link.relation != RevertedBy || own.date <= link.date)
+                    })
+            });
+            for link in later.take(MOST_READ) {
+                if sequels.iter().all(|known| known.link.change != link.change) {
+                    let is_backported = self.linked(&link)?.is_some_and(|sequel| {
+                        branches.iter().any(|branch| sequel.releases().contains(branch))
+                    });
+                    sequels.push(Sequel { link, is_backported });
+                }
+            }
+        }
+        sequels.sort_by_key(|sequel| sequel.link.date);
+        Ok(sequels)
+    }
+
+    pub fn linked(&self, link: &Link) -> Result<Option<Change>> {
+        let numbers = self.index.change_numbers(link.change.iter())?;
+        numbers.first().map(|&number| self.index.change(number)).transpose()
+    }
+
+    /// A reason is often added on merging, and edits to a description are not mailed.
+    fn reason(&self, link: &Link) -> Result<Option<String>> {
+        let Some(revert) = self.linked(link)? else { return Ok(None) };
+        let commit = revert.commits().find(|record| record.commit == link.commit);
+        let opening = revert.description().filter(|record| record.kind != Kind::Commit);
+        for record in commit.into_iter().chain(opening) {
+            if let Some(reason) = quotation::reason(&record.title, &self.body(record)?.text) {
+                return Ok(Some(reason));
+            }
+        }
+        Ok(None)
+    }
+}

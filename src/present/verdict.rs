@@ -1,0 +1,203 @@
+//! The line that settles a change: landed as what, reverted by whom and why, back, in which releases.
+
+use super::wording::{self, Piece, day};
+use crate::change::{Change, ChangeId, Link, Status, Trait};
+use crate::record::{Kind, Relation};
+use crate::text;
+
+/// The most landings, turns or backports that are named.
+const MOST: usize = 8;
+const MOST_FOLLOW_UPS: usize = 3;
+
+/// What other changes add to the story of one.
+#[derive(Default)]
+pub struct Backstory {
+    /// Why [`last_revert`] was made, in its author's words.
+    pub reason: Option<String>,
+    /// The earliest release that had it when it was cut from main.
+    pub first_release: Option<String>,
+    pub sequels: Vec<Sequel>,
+}
+
+/// What happened on main to the original of a backport, afterwards.
+pub struct Sequel {
+    /// The original's link to what reverted, relanded or repaired it.
+    pub link: Link,
+    /// Whether the backport's release has that too.
+    pub is_backported: bool,
+}
+
+impl Sequel {
+    /// The words before and after the other change's name.
+    fn words(&self) -> (String, String) {
+        let there = if self.is_backported { "backported too" } else { "not backported" };
+        (format!("{} ", self.link.phrase()), format!(" ({}, {there})", day(self.link.date)))
+    }
+}
+
+/// The revert that says most about where a change stands.
+pub fn last_revert(change: &Change) -> Option<&Link> {
+    let reverts = change.links_of(Relation::RevertedBy);
+    reverts.max_by_key(|link| (link.is_on_main(), !link.branches.is_empty(), link.date))
+}
+
+pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
+    let mut line = Sentence::default();
+    line.landings(change);
+    line.turns(change, backstory.reason.as_deref());
+    line.follow_ups(change);
+    if let Some(release) = &backstory.first_release {
+        line.say(format!("; in {release} since it was cut"));
+    }
+    line.backports(change);
+    line.say(".");
+    if !backstory.sequels.is_empty() {
+        line.say(" On main, its original was ");
+        line.sequels(&backstory.sequels);
+        line.say(".");
+    }
+    line.0
+}
+
+/// As in `on main, its original was reverted by #2 (2026-03-03, not backported)`.
+pub fn sequels(sequels: &[Sequel]) -> Option<String> {
+    let mut line = Sentence::default();
+    line.say("on main, its original was ");
+    line.sequels(sequels);
+    (!sequels.is_empty()).then(|| line.0.into_iter().map(|(words, _)| words).collect())
+}
+
+#[derive(Default)]
+struct Sentence(Vec<Piece>);
+
+impl Sentence {
+    fn say(&mut self, words: impl Into<String>) {
+        self.0.push((words.into(), None));
+    }
+
+    fn name(&mut self, link: &Link) {
+        self.0.push((link.label(), link.change.clone()));
+    }
+
+    fn say_rest(&mut self, all: usize, named: usize) {
+        if all > named {
+            self.say(format!(" and {} more", text::grouped(all - named)));
+        }
+    }
+
+    fn landings(&mut self, change: &Change) {
+        let landings = change.landings();
+        for (nth, &(commit, ref branches, record)) in landings.iter().take(MOST).enumerate() {
+            let id =
+                |repo: &str| ChangeId::Commit { repo: repo.to_owned(), commit: commit.clone() };
+            self.say(if nth == 0 { "Landed as " } else { ", and as " });
+            self.0.push((commit.short(), change.repo().map(id)));
+            let when = record.date.map(|date| format!(" on {}", day(Some(date))));
+            self.say(format!(" in {}{}", branches.join(" and "), when.unwrap_or_default()));
+        }
+        self.say_rest(landings.len(), MOST);
+        if landings.is_empty() {
+            self.say(without_landing(change));
+        }
+    }
+
+    /// Its reverts and relands as they happened. Of many, the last ones count.
+    fn turns(&mut self, change: &Change, reason: Option<&str>) {
+        use Relation::*;
+        let is_turn =
+            |link: &&Link| matches!(link.relation, RevertedBy | RelandedBy | OverturnedBy);
+        let mut turns: Vec<&Link> = change.links.iter().filter(is_turn).collect();
+        turns.sort_by_key(|link| (link.date.is_none(), link.date));
+        let skipped = turns.len().saturating_sub(MOST);
+        if skipped > 0 {
+            self.say(format!("; {} more reverts and relands", text::grouped(skipped)));
+        }
+        for &link in &turns[skipped..] {
+            self.say(format!("; {} ", link.phrase()));
+            self.name(link);
+            let who = link.author.as_ref().map(|author| author.label().to_owned());
+            let when = link.date.map(|date| day(Some(date)));
+            let mut facts =
+                Vec::from_iter(who.into_iter().filter(|who| !who.is_empty()).chain(when))
+                    .join(", ");
+            if let Some(reason) = reason.filter(|_| last_revert(change) == Some(link)) {
+                facts += &format!("{}\"{reason}\"", if facts.is_empty() { "" } else { ": " });
+            }
+            if !facts.is_empty() {
+                self.say(format!(" ({facts})"));
+            }
+        }
+        // A review's own later commit has no link to it.
+        let last = turns.iter().rfind(|link| link.is_on_main()).map(|link| link.relation);
+        match (change.status, last) {
+            (Some(Status::Reverted), Some(RelandedBy)) => self.say("; since reverted again"),
+            (Some(Status::Relanded), Some(RevertedBy)) => self.say("; back in since"),
+            _ => {}
+        }
+    }
+
+    fn follow_ups(&mut self, change: &Change) {
+        let landed = change.links_of(Relation::FollowedUpBy).filter(|link| link.is_on_main());
+        let landed: Vec<&Link> = landed.collect();
+        for (nth, link) in landed.iter().take(MOST_FOLLOW_UPS).enumerate() {
+            self.say(if nth == 0 { "; followed up by " } else { ", " });
+            self.name(link);
+        }
+        self.say_rest(landed.len(), MOST_FOLLOW_UPS);
+    }
+
+    fn backports(&mut self, change: &Change) {
+        let backports: Vec<&Link> = change.links_of(Relation::BackportedBy).collect();
+        for link in backports.iter().take(MOST) {
+            match &link.branches[..] {
+                [] => self.say(format!("; {} ", link.phrase())),
+                branches => self.say(format!("; in {} through ", branches.join(" and "))),
+            }
+            self.name(link);
+        }
+        self.say_rest(backports.len(), MOST);
+    }
+
+    fn sequels(&mut self, sequels: &[Sequel]) {
+        for (nth, sequel) in sequels.iter().take(MOST).enumerate() {
+            let (before, after) = sequel.words();
+            self.say(format!("{}{before}", if nth == 0 { "" } else { ", " }));
+            self.name(&sequel.link);
+            self.say(after);
+        }
+        self.say_rest(sequels.len(), MOST);
+    }
+}
+
+fn without_landing(change: &Change) -> String {
+    let last = |action| change.records.iter().rfind(|record| record.did(action));
+    match (change.status, &change.id) {
+        (Some(Status::Open), _) => {
+            let opened = change
+                .records
+                .iter()
+                .find(|record| record.kind == Kind::Pr)
+                .and_then(|record| record.date);
+            let since =
+                opened.map(|date| format!(" since {}", day(Some(date)))).unwrap_or_default();
+            format!(
+                "Open{since}{}",
+                if change.has(Trait::Approved) { ", and approved" } else { "" }
+            )
+        }
+        (Some(Status::Closed), _) if last("abandoned").is_some() => "Abandoned".to_owned(),
+        (Some(Status::Closed), _) => "Closed, with no landing in this archive".to_owned(),
+        (Some(_), _) => "Its landing is not in this archive".to_owned(),
+        (None, ChangeId::Thread(_)) => {
+            format!("A thread of {}", text::counted(change.records.len(), "message"))
+        }
+        (None, ChangeId::Ref(_)) => {
+            format!("Last {}", change.records.last().map(wording::deed).unwrap_or_default())
+        }
+        (None, _) => match Vec::from_iter(change.branches())[..] {
+            [] => "Committed to a branch that the mail does not name".to_owned(),
+            [branch] => format!("Pushed to {branch}, not landed"),
+            ref branches => format!("Pushed to {} branches, not landed", branches.len()),
+        },
+    }
+}

@@ -1,0 +1,209 @@
+//! Every other naming of a change, and whether its sentence makes it a follow-up.
+
+use super::{Claim, Relation, Target};
+use crate::record::title::{self, Intent};
+use crate::record::{Record, Reference, reference};
+use crate::text::{self, regex};
+
+/// How far a sentence is read on each side of a reference, in bytes.
+const REACH: usize = 160;
+
+pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
+    let is_repair = repair().is_match(&record.title);
+    // The title of a revert or reland is mostly that of another change.
+    let is_plain = Intent::of(&record.title) == Intent::Plain;
+    let mut claims = Vec::new();
+    let mut read = |text: &str, place: Place| {
+        let mut last: Option<(usize, Relation)> = None;
+        for (span, reference) in reference::all_in(text) {
+            // In code and logs these number attributes and stack frames.
+            let is_small = matches!(reference, Reference::Pr { number: ..100, .. });
+            if is_small && place == Place::Pasted || text[span.end..].starts_with(" 0x") {
+                continue;
+            }
+            let sentence = Sentence::around(text, span.start, span.end);
+            let in_list = last.filter(|&(end, _)| continues_list(&text[end..span.start]));
+            let relation = match in_list {
+                Some((_, relation)) => relation,
+                None if sentence.follows_up(place, is_repair) => Relation::FollowsUp,
+                None => Relation::Mentions,
+            };
+            last = Some((span.end, relation));
+            claims.push(Claim {
+                may_move_code: !is_plain || moves_code().is_match(&sentence.before),
+                may_follow_up: sentence.may_follow_up(place),
+                ..Claim::new(relation, Target::Named(reference), sentence.whole)
+            });
+        }
+    };
+    let quoted = title::quoted(title::announcement(&record.title).1).filter(|_| !is_plain);
+    match quoted {
+        Some(_) => read(&record.title, Place::Quoted),
+        None => read(&record.title, Place::Title),
+    }
+    for (nth, part) in prose.split("```").enumerate() {
+        read(part, if nth % 2 == 0 { Place::Prose } else { Place::Pasted });
+    }
+    claims
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Title,
+    Prose,
+    Quoted,
+    Pasted,
+}
+
+fn continues_list(between: &str) -> bool {
+    between.len() < 12 && regex!(r"^[\s,/&+]*(and|or|-|to)?\s*$").is_match(between)
+}
+
+fn repair() -> &'static regex::Regex {
+    regex!(
+        r"(?i-u)\b(fix\w*|bugfix|correct(s|ed|ing|ion)?|repair\w*|unbreak\w*|appease\w*|pacify|placate|silenc\w+|work[ -]?around|restor\w+|xfail\w*)\b"
+    )
+}
+
+fn moves_code() -> &'static regex::Regex {
+    regex!(
+        r"(?i-u)\b(revert|undo|revers|back(s|ed|ing)? ?(\w+ )?out|roll\w*[ -]?back|unrevert|re-?(land|appl|commit|submit|instat|introduc)|restor|resurrect|(second|another|previous) (attempt|try)|(back|forward-)?port|cherry|merg)"
+    )
+}
+
+/// The words of a sentence before and after a reference, in lower case and on one line.
+struct Sentence<'a> {
+    whole: &'a str,
+    before: String,
+    after: String,
+}
+
+impl<'a> Sentence<'a> {
+    fn around(text: &'a str, start: usize, end: usize) -> Self {
+        let stop = regex!(r"[.!?]\s|\n\s*(\n|[-*] )");
+        let earliest = text.ceil_char_boundary(start.saturating_sub(REACH));
+        let first = stop.find_iter(&text[earliest..start]).last().map_or(0, |found| found.end());
+        let (first, ahead) = (earliest + first, text::head(&text[end..], REACH));
+        let last = end + stop.find(ahead).map_or(ahead.len(), |found| found.start() + 1);
+        let plain = |words: &str| text::field(words).to_lowercase();
+        let mut before = plain(&text[first..start]);
+        // "broken by my recent LLVM commit (r1)" is "broken by r1".
+        let padding = regex!(
+            r"(?-u)([\s(\[`:]|\b(my|the|this|a|recent|previous|earlier|last|llvm|clang|svn|upstream|commits?|revisions?|rev|changes?|patch|pr|pull request)\b)+$"
+        );
+        before.truncate(padding.find(&before).map_or(before.len(), |found| found.start()));
+        Self { whole: &text[first..last], before, after: plain(&text[end..last]) }
+    }
+
+    /// Whether these are the author's own words, and do more than point.
+    fn may_follow_up(&self, place: Place) -> bool {
+        let is_mail_quote = self.whole.trim_start().starts_with('>');
+        matches!(place, Place::Title | Place::Prose) && !is_mail_quote && !self.only_points()
+    }
+
+    fn follows_up(&self, place: Place, is_repair: bool) -> bool {
+        if !self.may_follow_up(place) {
+            return false;
+        }
+        let leads_up = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
+        let (before, leads_up) = (&*self.before, leads_up.is_match(&self.before));
+        let is_object = regex!(
+            r"(?-u)\b(fix(es|ing)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
+        );
+        let opens = regex!(r"^(summary)?:? ?(in|after|since|with|as of)?$");
+        self.says_follow_up()
+            || self.blames()
+            || is_object.is_match(before)
+            || self.reworks_a_part()
+            || leads_up && (place == Place::Title || repair().is_match(before) || self.adds_test())
+            || is_repair && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
+    }
+
+    /// It compares, refers the reader, or names the change that did the repairing.
+    fn only_points(&self) -> bool {
+        let pointing = regex!(
+            r"(?-u)\b(similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on|inspired by|now that|thanks to|related to|part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ )?(in|by|with)|issue|bug)$"
+        );
+        let is_own_part = regex!(r"(?-u)\b(revert|fix|undo)\w* ((?u:\S)+ ){0,4}part of$");
+        pointing.is_match(&self.before) && !is_own_part.is_match(&self.before)
+    }
+
+    fn says_follow_up(&self) -> bool {
+        let said = regex!(
+            r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
+        );
+        said.is_match(&self.before)
+    }
+
+    /// It says that the change did harm.
+    fn blames(&self) -> bool {
+        let harm = regex!(
+            r"(?-u)\b(regress\w+|broke\w*|break\w*|(bug|crash|crasher|leak|warning|error|failure|fail|typo|mistake|miscompile|issue|problem)(s|es|ing|ed)?)\b( (?u:\S)+){0,6} (after|since|in|from|by|with)$"
+        );
+        let did_harm = regex!(
+            r"(?-u)^[)\]`,]* ?(which |that |has |had |i |we )*(broke|breaks|regressed|caus(ed|es)|missed|forgot|accidentally|inadvertently|unintentionally|mistakenly|incorrectly|mishandle[ds]|failed to|was (missing|incomplete|wrong|too)|(introduced|exposed) (\w+ ){0,3}(bug|regression|issue|crash|warning|error|problem|leak))"
+        );
+        harm.is_match(&self.before) || did_harm.is_match(&self.after)
+    }
+
+    /// As in "This expands the logic from r1".
+    fn reworks_a_part(&self) -> bool {
+        let reworks = regex!(
+            r"(?-u)^this (patch |commit |change )?(expands|extends|limits|completes|corrects|refines)( (?u:\S)+){1,4} (from|in|of|by)$|\bprevious attempt (at|in)$"
+        );
+        reworks.is_match(&self.before)
+    }
+
+    fn names_origin(&self) -> bool {
+        regex!(
+            r"(?-u)\b((introduced|caused|exposed|triggered|lost) (\w+ )?(by|in|with)|introduced|after|since|as of)$"
+        )
+        .is_match(&self.before)
+    }
+
+    fn adds_test(&self) -> bool {
+        regex!(r"(?-u)\b(tests?|test ?cases?|coverage|documentation|release notes?) (for|of)$")
+            .is_match(&self.before)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::record::claim::described;
+
+    #[test]
+    fn a_repair_is_a_follow_up() {
+        for (title, text, cited) in [
+            ("Fix the build after #900101", "", "#900101"),
+            ("Oil", "Fixes a crash introduced by 1234abc.", "1234abc"),
+            ("Oil", "It squeaks. This is a follow-up\nto llvm#900101.", "#900101"),
+            ("Add the file missed in rC900140", "", "r900140"),
+            ("Oil", "Post-commit review of https://reviews.llvm.org/rL900140.", "r900140"),
+            ("Oil", "r900140 broke the lantern bots.", "r900140"),
+            ("Oil", "The cog has been failing since my commit (r900140).", "r900140"),
+            ("Oil", "This partially reverts commit 1234abc.", "1234abc"),
+            ("Oil", "This reverts commit 1234abc for Darwin only.", "1234abc"),
+            ("Revert part of r900140", "", "r900140"),
+        ] {
+            assert_eq!(described(title, text), [format!("follows_up {cited}")], "{title} {text}");
+        }
+        assert_eq!(
+            described("Fix the tests of r900140 and r900141", ""),
+            ["follows_up r900140", "follows_up r900141"]
+        );
+    }
+
+    #[test]
+    fn any_other_naming_is_a_mention() {
+        for (title, text, cited) in [
+            ("Fix the rim", "Similar to #900101, for rims.", "#900101"),
+            ("Test a crash that was fixed by r900140", "", "r900140"),
+            ("Oil", "It uses the can of revision 900140.", "r900140"),
+            ("Oil", "See https://github.com/llvm/llvm-project/pull/900101.", "#900101"),
+            ("Oil", "> Fix the build after r900140", "r900140"),
+            ("Oil", "```\n#0 0x12 in spin\nbroken by 1234abc\n```", "1234abc"),
+        ] {
+            assert_eq!(described(title, text), [format!("mentions {cited}")], "{title} {text}");
+        }
+    }
+}

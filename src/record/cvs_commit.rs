@@ -1,0 +1,49 @@
+//! The commit mail of the CVS era. Its shape is unconfirmed: no real sample was at hand.
+
+use super::diff::{self, FileDiff};
+use super::{CommitId, LLVM, Parsed, PathChange, PathStatus, commit_log};
+use crate::mail::Message;
+use crate::text;
+
+const DIRECTORY: &str = "Changes in directory ";
+
+pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
+    let body = message.body.trim_start();
+    if !message.subject.starts_with("CVS: ") || !body.starts_with(DIRECTORY) {
+        return None;
+    }
+    let (listed, rest) = body.split_once("\n---\nLog message:")?;
+    let (log, diffs) = rest.split_once("\n---\nDiffs of the changes:").unwrap_or((rest, ""));
+    let id = CommitId::Cvs(message.id);
+    let mut parsed = commit_log::commit(LLVM.to_owned(), id, message.sender.clone(), log);
+    parsed.record.branches = vec!["main".to_owned()];
+
+    let mut directory = "";
+    for line in listed.lines().map(str::trim) {
+        match line.strip_prefix(DIRECTORY) {
+            Some(named) => directory = named.trim_end_matches(':'),
+            None => parsed.record.paths.extend(file(directory, line)),
+        }
+    }
+    let starts: Vec<usize> = text::lines_starting(diffs, "Index: ").collect();
+    let diff = |section: &str| {
+        let path = text::split_line(&section["Index: ".len()..]).0.trim();
+        FileDiff::new(PathChange::new(PathStatus::Modified, path), section)
+    };
+    let files: Vec<FileDiff> = text::pieces(diffs, &starts).map(diff).collect();
+    diff::count_lines(&mut parsed.record.paths, &files);
+    parsed.add_diff(files);
+    Some(vec![parsed])
+}
+
+/// `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`
+fn file(directory: &str, line: &str) -> Option<PathChange> {
+    let (name, status) = [
+        (" updated: ", PathStatus::Modified),
+        (" added (r", PathStatus::Added),
+        (" (r", PathStatus::Removed),
+    ]
+    .into_iter()
+    .find_map(|(mark, status)| Some((line.split_once(mark)?.0, status)))?;
+    Some(PathChange::new(status, &format!("{directory}/{name}")))
+}

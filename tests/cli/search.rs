@@ -111,7 +111,7 @@ fn the_recipes_of_the_manual_work() {
         ("1\tLinux\n1\tWindows", 0),
         ("2 changes", 0),
         ("#900001", 1),
-        ("#900001", 1),
+        ("#900001", 3),
         ("Thanks.", 2),
         ("3\tamoss", 0),
         ("#900003", 1),

@@ -37,6 +37,7 @@ pub fn parse(page: &str, today: Date) -> Vec<Volume> {
     let settled = today.saturating_sub(2.days());
     let mut volumes: Vec<Volume> = DOWNLOAD
         .captures_iter(page)
+        .filter(|link| &link[1] != "robots")
         .map(|link| {
             let period = period_of(&link[1]);
             let is_open = period.as_ref().is_some_and(|period| period.end > settled);

@@ -9,11 +9,12 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
-use ureq::http::StatusCode;
 
 use super::catalog::Volume;
-use super::http::{BACK_OFF, Client, Content, Reply};
+use super::http::{BACK_OFF, Client};
 use super::ledger::Ledger;
+use super::reply::{Content, Refusal, Reply};
+use super::version;
 use crate::archive::bookmarks::{Bookmark, Version};
 use crate::mail::{InputError, RawMail, split};
 
@@ -28,10 +29,15 @@ pub struct Download<'a, 'l> {
     pub problems: &'a mut Vec<anyhow::Error>,
 }
 
+/// The site would not send a volume, or sent something else. It may be blocking us.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TurnedAway(String);
+
 /// How one request ended.
 enum End {
     Done,
-    Refused(StatusCode),
+    Refused(Refusal),
     /// The bookmark does not fit the file.
     Rebuilt,
     BrokeOff(std::io::Error),
@@ -51,8 +57,14 @@ impl Download<'_, '_> {
             match self.request(&url, is_plain, may_resume)? {
                 End::Done => return Ok(()),
                 // Mirrors often have only the file that the index names.
-                End::Refused(_) if is_plain && self.volume.has_gzip => is_plain = false,
-                End::Refused(status) => bail!("cannot get {url}: the server says {status}"),
+                End::Refused(refusal) if is_plain && self.volume.has_gzip => {
+                    self.warn_of_lag(&url, refusal);
+                    is_plain = false;
+                }
+                End::Refused(refusal @ Refusal::Denied(_)) => {
+                    bail!(TurnedAway(format!("cannot get {url}: {refusal}")))
+                }
+                End::Refused(refusal) => bail!("cannot get {url}: {refusal}"),
                 End::Rebuilt if may_resume => may_resume = false,
                 End::Rebuilt => bail!("cannot get {url}: the server sends only part of it"),
                 End::BrokeOff(error) => {
@@ -69,6 +81,18 @@ impl Download<'_, '_> {
         }
     }
 
+    /// The `.gz` is all that a mirror may have, but a site that withholds the `.txt` has more.
+    fn warn_of_lag(&mut self, url: &str, refusal: Refusal) {
+        let lag = format!(
+            "cannot get {url}: {refusal}; asking for the .gz, which may lack the latest mail"
+        );
+        match refusal {
+            _ if !self.volume.is_open => {}
+            Refusal::Absent(_) => tracing::warn!("{lag}"),
+            Refusal::Denied(_) | Refusal::Robots => self.problems.push(anyhow!(lag)),
+        }
+    }
+
     fn request(&mut self, url: &str, is_plain: bool, may_resume: bool) -> Result<End> {
         let mut bookmark = self.ledger.bookmark(&self.volume.name);
         if !may_resume {
@@ -81,7 +105,7 @@ impl Download<'_, '_> {
             Reply::Content(content) => self.read(url, content, is_plain, &bookmark),
             Reply::Unchanged => Ok(End::Done),
             Reply::TooShort => Ok(End::Rebuilt),
-            Reply::Refused(status) => Ok(End::Refused(status)),
+            Reply::Refused(refusal) => Ok(End::Refused(refusal)),
         }
     }
 
@@ -93,8 +117,12 @@ impl Download<'_, '_> {
         let mut reader = match split::volume(self.bar.wrap_read(body)) {
             Ok(reader) => reader,
             Err(InputError::Empty | InputError::NotMail) if is_resumed => return Ok(End::Rebuilt),
-            Err(InputError::Empty) => return Ok(End::Done),
-            Err(InputError::NotMail) => bail!("{url} is not mail; it may be an error page"),
+            // Mailman makes a volume only for a message, so an empty reply is not one either.
+            Err(InputError::Empty | InputError::NotMail) => {
+                bail!(TurnedAway(format!(
+                    "{url} is not mail; it may be an error page or a bot check"
+                )))
+            }
             Err(error) => return stopped(url, error),
         };
 
@@ -128,8 +156,8 @@ impl Download<'_, '_> {
         }
 
         bookmark.length = start + reader.offset();
-        let changed_without_growing =
-            old.version.is_known() && old.version != version && old.length == bookmark.length;
+        let changed_without_growing = version::has_changed(&old.version, &version) == Some(true)
+            && old.length == bookmark.length;
         if is_resumed && changed_without_growing {
             return Ok(End::Rebuilt);
         }

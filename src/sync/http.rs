@@ -1,16 +1,20 @@
-//! A polite HTTP client: one request at a time, patient with a busy server, and bound to one site.
+//! A polite HTTP client: one request at a time and not too many, obedient to robots.txt, patient
+//! with a busy server, and bound to one site.
 
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use ureq::http::{Response, StatusCode, Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, Proxy};
 
+use super::reply::{Refusal, Reply, value};
+use super::robots::Robots;
+use super::version;
 use crate::archive::bookmarks::Version;
 use crate::{mail, text};
 
@@ -19,6 +23,11 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long the server may stay silent. A download as a whole may take any time.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 5;
+/// The least time between two requests, unless robots.txt asks for more.
+const PACE: Duration = Duration::from_millis(200);
+/// RFC 9309 sets both.
+const ROBOTS_LIFE: Duration = Duration::from_hours(24);
+const ROBOTS_BYTES: u64 = 500 * 1024;
 /// The pauses before each further attempt.
 pub const BACK_OFF: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
@@ -29,46 +38,38 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 #[derive(Debug, thiserror::Error)]
 #[error("cannot get {url}: {reason}")]
 pub struct Unavailable {
-    url: String,
-    reason: String,
+    pub url: String,
+    pub reason: String,
     pub retry_after: Option<Duration>,
 }
 
-pub struct Client(Agent);
-
-pub enum Reply {
-    Content(Content),
-    Unchanged,
-    /// The file ends before the offset that was asked for.
-    TooShort,
-    Refused(StatusCode),
+pub struct Client {
+    agent: Agent,
+    manners: Mutex<Manners>,
 }
 
-pub struct Content {
-    /// Where in the file the body starts. A server may ignore the offset that was asked for.
-    pub start: u64,
-    pub length: Option<u64>,
-    /// Whether a body that stops early gives an error, rather than looking whole.
-    pub is_framed: bool,
-    pub version: Version,
-    pub body: Transfer,
+/// What is remembered in order to be polite.
+#[derive(Default)]
+struct Manners {
+    robots: Robots,
+    robots_read: Option<Instant>,
+    last_request: Option<Instant>,
 }
 
-/// A body whose errors are all `ConnectionAborted`, which sets them apart from damage in the file.
-pub struct Transfer(ureq::BodyReader<'static>);
-
-impl Read for Transfer {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.kind() {
-            io::ErrorKind::Interrupted => error,
-            _ => io::Error::new(io::ErrorKind::ConnectionAborted, error),
-        })
+impl Manners {
+    fn await_turn(&mut self) {
+        let gap = PACE.max(self.robots.crawl_delay);
+        thread::sleep(
+            self.last_request.map_or(Duration::ZERO, |last| gap.saturating_sub(last.elapsed())),
+        );
+        self.last_request = Some(Instant::now());
     }
 }
 
 impl Client {
     /// It honours the proxy variables and the system's certificates.
-    pub fn new() -> Self {
+    pub fn new() -> Result<Self> {
+        check_proxy_variables()?;
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange; the mail is public")]
         let crypto = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
@@ -84,14 +85,62 @@ impl Client {
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT))
             .timeout_per_write(Some(SILENCE_TIMEOUT));
-        Self(config.build().new_agent())
+        Ok(Self { agent: config.build().new_agent(), manners: Mutex::default() })
     }
 
     /// Gets a file from `offset` on, unless it is still the `known` version.
     pub fn get(&self, url: &str, offset: u64, known: &Version) -> Result<Reply> {
+        let manners = &mut *self.manners.lock().unwrap_or_else(PoisonError::into_inner);
+        if manners.robots_read.is_none_or(|read| read.elapsed() >= ROBOTS_LIFE) {
+            manners.robots = Robots::default();
+            manners.robots = self.robots(url, manners)?;
+            manners.robots_read = Some(Instant::now());
+        }
+        self.follow(url, offset, known, manners)
+    }
+
+    /// Those of the site that `url` is on. A site that is too busy to send them is not asked for more.
+    fn robots(&self, url: &str, manners: &mut Manners) -> Result<Robots, Unavailable> {
+        let unavailable =
+            |reason, retry_after| Unavailable { url: url.to_owned(), reason, retry_after };
+        let place = url.parse().ok().and_then(|uri| on_same_site(&uri, "/robots.txt"));
+        let place = place.map(|uri| uri.to_string()).unwrap_or_default();
+        let mut text = Vec::new();
+        match self.follow(&place, 0, &Version::default(), manners).map_err(anyhow::Error::downcast)
+        {
+            Ok(Reply::Content(content)) => {
+                let read = content.body.take(ROBOTS_BYTES).read_to_end(&mut text);
+                read.map_err(|error| unavailable(format!("robots.txt: {error}"), None))?;
+            }
+            Err(Ok(Unavailable { reason, retry_after, .. })) => {
+                return Err(unavailable(format!("robots.txt: {reason}"), retry_after));
+            }
+            // A file that is refused or lies elsewhere sets no rules.
+            Ok(_) | Err(Err(_)) => {}
+        }
+        let robots = Robots::parse(&String::from_utf8_lossy(&text));
+        let wish = format!("robots.txt asks for {:?} between requests", robots.crawl_delay);
+        if robots.crawl_delay > LONGEST_PAUSE {
+            return Err(unavailable(wish, None));
+        } else if robots.crawl_delay > PACE {
+            tracing::info!("{wish}");
+        }
+        Ok(robots)
+    }
+
+    fn follow(
+        &self,
+        url: &str,
+        offset: u64,
+        known: &Version,
+        manners: &mut Manners,
+    ) -> Result<Reply> {
         let mut uri: Uri = url.parse()?;
         for _ in 0..=MOST_REDIRECTS {
-            let response = self.get_patiently(&uri, offset, known)?;
+            if !manners.robots.allows(uri.path()) {
+                return Ok(Reply::Refused(Refusal::Robots));
+            }
+            let response = self.get_patiently(&uri, offset, known, manners)?;
             match value(&response, header::LOCATION) {
                 Some(location) if response.status().is_redirection() => {
                     let Some(next) = on_same_site(&uri, location) else {
@@ -99,7 +148,7 @@ impl Client {
                     };
                     uri = next;
                 }
-                _ => return Ok(Reply::new(response, offset)),
+                _ => return Ok(Reply::new(response, offset, known)),
             }
         }
         bail!("{url} redirects more than {MOST_REDIRECTS} times")
@@ -110,11 +159,13 @@ impl Client {
         uri: &Uri,
         offset: u64,
         known: &Version,
+        manners: &mut Manners,
     ) -> Result<Response<Body>, Unavailable> {
         let mut pauses = BACK_OFF.into_iter();
         loop {
+            manners.await_turn();
             let (reason, retry_after, may_pass) = match self.get_once(uri, offset, known) {
-                Ok(response) if !is_busy(response.status()) => return Ok(response),
+                Ok(response) if !is_busy(&response) => return Ok(response),
                 Ok(response) => {
                     (format!("the server says {}", response.status()), retry_after(&response), true)
                 }
@@ -142,62 +193,39 @@ impl Client {
         offset: u64,
         known: &Version,
     ) -> Result<Response<Body>, ureq::Error> {
-        let mut request = self.0.get(uri).header(header::ACCEPT_ENCODING, "identity");
+        let mut request = self.agent.get(uri).header(header::ACCEPT_ENCODING, "identity");
         if offset > 0 {
             request = request.header(header::RANGE, format!("bytes={offset}-"));
         }
-        match (&known.etag, &known.modified) {
-            (Some(etag), _) => request.header(header::IF_NONE_MATCH, etag).call(),
-            (None, Some(modified)) => request.header(header::IF_MODIFIED_SINCE, modified).call(),
-            (None, None) => request.call(),
+        if let Some((name, value)) = version::condition(known) {
+            request = request.header(name, value);
+        }
+        request.call()
+    }
+}
+
+/// ureq would pass over a value that it cannot use, and connect directly.
+fn check_proxy_variables() -> Result<()> {
+    for name in ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
+    {
+        if let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
+            // The value is not shown, since it may hold a password.
+            ensure!(
+                Proxy::new(&value.to_string_lossy()).is_ok(),
+                "{name} must be an http, https, socks4, socks4a, socks5 or socks5h URL"
+            );
+            break;
         }
     }
+    Ok(())
 }
 
-impl Reply {
-    fn new(response: Response<Body>, offset: u64) -> Self {
-        let start = match response.status() {
-            StatusCode::OK => 0,
-            StatusCode::PARTIAL_CONTENT if runs_to_the_end(&response, offset) => offset,
-            StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if offset > 0 => {
-                return Self::TooShort;
-            }
-            StatusCode::NOT_MODIFIED => return Self::Unchanged,
-            status => return Self::Refused(status),
-        };
-        let length = response.body().content_length();
-        // A file that changed in this very second may change again under the same date.
-        let modified = value(&response, header::LAST_MODIFIED)
-            .filter(|&modified| Some(modified) != value(&response, header::DATE));
-        Self::Content(Content {
-            start,
-            length,
-            is_framed: length.is_some() || value(&response, header::TRANSFER_ENCODING).is_some(),
-            version: Version {
-                etag: value(&response, header::ETAG).map(str::to_owned),
-                modified: modified.map(str::to_owned),
-            },
-            body: Transfer(response.into_body().into_reader()),
-        })
-    }
-}
-
-fn value(response: &Response<Body>, name: header::HeaderName) -> Option<&str> {
-    response.headers().get(name)?.to_str().ok()
-}
-
-/// Whether `Content-Range` says that the body is all of the file from `offset` on.
-fn runs_to_the_end(response: &Response<Body>, offset: u64) -> bool {
-    let range = value(response, header::CONTENT_RANGE)
-        .and_then(|range| range.strip_prefix(&format!("bytes {offset}-"))?.split_once('/'));
-    range.is_some_and(|(last, length)| {
-        text::number::<u64>(last).and_then(|last| last.checked_add(1)) == text::number(length)
-    })
-}
-
-fn is_busy(status: StatusCode) -> bool {
+/// Rate limiters also answer 403, and show what they mean by `Retry-After`.
+fn is_busy(response: &Response<Body>) -> bool {
+    let status = response.status();
     status.is_server_error()
         || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
+        || status.is_client_error() && response.headers().contains_key(header::RETRY_AFTER)
 }
 
 /// A connection that broke may work next time, unlike one that could not be made.

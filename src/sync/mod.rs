@@ -7,8 +7,11 @@ mod catalog;
 mod download;
 mod http;
 mod ledger;
+mod reply;
+mod robots;
 mod schedule;
 mod site;
+mod version;
 mod watch;
 
 pub use self::schedule::keep_syncing;

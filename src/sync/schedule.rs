@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 
 use super::http::Unavailable;
@@ -46,13 +46,17 @@ pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
     }
 }
 
+/// Fails if the site gave nothing but trouble, as one behind a bot check does.
 fn round(site: &Site, folder: &Path, reach: Reach) -> Result<()> {
+    let mut has_answered = false;
     for list in site.lists() {
         let report = site.sync(list, reach, folder, &ProgressBar::hidden())?;
         report.problems.iter().for_each(|problem| tracing::warn!("sync: {problem:#}"));
+        has_answered |= report.volumes > 0 || report.problems.is_empty();
         if report.new > 0 {
             tracing::info!("sync: {} from {list}", text::counted(report.new, "new message"));
         }
     }
+    ensure!(has_answered, "no list could be read");
     Ok(())
 }

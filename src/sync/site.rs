@@ -11,9 +11,10 @@ use jiff::tz::TimeZone;
 use ureq::http::Uri;
 
 use super::catalog::{self, Volume};
-use super::download::Download;
-use super::http::{Client, Reply, Unavailable};
+use super::download::{Download, TurnedAway};
+use super::http::{Client, Unavailable};
 use super::ledger::{Ledger, Unwritable};
+use super::reply::Reply;
 use crate::archive::bookmarks::Version;
 use crate::limits::MIB;
 use crate::settings::Settings;
@@ -23,6 +24,9 @@ const LLVM_LISTS: [&str; 3] = ["llvm-commits", "all-commits", "llvm-branch-commi
 
 /// Thirty years of weekly volumes take less than one.
 const INDEX_BYTES: usize = 16 * MIB;
+
+/// After this many volumes in a row were withheld, the rest would be too.
+const MOST_TURNED_AWAY: usize = 3;
 
 /// A Mailman 2 site, and the lists that are wanted from it.
 pub struct Site {
@@ -64,7 +68,7 @@ impl Site {
             [] => LLVM_LISTS.map(str::to_owned).into(),
             named => named.iter().map(|list| list.to_lowercase()).collect(),
         };
-        Ok(Self { client: Client::new(), url: format!("{}/", url.trim_end_matches('/')), lists })
+        Ok(Self { client: Client::new()?, url: format!("{}/", url.trim_end_matches('/')), lists })
     }
 
     pub fn lists(&self) -> &[String] {
@@ -90,13 +94,22 @@ impl Site {
         report.left_older = choose(&mut volumes, reach, &ledger, today);
         volumes.iter().for_each(|volume| ledger.want(&volume.name));
 
+        let mut turned_away = 0;
         for (number, volume) in (1..).zip(&volumes) {
             bar.set_message(format!("{list} {} ({number} of {})", volume.name, volumes.len()));
             let (client, ledger, problems) = (&self.client, &mut ledger, &mut report.problems);
-            match (Download { client, list, list_url, volume, ledger, bar, problems }).run() {
+            let result = Download { client, list, list_url, volume, ledger, bar, problems }.run();
+            let is_withheld = result.as_ref().is_err_and(|error| error.is::<TurnedAway>());
+            turned_away = if is_withheld { turned_away + 1 } else { 0 };
+            match result {
                 Ok(()) => report.volumes += 1,
                 Err(error) if error.is::<Unwritable>() => return Err(error),
                 Err(error) if error.is::<Unavailable>() => return ledger.commit().and(Err(error)),
+                Err(error) if turned_away == MOST_TURNED_AWAY => {
+                    let reason = format!("{turned_away} volumes in a row were withheld ({error})");
+                    let blocked = Unavailable { url: list_url.clone(), reason, retry_after: None };
+                    return ledger.commit().and(Err(blocked.into()));
+                }
                 Err(error) => report.problems.push(error),
             }
         }
@@ -107,7 +120,7 @@ impl Site {
     fn volumes(&self, list_url: &str, today: Date) -> Result<Vec<Volume>> {
         let body = match self.client.get(list_url, 0, &Version::default())? {
             Reply::Content(content) => content.body,
-            Reply::Refused(status) => bail!("cannot get {list_url}: the server says {status}"),
+            Reply::Refused(refusal) => bail!("cannot get {list_url}: {refusal}"),
             Reply::Unchanged | Reply::TooShort => bail!("the server did not send {list_url}"),
         };
         let mut page = Vec::new();
@@ -122,7 +135,7 @@ impl Site {
         let volumes = catalog::parse(&String::from_utf8_lossy(&page), today);
         ensure!(
             !volumes.is_empty(),
-            "{list_url} names no volumes; it is not the index of a Mailman 2 archive, or has no mail"
+            "{list_url} names no volumes; it is a bot check, or not the index of a Mailman 2 archive, or has no mail"
         );
         Ok(volumes)
     }

@@ -23,6 +23,7 @@ mod search;
 mod stories;
 mod sync;
 mod sync_faults;
+mod sync_manners;
 mod sync_site;
 mod terminal;
 mod upkeep;

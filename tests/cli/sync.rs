@@ -63,7 +63,7 @@ fn an_open_volume_is_read_from_its_last_message_on() {
 
     site.sync(&archive, &[]).ok();
     assert_eq!(
-        site.state().requests[1].headers["range"],
+        site.state().requests.last().unwrap().headers["range"],
         format!("bytes={}-", volume(0..49).len())
     );
     assert_eq!(site.take_log(), ["206 2020-March.txt"]);

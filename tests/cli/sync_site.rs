@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crate::support::{Archive, Output};
 
 pub const LIST: &str = "llvm-commits";
+pub const ROBOTS: &str = "/robots.txt";
 
 pub struct Site {
     pub url: String,
@@ -22,6 +23,9 @@ pub struct State {
     /// What goes wrong with the next requests for a file.
     pub faults: BTreeMap<String, VecDeque<Fault>>,
     pub ignores_range: bool,
+    pub ignores_conditions: bool,
+    /// Its tags differ from one reply to the next, and only `Last-Modified` can be trusted.
+    pub has_weak_etags: bool,
     pub requests: Vec<Request>,
     pub connections: usize,
 }
@@ -86,7 +90,7 @@ impl Site {
     /// The requests for volumes since the last call, as "status file".
     pub fn take_log(&self) -> Vec<String> {
         let requests = std::mem::take(&mut self.state().requests);
-        let for_volumes = requests.iter().filter(|request| !request.file.is_empty());
+        let for_volumes = requests.iter().filter(|request| !["", ROBOTS].contains(&&*request.file));
         for_volumes.map(|request| format!("{} {}", request.status, request.file)).collect()
     }
 }
@@ -130,10 +134,20 @@ impl State {
         let mut hasher = DefaultHasher::new();
         content.hash(&mut hasher);
         let etag = format!("\"{:x}\"", hasher.finish());
-        let (head, length) = (format!("ETag: {etag}\r\n"), content.len());
+        let length = content.len();
+        let modified =
+            format!("Mon, 02 Mar 2020 17:{:02}:{:02} GMT", length / 60 % 60, length % 60);
+        let (head, is_unchanged) = if self.has_weak_etags {
+            let head =
+                format!("ETag: W/\"{}\"\r\nLast-Modified: {modified}\r\n", fastrand::u64(..));
+            let since = headers.get("if-modified-since");
+            (head, !headers.contains_key("if-none-match") && since == Some(&modified))
+        } else {
+            (format!("ETag: {etag}\r\n"), headers.get("if-none-match") == Some(&etag))
+        };
         let range = headers.get("range").filter(|_| !self.ignores_range);
         match range.map(|range| range.trim_matches(|c: char| !c.is_numeric()).parse().unwrap()) {
-            _ if headers.get("if-none-match") == Some(&etag) => (304, head, Vec::new()),
+            _ if is_unchanged && !self.ignores_conditions => (304, head, Vec::new()),
             None => (200, head, content.clone()),
             Some(start) if start >= length => (416, head, Vec::new()),
             Some(start) => {

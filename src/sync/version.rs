@@ -1,0 +1,32 @@
+//! Which of a file's validators can be trusted to say whether it has changed.
+
+use ureq::http::{HeaderName, header};
+
+use crate::archive::bookmarks::Version;
+
+/// The header that asks for a file only if it is no longer the `known` version.
+///
+/// A server that gets both ignores the date, so only one is sent.
+pub fn condition(known: &Version) -> Option<(HeaderName, &str)> {
+    let by_tag = |etag| (header::IF_NONE_MATCH, etag);
+    (firm_etag(known).map(by_tag))
+        .or_else(|| Some((header::IF_MODIFIED_SINCE, known.modified.as_deref()?)))
+        .or_else(|| known.etag.as_deref().map(by_tag))
+}
+
+/// None if the two have no validator in common that would tell.
+pub fn has_changed(old: &Version, new: &Version) -> Option<bool> {
+    let differ = |old: Option<&str>, new: Option<&str>| Some(old? != new?);
+    differ(firm_etag(old), firm_etag(new))
+        .or_else(|| differ(old.modified.as_deref(), new.modified.as_deref()))
+        // Weak tags may differ for one file, but are never the same for two.
+        .or_else(|| differ(old.etag.as_deref(), new.etag.as_deref()).filter(|differs| !differs))
+}
+
+/// A server that compresses a file weakens its tag or adds to it, and then does not know it again.
+fn firm_etag(version: &Version) -> Option<&str> {
+    let is_altered = |etag: &&str| {
+        etag.starts_with("W/") || etag.ends_with("-gzip\"") || etag.ends_with("-br\"")
+    };
+    version.etag.as_deref().filter(|etag| !is_altered(etag))
+}

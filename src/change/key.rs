@@ -127,8 +127,14 @@ impl Keys {
                 .for_each(|key| self.share(key)),
             _ => self.names.extend(own_ids),
         }
-        if record.kind == Kind::Ref {
-            self.share(ref_hash(record).into());
+        match record.kind {
+            Kind::Ref => self.share(ref_hash(record).into()),
+            Kind::Message => {
+                let subject = Key::hash(&["subject", &record.title]);
+                self.names.push(subject);
+                self.mentions.extend(record.lacks_parent.then_some(subject));
+            }
+            _ => {}
         }
         self.add_claims(record);
         let stack = record.stack.iter().map(|&number| Key::of(&Reference::pr(number), repo));

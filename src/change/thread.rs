@@ -1,10 +1,14 @@
-//! Threads plain mail by `In-Reply-To` and `References`.
+//! Threads plain mail by `In-Reply-To` and `References`, or else by its subject.
 
 use foldhash::{HashMap, HashSet};
+use jiff::SignedDuration;
 
 use super::{ChangeId, home};
 use crate::mail::MessageId;
 use crate::record::{CommitId, Kind, Record};
+
+/// How long after a mail its subject is still taken to mean that mail.
+const SUBJECT_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// Gives plain mail the change that its thread answers, or else a change for the thread itself.
 /// `commit_in_subject` finds the record that a reply's subject names.
@@ -42,10 +46,16 @@ pub(super) fn place(
     let anchors: Vec<Option<ChangeId>> = mail.iter().map(|(_, reply)| answered(reply)).collect();
 
     let mut threads = Threads::default();
+    let mut latest = HashMap::<&str, &Record>::default();
     let members: Vec<Option<usize>> = mail
         .iter()
-        .map(|(_, reply)| {
-            threads.add(reply.ancestors.iter().map(String::as_str).chain(header_ids(reply)))
+        .zip(&anchors)
+        .map(|((_, reply), anchor)| {
+            let namesake = latest.insert(&reply.title, reply);
+            let guessed = namesake.filter(|earlier| anchor.is_none() && may_answer(reply, earlier));
+            threads.add(
+                guessed.and_then(|parent| chain(parent).last()).into_iter().chain(chain(reply)),
+            )
         })
         .collect();
     let mut thread_homes = threads.roots();
@@ -58,6 +68,20 @@ pub(super) fn place(
         let of_thread = member.and_then(|member| thread_homes.get(&threads.find(member)).cloned());
         homes[index] = Some(anchor.or(of_thread).unwrap_or(ChangeId::Thread(reply.message())));
     }
+}
+
+/// Whether `reply` can be taken to answer the last mail before it that had the same subject.
+fn may_answer(reply: &Record, earlier: &Record) -> bool {
+    let shares_a_list = earlier.lists.is_empty()
+        || reply.lists.is_empty()
+        || reply.lists.iter().any(|list| earlier.lists.contains(list));
+    let pause = reply.date.zip(earlier.date).map(|(now, then)| now.duration_since(then));
+    reply.lacks_parent && shares_a_list && pause.is_some_and(|pause| pause <= SUBJECT_LIFE)
+}
+
+/// The ids from the root of a mail's thread down to the mail itself.
+fn chain(record: &Record) -> impl Iterator<Item = &str> {
+    record.ancestors.iter().map(String::as_str).chain(header_ids(record))
 }
 
 fn header_ids(record: &Record) -> impl Iterator<Item = &str> {

@@ -248,6 +248,10 @@ impl Story<'_> {
         for attachment in &body.attachments {
             self.terminal.paragraphs(INDENT, DIM, &format!("[attached: {}]", attachment.name))?;
         }
+        for patch in body.patches.iter().filter(|_| !body.attachments.is_empty()) {
+            self.terminal.paragraphs(INDENT + 2, BOLD, &patch.title)?;
+            self.terminal.paragraphs(INDENT + 2, PLAIN, &patch.message)?;
+        }
         if !body.text.is_empty() {
             self.terminal.gap();
         }

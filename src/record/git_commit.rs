@@ -17,7 +17,9 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 
     let rule = text::lines_starting(rest, RULE).find(|at| {
         let after = &rest[at + RULE.len()..];
-        after.starts_with("\ndiff  --git") || after.trim_start().is_empty()
+        after.starts_with("\ndiff  --git")
+            || after.starts_with("\ndiff --git")
+            || after.trim_start().is_empty()
     });
     let (above, damaged) = rule.map_or((rest, ""), |at| (&rest[..at], &rest[at + RULE.len()..]));
     let (log, mut paths) = split_path_lists(above).unwrap_or((above, Vec::new()));
@@ -49,7 +51,9 @@ pub(super) fn heading(body: &str) -> Option<(&str, &str, &str)> {
 fn repaired(damaged: &str) -> String {
     let mut diff = String::with_capacity(damaged.len());
     let mut copied = 0;
-    for at in memchr::memmem::find_iter(damaged.as_bytes(), "\ndiff ") {
+    // A copy whose spaces were collapsed has its files' first lines whole again.
+    let is_damage = |&at: &usize| !damaged[at..].starts_with("\ndiff --git ");
+    for at in memchr::memmem::find_iter(damaged.as_bytes(), "\ndiff ").filter(is_damage) {
         diff.push_str(&damaged[copied..at]);
         diff.push_str("diff");
         copied = at + "\ndiff ".len();

@@ -1,9 +1,10 @@
 //! Mail that no program wrote, or none that is known.
 
 use super::{
-    CommitId, Kind, Parsed, Record, Reference, diff, patch_series, phabricator, pull_request, quote,
+    CommitId, Kind, Parsed, Record, Reference, diff, pasted_diff, patch_series, phabricator,
+    pull_request, quote,
 };
-use crate::mail::Message;
+use crate::mail::{Attachment, Message};
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Parsed {
@@ -17,7 +18,7 @@ pub(super) fn parse(message: &Message) -> Parsed {
         commit: commit_in_subject(&message.subject),
         ..Record::default()
     };
-    record.repo = message.ancestors.first().and_then(|root| repository_in_id(root));
+    record.repo = repository(message);
 
     let body = without_scrubbed_parts(&message.body);
     let quotes = || {
@@ -27,37 +28,48 @@ pub(super) fn parse(message: &Message) -> Parsed {
     let has_generated_subject = record.pr.is_some() || record.differential.is_some();
     let is_reply =
         message.says_re || !message.ancestors.is_empty() && (!has_generated_subject || quotes());
-    record.is_unrecognised = !is_reply;
+    record.lacks_parent =
+        message.says_re && message.ancestors.is_empty() && !record.title.is_empty();
 
-    let inline_patch = text::lines_starting(&body, "diff --git ").next().filter(|_| !quotes());
-    let (prose, patch) = body.split_at(inline_patch.unwrap_or(body.len()));
-    let mut parsed = Parsed::new(record, prose);
-    parsed.add_diff(diff::parse(without_signature(patch)));
-    for attachment in &message.attachments {
-        let mut attachment = attachment.clone();
-        let is_patch = [".patch", ".diff"].iter().any(|ending| attachment.name.ends_with(ending));
-        let files = if is_patch { attached_files(&attachment.text) } else { Vec::new() };
-        if !files.is_empty() {
-            attachment.text.clear();
-            parsed.add_diff(files);
-        }
-        parsed.body.attachments.push(attachment);
-    }
+    let (prose, files) = pasted_diff::separate(&body);
+    let mut parsed = Parsed::new(record, without_git_version(&prose));
+    parsed.add_diff(files);
+    let is_sent_by_git = !has_generated_subject && is_patch_mail(&parsed.record);
+    parsed.record.is_unrecognised = !is_reply && !is_sent_by_git;
+    message.attachments.iter().for_each(|attachment| attach(&mut parsed, attachment));
     parsed.record.paths = diff::net_paths(parsed.body.files());
     parsed
 }
 
-fn attached_files(patch: &str) -> Vec<diff::FileDiff> {
-    let (above, series) = patch_series::parse(without_signature(patch));
-    diff::parse(above).into_iter().chain(series.into_iter().flat_map(|patch| patch.files)).collect()
+/// A patch's diff becomes the mail's own, and its other words stay with the attachment.
+fn attach(parsed: &mut Parsed, attachment: &Attachment) {
+    let mut attachment = attachment.clone();
+    if [".patch", ".diff"].iter().any(|ending| attachment.name.ends_with(ending)) {
+        let (prose, patches) = patch_series::parse_attached(&attachment.text);
+        attachment.text = text::trim_blank_lines(without_git_version(&prose)).to_owned();
+        patches.into_iter().for_each(|patch| parsed.add_patch(patch));
+    }
+    parsed.body.attachments.push(attachment);
 }
 
-/// `git format-patch` ends with its version, under a rule that looks like a removed line.
-fn without_signature(patch: &str) -> &str {
-    patch
+/// `[PATCH v2 1/3] Title` with its diff, or the cover letter of such a series.
+fn is_patch_mail(record: &Record) -> bool {
+    let tag = record.title.strip_prefix('[').and_then(|rest| rest.split(']').next());
+    let words = || tag.unwrap_or_default().split(' ');
+    let is_cover =
+        words().any(|word| word.starts_with('0') && word.trim_start_matches('0').starts_with('/'));
+    words().any(|word| word.starts_with("PATCH")) && (record.has_diff || is_cover)
+}
+
+/// `git format-patch` signs with its version.
+fn without_git_version(prose: &str) -> &str {
+    let is_version = |signature: &str| {
+        signature.starts_with(|c: char| c.is_ascii_digit()) && !signature.trim_end().contains('\n')
+    };
+    prose
         .rsplit_once("\n-- \n")
-        .filter(|(_, version)| version.trim().lines().count() <= 1)
-        .map_or(patch, |(diff, _)| diff)
+        .filter(|(_, last)| is_version(last))
+        .map_or(prose, |(text, _)| text)
 }
 
 /// The commit in `[llvm] 13a4a5d - Title` or `r900201 - Title`.
@@ -72,7 +84,17 @@ fn commit_in_subject(subject: &str) -> Option<CommitId> {
     }
 }
 
-/// The repository in the id of a pull request's first mail.
+/// The repository that GitHub's ids name, or else the subject's tag if a link bears it out.
+fn repository(message: &Message) -> Option<String> {
+    let mut ids = message.ancestors.iter().chain(&message.header_id);
+    ids.find_map(|id| repository_in_id(id)).or_else(|| {
+        let (tag, _) = message.subject.strip_prefix('[')?.split_once("] ")?;
+        let repo = super::reference::repository(tag)?;
+        message.body.contains(&format!("github.com/{tag}/")).then_some(repo)
+    })
+}
+
+/// The repository in the id of a pull request's mail.
 fn repository_in_id(id: &str) -> Option<String> {
     let (repo, _) = id.strip_suffix("@github.com")?.split_once("/pull/")?;
     super::reference::repository(repo.trim_start_matches("llvm.org/"))

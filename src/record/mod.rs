@@ -11,6 +11,7 @@ mod git_commit;
 mod github_page;
 mod human;
 mod model;
+mod pasted_diff;
 mod patch_series;
 mod phabricator;
 mod pull_request;
@@ -68,7 +69,7 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
             header_id: message.header_id.clone(),
             date: message.date,
             branches: record.branches.clone(),
-            copies: Vec::new(),
+            ..Source::default()
         }];
         if matches!(record.kind, Kind::Pr | Kind::Commit) {
             record.claims = claim::find(record, body);

@@ -63,6 +63,8 @@ pub struct Record {
     pub fork: Option<Box<Fork>>,
     /// For plain mail, the ids of the thread above it, root first.
     pub ancestors: Vec<String>,
+    /// It is a reply, and only its subject says to what.
+    pub lacks_parent: bool,
     pub bot: Option<Box<Bot>>,
     pub run: Option<Box<Run>>,
     pub has_diff: bool,

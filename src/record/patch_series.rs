@@ -1,16 +1,33 @@
-//! The output of `git format-patch`, as pull request mail carries it.
+//! The output of `git format-patch`, as pull request mail and attachments carry it.
 
-use super::{Patch, Sha, diff};
+use super::{Patch, Sha, diff, pasted_diff};
 use crate::mail::{Person, decode_words};
 use crate::text;
 
 /// The text above the first patch, and the patches.
 pub(super) fn parse(body: &str) -> (&str, Vec<Patch>) {
+    let (above, starts) = find(body);
+    (above, text::pieces(body, &starts).map(patch).collect())
+}
+
+/// The prose and the patches of a file that a person attached, and may have edited.
+pub(super) fn parse_attached(file: &str) -> (String, Vec<Patch>) {
+    let (above, starts) = find(file);
+    let (mut prose, files) = pasted_diff::separate(above);
+    let mut patches = vec![Patch { files, ..Patch::default() }];
+    for piece in text::pieces(file, &starts) {
+        let (words, files) = pasted_diff::separate(piece);
+        patches.push(Patch { files, ..patch(&words) });
+        prose.push_str(&words);
+    }
+    (prose, patches)
+}
+
+fn find(body: &str) -> (&str, Vec<usize>) {
     let dates = memchr::memmem::find_iter(body.as_bytes(), " Mon Sep 17 00:00:00 2001\nFrom: ");
     let line_starts = dates.map(|at| body[..at].rfind('\n').map_or(0, |end| end + 1));
     let starts: Vec<usize> = line_starts.filter(|&at| sha(&body[at..]).is_some()).collect();
-    let above = &body[..starts.first().copied().unwrap_or(body.len())];
-    (above, text::pieces(body, &starts).map(patch).collect())
+    (&body[..starts.first().copied().unwrap_or(body.len())], starts)
 }
 
 /// Whether the line has a `>` depends on how the mail was encoded.

@@ -25,6 +25,9 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
         }
     };
     writer.store.forget(source.message, &source.copies)?;
+    if let Some(header_id) = &source.header_id {
+        writer.store.forget(MessageId::of_any_date(header_id), &[])?;
+    }
     // Deleting its documents would leave its words in the index's files.
     let writer = writer.rebuilt()?;
     writer.store.scrub()?;
@@ -41,7 +44,8 @@ fn find(index: &Snapshot, name: &str) -> Result<Vec<Source>> {
     for address in index.named(&keys)? {
         let records = index.change_at(address)?.records;
         found.extend(records.into_iter().flat_map(|record| record.sources).filter(|source| {
-            Some(source.message) == public_id || source.header_id.as_deref() == Some(name)
+            source.ids().any(|id| Some(id) == public_id)
+                || source.header_id.as_deref() == Some(name)
         }));
     }
     found.sort_by_key(|source| source.message);

@@ -167,7 +167,7 @@ impl Batch {
             let mut readings = Vec::new();
             group.retain(|(hash, raw)| {
                 let message = Message::decode(raw);
-                let is_welcome = !forgotten.contains(&message.id);
+                let is_welcome = !message.is_among(forgotten);
                 readings.extend(is_welcome.then(|| Reading::new(&message, *hash, 0)));
                 is_welcome
             });

@@ -99,7 +99,7 @@ impl View<'_> {
         let mut sources =
             changes.iter().flat_map(|change| &change.records).flat_map(|record| &record.sources);
         let is_it = |source: &&Source| {
-            Some(source.message) == public || source.header_id.as_deref() == Some(header)
+            source.ids().any(|id| Some(id) == public) || source.header_id.as_deref() == Some(header)
         };
         Ok(sources.find(is_it).cloned().map(|source| (source, changes)))
     }

@@ -1,10 +1,10 @@
 //! Makes one message of its copies, and one record of a commit's mails.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::sighting::{self, unite};
-use crate::mail::{CopyHash, Message, MessageId, RawMail};
+use crate::mail::{CopyHash, Fullness, Message, MessageId, RawMail};
 use crate::record::{self, Parsed};
 
 /// One stored copy, parsed.
@@ -14,7 +14,8 @@ pub struct Reading {
     pub arrival: u64,
     pub records: Vec<Parsed>,
     hash: CopyHash,
-    body_length: usize,
+    former_id: Option<MessageId>,
+    fullness: Fullness,
 }
 
 impl Reading {
@@ -24,7 +25,8 @@ impl Reading {
             arrival,
             records: record::parse(message),
             hash,
-            body_length: message.body.len(),
+            former_id: message.former_id,
+            fullness: message.fullness,
         }
     }
 
@@ -41,11 +43,13 @@ impl Reading {
 /// The records of some readings, by id. Every copy of each message must be among them.
 pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
     readings.sort_unstable_by_key(|reading| {
-        (reading.message, Reverse(reading.body_length), reading.hash.0)
+        (reading.message, Reverse(reading.fullness), reading.hash.0)
     });
     let mut sightings = BTreeMap::<String, Vec<Parsed>>::new();
     for copies in readings.chunk_by_mut(|a, b| a.message == b.message) {
         let arrivals: Vec<u64> = copies.iter().map(|copy| copy.arrival).collect();
+        let former_ids: BTreeSet<MessageId> =
+            copies.iter().filter_map(|copy| copy.former_id).collect();
         let mut records = std::mem::take(&mut copies[0].records);
         for (nth, parsed) in records.iter_mut().enumerate() {
             for other in
@@ -58,6 +62,7 @@ pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
                 }
             }
             for source in &mut parsed.record.sources {
+                source.former_ids.extend(&former_ids);
                 source.copies.clone_from(&arrivals);
                 source.branches.clone_from(&parsed.record.branches);
             }

@@ -12,15 +12,15 @@ Examples:
   listlens ingest pipermail/                     a mirrored archive site
   listlens ingest ~/Maildir/.llvm-commits        a Maildir
   listlens ingest takeout.mbox.gz fix.eml
-  listlens ingest --list llvm-commits - < mail";
+  listlens ingest --list llvm-commits --single - < mail";
 
 /// Add mail to the archive
 ///
 /// Takes pipermail volumes, mbox files (plain or gzipped), Maildirs, .eml files, MIME digests and
-/// text saved from an archive page. Mail that is already there is left alone.
+/// an archive's message pages, as HTML or as copied text. Mail that is already there is left alone.
 ///
-/// `ingest -` can be a mail server's delivery command: it exits with 75 if the archive cannot be
-/// written, so that the delivery is tried again.
+/// `ingest --single -` can be a mail server's delivery command: it exits with 75 if the archive
+/// cannot be written, so that the delivery is tried again.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

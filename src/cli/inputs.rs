@@ -7,8 +7,10 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Outcome, note};
+use crate::mail::mirror::Mirror;
+use crate::mail::split::{self, Framing};
 use crate::mail::walk::{self, Input};
-use crate::mail::{InputError, RawMail, split};
+use crate::mail::{InputError, RawMail};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -19,6 +21,9 @@ pub struct Inputs {
     /// The list of mail that does not name its own
     #[arg(long, value_name = "NAME", value_parser = list_name)]
     list: Option<String>,
+    /// Take each input as one mail, as a mail server delivers it, whatever its body holds
+    #[arg(long)]
+    single: bool,
 }
 
 pub fn list_name(name: &str) -> Result<String, &'static str> {
@@ -28,6 +33,9 @@ pub fn list_name(name: &str) -> Result<String, &'static str> {
         .then(|| name.to_lowercase())
         .ok_or("a list's name has only letters, digits, -, _ and +, as in llvm-commits")
 }
+
+/// In a folder this is no error.
+const NOT_MAIL: &str = "not mail";
 
 /// What was not read, by reason.
 #[derive(Default)]
@@ -51,15 +59,22 @@ impl Inputs {
         let inputs = walk::walk(&self.paths);
         let bar = if shows_progress { progress_bar(&inputs) } else { ProgressBar::hidden() };
         let mut skipped = Skipped::default();
+        let mut mirror = Mirror::new(&inputs);
         for input in &inputs {
             let list = self.list.clone().or_else(|| input.list.clone());
+            let framing = match (self.single, input.is_volume()) {
+                (true, _) => Framing::Single,
+                (_, true) => Framing::Volume,
+                _ => Framing::Unknown,
+            };
             let mails: Box<dyn Iterator<Item = _>> = match input.open() {
-                Ok(file) if bar.is_hidden() => split::split(file, list),
-                Ok(file) => split::split(bar.wrap_read(file), list),
+                Ok(file) if bar.is_hidden() => split::split_as(framing, file, list),
+                Ok(file) => split::split_as(framing, bar.wrap_read(file), list),
                 Err(error) => Box::new([Err(InputError::Io(error))].into_iter()),
             };
             for mail in mails {
                 match mail {
+                    Ok(mail) if mirror.repeats(input, &mail) => skipped.count("also in a volume"),
                     Ok(mail) => take(mail)?,
                     Err(error) => bar.suspend(|| skipped.add(input, &error)),
                 }
@@ -96,18 +111,22 @@ fn progress_bar(inputs: &[Input]) -> ProgressBar {
 impl Skipped {
     fn add(&mut self, input: &Input, error: &InputError) {
         let reason = match error {
-            InputError::Empty | InputError::NotMail => "not mail",
+            InputError::Empty | InputError::NotMail | InputError::BareReturns => NOT_MAIL,
             InputError::Io(_) => "unreadable",
             InputError::Truncated(_) => "truncated",
             InputError::TooLarge | InputError::TooDeep | InputError::UnpacksTooLarge => {
                 "over a limit"
             }
         };
-        *self.reasons.entry(reason).or_default() += 1;
-        if input.is_named || !matches!(error, InputError::Empty | InputError::NotMail) {
+        self.count(reason);
+        if input.is_named || reason != NOT_MAIL {
             self.has_errors = true;
             note(format_args!("error: {}: {error}", input.name()));
         }
+    }
+
+    fn count(&mut self, reason: &'static str) {
+        *self.reasons.entry(reason).or_default() += 1;
     }
 
     pub fn add_forgotten(&mut self, count: usize) {

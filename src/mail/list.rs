@@ -35,6 +35,17 @@ pub fn take_from_sender(sender: &mut Person) -> Option<String> {
     Some(list)
 }
 
+/// The same for Google Groups' `'Name' via Title` and Sympa's `Name (via list Mailing List)`.
+pub fn take_from_group_sender(sender: &mut Person) -> Option<String> {
+    let written = sender.name.as_deref()?;
+    let google = || written.strip_prefix('\'')?.rsplit_once("' via ");
+    let sympa = || written.strip_suffix(" Mailing List)")?.rsplit_once(" (");
+    let (name, _) = google().or_else(|| sympa().filter(|(_, list)| list.contains("via ")))?;
+    let list = sender.address.as_deref().and_then(from_header);
+    *sender = Person::with_name(name.trim_matches('"'));
+    list
+}
+
 /// Takes off the address that mlir-commits sends all its mail from, which identifies nobody.
 pub fn drop_relay(sender: &mut Person) {
     // For a sender with no name, the archive repeats the address.
@@ -45,6 +56,10 @@ pub fn drop_relay(sender: &mut Person) {
     sender.name.take_if(is_relay);
 }
 
+/// What mail clients put before a reply's subject, in the languages that have their own word.
+pub const REPLY_MARKS: &[&str] =
+    &["re:", "re :", "aw:", "antw:", "sv:", "odp:", "回复:", "回复：", "答复:"];
+
 /// A subject without `Re:` and list prefixes.
 pub struct Subject<'a> {
     pub text: &'a str,
@@ -52,12 +67,16 @@ pub struct Subject<'a> {
     pub is_reply: bool,
 }
 
-pub fn strip_subject<'a>(subject: &'a str, known_list: Option<&str>) -> Subject<'a> {
+pub fn strip_subject<'a>(
+    subject: &'a str,
+    known_list: Option<&str>,
+    marks: &[&str],
+) -> Subject<'a> {
     let mut stripped = Subject { text: subject, list: None, is_reply: false };
     loop {
         let rest = stripped.text.trim_start();
         let prefix = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        if let Some(rest) = text::strip_prefix_any_case(rest, "re:") {
+        if let Some(rest) = marks.iter().find_map(|mark| text::strip_prefix_any_case(rest, mark)) {
             (stripped.text, stripped.is_reply) = (rest, true);
         } else if let Some((list, rest)) = prefix
             && (is_list_name(list)

@@ -1,17 +1,31 @@
 //! Reads mbox files and pipermail volumes, and writes mboxrd.
 //!
 //! Escaping of `From ` cannot be trusted in either, so a separator is known by its shape and by
-//! the header that follows it.
+//! the headers that follow it.
 
 use std::io::{self, BufRead, Read, Write};
 
 use jiff::Timestamp;
 
-use super::{InputError, Message, RawMail, date, split};
+use super::{InputError, Message, RawMail, date, header, split};
 use crate::limits;
 
 /// git's constant, which starts each patch that a pull request mail carries.
 const GIT_DATE: &str = "Mon Sep 17 00:00:00 2001";
+
+/// How far headers are read to find out whether they are a mail's.
+const LOOK_AHEAD_BYTES: usize = 256 * 1024;
+
+/// What is known of a stream before it is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Framing {
+    /// It may be several files, one after another.
+    Unknown,
+    /// It comes from a list's archive, so a mail of another style was pasted into a body.
+    Volume,
+    /// It is one mail, as a mail server delivers it: with a `From ` line, and nothing escaped.
+    Single,
+}
 
 /// A `From ` line that starts a message.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +37,8 @@ pub struct Separator {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Style {
     Dated,
+    /// Dated, but not in the words of `ctime`, so that it may as well be prose.
+    Wordy,
     /// Two spaces before the date, and the sender repeated in the first header.
     Pipermail,
     GitPatch,
@@ -33,7 +49,7 @@ enum Style {
 impl Separator {
     pub fn parse(line: &[u8], next_line: &[u8]) -> Option<Self> {
         let rest = line.strip_prefix(b"From ")?;
-        if rest.len() > limits::FIELD_BYTES || !split::is_header(next_line) {
+        if rest.len() > limits::FIELD_BYTES || !header::is_field(next_line) {
             return None;
         }
         let rest = String::from_utf8_lossy(rest);
@@ -49,28 +65,64 @@ impl Separator {
         }
         let repeated = sender.strip_suffix("  ").map(|sender| format!("From: {sender}"));
         let is_pipermail = repeated.is_some_and(|header| next_line.starts_with(header.as_bytes()));
-        let style = if is_pipermail { Style::Pipermail } else { Style::Dated };
+        let month = when.split_whitespace().nth(1).unwrap_or_default();
+        let is_usual = sender.split_whitespace().count() <= 1
+            && month.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !when.ends_with(':');
+        let style = match (is_pipermail, is_usual) {
+            (true, _) => Style::Pipermail,
+            (_, true) => Style::Dated,
+            _ => Style::Wordy,
+        };
         // The date may be nonsense, but it must look like one.
         let is_date_like = when.matches(':').count() >= 1 && when.split_whitespace().count() <= 6;
         let has_year = when.split(' ').any(|word| word.len() == 4 && word.parse::<u16>().is_ok());
-        (is_date_like && has_year).then(|| Self { date: date::parse(when), style })
+        (is_date_like && has_year).then(|| Self { date: date::parse_literally(when), style })
     }
 
     /// Whether this ends a message that `current` started, rather than being part of its body.
-    fn ends(self, current: Self) -> bool {
-        match self.style {
-            Style::Pipermail => true,
-            Style::Dated => current.style != Style::Pipermail,
-            Style::GitPatch | Style::Bare => current.style == self.style,
+    fn ends(self, current: Self, framing: Framing) -> Verdict {
+        use Style::*;
+        match (current.style, self.style) {
+            _ if framing == Framing::Single => Verdict::No,
+            (_, Pipermail) | (GitPatch, GitPatch) | (Bare, Bare) => Verdict::Yes,
+            (_, GitPatch) => Verdict::No,
+            (Pipermail, _) if framing == Framing::Volume => Verdict::No,
+            (Pipermail, _) | (_, Wordy | Bare) => Verdict::IfHeaders(are_a_whole_mails),
+            (_, Dated) => Verdict::IfHeaders(may_be_a_mails),
         }
     }
+}
+
+enum Verdict {
+    Yes,
+    No,
+    /// It depends on the block of headers that follows.
+    IfHeaders(fn(&[u8]) -> bool),
+}
+
+fn are_a_whole_mails(headers: &[u8]) -> bool {
+    let has = |name| header::has(headers, name);
+    has("from") && (has("message-id") || has("date"))
+}
+
+/// A line of a log, such as `error: …`, looks like a header too.
+fn may_be_a_mails(headers: &[u8]) -> bool {
+    header::are_a_mails(headers) || ["date", "to"].iter().any(|name| header::has(headers, name))
+}
+
+/// The start of a message: its separator, and the lines that were read to confirm that.
+struct Opening {
+    separator: Separator,
+    offset: u64,
+    lines: Vec<u8>,
 }
 
 /// The messages of a stream that starts with a separator.
 pub struct Reader<R> {
     input: R,
-    /// The separator already read, and the header line that was read to confirm it.
-    next: Option<(Separator, Vec<u8>)>,
+    framing: Framing,
+    next: Option<Opening>,
     pending_error: Option<InputError>,
     /// How many bytes were read, and where the last two lines began.
     consumed: u64,
@@ -79,9 +131,10 @@ pub struct Reader<R> {
 }
 
 impl<R: BufRead> Reader<R> {
-    pub fn new(input: R) -> Result<Self, InputError> {
+    pub fn new(input: R, framing: Framing) -> Result<Self, InputError> {
         let mut reader = Self {
             input,
+            framing,
             next: None,
             pending_error: None,
             consumed: 0,
@@ -96,13 +149,14 @@ impl<R: BufRead> Reader<R> {
             }
         }
         reader.read_line(&mut header)?;
-        reader.next = Some((Separator::parse(&line, &header).ok_or(InputError::NotMail)?, header));
+        let separator = Separator::parse(&line, &header).ok_or(InputError::NotMail)?;
+        reader.next = Some(Opening { separator, offset: reader.line_starts[0], lines: header });
         Ok(reader)
     }
 
     /// Where in the stream the next message starts, or else where the stream ended.
     pub fn offset(&self) -> u64 {
-        if self.next.is_some() { self.line_starts[0] } else { self.consumed }
+        self.next.as_ref().map_or(self.consumed, |next| next.offset)
     }
 
     /// Whether the stream ended inside the message that was last read.
@@ -123,25 +177,41 @@ impl<R: BufRead> Reader<R> {
         Ok(read)
     }
 
-    fn read_message(
-        &mut self,
-        separator: Separator,
-        mut bytes: Vec<u8>,
-    ) -> Result<RawMail, InputError> {
+    /// Reads on to the end of the headers that begin at `start`.
+    fn read_headers<'b>(&mut self, start: usize, bytes: &'b mut Vec<u8>) -> io::Result<&'b [u8]> {
+        let mut line = start;
+        while header::is_line(&bytes[line..]) && bytes.len() - start <= LOOK_AHEAD_BYTES {
+            line = bytes.len();
+            self.read_line(bytes)?;
+        }
+        Ok(&bytes[start..])
+    }
+
+    fn read_message(&mut self, opening: Opening) -> Result<RawMail, InputError> {
+        let Opening { separator, lines: mut bytes, .. } = opening;
         let mut is_too_large = false;
-        let mut previous = 0;
+        let mut previous = last_line(&bytes);
         loop {
-            let start = bytes.len();
+            let mut start = bytes.len();
             if self.read_line(&mut bytes)? == 0 {
                 break;
             }
             if bytes[previous] == b'F'
                 && let Some(next) = Separator::parse(&bytes[previous..start], &bytes[start..])
-                && next.ends(separator)
             {
-                self.next = Some((next, bytes[start..].to_vec()));
-                bytes.truncate(previous);
-                break;
+                let offset = self.line_starts[0];
+                let is_separator = match next.ends(separator, self.framing) {
+                    Verdict::Yes => true,
+                    Verdict::No => false,
+                    Verdict::IfHeaders(convince) => convince(self.read_headers(start, &mut bytes)?),
+                };
+                if is_separator {
+                    self.next =
+                        Some(Opening { separator: next, offset, lines: bytes.split_off(start) });
+                    bytes.truncate(previous);
+                    break;
+                }
+                start = last_line(&bytes);
             }
             previous = start;
             if bytes.len() > limits::MESSAGE_BYTES {
@@ -167,7 +237,8 @@ impl<R: BufRead> Reader<R> {
             }
         }
         // Pipermail escapes only some lines, so undoing it there would be a guess.
-        let bytes = if separator.style == Style::Pipermail { bytes } else { unescape(bytes) };
+        let is_escaped = separator.style != Style::Pipermail && self.framing != Framing::Single;
+        let bytes = if is_escaped { unescape(bytes) } else { bytes };
         Ok(RawMail {
             bytes: split::end_in_one_newline(bytes),
             list: None,
@@ -181,10 +252,15 @@ impl<R: BufRead> Iterator for Reader<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.next.take() {
-            Some((separator, header)) => Some(self.read_message(separator, header)),
+            Some(opening) => Some(self.read_message(opening)),
             None => self.pending_error.take().map(Err),
         }
     }
+}
+
+fn last_line(bytes: &[u8]) -> usize {
+    let unended = bytes.strip_suffix(b"\n").unwrap_or(bytes);
+    memchr::memrchr(b'\n', unended).map_or(0, |end| end + 1)
 }
 
 /// The offsets of lines that are `From ` behind any number of `>`.
@@ -215,7 +291,7 @@ pub fn write(raw: &RawMail, out: &mut impl Write) -> io::Result<()> {
     let date = message.date.unwrap_or(Timestamp::UNIX_EPOCH);
     writeln!(out, "From listlens {}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
     if let Some(list) = raw.list.as_ref().filter(|&list| message.list.as_ref() == Some(list))
-        && !split::has_header(&raw.bytes, "list-id")
+        && !header::has(&raw.bytes, "list-id")
     {
         writeln!(out, "List-Id: <{list}>")?;
     }

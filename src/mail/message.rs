@@ -1,51 +1,19 @@
 //! A raw mail, decoded.
 
-use std::fmt;
-use std::str::FromStr;
-
 use jiff::Timestamp;
 use mail_parser::{HeaderName, HeaderValue};
-use serde::{Deserialize, Serialize};
 
-use super::mime::{self, Mime};
-use super::{Person, RawMail, date, list, page};
+use super::content::Content;
+use super::fullness::Origin;
+use super::mime::{self, Part};
+use super::{Attachment, Fullness, MessageId, Person, RawMail, date, former, list, padding, page};
 use crate::text;
-
-/// The public id of a message: the same for all its copies.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct MessageId(pub u64);
-
-impl MessageId {
-    pub fn of(parts: &[&str]) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for part in parts {
-            hasher.update(part.as_bytes()).update(b"\0");
-        }
-        let mut hash = [0; 8];
-        hasher.finalize_xof().fill(&mut hash);
-        Self(u64::from_be_bytes(hash))
-    }
-}
-
-impl fmt::Display for MessageId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
-
-impl FromStr for MessageId {
-    type Err = ();
-
-    fn from_str(hex: &str) -> Result<Self, ()> {
-        u64::from_str_radix(hex, 16).ok().filter(|_| hex.len() == 16).map(Self).ok_or(())
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub id: MessageId,
+    /// Another id that links to it may hold.
+    pub former_id: Option<MessageId>,
     /// The `Message-ID` header, without its angle brackets.
     pub header_id: Option<String>,
     /// The ids of the thread above this mail, root first.
@@ -60,71 +28,91 @@ pub struct Message {
     /// Without the list's footer.
     pub body: String,
     pub attachments: Vec<Attachment>,
+    /// Whether it is text from a page that shows no more of its sender than a name in brackets.
     pub is_saved_page: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Attachment {
-    pub name: String,
-    /// Empty for binary content.
-    pub text: String,
+    pub fullness: Fullness,
 }
 
 impl Message {
     /// Never fails: what cannot be read is left empty.
     pub fn decode(raw: &RawMail) -> Self {
-        let mut message = Mime::parse(&raw.bytes).map(|mime| Self::read(&mime)).unwrap_or_default();
+        let bytes = padding::strip(raw.bytes.as_slice().into());
+        let root = Part::root(&bytes);
+        let mut message = Self::read(&root);
+        let former_id = former::id(raw, &root, &message);
+
         message.date = message.date.or(raw.delivered);
-
-        let written = message.sender.name.as_deref().unwrap_or_default();
-        message.is_via_phabricator = written.contains(" via Phabricator via ");
-        let from_sender = list::take_from_sender(&mut message.sender);
-        let known = message.list.take().or(from_sender).or_else(|| raw.list.clone());
-        let subject = list::strip_subject(&message.subject, known.as_deref());
-        // A cross-posted thread keeps the prefix of the list that it began on.
-        message.list = known.or(subject.list);
-        message.says_re = subject.is_reply;
-        message.subject = subject.text.to_owned();
-
-        let date = message.date.map(|date| date.as_second().to_string()).unwrap_or_default();
-        message.id = match &message.header_id {
-            Some(id) => MessageId::of(&[id, &date]),
-            None => {
-                let sender = message.sender.handle().unwrap_or_default();
-                MessageId::of(&[sender, &message.subject, &date, message.body.trim()])
-            }
-        };
-        // The id is public, and so is made from the sender as it was written.
-        list::drop_relay(&mut message.sender);
+        message.take_off_list_marks(raw.list.as_deref());
+        message.id = MessageId::of_message(&message);
+        message.former_id = Some(former_id).filter(|&id| id != message.id);
         message
     }
 
-    fn read(mime: &Mime<'_>) -> Self {
+    fn read(root: &Part<'_>) -> Self {
         let list_header =
-            mime.raw_header(HeaderName::ListId).or_else(|| mime.raw_header("X-BeenThere"));
+            root.raw_header(HeaderName::ListId).or_else(|| root.raw_header("X-BeenThere"));
         let list = list_header.and_then(|value| list::from_header(&value));
-        if mime.raw_header(page::HEADER).is_some() {
-            return Self { list, ..page::decode(&mime.body()) };
+        let content = Content::of(root);
+        if root.raw_header(page::HEADER).is_some() {
+            let page = page::decode(&content.body);
+            let fullness = Fullness::new(&page.body, 0, Origin::Page);
+            return Self { list: list.or(page.list), fullness, ..page };
         }
-        let parsed = mime.message();
-        let from = mime.raw_header(HeaderName::From).unwrap_or_default();
-        let mut ancestors = ids(parsed.references());
-        if let Some(parent) = ids(parsed.in_reply_to()).into_iter().next() {
+        let from = root.raw_header(HeaderName::From).unwrap_or_default();
+        // Pipermail writes `address (Name)`, and drops all that is about delivery and encoding.
+        let is_archived = from.trim_end().ends_with(')')
+            && [HeaderName::To, HeaderName::ContentType].map(|name| root.raw_header(name))
+                == [None, None];
+        let origin = if is_archived { Origin::Volume } else { Origin::Delivery };
+        let mut ancestors = ids(root.header(HeaderName::References));
+        if let Some(parent) = parent(root) {
             ancestors.retain(|id| *id != parent);
             ancestors.push(parent);
         }
+        let header_id = root.header(HeaderName::MessageId).as_text();
         Self {
-            header_id: parsed.message_id().map(unspaced).filter(|id| !id.is_empty()),
+            header_id: header_id.map(unspaced).filter(|id| !id.is_empty()),
             ancestors,
-            date: mime.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
+            date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
             list,
             sender: Person::parse(&mime::decode_words(&from)),
-            subject: text::field(parsed.subject().unwrap_or_default()),
-            body: mime.body(),
-            attachments: mime.attachments(),
+            subject: text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default()),
+            fullness: Fullness::new(&content.body, content.joined_lines, origin),
+            body: content.body,
+            attachments: content.attachments,
             ..Self::default()
         }
     }
+
+    /// Restores the sender and the subject, and settles the list. `archive` is where it came from.
+    fn take_off_list_marks(&mut self, archive: Option<&str>) {
+        let sender = &mut self.sender;
+        let written = sender.name.as_deref().unwrap_or_default();
+        self.is_via_phabricator = written.contains(" via Phabricator via ");
+        let named = list::take_from_group_sender(sender).or_else(|| list::take_from_sender(sender));
+        list::drop_relay(sender);
+        let known = self.list.take().or(named).or(archive.map(str::to_owned));
+        let subject = list::strip_subject(&self.subject, known.as_deref(), list::REPLY_MARKS);
+        // A cross-posted thread keeps the prefix of the list that it began on.
+        self.list = known.or(subject.list);
+        self.says_re = subject.is_reply;
+        self.subject = subject.text.to_owned();
+    }
+}
+
+/// The id in `In-Reply-To`, which old mailers put into a sentence.
+fn parent(root: &Part<'_>) -> Option<String> {
+    let written = root.raw_header(HeaderName::InReplyTo)?;
+    let mut ids = ids(root.header(HeaderName::InReplyTo));
+    if written.trim_start().starts_with('<') {
+        return ids.into_iter().next();
+    }
+    // `Message from Name <address> of "date" <id>`, where the id may be missing.
+    let ends_in_id = match written.rsplit_once('>') {
+        Some((_, rest)) => rest.split_whitespace().next() != Some("of"),
+        None => written.split_whitespace().count() == 1,
+    };
+    ids.pop().filter(|_| ends_in_id)
 }
 
 /// The first and the last few ids of a header, which are enough to place a mail in its thread.

@@ -1,147 +1,177 @@
-//! MIME structure, on top of mail-parser.
+//! The parts of a mail.
+//!
+//! mail-parser reads their headers and decodes their content. They are cut apart here, since it
+//! sees a boundary in the middle of a line, and lets one malformed part swallow those after it.
 
 use std::borrow::Cow;
 
-use mail_parser::{HeaderName, MessageParser, MessagePart, MimeHeaders, PartType};
+use mail_parser::decoders::charsets::map::charset_decoder;
+use mail_parser::parsers::MessageStream;
+use mail_parser::{GetHeader, HeaderName, HeaderValue, MessageParser, MessagePart, MimeHeaders};
 
-use super::{Attachment, list};
+use super::{header, padding};
 use crate::{limits, text};
 
-/// A parsed mail that is safe to drop.
-pub struct Mime<'a>(mail_parser::Message<'a>);
+/// An encoded enclosure is a copy in memory, so it counts for this many levels.
+const ENCODED_LEVELS: usize = 16;
 
-impl<'a> Mime<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        MessageParser::default().parse(bytes).map(Self)
+/// A whole mail, or a part of one.
+pub struct Part<'a> {
+    /// Only its headers are filled in.
+    parsed: MessagePart<'a>,
+    head: &'a [u8],
+    body: Cow<'a, [u8]>,
+    depth: usize,
+    is_in_digest: bool,
+}
+
+pub enum Shape<'a> {
+    /// See [`Part::pieces`].
+    Multipart,
+    /// The bytes of a mail, for [`Part::open`].
+    Enclosure(Cow<'a, [u8]>),
+    Leaf,
+}
+
+pub enum Piece<'a> {
+    Part(Part<'a>),
+    /// What stands above the first part or below the last.
+    Margin(&'a [u8]),
+}
+
+impl<'a> Part<'a> {
+    pub fn root(bytes: &'a [u8]) -> Self {
+        let root = Self::new(bytes, 0, false);
+        Self { body: padding::strip(root.body), ..root }
     }
 
-    pub fn message(&self) -> &mail_parser::Message<'a> {
-        &self.0
+    fn new(bytes: &'a [u8], depth: usize, is_in_digest: bool) -> Self {
+        let (head, body) = header::split(bytes);
+        let parsed = MessageParser::default().parse_headers(head);
+        let parsed = parsed.and_then(|mut message| message.parts.pop()).unwrap_or_default();
+        Self { parsed, head, body: body.into(), depth, is_in_digest }
+    }
+
+    /// The mail that this part encloses.
+    pub fn open<'b>(&self, enclosed: &'b [u8]) -> Part<'b> {
+        let is_encoded = self.is_encoded_as("base64") || self.is_encoded_as("quoted-printable");
+        Part::new(enclosed, self.depth + if is_encoded { ENCODED_LEVELS } else { 1 }, false)
+    }
+
+    pub fn headers(&self) -> &impl MimeHeaders<'a> {
+        &self.parsed
+    }
+
+    pub fn header(&self, name: HeaderName<'a>) -> &HeaderValue<'a> {
+        self.parsed.headers.header_value(&name).unwrap_or(&HeaderValue::Empty)
     }
 
     /// A header as it was written, since mail-parser misreads archives' `From` and `Date`.
-    pub fn raw_header(&self, name: impl Into<HeaderName<'static>>) -> Option<Cow<'_, str>> {
+    pub fn raw_header(&self, name: impl Into<HeaderName<'static>>) -> Option<Cow<'a, str>> {
         let name = name.into();
-        let header = self.0.parts.first()?.headers.iter().find(|header| header.name == name)?;
+        let header = self.parsed.headers.iter().find(|header| header.name == name)?;
         let range = header.offset_start as usize..header.offset_end as usize;
-        Some(String::from_utf8_lossy(self.0.raw_message.get(range)?))
+        Some(String::from_utf8_lossy(self.head.get(range)?))
     }
 
-    /// Whether parts nest past [`limits::MIME_DEPTH`].
+    /// Such as `("text", "plain")`, which is also what no label means.
+    pub fn media_type(&self) -> (&str, &str) {
+        match self.parsed.content_type() {
+            Some(label) => (label.ctype(), label.subtype().unwrap_or("plain")),
+            None if self.is_in_digest => ("message", "rfc822"),
+            None => ("text", "plain"),
+        }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parsed.content_type()?.attribute(name)
+    }
+
     pub fn is_too_deep(&self) -> bool {
-        let mut open = vec![(&self.0, 0, 0)];
-        while let Some((message, part, depth)) = open.pop() {
-            match message.part(part).map(|part| &part.body) {
-                _ if depth > limits::MIME_DEPTH => return true,
-                Some(PartType::Multipart(parts)) => {
-                    open.extend(parts.iter().map(|&part| (message, part, depth + 1)));
-                }
-                Some(PartType::Message(inner)) => open.push((inner, 0, depth + 1)),
-                _ => {}
-            }
-        }
-        false
+        self.depth > limits::MIME_DEPTH
     }
 
-    /// The text that a mail client would show.
-    pub fn body(&self) -> String {
-        let mut body = String::new();
-        for part in self.0.text_bodies() {
-            let shown = shown_text(part);
-            if !body.is_empty() {
-                body.push('\n');
-            }
-            body.push_str(list::strip_footers(&shown));
-        }
-        if body.contains('\r') { body.replace("\r\n", "\n").replace('\r', "") } else { body }
+    pub fn is_in_digest(&self) -> bool {
+        self.is_in_digest
     }
 
-    pub fn attachments(&self) -> Vec<Attachment> {
-        let attachment = |part: &MessagePart<'_>| {
-            let content = match &part.body {
-                PartType::Message(inner) => inner.body_text(0).unwrap_or_default(),
-                // Patches and reducers are often sent as `application/octet-stream`.
-                _ => part
-                    .text_contents()
-                    .filter(|text| !text.contains('\0'))
-                    .unwrap_or_default()
-                    .into(),
-            };
-            Attachment {
-                name: text::field(part.attachment_name().unwrap_or_default()),
-                text: list::strip_footers(&content).replace('\r', ""),
+    /// What is not the container that it claims to be is a leaf.
+    pub fn shape(&self) -> Shape<'_> {
+        match self.media_type() {
+            _ if self.is_too_deep() => Shape::Leaf,
+            ("multipart", _) if self.delimiters().next().is_some() => Shape::Multipart,
+            ("message", "rfc822" | "global") => Shape::Enclosure(self.contents()),
+            _ => Shape::Leaf,
+        }
+    }
+
+    /// A part ends at the next boundary, whatever state it is in.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let is_digest = self.media_type() == ("multipart", "digest");
+        let (mut start, mut is_open) = (0, false);
+        let last = Delimiter { start: self.body.len(), end: self.body.len(), opens: false };
+        self.delimiters().chain([last]).map(move |delimiter| {
+            let bytes = &self.body[std::mem::replace(&mut start, delimiter.end)..delimiter.start];
+            if std::mem::replace(&mut is_open, delimiter.opens) {
+                Piece::Part(Part::new(bytes, self.depth + 1, is_digest))
+            } else {
+                Piece::Margin(bytes)
             }
+        })
+    }
+
+    fn delimiters(&self) -> impl Iterator<Item = Delimiter> {
+        let boundary = self.parameter("boundary").unwrap_or_default().trim_end().as_bytes();
+        let body = &*self.body;
+        let dashed = memchr::memmem::find_iter(body, "\n--").map(|at| at + 1);
+        [0].into_iter().chain(dashed).filter_map(move |start| {
+            let line = body[start..].split_inclusive(|&b| b == b'\n').next()?;
+            let rest = line.strip_prefix(b"--")?.strip_prefix(boundary)?.trim_ascii_end();
+            let is_delimiter = !boundary.is_empty() && (rest.is_empty() || rest == b"--");
+            is_delimiter.then(|| Delimiter {
+                start,
+                end: start + line.len(),
+                opens: rest.is_empty(),
+            })
+        })
+    }
+
+    /// The body with its transfer encoding undone, or as it stands if that fails.
+    pub fn contents(&self) -> Cow<'_, [u8]> {
+        let mut stream = MessageStream::new(&self.body);
+        let (end, decoded) = if self.is_encoded_as("base64") {
+            stream.decode_base64_mime(b"")
+        } else if self.is_encoded_as("quoted-printable") {
+            stream.decode_quoted_printable_mime(b"")
+        } else {
+            return Cow::Borrowed(&self.body);
         };
-        let all = self.0.attachments().map(attachment);
-        all.filter(|found| !(found.name.is_empty() && found.text.is_empty())).collect()
+        if end == usize::MAX { Cow::Borrowed(&self.body) } else { decoded }
     }
 
-    /// The raw members, if this is a MIME digest.
-    pub fn digest_members(&self) -> Vec<Vec<u8>> {
-        let digests =
-            self.0.parts.iter().filter(|part| part.is_content_type("multipart", "digest"));
-        digests
-            .flat_map(|digest| digest.sub_parts().unwrap_or_default())
-            .filter_map(|&member| Some(self.0.part(member)?.message()?.raw_message().to_vec()))
-            .collect()
+    /// The contents in their charset, with LF line ends.
+    pub fn text(&self) -> String {
+        let contents = self.contents();
+        let text = match self.parameter("charset").and_then(|name| charset_decoder(name.as_bytes()))
+        {
+            Some(decode) => decode(&contents),
+            None => String::from_utf8_lossy(&contents).into_owned(),
+        };
+        if text.contains('\r') { text.replace('\r', "") } else { text }
     }
-}
 
-impl Drop for Mime<'_> {
-    /// The derived drop recurses, and thousands of nested messages overflow the stack.
-    fn drop(&mut self) {
-        let mut parts = std::mem::take(&mut self.0.parts);
-        while let Some(part) = parts.pop() {
-            if let PartType::Message(mut inner) = part.body {
-                parts.append(&mut inner.parts);
-            }
-        }
+    fn is_encoded_as(&self, encoding: &str) -> bool {
+        self.parsed
+            .content_transfer_encoding()
+            .is_some_and(|own| own.eq_ignore_ascii_case(encoding))
     }
 }
 
-fn shown_text<'a>(part: &'a MessagePart<'_>) -> Cow<'a, str> {
-    match &part.body {
-        PartType::Text(text) => Cow::Borrowed(text),
-        PartType::Html(html) => html_text(html).into(),
-        _ => Cow::Borrowed(""),
-    }
-}
-
-/// mail-parser's own conversion loses link targets and glues blocks together, so it gets only what
-/// html2text cannot take.
-fn html_text(html: &str) -> String {
-    use mail_parser::decoders::html::html_to_text;
-    let (tame, rest) = html.split_at(tame_length(html));
-    let renderer =
-        html2text::config::plain().raw_mode(true).allow_width_overflow().no_link_wrapping();
-    let text = renderer.string_from_read(tame.as_bytes(), 1000);
-    text.unwrap_or_else(|_| html_to_text(tame)) + &html_to_text(rest)
-}
-
-/// How much of `html` has few and shallow enough elements. Laying out deep ones is quadratic.
-fn tame_length(html: &str) -> usize {
-    const MOST_TAGS: usize = 10_000;
-    const MOST_OPEN: usize = 64;
-    const NEED_NO_END: [&str; 14] =
-        ["br", "col", "dd", "dt", "hr", "img", "li", "link", "meta", "p", "td", "th", "tr", "wbr"];
-    let mut open: Vec<&str> = Vec::new();
-    for (count, (at, _)) in html.match_indices('<').enumerate() {
-        if count == MOST_TAGS || open.len() == MOST_OPEN {
-            return at;
-        }
-        let tag = &html[at + 1..];
-        let mut words = tag.trim_start_matches('/').split(|c: char| !c.is_ascii_alphanumeric());
-        let name = words.next().unwrap_or_default();
-        let is_named = |other: &&str| other.eq_ignore_ascii_case(name);
-        if tag.starts_with('/') {
-            if let Some(innermost) = open.iter().rposition(is_named) {
-                open.remove(innermost);
-            }
-        } else if !name.is_empty() && !NEED_NO_END.iter().any(is_named) {
-            open.push(name);
-        }
-    }
-    html.len()
+/// A boundary's line.
+struct Delimiter {
+    start: usize,
+    end: usize,
+    opens: bool,
 }
 
 /// Unfolds a header value and decodes its RFC 2047 words.

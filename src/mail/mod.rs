@@ -3,11 +3,21 @@
 //! [`walk`] finds files, [`split`] cuts a stream into [`RawMail`], and [`Message::decode`] reads
 //! one. Only the first two do I/O.
 
+mod content;
 mod date;
+mod digest;
+mod flowed;
+mod former;
+mod fullness;
+mod header;
+mod html;
+mod id;
 mod list;
 pub mod mbox;
 mod message;
 mod mime;
+pub mod mirror;
+mod padding;
 mod page;
 mod person;
 pub mod split;
@@ -15,9 +25,12 @@ pub mod walk;
 
 use jiff::Timestamp;
 
+pub use self::content::Attachment;
 pub use self::date::parse as parse_date;
+pub use self::fullness::Fullness;
+pub use self::id::MessageId;
 pub use self::list::is_list_name;
-pub use self::message::{Attachment, Message, MessageId};
+pub use self::message::Message;
 pub use self::mime::decode_words;
 pub use self::person::Person;
 
@@ -66,6 +79,8 @@ pub enum InputError {
         "not mail: it does not start with mail headers, an mbox \"From \" line or a saved page"
     )]
     NotMail,
+    #[error("not mail: its lines end in CR alone; convert them to LF")]
+    BareReturns,
     #[error("truncated: {0}")]
     Truncated(&'static str),
     #[error("a message is over the size limit of {} MiB", crate::limits::MESSAGE_BYTES >> 20)]

@@ -5,8 +5,9 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::mime::Mime;
-use super::{InputError, Message, RawMail, mbox, page};
+pub use super::digest::members;
+pub use super::mbox::Framing;
+use super::{InputError, RawMail, header, mbox, page};
 use crate::limits;
 
 type Stream<'a> = Box<dyn Read + 'a>;
@@ -22,7 +23,13 @@ const LINES_ON_TOP: usize = 3;
 ///
 /// An error about one message is followed by the other messages.
 pub fn split<'a>(input: impl Read + 'a, list: Option<String>) -> Mails<'a> {
-    let mails = open(Box::new(input)).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
+    split_as(Framing::Unknown, input, list)
+}
+
+/// The same, for a stream of which more is known.
+pub fn split_as<'a>(framing: Framing, input: impl Read + 'a, list: Option<String>) -> Mails<'a> {
+    let mails = open(Box::new(input), framing);
+    let mails = mails.unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
     Box::new(mails.flat_map(move |mail| {
         match mail.and_then(|mail| members(RawMail { list: list.clone(), ..mail })) {
             Ok(mails) => mails.into_iter().map(Ok).collect(),
@@ -31,7 +38,7 @@ pub fn split<'a>(input: impl Read + 'a, list: Option<String>) -> Mails<'a> {
     }))
 }
 
-fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
+fn open(input: Stream<'_>, framing: Framing) -> Result<Mails<'_>, InputError> {
     let mut decoder = DecodeReaderBytesBuilder::new();
     let mut input = decoder.utf8_passthru(true).strip_bom(true).build(unpacked(input)?);
     let mut head = Vec::with_capacity(HEAD_BYTES as usize);
@@ -43,7 +50,7 @@ fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
     head.drain(..start);
     if kind == Kind::Mbox {
         let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
-        return Ok(Box::new(mbox::Reader::new(input)?));
+        return Ok(Box::new(mbox::Reader::new(input, framing)?));
     }
 
     let mut bytes = head;
@@ -62,7 +69,8 @@ fn open(input: Stream<'_>) -> Result<Mails<'_>, InputError> {
 
 /// A pipermail volume, plain or gzipped. Its mail has yet to go through [`members`].
 pub fn volume<'a>(input: impl Read + 'a) -> Result<mbox::Reader<impl BufRead>, InputError> {
-    mbox::Reader::new(BufReader::with_capacity(BUFFER_BYTES, unpacked(Box::new(input))?))
+    let input = BufReader::with_capacity(BUFFER_BYTES, unpacked(Box::new(input))?);
+    mbox::Reader::new(input, Framing::Volume)
 }
 
 fn unpacked(mut input: Stream<'_>) -> io::Result<Stream<'_>> {
@@ -100,13 +108,12 @@ enum Kind {
 /// The kind of file that begins with `head`, and the offset at which its content starts.
 fn sniff(head: &[u8]) -> Result<(Kind, usize), InputError> {
     let first = top_lines(head).next().ok_or(InputError::Empty)?;
+    if head.contains(&b'\r') && !head.contains(&b'\n') {
+        return Err(InputError::BareReturns);
+    }
     let is_mail_at =
-        |at: usize| ["from", "message-id"].iter().any(|name| has_header(&head[at..], name));
-    let is_plainly_mail = is_mail_at(first)
-        || ["subject", "received", "return-path", page::HEADER]
-            .iter()
-            .any(|name| has_header(&head[first..], name));
-    if is_plainly_mail {
+        |at: usize| ["from", "message-id"].iter().any(|name| header::has(&head[at..], name));
+    if header::are_a_mails(&head[first..]) {
         return Ok((Kind::Mail, first));
     }
     let text = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
@@ -138,32 +145,14 @@ fn mbox_start(head: &[u8]) -> Option<usize> {
     })
 }
 
-pub(super) fn is_header(line: &[u8]) -> bool {
-    let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();
-    name > 0 && line.get(name) == Some(&b':')
-}
-
-/// Whether `bytes` starts with a block of headers that has one called `name`.
-pub(super) fn has_header(bytes: &[u8], name: &str) -> bool {
-    header_lines(bytes).any(|line| {
-        line.get(name.len()) == Some(&b':')
-            && line[..name.len()].eq_ignore_ascii_case(name.as_bytes())
-    })
-}
-
-fn header_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_folded = |line: &[u8]| matches!(line.first(), Some(b' ' | b'\t'));
-    bytes.split(|&b| b == b'\n').take_while(move |line| is_header(line) || is_folded(line))
-}
-
 /// A mail cut inside its headers would be stored under the wrong id, so it is refused.
 pub(super) fn check_headers_are_whole(bytes: &[u8]) -> Result<(), InputError> {
-    let is_whole = bytes.ends_with(b"\n") && has_header(bytes, "message-id")
+    let is_whole = bytes.ends_with(b"\n") && header::has(bytes, "message-id")
         || memchr::memmem::find(bytes, b"\n\n").is_some();
     if is_whole { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
 }
 
-fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
+pub(super) fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
     if !bytes.contains(&b'\r') {
         return bytes;
     }
@@ -184,36 +173,4 @@ pub(super) fn end_in_one_newline(mut bytes: Vec<u8>) -> Vec<u8> {
     let has_body = memchr::memmem::find(&bytes, b"\n\n").is_some();
     bytes.extend_from_slice(if has_body { b"\n" } else { b"\n\n" });
     bytes
-}
-
-/// The members of a MIME digest, which inherit its list; any other mail as it is.
-pub fn members(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
-    members_within(mail, 0)
-}
-
-fn members_within(mail: RawMail, depth: usize) -> Result<Vec<RawMail>, InputError> {
-    let has = |line: &[u8], word: &[u8]| {
-        line.windows(word.len()).any(|found| found.eq_ignore_ascii_case(word))
-    };
-    let has_parts =
-        header_lines(&mail.bytes).any(|line| has(line, b"multipart/") || has(line, b"message/"));
-    let enclosed = match has_parts.then(|| Mime::parse(&mail.bytes)).flatten() {
-        Some(mime) if depth > limits::MIME_DEPTH || mime.is_too_deep() => {
-            return Err(InputError::TooDeep);
-        }
-        Some(mime) => mime.digest_members(),
-        None => Vec::new(),
-    };
-    if enclosed.is_empty() {
-        return Ok(vec![mail]);
-    }
-    let list = Message::decode(&mail).list;
-    let member =
-        |bytes| RawMail { bytes: end_in_one_newline(bytes), list: list.clone(), delivered: None };
-    let mut mails = Vec::new();
-    for bytes in enclosed {
-        // A member may be a digest too.
-        mails.extend(members_within(member(bytes), depth + 1)?);
-    }
-    Ok(mails)
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::is_list_name;
+use crate::text;
 
 /// A file that may hold mail.
 #[derive(Debug)]
@@ -22,6 +23,15 @@ pub struct Input {
 impl Input {
     pub fn is_stdin(&self) -> bool {
         self.path.as_os_str() == "-"
+    }
+
+    /// Whether it is named as pipermail names a volume.
+    pub fn is_volume(&self) -> bool {
+        let name = self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        name.trim_end_matches(".gz").strip_suffix(".txt").is_some_and(|stem| {
+            stem.starts_with("Week-of-Mon-")
+                || stem.get(..4).and_then(text::number::<u16>).is_some()
+        })
     }
 
     pub fn name(&self) -> String {

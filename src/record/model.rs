@@ -122,6 +122,8 @@ pub enum Start {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub message: MessageId,
+    /// Other ids that links to the message may hold.
+    pub former_ids: Vec<MessageId>,
     pub header_id: Option<String>,
     pub date: Option<Timestamp>,
     /// The branches that this message shows the record on.
@@ -277,6 +279,13 @@ impl Record {
     /// Oldest first, undated last, ties broken by kind and then by id.
     pub fn order(&self) -> (bool, Option<Timestamp>, Kind, &str) {
         (self.date.is_none(), self.date, self.kind, &self.id)
+    }
+}
+
+impl Source {
+    /// The public ids that lead to the message.
+    pub fn ids(&self) -> impl Iterator<Item = MessageId> {
+        [self.message].into_iter().chain(self.former_ids.iter().copied())
     }
 }
 

@@ -152,6 +152,7 @@ fn a_bad_file_is_named_and_the_rest_is_read() {
         archive.file("notes.txt", "Buy oil.\n"),
         archive.file("cut.txt.gz", &packed[..packed.len() - 40]),
         archive.file("cut.eml", &case("pr-comment")[..120]),
+        archive.file("mac.eml", case("pr-comment").replace('\n', "\r")),
         "no-such-file".to_owned(),
         archive.file("good.eml", case("phab-created")),
     ];
@@ -161,6 +162,7 @@ fn a_bad_file_is_named_and_the_rest_is_read() {
         "notes.txt: not mail",
         "cut.txt.gz: truncated",
         "cut.eml: truncated",
+        "mac.eml: not mail: its lines end in CR alone",
         "no-such-file: No such file",
     ] {
         assert!(output.stderr.contains(reason), "{}", output.stderr);

@@ -120,7 +120,7 @@ pub fn of_change(change: &Change, number: u32) -> postcard::Result<TantivyDocume
         .records
         .iter()
         .flat_map(|record| &record.sources)
-        .map(|source| Key::from(source.message));
+        .flat_map(|source| source.ids().map(Key::from));
     let samples = change.records.iter().flat_map(Keys::samples);
     let names = keys.names.into_iter().chain(messages).chain(samples);
     names.for_each(|key| document.add_u64(FIELDS.names, key.0));

@@ -1,6 +1,9 @@
-//! Text saved from a web page: a title, `[Name via list]` or `[login]`, then the body.
+//! A saved web page: one of pipermail's, or else text with a title, `[Name via list]` or `[login]`,
+//! then the body.
 //!
 //! A page is stored as a mail with one marking header, so that all else handles only mail.
+
+mod pipermail;
 
 use super::{Message, Person};
 use crate::text;
@@ -17,6 +20,9 @@ pub fn wrap(page: &[u8]) -> Vec<u8> {
 
 /// Where the page's title starts, if `head` is the start of a page.
 pub fn start(head: &str) -> Option<usize> {
+    if let Some(start) = pipermail::start(head) {
+        return Some(start);
+    }
     let filled = text::lines_at(head).filter(|(_, line)| !line.trim().is_empty());
     let lines: Vec<_> = filled.take(LINES_ON_TOP + 2).collect();
     let is_workflow = || head.contains("| name: ");
@@ -30,9 +36,15 @@ pub fn start(head: &str) -> Option<usize> {
 }
 
 pub fn decode(page: &str) -> Message {
+    if let Some(message) = pipermail::from_html(page) {
+        return message;
+    }
     // Browsers copy the space before a link as a no-break space, and may pad lines.
-    let page =
-        page.replace('\u{a0}', " ").lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let page = page.replace('\u{a0}', " ");
+    if let Some(message) = pipermail::from_text(&page) {
+        return message;
+    }
+    let page = page.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     let (title, rest) = text::split_line(page.trim_start());
     let (second, after_second) = text::split_line(rest.trim_start());
     let (sender, body) = byline(second).map_or(("", rest), |name| (name, after_second));

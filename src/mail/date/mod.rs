@@ -1,12 +1,26 @@
 //! The dates of mail headers and mbox separators.
 
+mod spelling;
+
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{Timestamp, fmt::rfc2822};
 
-/// Reads RFC 2822, and the `ctime` and ISO forms that archives hold. No zone means UTC.
+const RFC_2822: rfc2822::DateTimeParser = rfc2822::DateTimeParser::new().relaxed_weekday(true);
+
+/// Reads RFC 2822, the `ctime` and ISO forms that archives hold, and old mailers' spellings of
+/// those. No zone, or one that is not known, means UTC.
 pub fn parse(text: &str) -> Option<Timestamp> {
-    const RFC_2822: rfc2822::DateTimeParser = rfc2822::DateTimeParser::new().relaxed_weekday(true);
+    let ends_in_offset = text.rsplit(' ').next().is_some_and(|zone| zone.starts_with(['+', '-']));
+    if ends_in_offset && RFC_2822.parse_timestamp(text.trim()).is_ok() {
+        return parse_literally(text);
+    }
+    parse_literally(&spelling::usual(text)).or_else(|| parse_literally(text))
+}
+
+/// Former ids and the hashes of stored copies hold what this gives, so it must never change.
+/// Teach [`spelling`] instead.
+pub fn parse_literally(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     let date =
         RFC_2822.parse_timestamp(text).or_else(|_| text.parse()).ok().or_else(|| loose(text))?;
@@ -83,6 +97,20 @@ mod tests {
             "thu, 1 apr 2004 18:39:26 PST",
             "2004-04-02T02:39:26Z",
             "2004-04-02 02:39:26",
+            "Fri, 02 Apr 2004 04:39:26 CEST",
+            "Fri, 02 Apr 2004 04:39:26 MET DST",
+            "Fri, 02 Apr 2004 12:09:26 ACST",
+            "Thu, 01 Apr 2004 23:09:26 NST",
+            "Fri, 02 Apr 2004 04:39:26 +0200 CET",
+            "Fri, 02 Apr 2004 08:09:26 GMT+5:30",
+            "Fri, 02 Apr 2004 04:39:26 UTC+2 (Oslo)",
+            "Fri, 02 Apr 2004 02:39:26 XYZ",
+            "Fri Apr  2 05:39:26 MSK 2004",
+            "Fri, 2 Apr 2004 04.39.26 +0200",
+            "Thu, 1 Apr 2004 10:39:26 PM -0400",
+            "Fri, 2 Apr 2004 12:39:26 am -0200",
+            "Fri, 2 Apr 104 02:39:26",
+            "Fri, 2 Apr 04 02:39:26",
         ] {
             let date = super::parse(spelling).map(|date| date.to_string());
             assert_eq!(date.as_deref(), Some("2004-04-02T02:39:26Z"), "{spelling}");

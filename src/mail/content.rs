@@ -1,0 +1,161 @@
+//! Gathers all the text in a mail's parts, as its body and its attachments.
+
+use mail_parser::{HeaderName, MimeHeaders};
+
+use super::html::Vocabulary;
+use super::mime::{self, Part, Piece, Shape};
+use super::{digest, flowed, html, list};
+use crate::text;
+
+#[derive(Default)]
+pub struct Content {
+    /// The text that a mail client would show, without the list's footer.
+    pub body: String,
+    pub attachments: Vec<Attachment>,
+    /// How many line breaks were taken out of flowed text.
+    pub joined_lines: usize,
+    /// Whether it is that of an enclosed mail, whose digests are not taken apart.
+    is_enclosed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    pub name: String,
+    /// Empty for binary content.
+    pub text: String,
+}
+
+impl Content {
+    pub fn of(mail: &Part<'_>) -> Self {
+        let mut content = Self::default();
+        content.add(mail);
+        content
+    }
+
+    fn add(&mut self, part: &Part<'_>) {
+        match part.shape() {
+            Shape::Multipart => self.add_pieces(part),
+            // It is stored as a message of its own.
+            Shape::Enclosure(mail) if !self.is_enclosed && digest::is_member(part, &mail) => {}
+            Shape::Enclosure(mail) => self.add_enclosed(part, &part.open(&mail)),
+            Shape::Leaf => self.add_leaf(part),
+        }
+    }
+
+    fn add_pieces(&mut self, whole: &Part<'_>) {
+        let are_alternatives = whole.media_type().1 == "alternative";
+        let start = self.body.len();
+        let has_parts = whole.pieces().any(|piece| matches!(piece, Piece::Part(_)));
+        let (mut margins, mut shown) = (Vec::new(), None);
+        for piece in whole.pieces() {
+            match piece {
+                Piece::Part(part) if are_alternatives && self.body.len() > start => {
+                    let shown = shown.get_or_insert_with(|| Vocabulary::of(&self.body[start..]));
+                    self.add_alternative(&part, shown);
+                }
+                Piece::Part(part) => self.add(&part),
+                Piece::Margin(margin) => margins.push(String::from_utf8_lossy(margin)),
+            }
+        }
+        for margin in margins {
+            if !(has_parts && is_notice_for_old_clients(&margin)) {
+                self.show(margin.replace('\r', ""));
+            }
+        }
+    }
+
+    /// Takes from a further version what the one that is `shown` lacks.
+    fn add_alternative(&mut self, part: &Part<'_>, shown: &Vocabulary) {
+        match (part.shape(), part.media_type()) {
+            (Shape::Multipart, _) => {
+                for piece in part.pieces() {
+                    match piece {
+                        Piece::Part(part) => self.add_alternative(&part, shown),
+                        Piece::Margin(margin) => self.attach("", &String::from_utf8_lossy(margin)),
+                    }
+                }
+            }
+            (Shape::Leaf, ("text", "html")) if !is_attached(part) => {
+                let source = part.text();
+                if !shown.covers(&source) {
+                    self.attach("HTML version", &html::text(&source));
+                }
+            }
+            _ => self.add(part),
+        }
+    }
+
+    fn add_enclosed(&mut self, wrapper: &Part<'_>, mail: &Part<'_>) {
+        let mut inner = Self { is_enclosed: true, ..Self::default() };
+        inner.add(mail);
+        let subject = text::field(mail.header(HeaderName::Subject).as_text().unwrap_or_default());
+        let sender = mime::decode_words(&mail.raw_header(HeaderName::From).unwrap_or_default());
+        let known = [("From", &sender), ("Subject", &subject)].into_iter();
+        let head: String = known
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| format!("{name}: {value}\n"))
+            .collect();
+        let name = wrapper.headers().attachment_name().unwrap_or(&subject);
+        self.attach(name, format!("{head}\n{}", inner.body).trim_start());
+        self.attachments.append(&mut inner.attachments);
+    }
+
+    fn add_leaf(&mut self, part: &Part<'_>) {
+        let name = part.headers().attachment_name().unwrap_or_default();
+        // A name alone does not make the only text an attachment.
+        let is_shown = !is_attached(part) && (name.is_empty() || self.body.is_empty());
+        match part.media_type() {
+            ("text", "html") if is_shown => self.show(html::text(&part.text())),
+            ("text", "plain") | ("multipart", _) if is_shown => {
+                let text = self.unflowed(part);
+                self.show(text);
+            }
+            ("text", _) => self.attach(name, &part.text()),
+            ("image" | "audio" | "video", _) => self.attach(name, ""),
+            _ if part.contents().contains(&0) => self.attach(name, ""),
+            // Patches and reducers are often sent as `application/octet-stream`.
+            _ => self.attach(name, &part.text()),
+        }
+    }
+
+    fn unflowed(&mut self, part: &Part<'_>) -> String {
+        let is =
+            |name, value| part.parameter(name).is_some_and(|own| own.eq_ignore_ascii_case(value));
+        let text = part.text();
+        if !is("format", "flowed") {
+            return text;
+        }
+        let joined = flowed::join(&text, is("delsp", "yes"));
+        self.joined_lines += text.lines().count().saturating_sub(joined.lines().count());
+        joined
+    }
+
+    fn show(&mut self, mut text: String) {
+        text.truncate(list::strip_footers(&text).len());
+        if self.body.is_empty() {
+            self.body = text;
+        } else if !text.is_empty() {
+            self.body.extend(["\n", &text]);
+        }
+    }
+
+    fn attach(&mut self, name: &str, text: &str) {
+        let (name, text) = (text::field(name), list::strip_footers(text).to_owned());
+        if !(name.is_empty() && text.is_empty()) {
+            self.attachments.push(Attachment { name, text });
+        }
+    }
+}
+
+fn is_attached(part: &Part<'_>) -> bool {
+    part.headers().content_disposition().is_some_and(|disposition| disposition.is_attachment())
+}
+
+/// "This is a multi-part message in MIME format", in any of its wordings.
+fn is_notice_for_old_clients(margin: &str) -> bool {
+    const LONGEST: usize = 400;
+    margin.len() <= LONGEST && {
+        let margin = margin.to_ascii_lowercase();
+        ["mime", "multipart", "multi-part"].iter().any(|word| margin.contains(word))
+    }
+}

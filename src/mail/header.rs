@@ -1,0 +1,69 @@
+//! Finds headers in raw bytes, without decoding them.
+
+/// Whether `line` starts a header.
+pub fn is_field(line: &[u8]) -> bool {
+    let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();
+    name > 0 && line.get(name) == Some(&b':')
+}
+
+/// Whether `line` starts or continues a header.
+pub fn is_line(line: &[u8]) -> bool {
+    is_field(line) || matches!(line.first(), Some(b' ' | b'\t'))
+}
+
+/// The lines of the block of headers that `bytes` starts with.
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|&b| b == b'\n').take_while(|line| is_line(line))
+}
+
+/// Whether `bytes` starts with a block of headers that has one called `name`.
+pub fn has(bytes: &[u8], name: &str) -> bool {
+    lines(bytes).any(|line| {
+        line.get(name.len()) == Some(&b':')
+            && line[..name.len()].eq_ignore_ascii_case(name.as_bytes())
+    })
+}
+
+/// Whether `bytes` starts with headers of which one is found only in mail.
+pub fn are_a_mails(bytes: &[u8]) -> bool {
+    let telling = ["from", "message-id", "subject", "received", "return-path", super::page::HEADER];
+    telling.iter().any(|name| has(bytes, name))
+}
+
+/// The headers and the body. Text that no blank line sets off from the headers is body too.
+pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
+    let (mut at, mut end) = (0, 0);
+    for line in bytes.split_inclusive(|&b| b == b'\n') {
+        let is_blank = matches!(line, b"\n" | b"\r\n");
+        match (is_blank, at == end) {
+            (true, true) => return (&bytes[..end], &bytes[end + line.len()..]),
+            (true, false) => break,
+            (_, follows_header) if is_field(line) || follows_header && at > 0 && is_line(line) => {
+                end = at + line.len();
+            }
+            // A stray line among headers is a bad fold, but one on top shows that there are none.
+            _ if at == 0 => break,
+            _ => {}
+        }
+        at += line.len();
+    }
+    bytes.split_at(end)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_body_starts_after_the_last_header() {
+        for (head, gap, body) in [
+            ("A: 1\n 2\n", "\n", "\nB: 3\n"),
+            ("A: 1\nbad fold\nB: 2\n", "\r\n", "Text\n"),
+            ("A: 1\n", "", "Text\n\nMore\n"),
+            ("A: 1\n", "", ""),
+            ("", "\n", "A: 1\n"),
+            ("", "", "Text\nA: 1\n"),
+        ] {
+            let part = [head, gap, body].concat();
+            assert_eq!(super::split(part.as_bytes()), (head.as_bytes(), body.as_bytes()), "{part}");
+        }
+    }
+}

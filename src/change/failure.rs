@@ -39,11 +39,15 @@ impl<'a> Trace<'a> {
     }
 }
 
-/// The failures of a report in its order, with those of one crash together.
-pub fn by_trace(bot: &Bot) -> Vec<Vec<&Failure>> {
+/// The failures of a report in its order, with those of one crash together. Where a crash is vague,
+/// a test that `spreads` shows on other changes too stands alone, since that is all the evidence.
+pub fn by_cause<'a>(bot: &'a Bot, spreads: &HashMap<String, Spread>) -> Vec<Vec<&'a Failure>> {
     let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::default());
     for failure in &bot.failures {
-        match *places.entry(Trace::of(failure)).or_insert(groups.len()) {
+        let trace = Trace::of(failure);
+        let is_only_here = spreads.get(trace.key()).is_some_and(|spread| spread.total == 1);
+        let cause = (if is_only_here { failure.group() } else { trace.key() }, failure.symptom());
+        match *places.entry(cause).or_insert(groups.len()) {
             new if new == groups.len() => groups.push(vec![failure]),
             known => groups[known].push(failure),
         }

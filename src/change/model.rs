@@ -133,8 +133,9 @@ impl Change {
 
     /// Its links, less those that its stack shows.
     pub fn links_beside_stack(&self) -> impl Iterator<Item = &Link> {
-        let has_stack = !self.stack().is_empty();
-        self.links.iter().filter(move |link| !(has_stack && link.is_stack()))
+        let stack = self.stack();
+        let is_listed = |link: &Link| link.pr.is_some_and(|number| stack.contains(&number));
+        self.links.iter().filter(move |link| !(link.is_stack() && is_listed(link)))
     }
 
     /// The top directories that it touches, or the subjects' tags if no path is known.

@@ -202,7 +202,7 @@ impl Story<'_> {
     }
 
     fn findings(&mut self, bot: &Bot) -> Result<()> {
-        for alike in failure::by_trace(bot) {
+        for alike in failure::by_cause(bot, &self.spreads) {
             for failure in &alike {
                 let advice = failure.verdict.as_ref().map(|advice| format!(" (advisor: {advice})"));
                 let name = indented().styled(BOLD, &failure.name);

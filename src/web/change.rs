@@ -190,6 +190,9 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
             Some(id.route())
         }
     };
+    let reports = reports(view, change)?;
+    let traced = reports.iter().flat_map(|report| &report.failures).map(|one| 1 + one.alike.len());
+    let untraced_failures = failure::reports(change).count().saturating_sub(traced.sum());
     let page_link = |(nth, records): (usize, &&[Record])| {
         (nth + 1, link::record(change, &records[0]), nth == page)
     };
@@ -211,10 +214,8 @@ fn render(app: &App, view: &View<'_>, change: &Change, page: usize) -> Result<St
         files,
         diff: diff.transpose()?.flatten(),
         stack: stack.map(|(number, member)| (number, member.map(privacy::change))).collect(),
-        reports: reports(view, change)?,
-        untraced_failures: (change.bots().map(|(_, bot)| failure::by_trace(bot).len()))
-            .sum::<usize>()
-            .saturating_sub(MOST_FAILURES),
+        reports,
+        untraced_failures,
         entries: discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?,
         pages: pages.iter().enumerate().filter(|_| pages.len() > 1).map(page_link).collect(),
     };
@@ -237,7 +238,7 @@ fn reports<'a>(view: &View<'_>, change: &'a Change) -> Result<Vec<Report<'a>>> {
             })
         };
         let failures: Vec<Traced<'a>> =
-            failure::by_trace(bot).into_iter().take(room).filter_map(trace).collect();
+            failure::by_cause(bot, &spreads).into_iter().take(room).filter_map(trace).collect();
         room -= failures.len();
         Report { bot, record, failures }
     };

@@ -156,9 +156,11 @@ fn a_stack_is_walked_over_a_missing_middle() {
     let list = "* **#3** x\n* **#2** x\n* **#1** x\n* `main`\n\nThis stack of pull requests is managed by Graphite.";
     let archive = in_any_order(&[
         Pr(1, "Base").opened("2 10", "amoss", "", ""),
+        Pr(1, "Base").comment("2 10", "amoss", list.split_once('\n').unwrap().1),
         Pr(3, "Top").comment("2 11", "amoss", list),
     ]);
-    assert_eq!(links(&archive, "1"), ["stacked_under #3 words"]);
+    assert_eq!(links(&archive, "1"), ["stacked_under #2 words", "stacked_under #3 words"]);
+    assert!(archive.run(&["show", "1"]).stdout.contains("stacked under #3 Top"));
     assert_eq!(links(&archive, "3"), ["stacked_on #2 words", "stacked_on #1 words"]);
 }
 
@@ -273,6 +275,21 @@ fn failures_are_grouped_by_their_crash() {
     assert!(archive.run(&["show", "3"]).stdout.contains("on no other change"));
     assert_eq!(archive.find("failure:\"Assertion failed: Gap\""), ["#2", "#1"]);
     assert!(archive.serve().get("/failures/LLVM%20ERROR:%20no%20teeth").body.contains("#3"));
+}
+
+#[test]
+fn crashes_without_symbols_are_one_cause_only_on_one_pull_request() {
+    let crash = "Exception Code: 0xC0000005";
+    let two = format!(
+        "{crash}\n```\n</details>\n<details>\n<summary>LLVM.Cog/b.ll</summary>\n\n```\n{crash}"
+    );
+    let archive = Archive::of(&[
+        Pr(1, "Spin").failed_test("2 10", "Windows", "LLVM.Cog/a.ll", &two),
+        Pr(2, "Oil").failed_test("2 11", "Windows", "LLVM.Cog/c.ll", crash),
+    ]);
+    assert_eq!(archive.run(&["failures", "--format", "json"]).json_lines().len(), 2);
+    let shown = archive.run(&["show", "1"]).stdout;
+    assert!(shown.contains(&format!("a.ll\n    LLVM.Cog/b.ll\n      {crash}\n")), "{shown}");
 }
 
 #[test]

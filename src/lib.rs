@@ -3,6 +3,7 @@
 //! The library exists for the binary, and offers only [`run`]. `docs/architecture.md` has the map:
 //! each module below imports only from those above it.
 
+mod files;
 mod limits;
 mod settings;
 mod text;

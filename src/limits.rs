@@ -4,6 +4,9 @@ pub const MIB: usize = 1 << 20;
 
 /// One message, as received.
 pub const MESSAGE_BYTES: usize = 128 * MIB;
+/// Different words in one message, counting the parts of identifiers. The index holds them all in
+/// memory at once.
+pub const MESSAGE_WORDS: usize = 1_000_000;
 /// MIME parts inside MIME parts.
 pub const MIME_DEPTH: usize = 64;
 /// What one gzip file may unpack to.

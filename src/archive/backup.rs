@@ -1,15 +1,20 @@
-//! Copies an archive that may be in use.
+//! Copies an archive that may be in use, verifying all that it copies.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
-use super::{Archive, generation, writer};
-use crate::{settings, store};
+use super::generation::{self, Fresh};
+use super::loss::{self, Loss};
+use super::{Archive, SUBSCRIBERS, Writer, check, lock};
+use crate::search::index::Reader;
+use crate::store::{self, Draft};
+use crate::{files, settings};
 
-const SUBSCRIBERS: &str = "subscribers.sqlite";
+const DRAFT_PREFIX: &str = ".listlens-backup-";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
@@ -18,28 +23,52 @@ pub enum Contents {
     MailOnly,
 }
 
-/// Makes `destination` an archive of its own. It appears whole or not at all.
-pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<()> {
+/// Makes `destination` an archive of its own, which appears whole or not at all. Returns the
+/// damaged mail, which it lacks.
+pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<Loss> {
     // This brings the index up to date, which a read-only copy could not do for itself.
     Archive::open(folder)?;
     let is_free = !destination.exists()
         || fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} exists already; name a new or empty folder", destination.display());
+    if contents == Contents::Everything {
+        check::check_subscribers(folder)?;
+    }
 
     let write = || {
         let destination = std::path::absolute(destination)?;
-        let parent = destination.parent().context("it is the root folder")?;
-        fs::create_dir_all(parent)?;
-        let draft = tempfile::Builder::new().prefix(".listlens-backup-").tempdir_in(parent)?;
-        copy(folder, draft.path(), contents)?;
-        fs::rename(draft.path(), &destination)?;
-        anyhow::Ok(generation::sync_folder(parent)?)
+        let (draft, _claim) = start_draft(destination.parent().context("it is the root folder")?)?;
+        let loss = copy(folder, draft.path(), contents)?;
+        files::replace(&destination, draft.path())?;
+        anyhow::Ok(loss)
     };
     write().with_context(|| format!("cannot write {}", destination.display()))
 }
 
-fn copy(from: &Path, to: &Path, contents: Contents) -> Result<()> {
-    let _stillness = writer::hold_still(from)?;
+/// A folder in `parent`, and a lock on it, by whose absence the draft of a killed backup is known.
+/// Where folders cannot be locked, such drafts stay.
+fn start_draft(parent: &Path) -> io::Result<(TempDir, Option<File>)> {
+    fs::create_dir_all(parent)?;
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)
+            && let Ok(draft) = File::open(entry.path())
+            && draft.try_lock().is_ok()
+        {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    loop {
+        let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(parent)?;
+        let claim = File::open(draft.path()).ok().filter(|draft| draft.lock().is_ok());
+        // Another backup may have swept it away before it was claimed.
+        if draft.path().exists() {
+            return Ok((draft, claim));
+        }
+    }
+}
+
+fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
+    let _stillness = lock::hold_still(from)?;
     // Subscribers go first, so that they cannot have been sent mail that the copy lacks.
     if contents == Contents::Everything {
         if from.join(SUBSCRIBERS).exists() {
@@ -49,38 +78,40 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<()> {
             copy_file(&from.join(settings::FILE), &to.join(settings::FILE))?;
         }
     }
-    copy_database(&from.join(store::FILE), &to.join(store::FILE))?;
+    let mut draft = Draft::start(to, from)?;
+    let lost = draft.fill(&mut loss::open_store(from)?, &[])?;
+    draft.finish()?;
 
-    let index = generation::start(to)?;
-    for entry in fs::read_dir(generation::current(from)?)? {
-        let entry = entry?;
-        copy_file(&entry.path(), &index.join(entry.file_name()))?;
+    let index = generation::current(from)?;
+    if Reader::open(&index)?.check_files().is_ok() {
+        copy_index(&index, to)?;
+    } else {
+        tracing::warn!("the index is damaged, so the copy gets a new one; run `listlens check`");
+        Writer::reindex(to)?.close()?;
+        fs::remove_file(to.join(lock::FILE))?;
     }
-    generation::sync_folder(&index)?;
-    generation::make_current(&index)?;
-    Ok(generation::sync_folder(to)?)
+    files::sync_folder(to)?;
+    Ok(Loss::of(&lost, from))
+}
+
+fn copy_index(index: &Path, to: &Path) -> Result<()> {
+    let fresh = Fresh::start(to)?;
+    let mut names =
+        fs::read_dir(index)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
+    // Files that are newer than the commit would be suspect.
+    names.sort_by_key(|name| name == "meta.json");
+    names.iter().try_for_each(|name| copy_file(&index.join(name), &fresh.path.join(name)))?;
+    fresh.make_current().map(drop)
 }
 
 fn copy_database(from: &Path, to: &Path) -> Result<()> {
-    let file = create_like(from, to)?;
+    let file = files::create_like(from, to)?;
     store::copy_database(from, to)?;
     Ok(file.sync_all()?)
 }
 
 fn copy_file(from: &Path, to: &Path) -> Result<()> {
-    let mut file = create_like(from, to)?;
+    let mut file = files::create_like(from, to)?;
     io::copy(&mut File::open(from)?, &mut file)?;
     Ok(file.sync_all()?)
-}
-
-/// An empty file that its owner can write, and that only the readers of `original` can read.
-#[cfg_attr(not(unix), allow(unused_variables))]
-fn create_like(original: &Path, path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-        options.mode(original.metadata()?.mode() & 0o777 | 0o200);
-    }
-    options.write(true).create_new(true).open(path)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Archive, writer};
+use super::{Archive, Writer};
 use crate::store::Store;
 pub use crate::store::{Bookmark, Version};
 
@@ -22,6 +22,6 @@ pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
 
 /// The mail that they vouch for must be stored first.
 pub fn save(folder: &Path, list_url: &str, bookmarks: &Bookmarks) -> Result<()> {
-    let _lock = writer::wait_for_lock(folder)?;
+    let _writer = Writer::lock(folder)?;
     Store::open_for_writing(folder)?.set_bookmarks(list_url, bookmarks)
 }

@@ -1,99 +1,122 @@
 //! Verifies the store against its hashes, and the index against the store.
 
 use std::collections::BTreeMap;
+use std::panic::catch_unwind;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{Archive, Writer, generation, writer};
+use super::loss::{self, Loss};
+use super::omitted::Omitted;
+use super::{Archive, SUBSCRIBERS, Writer, fault, generation, lock};
 use crate::mail::{Message, MessageId};
 use crate::search::index::Reader;
 use crate::search::{Grouping, Query};
-use crate::store::Store;
+use crate::store::{self, Damaged};
 use crate::text;
-
-/// How many copies are decoded at once.
-const BATCH: usize = 256;
 
 pub struct Checked {
     pub copies: usize,
     pub messages: usize,
-    /// What was wrong with the index, which has been rebuilt.
-    pub repaired: Option<anyhow::Error>,
+    /// What was wrong and has been put right, and what is set aside, each as a sentence.
+    pub remarks: Vec<String>,
+    pub loss: Loss,
+    /// Whether the store takes the lost copies back.
+    pub is_mendable: bool,
 }
 
 /// The message that each copy is of, by arrival number.
 type Copies = BTreeMap<u64, MessageId>;
 
-/// Fails if the store is damaged, and then leaves the index alone: it may be all that still works.
+/// Repairs whatever can be repaired without giving anything up.
 pub fn check(folder: &Path) -> Result<Checked> {
     Archive::require(folder)?;
-    let stillness = writer::hold_still(folder)?;
-    let mut store = Store::open(folder)?;
-    let stored = read_store(&mut store).context(
-        "the store is damaged; restore it from a backup, then sync or ingest what came later",
-    )?;
-    let fault = check_index(folder, &stored, store.forgotten_count()?).err();
-    drop(stillness);
+    let stillness = lock::hold_still(folder)?;
+    let mut store = loss::open_store(folder)?;
+    let is_well_formed = store::is_well_formed(&folder.join(store::FILE))?;
+    let (omitted, mut stored, mut copies) = (omitted_in(folder), Copies::new(), 0);
+    let lost = store.scan(|mut sound| {
+        copies += sound.len();
+        // A mended copy counts, though the index leaves it out.
+        sound.retain(|&(arrival, _)| !omitted.is_set_aside(arrival));
+        stored.par_extend(sound.par_iter().map(|(arrival, raw)| {
+            (*arrival, catch_unwind(|| Message::decode(raw).id).unwrap_or_default())
+        }));
+        Ok(())
+    })?;
+    let loss = Loss::of(&lost, folder);
+    let index_fault = check_index(folder, &stored, &loss, store.forgotten_count()?).err();
+    loss::seek_again(&lost, folder);
+    drop((store, stillness));
 
-    if let Some(fault) = &fault {
-        Writer::reindex(folder).and_then(Writer::close).with_context(|| {
-            format!("the index is faulty ({fault:#}) and cannot be rebuilt here")
-        })?;
+    let mut remarks = Vec::new();
+    if !is_well_formed && loss.is_empty() {
+        let rewritten =
+            lock::take(folder).and_then(|lock| Writer::holding(folder, lock).rewrite_store());
+        rewritten.context("the store is malformed, and cannot be rewritten here")?;
+        remarks
+            .push("the store was malformed, and has been rewritten with all its mail".to_owned());
     }
-    Ok(Checked { copies: stored.len(), messages: count_messages(&stored), repaired: fault })
-}
-
-fn read_store(store: &mut Store) -> Result<Copies> {
-    store.check_structure()?;
-    let (mut copies, mut damaged) = (Copies::new(), Vec::new());
-    for arrivals in store.arrivals()?.chunks(BATCH) {
-        let mut batch = Vec::new();
-        for &arrival in arrivals {
-            match store.read(arrival) {
-                Ok(Some(raw)) if raw.hash() == store.hash_of(arrival)? => {
-                    batch.push((arrival, raw))
-                }
-                _ => damaged.push(arrival),
-            }
+    if let Some(index_fault) = index_fault {
+        if index_fault.is::<Damaged>() {
+            return Err(index_fault);
         }
-        copies
-            .par_extend(batch.par_iter().map(|(arrival, raw)| (*arrival, Message::decode(raw).id)));
+        let fault = fault::of_index(&index_fault);
+        Writer::reindex(folder)
+            .and_then(Writer::close)
+            .with_context(|| format!("the index is faulty ({fault}) and cannot be rebuilt here"))?;
+        remarks.push(format!("the index was faulty and has been rebuilt from the store: {fault}"));
     }
-    if let Some(first) = damaged.first() {
-        let (count, all) = (damaged.len(), damaged.len() + copies.len());
-        bail!(
-            "{} of {} copies are not as they were stored, starting with number {first}",
-            text::grouped(count),
-            text::grouped(all)
-        );
+    for (name, cause) in omitted_in(folder).set_aside() {
+        remarks.push(format!("set aside {name}: {cause}; `listlens reindex` tries it again, and `listlens forget` removes it"));
     }
-    Ok(copies)
+    check_subscribers(folder)?;
+    let (copies, messages) = (copies + loss.len(), count_messages(&stored));
+    Ok(Checked { copies, messages, remarks, loss, is_mendable: is_well_formed })
 }
 
-fn check_index(folder: &Path, stored: &Copies, forgotten: u64) -> Result<()> {
-    let mut reader = Reader::open(&generation::current(folder)?)?;
+fn omitted_in(folder: &Path) -> Omitted {
+    generation::current(folder).and_then(|current| Omitted::load(&current)).unwrap_or_default()
+}
+
+pub(super) fn check_subscribers(folder: &Path) -> Result<()> {
+    let path = folder.join(SUBSCRIBERS);
+    ensure!(
+        !path.exists() || store::is_well_formed(&path)?,
+        "{} is damaged; restore that file from a backup",
+        path.display()
+    );
+    Ok(())
+}
+
+/// The index may keep what it read from a copy that has since been damaged.
+fn check_index(folder: &Path, stored: &Copies, loss: &Loss, forgotten: u64) -> Result<()> {
+    let generation = generation::current(folder)?;
+    let mut reader = Reader::open(&generation)?;
     // First, because tantivy trusts what it reads.
     reader.check_files()?;
-    let index = reader.snapshot()?;
+    let (index, omitted) = (reader.snapshot()?, Omitted::load(&generation)?);
     ensure!(index.progress.forgotten == forgotten, "it held forgotten mail");
 
     let (mut indexed, mut records) = (Copies::new(), 0);
-    for address in index.changes()? {
-        let change = index.change_at(address)?;
-        records += change.records.len();
-        for source in change.records.iter().flat_map(|record| &record.sources) {
+    loss::each_record(&index, |record| {
+        records += 1;
+        for source in &record.sources {
             indexed.extend(source.copies.iter().map(|&arrival| (arrival, source.message)));
         }
-    }
+    })?;
+    let messages = count_messages(&indexed);
+    indexed.retain(|&arrival, _| !loss.contains(arrival));
+    ensure!(indexed.keys().all(|arrival| stored.contains_key(arrival)), loss::OUTRUN);
     let lacking = stored.keys().filter(|arrival| !indexed.contains_key(arrival)).count();
     ensure!(lacking == 0, "it lacked {} of the stored copies", text::grouped(lacking));
     ensure!(indexed == *stored, "it held mail that the store lacks");
     ensure!(
-        index.progress.messages == count_messages(stored) as u64
-            && index.find(&Query::everything(), Grouping::Records)?.count() == records,
+        index.progress.messages == messages as u64
+            && index.find(&Query::everything(), Grouping::Records)?.count() == records
+            && omitted.lost().all(|(arrival, _)| loss.contains(arrival)),
         "its counts did not add up"
     );
     Ok(())

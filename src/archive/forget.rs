@@ -2,20 +2,22 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
-use super::{Archive, Writer, generation};
+use super::loss::Loss;
+use super::omitted::{Name, Omitted};
+use super::{Archive, Writer};
 use crate::change::Key;
 use crate::mail::MessageId;
 use crate::record::Source;
-use crate::search::Snapshot;
 use crate::search::index::Reader;
+use crate::store::{Draft, Store};
 
 /// Forgets the message with this `Message-ID` or public id, and returns how many copies it had.
 pub fn forget(folder: &Path, name: &str) -> Result<usize> {
     Archive::require(folder)?;
     let mut writer = Writer::lock(folder)?;
-    let found = find(&*Reader::open(&generation::current(folder)?)?.snapshot()?, name)?;
+    let found = find(&writer.generation, name)?;
     let source = match &found[..] {
         [source] => source,
         [] => bail!("the archive has no message {name}; it may have been forgotten already"),
@@ -24,18 +26,24 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
             bail!("several messages use that Message-ID; name one of {}", described.join(", "))
         }
     };
-    writer.store.forget(source.message, &source.copies)?;
-    if let Some(header_id) = &source.header_id {
-        writer.store.forget(MessageId::of_any_date(header_id), &[])?;
-    }
-    // Deleting its documents would leave its words in the index's files.
-    let writer = writer.rebuilt()?;
-    writer.store.scrub()?;
+    // Deleting it would leave its bytes in the unused space of the store and the index.
+    let mut leave_out = || {
+        let mut draft = Draft::start(folder, folder)?;
+        let lost = draft.fill(&mut Store::open(folder)?, &source.copies)?;
+        draft.forget(source.message)?;
+        if let Some(header_id) = &source.header_id {
+            draft.forget(MessageId::of_any_date(header_id))?;
+        }
+        writer.replace_store(draft, &Loss::of(&lost, folder))
+    };
+    leave_out().context("the message is not forgotten")?;
     writer.close()?;
     Ok(source.copies.len())
 }
 
-fn find(index: &Snapshot, name: &str) -> Result<Vec<Source>> {
+/// The messages that go by `name`, each with all its copies, be they indexed or omitted.
+fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
+    let index = Reader::open(generation)?.snapshot()?;
     let name = name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
     let public_id = name.parse::<MessageId>().ok();
     let keys: Vec<Key> =
@@ -48,8 +56,27 @@ fn find(index: &Snapshot, name: &str) -> Result<Vec<Source>> {
                 || source.header_id.as_deref() == Some(name)
         }));
     }
+    for (arrival, omission) in Omitted::load(generation)?.0 {
+        let Name { id: Some(message), header_id, date, .. } = omission.name else { continue };
+        if Some(message) == public_id || header_id.as_deref() == Some(name) {
+            found.push(Source {
+                message,
+                header_id,
+                date,
+                copies: vec![arrival],
+                ..Source::default()
+            });
+        }
+    }
     found.sort_by_key(|source| source.message);
-    found.dedup_by_key(|source| source.message);
+    found.dedup_by(|later, first| {
+        let is_same = later.message == first.message;
+        later.copies.retain(|copy| !first.copies.contains(copy));
+        if is_same {
+            first.copies.append(&mut later.copies);
+        }
+        is_same
+    });
     Ok(found)
 }
 

@@ -1,15 +1,21 @@
 //! The folders of the index. A new one is filled beside the current one, then swapped in whole.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::text;
+use crate::search::index::{Progress, Reader};
+use crate::{files, text};
 
 const FOLDER: &str = "search";
 const POINTER: &str = "CURRENT";
+/// What becomes the pointer. It waits in the generation that it names.
+const NEXT_POINTER: &str = "NEXT";
+
+pub(super) fn exists(archive: &Path) -> bool {
+    archive.join(FOLDER).join(POINTER).exists()
+}
 
 pub(super) fn current(archive: &Path) -> Result<PathBuf> {
     let folder = archive.join(FOLDER);
@@ -18,30 +24,45 @@ pub(super) fn current(archive: &Path) -> Result<PathBuf> {
         .join(text::number::<u64>(name.trim()).context("its CURRENT file is damaged")?.to_string()))
 }
 
-/// An empty folder, with a name that no reader has open.
-pub(super) fn start(archive: &Path) -> Result<PathBuf> {
-    let name = jiff::Timestamp::now().as_microsecond().unsigned_abs();
-    let folder = archive.join(FOLDER).join(name.to_string());
-    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    Ok(folder)
+pub(super) fn progress(generation: &Path) -> Result<Progress> {
+    Ok(Reader::open(generation)?.snapshot()?.progress)
 }
 
-pub(super) fn make_current(generation: &Path) -> Result<()> {
-    let (folder, name) =
-        generation.parent().zip(generation.file_name()).context("a generation has a parent")?;
-    let draft = folder.join("CURRENT.new");
-    let mut file = File::create(&draft)?;
-    writeln!(file, "{}", name.display())?;
-    file.sync_all()?;
-    fs::rename(draft, folder.join(POINTER))?;
-    sync_folder(folder)?;
-    remove_others(generation);
-    Ok(())
+/// A generation that is being filled. Unless it is made current, it is removed: the likely cause
+/// is a full disk, which half an index would keep full.
+pub(super) struct Fresh {
+    pub path: PathBuf,
+    is_current: bool,
 }
 
-/// Makes the names in a folder durable. Windows has no way to, and no need.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+impl Fresh {
+    /// An empty folder, with a name that no reader has open.
+    pub fn start(archive: &Path) -> Result<Self> {
+        let name = jiff::Timestamp::now().as_microsecond().unsigned_abs();
+        let fresh = Self { path: archive.join(FOLDER).join(name.to_string()), is_current: false };
+        let pointer = fresh.path.join(NEXT_POINTER);
+        fs::create_dir_all(&fresh.path)
+            .and_then(|()| files::write_durably(&pointer, format!("{name}\n").as_bytes()))
+            .with_context(|| format!("cannot create {}", fresh.path.display()))?;
+        Ok(fresh)
+    }
+
+    /// It needs no room on the disk.
+    pub fn make_current(mut self) -> Result<PathBuf> {
+        files::sync_folder(&self.path)?;
+        self.is_current = true;
+        files::replace(&self.path.with_file_name(POINTER), &self.path.join(NEXT_POINTER))?;
+        remove_others(&self.path);
+        Ok(self.path.clone())
+    }
+}
+
+impl Drop for Fresh {
+    fn drop(&mut self) {
+        if !self.is_current {
+            _ = fs::remove_dir_all(&self.path);
+        }
+    }
 }
 
 /// Removes old and abandoned generations. What cannot be removed now is tried again next time.

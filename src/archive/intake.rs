@@ -4,6 +4,7 @@
 //! all cores, and stores them a batch at a time, while another indexes the batch before. Each
 //! stage holds one batch, which bounds the memory.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
@@ -12,14 +13,19 @@ use anyhow::{Context, Result, anyhow};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::Writer;
 use super::indexer::BATCH_BYTES;
+use super::omitted::{Name, Omitted};
+use super::{Writer, admission, explain, generation};
 use crate::change::merge::Reading;
+use crate::limits::MIB;
 use crate::mail::{CopyHash, Message, MessageId, RawMail};
-use crate::store::{Block, Store};
+use crate::store::{Block, Held, Store};
+use crate::text;
 
 /// How much raw mail is handed on at a time. It is freed once it has been parsed.
-const CHUNK_BYTES: usize = 4 * crate::limits::MIB;
+pub(super) const CHUNK_BYTES: usize = 4 * MIB;
+/// A larger mail might take all the memory, so it is left to the backlog and its own process.
+const SAFE_BYTES: usize = 16 * MIB;
 
 /// What became of the mail that was offered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,12 +34,16 @@ pub struct Tally {
     pub new: usize,
     /// Turned away, because it was forgotten on request.
     pub forgotten: usize,
+    /// Over a limit of the index and so turned away, or stored and set aside.
+    pub unindexable: usize,
+    /// Copies that took the place of damaged ones.
+    mended: usize,
 }
 
 impl Tally {
     /// Repeats, and further copies of a message.
     pub fn known(self) -> usize {
-        self.read - self.new - self.forgotten
+        self.read.saturating_sub(self.new + self.forgotten + self.unindexable)
     }
 }
 
@@ -73,7 +83,10 @@ impl Intake {
         let pipeline = self.pipeline.take().unwrap_or_else(|| {
             let (chunks, received) = mpsc::sync_channel(0);
             let folder = self.folder.clone();
-            Pipeline { chunks, thread: thread::spawn(move || run(&folder, received)) }
+            Pipeline {
+                chunks,
+                thread: thread::spawn(move || run(&folder, received).map_err(explain)),
+            }
         });
         self.weight = 0;
         match pipeline.chunks.send(std::mem::take(&mut self.chunk)) {
@@ -92,36 +105,47 @@ impl Pipeline {
     }
 }
 
+/// The last arrival number of a batch that is on disk, and its readings if every copy has one.
+type Stored = (u64, Option<Vec<Reading>>);
+
 fn run(folder: &Path, chunks: Receiver<Vec<RawMail>>) -> Result<Tally> {
     let mut writer = Writer::lock(folder)?;
-    let Writer { store, indexer, .. } = &mut writer;
-    let known_before = indexer.progress().messages;
+    let known_before = generation::progress(&writer.generation)?.messages;
+    let omitted = &Omitted::load(&writer.generation)?;
     let (to_index, stored) = mpsc::sync_channel(0);
     let mut tally = thread::scope(|scope| {
-        let storing = scope
-            .spawn(move || store_all(store, chunks, &to_index).context("cannot store the mail"));
-        let indexed = stored
-            .into_iter()
-            .try_for_each(|readings| indexer.add(readings))
-            .context("cannot write the index");
+        let storing = scope.spawn(move || {
+            store_all(folder, chunks, omitted, &to_index).context("cannot store the mail")
+        });
+        let indexed =
+            stored.into_iter().try_for_each(|(last, readings)| writer.index(last, readings));
         let tally = storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         indexed.and(tally)
     })?;
-    tally.new = (writer.indexer.progress().messages - known_before) as usize;
+    if tally.mended > 0 {
+        tracing::info!("mended {}", text::counted(tally.mended, "damaged message"));
+        writer.examine_index().or_else(|fault| writer.rebuild_because(&fault))?;
+    }
+    let set_aside = Omitted::load(&writer.generation)?.set_aside().count();
+    tally.unindexable += set_aside.saturating_sub(omitted.set_aside().count());
+    let known = generation::progress(&writer.generation)?.messages;
+    tally.new = known.saturating_sub(known_before) as usize;
     writer.close()?;
     Ok(tally)
 }
 
 fn store_all(
-    store: &mut Store,
+    folder: &Path,
     chunks: Receiver<Vec<RawMail>>,
-    to_index: &SyncSender<Vec<Reading>>,
+    omitted: &Omitted,
+    to_index: &SyncSender<Stored>,
 ) -> Result<Tally> {
+    let store = &mut Store::open_for_writing(folder)?;
     let (mut tally, mut batch, forgotten) =
         (Tally::default(), Batch::default(), store.forgotten()?);
     for chunk in chunks {
         tally.read += chunk.len();
-        tally.forgotten += batch.add(chunk, store, &forgotten)?;
+        batch.add(sift(chunk, store, omitted, &mut tally)?, &forgotten, &mut tally)?;
         // If the indexer has stopped, it has an error of its own to tell.
         if batch.weight >= BATCH_BYTES
             && to_index.send(std::mem::take(&mut batch).commit(store)?).is_err()
@@ -135,58 +159,100 @@ fn store_all(
     Ok(tally)
 }
 
+/// Returns the copies that the store has never had, and mends those of which it has damaged ones.
+fn sift(
+    chunk: Vec<RawMail>,
+    store: &mut Store,
+    omitted: &Omitted,
+    tally: &mut Tally,
+) -> Result<Vec<(CopyHash, RawMail)>> {
+    let hashes: Vec<CopyHash> = chunk.iter().map(RawMail::hash).collect();
+    let (mut new, mut mending) = (Vec::new(), Vec::new());
+    for ((held, hash), raw) in store.holds(&hashes)?.into_iter().zip(hashes).zip(chunk) {
+        match held {
+            Held::No => new.push((hash, raw)),
+            Held::Damaged(arrival) => mending.push((arrival, raw)),
+            Held::Sound(arrival) => tally.unindexable += usize::from(omitted.is_set_aside(arrival)),
+        }
+    }
+    if !mending.is_empty() {
+        tally.mended += mending.len();
+        store.restore(mending)?;
+    }
+    Ok(new)
+}
+
 /// New mail that is parsed and packed, but not yet stored.
 #[derive(Default)]
 struct Batch {
     blocks: Vec<Block>,
-    readings: Vec<Reading>,
+    /// One for each copy in the blocks.
+    readings: Vec<Option<Reading>>,
     seen: HashSet<CopyHash>,
     weight: usize,
 }
 
+/// What is to become of a new copy.
+enum Fate {
+    Stored(Option<Reading>),
+    Forgotten,
+    Refused,
+}
+
 impl Batch {
-    /// Takes what is new in `chunk`, and returns how much of that was turned away as forgotten.
     fn add(
         &mut self,
-        chunk: Vec<RawMail>,
-        store: &Store,
+        new: Vec<(CopyHash, RawMail)>,
         forgotten: &HashSet<MessageId>,
-    ) -> Result<usize> {
-        let hashes: Vec<CopyHash> = chunk.iter().map(RawMail::hash).collect();
-        let are_held = store.holds(&hashes)?;
-        let offered = hashes.into_iter().zip(chunk).zip(are_held);
-        let groups = Block::group(
-            offered
-                .filter(|((hash, _), is_held)| !is_held && self.seen.insert(*hash))
-                .map(|(mail, _)| mail),
-        );
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let groups = Block::group(new.into_iter().filter(|(hash, _)| self.seen.insert(*hash)));
         self.weight += groups.iter().flatten().map(|(_, raw)| raw.weight()).sum::<usize>();
-        let expected = self.readings.len() + groups.iter().map(Vec::len).sum::<usize>();
-
         let pack = |mut group: Vec<(CopyHash, RawMail)>| {
-            let mut readings = Vec::new();
+            let mut fates = Vec::new();
             group.retain(|(hash, raw)| {
-                let message = Message::decode(raw);
-                let is_welcome = !message.is_among(forgotten);
-                readings.extend(is_welcome.then(|| Reading::new(&message, *hash, 0)));
-                is_welcome
+                let fate = catch_unwind(AssertUnwindSafe(|| Fate::of(raw, *hash, forgotten)));
+                fates.push(fate.unwrap_or(Fate::Stored(None)));
+                matches!(fates.last(), Some(Fate::Stored(_)))
             });
-            Ok((Block::pack(&group)?, readings))
+            Ok((Block::pack(&group)?, fates))
         };
-        for (block, readings) in groups.into_par_iter().map(pack).collect::<Result<Vec<_>>>()? {
+        for (block, fates) in groups.into_par_iter().map(pack).collect::<Result<Vec<_>>>()? {
             self.blocks.push(block);
-            self.readings.extend(readings);
+            for fate in fates {
+                match fate {
+                    Fate::Stored(reading) => {
+                        self.weight += reading.as_ref().map_or(0, admission::extra_weight);
+                        self.readings.push(reading);
+                    }
+                    Fate::Forgotten => tally.forgotten += 1,
+                    Fate::Refused => tally.unindexable += 1,
+                }
+            }
         }
-        Ok(expected - self.readings.len())
+        Ok(())
     }
 
-    fn commit(self, store: &mut Store) -> Result<Vec<Reading>> {
+    fn commit(self, store: &mut Store) -> Result<Stored> {
         let first = store.append(&self.blocks)?;
-        Ok(self
-            .readings
-            .into_iter()
-            .zip(first..)
-            .map(|(reading, arrival)| reading.arrived_as(arrival))
-            .collect())
+        let last = first + self.readings.len() as u64 - 1;
+        let numbered = self.readings.into_iter().zip(first..);
+        Ok((last, numbered.map(|(reading, arrival)| Some(reading?.arrived_as(arrival))).collect()))
+    }
+}
+
+impl Fate {
+    fn of(raw: &RawMail, hash: CopyHash, forgotten: &HashSet<MessageId>) -> Self {
+        let message = Message::decode(raw);
+        if message.is_among(forgotten) {
+            Self::Forgotten
+        } else if let Err(excess) = admission::admit(&message) {
+            tracing::warn!("error: refused {}: {excess}", Name::of(&message));
+            Self::Refused
+        } else if raw.bytes.len() > SAFE_BYTES {
+            Self::Stored(None)
+        } else {
+            Self::Stored(admission::read(&message, hash, 0).ok())
+        }
     }
 }

@@ -1,142 +1,184 @@
-//! The lock on an archive, and what its holder must do first: bring the index up to date.
+//! The holder of the lock, whose duty is an index that has all the store's mail.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 
-use super::generation;
-use super::indexer::{BATCH_BYTES, Indexer};
+use super::backlog::{Backlog, Unsound};
+use super::generation::{self, Fresh};
+use super::indexer::Indexer;
+use super::loss::{self, Loss};
+use super::omitted::Omitted;
+use super::{Archive, lock};
 use crate::change::merge::Reading;
 use crate::search::index;
-use crate::store::Store;
-
-const LOCK: &str = "lock";
+use crate::store::{self, Draft, Store};
 
 pub struct Writer {
-    pub(super) store: Store,
-    pub(super) indexer: Indexer,
-    folder: PathBuf,
-    /// Last, so that it is released last. The system releases it if the process dies.
-    _lock: File,
+    pub(super) folder: PathBuf,
+    /// The current one.
+    pub(super) generation: PathBuf,
+    /// The last arrival number that is indexed or omitted.
+    covered: u64,
+    /// Opened when there is something to add.
+    indexer: Option<Indexer>,
+    /// Last, so that it is released last.
+    lock: File,
 }
 
 impl Writer {
     /// Waits for any other writer, and creates the archive if there is none.
     pub fn lock(folder: &Path) -> Result<Self> {
-        Self::start(folder, wait_for_lock(folder)?, false)
+        Self::holding(folder, lock::take(folder)?).started()
     }
 
     /// None if another writer is at work.
     pub(super) fn try_lock(folder: &Path) -> Result<Option<Self>> {
-        let lock = lock_file(folder)?;
-        match lock.try_lock() {
-            Ok(()) => Self::start(folder, lock, false).map(Some),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-        }
+        lock::try_take(folder)?.map(|lock| Self::holding(folder, lock).started()).transpose()
     }
 
     /// Builds a new index from the store. Readers go on using the old one until it is whole.
     pub fn reindex(folder: &Path) -> Result<Self> {
-        Self::start(folder, wait_for_lock(folder)?, true)
+        let mut writer = Self::holding(folder, lock::take(folder)?);
+        loss::open_store(folder)?;
+        writer.rebuild()?;
+        Ok(writer)
     }
 
-    fn start(folder: &Path, lock: File, must_rebuild: bool) -> Result<Self> {
-        let mut store = Store::open_for_writing(folder)?;
-        let usable = (!must_rebuild).then(|| open_current(folder, &store));
-        if let Some(Err(damage)) = &usable
-            && store.cursor()? > 0
-        {
-            tracing::warn!("rebuilding the index from the stored mail, because {damage:#}");
-        }
-        let indexer = match usable.and_then(Result::ok) {
-            Some(mut indexer) => {
-                catch_up(&mut store, &mut indexer)?;
-                indexer
-            }
-            None => rebuild(folder, &mut store)?,
-        };
-        // A `forget` may have been killed before this step. New mail need not wait for it.
-        if let Err(error) = store.scrub() {
-            tracing::warn!("{error:#}");
-        }
-        Ok(Self { store, indexer, folder: folder.to_owned(), _lock: lock })
+    /// One that has not looked at the archive, and must first rebuild the index.
+    pub(super) fn holding(folder: &Path, lock: File) -> Self {
+        Draft::remove_abandoned(folder);
+        let generation = generation::current(folder).unwrap_or_default();
+        Self { folder: folder.to_owned(), generation, covered: 0, indexer: None, lock }
     }
 
-    /// Builds a new index without letting go of the lock.
-    pub(super) fn rebuilt(mut self) -> Result<Self> {
-        self.indexer.close()?;
-        self.indexer = rebuild(&self.folder, &mut self.store)?;
+    fn started(mut self) -> Result<Self> {
+        if !Archive::exists(&self.folder) {
+            let created = Draft::start(&self.folder, &self.folder).and_then(Draft::finish);
+            created.with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        }
+        let store = loss::open_store(&self.folder)?;
+        let (is_empty, has_traces) = (store.cursor()? == 0, store.has_traces()?);
+        drop(store);
+        // New mail need not wait for this.
+        if has_traces && let Err(error) = self.rewrite_store() {
+            tracing::warn!("cannot clear the traces of forgotten mail from the store: {error:#}");
+        }
+        match self.examine_index() {
+            Ok(()) => self.catch_up()?,
+            Err(_) if is_empty => self.rebuild()?,
+            Err(fault) => self.rebuild_because(&fault)?,
+        }
         Ok(self)
     }
 
-    /// Lets the index finish tidying itself, and releases the lock.
-    pub fn close(self) -> Result<()> {
-        self.indexer.close().with_context(|| format!("cannot write to {}", self.folder.display()))
+    /// Fails with the reason why the index must be rebuilt.
+    pub(super) fn examine_index(&self) -> Result<()> {
+        generation::remove_others(&generation::current(&self.folder)?);
+        index::verify_touched(&self.generation)?;
+        let mut store = Store::open(&self.folder)?;
+        let forgotten = generation::progress(&self.generation)?.forgotten;
+        ensure!(forgotten == store.forgotten_count()?, "it holds forgotten mail");
+        for (arrival, _) in Omitted::load(&self.generation)?.lost() {
+            ensure!(store.read_if_sound(arrival)?.is_none(), "it lacks mail that has been mended");
+        }
+        Ok(())
     }
-}
 
-fn lock_file(folder: &Path) -> Result<File> {
-    let opened = fs::create_dir_all(folder).and_then(|()| {
-        File::options().create(true).read(true).append(true).open(folder.join(LOCK))
-    });
-    opened.with_context(|| format!("cannot write to {}", folder.display()))
-}
-
-pub(super) fn wait_for_lock(folder: &Path) -> Result<File> {
-    let lock = lock_file(folder)?;
-    if lock.try_lock().is_err() {
-        tracing::info!("waiting for another listlens to finish writing");
-        lock.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
-    }
-    Ok(lock)
-}
-
-/// Makes writers wait until the result is dropped. It works in a read-only folder too.
-pub(super) fn hold_still(folder: &Path) -> Result<Option<File>> {
-    let Ok(lock) = lock_file(folder).or_else(|_| File::open(folder.join(LOCK))) else {
-        return Ok(None);
-    };
-    if lock.try_lock_shared().is_err() {
-        tracing::info!("waiting for another listlens to finish writing");
-        lock.lock_shared().with_context(|| format!("cannot lock {}", folder.display()))?;
-    }
-    Ok(Some(lock))
-}
-
-fn open_current(folder: &Path, store: &Store) -> Result<Indexer> {
-    let current = generation::current(folder)?;
-    generation::remove_others(&current);
-    let indexer = Indexer::open(&current, Store::open(folder)?)?;
-    ensure!(indexer.progress().forgotten == store.forgotten_count()?, "it holds forgotten mail");
-    ensure!(indexer.progress().cursor <= store.cursor()?, "it has mail that the store lacks");
-    Ok(indexer)
-}
-
-fn rebuild(folder: &Path, store: &mut Store) -> Result<Indexer> {
-    let fresh = generation::start(folder)?;
-    let mut fill = || {
-        index::Writer::create(&fresh, store.forgotten_count()?)?;
-        let mut indexer = Indexer::open(&fresh, Store::open(folder)?)?;
-        catch_up(store, &mut indexer).map(|()| indexer)
-    };
-    // The likely cause is a full disk, which half an index would keep full.
-    let indexer =
-        fill().inspect_err(|_| _ = fs::remove_dir_all(&fresh)).context("cannot build the index")?;
-    generation::make_current(&fresh)?;
-    Ok(indexer)
-}
-
-fn catch_up(store: &mut Store, indexer: &mut Indexer) -> Result<()> {
-    loop {
-        let copies = store.read_after(indexer.progress().cursor, BATCH_BYTES)?;
-        if copies.is_empty() {
+    /// Indexes the copies that were just stored, up to the arrival number `last`. If they have no
+    /// readings, or if adding those fails, they are left to the backlog, which finds out why.
+    pub(super) fn index(&mut self, last: u64, readings: Option<Vec<Reading>>) -> Result<()> {
+        if last <= self.covered {
             return Ok(());
         }
-        indexer.add(
-            copies.into_par_iter().map(|(arrival, raw)| Reading::of(&raw, arrival)).collect(),
-        )?;
+        let added = readings.map(|readings| catch_unwind(AssertUnwindSafe(|| self.add(readings))));
+        if matches!(added, Some(Ok(Ok(())))) {
+            self.covered = last;
+            return Ok(());
+        }
+        self.catch_up()
+    }
+
+    fn add(&mut self, readings: Vec<Reading>) -> Result<()> {
+        let mut indexer = match self.indexer.take() {
+            Some(indexer) => indexer,
+            None => Indexer::open(&self.generation, Store::open(&self.folder)?)?,
+        };
+        indexer.add(readings)?;
+        self.indexer = Some(indexer);
+        Ok(())
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        self.close_indexer()?;
+        let store = &self.folder.join(store::FILE);
+        match (Backlog { store, generation: &self.generation, lock: &self.lock }).clear() {
+            Ok(covered) => self.covered = covered,
+            Err(fault) if fault.is::<Unsound>() => self.rebuild_because(&fault)?,
+            Err(error) => return Err(error.context("cannot write the index")),
+        }
+        Ok(())
+    }
+
+    pub(super) fn rebuild_because(&mut self, fault: &anyhow::Error) -> Result<()> {
+        tracing::warn!(
+            "rebuilding the index from the stored mail, because {}",
+            super::fault::of_index(fault)
+        );
+        self.rebuild()
+    }
+
+    fn rebuild(&mut self) -> Result<()> {
+        let lost = Store::open(&self.folder)?.lost()?;
+        let loss = Loss::of(&lost, &self.folder);
+        let built = self.build_index(&self.folder.join(store::FILE), &loss)?;
+        loss::seek_again(&lost, &self.folder);
+        self.adopt(built)
+    }
+
+    /// Replaces the store and the index together. If either cannot be made, nothing has changed.
+    pub(super) fn replace_store(&mut self, draft: Draft, loss: &Loss) -> Result<()> {
+        let built = self.build_index(draft.path(), loss)?;
+        draft.finish()?;
+        self.adopt(built)
+    }
+
+    /// Replaces the store by one with the same mail, and nothing else, in it.
+    pub(super) fn rewrite_store(&mut self) -> Result<()> {
+        let mut draft = Draft::start(&self.folder, &self.folder)?;
+        draft.fill(&mut Store::open(&self.folder)?, &[])?;
+        draft.finish()
+    }
+
+    /// A whole index of the store in the file `store`, and the last arrival number that it covers.
+    fn build_index(&mut self, store: &Path, loss: &Loss) -> Result<(Fresh, u64)> {
+        self.close_indexer()?;
+        let build = || {
+            let fresh = Fresh::start(&self.folder)?;
+            index::Writer::create(&fresh.path, Store::open_file(store)?.forgotten_count()?)?;
+            if !loss.is_empty() {
+                loss.to_omitted().save(&fresh.path)?;
+            }
+            let covered = Backlog { store, generation: &fresh.path, lock: &self.lock }.clear()?;
+            anyhow::Ok((fresh, covered))
+        };
+        build().context("cannot build the index")
+    }
+
+    fn adopt(&mut self, (fresh, covered): (Fresh, u64)) -> Result<()> {
+        (self.generation, self.covered) = (fresh.make_current()?, covered);
+        Ok(())
+    }
+
+    fn close_indexer(&mut self) -> Result<()> {
+        let closed = self.indexer.take().map_or(Ok(()), Indexer::close);
+        closed.with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
+    /// Lets the index finish tidying itself, and releases the lock.
+    pub fn close(mut self) -> Result<()> {
+        self.close_indexer()
     }
 }

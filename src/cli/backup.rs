@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note};
+use super::{Context, Outcome, note, report_loss};
 use crate::archive::{self, Contents};
 
 const EXAMPLES: &str = "\
@@ -14,7 +14,8 @@ Examples:
 
 /// Copy the archive, even while it is in use
 ///
-/// The copy is an archive too: use it with --dir, or move it into place to restore it.
+/// The copy is an archive too: use it with --dir, or move it into place to restore it. Every
+/// message is verified as it is copied; damaged ones are named, and the exit status is then 2.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -28,7 +29,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let contents = if args.no_subscribers { Contents::MailOnly } else { Contents::Everything };
-    archive::backup(&context.folder()?, &args.destination, contents)?;
+    let loss = archive::backup(&context.folder()?, &args.destination, contents)?;
     note(format_args!("copied the archive to {}", args.destination.display()));
-    Ok(Outcome::Done)
+    Ok(report_loss(
+        &loss,
+        "the copy lacks that mail, so keep your earlier backups; run `listlens check`",
+    ))
 }

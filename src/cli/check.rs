@@ -4,13 +4,23 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note};
+use super::{Context, Outcome, note, report_loss};
 use crate::{archive, text};
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let checked = archive::check(&context.folder()?)?;
-    if let Some(fault) = checked.repaired {
-        note(format_args!("the index was faulty and has been rebuilt from the store: {fault:#}"));
+    checked.remarks.iter().for_each(note);
+    if !checked.loss.is_empty() {
+        let (lost, all) = (text::grouped(checked.loss.len()), text::grouped(checked.copies));
+        let remedy = if checked.is_mendable {
+            "`listlens sync` or `listlens ingest` of the same mail mends them; failing that, restore it from a backup, or give them up with `listlens reindex --accept-loss`"
+        } else {
+            "restore it from a backup, or run `listlens reindex --accept-loss` and then sync or ingest the same mail"
+        };
+        return Ok(report_loss(
+            &checked.loss,
+            &format!("the store has lost {lost} of {all} copies: {remedy}"),
+        ));
     }
     writeln!(
         io::stdout(),

@@ -1,15 +1,14 @@
 //! `listlens export`
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 
 use anyhow::Result;
 
-use super::{Context, Outcome};
+use super::{Context, Outcome, report_loss};
 use crate::archive;
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let mut out = BufWriter::new(io::stdout().lock());
-    archive::export(&context.folder()?, &mut out)?;
-    out.flush()?;
-    Ok(Outcome::Done)
+    let loss = archive::export(&context.folder()?, &mut out)?;
+    Ok(report_loss(&loss, "all other mail was exported; run `listlens check`"))
 }

@@ -44,6 +44,7 @@ fn ingest(inputs: &Inputs, context: &Context) -> Result<Outcome> {
     let mut skipped = inputs.read(true, |mail| intake.push(mail))?;
     let tally = intake.finish()?;
     skipped.add_forgotten(tally.forgotten);
+    skipped.add_unindexable(tally.unindexable);
     let (read, new, known) = (
         text::counted(tally.read, "message"),
         text::grouped(tally.new),

@@ -133,6 +133,11 @@ impl Skipped {
         self.reasons.extend((count > 0).then_some(("forgotten on request", count)));
     }
 
+    pub fn add_unindexable(&mut self, count: usize) {
+        self.reasons.extend((count > 0).then_some(("beyond indexing", count)));
+        self.has_errors |= count > 0;
+    }
+
     pub fn is_empty(&self) -> bool {
         self.reasons.is_empty()
     }

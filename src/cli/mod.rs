@@ -8,6 +8,7 @@ mod digest;
 mod export;
 mod failures;
 mod forget;
+mod index_backlog;
 mod ingest;
 mod inputs;
 mod parse;
@@ -24,6 +25,7 @@ mod sync;
 mod terminal;
 
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -31,7 +33,7 @@ use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
-use crate::archive::Archive;
+use crate::archive::{self, Archive, Loss, worker};
 use crate::{settings, text};
 
 const EXAMPLES: &str = "\
@@ -80,14 +82,15 @@ enum Command {
     Check,
     Backup(backup::Args),
     Forget(forget::Args),
-    /// Rebuild the index from the stored mail
-    Reindex,
+    Reindex(reindex::Args),
     /// Write all the stored mail to standard output, as mboxrd
     Export,
     /// Print a completion script for your shell
     Completions {
         shell: clap_complete::Shell,
     },
+    #[command(name = worker::COMMAND, hide = true)]
+    IndexBacklog(worker::Job),
 }
 
 /// How a command ended, short of an error that stopped it.
@@ -145,13 +148,28 @@ enum MailFormat {
 pub fn run() -> ExitCode {
     let Cli { dir, color, no_pager, command } = Cli::parse();
     start_logging();
-    match dispatch(command, &Context { dir, color, may_page: !no_pager }) {
-        Ok(outcome) => ExitCode::from(outcome as u8),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            note(format_args!("error: {error:#}"));
+    panic::set_hook(Box::new(report_panic));
+    let context = Context { dir, color, may_page: !no_pager };
+    match panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, &context))) {
+        Ok(Ok(outcome)) => ExitCode::from(outcome as u8),
+        Ok(Err(error)) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
+            note(format_args!("error: {:#}", archive::explain(error)));
             ExitCode::from(2)
         }
+        Err(_) => ExitCode::from(2),
+    }
+}
+
+/// tantivy trusts its files, so a damaged index is the likeliest cause.
+fn report_panic(panic: &panic::PanicHookInfo<'_>) {
+    let what = text::shorten(panic.payload_as_str().unwrap_or_default(), 200).replace('\n', " ");
+    let place = panic.location().map(ToString::to_string).unwrap_or_default();
+    note(format_args!("error: an internal fault ({what}, at {place})"));
+    note("run `listlens check`; if the archive is sound, this is a bug in listlens");
+    let backtrace = std::backtrace::Backtrace::capture();
+    if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+        note(backtrace);
     }
 }
 
@@ -173,7 +191,8 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Check => check::run(context),
         Command::Backup(args) => backup::run(args, context),
         Command::Forget(args) => forget::run(args, context),
-        Command::Reindex => reindex::run(context),
+        Command::Reindex(args) => reindex::run(args, context),
+        Command::IndexBacklog(job) => Ok(index_backlog::run(&job)),
         Command::Export => export::run(context),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe, so it writes to memory.
@@ -200,6 +219,15 @@ fn start_logging() {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Names the damaged mail, if there is any, and says how that bears on the command's result.
+fn report_loss(loss: &Loss, consequence: &str) -> Outcome {
+    if loss.is_empty() {
+        return Outcome::Done;
+    }
+    note(format_args!("error: {loss}\n{consequence}"));
+    Outcome::Incomplete
 }
 
 /// Writes a line to standard error. If that is closed, there is nobody to tell.

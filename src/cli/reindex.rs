@@ -2,18 +2,39 @@
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note};
-use crate::archive::{Archive, Writer};
-use crate::text;
+use super::{Context, Outcome, note, report_loss};
+use crate::{archive, text};
 
-pub fn run(context: &Context) -> Result<Outcome> {
-    let folder = context.folder()?;
-    Archive::require(&folder)?;
+/// Rebuild the index from the stored mail
+///
+/// Mail that was set aside is tried again. Damaged mail is named and left out.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Rebuild a damaged store too, giving up the mail that cannot be read
+    #[arg(long)]
+    accept_loss: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let spinner = indicatif::ProgressBar::new_spinner().with_message("reindexing");
     spinner.enable_steady_tick(std::time::Duration::from_millis(200));
-    Writer::reindex(&folder)?.close()?;
+    let rebuild = if args.accept_loss { archive::salvage } else { archive::reindex };
+    let reindexed = rebuild(&context.folder()?)?;
     spinner.finish_and_clear();
-    let messages = context.archive()?.view()?.index.progress.messages;
-    note(format_args!("{} reindexed", text::counted(messages as usize, "message")));
-    Ok(Outcome::Done)
+    note(format_args!("{} reindexed", text::counted(reindexed.messages, "message")));
+    if let Some(path) = reindexed.old_store {
+        note(format_args!(
+            "the old store is kept as {}; delete it when you are sure",
+            path.display()
+        ));
+    }
+    Ok(if args.accept_loss {
+        report_loss(&reindexed.loss, "that mail is given up, until sync or ingest brings it again");
+        Outcome::Done
+    } else {
+        report_loss(
+            &reindexed.loss,
+            "the index lacks that mail; `listlens sync` or `listlens ingest` of it mends the archive",
+        )
+    })
 }

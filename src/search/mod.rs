@@ -20,6 +20,7 @@ pub use self::facet::{Facet, FacetValue, Facets};
 pub use self::index::Snapshot;
 pub use self::query::Query;
 pub use self::rank::{Hit, Matched, Page, Position, Sort};
+pub use self::words::has_more_words_than;
 
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
@@ -44,6 +45,13 @@ impl Block {
         groups
     }
 
+    /// Groups a run of mail, and packs it on all cores.
+    pub(super) fn pack_all(
+        mails: impl Iterator<Item = (CopyHash, RawMail)>,
+    ) -> io::Result<Vec<Self>> {
+        Self::group(mails).par_iter().map(|group| Self::pack(group)).collect()
+    }
+
     pub fn pack(mails: &[(CopyHash, RawMail)]) -> io::Result<Self> {
         let mut bytes = Vec::with_capacity(mails.iter().map(|(_, raw)| raw.bytes.len()).sum());
         let member = |(hash, raw): &(CopyHash, RawMail)| {
@@ -78,26 +86,22 @@ pub(super) struct Unpacker {
 }
 
 impl Unpacker {
-    pub fn unpack(&mut self, packed: &[u8]) -> io::Result<()> {
+    /// Gives as much of a damaged block as it can, since each copy in it has a hash of its own.
+    pub fn unpack(&mut self, packed: &[u8]) {
         let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
-        let size = size
-            .filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64)
-            .ok_or(io::ErrorKind::InvalidData)?;
+        let size = size.filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64).unwrap_or(0);
         let room = (size as usize).max(4 * TARGET_BYTES);
         self.bytes.clear();
         self.bytes.shrink_to(room);
         self.bytes.reserve_exact(room);
-        self.decompressor.decompress_to_buffer(packed, &mut self.bytes).map(drop)
+        if self.decompressor.decompress_to_buffer(packed, &mut self.bytes).is_err() {
+            // Unlike a `Vec`, a slice keeps what was written before the error.
+            self.bytes.resize(room, 0);
+            _ = self.decompressor.decompress_to_buffer(packed, &mut self.bytes[..]);
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
-}
-
-pub(super) fn blank(packed: &[u8], range: Range<usize>) -> io::Result<Vec<u8>> {
-    let mut unpacker = Unpacker::default();
-    unpacker.unpack(packed)?;
-    unpacker.bytes.get_mut(range).ok_or(io::ErrorKind::InvalidData)?.fill(0);
-    compress(&unpacker.bytes)
 }

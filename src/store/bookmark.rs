@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use jiff::ToSpan;
 use rusqlite::params;
 
-use super::Store;
+use super::{Entry, Lost, Store};
 
 /// The default is that of a volume that is wanted and not yet read.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,6 +54,31 @@ impl Store {
             Ok((row.get(0)?, bookmark))
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// Makes `sync` read again the volumes that a lost copy may have come from.
+    pub fn rewind_bookmarks(&self, lost: &Lost) -> Result<()> {
+        // `sync` names the list of all that it stores.
+        let list = match &lost.entry {
+            Some(Entry { list: None, .. }) => return Ok(()),
+            Some(Entry { list: Some(list), .. }) => format!("%/{list}/"),
+            None => "%".to_owned(),
+        };
+        let mut rewind = self.db.prepare_cached(
+            "UPDATE bookmarks SET start = 0, headers = NULL, length = 0, is_plain = FALSE,
+             etag = NULL, modified = NULL WHERE list_url LIKE ? AND instr(volume, ?)",
+        )?;
+        // A volume's name has the year of its first day, which for a week may be the year before.
+        let mut rewound = 0;
+        for days in [-8, 1] {
+            let date = lost.date().and_then(|date| date.checked_add((days * 24).hours()).ok());
+            let year = date.map(|date| date.strftime("%Y").to_string());
+            rewound += rewind.execute(params![list, year])?;
+        }
+        if rewound == 0 {
+            rewind.execute(params![list, ""])?;
+        }
+        Ok(())
     }
 
     pub fn set_bookmarks(

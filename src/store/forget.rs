@@ -1,10 +1,9 @@
-//! Removes mail from the store for good.
+//! What the store knows of forgotten mail. A [`super::Draft`] does the forgetting.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::HashSet;
-use rusqlite::params;
 
-use super::{Store, block};
+use super::Store;
 use crate::mail::MessageId;
 
 impl Store {
@@ -22,34 +21,8 @@ impl Store {
         Ok(count as u64)
     }
 
-    /// Removes the copies of a message, and keeps only its id. [`Self::scrub`] must follow.
-    pub fn forget(&mut self, message: MessageId, arrivals: &[u64]) -> Result<()> {
-        self.unpacked = None;
-        self.db.pragma_update(None, "secure_delete", true)?;
-        let transaction = self.db.unchecked_transaction()?;
-        let remember = "INSERT OR IGNORE INTO forgotten (message) VALUES (?)";
-        transaction.execute(remember, [message.0.to_be_bytes()])?;
-        for &arrival in arrivals {
-            let Some(entry) = self.entry(arrival)? else { continue };
-            let select = "SELECT zstd FROM blocks WHERE id = ?";
-            let packed: Vec<u8> = transaction.query_row(select, [entry.block], |row| row.get(0))?;
-            // Blanking keeps its neighbours where readers expect them.
-            let blanked = block::blank(&packed, entry.start..entry.start + entry.length)?;
-            let update = "UPDATE blocks SET zstd = ? WHERE id = ?";
-            transaction.execute(update, params![blanked, entry.block])?;
-            transaction.execute("DELETE FROM copies WHERE arrival = ?", [arrival as i64])?;
-        }
-        Ok(transaction.commit()?)
-    }
-
-    /// Rewrites the file, if mail was forgotten since that was last done: pages that SQLite once
-    /// reorganised may hold old bytes in their unused space.
-    pub fn scrub(&self) -> Result<()> {
-        if self.db.prepare("SELECT 1 FROM forgotten WHERE NOT is_scrubbed")?.exists([])? {
-            self.db
-                .execute_batch("VACUUM; UPDATE forgotten SET is_scrubbed = TRUE")
-                .context("cannot clear the traces of forgotten mail from the store")?;
-        }
-        Ok(())
+    /// Whether the file may hold traces of forgotten mail, as when listlens 0.1 was killed in `forget`.
+    pub fn has_traces(&self) -> Result<bool> {
+        Ok(self.db.prepare("SELECT 1 FROM forgotten WHERE NOT is_scrubbed")?.exists([])?)
     }
 }

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
+
+use super::damage::{Damaged, is_corruption, sound};
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
 const STEPS: &[&str] = &["
@@ -68,34 +70,67 @@ pub(super) fn open_for_writing(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
+/// The connection cannot write. It may outlive its file, which a [`super::Draft`] replaces, and
+/// must then not take the new file's journal for one that it should roll back.
 pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
-    let db = connect(path)?;
-    if format_of(&db, path, FORMAT)? < FORMAT { open_database(path, STEPS) } else { Ok(db) }
+    ensure!(path.try_exists()?, Damaged::File("is missing"));
+    let db = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    // This makes SQLite read what is left of a file that was cut short.
+    db.pragma_update(None, "writable_schema", true)?;
+    let format = format_of(&db, path, FORMAT).or_else(|error| {
+        if !meets_journal(&error) {
+            return Err(error);
+        }
+        format_of(&connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?, path, FORMAT)
+    });
+    match format {
+        Err(error) if is_corruption(&error) => bail!(Damaged::File("is damaged at its start")),
+        Err(error) => return Err(error),
+        // A new store is given its name only once it has its tables.
+        Ok(0) => bail!(Damaged::File("has been emptied")),
+        Ok(FORMAT) => {}
+        Ok(_) => drop(open_database(path, STEPS)?),
+    }
+    let tables = db.prepare("SELECT 1 FROM blocks, copies, forgotten, bookmarks").map(drop);
+    ensure!(sound(tables)?.is_some(), Damaged::File("has lost its tables"));
+    Ok(db)
+}
+
+/// Whether a reader has met a killed writer's journal, which opening the store again rolls back.
+pub(super) fn meets_journal(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error);
+    code.is_some_and(|code| code.extended_code == rusqlite::ffi::SQLITE_READONLY_ROLLBACK)
 }
 
 /// Copies a database as it is at one moment, into a file that is empty or absent.
 pub fn copy_database(from: &Path, to: &Path) -> Result<()> {
-    let db = connect(from)?;
+    let db = connect(from, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     // SQLite takes the name as text, but never decodes it.
     db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])?;
     Ok(())
 }
 
-fn connect(path: &Path) -> Result<Connection> {
-    // Writing is allowed where the file allows it, so that a killed writer's journal is rolled back.
-    let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
-    let db = Connection::open_with_flags(path, flags)
+/// Has SQLite check the structures of a database.
+pub fn is_well_formed(path: &Path) -> Result<bool> {
+    let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let verdict = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
+    Ok(sound(verdict)?.is_some_and(|verdict| verdict == "ok"))
+}
+
+/// Where the file cannot be written, SQLite opens it for reading.
+fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
+    let db = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)
         .with_context(|| format!("cannot open {}", path.display()))?;
     db.busy_timeout(PATIENCE)?;
     Ok(db)
 }
 
-fn format_of(db: &Connection, path: &Path, newest: usize) -> Result<usize> {
+pub(super) fn format_of(db: &Connection, path: &Path, newest: usize) -> Result<usize> {
     let format = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
     let format = format.with_context(|| format!("cannot read {}", path.display()))? as usize;
     ensure!(
         format <= newest,
-        "{} has format {format}, but this listlens knows formats up to {newest}; upgrade listlens",
+        "{} has format {format}, but this listlens knows formats up to {newest}; upgrade listlens, or if no newer one has been used here, restore the file from a backup",
         path.display()
     );
     Ok(format)

@@ -31,6 +31,8 @@ pub struct Ledger<'a> {
     dirty_since: Option<Instant>,
     /// How many messages the commits so far have added.
     pub new: usize,
+    /// How many they have refused or set aside.
+    pub unindexable: usize,
 }
 
 impl<'a> Ledger<'a> {
@@ -44,6 +46,7 @@ impl<'a> Ledger<'a> {
             weight: 0,
             dirty_since: None,
             new: 0,
+            unindexable: 0,
         })
     }
 
@@ -85,7 +88,9 @@ impl<'a> Ledger<'a> {
     fn write(&mut self) -> Result<()> {
         let mut intake = Intake::new(self.folder);
         self.mails.drain(..).try_for_each(|mail| intake.push(mail))?;
-        self.new += intake.finish()?.new;
+        let tally = intake.finish()?;
+        self.new += tally.new;
+        self.unindexable += tally.unindexable;
         bookmarks::save(self.folder, self.list_url, &self.bookmarks)
     }
 }

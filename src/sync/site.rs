@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -18,6 +18,7 @@ use super::reply::Reply;
 use crate::archive::bookmarks::Version;
 use crate::limits::MIB;
 use crate::settings::Settings;
+use crate::text;
 
 const LLVM_SITE: &str = "https://lists.llvm.org/pipermail/";
 const LLVM_LISTS: [&str; 3] = ["llvm-commits", "all-commits", "llvm-branch-commits"];
@@ -114,6 +115,10 @@ impl Site {
             }
         }
         ledger.commit()?;
+        if ledger.unindexable > 0 {
+            let messages = text::counted(ledger.unindexable, "message");
+            report.problems.push(anyhow!("{list}: {messages} could not be indexed"));
+        }
         Ok(Report { new: ledger.new, ..report })
     }
 

@@ -6,6 +6,7 @@ use axum::response::{Html, IntoResponse, Response};
 
 use super::frame::Frame;
 use super::link;
+use crate::archive::{self, Damaged, Rebuilding};
 use crate::search::query::QueryError;
 
 pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,6 +21,8 @@ pub(super) enum Error {
         query: String,
     },
     Busy,
+    Rebuilding,
+    Damaged(anyhow::Error),
     Internal(anyhow::Error),
 }
 
@@ -35,8 +38,8 @@ impl Error {
         match self {
             Self::Query(_) | Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::NotFound { .. } => StatusCode::NOT_FOUND,
-            Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Busy | Self::Rebuilding => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Damaged(_) | Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
@@ -46,6 +49,10 @@ impl Error {
             Self::Query(error) => &error.message,
             Self::BadRequest(message) | Self::NotFound { message, .. } => message,
             Self::Busy => "The server has too many requests in hand. Try again in a moment.",
+            Self::Rebuilding => "The index is being rebuilt. Try again later.",
+            Self::Damaged(_) => {
+                "The stored mail is damaged. The operator should run `listlens check`."
+            }
             Self::Internal(_) => "Something went wrong on the server. Its log says what.",
         }
     }
@@ -53,12 +60,12 @@ impl Error {
     pub fn with_body(self, body: impl IntoResponse) -> Response {
         let mut response = (self.status(), body).into_response();
         match self {
-            Self::Busy => {
+            Self::Busy | Self::Rebuilding => {
                 _ = response
                     .headers_mut()
                     .insert(header::RETRY_AFTER, HeaderValue::from_static("2"))
             }
-            Self::Internal(cause) => tracing::error!("error: {cause:#}"),
+            Self::Damaged(cause) | Self::Internal(cause) => tracing::error!("error: {cause:#}"),
             _ => {}
         }
         response
@@ -89,8 +96,8 @@ impl IntoResponse for Error {
                 None,
                 (!query.is_empty()).then(|| ("Look for mentions of", query.clone())),
             ),
-            Self::Busy => ("Busy", None, None),
-            Self::Internal(_) => ("Server error", None, None),
+            Self::Busy | Self::Rebuilding => ("Busy", None, None),
+            Self::Damaged(_) | Self::Internal(_) => ("Server error", None, None),
         };
         let page = Page {
             frame: Frame {
@@ -114,7 +121,13 @@ impl From<QueryError> for Error {
 
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
-        Self::Internal(error)
+        if error.is::<Rebuilding>() {
+            Self::Rebuilding
+        } else if error.is::<Damaged>() {
+            Self::Damaged(error)
+        } else {
+            Self::Internal(archive::explain(error))
+        }
     }
 }
 

@@ -101,12 +101,15 @@ fn run_with_little_room(
     (output.status.code().unwrap(), String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
+/// They take more room in the index than in the store.
+fn random_words() -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..120_000).map(|at| if at % 9 == 0 { '\n' } else { random.lowercase() }).collect()
+}
+
 #[test]
 fn a_delivery_to_a_full_disk_exits_75_and_succeeds_when_tried_again() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let words: String =
-        (0..120_000).map(|at| if at % 9 == 0 { '\n' } else { random.lowercase() }).collect();
-    let large = mail::plain("llvm-dev", "Cy", "3 9", "Large", &words);
+    let large = mail::plain("llvm-dev", "Cy", "3 9", "Large", &random_words());
     let clean = Archive::of(&earlier_mail());
     clean.feed(&["ingest", "-"], &*large).ok();
 
@@ -131,4 +134,45 @@ fn a_reindex_on_a_full_disk_keeps_the_old_index() {
     assert_eq!(code, 2, "{stderr}");
     assert_eq!(listing(&archive), before);
     assert_eq!(archive.count("acknowledged"), 1);
+}
+
+#[test]
+fn a_forget_on_a_full_disk_changes_nothing() {
+    let archive = Archive::of(&[mail::note(1, &random_words()), mail::note(2, "regretted")]);
+    let before = listing(&archive);
+    // No room for the store's tables, then none for its mail, then none for the index.
+    for blocks in [1, 100, 240] {
+        let (code, stderr) =
+            run_with_little_room(&archive, blocks, &["forget", "2@example.org"], "");
+        assert!(code == 2 && stderr.contains("is not forgotten"), "{blocks}: {stderr}");
+        assert_eq!(listing(&archive), before);
+        assert_eq!(archive.count("regretted"), 1);
+    }
+    archive.run(&["forget", "2@example.org"]).ok();
+    assert_eq!(archive.count("regretted"), 0);
+}
+
+#[test]
+fn the_next_backup_removes_what_a_killed_one_left() {
+    let archive = Archive::of(&earlier_mail());
+    let shelf = tempfile::tempdir().unwrap();
+    let names =
+        || Vec::from_iter(shelf.path().read_dir().unwrap().map(|it| it.unwrap().file_name()));
+    let destination = shelf.path().join("copy");
+    let backup = ["backup", destination.to_str().unwrap()];
+
+    // It makes its folder, and then waits for this lock.
+    let lock = std::fs::File::open(archive.dir().join("lock")).unwrap();
+    lock.lock().unwrap();
+    let mut child = archive.command(&backup).stderr(Stdio::null()).spawn().unwrap();
+    while names().is_empty() {
+        assert_eq!(child.try_wait().unwrap(), None);
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    lock.unlock().unwrap();
+    assert!(!destination.exists());
+
+    archive.run(&backup).ok();
+    assert_eq!(names(), ["copy"]);
 }

@@ -27,6 +27,12 @@ fn a_message_over_the_size_limit_is_refused_alone() {
 }
 
 #[test]
+fn a_message_of_too_many_different_words_is_refused_alone() {
+    let words: String = (0..=1_000_000).map(|number| format!("{number}\n")).collect();
+    assert_refused_alone(&note(2, "", &words), "1,000,000 different words");
+}
+
+#[test]
 fn deeply_nested_mime_is_refused_alone() {
     let part =
         |level| format!("Content-Type: multipart/mixed; boundary=b{level}x\n\n--b{level}x\n");

@@ -227,6 +227,14 @@ pub mod mail {
 
     const HOME: &str = "https://github.com/llvm/llvm-project";
 
+    /// A mail that belongs to no list and no thread.
+    pub fn note(number: usize, body: &str) -> String {
+        format!(
+            "From: Ada Moss <ada@example.org>\nDate: 2 Mar 2026 09:00:00 +0000\n\
+             Message-ID: <{number}@example.org>\nSubject: Note {number}\n\n{body}\n"
+        )
+    }
+
     pub fn plain(list: &str, name: &str, when: &str, subject: &str, body: &str) -> String {
         let (day, hour) = when.split_once(' ').unwrap();
         let mut id = DefaultHasher::new();

@@ -5,14 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use crate::support::{Archive, mail};
-
-fn note(number: usize, body: &str) -> String {
-    format!(
-        "From: Ada Moss <ada@example.org>\nDate: 2 Mar 2026 09:00:00 +0000\n\
-         Message-ID: <{number}@example.org>\nSubject: Note {number}\n\n{body}\n"
-    )
-}
+use crate::support::Archive;
+use crate::support::mail::{self, note};
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
@@ -170,6 +164,23 @@ fn forget_leaves_no_trace_and_keeps_the_neighbours() {
         Archive::of(&[note(1, "before"), note(3, "after")]).everything()
     );
     assert_eq!(archive.run(&["check"]).ok().stderr, "");
+}
+
+#[test]
+fn forget_neither_waits_for_a_reader_nor_leaves_the_site_behind() {
+    let archive = Archive::of(&[note(1, "kept"), note(2, "regretted")]);
+    let site = archive.serve();
+    assert!(site.get("/search.mbox").body.contains("regretted"));
+    // A rewrite in place would have to lock this reader out, or wait for it.
+    let reader = store(&archive);
+    reader.execute_batch("BEGIN; SELECT count(*) FROM copies").unwrap();
+    archive.run(&["forget", "2@example.org"]).ok();
+    archive.add(&[note(3, "later")]);
+    let mail = site.get("/search.mbox").body;
+    assert!(
+        mail.contains("kept") && mail.contains("later") && !mail.contains("regretted"),
+        "{mail}"
+    );
 }
 
 #[test]

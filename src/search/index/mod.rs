@@ -9,6 +9,7 @@ mod numbers;
 mod schema;
 mod segment;
 mod snapshot;
+mod verify;
 mod writer;
 
 use std::io;
@@ -24,6 +25,7 @@ pub use self::carriers::Run;
 pub use self::document::{prose, record_id};
 pub use self::segment::Segment;
 pub use self::snapshot::{Reader, Snapshot};
+pub use self::verify::verify_touched;
 pub use self::writer::Writer;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.

@@ -9,4 +9,4 @@ mod token;
 pub use self::pattern::Pattern;
 pub use self::postings::find_in_index;
 pub use self::term::{CodeTokenizer, Text};
-pub use self::token::{LINE_BREAK, is_file_name};
+pub use self::token::{LINE_BREAK, has_more_words_than, is_file_name};

@@ -301,6 +301,17 @@ impl Iterator for Tokens<'_> {
     }
 }
 
+/// Whether `texts` have more than `most` different words, counting the parts of identifiers.
+pub fn has_more_words_than(most: usize, texts: &[&str]) -> bool {
+    // So many different words take more than two bytes each.
+    if texts.iter().map(|text| text.len()).sum::<usize>() <= 2 * most {
+        return false;
+    }
+    let mut seen = foldhash::HashSet::default();
+    let mut words = texts.iter().flat_map(|text| Tokens::new(text).map(|token| &text[token.bytes]));
+    words.any(|word| seen.insert(word) && seen.len() > most)
+}
+
 pub(super) fn push_lower_case(text: &str, to: &mut String) {
     to.extend(text.chars().flat_map(char::to_lowercase));
 }

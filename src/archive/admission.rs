@@ -1,0 +1,43 @@
+//! What a message must pass to be indexed, and what it weighs once it is parsed.
+
+use anyhow::{Result, ensure};
+
+use crate::change::merge::Reading;
+use crate::mail::{CopyHash, Message};
+use crate::{limits, search, text};
+
+/// Fails, naming the limit, if indexing the message would take too much memory.
+pub(super) fn admit(message: &Message) -> Result<()> {
+    let attached = message.attachments.iter().map(|attachment| &*attachment.text);
+    let texts = Vec::from_iter(attached.chain([&*message.body]));
+    ensure!(
+        !search::has_more_words_than(limits::MESSAGE_WORDS, &texts),
+        "it is over the limit of {} different words in one message",
+        text::grouped(limits::MESSAGE_WORDS)
+    );
+    Ok(())
+}
+
+pub(super) fn read(message: &Message, hash: CopyHash, arrival: u64) -> Result<Reading> {
+    #[cfg(debug_assertions)]
+    fail_for_a_test(message)?;
+    Ok(Reading::new(message, hash, arrival))
+}
+
+/// What a reading weighs beyond its raw mail. A push of 60 KB can give hundreds of records.
+pub(super) fn extra_weight(reading: &Reading) -> usize {
+    const RECORD_BYTES: usize = 512;
+    reading.records.len().saturating_sub(1) * RECORD_BYTES
+}
+
+/// No mail is known that breaks the parser, so tests name a subject that is to, and how.
+#[cfg(debug_assertions)]
+fn fail_for_a_test(message: &Message) -> Result<()> {
+    let fault = std::env::var("LISTLENS_TEST_FAULT").unwrap_or_default();
+    match fault.split_once(':').filter(|&(_, subject)| subject == message.subject) {
+        Some(("abort", _)) => std::process::abort(),
+        Some(("panic", _)) => panic!("a test asked for it"),
+        Some(_) => anyhow::bail!("a test asked for it"),
+        None => Ok(()),
+    }
+}

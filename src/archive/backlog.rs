@@ -1,0 +1,89 @@
+//! Indexes the mail that is stored but not yet searchable, and sets aside any that cannot be.
+//!
+//! Such mail may be why the last writer stopped, so a [`Job`] does the work. When one fails, the
+//! next is given half as much, until a single copy has failed on its own.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::generation;
+use super::omitted::{Name, Omission, Omitted, Reason};
+use super::worker::{Failure, Job};
+use crate::limits::MIB;
+use crate::mail::Message;
+use crate::search::index::Reader;
+use crate::store::{Damaged, Store};
+
+pub(super) struct Backlog<'a> {
+    pub store: &'a Path,
+    pub generation: &'a Path,
+    pub lock: &'a File,
+}
+
+/// The index cannot be added to, but a new one can be built.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Unsound(&'static str);
+
+impl Backlog<'_> {
+    /// Returns the last arrival number that it has dealt with.
+    pub fn clear(&self) -> Result<u64> {
+        let (mut store, mut omitted) =
+            (Store::open_file(self.store)?, Omitted::load(self.generation)?);
+        let (mut copies, mut has_failed) = (usize::MAX, false);
+        loop {
+            let (last, cursor) = (store.cursor()?, generation::progress(self.generation)?.cursor);
+            let Some(&next) = omitted.pending(&store, cursor)?.first() else {
+                return Ok(last.max(cursor));
+            };
+            let Some(Failure { suspects, cause }) = self.attempt(copies)? else {
+                copies = copies.saturating_mul(2);
+                continue;
+            };
+            if !std::mem::replace(&mut has_failed, true) {
+                self.rule_out_damage(&mut store, &omitted)?;
+            }
+            if suspects == 0 {
+                bail!(cause);
+            } else if copies > 1 {
+                copies = suspects.div_ceil(2);
+            } else if generation::progress(self.generation)?.cursor < next {
+                // Where nothing at all can be indexed, it is not this mail's fault.
+                self.attempt(0)?.map_or(Ok(()), |failure| Err(anyhow!(failure.cause)))?;
+                self.set_aside(next, cause, &mut store, &mut omitted)?;
+                copies = 2;
+            }
+        }
+    }
+
+    fn attempt(&self, copies: usize) -> Result<Option<Failure>> {
+        Job { store: self.store.into(), generation: self.generation.into(), copies }
+            .delegate(self.lock)
+    }
+
+    fn rule_out_damage(&self, store: &mut Store, omitted: &Omitted) -> Result<()> {
+        ensure!(Reader::open(self.generation)?.check_files().is_ok(), Unsound("it is damaged"));
+        let is_known = store.lost()?.iter().all(|lost| omitted.contains(lost.arrival));
+        ensure!(is_known, Unsound("some of its mail is damaged"));
+        Ok(())
+    }
+
+    fn set_aside(
+        &self,
+        arrival: u64,
+        cause: String,
+        store: &mut Store,
+        omitted: &mut Omitted,
+    ) -> Result<()> {
+        let mut raw = store.read(arrival)?.ok_or(Damaged::Copy)?;
+        // Its start is enough to name it, and is safe to read here.
+        raw.bytes.truncate(MIB);
+        let name =
+            std::panic::catch_unwind(|| Name::of(&Message::decode(&raw))).unwrap_or_default();
+        tracing::warn!("set aside {name}: {cause}; it is stored, but cannot be searched");
+        omitted.0.insert(arrival, Omission { name, reason: Reason::SetAside(cause) });
+        omitted.save(self.generation)
+    }
+}

@@ -1,0 +1,23 @@
+//! Gives back the stored mail. It needs no index.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Archive;
+use super::loss::{self, Loss};
+use crate::mail::mbox;
+use crate::store::Store;
+
+/// Writes every sound copy as mboxrd, in order of arrival, and returns the others.
+pub fn export(folder: &Path, out: &mut impl Write) -> Result<Loss> {
+    Archive::require(folder)?;
+    // A store that lacks mail still gives what it has, before that is told.
+    let verdict = loss::open_store(folder).map(drop);
+    let mut store = Store::open(folder)?;
+    let lost =
+        store.scan(|copies| Ok(copies.iter().try_for_each(|(_, raw)| mbox::write(raw, out))?))?;
+    out.flush()?;
+    verdict.map(|()| Loss::of(&lost, folder))
+}

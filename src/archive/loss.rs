@@ -1,0 +1,130 @@
+//! Names the mail that the store has lost. The index often knows what the store cannot tell.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::generation;
+use super::omitted::{Name, Omission, Omitted, Reason};
+use crate::record::{Record, Source};
+use crate::search::Snapshot;
+use crate::search::index::{Progress, Reader};
+use crate::store::{Damaged, Lost, Store};
+use crate::text;
+
+/// Damaged copies, by arrival number.
+#[derive(Debug, Default)]
+pub struct Loss(BTreeMap<u64, Name>);
+
+impl Loss {
+    pub(super) fn of(lost: &[Lost], folder: &Path) -> Self {
+        let unnamed = |lost: &Lost| {
+            let list = lost.list().map(str::to_owned);
+            (lost.arrival, Name { list, date: lost.date(), ..Name::default() })
+        };
+        let mut loss = Self(lost.iter().map(unnamed).collect());
+        if !loss.is_empty() {
+            // Without a sound index, the list and the date must do.
+            _ = loss.take_names_from_index(folder);
+        }
+        loss
+    }
+
+    pub(super) fn omitted_from(omitted: &Omitted) -> Self {
+        Self(omitted.lost().map(|(arrival, name)| (arrival, name.clone())).collect())
+    }
+
+    fn take_names_from_index(&mut self, folder: &Path) -> Result<()> {
+        let generation = generation::current(folder)?;
+        for (arrival, omission) in Omitted::load(&generation)?.0 {
+            self.0.entry(arrival).and_modify(|name| *name = omission.name);
+        }
+        let mut reader = Reader::open(&generation)?;
+        reader.check_files()?;
+        each_record(&*reader.snapshot()?, |record| {
+            for source @ Source { message, header_id, date, .. } in &record.sources {
+                for arrival in &source.copies {
+                    let Some(name) = self.0.get_mut(arrival) else { continue };
+                    (name.id, name.header_id) = (Some(*message), header_id.clone());
+                    (name.title, name.date) = (Some(record.title.clone()), date.or(name.date));
+                    name.list = name.list.take().or_else(|| record.lists.first().cloned());
+                }
+            }
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn contains(&self, arrival: u64) -> bool {
+        self.0.contains_key(&arrival)
+    }
+
+    pub(super) fn to_omitted(&self) -> Omitted {
+        let omission = |(&arrival, name): (&u64, &Name)| {
+            (arrival, Omission { name: name.clone(), reason: Reason::Lost })
+        };
+        Omitted(self.0.iter().map(omission).collect())
+    }
+}
+
+/// A line for each copy.
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} damaged in the store:", text::counted(self.len(), "message"))?;
+        self.0.iter().try_for_each(|(arrival, name)| write!(f, "\n  copy {arrival}: {name}"))
+    }
+}
+
+pub(super) fn each_record(index: &Snapshot, mut visit: impl FnMut(&Record)) -> Result<()> {
+    for address in index.changes()? {
+        index.change_at(address)?.records.iter().for_each(&mut visit);
+    }
+    Ok(())
+}
+
+pub(super) const OUTRUN: Damaged = Damaged::File("lacks mail that its index has seen");
+
+/// Opens the store, unless it knows less than its index, which is then the only witness of a loss.
+pub(super) fn open_store(folder: &Path) -> Result<Store> {
+    // The index goes first, since writers commit to it second.
+    let indexed = generation::current(folder).and_then(|current| generation::progress(&current));
+    indexed.map_or_else(|_| Store::open(folder), |indexed| open_store_for(folder, indexed))
+}
+
+/// The same, for an index that has been read already.
+pub(super) fn open_store_for(folder: &Path, indexed: Progress) -> Result<Store> {
+    let open = || {
+        let store = Store::open(folder)?;
+        // Forgetting the latest mail moves the cursor back.
+        let stored = (store.forgotten_count()?, store.cursor()?);
+        ensure!(stored >= (indexed.forgotten, indexed.cursor), OUTRUN);
+        Ok(store)
+    };
+    open().map_err(|error| {
+        let messages = text::counted(indexed.messages as usize, "message");
+        if error.is::<Damaged>() {
+            error.context(format!("the index knows of {messages}"))
+        } else {
+            error
+        }
+    })
+}
+
+/// Makes `sync` fetch the lost copies again, which mends them.
+pub(super) fn seek_again(lost: &[Lost], folder: &Path) {
+    let rewind = || {
+        let store = Store::open_for_writing(folder)?;
+        lost.iter().try_for_each(|lost| store.rewind_bookmarks(lost))
+    };
+    if !lost.is_empty() && rewind().is_err() {
+        tracing::warn!("the store cannot be written, so `sync` will not look for the damaged mail");
+    }
+}

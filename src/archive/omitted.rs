@@ -1,0 +1,115 @@
+//! The stored copies that an index leaves out, and why. The list is kept in its folder.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::mail::{Message, MessageId};
+use crate::store::Store;
+use crate::{files, text};
+
+const FILE: &str = "omitted.json";
+
+/// By arrival number.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Omitted(pub BTreeMap<u64, Omission>);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Omission {
+    pub name: Name,
+    pub reason: Reason,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) enum Reason {
+    /// The store's copy is damaged.
+    Lost,
+    /// Indexing it fails, as described.
+    SetAside(String),
+}
+
+/// As much as is known of which message a copy is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Name {
+    pub id: Option<MessageId>,
+    pub header_id: Option<String>,
+    pub title: Option<String>,
+    pub list: Option<String>,
+    pub date: Option<Timestamp>,
+}
+
+impl Omitted {
+    pub fn load(generation: &Path) -> Result<Self> {
+        match fs::read(generation.join(FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            read => serde_json::from_slice(&read?).context("its list of omitted mail is damaged"),
+        }
+    }
+
+    pub fn save(&self, generation: &Path) -> Result<()> {
+        let draft = generation.join("omitted.new");
+        files::write_durably(&draft, &serde_json::to_vec(self)?)?;
+        Ok(files::replace(&generation.join(FILE), &draft)?)
+    }
+
+    pub fn contains(&self, arrival: u64) -> bool {
+        self.0.contains_key(&arrival)
+    }
+
+    pub fn is_set_aside(&self, arrival: u64) -> bool {
+        self.0.get(&arrival).is_some_and(|omission| omission.reason != Reason::Lost)
+    }
+
+    pub fn lost(&self) -> impl Iterator<Item = (u64, &Name)> {
+        let lost = self.0.iter().filter(|(_, omission)| omission.reason == Reason::Lost);
+        lost.map(|(&arrival, omission)| (arrival, &omission.name))
+    }
+
+    /// The messages that are set aside, each with the cause.
+    pub fn set_aside(&self) -> impl Iterator<Item = (&Name, &str)> {
+        self.0.values().filter_map(|Omission { name, reason }| match reason {
+            Reason::SetAside(cause) => Some((name, &**cause)),
+            Reason::Lost => None,
+        })
+    }
+
+    /// The copies that an index which has come to `cursor` has yet to take in.
+    pub fn pending(&self, store: &Store, cursor: u64) -> Result<Vec<u64>> {
+        let mut arrivals = store.arrivals_after(cursor)?;
+        arrivals.retain(|&arrival| !self.contains(arrival));
+        Ok(arrivals)
+    }
+}
+
+impl Name {
+    pub fn of(message: &Message) -> Self {
+        Self {
+            id: Some(message.id),
+            header_id: message.header_id.clone(),
+            title: Some(message.subject.clone()),
+            list: message.list.clone(),
+            date: message.date,
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = match (&self.header_id, self.id) {
+            (Some(header_id), _) => format!("<{header_id}>"),
+            (None, Some(id)) => id.to_string(),
+            (None, None) => "a message whose id is not known".to_owned(),
+        };
+        let facts = [
+            Some(id),
+            self.title.as_ref().map(|title| format!("\"{}\"", text::shorten(title, 70))),
+            self.list.clone(),
+            self.date.map(|date| date.strftime("%F %R").to_string()),
+        ];
+        f.write_str(&text::inert(&Vec::from_iter(facts.into_iter().flatten()).join(", ")))
+    }
+}

@@ -1,0 +1,149 @@
+//! A process that indexes stored mail for a writer, so that no mail can end the writer itself.
+//!
+//! Before each risky step it prints how many copies it has in hand. If the writer has gone, that
+//! fails and ends it. Until then it shares the writer's lock, which it gets as its standard input.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::admission;
+use super::indexer::{BATCH_BYTES, Indexer};
+use super::intake::CHUNK_BYTES;
+use super::omitted::Omitted;
+use crate::mail::{Message, RawMail};
+use crate::search::index;
+use crate::store::{Damaged, Store};
+
+/// The hidden command that calls [`Job::run`].
+pub const COMMAND: &str = "index-backlog";
+/// Its exit status if the machine is at fault and not the mail.
+const MACHINE_FAULT: i32 = 75;
+
+#[derive(clap::Args)]
+pub struct Job {
+    pub(super) store: PathBuf,
+    pub(super) generation: PathBuf,
+    /// How many of the pending copies to index. With 0 it only shows that an index can be written.
+    pub(super) copies: usize,
+}
+
+/// How a job failed.
+pub(super) struct Failure {
+    /// How many copies were in hand, or 0 if no mail is to blame.
+    pub suspects: usize,
+    pub cause: String,
+}
+
+impl Job {
+    pub fn run(&self, announcements: &mut impl Write) -> Result<()> {
+        if self.copies == 0 {
+            let scratch = tempfile::tempdir_in(self.generation.with_file_name(""))?;
+            return index::Writer::create(scratch.path(), 0);
+        }
+        let mut store = Store::open_file(&self.store)?;
+        let mut indexer = Indexer::open(&self.generation, Store::open_file(&self.store)?)?;
+        let pending =
+            Omitted::load(&self.generation)?.pending(&store, indexer.progress().cursor)?;
+        let mut pending = pending.into_iter().take(self.copies).peekable();
+        while pending.peek().is_some() {
+            let (mut readings, mut weight) = (Vec::new(), 0);
+            while weight < BATCH_BYTES && pending.peek().is_some() {
+                let (mut chunk, full) = (Vec::new(), weight + CHUNK_BYTES);
+                while let Some(arrival) = pending.next_if(|_| weight < full) {
+                    let raw = store.read(arrival)?.ok_or(Damaged::Copy)?;
+                    weight += raw.weight();
+                    chunk.push((arrival, raw));
+                }
+                writeln!(announcements, "{}", readings.len() + chunk.len())?;
+                let read = |(arrival, raw): (u64, RawMail)| {
+                    let (message, hash) = (Message::decode(&raw), raw.hash());
+                    drop(raw);
+                    admission::admit(&message)?;
+                    admission::read(&message, hash, arrival)
+                };
+                let chunk: Vec<_> = chunk.into_par_iter().map(read).collect::<Result<_>>()?;
+                weight += chunk.iter().map(admission::extra_weight).sum::<usize>();
+                readings.extend(chunk);
+            }
+            indexer.add(readings)?;
+            writeln!(announcements, "0")?;
+        }
+        indexer.close()
+    }
+
+    /// Runs it in a process of its own. None if that succeeds.
+    pub(super) fn delegate(&self, lock: &File) -> Result<Option<Failure>> {
+        // The executable of the unit tests has no commands.
+        if cfg!(test) {
+            return self.run(&mut io::sink()).map(|()| None);
+        }
+        let output = Command::new(own_executable()?)
+            .args([COMMAND, "--"])
+            .args([&self.store, &self.generation])
+            .arg(self.copies.to_string())
+            .env("RUST_BACKTRACE", "0")
+            .stdin(lock.try_clone()?)
+            .output()
+            .context("cannot start a second listlens to write the index")?;
+        if output.status.success() {
+            return Ok(None);
+        }
+        let [announced, said] =
+            [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+        let in_hand = announced.lines().last().and_then(|line| line.parse().ok());
+        let suspects = in_hand.filter(|_| may_be_due_to_mail(output.status)).unwrap_or(0);
+        let cause = match said.lines().next() {
+            Some(line) => line.trim_start_matches("error: ").to_owned(),
+            None => format!("the indexer ended with {}", output.status),
+        };
+        Ok(Some(Failure { suspects, cause }))
+    }
+}
+
+fn own_executable() -> io::Result<PathBuf> {
+    // An upgrade may have replaced the file of a running server, but Linux still has it.
+    let running = Path::new("/proc/self/exe");
+    let path = std::env::current_exe()?;
+    Ok(if path.exists() { path } else { running.to_owned() })
+}
+
+fn may_be_due_to_mail(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    {
+        /// SIGHUP, SIGINT, SIGTERM, and SIGXFSZ for a file that may not grow.
+        const FROM_OUTSIDE: [i32; 4] = [1, 2, 15, 25];
+        let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+        if signal.is_some_and(|signal| FROM_OUTSIDE.contains(&signal)) {
+            return false;
+        }
+    }
+    status.code() != Some(MACHINE_FAULT)
+}
+
+/// Whether an error comes from the files or the disk, so that any mail would have met it.
+pub fn is_machine_fault(error: &anyhow::Error) -> bool {
+    use tantivy::TantivyError as Tantivy;
+    // Threads and memory run out because of what is in hand.
+    let is_of_files = |error: &io::Error| {
+        !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
+    };
+    error.chain().any(|cause| match cause.downcast_ref() {
+        Some(Tantivy::IoError(error)) => is_of_files(error),
+        Some(
+            Tantivy::OpenDirectoryError(_)
+            | Tantivy::OpenReadError(_)
+            | Tantivy::OpenWriteError(_)
+            | Tantivy::LockFailure(..),
+        ) => true,
+        _ => {
+            cause.is::<rusqlite::Error>()
+                || cause.is::<Damaged>()
+                || cause.downcast_ref().is_some_and(is_of_files)
+        }
+    })
+}

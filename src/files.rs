@@ -1,0 +1,54 @@
+//! File operations that must hold across a crash, or must keep a file private.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Makes the names in a folder durable. Windows has no way to, and no need.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(content)?;
+    file.sync_all()
+}
+
+/// Puts a finished file in another's place, in one step that needs no room on the disk.
+pub fn replace(path: &Path, draft: &Path) -> io::Result<()> {
+    fs::rename(draft, path)?;
+    std::path::absolute(path)?.parent().map_or(Ok(()), sync_folder)
+}
+
+/// An empty file that its owner can write, and that only the readers of `original` can read.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn create_like(original: &Path, path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    if let Ok(original) = original.metadata() {
+        use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+        options.mode(original.mode() & 0o777 | 0o200);
+    }
+    options.write(true).create_new(true).open(path)
+}
+
+/// Gives `path` the permissions of `original`, and its owner if this user may give files away.
+pub fn inherit_access(original: &Path, path: &Path) -> io::Result<()> {
+    let Ok(original) = original.metadata() else { return Ok(()) };
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        _ = chown(path, Some(original.uid()), None);
+        _ = chown(path, None, Some(original.gid()));
+    }
+    fs::set_permissions(path, original.permissions())
+}
+
+/// Tells a file from one that has taken its place. Windows lets none replace a file that is open.
+pub fn identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
+    #[cfg(not(unix))]
+    path.exists().then_some(0)
+}

@@ -1,0 +1,247 @@
+//! Damage costs only the mail that it hit, is told in words that say what to run, and can be mended.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use rusqlite::Connection;
+
+use crate::support::mail::{Pr, note};
+use crate::support::{Archive, Output};
+use crate::sync_site::{Site, volume};
+
+fn store_file(archive: &Archive) -> PathBuf {
+    archive.dir().join("mail.sqlite")
+}
+
+fn store(archive: &Archive) -> Connection {
+    Connection::open(store_file(archive)).unwrap()
+}
+
+fn notes() -> [String; 3] {
+    [note(1, "first"), note(2, "second"), note(3, "third")]
+}
+
+/// Each mail has a block of its own.
+fn archive_of_blocks(mails: &[String]) -> Archive {
+    let archive = Archive::new();
+    mails.iter().for_each(|mail| _ = archive.add(&[mail]));
+    archive
+}
+
+fn flip_a_bit(archive: &Archive, block: i64) {
+    let (db, select) = (store(archive), "SELECT zstd FROM blocks WHERE id = ?");
+    let mut packed: Vec<u8> = db.query_row(select, [block], |row| row.get(0)).unwrap();
+    let middle = packed.len() / 2;
+    packed[middle] ^= 1;
+    db.execute("UPDATE blocks SET zstd = ? WHERE id = ?", (packed, block)).unwrap();
+}
+
+/// The three notes, of which the second is damaged.
+fn damaged_archive() -> Archive {
+    let archive = archive_of_blocks(&notes());
+    flip_a_bit(&archive, 2);
+    archive
+}
+
+fn index_file(archive: &Archive, extension: &str) -> PathBuf {
+    let files = walkdir::WalkDir::new(archive.dir().join("search")).into_iter().flatten();
+    let files = files.map(walkdir::DirEntry::into_path);
+    let files = files.filter(|file| file.extension().is_some_and(|own| own == extension));
+    files.max_by_key(|file| file.metadata().unwrap().len()).unwrap()
+}
+
+#[track_caller]
+fn assert_names_the_second(output: &Output) {
+    assert_eq!(output.code, 2, "{}", output.stderr);
+    for words in ["1 message damaged", "<2@example.org>, \"Note 2\"", "`listlens "] {
+        assert!(output.stderr.contains(words), "{}", output.stderr);
+    }
+}
+
+#[track_caller]
+fn assert_whole(archive: &Archive, mails: &[String]) {
+    assert_eq!(archive.run(&["check"]).ok().stderr, "");
+    assert_eq!(archive.everything(), Archive::of(mails).everything());
+}
+
+#[test]
+fn export_gives_all_sound_mail_and_names_the_rest() {
+    let output = damaged_archive().run(&["export"]);
+    assert_names_the_second(&output);
+    let [first, _, third] = notes();
+    assert_eq!(output.stdout, Archive::of(&[first, third]).run(&["export"]).ok().stdout);
+}
+
+#[test]
+fn ingest_mends_damaged_mail_that_the_index_still_has() {
+    let archive = damaged_archive();
+    assert_names_the_second(&archive.run(&["check"]));
+    assert!(archive.add(&notes()).stderr.contains("mended 1 damaged message"));
+    assert_whole(&archive, &notes());
+}
+
+#[test]
+fn reindex_leaves_out_damaged_mail_until_it_is_mended() {
+    let archive = damaged_archive();
+    assert_names_the_second(&archive.run(&["reindex"]));
+    let count = archive.run(&["count", "first OR second OR third"]).ok();
+    assert_eq!(count.stdout, "2\n");
+    assert!(count.stderr.contains("leaves out 1 stored message"), "{}", count.stderr);
+    assert_names_the_second(&archive.run(&["check"]));
+    archive.add(&notes());
+    assert_whole(&archive, &notes());
+}
+
+#[test]
+fn a_backup_names_what_it_lacks_and_can_be_mended() {
+    let copy = Archive::new();
+    assert_names_the_second(&damaged_archive().run(&["backup", copy.dir().to_str().unwrap()]));
+    assert_eq!(copy.count("first OR third"), 2);
+    assert_names_the_second(&copy.run(&["check"]));
+    copy.add(&notes());
+    assert_whole(&copy, &notes());
+}
+
+#[test]
+fn sync_mends_what_check_has_found() {
+    let (site, archive) = (Site::start(&["2020-March.txt"]), Archive::new());
+    site.put("2020-March.txt", volume(0..5));
+    site.sync(&archive, &["--since", "2020"]).ok();
+    let before = archive.run(&["export"]).ok().stdout;
+    flip_a_bit(&archive, 1);
+    assert_eq!(archive.run(&["check"]).code, 2);
+    assert!(site.sync(&archive, &[]).ok().stderr.contains("mended"));
+    assert_eq!(archive.run(&["check"]).ok().stderr, "");
+    assert_eq!(archive.run(&["export"]).ok().stdout, before);
+}
+
+#[test]
+fn a_change_with_damaged_mail_is_shown_and_takes_more() {
+    let pr = Pr(7, "Spin");
+    let diff = crate::support::mail::diff("a.c", "@@ -1 +1 @@\n-old\n+new");
+    let mails = [
+        pr.opened("2 9", "ada", "Described", &diff),
+        pr.comment("2 10", "bo", "Sound words"),
+        pr.inline("2 11", "bo", "@@ -1 +1 @@\n-old\n+new", "Later words"),
+    ];
+    let archive = archive_of_blocks(&mails[..2]);
+    flip_a_bit(&archive, 1);
+    for shown in [archive.run(&["show", "7"]).ok().stdout, archive.serve().get("/pr/7").body] {
+        assert!(shown.contains("Sound words") && shown.contains("mail is damaged"), "{shown}");
+    }
+    archive.add(&mails[2..]);
+    assert_eq!((archive.count("sound"), archive.count("later")), (1, 1));
+    archive.add(&mails);
+    assert_whole(&archive, &mails);
+}
+
+#[test]
+fn forget_works_on_and_beside_damaged_mail() {
+    let archive = damaged_archive();
+    archive.run(&["forget", "1@example.org"]).ok();
+    assert_names_the_second(&archive.run(&["check"]));
+    archive.run(&["forget", "2@example.org"]).ok();
+    archive.add(&notes());
+    assert_whole(&archive, &notes()[2..]);
+}
+
+#[test]
+fn damaged_mail_can_be_given_up() {
+    let archive = damaged_archive();
+    let told = archive.run(&["reindex", "--accept-loss"]).ok().stderr;
+    assert!(told.contains("<2@example.org>") && told.contains("mail.sqlite.damaged-"), "{told}");
+    let [first, _, third] = notes();
+    assert_whole(&archive, &[first, third]);
+}
+
+#[test]
+fn a_store_that_knows_less_than_its_index_is_refused_until_the_loss_is_accepted() {
+    let older = fs::read(store_file(&Archive::of(&notes()[..1]))).unwrap();
+    for content in [None, Some(&b""[..]), Some(&[b'x'; 8192]), Some(&older)] {
+        let archive = Archive::of(&notes());
+        let file = store_file(&archive);
+        content.map_or_else(|| fs::remove_file(&file), |it| fs::write(&file, it)).unwrap();
+        let (more, index) =
+            (archive.file("more.eml", note(4, "more")), index_file(&archive, "idx"));
+        for command in [&["check"][..], &["count"], &["reindex"], &["export"], &["ingest", &more]] {
+            let Output { code, stderr, .. } = archive.run(command);
+            assert_eq!(code, 2, "{command:?}: {stderr}");
+            assert!(stderr.contains("reindex --accept-loss"), "{command:?}: {stderr}");
+            assert!(index.exists(), "{command:?}");
+        }
+        assert!(archive.run(&["check"]).stderr.contains("the index knows of 3 messages"));
+        archive.run(&["reindex", "--accept-loss"]).ok();
+        archive.add(&notes());
+        assert_whole(&archive, &notes());
+        let reused = "SELECT 1 FROM copies WHERE arrival IN (2, 3)";
+        assert!(!store(&archive).prepare(reused).unwrap().exists([]).unwrap());
+    }
+}
+
+#[test]
+fn damage_to_any_page_of_the_store_is_told_and_can_be_overcome() {
+    const PAGE: usize = 4096;
+    let original = Archive::of(&notes());
+    let (sound, mail) =
+        (fs::read(store_file(&original)).unwrap(), original.run(&["export"]).stdout);
+    for page in 0..sound.len() / PAGE {
+        let archive = Archive::of(&notes());
+        let mut bytes = sound.clone();
+        bytes[page * PAGE..][..PAGE].fill(0);
+        fs::write(store_file(&archive), bytes).unwrap();
+        for command in ["export", "status", "check"] {
+            let Output { code, stdout, stderr } = archive.run(&[command]);
+            assert!(code == 0 || stderr.contains("`listlens "), "page {page}, {command}: {stderr}");
+            assert!(code != 0 || command != "export" || stdout == mail, "page {page}");
+        }
+        archive.run(&["reindex", "--accept-loss"]).ok();
+        archive.add(&notes());
+        assert_eq!(archive.run(&["check"]).ok().stderr, "", "page {page}");
+        assert_eq!(archive.everything(), original.everything(), "page {page}");
+    }
+}
+
+#[test]
+fn a_search_rebuilds_an_index_whose_file_was_removed_or_overwritten() {
+    let archive = Archive::of(&notes());
+    let damages: [fn(PathBuf); 2] = [
+        |file| fs::remove_file(file).unwrap(),
+        |file| {
+            let mut bytes = fs::read(&file).unwrap();
+            bytes[4..12].iter_mut().for_each(|byte| *byte ^= 0xff);
+            fs::write(&file, bytes).unwrap();
+            // The file system's clock may not have ticked since the commit.
+            let later = SystemTime::now() + Duration::from_secs(1);
+            File::options().write(true).open(file).unwrap().set_modified(later).unwrap();
+        },
+    ];
+    for damage in damages {
+        for extension in ["pos", "term", "store"] {
+            damage(index_file(&archive, extension));
+            let output = archive.run(&["count", "first OR second OR third"]).ok();
+            assert_eq!(output.stdout, "3\n");
+            assert!(output.stderr.contains("rebuilding the index"), "{}", output.stderr);
+        }
+    }
+}
+
+#[test]
+fn the_site_answers_at_once_while_its_index_is_rebuilt() {
+    let archive = Archive::of(&notes());
+    let site = archive.serve();
+    // While this is held nothing can be rebuilt, so a request that tried would hang.
+    let lock = File::open(archive.dir().join("lock")).unwrap();
+    lock.lock().unwrap();
+    fs::remove_dir_all(archive.dir().join("search")).unwrap();
+    for path in ["/?q=second", "/api/v1/search?q=second", "/healthz"] {
+        let reply = site.get(path);
+        assert!(reply.status == 503 && reply.body.contains("being rebuilt"), "{}", reply.body);
+    }
+    lock.unlock().unwrap();
+    let mut replies = (0..1200).map(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        site.get("/?q=second")
+    });
+    assert!(replies.find(|reply| reply.status != 503).unwrap().body.contains("Note 2"));
+}

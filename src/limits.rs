@@ -7,6 +7,8 @@ pub const MESSAGE_BYTES: usize = 128 * MIB;
 /// Different words in one message, counting the parts of identifiers. The index holds them all in
 /// memory at once.
 pub const MESSAGE_WORDS: usize = 1_000_000;
+/// Pushes to personal branches that are kept as sources of one commit. `change::echo` has the rest.
+pub const SIDE_PUSHES: usize = 32;
 /// MIME parts inside MIME parts.
 pub const MIME_DEPTH: usize = 64;
 /// What one gzip file may unpack to.

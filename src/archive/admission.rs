@@ -26,7 +26,7 @@ pub(super) fn read(message: &Message, hash: CopyHash, arrival: u64) -> Result<Re
 
 /// What a reading weighs beyond its raw mail. A push of 60 KB can give hundreds of records.
 pub(super) fn extra_weight(reading: &Reading) -> usize {
-    const RECORD_BYTES: usize = 512;
+    const RECORD_BYTES: usize = 2048;
     reading.records.len().saturating_sub(1) * RECORD_BYTES
 }
 

@@ -12,6 +12,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::reach::Reach;
+use crate::change::echo;
 use crate::change::locate::{self, Candidates};
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, ChangeId};
@@ -97,7 +98,7 @@ impl Indexer {
     /// The old records that stay as they are, and the new and the changed ones with their bodies.
     ///
     /// A record that new mail repeats, or whose message has a new copy, is merged again from all
-    /// its mail.
+    /// its mail but the echoes.
     fn merge_with<'a>(
         &mut self,
         old: impl Iterator<Item = &'a Record>,
@@ -115,12 +116,18 @@ impl Indexer {
         };
         let (stale, kept): (Vec<&Record>, Vec<&Record>) = old.partition(is_stale);
         wanted.extend(stale.iter().map(|record| record.id.clone()));
-        let copies =
-            stale.iter().flat_map(|record| &record.sources).flat_map(|source| &source.copies);
+        let has_news = |message| messages.contains(&message);
+        let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, has_news));
+        let copies = sources.flat_map(|source| &source.copies);
         readings.extend(self.read(copies.copied().collect())?);
         let mut merged = merge::merge(readings);
         // A push that was read again for one commit also gave its others, which have not changed.
         merged.retain(|id, _| wanted.contains(id));
+        for old in stale {
+            if let Some(new) = merged.get_mut(&old.id) {
+                echo::carry_over(old, &mut new.record, has_news);
+            }
+        }
         Ok((kept, merged))
     }
 
@@ -158,22 +165,34 @@ impl Indexer {
         before: &HashMap<&ChangeId, (&Change, u32)>,
         bodies: &Bodies,
     ) -> Result<()> {
-        fn clues(change: &Change) -> impl Iterator<Item = &Record> {
-            change.records.iter().filter(|record| record.has_diff || locate::needs_guess(record))
+        fn diffs(change: &Change) -> impl Iterator<Item = &Record> {
+            change.records.iter().filter(|record| record.has_diff)
         }
         for change in
             changes.iter_mut().filter(|change| change.records.iter().any(locate::needs_guess))
         {
-            let old = before.get(&change.id).into_iter().flat_map(|(old, _)| clues(old));
-            let is_unchanged =
-                clues(change).map(|record| &record.id).eq(old.map(|record| &record.id));
-            if is_unchanged && !clues(change).any(|record| bodies.contains_key(&record.id)) {
+            let old = before.get(&change.id).map(|&(old, _)| old);
+            let is_fresh = |record: &Record| bodies.contains_key(&record.id);
+            let old_diffs = old.into_iter().flat_map(diffs).map(|record| &record.id);
+            // A guess stands while the diffs that it was made from do.
+            let standing: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
+                && !diffs(change).any(is_fresh)
+            {
+                old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
+            } else {
+                HashSet::default()
+            };
+            let is_due = |record: &Record| {
+                locate::needs_guess(record) && (is_fresh(record) || !standing.contains(&record.id))
+            };
+            if !change.records.iter().any(is_due) {
                 continue;
             }
-            let loaded = self.bodies_of(clues(change), bodies)?;
+            let clues = change.records.iter().filter(|record| record.has_diff || is_due(record));
+            let loaded = self.bodies_of(clues, bodies)?;
             let body = |record: &Record| bodies.get(&record.id).or_else(|| loaded.get(&record.id));
-            let candidates = Candidates::new(clues(change).filter_map(body).flat_map(Body::files));
-            for record in change.records.iter_mut().filter(|record| locate::needs_guess(record)) {
+            let candidates = Candidates::new(diffs(change).filter_map(body).flat_map(Body::files));
+            for record in change.records.iter_mut().filter(|record| is_due(record)) {
                 record.paths =
                     Vec::from_iter(body(record).and_then(|body| candidates.locate(&body.hunk)));
             }

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sighting::{self, unite};
+use super::echo;
+use super::sighting::unite;
 use crate::mail::{CopyHash, Fullness, Message, MessageId, RawMail};
 use crate::record::{self, Parsed};
 
@@ -45,7 +46,7 @@ pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
     readings.sort_unstable_by_key(|reading| {
         (reading.message, Reverse(reading.fullness), reading.hash.0)
     });
-    let mut sightings = BTreeMap::<String, Vec<Parsed>>::new();
+    let mut sightings = BTreeMap::<String, Vec<(bool, Parsed)>>::new();
     for copies in readings.chunk_by_mut(|a, b| a.message == b.message) {
         let arrivals: Vec<u64> = copies.iter().map(|copy| copy.arrival).collect();
         let former_ids: BTreeSet<MessageId> =
@@ -67,12 +68,12 @@ pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
                 source.branches.clone_from(&parsed.record.branches);
             }
         }
-        for parsed in records {
-            sightings.entry(parsed.record.id.clone()).or_default().push(parsed);
+        for (nth, parsed) in records.into_iter().enumerate() {
+            sightings.entry(parsed.record.id.clone()).or_default().push((nth == 0, parsed));
         }
     }
     sightings
         .into_iter()
-        .filter_map(|(id, sightings)| Some((id, sighting::merge(sightings)?)))
+        .filter_map(|(id, sightings)| Some((id, echo::merge(sightings)?)))
         .collect()
 }

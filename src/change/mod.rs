@@ -3,6 +3,7 @@
 //! [`weave`] needs every record that can affect its result. [`Keys`] says which those are.
 
 mod citation;
+pub mod echo;
 mod event;
 pub mod failure;
 mod finder;

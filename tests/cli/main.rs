@@ -24,6 +24,7 @@ mod live;
 mod mime;
 mod pages;
 mod reading;
+mod repeats;
 mod search;
 mod set_aside;
 mod stories;

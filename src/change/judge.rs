@@ -128,19 +128,18 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A review's later commit brings back its first, or takes it to a release.
+    /// A review's later commit brings back an earlier one, or takes it to a release.
     fn weigh_own_commits(&mut self) {
-        let own = self.event.change.map_or(&[][..], |change| &self.replay.cast.events_of[change]);
-        let first =
-            own.iter().find(|&&own| own < self.at && self.other(own).stage == Stage::Landed);
-        match first.filter(|_| self.event.stage == Stage::Landed) {
-            Some(&first) if self.other(first).branch() == MAIN && self.event.branch() != MAIN => {
-                self.weigh(Relation::Backports, first, self.event.title);
-            }
-            Some(&first) if self.replay.is_out(first, self.event.branch()) => {
-                self.weigh(Relation::Relands, first, self.event.title);
-            }
-            _ => {}
+        let (Some(change), Stage::Landed) = (self.event.change, self.event.stage) else { return };
+        let own = self.replay.cast.events_of[change].iter().copied();
+        let mut own = own.filter(|&own| own < self.at && self.other(own).stage == Stage::Landed);
+        let branch = self.event.branch();
+        let reverted = own.clone().rfind(|&own| self.replay.is_out(own, branch));
+        let on_main = own.find(|&own| self.other(own).branch() == MAIN && branch != MAIN);
+        if let Some(reverted) = reverted {
+            self.weigh(Relation::Relands, reverted, self.event.title);
+        } else if let Some(on_main) = on_main {
+            self.weigh(Relation::Backports, on_main, self.event.title);
         }
     }
 
@@ -237,7 +236,11 @@ impl<'a> Judge<'a> {
         let is_hinted = self.is_hinted(target, Intent::Revert);
         let days = self.event.days_after(other);
         let is_recent = days <= REVERT_DAYS;
-        let is_proven = undone.is_telling() || is_inverse && is_hinted && is_recent;
+        let is_named_along = self.event.intent == Intent::Revert
+            && self.hints.contains_key(&target)
+            && undone.theirs == 1.0;
+        let is_proven =
+            undone.is_telling() || is_recent && (is_inverse && is_hinted || is_named_along);
         if !is_proven || !is_inverse && self.replay.is_out(target, branch) {
             return None;
         }

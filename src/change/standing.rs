@@ -1,11 +1,14 @@
 //! What each branch holds of a change, and the status that follows.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Status;
 use super::event::{MAIN, Stage};
 use super::replay::Replay;
+use crate::record::Relation;
 
 /// When a change went in and out of one branch, itself or as a copy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,11 +40,19 @@ impl Presence {
 
 /// A change's presence on each branch, and its status if that is not what its own mail says.
 ///
-/// Of a review's several commits, the first on a branch is the change, and the others repair it.
+/// Of a review's several commits, the largest that is no reland of another stands for it.
 pub(super) fn of(replay: &Replay<'_>, change: usize) -> (Vec<Presence>, Option<Status>) {
     let (events, own) = (&replay.cast.events, &replay.cast.events_of[change]);
     let mut by_rank = own.clone();
-    by_rank.sort_by_key(|&at| events[at].stage != Stage::Landed || events[at].branch() != MAIN);
+    let relands_own = |at: usize| {
+        let mut deeds = replay.deeds[at].iter();
+        deeds.any(|deed| deed.relation == Relation::Relands && own.contains(&deed.target))
+    };
+    by_rank.sort_by_cached_key(|&at| {
+        let event = &events[at];
+        let is_on_main = event.stage == Stage::Landed && event.branch() == MAIN;
+        (Reverse((is_on_main, event.stage)), relands_own(at), Reverse(event.print.lines().len()))
+    });
     let mut presence = Vec::<Presence>::new();
     for (&branch, turns) in by_rank.iter().flat_map(|&at| &replay.turns[at]) {
         if presence.iter().all(|known| known.branch != branch) {

@@ -26,8 +26,9 @@ pub fn opening(body: &str) -> Option<String> {
 pub fn reason(title: &str, description: &str) -> Option<String> {
     /// Fewer words only name what is reverted.
     const LEAST_TITLE_WORDS: usize = 4;
-    let stock =
-        regex!(r"(?m)(Reverts [\w./-]*#\d+|This reverts (commit )?([0-9a-f]{7,40}|r\d+))(\.| *$)");
+    let stock = regex!(
+        r"(?m)^Summary:|(Reverts [\w./-]*#\d+|This reverts (commit |SVN )?([0-9a-f]{7,40}|r\d+))(\.| *$)"
+    );
     let is_own = !title.contains('"') && title.split(' ').count() >= LEAST_TITLE_WORDS;
     let description = stock.replace_all(text::head(description, SEARCHED_BYTES), "");
     opening(&format!("{}\n\n{description}", if is_own { title } else { "" }))

@@ -1,6 +1,7 @@
 //! What a patch does, as hashes of its changed lines, free of context and line numbers.
 
-use std::cmp::{Ordering, Reverse};
+use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ const SHORTEST_LINE: u32 = 8;
 pub const TELLING_LINES: usize = 4;
 /// A larger patch is treated as one whose diff was not mailed.
 const MOST_LINES: usize = 50_000;
+/// An odd multiplier that spreads each bit over the higher ones.
+const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
@@ -47,7 +50,7 @@ impl ChangedLine {
 struct Seen {
     line: ChangedLine,
     file: u32,
-    length: u32,
+    place: u32,
 }
 
 impl Fingerprint {
@@ -125,56 +128,66 @@ impl Fingerprint {
 }
 
 fn changed_lines(diff: &FileDiff) -> impl Iterator<Item = Seen> {
-    let (file, _) = hash(0xcbf2_9ce4_8422_2325, &diff.change.path);
+    let mut buffer = Vec::new();
+    let (file, _) = hash(1, &diff.change.path, &mut buffer);
     let test_bit = u32::from(tree::is_test(&diff.change.path)) << 1;
-    diff::lines(&diff.hunks).filter_map(move |line| {
+    (0..).zip(diff::lines(&diff.hunks)).filter_map(move |(place, line)| {
         let (text, added_bit) = match line {
             Line::Added(text) => (text, 1),
             Line::Removed(text) => (text, 0),
             Line::Header(_) | Line::Context(_) => return None,
         };
-        let (hash, length) = hash(file, text);
+        let (hash, length) = hash(file, text, &mut buffer);
         let line = ChangedLine((hash >> 32 ^ hash) as u32 & !3 | test_bit | added_bit);
-        (length >= SHORTEST_LINE).then_some(Seen { line, file: file as u32, length })
+        (length >= SHORTEST_LINE).then_some(Seen { line, file: file as u32, place })
     })
 }
 
-/// FNV-1a of the visible characters, and their number. The index keeps these hashes, so they may
+/// A hash of the visible characters, and their number. The index keeps these hashes, so they may
 /// not depend on a library's version.
-fn hash(mut hash: u64, text: &str) -> (u64, u32) {
+fn hash(seed: u64, text: &str, visible: &mut Vec<u8>) -> (u64, u32) {
+    // As pipermail writes it, so that its copy agrees with an intact one.
+    let text = if text.contains('@') { text.replace('@', "at").into() } else { Cow::from(text) };
+    visible.resize(text.len() + 8, 0);
     let mut length = 0;
-    let mut add = |byte: u8| {
-        hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        length += 1;
-    };
+    // With no branch to mispredict, since every changed line comes through here.
     for byte in text.bytes() {
-        match byte {
-            // As pipermail writes it, so that its copy agrees with an intact one.
-            b'@' => b"at".iter().copied().for_each(&mut add),
-            ..=b' ' => {}
-            _ => add(byte),
-        }
+        visible[length] = byte;
+        length += usize::from(byte > b' ');
     }
-    (hash, length)
+    visible[length..length + 8].fill(0);
+    let mix = |hash: u64, word: &[u8; 8]| {
+        let product = u128::from(hash ^ u64::from_le_bytes(*word)) * u128::from(SCATTER);
+        (product >> 64) as u64 ^ product as u64
+    };
+    (visible[..length + 7].as_chunks().0.iter().fold(seed, mix), length as u32)
 }
 
-/// Pairs of the lines that an adjusted patch most likely keeps. `seen` is sorted by hash.
+/// Pairs of neighbouring lines, chosen by their hashes so that like patches choose alike: the least
+/// few, and the least of each file. `seen` is sorted by hash.
 fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
+    const LEAST: usize = 7;
     if seen.len() < TELLING_LINES {
         return Vec::new();
     }
-    let mut samples = Vec::new();
-    let mut pair_up = |lines: &[Seen], most: usize| {
-        let contents = lines.iter().take(most).map(|seen| u64::from(seen.line.content()));
-        for (nth, a) in contents.clone().enumerate() {
-            samples.extend(contents.clone().take(nth).map(|b| a.min(b) << 32 | a.max(b)));
-        }
+    let pair = |lines: &[Seen]| {
+        let [a, b] = [lines[0], lines[1]].map(|seen| u64::from(seen.line.content()));
+        (a.min(b) << 32 | a.max(b)).wrapping_mul(SCATTER)
     };
-    pair_up(&seen, 3);
-    seen.sort_by_key(|seen| Reverse(seen.length));
-    pair_up(&seen, 3);
-    seen.sort_by_key(|seen| seen.file);
-    seen.chunk_by(|a, b| a.file == b.file).for_each(|file| pair_up(file, 2));
+    // This one is shared by an exact twin whose lines are in another order.
+    let mut samples = vec![pair(&seen)];
+    seen.sort_unstable_by_key(|seen| (seen.file, seen.line.is_added(), seen.place));
+    let mut all = Vec::with_capacity(seen.len());
+    for file in seen.chunk_by(|a, b| a.file == b.file) {
+        let sides = file.chunk_by(|a, b| a.line.is_added() == b.line.is_added());
+        let first = all.len();
+        all.extend(sides.flat_map(|side| side.windows(2)).map(pair));
+        samples.extend(all[first..].iter().min());
+    }
+    if all.len() > LEAST {
+        all.select_nth_unstable(LEAST);
+    }
+    samples.extend(all.into_iter().take(LEAST));
     samples.sort_unstable();
     samples.dedup();
     samples
@@ -196,7 +209,7 @@ mod tests {
     fn only_the_changed_text_counts() {
         let restyled = " context();\n+call at oil( 2 );\n+\tsettle(Wheel);\n+}\n-moved(Line);\n\
                         -spin(Left,1);\n+moved(Line);\n+spin(Right, 1);";
-        assert_eq!(of("cog.c", restyled), of("cog.c", PATCH));
+        assert_eq!(of("cog.c", restyled).lines(), of("cog.c", PATCH).lines());
         assert!(!of("rim.c", PATCH).resembles(&of("cog.c", PATCH)));
     }
 
@@ -206,6 +219,18 @@ mod tests {
         let (patch, inverse) = (of("cog.c", PATCH), of("cog.c", inverse));
         assert_eq!((patch.samples(), patch.sum()), (inverse.samples(), inverse.sum()));
         assert_eq!(patch.compare(&inverse), (Vec::new(), patch.lines().to_vec()));
+    }
+
+    #[test]
+    fn a_patch_with_a_quarter_of_its_lines_replaced_shares_a_sample() {
+        let patch = |first: u32| {
+            let lines = (first..first + 20).map(|nth| format!("+spinWheel({nth});\n"));
+            of("cog.c", &String::from_iter(lines))
+        };
+        for first in (0..5000).step_by(25) {
+            let (a, b) = (patch(first), patch(first + 5));
+            assert!(a.samples().iter().any(|sample| b.samples().contains(sample)), "{first}");
+        }
     }
 
     #[test]

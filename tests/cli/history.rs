@@ -128,6 +128,19 @@ fn diffs_win_over_words_and_a_short_twin_proves_nothing() {
 }
 
 #[test]
+fn a_reviews_largest_commit_stands_for_it() {
+    let log = |title| format!("{title}\n\nDifferential Revision: https://reviews.llvm.org/D900301");
+    let archive = Archive::of(&[
+        on_main("2 10", "a1", &log("Prepare"), &lines('+', [99])),
+        on_main("2 11", "b2", &log("Spin"), &lines('+', 0..9)),
+        on_main("2 12", "c3", "Calm the bots", &lines('-', 0..9)),
+    ]);
+    assert_eq!(archive.show("D900301")["status"], "reverted");
+    archive.add(&[on_main("2 13", "d4", &log("Spin in another way"), &lines('+', 20..40))]);
+    assert_eq!(archive.show("D900301")["status"], "relanded");
+}
+
+#[test]
 fn a_revert_of_five_hundred_commits_links_them_all() {
     let seeds: Vec<String> = (0..500).map(|nth| format!("a{nth:03}1")).collect();
     let said: String =

@@ -116,21 +116,25 @@ impl<'a> Sentence<'a> {
             || is_object.is_match(before)
             || self.reworks_a_part()
             || leads_up && (place == Place::Title || repair().is_match(before) || self.adds_test())
+            || is_repair && place == Place::Title
             || is_repair && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
     }
 
     /// It compares, refers the reader, or names the change that did the repairing.
     fn only_points(&self) -> bool {
         let pointing = regex!(
-            r"(?-u)\b(similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on|inspired by|now that|thanks to|related to|part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ )?(in|by|with)|issue|bug)$"
+            r"(?-u)\b(similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|now that|thanks to|related to|part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ )?(in|by|with)|issue|bug)$"
         );
         let is_own_part = regex!(r"(?-u)\b(revert|fix|undo)\w* ((?u:\S)+ ){0,4}part of$");
-        pointing.is_match(&self.before) && !is_own_part.is_match(&self.before)
+        let is_feedback = regex!(r"(?-u)\b(pointed out|brought up|suggested|requested)\b");
+        pointing.is_match(&self.before)
+            && !is_own_part.is_match(&self.before)
+            && !is_feedback.is_match(&self.before)
     }
 
     fn says_follow_up(&self) -> bool {
         let said = regex!(
-            r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
+            r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|pointed out|brought up|suggest(ed|ions?)|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
         );
         said.is_match(&self.before)
     }
@@ -143,7 +147,14 @@ impl<'a> Sentence<'a> {
         let did_harm = regex!(
             r"(?-u)^[)\]`,]* ?(which |that |has |had |i |we )*(broke|breaks|regressed|caus(ed|es)|missed|forgot|accidentally|inadvertently|unintentionally|mistakenly|incorrectly|mishandle[ds]|failed to|was (missing|incomplete|wrong|too)|(introduced|exposed) (\w+ ){0,3}(bug|regression|issue|crash|warning|error|problem|leak))"
         );
-        harm.is_match(&self.before) || did_harm.is_match(&self.after)
+        let is_cause = regex!(
+            r"(?-u)\b((exposed|triggered|caused) by( diff)?|regression of|leftovers? (of|from)|better fix (for|than) ((?u:\S)+ ){0,4}(in|of))[ :-]*$"
+        );
+        let went_on_to_harm = regex!(
+            r"(?-u)\b(which|but( it)?|and (this|it|the)( test)?|this) (broke|breaks|fails|caused|regressed|did ?n[o']t|was (wrong|never|not))\b"
+        );
+        [&harm, &is_cause].iter().any(|said| said.is_match(&self.before))
+            || [&did_harm, &went_on_to_harm].iter().any(|said| said.is_match(&self.after))
     }
 
     /// As in "This expands the logic from r1".
@@ -183,6 +194,10 @@ mod tests {
             ("Oil", "The cog has been failing since my commit (r900140).", "r900140"),
             ("Oil", "This partially reverts commit 1234abc.", "1234abc"),
             ("Oil", "This reverts commit 1234abc for Darwin only.", "1234abc"),
+            ("Appease the bots about r900140", "", "r900140"),
+            ("Oil", "r900140 spun the cog, which broke the rim.", "r900140"),
+            ("Oil", "As pointed out in D900301, it squeaks.", "D900301"),
+            ("Revert the rim part of r900140", "", "r900140"),
             ("Revert part of r900140", "", "r900140"),
         ] {
             assert_eq!(described(title, text), [format!("follows_up {cited}")], "{title} {text}");

@@ -1,6 +1,5 @@
 //! What a patch does, as hashes of its changed lines, free of context and line numbers.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
@@ -146,14 +145,21 @@ fn changed_lines(diff: &FileDiff) -> impl Iterator<Item = Seen> {
 /// A hash of the visible characters, and their number. The index keeps these hashes, so they may
 /// not depend on a library's version.
 fn hash(seed: u64, text: &str, visible: &mut Vec<u8>) -> (u64, u32) {
-    // As pipermail writes it, so that its copy agrees with an intact one.
-    let text = if text.contains('@') { text.replace('@', "at").into() } else { Cow::from(text) };
-    visible.resize(text.len() + 8, 0);
+    let text = text.as_bytes().trim_ascii_start();
+    if visible.len() < 2 * text.len() + 8 {
+        visible.resize(2 * text.len() + 8, 0);
+    }
     let mut length = 0;
-    // With no branch to mispredict, since every changed line comes through here.
-    for byte in text.bytes() {
-        visible[length] = byte;
-        length += usize::from(byte > b' ');
+    for &byte in text {
+        // As pipermail writes it, so that its copy agrees with an intact one.
+        if byte == b'@' {
+            visible[length..length + 2].copy_from_slice(b"at");
+            length += 2;
+        } else {
+            // Spaces are overwritten, since a branch on them would be mispredicted.
+            visible[length] = byte;
+            length += usize::from(byte > b' ');
+        }
     }
     visible[length..length + 8].fill(0);
     let mix = |hash: u64, word: &[u8; 8]| {
@@ -166,7 +172,7 @@ fn hash(seed: u64, text: &str, visible: &mut Vec<u8>) -> (u64, u32) {
 /// Pairs of neighbouring lines, chosen by their hashes so that like patches choose alike: the least
 /// few, and the least of each file. `seen` is sorted by hash.
 fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
-    const LEAST: usize = 7;
+    const LEAST: usize = 6;
     if seen.len() < TELLING_LINES {
         return Vec::new();
     }
@@ -174,15 +180,17 @@ fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
         let [a, b] = [lines[0], lines[1]].map(|seen| u64::from(seen.line.content()));
         (a.min(b) << 32 | a.max(b)).wrapping_mul(SCATTER)
     };
-    // This one is shared by an exact twin whose lines are in another order.
-    let mut samples = vec![pair(&seen)];
+    // These do not depend on the order of the lines, or on their having neighbours.
+    let mut samples = vec![pair(&seen), pair(&seen[1..]), pair(&[seen[0], seen[2]])];
     seen.sort_unstable_by_key(|seen| (seen.file, seen.line.is_added(), seen.place));
     let mut all = Vec::with_capacity(seen.len());
     for file in seen.chunk_by(|a, b| a.file == b.file) {
         let sides = file.chunk_by(|a, b| a.line.is_added() == b.line.is_added());
         let first = all.len();
         all.extend(sides.flat_map(|side| side.windows(2)).map(pair));
-        samples.extend(all[first..].iter().min());
+        // A file with one line replaced has no neighbours on either side.
+        let replaced = || (file.len() == 2).then(|| pair(file));
+        samples.extend(all[first..].iter().min().copied().or_else(replaced));
     }
     if all.len() > LEAST {
         all.select_nth_unstable(LEAST);

@@ -30,6 +30,7 @@ Examples:
 Qualifiers:
   kind: is: status: author: by: reviewer: path: list: repo: project: tag: branch: pr: sha:
   title: date: added: removed: function: bot: result: platform: builder: test: log:
+  release: failure:
 Terms are ANDed. OR, -term, (groups), \"phrases\" and prefix* work.";
 
 /// Find changes, or single records

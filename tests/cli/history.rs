@@ -231,6 +231,9 @@ fn a_release_holds_what_came_before_its_cut_and_says_when_that_is_unknown() {
     archive.file("archive/listlens.toml", "[branch_points]\n\"22.x\" = \"soon\"");
     assert!(archive.run(&["count", "release:22.x"]).stderr.contains("must be a sha"));
     assert_eq!(archive.run(&["count", "release:soon"]).code, 2);
+    assert!(archive.run(&["count", "relase:22.x"]).stderr.contains("release:22.x"));
+    archive.add(&[push("3 10", "main", "e5", "Note a release: failure: none, failures:0", COG)]);
+    assert_eq!(archive.count("release: failure: none, failures:0"), 1);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::terms::ALSO_WORDS;
 use super::{QUALIFIERS, QueryError};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,7 +86,8 @@ fn word_length(text: &str, is_in_group: bool) -> usize {
 fn split_qualifier(word: &str) -> Option<(&'static str, &str)> {
     let (name, value) = word.split_once(':')?;
     let qualifier = QUALIFIERS.iter().find(|qualifier| qualifier.eq_ignore_ascii_case(name))?;
-    (!value.starts_with(':')).then_some((qualifier, value))
+    let is_word = value.starts_with(':') || value.is_empty() && ALSO_WORDS.contains(qualifier);
+    (!is_word).then_some((qualifier, value))
 }
 
 /// Tells `-term` from a flag such as `-Wall`, `-O2`, `-fno-rtti`, `-std=c17` or `--gc-sections`.

@@ -19,6 +19,9 @@ pub const QUALIFIERS: [&str; 27] = [
     "platform", "builder", "test", "log", "release", "failure",
 ];
 
+/// Pasted prose has these before a colon, so without a value they stay words.
+pub(super) const ALSO_WORDS: [&str; 2] = ["release", "failure"];
+
 /// What other tools call them.
 const FOREIGN: [(&str, &str); 15] = [
     ("from", "by:"),
@@ -289,12 +292,15 @@ impl Term<'_> {
         let is_line_number = value.starts_with(|c: char| c.is_ascii_digit())
             && !value.contains('-')
             && value.len() < 6;
+        let is_likely = |ours: &&str| {
+            !ALSO_WORDS.contains(ours) || *ours == "release" && !tree::release_branches(value).is_empty()
+        };
         let foreign = FOREIGN
             .iter()
             .find(|(foreign, _)| foreign.eq_ignore_ascii_case(name))
             .map(|(_, ours)| (*ours).to_owned());
         match foreign
-            .or_else(|| nearest(name, QUALIFIERS).map(|ours| format!("{ours}:")))
+            .or_else(|| nearest(name, QUALIFIERS).filter(is_likely).map(|ours| format!("{ours}:")))
             .filter(|_| !is_line_number)
         {
             Some(meant) => {

@@ -8,7 +8,9 @@ use crate::text::regex;
 /// `words` are those of a reply to `RCPT`, after its `code`.
 pub fn is_gone(code: u16, words: &str) -> bool {
     // Servers wait until `RCPT` to turn down the sender, and Gmail says 5.2.1 of a busy inbox.
-    let is_about_more = regex!(r"(?i)\bsender (address|verif)|\bat a rate\b").is_match(words);
+    let is_about_more =
+        regex!(r"(?i)\bsender (address|verif)|\bat a rate\b|\btemporar|\btry (again )?later\b")
+            .is_match(words);
     let says_so = match regex!(r"^\s*#?([45]\.\d+\.\d+)\b").captures(words) {
         // These are RFC 3463's and RFC 7505's.
         Some(status) => {
@@ -54,6 +56,7 @@ mod tests {
             (550, "5.1.0 <digests@example.org>: Sender address rejected: User unknown"),
             (550, "5.1.1 <digests@example.org>: Sender address rejected"),
             (550, "5.2.1 The user is receiving mail at a rate that prevents delivery"),
+            (550, "5.2.1 Mailbox temporarily disabled"),
             (550, "Sender verify failed: unknown user"),
             (550, "Requested action not taken: mailbox unavailable"),
             (550, "relay not permitted"),

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -47,13 +47,21 @@ impl Courier {
         drop(self.at_work.lock());
     }
 
-    /// Tries each mail that is due once.
-    pub fn deliver(&self, outbox: &Subscribers, now: Timestamp, report: &mut Report) -> Result<()> {
+    /// Tries each mail that is due at `start`, or comes due while another is under way.
+    pub fn deliver(
+        &self,
+        outbox: &Subscribers,
+        start: Timestamp,
+        report: &mut Report,
+    ) -> Result<()> {
+        let started = Instant::now();
         let _at_work = self.at_work.lock();
         let (come_back, returns) = mpsc::channel();
         let (mut under_way, mut idle) = (Vec::new(), None);
         thread::scope(|scope| {
             loop {
+                let whole_seconds = Duration::from_secs(started.elapsed().as_secs());
+                let now = start.checked_add(whole_seconds).unwrap_or(start);
                 // A session with nothing to carry ends here, and frees its place at the server.
                 match (self.next(outbox, now, &under_way)?, idle.take()) {
                     (Some(mail), session) => {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, anyhow};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, TransactionBehavior};
 
@@ -93,6 +93,12 @@ const FORMAT_2: &str = "
         time INTEGER NOT NULL,
         error TEXT NOT NULL
     ) STRICT;
+    -- Format 1 did not make a digest on pausing, and suspended for refusals that pass.
+    ALTER TABLE subscriptions ADD COLUMN is_owed INTEGER NOT NULL DEFAULT FALSE;
+    UPDATE subscriptions SET is_owed = paused;
+    UPDATE subscribers SET suspension = NULL
+        WHERE suspension GLOB '* 5.[3-7].[0-9]*' OR suspension GLOB '* 5.2.[2-9]*'
+           OR suspension LIKE '%quota%';
 ";
 
 pub struct Subscribers {
@@ -107,7 +113,7 @@ impl Subscribers {
         if !path.exists() {
             create_private(&path).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        let db = store::open_database(&path, STEPS)?;
+        let db = store::open_database(&path, STEPS).map_err(explain)?;
         db.pragma_update(None, "foreign_keys", true)?;
         // An address that is deleted must not linger in a free page.
         db.pragma_update(None, "secure_delete", true)?;
@@ -134,8 +140,17 @@ impl Subscribers {
         parameters: impl rusqlite::Params,
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.db.prepare_cached(sql)?.query_and_then(parameters, read)?.collect()
+        let rows = || self.db.prepare_cached(sql)?.query_and_then(parameters, read)?.collect();
+        Result::map_err(rows(), explain)
     }
+}
+
+/// Nothing can make this file again, so there is only one remedy.
+fn explain(error: Error) -> Error {
+    if !store::is_corruption(&error) {
+        return error;
+    }
+    anyhow!("{FILE} is damaged; stop listlens and copy that file from a backup")
 }
 
 /// Opens a file for appending. If it is new, only its owner may read it.
@@ -173,9 +188,56 @@ pub(super) fn read_plan(row: &Row) -> Result<Plan> {
 mod tests {
     use super::*;
 
+    fn upgraded(rows: &str) -> (tempfile::TempDir, Subscribers) {
+        let folder = tempfile::tempdir().unwrap();
+        let old = store::open_database(&folder.path().join(FILE), &[FORMAT_1]).unwrap();
+        old.execute_batch(rows).unwrap();
+        drop(old);
+        let subscribers = Subscribers::open(folder.path()).unwrap();
+        (folder, subscribers)
+    }
+
+    #[test]
+    fn format_1_gives_back_what_a_pause_or_a_passing_refusal_withheld() {
+        let (_folder, subscribers) = upgraded(
+            "INSERT INTO subscribers VALUES
+                 ('ada@example.org', 'a', 'permanent error (550): 5.4.5 Limit exceeded'),
+                 ('bo@example.org', 'b', 'permanent error (550): 5.1.1 User unknown');
+             INSERT INTO subscriptions VALUES
+                 (1, 'ada@example.org', 'c', '', 'daily', 8, 'UTC', TRUE, 100, 5),
+                 (2, 'bo@example.org', 'd', '', 'daily', 8, 'UTC', FALSE, 100, 5);",
+        );
+        let resumed = |cursor| {
+            let start = super::super::Mark { time: Timestamp::UNIX_EPOCH, cursor: Some(cursor) };
+            subscribers.resume(1, start).unwrap();
+            subscribers.all().unwrap()[0].mark.cursor
+        };
+        assert_eq!(resumed(9), Some(5));
+        let active = Vec::from_iter(subscribers.all().unwrap().iter().map(|one| one.is_active()));
+        assert_eq!(active, [true, false]);
+        subscribers.pause(1).unwrap();
+        assert_eq!(resumed(12), Some(12));
+    }
+
+    #[test]
+    fn a_row_that_cannot_be_read_is_named_and_spares_the_others() {
+        let (folder, subscribers) = upgraded(
+            "INSERT INTO subscribers VALUES ('ada@example.org', 'a', NULL);
+             INSERT INTO subscriptions VALUES
+                 (1, 'ada@example.org', 'c', 'x', 'daily', 8, 'Mars/Base', FALSE, 100, 5),
+                 (2, 'ada@example.org', 'd', 'y', 'daily', 8, 'UTC', FALSE, 100, 5);",
+        );
+        let each = subscribers.each().unwrap();
+        assert_eq!(each[0].as_ref().err().unwrap().to_string(), "subscription 1");
+        assert_eq!(each[1].as_ref().ok().unwrap().id, 2);
+
+        std::fs::write(folder.path().join(FILE), [7; 4096]).unwrap();
+        let error = Subscribers::open(folder.path()).err().unwrap().to_string();
+        assert!(error.ends_with("from a backup"), "{error}");
+    }
+
     #[test]
     fn format_1_keeps_the_mail_that_it_had_queued() {
-        let folder = tempfile::tempdir().unwrap();
         let rows = "
             INSERT INTO subscribers VALUES ('ada@example.org', 'manage', NULL);
             INSERT INTO subscriptions
@@ -184,11 +246,7 @@ mod tests {
             INSERT INTO outbox
                 VALUES (1, 7, NULL, 'ada@example.org', 100, 160, 1, 'Later', CAST('digest' AS BLOB)),
                        (2, NULL, 'confirm', 'bo@example.org', 120, 120, 0, NULL, CAST('ask' AS BLOB));";
-        let old = store::open_database(&folder.path().join(FILE), &[FORMAT_1]).unwrap();
-        old.execute_batch(rows).unwrap();
-        drop(old);
-
-        let subscribers = Subscribers::open(folder.path()).unwrap();
+        let (_folder, subscribers) = upgraded(rows);
         let one = subscribers.all().unwrap().remove(0);
         assert!(one.is_held_up && one.mark.cursor == Some(5));
         assert_eq!(one.trouble.as_ref().unwrap().message, "Later");

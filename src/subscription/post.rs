@@ -135,7 +135,20 @@ impl Post {
         now: Timestamp,
         report: &mut Report,
     ) -> Result<()> {
-        let mut due = subscribers.all()?;
+        let complain = |report: &mut Report, problem: String| {
+            subscribers.note_error(&problem, now)?;
+            if !report.problems.contains(&problem) {
+                report.problems.push(problem);
+            }
+            anyhow::Ok(())
+        };
+        let mut due = Vec::new();
+        for one in subscribers.each()? {
+            match one {
+                Ok(one) => due.push(one),
+                Err(error) => complain(report, format!("{error:#}"))?,
+            }
+        }
         due.retain(|one| !one.is_held_up && one.next_due().is_some_and(|time| time <= now));
         if due.is_empty() {
             return Ok(());
@@ -153,11 +166,7 @@ impl Post {
                             report.queued += usize::from(serve(subscribers, one, to, message)?);
                         }
                         Err(error) => {
-                            let problem = format!("subscription {}: {error:#}", one.id);
-                            subscribers.note_error(&problem, now)?;
-                            if !report.problems.contains(&problem) {
-                                report.problems.push(problem);
-                            }
+                            complain(report, format!("subscription {}: {error:#}", one.id))?
                         }
                     }
                 }

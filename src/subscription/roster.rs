@@ -1,6 +1,6 @@
 //! Confirmed subscriptions: adding, finding, changing and ending them.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{Params, Row, params};
 
@@ -77,6 +77,11 @@ impl Subscribers {
         self.matching("TRUE", [])
     }
 
+    /// As [`Self::all`], but one that cannot be read, as when its time zone is gone, fails alone.
+    pub(super) fn each(&self) -> Result<Vec<Result<Subscription>>> {
+        self.each_matching("TRUE", [])
+    }
+
     /// All those of the subscriber with this token.
     pub fn managed_by(&self, token: &Token) -> Result<Vec<Subscription>> {
         self.matching("subscribers.token = ?1", [token])
@@ -101,6 +106,14 @@ impl Subscribers {
     }
 
     fn matching(&self, condition: &str, values: impl Params) -> Result<Vec<Subscription>> {
+        self.each_matching(condition, values)?.into_iter().collect()
+    }
+
+    fn each_matching(
+        &self,
+        condition: &str,
+        values: impl Params,
+    ) -> Result<Vec<Result<Subscription>>> {
         let sql = format!(
             "SELECT subscriptions.*, subscribers.token AS subscriber_token, suspension, error, queued,
                     EXISTS (SELECT * FROM outbox WHERE subscription = subscriptions.id AND holds_up)
@@ -110,7 +123,10 @@ impl Subscribers {
                  (SELECT min(id) FROM outbox WHERE subscription = subscriptions.id AND failures > 0)
              WHERE {condition} ORDER BY subscriptions.id"
         );
-        self.select(&sql, values, Subscription::read)
+        self.select(&sql, values, |row| {
+            let id: i64 = row.get("id")?;
+            Ok(Subscription::read(row).with_context(|| format!("subscription {id}")))
+        })
     }
 
     /// Subscribes without asking, and lifts any suspension. If the address has that query already,
@@ -124,7 +140,7 @@ impl Subscribers {
         // What was missed while it was stopped is not sent.
         self.db.execute(
             "UPDATE subscriptions SET covered = ?3, cursor = ?4 WHERE address = ?1
-             AND (paused AND query = ?2
+             AND (paused AND NOT is_owed AND query = ?2
                   OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
             params![address, plan.query, time, cursor],
         )?;
@@ -138,7 +154,7 @@ impl Subscribers {
         self.db.execute(
             "INSERT INTO subscriptions (address, token, query, cadence, hour, zone, covered, cursor)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (address, query)
-             DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE",
+             DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE, is_owed = FALSE",
             params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor],
         )?;
         Ok(())
@@ -160,11 +176,12 @@ impl Subscribers {
         Ok(())
     }
 
-    /// What came between the pause and `start` is not sent.
+    /// What came between the pause and `start` is not sent, unless the time of the pause is unknown.
     pub fn resume(&self, id: i64, start: Mark) -> Result<()> {
         let (time, cursor) = start.columns();
         self.db.execute(
-            "UPDATE subscriptions SET paused = FALSE, covered = max(covered, ?2), cursor = ?3
+            "UPDATE subscriptions SET paused = FALSE, is_owed = FALSE,
+                 covered = iif(is_owed, covered, max(covered, ?2)), cursor = iif(is_owed, cursor, ?3)
              WHERE id = ?1 AND paused",
             params![id, time, cursor],
         )?;

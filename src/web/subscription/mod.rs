@@ -52,7 +52,7 @@ fn private(status: StatusCode, page: &impl Template) -> Result<Response> {
 
 fn dead_link() -> Error {
     Error::NotFound {
-        message: "This link is incomplete or has expired, or its subscription has ended. Nothing was changed.".to_owned(),
+        message: "This link is incomplete or has expired, or its subscription has ended. Nothing was changed. If digests still come, use the link in one.".to_owned(),
         query: String::new(),
     }
 }

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::{Change, Status};
+use crate::record::fingerprint::{self, Fingerprint};
 use crate::record::title::{self, Intent};
-use crate::record::{Claim, CommitId, Fingerprint, Kind, PathChange, Record, Reference, tree};
+use crate::record::{Claim, CommitId, Kind, PathChange, Record, Reference, tree};
 
 pub(super) const MAIN: &str = "main";
 
@@ -25,7 +26,7 @@ pub(super) struct Event<'a> {
     /// Where it landed or is meant to. Main comes first.
     pub branches: Vec<&'a str>,
     pub print: &'a Fingerprint,
-    /// The files of its diff, if that was mailed.
+    /// The files of its diff, if that was mailed and is not too large to compare.
     pub paths: &'a [PathChange],
     pub claims: Vec<&'a Claim>,
 }
@@ -71,7 +72,7 @@ impl<'a> Event<'a> {
             intent: Intent::of(&record.title),
             branches: vec![""],
             print: &record.fingerprint,
-            paths: if record.has_diff { &record.paths } else { &[] },
+            paths: compared_paths(record),
             claims: record.claims.iter().collect(),
             ..Self::absent()
         }
@@ -92,7 +93,7 @@ impl<'a> Event<'a> {
             intent: Intent::of(title),
             branches: vec![release.unwrap_or(MAIN)],
             print: push.map_or(Fingerprint::NONE, |push| &push.fingerprint),
-            paths: push.map_or(&[], |push| &push.paths),
+            paths: push.map_or(&[], compared_paths),
             ..Self::absent()
         }
         .with_claims_of(change.records.iter())
@@ -135,6 +136,10 @@ impl<'a> Event<'a> {
         let position = self.record.map_or(0, |record| record.position);
         (self.date.is_none(), self.date, revision, position, self.intent, self.change)
     }
+}
+
+fn compared_paths(record: &Record) -> &[PathChange] {
+    if record.has_diff && !fingerprint::is_too_large(&record.paths) { &record.paths } else { &[] }
 }
 
 fn findable_title(record: &Record) -> &str {
@@ -196,6 +201,6 @@ fn lend_description<'a>(change: &'a Change, landings: &mut [Event<'a>]) {
         && is_alone
         && first.record.is_some_and(|record| !record.has_diff)
     {
-        (first.print, first.paths) = (&push.fingerprint, &push.paths);
+        (first.print, first.paths) = (&push.fingerprint, compared_paths(push));
     }
 }

@@ -122,7 +122,10 @@ impl<'a> Judge<'a> {
             }
         }
         for target in self.replay.reverted_namesakes(self.at) {
-            if self.event.stage >= Stage::Unknown && self.event.intent == Intent::Plain {
+            if self.event.stage >= Stage::Unknown
+                && self.event.intent == Intent::Plain
+                && self.may_reland(target)
+            {
                 self.weigh(Relation::Relands, target, self.event.title);
             }
         }
@@ -136,7 +139,10 @@ impl<'a> Judge<'a> {
         let branch = self.event.branch();
         let reverted = own.clone().rfind(|&own| self.replay.is_out(own, branch));
         let on_main = own.find(|&own| self.other(own).branch() == MAIN && branch != MAIN);
-        if let Some(reverted) = reverted {
+        // One that is reworked whole keeps its title.
+        let is_same =
+            |&own: &usize| self.may_reland(own) || self.other(own).title == self.event.title;
+        if let Some(reverted) = reverted.filter(is_same) {
             self.weigh(Relation::Relands, reverted, self.event.title);
         } else if let Some(on_main) = on_main {
             self.weigh(Relation::Backports, on_main, self.event.title);
@@ -151,7 +157,10 @@ impl<'a> Judge<'a> {
         }
         let likeness = Likeness::of(self.event.print, other.print);
         let (repeated, undone) = (&likeness.repeated, &likeness.undone);
+        let is_out = self.replay.is_out(target, self.event.branch());
         let (relation, overlap) = match relation {
+            // A reland may quote the log of the revert.
+            Relation::Reverts if self.event.intent == Intent::Reland && is_out => return,
             Relation::Reverts if repeated.is_telling() && repeated.theirs > undone.theirs => return,
             Relation::Reverts => match self.how_much_is_reverted(target, undone) {
                 Some(relation) => (relation, undone),
@@ -163,6 +172,9 @@ impl<'a> Judge<'a> {
             {
                 (Relation::Overturns, undone)
             }
+            Relation::Relands if repeated.ours >= MOST && repeated.theirs < SOME => {
+                (Relation::FollowsUp, repeated)
+            }
             _ => (relation, repeated),
         };
         let basis = if overlap.lines.is_empty() { Basis::Words } else { Basis::Both };
@@ -172,7 +184,9 @@ impl<'a> Judge<'a> {
     fn how_much_is_reverted(&self, target: usize, undone: &Overlap) -> Option<Relation> {
         let other = self.other(target);
         // A patch of a few lines is soon edited out of recognition.
-        if self.event.print.is_empty() || !other.print.is_telling() && undone.lines.is_empty() {
+        let is_slight = other.print.is_empty()
+            || !other.print.is_telling() && self.event.intent == Intent::Revert;
+        if !self.files.share_a_path(other) || is_slight && undone.lines.is_empty() {
             return Some(Relation::Reverts);
         }
         let holder = self.replay.holder(target, self.event.branch()).unwrap_or(target);
@@ -180,7 +194,8 @@ impl<'a> Judge<'a> {
         if share >= MOST || share >= SOME && self.files.cover_code_of(other) {
             Some(Relation::Reverts)
         } else {
-            (!undone.lines.is_empty()).then_some(Relation::FollowsUp)
+            let is_related = !undone.lines.is_empty() || self.files.cover_code_of(other);
+            is_related.then_some(Relation::FollowsUp)
         }
     }
 
@@ -188,6 +203,14 @@ impl<'a> Judge<'a> {
         likeness::coverage(other.print, |line| {
             self.event.print.has(line.inverse()) || self.named_lines.contains(&line.inverse())
         })
+    }
+
+    /// Whether the diffs allow a reland that no words state.
+    fn may_reland(&self, target: usize) -> bool {
+        let other = self.other(target);
+        !self.files.share_a_path(other)
+            || other.print.is_empty()
+            || other.print.lines().iter().any(|&line| self.event.print.has(line))
     }
 
     fn weigh_diffs(&mut self) {
@@ -252,7 +275,7 @@ impl<'a> Judge<'a> {
             || is_recent && undone.both() >= NEARLY_ALL
             || self.event.intent == Intent::Revert && is_recent && undone.theirs >= MOST
             || self.hints.contains_key(&target) && undone.theirs >= MOST && undone.ours >= SOME;
-        if is_whole {
+        if is_whole && self.share_undone(other) >= SOME {
             return Some(Relation::Reverts);
         }
         let is_soon = is_hinted && is_recent || days <= FOLLOW_UP_DAYS;

@@ -61,30 +61,45 @@ impl Overlap {
 }
 
 /// The share of a patch's lines that are `covered`: of all, or of those outside tests if that is
-/// more, since a revert may leave the tests in.
+/// more, since a revert may leave the tests in. It is none if only its tests are.
 pub(super) fn coverage(print: &Fingerprint, covered: impl Fn(ChangedLine) -> bool) -> f32 {
     let among = |with_tests: bool| {
         let lines = print.lines().iter().filter(|line| with_tests || !line.is_in_test());
-        share(lines.clone().filter(|&&line| covered(line)).count(), lines.count())
+        (lines.clone().filter(|&&line| covered(line)).count(), lines.count())
     };
-    among(true).max(among(false))
+    match [among(true), among(false)] {
+        [_, (0, 1..)] => 0.0,
+        [(some, all), (some_code, code)] => share(some, all).max(share(some_code, code)),
+    }
 }
 
 fn share(part: usize, whole: usize) -> f32 {
     part as f32 / whole.max(1) as f32
 }
 
-/// A patch's files, by name alone because directories move.
-pub(super) struct Files<'a>(HashSet<&'a str>);
+/// A patch's files.
+pub(super) struct Files<'a> {
+    paths: HashSet<&'a str>,
+    /// These outlast a move to another directory.
+    names: HashSet<&'a str>,
+}
 
 impl<'a> Files<'a> {
     pub fn of(event: &Event<'a>) -> Self {
-        Self(event.paths.iter().flat_map(names).collect())
+        let paths = event.paths.iter().map(|path| &*path.path).collect();
+        Self { paths, names: event.paths.iter().flat_map(names).collect() }
     }
 
     /// Whether `other` has one of them, or the files of either are not known.
     pub fn may_meet(&self, other: &Event<'_>) -> bool {
-        self.0.is_empty() || other.paths.is_empty() || other.paths.iter().any(|path| self.has(path))
+        self.names.is_empty()
+            || other.paths.is_empty()
+            || other.paths.iter().any(|path| self.has(path))
+    }
+
+    /// Without that, no line of one can be found in the other.
+    pub fn share_a_path(&self, other: &Event<'_>) -> bool {
+        other.paths.iter().any(|path| self.paths.contains(&*path.path))
     }
 
     /// Whether they include all that `other` changes outside tests.
@@ -93,7 +108,7 @@ impl<'a> Files<'a> {
     }
 
     fn has(&self, path: &PathChange) -> bool {
-        names(path).any(|name| self.0.contains(name))
+        names(path).any(|name| self.names.contains(name))
     }
 }
 

@@ -110,6 +110,11 @@ impl Link {
         self.branches.iter().any(|branch| tree::is_main(branch))
     }
 
+    /// Whether the other change is committed to a branch that its mail does not name.
+    pub fn is_unplaced(&self) -> bool {
+        self.change.is_some() && self.commit.is_some() && self.branches.is_empty()
+    }
+
     pub fn is_stack(&self) -> bool {
         matches!(self.relation, Relation::StackedOn | Relation::StackedUnder)
     }
@@ -121,6 +126,7 @@ impl Link {
             Relation::Reverts => "reverts",
             Relation::RevertedBy if self.is_on_main() => "reverted by",
             Relation::RevertedBy if has_landed => "reverted on a release branch by",
+            Relation::RevertedBy if self.is_unplaced() => "reverted on an unnamed branch by",
             Relation::RevertedBy => "revert proposed in",
             Relation::Relands => "relands",
             Relation::RelandedBy if self.is_on_main() => "relanded by",
@@ -162,7 +168,9 @@ pub(super) fn from_deeds(replay: &Replay<'_>) -> Vec<(usize, Link)> {
             let there = Link { basis, ..link(deed.relation, other, &deed.evidence) };
             let mut back = Link { basis, ..link(deed.relation.inverse(), event, &deed.evidence) };
             if deed.relation == Relation::Backports && event.stage == Stage::Landed {
-                back.branches.retain(|branch| !replay.is_out(at, branch));
+                back.branches.retain(|branch| {
+                    [at, deed.target].iter().all(|&it| !replay.is_out(it, branch))
+                });
             }
             links.extend(event.change.map(|change| (change, there)));
             links.extend(other.change.map(|change| (change, back)));

@@ -168,7 +168,10 @@ impl<'a> Replay<'a> {
         let mut held = Vec::new();
         for deed in &deeds {
             let holder = self.holder(deed.target, event.branch());
-            if let Some(target) = holder.filter(|&holder| self.goes_along(holder, deed, &moved)) {
+            if let Some(target) = holder.filter(|&holder| {
+                self.goes_along(holder, deed, &moved)
+                    && (deed.relation == Relation::Reverts || self.is_out(holder, event.branch()))
+            }) {
                 let deed = deed.implying(deed.relation, target);
                 held.extend(self.inherited(at, &deed));
                 held.push(deed);

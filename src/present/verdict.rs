@@ -46,7 +46,8 @@ pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
     line.landings(change);
     line.turns(change, backstory.reason.as_deref());
     line.follow_ups(change);
-    if let Some(release) = &backstory.first_release {
+    let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_unplaced);
+    if let Some(release) = backstory.first_release.as_ref().filter(|_| !may_be_out) {
         line.say(format!("; in {release} since it was cut"));
     }
     line.backports(change);

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use super::diff::{self, FileDiff, Line};
-use super::tree;
+use super::{PathChange, tree};
 
 /// A line with fewer visible characters, such as `} else {`, is in every patch.
 const SHORTEST_LINE: u32 = 8;
@@ -57,8 +57,7 @@ impl Fingerprint {
 
     /// The net effect of some diffs. A line that is only moved or indented is not changed.
     pub(super) fn of<'a>(files: impl Iterator<Item = &'a FileDiff> + Clone) -> Self {
-        let size = |file: &FileDiff| file.change.added as usize + file.change.removed as usize;
-        if files.clone().map(size).sum::<usize>() > MOST_LINES {
+        if is_too_large(files.clone().map(|file| &file.change)) {
             return Self::default();
         }
         let mut seen: Vec<Seen> = files.flat_map(changed_lines).collect();
@@ -124,6 +123,11 @@ impl Fingerprint {
         let shared = same.len().max(opposite.len());
         shared >= TELLING_LINES && 3 * shared >= self.lines.len().min(other.lines.len())
     }
+}
+
+pub fn is_too_large<'a>(files: impl IntoIterator<Item = &'a PathChange>) -> bool {
+    let sizes = files.into_iter().map(|file| file.added as usize + file.removed as usize);
+    sizes.sum::<usize>() > MOST_LINES
 }
 
 fn changed_lines(diff: &FileDiff) -> impl Iterator<Item = Seen> {
@@ -204,7 +208,7 @@ fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{PathChange, PathStatus};
+    use crate::record::PathStatus;
 
     fn of(path: &str, lines: &str) -> Fingerprint {
         let change = PathChange::new(PathStatus::Modified, path);

@@ -119,11 +119,11 @@ fn diffs_win_over_words_and_a_short_twin_proves_nothing() {
     assert_eq!(archive.count("is:reverted"), 0);
     assert_eq!(
         links(&archive, "1"),
-        ["followed_up_by #4 both", "mentioned_by #2 words", "mentioned_by #3 words"]
+        ["followed_up_by #2 words", "followed_up_by #4 both", "mentioned_by #3 words"]
     );
     assert_eq!(
         (archive.find("is:follow-up"), archive.find("is:followed-up")),
-        (vec!["#4".into()], vec!["#1".into()])
+        (vec!["#4".into(), "#2".into()], vec!["#1".into()])
     );
 }
 
@@ -136,8 +136,70 @@ fn a_reviews_largest_commit_stands_for_it() {
         on_main("2 12", "c3", "Calm the bots", &lines('-', 0..9)),
     ]);
     assert_eq!(archive.show("D900301")["status"], "reverted");
-    archive.add(&[on_main("2 13", "d4", &log("Spin in another way"), &lines('+', 20..40))]);
+    archive.add(&[on_main("2 13", "d4", &log("Spin"), &lines('+', 20..40))]);
     assert_eq!(archive.show("D900301")["status"], "relanded");
+}
+
+#[test]
+fn a_part_is_not_taken_for_the_whole() {
+    let test = |sign| mail::diff("llvm/test/spin.ll", &lines(sign, 100..140));
+    let commit = |when, seed, log, diff: String| commit(when, "main", seed, log, &diff)[1].clone();
+    let with_test = mail::diff(COG, &lines('+', 0..4)) + &test('+');
+    let archive = Archive::of(&[
+        commit("2 10", "a1", "Spin (#1)", with_test),
+        commit("2 11", "b2", "Remove a flaky test (#2)", test('-')),
+        on_main("3 10", "c3", "Oil (#3)", &lines('+', 10..50)),
+        on_main("3 11", "d4", "Revert \"Oil\" (#4)", &lines('-', 10..50)),
+        on_main("3 12", "e5", "Reland part of #3 (#5)", &lines('+', 10..14)),
+        on_main("3 13", "f6", "Oil (#6)", &lines('+', 60..70)),
+    ]);
+    assert_eq!(links(&archive, "2"), ["follows_up #1 diff"]);
+    assert_eq!(links(&archive, "5"), ["follows_up #3 both"]);
+    assert_eq!((archive.find("is:reverted"), archive.count("is:relanded")), (vec!["#3".into()], 0));
+}
+
+#[test]
+fn the_parts_of_a_reland_are_not_each_others() {
+    let archive = Archive::of(&[
+        on_main("2 10", "a1", "Spin (#1)", &lines('+', 0..20)),
+        on_main("2 11", "b2", "Undo (#2)", &lines('-', 0..20)),
+        on_main("2 12", "c3", "First half (#3)\n\nThis relands #1.", &lines('+', 0..10)),
+        on_main("2 13", "d4", "Second half (#4)\n\nThis relands #1.", &lines('+', 10..20)),
+        on_main("2 14", "e5", "Undo (#5)", &lines('-', 10..20)),
+    ]);
+    assert_eq!(archive.show("3")["status"], "landed");
+}
+
+#[test]
+fn words_stand_where_the_file_has_moved() {
+    let moved = mail::diff("llvm/lib/Gears/Cog.cpp", &lines('-', 0..9));
+    let archive = Archive::of(&[
+        on_main("2 10", "a1", "Spin (#1)", &lines('+', 0..9)),
+        commit("2 11", "main", "b2", "Revert \"Spin (#1)\" (#2)", &moved)[1].clone(),
+    ]);
+    assert_eq!(links(&archive, "2"), ["reverts #1 words"]);
+}
+
+#[test]
+fn a_reland_and_its_revert_may_quote_the_first_revert() {
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        push("2 11", "main", "b2", "Revert \"Spin (#1)\" (#2)", COG),
+        push(
+            "2 12",
+            "main",
+            "c3",
+            "Reapply \"Spin (#1)\" (#2)\n\nThis reverts commit a1a1a1a.",
+            COG,
+        ),
+    ]);
+    assert_eq!(archive.show("1")["status"], "relanded");
+    let log = "Revert \"Reapply \"Spin (#1)\" (#2)\"\n\nThis reverts commit c3c3c3c.";
+    archive.add(&[push("2 13", "main", "d4", log, COG)]);
+    assert_eq!(
+        [&archive.show("1")["status"], &archive.show("2")["status"]],
+        ["reverted", "landed"]
+    );
 }
 
 #[test]
@@ -231,7 +293,6 @@ fn a_release_holds_what_came_before_its_cut_and_says_when_that_is_unknown() {
     archive.file("archive/listlens.toml", "[branch_points]\n\"22.x\" = \"soon\"");
     assert!(archive.run(&["count", "release:22.x"]).stderr.contains("must be a sha"));
     assert_eq!(archive.run(&["count", "release:soon"]).code, 2);
-    assert!(archive.run(&["count", "relase:22.x"]).stderr.contains("release:22.x"));
     archive.add(&[push("3 10", "main", "e5", "Note a release: failure: none, failures:0", COG)]);
     assert_eq!(archive.count("release: failure: none, failures:0"), 1);
 }

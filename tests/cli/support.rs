@@ -271,9 +271,10 @@ pub mod mail {
         )
     }
 
-    /// The push mail and the commit mail of a commit that changes one file.
+    /// The push mail and the commit mail of a commit.
     pub fn commit(when: &str, branch: &str, seed: &str, log: &str, diff: &str) -> [String; 2] {
-        let (sha, path) = (sha(seed), diff.split_once("+++ b/").unwrap().1.lines().next().unwrap());
+        let paths = Vec::from_iter(diff.lines().filter_map(|line| line.strip_prefix("+++ b/")));
+        let (sha, path) = (sha(seed), paths.join("\n    "));
         let body = format!(
             "Author: Ada Moss\nDate: 2026-03-01T09:00:00Z\nNew Revision: {sha}\n\n\
              URL: {HOME}/commit/{sha}\nDIFF: {HOME}/commit/{sha}.diff\n\nLOG: {log}\n\n\
@@ -283,7 +284,10 @@ pub mod mail {
         );
         let list = if branch == "main" { "llvm-commits" } else { "llvm-branch-commits" };
         let subject = format!("[llvm] {} - committed", &sha[..7]);
-        [push(when, branch, seed, log, path), plain(list, "Ada Moss", when, &subject, &body)]
+        [
+            push(when, branch, seed, log, &paths.join("\n    M ")),
+            plain(list, "Ada Moss", when, &subject, &body),
+        ]
     }
 
     /// The push that creates `branch` at the commit of `seed`.

@@ -53,6 +53,9 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
                 .next()
                 .filter(|_| relation == Relation::Relands || outside.ends_with(')'))
         };
+        // `git revert` ends a reland's title in the number of the revert.
+        let is_reland = inner.is_some_and(|inner| Intent::of(inner) == Intent::Reland);
+        let numbered = numbered.filter(|_| !(is_reland && is_explained));
         let leading = leading.filter(|_| inner.is_none() || !is_explained);
         let named = numbered.or(leading).or_else(|| anywhere().filter(|_| !is_explained));
         // A quoted title is kept beside a sha, which may be from the author's own clone.

@@ -292,9 +292,7 @@ impl Term<'_> {
         let is_line_number = value.starts_with(|c: char| c.is_ascii_digit())
             && !value.contains('-')
             && value.len() < 6;
-        let is_likely = |ours: &&str| {
-            !ALSO_WORDS.contains(ours) || *ours == "release" && !tree::release_branches(value).is_empty()
-        };
+        let is_likely = |ours: &&str| !ALSO_WORDS.contains(ours);
         let foreign = FOREIGN
             .iter()
             .find(|(foreign, _)| foreign.eq_ignore_ascii_case(name))

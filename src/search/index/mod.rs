@@ -4,6 +4,8 @@ mod attributes;
 mod carriers;
 mod document;
 mod folder;
+#[cfg(test)]
+mod layout_tests;
 mod merging;
 mod numbers;
 mod schema;

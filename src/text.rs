@@ -28,7 +28,7 @@ pub fn pieces<'a>(text: &'a str, starts: &'a [usize]) -> impl Iterator<Item = &'
 
 /// The first line, and what follows it.
 pub fn split_line(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
+    memchr::memchr(b'\n', text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
 }
 
 /// Drops blank lines at both ends, and keeps the indentation of the first line.

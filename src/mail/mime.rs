@@ -155,9 +155,9 @@ impl<'a> Part<'a> {
         let text = match self.parameter("charset").and_then(|name| charset_decoder(name.as_bytes()))
         {
             Some(decode) => decode(&contents),
-            None => String::from_utf8_lossy(&contents).into_owned(),
+            None => encoding_rs::UTF_8.decode_without_bom_handling(&contents).0.into_owned(),
         };
-        if text.contains('\r') { text.replace('\r', "") } else { text }
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace('\r', "") } else { text }
     }
 
     fn is_encoded_as(&self, encoding: &str) -> bool {

@@ -60,7 +60,8 @@ impl Fingerprint {
         if is_too_large(files.clone().map(|file| &file.change)) {
             return Self::default();
         }
-        let mut seen: Vec<Seen> = files.flat_map(changed_lines).collect();
+        let (mut seen, mut buffer) = (Vec::new(), Vec::new());
+        files.for_each(|file| add_changed_lines(file, &mut seen, &mut buffer));
         seen.sort_unstable_by_key(|seen| seen.line);
         let net = |alike: &[Seen]| {
             let added = alike.iter().filter(|seen| seen.line.is_added()).count();
@@ -130,20 +131,21 @@ pub fn is_too_large<'a>(files: impl IntoIterator<Item = &'a PathChange>) -> bool
     sizes.sum::<usize>() > MOST_LINES
 }
 
-fn changed_lines(diff: &FileDiff) -> impl Iterator<Item = Seen> {
-    let mut buffer = Vec::new();
-    let (file, _) = hash(1, &diff.change.path, &mut buffer);
+fn add_changed_lines(diff: &FileDiff, seen: &mut Vec<Seen>, buffer: &mut Vec<u8>) {
+    let (file, _) = hash(1, &diff.change.path, buffer);
     let test_bit = u32::from(tree::is_test(&diff.change.path)) << 1;
-    (0..).zip(diff::lines(&diff.hunks)).filter_map(move |(place, line)| {
+    for (place, line) in (0..).zip(diff::lines(&diff.hunks)) {
         let (text, added_bit) = match line {
             Line::Added(text) => (text, 1),
             Line::Removed(text) => (text, 0),
-            Line::Header(_) | Line::Context(_) => return None,
+            Line::Header(_) | Line::Context(_) => continue,
         };
-        let (hash, length) = hash(file, text, &mut buffer);
-        let line = ChangedLine((hash >> 32 ^ hash) as u32 & !3 | test_bit | added_bit);
-        (length >= SHORTEST_LINE).then_some(Seen { line, file: file as u32, place })
-    })
+        let (hash, length) = hash(file, text, buffer);
+        if length >= SHORTEST_LINE {
+            let line = ChangedLine((hash >> 32 ^ hash) as u32 & !3 | test_bit | added_bit);
+            seen.push(Seen { line, file: file as u32, place });
+        }
+    }
 }
 
 /// A hash of the visible characters, and their number. The index keeps these hashes, so they may

@@ -87,6 +87,10 @@ fn status(heading: &str) -> Option<PathStatus> {
 
 /// A heading with a path on the same line, followed by a link or a rule.
 fn starts_file(rest: &str) -> bool {
+    // This is asked of every line of a diff, and none of those starts with a capital.
+    if !rest.starts_with(|c: char| c.is_ascii_uppercase()) {
+        return false;
+    }
     let (line, after) = text::split_line(rest);
     let is_heading = line.split_once(": ").is_some_and(|(heading, path)| {
         (status(heading).is_some() || heading == "Propchange") && path.contains('/')

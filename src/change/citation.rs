@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::finder::Finder;
 use super::{Basis, Change, ChangeId, Link, Status};
-use crate::record::{Claim, Record, Reference, Relation};
+use crate::record::{Claim, PathChange, Record, Reference, Relation};
 
 /// Links each change to those that it names and has no other link to.
 ///
@@ -33,11 +33,11 @@ pub(super) fn cite(changes: &mut [Change], first_neighbour: usize) {
                 continue;
             }
             arrived.extend((from >= first_neighbour).then(|| (from, named.clone())));
-            let is_reworked = claim.may_follow_up && edits(record, meant, &changes[to]);
-            let is_repair =
-                (follows_up || is_reworked && !is_copy) && changes[to].status != Some(Status::Open);
+            let shown = claim.may_follow_up.then(|| reworks(record, meant, &changes[to])).flatten();
+            let is_repair = (follows_up || shown.is_some() && !is_copy)
+                && changes[to].status != Some(Status::Open);
             let relation = if is_repair { Relation::FollowsUp } else { Relation::Mentions };
-            let basis = if is_repair && is_reworked { Basis::Both } else { Basis::Words };
+            let basis = shown.filter(|_| is_repair).unwrap_or(Basis::Words);
             let is_best = cited.get(&to).is_none_or(|(known, _)| relation < known.relation);
             if is_best && !linked.contains(&changes[to].id) {
                 let link = |relation, other, record| Link {
@@ -62,13 +62,19 @@ pub(super) fn cite(changes: &mut [Change], first_neighbour: usize) {
     links.into_iter().for_each(|(at, link)| changes[at].links.push(link));
 }
 
-/// Whether `record` changes a line that `other` changed, in the commit that is `meant` if one is.
-fn edits(record: &Record, meant: Option<&Record>, other: &Change) -> bool {
-    let theirs = meant.filter(|meant| meant.has_diff).or_else(|| other.latest_diff());
-    theirs.is_some_and(|theirs| {
-        let (_, opposite) = record.fingerprint.compare(&theirs.fingerprint);
-        theirs.date <= record.date && !opposite.is_empty()
-    })
+/// Some if `record` works on in a file of `other`, or of its commit that is `meant`. The diff is
+/// part of the basis only if it changes the same lines.
+fn reworks(record: &Record, meant: Option<&Record>, other: &Change) -> Option<Basis> {
+    let theirs = meant.filter(|meant| meant.has_diff).or_else(|| other.latest_diff())?;
+    let is_theirs = |path: &PathChange| {
+        theirs.paths.binary_search_by(|theirs| theirs.path.cmp(&path.path)).is_ok()
+    };
+    (record.has_diff && theirs.date <= record.date && record.paths.iter().any(is_theirs)).then(
+        || {
+            let (_, opposite) = record.fingerprint.compare(&theirs.fingerprint);
+            if opposite.is_empty() { Basis::Words } else { Basis::Both }
+        },
+    )
 }
 
 fn claims(change: &Change) -> impl Iterator<Item = (&Record, &Claim, &Reference)> {

@@ -297,7 +297,12 @@ impl<'a> Judge<'a> {
             let is_timely = is_hinted || self.event.days_after(other) <= BACKPORT_DAYS;
             return (is_picked && is_timely).then_some(Relation::Backports);
         }
-        let is_back = repeated.theirs >= if is_hinted { SOME } else { MUCH };
+        let least = match self.event.days_after(other) {
+            _ if is_hinted => SOME,
+            ..=REVERT_DAYS => MUCH,
+            _ => MOST,
+        };
+        let is_back = repeated.theirs >= least;
         (is_back && self.replay.is_out(target, branch) && !self.replay.is_revert(target))
             .then_some(Relation::Relands)
     }

@@ -227,6 +227,18 @@ fn a_follow_up_finds_its_commit_whichever_comes_first() {
 }
 
 #[test]
+fn naming_a_change_of_the_same_file_follows_it_up_unless_it_only_points() {
+    let archive = Archive::of(&[
+        on_main("2 10", "a1", "Spin (#1)", &lines('+', 0..5)),
+        on_main("2 11", "b2", "Count teeth (#2)\n\n#1 made the count too low.", &lines('+', [7])),
+        on_main("2 12", "c3", "Oil (#3)\n\nIt uses the can from #1.", &lines('+', [8])),
+        on_main("2 13", "d4", "Stop (#4)\n\nSimilar to #1.", &lines('+', [9])),
+    ]);
+    let expected = ["followed_up_by #2 words", "mentioned_by #3 words", "mentioned_by #4 words"];
+    assert_eq!(links(&archive, "1"), expected);
+}
+
+#[test]
 fn a_stack_is_walked_over_a_missing_middle() {
     let list = "* **#3** x\n* **#2** x\n* **#1** x\n* `main`\n\nThis stack of pull requests is managed by Graphite.";
     let archive = in_any_order(&[

@@ -31,7 +31,7 @@ pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
             last = Some((span.end, relation));
             claims.push(Claim {
                 may_move_code: !is_plain || moves_code().is_match(&sentence.before),
-                may_follow_up: sentence.may_follow_up(place),
+                may_follow_up: sentence.may_follow_up(place) && !sentence.makes_use(),
                 ..Claim::new(relation, Target::Named(reference), sentence.whole)
             });
         }
@@ -115,6 +115,7 @@ impl<'a> Sentence<'a> {
             || self.blames()
             || is_object.is_match(before)
             || self.reworks_a_part()
+            || self.was_made_necessary()
             || leads_up && (place == Place::Title || repair().is_match(before) || self.adds_test())
             || is_repair && place == Place::Title
             || is_repair && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
@@ -123,18 +124,22 @@ impl<'a> Sentence<'a> {
     /// It compares, refers the reader, or names the change that did the repairing.
     fn only_points(&self) -> bool {
         let pointing = regex!(
-            r"(?-u)\b(similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|now that|thanks to|related to|part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ )?(in|by|with)|issue|bug)$"
+            r"(?-u)\b(just as|in the same spirit as|identical to|similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|builds? (up)?on|on top of|(context|background|reference)( in| is in)?|now that|thanks to|related to|(^|is )part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ly |upstream )?(in|by|with)|issue|bug)$"
         );
-        let is_own_part = regex!(r"(?-u)\b(revert|fix|undo)\w* ((?u:\S)+ ){0,4}part of$");
-        let is_feedback = regex!(r"(?-u)\b(pointed out|brought up|suggested|requested)\b");
-        pointing.is_match(&self.before)
-            && !is_own_part.is_match(&self.before)
-            && !is_feedback.is_match(&self.before)
+        let is_feedback = regex!(
+            r"(?-u)\b(pointed out|brought up|suggested|requested|feedback|review of|post-commit)\b"
+        );
+        pointing.is_match(&self.before) && !is_feedback.is_match(&self.before)
+    }
+
+    /// As in "It uses the helper from r1", which is likely in the same file and in good order.
+    fn makes_use(&self) -> bool {
+        regex!(r"(?-u)\b((re)?us(es?|ing)|relies on|calls)\b").is_match(&self.before)
     }
 
     fn says_follow_up(&self) -> bool {
         let said = regex!(
-            r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|pointed out|brought up|suggest(ed|ions?)|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
+            r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|review of|supposed to|apologies|sorry|tweak to|lost|reflect|in sync with|out-of-date|pointed out|brought up|suggest(ed|ions?)|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
         );
         said.is_match(&self.before)
     }
@@ -145,13 +150,13 @@ impl<'a> Sentence<'a> {
             r"(?-u)\b(regress\w+|broke\w*|break\w*|(bug|crash|crasher|leak|warning|error|failure|fail|typo|mistake|miscompile|issue|problem)(s|es|ing|ed)?)\b( (?u:\S)+){0,6} (after|since|in|from|by|with)$"
         );
         let did_harm = regex!(
-            r"(?-u)^[)\]`,]* ?(which |that |has |had |i |we )*(broke|breaks|regressed|caus(ed|es)|missed|forgot|accidentally|inadvertently|unintentionally|mistakenly|incorrectly|mishandle[ds]|failed to|was (missing|incomplete|wrong|too)|(introduced|exposed) (\w+ ){0,3}(bug|regression|issue|crash|warning|error|problem|leak))"
+            r"(?-u)^[)\]`,]* ?(which |that |has |had |i |we )*(broke|breaks|regressed|caus(ed|es)|missed|forgot|unwittingly|exposed|accidentally|inadvertently|unintentionally|mistakenly|incorrectly|mishandle[ds]|failed to|was (missing|incomplete|wrong|too)|(introduced|exposed) (\w+ ){0,3}(bug|regression|issue|crash|warning|error|problem|leak))"
         );
         let is_cause = regex!(
             r"(?-u)\b((exposed|triggered|caused) by( diff)?|regression of|leftovers? (of|from)|better fix (for|than) ((?u:\S)+ ){0,4}(in|of))[ :-]*$"
         );
         let went_on_to_harm = regex!(
-            r"(?-u)\b(which|but( it)?|and (this|it|the)( test)?|this) (broke|breaks|fails|caused|regressed|did ?n[o']t|was (wrong|never|not))\b"
+            r"(?-u)\b(which|but( it)?|and (this|it|the)( test)?|this) (broke|breaks|fails|caused|regressed|missed|did ?n[o']t|was (wrong|never|not))\b"
         );
         [&harm, &is_cause].iter().any(|said| said.is_match(&self.before))
             || [&did_harm, &went_on_to_harm].iter().any(|said| said.is_match(&self.after))
@@ -160,9 +165,17 @@ impl<'a> Sentence<'a> {
     /// As in "This expands the logic from r1".
     fn reworks_a_part(&self) -> bool {
         let reworks = regex!(
-            r"(?-u)^this (patch |commit |change )?(expands|extends|limits|completes|corrects|refines)( (?u:\S)+){1,4} (from|in|of|by)$|\bprevious attempt (at|in)$"
+            r"(?-u)^this (patch |commit |change )?(expands|extends|limits|completes|corrects|refines)( (?u:\S)+){1,4} (from|in|of|by)$|\bprevious attempt (at|in)$|\bbots? did ?n[o']t like$"
         );
         reworks.is_match(&self.before)
+    }
+
+    /// As in "This was introduced in r1" or "It is needed after r1".
+    fn was_made_necessary(&self) -> bool {
+        let said = regex!(
+            r"(?-u)^(this|that|it|which) (was|is) introduced (in|by|with)$|\bas a result of\b|\b(needed|required|necessary|unused|dead|obsolete|no longer \w+) (after|since|as of)$"
+        );
+        said.is_match(&self.before)
     }
 
     fn names_origin(&self) -> bool {
@@ -196,6 +209,10 @@ mod tests {
             ("Oil", "This reverts commit 1234abc for Darwin only.", "1234abc"),
             ("Appease the bots about r900140", "", "r900140"),
             ("Oil", "r900140 spun the cog, which broke the rim.", "r900140"),
+            ("Fixed test in r900140", "", "r900140"),
+            ("Oil", "The flag got lost in r900140.", "r900140"),
+            ("Oil", "It squeaks. This was introduced in r900140.", "r900140"),
+            ("Oil", "Based on a review of r900140.", "r900140"),
             ("Oil", "As pointed out in D900301, it squeaks.", "D900301"),
             ("Revert the rim part of r900140", "", "r900140"),
             ("Revert part of r900140", "", "r900140"),

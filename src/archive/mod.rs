@@ -197,9 +197,10 @@ impl View<'_> {
                     self.archive.warn_of_damage();
                     return Ok(Body { text: DAMAGED_TEXT.to_owned(), ..Body::default() });
                 }
-                raw => {
-                    raw?.map(|raw| record::parse(&Message::decode(&raw))).unwrap_or_default().into()
-                }
+                raw => raw?
+                    .map(|raw| record::parse_for_text(&Message::decode(&raw)))
+                    .unwrap_or_default()
+                    .into(),
             },
         };
         let body = parsed

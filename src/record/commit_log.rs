@@ -90,7 +90,7 @@ fn differential(message: &str) -> Option<u32> {
     let labelled = |label: &&str| {
         message.lines().rev().find_map(|line| {
             let link = text::strip_prefix_any_case(line.trim_start(), label)?;
-            number(link.trim_start_matches(':').split_whitespace().next()?)
+            number(link.split_whitespace().find(|word| *word != ":")?)
         })
     };
     let alone = || {
@@ -124,6 +124,13 @@ mod tests {
             assert_eq!(split_first_sentence(&format!("{long}{rest}")).0, format!("{long}{joined}"));
         }
         assert_eq!(split_first_sentence("Merging r900140:\nspin the cog").0, "Merging r900140:");
+    }
+
+    #[test]
+    fn a_label_is_read_however_it_meets_its_link() {
+        for label in ["Differential Revision:", "Reviewed at: http", "Reviewed in http"] {
+            assert_eq!(differential(&format!("{label}://example.org/D900301")), Some(900_301));
+        }
     }
 
     #[test]

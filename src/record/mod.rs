@@ -35,6 +35,21 @@ pub const LLVM: &str = "llvm/llvm-project";
 
 /// The records of a message, of which there is at least one.
 pub fn parse(message: &Message) -> Vec<Parsed> {
+    let mut records = parse_for_text(message);
+    for Parsed { record, body } in &mut records {
+        if matches!(record.kind, Kind::Pr | Kind::Commit) {
+            record.claims = claim::find(record, body);
+        }
+        let is_push = matches!(record.kind, Kind::Pr | Kind::Update) && record.pr.is_some();
+        if is_push || record.kind == Kind::Commit {
+            record.fingerprint = Fingerprint::of(body.files());
+        }
+    }
+    records
+}
+
+/// As [`parse`], but without what only linking needs, which would double the time of a search.
+pub fn parse_for_text(message: &Message) -> Vec<Parsed> {
     // A reply keeps its parent's subject, and may quote its body without a mark.
     let mut records = (!message.says_re)
         .then(|| {
@@ -71,13 +86,6 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
             branches: record.branches.clone(),
             ..Source::default()
         }];
-        if matches!(record.kind, Kind::Pr | Kind::Commit) {
-            record.claims = claim::find(record, body);
-        }
-        let is_push = matches!(record.kind, Kind::Pr | Kind::Update) && record.pr.is_some();
-        if is_push || record.kind == Kind::Commit {
-            record.fingerprint = Fingerprint::of(body.files());
-        }
     }
     records
 }

@@ -91,7 +91,9 @@ impl Visit {
         self.click(".histogram a").await;
         self.expect_query("path:llvm/lib status:relanded date:2026-03-02").await;
         self.click(".rows .title").await;
-        assert!(self.text(".verdict").await.contains("reverted by #900213; relanded by #900223"));
+        let verdict = self.text(".verdict").await;
+        let (_, since) = verdict.split_once("reverted by #900213 (").expect(&verdict);
+        assert!(since.contains("); relanded by #900223 ("), "{verdict}");
         self.browser.goto(&self.server.url).await.unwrap();
     }
 }

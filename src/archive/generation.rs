@@ -25,7 +25,7 @@ pub(super) fn current(archive: &Path) -> Result<PathBuf> {
 }
 
 pub(super) fn progress(generation: &Path) -> Result<Progress> {
-    Ok(Reader::open(generation)?.snapshot()?.progress)
+    Reader::open(generation)?.progress()
 }
 
 /// A generation that is being filled. Unless it is made current, it is removed: the likely cause

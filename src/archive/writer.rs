@@ -79,7 +79,7 @@ impl Writer {
         generation::remove_others(&generation::current(&self.folder)?);
         index::verify_touched(&self.generation)?;
         let mut store = Store::open(&self.folder)?;
-        let forgotten = generation::progress(&self.generation)?.forgotten;
+        let forgotten = index::Reader::open(&self.generation)?.snapshot()?.progress.forgotten;
         ensure!(forgotten == store.forgotten_count()?, "it holds forgotten mail");
         for (arrival, _) in Omitted::load(&self.generation)?.lost() {
             ensure!(store.read_if_sound(arrival)?.is_none(), "it lacks mail that has been mended");

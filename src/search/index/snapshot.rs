@@ -11,7 +11,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use tantivy::schema::{Field, Value};
-use tantivy::{DocId, Index};
+use tantivy::{DocId, Index, IndexMeta};
 
 use super::attributes::Sets;
 use super::schema::FIELDS;
@@ -61,6 +61,11 @@ impl Reader {
         &self.folder
     }
 
+    /// What the latest commit says of itself. It opens no segment.
+    pub fn progress(&self) -> Result<Progress> {
+        progress_of(&self.index.load_metas()?)
+    }
+
     /// The latest commit, whichever process made it.
     pub fn snapshot(&mut self) -> Result<Arc<Snapshot>> {
         let read_meta = || std::fs::read(self.folder.join("meta.json"));
@@ -90,12 +95,17 @@ impl Reader {
     }
 }
 
+fn progress_of(metas: &IndexMeta) -> Result<Progress> {
+    let progress: Progress =
+        serde_json::from_str(metas.payload.as_ref().context("it was never committed")?)?;
+    ensure!(progress.layout == LAYOUT, "another version of listlens wrote it");
+    Ok(progress)
+}
+
 impl Snapshot {
     fn open(index: &Index, previous: Option<&Self>) -> Result<Self> {
         let metas = index.load_metas()?;
-        let progress: Progress =
-            serde_json::from_str(&metas.payload.context("it was never committed")?)?;
-        ensure!(progress.layout == LAYOUT, "another version of listlens wrote it");
+        let progress = progress_of(&metas)?;
         let (mut segments, mut docs) = (Vec::new(), 0);
         for meta in &metas.segments {
             let same = previous.and_then(|previous| {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::mail::{Message, MessageId};
+use crate::present::wording;
 use crate::store::Store;
 use crate::{files, text};
 
@@ -108,7 +109,7 @@ impl fmt::Display for Name {
             Some(id),
             self.title.as_ref().map(|title| format!("\"{}\"", text::shorten(title, 70))),
             self.list.clone(),
-            self.date.map(|date| date.strftime("%F %R").to_string()),
+            self.date.map(|date| wording::minute(Some(date))),
         ];
         f.write_str(&text::inert(&Vec::from_iter(facts.into_iter().flatten()).join(", ")))
     }

@@ -62,7 +62,7 @@ pub(super) fn cite(changes: &mut [Change], first_neighbour: usize) {
     links.into_iter().for_each(|(at, link)| changes[at].links.push(link));
 }
 
-/// Some if `record` works on in a file of `other`, or of its commit that is `meant`. The diff is
+/// Some if `record` is later and changes a file of `other`, or of its commit that is `meant`. The diff is
 /// part of the basis only if it changes the same lines.
 fn reworks(record: &Record, meant: Option<&Record>, other: &Change) -> Option<Basis> {
     let theirs = meant.filter(|meant| meant.has_diff).or_else(|| other.latest_diff())?;

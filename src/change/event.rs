@@ -150,13 +150,9 @@ pub(super) fn year(date: Option<Timestamp>) -> i16 {
     date.map_or(0, |date| Offset::UTC.to_datetime(date).year())
 }
 
-/// What a pull request now proposes. Phabricator's paths are too unsure to compare.
-pub(super) fn latest_push(records: &[Record]) -> Option<&Record> {
-    records.iter().rfind(|record| is_push(record))
-}
-
-pub(super) fn is_push(record: &Record) -> bool {
-    matches!(record.kind, Kind::Pr | Kind::Update) && record.pr.is_some()
+/// What a pull request now proposes.
+fn latest_push(records: &[Record]) -> Option<&Record> {
+    records.iter().rfind(|record| record.is_pr_push())
 }
 
 /// The events of `changes`, oldest first.

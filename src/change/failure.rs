@@ -22,8 +22,7 @@ pub enum Trace<'a> {
 impl<'a> Trace<'a> {
     /// Its crash, if the log tells that from others, and else its test.
     pub fn of(failure: &'a Failure) -> Self {
-        let crash = failure.crash.as_ref().filter(|crash| !crash.is_vague);
-        crash.map_or(Self::Test(&failure.key), |crash| Self::Cause(&crash.signature))
+        failure.telling_signature().map_or(Self::Test(&failure.key), Self::Cause)
     }
 
     pub fn key(self) -> &'a str {

@@ -124,10 +124,9 @@ impl<'a> Known<'a> {
         let is_on_main = record.branches.iter().any(|branch| tree::is_main(branch));
         if !is_on_main && named_commits(record, Relation::Backports).next().is_some() {
             // A picked commit keeps the title, number and trailers of the original.
-            let is_for_release = title::is_for_release;
             let is_own = |pr: &ChangeId| {
-                is_for_release(&record.title)
-                    || self.review_titles.get(pr).is_some_and(|title| is_for_release(title))
+                title::is_for_release(&record.title)
+                    || self.review_titles.get(pr).is_some_and(|title| title::is_for_release(title))
             };
             return numbered.filter(is_own).or_else(|| self.backport_request(record));
         }

@@ -121,13 +121,12 @@ impl<'a> Judge<'a> {
                 self.weigh(claim.relation, last, &claim.evidence);
             }
         }
-        for target in self.replay.reverted_namesakes(self.at) {
-            if self.event.stage >= Stage::Unknown
-                && self.event.intent == Intent::Plain
-                && self.may_reland(target)
-            {
-                self.weigh(Relation::Relands, target, self.event.title);
-            }
+        if self.event.stage >= Stage::Unknown
+            && self.event.intent == Intent::Plain
+            && let Some(target) = self.replay.reverted_namesake(self.at)
+            && self.may_reland(target)
+        {
+            self.weigh(Relation::Relands, target, self.event.title);
         }
     }
 

@@ -118,17 +118,13 @@ impl<'a> Replay<'a> {
     }
 
     /// What is out of its branch, and was reverted under the title that `from` has.
-    pub fn reverted_namesakes(&self, from: usize) -> Vec<usize> {
+    pub fn reverted_namesake(&self, from: usize) -> Option<usize> {
         let event = &self.cast.events[from];
         let quoted = self.quoted.get(event.title).into_iter().flatten();
         let latest = quoted.rev().find(|&&(at, year)| {
             key::are_near(year, event.year()) && self.cast.repo(at) == self.cast.repo(from)
         });
-        latest
-            .map(|&(at, _)| at)
-            .filter(|&at| self.is_out(at, event.branch()))
-            .into_iter()
-            .collect()
+        latest.map(|&(at, _)| at).filter(|&at| self.is_out(at, event.branch()))
     }
 
     /// The earlier events whose diffs resemble that of `from`.
@@ -212,9 +208,8 @@ impl<'a> Replay<'a> {
     /// Whether an event that undoes a revert of several changes leaves out `target`.
     fn lacks(&self, at: usize, deed: &Deed, target: usize) -> bool {
         let [own, revert, theirs] = [at, deed.target, target].map(|at| self.cast.events[at].print);
-        let taken = theirs.lines().iter().any(|line| revert.has(line.inverse()));
         self.moves(deed.target).len() > 1
-            && taken
+            && theirs.lines().iter().any(|line| revert.has(line.inverse()))
             && !own.is_empty()
             && likeness::coverage(theirs, |line| own.has(line)) == 0.0
     }
@@ -237,7 +232,9 @@ impl<'a> Replay<'a> {
             for &branch in &event.branches {
                 self.turn(at, branch, true, at);
                 moves.iter().for_each(|&(target, is_in)| self.turn(target, branch, is_in, at));
-                self.withdraw_relands(at, branch, deeds);
+                if branch != MAIN {
+                    self.withdraw_relands(at, branch, deeds);
+                }
             }
         } else if event.stage == Stage::Unknown {
             // In an archive of reviews alone, a closed revert is all that can be known.
@@ -265,7 +262,7 @@ impl<'a> Replay<'a> {
     fn withdraw_relands(&mut self, at: usize, branch: &'a str, deeds: &[Deed]) {
         let moved = HashSet::from_iter(deeds.iter().map(|deed| (deed.relation, deed.target)));
         for deed in deeds.iter().filter(|deed| deed.relation == Relation::Reverts) {
-            let holder = self.holder(deed.target, MAIN).filter(|_| branch != MAIN);
+            let holder = self.holder(deed.target, MAIN);
             if let Some(holder) = holder.filter(|&holder| self.goes_along(holder, deed, &moved)) {
                 self.turn(holder, branch, false, at);
             }

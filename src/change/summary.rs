@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, ChangeId, Status, event};
+use super::{Change, ChangeId, Status};
 use crate::mail::Person;
 use crate::record::{Fingerprint, Kind, Record, title};
 
 pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
     discount_repeated_diffs(&mut records);
-    for replaced in records.iter_mut().filter(|record| event::is_push(record)).rev().skip(1) {
+    for replaced in records.iter_mut().filter(|record| record.is_pr_push()).rev().skip(1) {
         replaced.fingerprint = Fingerprint::default();
     }
     // A guess at an inline comment's file comes from the other records, so it adds nothing.

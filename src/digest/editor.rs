@@ -83,11 +83,11 @@ impl<'a> Editor<'a> {
         let mut affected = self.backports_affected(query, window)?;
         affected.retain(|number| !active.contains(number));
         newcomers.retain(|number| !affected.contains(number));
-        let affected = affected.into_iter().map(|number| self.change(number));
-        let affected = affected.collect::<Result<Vec<_>>>()?;
+        let load_all = |numbers: Vec<u32>| {
+            numbers.into_iter().map(|number| self.change(number)).collect::<Result<Vec<_>>>()
+        };
+        let (affected, newcomers) = (load_all(affected)?, load_all(newcomers)?);
         activities.extend(affected.iter().map(|backport| Activity::sequel(backport)));
-        let newcomers = newcomers.into_iter();
-        let newcomers = newcomers.map(|number| self.change(number)).collect::<Result<Vec<_>>>()?;
         activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
         Ok(Digest {
             title: window.title(),

@@ -40,8 +40,7 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
         if matches!(record.kind, Kind::Pr | Kind::Commit) {
             record.claims = claim::find(record, body);
         }
-        let is_push = matches!(record.kind, Kind::Pr | Kind::Update) && record.pr.is_some();
-        if is_push || record.kind == Kind::Commit {
+        if record.is_pr_push() || record.kind == Kind::Commit {
             record.fingerprint = Fingerprint::of(body.files());
         }
     }

@@ -260,6 +260,11 @@ impl Record {
             && !self.is_generated()
     }
 
+    /// Whether it opens or updates a pull request. Phabricator's paths are too unsure to compare.
+    pub fn is_pr_push(&self) -> bool {
+        matches!(self.kind, Kind::Pr | Kind::Update) && self.pr.is_some()
+    }
+
     pub fn did(&self, action: &str) -> bool {
         self.actions.iter().any(|done| done == action)
     }

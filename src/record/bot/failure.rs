@@ -62,10 +62,14 @@ impl Failure {
         self.signature().unwrap_or(&self.key)
     }
 
+    /// Its signature, if that tells its crash from others.
+    pub fn telling_signature(&self) -> Option<&str> {
+        self.crash.as_ref().filter(|crash| !crash.is_vague).map(|crash| &*crash.signature)
+    }
+
     /// What tells it from another failure of the same test.
     pub fn symptom(&self) -> Option<&str> {
-        let crash = self.crash.as_ref().filter(|crash| !crash.is_vague);
-        crash.map(|crash| &*crash.signature).or(self.error.as_ref().map(|error| &*error.message))
+        self.telling_signature().or(self.error.as_ref().map(|error| &*error.message))
     }
 
     pub(super) fn cause(&self) -> Cause {

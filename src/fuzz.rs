@@ -7,29 +7,22 @@ use crate::change::locate::Candidates;
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, Keys};
 use crate::mail::{Message, RawMail, mbox, split};
+use crate::query::{Facet, Filter, NamePattern, Query, top_level_terms};
 use crate::record::{self, Parsed};
-use crate::search::Query;
-use crate::search::query::top_level_terms;
 use crate::search::snippet::{Marked, Snippet};
 
 /// Any bytes split without a panic, and what comes out survives being exported and read again.
 pub fn split(bytes: &[u8]) {
-    for mail in split::split(bytes, None).flatten() {
-        assert!(mail.bytes.ends_with(b"\n"));
-        // Without this header an export has no way to mark where the mail starts.
-        if !mail.bytes.starts_with(b"From: ") || mail.bytes.contains(&b'\r') {
-            continue;
-        }
-        let mut exported = Vec::new();
-        mbox::write(&mail, &mut exported).expect("memory can be written");
-        let again: Vec<RawMail> = split::split(&exported[..], None).flatten().collect();
-        if let [again] = &again[..] {
-            assert!(again.bytes.ends_with(&mail.bytes), "an export changed a mail");
-        }
-    }
+    let mails: Vec<RawMail> = split::split(bytes, None).flatten().collect();
+    assert!(mails.iter().all(|mail| mail.bytes.ends_with(b"\n")));
+    let mut exported = Vec::new();
+    mails.iter().for_each(|mail| mbox::write(mail, &mut exported).expect("memory can be written"));
+    let again: Vec<RawMail> = split::split(&exported[..], None).flatten().collect();
+    let ids = |mails: &[RawMail]| Vec::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
+    assert_eq!(ids(&again), ids(&mails), "an export changed the mail");
 }
 
-/// Any mail gives records that can be shown, and they weave alike in either order.
+/// Any mail gives records that can be shown, and they join alike in either order.
 pub fn records(bytes: &[u8]) {
     let mails: Vec<RawMail> = split::split(bytes, None).flatten().collect();
     let query = Query::parse("add* OR \"the test\"", &now()).expect("the query is valid");
@@ -44,14 +37,24 @@ pub fn records(bytes: &[u8]) {
         }
     }
     let mut readings: Vec<Reading> = mails.iter().map(|mail| Reading::of(mail, 0)).collect();
-    let forwards = weave(readings.clone());
+    let forwards = join(readings.clone());
     readings.reverse();
-    assert_eq!(forwards, weave(readings), "the order of the mail mattered");
+    assert_eq!(forwards, join(readings), "the order of the mail mattered");
+    let stored = postcard::to_stdvec(&forwards).expect("a change can be stored");
+    assert_eq!(postcard::from_bytes(&stored), Ok(forwards), "the index would change a change");
 }
 
-/// Any text is a query or an error, and either can be shown.
+/// Any text is a query or an error, and either can be shown. As a facet's value, it gives a term
+/// that is read back as that value.
 pub fn query(text: &str) {
     top_level_terms(text);
+    let value = crate::text::field(text);
+    if !value.is_empty() && !value.starts_with("refs/heads/") {
+        let term =
+            Query::parse(&Facet::Failure.term(&value), &now()).expect("a facet's term is valid");
+        let read = matches!(term.root.filter(), Some(Filter::Value(_, NamePattern::Exact(read))) if *read == value);
+        assert!(read, "the term for {value:?} is read as {term}");
+    }
     match Query::parse(text, &now()) {
         Ok(query) => {
             _ = query.to_string();
@@ -67,14 +70,14 @@ pub fn query(text: &str) {
     }
 }
 
-fn weave(readings: Vec<Reading>) -> Vec<Change> {
+fn join(readings: Vec<Reading>) -> Vec<Change> {
     let records: Vec<_> =
         merge::merge(readings).into_values().map(|parsed| parsed.record).collect();
     let count = records.len();
     Keys::of(&records);
-    let changes = change::weave(records);
-    let woven: usize = changes.iter().map(|change| change.records.len()).sum();
-    assert_eq!(woven, count, "weaving lost or repeated a record");
+    let changes = change::join(records);
+    let joined: usize = changes.iter().map(|change| change.records.len()).sum();
+    assert_eq!(joined, count, "joining lost or repeated a record");
     changes
 }
 
@@ -88,7 +91,6 @@ mod tests {
 
     use proptest::prelude::*;
     use proptest::sample::{Index, select};
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -171,11 +173,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config {
-            rng_seed: RngSeed::Fixed(2026),
-            failure_persistence: None,
-            ..Config::default()
-        })]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn an_export_splits_into_the_same_mail(bodies in bodies()) {
@@ -204,7 +202,7 @@ mod tests {
         }
 
         #[test]
-        fn damaged_mail_splits_parses_and_weaves(mails in prop::collection::vec(damaged_mail(), 1..5)) {
+        fn damaged_mail_splits_parses_and_joins(mails in prop::collection::vec(damaged_mail(), 1..5)) {
             let entry = |mail| format!("From ada Mon Mar  2 09:00:00 2026\n{mail}\n");
             let mbox: String = mails.iter().map(entry).collect();
             split(mbox.as_bytes());

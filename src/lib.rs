@@ -5,8 +5,13 @@
 
 mod files;
 mod limits;
-mod settings;
+mod once;
+mod sorted;
 mod text;
+
+mod project;
+
+mod settings;
 
 mod mail;
 
@@ -16,13 +21,19 @@ mod change;
 
 mod store;
 
+mod words;
+
+mod query;
+
+mod index;
+
 mod search;
+
+mod present;
 
 mod archive;
 
 mod sync;
-
-mod present;
 
 mod digest;
 
@@ -37,5 +48,10 @@ mod cli;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzz;
+
+#[cfg(test)]
+mod layering_tests;
+#[cfg(test)]
+mod testing;
 
 pub use cli::run;

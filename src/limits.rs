@@ -1,5 +1,7 @@
 //! The sizes past which input is refused. Each is well above what the lists carry.
 
+use std::time::Duration;
+
 pub const MIB: usize = 1 << 20;
 
 /// One message, as received.
@@ -19,9 +21,17 @@ pub const FIELD_BYTES: usize = 1024;
 pub const QUERY_BYTES: usize = 4096;
 /// Parentheses inside parentheses in a query.
 pub const QUERY_DEPTH: usize = 32;
-/// Words and qualifiers in a query.
+/// A compiled regular expression.
+pub const REGEX_BYTES: usize = 4 * MIB;
+/// Words, qualifiers and globs in a query.
 pub const QUERY_TERMS: usize = 128;
 /// Results on one page of the site or the API.
 pub const PAGE_SIZE: usize = 200;
+/// The records that the site tries one regex on.
+pub const REGEX_RECORDS: usize = 20_000;
+/// The work for one request to the site.
+pub const WORK_TIME: Duration = Duration::from_secs(10);
+/// Open at once. With the files of the archive, they fit the usual limit of 1,024.
+pub const CONNECTIONS: usize = 512;
 /// The body of an HTTP request.
 pub const REQUEST_BYTES: usize = 16 * 1024;

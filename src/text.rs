@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use regex::regex;
+
 use crate::limits;
 
 /// Each line without its end, with the offset at which it starts.
@@ -101,16 +103,6 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     };
     if text.contains(obeyed) { text.replace(obeyed, "\u{fffd}").into() } else { text.into() }
 }
-
-/// A regular expression, compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
-        &*REGEX
-    }};
-}
-pub(crate) use regex;
 
 /// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
 pub fn masked(text: &str) -> Cow<'_, str> {

@@ -64,7 +64,7 @@ fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
         db.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
     println!("{mails} of {} subscribers had news.", queries.len());
     report::targets(&[
-        Target::AtMost(subscribers as f64 / 100.0).judge("All digests, s", seconds),
+        Target::AtMost(subscribers as f64 * 0.003).judge("All digests, s", seconds),
         Target::AtMost(80.0).judge("Largest mail, KB", f64::from(largest) / 1e3),
     ]);
     Ok(())

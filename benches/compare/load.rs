@@ -5,6 +5,7 @@ use std::process::Command;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
+use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::process::{self, listlens};
@@ -66,7 +67,12 @@ pub fn run(Args { dir, page, seconds }: &Args) -> Result<()> {
             .flat_map(str::parse::<f64>)
             .fold(0.0, |a, b| a + b)
     };
+    let figure = |label: &str| report.lines().find_map(|line| line.trim().strip_prefix(label));
+    let rate = figure("Requests/sec:").context("wrk gave no rate")?.trim().parse()?;
+    let p99: SignedDuration = figure("99%").context("wrk gave no p99")?.trim().parse()?;
     report::targets(&[
+        Target::AtLeast(50.0).judge("Pages a second", rate),
+        Target::AtMost(2.0).judge("p99, s", p99.as_secs_f64()),
         Target::AtMost(0.0).judge("Wrong answers", checker.wrong.into()),
         Target::AtMost(0.0).judge("Error statuses", faults("Non-2xx or 3xx responses:")),
         Target::AtMost(0.0).judge("Dropped connections", faults("Socket errors:")),

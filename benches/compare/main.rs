@@ -4,7 +4,9 @@ mod digests;
 mod growth;
 mod load;
 mod maildir;
+mod narrow;
 mod process;
+mod regex;
 mod report;
 mod scale;
 mod server;
@@ -12,8 +14,10 @@ mod server;
 mod templates;
 mod tools;
 mod traffic;
+mod trickle;
 
 use std::io;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -28,6 +32,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Measure this listlens, such as an earlier release, on an archive of its own
+    #[arg(long, global = true)]
+    binary: Option<PathBuf>,
     /// Cargo adds this to every benchmark's arguments.
     #[arg(long = "bench", global = true, hide = true)]
     _bench: bool,
@@ -43,6 +50,12 @@ enum Command {
     Growth(growth::Args),
     /// Build a large archive from seeded mail, and time its pages
     Scale(scale::Args),
+    /// Compare narrow queries on two archives that `scale` built
+    Narrow(narrow::Args),
+    /// Time regexes on an archive that `scale` built
+    Regex(regex::Args),
+    /// Build an archive by many small commits
+    Trickle(trickle::Args),
     /// Run wrk against an archive that `scale` built, while adding mail to it
     Load(load::Args),
     /// Time the digests of many subscribers, on an archive that `scale` built
@@ -50,10 +63,15 @@ enum Command {
 }
 
 fn main() -> Result<()> {
-    match Args::parse().command {
+    let Args { command, binary, .. } = Args::parse();
+    binary.into_iter().for_each(process::use_binary);
+    match command {
         Some(Command::Traffic(args)) => traffic::run(&args),
         Some(Command::Tools(args)) => tools::run(&args),
         Some(Command::Growth(args)) => growth::run(&args),
+        Some(Command::Narrow(args)) => narrow::run(&args),
+        Some(Command::Regex(args)) => regex::run(&args),
+        Some(Command::Trickle(args)) => trickle::run(&args),
         Some(Command::Load(args)) => load::run(&args),
         Some(Command::Scale(args)) => scale::run(&args),
         Some(Command::Digests(args)) => digests::run(&args),

@@ -1,8 +1,9 @@
 //! Runs whole processes, and measures their time, memory and disk.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,11 +11,26 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-/// The binary that Cargo built for this benchmark, pointed at `archive`.
+static BINARY: OnceLock<PathBuf> = OnceLock::new();
+
+/// In place of the one that Cargo built for this benchmark.
+pub fn use_binary(binary: PathBuf) {
+    BINARY.get_or_init(|| binary);
+}
+
+/// The binary that is measured, pointed at `archive`.
 pub fn listlens(archive: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_listlens"));
+    let mut command = Command::new(BINARY.get_or_init(|| env!("CARGO_BIN_EXE_listlens").into()));
     command.arg("--dir").arg(archive);
     command
+}
+
+/// How long `listlens search` takes, whether or not it finds anything.
+pub fn search(archive: &Path, query: &str) -> Result<Duration> {
+    let start = Instant::now();
+    let output = listlens(archive).args(["search", "--", query]).output()?;
+    ensure!(matches!(output.status.code(), Some(0 | 1)), "{query} ended with {}", output.status);
+    Ok(start.elapsed())
 }
 
 /// What one process cost, from start to exit.

@@ -37,19 +37,26 @@ pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
 
     let workloads = workloads(traffic, newest_pr(dir)?);
     let server = Server::start(dir)?;
-    // The server unpacks columns as it starts, and a search that comes meanwhile waits for them.
     let first = server.time("/?q=path:llvm the")?;
-    println!("The first search after the start took {:.0} ms.", milliseconds(first));
+    targets.push(
+        Target::AtMost(200.0).judge("The first search after a start, ms", milliseconds(first)),
+    );
     let mut rows = Vec::new();
-    for Workload { name, pages, p95_limit } in workloads {
-        let mut times = pages.iter().map(|page| server.time(page)).collect::<Result<Vec<_>>>()?;
+    for Workload { name, pages, is_cli, limits } in workloads {
+        let time =
+            |page: &String| if is_cli { process::search(dir, page) } else { server.time(page) };
+        let mut times = pages.iter().map(time).collect::<Result<Vec<_>>>()?;
         for (time, page) in iter::zip(&times, &pages).filter(|_| *each) {
             println!("{:.1}\t{page}", milliseconds(*time));
         }
         let slowest = iter::zip(&times, &pages).max().map(|(_, page)| format!("`{page}`"));
         let [p50, p95, max] =
             [50, 95, 100].map(|p| milliseconds(report::percentile(&mut times, p)));
-        targets.push(Target::AtMost(p95_limit).judge(&format!("{name}, p95 ms"), p95));
+        for (limit, (what, time)) in iter::zip(limits, [("median", p50), ("p95", p95)]) {
+            targets.extend(
+                limit.map(|it| Target::AtMost(it).judge(&format!("{name}, {what} ms"), time)),
+            );
+        }
         let [p50, p95, max] = [p50, p95, max].map(|time| format!("{time:.1}"));
         let count = pages.len().to_string();
         rows.push([name.to_owned(), count, p50, p95, max, slowest.unwrap_or_default()]);
@@ -104,11 +111,13 @@ pub fn newest_pr(dir: &Path) -> Result<u32> {
 struct Workload {
     name: &'static str,
     pages: Vec<String>,
-    /// In milliseconds.
-    p95_limit: f64,
+    /// They are queries for `listlens search` instead.
+    is_cli: bool,
+    /// For the median and for p95, in milliseconds.
+    limits: [Option<f64>; 2],
 }
 
-fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 4] {
+fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 5] {
     let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
     let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
@@ -116,22 +125,32 @@ fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 4] {
         Workload {
             name: "Search, realistic mix",
             pages: distinct(1000, rng, |rng| search(&query(&world, traffic, rng))),
-            p95_limit: 50.0,
+            is_cli: false,
+            limits: [Some(10.0), Some(40.0)],
         },
         Workload {
             name: "Search, empty or common word",
             pages: broad.into_iter().cycle().take(80).collect(),
-            p95_limit: 150.0,
+            is_cli: false,
+            limits: [None, Some(80.0)],
         },
         Workload {
             name: "Change",
             pages: distinct(500, rng, |rng| format!("/pr/{}", rng.u32(FIRST_PR..=newest_pr))),
-            p95_limit: 20.0,
+            is_cli: false,
+            limits: [None, Some(20.0)],
         },
         Workload {
             name: "Digest",
             pages: distinct(100, rng, |rng| format!("/digest/{}", traffic.day(rng))),
-            p95_limit: 100.0,
+            is_cli: false,
+            limits: [None, Some(100.0)],
+        },
+        Workload {
+            name: "CLI search, realistic mix",
+            pages: distinct(100, rng, |rng| query(&world, traffic, rng)),
+            is_cli: true,
+            limits: [Some(50.0), None],
         },
     ]
 }

@@ -235,7 +235,7 @@ fn print_targets([ours, notmuch, mu]: &[Figures; 3], mail: u64) {
     let speedup = |other: &Figures| other.first.div_duration_f64(ours.first);
     let again = ours.first.div_duration_f64(ours.again);
     let mut rows = vec![
-        Target::AtLeast(20.0).judge("Ingest speed / notmuch", speedup(notmuch)),
+        Target::AtLeast(25.0).judge("Ingest speed / notmuch", speedup(notmuch)),
         Target::AtLeast(10.0).judge("Ingest speed / mu", speedup(mu)),
         Target::AtLeast(5.0).judge("Speed on known mail / first ingest", again),
     ];

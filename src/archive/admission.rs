@@ -4,14 +4,14 @@ use anyhow::{Result, ensure};
 
 use crate::change::merge::Reading;
 use crate::mail::{CopyHash, Message};
-use crate::{limits, search, text};
+use crate::{limits, text, words};
 
 /// Fails, naming the limit, if indexing the message would take too much memory.
 pub(super) fn admit(message: &Message) -> Result<()> {
     let attached = message.attachments.iter().map(|attachment| &*attachment.text);
     let texts = Vec::from_iter(attached.chain([&*message.body]));
     ensure!(
-        !search::has_more_words_than(limits::MESSAGE_WORDS, &texts),
+        !words::has_more_words_than(limits::MESSAGE_WORDS, &texts),
         "it is over the limit of {} different words in one message",
         text::grouped(limits::MESSAGE_WORDS)
     );

@@ -11,9 +11,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::generation;
 use super::omitted::{Name, Omission, Omitted, Reason};
 use super::worker::{Failure, Job};
+use crate::index::Reader;
 use crate::limits::MIB;
 use crate::mail::Message;
-use crate::search::index::Reader;
 use crate::store::{Damaged, Store};
 
 pub(super) struct Backlog<'a> {

@@ -15,7 +15,7 @@ impl View<'_> {
     pub fn backstory(&self, change: &Change) -> Result<Backstory> {
         Ok(Backstory {
             reason: verdict::last_revert(change).map_or(Ok(None), |link| self.reason(link))?,
-            first_release: self.index.first_release_of(change)?.map(str::to_owned),
+            first_release: self.releases.first_holding(&self.index, change)?.map(str::to_owned),
             sequels: self.sequels(change)?,
         })
     }

@@ -7,10 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use super::folder;
 use super::generation::{self, Fresh};
 use super::loss::{self, Loss};
-use super::{Archive, SUBSCRIBERS, Writer, check, lock};
-use crate::search::index::Reader;
+use super::{Archive, Writer, check, lock};
+use crate::index::Reader;
 use crate::store::{self, Draft};
 use crate::{files, settings};
 
@@ -71,8 +72,8 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
     let _stillness = lock::hold_still(from)?;
     // Subscribers go first, so that they cannot have been sent mail that the copy lacks.
     if contents == Contents::Everything {
-        if from.join(SUBSCRIBERS).exists() {
-            copy_database(&from.join(SUBSCRIBERS), &to.join(SUBSCRIBERS))?;
+        if from.join(folder::SUBSCRIBERS).exists() {
+            copy_database(&from.join(folder::SUBSCRIBERS), &to.join(folder::SUBSCRIBERS))?;
         }
         if from.join(settings::FILE).exists() {
             copy_file(&from.join(settings::FILE), &to.join(settings::FILE))?;

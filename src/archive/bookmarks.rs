@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Archive, Writer};
+use super::Writer;
+use super::folder;
 use crate::store::Store;
 pub use crate::store::{Bookmark, Version};
 
@@ -13,7 +14,7 @@ pub use crate::store::{Bookmark, Version};
 pub type Bookmarks = BTreeMap<String, Bookmark>;
 
 pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
-    if Archive::exists(folder) {
+    if folder::exists(folder) {
         Store::open(folder)?.bookmarks(list_url)
     } else {
         Ok(Bookmarks::new())

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::folder;
 use super::loss::{self, Loss};
 use super::omitted::Omitted;
-use super::{Archive, SUBSCRIBERS, Writer, fault, generation, lock};
+use super::{Writer, fault, generation, lock};
+use crate::index::{Inverse, Reader};
 use crate::mail::{Message, MessageId};
-use crate::search::index::Reader;
-use crate::search::{Grouping, Query};
 use crate::store::{self, Damaged};
 use crate::text;
 
@@ -32,7 +32,7 @@ type Copies = BTreeMap<u64, MessageId>;
 
 /// Repairs whatever can be repaired without giving anything up.
 pub fn check(folder: &Path) -> Result<Checked> {
-    Archive::require(folder)?;
+    folder::require(folder)?;
     let stillness = lock::hold_still(folder)?;
     let mut store = loss::open_store(folder)?;
     let is_well_formed = store::is_well_formed(&folder.join(store::FILE))?;
@@ -82,7 +82,7 @@ fn omitted_in(folder: &Path) -> Omitted {
 }
 
 pub(super) fn check_subscribers(folder: &Path) -> Result<()> {
-    let path = folder.join(SUBSCRIBERS);
+    let path = folder.join(folder::SUBSCRIBERS);
     ensure!(
         !path.exists() || store::is_well_formed(&path)?,
         "{} is damaged; restore that file from a backup",
@@ -115,7 +115,7 @@ fn check_index(folder: &Path, stored: &Copies, loss: &Loss, forgotten: u64) -> R
     ensure!(indexed == *stored, "it held mail that the store lacks");
     ensure!(
         index.progress.messages == messages as u64
-            && index.find(&Query::everything(), Grouping::Records)?.count() == records
+            && index.all(Inverse::Records).count() == records
             && omitted.lost().all(|(arrival, _)| loss.contains(arrival)),
         "its counts did not add up"
     );

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Archive;
+use super::folder;
 use super::loss::{self, Loss};
 use crate::mail::mbox;
 use crate::store::Store;
 
 /// Writes every sound copy as mboxrd, in order of arrival, and returns the others.
 pub fn export(folder: &Path, out: &mut impl Write) -> Result<Loss> {
-    Archive::require(folder)?;
+    folder::require(folder)?;
     // A store that lacks mail still gives what it has, before that is told.
     let verdict = loss::open_store(folder).map(drop);
     let mut store = Store::open(folder)?;

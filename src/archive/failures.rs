@@ -8,8 +8,10 @@ use rayon::prelude::*;
 use super::View;
 use crate::change::Change;
 use crate::change::failure::{self, Hit, Spread, Trace};
-use crate::search::query::Filter;
-use crate::search::{Facet, Grouping, Query};
+use crate::index::ChangeNumber;
+use crate::query::Filter;
+use crate::query::{Facet, Grouping, Query};
+use crate::search::Matches;
 
 impl View<'_> {
     /// The failures that `query` finds, the most widespread first, each with at most `hits` changes.
@@ -22,7 +24,8 @@ impl View<'_> {
     ) -> Result<(Vec<Spread>, usize)> {
         let by_test = query.asks_for_a_test();
         let facet = if by_test { Facet::Test } else { Facet::Failure };
-        let facets = self.index.find(query, Grouping::Changes)?.facets(&[facet], "", usize::MAX)?;
+        let matches = self.find(query, Grouping::Changes)?;
+        let facets = matches.facets(&[facet], "", usize::MAX)?;
         let keys: Vec<Trace> = (facets.of(facet).iter())
             .map(
                 |found| {
@@ -32,12 +35,12 @@ impl View<'_> {
             .filter(|&trace| query.admits_failure(trace))
             .collect();
         let wanted = Vec::from_iter(keys.iter().take(most).map(|&key| (key, None)));
-        Ok((self.gather(&wanted, query, hits)?, keys.len()))
+        Ok((self.gather(&wanted, Some(&matches), hits)?, keys.len()))
     }
 
     /// One failure, with at most `hits` changes: those nearest in time to `when`, or else the latest.
     pub fn spread(&self, key: Trace<'_>, when: Option<Timestamp>, hits: usize) -> Result<Spread> {
-        Ok(self.gather(&[(key, when)], &Query::everything(), hits)?.remove(0))
+        Ok(self.gather(&[(key, when)], None, hits)?.remove(0))
     }
 
     /// Where else the first `most` failures of a change struck, by their [`Trace`]'s key.
@@ -47,27 +50,30 @@ impl View<'_> {
         let reported =
             failure::reports(change).map(|(record, _, failure)| (Trace::of(failure), record.date));
         let wanted = Vec::from_iter(reported.filter(|&(key, _)| seen.insert(key)).take(most));
-        let spreads = self.gather(&wanted, &Query::everything(), NEAREST)?;
+        let spreads = self.gather(&wanted, None, NEAREST)?;
         Ok(spreads.into_iter().map(|spread| (spread.key.clone(), spread)).collect())
     }
 
-    /// For each key and time, a spread with at most `most` hits.
+    /// For each key and time, a spread with at most `most` hits, `among` some matches or in all.
     fn gather(
         &self,
         wanted: &[(Trace<'_>, Option<Timestamp>)],
-        among: &Query,
+        among: Option<&Matches<'_>>,
         most: usize,
     ) -> Result<Vec<Spread>> {
         let find = |&(key, when)| {
-            let matches = self.index.find(&among.and(Filter::failure(key)), Grouping::Changes)?;
-            Ok((key, matches.count(), matches.nearest(when, most)))
+            let matches = match among {
+                Some(among) => among.and(&Filter::failure(key))?,
+                None => self.find(&Query::of(Filter::failure(key)), Grouping::Changes)?,
+            };
+            Ok((key, matches.count()?, matches.nearest(when, most)?))
         };
         let found = wanted.par_iter().map(find).collect::<Result<Vec<_>>>()?;
         // One broken build fails many tests on the same changes.
         let numbers = HashSet::from_iter(found.iter().flat_map(|(.., numbers)| numbers));
-        let load = |&number| Ok((number, self.index.change(number)?));
+        let load = |&number| Ok((number, self.change(number)?));
         let changes = numbers.into_par_iter().map(load).collect::<Result<HashMap<_, _>>>()?;
-        let spread = |(key, total, numbers): &(Trace<'_>, usize, Vec<u32>)| {
+        let spread = |(key, total, numbers): &(Trace<'_>, usize, Vec<ChangeNumber>)| {
             let hits = numbers.iter().filter_map(|number| Hit::find(&changes[number], *key));
             Spread::new(key.key(), *total, hits.collect())
         };

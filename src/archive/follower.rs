@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Writer, generation};
-use crate::search::index::{self, Reader, Snapshot};
+use crate::index::{self, Reader, Snapshot};
 
 /// How often the index's files are looked at for damage.
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -32,7 +32,7 @@ impl Follower {
         };
         let mut reader = match known {
             Some((reader, _)) => reader,
-            None => Reader::open(&current)?.with_settings_in(archive),
+            None => Reader::open(&current)?,
         };
         let snapshot = reader.snapshot()?;
         self.reader = Some((reader, verified));

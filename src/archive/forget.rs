@@ -4,18 +4,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use super::Writer;
+use super::folder;
 use super::loss::Loss;
 use super::omitted::{Name, Omitted};
-use super::{Archive, Writer};
 use crate::change::Key;
+use crate::index::Reader;
 use crate::mail::MessageId;
 use crate::record::Source;
-use crate::search::index::Reader;
 use crate::store::{Draft, Store};
 
 /// Forgets the message with this `Message-ID` or public id, and returns how many copies it had.
 pub fn forget(folder: &Path, name: &str) -> Result<usize> {
-    Archive::require(folder)?;
+    folder::require(folder)?;
     let mut writer = Writer::lock(folder)?;
     let found = find(&writer.generation, name)?;
     let source = match &found[..] {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::search::index::{Progress, Reader};
+use crate::index::{Progress, Reader};
 use crate::{files, text};
 
 const FOLDER: &str = "search";

@@ -1,6 +1,6 @@
 //! Works stored mail into the index.
 //!
-//! It loads the changes that a batch can affect, weaves their records together with the new ones,
+//! It loads the changes that a batch can affect, joins their records with the new ones,
 //! and writes what came out different. So the result cannot depend on how mail was batched.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,12 +16,14 @@ use crate::change::echo;
 use crate::change::locate::{self, Candidates};
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, ChangeId};
+use crate::index::{self, ChangeNumber, Progress, Reader, Snapshot};
 use crate::limits::MIB;
 use crate::mail::MessageId;
 use crate::record::{Body, Parsed, Record};
-use crate::search::index::{self, Progress, Reader, Snapshot};
 use crate::store::Store;
 
+/// How much raw mail is handed on at a time. It is freed once it has been parsed.
+pub(super) const CHUNK_BYTES: usize = 4 * MIB;
 /// How much mail goes into one commit.
 pub(super) const BATCH_BYTES: usize = 56 * MIB;
 
@@ -67,17 +69,17 @@ impl Indexer {
             bodies.insert(id, body);
             record
         });
-        let rewoven = HashSet::from_iter(old.iter().map(|(change, _)| &change.id));
+        let rejoined = HashSet::from_iter(old.iter().map(|(change, _)| &change.id));
         let unlinked = neighbours.iter().map(|(neighbour, _)| {
             let mut neighbour = neighbour.clone();
             neighbour
                 .links
-                .retain(|link| link.change.as_ref().is_none_or(|id| !rewoven.contains(id)));
+                .retain(|link| link.change.as_ref().is_none_or(|id| !rejoined.contains(id)));
             neighbour
         });
         let records = kept.into_iter().cloned().chain(fresh).collect();
-        let mut changes = change::weave_among(records, unlinked.collect());
-        let before: HashMap<&ChangeId, (&Change, u32)> = (old.iter().chain(&neighbours))
+        let mut changes = change::join_among(records, unlinked.collect());
+        let before: HashMap<&ChangeId, (&Change, ChangeNumber)> = (old.iter().chain(&neighbours))
             .map(|(change, number)| (&change.id, (change, *number)))
             .collect();
         self.locate_inline_comments(&mut changes, &before, &bodies)?;
@@ -162,7 +164,7 @@ impl Indexer {
     fn locate_inline_comments(
         &mut self,
         changes: &mut [Change],
-        before: &HashMap<&ChangeId, (&Change, u32)>,
+        before: &HashMap<&ChangeId, (&Change, ChangeNumber)>,
         bodies: &Bodies,
     ) -> Result<()> {
         fn diffs(change: &Change) -> impl Iterator<Item = &Record> {
@@ -175,7 +177,7 @@ impl Indexer {
             let is_fresh = |record: &Record| bodies.contains_key(&record.id);
             let old_diffs = old.into_iter().flat_map(diffs).map(|record| &record.id);
             // A guess stands while the diffs that it was made from do.
-            let standing: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
+            let settled: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
                 && !diffs(change).any(is_fresh)
             {
                 old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
@@ -183,7 +185,7 @@ impl Indexer {
                 HashSet::default()
             };
             let is_due = |record: &Record| {
-                locate::needs_guess(record) && (is_fresh(record) || !standing.contains(&record.id))
+                locate::needs_guess(record) && (is_fresh(record) || !settled.contains(&record.id))
             };
             if !change.records.iter().any(is_due) {
                 continue;
@@ -204,11 +206,11 @@ impl Indexer {
         &mut self,
         writer: &mut index::Writer,
         changes: &[Change],
-        before: &HashMap<&ChangeId, (&Change, u32)>,
+        before: &HashMap<&ChangeId, (&Change, ChangeNumber)>,
         mut bodies: Bodies,
     ) -> Result<()> {
         let mut outdated_changes = before.clone();
-        let mut outdated_records: HashMap<&str, (&Record, u32)> = before
+        let mut outdated_records: HashMap<&str, (&Record, ChangeNumber)> = before
             .values()
             .flat_map(|&(change, number)| {
                 change.records.iter().map(move |record| (&*record.id, (record, number)))
@@ -242,7 +244,6 @@ impl Indexer {
             .iter()
             .map(|&(record, number)| (record, bodies.get(&record.id).unwrap_or(&empty), number))
             .collect();
-        writer.add_records(&with_bodies, &self.snapshot)?;
-        writer.add_changes(&new_changes)
+        writer.add_all(&new_changes, &with_bodies, &self.snapshot)
     }
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::indexer::BATCH_BYTES;
+use super::indexer::{BATCH_BYTES, CHUNK_BYTES};
 use super::omitted::{Name, Omitted};
 use super::{Writer, admission, explain, generation};
 use crate::change::merge::Reading;
@@ -22,8 +22,6 @@ use crate::mail::{CopyHash, Message, MessageId, RawMail};
 use crate::store::{Block, Held, Store};
 use crate::text;
 
-/// How much raw mail is handed on at a time. It is freed once it has been parsed.
-pub(super) const CHUNK_BYTES: usize = 4 * MIB;
 /// A larger mail might take all the memory, so it is left to the backlog and its own process.
 const SAFE_BYTES: usize = 16 * MIB;
 

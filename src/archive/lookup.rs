@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::View;
 use crate::change::{Change, ChangeId, Key};
 use crate::mail::MessageId;
-use crate::record::{CommitId, Kind, LLVM, Reference, Sha, Source};
-use crate::search::query::Filter;
-use crate::search::{Grouping, Query};
+use crate::project;
+use crate::query::Filter;
+use crate::query::{Grouping, Query};
+use crate::record::{CommitId, Kind, Reference, Sha, Source};
 use crate::text;
 
 impl View<'_> {
@@ -47,7 +48,7 @@ impl View<'_> {
 
     /// `repo` narrows a reference that names none.
     pub fn named(&self, reference: &Reference, repo: Option<&str>) -> Result<Vec<Change>> {
-        let mut found = self.going_by(&[Key::of(reference, repo.unwrap_or(LLVM))])?;
+        let mut found = self.going_by(&[Key::of(reference, repo.unwrap_or(project::REPO))])?;
         match reference {
             Reference::Pr { number, repo: named } => {
                 found.retain(|change| change.id.pr() == Some(*number));
@@ -117,7 +118,7 @@ impl View<'_> {
     }
 
     fn all_with(&self, filter: Filter) -> Result<Vec<Change>> {
-        let matches = self.index.find(&Query::of(filter), Grouping::Changes)?;
-        matches.nearest(None, 20).into_iter().map(|number| self.index.change(number)).collect()
+        let matches = self.find(&Query::of(filter), Grouping::Changes)?;
+        matches.nearest(None, 20)?.into_iter().map(|number| self.index.change(number)).collect()
     }
 }

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 
 use super::generation;
 use super::omitted::{Name, Omission, Omitted, Reason};
+use crate::index::Snapshot;
+use crate::index::{Progress, Reader};
 use crate::record::{Record, Source};
-use crate::search::Snapshot;
-use crate::search::index::{Progress, Reader};
 use crate::store::{Damaged, Lost, Store};
 use crate::text;
 
@@ -84,7 +84,7 @@ impl fmt::Display for Loss {
 }
 
 pub(super) fn each_record(index: &Snapshot, mut visit: impl FnMut(&Record)) -> Result<()> {
-    for address in index.changes()? {
+    for address in index.changes() {
         index.change_at(address)?.records.iter().for_each(&mut visit);
     }
     Ok(())

@@ -5,16 +5,16 @@ use foldhash::{HashMap, HashSet};
 
 use crate::change::merge::Reading;
 use crate::change::{Change, Key, Keys};
+use crate::index::{Address, ChangeNumber, Snapshot};
 use crate::record::Record;
-use crate::search::index::Snapshot;
 
 /// Changes with their dense numbers.
 #[derive(Default)]
 pub(super) struct Reach {
     /// Those that the new records touch, and those that they touch in turn.
-    pub old: Vec<(Change, u32)>,
+    pub old: Vec<(Change, ChangeNumber)>,
     /// Those that only cite one of these, or are cited by one.
-    pub neighbours: Vec<(Change, u32)>,
+    pub neighbours: Vec<(Change, ChangeNumber)>,
 }
 
 impl Reach {
@@ -42,7 +42,7 @@ impl Reach {
 struct Search<'a> {
     index: &'a Snapshot,
     /// The addresses of the changes that were taken.
-    taken: HashSet<usize>,
+    taken: HashSet<Address>,
     asked_names: HashSet<Key>,
     asked_mentions: HashSet<Key>,
     homes: Vec<Key>,
@@ -56,7 +56,7 @@ impl<'a> Search<'a> {
     }
 
     /// The changes not yet taken that `records` touch, or that go by one of `also`.
-    fn step(&mut self, records: &[&Record], also: Vec<Key>) -> Result<Vec<(Change, u32)>> {
+    fn step(&mut self, records: &[&Record], also: Vec<Key>) -> Result<Vec<(Change, ChangeNumber)>> {
         let Keys { mut names, mut mentions, homes, cited } = Keys::of(records.iter().copied());
         self.homes.extend(homes);
         self.cited.extend(cited);
@@ -70,7 +70,7 @@ impl<'a> Search<'a> {
     }
 
     /// The changes not yet taken that have a diff like that of one of `records`.
-    fn lookalikes(&mut self, records: &[&Record]) -> Result<Vec<(Change, u32)>> {
+    fn lookalikes(&mut self, records: &[&Record]) -> Result<Vec<(Change, ChangeNumber)>> {
         let mut by_sample = HashMap::<Key, Vec<&Record>>::default();
         for &record in records {
             for &sample in record.fingerprint.samples() {
@@ -87,9 +87,9 @@ impl<'a> Search<'a> {
 
     fn take(
         &mut self,
-        mut addresses: Vec<usize>,
+        mut addresses: Vec<Address>,
         is_wanted: impl Fn(&Change) -> bool,
-    ) -> Result<Vec<(Change, u32)>> {
+    ) -> Result<Vec<(Change, ChangeNumber)>> {
         addresses.retain(|address| !self.taken.contains(address));
         addresses.sort_unstable();
         addresses.dedup();
@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
             let change = self.index.change_at(address)?;
             if is_wanted(&change) {
                 self.taken.insert(address);
-                changes.push((change, self.index.number_at(address)));
+                changes.push((change, self.index.change_number(address)));
             }
         }
         Ok(changes)

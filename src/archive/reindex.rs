@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::folder;
 use super::loss::Loss;
 use super::omitted::Omitted;
-use super::{Archive, Writer, generation, lock};
+use super::{Writer, generation, lock};
 use crate::store::{Damaged, Draft, Store};
 
 pub struct Reindexed {
@@ -17,7 +18,7 @@ pub struct Reindexed {
 }
 
 pub fn reindex(folder: &Path) -> Result<Reindexed> {
-    Archive::require(folder)?;
+    folder::require(folder)?;
     let writer = Writer::reindex(folder)?;
     let loss = Loss::omitted_from(&Omitted::load(&writer.generation)?);
     finish(writer, loss, None)
@@ -25,7 +26,7 @@ pub fn reindex(folder: &Path) -> Result<Reindexed> {
 
 /// Makes a sound archive of whatever can still be read, and gives up the rest.
 pub fn salvage(folder: &Path) -> Result<Reindexed> {
-    Archive::require(folder)?;
+    folder::require(folder)?;
     let mut writer = Writer::holding(folder, lock::take(folder)?);
     let mut draft = Draft::start(folder, folder)?;
     let lost = match Store::open(folder) {

@@ -5,8 +5,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::View;
-use crate::search::query::Filter;
-use crate::search::{Grouping, Query};
+use crate::index::Inverse;
+use crate::query::Filter;
+use crate::query::{Grouping, Query};
 use crate::store;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -38,18 +39,16 @@ pub struct ListStatus {
 
 impl View<'_> {
     pub fn status(&self) -> Result<Status> {
-        let everything = self.index.find(&Query::everything(), Grouping::Records)?;
-        let (first_date, last_date) = everything.period().unzip();
+        let (first_date, last_date) = self.search().period().unzip();
         Ok(Status {
             format: store::FORMAT,
             messages: self.index.progress.messages,
-            copies: self.archive.with_store(|store| store.count())?,
-            records: everything.count(),
-            changes: self.index.changes()?.len(),
+            copies: self.stores.with(|store| store.count())?,
+            records: self.index.all(Inverse::Records).count(),
+            changes: self.index.changes().count(),
             unrecognised: self
-                .index
                 .find(&Query::of(Filter::unrecognised()), Grouping::Records)?
-                .count(),
+                .count()?,
             first_date,
             last_date,
             lists: self.lists()?,
@@ -59,11 +58,11 @@ impl View<'_> {
     /// The lists by name.
     pub fn lists(&self) -> Result<Vec<ListStatus>> {
         let describe = |name: String| {
-            let matches = self.index.find(&Query::of(Filter::list(&name)), Grouping::Records)?;
+            let matches = self.find(&Query::of(Filter::list(&name)), Grouping::Records)?;
             Ok(ListStatus {
                 name,
-                records: matches.count(),
-                last_date: matches.period().map(|(_, last)| last),
+                records: matches.count()?,
+                last_date: matches.period()?.map(|(_, last)| last),
             })
         };
         self.index.lists()?.into_iter().map(describe).collect()
@@ -71,7 +70,7 @@ impl View<'_> {
 
     /// A sentence on the dates that the archive covers, for when a search finds nothing.
     pub fn coverage(&self) -> Result<String> {
-        Ok(match self.index.find(&Query::everything(), Grouping::Records)?.period() {
+        Ok(match self.search().period() {
             Some((first, last)) => {
                 format!("The archive covers {} to {}.", first.strftime("%F"), last.strftime("%F"))
             }

@@ -12,11 +12,10 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::admission;
-use super::indexer::{BATCH_BYTES, Indexer};
-use super::intake::CHUNK_BYTES;
+use super::indexer::{BATCH_BYTES, CHUNK_BYTES, Indexer};
 use super::omitted::Omitted;
+use crate::index;
 use crate::mail::{Message, RawMail};
-use crate::search::index;
 use crate::store::{Damaged, Store};
 
 /// The hidden command that calls [`Job::run`].

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::backlog::{Backlog, Unsound};
+use super::folder;
 use super::generation::{self, Fresh};
 use super::indexer::Indexer;
+use super::lock;
 use super::loss::{self, Loss};
 use super::omitted::Omitted;
-use super::{Archive, lock};
 use crate::change::merge::Reading;
-use crate::search::index;
+use crate::index;
 use crate::store::{self, Draft, Store};
 
 pub struct Writer {
@@ -55,7 +56,7 @@ impl Writer {
     }
 
     fn started(mut self) -> Result<Self> {
-        if !Archive::exists(&self.folder) {
+        if !folder::exists(&self.folder) {
             let created = Draft::start(&self.folder, &self.folder).and_then(Draft::finish);
             created.with_context(|| format!("cannot write to {}", self.folder.display()))?;
         }

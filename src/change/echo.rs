@@ -10,13 +10,14 @@ use jiff::Timestamp;
 use super::sighting::{self, unite};
 use crate::limits;
 use crate::mail::MessageId;
-use crate::record::{Parsed, Record, Source, tree};
+use crate::project;
+use crate::record::{Parsed, Record, Source};
 
 type Turn = (Option<Timestamp>, MessageId);
 
 /// None unless it is a push to a branch on which nothing lands.
 fn turn(source: &Source) -> Option<Turn> {
-    let is_aside = source.branches.first().is_some_and(|branch| !tree::is_landing(branch));
+    let is_aside = source.branches.first().is_some_and(|branch| !project::is_landing(branch));
     is_aside.then_some((source.date, source.message))
 }
 

@@ -4,11 +4,10 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::{Change, Status};
+use crate::project;
 use crate::record::fingerprint::{self, Fingerprint};
 use crate::record::title::{self, Intent};
-use crate::record::{Claim, CommitId, Kind, PathChange, Record, Reference, tree};
-
-pub(super) const MAIN: &str = "main";
+use crate::record::{Claim, CommitId, Kind, PathChange, Record, Reference};
 
 #[derive(Clone)]
 pub(super) struct Event<'a> {
@@ -54,7 +53,7 @@ impl<'a> Event<'a> {
             date: None,
             title: "",
             intent: Intent::Plain,
-            branches: vec![MAIN],
+            branches: vec![project::MAIN],
             print: Fingerprint::NONE,
             paths: &[],
             claims: Vec::new(),
@@ -91,7 +90,7 @@ impl<'a> Event<'a> {
             date: closing.or(push).or(change.records.first()).and_then(|record| record.date),
             title: change.description().map_or("", findable_title),
             intent: Intent::of(title),
-            branches: vec![release.unwrap_or(MAIN)],
+            branches: vec![release.unwrap_or(project::MAIN)],
             print: push.map_or(Fingerprint::NONE, |push| &push.fingerprint),
             paths: push.map_or(&[], compared_paths),
             ..Self::absent()
@@ -161,9 +160,11 @@ pub(super) fn all(changes: &[Change]) -> Vec<Event<'_>> {
     for (index, change) in changes.iter().enumerate() {
         let first = events.len();
         for (_, branches, record) in change.landings() {
-            let mut branches: Vec<&str> =
-                branches.into_iter().map(|on| if tree::is_main(on) { MAIN } else { on }).collect();
-            branches.sort_by_key(|&branch| branch != MAIN);
+            let mut branches: Vec<&str> = branches
+                .into_iter()
+                .map(|on| if project::is_main(on) { project::MAIN } else { on })
+                .collect();
+            branches.sort_by_key(|&branch| branch != project::MAIN);
             branches.dedup();
             events.push(Event { branches, ..Event::of_commit(index, record, Stage::Landed) });
         }

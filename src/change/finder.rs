@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::{Change, ChangeId, key};
-use crate::record::{CommitId, Kind, LLVM, Record, Reference};
+use crate::project;
+use crate::record::{CommitId, Kind, Record, Reference};
 
 pub(super) struct Finder<'a> {
     changes: &'a [Change],
@@ -29,7 +30,7 @@ impl<'a> Finder<'a> {
     pub fn find(&self, named: &Reference, from: &Change) -> Option<(usize, Option<&'a Record>)> {
         let id = match named {
             Reference::Pr { repo, number } => ChangeId::Pr {
-                repo: repo.as_deref().or(from.repo()).unwrap_or(LLVM).to_owned(),
+                repo: repo.as_deref().or(from.repo()).unwrap_or(project::REPO).to_owned(),
                 number: *number,
             },
             Reference::Differential(number) => ChangeId::Differential(*number),

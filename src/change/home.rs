@@ -2,9 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::id::{pull_request, review};
 use super::{ChangeId, key, thread};
+use crate::project;
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, Record, Reference, Relation, Target, tree};
+use crate::record::{CommitId, Kind, Record, Reference, Relation, Target};
 
 /// The home of each of `records`, which must be in [`Record::order`].
 pub(super) fn assign(records: &[Record]) -> Vec<ChangeId> {
@@ -15,18 +17,6 @@ pub(super) fn assign(records: &[Record]) -> Vec<ChangeId> {
         Some(known.commit(reply.commit.as_ref()?, reply)?.0)
     });
     homes.into_iter().flatten().collect()
-}
-
-fn pull_request(record: &Record, number: u32) -> ChangeId {
-    ChangeId::Pr { repo: record.repository().to_owned(), number }
-}
-
-/// The pull request or revision that a record names as its own.
-pub(super) fn review(record: &Record) -> Option<ChangeId> {
-    record
-        .pr
-        .map(|number| pull_request(record, number))
-        .or(record.differential.map(ChangeId::Differential))
 }
 
 fn trailing_number(commit: &Record) -> Option<u32> {
@@ -121,7 +111,7 @@ impl<'a> Known<'a> {
 
     fn review_of_commit(&self, record: &Record, commit: &CommitId) -> Option<ChangeId> {
         let numbered = trailing_number(record).map(|number| pull_request(record, number));
-        let is_on_main = record.branches.iter().any(|branch| tree::is_main(branch));
+        let is_on_main = record.branches.iter().any(|branch| project::is_main(branch));
         if !is_on_main && named_commits(record, Relation::Backports).next().is_some() {
             // A picked commit keeps the title, number and trailers of the original.
             let is_own = |pr: &ChangeId| {
@@ -180,7 +170,8 @@ impl<'a> Known<'a> {
                 picked.branches.is_empty() || picked.branches.iter().any(|on| on == branch)
             }
             None => {
-                picked.branches.is_empty() || picked.branches.iter().any(|on| tree::is_release(on))
+                picked.branches.is_empty()
+                    || picked.branches.iter().any(|on| project::is_release(on))
             }
         };
         let mut originals = named_commits(picked, Relation::Backports);

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::mail::MessageId;
-use crate::record::{CommitId, LLVM};
+use crate::project;
+use crate::record::{CommitId, Record};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ChangeId {
@@ -41,7 +42,7 @@ impl ChangeId {
     pub fn repo(&self) -> Option<&str> {
         match self {
             Self::Pr { repo, .. } | Self::Commit { repo, .. } => Some(repo),
-            Self::Differential(_) => Some(LLVM),
+            Self::Differential(_) => Some(project::REPO),
             Self::Ref(_) | Self::Thread(_) => None,
         }
     }
@@ -49,8 +50,10 @@ impl ChangeId {
     /// What people call it. `show` accepts this too.
     pub fn short(&self) -> String {
         match self {
-            Self::Pr { repo, number } if repo == LLVM => format!("#{number}"),
-            Self::Commit { repo, commit: CommitId::Svn(_) } if repo != LLVM => self.to_string(),
+            Self::Pr { repo, number } if repo == project::REPO => format!("#{number}"),
+            Self::Commit { repo, commit: CommitId::Svn(_) } if repo != project::REPO => {
+                self.to_string()
+            }
             Self::Commit { commit, .. } => commit.short(),
             _ => self.to_string(),
         }
@@ -59,10 +62,10 @@ impl ChangeId {
     /// Its place on this site.
     pub fn route(&self) -> String {
         match self {
-            Self::Pr { repo, number } if repo == LLVM => format!("/pr/{number}"),
+            Self::Pr { repo, number } if repo == project::REPO => format!("/pr/{number}"),
             Self::Pr { repo, number } => format!("/pr/{number}?repo={repo}"),
             Self::Differential(number) => format!("/D{number}"),
-            Self::Commit { repo, commit } if repo == LLVM => format!("/commit/{commit}"),
+            Self::Commit { repo, commit } if repo == project::REPO => format!("/commit/{commit}"),
             Self::Commit { repo, commit } => format!("/commit/{commit}?repo={repo}"),
             Self::Ref(_) | Self::Thread(_) => format!("/change/{self}"),
         }
@@ -72,12 +75,12 @@ impl ChangeId {
     pub fn upstream_url(&self) -> Option<String> {
         Some(match self {
             Self::Pr { repo, number } => format!("https://github.com/{repo}/pull/{number}"),
-            Self::Differential(number) => format!("https://reviews.llvm.org/D{number}"),
+            Self::Differential(number) => format!("{}/D{number}", project::PHABRICATOR),
             Self::Commit { repo, commit: CommitId::Git(sha) } => {
                 format!("https://github.com/{repo}/commit/{}", sha.as_str())
             }
-            Self::Commit { repo, commit: CommitId::Svn(revision) } if repo == LLVM => {
-                format!("https://reviews.llvm.org/rL{revision}")
+            Self::Commit { repo, commit: CommitId::Svn(revision) } if repo == project::REPO => {
+                format!("{}/rL{revision}", project::PHABRICATOR)
             }
             Self::Commit { .. } | Self::Ref(_) | Self::Thread(_) => return None,
         })
@@ -89,7 +92,7 @@ impl fmt::Display for ChangeId {
         match self {
             Self::Pr { repo, number } => write!(f, "{repo}#{number}"),
             Self::Differential(number) => write!(f, "D{number}"),
-            Self::Commit { repo, commit } if repo == LLVM && commit.sha().is_none() => {
+            Self::Commit { repo, commit } if repo == project::REPO && commit.sha().is_none() => {
                 write!(f, "{commit}")
             }
             Self::Commit { repo, commit } => write!(f, "{repo}@{commit}"),
@@ -97,4 +100,16 @@ impl fmt::Display for ChangeId {
             Self::Thread(hash) => write!(f, "thread-{hash}"),
         }
     }
+}
+
+pub(super) fn pull_request(record: &Record, number: u32) -> ChangeId {
+    ChangeId::Pr { repo: record.repository().to_owned(), number }
+}
+
+/// The pull request or revision that a record names as its own.
+pub(super) fn review(record: &Record) -> Option<ChangeId> {
+    record
+        .pr
+        .map(|number| pull_request(record, number))
+        .or(record.differential.map(ChangeId::Differential))
 }

@@ -7,10 +7,12 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::Basis;
-use super::event::{Event, MAIN, Stage};
+use super::deed::Deed;
+use super::event::{Event, Stage};
 use super::likeness::{self, Files, Likeness, Overlap};
 use super::replay::Replay;
 use super::statement::Statement;
+use crate::project;
 use crate::record::fingerprint::ChangedLine;
 use crate::record::title::Intent;
 use crate::record::{Relation, Target};
@@ -25,21 +27,6 @@ const REVERT_DAYS: i64 = 60;
 const FOLLOW_UP_DAYS: i64 = 7;
 /// A release is kept up for less than this.
 const BACKPORT_DAYS: i64 = 366;
-
-#[derive(Clone)]
-pub(super) struct Deed {
-    pub relation: Relation,
-    pub target: usize,
-    pub basis: Basis,
-    pub evidence: String,
-}
-
-impl Deed {
-    /// What follows from it for another event.
-    pub fn implying(&self, relation: Relation, target: usize) -> Self {
-        Self { relation, target, ..self.clone() }
-    }
-}
 
 pub(super) fn deeds(replay: &Replay<'_>, at: usize) -> Vec<Deed> {
     let event = &replay.cast.events[at];
@@ -137,7 +124,8 @@ impl<'a> Judge<'a> {
         let mut own = own.filter(|&own| own < self.at && self.other(own).stage == Stage::Landed);
         let branch = self.event.branch();
         let reverted = own.clone().rfind(|&own| self.replay.is_out(own, branch));
-        let on_main = own.find(|&own| self.other(own).branch() == MAIN && branch != MAIN);
+        let on_main =
+            own.find(|&own| self.other(own).branch() == project::MAIN && branch != project::MAIN);
         // One that is reworked whole keeps its title.
         let is_same =
             |&own: &usize| self.may_reland(own) || self.other(own).title == self.event.title;
@@ -290,7 +278,7 @@ impl<'a> Judge<'a> {
         if !is_proven {
             return None;
         }
-        if branch != MAIN && other.branch() == MAIN {
+        if branch != project::MAIN && other.branch() == project::MAIN {
             let is_picked = repeated.both() >= MUCH
                 || repeated.theirs >= if is_hinted { MUCH } else { NEARLY_ALL };
             let is_timely = is_hinted || self.event.days_after(other) <= BACKPORT_DAYS;

@@ -6,8 +6,9 @@
 
 use super::event;
 use crate::mail::MessageId;
+use crate::project;
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, Record, Reference, Target, tree};
+use crate::record::{CommitId, Kind, Record, Reference, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub u64);
@@ -98,7 +99,7 @@ impl Keys {
     /// The keys that a record's diff is found by. Nothing finds work on a personal branch.
     pub fn samples(record: &Record) -> impl Iterator<Item = Key> {
         let is_compared = record.kind != Kind::Commit
-            || record.branches.iter().any(|branch| tree::is_landing(branch));
+            || record.branches.iter().any(|branch| project::is_landing(branch));
         record.fingerprint.samples().iter().filter(move |_| is_compared).copied().map(Key)
     }
 

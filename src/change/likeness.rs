@@ -3,8 +3,9 @@
 use foldhash::HashSet;
 
 use super::event::Event;
+use crate::project;
+use crate::record::PathChange;
 use crate::record::fingerprint::{ChangedLine, Fingerprint, TELLING_LINES};
-use crate::record::{PathChange, tree};
 use crate::text;
 
 /// The lines of a new patch that stand in one relation to an earlier one.
@@ -104,7 +105,7 @@ impl<'a> Files<'a> {
 
     /// Whether they include all that `other` changes outside tests.
     pub fn cover_code_of(&self, other: &Event<'_>) -> bool {
-        other.paths.iter().all(|path| tree::is_test(&path.path) || self.has(path))
+        other.paths.iter().all(|path| project::is_test(&path.path) || self.has(path))
     }
 
     fn has(&self, path: &PathChange) -> bool {

@@ -8,9 +8,10 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 
 use super::{ChangeId, Link, Presence};
 use crate::mail::Person;
+use crate::project;
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, LLVM, Record, Relation, tree};
+use crate::record::{CommitId, Kind, Record, Relation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
@@ -85,7 +86,7 @@ impl Change {
                 .branches
                 .iter()
                 .map(String::as_str)
-                .filter(|branch| tree::is_landing(branch))
+                .filter(|branch| project::is_landing(branch))
                 .collect();
             landings.extend(
                 record
@@ -98,7 +99,9 @@ impl Change {
         if landings.is_empty() {
             let closings = self.records.iter().filter(|record| record.did("closed"));
             landings.extend(
-                closings.filter_map(|record| Some((record.commit.as_ref()?, vec!["main"], record))),
+                closings.filter_map(|record| {
+                    Some((record.commit.as_ref()?, vec![project::MAIN], record))
+                }),
             );
         }
         landings
@@ -107,20 +110,24 @@ impl Change {
     pub fn is_on_main(&self) -> bool {
         self.landings()
             .iter()
-            .any(|(_, branches, _)| branches.iter().any(|branch| tree::is_main(branch)))
+            .any(|(_, branches, _)| branches.iter().any(|branch| project::is_main(branch)))
     }
 
     /// Every branch that a record of it was seen on.
     pub fn branches(&self) -> BTreeSet<&str> {
         let seen = self.records.iter().flat_map(|record| &record.branches).map(String::as_str);
-        seen.chain(self.is_on_main().then_some("main").filter(|_| self.commits().next().is_none()))
-            .collect()
+        seen.chain(
+            self.is_on_main().then_some(project::MAIN).filter(|_| self.commits().next().is_none()),
+        )
+        .collect()
     }
 
     /// The release branches that hold it, itself or through a backport.
     pub fn releases(&self) -> BTreeSet<&str> {
         let held = self.presence.iter().filter(|presence| presence.is_in());
-        held.map(|presence| &*presence.branch).filter(|branch| tree::is_release(branch)).collect()
+        held.map(|presence| &*presence.branch)
+            .filter(|branch| project::is_release(branch))
+            .collect()
     }
 
     pub fn presence_on(&self, branch: &str) -> Option<&Presence> {
@@ -149,7 +156,7 @@ impl Change {
                 .collect();
         }
         let tops = self.paths.iter().filter_map(|path| Some(path.split_once('/')?.0));
-        tops.filter(|_| self.repo() == Some(LLVM)).collect()
+        tops.filter(|_| self.repo() == Some(project::REPO)).collect()
     }
 
     /// Those other than the author who reviewed it, before or after it landed.
@@ -319,7 +326,7 @@ impl Change {
         let is_merge = |record: &&Record| {
             record.pr.is_some()
                 && record.pr == self.id.pr()
-                && record.branches.iter().any(|branch| tree::is_main(branch))
+                && record.branches.iter().any(|branch| project::is_main(branch))
         };
         let by_person = self
             .author
@@ -339,8 +346,8 @@ impl Change {
         for (directory, _) in self.paths.iter().filter_map(|path| path.rsplit_once('/')) {
             *counts.entry(directory).or_default() += 1;
         }
-        if counts.keys().any(|directory| !tree::is_test(directory)) {
-            counts.retain(|directory, _| !tree::is_test(directory));
+        if counts.keys().any(|directory| !project::is_test(directory)) {
+            counts.retain(|directory, _| !project::is_test(directory));
         }
         let mut directories: Vec<_> = counts.into_iter().collect();
         directories.sort_by_key(|&(_, count)| std::cmp::Reverse(count));

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::event::{Event, MAIN, Stage};
-use super::judge::{self, Deed};
+use super::deed::Deed;
+use super::event::{Event, Stage};
 use super::statement::Cast;
 use super::{Turn, key, likeness};
+use crate::project;
 use crate::record::title::Intent;
 use crate::record::{Relation, Target};
 
@@ -44,7 +45,8 @@ struct Effects {
 }
 
 impl<'a> Replay<'a> {
-    pub fn of(cast: &'a Cast<'a>) -> Self {
+    /// `judge` says what an event does, given all that came before it.
+    pub fn of(cast: &'a Cast<'a>, judge: fn(&Replay<'_>, usize) -> Vec<Deed>) -> Self {
         let count = cast.events.len();
         let mut replay = Self {
             cast,
@@ -59,7 +61,7 @@ impl<'a> Replay<'a> {
             quoted: HashMap::default(),
         };
         for at in cast.order() {
-            let deeds = replay.spread(at, judge::deeds(&replay, at));
+            let deeds = replay.spread(at, judge(&replay, at));
             replay.apply(at, &deeds);
             replay.remember(at, &deeds);
             replay.deeds[at] = deeds;
@@ -95,9 +97,9 @@ impl<'a> Replay<'a> {
         event.stage == Stage::Landed
             && match other.stage {
                 Stage::Aside => true,
-                Stage::Unplaced => event.branch() == MAIN,
+                Stage::Unplaced => event.branch() == project::MAIN,
                 Stage::Landed => {
-                    other.branch() != MAIN && !other.branches.contains(&event.branch())
+                    other.branch() != project::MAIN && !other.branches.contains(&event.branch())
                 }
                 Stage::Proposed | Stage::Unknown => false,
             }
@@ -232,7 +234,7 @@ impl<'a> Replay<'a> {
             for &branch in &event.branches {
                 self.turn(at, branch, true, at);
                 moves.iter().for_each(|&(target, is_in)| self.turn(target, branch, is_in, at));
-                if branch != MAIN {
+                if branch != project::MAIN {
                     self.withdraw_relands(at, branch, deeds);
                 }
             }
@@ -262,7 +264,7 @@ impl<'a> Replay<'a> {
     fn withdraw_relands(&mut self, at: usize, branch: &'a str, deeds: &[Deed]) {
         let moved = HashSet::from_iter(deeds.iter().map(|deed| (deed.relation, deed.target)));
         for deed in deeds.iter().filter(|deed| deed.relation == Relation::Reverts) {
-            let holder = self.holder(deed.target, MAIN);
+            let holder = self.holder(deed.target, project::MAIN);
             if let Some(holder) = holder.filter(|&holder| self.goes_along(holder, deed, &moved)) {
                 self.turn(holder, branch, false, at);
             }

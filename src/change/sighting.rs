@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use jiff::SignedDuration;
 
-use crate::record::{Parsed, tree};
+use crate::project;
+use crate::record::Parsed;
 
 pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
     if sightings.len() == 1 {
@@ -13,7 +14,7 @@ pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
     // Only push mail names its branch outright.
     let is_landing_push = |parsed: &&Parsed| {
         parsed.body.details.is_push
-            && parsed.record.branches.iter().any(|branch| tree::is_landing(branch))
+            && parsed.record.branches.iter().any(|branch| project::is_landing(branch))
     };
     let pushed =
         sightings.iter().filter(is_landing_push).filter_map(|parsed| parsed.record.date).min();
@@ -49,7 +50,7 @@ fn doubt_main(sightings: &mut [Parsed]) {
     let (mails, pushes): (Vec<_>, Vec<_>) =
         sightings.iter_mut().partition(|parsed| !parsed.body.details.is_push);
     let branches = || pushes.iter().flat_map(|push| &push.record.branches);
-    if branches().any(|branch| tree::is_main(branch)) {
+    if branches().any(|branch| project::is_main(branch)) {
         return;
     }
     for Parsed { record, .. } in mails {

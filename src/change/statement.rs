@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::event::{self, Event, Stage};
 use super::finder::Finder;
 use super::{Change, Key};
-use crate::record::{Claim, LLVM, Record, Reference, Relation};
+use crate::project;
+use crate::record::{Claim, Record, Reference, Relation};
 
 /// A claim, with the event that it names.
 #[derive(Clone, Copy)]
@@ -40,7 +41,10 @@ impl<'a> Cast<'a> {
     }
 
     pub fn repo(&self, event: usize) -> &'a str {
-        self.events[event].change.and_then(|change| self.changes[change].repo()).unwrap_or(LLVM)
+        self.events[event]
+            .change
+            .and_then(|change| self.changes[change].repo())
+            .unwrap_or(project::REPO)
     }
 
     pub fn label(&self, event: usize) -> String {
@@ -72,7 +76,7 @@ impl<'a> Cast<'a> {
         let Some(own) = event.change else { return Vec::new() };
         // Work is also picked from forks, and between personal branches.
         let may_backport = event.stage != Stage::Aside
-            && (event.stage != Stage::Landed || event.branch() != event::MAIN);
+            && (event.stage != Stage::Landed || event.branch() != project::MAIN);
         let mut named = Vec::new();
         for &claim in event.claims.iter().filter(|claim| claim.may_move_code) {
             if let Some(reference) = claim.reference()
@@ -115,7 +119,7 @@ impl<'a> Cast<'a> {
         let own = || self.events_of[change].iter().copied();
         let is_it =
             |&at: &usize| commit.is_some_and(|it| it.commit.as_ref() == self.events[at].commit);
-        let rank = |&at: &usize| (self.events[at].stage, self.events[at].branch() == event::MAIN);
+        let rank = |&at: &usize| (self.events[at].stage, self.events[at].branch() == project::MAIN);
         let earlier = || own().filter(|&at| at < from).max_by_key(rank);
         own().find(is_it).or_else(earlier).or_else(|| own().next())
     }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
-use super::{ChangeId, home};
+use super::{ChangeId, id};
 use crate::mail::MessageId;
 use crate::record::{CommitId, Kind, Record};
 
@@ -41,7 +41,7 @@ pub(super) fn place(
         let parent = carried
             .and_then(|carried| carried.iter().find(is_in_subject).or(carried.first()).copied());
         let parent = parent.or_else(|| commit_in_subject(reply));
-        parent.and_then(|at| homes[at].clone()).or_else(|| home::review(reply))
+        parent.and_then(|at| homes[at].clone()).or_else(|| id::review(reply))
     };
     let anchors: Vec<Option<ChangeId>> = mail.iter().map(|(_, reply)| answered(reply)).collect();
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::query_args::{self, QueryArgs};
 use super::{Context, Outcome, note};
-use crate::search::Facet;
+use crate::query::Facet;
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -39,8 +39,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let archive = context.archive()?;
         let view = archive.view()?;
         query_args::warn(&view, &query)?;
-        let matches = view.index.find(&query, query_args::grouping(args.records))?;
-        let total = matches.count();
+        let matches = view.find(&query, query_args::grouping(args.records))?;
+        let total = matches.count()?;
         match args.by {
             None => writeln!(out, "{total}")?,
             Some(facet) => {
@@ -55,7 +55,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             }
         }
         if total == 0 {
-            view.index.hints(&query)?.iter().for_each(note);
+            view.search().hints(&query)?.iter().for_each(note);
         }
     }
     out.flush()?;

@@ -10,7 +10,7 @@ use super::terminal::Line;
 use super::{Context, Outcome, note};
 use crate::digest::{self, Editor, Length, Request, Window};
 use crate::present::json;
-use crate::search::{Query, query};
+use crate::query::{self, Query};
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "\

@@ -54,7 +54,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     if total == 0 {
         note(format_args!("No failure was reported. {}", view.coverage()?));
-        view.index.hints(&query)?.iter().for_each(note);
+        view.search().hints(&query)?.iter().for_each(note);
     } else if total > spreads.len() {
         note(format_args!(
             "{} of {}; --all shows the rest",

@@ -2,6 +2,7 @@
 
 mod backup;
 mod check;
+mod context;
 mod count;
 mod demo;
 mod digest;
@@ -32,9 +33,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use self::terminal::Terminal;
-use crate::archive::{self, Archive, Loss, worker};
-use crate::{settings, text};
+use self::context::{Context, MailFormat, Outcome, ReportFormat, note, report_loss};
+use crate::archive::{self, worker};
+use crate::text;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,57 +92,6 @@ enum Command {
     },
     #[command(name = worker::COMMAND, hide = true)]
     IndexBacklog(worker::Job),
-}
-
-/// How a command ended, short of an error that stopped it.
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Done = 0,
-    NothingFound = 1,
-    /// It went on past errors, which it has reported.
-    Incomplete = 2,
-    /// `EX_TEMPFAIL`, which makes a mail server deliver again later.
-    TryAgain = 75,
-}
-
-/// The options that all commands share.
-struct Context {
-    dir: Option<PathBuf>,
-    color: ColorChoice,
-    may_page: bool,
-}
-
-impl Context {
-    fn folder(&self) -> Result<PathBuf> {
-        self.dir.clone().map_or_else(settings::default_folder, Ok)
-    }
-
-    fn archive(&self) -> Result<Archive> {
-        Archive::open(&self.folder()?)
-    }
-
-    /// Standard output, for a person to read.
-    fn terminal(&self) -> Terminal {
-        Terminal::new(self.color, self.may_page)
-    }
-}
-
-/// The formats of commands that have no mail to give.
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum ReportFormat {
-    #[default]
-    Text,
-    Json,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum MailFormat {
-    #[default]
-    Text,
-    /// JSON Lines
-    Json,
-    /// The raw mail, for mutt -f
-    Mbox,
 }
 
 /// Runs the command that the process's arguments name.
@@ -219,18 +169,4 @@ fn start_logging() {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Names the damaged mail, if there is any, and says how that bears on the command's result.
-fn report_loss(loss: &Loss, consequence: &str) -> Outcome {
-    if loss.is_empty() {
-        return Outcome::Done;
-    }
-    note(format_args!("error: {loss}\n{consequence}"));
-    Outcome::Incomplete
-}
-
-/// Writes a line to standard error. If that is closed, there is nobody to tell.
-fn note(message: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "{}", text::inert(&message.to_string()));
 }

@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut out = BufWriter::new(io::stdout().lock());
     let skipped = args.inputs.read(false, |mail| {
         let parsed = record::parse(&Message::decode(&mail));
-        let changes = change::weave(parsed.iter().map(|parsed| parsed.record.clone()).collect());
+        let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
         let homes: HashMap<_, _> = changes
             .iter()
             .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))

@@ -8,8 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::note;
 use crate::archive::View;
-use crate::search::query::QUALIFIERS;
-use crate::search::{Grouping, Query};
+use crate::query::{Grouping, Qualifier, Query};
 
 #[derive(clap::Args)]
 pub struct QueryArgs {
@@ -55,17 +54,33 @@ impl QueryArgs {
 /// The shell takes the quotes off `author:"Ada Moss"`. Among other arguments, they are put back.
 fn requoted(argument: &str) -> String {
     let is_qualified = |word: &str| {
-        word.split_once(':')
-            .is_some_and(|(name, _)| QUALIFIERS.contains(&name.trim_start_matches(['-', '('])))
+        word.split_once(':').is_some_and(|(name, _)| {
+            Qualifier::named(name.trim_start_matches(['-', '('])).is_some()
+        })
     };
     let has_syntax = argument.contains('"')
         || argument.split(' ').skip(1).any(|word| word == "OR" || is_qualified(word));
     match argument.split_once(':') {
+        // The shell takes them off a regex too, in which `(` and `|` are no syntax of the query.
+        _ if let Some(start) = regex_start(argument)
+            && !argument[start..].starts_with('"') =>
+        {
+            format!("{}\"{}\"", &argument[..start], argument[start..].replace('"', "\\\""))
+        }
         Some((name, value)) if is_qualified(argument) && value.contains(' ') && !has_syntax => {
             format!("{name}:\"{value}\"")
         }
         _ => argument.to_owned(),
     }
+}
+
+/// Where the pattern begins in `re:PATTERN` or `added:re:PATTERN`.
+fn regex_start(argument: &str) -> Option<usize> {
+    let (before, pattern) = argument.split_once("re:")?;
+    let before = before.trim_start_matches('-');
+    let is_term =
+        before.is_empty() || before.strip_suffix(':').and_then(Qualifier::named).is_some();
+    (is_term && !pattern.is_empty()).then(|| argument.len() - pattern.len())
 }
 
 pub fn grouping(records: bool) -> Grouping {
@@ -74,6 +89,6 @@ pub fn grouping(records: bool) -> Grouping {
 
 /// Says what the archive does not know that `query` depends on.
 pub fn warn(view: &View<'_>, query: &Query) -> Result<()> {
-    view.index.caveats(query)?.iter().for_each(|caveat| note(format_args!("warning: {caveat}")));
+    view.search().caveats(query)?.iter().for_each(|caveat| note(format_args!("warning: {caveat}")));
     Ok(())
 }

@@ -2,19 +2,20 @@
 
 use std::borrow::Borrow;
 use std::io::{self, BufWriter, Write};
-use std::slice;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::query_args::{self, LimitArgs, QueryArgs};
 use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
-use super::{Context, MailFormat, Outcome, note};
-use crate::archive::View;
+use super::{Context, Outcome, note};
+use crate::archive::{self, View};
 use crate::present::{json, wording};
-use crate::record::Body;
-use crate::search::snippet::{Marked, Snippet};
-use crate::search::{Grouping, Hit, Page, Query, Sort};
+use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort};
+use crate::record::{Body, Kind};
+use crate::search::snippet::{self, Marked, Snippet};
+use crate::search::{Hit, Matched, Page};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -26,16 +27,37 @@ Examples:
   listlens search test:TestThreadLocal.py platform:linux
   listlens search added:maskGap OR removed:maskGap
   listlens search is:relanded --format json | jq .title
+  listlens search 'added:re:\"m_c_\\w+\"' --format vimgrep";
 
-Qualifiers:
-  kind: is: status: author: by: reviewer: path: list: repo: project: tag: branch: pr: sha:
-  title: date: added: removed: function: bot: result: platform: builder: test: log:
-  release: failure:
-Terms are ANDed. OR, -term, (groups), \"phrases\" and prefix* work.";
+fn after_help() -> String {
+    let row = |qualifier: &Qualifier| {
+        let values = Some(qualifier.fixed_values().join(", ")).filter(|all| !all.is_empty());
+        let help = Vec::from_iter([qualifier.help].into_iter().chain(values.as_deref())).join(": ");
+        let (name, indent) = (format!("  {:11}", format!("{}:", qualifier.name)), " ".repeat(13));
+        let options = textwrap::Options::new(78).initial_indent(&name).subsequent_indent(&indent);
+        textwrap::fill(&help.replace('`', ""), options) + "\n"
+    };
+    format!(
+        "{EXAMPLES}\n\nQualifiers:\n{}\nTerms are ANDed. OR, -term, (groups), \"phrases\" and prefix* work.",
+        String::from_iter(QUALIFIERS.iter().map(row))
+    )
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    /// JSON Lines
+    Json,
+    /// The raw mail, for mutt -f
+    Mbox,
+    /// path:line:text for each matching line of a diff, for vim -q
+    Vimgrep,
+}
 
 /// Find changes, or single records
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = after_help())]
 pub struct Args {
     #[command(flatten)]
     query: QueryArgs,
@@ -48,7 +70,7 @@ pub struct Args {
     #[arg(long)]
     sort: Option<Sort>,
     #[arg(long, value_enum, default_value_t)]
-    format: MailFormat,
+    format: Format,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -67,18 +89,18 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     query_args::warn(&view, &query)?;
     let grouping = query_args::grouping(args.records);
-    let matches = view.index.find(&query, grouping)?;
+    let matches = view.find(&query, grouping)?;
     let page = matches.page(sort, None, args.limit.most())?;
     if page.len() == 0 {
         note(format_args!("No matches. {}", view.coverage()?));
-        view.index.hints(&query)?.iter().for_each(note);
+        view.search().hints(&query)?.iter().for_each(note);
         return Ok(Outcome::NothingFound);
     }
 
     let printer = Printer { view: &view, query: &query, grouping };
     let stdout = || BufWriter::new(io::stdout().lock());
     match args.format {
-        MailFormat::Text => {
+        Format::Text => {
             let mut terminal = context.terminal();
             let snippet = |hit: &Hit| printer.snippet(hit, || view.body(hit.record()));
             each_prepared(&page, snippet, |hit, snippet| {
@@ -86,22 +108,37 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             })?;
             terminal.finish()?;
         }
-        MailFormat::Json => {
+        Format::Json => {
             let mut out = stdout();
             each_prepared(&page, |hit| printer.json(hit), |_, line| Ok(writeln!(out, "{line}")?))?;
             out.flush()?;
         }
-        MailFormat::Mbox => {
+        Format::Mbox => {
             let (mut out, mut written) = (stdout(), Default::default());
             for hits in page.batches() {
-                for hit in hits? {
-                    let records = if args.records {
-                        slice::from_ref(hit.record())
-                    } else {
-                        &hit.change.records
-                    };
-                    view.write_mbox(records, &mut written, &mut out)?;
-                }
+                let hits = hits?;
+                let records = hits.iter().flat_map(|hit| hit.records(grouping));
+                let copies = archive::copies_of(records, &mut written);
+                copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
+            }
+            out.flush()?;
+        }
+        Format::Vimgrep => {
+            let (mut out, mut lacking) = (stdout(), 0);
+            let matched = HashMap::from_iter(matches.by_change()?);
+            each_prepared(
+                &page,
+                |hit| printer.diff_lines(hit, &matched[&hit.number]),
+                |_, lines| {
+                    lacking += usize::from(lines.is_empty());
+                    Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", text::inert(line)))?)
+                },
+            )?;
+            if lacking > 0 {
+                note(format_args!(
+                    "Not shown: {} with no match in a diff.",
+                    text::counted(lacking, "result")
+                ));
             }
             out.flush()?;
         }
@@ -111,7 +148,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         note(format_args!(
             "{} of {}; --all shows the rest",
             page.len(),
-            text::counted(matches.count(), noun)
+            text::counted(matches.count()?, noun)
         ));
     }
     Ok(Outcome::Done)
@@ -159,6 +196,26 @@ impl Printer<'_> {
         Ok(json::line(
             &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
         ))
+    }
+
+    /// The matching lines of one diff of a result: the landed one if that has any, else the latest.
+    fn diff_lines(&self, hit: &Hit, matched: &Matched) -> Result<Vec<String>> {
+        let records = hit.records(self.grouping).iter().rev();
+        let mut records = Vec::from_iter(records.filter(|it| it.has_diff && matched.contains(it)));
+        records.sort_by_key(|record| (record.kind != Kind::Commit, record.is_generated()));
+        for record in records {
+            let mut lines = Vec::new();
+            for file in self.view.body(record)?.files() {
+                let found = snippet::matching_lines(&file.hunks, self.query).into_iter();
+                lines.extend(
+                    found.map(|it| format!("{}:{}:{}", file.change.path, it.number, it.written)),
+                );
+            }
+            if !lines.is_empty() {
+                return Ok(lines);
+            }
+        }
+        Ok(Vec::new())
     }
 
     fn text(&self, hit: &Hit, snippet: Option<Snippet>, terminal: &mut Terminal) -> Result<()> {

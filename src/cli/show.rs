@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::story::Story;
 use super::{Context, MailFormat, Outcome, note};
+use crate::archive;
 use crate::present::json;
 
 /// How many failures are looked up on other changes.
@@ -52,14 +53,13 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
         for change in &changes {
             if args.format == MailFormat::Mbox {
-                view.write_mbox(&change.records, &mut written, &mut out)?;
+                let copies = archive::copies_of(&change.records, &mut written);
+                copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
             } else {
                 let spreads = view.spreads_of(change, TRACED_FAILURES)?.into_values();
-                writeln!(
-                    out,
-                    "{}",
-                    json::line(&json::Change::whole(change, spreads, |record| view.body(record))?)
-                )?;
+                let whole = json::Change::whole(change, spreads, |record| view.body(record))?;
+                let diff = change.latest_diff().filter(|_| args.diff).map(|it| view.body(it));
+                writeln!(out, "{}", json::line(&whole.with_diff(diff.transpose()?)))?;
             }
         }
         out.flush()?;

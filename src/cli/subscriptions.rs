@@ -73,7 +73,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn list(format: ReportFormat, context: &Context) -> Result<()> {
     let folder = context.folder()?;
-    Archive::require(&folder)?;
+    crate::archive::require(&folder)?;
     let Some(subscribers) = Subscribers::open_existing(&folder)? else { return Ok(()) };
     let mut out = io::stdout().lock();
     for subscription in subscribers.all()? {

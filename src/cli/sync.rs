@@ -7,7 +7,7 @@ use jiff::{Timestamp, civil::Date};
 
 use super::inputs::list_name;
 use super::{Context, Outcome, note};
-use crate::search::query::parse_period;
+use crate::query::parse_period;
 use crate::settings::Settings;
 use crate::sync::{Reach, Site};
 use crate::text;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Window;
 use crate::change::{Change, Trait};
+use crate::project;
 use crate::record::bot::{Bot, Tool};
-use crate::record::{CommitId, Kind, Record, tree};
+use crate::record::{CommitId, Kind, Record};
 
 pub struct Activity<'a> {
     pub change: &'a Change,
@@ -68,7 +69,7 @@ impl<'a> Activity<'a> {
 
     pub fn releases(&self) -> BTreeSet<&'a str> {
         let branches = self.landings.iter().map(|landing| landing.branch);
-        branches.filter(|branch| tree::is_release(branch)).collect()
+        branches.filter(|branch| project::is_release(branch)).collect()
     }
 
     pub fn was_opened(&self) -> bool {
@@ -118,15 +119,10 @@ impl<'a> Activity<'a> {
             || actor.name.is_some() && actor.name == author.name
     }
 
-    /// The part of the tree that it mostly works in. `llvm` is too large to be one.
+    /// The part of the tree that it mostly works in.
     pub fn area(&self) -> String {
         let directory = self.change.main_directories(1).pop().unwrap_or_default();
-        match directory.split('/').collect::<Vec<_>>()[..] {
-            ["llvm", "lib", "Target", part, ..]
-            | ["llvm", "lib", part, ..]
-            | ["llvm", "include", "llvm", part, ..] => format!("llvm: {part}"),
-            [""] => self.change.projects().first().map_or("other", |project| project).to_owned(),
-            ref parts => parts[0].to_owned(),
-        }
+        let by_tag = || self.change.projects().first().map_or("other", |it| it).to_owned();
+        project::area(directory).unwrap_or_else(by_tag)
     }
 }

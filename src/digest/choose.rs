@@ -8,8 +8,8 @@ use super::highlight;
 use super::model::Topic;
 use crate::change::Trait;
 use crate::change::failure::{self, Hit, Spread, Trace};
+use crate::project;
 use crate::record::bot::Tool;
-use crate::record::tree;
 
 /// A digest of no more changes than this lists them all.
 const SHORT: usize = 60;
@@ -113,7 +113,7 @@ fn bulk(activity: &Activity) -> u64 {
         return 0;
     }
     let files = activity.change.latest_patch().into_iter().flat_map(|patch| &patch.paths);
-    let sources = files.filter(|file| !tree::is_test(&file.path));
+    let sources = files.filter(|file| !project::is_test(&file.path));
     let lines = sources.map(|file| file.added.saturating_add(file.removed).max(1));
     lines.fold(1, u32::saturating_add).into()
 }

@@ -1,26 +1,25 @@
 //! Makes digests from one view of the archive, and reads nothing twice however many it makes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
-use foldhash::HashMap;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
 use super::activity::Activity;
 use super::history::History;
+use super::lookups::Lookups;
+use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::window::Bounds;
 use super::{Window, choose, notes, sequels, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::Change;
-use crate::change::failure::{Spread, Trace};
-use crate::present::{quotation, verdict};
-use crate::record::Record;
-use crate::record::bot::Failure;
-use crate::search::Query;
+use crate::change::failure::Spread;
+use crate::index::ChangeNumber;
+use crate::present::quotation;
+use crate::query::{Grouping, Query};
 use crate::text;
 
 const TITLE_CHARS: usize = 160;
@@ -39,13 +38,10 @@ pub struct Editor<'a> {
     view: &'a View<'a>,
     /// What to put before this site's routes. Without it, changes link to GitHub.
     site: Option<&'a str>,
-    changes: Memo<u32, Arc<Change>>,
+    changes: Memo<ChangeNumber, Arc<Change>>,
     histories: Memo<Bounds, Arc<History>>,
-    affected: Memo<Bounds, Vec<u32>>,
-    /// These three are by the id of a record.
-    openings: Memo<String, Option<String>>,
-    reasons: Memo<String, Option<String>>,
-    evidence: Memo<String, String>,
+    affected: Memo<Bounds, Vec<ChangeNumber>>,
+    lookups: Lookups<'a>,
     lists: Memo<(), Arc<[ListStatus]>>,
 }
 
@@ -57,33 +53,31 @@ impl<'a> Editor<'a> {
             changes: Memo::new(),
             histories: Memo::new(),
             affected: Memo::new(),
-            openings: Memo::new(),
-            reasons: Memo::new(),
-            evidence: Memo::new(),
+            lookups: Lookups::new(view),
             lists: Memo::new(),
         }
     }
 
     /// Spares it working out how fresh each list is.
     pub fn knowing(self, lists: Arc<[ListStatus]>) -> Self {
-        Self { lists: Memo(Mutex::new(HashMap::from_iter([((), lists)]))), ..self }
+        Self { lists: Memo::knowing((), lists), ..self }
     }
 
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
-        let index = &self.view.index;
-        let turns = self.history(query, window)?.turns(index, query)?;
+        let search = self.view.search();
+        let turns = self.history(query, window)?.turns(search, query)?;
         let load = |(number, matched)| Ok((number, self.change(number)?, matched));
-        let found = turns.matches(index, window)?;
+        let found = turns.matches(search, window)?;
         let changes = found.into_par_iter().map(load).collect::<Result<Vec<_>>>()?;
         let activities = changes.iter().filter_map(|(number, change, matched)| {
             Some((*number, Activity::new(change, |record| matched.contains(record), window)?))
         });
-        let (active, mut activities): (BTreeSet<u32>, Vec<Activity>) = activities.unzip();
-        let mut newcomers = turns.newcomers(index, |number| active.contains(&number))?;
+        let (active, mut activities): (BTreeSet<ChangeNumber>, Vec<Activity>) = activities.unzip();
+        let mut newcomers = turns.newcomers(search, |number| active.contains(&number))?;
         let mut affected = self.backports_affected(query, window)?;
         affected.retain(|number| !active.contains(number));
         newcomers.retain(|number| !affected.contains(number));
-        let load_all = |numbers: Vec<u32>| {
+        let load_all = |numbers: Vec<ChangeNumber>| {
             numbers.into_iter().map(|number| self.change(number)).collect::<Result<Vec<_>>>()
         };
         let (affected, newcomers) = (load_all(affected)?, load_all(newcomers)?);
@@ -96,27 +90,27 @@ impl<'a> Editor<'a> {
             end: window.period.end,
             query: text::inert(&text::field(typed)).into_owned(),
             url: self.site.map(|site| format!("{site}{}", window.route(typed, true))),
-            warnings: [index.caveats(query)?, self.warnings(&activities, window)?].concat(),
+            warnings: [search.caveats(query)?, self.warnings(&activities, window)?].concat(),
             totals: totals(&activities),
             sections: self.sections(&activities, all)?,
             folded: folded(&activities),
         })
     }
 
-    fn change(&self, number: u32) -> Result<Arc<Change>> {
-        self.changes.get(number, || Ok(Arc::new(self.view.index.change(number)?)))
+    fn change(&self, number: ChangeNumber) -> Result<Arc<Change>> {
+        self.changes.get(number, || Ok(Arc::new(self.view.change(number)?)))
     }
 
-    fn backports_affected(&self, query: &Query, window: &Window) -> Result<Vec<u32>> {
+    fn backports_affected(&self, query: &Query, window: &Window) -> Result<Vec<ChangeNumber>> {
         if !query.asks_for_a_release() {
             return Ok(Vec::new());
         }
-        let index = &self.view.index;
-        let find = || sequels::backports_affected(index, window, |number| self.change(number));
+        let search = self.view.search();
+        let find = || sequels::backports_affected(search, window, |number| self.change(number));
         let mut backports = self.affected.get(window.bounds(), find)?;
         if !backports.is_empty() {
-            let wanted = index.find_numbers(query)?;
-            backports.retain(|&number| wanted.contains(number as usize));
+            let wanted = search.find(query, Grouping::Changes)?.change_numbers();
+            backports.retain(|number| wanted.binary_search(number).is_ok());
         }
         Ok(backports)
     }
@@ -127,7 +121,7 @@ impl<'a> Editor<'a> {
             return Ok(Arc::default());
         }
         self.histories.get(window.bounds(), || {
-            History::new(&self.view.index, window, |number| self.change(number)).map(Arc::new)
+            History::new(self.view.search(), window, |number| self.change(number)).map(Arc::new)
         })
     }
 
@@ -157,7 +151,7 @@ impl<'a> Editor<'a> {
 
     fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
         let Change { id, title, author, .. } = activity.change;
-        let mut notes = notes::notes(self, activity, topic)?;
+        let mut notes = notes::notes(&self.lookups, activity, topic)?;
         if activity.is_newcomer() && !activity.has_sequel {
             notes.push(why_it_is_here(activity.change, topic));
         }
@@ -197,34 +191,6 @@ impl<'a> Editor<'a> {
         let lists = self.lists.get((), || Ok(self.view.lists()?.into()))?;
         Ok(staleness::warnings(&lists, window))
     }
-
-    pub(super) fn opening(&self, record: &Record) -> Result<Option<String>> {
-        self.openings
-            .get(record.id.clone(), || Ok(quotation::opening(&self.view.body(record)?.text)))
-    }
-
-    pub(super) fn reason(&self, record: &Record) -> Result<Option<String>> {
-        // The entry has its title already.
-        let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
-        self.reasons.get(record.id.clone(), reason)
-    }
-
-    pub(super) fn sequels(&self, backport: &Change) -> Result<Option<String>> {
-        Ok(verdict::sequels(&self.view.sequels(backport)?))
-    }
-
-    /// Where else `first`, the first failure that `report` names, has struck.
-    pub(super) fn evidence(
-        &self,
-        change: &Change,
-        report: &Record,
-        first: &Failure,
-    ) -> Result<String> {
-        self.evidence.get(report.id.clone(), || {
-            // The nearest hit is the change itself.
-            Ok(self.view.spread(Trace::of(first), report.date, 2)?.evidence(change, 1))
-        })
-    }
 }
 
 /// Its links are the likely cause. An entry that needs a look has them already.
@@ -254,23 +220,4 @@ fn folded(activities: &[Activity]) -> Vec<Folded> {
         *counts.entry(what).or_default() += 1;
     }
     counts.into_iter().map(|(what, count)| Folded { what, count }).collect()
-}
-
-/// Remembers values. Two threads may both make one, which is cheaper than making either wait.
-struct Memo<K, V>(Mutex<HashMap<K, V>>);
-
-impl<K: Eq + Hash, V: Clone> Memo<K, V> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<V> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(value) = known().get(&key) {
-            return Ok(value.clone());
-        }
-        let value = make()?;
-        known().insert(key, value.clone());
-        Ok(value)
-    }
 }

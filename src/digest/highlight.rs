@@ -1,8 +1,11 @@
 //! What makes a landing stand out, and what makes it routine.
 
+use regex::regex;
+
 use crate::change::{Change, Trait};
-use crate::record::{PathChange, PathStatus, tree};
-use crate::text::{self, regex};
+use crate::project;
+use crate::record::{PathChange, PathStatus};
+use crate::text;
 
 /// A reason to pick a change.
 pub struct Merit {
@@ -15,18 +18,13 @@ pub fn routine(change: &Change) -> Option<&'static str> {
     let all = |is_so: fn(&str) -> bool| {
         !change.paths.is_empty() && change.paths.iter().all(|path| is_so(path))
     };
-    if all(is_mirrored_build) {
+    if all(project::is_mirrored_build) {
         Some("build sync")
-    } else if all(tree::is_test) {
+    } else if all(project::is_test) {
         Some("tests only")
     } else {
         change.has(Trait::Nfc).then_some("NFC")
     }
-}
-
-/// The GN and Bazel files, which follow CMake's after the fact.
-fn is_mirrored_build(path: &str) -> bool {
-    path.starts_with("llvm/utils/gn/") || path.starts_with("utils/bazel/")
 }
 
 /// The strongest first. They come from paths and the title, so that no mail need be read.
@@ -34,7 +32,7 @@ pub fn merits(change: &Change) -> Vec<Merit> {
     let files = change.latest_patch().map_or(&[][..], |patch| &patch.paths);
     let named = |is_wanted: fn(&PathChange) -> bool| {
         let mut names =
-            files.iter().filter(|file| !tree::is_test(&file.path) && is_wanted(file)).map(name);
+            files.iter().filter(|file| !project::is_test(&file.path) && is_wanted(file)).map(name);
         let first = text::shorten(names.next()?, 60);
         Some(match names.count() {
             0 => first.into_owned(),

@@ -1,7 +1,7 @@
 //! Which changes a query found when a window closed, and which of them it had not found before.
 //!
 //! A change can come to match with no matching mail of its own, as when another reverts it. Nothing
-//! is remembered for this: the changes that the window's mail can reach are woven again from the
+//! is remembered for this: the changes that the window's mail can reach are joined again from the
 //! records that there were at its start and at its end.
 
 use std::cmp::Ordering;
@@ -15,40 +15,42 @@ use rayon::prelude::*;
 
 use super::Window;
 use crate::change::{self, Change, Link};
+use crate::index::ChangeNumber;
+use crate::query::{Grouping, Query};
 use crate::record::{Record, Relation};
-use crate::search::rewind::{Rewind, Standing};
-use crate::search::{Grouping, Matched, Query, Snapshot};
+use crate::search::rewind::{Rewind, State};
+use crate::search::{Matched, Searcher};
 
 /// How far any link is followed: to the changes that new mail affects, and on to what else did.
 const REACH: usize = 2;
 
 /// The changes that stood otherwise at either end of a window than they do now, by number.
 #[derive(Default)]
-pub struct History(BTreeMap<u32, Course>);
+pub struct History(BTreeMap<ChangeNumber, Course>);
 
 struct Course {
     /// None if it had no records yet.
-    start: Option<Standing>,
-    end: Standing,
-    now: Standing,
+    start: Option<State>,
+    end: State,
+    now: State,
 }
 
 /// A history, as far as one query cares.
 pub struct Turns<'a> {
     query: &'a Query,
     /// For the window's start and end. A change that is not here needs none.
-    rewinds: BTreeMap<u32, (Option<Rewind>, Rewind)>,
+    rewinds: BTreeMap<ChangeNumber, (Option<Rewind>, Rewind)>,
 }
 
 impl History {
     pub fn new(
-        index: &Snapshot,
+        search: Searcher<'_>,
         window: &Window,
-        load: impl Fn(u32) -> Result<Arc<Change>> + Sync,
+        load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
     ) -> Result<Self> {
-        let changes = within_reach(index, window, load)?;
+        let changes = within_reach(search, window, load)?;
         let [mut start, end, mut now] = [Ordering::Less, Ordering::Equal, Ordering::Greater]
-            .map(|until| standings(&changes, window, until));
+            .map(|until| states(&changes, window, until));
         let courses = end.into_iter().filter_map(|(number, end)| {
             let (start, now) = (start.remove(&number), now.remove(&number)?);
             let has_moved = end != now || start.as_ref().is_some_and(|start| *start != end);
@@ -57,10 +59,10 @@ impl History {
         Ok(Self(courses.collect()))
     }
 
-    pub fn turns<'a>(&self, index: &Snapshot, query: &'a Query) -> Result<Turns<'a>> {
+    pub fn turns<'a>(&self, search: Searcher<'_>, query: &'a Query) -> Result<Turns<'a>> {
         let mut rewinds = BTreeMap::new();
         for (&number, Course { start, end, now }) in &self.0 {
-            let rewind = |then| index.rewind(query, then, now);
+            let rewind = |then| search.rewind(query, then, now);
             rewinds.insert(number, (start.as_ref().map(rewind).transpose()?, rewind(end)?));
         }
         Ok(Turns { query, rewinds })
@@ -69,30 +71,38 @@ impl History {
 
 impl Turns<'_> {
     /// The matching records in `window` of each change, as the change stood at its end.
-    pub fn matches(&self, index: &Snapshot, window: &Window) -> Result<Vec<(u32, Matched)>> {
+    pub fn matches(
+        &self,
+        search: Searcher<'_>,
+        window: &Window,
+    ) -> Result<Vec<(ChangeNumber, Matched)>> {
         let none = Rewind::default();
         let at_end = |number| self.rewinds.get(&number).map_or(&none, |(_, end)| end);
         let mut found = Vec::new();
         for rewind in BTreeSet::from_iter(self.rewinds.values().map(|(_, end)| end).chain([&none]))
         {
             let query = window.narrow(&self.query.rewound(rewind));
-            let all = index.find(&query, Grouping::Changes)?.by_change();
+            let all = search.find(&query, Grouping::Changes)?.by_change()?;
             found.extend(all.into_iter().filter(|&(number, _)| at_end(number) == rewind));
         }
         Ok(found)
     }
 
     /// The changes that matched at the window's end and not at its start, less the `known`.
-    pub fn newcomers(&self, index: &Snapshot, known: impl Fn(u32) -> bool) -> Result<Vec<u32>> {
+    pub fn newcomers(
+        &self,
+        search: Searcher<'_>,
+        known: impl Fn(ChangeNumber) -> bool,
+    ) -> Result<Vec<ChangeNumber>> {
         let mut found = BTreeMap::new();
-        let mut matched = |number: u32, rewind| {
+        let mut matched = |number: ChangeNumber, rewind| {
             let numbers = match found.entry(rewind) {
                 Entry::Occupied(numbers) => numbers.into_mut(),
-                Entry::Vacant(slot) => {
-                    slot.insert(index.find_numbers(&self.query.rewound(rewind))?)
-                }
+                Entry::Vacant(slot) => slot.insert(
+                    search.find(&self.query.rewound(rewind), Grouping::Changes)?.change_numbers(),
+                ),
             };
-            anyhow::Ok(numbers.contains(number as usize))
+            anyhow::Ok(numbers.binary_search(&number).is_ok())
         };
         let mut newcomers = Vec::new();
         for (&number, (start, end)) in &self.rewinds {
@@ -109,19 +119,19 @@ impl Turns<'_> {
 
 /// The changes that have mail in `window`, and those that bear on them or that they bear on.
 fn within_reach(
-    index: &Snapshot,
+    search: Searcher<'_>,
     window: &Window,
-    load: impl Fn(u32) -> Result<Arc<Change>> + Sync,
-) -> Result<BTreeMap<u32, Arc<Change>>> {
-    let stirred = index.find_numbers(&window.narrow(&Query::everything()))?;
-    let mut next: Vec<u32> = stirred.ones().map(|number| number as u32).collect();
+    load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
+) -> Result<BTreeMap<ChangeNumber, Arc<Change>>> {
+    let mut next =
+        search.find(&window.narrow(&Query::everything()), Grouping::Changes)?.change_numbers();
     let (mut changes, mut steps) = (BTreeMap::new(), 0);
     while !next.is_empty() {
         let ring = next.par_iter().map(|&number| Ok((number, load(number)?)));
         let ring = ring.collect::<Result<Vec<_>>>()?;
         let links = ring.iter().flat_map(|(_, change)| &change.links);
         let followed = links.filter(|link| steps < REACH || passes_on_status(link));
-        next = index.change_numbers(followed.filter_map(|link| link.change.as_ref()))?;
+        next = search.index.change_numbers(followed.filter_map(|link| link.change.as_ref()))?;
         changes.extend(ring);
         next.retain(|number| !changes.contains_key(number));
         steps += 1;
@@ -137,23 +147,23 @@ fn passes_on_status(link: &Link) -> bool {
 
 /// How each of `changes` stood with only the mail that came before, `until` within, or even after
 /// `window`. One that had none is left out.
-fn standings(
-    changes: &BTreeMap<u32, Arc<Change>>,
+fn states(
+    changes: &BTreeMap<ChangeNumber, Arc<Change>>,
     window: &Window,
     until: Ordering,
-) -> HashMap<u32, Standing> {
+) -> HashMap<ChangeNumber, State> {
     let records = changes.values().flat_map(|change| &change.records);
-    let woven = change::weave(records.filter_map(|one| as_known(one, window, until)).collect());
-    let homes: HashMap<&str, &Change> = woven
+    let joined = change::join(records.filter_map(|one| as_known(one, window, until)).collect());
+    let homes: HashMap<&str, &Change> = joined
         .iter()
         .flat_map(|change| change.records.iter().map(move |record| (&*record.id, change)))
         .collect();
-    let standing = |change: &Change| {
+    let state = |change: &Change| {
         let parts = change.records.iter().filter_map(|record| homes.get(&*record.id));
         // Later mail may have joined several changes into this one.
-        parts.min_by_key(|part| part.id != change.id).map(|part| Standing::of(part))
+        parts.min_by_key(|part| part.id != change.id).map(|part| State::of(part))
     };
-    changes.iter().filter_map(|(&number, change)| Some((number, standing(change)?))).collect()
+    changes.iter().filter_map(|(&number, change)| Some((number, state(change)?))).collect()
 }
 
 fn as_known(record: &Record, window: &Window, until: Ordering) -> Option<Record> {

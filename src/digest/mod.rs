@@ -11,6 +11,8 @@ mod editor;
 mod highlight;
 mod history;
 mod html;
+mod lookups;
+mod memo;
 mod model;
 mod notes;
 mod plain;

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::activity::Activity;
+use super::highlight;
+use super::lookups::Lookups;
 use super::model::{Note, Topic};
-use super::{Editor, highlight};
 use crate::change::{Status, Trait};
 use crate::present::quotation;
 use crate::present::wording;
+use crate::project;
 use crate::record::bot::{Bot, Tool};
-use crate::record::{Kind, Record, Relation, tree};
+use crate::record::{Kind, Record, Relation};
 use crate::text;
 
 const NOTE_CHARS: usize = 280;
@@ -25,7 +27,7 @@ pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
     let change = activity.change;
     let count = |count: usize, noun| (count > 0).then(|| text::counted(count, noun));
     let landings = activity.landings.iter().map(|landing| match landing.commit.short() {
-        commit if tree::is_main(landing.branch) => commit,
+        commit if project::is_main(landing.branch) => commit,
         commit => format!("{commit} in {}", landing.branch),
     });
     let unlanded = activity.records.iter().filter(|record| {
@@ -52,7 +54,7 @@ pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
     facts.into_iter().flatten().map(|fact| quotation::line(&fact, NOTE_CHARS)).collect()
 }
 
-pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<Note>> {
+pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec<Note>> {
     let change = activity.change;
     let mut notes = Vec::new();
     if topic == Topic::Highlights {
@@ -60,7 +62,7 @@ pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<N
         notes.push(note(format!("picked for: {}", merits.collect::<Vec<_>>().join("; ")), None));
     }
     if activity.brings_revert() {
-        notes.push(revert(editor, activity)?);
+        notes.push(revert(lookups, activity)?);
     }
     if activity.has_landed() || activity.was_opened() || topic == Topic::Attention {
         let links = change.links.iter().filter(|link| {
@@ -71,7 +73,7 @@ pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<N
         let links = links.map(|link| format!("{} {}", link.phrase(), link.label()));
         notes.extend(list(links).map(|links| note(links, None)));
     }
-    notes.extend(editor.sequels(change)?.map(|sequels| note(sequels, None)));
+    notes.extend(lookups.sequels(change)?.map(|sequels| note(sequels, None)));
     let landed_over = activity.failures_landed_over();
     if !landed_over.is_empty() {
         notes.push(note("landed after a reported failure; later results are not mailed", None));
@@ -79,7 +81,7 @@ pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<N
     let premerge =
         if activity.has_landed() { landed_over } else { activity.failed(Tool::Premerge) };
     for reports in [premerge, activity.failed(Tool::Buildbot)] {
-        notes.extend(failure(editor, activity, &reports)?);
+        notes.extend(failure(lookups, activity, &reports)?);
     }
     if !activity.has_landed() {
         let objections = [Tool::Format, Tool::Lint].map(|tool| activity.failed(tool));
@@ -90,9 +92,9 @@ pub fn notes(editor: &Editor, activity: &Activity, topic: Topic) -> Result<Vec<N
     if !late.is_empty() {
         // The first word from someone else is the one that tells what is wrong.
         late.sort_by_key(|record| activity.is_by_author(record));
-        notes.extend(quote(editor, activity, "after landing", late.into_iter())?);
+        notes.extend(quote(lookups, activity, "after landing", late.into_iter())?);
     } else if !activity.has_landed() {
-        notes.extend(quote(editor, activity, "last word", activity.talk().rev())?);
+        notes.extend(quote(lookups, activity, "last word", activity.talk().rev())?);
     }
     Ok(notes)
 }
@@ -112,14 +114,14 @@ pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> Option<String
     Some(if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) })
 }
 
-fn revert(editor: &Editor, activity: &Activity) -> Result<Note> {
+fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {
     let change = activity.change;
     let verb = if activity.has_landed() { "reverts" } else { "would revert" };
     let undone = list(change.links_of(Relation::Reverts).map(|link| link.label()));
     let what = format!("{verb} {}", undone.as_deref().unwrap_or("an earlier change"));
     // A reason is often added on merging, and edits to a description are not mailed.
     for record in change.commits().take(1).chain(change.description()) {
-        if let Some(reason) = editor.reason(record)? {
+        if let Some(reason) = lookups.reason(record)? {
             return Ok(note(what, Some(reason)));
         }
     }
@@ -128,7 +130,7 @@ fn revert(editor: &Editor, activity: &Activity) -> Result<Note> {
 
 /// What one tool's reports say, and where else their first failure struck.
 fn failure(
-    editor: &Editor,
+    lookups: &Lookups,
     activity: &Activity,
     reports: &[(&Record, &Bot)],
 ) -> Result<Option<Note>> {
@@ -148,20 +150,20 @@ fn failure(
         1 => format!("{name} failed"),
         count => format!("{count} failures, the first {name}"),
     };
-    let evidence = editor.evidence(activity.change, record, first)?;
+    let evidence = lookups.evidence(activity.change, record, first)?;
     let words = format!("{}{places}: {what}, {evidence}", bot.tool.name());
     Ok(Some(note(words, None)))
 }
 
 /// The first of `records` that has words to quote.
 fn quote<'r>(
-    editor: &Editor,
+    lookups: &Lookups,
     activity: &Activity,
     occasion: &str,
     records: impl Iterator<Item = &'r Record>,
 ) -> Result<Option<Note>> {
     for record in records.take(TRIED) {
-        if let Some(words) = editor.opening(record)? {
+        if let Some(words) = lookups.opening(record)? {
             let who = match record.actor.label() {
                 _ if activity.is_by_author(record) => "the author",
                 "" => "someone unnamed",

@@ -1,7 +1,8 @@
 //! A digest as plain text and as Markdown.
 
+use regex::regex;
+
 use super::model::{Digest, Note};
-use crate::text::regex;
 
 const COLUMNS: usize = 78;
 

@@ -7,23 +7,28 @@ use anyhow::Result;
 use super::Window;
 use super::activity::Activity;
 use crate::change::{Change, Link};
-use crate::record::{Relation, tree};
-use crate::search::{Query, Snapshot};
+use crate::index::ChangeNumber;
+use crate::project;
+use crate::query::{Grouping, Query};
+use crate::record::Relation;
+use crate::search::Searcher;
 
 /// The numbers of the backports whose original was reverted or repaired in `window`.
 pub fn backports_affected(
-    index: &Snapshot,
+    search: Searcher<'_>,
     window: &Window,
-    load: impl Fn(u32) -> Result<Arc<Change>>,
-) -> Result<Vec<u32>> {
+    load: impl Fn(ChangeNumber) -> Result<Arc<Change>>,
+) -> Result<Vec<ChangeNumber>> {
     let linked = |links: Vec<&Link>| {
-        index.change_numbers(links.into_iter().filter_map(|link| link.change.as_ref()))
+        search.index.change_numbers(links.into_iter().filter_map(|link| link.change.as_ref()))
     };
     let mut backports = Vec::new();
-    for number in index.find_numbers(&window.narrow(&Query::sequels()))?.ones() {
-        let change = load(number as u32)?;
+    for number in
+        search.find(&window.narrow(&Query::sequels()), Grouping::Changes)?.change_numbers()
+    {
+        let change = load(number)?;
         let landings = Activity::new(&change, |_| true, window).map(|activity| activity.landings);
-        if !landings.into_iter().flatten().any(|landing| tree::is_main(landing.branch)) {
+        if !landings.into_iter().flatten().any(|landing| project::is_main(landing.branch)) {
             continue;
         }
         let repaired =

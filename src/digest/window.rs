@@ -9,9 +9,9 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use crate::archive::View;
+use crate::query::Filter;
+use crate::query::{Grouping, Query};
 use crate::record::Record;
-use crate::search::query::Filter;
-use crate::search::{Grouping, Query};
 use crate::text;
 
 /// How long before a subscriber's window a record may be dated, and still be mailed.
@@ -137,8 +137,9 @@ impl Window {
         self.dates.start = self.dates.start.max(start.unwrap_or(Timestamp::MIN));
         let mut next = None;
         loop {
-            let found = view.index.find(&self.narrow(read), Grouping::Changes)?;
-            match found.period().filter(|(first, last)| first < last && found.count() > most) {
+            let found = view.find(&self.narrow(read), Grouping::Changes)?;
+            let is_too_large = found.count()? > most;
+            match found.period()?.filter(|(first, last)| first < last && is_too_large) {
                 Some((first, last)) => {
                     let half = SignedDuration::from_secs(last.duration_since(first).as_secs() / 2);
                     self.dates.end = *next.insert(moved(last, -half));
@@ -182,7 +183,7 @@ impl Window {
     }
 
     pub(super) fn needs_history(&self, query: &Query) -> bool {
-        self.is_mailed && query.asks_about_standing()
+        self.is_mailed && query.asks_about_state()
     }
 
     pub(super) fn bounds(&self) -> Bounds {
@@ -254,8 +255,8 @@ fn first_period(
     query: &Query,
     ranges: [Range<Timestamp>; 2],
 ) -> Result<Option<(Timestamp, Timestamp)>> {
-    let period = |range| {
-        anyhow::Ok(view.index.find(&query.and(Filter::Date(range)), Grouping::Changes)?.period())
+    let period = |range| -> Result<_> {
+        view.find(&query.and(Filter::Date(range)), Grouping::Changes)?.period()
     };
     ranges.into_iter().find_map(|range| period(range).transpose()).transpose()
 }

@@ -4,7 +4,7 @@ use mail_parser::{HeaderName, MimeHeaders};
 
 use super::html::Vocabulary;
 use super::mime::{self, Part, Piece, Shape};
-use super::{digest, flowed, html, list};
+use super::{flowed, html, list};
 use crate::text;
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Content {
         match part.shape() {
             Shape::Multipart => self.add_pieces(part),
             // It is stored as a message of its own.
-            Shape::Enclosure(mail) if !self.is_enclosed && digest::is_member(part, &mail) => {}
+            Shape::Enclosure(mail) if !self.is_enclosed && part.is_a_member(&mail) => {}
             Shape::Enclosure(mail) => self.add_enclosed(part, &part.open(&mail)),
             Shape::Leaf => self.add_leaf(part),
         }

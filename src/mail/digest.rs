@@ -1,7 +1,7 @@
 //! Takes MIME digests apart, and refuses mail that nests too deeply to be read.
 
 use super::mime::{Part, Piece, Shape};
-use super::{InputError, Message, RawMail, header, split};
+use super::{InputError, Message, RawMail, header, line_ends};
 
 /// How many digests may lie one inside another. Each level is a copy in memory.
 const MOST_LEVELS: usize = 8;
@@ -54,18 +54,13 @@ fn find_members(
                 }
             }
         }
-        (Shape::Enclosure(mail), Some(members)) if is_member(part, &mail) => {
-            members.push(split::end_in_one_newline(split::with_lf_ends(mail.into_owned())));
+        (Shape::Enclosure(mail), Some(members)) if part.is_a_member(&mail) => {
+            members.push(line_ends::end_in_one_newline(line_ends::with_lf_ends(mail.into_owned())));
         }
         (Shape::Enclosure(mail), _) => find_members(&part.open(&mail), &mut None)?,
         (Shape::Leaf, _) => {}
     }
     Ok(())
-}
-
-/// Whether the `mail` that `part` encloses can stand as a message of its own.
-pub fn is_member(part: &Part<'_>, mail: &[u8]) -> bool {
-    part.is_in_digest() && header::are_a_mails(mail)
 }
 
 /// A list server's own text is instructions and a table of contents.

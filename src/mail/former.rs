@@ -23,7 +23,7 @@ pub fn id(raw: &RawMail, root: &Part<'_>, written: &Message) -> MessageId {
         literal.subject = list::strip_subject(&written.subject, list, &["re:"]).text.to_owned();
         literal.body = if written.is_saved_page { written.body.clone() } else { body(&raw.bytes) };
     }
-    MessageId::of_message(&literal)
+    literal.own_id()
 }
 
 /// The parts that mail-parser takes for the text.

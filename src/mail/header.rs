@@ -1,5 +1,10 @@
 //! Finds headers in raw bytes, without decoding them.
 
+use super::InputError;
+
+/// Marks a mail that wraps a saved web page.
+pub const SAVED_PAGE: &str = "X-Listlens-Saved-Page";
+
 /// Whether `line` starts a header.
 pub fn is_field(line: &[u8]) -> bool {
     let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();
@@ -26,7 +31,7 @@ pub fn has(bytes: &[u8], name: &str) -> bool {
 
 /// Whether `bytes` starts with headers of which one is found only in mail.
 pub fn are_a_mails(bytes: &[u8]) -> bool {
-    let telling = ["from", "message-id", "subject", "received", "return-path", super::page::HEADER];
+    let telling = ["from", "message-id", "subject", "received", "return-path", SAVED_PAGE];
     telling.iter().any(|name| has(bytes, name))
 }
 
@@ -48,6 +53,13 @@ pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
         at += line.len();
     }
     bytes.split_at(end)
+}
+
+/// A mail cut inside its headers would be stored under the wrong id, so it is refused.
+pub(super) fn check_whole(bytes: &[u8]) -> Result<(), InputError> {
+    let is_whole = bytes.ends_with(b"\n") && has(bytes, "message-id")
+        || memchr::memmem::find(bytes, b"\n\n").is_some();
+    if is_whole { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
 }
 
 #[cfg(test)]

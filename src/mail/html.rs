@@ -1,5 +1,6 @@
 //! The text of an HTML part.
 
+use html5gum::{DefaultEmitter, Token, Tokenizer};
 use mail_parser::decoders::html::html_to_text;
 
 /// mail-parser's own conversion loses link targets and glues blocks together, so it gets only what
@@ -18,24 +19,38 @@ fn tame_length(html: &str) -> usize {
     const MOST_OPEN: usize = 64;
     const NEED_NO_END: [&str; 14] =
         ["br", "col", "dd", "dt", "hr", "img", "li", "link", "meta", "p", "td", "th", "tr", "wbr"];
-    let mut open: Vec<&str> = Vec::new();
-    for (count, (at, _)) in html.match_indices('<').enumerate() {
-        if count == MOST_TAGS || open.len() == MOST_OPEN {
-            return at;
-        }
-        let tag = &html[at + 1..];
-        let mut words = tag.trim_start_matches('/').split(|c: char| !c.is_ascii_alphanumeric());
-        let name = words.next().unwrap_or_default();
-        let is_named = |other: &&str| other.eq_ignore_ascii_case(name);
-        if tag.starts_with('/') {
-            if let Some(innermost) = open.iter().rposition(is_named) {
-                open.remove(innermost);
+    let mut open: Vec<Vec<u8>> = Vec::new();
+    let tokens = Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span());
+    for (count, Ok(token)) in
+        tokens.filter(|it| !matches!(it, Ok(Token::String(_) | Token::Error(_)))).enumerate()
+    {
+        match token {
+            Token::StartTag(tag) if count >= MOST_TAGS || open.len() == MOST_OPEN => {
+                return html.floor_char_boundary(tag.span.start);
             }
-        } else if !name.is_empty() && !NEED_NO_END.iter().any(is_named) {
-            open.push(name);
+            Token::StartTag(tag)
+                if !NEED_NO_END.iter().any(|name| name.as_bytes() == *tag.name) =>
+            {
+                open.push(tag.name.0);
+            }
+            Token::EndTag(tag) => {
+                if let Some(innermost) = open.iter().rposition(|name| *name == *tag.name) {
+                    open.remove(innermost);
+                }
+            }
+            _ => {}
         }
     }
     html.len()
+}
+
+/// The text of `html` with its tags taken out, and nothing laid out.
+pub fn without_tags(html: &str) -> String {
+    let pieces = Tokenizer::new(html).filter_map(|Ok(token)| match token {
+        Token::String(piece) => Some(piece.value.0),
+        _ => None,
+    });
+    String::from_utf8_lossy(&Vec::from_iter(pieces).concat()).into_owned()
 }
 
 /// The words of the plain version that HTML parts are alternatives to.

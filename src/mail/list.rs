@@ -1,12 +1,13 @@
 //! What a list server adds to a mail: finding the list's name, and taking the additions off.
 
 use super::Person;
+use crate::project;
 use crate::text;
 
 /// Whether `word` is named like one of LLVM's lists, and so is not a tag such as `[llvm]`.
 pub fn is_list_name(word: &str) -> bool {
     let word = word.to_ascii_lowercase();
-    (word.ends_with("-commits") || matches!(word.as_str(), "llvm-dev" | "cfe-dev" | "lldb-dev"))
+    project::is_named_like_a_list(&word)
         && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
 }
 
@@ -46,11 +47,11 @@ pub fn take_from_group_sender(sender: &mut Person) -> Option<String> {
     list
 }
 
-/// Takes off the address that mlir-commits sends all its mail from, which identifies nobody.
+/// Takes off the address that a list sends all its mail from, which identifies nobody.
 pub fn drop_relay(sender: &mut Person) {
     // For a sender with no name, the archive repeats the address.
     let is_relay = |written: &mut String| {
-        written.replacen(" at ", "@", 1).eq_ignore_ascii_case("llvmlistbot@llvm.org")
+        written.replacen(" at ", "@", 1).eq_ignore_ascii_case(project::RELAY_ADDRESS)
     };
     sender.address.take_if(is_relay);
     sender.name.take_if(is_relay);

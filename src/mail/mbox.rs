@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use jiff::Timestamp;
 
-use super::{InputError, Message, RawMail, date, header, split};
+use super::{InputError, Message, RawMail, date, header, line_ends};
 use crate::limits;
 
 /// git's constant, which starts each patch that a pull request mail carries.
@@ -228,7 +228,7 @@ impl<R: BufRead> Reader<R> {
         if self.next.is_none() {
             let last_separator = Separator::parse(&bytes[previous..], b"From:");
             let stops_mid_line = !bytes.ends_with(b"\n");
-            let headers = split::check_headers_are_whole(&bytes);
+            let headers = header::check_whole(&bytes);
             self.is_cut_short = stops_mid_line || last_separator.is_some() || headers.is_err();
             headers?;
             if separator.style == Style::Pipermail && stops_mid_line {
@@ -240,7 +240,7 @@ impl<R: BufRead> Reader<R> {
         let is_escaped = separator.style != Style::Pipermail && self.framing != Framing::Single;
         let bytes = if is_escaped { unescape(bytes) } else { bytes };
         Ok(RawMail {
-            bytes: split::end_in_one_newline(bytes),
+            bytes: line_ends::end_in_one_newline(bytes),
             list: None,
             delivered: separator.date,
         })

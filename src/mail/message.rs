@@ -1,13 +1,9 @@
 //! A raw mail, decoded.
 
+use foldhash::HashSet;
 use jiff::Timestamp;
-use mail_parser::{HeaderName, HeaderValue};
 
-use super::content::Content;
-use super::fullness::Origin;
-use super::mime::{self, Part};
-use super::{Attachment, Fullness, MessageId, Person, RawMail, date, former, list, padding, page};
-use crate::text;
+use super::{Attachment, Fullness, MessageId, Person};
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
@@ -34,96 +30,32 @@ pub struct Message {
 }
 
 impl Message {
-    /// Never fails: what cannot be read is left empty.
-    pub fn decode(raw: &RawMail) -> Self {
-        let bytes = padding::strip(raw.bytes.as_slice().into());
-        let root = Part::root(&bytes);
-        let mut message = Self::read(&root);
-        let former_id = former::id(raw, &root, &message);
-
-        message.date = message.date.or(raw.delivered);
-        message.take_off_list_marks(raw.list.as_deref());
-        message.id = MessageId::of_message(&message);
-        message.former_id = Some(former_id).filter(|&id| id != message.id);
-        message
+    /// The date is part of it, since some mailers use a `Message-ID` twice.
+    pub(super) fn own_id(&self) -> MessageId {
+        let date = self.date.map(|date| date.as_second().to_string()).unwrap_or_default();
+        if let Some(header_id) = &self.header_id {
+            return MessageId::of(&[header_id, &date]);
+        }
+        let sender = self.sender.handle().unwrap_or_default();
+        let mut content = vec![sender, &self.subject, &date, self.body.trim()];
+        content.extend(self.attachments.iter().map(|attachment| &*attachment.text));
+        MessageId::of(&content)
     }
 
-    fn read(root: &Part<'_>) -> Self {
-        let list_header =
-            root.raw_header(HeaderName::ListId).or_else(|| root.raw_header("X-BeenThere"));
-        let list = list_header.and_then(|value| list::from_header(&value));
-        let content = Content::of(root);
-        if root.raw_header(page::HEADER).is_some() {
-            let page = page::decode(&content.body);
-            let fullness = Fullness::new(&page.body, 0, Origin::Page);
-            return Self { list: list.or(page.list), fullness, ..page };
-        }
-        let from = root.raw_header(HeaderName::From).unwrap_or_default();
-        // Pipermail writes `address (Name)`, and drops all that is about delivery and encoding.
-        let is_archived = from.trim_end().ends_with(')')
-            && [HeaderName::To, HeaderName::ContentType].map(|name| root.raw_header(name))
-                == [None, None];
-        let origin = if is_archived { Origin::Volume } else { Origin::Delivery };
-        let mut ancestors = ids(root.header(HeaderName::References));
-        if let Some(parent) = parent(root) {
-            ancestors.retain(|id| *id != parent);
-            ancestors.push(parent);
-        }
-        let header_id = root.header(HeaderName::MessageId).as_text();
-        Self {
-            header_id: header_id.map(unspaced).filter(|id| !id.is_empty()),
-            ancestors,
-            date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
-            list,
-            sender: Person::parse(&mime::decode_words(&from)),
-            subject: text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default()),
-            fullness: Fullness::new(&content.body, content.joined_lines, origin),
-            body: content.body,
-            attachments: content.attachments,
-            ..Self::default()
-        }
-    }
-
-    /// Restores the sender and the subject, and settles the list. `archive` is where it came from.
-    fn take_off_list_marks(&mut self, archive: Option<&str>) {
-        let sender = &mut self.sender;
-        let written = sender.name.as_deref().unwrap_or_default();
-        self.is_via_phabricator = written.contains(" via Phabricator via ");
-        let named = list::take_from_group_sender(sender).or_else(|| list::take_from_sender(sender));
-        list::drop_relay(sender);
-        let known = self.list.take().or(named).or(archive.map(str::to_owned));
-        let subject = list::strip_subject(&self.subject, known.as_deref(), list::REPLY_MARKS);
-        // A cross-posted thread keeps the prefix of the list that it began on.
-        self.list = known.or(subject.list);
-        self.says_re = subject.is_reply;
-        self.subject = subject.text.to_owned();
+    /// Whether one of `ids` is that of a copy of it, however that copy was dated.
+    pub fn is_among(&self, ids: &HashSet<MessageId>) -> bool {
+        let by_header = self.header_id.iter().flat_map(|header_id| {
+            let in_other_zones = self.date.into_iter().flat_map(seconds_in_every_zone);
+            let dated = in_other_zones.map(|at| MessageId::of(&[header_id, &at.to_string()]));
+            dated.chain([MessageId::of_any_date(header_id)])
+        });
+        let mut own = [self.id].into_iter().chain(self.former_id).chain(by_header);
+        !ids.is_empty() && own.any(|id| ids.contains(&id))
     }
 }
 
-/// The id in `In-Reply-To`, which old mailers put into a sentence.
-fn parent(root: &Part<'_>) -> Option<String> {
-    let written = root.raw_header(HeaderName::InReplyTo)?;
-    let mut ids = ids(root.header(HeaderName::InReplyTo));
-    if written.trim_start().starts_with('<') {
-        return ids.into_iter().next();
-    }
-    // `Message from Name <address> of "date" <id>`, where the id may be missing.
-    let ends_in_id = match written.rsplit_once('>') {
-        Some((_, rest)) => rest.split_whitespace().next() != Some("of"),
-        None => written.split_whitespace().count() == 1,
-    };
-    ids.pop().filter(|_| ends_in_id)
-}
-
-/// The first and the last few ids of a header, which are enough to place a mail in its thread.
-fn ids(header: &HeaderValue<'_>) -> Vec<String> {
-    const NEAREST: usize = 20;
-    let all = header.as_text_list().unwrap_or_default();
-    let kept = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + NEAREST >= all.len());
-    kept.map(|(_, id)| unspaced(id)).filter(|id| !id.is_empty()).collect()
-}
-
-/// Mailers fold long ids in the middle.
-fn unspaced(id: &str) -> String {
-    text::field(id).replace(' ', "")
+/// What `date` becomes if its zone is dropped, or if it had lost one.
+fn seconds_in_every_zone(date: Timestamp) -> impl Iterator<Item = i64> {
+    const QUARTER_HOURS: i64 = 14 * 4;
+    (-QUARTER_HOURS..=QUARTER_HOURS).map(move |quarters| date.as_second() + quarters * 15 * 60)
 }

@@ -91,8 +91,9 @@ impl<'a> Part<'a> {
         self.depth > limits::MIME_DEPTH
     }
 
-    pub fn is_in_digest(&self) -> bool {
-        self.is_in_digest
+    /// Whether the `mail` that it encloses can stand as a message of its own.
+    pub fn is_a_member(&self, mail: &[u8]) -> bool {
+        self.is_in_digest && header::are_a_mails(mail)
     }
 
     /// What is not the container that it claims to be is a leaf.

@@ -5,6 +5,7 @@
 
 mod content;
 mod date;
+mod decode;
 mod digest;
 mod flowed;
 mod former;
@@ -12,6 +13,7 @@ mod fullness;
 mod header;
 mod html;
 mod id;
+mod line_ends;
 mod list;
 pub mod mbox;
 mod message;

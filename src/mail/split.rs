@@ -6,6 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 pub use super::digest::members;
+use super::line_ends::{end_in_one_newline, with_lf_ends};
 pub use super::mbox::Framing;
 use super::{InputError, RawMail, header, mbox, page};
 use crate::limits;
@@ -62,7 +63,7 @@ fn open(input: Stream<'_>, framing: Framing) -> Result<Mails<'_>, InputError> {
     if kind == Kind::Page {
         bytes = page::wrap(&bytes);
     }
-    check_headers_are_whole(&bytes)?;
+    header::check_whole(&bytes)?;
     let mail = RawMail { bytes: end_in_one_newline(bytes), ..RawMail::default() };
     Ok(Box::new([Ok(mail)].into_iter()))
 }
@@ -143,34 +144,4 @@ fn mbox_start(head: &[u8]) -> Option<usize> {
             .zip(lines.next())
             .is_some_and(|(line, next)| mbox::Separator::parse(line, next).is_some())
     })
-}
-
-/// A mail cut inside its headers would be stored under the wrong id, so it is refused.
-pub(super) fn check_headers_are_whole(bytes: &[u8]) -> Result<(), InputError> {
-    let is_whole = bytes.ends_with(b"\n") && header::has(bytes, "message-id")
-        || memchr::memmem::find(bytes, b"\n\n").is_some();
-    if is_whole { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
-}
-
-pub(super) fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
-    if !bytes.contains(&b'\r') {
-        return bytes;
-    }
-    let mut plain = Vec::with_capacity(bytes.len());
-    for line in bytes.split(|&b| b == b'\n') {
-        let returns = line.iter().rev().take_while(|&&b| b == b'\r').count();
-        plain.extend_from_slice(&line[..line.len() - returns]);
-        plain.push(b'\n');
-    }
-    plain.pop();
-    plain
-}
-
-/// Containers differ in the blank lines that they put after a mail.
-pub(super) fn end_in_one_newline(mut bytes: Vec<u8>) -> Vec<u8> {
-    let newlines = bytes.iter().rev().take_while(|&&b| b == b'\n').count();
-    bytes.truncate(bytes.len() - newlines);
-    let has_body = memchr::memmem::find(&bytes, b"\n\n").is_some();
-    bytes.extend_from_slice(if has_body { b"\n" } else { b"\n\n" });
-    bytes
 }

@@ -1,7 +1,9 @@
 //! Cuts people's words down to a line. It leaves words out, and never changes or adds any.
 
+use regex::regex;
+
 use crate::record::quote;
-use crate::text::{self, regex};
+use crate::text;
 
 const QUOTE_CHARS: usize = 200;
 /// Enough to get past a long quotation or log to what the writer says.

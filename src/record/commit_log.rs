@@ -1,9 +1,11 @@
 //! A commit message, whichever mail brought it.
 
+use regex::regex;
+
 use super::title::{self, Intent};
 use super::{CommitId, Kind, Parsed, Record, Reference, credit};
 use crate::mail::Person;
-use crate::text::{self, regex};
+use crate::text;
 
 pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> Parsed {
     let (title, message) = text::split_line(log.trim_start());

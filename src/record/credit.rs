@@ -1,7 +1,9 @@
 //! The people whom a log credits, in a trailer or in prose.
 
+use regex::regex;
+
 use crate::mail::Person;
-use crate::text::{self, regex};
+use crate::text;
 
 const MOST: usize = 32;
 

@@ -1,8 +1,9 @@
 //! The commit mail of the CVS era. Its shape is unconfirmed: no real sample was at hand.
 
 use super::diff::{self, FileDiff};
-use super::{CommitId, LLVM, Parsed, PathChange, PathStatus, commit_log};
+use super::{CommitId, Parsed, PathChange, PathStatus, commit_log};
 use crate::mail::Message;
+use crate::project;
 use crate::text;
 
 const DIRECTORY: &str = "Changes in directory ";
@@ -15,8 +16,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (listed, rest) = body.split_once("\n---\nLog message:")?;
     let (log, diffs) = rest.split_once("\n---\nDiffs of the changes:").unwrap_or((rest, ""));
     let id = CommitId::Cvs(message.id);
-    let mut parsed = commit_log::commit(LLVM.to_owned(), id, message.sender.clone(), log);
-    parsed.record.branches = vec!["main".to_owned()];
+    let mut parsed = commit_log::commit(project::REPO.to_owned(), id, message.sender.clone(), log);
+    parsed.record.branches = vec![project::MAIN.to_owned()];
 
     let mut directory = "";
     for line in listed.lines().map(str::trim) {

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use super::PathChange;
 use super::diff::{self, FileDiff, Line};
-use super::{PathChange, tree};
+use crate::project;
 
 /// A line with fewer visible characters, such as `} else {`, is in every patch.
 const SHORTEST_LINE: u32 = 8;
@@ -133,7 +134,7 @@ pub fn is_too_large<'a>(files: impl IntoIterator<Item = &'a PathChange>) -> bool
 
 fn add_changed_lines(diff: &FileDiff, seen: &mut Vec<Seen>, buffer: &mut Vec<u8>) {
     let (file, _) = hash(1, &diff.change.path, buffer);
-    let test_bit = u32::from(tree::is_test(&diff.change.path)) << 1;
+    let test_bit = u32::from(project::is_test(&diff.change.path)) << 1;
     for (place, line) in (0..).zip(diff::lines(&diff.hunks)) {
         let (text, added_bit) = match line {
             Line::Added(text) => (text, 1),

@@ -1,7 +1,8 @@
 //! The commit mail of the git era: one commit, with its diff.
 
-use super::{CommitId, LLVM, Parsed, PathChange, PathStatus, Sha, commit_log, diff, reference};
+use super::{CommitId, Parsed, PathChange, PathStatus, Sha, commit_log, diff, reference};
 use crate::mail::{Message, Person};
+use crate::project;
 use crate::text;
 
 const RULE: &str =
@@ -27,14 +28,12 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let files = diff::parse(&repaired(damaged));
     diff::count_lines(&mut paths, &files);
 
-    let repo = repo.unwrap_or_else(|| LLVM.to_owned());
+    let repo = repo.unwrap_or_else(|| project::REPO.to_owned());
     let mut parsed = commit_log::commit(repo, CommitId::Git(sha), Person::with_name(author), log);
     parsed.record.paths = paths;
     parsed.body.details.commit_date = Some(text::field(date));
-    // The mail names no branch, but only main goes to the project lists.
-    let is_project_list = |list: &str| list.ends_with("-commits") && list != "llvm-branch-commits";
-    if message.list.as_deref().is_some_and(is_project_list) {
-        parsed.record.branches = vec!["main".to_owned()];
+    if message.list.as_deref().is_some_and(project::carries_only_main) {
+        parsed.record.branches = vec![project::MAIN.to_owned()];
     }
     parsed.add_diff(files);
     Some(vec![parsed])

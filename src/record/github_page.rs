@@ -1,7 +1,8 @@
 //! A saved pull request page: posts under `[login]` lines, with their Markdown rendered away.
 
-use super::{Kind, LLVM, Parsed, Record, bot};
+use super::{Kind, Parsed, Record, bot};
 use crate::mail::{Message, Person};
+use crate::project;
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -12,7 +13,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
             kind,
             actor: Person::with_login(login),
             title: title.to_owned(),
-            repo: Some(LLVM.to_owned()),
+            repo: Some(project::REPO.to_owned()),
             pr: Some(number),
             ..Record::default()
         };

@@ -5,6 +5,7 @@ use super::{
     pull_request, quote,
 };
 use crate::mail::{Attachment, Message};
+use crate::project;
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Parsed {
@@ -97,7 +98,7 @@ fn repository(message: &Message) -> Option<String> {
 /// The repository in the id of a pull request's mail.
 fn repository_in_id(id: &str) -> Option<String> {
     let (repo, _) = id.strip_suffix("@github.com")?.split_once("/pull/")?;
-    super::reference::repository(repo.trim_start_matches("llvm.org/"))
+    super::reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
 }
 
 /// Drops the stubs that pipermail leaves for HTML copies, and the rules between parts.

@@ -13,25 +13,25 @@ mod human;
 mod model;
 mod pasted_diff;
 mod patch_series;
+mod path;
 mod phabricator;
 mod pull_request;
 mod push;
 pub mod quote;
 mod reference;
+mod run;
 mod svn_commit;
 pub mod title;
-pub mod tree;
 mod workflow_page;
 
 pub use self::claim::{Claim, Relation, Target};
 pub use self::fingerprint::Fingerprint;
-pub use self::model::*;
+pub use self::model::{Body, Fork, Kind, Parsed, Patch, Record, Source, Start};
+pub use self::path::{PathChange, PathStatus};
 pub use self::reference::{CommitId, Reference, Sha};
-pub use self::workflow_page::Run;
+pub use self::run::Run;
 use crate::mail::Message;
-
-/// The repository of mail that names none.
-pub const LLVM: &str = "llvm/llvm-project";
+use crate::project;
 
 /// The records of a message, of which there is at least one.
 pub fn parse(message: &Message) -> Vec<Parsed> {
@@ -67,7 +67,9 @@ pub fn parse_for_text(message: &Message) -> Vec<Parsed> {
     for (index, Parsed { record, body }) in records.iter_mut().enumerate() {
         record.id = match (&record.commit, record.repo.as_deref()) {
             (Some(CommitId::Cvs(_)), _) => message.id.to_string(),
-            (Some(commit), Some(LLVM)) if record.kind == Kind::Commit => commit.to_string(),
+            (Some(commit), Some(project::REPO)) if record.kind == Kind::Commit => {
+                commit.to_string()
+            }
             (Some(commit), Some(repo)) if record.kind == Kind::Commit => format!("{repo}@{commit}"),
             _ if index == 0 => message.id.to_string(),
             _ => format!("{}-{index:03}", message.id),

@@ -7,10 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
+use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
 use super::{Claim, CommitId, Fingerprint, Run, Sha};
 use crate::mail::{Attachment, MessageId, Person};
+use crate::project;
 
 /// A record with its text.
 #[derive(Clone, Debug, Default)]
@@ -132,26 +134,6 @@ pub struct Source {
     pub copies: Vec<u64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PathChange {
-    pub status: PathStatus,
-    pub path: String,
-    pub renamed_from: Option<String>,
-    pub guessed: bool,
-    pub added: u32,
-    pub removed: u32,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum PathStatus {
-    Added,
-    #[default]
-    Modified,
-    Removed,
-    Renamed,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     /// A description, a comment, a report, or a commit message below its title.
@@ -225,7 +207,7 @@ impl Record {
         let landings = self
             .branches
             .iter()
-            .filter(|branch| self.kind == Kind::Commit && super::tree::is_landing(branch));
+            .filter(|branch| self.kind == Kind::Commit && project::is_landing(branch));
         let occasions = [None].into_iter().chain(landings.map(|branch| Some(&**branch)));
         occasions.filter_map(|branch| self.arrival(branch))
     }
@@ -251,7 +233,7 @@ impl Record {
 
     /// Its repository, which is LLVM's if the mail names none.
     pub fn repository(&self) -> &str {
-        self.repo.as_deref().unwrap_or(super::LLVM)
+        self.repo.as_deref().unwrap_or(project::REPO)
     }
 
     /// Whether it is a person's contribution to a discussion.
@@ -297,29 +279,6 @@ impl Source {
 impl Kind {
     pub fn name(self) -> &'static str {
         self.into()
-    }
-}
-
-impl PathChange {
-    pub fn new(status: PathStatus, path: &str) -> Self {
-        let path = crate::text::head(path, crate::limits::FIELD_BYTES).to_owned();
-        Self { status, path, ..Self::default() }
-    }
-}
-
-impl PathStatus {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    /// The letter that git prints.
-    pub fn letter(self) -> char {
-        match self {
-            Self::Added => 'A',
-            Self::Modified => 'M',
-            Self::Removed => 'D',
-            Self::Renamed => 'R',
-        }
     }
 }
 

@@ -1,8 +1,10 @@
 //! Tells the diffs in a person's text from the words around them.
 
+use regex::regex;
+
 use super::diff::{self, FileDiff};
 use super::quote::{self, Passage};
-use crate::text::{self, regex};
+use crate::text;
 
 /// The prose, and the files of the diffs that are not quoted.
 pub(super) fn separate(text: &str) -> (String, Vec<FileDiff>) {

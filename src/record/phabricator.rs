@@ -1,8 +1,9 @@
 //! Phabricator's mail: what someone did to a revision, and their inline comments.
 
 use super::diff::{self, FileDiff};
-use super::{Kind, LLVM, Parsed, PathChange, PathStatus, Record, Reference, title, tree};
+use super::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
 use crate::mail::{Attachment, Message, Person};
+use crate::project;
 use crate::text;
 
 const INLINE: &str = "================\nComment at: ";
@@ -119,7 +120,7 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
     let mut record = Record {
         actor: Person { login: None, ..message.sender.clone() },
         title: title(&message.subject).to_owned(),
-        repo: Some(LLVM.to_owned()),
+        repo: Some(project::REPO.to_owned()),
         ..Record::default()
     };
     let mut rest = body.trim_start();
@@ -278,14 +279,15 @@ fn below_label<'a>(body: &'a str, label: [&str; 2]) -> impl Iterator<Item = &'a 
 /// Moves a mail's paths of the Subversion era to today's tree, all into one project.
 fn place(paths: Vec<&mut PathChange>, body: &str, message: &Message) {
     let repository = below_label(body, ["Repository:", "REPOSITORY"]).next();
-    let project = tree::guess_project(
+    let project = project::guess_project(
         &Vec::from_iter(paths.iter().map(|change| &*change.path)),
         repository.and_then(|named| named.split(' ').next()),
         &title::tags(title(&message.subject)),
         message.list.as_deref(),
     );
     for change in paths {
-        let on_trunk = tree::from_svn(&change.path).filter(|(branch, _)| tree::is_main(branch));
+        let on_trunk =
+            project::from_svn(&change.path).filter(|(branch, _)| project::is_main(branch));
         if let Some((_, path)) = on_trunk {
             change.path = path;
         } else if let Some(project) = project {

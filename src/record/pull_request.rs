@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{Kind, Parsed, Record, Reference, bot, diff, patch_series, tree};
+use super::{Kind, Parsed, Record, Reference, bot, diff, patch_series};
 use crate::mail::{Message, Person};
+use crate::project;
 use crate::text;
 
 const HUNK_START: &str = "================\n";
@@ -138,8 +139,8 @@ fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String
             tags.iter().all(|earlier| if are_sorted { **earlier < *tag } else { earlier != tag });
         // Unsorted tags also counted the files of merges, which the patches leave out.
         let is_touched =
-            || !are_sorted || record.touched().any(|path| tree::project_tag(path) == tag);
-        if !tree::is_project_tag(tag)
+            || !are_sorted || record.touched().any(|path| project::project_tag(path) == tag);
+        if !project::is_project_tag(tag)
             || !is_in_order
             || !(tags.is_empty() || record.paths.is_empty() || is_touched())
         {

@@ -1,10 +1,10 @@
 //! GitHub's push mail, which all-commits carries: a ref, and any number of commits.
 
 use super::{
-    CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, commit_log,
-    reference, tree,
+    CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, commit_log, reference,
 };
 use crate::mail::{Message, Person};
+use crate::project;
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -35,7 +35,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 fn fork(message: &Message, branch: String) -> Option<Box<Fork>> {
     let head = text::between(message.header_id.as_deref()?, "/000000-", "@")?;
     let start = Some(Start::Head(text::field(head)));
-    tree::is_release(&branch).then(|| Box::new(Fork { branch, date: message.date, start }))
+    project::is_release(&branch).then(|| Box::new(Fork { branch, date: message.date, start }))
 }
 
 fn without_trailers(mut body: &str) -> &str {

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::mail::MessageId;
-use crate::text::{self, regex};
+use crate::project;
+use crate::text;
 
 /// A git object name or a prefix of one: 7 to 40 lower-case hexadecimal digits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,7 +95,10 @@ impl Reference {
             return Self::parse_url(location);
         }
         if let Some((repo, number)) = word.split_once('#') {
-            let repo = if ["", "pr", "llvm"].iter().any(|own| repo.eq_ignore_ascii_case(own)) {
+            let repo = if ["", "pr", project::REPO_NICKNAME]
+                .iter()
+                .any(|own| repo.eq_ignore_ascii_case(own))
+            {
                 None
             } else {
                 Some(repository(repo)?)
@@ -161,7 +166,7 @@ impl fmt::Display for Reference {
                 write!(
                     f,
                     "{}#{number}",
-                    repo.as_deref().filter(|&repo| repo != super::LLVM).unwrap_or_default()
+                    repo.as_deref().filter(|&repo| repo != project::REPO).unwrap_or_default()
                 )
             }
             Self::Commit(commit) => f.write_str(&commit.short()),

@@ -1,11 +1,12 @@
 //! The commit mail of the Subversion era, with paths moved to where the files are today.
 
+use regex::regex;
+
 use super::diff::{self, FileDiff};
-use super::{
-    CommitId, Fork, LLVM, Parsed, PathChange, PathStatus, Start, commit_log, git_commit, tree,
-};
+use super::{CommitId, Fork, Parsed, PathChange, PathStatus, Start, commit_log, git_commit};
 use crate::mail::{Message, Person};
-use crate::text::{self, regex};
+use crate::project;
+use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let body = message.body.trim_start();
@@ -23,11 +24,11 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
         (_, listed) if !listed.is_empty() => (above, listed),
         _ => split_path_lists(above),
     };
-    let is_llvm = head.contains("llvm.org/viewvc/")
-        || message.list.as_deref().is_some_and(tree::is_own_list)
-        || listed.iter().any(|(_, path)| tree::is_own_svn_path(path));
+    let is_own = head.contains(project::VIEWVC)
+        || message.list.as_deref().is_some_and(project::is_own_list)
+        || listed.iter().any(|(_, path)| project::is_own_svn_path(path));
     // Revision numbers mean nothing outside their repository, which only the list stands for.
-    let repo = if is_llvm { LLVM } else { message.list.as_deref().unwrap_or("svn") };
+    let repo = if is_own { project::REPO } else { message.list.as_deref().unwrap_or("svn") };
     let author = Person::with_login(account);
     let mut parsed = commit_log::commit(repo.to_owned(), CommitId::Svn(revision), author, log);
     let Parsed { record, body } = &mut parsed;
@@ -70,8 +71,8 @@ fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
 
 fn today(written: &str) -> (Option<&str>, String) {
     match written.strip_prefix("trunk/") {
-        Some(path) => (Some("main"), path.to_owned()),
-        None => tree::from_svn(written)
+        Some(path) => (Some(project::MAIN), path.to_owned()),
+        None => project::from_svn(written)
             .map_or_else(|| (None, written.to_owned()), |(branch, path)| (Some(branch), path)),
     }
 }

@@ -1,7 +1,10 @@
 //! What can be read from a title: its intent, its tags and its numbers.
 
-use super::{Relation, tree};
-use crate::text::{self, regex};
+use regex::regex;
+
+use super::Relation;
+use crate::project;
+use crate::text;
 
 /// What a title announces. The order is that of a change's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +53,7 @@ pub fn release_branch(title: &str) -> Option<&str> {
 
 /// Whether a title is that of a pull request to a release branch, by the bot or by hand.
 pub fn is_for_release(title: &str) -> bool {
-    release_branch(title).is_some() || tags(title).into_iter().any(tree::is_release)
+    release_branch(title).is_some() || tags(title).into_iter().any(project::is_release)
 }
 
 /// The relation that a word names, and whether it states a fact wherever it stands.

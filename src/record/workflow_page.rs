@@ -2,27 +2,11 @@
 //!
 //! The page has lost the file's indentation, so no YAML parser can read it.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Kind, LLVM, Parsed, Record, title};
+use super::run::{Job, Run};
+use super::{Kind, Parsed, Record, title};
 use crate::mail::Message;
+use crate::project;
 use crate::text;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Run {
-    pub number: u32,
-    pub workflow: String,
-    pub triggers: Vec<String>,
-    pub jobs: Vec<Job>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Job {
-    pub name: String,
-    pub runner: String,
-    /// Its failure does not fail the run.
-    pub advisory: bool,
-}
 
 const EVENTS: [&str; 11] = [
     "issue_comment",
@@ -68,7 +52,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let record = Record {
         kind: Kind::Run,
         title: pr.map_or(title, |(title, _)| title).to_owned(),
-        repo: Some(LLVM.to_owned()),
+        repo: Some(project::REPO.to_owned()),
         pr: pr.map(|(_, number)| number),
         run: Some(Box::new(run)),
         ..Record::default()

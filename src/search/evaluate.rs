@@ -1,300 +1,189 @@
-//! Runs a query: which records match, and how well.
+//! Runs the steps of a plan: which records match, and how well.
 //!
-//! A term gives a set of records or a set of changes. They are combined as bit sets, and cross from
-//! one kind to the other through each record's change number.
+//! The first step of an AND gives candidates, and each later one is asked only about those. What it
+//! says of other records means nothing, so it is free to ignore the candidates when they are many.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
-use fixedbitset::FixedBitSet;
-use rayon::prelude::*;
 
-use super::attribute::Attribute;
-use super::docs;
-use super::index::Snapshot;
-use super::query::{Filter, NamePattern, Node, Query, Role, Scope};
-use super::words::Pattern;
-use crate::record::Kind;
+use super::candidates::{Candidates, Docs};
+use super::searcher::Searcher;
+use super::set::{self, Gatherer, Records, Scored, Set};
+use super::step::{Inheritors, Step, What};
+use crate::index::{Address, Inverse, Measure, TermSet, day_of, each_block_among};
 
-/// Whether results are changes or single records. It decides what a negation excludes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Grouping {
-    #[default]
-    Changes,
-    Records,
-}
+/// Reading this many postings costs about as much as checking one candidate.
+const POSTINGS_PER_CHECK: usize = 8;
 
-pub struct Matches<'a> {
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) grouping: Grouping,
-    /// By address.
-    pub(super) records: FixedBitSet,
-    pub(super) scores: Scores,
-}
+type Among<'c> = Option<&'c Candidates<'c>>;
 
-/// A record's relevance is its own score plus its change's. Empty until a word is met.
-#[derive(Default)]
-pub(super) struct Scores {
-    of_record: Vec<u16>,
-    of_change: Vec<u16>,
-}
-
-impl Scores {
-    pub fn get(&self, address: usize, change: usize) -> u16 {
-        self.of_record
-            .get(address)
-            .unwrap_or(&0)
-            .saturating_add(*self.of_change.get(change).unwrap_or(&0))
-    }
-}
-
-/// What a change gains by being the very one that a number or sha names.
-const NAMED_WEIGHT: u16 = 1000;
-
-impl Snapshot {
-    pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
-        let evaluator = Evaluator { snapshot: self, grouping, scores: Mutex::default() };
-        let (records, phrase) = rayon::join(
-            || evaluator.records(evaluator.node(&query.root, true)?),
-            || query.as_phrase().map(|phrase| evaluator.words(Scope::Title, &phrase, true)),
-        );
-        phrase.transpose()?;
-        let scores = std::mem::take(&mut *evaluator.scores());
-        Ok(Matches { snapshot: self, grouping, records: records?, scores })
-    }
-}
-
-impl Matches<'_> {
-    pub fn count(&self) -> usize {
-        match self.grouping {
-            Grouping::Records => self.records.count_ones(..),
-            Grouping::Changes => changes_of(self.snapshot, &self.records).count_ones(..),
-        }
-    }
-}
-
-fn changes_of(snapshot: &Snapshot, docs: &FixedBitSet) -> FixedBitSet {
-    let mut changes = FixedBitSet::with_capacity(snapshot.progress.change_numbers as usize);
-    snapshot.each_number(docs, |_, number| changes.insert(number));
-    changes
-}
-
-fn inverse(mut set: FixedBitSet) -> FixedBitSet {
-    set.toggle_range(..);
-    set
-}
-
-enum Set {
-    /// By address.
-    Records(FixedBitSet),
-    /// By dense number. It stands for all their records.
-    Changes(FixedBitSet),
-}
-
-struct Evaluator<'a> {
-    snapshot: &'a Snapshot,
-    grouping: Grouping,
-    /// Terms are evaluated on all cores.
-    scores: Mutex<Scores>,
-}
-
-impl Evaluator<'_> {
-    fn scores(&self) -> MutexGuard<'_, Scores> {
-        self.scores.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn no_changes(&self) -> FixedBitSet {
-        FixedBitSet::with_capacity(self.snapshot.progress.change_numbers as usize)
-    }
-
-    fn records(&self, set: Set) -> Result<FixedBitSet> {
-        Ok(match set {
-            Set::Records(records) => records,
-            Set::Changes(changes) => self.snapshot.within(self.snapshot.all_records()?, &changes),
+impl<'a> Searcher<'a> {
+    pub(super) fn evaluate(self, step: &Step<'_>, among: Among<'_>) -> Result<Set> {
+        self.budget.go_on()?;
+        // Checking pays only if the step matches many more.
+        let few = among.filter(|among| among.set.size() < step.estimate / POSTINGS_PER_CHECK);
+        Ok(match &step.what {
+            _ if step.estimate == 0 => Set::EMPTY,
+            What::All(steps) => self.all(steps, among)?,
+            What::Any(steps) => self.any(steps, among)?,
+            What::NotRecord(inner) => self.not(inner, &self.or_everything(among), false)?,
+            What::NotChange(inner) => {
+                self.not(inner, &self.or_everything(among).widened(), true)?
+            }
+            What::Boosted(inner, score) => {
+                let found = self.evaluate(inner, few.map(Candidates::widened).as_ref())?;
+                Set::Changes(self.changes_of(&found).into_owned()).scoring(*score)
+            }
+            What::Terms(docs, terms) => self.set_of(*docs, self.having(*docs, terms, few)?),
+            What::Inherited(terms, inheritors) => self.inherited(terms, inheritors, few)?,
+            What::Dates(range) => Set::Records(self.dated(range, step.estimate, among)?),
+            What::Measured(docs, measure, range) => {
+                self.set_of(*docs, self.measured(*docs, *measure, range, few)?)
+            }
+            What::Words(terms) => terms.find(self, among)?,
+            What::Regex(scope, regex) => self.find_regex(*scope, regex, among)?,
         })
     }
 
-    fn changes(&self, set: Set) -> FixedBitSet {
-        match set {
-            Set::Records(records) => changes_of(self.snapshot, &records),
-            Set::Changes(changes) => changes,
-        }
+    fn or_everything(self, among: Among<'_>) -> Candidates<'a> {
+        let set = among.map_or_else(|| Set::Changes(self.everything()), |it| it.set.clone());
+        Candidates::new(self, set)
     }
 
-    fn both(&self, a: Set, b: Set) -> Set {
-        match (a, b) {
-            (Set::Records(a), Set::Records(b)) => Set::Records(&a & &b),
-            (Set::Changes(a), Set::Changes(b)) => Set::Changes(&a & &b),
-            (Set::Records(records), Set::Changes(changes))
-            | (Set::Changes(changes), Set::Records(records)) => {
-                Set::Records(self.snapshot.within(&records, &changes))
-            }
-        }
-    }
-
-    fn either(&self, a: Set, b: Set) -> Result<Set> {
-        Ok(match (a, b) {
-            (Set::Changes(a), Set::Changes(b)) => Set::Changes(&a | &b),
-            (a, b) => Set::Records(&self.records(a)? | &self.records(b)?),
-        })
-    }
-
-    /// `counts` is false under a negation, where matching earns nothing.
-    fn node(&self, node: &Node, counts: bool) -> Result<Set> {
-        let evaluate = |node| self.node(node, counts);
-        match node {
-            Node::All(nodes) => {
-                let all =
-                    nodes.par_iter().map(evaluate).try_reduce_with(|a, b| Ok(self.both(a, b)));
-                all.unwrap_or_else(|| Ok(Set::Changes(inverse(self.no_changes()))))
-            }
-            Node::Any(nodes) => {
-                let any = nodes.par_iter().map(evaluate).try_reduce_with(|a, b| self.either(a, b));
-                any.unwrap_or_else(|| Ok(Set::Changes(self.no_changes())))
-            }
-            Node::Not(inner) => Ok(match self.node(inner, false)? {
-                Set::Records(records)
-                    if self.grouping == Grouping::Records || inner.is_about_the_record() =>
-                {
-                    Set::Records(self.snapshot.all_records()? ^ &records)
-                }
-                set => Set::Changes(inverse(self.changes(set))),
-            }),
-            Node::Words(scope, pattern) => self.words(*scope, pattern, counts),
-            Node::Filter(filter) => self.filter(filter),
-            Node::Named(filter) => {
-                let found = self.filter(filter)?;
-                let changes = self.changes(found);
-                let of_change = &mut self.scores().of_change;
-                of_change.resize(changes.len(), 0);
-                for number in changes.ones().filter(|_| counts) {
-                    of_change[number] = of_change[number].saturating_add(NAMED_WEIGHT);
-                }
-                Ok(Set::Changes(changes))
-            }
-        }
-    }
-
-    fn words(&self, scope: Scope, pattern: &Pattern, counts: bool) -> Result<Set> {
-        let snapshot = self.snapshot;
-        let found = snapshot.weigh(pattern, scope.texts())?;
-        let (records, titles) =
-            (&found.docs & snapshot.all_records()?, &found.docs & snapshot.all_changes()?);
-        if counts {
-            let Scores { of_record, of_change } = &mut *self.scores();
-            let add = |score: &mut u16, weight| *score = score.saturating_add(weight);
-            of_record.resize(snapshot.docs, 0);
-            docs::each_in(records.as_slice(), |at| {
-                add(&mut of_record[at], found.record_weight(at))
-            });
-            of_change.resize(snapshot.progress.change_numbers as usize, 0);
-            snapshot.each_number(&titles, |at, number| {
-                add(&mut of_change[number], found.title_weight(at))
-            });
-        }
-        let changes = Set::Changes(changes_of(snapshot, &titles));
-        if scope == Scope::Title {
-            Ok(changes)
-        } else {
-            self.either(Set::Records(records), changes)
-        }
-    }
-
-    fn set_of(&self, attribute: Attribute, docs: FixedBitSet) -> Set {
-        if attribute.is_of_change() {
-            Set::Changes(changes_of(self.snapshot, &docs))
-        } else {
-            Set::Records(docs)
-        }
-    }
-
-    fn filter(&self, filter: &Filter) -> Result<Set> {
-        let snapshot = self.snapshot;
-        Ok(match filter {
-            Filter::Value(attribute, NamePattern::Exact(value)) => {
-                self.set_of(*attribute, snapshot.exactly(*attribute, value)?)
-            }
-            Filter::Value(attribute, pattern) => self.set_of(
-                *attribute,
-                snapshot.with_value(*attribute, |value| pattern.matches(value))?,
-            ),
-            Filter::Person(role, typed) => self.person(*role, typed)?,
-            Filter::Path(pattern) => {
-                self.own_or_inherited(self.with_path(pattern)?, snapshot.pathless_records()?)
-            }
-            Filter::Commit(commit) => {
-                let id = commit.to_string();
-                let prefix = if commit.sha().is_some() {
-                    Attribute::Commit.starting(&id)
-                } else {
-                    Attribute::Commit.exact(&id)
-                };
-                let others = snapshot.all_records()?
-                    ^ &snapshot.exactly(Attribute::Kind, Kind::Commit.name())?;
-                self.own_or_inherited(snapshot.with_term(&prefix, |_| true)?, &others)
-            }
-            Filter::Release(_, branches) => {
-                self.set_of(Attribute::InRelease, snapshot.in_release(branches)?)
-            }
-            Filter::Date(range) => {
-                let range = range.start.as_second().max(1).unsigned_abs()
-                    ..range.end.as_second().max(1).unsigned_abs();
-                let shares = snapshot.segments.iter().map(|segment| segment.dated(&range));
-                let dated = docs::joined(shares.collect());
-                Set::Records(&dated & snapshot.all_records()?)
-            }
-            Filter::NewsAfter(cursor) => {
-                let mut fresh = FixedBitSet::with_capacity(snapshot.docs);
-                for segment in
-                    snapshot.segments.iter().filter(|segment| segment.news().max_value() > *cursor)
-                {
-                    let mut docs = Vec::new();
-                    segment.news().get_row_ids_for_value_range(
-                        cursor + 1..=u64::MAX,
-                        0..segment.len() as u32,
-                        &mut docs,
-                    );
-                    fresh.extend(docs.into_iter().filter_map(|doc| segment.address(doc)));
-                }
-                Set::Records(fresh)
-            }
-        })
-    }
-
-    /// `own`, and those of `heirs` that share a change with one of them.
-    fn own_or_inherited(&self, own: FixedBitSet, heirs: &FixedBitSet) -> Set {
-        Set::Records(&self.snapshot.within(heirs, &changes_of(self.snapshot, &own)) | &own)
-    }
-
-    fn person(&self, role: Role, typed: &str) -> Result<Set> {
-        let (handle, address) = role.attributes();
-        let mut docs = FixedBitSet::with_capacity(self.snapshot.docs);
-        for known in self.snapshot.people()?.handles(typed) {
-            docs.union_with(&self.snapshot.exactly(handle, known)?);
-        }
-        if let Some(address) = address {
-            docs.union_with(&self.snapshot.exactly(address, typed)?);
-        }
-        Ok(self.set_of(handle, docs))
-    }
-
-    fn with_path(&self, pattern: &NamePattern) -> Result<FixedBitSet> {
-        let NamePattern::Exact(path) = pattern else {
-            return self
-                .snapshot
-                .with_term(&Attribute::File.starting(""), |file| pattern.matches_path(file));
+    fn all(self, steps: &[Step<'_>], among: Among<'_>) -> Result<Set> {
+        let Some((first, others)) = steps.split_first() else {
+            return Ok(self.or_everything(among).set.scoring(0));
         };
-        let find = |attribute: Attribute, is_wanted: &dyn Fn(&str) -> bool| {
-            self.snapshot.with_term(&attribute.exact(path), is_wanted)
-        };
-        let is_it = |found: &str| found.eq_ignore_ascii_case(path);
-        let rooted = &find(Attribute::File, &|file| !path.contains('/') || is_it(file))?
-            | &find(Attribute::Directory, &is_it)?;
-        if !rooted.is_clear() {
-            return Ok(rooted);
+        let mut set = self.evaluate(first, among)?;
+        if let Some(among) = among {
+            set = self.both(&set, &among.set.clone().scoring(0));
         }
-        let tail = format!("/{}", path.to_lowercase());
-        let ends_so = |found: &str| found.to_lowercase().ends_with(&tail);
-        Ok(&find(Attribute::File, &ends_so)? | &find(Attribute::Directory, &ends_so)?)
+        for step in others {
+            if set.is_empty() {
+                break;
+            }
+            let left = Candidates::new(self, set);
+            set = self.both(&self.evaluate(step, Some(&left))?, &left.set);
+        }
+        Ok(set)
+    }
+
+    /// By halves, so that no member is copied once for each of many steps.
+    fn any(self, steps: &[Step<'_>], among: Among<'_>) -> Result<Set> {
+        match steps {
+            [] => Ok(Set::EMPTY),
+            [only] => self.evaluate(only, among),
+            _ => {
+                let (first, second) = steps.split_at(steps.len() / 2);
+                self.either(self.any(first, among)?, self.any(second, among)?)
+            }
+        }
+    }
+
+    fn not(self, inner: &Step<'_>, among: &Candidates<'_>, is_of_change: bool) -> Result<Set> {
+        let found = self.evaluate(inner, Some(among))?;
+        Ok(match (&among.set, &found) {
+            (Set::Changes(all), _) if is_of_change || matches!(found, Set::Changes(_)) => {
+                Set::Changes(set::difference(all, &self.changes_of(&found)))
+            }
+            _ => {
+                let found = self.both(&found, &among.set);
+                Set::Records(set::difference(among.records()?, &self.records_of(&found)?))
+            }
+        })
+    }
+
+    fn set_of(self, docs: Docs, found: Records) -> Set {
+        match docs {
+            Docs::Changes => Set::Changes(self.changes_at(&found)),
+            _ => Set::Records(found),
+        }
+    }
+
+    fn having(self, docs: Docs, terms: &TermSet, among: Among<'_>) -> Result<Records> {
+        let among = among.map(|among| among.addresses(docs)).transpose()?;
+        let cost = among.map_or(terms.frequency(), <[_]>::len);
+        let found = self.each_segment(cost, |nth, segment| {
+            let among = among.map(|addresses| segment.docs_among(addresses));
+            let (field, mut found) = (segment.terms()?, Gatherer::new(segment.len()));
+            for term in terms.in_segment(nth) {
+                each_block_among(&field, term, among.as_deref(), |docs| {
+                    docs.iter()
+                        .filter(|&&doc| segment.is_live(doc))
+                        .for_each(|&doc| found.add(doc, 0));
+                })?;
+            }
+            Ok(found.finish(|doc| segment.address(doc)))
+        })?;
+        Ok(found.concat())
+    }
+
+    fn inherited(self, terms: &TermSet, inheritors: &Inheritors, among: Among<'_>) -> Result<Set> {
+        let own = self.having(Docs::Records, terms, among.map(Candidates::widened).as_ref())?;
+        let kin = Candidates::new(self, Set::Changes(self.changes_at(&own)));
+        let inheriting = match inheritors {
+            Inheritors::Pathless => {
+                let is_pathless = |it: &&Scored<Address>| self.index.row(it.key).size() == 0;
+                kin.records()?.iter().filter(is_pathless).copied().collect()
+            }
+            Inheritors::Lacking(terms) => {
+                set::difference(kin.records()?, &self.having(Docs::Records, terms, Some(&kin))?)
+            }
+        };
+        Ok(Set::Records(set::union(own, inheriting)))
+    }
+
+    fn dated(self, range: &Range<u64>, estimate: usize, among: Among<'_>) -> Result<Records> {
+        if let Some(among) = among.filter(|among| among.set.size() < estimate) {
+            let inside =
+                among.records()?.iter().filter(|it| range.contains(&self.index.date(it.key)));
+            return Ok(inside.map(|it| Scored { key: it.key, score: 0 }).collect());
+        }
+        let days = day_of(range.start)..day_of(range.end - 1) + 1;
+        let found = self.each_segment(estimate, |_, segment| {
+            let mut found = Gatherer::new(segment.len());
+            for (_, doc) in segment.pairs(Inverse::RecordsByDay).within(days.clone()).iter() {
+                if segment.is_live(doc) && range.contains(&segment.date(doc)) {
+                    found.add(doc, 0);
+                }
+            }
+            Ok(found.finish(|doc| segment.address(doc)))
+        })?;
+        Ok(found.concat())
+    }
+
+    fn measured(
+        self,
+        docs: Docs,
+        measure: Measure,
+        range: &RangeInclusive<u64>,
+        among: Among<'_>,
+    ) -> Result<Records> {
+        let among = among.map(|among| among.addresses(docs)).transpose()?;
+        let found = self.each_segment(0, |_, segment| {
+            let mut docs = among.map(|addresses| segment.docs_among(addresses));
+            let column = if docs.as_ref().is_some_and(Vec::is_empty) {
+                None
+            } else {
+                segment.measure(measure)?
+            };
+            let Some(column) = column.filter(|column| column.max_value() >= *range.start()) else {
+                return Ok(Vec::new());
+            };
+            match &mut docs {
+                Some(docs) => {
+                    docs.retain(|&doc| column.first(doc).is_some_and(|it| range.contains(&it)))
+                }
+                None => column.get_docids_for_value_range(
+                    range.clone(),
+                    0..segment.len(),
+                    docs.insert(Vec::new()),
+                ),
+            }
+            let live = docs.into_iter().flatten().filter(|&doc| segment.is_live(doc));
+            Ok(live.map(|doc| Scored { key: segment.address(doc), score: 0 }).collect())
+        })?;
+        Ok(found.concat())
     }
 }

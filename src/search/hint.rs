@@ -1,116 +1,138 @@
-//! Helps someone who is typing a value, or whose value found nothing.
+//! Helps someone who is typing a value, or whose query found nothing.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
-use foldhash::HashMap;
-use strum::IntoEnumIterator;
 
-use super::attribute::Attribute;
-use super::query::{self, Filter, NamePattern, Query};
-use super::{Facet, Snapshot};
+use super::plan::Planner;
+use super::searcher::{Searcher, WORTH_SHARING};
+use super::step::What;
+use crate::query::{
+    self, Attribute, Facet, Filter, Grouping, NamePattern, Node, Note, QUALIFIERS, Qualifier,
+    Query, Values,
+};
+use crate::text;
+use crate::words::fold;
 
-impl Snapshot {
+impl Searcher<'_> {
     /// What a reader must know to trust any answer to `query`.
-    pub fn caveats(&self, query: &Query) -> Result<Vec<String>> {
-        let doubts = query.releases().map(|(name, branches)| self.doubt_about(name, branches));
-        doubts.filter_map(Result::transpose).collect()
+    pub fn caveats(self, query: &Query) -> Result<Vec<String>> {
+        let doubts = query.filters().filter_map(|filter| match filter {
+            Filter::Release(name, branches) => {
+                self.releases.doubt_about(self.index, name, branches).transpose()
+            }
+            _ => None,
+        });
+        doubts.collect()
     }
 
-    /// For each value in `query` that the archive has never seen, a sentence that says so.
-    pub fn hints(&self, query: &Query) -> Result<Vec<String>> {
+    /// Why `query` may have found nothing: the terms that match nothing even alone.
+    pub fn hints(self, query: &Query) -> Result<Vec<Note>> {
         let mut hints = Vec::new();
-        for filter in query.required_filters() {
-            let (qualifier, typed) = match filter {
-                Filter::Value(attribute, NamePattern::Exact(value) | NamePattern::Test(value)) => {
-                    let Some(facet) = Facet::iter().find(|facet| facet.attribute() == *attribute)
-                    else {
-                        continue;
-                    };
-                    (facet.qualifier(), value)
-                }
-                Filter::Person(role, typed) => (role.qualifier(), typed),
-                Filter::Path(NamePattern::Exact(path)) => ("path", path),
-                _ => continue,
-            };
-            if !query::fixed_values(qualifier).is_empty()
-                || self.find(&Query::of(filter.clone()), Default::default())?.count() > 0
-            {
-                continue;
+        for (span, node) in &query.terms {
+            if self.matches_nothing(node)? {
+                hints.extend(self.hint(query, span.clone(), node)?);
             }
-            let mut hint = format!("Nothing in the archive has {}.", query::term(qualifier, typed));
-            let known = self.known_values(qualifier, Some(typed))?;
-            let containing = known
-                .iter()
-                .map(String::as_str)
-                .find(|value| value.to_lowercase().contains(&typed.to_lowercase()));
-            if let Some(nearest) =
-                containing.or_else(|| query::nearest(typed, known.iter().map(String::as_str)))
-            {
-                hint += &format!(" Did you mean {}?", query::term(qualifier, nearest));
-            }
-            hints.push(hint);
         }
         if query.negates_words() {
-            hints.push("A word with a dash before it is left out. To search for the dash too, put it in quotes.".to_owned());
+            hints.push(Note::new(
+                "A word with a dash before it is left out. To search for the dash too, put it in quotes.",
+            ));
         }
         Ok(hints)
     }
 
-    /// Ways to finish the last term of a query, the most useful first.
-    pub fn completions(&self, typed: &str, most: usize) -> Result<Vec<String>> {
-        let Some((qualifier, start)) = typed.split_once(':') else {
-            let qualifiers = query::QUALIFIERS
-                .iter()
-                .filter(|qualifier| !typed.is_empty() && qualifier.starts_with(typed));
-            return Ok(qualifiers.map(|qualifier| format!("{qualifier}:")).collect());
+    /// False also where it would be costly to find out.
+    fn matches_nothing(self, node: &Node) -> Result<bool> {
+        let step = Planner::new(self, Grouping::Changes).plan(node)?;
+        let is_doubtful = matches!(&step.what, What::Words(terms) if terms.needs_positions());
+        let is_cheap = step.estimate < WORTH_SHARING * if is_doubtful { 16 } else { 1 };
+        Ok(is_cheap && !step.reads_mail() && self.evaluate(&step, None)?.is_empty())
+    }
+
+    fn hint(self, query: &Query, span: Range<usize>, node: &Node) -> Result<Option<Note>> {
+        let written = &query.text[span.clone()];
+        let qualifier = written.split_once(':').and_then(|(name, _)| Qualifier::named(name));
+        let typed = node.filter().and_then(|filter| match filter {
+            Filter::Value(_, NamePattern::Exact(typed) | NamePattern::Test(typed))
+            | Filter::Person(_, typed)
+            | Filter::Path(NamePattern::Exact(typed)) => Some(typed),
+            _ => None,
+        });
+        let named = qualifier.filter(|it| !matches!(it.values, Values::Free | Values::Fixed(_)));
+        let Some((qualifier, typed)) = named.zip(typed) else {
+            let note = Note::new(format!("Nothing in the archive matches {written}."));
+            return Ok((query.terms.len() > 1).then_some(note));
         };
-        let start = start.trim_start_matches('"').to_lowercase();
-        let mut values: Vec<String> =
-            query::fixed_values(qualifier).into_iter().map(str::to_owned).collect();
-        if values.is_empty() {
-            values = self.known_values(qualifier, None)?;
-        }
+        let term = |value| query::term(qualifier.name, value);
+        let note = Note::new(format!("Nothing in the archive has {}.", term(typed)));
+        let known = self.known_values(qualifier, Some(typed))?;
+        let (known, folded) = (known.iter().map(String::as_str), fold(typed));
+        let containing = known.clone().find(|value| fold(value).contains(&folded));
+        Ok(Some(match containing.or_else(|| query::nearest(typed, known)) {
+            Some(nearest) => note.offering(term(nearest), &query.text, span),
+            None => note,
+        }))
+    }
+
+    /// Ways to finish the last term of a query, the most useful first.
+    pub fn completions(self, typed: &str, most: usize) -> Result<Vec<String>> {
+        let Some((name, start)) = typed.split_once(':') else {
+            let names = QUALIFIERS.iter().map(|qualifier| qualifier.name);
+            let names = names.filter(|name| !typed.is_empty() && name.starts_with(typed));
+            return Ok(names.map(|name| format!("{name}:")).collect());
+        };
+        let Some(qualifier) = Qualifier::named(name) else { return Ok(Vec::new()) };
+        let start = fold(start.trim_start_matches('"'));
         let fits = |value: &&String| {
-            let value = value.to_lowercase();
+            let value = fold(value);
             match value.strip_prefix(&start) {
-                Some(rest) => qualifier != "path" || !rest.contains('/'),
-                None => qualifier == "test" && value.contains(&start),
+                Some(rest) => qualifier.values != Values::Paths || !rest.contains('/'),
+                None => {
+                    qualifier.values == Values::Indexed(Attribute::Test) && value.contains(&start)
+                }
             }
         };
+        let values = self.known_values(qualifier, None)?;
         Ok(values
             .iter()
             .filter(fits)
             .take(most)
-            .map(|value| query::term(qualifier, value))
+            .map(|it| query::term(qualifier.name, it))
             .collect())
     }
 
     /// The most frequent first. Addresses are left out, since pages show these.
     /// Of the many files, only those are given whose name starts like that of `sought`.
-    fn known_values(&self, qualifier: &str, sought: Option<&str>) -> Result<Vec<String>> {
-        if qualifier == "release" {
-            return self.release_names();
-        }
-        let attribute =
-            Facet::iter().find(|facet| facet.qualifier() == qualifier).map(Facet::attribute);
-        let Some(attribute) = attribute.or((qualifier == "by").then_some(Attribute::By)) else {
-            return Ok(Vec::new());
+    fn known_values(self, qualifier: &Qualifier, sought: Option<&str>) -> Result<Vec<String>> {
+        let index = self.index;
+        let values: BTreeMap<String, u32> = match qualifier.values {
+            Values::Free | Values::Fixed(_) => {
+                return Ok(qualifier.fixed_values().into_iter().map(str::to_owned).collect());
+            }
+            Values::Releases => return self.releases.names(index),
+            Values::Indexed(attribute) => index.values(attribute, "")?,
+            Values::People(role) => {
+                let names = index.names()?.into_iter().map(|name| (name, 0));
+                let handles = names.chain(index.values(role.attributes().0, "")?);
+                handles.filter(|(handle, _)| Facet::Author.is_public(handle)).collect()
+            }
+            Values::Paths => {
+                let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+                let files =
+                    sought.map(|path| index.values(Attribute::File, text::head(&name(path), 3)));
+                let files = files.transpose()?.unwrap_or_default();
+                let names = Vec::from_iter(files.keys().map(|file| (name(file), 0)));
+                names
+                    .into_iter()
+                    .chain(index.values(Attribute::Directory, "")?)
+                    .chain(files)
+                    .collect()
+            }
         };
-        let values = self.values(attribute)?.into_iter();
-        let mut values: HashMap<String, u32> =
-            values.map(|(value, count)| (value.to_owned(), count)).collect();
-        if let Some(path) = sought.filter(|_| attribute == Attribute::Directory) {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            let files = self.files(crate::text::head(name, 3))?;
-            let basenames =
-                files.keys().filter_map(|file| Some((file.rsplit('/').next()?.to_owned(), 0)));
-            values.extend(basenames.collect::<Vec<_>>().into_iter().chain(files));
-        }
-        if matches!(attribute, Attribute::Author | Attribute::By | Attribute::Reviewer) {
-            values.retain(|handle, _| !handle.contains('@'));
-            self.people()?.names().for_each(|name| _ = values.entry(name.to_owned()).or_default());
-        }
-        let mut values: Vec<_> = values.into_iter().collect();
-        values.sort_unstable_by(|(a, a_count), (b, b_count)| (b_count, a).cmp(&(a_count, b)));
+        let mut values = Vec::from_iter(values);
+        values.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         Ok(values.into_iter().map(|(value, _)| value).collect())
     }
 }

@@ -1,26 +1,33 @@
-//! The index and the query language. `index/schema.rs` explains what is indexed and why.
+//! Answers a query from the index.
+//!
+//! `plan.rs` looks its terms up, `evaluate.rs` runs them with the rarest first, and the
+//! [`Matches`] are then ranked, counted by facet, and cut into snippets.
 
-mod attribute;
-mod docs;
+mod budget;
+mod candidates;
 mod evaluate;
-mod facet;
+mod facets;
 mod hint;
-pub mod index;
-mod people;
-pub mod query;
+mod join;
+mod matches;
+mod plan;
 mod rank;
+mod regex;
 mod release;
 pub mod rewind;
+mod searcher;
+mod set;
 pub mod snippet;
-mod weigh;
+mod step;
+mod weight;
 mod words;
 
-pub use self::evaluate::{Grouping, Matches};
-pub use self::facet::{Facet, FacetValue, Facets};
-pub use self::index::Snapshot;
-pub use self::query::Query;
-pub use self::rank::{Hit, Matched, Page, Position, Sort};
-pub use self::words::has_more_words_than;
+pub use self::budget::{Budget, Refusal, Unlimited};
+pub use self::facets::{FacetValue, Facets};
+pub use self::matches::{Matched, Matches};
+pub use self::rank::{Hit, Page, Position};
+pub use self::release::Releases;
+pub use self::searcher::{Bodies, Searcher};
 
 #[cfg(test)]
 mod tests;

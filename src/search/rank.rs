@@ -2,31 +2,21 @@
 
 use std::collections::{BTreeSet, BinaryHeap};
 use std::fmt;
-use std::hint::select_unpredictable;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
+use foldhash::HashMap;
 use rayon::prelude::*;
-use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::index::record_id;
-use super::{Grouping, Matches, docs};
+use super::matches::{Group, Groups, Matches};
+use super::searcher::Searcher;
+use super::set::Scored;
 use crate::change::Change;
+use crate::index::{Address, ChangeNumber, record_id};
 use crate::limits;
+use crate::query::{Grouping, Sort};
 use crate::record::Record;
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, clap::ValueEnum, EnumString, IntoStaticStr, VariantNames,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Sort {
-    Newest,
-    Oldest,
-    Relevance,
-}
 
 /// A place in a result order. A page that starts after one is not shifted by new mail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,23 +43,24 @@ impl FromStr for Position {
     }
 }
 
-impl Sort {
-    /// Undated records come last in every order.
-    fn rank(self, score: u16, date: u64) -> u64 {
-        const LATEST: u64 = (1 << 40) - 1;
-        match self {
-            Self::Newest => LATEST - date,
-            Self::Oldest if date == 0 => LATEST,
-            Self::Oldest => date,
-            Self::Relevance => u64::from(u16::MAX - score) << 40 | (LATEST - date),
-        }
+/// Undated records come last in every order.
+#[inline]
+fn rank(sort: Sort, score: u16, date: u64) -> u64 {
+    const LATEST: u64 = (1 << 40) - 1;
+    match sort {
+        Sort::Newest => LATEST - date,
+        Sort::Oldest if date == 0 => LATEST,
+        Sort::Oldest => date,
+        Sort::Relevance => u64::from(u16::MAX - score) << 40 | (LATEST - date),
     }
 }
 
 /// A result: a change and the record that matched best, or a record and its change.
 #[derive(Clone, Debug)]
 pub struct Hit {
+    /// The hits of one change share it.
     pub change: Arc<Change>,
+    pub number: ChangeNumber,
     record: usize,
 }
 
@@ -78,132 +69,96 @@ impl Hit {
         &self.change.records[self.record]
     }
 
-    /// `edit` must keep the records in their places.
-    pub fn map_change(self, edit: impl FnOnce(Change) -> Change) -> Self {
-        Self { change: Arc::new(edit(Arc::unwrap_or_clone(self.change))), ..self }
+    /// All that the result stands for.
+    pub fn records(&self, grouping: Grouping) -> &[Record] {
+        match grouping {
+            Grouping::Records => std::slice::from_ref(self.record()),
+            Grouping::Changes => &self.change.records,
+        }
     }
 }
 
 /// Results in order, not yet loaded.
 pub struct Page<'a> {
-    matches: &'a Matches<'a>,
-    /// The number of each change, and the address of its best record.
-    entries: Vec<(u32, usize)>,
+    searcher: Searcher<'a>,
+    /// The number of each change, and the ids of its records that rank best. With none, its latest.
+    entries: Vec<(ChangeNumber, Vec<u64>)>,
     /// Where the next page starts, if there is one.
     pub next: Option<Position>,
 }
 
-impl Matches<'_> {
-    /// Calls `visit` with the address, change number and date of each matching record.
-    fn each(&self, mut visit: impl FnMut(usize, usize, u64)) {
-        for (segment, blocks) in self.snapshot.segments_with(&self.records) {
-            let (numbers, dates) = (segment.numbers(), segment.dates());
-            docs::each_in(blocks, |doc| {
-                visit(segment.base + doc, numbers[doc] as usize, dates[doc])
-            });
+impl<'a> Matches<'a> {
+    pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
+        let index = self.searcher.index;
+        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
+        let id = |address| index.row(address).id();
+        let (entries, next);
+        if self.grouping == Grouping::Records {
+            let records = self.found.records()?;
+            let places;
+            (places, next) =
+                self.best(records.iter().map(|it| (rank_of(it), it.key)), sort, after, limit);
+            let entry = |at: Address| (index.change_number(at), vec![id(at)]);
+            entries = places.into_iter().map(|place| entry(records[place].key)).collect();
+        } else {
+            // A change's own row has only its latest date.
+            let by_record = (sort == Sort::Oldest).then(|| self.found.records());
+            let by_record = by_record.transpose()?.map(|records| self.grouped(records));
+            let groups: &Groups = by_record.as_ref().map_or_else(|| self.groups(), Ok)?;
+            let least = |group: &Group| {
+                let whole = || rank_of(&Scored { key: group.address, score: group.score });
+                groups.records(group).iter().map(rank_of).min().unwrap_or_else(whole)
+            };
+            let places;
+            (places, next) = self.best(
+                groups.changes.iter().map(|it| (least(it), it.address)),
+                sort,
+                after,
+                limit,
+            );
+            let entry = |group: &Group| {
+                let least = least(group);
+                let tied = groups.records(group).iter().filter(|record| rank_of(record) == least);
+                (index.change_number(group.address), tied.map(|record| id(record.key)).collect())
+            };
+            entries = places.into_iter().map(|place| entry(&groups.changes[place])).collect();
         }
+        Ok(Page { searcher: self.searcher, entries, next })
     }
 
-    pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'_>> {
-        let snapshot = self.snapshot;
-        let mut best = BinaryHeap::<(Position, u32, usize)>::new();
-        // One more than the page holds shows whether there is a next.
-        let mut offer = |rank: u64, number: usize, identified_by: usize, record: usize| {
+    /// Takes the rank and document of each result. Gives the places of those on one page, and where
+    /// the next starts.
+    fn best(
+        &self,
+        ranked: impl DoubleEndedIterator<Item = (u64, Address)> + ExactSizeIterator,
+        sort: Sort,
+        after: Option<Position>,
+        limit: usize,
+    ) -> (Vec<usize>, Option<Position>) {
+        let mut best = BinaryHeap::<(Position, usize)>::new();
+        // Later ones are mostly newer, and fill the heap with keepers early.
+        for (place, (rank, address)) in ranked.enumerate().rev() {
+            // One more than the page holds shows whether there is a next.
             let is_full = best.len() > limit;
             if after.is_some_and(|after| rank < after.rank)
-                || is_full && best.peek().is_some_and(|(worst, ..)| rank > worst.rank)
+                || is_full && best.peek().is_some_and(|(worst, _)| rank > worst.rank)
             {
-                return;
+                continue;
             }
-            let id = snapshot.id_at(identified_by);
+            let id = self.searcher.index.row(address).id();
             let position = Position { rank, tie: if sort == Sort::Oldest { id } else { !id } };
             if after.is_none_or(|after| position > after) {
-                best.push((position, number as u32, record));
+                best.push((position, place));
                 if is_full {
                     best.pop();
                 }
             }
-        };
-
-        if self.grouping == Grouping::Records {
-            self.each(|address, number, date| {
-                offer(sort.rank(self.scores.get(address, number), date), number, address, address)
-            });
-        } else {
-            let change_docs = snapshot.change_docs()?;
-            let mut ranks = vec![(u64::MAX, 0); change_docs.len()];
-            self.each(|address, number, date| {
-                let rank = sort.rank(self.scores.get(address, number), date);
-                let least = &mut ranks[number];
-                *least = select_unpredictable(rank < least.0, (rank, address), *least);
-            });
-            // Later numbers are mostly later changes, which fill the heap with keepers early.
-            for (number, &(rank, record)) in
-                ranks.iter().enumerate().rev().filter(|(_, (rank, _))| *rank != u64::MAX)
-            {
-                offer(rank, number, change_docs[number] as usize, record);
-            }
         }
-
         let mut best = best.into_sorted_vec();
         let has_more = best.len() > limit;
         best.truncate(limit);
-        let next = best.last().filter(|_| has_more).map(|(position, ..)| *position);
-        Ok(Page {
-            matches: self,
-            entries: best.into_iter().map(|(_, number, record)| (number, record)).collect(),
-            next,
-        })
-    }
-
-    /// The dates of the earliest and the latest matching record.
-    pub fn period(&self) -> Option<(Timestamp, Timestamp)> {
-        let (mut first, mut last) = (u64::MAX, 0);
-        self.each(|_, _, date| {
-            first = first.min(date.wrapping_sub(1));
-            last = last.max(date);
-        });
-        let timestamp = |second: u64| Timestamp::from_second(i64::try_from(second).ok()?).ok();
-        timestamp(first.checked_add(1)?).zip(timestamp(last))
-    }
-
-    /// The numbers of at most `most` matching changes: those that match nearest in time to `when`,
-    /// or else the latest.
-    pub fn nearest(&self, when: Option<Timestamp>, most: usize) -> Vec<u32> {
-        let when = when.unwrap_or(Timestamp::MAX).as_second().unsigned_abs();
-        let mut found = Vec::new();
-        self.each(|address, number, date| {
-            found.push((when.abs_diff(date), address, number as u32))
-        });
-        found.sort_unstable();
-        // Ids are slow to read, so only the ties that are reached are broken.
-        let in_order = found.chunk_by_mut(|a, b| a.0 == b.0).flat_map(|tied| {
-            tied.sort_by_cached_key(|&(_, address, _)| self.snapshot.id_at(address));
-            tied.iter().map(|&(.., number)| number)
-        });
-        let mut seen = HashSet::default();
-        in_order.filter(|&number| seen.insert(number)).take(most).collect()
-    }
-
-    /// The number of each matching change, with a way to tell which of its records matched.
-    pub fn by_change(&self) -> Vec<(u32, Matched)> {
-        let mut matched = HashMap::<u32, Matched>::default();
-        self.each(|address, number, _| {
-            matched.entry(number as u32).or_default().0.insert(self.snapshot.id_at(address));
-        });
-        let mut matched: Vec<_> = matched.into_iter().collect();
-        matched.sort_unstable_by_key(|&(number, _)| number);
-        matched
-    }
-}
-
-/// Some records of one change.
-#[derive(Default)]
-pub struct Matched(HashSet<u64>);
-
-impl Matched {
-    pub fn contains(&self, record: &Record) -> bool {
-        self.0.contains(&record_id(record))
+        let next = best.last().filter(|_| has_more).map(|&(position, _)| position);
+        (best.into_iter().map(|(_, place)| place).collect(), next)
     }
 }
 
@@ -214,29 +169,38 @@ impl Page<'_> {
 
     /// Loads the results some at a time, so that there may be millions.
     pub fn batches(&self) -> impl Iterator<Item = Result<Vec<Hit>>> {
-        self.entries.chunks(limits::PAGE_SIZE).map(|entries| self.load(entries))
+        self.entries.chunks(limits::PAGE_SIZE).map(|entries| self.load(entries, |change| change))
     }
 
-    pub fn hits(&self) -> Result<Vec<Hit>> {
-        self.load(&self.entries)
+    /// Each change goes through `edit` once, which must keep its records in their places.
+    pub fn hits(&self, edit: fn(Change) -> Change) -> Result<Vec<Hit>> {
+        self.load(&self.entries, edit)
     }
 
-    fn load(&self, entries: &[(u32, usize)]) -> Result<Vec<Hit>> {
-        let snapshot = self.matches.snapshot;
+    fn load(
+        &self,
+        entries: &[(ChangeNumber, Vec<u64>)],
+        edit: fn(Change) -> Change,
+    ) -> Result<Vec<Hit>> {
         let numbers = BTreeSet::from_iter(entries.iter().map(|&(number, _)| number));
-        let change = |number| {
-            let change = snapshot.change(number)?;
+        let load = |number| {
+            self.searcher.budget.go_on()?;
+            let change = self.searcher.index.change(number)?;
             let places: HashMap<u64, usize> =
                 change.records.iter().map(record_id).zip(0..).collect();
-            Ok((number, (Arc::new(change), places)))
+            Ok((number, (Arc::new(edit(change)), places)))
         };
-        let changes: HashMap<_, _> = numbers.into_par_iter().map(change).collect::<Result<_>>()?;
-        let hit = |&(number, address): &(u32, usize)| {
-            let (change, places) = &changes[&number];
-            let record = places
-                .get(&snapshot.id_at(address))
-                .context("the index is damaged; run `listlens check`")?;
-            Ok(Hit { change: Arc::clone(change), record: *record })
+        let changes: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
+        let hit = |(number, ids): &(ChangeNumber, Vec<u64>)| {
+            let (change, places) = &changes[number];
+            let record = if ids.is_empty() {
+                let latest = change.last_date();
+                change.records.iter().position(|record| record.date == latest)
+            } else {
+                ids.iter().filter_map(|id| places.get(id).copied()).min()
+            };
+            let record = record.context("the index is damaged; run `listlens check`")?;
+            Ok(Hit { change: Arc::clone(change), number: *number, record })
         };
         entries.iter().map(hit).collect()
     }

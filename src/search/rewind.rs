@@ -5,35 +5,34 @@
 //! original would have found it then.
 
 use anyhow::Result;
-use fixedbitset::FixedBitSet;
 
-use super::attribute::{Attribute, Terms};
-use super::query::{Filter, Node, Role};
-use super::{Grouping, Query, Snapshot};
+use super::searcher::Searcher;
 use crate::change::Change;
+use crate::index::{Attributes, Stay};
+use crate::query::{Attribute, Filter, Node, Query};
+use crate::words::fold;
 
 /// All that a query can ask of a change itself, at one time.
 #[derive(PartialEq)]
-pub struct Standing(Vec<String>);
+pub struct State {
+    attributes: Attributes<'static>,
+    stays: Vec<Stay>,
+}
 
 /// The places of the terms to negate, among those that ask about a whole change.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rewind(Vec<usize>);
 
-impl Standing {
+impl State {
     pub fn of(change: &Change) -> Self {
-        Self(Terms::of_change(change).0)
-    }
-
-    fn values(&self, attribute: Attribute) -> impl Iterator<Item = &str> {
-        let terms = self.0.iter().map(String::as_bytes);
-        terms.filter(move |term| term.first() == Some(&(attribute as u8))).map(Attribute::value)
+        let attributes = Attributes::of_change(change).into_owned();
+        Self { attributes, stays: Stay::all_of(change).collect() }
     }
 }
 
 impl Query {
     /// Whether later mail can alter its answer for a record.
-    pub fn asks_about_standing(&self) -> bool {
+    pub fn asks_about_state(&self) -> bool {
         !questions(&self.root).is_empty()
     }
 
@@ -56,11 +55,21 @@ impl Query {
     }
 }
 
-impl Snapshot {
+impl Searcher<'_> {
     /// What to alter in `query` for a change that stood otherwise `then`.
-    pub fn rewind(&self, query: &Query, then: &Standing, now: &Standing) -> Result<Rewind> {
+    pub fn rewind(self, query: &Query, then: &State, now: &State) -> Result<Rewind> {
         let mut places = Vec::new();
         for (place, question) in questions(&query.root).into_iter().enumerate() {
+            // Looking a person up is slow, and few changes gain or lose one.
+            if let Filter::Person(role, _) = question
+                && let (handle, address) = role.attributes()
+                && [handle]
+                    .into_iter()
+                    .chain(address)
+                    .all(|of| then.attributes.values(of).eq(now.attributes.values(of)))
+            {
+                continue;
+            }
             if self.answer(question, then)? != self.answer(question, now)? {
                 places.push(place);
             }
@@ -68,52 +77,37 @@ impl Snapshot {
         Ok(Rewind(places))
     }
 
-    /// The numbers of the changes that `query` finds.
-    pub fn find_numbers(&self, query: &Query) -> Result<FixedBitSet> {
-        let mut numbers = FixedBitSet::with_capacity(self.progress.change_numbers as usize);
-        let records = self.find(query, Grouping::Changes)?.records;
-        self.each_number(&records, |_, number| numbers.insert(number));
-        Ok(numbers)
-    }
-
-    fn answer(&self, question: &Filter, standing: &Standing) -> Result<bool> {
+    fn answer(self, question: &Filter, State { attributes, stays }: &State) -> Result<bool> {
+        let has = |attribute, wanted: &str| {
+            attributes.values(attribute).any(|value| fold(value) == fold(wanted))
+        };
         Ok(match question {
             Filter::Value(attribute, pattern) => {
-                standing.values(*attribute).any(|value| pattern.matches(value))
+                attributes.values(*attribute).any(|value| pattern.matches(value))
             }
             Filter::Person(role, typed) => {
-                let (handles, (handle, address)) =
-                    (self.people()?.handles(typed), role.attributes());
-                let has = |attribute, name: &str| {
-                    standing.values(attribute).any(|value| value.to_lowercase() == name)
-                };
-                handles.iter().any(|known| has(handle, &known.to_lowercase()))
-                    || address.is_some_and(|address| has(address, &typed.to_lowercase()))
+                let (handle, address) = role.attributes();
+                self.index.handles(typed)?.iter().any(|known| has(handle, known))
+                    || address.is_some_and(|address| has(address, typed))
             }
             Filter::Release(_, branches) => {
-                self.is_in_release(branches, |attribute| standing.values(attribute))?
+                let is = |attribute| branches.iter().any(|branch| has(attribute, branch));
+                let was_on_main =
+                    self.releases.cut(self.index, branches)?.is_some_and(|(repo, cut)| {
+                        has(Attribute::Repo, repo) && stays.iter().any(|stay| stay.spans(cut))
+                    });
+                is(Attribute::InRelease) || was_on_main && !is(Attribute::OutOfRelease)
             }
-            _ => false,
+            Filter::Path(_) | Filter::Commit(_) | Filter::Date(_) | Filter::NewsAfter(_) => false,
         })
     }
 }
 
 /// The filter of a term that asks about a whole change.
 fn question(node: &Node) -> Option<&Filter> {
-    match node {
-        Node::Filter(filter @ Filter::Value(attribute, _)) if attribute.is_of_change() => {
-            Some(filter)
-        }
-        Node::Filter(filter @ Filter::Person(Role::Author | Role::Reviewer, _)) => Some(filter),
-        Node::Filter(filter @ Filter::Release(..)) => Some(filter),
-        _ => None,
-    }
+    node.filter().filter(|filter| filter.is_of_change())
 }
 
 fn questions(node: &Node) -> Vec<&Filter> {
-    match node {
-        Node::All(nodes) | Node::Any(nodes) => nodes.iter().flat_map(questions).collect(),
-        Node::Not(inner) => questions(inner),
-        leaf => Vec::from_iter(question(leaf)),
-    }
+    node.leaves().into_iter().filter_map(question).collect()
 }

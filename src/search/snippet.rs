@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
-use super::Query;
-use super::index::prose;
-use super::query::Scope;
-use super::words::{Pattern, Text};
+use crate::index::{placed, prose};
+use crate::query::{Query, Sought};
 use crate::record::diff::Line;
 use crate::record::{Body, Kind, Record};
 use crate::text;
+use crate::words::{Needle, Place, fold};
 
 /// About how many bytes are shown, and how many of them before the match.
 const LENGTH: usize = 200;
 const LEAD: usize = 50;
+/// The most that is searched of one line.
+const REACH: usize = 1 << 16;
 
 /// One line of text with some of it marked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,12 +25,16 @@ pub struct Marked {
 
 impl Marked {
     pub fn title(title: &str, query: &Query) -> Self {
-        Self::new(title.to_owned(), &patterns_for(Text::Title, &query.patterns()))
+        Self::new(title.to_owned(), &Finder::new(Place::Title, &query.sought()))
     }
 
-    fn new(text: String, patterns: &[&Pattern]) -> Self {
-        let mut found: Vec<Range<usize>> =
-            patterns.iter().flat_map(|pattern| pattern.find(&text)).collect();
+    fn new(text: String, finder: &Finder<'_>) -> Self {
+        let found = finder.find(&text);
+        Self::marking(text, found)
+    }
+
+    fn marking(text: String, mut found: Vec<Range<usize>>) -> Self {
+        found.retain(|mark| !mark.is_empty());
         found.sort_by_key(|mark| mark.start);
         let mut marks: Vec<Range<usize>> = Vec::new();
         for mark in found {
@@ -68,14 +73,6 @@ pub struct Snippet {
     pub line: Marked,
 }
 
-fn patterns_for<'a>(text: Text, patterns: &[(Scope, &'a Pattern)]) -> Vec<&'a Pattern> {
-    patterns
-        .iter()
-        .filter(|(scope, _)| scope.texts().contains(&text))
-        .map(|&(_, pattern)| pattern)
-        .collect()
-}
-
 impl Snippet {
     /// Who wrote it and where: `amoss, diff, Cog.cpp`. `is_brief` drops the file's directory.
     pub fn origin(&self, is_brief: bool) -> String {
@@ -89,7 +86,7 @@ impl Snippet {
 
     /// The best match in a record, or else how its text begins.
     pub fn new(record: &Record, body: &Body, query: &Query) -> Option<Self> {
-        let all = query.patterns();
+        let all = query.sought();
         let mut texts = prose(record, body);
         // The title is shown anyway.
         texts.retain(|(_, text)| {
@@ -103,141 +100,179 @@ impl Snippet {
         };
         let own_file =
             record.paths.first().filter(|_| record.kind == Kind::Inline).map(|path| &*path.path);
-        let in_text = |wanted: Text| {
-            let patterns = patterns_for(wanted, &all);
+        let in_text = |wanted: Place| {
+            let finder = Finder::new(wanted, &all);
             let mut candidates = texts.iter().filter(|(place, _)| *place == wanted);
             candidates
-                .find_map(|(_, text)| excerpt(text, &patterns, wanted == Text::Prose))
+                .find_map(|(_, text)| finder.excerpt(text))
                 .map(|line| snippet(wanted, own_file, line))
         };
-        let in_diff = |wanted: &[Text]| {
-            let patterns: Vec<_> =
-                wanted.iter().map(|&place| (place, patterns_for(place, &all))).collect();
-            let clues: Vec<&Pattern> =
-                patterns.iter().flat_map(|(_, patterns)| patterns).copied().collect();
+        let in_diff = |wanted: &[Place]| {
+            let finders = Vec::from_iter(wanted.iter().map(|&place| Finder::new(place, &all)));
             body.files().filter(|_| record.has_diff).find_map(|file| {
-                let line = likely_lines(&file.hunks, &clues).find_map(|line| {
-                    let line = &file.hunks[line];
-                    let (_, patterns) =
-                        patterns.iter().find(|(place, _)| *place == place_of(line))?;
-                    let shown = if let Line::Header(header) = Line::parse(line) {
-                        header.function
-                    } else {
-                        line
-                    };
-                    excerpt(shown, patterns, false)
-                });
-                Some(snippet(Text::Added, Some(&file.change.path), line?))
+                let line = diff_matches(&file.hunks, &finders).next()?.line;
+                Some(snippet(Place::Added, Some(&file.change.path), line))
             })
         };
         let in_path = || {
-            let patterns = patterns_for(Text::File, &all);
+            let finder = Finder::new(Place::File, &all);
             record
                 .touched()
-                .find_map(|path| excerpt(path, &patterns, false))
-                .map(|line| snippet(Text::File, None, line))
+                .find_map(|path| finder.excerpt(path))
+                .map(|line| snippet(Place::File, None, line))
         };
         let beginning = || {
-            let (_, text) = texts.iter().find(|(place, _)| *place == Text::Prose)?;
+            let (_, text) = texts.iter().find(|(place, _)| *place == Place::Prose)?;
             Some(snippet(
-                Text::Prose,
+                Place::Prose,
                 own_file,
-                Marked::new(text::shorten(&text::field(text), LENGTH).into_owned(), &[]),
+                Marked::marking(text::shorten(&text::field(text), LENGTH).into_owned(), Vec::new()),
             ))
         };
-        in_text(Text::Prose)
-            .or_else(|| in_diff(&[Text::Added, Text::Removed]))
-            .or_else(|| in_diff(&[Text::Function, Text::Context]))
+        in_text(Place::Prose)
+            .or_else(|| in_diff(&[Place::Added, Place::Removed]))
+            .or_else(|| in_diff(&[Place::Function, Place::Context]))
             .or_else(in_path)
-            .or_else(|| [Text::Hunk, Text::Log, Text::Quoted].into_iter().find_map(in_text))
+            .or_else(|| [Place::Hunk, Place::Log, Place::Quoted].into_iter().find_map(in_text))
             .or_else(beginning)
     }
 }
 
-fn place_of(line: &str) -> Text {
-    match Line::parse(line) {
-        Line::Added(_) => Text::Added,
-        Line::Removed(_) => Text::Removed,
-        Line::Context(_) => Text::Context,
-        Line::Header(_) => Text::Function,
-    }
-}
-
-fn place_name(record: &Record, text: Text) -> &'static str {
+fn place_name(record: &Record, text: Place) -> &'static str {
     match (text, record.kind) {
-        (Text::Prose, Kind::Pr) => "description",
-        (Text::Prose, Kind::Commit | Kind::Update) => "commit message",
-        (Text::Prose, Kind::Review | Kind::Inline) => "review",
-        (Text::Prose, Kind::Message) => "mail",
-        (Text::Prose, _) => "comment",
-        (Text::Quoted, _) => "quote",
-        (Text::Log, _) => "log",
-        (Text::Hunk, Kind::Message) => "attachment",
-        (Text::File, _) => "path",
+        (Place::Prose, Kind::Pr) => "description",
+        (Place::Prose, Kind::Commit | Kind::Update) => "commit message",
+        (Place::Prose, Kind::Review | Kind::Inline) => "review",
+        (Place::Prose, Kind::Message) => "mail",
+        (Place::Prose, _) => "comment",
+        (Place::Quoted, _) => "quote",
+        (Place::Log, _) => "log",
+        (Place::Hunk, Kind::Message) => "attachment",
+        (Place::File, _) => "path",
         _ => "diff",
     }
 }
 
-/// The lines that hold a pattern's longest clue. Tokenizing only those keeps a huge diff cheap.
-fn likely_lines(text: &str, patterns: &[&Pattern]) -> impl Iterator<Item = Range<usize>> + use<> {
-    let lower = if patterns.is_empty() { String::new() } else { text.to_ascii_lowercase() };
-    let longest =
-        |pattern: &&Pattern| pattern.clues().max_by_key(|clue| clue.len()).map(str::to_owned);
-    let clues: Vec<String> =
-        patterns.iter().filter(|pattern| may_match(pattern, &lower)).filter_map(longest).collect();
-    let mut nexts: Vec<Option<usize>> =
-        clues.iter().map(|clue| find_clue(&lower, clue, 0)).collect();
-    std::iter::from_fn(move || {
-        let at = nexts.iter().flatten().min().copied()?;
-        let start = lower[..at].rfind('\n').map_or(0, |end| end + 1);
-        let end = lower[at..].find('\n').map_or(lower.len(), |end| at + end);
-        for (next, clue) in
-            nexts.iter_mut().zip(&clues).filter(|(next, _)| next.is_some_and(|next| next <= end))
-        {
-            *next = find_clue(&lower, clue, end + 1);
+/// A line of a diff that matches.
+pub struct DiffMatch<'a> {
+    /// Its number in the new file. A removed line has that of the line after it.
+    pub number: u32,
+    /// With its sign.
+    pub written: &'a str,
+    line: Marked,
+}
+
+/// The lines of one file's `hunks` that `query` matches.
+pub fn matching_lines<'a>(hunks: &'a str, query: &Query) -> Vec<DiffMatch<'a>> {
+    let places = [Place::Added, Place::Removed, Place::Context, Place::Function];
+    let sought = query.sought();
+    diff_matches(hunks, &places.map(|place| Finder::new(place, &sought))).collect()
+}
+
+fn diff_matches<'a>(hunks: &'a str, finders: &[Finder<'_>]) -> impl Iterator<Item = DiffMatch<'a>> {
+    let is_needed = finders.iter().any(|finder| !finder.needles.is_empty());
+    let folded = if is_needed { fold(hunks) } else { String::new() };
+    let finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
+    let is_possible = finders.iter().any(|finder| !finder.needles.is_empty());
+    let (mut next, mut folded_at) = (0, 0);
+    hunks.lines().take_while(move |_| is_possible).filter_map(move |written| {
+        let folded = next_line(&folded, &mut folded_at);
+        let line = Line::parse(written);
+        if let Line::Header(header) = &line {
+            next = header.new_start;
         }
-        Some(start..end)
+        let (number, (place, text)) = (next.max(1), placed(line));
+        next = next.saturating_add(u32::from(matches!(place, Place::Added | Place::Context)));
+        let finder = finders.iter().find(|finder| finder.place == place)?;
+        let found = finder.may_touch(text, folded).then(|| finder.find(text::head(text, REACH)))?;
+        let sign =
+            if place == Place::Function { "" } else { &written[..written.len() - text.len()] };
+        let found = found.into_iter().map(|it| it.start + sign.len()..it.end + sign.len());
+        Some(DiffMatch { number, written, line: cut(&format!("{sign}{text}"), found.collect())? })
     })
 }
 
-fn may_match(pattern: &Pattern, lower: &str) -> bool {
-    pattern.clues().all(|clue| lower.contains(clue))
+/// The line that starts `at` a place, which is moved past it.
+fn next_line<'a>(text: &'a str, at: &mut usize) -> &'a str {
+    let line = text[*at..].split_inclusive('\n').next().unwrap_or_default();
+    *at += line.len();
+    line
 }
 
-fn find_clue(lower: &str, clue: &str, from: usize) -> Option<usize> {
-    let rest = lower.as_bytes().get(from..).filter(|rest| !rest.is_empty())?;
-    memchr::memmem::find(rest, clue.as_bytes()).map(|at| from + at)
+/// What a query looks for in one place.
+struct Finder<'q> {
+    place: Place,
+    needles: Vec<&'q Needle>,
 }
 
-/// The stretch of `text` around its first match. Prose `flows` from one line to the next.
-fn excerpt(text: &str, patterns: &[&Pattern], flows: bool) -> Option<Marked> {
-    /// The most that is tokenized of one line.
-    const REACH: usize = 1 << 16;
-    let (text, found) = likely_lines(text, patterns).find_map(|line| {
-        let around = text.floor_char_boundary(line.start.saturating_sub(LENGTH))
-            ..text.floor_char_boundary(line.end + LENGTH);
-        let range = if flows { around } else { line };
-        let window = text::head(&text[range.clone()], REACH);
-        let lower = window.to_ascii_lowercase();
-        let possible = patterns.iter().filter(|pattern| may_match(pattern, &lower));
-        let found = possible.filter_map(|pattern| pattern.find(window).into_iter().next());
-        let first = found.map(|found| found.start).min()?;
-        Some(if flows { (text, range.start + first) } else { (&text[range], first) })
-    })?;
-    let start = text.floor_char_boundary(found.saturating_sub(LEAD));
-    let start = text[start..found]
+impl<'q> Finder<'q> {
+    fn new(place: Place, sought: &[&'q Sought]) -> Self {
+        let here = sought.iter().filter(|sought| sought.scope.has(place));
+        Self { place, needles: here.map(|sought| &sought.needle).collect() }
+    }
+
+    fn possible_in(&self, folded: &str) -> Self {
+        let needles = self.needles.iter().copied().filter(|needle| needle.may_be_in(folded));
+        Self { place: self.place, needles: needles.collect() }
+    }
+
+    /// Tokenizing only the lines that pass this keeps a huge text cheap.
+    fn may_touch(&self, line: &str, folded: &str) -> bool {
+        self.needles.iter().any(|needle| needle.may_touch(line, folded))
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.needles.iter().flat_map(|needle| needle.find(text, self.place)).collect()
+    }
+
+    /// The stretch of `text` around its first match. Prose flows from one line to the next.
+    fn excerpt(&self, text: &str) -> Option<Marked> {
+        let folded = self.needles.first().map(|_| fold(text))?;
+        let (finder, mut folded_at) = (self.possible_in(&folded), 0);
+        finder.needles.first()?;
+        text::lines_at(text).find_map(|(at, line)| {
+            finder.may_touch(line, next_line(&folded, &mut folded_at)).then_some(())?;
+            if self.place != Place::Prose {
+                return cut(line, finder.find(text::head(line, REACH)));
+            }
+            // Whole lines, since a regex may be anchored.
+            let start = text[..text.floor_char_boundary(at.saturating_sub(LENGTH))].rfind('\n');
+            let start = start
+                .map_or(0, |end| end + 1)
+                .max(text.floor_char_boundary(at.saturating_sub(REACH / 2)));
+            let end = text.floor_char_boundary(at + line.len() + LENGTH);
+            let end = text[end..].find('\n').map_or(text.len(), |length| end + length);
+            let found = finder.find(text::head(&text[start..end], REACH));
+            cut(text, found.into_iter().map(|it| start + it.start..start + it.end).collect())
+        })
+    }
+}
+
+/// The stretch of `text` around the first of what was `found`, on one line.
+fn cut(text: &str, found: Vec<Range<usize>>) -> Option<Marked> {
+    let first = found.iter().map(|found| found.start).min()?;
+    let start = text.floor_char_boundary(first.saturating_sub(LEAD));
+    let start = text[start..first]
         .find([' ', '\n'])
         .filter(|_| start > 0)
         .map_or(start, |space| start + space + 1);
     let end = text.floor_char_boundary(start + LENGTH);
-    let ellipsis = |is_cut| if is_cut { "…" } else { "" };
-    Some(Marked::new(
-        format!(
-            "{}{}{}",
-            ellipsis(start > 0),
-            text::field(&text[start..end]),
-            ellipsis(end < text.len())
-        ),
-        patterns,
-    ))
+    let mut shown = String::from(if start > 0 { "…" } else { "" });
+    let (lead, mut marks) = (shown.len(), Vec::new());
+    for (at, c) in text[start..end].char_indices() {
+        let before = shown.len();
+        if !c.is_whitespace() {
+            shown.push(c);
+        } else if before > lead && !shown.ends_with(' ') {
+            shown.push(' ');
+        }
+        if found.iter().any(|found| found.contains(&(start + at))) {
+            marks.push(before..shown.len());
+        }
+    }
+    shown.truncate(shown.trim_end().len());
+    marks
+        .iter_mut()
+        .for_each(|mark| *mark = mark.start.min(shown.len())..mark.end.min(shown.len()));
+    Some(Marked::marking(shown + if end < text.len() { "…" } else { "" }, marks))
 }

@@ -1,22 +1,23 @@
 //! Random queries on the index, checked against a plain scan of the records.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use jiff::ZonedDateTime;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
 
 use super::snippet::Snippet;
-use super::words::Pattern;
-use super::{Facet, FacetValue, Grouping, Query, Sort};
+use super::{FacetValue, Hit};
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Trait};
 use crate::mail::split;
+use crate::query::{Facet, Grouping, Query, Sort, top_level_terms};
 use crate::record::diff::{self, Line};
 use crate::record::{Body, Kind, Record, quote};
+use crate::testing::seeded;
+use crate::words::{Pattern, Place};
 
 struct Scanned<'a> {
     change: &'a Change,
@@ -42,26 +43,21 @@ fn now() -> ZonedDateTime {
     "2026-03-07T12:00[UTC]".parse().unwrap()
 }
 
-/// The sample, shuffled and in several commits, so that the index has segments and deletions.
+/// The sample, shuffled and in several commits, so that the index has merged segments and deletions.
 static WORLD: LazyLock<World> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
     let mut mails: Vec<_> =
         split::split(crate::sample::mbox().as_bytes(), None).map(Result::unwrap).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut mails);
-    for batch in mails.chunks(120) {
+    for batch in mails.chunks(45) {
         let mut intake = Intake::new(folder.path());
         batch.iter().for_each(|mail| intake.push(mail.clone()).unwrap());
         intake.finish().unwrap();
     }
     let archive = Archive::open(folder.path()).unwrap();
     let view = archive.view().unwrap();
-    let changes: Vec<Change> = view
-        .index
-        .changes()
-        .unwrap()
-        .into_iter()
-        .map(|at| view.index.change_at(at).unwrap())
-        .collect();
+    let changes: Vec<Change> =
+        view.index.changes().map(|at| view.index.change_at(at).unwrap()).collect();
     let records =
         changes.iter().flat_map(|change| change.records.iter().map(move |record| (change, record)));
     let scanned: Vec<_> = records
@@ -77,7 +73,7 @@ impl Scanned<'_> {
         self.body.files().filter(|_| self.record.has_diff).flat_map(|file| diff::lines(&file.hunks))
     }
 
-    fn has_words(&self, has: impl Fn(&str) -> bool) -> bool {
+    fn has_text(&self, has: impl Fn(&str, Place) -> bool) -> bool {
         let Self { change, record, body } = self;
         let (new, quoted) = if record.is_talk() {
             quote::separate(&body.text)
@@ -88,9 +84,14 @@ impl Scanned<'_> {
             if matches!(record.kind, Kind::Commit | Kind::Message) { &*record.title } else { "" };
         let has_own_paths =
             (!record.is_generated() || record.has_diff) && record.kind != Kind::Inline;
-        [&*change.title, own_title, &new, &quoted, &body.hunk].into_iter().any(&has)
-            || body.patches.iter().any(|patch| has(&patch.title) || has(&patch.message))
-            || has_own_paths && record.touched().any(&has)
+        let is_log = record.is_generated() || record.kind == Kind::Run;
+        let (in_prose, has) =
+            (|text: &str| has(text, Place::Prose), |text: &str| has(text, Place::Added));
+        [&*change.title, own_title].into_iter().any(in_prose)
+            || if is_log { has(&new) } else { in_prose(&new) }
+            || [&*quoted, &body.hunk].into_iter().any(has)
+            || body.patches.iter().any(|patch| in_prose(&patch.title) || in_prose(&patch.message))
+            || has_own_paths && record.touched().any(has)
             || self.diff_lines().any(|line| match line {
                 Line::Added(text) | Line::Removed(text) | Line::Context(text) => has(text),
                 Line::Header(header) => has(header.function),
@@ -116,11 +117,14 @@ fn leaves(scanned: &[Scanned<'_>]) -> Vec<Leaf> {
     };
     let finder = |words: &str| {
         let pattern = Pattern::new(words, words.ends_with('*')).unwrap();
-        move |text: &str| !pattern.find(text).is_empty()
+        let pattern = if words.starts_with('"') { pattern } else { pattern.inflected() };
+        move |text: &str, place| !pattern.find(text, place).is_empty()
     };
     for words in [
         "the",
         "fold",
+        "\"fold\"",
+        "fixes",
         "KnownBits",
         "smallvector",
         "vector*",
@@ -130,18 +134,42 @@ fn leaves(scanned: &[Scanned<'_>]) -> Vec<Leaf> {
         "i32",
     ] {
         let has = finder(words);
-        leaf(words.to_owned(), false, &|one| one.has_words(&has));
+        leaf(words.to_owned(), false, &|one| one.has_text(&has));
     }
+    for pattern in
+        [r"Known\w*\(", r"(?i)^\s*; check-next", r"\bi(32|64) %\w+", r"fold(s|ed)? ", r"\d{4}$"]
+    {
+        let regex = regex::Regex::new(pattern).unwrap();
+        let has = |text: &str, _| text.lines().any(|line| regex.is_match(line));
+        leaf(format!("re:\"{pattern}\""), false, &|one| one.has_text(has));
+    }
+    leaf("added:re:\"CHECK-[A-Z]+:\"".into(), false, &|one| {
+        one.diff_lines().any(|line| matches!(line, Line::Added(text) if text.contains("CHECK-")))
+    });
+    let author = scanned.iter().find_map(|one| one.change.author.login.clone()).unwrap();
+    let sightings = scanned.iter().flat_map(|one| one.change.identities());
+    let own = sightings.filter(|person| person.login.as_ref() == Some(&author));
+    let handles = BTreeSet::from_iter(own.filter_map(|person| person.name).chain([author.clone()]));
+    let is_theirs =
+        |one: &Scanned<'_>| one.change.author.handle().is_some_and(|it| handles.contains(it));
+    let has_login = finder(&author);
+    leaf(format!("author:{author}"), true, &is_theirs);
+    leaf(format!("(\"{author}\" OR author:{author})"), false, &|one| {
+        is_theirs(one) || one.has_text(&has_login)
+    });
     let (check, ret, error, revert) =
         (finder("CHECK"), finder("return"), finder("error"), finder("revert"));
     leaf("added:CHECK".into(), false, &|one| {
-        one.diff_lines().any(|line| matches!(line, Line::Added(text) if check(text)))
+        one.diff_lines().any(|line| matches!(line, Line::Added(text) if check(text, Place::Added)))
     });
     leaf("removed:return".into(), false, &|one| {
-        one.diff_lines().any(|line| matches!(line, Line::Removed(text) if ret(text)))
+        one.diff_lines()
+            .any(|line| matches!(line, Line::Removed(text) if ret(text, Place::Removed)))
     });
-    leaf("log:error".into(), false, &|one| one.record.is_generated() && error(&one.body.text));
-    leaf("title:revert".into(), false, &|one| revert(&one.change.title));
+    leaf("log:error".into(), false, &|one| {
+        one.record.is_generated() && error(&one.body.text, Place::Log)
+    });
+    leaf("title:revert".into(), false, &|one| revert(&one.change.title, Place::Title));
     for kind in [Kind::Commit, Kind::Inline, Kind::Bot, Kind::Pr] {
         leaf(format!("kind:{}", kind.name()), true, &|one| one.record.kind == kind);
     }
@@ -209,6 +237,12 @@ impl Expression {
         }
     }
 
+    fn scan(&self, grouping: Grouping) -> impl Iterator<Item = (&Change, &Record)> {
+        let all =
+            WORLD.changes.iter().flat_map(|it| it.records.iter().map(move |record| (it, record)));
+        all.filter(move |(change, record)| self.holds(change, record, grouping))
+    }
+
     fn holds(&self, change: &Change, record: &Record, grouping: Grouping) -> bool {
         let holds = |inner: &Self, record| inner.holds(change, record, grouping);
         match self {
@@ -223,15 +257,6 @@ impl Expression {
     }
 }
 
-pub(super) fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(2026),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
-
 fn groupings() -> impl Strategy<Value = Grouping> {
     prop_oneof![Just(Grouping::Changes), Just(Grouping::Records)]
 }
@@ -240,30 +265,65 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn the_index_agrees_with_a_scan_on_every_page(expression in Expression::any(), grouping in groupings()) {
+    fn the_index_agrees_with_a_scan_on_every_page(
+        expression in Expression::any(),
+        grouping in groupings(),
+        sort in prop::sample::select(&[Sort::Relevance, Sort::Newest, Sort::Oldest]),
+    ) {
         let name = |change: &Change, record: &Record| {
             if grouping == Grouping::Records { record.id.clone() } else { change.id.to_string() }
         };
-        let mut expected = BTreeSet::new();
-        for change in &WORLD.changes {
-            let matching = change.records.iter().filter(|record| expression.holds(change, record, grouping));
-            expected.extend(matching.map(|record| name(change, record)));
+        let rank = |record: &Record| match (sort, record.date.map(|date| date.as_second())) {
+            (Sort::Relevance, _) => 0,
+            (_, None) => i64::MAX,
+            (Sort::Newest, Some(second)) => -second,
+            (Sort::Oldest, Some(second)) => second,
+        };
+        let mut expected = BTreeMap::new();
+        for (change, record) in expression.scan(grouping) {
+            let best = expected.entry(name(change, record)).or_insert(i64::MAX);
+            *best = rank(record).min(*best);
         }
 
         let view = WORLD.archive.view().unwrap();
-        let matches = view.index.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
-        let (mut found, mut after) = (Vec::new(), None);
+        let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
+        let (mut hits, mut after) = (Vec::<Hit>::new(), None);
         loop {
-            let page = matches.page(Sort::Relevance, after, 40).unwrap();
-            found.extend(page.hits().unwrap().iter().map(|hit| name(&hit.change, hit.record())));
+            let page = matches.page(sort, after, 40).unwrap();
+            hits.extend(page.hits(|it| it).unwrap());
             after = page.next;
             if after.is_none() {
                 break;
             }
         }
+        prop_assert!(hits.is_sorted_by_key(|hit| rank(hit.record())), "{}", expression.text());
+        prop_assert!(hits.iter().all(|hit| expression.holds(&hit.change, hit.record(), grouping)));
+        let mut found = Vec::from_iter(hits.iter().map(|hit| (name(&hit.change, hit.record()), rank(hit.record()))));
         found.sort();
-        prop_assert_eq!(matches.count(), expected.len(), "{}", expression.text());
+        prop_assert_eq!(matches.count().unwrap(), expected.len(), "{}", expression.text());
         prop_assert_eq!(found, Vec::from_iter(expected), "{}", expression.text());
+    }
+
+    #[test]
+    fn facets_agree_with_a_scan(expression in Expression::any(), grouping in groupings()) {
+        let mut expected = BTreeMap::<(Facet, String), BTreeSet<String>>::new();
+        for (change, record) in expression.scan(grouping) {
+            let result = if grouping == Grouping::Records { record.id.clone() } else { change.id.to_string() };
+            let values = [(Facet::Kind, record.kind.name().to_owned())].into_iter()
+                .chain(change.status.map(|status| (Facet::Status, status.name().to_owned())))
+                .chain(record.lists.iter().map(|list| (Facet::List, list.clone())))
+                .chain(record.date.map(|date| (Facet::Day, date.strftime("%F").to_string())));
+            values.for_each(|value| _ = expected.entry(value).or_default().insert(result.clone()));
+        }
+        let expected = BTreeMap::from_iter(expected.into_iter().map(|(value, results)| (value, results.len())));
+
+        let (view, wanted) = (WORLD.archive.view().unwrap(), [Facet::Kind, Facet::Status, Facet::List, Facet::Day]);
+        let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
+        let facets = matches.facets(&wanted, "", usize::MAX).unwrap();
+        let counted = wanted.into_iter().flat_map(|facet| {
+            facets.of(facet).iter().map(move |found| ((facet, found.value.clone()), found.count))
+        });
+        prop_assert_eq!(BTreeMap::from_iter(counted), expected, "{}", expression.text());
     }
 }
 
@@ -273,7 +333,7 @@ proptest! {
     #[test]
     fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings()) {
         let view = WORLD.archive.view().unwrap();
-        let find = |text: &str| view.index.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
+        let find = |text: &str| view.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
         let wanted = Vec::from_iter(Facet::iter());
         // The values come from elsewhere, so that one that is left out is noticed too.
         let common = find("").facets(&wanted, "llvm", 3).unwrap();
@@ -282,7 +342,7 @@ proptest! {
             for FacetValue { value, .. } in facets.of(facet).iter().take(3).chain(common.of(facet)) {
                 let count = facets.of(facet).iter().find(|found| found.value == *value).map_or(0, |found| found.count);
                 let narrowed = format!("{} {}", expression.text(), facet.term(value));
-                prop_assert_eq!(find(&narrowed).count(), count, "{}", narrowed);
+                prop_assert_eq!(find(&narrowed).count().unwrap(), count, "{}", narrowed);
             }
         }
     }
@@ -295,16 +355,16 @@ proptest! {
     fn no_query_causes_a_panic(pieces in prop::collection::vec(prop_oneof![
         "[-\"()*: ,.#@/\\\\<>=\\[\\]{}“]{1,2}",
         "(OR|NOT|AND| :: |\\.\\.|operator|https://x/|r123|D123|7d|2026|9999-12-31|abc1234|a\\.c|é|大)",
-        "(kind|is|path|date|pr|sha|test|author|tag|title|repo|added):",
+        "(kind|is|path|date|pr|sha|test|author|tag|title|repo|added|re):",
         "\\PC{0,3}",
     ], 0..10)) {
         let text = pieces.concat();
-        let terms = super::query::top_level_terms(&text);
+        let terms = top_level_terms(&text);
         prop_assert!(terms.iter().all(|term| text.contains(term)));
         match Query::parse(&text, &now()) {
             Ok(query) => {
                 let view = WORLD.archive.view().unwrap();
-                for hit in view.index.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits().unwrap() {
+                for hit in view.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits(|it| it).unwrap() {
                     Snippet::new(hit.record(), &view.body(hit.record()).unwrap(), &query);
                 }
                 prop_assert!(!query.to_string().is_empty());

@@ -9,6 +9,7 @@ mod bookmark;
 mod damage;
 mod draft;
 mod forget;
+mod scan;
 mod schema;
 
 use std::path::{Path, PathBuf};
@@ -21,13 +22,12 @@ pub use self::block::Block;
 use self::block::Unpacker;
 pub use self::bookmark::{Bookmark, Version};
 use self::damage::sound;
-pub use self::damage::{Damaged, Held, Lost, is_corruption};
+pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
+pub use self::scan::{Held, Lost};
 pub use self::schema::{FORMAT, copy_database, is_well_formed, open_database};
 use crate::files;
 use crate::mail::{CopyHash, RawMail};
-
-pub const FILE: &str = "mail.sqlite";
 
 pub struct Store {
     db: Connection,

@@ -8,7 +8,7 @@ use rusqlite::params;
 use serde::Serialize;
 
 use super::Subscribers;
-use super::database::{read_time, read_trouble};
+use super::database::{Trouble, read_time, read_trouble};
 use crate::text;
 
 #[derive(Default, Serialize)]
@@ -22,12 +22,6 @@ pub struct Backlog {
     pub suspended: usize,
     /// It stays after mail flows again.
     pub last_error: Option<Trouble>,
-}
-
-#[derive(Serialize)]
-pub struct Trouble {
-    pub date: Timestamp,
-    pub message: String,
 }
 
 impl Backlog {

@@ -3,7 +3,7 @@
 //! The reply code does not: 550 also stands for the sender's quota, a blocked host and a full
 //! mailbox. To suspend in error loses mail, and to try again in error does not, so doubt means no.
 
-use crate::text::regex;
+use regex::regex;
 
 /// `words` are those of a reply to `RCPT`, after its `code`.
 pub fn is_gone(code: u16, words: &str) -> bool {

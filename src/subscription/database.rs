@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, TransactionBehavior};
 
-use super::{Plan, Recipient, Schedule, Trouble};
+use super::{Plan, Recipient, Schedule};
 use crate::{digest, store};
 
 const FILE: &str = "subscribers.sqlite";
@@ -182,6 +182,12 @@ pub(super) fn read_plan(row: &Row) -> Result<Plan> {
         zone: digest::parse_zone(&row.get::<_, String>("zone")?).map_err(Error::msg)?,
     };
     Ok(Plan { query: row.get("query")?, schedule })
+}
+
+#[derive(serde::Serialize)]
+pub struct Trouble {
+    pub date: Timestamp,
+    pub message: String,
 }
 
 #[cfg(test)]

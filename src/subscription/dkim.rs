@@ -6,9 +6,9 @@ use lettre::message::dkim::{
     DkimSigningKey,
 };
 use lettre::message::header::HeaderName;
+use regex::regex;
 
 use crate::settings::Settings;
-use crate::text::regex;
 
 /// Not `Content-Type`, which lettre writes only after signing.
 const SIGNED: [&str; 10] = [

@@ -8,7 +8,6 @@ use lettre::message::dkim::DkimConfig;
 use lettre::message::header::{HeaderName, HeaderValue};
 use lettre::message::{Mailbox, Message, MessageBuilder, MultiPart, SinglePart};
 
-use super::signup::HOURS_TO_CONFIRM;
 use super::{Plan, Recipient, Subscription, Token, dkim};
 use crate::digest::{Digest, Footer};
 use crate::settings::Settings;
@@ -16,6 +15,7 @@ use crate::text;
 
 /// Gmail clips a mail near 100 KB, and the link to leave is at its end.
 const MOST_BYTES: usize = 80_000;
+pub(super) const HOURS_TO_CONFIRM: i64 = 48;
 const TRIAL_SENDER: &str = "listlens <listlens@localhost>";
 
 /// What all mail from one site has in common.

@@ -23,8 +23,8 @@ mod smtp;
 mod spent;
 mod token;
 
-pub use self::backlog::{Backlog, Trouble};
-pub use self::database::Subscribers;
+pub use self::backlog::Backlog;
+pub use self::database::{Subscribers, Trouble};
 pub use self::leave::Exit;
 pub use self::plan::{Plan, Recipient};
 pub use self::post::Post;

@@ -5,11 +5,11 @@ use std::str::FromStr;
 
 use jiff::{Timestamp, ZonedDateTime};
 use lettre::Address;
+use regex::regex;
 
 use super::Schedule;
-use crate::search::Query;
-use crate::search::query::QueryError;
-use crate::text::regex;
+use crate::query::Query;
+use crate::query::QueryError;
 
 /// An address that is safe in a header and in an SMTP command.
 #[derive(Clone, Debug)]

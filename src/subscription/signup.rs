@@ -7,14 +7,12 @@ use jiff::Timestamp;
 use rusqlite::params;
 
 use super::database::{read_plan, read_recipient};
-use super::letter::Letterhead;
+use super::letter::{HOURS_TO_CONFIRM, Letterhead};
 use super::outbox::Reason;
 use super::{Mark, Plan, Recipient, Subscribers, Token};
 use crate::digest::zone_name;
 
 const HOUR: i64 = 3600;
-pub(super) const HOURS_TO_CONFIRM: i64 = 48;
-
 /// So many attempts in so many seconds.
 struct Quota(i64, i64);
 

@@ -14,10 +14,11 @@ use lettre::transport::smtp::client::{SmtpConnection, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::transport::smtp::{Error, commands};
 use percent_encoding::percent_decode_str;
+use regex::regex;
 
 use super::blame;
 use super::outbox::{Outgoing, Undelivered};
-use crate::text::{self, regex};
+use crate::text;
 
 /// How long a reply may take, by RFC 5321. To give up sooner on a mail's receipt repeats the mail.
 const REPLY_PATIENCE: Duration = Duration::from_mins(5);

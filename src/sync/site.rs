@@ -17,11 +17,9 @@ use super::ledger::{Ledger, Unwritable};
 use super::reply::Reply;
 use crate::archive::bookmarks::Version;
 use crate::limits::MIB;
+use crate::project;
 use crate::settings::Settings;
 use crate::text;
-
-const LLVM_SITE: &str = "https://lists.llvm.org/pipermail/";
-const LLVM_LISTS: [&str; 3] = ["llvm-commits", "all-commits", "llvm-branch-commits"];
 
 /// Thirty years of weekly volumes take less than one.
 const INDEX_BYTES: usize = 16 * MIB;
@@ -60,13 +58,17 @@ pub struct Report {
 
 impl Site {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let url = settings.sync_url.as_deref().unwrap_or(LLVM_SITE);
+        let url = settings.sync_url.as_deref().unwrap_or(project::PIPERMAIL);
         let is_plain_url = url.parse::<Uri>().is_ok_and(|uri| {
             matches!(uri.scheme_str(), Some("http" | "https")) && !url.contains(['@', '?', '#'])
         });
-        ensure!(is_plain_url, "the site must be a plain http or https URL, such as {LLVM_SITE}");
+        ensure!(
+            is_plain_url,
+            "the site must be a plain http or https URL, such as {}",
+            project::PIPERMAIL
+        );
         let lists = match &settings.sync_lists[..] {
-            [] => LLVM_LISTS.map(str::to_owned).into(),
+            [] => project::LISTS.map(str::to_owned).into(),
             named => named.iter().map(|list| list.to_lowercase()).collect(),
         };
         Ok(Self { client: Client::new()?, url: format!("{}/", url.trim_end_matches('/')), lists })

@@ -11,12 +11,13 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 use utoipa::{OpenApi, ToSchema};
 
-use super::search::{Given, Search};
+use super::asked::{Given, Search};
 use super::{App, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
 use crate::present::json;
+use crate::query::Facet;
 use crate::search::snippet::Snippet;
-use crate::search::{Facet, FacetValue, Hit};
+use crate::search::{FacetValue, Hit};
 use crate::{limits, text};
 
 /// How many records of a change come with their text.
@@ -79,7 +80,7 @@ async fn answer<T: Serialize>(
 ) -> Response {
     app.read(|_, view| Ok(respond(&work(view)?))).await.unwrap_or_else(|error| {
         let suggestion = if let Error::Query(fault) = &error { fault.corrected() } else { None };
-        let body = respond(&Problem { error: error.message().to_owned(), suggestion });
+        let body = respond(&Problem { error: error.message(), suggestion });
         error.with_body(body)
     })
 }
@@ -95,7 +96,7 @@ async fn answer<T: Serialize>(
 pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
         let search = Search::new(&given)?;
-        let matches = view.index.find(&search.query, search.grouping)?;
+        let matches = view.find(&search.query, search.grouping)?;
         let (hits, next) = search.hits(&matches, search.sort())?;
         let found = |hit: &Hit| {
             let wants_text = search.is_of_records() || search.query.has_words();
@@ -136,7 +137,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
             results,
             facets,
             next: next.map(|next| next.to_string()),
-            warnings: Some(view.index.caveats(&search.query)?).filter(|all| !all.is_empty()),
+            warnings: Some(view.search().caveats(&search.query)?).filter(|all| !all.is_empty()),
         })
     })
     .await
@@ -189,7 +190,7 @@ pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Giv
 ), responses((status = 200, body = Vec<String>)))]
 pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
-        Ok(view.index.completions(given.get("term").map_or("", String::as_str), 12)?)
+        Ok(view.search().completions(given.get("term").map_or("", String::as_str), 12)?)
     })
     .await
 }

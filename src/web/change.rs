@@ -7,19 +7,20 @@ use askama::Template;
 use axum::extract::{Path, Query as Parameters, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
+use super::asked::Given;
 use super::diff::Diff;
-use super::discussion::{self, Block, Entry, PAGE_RECORDS};
+use super::discussion::{self, Block, Entry};
 use super::frame::Frame;
-use super::search::Given;
-use super::{App, Error, Result, link, mail, privacy};
+use super::link::PAGE_RECORDS;
+use super::{App, Error, Result, download, link, privacy};
 use crate::archive::View;
 use crate::change::failure::{self, Hit, Trace};
 use crate::change::{Basis, Change, ChangeId, Link};
 use crate::present::verdict::verdict;
 use crate::present::wording;
+use crate::query::{self, Facet};
 use crate::record::bot::{Bot, Failure};
 use crate::record::{PathChange, Record, Reference};
-use crate::search::{Facet, query};
 use crate::text;
 
 /// How many failures, links and files are listed.
@@ -141,6 +142,7 @@ pub(super) fn find(view: &View<'_>, name: &str) -> Result<Vec<Change>> {
 }
 
 async fn show(app: &Arc<App>, name: String, given: HashMap<String, String>) -> Result<Response> {
+    let owner = Arc::clone(app);
     app.read(move |app, view| {
         let changes = find(view, &name)?;
         let [change] = &changes[..] else {
@@ -153,7 +155,7 @@ async fn show(app: &Arc<App>, name: String, given: HashMap<String, String>) -> R
             .into_response());
         };
         if given.get("format").is_some_and(|format| format == "mbox") {
-            return mail::mbox(view, &change.records, &change.id.short());
+            return Ok(download::mbox(owner, &change.records, &change.id.short()));
         }
         // A commit's address goes on working after a review has absorbed it.
         let is_absorbed = matches!(Reference::parse(&name), Some(Reference::Commit(_)))

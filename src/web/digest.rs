@@ -14,7 +14,7 @@ use super::frame::Frame;
 use super::{App, Error, Result, link};
 use crate::archive::View;
 use crate::digest::{self, Editor, Length, Request, Window};
-use crate::search::{Query, query};
+use crate::query::{self, Query};
 use crate::subscription::Plan;
 
 /// A mail may cover any length of time. One page reads this many changes, some weeks of them all.

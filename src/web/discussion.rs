@@ -14,8 +14,6 @@ use crate::record::quote::{self, Passage};
 use crate::record::{Body, Kind, PathChange, Record};
 use crate::text;
 
-/// A longer discussion is cut into pages.
-pub(super) const PAGE_RECORDS: usize = 150;
 const HUNK_LINES: usize = 8;
 /// How much of one text or log is shown. The rest is in the mail.
 const TEXT_BYTES: usize = 60_000;

@@ -7,7 +7,8 @@ use axum::response::{Html, IntoResponse, Response};
 use super::frame::Frame;
 use super::link;
 use crate::archive::{self, Damaged, Rebuilding};
-use crate::search::query::QueryError;
+use crate::query::QueryError;
+use crate::search::Refusal;
 
 pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,6 +22,7 @@ pub(super) enum Error {
         query: String,
     },
     Busy,
+    Refused(Refusal),
     Rebuilding,
     Damaged(anyhow::Error),
     Internal(anyhow::Error),
@@ -36,16 +38,19 @@ impl Error {
 
     fn status(&self) -> StatusCode {
         match self {
-            Self::Query(_) | Self::BadRequest(_) => StatusCode::BAD_REQUEST,
+            Self::Query(_) | Self::BadRequest(_) | Self::Refused(Refusal::TooBroad(_)) => {
+                StatusCode::BAD_REQUEST
+            }
             Self::NotFound { .. } => StatusCode::NOT_FOUND,
-            Self::Busy | Self::Rebuilding => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Busy | Self::Refused(_) | Self::Rebuilding => StatusCode::SERVICE_UNAVAILABLE,
             Self::Damaged(_) | Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
     /// The cause of an internal error goes to the log, not to the client.
-    pub fn message(&self) -> &str {
-        match self {
+    pub fn message(&self) -> String {
+        String::from(match self {
+            Self::Refused(refusal) => return refusal.to_string(),
             Self::Query(error) => &error.message,
             Self::BadRequest(message) | Self::NotFound { message, .. } => message,
             Self::Busy => "The server has too many requests in hand. Try again in a moment.",
@@ -54,19 +59,17 @@ impl Error {
                 "The stored mail is damaged. The operator should run `listlens check`."
             }
             Self::Internal(_) => "Something went wrong on the server. Its log says what.",
-        }
+        })
     }
 
     pub fn with_body(self, body: impl IntoResponse) -> Response {
         let mut response = (self.status(), body).into_response();
-        match self {
-            Self::Busy | Self::Rebuilding => {
-                _ = response
-                    .headers_mut()
-                    .insert(header::RETRY_AFTER, HeaderValue::from_static("2"))
-            }
-            Self::Damaged(cause) | Self::Internal(cause) => tracing::error!("error: {cause:#}"),
-            _ => {}
+        if self.status() == StatusCode::SERVICE_UNAVAILABLE {
+            let seconds = if matches!(self, Self::Refused(_)) { "10" } else { "2" };
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static(seconds));
+        }
+        if let Self::Damaged(cause) | Self::Internal(cause) = self {
+            tracing::error!("error: {cause:#}");
         }
         response
     }
@@ -90,7 +93,9 @@ impl IntoResponse for Error {
                 Some(error.pieces()),
                 error.corrected().map(|query| ("Did you mean", query)),
             ),
-            Self::BadRequest(_) => ("This request cannot be answered", None, None),
+            Self::BadRequest(_) | Self::Refused(_) => {
+                ("This request cannot be answered", None, None)
+            }
             Self::NotFound { query, .. } => (
                 "Not found",
                 None,
@@ -104,7 +109,7 @@ impl IntoResponse for Error {
                 query: pieces.map(|pieces| pieces.concat()).unwrap_or_default(),
                 ..Frame::bare(title)
             },
-            message: self.message(),
+            message: &self.message(),
             pieces: pieces.filter(|pieces| !pieces[1].is_empty()),
             instead: instead.map(|(words, query)| (words, query.clone(), link::search(&query))),
         };
@@ -121,7 +126,9 @@ impl From<QueryError> for Error {
 
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
-        if error.is::<Rebuilding>() {
+        if let Some(&refusal) = error.downcast_ref() {
+            Self::Refused(refusal)
+        } else if error.is::<Rebuilding>() {
             Self::Rebuilding
         } else if error.is::<Damaged>() {
             Self::Damaged(error)

@@ -1,7 +1,8 @@
 //! The facets beside the results, as links that add a term to the query or take it out.
 
-use super::search::Search;
-use crate::search::{Facet, FacetValue, Facets, Matches, query};
+use super::asked::Search;
+use crate::query::{self, Facet};
+use crate::search::{FacetValue, Facets, Matches};
 use crate::text;
 
 pub(super) const MOST_VALUES: usize = 25;

@@ -7,13 +7,13 @@ use axum::extract::{Path, Query as Parameters, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::{SignedDuration, Timestamp};
 
+use super::asked::{Given, Search};
 use super::frame::Frame;
-use super::search::{Given, Search};
 use super::{App, Error, Result, link, privacy};
 use crate::change::failure::{Spread, Trace};
 use crate::present::wording;
+use crate::query::Facet;
 use crate::record::bot;
-use crate::search::Facet;
 use crate::text;
 
 const LISTED: usize = 50;

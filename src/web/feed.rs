@@ -8,12 +8,12 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
 
-use super::search::{Given, Search};
+use super::asked::{Given, Search};
 use super::{App, Result, link, privacy};
 use crate::mail::MessageId;
 use crate::present::verdict::verdict;
 use crate::present::wording;
-use crate::search::Sort;
+use crate::query::Sort;
 use crate::text;
 
 const TEXT_CHARS: usize = 2000;
@@ -46,8 +46,7 @@ pub(super) async fn atom(
 ) -> Result<impl IntoResponse> {
     let xml = app.read(move |app, view| {
         let search = Search::new(&given)?;
-        let (hits, _) =
-            search.hits(&view.index.find(&search.query, search.grouping)?, Sort::Newest)?;
+        let (hits, _) = search.hits(&view.find(&search.query, search.grouping)?, Sort::Newest)?;
         let mut entries = Vec::new();
         // Atom requires a date, and none is made up.
         for (hit, updated) in hits.iter().filter_map(|hit| Some((hit, hit.record().date?))) {

@@ -1,14 +1,10 @@
 //! What stands around every page: the search box, the navigation, and how fresh each list is.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use super::{App, Result, assets};
-use crate::archive::{ListStatus, View};
+use super::assets;
+use crate::archive::ListStatus;
 use crate::present::wording;
-use crate::search::index::Progress;
-
-/// The state of the lists, and the commit that it was worked out for.
-pub(super) type Freshness = Option<(Progress, Arc<[ListStatus]>)>;
 
 pub(super) struct Frame {
     pub title: String,
@@ -44,19 +40,5 @@ impl Frame {
             .take(6)
             .map(|list| (&*list.name, wording::minute(list.last_date)))
             .collect()
-    }
-}
-
-impl App {
-    pub(super) fn frame(&self, view: &View<'_>, title: &str) -> Result<Frame> {
-        Ok(Frame { notice: self.notice, lists: self.lists(view)?, ..Frame::bare(title) })
-    }
-
-    pub(super) fn lists(&self, view: &View<'_>) -> Result<Arc<[ListStatus]>> {
-        let mut known = self.freshness.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match known.as_ref().filter(|(progress, _)| *progress == view.index.progress) {
-            Some((_, lists)) => Arc::clone(lists),
-            None => Arc::clone(&known.insert((view.index.progress, view.lists()?.into())).1),
-        })
     }
 }

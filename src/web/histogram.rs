@@ -3,8 +3,9 @@
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::search::Search;
-use crate::search::{Facet, FacetValue, Matches};
+use super::asked::Search;
+use crate::query::Facet;
+use crate::search::{FacetValue, Matches};
 use crate::text;
 
 /// A longer period is drawn by months.

@@ -2,9 +2,11 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::discussion::PAGE_RECORDS;
 use crate::change::Change;
 use crate::record::Record;
+
+/// A longer discussion is cut into pages.
+pub(super) const PAGE_RECORDS: usize = 150;
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 

@@ -1,27 +1,24 @@
-//! One message, and mail to download.
+//! One message.
 
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
 
 use super::diff::Diff;
 use super::frame::Frame;
 use super::markdown::{self, SafeHtml};
-use super::search::{Given, Search};
 use super::{App, Error, Result, link, privacy};
-use crate::archive::View;
 use crate::change::Change;
-use crate::limits::{self, MIB};
+use crate::limits::MIB;
 use crate::mail::Message;
 use crate::present::wording;
 use crate::record::Record;
 use crate::text;
 
 const SHOWN_BYTES: usize = MIB / 2;
-const DOWNLOAD_BYTES: usize = 64 * MIB;
 
 #[derive(Template)]
 #[template(path = "web/mail.html")]
@@ -90,52 +87,4 @@ pub(super) async fn message(
         Ok(Html(page.render()?).into_response())
     })
     .await
-}
-
-pub(super) async fn results_as_mbox(
-    State(app): State<Arc<App>>,
-    Parameters(mut given): Given,
-) -> Result<Response> {
-    app.read(move |_, view| {
-        given.entry("limit".to_owned()).or_insert(limits::PAGE_SIZE.to_string());
-        let search = Search::new(&given)?;
-        let (hits, _) =
-            search.hits(&view.index.find(&search.query, search.grouping)?, search.sort())?;
-        let records = hits.iter().flat_map(|hit| {
-            if search.is_of_records() {
-                std::slice::from_ref(hit.record())
-            } else {
-                &hit.change.records
-            }
-        });
-        mbox(view, records, "results")
-    })
-    .await
-}
-
-pub(super) fn mbox<'a>(
-    view: &View<'_>,
-    records: impl IntoIterator<Item = &'a Record>,
-    name: &str,
-) -> Result<Response> {
-    let (mut mbox, mut written) = (Vec::new(), Default::default());
-    for record in records {
-        view.write_mbox([record], &mut written, &mut mbox)?;
-        if mbox.len() > DOWNLOAD_BYTES {
-            return Err(Error::BadRequest(format!(
-                "This mail is over the download limit of {} MiB. Narrow the search.",
-                DOWNLOAD_BYTES / MIB
-            )));
-        }
-    }
-    let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-    let disposition = format!("attachment; filename=\"listlens-{name}.mbox\"");
-    Ok((
-        [
-            (header::CONTENT_TYPE, "application/mbox".to_owned()),
-            (header::CONTENT_DISPOSITION, disposition),
-        ],
-        mbox,
-    )
-        .into_response())
 }

@@ -9,10 +9,10 @@ use askama::filters::{Html, escape};
 use pulldown_cmark::{
     Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
 };
+use regex::regex;
 
 use super::link;
-use crate::record::LLVM;
-use crate::text::regex;
+use crate::project;
 
 /// Past these, text is shown plain: an HTML parser is slow on deep nesting.
 const LONGEST: usize = 100_000;
@@ -133,7 +133,7 @@ fn linked(text: &str, repo: Option<&str>) -> Vec<Event<'static>> {
     let names = regex!(
         r#"https?://[!#-;=?-~]*[0-9A-Za-z/=_#-]|(?-u:\B)#[0-9]{4,7}(?-u:\b)|(?-u:\b)[0-9a-f]{40}(?-u:\b)"#
     );
-    let repo = repo.filter(|&repo| repo != LLVM).unwrap_or_default();
+    let repo = repo.filter(|&repo| repo != project::REPO).unwrap_or_default();
     let (mut events, mut done) = (Vec::new(), 0);
     let piece = |text: &str| Event::Text(text.to_owned().into());
     for found in names.find_iter(text) {

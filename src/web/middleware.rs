@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{self, HeaderValue};
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::App;
-use crate::text;
+use super::{App, Error};
+use crate::{limits, text};
 
 /// Mail is hostile text. Should escaping ever fail, the browser still runs and loads nothing of it.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
@@ -30,12 +30,19 @@ pub(super) async fn security_headers(request: Request, next: Next) -> Response {
     response
 }
 
+/// Bounds all of a request: the sending of its body, its wait for a turn, and its work.
+pub(super) async fn time_limit(request: Request, next: Next) -> Response {
+    let response = tokio::time::timeout(2 * limits::WORK_TIME, next.run(request)).await;
+    response.unwrap_or_else(|_| Error::Busy.into_response())
+}
+
 /// Tags a response with a hash of its body, and leaves the body out if the client has it.
 pub(super) async fn etag(request: Request, next: Next) -> Response {
     let is_read = matches!(*request.method(), Method::GET);
     let known = request.headers().get(header::IF_NONE_MATCH).cloned();
     let response = next.run(request).await;
-    if !is_read || response.status() != StatusCode::OK {
+    let is_streamed = response.body().size_hint().exact().is_none();
+    if !is_read || is_streamed || response.status() != StatusCode::OK {
         return response;
     }
     let (mut head, body) = response.into_parts();

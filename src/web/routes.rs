@@ -1,30 +1,25 @@
 //! Every route. A URL that has worked must go on working.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::get;
 use axum::{Extension, Router};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
-use tower_http::timeout::TimeoutLayer;
 
 use super::subscription::{leave, manage, signup};
 use super::{
-    App, Mailroom, api, assets, change, digest, failures, feed, help, mail, metrics, middleware,
-    search,
+    App, Mailroom, api, change, digest, download, failures, feed, files, health, help, mail,
+    middleware, search,
 };
 use crate::limits;
-
-const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
     Router::new()
         .route("/", get(search::page))
         .route("/feed.atom", get(feed::atom))
-        .route("/search.mbox", get(mail::results_as_mbox))
+        .route("/search.mbox", get(download::results))
         .route("/pr/{number}", get(change::pull_request))
         .route("/commit/{sha}", get(change::commit))
         .route("/change/{*name}", get(change::named))
@@ -45,18 +40,18 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(api::description))
-        .route("/healthz", get(metrics::health))
-        .route("/metrics", get(metrics::scrape))
-        .route("/robots.txt", get(assets::robots))
-        .route("/favicon.ico", get(assets::favicon))
-        .route("/static/{name}", get(assets::file))
+        .route("/healthz", get(health::health))
+        .route("/metrics", get(health::scrape))
+        .route("/robots.txt", get(files::robots))
+        .route("/favicon.ico", get(files::favicon))
+        .route("/static/{name}", get(files::file))
         .fallback(change::nothing_here)
         // Each layer wraps those above it.
         .layer(Extension(mailroom))
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
         .layer(from_fn(middleware::etag))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
-        .layer(TimeoutLayer::with_status_code(StatusCode::SERVICE_UNAVAILABLE, TIME_LIMIT))
+        .layer(from_fn(middleware::time_limit))
         .layer(from_fn(middleware::security_headers))
         .layer(from_fn_with_state(Arc::clone(&app), middleware::observe))
         .with_state(app)

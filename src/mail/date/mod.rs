@@ -44,7 +44,7 @@ fn loose(text: &str) -> Option<Timestamp> {
             [b'0'..=b'9', ..] => return None,
             _ => {
                 month = month.or_else(|| month_number(word));
-                zone = zone.or_else(|| named_zone(word));
+                zone = zone.or_else(|| spelling::named_zone(word));
             }
         }
     }
@@ -68,20 +68,6 @@ fn month_number(word: &str) -> Option<i8> {
 fn numeric_zone(word: &str) -> Option<Offset> {
     let hhmm = i32::from(word.replace(':', "").parse::<i16>().ok()?);
     Offset::from_seconds(hhmm / 100 * 3600 + hhmm % 100 * 60).ok()
-}
-
-fn named_zone(word: &str) -> Option<Offset> {
-    Some(Offset::constant(match word.to_ascii_uppercase().as_str() {
-        "PST" => -8,
-        "PDT" | "MST" => -7,
-        "MDT" | "CST" => -6,
-        "CDT" | "EST" => -5,
-        "EDT" => -4,
-        "CET" | "BST" => 1,
-        "CEST" | "EET" => 2,
-        "JST" | "KST" => 9,
-        _ => return None,
-    }))
 }
 
 #[cfg(test)]

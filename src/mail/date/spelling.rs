@@ -1,8 +1,7 @@
 //! Rewrites the odd spellings of a date's parts as the usual ones.
 
-use regex::Captures;
-
-use crate::text::regex;
+use jiff::tz::Offset;
+use regex::{Captures, regex};
 
 pub fn usual(date: &str) -> String {
     let date = date.split('(').next().unwrap_or_default();
@@ -44,7 +43,7 @@ fn offset(found: &Captures<'_>) -> String {
 /// `CET` and `MET DST`
 fn zone(found: &Captures<'_>) -> String {
     let summer = if found.get(3).is_some() { 100 } else { 0 };
-    let usual = super::named_zone(&found[2]).map(|zone| zone.seconds() / 36);
+    let usual = named_zone(&found[2]).map(|zone| zone.seconds() / 36);
     match usual.or_else(|| rarer_zone(&found[2])) {
         Some(hhmm) => format!("{} {:+05}", &found[1], hhmm + summer),
         None => found[0].to_owned(),
@@ -77,4 +76,18 @@ fn rarer_zone(name: &str) -> Option<i32> {
         "NZDT" => 1300,
         _ => return None,
     })
+}
+
+pub fn named_zone(word: &str) -> Option<Offset> {
+    Some(Offset::constant(match word.to_ascii_uppercase().as_str() {
+        "PST" => -8,
+        "PDT" | "MST" => -7,
+        "MDT" | "CST" => -6,
+        "CDT" | "EST" => -5,
+        "EDT" => -4,
+        "CET" | "BST" => 1,
+        "CEST" | "EET" => 2,
+        "JST" | "KST" => 9,
+        _ => return None,
+    }))
 }

@@ -3,18 +3,16 @@
 //!
 //! A page is stored as a mail with one marking header, so that all else handles only mail.
 
+mod byline;
 mod pipermail;
 
+use self::byline::{LINES_ON_TOP, byline};
+use super::header::SAVED_PAGE;
 use super::{Message, Person};
 use crate::text;
 
-pub const HEADER: &str = "X-Listlens-Saved-Page";
-
-/// How many lines may stand above the page's own title.
-const LINES_ON_TOP: usize = 3;
-
 pub fn wrap(page: &[u8]) -> Vec<u8> {
-    let headers = format!("{HEADER}: yes\nContent-Type: text/plain; charset=utf-8\n\n");
+    let headers = format!("{SAVED_PAGE}: yes\nContent-Type: text/plain; charset=utf-8\n\n");
     [headers.as_bytes(), page].concat()
 }
 
@@ -55,11 +53,6 @@ pub fn decode(page: &str) -> Message {
         is_saved_page: true,
         ..Message::default()
     }
-}
-
-fn byline(line: &str) -> Option<&str> {
-    let name = line.trim().strip_prefix('[')?.strip_suffix(']')?;
-    (!name.is_empty() && !name.contains("] [")).then_some(name)
 }
 
 fn ends_in_number(title: &str) -> bool {

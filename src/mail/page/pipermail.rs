@@ -1,9 +1,11 @@
 //! The page that pipermail makes of one message: its HTML, or the text that people copy from it.
 
 use percent_encoding::percent_decode_str;
+use regex::regex;
 
-use crate::mail::{Message, Person, date, list};
-use crate::text::{self, regex};
+use super::byline::{self, LINES_ON_TOP};
+use crate::mail::{Message, Person, date, html, list};
+use crate::text;
 
 const ARTICLE: &str = "<!--beginarticle-->";
 const NAVIGATION: [&str; 3] = ["Previous message", "Next message", "Messages sorted by:"];
@@ -16,7 +18,7 @@ pub fn start(head: &str) -> Option<usize> {
 
 fn html_start(page: &str) -> Option<usize> {
     let filled = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
-    let (at, _) = filled.take(super::LINES_ON_TOP + 1).find(|(_, line)| line.starts_with('<'))?;
+    let (at, _) = filled.take(LINES_ON_TOP + 1).find(|(_, line)| line.starts_with('<'))?;
     page.contains(ARTICLE).then_some(at)
 }
 
@@ -25,24 +27,23 @@ pub fn from_html(page: &str) -> Option<Message> {
     let (article, below) = article.split_once("<!--endarticle-->").unwrap_or((article, ""));
     // A browser saves the tags in lower case.
     let heading = regex!(r"(?is)<h1>(.*?)</h1>\s*<b>(.*?)</b>(.*?)<i>(.*?)</i>").captures(above);
-    let field =
-        |group| heading.as_ref().map_or(String::new(), |found| text::field(&plain(&found[group])));
+    let field = |group| {
+        heading
+            .as_ref()
+            .map_or(String::new(), |found| text::field(&html::without_tags(&found[group])))
+    };
     // The link is for answering, so this is the message's own id.
     let id = regex!(r"In-Reply-To=%3C(\S+?)%3E").captures(above);
     Some(Message {
         header_id: id.map(|id| text::field(&percent_decode_str(&id[1]).decode_utf8_lossy())),
         date: date::parse(&field(4)),
-        list: list_in_footer(&plain(below)),
+        list: list_in_footer(&html::without_tags(below)),
         sender: sender(&format!("{} {}", field(2), field(3))),
         subject: field(1),
-        body: text::trim_blank_lines(list::strip_footers(&plain(article))).to_owned(),
+        // The article is preformatted, so laying it out as HTML would only harm it.
+        body: text::trim_blank_lines(list::strip_footers(&html::without_tags(article))).to_owned(),
         ..Message::default()
     })
-}
-
-/// The article is preformatted, so laying it out as HTML would only harm it.
-fn plain(html: &str) -> String {
-    html_escape::decode_html_entities(&regex!("<[^>]*>").replace_all(html, "")).into_owned()
 }
 
 pub fn from_text(page: &str) -> Option<Message> {
@@ -75,7 +76,7 @@ struct Heading<'a> {
 impl<'a> Heading<'a> {
     fn find(page: &'a str) -> Option<Self> {
         let filled = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
-        let lines: Vec<_> = filled.take(super::LINES_ON_TOP + 4).collect();
+        let lines: Vec<_> = filled.take(LINES_ON_TOP + 4).collect();
         let ctime =
             regex!(r"^\s*[A-Z][a-z]{2}\s[A-Z][a-z]{2}\s+[0-9]{1,2}\s[0-9:]{8}\s\S+\s[0-9]{4}\s*$");
         let dated = lines.iter().position(|(_, line)| ctime.is_match(line))?;
@@ -85,7 +86,7 @@ impl<'a> Heading<'a> {
         let (above, byline) = above.split_at(dated - 1 - usize::from(is_split));
         let &(start, subject) = above.last()?;
         // The other kind of saved page has its sender in brackets, and may quote this kind.
-        let is_other_kind = above.iter().skip(1).any(|(_, line)| super::byline(line).is_some());
+        let is_other_kind = above.iter().skip(1).any(|(_, line)| byline::byline(line).is_some());
         let byline = byline.iter().map(|(_, line)| *line).collect::<Vec<_>>().join(" ");
         (!is_other_kind).then(|| Self { start, end: at + date.len(), subject, byline, date })
     }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{FailureSpread, Record, Snippet, date, label, present, repo, revision, sha};
 use crate::change;
 use crate::change::failure::Spread;
+use crate::project;
 use crate::record::{self, Body, CommitId};
 use crate::search::snippet;
 
@@ -32,6 +33,18 @@ pub struct Change {
     failures: Option<Vec<FailureSpread>>,
     records: Option<Vec<Record>>,
     snippet: Option<Snippet>,
+    /// The latest diff, where it is asked for.
+    diff: Option<Vec<FileDiff>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct FileDiff {
+    path: String,
+    /// added, modified, removed or renamed.
+    status: &'static str,
+    renamed_from: Option<String>,
+    /// From the first `@@` line on. Empty for a binary file or a plain rename.
+    hunks: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,6 +78,17 @@ impl Change {
         Self { snippet: snippet.map(Into::into), ..self }
     }
 
+    pub fn with_diff(self, body: Option<Body>) -> Self {
+        let file = |record::diff::FileDiff { change, hunks }| FileDiff {
+            path: change.path,
+            status: change.status.name(),
+            renamed_from: change.renamed_from,
+            hunks,
+        };
+        let files = |body: Body| body.patches.into_iter().flat_map(|patch| patch.files).map(file);
+        Self { diff: body.map(|body| files(body).collect()), ..self }
+    }
+
     pub fn without_addresses(self) -> Self {
         Self {
             records: self
@@ -86,7 +110,10 @@ impl Change {
             .collect();
         if commits.is_empty() {
             commits.extend(
-                change.landings().iter().map(|(id, ..)| commit(Some(id), vec!["main".to_owned()])),
+                change
+                    .landings()
+                    .iter()
+                    .map(|(id, ..)| commit(Some(id), vec![project::MAIN.to_owned()])),
             );
         }
         Self {
@@ -108,6 +135,7 @@ impl Change {
             failures: None,
             records: None,
             snippet: None,
+            diff: None,
         }
     }
 

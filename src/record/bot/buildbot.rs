@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::{Bot, Build, Cause, Failure, Outcome, Tool, failure};
+use crate::project::bots;
 use crate::text;
 
 pub(super) fn parse(comment: &str) -> Option<Bot> {
-    let (sentence, rest) =
-        text::split_line(comment.strip_prefix("LLVM Buildbot has detected a new failure on ")?);
+    let (sentence, rest) = text::split_line(comment.strip_prefix(bots::BUILDBOT_OPENING)?);
     let quoted = |before| text::between(sentence, before, "`").map(text::field).unwrap_or_default();
     let step = sentence.split_once(" at step ").map_or("", |(_, step)| step);
     let numbers = rest.split_once("/builders/").and_then(|(_, link)| {

@@ -1,11 +1,12 @@
 //! Formatters and linters. A diff in their comment is a proposal, not part of the change.
 
 use super::{Bot, Outcome, Tool};
+use crate::project::bots;
 use crate::record::diff;
 use crate::text;
 
 pub(super) fn parse(comment: &str) -> Option<Bot> {
-    let (marker, report) = comment.strip_prefix("<!--LLVM ")?.split_once("-->")?;
+    let (marker, report) = comment.strip_prefix(bots::MARKER)?.split_once("-->")?;
     let (tool, checker) = match marker.split_once(": ").unwrap_or((marker, "")) {
         ("CODE FORMAT COMMENT", checker) => (Tool::Format, checker.trim_matches(['{', '}'])),
         ("CODE LINT COMMENT", checker) => (Tool::Lint, checker),

@@ -1,8 +1,10 @@
 //! What a crash is known by, whatever the platform, the checkout and the test.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{self, regex};
+use crate::project::bots;
+use crate::text;
 
 const TOP_FRAMES: usize = 3;
 
@@ -51,12 +53,12 @@ fn assertion(line: &str) -> Option<String> {
 }
 
 fn fatal_error(line: &str) -> Option<String> {
-    let message = line.strip_prefix("LLVM ERROR: ");
+    let message = line.strip_prefix(bots::FATAL_ERROR);
     let message = message.or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
     // Addresses, the numbers of nodes and values, and the folders of files.
     let incidental =
         regex!(r"(?-u)\b0x[0-9a-fA-F]+\b|\bt\d+\b|%\d+\b|(\b[A-Za-z]:)?([\w.-]*[/\\])+");
-    Some(format!("LLVM ERROR: {}", incidental.replace_all(message, "_")))
+    Some(format!("{}{}", bots::FATAL_ERROR, incidental.replace_all(message, "_")))
 }
 
 /// Its message stands on the line above.
@@ -88,10 +90,12 @@ fn top_frames(lines: &[&str]) -> Option<String> {
     // LLVM's own form, and that of macOS without a symbolizer.
     let frame = regex!(r"^(?:#\d+|\d+ +\S+) +0x[0-9a-f]+ +(?:in )?(.*)");
     let reporting = regex!(
-        r"^_|^llvm::sys::|Signal|^(abort|raise|gsignal|pthread_kill|HandleAbort|backtrace|IsInInterceptorScope)$|report_fatal_error|llvm_unreachable|CrashRecovery"
+        r"^_|Signal|^(abort|raise|gsignal|pthread_kill|HandleAbort|backtrace|IsInInterceptorScope)$"
     );
     let frames = lines.iter().filter_map(|line| Some(function_name(&frame.captures(line)?[1])));
-    let mut own = frames.filter(|name| !name.is_empty() && !reporting.is_match(name));
+    let mut own = frames.filter(|name| {
+        !name.is_empty() && !reporting.is_match(name) && !bots::reports_a_crash(name)
+    });
     let top: Vec<String> = own.by_ref().take(TOP_FRAMES).collect();
     (!top.is_empty()).then(|| format!("crash in {}", top.join(" < ")))
 }

@@ -1,10 +1,12 @@
 //! A failed test or build target: its name across bots, and the line of its log that matters.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
-use super::Cause;
 use super::crash::{self, Crash};
-use crate::text::{self, regex};
+use crate::project;
+use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
@@ -221,7 +223,7 @@ fn located_error(line: &str) -> Option<ErrorLine> {
     let file = file.replace('\\', "/");
     Some(ErrorLine {
         line: Some(text::leading_number(line)?),
-        file: file.rsplit("llvm-project/").next().map(text::field),
+        file: Some(text::field(project::below_checkout(&file))),
         message: brief(flagged.map_or(message, |(message, _)| message)),
         flag: flagged
             .and_then(|(_, flags)| flags.rsplit(',').next())
@@ -231,9 +233,35 @@ fn located_error(line: &str) -> Option<ErrorLine> {
 
 fn brief(message: &str) -> String {
     // Where a bot keeps its checkout is of no interest.
-    let words =
-        message.split_whitespace().map(|word| word.rsplit("llvm-project/").next().unwrap_or(word));
+    let words = message.split_whitespace().map(project::below_checkout);
     text::shorten(&words.collect::<Vec<_>>().join(" "), 300).into_owned()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Cause {
+    Test,
+    Compile,
+    Link,
+    /// The build failed in a way that the log does not explain.
+    Build,
+    Timeout,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Test => "test failure",
+            Self::Compile => "compile error",
+            Self::Link => "link error",
+            Self::Build => "build failure",
+            Self::Timeout => "time-out",
+        }
+    }
 }
 
 #[cfg(test)]

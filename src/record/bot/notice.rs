@@ -1,6 +1,7 @@
 //! Generated text that reports no result: stacks, backport notices, greetings and the like.
 
 use super::{Bot, Outcome, Tool};
+use crate::project::bots;
 use crate::record::{Claim, Parsed, Reference, Relation, Target};
 use crate::text;
 
@@ -8,9 +9,9 @@ use crate::text;
 const TALLEST_STACK: usize = 256;
 
 const OPENINGS: [(&str, Tool); 12] = [
-    ("<!--LLVM NEW CONTRIBUTOR COMMENT-->", Tool::Greeting),
+    (bots::NEWCOMER_MARKER, Tool::Greeting),
     ("Thank you for submitting a Pull Request", Tool::Greeting),
-    ("<!--LLVM BUILDBOT INFORMATION COMMENT-->", Tool::Greeting),
+    (bots::BUILDBOT_ADVICE_MARKER, Tool::Greeting),
     ("We detected that you are using a GitHub private e-mail address", Tool::Policy),
     ("test-suite diff from ", Tool::TestSuite),
     ("Failed to get test-suite diff from ", Tool::TestSuite),
@@ -51,7 +52,7 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
     }
     let tool = if is_command(comment) {
         Tool::Command
-    } else if text::lines_starting(comment, "<!-- llvm-hackme-state").next().is_some() {
+    } else if text::lines_starting(comment, bots::FUZZER_MARKER).next().is_some() {
         Tool::Fuzzer
     } else if is_by_bot && BACKPORT_QUESTIONS.iter().any(|question| comment.contains(question)) {
         Tool::Backport
@@ -77,7 +78,7 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
 }
 
 fn is_bot(login: &str) -> bool {
-    login.ends_with("[bot]") || matches!(login, "llvmbot" | "llvm-ci" | "github-actions")
+    login.ends_with("[bot]") || login == "github-actions" || bots::ACCOUNTS.contains(&login)
 }
 
 /// `/cherry-pick sha` or `@some-bot verb`, and nothing else.

@@ -2,6 +2,7 @@
 
 use super::{Bot, Tool};
 use crate::mail::Person;
+use crate::project::bots;
 use crate::record::{Parsed, PathChange, PathStatus, diff};
 use crate::text;
 
@@ -10,9 +11,9 @@ const DIFF_FENCE: &str = "``````````diff\n";
 pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
     let comment = parsed.body.text.trim_start();
     // The earliest have no marker.
-    let is_early = comment.starts_with("@llvm/pr-subscribers-")
-        && comment.contains("<summary>Changes</summary>");
-    if !comment.starts_with("<!--LLVM PR SUMMARY COMMENT-->") && !is_early {
+    let is_early =
+        comment.starts_with(bots::TEAM) && comment.contains("<summary>Changes</summary>");
+    if !comment.starts_with(bots::SUMMARY_MARKER) && !is_early {
         return None;
     }
     let comment = std::mem::take(&mut parsed.body.text);
@@ -31,7 +32,7 @@ pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
     let diff = diff.strip_prefix(DIFF_FENCE).and_then(|diff| diff.rsplit_once("\n``````````"));
     parsed.add_diff(diff::parse(diff.map_or("", |(diff, _)| diff)));
 
-    let teams = head.lines().filter_map(|line| line.strip_prefix("@llvm/pr-subscribers-"));
+    let teams = head.lines().filter_map(|line| line.strip_prefix(bots::TEAM));
     Some(Bot { teams: teams.map(text::field).collect(), ..Bot::new(Tool::Summary) })
 }
 

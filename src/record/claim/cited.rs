@@ -1,9 +1,11 @@
 //! Every other naming of a change, and whether its sentence makes it a follow-up.
 
+use regex::regex;
+
 use super::{Claim, Relation, Target};
 use crate::record::title::{self, Intent};
 use crate::record::{Record, Reference, reference};
-use crate::text::{self, regex};
+use crate::text;
 
 /// How far a sentence is read on each side of a reference, in bytes.
 const REACH: usize = 160;

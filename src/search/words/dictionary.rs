@@ -1,33 +1,79 @@
 //! The terms of one segment that can spell a word.
 
+use std::borrow::Borrow;
 use std::{io, iter};
 
 use foldhash::HashMap;
 use tantivy::InvertedIndexReader;
 use tantivy::postings::TermInfo;
 
-use super::pattern::Word;
-use super::term::{END, Shelf, Text, place_and_role};
-use super::token::Role;
+use crate::query::Scope;
+use crate::words::{END, Pattern, Place, Role, Section, TermKey, Word};
 
 #[derive(Clone)]
 pub(super) struct Term {
     pub info: TermInfo,
-    pub place: Text,
+    pub place: Place,
     pub role: Role,
 }
 
 /// One way to spell a word: for each position in turn, the terms of which one must be there.
 pub(super) type Spelling<T = Term> = Vec<Vec<T>>;
 
+/// A pattern, as one segment spells it.
+#[derive(Default)]
+pub(super) struct Spelled {
+    /// The spellings of each word. Empty if one has none.
+    pub words: Vec<Vec<Spelling>>,
+    pub inflections: Vec<Term>,
+}
+
+impl Spelled {
+    pub fn new(pattern: &Pattern, scope: Scope, field: &InvertedIndexReader) -> io::Result<Self> {
+        let mut spelled = Self::default();
+        for form in &pattern.inflections {
+            let terms = terms(field, Section::Wholes.key(form, false))?;
+            spelled
+                .inflections
+                .extend(terms.filter(|it| it.place.is_prose() && scope.has(it.place)));
+        }
+        for word in &pattern.words {
+            let mut all = spellings(word, field)?;
+            all.iter_mut().flatten().for_each(|slot| slot.retain(|term| scope.has(term.place)));
+            all.retain(|spelling| is_complete(spelling));
+            if all.is_empty() {
+                spelled.words.clear();
+                break;
+            }
+            spelled.words.push(all);
+        }
+        Ok(spelled)
+    }
+
+    pub fn frequency(&self) -> usize {
+        let rarest = self.words.iter().map(|spellings| frequency_of_word(spellings)).min();
+        rarest.unwrap_or(0) + frequency(&self.inflections)
+    }
+
+    pub fn is_phrase(&self) -> bool {
+        self.words.len() > 1
+    }
+}
+
+/// In how many documents, at most, one of `spellings` is.
+pub(super) fn frequency_of_word<T: Borrow<Term>>(spellings: &[Spelling<T>]) -> usize {
+    let rarest = |spelling: &Spelling<T>| spelling.iter().map(|slot| frequency(slot)).min();
+    spellings.iter().filter_map(rarest).sum()
+}
+
 /// The spellings of `word` that have a term for every position.
-pub(super) fn spellings(word: &Word, field: &InvertedIndexReader) -> io::Result<Vec<Spelling>> {
-    let of_whole = |shelf: Shelf| terms(field, shelf.key(&word.whole, word.is_prefix));
-    let mut all = vec![vec![of_whole(Shelf::Wholes)?.chain(of_whole(Shelf::Parts)?).collect()]];
+fn spellings(word: &Word, field: &InvertedIndexReader) -> io::Result<Vec<Spelling>> {
+    let of_whole = |section: Section| terms(field, section.key(&word.whole, word.is_prefix));
+    let mut all = vec![vec![of_whole(Section::Wholes)?.chain(of_whole(Section::Parts)?).collect()]];
 
     let mut own = Spelling::new();
     for (nth, part) in word.parts.iter().enumerate() {
-        let key = Shelf::Parts.key(part, word.is_prefix && nth + 1 == word.parts.len());
+        let key = Section::Parts.key(part, word.is_prefix && nth + 1 == word.parts.len());
         own.push(terms(field, key)?.filter(|term| term.fits(nth == 0)).collect());
         if !is_complete(&own) {
             break;
@@ -67,8 +113,8 @@ fn narrow_leads(
         return Ok(vec![parts]);
     }
     let mut led = Vec::from_iter(iter::once(leads).chain(parts[1..].iter().cloned()));
-    let rarest = led.iter().map(frequency).min().unwrap_or(0);
-    let mut after_whole = Shelf::Wholes.key(&word.whole, true);
+    let rarest = led.iter().map(|slot: &Vec<Term>| frequency(slot)).min().unwrap_or(0);
+    let mut after_whole = Section::Wholes.key(&word.whole, true);
     let start = after_whole.clone();
     after_whole.push(END + 1);
     // They take up no position, and so stand in front of the lead.
@@ -82,8 +128,8 @@ fn narrow_leads(
 }
 
 /// In how many documents, at most, one of `terms` is.
-pub(super) fn frequency<'a>(terms: impl IntoIterator<Item = &'a Term>) -> usize {
-    terms.into_iter().map(|term| term.info.doc_freq as usize).sum()
+pub(super) fn frequency(terms: &[impl Borrow<Term>]) -> usize {
+    terms.iter().map(|term| term.borrow().info.doc_freq as usize).sum()
 }
 
 pub(super) fn is_complete<T>(spelling: &[Vec<T>]) -> bool {
@@ -103,13 +149,15 @@ fn terms_from<'a>(
     let mut stream = field.terms().range().ge(first).into_stream()?;
     Ok(iter::from_fn(move || {
         let (key, info) = stream.next().filter(|(key, _)| key.starts_with(&start))?;
-        Term::new(key, info)
-    }))
+        Some(Term::new(key, info))
+    })
+    .flatten())
 }
 
 impl Term {
     fn new(key: &[u8], info: &TermInfo) -> Option<Self> {
-        place_and_role(key).map(|(place, role)| Self { info: info.clone(), place, role })
+        let TermKey { place, role, .. } = TermKey::parse(key).filter(|it| it.role != Role::Rest)?;
+        Some(Self { info: info.clone(), place, role })
     }
 
     /// Only a word's first part may be where an identifier starts.
@@ -145,7 +193,7 @@ impl<'a> Pieces<'a> {
     }
 
     fn look_up(&self, piece: &str) -> io::Result<Option<Vec<Term>>> {
-        let start = Shelf::Parts.key(piece, true);
+        let start = Section::Parts.key(piece, true);
         let mut stream = self.field.terms().range().ge(&start).into_stream()?;
         let mut found = None;
         while stream.advance() && stream.key().starts_with(&start) {

@@ -1,12 +1,65 @@
-//! Words in code and prose: how text is cut up, and how a query's words are found in it.
+//! Finds a run of words through the index.
 
 mod dictionary;
-mod pattern;
-mod postings;
-mod term;
-mod token;
+mod phrase;
 
-pub use self::pattern::Pattern;
-pub use self::postings::find_in_index;
-pub use self::term::{CodeTokenizer, Text};
-pub use self::token::{LINE_BREAK, has_more_words_than, is_file_name};
+use anyhow::Result;
+
+use self::dictionary::Spelled;
+use super::candidates::{Candidates, Docs};
+use super::join::TextMatches;
+use super::searcher::{Searcher, WORTH_SHARING};
+use super::set::{Gatherer, Set};
+use crate::query::Scope;
+use crate::words::Pattern;
+
+/// Checking one candidate, with its title and diffs, costs about as much as so many postings.
+const POSTINGS_PER_CHECK: usize = 16;
+
+/// The terms that can spell a pattern, for each segment in turn.
+pub(super) struct WordTerms {
+    segments: Vec<Spelled>,
+    scope: Scope,
+}
+
+impl WordTerms {
+    pub fn look_up(searcher: Searcher<'_>, pattern: &Pattern, scope: Scope) -> Result<Self> {
+        // A look-up in a dictionary costs as much as many documents do.
+        let cost = searcher.index.segments.len() * WORTH_SHARING / 8;
+        let segments = searcher.each_segment(cost, |_, segment| {
+            Ok(Spelled::new(pattern, scope, &*segment.words()?)?)
+        })?;
+        Ok(Self { segments, scope })
+    }
+
+    /// In how many documents, at most, it is.
+    pub fn frequency(&self) -> usize {
+        self.segments.iter().map(Spelled::frequency).sum()
+    }
+
+    /// Whether documents that have its terms may yet lack it.
+    pub fn needs_positions(&self) -> bool {
+        self.segments.iter().any(Spelled::is_phrase)
+    }
+
+    pub fn find(&self, searcher: Searcher<'_>, among: Option<&Candidates<'_>>) -> Result<Set> {
+        let cost = self.frequency() * if self.needs_positions() { POSTINGS_PER_CHECK } else { 1 };
+        let among = among.filter(|among| among.set.size() * POSTINGS_PER_CHECK < cost);
+        let docs = if self.scope == Scope::TITLE { Docs::Changes } else { Docs::Texts };
+        let among = among.map(|among| among.addresses(docs)).transpose()?;
+        let found = searcher.each_segment(among.map_or(cost, <[_]>::len), |nth, segment| {
+            let among = among.map(|addresses| segment.docs_among(addresses));
+            let mut found = Gatherer::new(segment.len());
+            phrase::find(
+                &self.segments[nth],
+                &*segment.words()?,
+                among.as_deref(),
+                |docs, weight| {
+                    docs.iter().for_each(|&doc| found.add(doc, weight));
+                },
+            )?;
+            Ok(TextMatches::in_segment(segment, found))
+        })?;
+        searcher.records_with(&found)
+    }
+}

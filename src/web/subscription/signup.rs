@@ -125,7 +125,10 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
         Cadence::Weekly => (Length::Week, 1),
     };
     let editor = digest::editor(app, view)?;
-    let mut preview = Preview { notes: query.notes.clone(), ..Preview::default() };
+    let mut preview = Preview {
+        notes: query.notes.iter().map(ToString::to_string).collect(),
+        ..Preview::default()
+    };
     for day in last.series((-1).day()).take(count) {
         let window = Window::days(day, length, zone.clone(), now)?.mailed();
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };

@@ -1,0 +1,24 @@
+//! Whether a folder holds an archive.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::generation;
+use crate::store;
+
+pub(super) const SUBSCRIBERS: &str = "subscribers.sqlite";
+
+pub(super) fn exists(folder: &Path) -> bool {
+    folder.join(store::FILE).exists() || generation::exists(folder)
+}
+
+/// Fails, with advice, if there is no archive in `folder`.
+pub fn require(folder: &Path) -> Result<()> {
+    ensure!(
+        exists(folder),
+        "there is no archive in {}; fill one with `listlens sync` or `listlens ingest PATH`, or try `listlens demo`",
+        folder.display()
+    );
+    Ok(())
+}

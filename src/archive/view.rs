@@ -1,0 +1,125 @@
+//! The archive at one moment.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::stores::Stores;
+use crate::change::Change;
+use crate::index::{ChangeNumber, Snapshot};
+use crate::mail::{Message, RawMail, mbox};
+use crate::once::lock;
+use crate::query::{Grouping, Query};
+use crate::record::{self, Body, Parsed, Record};
+use crate::search::{Bodies, Budget, Matches, Releases, Searcher, Unlimited};
+use crate::store::Damaged;
+
+/// Stands in for the text of a damaged copy, so that the mail around it can still be shown.
+const DAMAGED_TEXT: &str = "[listlens: the stored mail is damaged; run `listlens check`]";
+
+pub struct View<'a> {
+    pub index: Arc<Snapshot>,
+    pub(super) stores: &'a Stores,
+    pub(super) releases: Releases,
+    budget: &'a dyn Budget,
+    /// The last copy that each thread parsed, since one mail may hold hundreds of records.
+    last_parsed: Mutex<HashMap<ThreadId, ParsedCopy>>,
+}
+
+/// An arrival number, and the records of that copy.
+type ParsedCopy = (u64, Arc<[Parsed]>);
+
+impl<'a> View<'a> {
+    pub(super) fn new(index: Arc<Snapshot>, stores: &'a Stores) -> Self {
+        let releases = Releases::new(stores.folder.clone());
+        Self { index, stores, releases, budget: &Unlimited, last_parsed: Mutex::default() }
+    }
+
+    /// All its work stops with a `search::Refusal` when `budget` says so.
+    pub fn within(self, budget: &'a dyn Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    pub fn search(&self) -> Searcher<'_> {
+        Searcher { index: &self.index, releases: &self.releases, bodies: self, budget: self.budget }
+    }
+
+    pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
+        self.search().find(query, grouping)
+    }
+
+    pub fn change(&self, number: ChangeNumber) -> Result<Change> {
+        self.budget.go_on()?;
+        self.index.change(number)
+    }
+
+    /// None if the copy has been forgotten since this view was taken.
+    pub fn raw(&self, arrival: u64) -> Result<Option<RawMail>> {
+        self.budget.go_on()?;
+        self.stores.with(|store| store.read(arrival))
+    }
+
+    /// The text of a record, read again from its mail.
+    pub fn body(&self, record: &Record) -> Result<Body> {
+        let Some(arrival) = record.parsed_copy() else { return Ok(Body::default()) };
+        let thread = thread::current().id();
+        let known = lock(&self.last_parsed).get(&thread).cloned();
+        let parsed: Arc<[Parsed]> = match known.filter(|(last, _)| *last == arrival) {
+            Some((_, parsed)) => parsed,
+            None => match self.raw(arrival) {
+                Err(error) if is_damaged_copy(&error) => {
+                    self.stores.warn_of_damage();
+                    return Ok(Body { text: DAMAGED_TEXT.to_owned(), ..Body::default() });
+                }
+                raw => raw?
+                    .map(|raw| record::parse_for_text(&Message::decode(&raw)))
+                    .unwrap_or_default()
+                    .into(),
+            },
+        };
+        let body = parsed
+            .iter()
+            .find(|parsed| parsed.record.id == record.id)
+            .map(|parsed| parsed.body.clone());
+        lock(&self.last_parsed).insert(thread, (arrival, parsed));
+        Ok(body.unwrap_or_default())
+    }
+
+    /// Writes a copy as mboxrd.
+    pub fn write_copy(&self, arrival: u64, out: &mut impl Write) -> Result<()> {
+        let raw = match self.raw(arrival) {
+            Err(error) if is_damaged_copy(&error) => {
+                self.stores.warn_of_damage();
+                let stand_in = format!(
+                    "From: listlens\nSubject: Copy {arrival} is damaged\n\n{DAMAGED_TEXT}\n"
+                );
+                Some(RawMail { bytes: stand_in.into(), ..RawMail::default() })
+            }
+            raw => raw?,
+        };
+        Ok(raw.map_or(Ok(()), |raw| mbox::write(&raw, out))?)
+    }
+}
+
+impl Bodies for View<'_> {
+    fn body(&self, record: &Record) -> Result<Body> {
+        View::body(self, record)
+    }
+}
+
+/// The best copy of each message behind `records`, less those that are `seen`, to which they are added.
+pub fn copies_of<'r>(
+    records: impl IntoIterator<Item = &'r Record>,
+    seen: &mut HashSet<u64>,
+) -> Vec<u64> {
+    let sources = records.into_iter().flat_map(|record| &record.sources);
+    let copies = sources.filter_map(|source| source.copies.first().copied());
+    copies.filter(|&arrival| seen.insert(arrival)).collect()
+}
+
+fn is_damaged_copy(error: &anyhow::Error) -> bool {
+    error.downcast_ref() == Some(&Damaged::Copy)
+}

@@ -1,0 +1,48 @@
+//! What the notes of a digest need that their change does not hold.
+
+use anyhow::Result;
+
+use super::memo::Memo;
+use crate::archive::View;
+use crate::change::Change;
+use crate::change::failure::Trace;
+use crate::present::{quotation, verdict};
+use crate::record::Record;
+use crate::record::bot::Failure;
+
+/// It remembers them by the id of a record.
+pub struct Lookups<'a> {
+    view: &'a View<'a>,
+    openings: Memo<String, Option<String>>,
+    reasons: Memo<String, Option<String>>,
+    evidence: Memo<String, String>,
+}
+
+impl<'a> Lookups<'a> {
+    pub fn new(view: &'a View<'a>) -> Self {
+        Self { view, openings: Memo::new(), reasons: Memo::new(), evidence: Memo::new() }
+    }
+
+    pub fn opening(&self, record: &Record) -> Result<Option<String>> {
+        self.openings
+            .get(record.id.clone(), || Ok(quotation::opening(&self.view.body(record)?.text)))
+    }
+
+    pub fn reason(&self, record: &Record) -> Result<Option<String>> {
+        // The entry has its title already.
+        let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
+        self.reasons.get(record.id.clone(), reason)
+    }
+
+    pub fn sequels(&self, backport: &Change) -> Result<Option<String>> {
+        Ok(verdict::sequels(&self.view.sequels(backport)?))
+    }
+
+    /// Where else `first`, the first failure that `report` names, has struck.
+    pub fn evidence(&self, change: &Change, report: &Record, first: &Failure) -> Result<String> {
+        self.evidence.get(report.id.clone(), || {
+            // The nearest hit is the change itself.
+            Ok(self.view.spread(Trace::of(first), report.date, 2)?.evidence(change, 1))
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! Values that many digests need.
+
+use std::hash::Hash;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use crate::once::lock;
+
+/// Remembers values. Two threads may both make one, which is cheaper than making either wait.
+pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub fn knowing(key: K, value: V) -> Self {
+        Self(Mutex::new(HashMap::from_iter([(key, value)])))
+    }
+
+    pub fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<V> {
+        if let Some(value) = lock(&self.0).get(&key) {
+            return Ok(value.clone());
+        }
+        let value = make()?;
+        lock(&self.0).insert(key, value.clone());
+        Ok(value)
+    }
+}

@@ -1,0 +1,88 @@
+//! The numbers that join documents. They mean nothing outside one index.
+
+use crate::query::Facet;
+
+/// A number that is small enough to index an array by.
+pub trait Dense: Copy + Ord + Send + Sync {
+    fn new(number: u32) -> Self;
+
+    fn get(self) -> u32;
+
+    fn index(self) -> usize {
+        self.get() as usize
+    }
+}
+
+macro_rules! dense {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+
+        impl Dense for $name {
+            fn new(number: u32) -> Self {
+                Self(number)
+            }
+
+            fn get(self) -> u32 {
+                self.0
+            }
+        }
+    };
+}
+
+dense! {
+    /// Where a document is, across all segments. It holds for one snapshot.
+    Address
+}
+dense! {
+    /// It stays the same when the change is written again.
+    ChangeNumber
+}
+dense! {
+    DiffNumber
+}
+dense! {
+    /// One value of a facet. They sort by column.
+    ValueNumber
+}
+
+/// The values that are counted together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FacetColumn(u8);
+
+impl FacetColumn {
+    /// Most searches count only the few directories at the top, so the others come last.
+    pub const SUBDIRECTORIES: Self = Self(30);
+
+    pub const fn of(facet: Facet) -> Self {
+        Self(facet as u8)
+    }
+
+    pub fn bit(self) -> u32 {
+        1 << self.0
+    }
+
+    /// The bounds of its values' numbers.
+    pub fn range(self) -> std::ops::Range<ValueNumber> {
+        ValueNumber::of(self, 0)..ValueNumber::of(Self(self.0 + 1), 0)
+    }
+}
+
+impl ValueNumber {
+    const SERIAL_BITS: u32 = 27;
+    pub(super) const MOST: u32 = 1 << Self::SERIAL_BITS;
+
+    pub(super) fn of(column: FacetColumn, serial: u32) -> Self {
+        Self(u32::from(column.0) << Self::SERIAL_BITS | serial)
+    }
+
+    pub fn column(self) -> FacetColumn {
+        FacetColumn((self.0 >> Self::SERIAL_BITS) as u8)
+    }
+
+    /// Its place among the values of all columns.
+    pub fn serial(self) -> usize {
+        (self.0 % Self::MOST) as usize
+    }
+}

@@ -1,0 +1,32 @@
+//! What a commit of the index says about itself.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use tantivy::IndexMeta;
+
+/// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
+pub(super) const LAYOUT: u32 = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub layout: u32,
+    /// The last arrival number that it covers.
+    pub cursor: u64,
+    /// How many messages the store had forgotten when it was started.
+    pub forgotten: u64,
+    pub messages: u64,
+    /// How many dense numbers were given out.
+    pub change_numbers: u32,
+    pub diff_numbers: u32,
+    #[serde(default)]
+    pub value_numbers: u32,
+}
+
+impl Progress {
+    pub(super) fn of(metas: &IndexMeta) -> Result<Self> {
+        let payload = metas.payload.as_ref().context("it was never committed")?;
+        let progress: Self = serde_json::from_str(payload)?;
+        ensure!(progress.layout == LAYOUT, "another version of listlens wrote it");
+        Ok(progress)
+    }
+}

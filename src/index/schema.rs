@@ -1,0 +1,79 @@
+//! The whole schema of the index.
+//!
+//! There are four kinds of document:
+//!
+//! - A **record** has its own text and attributes. It is written again only if it changes or moves.
+//! - A **change** has its title and attributes, the keys that it is found by, and, stored, the
+//!   facts of all its records. It is small, and is written again whenever mail touches it.
+//! - A **diff** has the lines of one file's diff. It is written once, however often it is mailed.
+//! - A **value** gives a number to one value of a facet, so that counting needs no text.
+//!
+//! Queries join them through dense numbers. No text is stored: snippets come from the raw mail.
+//!
+//! | Field | Record | Change | Diff | Value |
+//! |---|---|---|---|---|
+//! | `id` | hash of its id | hash of its id | hash of its content | hash of its folded text |
+//! | `words` | prose, quoted, log, hunk | title | added, removed, context, function, file | |
+//! | `terms` | its attributes | its attributes, and aliases | | |
+//! | `names`, `mentions` | | see `change::Keys` | | |
+//! | `facts` | | the `Change`, in postcard | | |
+//! | each [`Measure`] | news | landed | | |
+//! | `entry`: number | its change's | its own | its own | its own |
+//! | `entry`: date | its own | its latest record's | | |
+//! | `entry`: row | id, facet values, diffs | id, facet values | | its text |
+
+use std::sync::LazyLock;
+
+use strum::{EnumCount, EnumIter, IntoEnumIterator, IntoStaticStr};
+use tantivy::schema::{
+    FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
+};
+
+pub(super) const TOKENIZER: &str = "code";
+
+/// A number that documents are found by a range of.
+#[derive(Clone, Copy, EnumCount, EnumIter, IntoStaticStr)]
+pub enum Measure {
+    /// The last arrival number at which a record was news.
+    News,
+    /// The second since which a change has been on main without a break.
+    Landed,
+}
+
+pub(super) struct Fields {
+    pub schema: Schema,
+    pub id: Field,
+    pub terms: Field,
+    pub names: Field,
+    pub mentions: Field,
+    pub facts: Field,
+    pub words: Field,
+    pub measures: Vec<Field>,
+    /// It goes to the tables.
+    pub entry: Field,
+}
+
+pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
+    // Ranking goes by where a word stands, not by how often, so lengths are not kept.
+    let indexed = |tokenizer, detail| {
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer(tokenizer)
+            .set_index_option(detail)
+            .set_fieldnorms(false);
+        TextOptions::default().set_indexing_options(indexing)
+    };
+    let key = || NumericOptions::default().set_indexed();
+    let mut schema = Schema::builder();
+    Fields {
+        words: schema
+            .add_text_field("words", indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions)),
+        id: schema.add_u64_field("id", key()),
+        terms: schema.add_text_field("terms", indexed("raw", IndexRecordOption::Basic)),
+        names: schema.add_u64_field("names", key()),
+        mentions: schema.add_u64_field("mentions", key()),
+        facts: schema.add_bytes_field("facts", STORED),
+        measures: Measure::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
+        entry: schema.add_custom_field("entry", "entry", serde_json::json!({})),
+        schema: schema.build(),
+    }
+});

@@ -1,0 +1,134 @@
+//! Looks up the terms of attributes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use tantivy::postings::TermInfo;
+
+use super::numbers::FacetColumn;
+use super::postings::each_term;
+use super::snapshot::Snapshot;
+use super::term;
+use crate::query::{Attribute, Facet};
+
+/// Some terms, for each segment in turn.
+#[derive(Clone, Default)]
+pub struct TermSet(Vec<Vec<TermInfo>>);
+
+impl TermSet {
+    pub fn in_segment(&self, nth: usize) -> &[TermInfo] {
+        self.0.get(nth).map_or(&[], |terms| terms)
+    }
+
+    /// In how many documents, at most, one of them is.
+    pub fn frequency(&self) -> usize {
+        self.0.iter().flatten().map(|term| term.doc_freq as usize).sum()
+    }
+
+    pub fn or(mut self, other: Self) -> Self {
+        self.0.resize(self.0.len().max(other.0.len()), Vec::new());
+        self.0.iter_mut().zip(other.0).for_each(|(own, more)| own.extend(more));
+        self
+    }
+}
+
+impl Snapshot {
+    fn terms(&self, prefix: &str, is_wanted: impl Fn(&str) -> bool) -> Result<TermSet> {
+        let in_segment = |segment: &super::segment::Segment| {
+            let mut terms = Vec::new();
+            each_term(&*segment.terms()?, prefix.as_bytes(), |term, info| {
+                terms.extend(is_wanted(term::parse(term).1).then(|| info.clone()));
+            })?;
+            Ok(terms)
+        };
+        self.segments.iter().map(in_segment).collect::<Result<_>>().map(TermSet)
+    }
+
+    /// The terms of `value`, whatever their case and accents.
+    pub fn exactly(&self, attribute: Attribute, value: &str) -> Result<TermSet> {
+        self.keyed_like(attribute, value, |_| true)
+    }
+
+    /// The wanted terms that have the key of `value`, which for a path is its last part.
+    pub fn keyed_like(
+        &self,
+        attribute: Attribute,
+        value: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<TermSet> {
+        self.terms(&term::exact(attribute, value), is_wanted)
+    }
+
+    pub fn starting(&self, attribute: Attribute, start: &str) -> Result<TermSet> {
+        self.terms(&term::starting(attribute, start), |_| true)
+    }
+
+    pub fn matching(
+        &self,
+        attribute: Attribute,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<TermSet> {
+        /// More values than this are found sooner by reading each dictionary through.
+        const FEW: usize = 200;
+        // A facet lists each value once, and not once in each segment.
+        if let Some(facet) = Facet::of(attribute).filter(|&facet| facet != Facet::Directory) {
+            let values = self.values_in(FacetColumn::of(facet)).map(|(_, value)| value);
+            let values = Vec::from_iter(values.filter(|value| is_wanted(value)).take(FEW));
+            if values.len() < FEW {
+                let add = |all: TermSet, value| Ok(all.or(self.exactly(attribute, value)?));
+                return values.into_iter().try_fold(TermSet::default(), add);
+            }
+        }
+        self.terms(&term::starting(attribute, ""), is_wanted)
+    }
+
+    /// Whether a live document has one of `terms`.
+    pub fn has_any(&self, terms: &TermSet) -> Result<bool> {
+        for (segment, terms) in self.segments.iter().zip(&terms.0) {
+            for term in terms {
+                if segment.has(&*segment.terms()?, term)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Calls `visit` with the key, value and frequency of each live term that starts with `prefix`,
+    /// once for each segment that has it.
+    pub(super) fn each_live(
+        &self,
+        prefix: &str,
+        mut visit: impl FnMut(&str, &str, u32),
+    ) -> Result<()> {
+        for segment in &self.segments {
+            let (field, mut outcome) = (segment.terms()?, Ok(()));
+            each_term(&field, prefix.as_bytes(), |term, info| match segment.has(&field, info) {
+                Ok(false) => {}
+                Ok(true) => {
+                    let (key, value) = term::parse(term);
+                    visit(key, value, info.doc_freq);
+                }
+                Err(error) => outcome = Err(error),
+            })?;
+            outcome?;
+        }
+        Ok(())
+    }
+
+    /// The values whose key begins with `start`, each with about how often it occurs.
+    pub fn values(&self, attribute: Attribute, start: &str) -> Result<BTreeMap<String, u32>> {
+        let mut values = BTreeMap::<String, u32>::new();
+        self.each_live(&term::starting(attribute, start), |_, value, frequency| {
+            match values.get_mut(value) {
+                Some(known) => *known += frequency,
+                None => _ = values.insert(value.to_owned(), frequency),
+            }
+        })?;
+        Ok(values)
+    }
+
+    pub fn lists(&self) -> Result<BTreeSet<String>> {
+        Ok(self.values(Attribute::List, "")?.into_keys().collect())
+    }
+}

@@ -1,0 +1,183 @@
+//! Writes documents, and gives out their dense numbers.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use tantivy::indexer::IndexWriterOptions;
+use tantivy::{Index, IndexSettings, IndexWriter, Term};
+
+use super::folder::SharedFolder;
+use super::merging::Tiers;
+use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
+use super::plugin::TablesPlugin;
+use super::progress::{LAYOUT, Progress};
+use super::row::{change_id, record_id};
+use super::schema::{FIELDS, TOKENIZER};
+use super::snapshot::Snapshot;
+use super::values::{self, Value};
+use super::{document, text};
+use crate::change::{Change, ChangeId};
+use crate::limits::MIB;
+use crate::record::{Body, Record};
+use crate::sorted;
+use crate::words::CodeTokenizer;
+
+const MEMORY_PER_THREAD: usize = 64 * MIB;
+const MOST_THREADS: usize = 4;
+
+pub struct Writer {
+    writer: IndexWriter,
+    /// What the next commit will say.
+    pub progress: Progress,
+}
+
+impl Writer {
+    /// Makes an empty index in an empty folder.
+    pub fn create(folder: &Path, forgotten: u64) -> Result<()> {
+        let settings =
+            IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+        let builder = Index::builder().schema(FIELDS.schema.clone()).settings(settings);
+        builder
+            .register_plugin(Arc::new(TablesPlugin))
+            .open_or_create(SharedFolder::open(folder)?)?;
+        let mut writer =
+            Self::open(folder, Progress { layout: LAYOUT, forgotten, ..Progress::default() })?;
+        writer.commit()?;
+        writer.close()
+    }
+
+    pub fn open(folder: &Path, progress: Progress) -> Result<Self> {
+        let mut index = Index::open(SharedFolder::open(folder)?)?;
+        index.register_plugin(Arc::new(TablesPlugin));
+        index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
+        let options = IndexWriterOptions::builder()
+            .num_worker_threads(rayon::current_num_threads().min(MOST_THREADS))
+            .memory_budget_per_thread(MEMORY_PER_THREAD)
+            .num_merge_threads(1)
+            .build();
+        let writer: IndexWriter = index.writer_with_options(options)?;
+        // A killed writer may have left files under names that this one is about to use.
+        writer.garbage_collect_files().wait()?;
+        writer.set_merge_policy(Box::new(Tiers));
+        Ok(Self { writer, progress })
+    }
+
+    pub fn new_change_number(&mut self) -> ChangeNumber {
+        ChangeNumber::new(next(&mut self.progress.change_numbers))
+    }
+
+    pub fn remove_change(&self, id: &ChangeId) {
+        self.remove(change_id(id));
+    }
+
+    pub fn remove_record(&self, record: &Record) {
+        self.remove(record_id(record));
+    }
+
+    fn remove(&self, id: u64) {
+        self.writer.delete_term(Term::from_field_u64(FIELDS.id, id));
+    }
+
+    /// Adds changes and records, each with its change's number, and those of their diffs and facet
+    /// values that `known` lacks.
+    pub fn add_all(
+        &mut self,
+        changes: &[(&Change, ChangeNumber)],
+        records: &[(&Record, &Body, ChangeNumber)],
+        known: &Snapshot,
+    ) -> Result<()> {
+        let diffs = self.add_diffs(records, known)?;
+        let of_records = records.par_iter().map(|(record, ..)| values::of_record(record));
+        let of_changes = changes.par_iter().map(|(change, _)| values::of_change(change));
+        let values = self.add_values(&of_records.chain(of_changes).collect::<Vec<_>>(), known)?;
+        let (of_records, of_changes) = values.split_at(records.len());
+        for ((&record, values), diffs) in records.iter().zip(of_records).zip(&diffs) {
+            self.add(document::of_record(record, values, diffs))?;
+        }
+        changes.par_iter().zip(of_changes).try_for_each(|(&(change, number), values)| {
+            self.add(document::of_change(change, number, values)?)
+        })
+    }
+
+    /// Returns the numbers of the diffs that each record carries.
+    fn add_diffs(
+        &mut self,
+        records: &[(&Record, &Body, ChangeNumber)],
+        known: &Snapshot,
+    ) -> Result<Vec<Vec<DiffNumber>>> {
+        let carried: Vec<_> =
+            records.par_iter().map(|(record, body, _)| text::carried(record, body)).collect();
+        let found = known.with_ids(carried.iter().flatten().map(|diff| diff.id))?;
+        let mut numbers: HashMap<u64, DiffNumber> =
+            found.map(|(id, segment, doc)| (id, segment.number(doc))).collect();
+        // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
+        for diff in carried.iter().flatten() {
+            if let Entry::Vacant(entry) = numbers.entry(diff.id) {
+                let number = DiffNumber::new(next(&mut self.progress.diff_numbers));
+                self.add(document::of_diff(diff, *entry.insert(number)))?;
+            }
+        }
+        Ok(carried.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
+    }
+
+    /// Returns the numbers of each list of values, in order.
+    fn add_values(
+        &mut self,
+        lists: &[Vec<Value<'_>>],
+        known: &Snapshot,
+    ) -> Result<Vec<Vec<ValueNumber>>> {
+        let mut spellings = BTreeMap::<u64, Vec<&Value<'_>>>::new();
+        for value in HashSet::from_iter(lists.iter().flatten()) {
+            spellings.entry(values::id(value)).or_default().push(value);
+        }
+        let found = known.with_ids(spellings.keys().copied())?;
+        let found: HashMap<u64, (ValueNumber, &str)> = found
+            .map(|(id, segment, doc)| (id, (segment.number(doc), segment.text(doc))))
+            .collect();
+        let mut numbers = HashMap::default();
+        for (id, mut spellings) in spellings {
+            // The least spelling is shown, whichever came first.
+            spellings.sort_unstable();
+            let ((column, text), old) = (spellings[0], found.get(&id));
+            let new = || ValueNumber::of(*column, next(&mut self.progress.value_numbers));
+            let number = old.map_or_else(new, |&(number, _)| number);
+            if old.is_none_or(|&(_, shown)| **text < *shown) {
+                old.inspect(|_| self.remove(id));
+                self.add(document::of_value(id, number, text))?;
+            }
+            numbers.extend(spellings.into_iter().map(|spelling| (spelling, number)));
+        }
+        ensure!(self.progress.value_numbers <= ValueNumber::MOST, "facets have too many values");
+        let numbered =
+            |list: &Vec<_>| sorted::in_order(list.iter().map(|it| numbers[it]).collect());
+        Ok(lists.par_iter().map(numbered).collect())
+    }
+
+    fn add(&self, document: tantivy::TantivyDocument) -> Result<()> {
+        self.writer.add_document(document)?;
+        Ok(())
+    }
+
+    /// The only way to commit, since a commit without a payload would erase the last one.
+    pub fn commit(&mut self) -> Result<()> {
+        let mut commit = self.writer.prepare_commit()?;
+        commit.set_payload(&serde_json::to_string(&self.progress)?);
+        commit.commit()?;
+        Ok(())
+    }
+
+    /// Lets running merges finish.
+    pub fn close(self) -> Result<()> {
+        Ok(self.writer.wait_merging_threads()?)
+    }
+}
+
+fn next(counter: &mut u32) -> u32 {
+    *counter += 1;
+    *counter - 1
+}

@@ -1,0 +1,104 @@
+//! Reads a raw mail into a message.
+
+use mail_parser::{HeaderName, HeaderValue};
+
+use super::content::Content;
+use super::fullness::Origin;
+use super::mime::{self, Part};
+use super::{Fullness, Message, Person, RawMail, date, former, header, list, padding, page};
+use crate::text;
+
+impl Message {
+    /// Never fails: what cannot be read is left empty.
+    pub fn decode(raw: &RawMail) -> Self {
+        let bytes = padding::strip(raw.bytes.as_slice().into());
+        let root = Part::root(&bytes);
+        let mut message = Self::read(&root);
+        let former_id = former::id(raw, &root, &message);
+
+        message.date = message.date.or(raw.delivered);
+        message.take_off_list_marks(raw.list.as_deref());
+        message.id = message.own_id();
+        message.former_id = Some(former_id).filter(|&id| id != message.id);
+        message
+    }
+
+    fn read(root: &Part<'_>) -> Self {
+        let list_header =
+            root.raw_header(HeaderName::ListId).or_else(|| root.raw_header("X-BeenThere"));
+        let list = list_header.and_then(|value| list::from_header(&value));
+        let content = Content::of(root);
+        if root.raw_header(header::SAVED_PAGE).is_some() {
+            let page = page::decode(&content.body);
+            let fullness = Fullness::new(&page.body, 0, Origin::Page);
+            return Self { list: list.or(page.list), fullness, ..page };
+        }
+        let from = root.raw_header(HeaderName::From).unwrap_or_default();
+        // Pipermail writes `address (Name)`, and drops all that is about delivery and encoding.
+        let is_archived = from.trim_end().ends_with(')')
+            && [HeaderName::To, HeaderName::ContentType].map(|name| root.raw_header(name))
+                == [None, None];
+        let origin = if is_archived { Origin::Volume } else { Origin::Delivery };
+        let mut ancestors = ids(root.header(HeaderName::References));
+        if let Some(parent) = parent(root) {
+            ancestors.retain(|id| *id != parent);
+            ancestors.push(parent);
+        }
+        let header_id = root.header(HeaderName::MessageId).as_text();
+        Self {
+            header_id: header_id.map(unspaced).filter(|id| !id.is_empty()),
+            ancestors,
+            date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
+            list,
+            sender: Person::parse(&mime::decode_words(&from)),
+            subject: text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default()),
+            fullness: Fullness::new(&content.body, content.joined_lines, origin),
+            body: content.body,
+            attachments: content.attachments,
+            ..Self::default()
+        }
+    }
+
+    /// Restores the sender and the subject, and settles the list. `archive` is where it came from.
+    fn take_off_list_marks(&mut self, archive: Option<&str>) {
+        let sender = &mut self.sender;
+        let written = sender.name.as_deref().unwrap_or_default();
+        self.is_via_phabricator = written.contains(" via Phabricator via ");
+        let named = list::take_from_group_sender(sender).or_else(|| list::take_from_sender(sender));
+        list::drop_relay(sender);
+        let known = self.list.take().or(named).or(archive.map(str::to_owned));
+        let subject = list::strip_subject(&self.subject, known.as_deref(), list::REPLY_MARKS);
+        // A cross-posted thread keeps the prefix of the list that it began on.
+        self.list = known.or(subject.list);
+        self.says_re = subject.is_reply;
+        self.subject = subject.text.to_owned();
+    }
+}
+
+/// The id in `In-Reply-To`, which old mailers put into a sentence.
+fn parent(root: &Part<'_>) -> Option<String> {
+    let written = root.raw_header(HeaderName::InReplyTo)?;
+    let mut ids = ids(root.header(HeaderName::InReplyTo));
+    if written.trim_start().starts_with('<') {
+        return ids.into_iter().next();
+    }
+    // `Message from Name <address> of "date" <id>`, where the id may be missing.
+    let ends_in_id = match written.rsplit_once('>') {
+        Some((_, rest)) => rest.split_whitespace().next() != Some("of"),
+        None => written.split_whitespace().count() == 1,
+    };
+    ids.pop().filter(|_| ends_in_id)
+}
+
+/// The first and the last few ids of a header, which are enough to place a mail in its thread.
+fn ids(header: &HeaderValue<'_>) -> Vec<String> {
+    const NEAREST: usize = 20;
+    let all = header.as_text_list().unwrap_or_default();
+    let kept = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + NEAREST >= all.len());
+    kept.map(|(_, id)| unspaced(id)).filter(|id| !id.is_empty()).collect()
+}
+
+/// Mailers fold long ids in the middle.
+fn unspaced(id: &str) -> String {
+    text::field(id).replace(' ', "")
+}

@@ -1,0 +1,21 @@
+//! The marks that LLVM's bots and tools leave.
+
+pub const ACCOUNTS: [&str; 2] = ["llvmbot", "llvm-ci"];
+
+/// A hidden comment that starts so names the check that wrote the report.
+pub const MARKER: &str = "<!--LLVM ";
+pub const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
+pub const NEWCOMER_MARKER: &str = "<!--LLVM NEW CONTRIBUTOR COMMENT-->";
+pub const BUILDBOT_ADVICE_MARKER: &str = "<!--LLVM BUILDBOT INFORMATION COMMENT-->";
+pub const FUZZER_MARKER: &str = "<!-- llvm-hackme-state";
+/// A team that a summary notifies.
+pub const TEAM: &str = "@llvm/pr-subscribers-";
+pub const BUILDBOT_OPENING: &str = "LLVM Buildbot has detected a new failure on ";
+
+pub const FATAL_ERROR: &str = "LLVM ERROR: ";
+
+/// Whether a function in a stack trace only reports the crash, and so is not its cause.
+pub fn reports_a_crash(function: &str) -> bool {
+    let helpers = ["report_fatal_error", "llvm_unreachable", "CrashRecovery"];
+    function.starts_with("llvm::sys::") || helpers.iter().any(|helper| function.contains(helper))
+}

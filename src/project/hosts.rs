@@ -1,0 +1,11 @@
+//! Where LLVM's code and reviews are kept.
+
+/// The repository of mail that names none.
+pub const REPO: &str = "llvm/llvm-project";
+/// What people call it before a number, as in `llvm#123`.
+pub const REPO_NICKNAME: &str = "llvm";
+pub const PHABRICATOR: &str = "https://reviews.llvm.org";
+/// Subversion's mail linked to it.
+pub const VIEWVC: &str = "llvm.org/viewvc/";
+/// The mailer of pull requests puts it before the repository in a `Message-ID`.
+pub const MESSAGE_ID_PREFIX: &str = "llvm.org/";

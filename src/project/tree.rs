@@ -1,0 +1,131 @@
+//! What is known of LLVM's source tree, today and in the past.
+
+use super::branches::MAIN;
+
+/// The directories that the pull request mailer tags. It counts all others as `llvm`.
+const TAGGED: [&str; 19] = [
+    "clang",
+    "clang-tools-extra",
+    "compiler-rt",
+    "debuginfo-tests",
+    "flang",
+    "libc",
+    "libclc",
+    "libcxx",
+    "libcxxabi",
+    "libunwind",
+    "lld",
+    "lldb",
+    "llvm",
+    "mlir",
+    "openmp",
+    "parallel-libs",
+    "polly",
+    "pstl",
+    "zorg",
+];
+
+pub fn is_project_tag(tag: &str) -> bool {
+    TAGGED.contains(&tag)
+}
+
+/// The tag that the mailer gives a change to `path`.
+pub fn project_tag(path: &str) -> &str {
+    path.split('/').next().filter(|top| is_project_tag(top)).unwrap_or("llvm")
+}
+
+/// The project that a list is for.
+pub(super) fn project_of_list(list: &str) -> Option<&str> {
+    match list.strip_suffix("-commits")? {
+        "cfe" => Some("clang"),
+        project => Some(project).filter(|project| is_project_tag(project)),
+    }
+}
+
+pub fn is_own_svn_path(path: &str) -> bool {
+    from_svn(path).is_some_and(|(_, path)| path.split('/').next().is_some_and(is_project_tag))
+}
+
+/// `path` from the root of the checkout that it lies in, if its name shows one.
+pub fn below_checkout(path: &str) -> &str {
+    path.rsplit("llvm-project/").next().unwrap_or(path)
+}
+
+/// The branch of a Subversion path, and where the file is in today's tree.
+pub fn from_svn(path: &str) -> Option<(&str, String)> {
+    let (project, rest) = path.trim_start_matches('/').split_once('/')?;
+    let (branch, file) = match rest.split_once('/').unwrap_or((rest, "")) {
+        ("trunk", file) => (MAIN, file),
+        (kind @ ("branches" | "tags"), rest) => {
+            // Nothing in a path marks where the name of a vendor's branch or tag ends.
+            let parts = match rest.split('/').next() {
+                Some("google") if kind == "tags" => 3,
+                Some("google" | "Apple") => 2,
+                _ => 1,
+            };
+            let end = rest.match_indices('/').nth(parts - 1);
+            end.map_or((rest.trim_end_matches('/'), ""), |(at, _)| (&rest[..at], &rest[at + 1..]))
+        }
+        _ => return None,
+    };
+    let project = if project == "cfe" { "clang" } else { project };
+    Some((branch, format!("{project}/{file}")))
+}
+
+/// The project that all of a review's `paths` probably lie in, if they are relative to one: by
+/// Phabricator's callsign, else by a telling directory or tag of the title, else by the list.
+pub fn guess_project<'a>(
+    paths: &[&str],
+    callsign: Option<&str>,
+    tags: &[&str],
+    list: Option<&'a str>,
+) -> Option<&'a str> {
+    /// A project, its callsign, and the top directories that only it has.
+    const SIGNS: [(&str, &str, &[&str]); 9] = [
+        ("clang", "rC", &[]),
+        ("clang-tools-extra", "rCTE", &["clang-tidy", "clangd"]),
+        ("compiler-rt", "rCRT", &[]),
+        ("libcxx", "rCXX", &[]),
+        ("libcxxabi", "rCXXA", &[]),
+        ("libunwind", "rUNW", &[]),
+        ("lld", "rLLD", &["ELF", "COFF", "MinGW", "wasm"]),
+        ("lldb", "rLLDB", &["source"]),
+        ("polly", "rPLO", &[]),
+    ];
+    const INSIDE_A_PROJECT: [&str; 9] =
+        ["bindings", "docs", "examples", "include", "lib", "src", "test", "tools", "unittests"];
+    let tops: Vec<&str> = paths.iter().filter_map(|path| Some(path.split_once('/')?.0)).collect();
+    if callsign == Some("rG") || tops.iter().any(|top| is_project_tag(top) || *top == "cfe") {
+        return None;
+    }
+    let by_callsign = SIGNS.iter().find(|(_, own, _)| Some(*own) == callsign);
+    let by_directory = || SIGNS.iter().find(|(.., own)| tops.iter().any(|top| own.contains(top)));
+    if let Some((project, ..)) = by_callsign.or_else(by_directory) {
+        return Some(project);
+    }
+    let is_tag =
+        |project: &&str| tags.iter().any(|tag| tag.replace('+', "x").eq_ignore_ascii_case(project));
+    let guess = TAGGED.into_iter().find(is_tag).or_else(|| project_of_list(list?));
+    guess.filter(|_| tops.iter().any(|top| INSIDE_A_PROJECT.contains(top)))
+}
+
+/// Whether a path lies among tests.
+pub fn is_test(path: &str) -> bool {
+    path.split('/').any(|part| matches!(part, "test" | "tests" | "unittests"))
+}
+
+/// The GN and Bazel files, which follow CMake's after the fact.
+pub fn is_mirrored_build(path: &str) -> bool {
+    path.starts_with("llvm/utils/gn/") || path.starts_with("utils/bazel/")
+}
+
+/// The part of the tree that a directory lies in. `llvm` is too large to be one.
+pub fn area(directory: &str) -> Option<String> {
+    match directory.split('/').collect::<Vec<_>>()[..] {
+        ["llvm", "lib", "Target", part, ..]
+        | ["llvm", "lib", part, ..]
+        | ["llvm", "include", "llvm", part, ..] => Some(format!("llvm: {part}")),
+        [""] | [] => None,
+        [top, ..] => Some(top.to_owned()),
+    }
+}

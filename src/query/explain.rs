@@ -1,0 +1,90 @@
+//! Says how a query was read.
+
+use std::fmt::{self, Display, Formatter};
+
+use jiff::Timestamp;
+
+use super::{Attribute, Filter, Node, Query, Role, Scope, Sought};
+use crate::words::{Needle, Place};
+
+impl Display for Query {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write_node(f, &self.root, 0)
+    }
+}
+
+fn write_node(f: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
+    write!(f, "{}", "  ".repeat(depth))?;
+    let (heading, children) = match node {
+        Node::All(nodes) if nodes.is_empty() => return writeln!(f, "everything"),
+        Node::All(nodes) => ("all of", &nodes[..]),
+        Node::Any(nodes) => ("any of", &nodes[..]),
+        Node::Not(inner) if inner.is_about_the_record() => ("not", std::slice::from_ref(&**inner)),
+        Node::Not(inner) => (
+            "no record of the change (with --records, not this one) has",
+            std::slice::from_ref(&**inner),
+        ),
+        Node::Text(sought) => return writeln!(f, "{sought}"),
+        Node::Filter(filter) | Node::Named(filter) => return writeln!(f, "{filter}"),
+    };
+    writeln!(f, "{heading}:")?;
+    children.iter().try_for_each(|child| write_node(f, child, depth + 1))
+}
+
+impl Display for Sought {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let place = match self.scope {
+            Scope::Anywhere => "the title, text, diff or log",
+            Scope::Only(Place::Title) => "the title",
+            Scope::Only(Place::Added) => "an added line",
+            Scope::Only(Place::Removed) => "a removed line",
+            Scope::Only(Place::Function) => "a hunk header",
+            Scope::Only(Place::Log) => "generated text",
+            Scope::Only(place) => &format!("{place:?}").to_lowercase(),
+        };
+        write!(f, "{} in {place}", self.needle)?;
+        match &self.needle {
+            Needle::Words(pattern)
+                if self.scope.has(Place::Title) && !pattern.inflections.is_empty() =>
+            {
+                write!(f, ", or its other forms in prose")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Display for Filter {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(Attribute::Is, value) => write!(f, "the change is {value}"),
+            Self::Value(Attribute::Nature, value) => write!(f, "the record is {value}"),
+            Self::Value(Attribute::Test, value) => {
+                write!(f, "the record reports the failure {value}")
+            }
+            Self::Value(attribute, value) => {
+                let owner = if attribute.is_of_change() { "change" } else { "record" };
+                write!(f, "the {owner}'s {} is {value}", format!("{attribute:?}").to_lowercase())
+            }
+            Self::Person(Role::Author, person) => write!(f, "the change was written by {person}"),
+            Self::Person(Role::By, person) => write!(f, "the record is by {person}"),
+            Self::Person(Role::Reviewer, person) => {
+                write!(f, "the change was reviewed by {person}")
+            }
+            Self::Path(path) => write!(f, "a touched file or directory is {path}"),
+            Self::Commit(commit) => write!(f, "the commit is {commit}"),
+            Self::Release(_, branches) => write!(f, "the change is in {}", branches.join(" or ")),
+            Self::Date(period) => {
+                f.write_str("the record is dated")?;
+                if period.start != Timestamp::MIN {
+                    write!(f, " from {:.0}", period.start)?;
+                }
+                if period.end != Timestamp::MAX {
+                    write!(f, " before {:.0}", period.end)?;
+                }
+                Ok(())
+            }
+            Self::NewsAfter(cursor) => write!(f, "the record arrived after number {cursor}"),
+        }
+    }
+}

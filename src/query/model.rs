@@ -1,0 +1,124 @@
+//! A query, and what can be asked of it.
+
+use std::ops::Range;
+
+use super::{Attribute, Filter, NamePattern, Node, Note, Scope, Sort, Sought};
+use crate::change::failure::Trace;
+use crate::words::{self, Needle, Pattern};
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub root: Node,
+    pub notes: Vec<Note>,
+    /// As typed, if it was.
+    pub text: String,
+    /// Each thing that it ANDs, with its place in `text`.
+    pub terms: Vec<(Range<usize>, Node)>,
+}
+
+impl From<Node> for Query {
+    fn from(root: Node) -> Self {
+        Self { root, notes: Vec::new(), text: String::new(), terms: Vec::new() }
+    }
+}
+
+impl Query {
+    pub fn everything() -> Self {
+        Node::All(Vec::new()).into()
+    }
+
+    pub fn of(filter: Filter) -> Self {
+        Node::Filter(filter).into()
+    }
+
+    pub fn and(&self, filter: Filter) -> Self {
+        Node::All(vec![Node::Filter(filter), self.root.clone()]).into()
+    }
+
+    /// The changes that revert or repair another.
+    pub fn sequels() -> Self {
+        let is = |what| Node::Filter(Filter::exact(Attribute::Is, what));
+        Node::Any(vec![is("revert"), is("follow-up")]).into()
+    }
+
+    /// Whether it asks for a release, a release branch or backports.
+    pub fn asks_for_a_release(&self) -> bool {
+        self.root.wanted().into_iter().filter_map(Node::filter).any(|filter| match filter {
+            Filter::Release(..) => true,
+            Filter::Value(Attribute::Is, what) => what.matches("backport"),
+            Filter::Value(Attribute::Branch, branch) => branch.to_string().contains("release"),
+            _ => false,
+        })
+    }
+
+    /// Its filters, wanted or not.
+    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
+        self.root.leaves().into_iter().filter_map(Node::filter)
+    }
+
+    pub fn has_words(&self) -> bool {
+        !self.sought().is_empty()
+    }
+
+    /// Whether it may take long, as far as can be told without the index.
+    pub fn looks_costly(&self) -> bool {
+        const MANY_TERMS: usize = 24;
+        let leaves = self.root.leaves();
+        let is_regex = |sought: &Sought| matches!(sought.needle, Needle::Regex(_));
+        leaves.len() > MANY_TERMS || leaves.into_iter().filter_map(Node::sought).any(is_regex)
+    }
+
+    pub fn natural_sort(&self) -> Sort {
+        if self.has_words() { Sort::Relevance } else { Sort::Newest }
+    }
+
+    /// The directory whose children the directory facet shows: the deepest that is required.
+    pub fn directory(&self) -> &str {
+        let paths = self.required_filters().filter_map(|filter| match filter {
+            Filter::Path(NamePattern::Exact(path)) if !words::is_file_name(path) => Some(&**path),
+            _ => None,
+        });
+        paths.max_by_key(|path| path.len()).unwrap_or_default()
+    }
+
+    pub fn asks_for_a_test(&self) -> bool {
+        self.required_filters().any(|filter| matches!(filter, Filter::Value(Attribute::Test, _)))
+    }
+
+    /// Whether a failure passes every `test:` or `failure:` that the query requires.
+    pub fn admits_failure(&self, trace: Trace<'_>) -> bool {
+        self.required_filters().all(|filter| match (filter, trace) {
+            (Filter::Value(Attribute::Test, pattern), Trace::Test(key))
+            | (Filter::Value(Attribute::Failure, pattern), Trace::Cause(key)) => {
+                pattern.matches(key)
+            }
+            _ => true,
+        })
+    }
+
+    pub fn negates_words(&self) -> bool {
+        self.root.required().into_iter().any(|node| match node {
+            Node::Not(inner) => inner.sought().is_some_and(|it| it.scope == Scope::Anywhere),
+            _ => false,
+        })
+    }
+
+    fn required_filters(&self) -> impl Iterator<Item = &Filter> {
+        self.root.required().into_iter().filter_map(Node::filter)
+    }
+
+    /// The text that it looks for, less what it leaves out.
+    pub fn sought(&self) -> Vec<&Sought> {
+        self.root.wanted().into_iter().filter_map(Node::sought).collect()
+    }
+
+    /// Its bare words as one phrase, if there are several. A title that has them so ranks higher.
+    pub fn as_phrase(&self) -> Option<Pattern> {
+        let bare = self.root.required().into_iter().filter_map(|node| match node.sought()? {
+            Sought { scope: Scope::Anywhere, needle: Needle::Words(pattern), .. } => Some(pattern),
+            _ => None,
+        });
+        let words = Vec::from_iter(bare);
+        (words.len() > 1).then(|| Pattern::joined(&words))
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads one value of a qualifier into a filter.
+
+use jiff::ZonedDateTime;
+
+use super::{Attribute, Filter, NamePattern, Node, Role, dates};
+use crate::project;
+use crate::record::{CommitId, Reference, Sha, bot};
+use crate::{text, words};
+
+pub(super) const NATURES: &[&str] = &["human", "generated", "unrecognised"];
+
+pub(super) struct Value<'a> {
+    pub text: &'a str,
+    /// A quoted value is no glob.
+    pub is_quoted: bool,
+    pub now: &'a ZonedDateTime,
+}
+
+/// What is wrong with a value, and a value that may be meant.
+pub(super) struct Fault(pub String, pub Option<String>);
+
+impl<S: Into<String>> From<S> for Fault {
+    fn from(message: S) -> Self {
+        Self(message.into(), None)
+    }
+}
+
+pub(super) type Read = Result<Node, Fault>;
+
+impl Value<'_> {
+    fn pattern(&self, name: &str) -> Result<NamePattern, String> {
+        NamePattern::new(name, self.is_quoted)
+    }
+
+    fn named(&self, attribute: Attribute, name: &str) -> Read {
+        Ok(Node::Filter(Filter::Value(attribute, self.pattern(name)?)))
+    }
+
+    pub fn name(&self, attribute: Attribute) -> Read {
+        self.named(attribute, self.text.trim_start_matches("refs/heads/"))
+    }
+
+    pub fn person(&self, role: Role) -> Read {
+        // Logins of apps end in `[bot]`, which is no glob.
+        let is_literal = self.is_quoted || !self.text.contains('*');
+        Ok(Node::Filter(match NamePattern::new(self.text.trim_start_matches('@'), is_literal)? {
+            NamePattern::Exact(person) => Filter::Person(role, person),
+            glob => Filter::Value(role.attributes().0, glob),
+        }))
+    }
+}
+
+pub(super) fn is(value: &Value<'_>) -> Read {
+    value.name(if NATURES.contains(&value.text) { Attribute::Nature } else { Attribute::Is })
+}
+
+pub(super) fn tag(value: &Value<'_>) -> Read {
+    value.named(Attribute::Tag, value.text.trim_matches(['[', ']']))
+}
+
+pub(super) fn repo(value: &Value<'_>) -> Read {
+    let owner = if value.text.contains(['/', '*']) { "" } else { "*/" };
+    value.named(Attribute::Repo, &format!("{owner}{}", value.text))
+}
+
+pub(super) fn test(value: &Value<'_>) -> Read {
+    Ok(match value.pattern(value.text)? {
+        NamePattern::Exact(name) => test_named(&name),
+        glob => Node::Filter(Filter::Value(Attribute::Test, glob)),
+    })
+}
+
+pub(super) fn test_named(name: &str) -> Node {
+    Node::Filter(Filter::Value(Attribute::Test, NamePattern::Test(bot::test_key(name))))
+}
+
+pub(super) fn path(value: &Value<'_>) -> Read {
+    Ok(Node::Filter(Filter::Path(value.pattern(&in_tree(value.text))?)))
+}
+
+pub(super) fn release(value: &Value<'_>) -> Read {
+    let name = value.text.to_lowercase();
+    match project::release_branches(&name) {
+        branches if branches.is_empty() => {
+            Err("release: takes a version such as 22.x or 3.6, or a release branch".into())
+        }
+        branches => Ok(Node::Filter(Filter::Release(name, branches))),
+    }
+}
+
+pub(super) fn date(value: &Value<'_>) -> Read {
+    let period = dates::parse_period(value.text, value.now);
+    let period = period.map_err(|why| Fault(why, dates::repair(value.text, value.now)))?;
+    Ok(Node::Filter(Filter::Date(period)))
+}
+
+pub(super) fn pr(value: &Value<'_>) -> Read {
+    match text::number(value.text).map(Reference::pr).or_else(|| Reference::parse(value.text)) {
+        None | Some(Reference::Commit(_)) => Err("pr: takes a number or a URL".into()),
+        Some(review) => Ok(Node::naming(review, Node::Filter)),
+    }
+}
+
+pub(super) fn sha(value: &Value<'_>) -> Read {
+    let sha = Sha::parse(value.text.trim_end_matches('*')).map(CommitId::Git);
+    match sha.map(Reference::Commit).or_else(|| Reference::parse(value.text)) {
+        Some(commit @ Reference::Commit(_)) => Ok(Node::naming(commit, Node::Filter)),
+        _ => Err("sha: takes 7 to 40 hexadecimal digits".into()),
+    }
+}
+
+/// A path from the root of the repository, given one from a log, a diff or a link.
+pub(super) fn in_tree(pasted: &str) -> String {
+    let pasted = pasted.replace('\\', "/");
+    let path = linked_path(&pasted).unwrap_or_else(|| project::below_checkout(&pasted));
+    let without_line = path.split([':', '#', '(']).next().filter(|file| words::is_file_name(file));
+    let path = without_line.unwrap_or(path);
+    let path = path.strip_prefix("./").unwrap_or(path).trim_matches('/');
+    project::from_svn(path)
+        .filter(|&(branch, _)| project::is_main(branch))
+        .map_or_else(|| path.to_owned(), |(_, path)| path.trim_end_matches('/').to_owned())
+}
+
+/// The path in `…/OWNER/REPO/tree/BRANCH/PATH`, or in a link to a file.
+pub(super) fn linked_path(url: &str) -> Option<&str> {
+    let location = match url.split_once("://") {
+        Some((_, location)) => location.splitn(4, '/').nth(3)?,
+        None => project::below_checkout(url),
+    };
+    let rest = ["blob/", "tree/"].iter().find_map(|view| location.strip_prefix(view))?;
+    // A release branch has a slash in its name.
+    let (_, path) = rest.strip_prefix("release/").unwrap_or(rest).split_once('/')?;
+    path.split(['?', '#']).next()
+}

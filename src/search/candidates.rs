@@ -1,0 +1,82 @@
+//! What the rarer terms of a query have left, for the others to be checked against.
+
+use std::sync::OnceLock;
+
+use anyhow::Result;
+
+use super::searcher::Searcher;
+use super::set::{Changes, Gatherer, Records, Set};
+use crate::index::{Address, Dense, DiffNumber, Inverse};
+use crate::once::get_or_try;
+use crate::sorted;
+
+/// A set, and the other forms of it that have been needed.
+pub(super) struct Candidates<'a> {
+    searcher: Searcher<'a>,
+    pub set: Set,
+    records: OnceLock<Records>,
+    changes: OnceLock<Changes>,
+    record_docs: OnceLock<Vec<Address>>,
+    change_docs: OnceLock<Vec<Address>>,
+    text_docs: OnceLock<Vec<Address>>,
+}
+
+/// Which documents of the candidates a term can be in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Docs {
+    Records,
+    Changes,
+    /// Both, and the diffs that the records carry.
+    Texts,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(searcher: Searcher<'a>, set: Set) -> Self {
+        let (records, changes, record_docs, change_docs, text_docs) = Default::default();
+        Self { searcher, set, records, changes, record_docs, change_docs, text_docs }
+    }
+
+    pub fn records(&self) -> Result<&Records> {
+        match &self.set {
+            Set::Records(records) => Ok(records),
+            set => get_or_try(&self.records, || Ok(self.searcher.records_of(set)?.into_owned())),
+        }
+    }
+
+    pub fn changes(&self) -> &Changes {
+        match &self.set {
+            Set::Changes(changes) => changes,
+            set => self.changes.get_or_init(|| self.searcher.changes_of(set).into_owned()),
+        }
+    }
+
+    /// With all the other records of their changes.
+    pub fn widened(&self) -> Self {
+        Self::new(self.searcher, Set::Changes(self.changes().clone()))
+    }
+
+    /// In order.
+    pub fn addresses(&self, docs: Docs) -> Result<&[Address]> {
+        let keys = |scored: &Records| Ok(scored.iter().map(|it| it.key).collect());
+        Ok(match docs {
+            Docs::Records => get_or_try(&self.record_docs, || keys(self.records()?))?,
+            Docs::Changes => get_or_try(&self.change_docs, || {
+                keys(&self.searcher.look_up(Inverse::Changes, self.changes())?)
+            })?,
+            Docs::Texts => get_or_try(&self.text_docs, || {
+                let (records, changes) =
+                    (self.addresses(Docs::Records)?, self.addresses(Docs::Changes)?);
+                Ok(sorted::in_order([records, changes, &keys(&self.diffs()?)?].concat()))
+            })?,
+        })
+    }
+
+    fn diffs(&self) -> Result<Records> {
+        let index = self.searcher.index;
+        let mut diffs = Gatherer::new(index.progress.diff_numbers);
+        for record in self.records()? {
+            index.row(record.key).diffs().for_each(|diff| diffs.add(diff.get(), 0));
+        }
+        self.searcher.look_up(Inverse::Diffs, &diffs.finish(DiffNumber::new))
+    }
+}

@@ -1,0 +1,234 @@
+//! Looks up the terms of a query, and puts the rarest first.
+
+use std::ops::{Range, RangeInclusive};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::candidates::Docs;
+use super::searcher::Searcher;
+use super::set::RECORDS_PER_CHANGE;
+use super::step::{Inheritors, Step, What};
+use super::weight;
+use super::words::WordTerms;
+use crate::index::{Inverse, Measure, Stay, TermSet, day_of};
+use crate::query::{Attribute, Filter, Grouping, NamePattern, Node, Role, Sought};
+use crate::record::{CommitId, Kind};
+use crate::words::{Needle, fold};
+
+/// The most words that are tried as one person's name.
+const LONGEST_NAME: usize = 4;
+
+#[derive(Clone, Copy)]
+pub(super) struct Planner<'a> {
+    searcher: Searcher<'a>,
+    grouping: Grouping,
+    is_negated: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(searcher: Searcher<'a>, grouping: Grouping) -> Self {
+        Self { searcher, grouping, is_negated: false }
+    }
+
+    pub fn plan<'q>(self, node: &'q Node) -> Result<Step<'q>> {
+        self.searcher.budget.go_on()?;
+        Ok(match node {
+            Node::All(nodes) => self.all(self.with_names(nodes)?),
+            Node::Any(nodes) => any(nodes.iter().map(|it| self.plan(it)).collect::<Result<_>>()?),
+            Node::Not(inner) => {
+                let step = Self { is_negated: true, ..self }.plan(inner)?;
+                let is_of_record =
+                    self.grouping == Grouping::Records || inner.is_about_the_record();
+                self.unknown(if is_of_record { What::NotRecord } else { What::NotChange }(
+                    step.into(),
+                ))
+            }
+            Node::Text(_) => self.all(self.with_names(std::slice::from_ref(node))?),
+            Node::Filter(filter) => self.filter(filter)?,
+            Node::Named(filter) => boosted(self.filter(filter)?, weight::NAMED),
+        })
+    }
+
+    /// A step of which it is not known how much it matches.
+    fn unknown<'q>(self, what: What<'q>) -> Step<'q> {
+        Step { what, estimate: usize::MAX }
+    }
+
+    fn all<'q>(self, steps: Vec<Step<'q>>) -> Step<'q> {
+        let flat = steps.into_iter().flat_map(|step| match step.what {
+            What::All(inner) => inner,
+            _ => vec![step],
+        });
+        let mut steps = Vec::from_iter(flat);
+        steps.sort_by_key(|step| (step.reads_mail(), step.estimate));
+        match <[Step<'_>; 1]>::try_from(steps) {
+            Ok([only]) => only,
+            Err(steps) => {
+                let estimate = steps.iter().map(|step| step.estimate).min().unwrap_or(usize::MAX);
+                Step { what: What::All(steps), estimate }
+            }
+        }
+    }
+
+    /// Plans each of `nodes`. Bare words that spell someone's name also match that person's changes.
+    fn with_names<'q>(self, nodes: &'q [Node]) -> Result<Vec<Step<'q>>> {
+        let bare = |node: &'q Node| node.sought()?.bare.as_deref().filter(|_| !self.is_negated);
+        let mut choices = Vec::new();
+        for node in nodes {
+            choices.push(vec![node.sought().map_or_else(|| self.plan(node), |it| self.text(it))?]);
+        }
+        for start in 0..nodes.len() {
+            let words = Vec::from_iter(nodes[start..].iter().map_while(bare).take(LONGEST_NAME));
+            for length in 1..=words.len() {
+                let terms = self.person(Role::Author, &words[..length].join(" "))?;
+                for choice in
+                    choices[start..][..length].iter_mut().filter(|_| terms.frequency() > 0)
+                {
+                    choice.push(boosted(having(Attribute::Author, terms.clone()), weight::AUTHOR));
+                }
+            }
+        }
+        Ok(choices.into_iter().map(any).collect())
+    }
+
+    pub fn text<'q>(self, Sought { scope, needle, .. }: &'q Sought) -> Result<Step<'q>> {
+        Ok(match needle {
+            Needle::Words(pattern) => {
+                let terms = WordTerms::look_up(self.searcher, pattern, *scope)?;
+                Step { estimate: terms.frequency(), what: What::Words(terms) }
+            }
+            Needle::Regex(regex) => self.unknown(What::Regex(*scope, regex)),
+        })
+    }
+
+    pub fn filter<'q>(self, filter: &Filter) -> Result<Step<'q>> {
+        let index = self.searcher.index;
+        Ok(match filter {
+            Filter::Value(attribute, NamePattern::Exact(value)) => {
+                self.exactly(*attribute, value)?
+            }
+            Filter::Value(attribute, pattern) => {
+                having(*attribute, index.matching(*attribute, |value| pattern.matches(value))?)
+            }
+            Filter::Person(role, typed) => having(role.attributes().0, self.person(*role, typed)?),
+            Filter::Path(pattern) => inherited(self.path(pattern)?, Inheritors::Pathless),
+            Filter::Commit(commit) => self.commit(commit)?,
+            Filter::Release(_, branches) => self.release(branches)?,
+            Filter::Date(range) => self.dates(range),
+            Filter::NewsAfter(cursor) => Step {
+                what: What::Measured(Docs::Records, Measure::News, cursor + 1..=u64::MAX),
+                estimate: index.progress.cursor.saturating_sub(*cursor) as usize,
+            },
+        })
+    }
+
+    fn exactly<'q>(self, attribute: Attribute, value: &str) -> Result<Step<'q>> {
+        Ok(having(attribute, self.searcher.index.exactly(attribute, value)?))
+    }
+
+    fn person(self, role: Role, typed: &str) -> Result<TermSet> {
+        let (index, (handle, address)) = (self.searcher.index, role.attributes());
+        let mut terms = TermSet::default();
+        for known in index.handles(typed)? {
+            terms = terms.or(index.exactly(handle, &known)?);
+        }
+        match address.filter(|_| typed.contains('@')) {
+            Some(address) => Ok(terms.or(index.exactly(address, typed)?)),
+            None => Ok(terms),
+        }
+    }
+
+    fn path(self, pattern: &NamePattern) -> Result<TermSet> {
+        let index = self.searcher.index;
+        let NamePattern::Exact(path) = pattern else {
+            return index.matching(Attribute::File, |file| pattern.matches_path(file));
+        };
+        let find = |is_file: &dyn Fn(&str) -> bool, is_directory: &dyn Fn(&str) -> bool| {
+            let files = index.keyed_like(Attribute::File, path, is_file)?;
+            anyhow::Ok(files.or(index.keyed_like(Attribute::Directory, path, is_directory)?))
+        };
+        let (folded, is_a_name) = (fold(path), !path.contains('/'));
+        let is_it = |found: &str| fold(found) == folded;
+        let rooted = find(&|file| is_a_name || is_it(file), &is_it)?;
+        if index.has_any(&rooted)? {
+            return Ok(rooted);
+        }
+        let tail = format!("/{folded}");
+        let ends_so = |found: &str| fold(found).ends_with(&tail);
+        find(&ends_so, &ends_so)
+    }
+
+    fn commit<'q>(self, commit: &CommitId) -> Result<Step<'q>> {
+        let (index, id) = (self.searcher.index, commit.to_string());
+        let terms = match commit.sha() {
+            Some(_) => index.starting(Attribute::Commit, &id)?,
+            None => index.exactly(Attribute::Commit, &id)?,
+        };
+        let commits = index.exactly(Attribute::Kind, Kind::Commit.name())?;
+        Ok(inherited(terms, Inheritors::Lacking(commits)))
+    }
+
+    fn release<'q>(self, branches: &[String]) -> Result<Step<'q>> {
+        let Searcher { index, releases, .. } = self.searcher;
+        let on_branch = |attribute| {
+            let each = branches.iter().map(|branch| self.exactly(attribute, branch));
+            each.collect::<Result<_>>().map(any)
+        };
+        let mut ways = vec![on_branch(Attribute::InRelease)?];
+        if let Some((repo, cut)) = releases.cut(index, branches)? {
+            let spans = |stay: &str| Stay::parse(stay).is_some_and(|stay| stay.spans(cut));
+            let on_main = any(vec![
+                self.of_changes(Measure::Landed, 0..=seconds(cut)),
+                having(Attribute::Stay, index.matching(Attribute::Stay, spans)?),
+            ]);
+            let kept = self.unknown(What::NotChange(on_branch(Attribute::OutOfRelease)?.into()));
+            ways.push(self.all(vec![on_main, self.exactly(Attribute::Repo, repo)?, kept]));
+        }
+        Ok(any(ways))
+    }
+
+    fn of_changes<'q>(self, measure: Measure, range: RangeInclusive<u64>) -> Step<'q> {
+        self.unknown(What::Measured(Docs::Changes, measure, range))
+    }
+
+    fn dates<'q>(self, range: &Range<Timestamp>) -> Step<'q> {
+        let range = seconds(range.start)..seconds(range.end);
+        let days = day_of(range.start)..day_of(range.end - 1) + 1;
+        let segments = self.searcher.index.segments.iter();
+        let estimate =
+            segments.map(|it| it.pairs(Inverse::RecordsByDay).within(days.clone()).len());
+        Step { estimate: estimate.sum(), what: What::Dates(range) }
+    }
+}
+
+/// 0 stands for no date, and so is in no range.
+fn seconds(time: Timestamp) -> u64 {
+    time.as_second().max(1).unsigned_abs()
+}
+
+fn any(steps: Vec<Step<'_>>) -> Step<'_> {
+    match <[Step<'_>; 1]>::try_from(steps) {
+        Ok([only]) => only,
+        Err(steps) => {
+            let estimate = steps.iter().map(|step| step.estimate).fold(0, usize::saturating_add);
+            Step { what: What::Any(steps), estimate }
+        }
+    }
+}
+
+fn boosted(step: Step<'_>, score: u16) -> Step<'_> {
+    Step { estimate: step.estimate, what: What::Boosted(step.into(), score) }
+}
+
+fn having<'q>(attribute: Attribute, terms: TermSet) -> Step<'q> {
+    let (docs, each) = match attribute.is_of_change() {
+        true => (Docs::Changes, RECORDS_PER_CHANGE),
+        false => (Docs::Records, 1),
+    };
+    Step { estimate: terms.frequency() * each, what: What::Terms(docs, terms) }
+}
+
+fn inherited<'q>(terms: TermSet, by: Inheritors) -> Step<'q> {
+    Step { estimate: terms.frequency() * 2, what: What::Inherited(terms, by) }
+}

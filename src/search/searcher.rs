@@ -1,0 +1,52 @@
+//! What a search needs at hand.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::budget::Budget;
+use super::release::Releases;
+use crate::change::Change;
+use crate::index::{Address, Segment, Snapshot};
+use crate::record::{Body, Record};
+
+/// Less work than this, in documents, is done sooner than another thread wakes.
+pub(super) const WORTH_SHARING: usize = 20_000;
+
+/// The index holds no text, so a regex is tried on what this reads.
+pub trait Bodies: Sync {
+    fn body(&self, record: &Record) -> Result<Body>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Searcher<'a> {
+    pub index: &'a Snapshot,
+    pub releases: &'a Releases,
+    pub bodies: &'a dyn Bodies,
+    pub budget: &'a dyn Budget,
+}
+
+impl<'a> Searcher<'a> {
+    /// The results of `work` on each segment and its place. `cost` is about how many documents all
+    /// of it visits.
+    pub(super) fn each_segment<T: Send>(
+        self,
+        cost: usize,
+        work: impl Fn(usize, &'a Segment) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let segments = self.index.segments.as_slice();
+        let work = |(nth, segment)| {
+            self.budget.go_on()?;
+            work(nth, segment)
+        };
+        if cost < WORTH_SHARING {
+            segments.iter().enumerate().map(work).collect()
+        } else {
+            segments.par_iter().enumerate().with_max_len(1).map(work).collect()
+        }
+    }
+
+    pub(super) fn change_at(self, address: Address) -> Result<Change> {
+        self.budget.go_on()?;
+        self.index.change_at(address)
+    }
+}

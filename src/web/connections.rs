@@ -1,0 +1,91 @@
+//! Accepts connections, and keeps idle and stalled ones from using the server up.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::ConnectInfo;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::AbortHandle;
+use tokio_io_timeout::TimeoutStream;
+
+use super::{App, Mailroom, routes};
+use crate::limits;
+use crate::once::lock;
+
+/// How long a client may take to send a request's head, or to begin the next one.
+const IDLE: Duration = Duration::from_secs(15);
+/// How long it may go without reading any of a response.
+const STALLED: Duration = Duration::from_secs(30);
+
+struct Connection {
+    task: AbortHandle,
+    /// When it opened or last had an answer. None while one is being worked on.
+    idle_since: Arc<Mutex<Option<Instant>>>,
+}
+
+/// Serves until `stop` completes, and then finishes the requests and the mail in hand.
+pub async fn serve(
+    app: Arc<App>,
+    mailroom: Mailroom,
+    mut listener: TcpListener,
+    stop: impl Future<Output = ()>,
+) -> std::io::Result<()> {
+    let router = routes::router(app, mailroom.clone());
+    let (mut stop, shutdown, mut open) = (pin!(stop), GracefulShutdown::new(), Vec::new());
+    loop {
+        // axum's way of accepting waits out errors, such as having no file left to open.
+        let (stream, client) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            () = &mut stop => break,
+        };
+        make_room(&mut open);
+        open.push(start(stream, client, router.clone(), &shutdown));
+    }
+    drop(listener);
+    shutdown.shutdown().await;
+    Ok(tokio::task::spawn_blocking(move || mailroom.close()).await?)
+}
+
+/// At the limit, the one that has been idle longest is closed, so that holding many shuts nobody out.
+fn make_room(open: &mut Vec<Connection>) {
+    open.retain(|connection| !connection.task.is_finished());
+    if open.len() >= limits::CONNECTIONS {
+        let idle_since = |&nth: &usize| lock(&open[nth].idle_since).unwrap_or_else(Instant::now);
+        let idlest = (0..open.len()).min_by_key(idle_since).unwrap_or_default();
+        open.swap_remove(idlest).task.abort();
+    }
+}
+
+fn start(
+    stream: TcpStream,
+    client: SocketAddr,
+    router: Router,
+    shutdown: &GracefulShutdown,
+) -> Connection {
+    // A streamed response is written in pieces, of which none should wait for the next.
+    _ = stream.set_nodelay(true);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(STALLED));
+    let idle_since = Arc::new(Mutex::new(Some(Instant::now())));
+    let (router, idle) = (TowerToHyperService::new(router), Arc::clone(&idle_since));
+    let service = service_fn(move |mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(ConnectInfo(client));
+        *lock(&idle) = None;
+        let (response, idle) = (router.call(request), Arc::clone(&idle));
+        async move { response.await.inspect(|_| *lock(&idle) = Some(Instant::now())) }
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE)
+        .serve_connection(TokioIo::new(Box::pin(stream)), service);
+    Connection { task: tokio::spawn(shutdown.watch(connection)).abort_handle(), idle_since }
+}

@@ -1,0 +1,32 @@
+//! The one spelling under which text is compared: lower case, and without accents.
+
+use unicode_normalization::UnicodeNormalization;
+
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { folded(text).collect() }
+}
+
+pub(super) fn folded(text: &str) -> impl Iterator<Item = char> {
+    let is_accent = |c: &char| ('\u{300}'..='\u{36f}').contains(c);
+    text.nfd().flat_map(char::to_lowercase).filter(move |c| !is_accent(c)).map(|c| match c {
+        // Unicode does not take these apart.
+        'ł' => 'l',
+        'ø' => 'o',
+        'đ' => 'd',
+        'ı' => 'i',
+        'ſ' => 's',
+        'ς' => 'σ',
+        _ => c,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn case_accents_and_normal_forms_fold_away() {
+        for spelling in ["Michał Bär", "MICHAŁ BA\u{308}R", "michal bar"] {
+            assert_eq!(super::fold(spelling), "michal bar");
+        }
+        assert_eq!(super::fold("한"), super::fold("\u{1112}\u{1161}\u{11ab}"));
+    }
+}

@@ -49,7 +49,7 @@ fn absolute(path: &str, module: &[String]) -> Option<Item> {
 
 fn read(source: &str, module: &[String]) -> File {
     let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let code = regex!(r"(?m)^\s*//.*").replace_all(code, "");
+    let code = regex!(r"(?m)^\s*//.*|\(in [\w:]+\)").replace_all(code, "");
     let (mut file, uses) = (File::default(), regex!(r"(?m)^\s*(pub\S* )?use ([^;]+);"));
     for line in uses.captures_iter(&code) {
         for item in expand(&line[2]).iter().filter_map(|path| absolute(path, module)) {

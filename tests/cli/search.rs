@@ -104,6 +104,7 @@ fn the_recipes_of_the_manual_work() {
         ("#900001", 1),
         ("relanded by #900004", 0),
         ("Landed as a1ba1ba1b", 0),
+        ("llvm/lib/Cog/Spin.cpp:1:+  llvm::Value *V", 0),
         ("#900001", 1),
         ("#900001", 1),
         ("#900003", 1),
@@ -126,6 +127,7 @@ fn the_recipes_of_the_manual_work() {
             ("KnownBits", "KnownFP"),
             ("-Wunused-variable", "-Wc++98-compat"),
             ("kind:commit added:NAME OR removed:NAME", "added:oldGap OR removed:oldGap"),
+            ("NAME", "computeKnownFPClass"),
             ("LOGIN", "bo"),
             ("FILE", "Spin.cpp"),
             ("TestAttachRace.py", "spin.ll"),
@@ -134,7 +136,7 @@ fn the_recipes_of_the_manual_work() {
         let command = stand_ins
             .iter()
             .fold(recipe.to_owned(), |command, (from, to)| command.replace(from, to));
-        let line = if recipe.contains("added:") { "oldGap(V)" } else { line };
+        let line = if recipe.contains("removed:") { "oldGap(V)" } else { line };
         let printed = archive.run(&command.split(' ').collect::<Vec<_>>()).ok().stdout;
         assert!(printed.contains(line), "{command}: {printed}");
         assert_eq!(

@@ -127,10 +127,11 @@ impl Snapshot {
     pub fn same_people(&self) -> Result<&SamePeople> {
         get_or_try(&self.same_people, || {
             let (logins, mut same) = (self.sole_logins()?, SamePeople::default());
-            same.counted_as.resize(self.progress.value_numbers as usize, None);
+            same.counted_as.extend(0..self.progress.value_numbers);
             for facet in [Facet::Author, Facet::Reviewer] {
                 let values = self.values_in(FacetColumn::of(facet));
-                let handles = Vec::from_iter(values.map(|(number, text)| (fold(text), number)));
+                let handles =
+                    Vec::from_iter(values.map(|(number, at)| (fold(self.text(at)), number)));
                 let mut numbers = HashMap::from_iter(handles.iter().cloned());
                 for (handle, number) in handles {
                     let Some(login) = logins.get(&handle) else { continue };
@@ -138,7 +139,7 @@ impl Snapshot {
                         same.logins.insert(number, login.clone());
                         number
                     });
-                    same.counted_as[number.serial()] = Some(*person);
+                    same.counted_as[number.serial()] = person.serial() as u32;
                 }
             }
             Ok(same)

@@ -77,6 +77,14 @@ impl<'a> Row<'a> {
         header.into_iter().chain(values).chain(diffs).flat_map(u32::to_le_bytes).collect()
     }
 
+    /// A row with only what every page counts: no id, no diffs, and at most one path.
+    pub(super) fn brief(self, kind: DocKind) -> Vec<u8> {
+        let size = if kind == DocKind::Record { self.size().min(1) } else { self.size() };
+        let values = self.values().take_while(|value| value.column().is_in_briefs());
+        Self::encode(0, size, &Vec::from_iter(values), &[])
+    }
+
+    #[inline]
     fn word(self, nth: usize) -> u32 {
         u32::from_le_bytes(self.0[nth])
     }
@@ -91,7 +99,8 @@ impl<'a> Row<'a> {
     }
 
     /// In order. A change has its own, and those of all its records.
-    pub fn values(self) -> impl Iterator<Item = ValueNumber> + use<'a> {
+    #[inline]
+    pub fn values(self) -> impl DoubleEndedIterator<Item = ValueNumber> + use<'a> {
         numbers(&self.0[Self::HEADER..][..self.word(3) as usize])
     }
 
@@ -101,6 +110,6 @@ impl<'a> Row<'a> {
     }
 }
 
-fn numbers<N: Dense>(words: &[[u8; 4]]) -> impl Iterator<Item = N> {
+fn numbers<N: Dense>(words: &[[u8; 4]]) -> impl DoubleEndedIterator<Item = N> {
     words.iter().map(|&word| N::new(u32::from_le_bytes(word)))
 }

@@ -5,13 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tantivy::columnar::Column;
+use tantivy::directory::OwnedBytes;
 use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
 use tantivy::store::StoreReader;
-use tantivy::{
-    DocId, DocSet, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TERMINATED,
-    TantivyDocument,
-};
+use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TERMINATED};
 
 use super::numbers::{Address, Dense};
 use super::row::DocKind;
@@ -59,6 +57,11 @@ impl Segment {
     #[inline]
     pub fn address(&self, doc: DocId) -> Address {
         Address::new(self.base + doc)
+    }
+
+    #[inline]
+    pub fn live_address(&self, doc: DocId) -> Option<Address> {
+        self.is_live(doc).then(|| self.address(doc))
     }
 
     /// Those of `addresses`, which are in order, that lie in it.
@@ -151,9 +154,15 @@ impl Segment {
         Ok(docs.doc() != TERMINATED)
     }
 
-    pub(super) fn stored(&self, doc: DocId) -> Result<TantivyDocument> {
+    /// The one stored value of a document. tantivy's own decoding copies it a byte at a time, which
+    /// would be a third of the time of a digest.
+    pub(super) fn stored(&self, doc: DocId) -> Result<Option<OwnedBytes>> {
+        /// The count of values, the field and the type. The length follows, up to a high bit.
+        const HEADER: usize = 1 + 4 + 1;
         let store =
             crate::once::get_or_try(&self.store, || Ok(self.reader.get_store_reader(8)?))?;
-        Ok(store.get(doc)?)
+        let bytes = store.get_document_bytes(doc)?;
+        let end_of_length = (HEADER..bytes.len()).find(|&at| bytes[at] >= 0x80);
+        Ok(end_of_length.map(|at| bytes.slice(at + 1..bytes.len())))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
-use tantivy::schema::{Field, Value};
+use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
 use super::numbers::{Address, ChangeNumber, Dense, FacetColumn, ValueNumber};
@@ -34,16 +34,17 @@ pub struct Snapshot {
 /// The values of the facets of people that are other names for a login.
 #[derive(Default)]
 pub struct SamePeople {
-    /// The value that each is counted as, by its serial.
-    pub(super) counted_as: Vec<Option<ValueNumber>>,
+    /// For each serial, that of the value that it is counted as.
+    pub(super) counted_as: Vec<u32>,
     /// For a login that is no value itself, the value that stands in for it.
     pub logins: HashMap<ValueNumber, String>,
 }
 
 impl SamePeople {
+    /// The serial that `value` is counted under.
     #[inline]
-    pub fn counted_as(&self, value: ValueNumber) -> ValueNumber {
-        self.counted_as[value.serial()].unwrap_or(value)
+    pub fn counted_as(&self, value: ValueNumber) -> usize {
+        self.counted_as.get(value.serial()).map_or(value.serial(), |&serial| serial as usize)
     }
 }
 
@@ -87,6 +88,13 @@ impl Snapshot {
     pub fn row(&self, address: Address) -> Row<'_> {
         let (segment, doc) = self.locate(address);
         Row::new(segment.tables.row(doc))
+    }
+
+    /// What [`Row::brief`] keeps of it, which is much quicker to reach.
+    #[inline]
+    pub fn brief(&self, address: Address) -> Row<'_> {
+        let (segment, doc) = self.locate(address);
+        Row::new(segment.tables.brief(doc))
     }
 
     /// The live documents that have one of `keys` in a numeric field, each with that key.
@@ -154,9 +162,7 @@ impl Snapshot {
 
     pub fn change_at(&self, address: Address) -> Result<Change> {
         let (segment, doc) = self.locate(address);
-        let document = segment.stored(doc)?;
-        let facts = document.get_first(FIELDS.facts).and_then(|value| value.as_bytes());
-        Ok(postcard::from_bytes(facts.context(DAMAGED)?)?)
+        Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
@@ -193,22 +199,18 @@ impl Snapshot {
     }
 
     /// Every value that a column has ever had.
-    pub fn values_in(&self, column: FacetColumn) -> impl Iterator<Item = (ValueNumber, &str)> {
+    pub fn values_in(&self, column: FacetColumn) -> impl Iterator<Item = (ValueNumber, Address)> {
         let keys = column.range().start.get()..column.range().end.get();
         self.segments.iter().flat_map(move |segment| {
             let pairs = segment.pairs(Inverse::Values).within(keys.clone()).iter();
             let live = pairs.filter(|&(_, doc)| segment.is_live(doc));
-            live.map(|(number, doc)| (ValueNumber::new(number), segment.text(doc)))
+            live.map(|(number, doc)| (ValueNumber::new(number), segment.address(doc)))
         })
     }
 
-    /// Each of `numbers`, which are in order, with its text.
-    pub fn texts_of(&self, numbers: &[ValueNumber]) -> Vec<(ValueNumber, &str)> {
-        let mut texts = Vec::with_capacity(numbers.len());
-        for segment in &self.segments {
-            let found = |&number: &_, doc| texts.push((number, segment.text(doc)));
-            segment.join(Inverse::Values, numbers, |number| number.get(), found);
-        }
-        texts
+    /// Of a value.
+    pub fn text(&self, address: Address) -> &str {
+        let (segment, doc) = self.locate(address);
+        segment.text(doc)
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! | Section | Holds |
 //! |---|---|
-//! | Kinds, numbers, dates, rows | An [`Entry`] for each document |
+//! | Kinds, heads, rows | An [`Entry`] for each document |
+//! | Briefs | [`Row::brief`] of each record and change. Records that are alike share one |
 //! | Each [`Inverse`] | Pairs of a key and a document, in order |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
 
 use std::io::{self, Write};
 
+use foldhash::HashMap;
 use strum::{EnumCount, EnumIter, IntoEnumIterator};
 use tantivy::directory::{CompositeFile, CompositeWrite, OwnedBytes, WritePtr};
 use tantivy::index::SegmentComponent;
@@ -39,10 +41,10 @@ pub enum Inverse {
 #[derive(Clone, Copy)]
 enum Section {
     Kinds,
-    Numbers,
-    Dates,
+    Heads,
     RowStarts,
     Rows,
+    Briefs,
     Vocabulary,
     /// The others follow it.
     FirstInverse,
@@ -108,11 +110,33 @@ impl<'a> Pairs<'a> {
     }
 }
 
+/// What every search reads of a match, side by side, since the time goes to fetching memory.
+#[derive(Clone, Copy)]
+struct Head(u128);
+
+impl Head {
+    fn new(Entry { number, date, .. }: Entry<'_>, brief_start: u32) -> Self {
+        Self(u128::from(date) << 64 | u128::from(brief_start) << 32 | u128::from(number))
+    }
+
+    fn number(self) -> u32 {
+        self.0 as u32
+    }
+
+    fn brief_start(self) -> usize {
+        (self.0 >> 32) as u32 as usize
+    }
+
+    fn date(self) -> u64 {
+        (self.0 >> 64) as u64
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Tables {
     kinds: OwnedBytes,
-    numbers: OwnedBytes,
-    dates: OwnedBytes,
+    heads: OwnedBytes,
+    briefs: OwnedBytes,
     row_starts: OwnedBytes,
     rows: OwnedBytes,
     pub vocabulary: OwnedBytes,
@@ -128,8 +152,8 @@ impl Tables {
         };
         Ok(Self {
             kinds: read(Section::Kinds as u32)?,
-            numbers: read(Section::Numbers as u32)?,
-            dates: read(Section::Dates as u32)?,
+            heads: read(Section::Heads as u32)?,
+            briefs: read(Section::Briefs as u32)?,
             row_starts: read(Section::RowStarts as u32)?,
             rows: read(Section::Rows as u32)?,
             vocabulary: read(Section::Vocabulary as u32)?,
@@ -143,13 +167,24 @@ impl Tables {
     }
 
     #[inline]
+    fn head(&self, doc: DocId) -> Head {
+        Head(u128::from_le_bytes(self.heads.as_chunks().0[doc as usize]))
+    }
+
+    #[inline]
     pub fn number(&self, doc: DocId) -> u32 {
-        u32::from_le_bytes(self.numbers.as_chunks().0[doc as usize])
+        self.head(doc).number()
     }
 
     #[inline]
     pub fn date(&self, doc: DocId) -> u64 {
-        u64::from_le_bytes(self.dates.as_chunks().0[doc as usize])
+        self.head(doc).date()
+    }
+
+    /// Others follow it.
+    #[inline]
+    pub fn brief(&self, doc: DocId) -> &[u8] {
+        &self.briefs[self.head(doc).brief_start()..]
     }
 
     #[inline]
@@ -182,10 +217,10 @@ pub(super) fn write<'a>(
     let field = |section: Section| Field::from_field_id(section as u32);
     let out = file.for_field(field(Section::Kinds));
     entries.clone().try_for_each(|entry| out.write_all(&[entry.kind as u8]))?;
-    let out = file.for_field(field(Section::Numbers));
-    entries.clone().try_for_each(|entry| out.write_all(&entry.number.to_le_bytes()))?;
-    let out = file.for_field(field(Section::Dates));
-    entries.clone().try_for_each(|entry| out.write_all(&entry.date.to_le_bytes()))?;
+    let starts = write_briefs(entries.clone(), file.for_field(field(Section::Briefs)))?;
+    let out = file.for_field(field(Section::Heads));
+    let mut heads = entries.clone().zip(starts).map(|(entry, start)| Head::new(entry, start));
+    heads.try_for_each(|head| out.write_all(&head.0.to_le_bytes()))?;
     let (out, mut start) = (file.for_field(field(Section::RowStarts)), 0);
     for length in [0].into_iter().chain(entries.clone().map(|entry| entry.row.len())) {
         start += length;
@@ -204,6 +239,28 @@ pub(super) fn write<'a>(
         pairs.into_iter().try_for_each(|pair| out.write_all(&pair.to_le_bytes()))?;
     }
     file.close()
+}
+
+/// Returns where each document's starts. The few of the records lie together, so they stay cached.
+fn write_briefs<'a>(
+    entries: impl Iterator<Item = Entry<'a>> + Clone,
+    out: &mut impl Write,
+) -> io::Result<Vec<u32>> {
+    let (mut starts, mut written) = (vec![0; entries.clone().count()], 0);
+    let mut known = HashMap::default();
+    for kind in [DocKind::Record, DocKind::Change] {
+        for (entry, start) in entries.clone().zip(&mut starts).filter(|(it, _)| it.kind == kind) {
+            let (brief, next) = (Row::new(entry.row).brief(kind), u32::try_from(written));
+            let next = next.map_err(io::Error::other)?;
+            *start = known.get(&brief).copied().unwrap_or(next);
+            if *start == next {
+                out.write_all(&brief)?;
+                written += brief.len();
+                known.extend((kind == DocKind::Record).then_some((brief, next)));
+            }
+        }
+    }
+    Ok(starts)
 }
 
 fn write_vocabulary(words: &TermDictionary, out: &mut impl Write) -> io::Result<()> {

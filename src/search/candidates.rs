@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::gather::Gatherer;
 use super::searcher::Searcher;
-use super::set::{Changes, Gatherer, Records, Set};
+use super::set::{Changes, Records, Set};
 use crate::index::{Address, Dense, DiffNumber, Inverse};
 use crate::once::get_or_try;
 use crate::sorted;

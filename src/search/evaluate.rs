@@ -8,8 +8,9 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::Result;
 
 use super::candidates::{Candidates, Docs};
+use super::gather::Gatherer;
 use super::searcher::Searcher;
-use super::set::{self, Gatherer, Records, Scored, Set};
+use super::set::{self, Records, Scored, Set};
 use super::step::{Inheritors, Step, What};
 use crate::index::{Address, Inverse, Measure, TermSet, day_of, each_block_among};
 
@@ -109,12 +110,10 @@ impl<'a> Searcher<'a> {
             let (field, mut found) = (segment.terms()?, Gatherer::new(segment.len()));
             for term in terms.in_segment(nth) {
                 each_block_among(&field, term, among.as_deref(), |docs| {
-                    docs.iter()
-                        .filter(|&&doc| segment.is_live(doc))
-                        .for_each(|&doc| found.add(doc, 0));
+                    docs.iter().for_each(|&doc| found.add(doc, 0));
                 })?;
             }
-            Ok(found.finish(|doc| segment.address(doc)))
+            Ok(found.finish_some(|doc| segment.live_address(doc)))
         })?;
         Ok(found.concat())
     }
@@ -124,7 +123,7 @@ impl<'a> Searcher<'a> {
         let kin = Candidates::new(self, Set::Changes(self.changes_at(&own)));
         let inheriting = match inheritors {
             Inheritors::Pathless => {
-                let is_pathless = |it: &&Scored<Address>| self.index.row(it.key).size() == 0;
+                let is_pathless = |it: &&Scored<Address>| self.index.brief(it.key).size() == 0;
                 kin.records()?.iter().filter(is_pathless).copied().collect()
             }
             Inheritors::Lacking(terms) => {

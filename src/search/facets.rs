@@ -3,14 +3,16 @@
 //! tantivy's aggregations count documents, not changes, and are approximate across segments.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::matches::{Group, Groups, Matches};
+use super::groups::{Group, Groups};
+use super::matches::Matches;
 use super::searcher::WORTH_SHARING;
-use crate::index::{FacetColumn, Row, SamePeople, Snapshot, ValueNumber};
+use crate::index::{Address, FacetColumn, Row, SamePeople, Snapshot, ValueNumber};
 use crate::query::{Facet, Grouping};
 use crate::words::fold;
 
@@ -41,129 +43,120 @@ impl Matches<'_> {
             Facet::Directory if !directory.is_empty() => FacetColumn::SUBDIRECTORIES,
             _ => FacetColumn::of(facet),
         };
-        let columns = |is_meant: fn(Facet) -> bool| {
-            let meant = wanted.iter().filter(|&&facet| is_meant(facet));
-            meant.fold(0, |bits, &facet| bits | column_of(facet).bit())
-        };
-        let (nobody, people) = (SamePeople::default(), columns(Facet::is_of_people));
+        let (nobody, has_people) =
+            (SamePeople::default(), wanted.iter().any(|it| it.is_of_people()));
         let counter = Counter {
             index,
             groups: self.groups()?,
             grouping: self.grouping,
-            of_change: columns(Facet::is_of_change),
-            of_record: columns(|facet| !facet.is_of_change()),
-            directories: columns(|facet| facet == Facet::Directory),
-            people,
-            same: if people == 0 { &nobody } else { index.same_people()? },
+            is_brief: wanted.iter().all(|&facet| column_of(facet).is_in_briefs()),
+            reads_records: !wanted.iter().all(|facet| facet.is_of_change()),
+            directories: column_of(Facet::Directory).range(),
+            same: if has_people { index.same_people()? } else { &nobody },
         };
-        let mut counts = self.tally(&counter)?;
-        counts.sort_unstable();
+        let tally = self.tally(&counter)?;
         let of_facet = |&facet: &Facet| {
-            let range = column_of(facet).range();
-            let place = |bound| counts.partition_point(|&(value, _)| value < bound);
-            let counts = &counts[place(range.start)..place(range.end)];
-            (facet, counter.arrange(facet, counts, directory, most))
+            let mut counted = Vec::new();
+            index.values_in(column_of(facet)).for_each(|(value, address)| {
+                let [count, _] = tally.counts[value.serial()];
+                counted.extend((count > 0).then_some(Counted { value, address, count }));
+            });
+            (facet, counter.arrange(facet, counted, directory, most))
         };
         Ok(Facets { total: self.count()?, values: wanted.iter().map(of_facet).collect() })
     }
 
-    fn tally(&self, counter: &Counter<'_>) -> Result<Vec<(ValueNumber, u32)>> {
-        let all = &counter.groups.changes;
-        let length = all.len().div_ceil(rayon::current_num_threads()).max(WORTH_SHARING / 8);
+    fn tally(&self, counter: &Counter<'_>) -> Result<Tally> {
+        let (all, values) = (&counter.groups.changes, counter.index.progress.value_numbers);
+        let length = all.len().div_ceil(rayon::current_num_threads() * 2).max(WORTH_SHARING / 8);
         let of_part = |part: &[Group]| {
-            let mut tally = Tally::new(counter.index.progress.value_numbers);
+            let mut tally = Tally::new(values);
             for groups in part.chunks(WORTH_SHARING) {
                 self.searcher.budget.go_on()?;
-                groups.iter().for_each(|group| counter.count(group, &mut tally));
+                counter.count(groups, &mut tally);
             }
             anyhow::Ok(tally)
         };
         let whole = all.par_chunks(length).map(of_part).try_reduce_with(|a, b| Ok(a.plus(&b)));
-        Ok(whole.transpose()?.map_or(Vec::new(), |tally| tally.counts().collect()))
+        whole.unwrap_or_else(|| Ok(Tally::new(values)))
     }
 }
 
-/// Its sets of columns have a bit for each.
+/// It counts every value of the rows that it reads, since that is quicker than choosing.
 struct Counter<'a> {
     index: &'a Snapshot,
     groups: &'a Groups,
     grouping: Grouping,
-    of_change: u32,
-    of_record: u32,
-    directories: u32,
-    people: u32,
+    is_brief: bool,
+    reads_records: bool,
+    directories: Range<ValueNumber>,
     same: &'a SamePeople,
+}
+
+struct Counted {
+    value: ValueNumber,
+    address: Address,
+    count: u32,
 }
 
 impl Counter<'_> {
     #[inline]
-    fn count(&self, group: &Group, tally: &mut Tally) {
-        let (change, records) = (self.index.row(group.address), self.groups.records(group));
-        let is_whole = records.is_empty() || records.len() == change.size();
-        tally.result += 1;
-        if self.grouping == Grouping::Changes && is_whole {
-            return self.add(change, self.of_change | self.of_record, 1, tally);
-        }
-        let is_of_records = self.grouping == Grouping::Records;
-        let weight = |records: usize| if is_of_records { records as u32 } else { 1 };
-        self.add(change, self.of_change, weight(records.len()), tally);
-        // A record with no paths of its own has those of its change.
-        let mut pathless = 0;
-        for record in records.iter().take_while(|_| self.of_record != 0) {
-            let row = self.index.row(record.key);
-            pathless += usize::from(row.size() == 0);
-            tally.result += u32::from(is_of_records);
-            self.add(row, self.of_record, 1, tally);
-        }
-        if pathless > 0 {
-            tally.result += u32::from(is_of_records);
-            self.add(change, self.directories, weight(pathless), tally);
-        }
+    fn row(&self, address: Address) -> Row<'_> {
+        if self.is_brief { self.index.brief(address) } else { self.index.row(address) }
     }
 
-    #[inline]
-    fn add(&self, row: Row<'_>, columns: u32, weight: u32, tally: &mut Tally) {
-        for mut value in row.values() {
-            let column = value.column().bit();
-            if column > columns {
-                break;
+    fn count(&self, groups: &[Group], tally: &mut Tally) {
+        let (same, is_of_records) = (self.same, self.grouping == Grouping::Records);
+        let weight = |records| if is_of_records { records } else { 1 };
+        let of_records = FacetColumn::of(Facet::Kind).range().start;
+        for group in groups {
+            let change = self.row(group.address);
+            tally.result += 1;
+            if !is_of_records && (group.size == 0 || group.size as usize == change.size()) {
+                tally.add(change.values(), 1, same);
+                continue;
             }
-            if column & self.people != 0 {
-                value = self.same.counted_as(value);
+            tally.add(change.values().take_while(|&it| it < of_records), weight(group.size), same);
+            // A record with no paths of its own has those of its change.
+            let mut pathless = 0;
+            for record in self.groups.records(group).take_while(|_| self.reads_records) {
+                let row = self.row(record.key);
+                pathless += u32::from(row.size() == 0);
+                tally.result += u32::from(is_of_records);
+                tally.add(row.values(), 1, same);
             }
-            if column & columns != 0 {
-                tally.add(value, weight);
+            if pathless > 0 {
+                let Range { start, end } = self.directories;
+                let last = change.values().rev().take_while(|&it| it >= start);
+                tally.result += u32::from(is_of_records);
+                tally.add(last.filter(|&it| it < end), weight(pathless), same);
             }
         }
     }
 
-    /// `counts` are in the order of their numbers.
     fn arrange(
         &self,
         facet: Facet,
-        counts: &[(ValueNumber, u32)],
+        mut counted: Vec<Counted>,
         directory: &str,
         most: usize,
     ) -> Vec<FacetValue> {
         let is_date = matches!(facet, Facet::Month | Facet::Day);
         // Only those that can make the list need their text.
-        let mut least = 0;
-        if !is_date && facet != Facet::Directory && counts.len() > most {
-            let mut all = Vec::from_iter(counts.iter().map(|&(_, count)| Reverse(count)));
-            least = all.select_nth_unstable(most).1.0;
+        if !is_date && facet != Facet::Directory && counted.len() > most {
+            let least = counted.select_nth_unstable_by_key(most, |it| Reverse(it.count)).1.count;
+            counted.retain(|it| it.count >= least);
         }
-        let counts =
-            HashMap::from_iter(counts.iter().copied().filter(|&(_, count)| count >= least));
-        let texts = self.index.texts_of(&crate::sorted::in_order(counts.keys().copied().collect()));
         let directory = fold(directory);
-        let is_listed = |text: &str| {
+        let is_listed = |(text, _): &(&str, u32)| {
             facet != Facet::Directory
                 || fold(text.rsplit_once('/').map_or("", |(above, _)| above)) == directory
         };
-        let listed = texts.into_iter().filter(|&(_, text)| is_listed(text)).map(|(value, text)| {
-            (self.same.logins.get(&value).map_or(text, String::as_str), counts[&value])
+        let named = counted.iter().map(|Counted { value, address, count }| {
+            let login = self.same.logins.get(value);
+            (login.map_or_else(|| self.index.text(*address), String::as_str), *count)
         });
-        let mut listed = Vec::from_iter(listed);
+        let mut listed = Vec::from_iter(named.filter(is_listed));
         listed.sort_unstable_by_key(|&(text, count)| {
             (Reverse(if is_date { 0 } else { count }), text)
         });
@@ -177,35 +170,29 @@ impl Counter<'_> {
 }
 
 struct Tally {
-    /// For each value, its count and the last result that it was counted for.
+    /// For each value's serial, its count and the last result that it was counted for.
     counts: Vec<[u32; 2]>,
-    seen: Vec<ValueNumber>,
     /// It goes up with each result, of which none counts twice for a value.
     result: u32,
 }
 
 impl Tally {
     fn new(values: u32) -> Self {
-        Self { counts: vec![[0; 2]; values as usize], seen: Vec::new(), result: 0 }
+        Self { counts: vec![[0; 2]; values as usize], result: 0 }
     }
 
     #[inline]
-    fn add(&mut self, value: ValueNumber, weight: u32) {
-        let [count, last] = &mut self.counts[value.serial()];
-        if *last == 0 {
-            self.seen.push(value);
+    fn add(&mut self, values: impl Iterator<Item = ValueNumber>, weight: u32, same: &SamePeople) {
+        let (counts, result) = (&mut self.counts[..], self.result);
+        for value in values {
+            let [count, last] = &mut counts[same.counted_as(value)];
+            *count += weight * u32::from(*last != result);
+            *last = result;
         }
-        *count += weight * u32::from(*last != self.result);
-        *last = self.result;
-    }
-
-    fn counts(&self) -> impl Iterator<Item = (ValueNumber, u32)> {
-        self.seen.iter().map(|&value| (value, self.counts[value.serial()][0]))
     }
 
     fn plus(mut self, other: &Self) -> Self {
-        self.result += 1;
-        other.counts().for_each(|(value, count)| self.add(value, count));
+        self.counts.iter_mut().zip(&other.counts).for_each(|(own, more)| own[0] += more[0]);
         self
     }
 }

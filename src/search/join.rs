@@ -4,17 +4,19 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
+use super::gather::{Gatherer, Lookup};
 use super::searcher::Searcher;
-use super::set::{self, Changes, Gatherer, Lookup, Records, Scored, Set};
+use super::set::{self, Changes, Records, Scored, Set};
 use crate::index::{Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment};
 
 impl Searcher<'_> {
     /// The live documents that have one of `keys` in a table, each with the best of their scores.
     pub(super) fn look_up<K: Dense>(self, table: Inverse, keys: &[Scored<K>]) -> Result<Records> {
-        let found = self.each_segment(keys.len(), |_, segment| {
+        let keys = Lookup::new(keys, keys.len() / 2);
+        let found = self.each_segment(cost_of_join(&keys), |_, segment| {
             let mut docs = Gatherer::new(segment.len());
-            segment.join(table, keys, |it| it.key.get(), |it, doc| docs.add(doc, it.score));
-            Ok(docs.finish(|doc| segment.address(doc)))
+            join(segment, table, &keys, &mut docs);
+            Ok(docs.finish_some(|doc| segment.live_address(doc)))
         })?;
         Ok(found.concat())
     }
@@ -76,65 +78,71 @@ impl Searcher<'_> {
     }
 }
 
-/// The live documents whose own text has a match, by kind.
-#[derive(Default)]
+/// Gives `docs` those that have one of `keys` in a table, with its score. Some may be deleted.
+fn join<K: Dense>(segment: &Segment, table: Inverse, keys: &Lookup<'_, K>, docs: &mut Gatherer) {
+    match keys {
+        Lookup::Few(keys) => {
+            segment.join(table, keys, |it| it.key.get(), |it, doc| docs.add(doc, it.score));
+        }
+        Lookup::Many(marks) => {
+            let pairs = segment.pairs(table).within(0..marks.len() as u32);
+            pairs.iter().for_each(|(key, doc)| docs.mark(doc, marks[key as usize]));
+        }
+    }
+}
+
+/// In documents.
+fn cost_of_join<K: Dense>(keys: &Lookup<'_, K>) -> usize {
+    keys.len() * set::RECORDS_PER_CHANGE
+}
+
+/// The documents of one segment whose own text has a match.
 pub(super) struct TextMatches {
-    pub records: Records,
-    /// By the addresses of the changes.
-    pub titles: Records,
+    docs: Gatherer,
+    records: usize,
+    titles: Changes,
     pub diffs: Vec<Scored<DiffNumber>>,
 }
 
 impl TextMatches {
-    pub fn in_segment(segment: &Segment, docs: Gatherer) -> Self {
-        let (mut titles, mut diffs) = (Vec::new(), Vec::new());
-        let mut records = docs.finish(Address::new);
-        records.retain_mut(|found| {
-            let (doc, score) = (found.key.get(), found.score);
-            found.key = segment.address(doc);
-            match segment.kind(doc) {
-                DocKind::Diff => diffs.push(Scored { key: segment.number(doc), score }),
-                DocKind::Change => titles.extend(segment.is_live(doc).then_some(*found)),
-                DocKind::Record => return segment.is_live(doc),
-                DocKind::Value => {}
+    pub fn in_segment(segment: &Segment, mut docs: Gatherer) -> Self {
+        let (mut records, mut titles, mut diffs) = (0, Vec::new(), Vec::new());
+        docs.each(|doc, score| match segment.kind(doc) {
+            DocKind::Record => records += 1,
+            DocKind::Diff => diffs.push(Scored { key: segment.number(doc), score }),
+            DocKind::Change if segment.is_live(doc) => {
+                titles.push(Scored { key: segment.number(doc), score });
             }
-            false
+            DocKind::Change | DocKind::Value => {}
         });
-        Self { records, titles, diffs }
+        Self { docs, records, titles, diffs }
     }
 }
 
 impl Searcher<'_> {
     /// A record has the better of its own match and those of its diffs, and that of its title too.
     /// There is one of `found` for each segment.
-    pub(super) fn records_with(self, found: &[TextMatches]) -> Result<Set> {
+    pub(super) fn records_with(self, found: Vec<TextMatches>) -> Result<Set> {
         let mut diffs = Gatherer::new(self.index.progress.diff_numbers);
-        found.iter().flat_map(|it| &it.diffs).for_each(|it| diffs.add(it.key.get(), it.score));
-        let diffs = diffs.finish(DiffNumber::new);
-        let titles =
-            self.changes_at(&Vec::from_iter(found.iter().flat_map(|it| it.titles.clone())));
-        let own: usize = found.iter().map(|it| it.records.len()).sum();
-        if own + diffs.len() == 0 {
-            return Ok(Set::Changes(titles));
+        let mut titles = Gatherer::new(self.index.progress.change_numbers);
+        for found in &found {
+            found.diffs.iter().for_each(|it| diffs.add(it.key.get(), it.score));
+            found.titles.iter().for_each(|it| titles.add(it.key.get(), it.score));
         }
-        let records = self.each_segment(own + diffs.len() + titles.len(), |nth, segment| {
-            let [mut best, mut titled] = [(); 2].map(|()| Gatherer::new(segment.len()));
-            let first = segment.address(0).get();
-            found[nth].records.iter().for_each(|it| best.add(it.key.get() - first, it.score));
-            segment.join(
-                Inverse::Carriers,
-                &diffs,
-                |it| it.key.get(),
-                |it, doc| best.add(doc, it.score),
-            );
-            segment.join(
-                Inverse::Records,
-                &titles,
-                |it| it.key.get(),
-                |it, doc| titled.add(doc, it.score),
-            );
-            let [best, titled] = [best, titled].map(|docs| docs.finish(|doc| segment.address(doc)));
-            Ok(set::union(best, titled))
+        let own: usize = found.iter().map(|it| it.records + it.diffs.len()).sum();
+        if own == 0 {
+            return Ok(Set::Changes(titles.finish(ChangeNumber::new)));
+        }
+        let diffs = diffs.into_lookup::<DiffNumber>();
+        let titles = titles.into_lookup::<ChangeNumber>();
+        let cost = own + cost_of_join(&diffs) + cost_of_join(&titles);
+        let records = self.each_segment_with(found, cost, |found, segment| {
+            let (mut best, mut titled) = (found.docs, Gatherer::new(segment.len()));
+            join(segment, Inverse::Carriers, &diffs, &mut best);
+            join(segment, Inverse::Records, &titles, &mut titled);
+            let address =
+                |doc| segment.live_address(doc).filter(|_| segment.kind(doc) == DocKind::Record);
+            Ok(set::union(best.finish_some(address), titled.finish_some(address)))
         })?;
         Ok(Set::Records(records.concat()))
     }

@@ -1,6 +1,5 @@
 //! What a query found.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::Result;
@@ -8,11 +7,13 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
+use super::gather::Lookup;
+use super::groups::{Group, Groups};
 use super::plan::Planner;
 use super::searcher::Searcher;
-use super::set::{Gatherer, Lookup, Records, Scored, Set};
+use super::set::Set;
 use super::words::WordTerms;
-use crate::index::{Address, ChangeNumber, Dense, Inverse, record_id};
+use crate::index::{Address, ChangeNumber, record_id};
 use crate::once::get_or_try;
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
@@ -22,27 +23,6 @@ pub struct Matches<'a> {
     pub(super) grouping: Grouping,
     pub(super) found: Candidates<'a>,
     groups: OnceLock<Groups>,
-}
-
-/// Matches by change, in the order of the changes' numbers.
-pub(super) struct Groups {
-    pub changes: Vec<Group>,
-    records: Records,
-}
-
-pub(super) struct Group {
-    /// Of the change.
-    pub address: Address,
-    /// Its records, among those of all groups. Empty if the whole change matched, with `score`.
-    records: Range<u32>,
-    pub score: u16,
-}
-
-impl Groups {
-    #[inline]
-    pub fn records(&self, group: &Group) -> &[Scored<Address>] {
-        &self.records[group.records.start as usize..group.records.end as usize]
-    }
 }
 
 impl<'a> Searcher<'a> {
@@ -105,56 +85,14 @@ impl<'a> Matches<'a> {
     pub(super) fn groups(&self) -> Result<&Groups> {
         get_or_try(&self.groups, || match &self.found.set {
             Set::Changes(changes) if self.grouping == Grouping::Changes => {
-                let whole = |(it, address): (&Scored<_>, _)| Group {
-                    address,
-                    records: 0..0,
-                    score: it.score,
-                };
-                let changes = changes.iter().zip(self.addresses_of(changes)).map(whole).collect();
-                Ok(Groups { changes, records: Vec::new() })
+                Groups::of_changes(self.searcher, changes)
             }
-            _ => Ok(self.grouped(self.found.records()?)),
+            _ => self.groups_of_records(),
         })
     }
 
-    pub(super) fn grouped(&self, all: &Records) -> Groups {
-        let index = self.searcher.index;
-        let numbers = Vec::from_iter(all.iter().map(|it| index.change_number(it.key)));
-        let mut changes = Gatherer::new(index.progress.change_numbers);
-        numbers.iter().for_each(|number| changes.add(number.get(), 0));
-        let changes = changes.finish(ChangeNumber::new);
-        let places = places_in(&changes, numbers);
-        let group = |address| Group { address, records: 0..0, score: 0 };
-        let mut groups = Vec::from_iter(self.addresses_of(&changes).into_iter().map(group));
-        places.iter().for_each(|&place| groups[place as usize].records.end += 1);
-        let mut start = 0;
-        for Group { records, .. } in &mut groups {
-            (*records, start) = (start..start, start + records.end);
-        }
-        let mut records = all.clone();
-        for (&record, place) in all.iter().zip(places) {
-            let own = &mut groups[place as usize].records;
-            records[own.end as usize] = record;
-            own.end += 1;
-        }
-        Groups { changes: groups, records }
-    }
-
-    /// Where each of `changes` is.
-    fn addresses_of(&self, changes: &[Scored<ChangeNumber>]) -> Vec<Address> {
-        let mut addresses = vec![Address::default(); changes.len()];
-        let places = Vec::from_iter(changes.iter().map(|change| change.key.get()).zip(0_u32..));
-        for segment in &self.searcher.index.segments {
-            segment.join(
-                Inverse::Changes,
-                &places,
-                |&(number, _)| number,
-                |&(_, place), doc| {
-                    addresses[place as usize] = segment.address(doc);
-                },
-            );
-        }
-        addresses
+    pub(super) fn groups_of_records(&self) -> Result<Groups> {
+        Groups::of_records(self.searcher, self.found.records()?)
     }
 
     fn dates(&self) -> Result<impl Iterator<Item = (u64, Address)>> {
@@ -181,25 +119,15 @@ impl<'a> Matches<'a> {
 
     /// The number of each matching change, with a way to tell which of its records matched.
     pub fn by_change(&self) -> Result<Vec<(ChangeNumber, Matched)>> {
-        let (index, groups) = (self.searcher.index, self.grouped(self.found.records()?));
+        let (index, groups) = (self.searcher.index, self.groups_of_records()?);
         let matched = |group: &Group| {
-            let ids = groups.records(group).iter().map(|record| index.row(record.key).id());
+            let ids = groups.records(group).map(|record| index.row(record.key).id());
             (index.change_number(group.address), Matched(ids.collect()))
         };
-        Ok(groups.changes.iter().map(matched).collect())
+        let mut all = Vec::from_iter(groups.changes.iter().map(matched));
+        all.sort_unstable_by_key(|&(number, _)| number);
+        Ok(all)
     }
-}
-
-/// The place that each of `numbers` has in `changes`.
-fn places_in(changes: &[Scored<ChangeNumber>], numbers: Vec<ChangeNumber>) -> Vec<u32> {
-    let bound = changes.last().map_or(0, |last| last.key.index() + 1);
-    if numbers.len() < bound / 64 {
-        let place = |number| changes.partition_point(|it| it.key < number) as u32;
-        return numbers.into_iter().map(place).collect();
-    }
-    let mut places = vec![0; bound];
-    changes.iter().zip(0..).for_each(|(change, place)| places[change.key.index()] = place);
-    numbers.into_iter().map(|number| places[number.index()]).collect()
 }
 
 impl Searcher<'_> {

@@ -7,6 +7,8 @@ mod budget;
 mod candidates;
 mod evaluate;
 mod facets;
+mod gather;
+mod groups;
 mod hint;
 mod join;
 mod matches;

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::matches::{Group, Groups, Matches};
+use super::groups::{Group, Groups};
+use super::matches::Matches;
 use super::searcher::Searcher;
 use super::set::Scored;
 use crate::change::Change;
@@ -90,24 +91,23 @@ pub struct Page<'a> {
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
         let index = self.searcher.index;
-        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
+        let rank_of = |it: Scored<Address>| rank(sort, it.score, index.date(it.key));
         let id = |address| index.row(address).id();
         let (entries, next);
         if self.grouping == Grouping::Records {
             let records = self.found.records()?;
             let places;
             (places, next) =
-                self.best(records.iter().map(|it| (rank_of(it), it.key)), sort, after, limit);
+                self.best(records.iter().map(|&it| (rank_of(it), it.key)), sort, after, limit);
             let entry = |at: Address| (index.change_number(at), vec![id(at)]);
             entries = places.into_iter().map(|place| entry(records[place].key)).collect();
         } else {
             // A change's own row has only its latest date.
-            let by_record = (sort == Sort::Oldest).then(|| self.found.records());
-            let by_record = by_record.transpose()?.map(|records| self.grouped(records));
+            let by_record = (sort == Sort::Oldest).then(|| self.groups_of_records()).transpose()?;
             let groups: &Groups = by_record.as_ref().map_or_else(|| self.groups(), Ok)?;
             let least = |group: &Group| {
-                let whole = || rank_of(&Scored { key: group.address, score: group.score });
-                groups.records(group).iter().map(rank_of).min().unwrap_or_else(whole)
+                let whole = || rank_of(Scored { key: group.address, score: group.score });
+                groups.records(group).map(rank_of).min().unwrap_or_else(whole)
             };
             let places;
             (places, next) = self.best(
@@ -118,7 +118,7 @@ impl<'a> Matches<'a> {
             );
             let entry = |group: &Group| {
                 let least = least(group);
-                let tied = groups.records(group).iter().filter(|record| rank_of(record) == least);
+                let tied = groups.records(group).filter(|&record| rank_of(record) == least);
                 (index.change_number(group.address), tied.map(|record| id(record.key)).collect())
             };
             entries = places.into_iter().map(|place| entry(&groups.changes[place])).collect();

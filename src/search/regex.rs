@@ -11,9 +11,10 @@ use tantivy::DocId;
 
 use super::budget::Refusal;
 use super::candidates::{Candidates, Docs};
+use super::gather::Gatherer;
 use super::join::TextMatches;
 use super::searcher::Searcher;
-use super::set::{Gatherer, Scored, Set};
+use super::set::{Scored, Set};
 use super::weight::{self, Fit};
 use crate::index::{
     self, Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment, each_block_among,
@@ -36,6 +37,7 @@ struct Trial {
 /// What is to be tried of one change: its title, and some records.
 type Trials = (bool, BTreeMap<Address, Trial>);
 
+#[derive(Clone, Copy)]
 enum Found {
     Doc(Address),
     Diff(DiffNumber),
@@ -53,25 +55,20 @@ impl Searcher<'_> {
             let among = among.map(|addresses| segment.docs_among(addresses));
             let docs =
                 Narrower { searcher: self, segment, scope }.narrow(&regex.fragments, among)?;
-            let mut likely = Gatherer::new(segment.len());
             let docs = docs.unwrap_or_else(|| (0..segment.len()).collect());
             let in_scope = docs.into_iter().filter(|&doc| has_place(segment.kind(doc), scope));
-            in_scope.for_each(|doc| likely.add(doc, 0));
-            Ok(TextMatches::in_segment(segment, likely))
+            Ok(Vec::from_iter(in_scope.filter_map(|doc| segment.live_address(doc))))
         })?;
-        let trials = self.trials(&likely)?;
+        let trials = self.trials(&likely.concat())?;
         let numbers = Vec::from_iter(trials.keys().map(|&key| Scored { key, score: 0 }));
         let try_one = |change: Scored<Address>| {
             self.try_on(change.key, &trials[&self.index.change_number(change.key)], scope, regex)
         };
         let found = self.look_up(Inverse::Changes, &numbers)?.into_par_iter().map(try_one);
-        let mut verified =
-            self.by_segment(found.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-        verified.iter_mut().for_each(|it| it.records.sort_unstable());
-        self.records_with(&verified)
+        self.records_with(self.by_segment(&found.collect::<Result<Vec<_>>>()?.concat()))
     }
 
-    fn trials(self, likely: &[TextMatches]) -> Result<BTreeMap<ChangeNumber, Trials>> {
+    fn trials(self, likely: &[Address]) -> Result<BTreeMap<ChangeNumber, Trials>> {
         let most = self.budget.most_reads();
         let (mut trials, mut reads) = (BTreeMap::<ChangeNumber, Trials>::new(), 0);
         let mut add = |address, what: Option<Option<DiffNumber>>| {
@@ -84,12 +81,17 @@ impl Searcher<'_> {
             }
             if reads > most { Err(Refusal::TooBroad(most)) } else { Ok(()) }
         };
-        for found in likely {
-            found.titles.iter().try_for_each(|title| add(title.key, None))?;
-            found.records.iter().try_for_each(|record| add(record.key, Some(None)))?;
+        let mut diffs = Vec::new();
+        for &address in likely {
+            let (segment, doc) = self.index.locate(address);
+            match segment.kind(doc) {
+                DocKind::Change => add(address, None)?,
+                DocKind::Record => add(address, Some(None))?,
+                DocKind::Diff => diffs.push(segment.number::<DiffNumber>(doc)),
+                DocKind::Value => {}
+            }
         }
-        let diffs = likely.iter().flat_map(|found| &found.diffs).map(|diff| diff.key);
-        let mut diffs = sorted::in_order(diffs.collect());
+        let mut diffs = sorted::in_order(diffs);
         for segment in &self.index.segments {
             let mut carriers = Vec::<(DiffNumber, Address)>::new();
             segment.join(
@@ -143,23 +145,25 @@ impl Searcher<'_> {
         Ok(found)
     }
 
-    fn by_segment(self, found: impl Iterator<Item = (Found, u16)>) -> Vec<TextMatches> {
+    fn by_segment(self, found: &[(Found, u16)]) -> Vec<TextMatches> {
         let segments = &self.index.segments;
-        let mut all = Vec::from_iter(segments.iter().map(|_| TextMatches::default()));
-        for (found, score) in found {
+        let mut docs = Vec::from_iter(segments.iter().map(|it| Gatherer::new(it.len())));
+        let mut diffs = Vec::new();
+        for &(found, score) in found {
             match found {
-                Found::Diff(key) => all[0].diffs.push(Scored { key, score }),
+                Found::Diff(key) => diffs.push(Scored { key, score }),
                 Found::Doc(key) => {
                     let nth = segments.partition_point(|segment| segment.address(0) <= key) - 1;
-                    let (segment, doc) = self.index.locate(key);
-                    match segment.kind(doc) {
-                        DocKind::Change => all[nth].titles.push(Scored { key, score }),
-                        _ => all[nth].records.push(Scored { key, score }),
-                    }
+                    docs[nth].add(self.index.locate(key).1, score);
                 }
             }
         }
-        all
+        let in_segment = |(segment, docs)| {
+            let mut found = TextMatches::in_segment(segment, docs);
+            found.diffs.append(&mut diffs);
+            found
+        };
+        segments.iter().zip(docs).map(in_segment).collect()
     }
 }
 

@@ -33,15 +33,25 @@ impl<'a> Searcher<'a> {
         cost: usize,
         work: impl Fn(usize, &'a Segment) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
+        self.each_segment_with(Vec::from_iter(0..self.index.segments.len()), cost, work)
+    }
+
+    /// Likewise, with one of `inputs` for each segment.
+    pub(super) fn each_segment_with<I: Send, T: Send>(
+        self,
+        inputs: Vec<I>,
+        cost: usize,
+        work: impl Fn(I, &'a Segment) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
         let segments = self.index.segments.as_slice();
-        let work = |(nth, segment)| {
+        let work = |(input, segment)| {
             self.budget.go_on()?;
-            work(nth, segment)
+            work(input, segment)
         };
         if cost < WORTH_SHARING {
-            segments.iter().enumerate().map(work).collect()
+            inputs.into_iter().zip(segments).map(work).collect()
         } else {
-            segments.par_iter().enumerate().with_max_len(1).map(work).collect()
+            inputs.into_par_iter().zip(segments).with_max_len(1).map(work).collect()
         }
     }
 

@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use self::dictionary::Spelled;
 use super::candidates::{Candidates, Docs};
+use super::gather::Gatherer;
 use super::join::TextMatches;
 use super::searcher::{Searcher, WORTH_SHARING};
-use super::set::{Gatherer, Set};
+use super::set::Set;
 use crate::query::Scope;
 use crate::words::Pattern;
 
@@ -60,6 +61,6 @@ impl WordTerms {
             )?;
             Ok(TextMatches::in_segment(segment, found))
         })?;
-        searcher.records_with(&found)
+        searcher.records_with(found)
     }
 }

@@ -89,6 +89,11 @@ impl<'a> Row<'a> {
         u32::from_le_bytes(self.0[nth])
     }
 
+    /// Where it lies in memory. Rows at one place are the same.
+    pub fn place(self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
     pub fn id(self) -> u64 {
         u64::from(self.word(0)) | u64::from(self.word(1)) << 32
     }

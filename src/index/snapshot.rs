@@ -166,12 +166,15 @@ impl Snapshot {
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        let mut address = None;
-        for segment in &self.segments {
-            let found = |_: &_, doc| address = Some(segment.address(doc));
-            segment.join(Inverse::Changes, &[number], |number| number.get(), found);
-        }
-        self.change_at(address.context(DAMAGED)?)
+        self.change_at(self.find(Inverse::Changes, number.get()).context(DAMAGED)?)
+    }
+
+    /// A live document that has `key` in a table.
+    pub fn find(&self, inverse: Inverse, key: u32) -> Option<Address> {
+        self.segments.iter().find_map(|segment| {
+            let mut pairs = segment.pairs(inverse).within(key..key + 1).iter();
+            pairs.find_map(|(_, doc)| segment.live_address(doc))
+        })
     }
 
     /// The live documents of one table, each with its key.

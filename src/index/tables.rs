@@ -105,8 +105,8 @@ impl<'a> Pairs<'a> {
     }
 
     pub fn within(self, keys: std::ops::Range<u32>) -> Self {
-        let rest = self.from(keys.start).0;
-        Self(&rest[..rest.partition_point(|pair| Self::key(pair) < keys.end)])
+        let rest = &self.0[self.0.partition_point(|pair| Self::key(pair) < keys.start)..];
+        Self(&rest[..rest.len() - Self(rest).from(keys.end).len()])
     }
 }
 

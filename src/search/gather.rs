@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::set::Scored;
+use super::set::{self, Scored};
 use crate::index::Dense;
 
 /// A list is worth an array with a place for every key once it has this share of them.
@@ -17,6 +17,10 @@ impl Mark {
 
     fn of(score: u16) -> Self {
         Self(score.saturating_add(1))
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0) - self.0.min(other.0).min(1))
     }
 
     fn score(self) -> Option<u16> {
@@ -66,11 +70,31 @@ impl Gatherer {
         }
     }
 
+    fn tidy(&mut self) {
+        self.few.sort_unstable_by_key(|it| u64::from(it.key) << 16 | u64::from(!it.score));
+        self.few.dedup_by_key(|it| it.key);
+    }
+
+    /// The keys of either, whose scores add up.
+    pub fn plus(self, other: Self) -> Self {
+        let (mut more, mut fewer) =
+            if self.marks.is_empty() { (other, self) } else { (self, other) };
+        more.tidy();
+        fewer.tidy();
+        if more.marks.is_empty() {
+            return Self { few: set::union(more.few, fewer.few), ..more };
+        }
+        more.marks.iter_mut().zip(fewer.marks).for_each(|(mark, other)| *mark = mark.plus(other));
+        for Scored { key, score } in fewer.few {
+            more.marks[key as usize] = more.marks[key as usize].plus(Mark::of(score));
+        }
+        more
+    }
+
     /// Calls `visit` with each key and its score, in order.
     #[inline]
     pub fn each(&mut self, mut visit: impl FnMut(u32, u16)) {
-        self.few.sort_unstable_by_key(|it| u64::from(it.key) << 16 | u64::from(!it.score));
-        self.few.dedup_by_key(|it| it.key);
+        self.tidy();
         self.few.iter().for_each(|it| visit(it.key, it.score));
         let runs = self.marks.as_chunks::<{ Self::RUN }>().0.iter();
         for (run, start) in runs.zip((0..).step_by(Self::RUN)) {

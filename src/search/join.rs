@@ -142,7 +142,7 @@ impl Searcher<'_> {
             join(segment, Inverse::Records, &titles, &mut titled);
             let address =
                 |doc| segment.live_address(doc).filter(|_| segment.kind(doc) == DocKind::Record);
-            Ok(set::union(best.finish_some(address), titled.finish_some(address)))
+            Ok(best.plus(titled).finish_some(address))
         })?;
         Ok(Set::Records(records.concat()))
     }

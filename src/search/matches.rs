@@ -1,6 +1,6 @@
 //! What a query found.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -8,13 +8,11 @@ use jiff::Timestamp;
 
 use super::candidates::Candidates;
 use super::gather::Lookup;
-use super::groups::{Group, Groups};
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::words::WordTerms;
 use crate::index::{Address, ChangeNumber, record_id};
-use crate::once::get_or_try;
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
 
@@ -22,7 +20,6 @@ pub struct Matches<'a> {
     pub(super) searcher: Searcher<'a>,
     pub(super) grouping: Grouping,
     pub(super) found: Candidates<'a>,
-    groups: OnceLock<Groups>,
 }
 
 impl<'a> Searcher<'a> {
@@ -37,7 +34,7 @@ impl<'a> Searcher<'a> {
                 WordTerms::look_up(self, &phrase, Scope::TITLE)?.find(self, Some(&found))?;
             found = Candidates::new(self, self.rewarding(found.set, &titles));
         }
-        Ok(Matches { searcher: self, grouping, found, groups: OnceLock::new() })
+        Ok(Matches { searcher: self, grouping, found })
     }
 
     /// Adds the scores that `changes` has to those of `set`.
@@ -61,38 +58,19 @@ impl<'a> Matches<'a> {
         let step = Planner::new(self.searcher, self.grouping).filter(filter)?;
         let passing = self.searcher.evaluate(&step, Some(&self.found))?;
         let found = Candidates::new(self.searcher, self.searcher.both(&passing, &self.found.set));
-        Ok(Self { found, groups: OnceLock::new(), ..*self })
+        Ok(Self { found, ..*self })
     }
 
     pub fn count(&self) -> Result<usize> {
-        Ok(match (self.grouping, self.groups.get()) {
-            (Grouping::Records, _) => self.found.records()?.len(),
-            (Grouping::Changes, Some(groups)) => groups.changes.len(),
-            (Grouping::Changes, None) => self.found.changes().len(),
+        Ok(match self.grouping {
+            Grouping::Records => self.found.records()?.len(),
+            Grouping::Changes => self.found.changes().len(),
         })
     }
 
     /// In order.
     pub fn change_numbers(&self) -> Vec<ChangeNumber> {
         self.found.changes().iter().map(|change| change.key).collect()
-    }
-
-    /// Does now what ranking and counting both need, so that they can then run side by side.
-    pub fn group(&self) -> Result<()> {
-        self.groups().map(drop)
-    }
-
-    pub(super) fn groups(&self) -> Result<&Groups> {
-        get_or_try(&self.groups, || match &self.found.set {
-            Set::Changes(changes) if self.grouping == Grouping::Changes => {
-                Groups::of_changes(self.searcher, changes)
-            }
-            _ => self.groups_of_records(),
-        })
-    }
-
-    pub(super) fn groups_of_records(&self) -> Result<Groups> {
-        Groups::of_records(self.searcher, self.found.records()?)
     }
 
     fn dates(&self) -> Result<impl Iterator<Item = (u64, Address)>> {
@@ -119,14 +97,12 @@ impl<'a> Matches<'a> {
 
     /// The number of each matching change, with a way to tell which of its records matched.
     pub fn by_change(&self) -> Result<Vec<(ChangeNumber, Matched)>> {
-        let (index, groups) = (self.searcher.index, self.groups_of_records()?);
-        let matched = |group: &Group| {
-            let ids = groups.records(group).map(|record| index.row(record.key).id());
-            (index.change_number(group.address), Matched(ids.collect()))
-        };
-        let mut all = Vec::from_iter(groups.changes.iter().map(matched));
-        all.sort_unstable_by_key(|&(number, _)| number);
-        Ok(all)
+        let (index, mut all) = (self.searcher.index, BTreeMap::<_, Matched>::new());
+        for record in self.found.records()? {
+            let matched = all.entry(index.change_number(record.key)).or_default();
+            matched.0.insert(index.row(record.key).id());
+        }
+        Ok(all.into_iter().collect())
     }
 }
 
@@ -143,6 +119,7 @@ fn timestamps((first, last): (u64, u64)) -> Option<(Timestamp, Timestamp)> {
 }
 
 /// Some records of one change.
+#[derive(Default)]
 pub struct Matched(HashSet<u64>);
 
 impl Matched {

@@ -8,7 +8,6 @@ mod candidates;
 mod evaluate;
 mod facets;
 mod gather;
-mod groups;
 mod hint;
 mod join;
 mod matches;

@@ -9,15 +9,16 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::groups::{Group, Groups};
+use super::gather::Gatherer;
 use super::matches::Matches;
 use super::searcher::Searcher;
-use super::set::Scored;
+use super::set::{self, Records, Scored, Set};
 use crate::change::Change;
-use crate::index::{Address, ChangeNumber, record_id};
+use crate::index::{Address, ChangeNumber, Dense, Inverse, record_id};
 use crate::limits;
 use crate::query::{Grouping, Sort};
 use crate::record::Record;
+use crate::sorted;
 
 /// A place in a result order. A page that starts after one is not shifted by new mail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,10 +45,11 @@ impl FromStr for Position {
     }
 }
 
+const LATEST: u64 = (1 << 40) - 1;
+
 /// Undated records come last in every order.
 #[inline]
 fn rank(sort: Sort, score: u16, date: u64) -> u64 {
-    const LATEST: u64 = (1 << 40) - 1;
     match sort {
         Sort::Newest => LATEST - date,
         Sort::Oldest if date == 0 => LATEST,
@@ -91,53 +93,100 @@ pub struct Page<'a> {
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
         let index = self.searcher.index;
-        let rank_of = |it: Scored<Address>| rank(sort, it.score, index.date(it.key));
-        let id = |address| index.row(address).id();
+        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
         let (entries, next);
-        if self.grouping == Grouping::Records {
-            let records = self.found.records()?;
-            let places;
-            (places, next) =
-                self.best(records.iter().map(|&it| (rank_of(it), it.key)), sort, after, limit);
-            let entry = |at: Address| (index.change_number(at), vec![id(at)]);
-            entries = places.into_iter().map(|place| entry(records[place].key)).collect();
-        } else {
-            // A change's own row has only its latest date.
-            let by_record = (sort == Sort::Oldest).then(|| self.groups_of_records()).transpose()?;
-            let groups: &Groups = by_record.as_ref().map_or_else(|| self.groups(), Ok)?;
-            let least = |group: &Group| {
-                let whole = || rank_of(Scored { key: group.address, score: group.score });
-                groups.records(group).map(rank_of).min().unwrap_or_else(whole)
-            };
-            let places;
-            (places, next) = self.best(
-                groups.changes.iter().map(|it| (least(it), it.address)),
-                sort,
-                after,
-                limit,
-            );
-            let entry = |group: &Group| {
-                let least = least(group);
-                let tied = groups.records(group).filter(|&record| rank_of(record) == least);
-                (index.change_number(group.address), tied.map(|record| id(record.key)).collect())
-            };
-            entries = places.into_iter().map(|place| entry(&groups.changes[place])).collect();
+        match (&self.found.set, self.grouping) {
+            (_, Grouping::Records) => {
+                let records = self.found.records()?;
+                let ranked = records.iter().map(|it| (rank_of(it), it.key));
+                let (addresses, after) = self.best(ranked, sort, after, limit);
+                let entry = |at| (index.change_number(at), vec![index.row(at).id()]);
+                (entries, next) = (addresses.into_iter().map(entry).collect(), after);
+            }
+            // A change has the date of its latest record.
+            (Set::Changes(changes), _) if sort != Sort::Oldest => {
+                let changes = self.searcher.look_up(Inverse::Changes, changes)?;
+                let ranked = changes.iter().map(|it| (rank_of(it), it.key));
+                let (addresses, after) = self.best(ranked, sort, after, limit);
+                let entry = |at| (index.change_number(at), Vec::new());
+                (entries, next) = (addresses.into_iter().map(entry).collect(), after);
+            }
+            _ => {
+                let records = self.found.records()?;
+                let ranks = self.leaders(records, sort, after, limit);
+                let numbers = sorted::in_order(ranks.keys().copied().collect());
+                let numbers =
+                    Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
+                let changes = self.searcher.look_up(Inverse::Changes, &numbers)?;
+                let ranked = changes.iter().map(|it| (ranks[&index.change_number(it.key)], it.key));
+                let (addresses, after) = self.best(ranked, sort, after, limit);
+                let mut tied = HashMap::<_, Vec<_>>::default();
+                let theirs = self.searcher.look_up(Inverse::Records, &numbers)?;
+                for record in set::intersection(records, &theirs) {
+                    let number = index.change_number(record.key);
+                    if rank_of(&record) == ranks[&number] {
+                        tied.entry(number).or_default().push(index.row(record.key).id());
+                    }
+                }
+                let entry = |at| tied.remove_entry(&index.change_number(at));
+                (entries, next) = (addresses.into_iter().filter_map(entry).collect(), after);
+            }
         }
         Ok(Page { searcher: self.searcher, entries, next })
     }
 
-    /// Takes the rank and document of each result. Gives the places of those on one page, and where
-    /// the next starts.
-    fn best(
+    /// The best rank of each change that may be on the page or just after it.
+    fn leaders(
         &self,
-        ranked: impl DoubleEndedIterator<Item = (u64, Address)> + ExactSizeIterator,
+        records: &Records,
         sort: Sort,
         after: Option<Position>,
         limit: usize,
-    ) -> (Vec<usize>, Option<Position>) {
-        let mut best = BinaryHeap::<(Position, usize)>::new();
+    ) -> HashMap<ChangeNumber, u64> {
+        let (index, least) = (self.searcher.index, after.map(|after| after.rank));
+        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
+        let mut passed = Gatherer::new(index.progress.change_numbers);
+        if let Some(least) = least {
+            let earlier = records.iter().filter(|it| rank_of(it) < least);
+            earlier.for_each(|it| passed.add(index.change_number(it.key).get(), 0));
+        }
+        let passed = passed.into_lookup::<ChangeNumber>();
+        let (mut ranks, mut worst, mut room) = (HashMap::default(), u64::MAX, limit);
+        for record in records.iter().rev() {
+            // Most are ruled out by their score, with no need to fetch their date.
+            if sort == Sort::Relevance && rank(sort, record.score, LATEST) > worst {
+                continue;
+            }
+            let (rank, number) = (rank_of(record), index.change_number(record.key));
+            if rank > worst || passed.get(number).is_some() {
+                continue;
+            }
+            ranks.entry(number).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
+            if ranks.len() > room {
+                // Those that tie with the page before may have been on it.
+                let mut sure =
+                    Vec::from_iter(ranks.values().copied().filter(|&it| Some(it) > least));
+                if sure.len() > limit {
+                    worst = *sure.select_nth_unstable(limit).1;
+                    ranks.retain(|_, rank| *rank <= worst);
+                }
+                room = ranks.len() * 2;
+            }
+        }
+        ranks
+    }
+
+    /// Takes the rank and document of each result. Gives those on one page, and where the next starts.
+    fn best(
+        &self,
+        ranked: impl DoubleEndedIterator<Item = (u64, Address)>,
+        sort: Sort,
+        after: Option<Position>,
+        limit: usize,
+    ) -> (Vec<Address>, Option<Position>) {
+        let mut best = BinaryHeap::<(Position, Address)>::new();
         // Later ones are mostly newer, and fill the heap with keepers early.
-        for (place, (rank, address)) in ranked.enumerate().rev() {
+        for (rank, address) in ranked.rev() {
             // One more than the page holds shows whether there is a next.
             let is_full = best.len() > limit;
             if after.is_some_and(|after| rank < after.rank)
@@ -148,7 +197,7 @@ impl<'a> Matches<'a> {
             let id = self.searcher.index.row(address).id();
             let position = Position { rank, tie: if sort == Sort::Oldest { id } else { !id } };
             if after.is_none_or(|after| position > after) {
-                best.push((position, place));
+                best.push((position, address));
                 if is_full {
                     best.pop();
                 }
@@ -158,7 +207,7 @@ impl<'a> Matches<'a> {
         let has_more = best.len() > limit;
         best.truncate(limit);
         let next = best.last().filter(|_| has_more).map(|&(position, _)| position);
-        (best.into_iter().map(|(_, place)| place).collect(), next)
+        (best.into_iter().map(|(_, address)| address).collect(), next)
     }
 }
 

@@ -82,7 +82,7 @@ pub(super) fn difference<K: Dense>(all: &[Scored<K>], less: &[Scored<K>]) -> Vec
 }
 
 /// Scores add up.
-pub(super) fn union<K: Dense>(a: Vec<Scored<K>>, b: Vec<Scored<K>>) -> Vec<Scored<K>> {
+pub(super) fn union<K: Copy + Ord>(a: Vec<Scored<K>>, b: Vec<Scored<K>>) -> Vec<Scored<K>> {
     let (fewer, more) = if a.len() < b.len() { (a, b) } else { (b, a) };
     if fewer.is_empty() {
         return more;

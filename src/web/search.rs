@@ -116,7 +116,6 @@ fn snippet(view: &View<'_>, search: &Search, record: &Record) -> Result<Option<S
 
 fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
     let matches = view.find(&search.query, search.grouping)?;
-    matches.group()?;
     // Counting facets and reading mail for snippets take about as long as each other.
     let (found, facets) = rayon::join(
         || {

@@ -1,0 +1,101 @@
+//! Counts the values among the matches, exactly: each count is what adding its term would find.
+//!
+//! tantivy's aggregations count documents, not changes, and are approximate across segments.
+
+mod count;
+mod tally;
+mod union;
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use self::count::Counter;
+use super::matches::Matches;
+use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
+use crate::query::Facet;
+use crate::words::fold;
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, utoipa::ToSchema)]
+pub struct FacetValue {
+    pub value: String,
+    pub count: usize,
+}
+
+pub struct Facets {
+    /// How many results there are.
+    pub total: usize,
+    values: HashMap<Facet, Vec<FacetValue>>,
+}
+
+impl Facets {
+    /// The most frequent first, but dates in their own order. Empty if it was not asked for.
+    pub fn of(&self, facet: Facet) -> &[FacetValue] {
+        self.values.get(&facet).map_or(&[], |values| values)
+    }
+}
+
+struct Counted {
+    value: ValueNumber,
+    address: Address,
+    count: u32,
+}
+
+impl Matches<'_> {
+    /// At most `most` values of each of `wanted`, except dates. Of directories, those in `directory`.
+    pub fn facets(&self, wanted: &[Facet], directory: &str, most: usize) -> Result<Facets> {
+        let (index, directory) = (self.searcher.index, fold(directory));
+        let column_of = |facet| match facet {
+            Facet::Directory if !directory.is_empty() => FacetColumn::SUBDIRECTORIES,
+            _ => FacetColumn::of(facet),
+        };
+        let is_listed =
+            |path: &str| fold(path.rsplit_once('/').map_or("", |(above, _)| above)) == directory;
+        let nobody = SamePeople::default();
+        let same =
+            if wanted.iter().any(|it| it.is_of_people()) { index.same_people()? } else { &nobody };
+        let counter = Counter {
+            searcher: self.searcher,
+            columns: wanted.iter().map(|&facet| column_of(facet)).collect(),
+            directories: column_of(Facet::Directory).range(),
+            is_listed: &is_listed,
+            same,
+        };
+        let (total, tally) = counter.count(&self.found, self.grouping)?;
+        let of_facet = |&facet: &Facet| {
+            let mut counted = Vec::new();
+            index.values_in(column_of(facet)).for_each(|(value, address)| {
+                let count = tally.of(value);
+                if count > 0 && (facet != Facet::Directory || is_listed(index.text(address))) {
+                    counted.push(Counted { value, address, count });
+                }
+            });
+            let text = |it: &Counted| {
+                same.logins.get(&it.value).map_or_else(|| index.text(it.address), String::as_str)
+            };
+            (facet, arrange(facet, counted, text, most))
+        };
+        Ok(Facets { total, values: wanted.iter().map(of_facet).collect() })
+    }
+}
+
+fn arrange<'a>(
+    facet: Facet,
+    mut counted: Vec<Counted>,
+    text: impl Fn(&Counted) -> &'a str,
+    most: usize,
+) -> Vec<FacetValue> {
+    let is_date = matches!(facet, Facet::Month | Facet::Day);
+    // Only those that can make the list need their text.
+    if !is_date && counted.len() > most {
+        let least = counted.select_nth_unstable_by_key(most, |it| Reverse(it.count)).1.count;
+        counted.retain(|it| it.count >= least);
+    }
+    let mut listed = Vec::from_iter(counted.iter().map(|it| (text(it), it.count)));
+    listed.sort_unstable_by_key(|&(text, count)| (Reverse(if is_date { 0 } else { count }), text));
+    listed.truncate(if is_date { usize::MAX } else { most });
+    let owned =
+        |(text, count): (&str, u32)| FacetValue { value: text.to_owned(), count: count as usize };
+    listed.into_iter().map(owned).collect()
+}

@@ -6,10 +6,11 @@
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::candidates::{Candidates, Docs};
 use super::gather::Gatherer;
-use super::searcher::Searcher;
+use super::searcher::{Searcher, WORTH_SHARING};
 use super::set::{self, Records, Scored, Set};
 use super::step::{Inheritors, Step, What};
 use crate::index::{Address, Inverse, Measure, TermSet, day_of, each_block_among};
@@ -37,7 +38,11 @@ impl<'a> Searcher<'a> {
                 Set::Changes(self.changes_of(&found).into_owned()).scoring(*score)
             }
             What::Terms(docs, terms) => self.set_of(*docs, self.having(*docs, terms, few)?),
-            What::Inherited(terms, inheritors) => self.inherited(terms, inheritors, few)?,
+            What::Inherited(terms, inheritors) => {
+                let widened = few.map(Candidates::widened);
+                let own = self.having(Docs::Records, terms, widened.as_ref())?;
+                self.with_inheritors(own, inheritors, among)?
+            }
             What::Dates(range) => Set::Records(self.dated(range, step.estimate, among)?),
             What::Measured(docs, measure, range) => {
                 self.set_of(*docs, self.measured(*docs, *measure, range, few)?)
@@ -118,19 +123,32 @@ impl<'a> Searcher<'a> {
         Ok(found.concat())
     }
 
-    fn inherited(self, terms: &TermSet, inheritors: &Inheritors, among: Among<'_>) -> Result<Set> {
-        let own = self.having(Docs::Records, terms, among.map(Candidates::widened).as_ref())?;
-        let kin = Candidates::new(self, Set::Changes(self.changes_at(&own)));
+    fn with_inheritors(
+        self,
+        own: Records,
+        inheritors: &Inheritors,
+        among: Among<'_>,
+    ) -> Result<Set> {
+        let narrowed = |set| match among {
+            Some(among) => self.both(&set, &among.set).scoring(0),
+            None => set,
+        };
+        let kin = Candidates::new(self, narrowed(Set::Changes(self.changes_at(&own))));
         let inheriting = match inheritors {
             Inheritors::Pathless => {
                 let is_pathless = |it: &&Scored<Address>| self.index.brief(it.key).size() == 0;
-                kin.records()?.iter().filter(is_pathless).copied().collect()
+                kin.records()?
+                    .par_iter()
+                    .with_min_len(WORTH_SHARING)
+                    .filter(is_pathless)
+                    .copied()
+                    .collect()
             }
             Inheritors::Lacking(terms) => {
                 set::difference(kin.records()?, &self.having(Docs::Records, terms, Some(&kin))?)
             }
         };
-        Ok(Set::Records(set::union(own, inheriting)))
+        self.either(narrowed(Set::Records(own)), Set::Records(inheriting))
     }
 
     fn dated(self, range: &Range<u64>, estimate: usize, among: Among<'_>) -> Result<Records> {

@@ -169,3 +169,38 @@ impl<'a, K: Dense> Lookup<'a, K> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const BOUND: u32 = 1000;
+
+    /// Few enough for a list, or many.
+    fn scores() -> impl Strategy<Value = Vec<(u32, u16)>> {
+        let some = |most| prop::collection::vec((0..BOUND, 0..4_u16), 0..most);
+        prop_oneof![some(BOUND as usize / DENSE), some(500)]
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(100))]
+
+        #[test]
+        fn each_keeps_the_best_score_and_two_add_up(lists in [scores(), scores()]) {
+            let mut sums = BTreeMap::<u32, u16>::new();
+            let [a, b] = lists.map(|list| {
+                let mut gatherer = Gatherer::new(BOUND);
+                list.iter().for_each(|&(key, score)| gatherer.add(key, score));
+                let best = BTreeMap::from_iter(crate::sorted::in_order(list));
+                best.into_iter().for_each(|(key, score)| *sums.entry(key).or_default() += score);
+                gatherer
+            });
+            let found = a.plus(b).finish(|key| key).into_iter().map(|it| (it.key, it.score));
+            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(sums));
+        }
+    }
+}

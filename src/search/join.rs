@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::gather::{Gatherer, Lookup};
-use super::searcher::Searcher;
+use super::searcher::{Searcher, WORTH_SHARING};
 use super::set::{self, Changes, Records, Scored, Set};
 use crate::index::{Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment};
 
@@ -57,7 +58,7 @@ impl Searcher<'_> {
             (Set::Records(records), Set::Changes(changes))
             | (Set::Changes(changes), Set::Records(records)) => {
                 let changes = Lookup::new(changes, records.len());
-                let kept = records.iter().filter_map(|record| {
+                let kept = records.par_iter().with_min_len(WORTH_SHARING).filter_map(|record| {
                     Some(record.plus(changes.get(self.index.change_number(record.key))?))
                 });
                 Set::Records(kept.collect())

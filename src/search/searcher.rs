@@ -9,8 +9,9 @@ use crate::change::Change;
 use crate::index::{Address, Segment, Snapshot};
 use crate::record::{Body, Record};
 
-/// Less work than this, in documents, is done sooner than another thread wakes.
-pub(super) const WORTH_SHARING: usize = 20_000;
+/// Less work than this, in documents, is done sooner than another thread wakes. Tests share
+/// sooner, so that their small archive is searched in the ways of a large one.
+pub(super) const WORTH_SHARING: usize = if cfg!(test) { 64 } else { 20_000 };
 
 /// The index holds no text, so a regex is tried on what this reads.
 pub trait Bodies: Sync {

@@ -269,6 +269,7 @@ proptest! {
         expression in Expression::any(),
         grouping in groupings(),
         sort in prop::sample::select(&[Sort::Relevance, Sort::Newest, Sort::Oldest]),
+        limit in 3..40_usize,
     ) {
         let name = |change: &Change, record: &Record| {
             if grouping == Grouping::Records { record.id.clone() } else { change.id.to_string() }
@@ -289,7 +290,7 @@ proptest! {
         let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
         let (mut hits, mut after) = (Vec::<Hit>::new(), None);
         loop {
-            let page = matches.page(sort, after, 40).unwrap();
+            let page = matches.page(sort, after, limit).unwrap();
             hits.extend(page.hits(|it| it).unwrap());
             after = page.next;
             if after.is_none() {
@@ -328,16 +329,17 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(25))]
+    #![proptest_config(seeded(50))]
 
     #[test]
-    fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings()) {
+    fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings(), is_brief: bool) {
         let view = WORLD.archive.view().unwrap();
         let find = |text: &str| view.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
-        let wanted = Vec::from_iter(Facet::iter());
+        let (last, directory) = if is_brief { (Facet::Directory, "") } else { (Facet::Failure, "llvm") };
+        let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet <= last));
         // The values come from elsewhere, so that one that is left out is noticed too.
-        let common = find("").facets(&wanted, "llvm", 3).unwrap();
-        let facets = find(&expression.text()).facets(&wanted, "llvm", usize::MAX).unwrap();
+        let common = find("").facets(&wanted, directory, 3).unwrap();
+        let facets = find(&expression.text()).facets(&wanted, directory, usize::MAX).unwrap();
         for facet in Facet::iter() {
             for FacetValue { value, .. } in facets.of(facet).iter().take(3).chain(common.of(facet)) {
                 let count = facets.of(facet).iter().find(|found| found.value == *value).map_or(0, |found| found.count);

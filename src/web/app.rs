@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Result;
 use super::background::Background;
+use super::crowd::Crowd;
 use super::frame::Frame;
 use super::lanes::Lanes;
 use super::metrics::Metrics;
@@ -18,6 +19,7 @@ pub struct App {
     pub(super) archive: Archive,
     pub(super) settings: Settings,
     pub(super) metrics: Metrics,
+    pub(super) crowd: Crowd,
     /// Shown on top of every page.
     notice: Option<&'static str>,
     lanes: Lanes,
@@ -32,6 +34,7 @@ impl App {
             archive,
             settings,
             metrics: Metrics::new(),
+            crowd: Crowd::default(),
             notice,
             lanes: Lanes::new(),
             freshness: Mutex::default(),

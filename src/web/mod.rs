@@ -7,6 +7,7 @@ mod assets;
 mod background;
 mod change;
 mod connections;
+mod crowd;
 mod diff;
 mod digest;
 mod discussion;

@@ -1,13 +1,16 @@
 //! The search page, which is also the front page.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use askama::Template;
 use axum::extract::{Query as Parameters, State};
+use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use rayon::prelude::*;
 
 use super::asked::{Given, Search};
+use super::crowd::Wanted;
 use super::facets::{self, Group};
 use super::frame::Frame;
 use super::histogram::Histogram;
@@ -90,7 +93,9 @@ impl Page<'_> {
 pub(super) async fn page(
     State(app): State<Arc<App>>,
     Parameters(given): Given,
+    uri: Uri,
 ) -> Result<Response> {
+    let asked = Instant::now();
     app.read(move |app, view| {
         let search = Search::new(&given)?;
         let names_one =
@@ -101,7 +106,8 @@ pub(super) async fn page(
         {
             return Ok(Redirect::to(&change.id.route()).into_response());
         }
-        Ok(Html(render(app, view, &search)?).into_response())
+        let wanted = Wanted { url: uri.to_string(), commit: view.index.progress };
+        Ok(Html(app.crowd.share(wanted, asked, || render(app, view, &search))?).into_response())
     })
     .await
 }

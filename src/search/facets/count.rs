@@ -12,7 +12,6 @@ use crate::index::{
     Address, ChangeNumber, Dense, FacetColumn, Inverse, Row, SamePeople, ValueNumber,
 };
 use crate::query::{Facet, Grouping};
-use crate::search::candidates::Candidates;
 use crate::search::gather::Gatherer;
 use crate::search::searcher::{Searcher, WORTH_SHARING};
 use crate::search::set::{Changes, Records, Scored, Set};
@@ -54,15 +53,49 @@ impl Groups {
 
 impl<'a> Counter<'a> {
     /// Also how many results there are.
-    pub fn count(&self, found: &Candidates<'_>, grouping: Grouping) -> Result<(usize, Tally<'a>)> {
-        match (&found.set, grouping) {
+    pub fn count(&self, found: &Set, grouping: Grouping) -> Result<(usize, Tally<'a>)> {
+        let parts = (found.size() / WORTH_SHARING).min(rayon::current_num_threads());
+        if parts < 2 {
+            return self.count_part(found, grouping);
+        }
+        let parts = self.split(found, parts).into_par_iter();
+        let counted = parts.map(|part| self.count_part(&part, grouping));
+        let whole = counted.try_reduce_with(|a, b| Ok((a.0 + b.0, a.1.plus(&b.1))));
+        whole.unwrap_or_else(|| Ok((0, self.tally())))
+    }
+
+    /// Into so many `parts`, of which no two have the same change.
+    fn split(&self, found: &Set, parts: usize) -> Vec<Set> {
+        /// Changes with near numbers have their records near each other.
+        const RUN: usize = WORTH_SHARING / 4;
+        match found {
+            Set::Changes(changes) => {
+                let parts = changes.chunks(changes.len().div_ceil(parts));
+                parts.map(|part| Set::Changes(part.to_vec())).collect()
+            }
+            Set::Records(records) => {
+                let part_of = |it: &Scored<Address>| {
+                    (self.searcher.index.change_number(it.key).index() / RUN) as u32 % parts as u32
+                };
+                let homes: Vec<u32> = records.par_iter().map(part_of).collect();
+                let part = |nth| {
+                    let own = records.iter().zip(&homes).filter(|&(_, &home)| home == nth);
+                    Set::Records(own.map(|(&record, _)| record).collect())
+                };
+                (0..parts as u32).into_par_iter().map(part).collect()
+            }
+        }
+    }
+
+    fn count_part(&self, found: &Set, grouping: Grouping) -> Result<(usize, Tally<'a>)> {
+        match (found, grouping) {
             (Set::Changes(changes), Grouping::Changes) => {
                 let tally =
                     self.each_change(changes, |_, row, tally| tally.add(row.values(), 1))?;
                 Ok((changes.len(), tally))
             }
             (Set::Records(records), Grouping::Changes) => self.by_change(records),
-            (_, Grouping::Records) => self.by_record(found.records()?),
+            (_, Grouping::Records) => self.by_record(&*self.searcher.records_of(found)?),
         }
     }
 
@@ -86,19 +119,20 @@ impl<'a> Counter<'a> {
         let groups = self.group(records, |row, number, group| {
             unions.add(row, number, &mut group.values, group.records == 0);
         })?;
-        let tally = self.each_change(&groups.changes, |number, row, tally| {
+        let mut tally = self.each_change(&groups.changes, |number, row, tally| {
             let group = groups.of(number);
             tally.add(own_values(row), 1);
             tally.add(unions.values(group.values), 1);
-            tally.add(self.directories_of(row), u32::from(group.pathless > 0));
+            if group.pathless > 0 {
+                tally.add(self.directories_of(row), 1);
+            }
         })?;
-        let mut rest = self.tally();
         for &(number, value) in &unions.rest {
-            let was_counted = groups.of(number).pathless > 0 && self.directories.contains(&value);
-            rest.start_result();
-            rest.add([value], u32::from(!was_counted));
+            let was_counted = self.directories.contains(&value) && groups.of(number).pathless > 0;
+            tally.start_result();
+            tally.add([value], u32::from(!was_counted));
         }
-        Ok((groups.changes.len(), tally.plus(&rest)))
+        Ok((groups.changes.len(), tally))
     }
 
     fn keep(&self, value: ValueNumber) -> Keep {
@@ -145,20 +179,14 @@ impl<'a> Counter<'a> {
     fn each_change(
         &self,
         changes: &Changes,
-        count: impl Fn(ChangeNumber, Row<'_>, &mut Tally<'a>) + Sync,
+        count: impl Fn(ChangeNumber, Row<'_>, &mut Tally<'a>),
     ) -> Result<Tally<'a>> {
-        let all = self.searcher.look_up(Inverse::Changes, changes)?;
-        let length = all.len().div_ceil(rayon::current_num_threads()).max(WORTH_SHARING / 8);
-        let of_part = |part| {
-            let mut tally = self.tally();
-            self.each_row(part, |number, row| {
-                tally.start_result();
-                count(number, row, &mut tally);
-            })?;
-            Ok(tally)
-        };
-        let whole = all.par_chunks(length).map(of_part).try_reduce_with(|a, b| Ok(a.plus(&b)));
-        whole.unwrap_or_else(|| Ok(self.tally()))
+        let mut tally = self.tally();
+        self.each_row(&self.searcher.look_up(Inverse::Changes, changes)?, |number, row| {
+            tally.start_result();
+            count(number, row, &mut tally);
+        })?;
+        Ok(tally)
     }
 
     /// Rows are fetched some at a time, so that the waits for memory overlap.

@@ -62,7 +62,7 @@ impl Matches<'_> {
             is_listed: &is_listed,
             same,
         };
-        let (total, tally) = counter.count(&self.found, self.grouping)?;
+        let (total, tally) = counter.count(&self.found.set, self.grouping)?;
         let of_facet = |&facet: &Facet| {
             let mut counted = Vec::new();
             index.values_in(column_of(facet)).for_each(|(value, address)| {

@@ -51,6 +51,8 @@ pub(super) struct Unions<F> {
 
 impl<F: Fn(ValueNumber) -> Keep> Unions<F> {
     const RECENT: usize = 2048;
+    /// The tests' archive has few values, but must run out of bits too.
+    const BITS: usize = if cfg!(test) { 8 } else { u64::BITS as usize };
 
     pub fn new(values: u32, keep: F) -> Self {
         Self {
@@ -97,7 +99,7 @@ impl<F: Fn(ValueNumber) -> Keep> Unions<F> {
         let slot = &mut self.slots[value.serial()];
         if let Slot::Unseen = slot {
             *slot = match (self.keep)(value) {
-                Keep::AsBit if self.of_bits.len() < u64::BITS as usize => {
+                Keep::AsBit if self.of_bits.len() < Self::BITS => {
                     self.of_bits.push(value);
                     Slot::Bit(self.of_bits.len() as u8 - 1)
                 }

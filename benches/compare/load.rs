@@ -17,6 +17,10 @@ use crate::{scale, traffic};
 const SETTLED: [&str; 4] =
     ["", "overflow", "kind:inline path:llvm", "result:failed -platform:linux"];
 
+/// For wrk, in Lua.
+const DISTINCT: &str = "local nth = 0
+request = function() nth = nth + 1; return wrk.format(nil, wrk.path .. '&nth=' .. nth) end";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// An archive that `scale` built. It keeps the mail that is added
@@ -25,16 +29,24 @@ pub struct Args {
     /// What wrk asks for
     #[arg(long, default_value = "/?q=path:llvm/lib+overflow")]
     page: String,
+    /// Make each URL differ, so that no two requests share a page
+    #[arg(long)]
+    distinct: bool,
     #[arg(long, default_value_t = 60)]
     seconds: u32,
 }
 
-pub fn run(Args { dir, page, seconds }: &Args) -> Result<()> {
+pub fn run(Args { dir, page, distinct, seconds }: &Args) -> Result<()> {
     let (server, last_pr) = (Server::start(dir)?, scale::newest_pr(dir)?);
     let mut checker = Checker::new(&server)?;
     let before = checker.records;
     let mut wrk = Command::new("wrk");
     wrk.args(["--threads=1", "--connections=64", "--timeout=30s", "--latency"]);
+    let script = tempfile::NamedTempFile::new()?;
+    if *distinct {
+        std::fs::write(&script, DISTINCT)?;
+        wrk.arg("--script").arg(script.path());
+    }
     wrk.arg(format!("--duration={seconds}s")).arg(server.url.clone() + page);
 
     let report = thread::scope(|scope| {

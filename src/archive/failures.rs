@@ -9,8 +9,7 @@ use super::View;
 use crate::change::Change;
 use crate::change::failure::{self, Hit, Spread, Trace};
 use crate::index::ChangeNumber;
-use crate::query::Filter;
-use crate::query::{Facet, Grouping, Query};
+use crate::query::{Facet, Filter, Grouping, Query};
 use crate::search::Matches;
 
 impl View<'_> {

@@ -1,13 +1,12 @@
 //! What an archive holds, and how fresh it is.
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::View;
 use crate::index::Inverse;
-use crate::query::Filter;
-use crate::query::{Grouping, Query};
+use crate::query::{Attribute, Filter, Grouping, Query};
 use crate::store;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -58,14 +57,23 @@ impl View<'_> {
     /// The lists by name.
     pub fn lists(&self) -> Result<Vec<ListStatus>> {
         let describe = |name: String| {
-            let matches = self.find(&Query::of(Filter::list(&name)), Grouping::Records)?;
-            Ok(ListStatus {
-                name,
-                records: matches.count()?,
-                last_date: matches.period()?.map(|(_, last)| last),
-            })
+            let records = self.index.count(Attribute::List, &name)?;
+            Ok(ListStatus { last_date: self.last_date(&name)?, records, name })
         };
         self.index.lists()?.into_iter().map(describe).collect()
+    }
+
+    /// It looks at the archive's last days first, since every page shows this.
+    fn last_date(&self, list: &str) -> Result<Option<Timestamp>> {
+        let Some((first, last)) = self.search().period() else { return Ok(None) };
+        let back = |days: i64| last.checked_sub(SignedDuration::from_hours(24 * days));
+        for start in [2, 64].into_iter().flat_map(back).chain([first]) {
+            let query = Query::of(Filter::list(list)).and(Filter::Date(start..Timestamp::MAX));
+            if let Some((_, date)) = self.find(&query, Grouping::Records)?.period()? {
+                return Ok(Some(date));
+            }
+        }
+        Ok(None)
     }
 
     /// A sentence on the dates that the archive covers, for when a search finds nothing.

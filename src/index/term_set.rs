@@ -6,7 +6,7 @@ use anyhow::Result;
 use tantivy::postings::TermInfo;
 
 use super::numbers::FacetColumn;
-use super::postings::each_term;
+use super::postings::{each_block, each_term};
 use super::snapshot::Snapshot;
 use super::term;
 use crate::query::{Attribute, Facet};
@@ -80,6 +80,19 @@ impl Snapshot {
             }
         }
         self.terms(&term::starting(attribute, ""), is_wanted)
+    }
+
+    /// How many live documents have `value`, spelled just so.
+    pub fn count(&self, attribute: Attribute, value: &str) -> Result<usize> {
+        let (terms, mut count) = (self.keyed_like(attribute, value, |found| found == value)?, 0);
+        for (segment, terms) in self.segments.iter().zip(&terms.0) {
+            for term in terms {
+                each_block(&*segment.terms()?, term, |docs| {
+                    count += docs.iter().filter(|&&doc| segment.is_live(doc)).count();
+                })?;
+            }
+        }
+        Ok(count)
     }
 
     /// Whether a live document has one of `terms`.

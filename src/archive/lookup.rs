@@ -6,8 +6,7 @@ use super::View;
 use crate::change::{Change, ChangeId, Key};
 use crate::mail::MessageId;
 use crate::project;
-use crate::query::Filter;
-use crate::query::{Grouping, Query};
+use crate::query::{Filter, Grouping, Query};
 use crate::record::{CommitId, Kind, Reference, Sha, Source};
 use crate::text;
 

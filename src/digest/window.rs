@@ -9,8 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use crate::archive::View;
-use crate::query::Filter;
-use crate::query::{Grouping, Query};
+use crate::query::{Filter, Grouping, Query};
 use crate::record::Record;
 use crate::text;
 

@@ -143,14 +143,19 @@ impl<'a> Matches<'a> {
         after: Option<Position>,
         limit: usize,
     ) -> HashMap<ChangeNumber, u64> {
-        let (index, least) = (self.searcher.index, after.map(|after| after.rank));
+        /// A change that ties with the end of the page before may or may not have been on it.
+        const TIES: u16 = 0;
+        const PASSED: u16 = 1;
+        let index = self.searcher.index;
         let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
-        let mut passed = Gatherer::new(index.progress.change_numbers);
-        if let Some(least) = least {
-            let earlier = records.iter().filter(|it| rank_of(it) < least);
-            earlier.for_each(|it| passed.add(index.change_number(it.key).get(), 0));
+        let mut earlier = Gatherer::new(index.progress.change_numbers);
+        if let Some(after) = after {
+            for record in records.iter().filter(|it| rank_of(it) <= after.rank) {
+                let verdict = if rank_of(record) == after.rank { TIES } else { PASSED };
+                earlier.add(index.change_number(record.key).get(), verdict);
+            }
         }
-        let passed = passed.into_lookup::<ChangeNumber>();
+        let earlier = earlier.into_lookup::<ChangeNumber>();
         let (mut ranks, mut worst, mut room) = (HashMap::default(), u64::MAX, limit);
         for record in records.iter().rev() {
             // Most are ruled out by their score, with no need to fetch their date.
@@ -158,14 +163,13 @@ impl<'a> Matches<'a> {
                 continue;
             }
             let (rank, number) = (rank_of(record), index.change_number(record.key));
-            if rank > worst || passed.get(number).is_some() {
+            if rank > worst || earlier.get(number) == Some(PASSED) {
                 continue;
             }
             ranks.entry(number).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
             if ranks.len() > room {
-                // Those that tie with the page before may have been on it.
-                let mut sure =
-                    Vec::from_iter(ranks.values().copied().filter(|&it| Some(it) > least));
+                let sure = ranks.iter().filter(|&(&number, _)| earlier.get(number).is_none());
+                let mut sure = Vec::from_iter(sure.map(|(_, &rank)| rank));
                 if sure.len() > limit {
                     worst = *sure.select_nth_unstable(limit).1;
                     ranks.retain(|_, rank| *rank <= worst);

@@ -176,8 +176,11 @@ mod tests {
         #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
-        fn an_export_splits_into_the_same_mail(bodies in bodies()) {
-            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| headed(number, body)).collect();
+        fn an_export_splits_into_the_same_mail(
+            bodies in bodies(),
+            top in select(&["", " a stray fold\n", "a stray line\n", "X-Odd: 1\n\n", "From bo Mon Mar  2 09:00:00 2026\n"][..]),
+        ) {
+            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| top.to_owned() + &headed(number, body)).collect();
             let mut exported = Vec::new();
             for mail in &mails {
                 mbox::write(&RawMail { bytes: mail.clone().into(), ..RawMail::default() }, &mut exported)?;
@@ -210,7 +213,7 @@ mod tests {
         }
 
         #[test]
-        fn any_text_is_a_query_or_an_error(text in r#"(-|\(|\)|"|\*| |OR|date:|path:|is:|\.\.|\PC){0,12}"#) {
+        fn any_text_is_a_query_or_an_error(text in r#"(-|\(|\)|"|“|”|\\|\*| |OR|date:|path:|is:|\.\.|\PC){0,12}"#) {
             query(&text);
         }
     }

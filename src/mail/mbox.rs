@@ -13,6 +13,9 @@ use crate::limits;
 /// git's constant, which starts each patch that a pull request mail carries.
 const GIT_DATE: &str = "Mon Sep 17 00:00:00 2001";
 
+/// The sender in the separators that [`write`] makes.
+const OWN_SENDER: &str = "listlens ";
+
 /// How far headers are read to find out whether they are a mail's.
 const LOOK_AHEAD_BYTES: usize = 256 * 1024;
 
@@ -42,6 +45,8 @@ enum Style {
     /// Two spaces before the date, and the sender repeated in the first header.
     Pipermail,
     GitPatch,
+    /// An export's. Its escaping can be trusted, so any text may follow.
+    Own,
     /// Recent Thunderbird writes neither sender nor date.
     Bare,
 }
@@ -49,7 +54,8 @@ enum Style {
 impl Separator {
     pub fn parse(line: &[u8], next_line: &[u8]) -> Option<Self> {
         let rest = line.strip_prefix(b"From ")?;
-        if rest.len() > limits::FIELD_BYTES || !header::is_field(next_line) {
+        let is_own = rest.starts_with(OWN_SENDER.as_bytes());
+        if rest.len() > limits::FIELD_BYTES || !is_own && !header::is_field(next_line) {
             return None;
         }
         let rest = String::from_utf8_lossy(rest);
@@ -71,6 +77,7 @@ impl Separator {
             && !when.ends_with(':');
         let style = match (is_pipermail, is_usual) {
             (true, _) => Style::Pipermail,
+            (_, true) if is_own => Style::Own,
             (_, true) => Style::Dated,
             _ => Style::Wordy,
         };
@@ -89,6 +96,7 @@ impl Separator {
             (_, GitPatch) => Verdict::No,
             (Pipermail, _) if framing == Framing::Volume => Verdict::No,
             (Pipermail, _) | (_, Wordy | Bare) => Verdict::IfHeaders(are_a_whole_mails),
+            (_, Own) => Verdict::Yes,
             (_, Dated) => Verdict::IfHeaders(may_be_a_mails),
         }
     }
@@ -267,7 +275,7 @@ fn last_line(bytes: &[u8]) -> usize {
 fn from_lines(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memmem::find_iter(bytes, "From ").filter_map(|at| {
         let start = at - bytes[..at].iter().rev().take_while(|&&b| b == b'>').count();
-        (start > 0 && bytes[start - 1] == b'\n').then_some(start)
+        (start == 0 || bytes[start - 1] == b'\n').then_some(start)
     })
 }
 
@@ -289,8 +297,9 @@ fn unescape(bytes: Vec<u8>) -> Vec<u8> {
 pub fn write(raw: &RawMail, out: &mut impl Write) -> io::Result<()> {
     let message = Message::decode(raw);
     let date = message.date.unwrap_or(Timestamp::UNIX_EPOCH);
-    writeln!(out, "From listlens {}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
+    writeln!(out, "From {OWN_SENDER}{}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
     if let Some(list) = raw.list.as_ref().filter(|&list| message.list.as_ref() == Some(list))
+        && header::is_field(&raw.bytes)
         && !header::has(&raw.bytes, "list-id")
     {
         writeln!(out, "List-Id: <{list}>")?;

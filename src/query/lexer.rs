@@ -143,6 +143,9 @@ fn read_term<'a>(query: &'a str, at: usize, word: &str) -> Result<(Token<'a>, us
                 value.extend(['\\'].into_iter().chain(chars.next()))
             }
             (Some('\\'), Some('"' | '\\')) => value.extend(chars.next()),
+            (Some('\\'), Some('”')) if query[start..].starts_with('"') => {
+                value.extend(chars.next())
+            }
             (Some(c), _) => value.push(c),
             (None, _) => {
                 let open = query[start..].trim_end();

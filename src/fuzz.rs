@@ -213,7 +213,7 @@ mod tests {
         }
 
         #[test]
-        fn any_text_is_a_query_or_an_error(text in r#"(-|\(|\)|"|“|”|\\|\*| |OR|date:|path:|is:|\.\.|\PC){0,12}"#) {
+        fn any_text_is_a_query_or_an_error(text in r#"(-|\(|\)|"|“|”|:|\\|\*| |OR|date:|path:|is:|\.\.|\PC){0,12}"#) {
             query(&text);
         }
     }

@@ -4,7 +4,8 @@ use regex::regex;
 
 /// `qualifier:value`, quoted if it must be.
 pub fn term(qualifier: &str, value: &str) -> String {
-    if value.contains(|c: char| c.is_whitespace() || "\"()*?[{,“”".contains(c)) {
+    let is_syntax = |c: char| c.is_whitespace() || "\"()*?[{,“”".contains(c);
+    if value.starts_with(':') || value.contains(is_syntax) {
         format!("{qualifier}:\"{}\"", regex!(r#"[\\"”]"#).replace_all(value, r"\$0"))
     } else {
         format!("{qualifier}:{value}")

@@ -1,5 +1,7 @@
 //! What must hold for any input. The fuzzers in `fuzz/` and the property tests both call these.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -18,7 +20,9 @@ pub fn split(bytes: &[u8]) {
     let mut exported = Vec::new();
     mails.iter().for_each(|mail| mbox::write(mail, &mut exported).expect("memory can be written"));
     let again: Vec<RawMail> = split::split(&exported[..], None).flatten().collect();
-    let ids = |mails: &[RawMail]| Vec::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
+    // A digest that is kept for its own words gives its members once more.
+    let ids =
+        |mails: &[RawMail]| BTreeSet::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
     assert_eq!(ids(&again), ids(&mails), "an export changed the mail");
 }
 

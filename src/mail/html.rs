@@ -7,10 +7,27 @@ use mail_parser::decoders::html::html_to_text;
 /// html2text cannot take.
 pub fn text(html: &str) -> String {
     let (tame, rest) = html.split_at(tame_length(html));
+    let tame = &without_row_spans(tame);
     let renderer =
         html2text::config::plain().raw_mode(true).allow_width_overflow().no_link_wrapping();
     let text = renderer.string_from_read(tame.as_bytes(), 1000);
     text.unwrap_or_else(|_| html_to_text(tame)) + &html_to_text(rest)
+}
+
+/// html2text panics on some tables that have them, and puts each cell on a line of its own anyway.
+fn without_row_spans(html: &str) -> String {
+    let (mut plain, mut copied) = (String::new(), 0);
+    for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
+        if let Token::StartTag(tag) = token
+            && matches!(&tag.name[..], b"td" | b"th")
+            && tag.attributes.contains_key(&b"rowspan"[..])
+            && let Some(before) = html.get(copied..tag.span.start)
+        {
+            plain.extend([before, "<td>"]);
+            copied = html.ceil_char_boundary(tag.span.end);
+        }
+    }
+    plain + &html[copied..]
 }
 
 /// How much of `html` has few and shallow enough elements. Laying out deep ones is quadratic.
@@ -71,4 +88,23 @@ impl Vocabulary {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(500))]
+
+        #[test]
+        fn a_table_of_any_shape_keeps_its_words(
+            cells in prop::collection::vec("(<tr>)?<t[dh]( rowspan=[0-3])?( COLSPAN=[0-3])?>", 1..8),
+        ) {
+            let words = Vec::from_iter((0..cells.len()).map(|nth| format!("word{nth}")));
+            let table = String::from_iter(cells.iter().zip(&words).map(|(cell, word)| format!("{cell}{word}")));
+            let text = super::text(&format!("<table>{table}</table>"));
+            prop_assert_eq!(Vec::from_iter(text.split_whitespace()), words);
+        }
+    }
 }

@@ -59,7 +59,7 @@ struct Failures {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Problem {
+pub(super) struct Problem {
     error: String,
     /// The query, with its fault corrected.
     suggestion: Option<String>,
@@ -74,7 +74,7 @@ fn respond(value: &impl Serialize) -> Response {
         .into_response()
 }
 
-async fn answer<T: Serialize>(
+pub(super) async fn answer<T: Serialize>(
     app: &Arc<App>,
     work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
 ) -> Response {

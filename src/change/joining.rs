@@ -6,7 +6,7 @@ use super::finder::Finder;
 use super::replay::Replay;
 use super::statement::Cast;
 use super::{Change, ChangeId, citation, home, judge, linking, outcome, stack, summary};
-use crate::record::Record;
+use crate::record::{Kind, Record};
 
 /// Groups records, each with a different id, into changes, and links those.
 pub fn join(records: Vec<Record>) -> Vec<Change> {
@@ -21,6 +21,7 @@ pub fn join_among(mut records: Vec<Record>, neighbours: Vec<Change>) -> Vec<Chan
     for (home, record) in home::assign(&records).into_iter().zip(records) {
         groups.entry(home).or_default().push(record);
     }
+    groups.values_mut().for_each(|records| mark_replaced(records));
     let mut changes: Vec<Change> =
         groups.into_iter().map(|(id, records)| summary::describe(id, records)).collect();
     follow_history(&mut changes);
@@ -30,6 +31,15 @@ pub fn join_among(mut records: Vec<Record>, neighbours: Vec<Change>) -> Vec<Chan
     citation::cite(&mut changes, first_neighbour);
     changes.iter_mut().for_each(|change| linking::tidy(&mut change.links));
     changes
+}
+
+fn mark_replaced(records: &mut [Record]) {
+    let mut is_pushed_later = false;
+    for record in records.iter_mut().rev() {
+        let is_proposal = matches!(record.kind, Kind::Pr | Kind::Update | Kind::Bot);
+        record.is_replaced = is_pushed_later && is_proposal && !record.paths.is_empty();
+        is_pushed_later |= record.kind == Kind::Update && record.has_diff;
+    }
 }
 
 fn follow_history(changes: &mut [Change]) {

@@ -2,6 +2,7 @@
 //!
 //! [`join`] needs every record that can affect its result. [`Keys`] says which those are.
 
+mod attention;
 mod citation;
 mod deed;
 pub mod echo;
@@ -28,6 +29,7 @@ mod statement;
 mod summary;
 mod thread;
 
+pub use self::attention::{Wait, Why};
 pub use self::id::ChangeId;
 pub use self::joining::{join, join_among};
 pub use self::key::{Key, Keys};

@@ -138,6 +138,22 @@ impl Change {
         self.links.iter().filter(move |link| link.relation == relation)
     }
 
+    /// The links to what reverted, relanded or repaired it, or is proposed to.
+    pub fn amendments(&self) -> impl Iterator<Item = &Link> {
+        use Relation::*;
+        let amends = |link: &&Link| {
+            matches!(link.relation, RevertedBy | RelandedBy | OverturnedBy | FollowedUpBy)
+        };
+        self.links.iter().filter(amends)
+    }
+
+    /// When an amendment or a further commit of its own last landed.
+    pub fn last_amended(&self) -> Option<Timestamp> {
+        let linked = self.amendments().filter(|link| !link.branches.is_empty());
+        let own = self.landings().into_iter().skip(1).map(|(.., record)| record.date);
+        linked.map(|link| link.date).chain(own).max().flatten()
+    }
+
     /// Its links, less those that its stack shows.
     pub fn links_beside_stack(&self) -> impl Iterator<Item = &Link> {
         let stack = self.stack();
@@ -168,7 +184,9 @@ impl Change {
         };
         let handles =
             self.records.iter().filter(is_review).filter_map(|record| record.actor.handle());
+        let logged = self.commits().flat_map(|commit| &commit.reviewed_by).map(String::as_str);
         handles
+            .chain(logged)
             .filter(|&handle| {
                 Some(handle) != self.author.handle() && Some(handle) != self.author.name.as_deref()
             })

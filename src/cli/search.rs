@@ -206,7 +206,7 @@ impl Printer<'_> {
         for record in records {
             let mut lines = Vec::new();
             for file in self.view.body(record)?.files() {
-                let found = snippet::matching_lines(&file.hunks, self.query).into_iter();
+                let found = snippet::matching_lines(file, self.query).into_iter();
                 lines.extend(
                     found.map(|it| format!("{}:{}:{}", file.change.path, it.number, it.written)),
                 );

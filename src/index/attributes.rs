@@ -36,6 +36,7 @@ impl<'a> Attributes<'a> {
         all.add_person(A::By, A::ByAddress, &record.actor);
         all.add(A::Nature, [if record.is_generated() { "generated" } else { "human" }]);
         all.add(A::Nature, record.is_unrecognised.then_some("unrecognised"));
+        all.add(A::Nature, record.is_replaced.then_some("replaced"));
         all.add(A::Commit, record.commit.as_ref().map(ToString::to_string));
         all.add(A::File, record.touched());
         all.add(A::Directory, directories(record.touched()));
@@ -64,6 +65,7 @@ impl<'a> Attributes<'a> {
         all.add(A::Status, change.status.map(|status| status.name()));
         all.add_person(A::Author, A::AuthorAddress, &change.author);
         all.add(A::Reviewer, change.reviewers());
+        all.add(A::Waiting, change.waits().into_iter().map(|wait| wait.person));
         all.add(A::Repo, change.repo());
         all.add(A::Project, change.projects());
         all.add(A::Tag, title::tags(&change.title));

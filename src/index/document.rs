@@ -7,7 +7,7 @@ use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
 use super::row::{DocKind, Entry, Row, change_id, record_id};
 use super::schema::{FIELDS, Measure};
 use super::text::{CarriedDiff, prose};
-use super::{people, term};
+use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
 use crate::record::{Body, Record};
 use crate::words::{LINE_BREAK, Place};
@@ -44,6 +44,7 @@ pub(super) fn of_record(
         document.add_text(FIELDS.words, place.labelled(&text));
     }
     add_attributes(&mut document, &Attributes::of_record(record).with_series(body));
+    renames::terms(record, body).iter().for_each(|term| document.add_text(FIELDS.terms, term));
     document
 }
 
@@ -63,6 +64,13 @@ pub(super) fn of_change(
     people::alias_terms(change).iter().for_each(|term| document.add_text(FIELDS.terms, term));
     if let Some(stay) = Stay::all_of(change).find(|stay| stay.until.is_none()) {
         document.add_u64(FIELDS.measures[Measure::Landed as usize], stay.from.unsigned_abs());
+    }
+    for (measure, time) in
+        [(Measure::Acted, change.idle_since()), (Measure::Amended, change.last_amended())]
+    {
+        if let Some(time) = time {
+            document.add_u64(FIELDS.measures[measure as usize], time.as_second().unsigned_abs());
+        }
     }
     let keys = Keys::of(&change.records);
     let messages = change

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::attributes::Attributes;
 use super::progress::LAYOUT;
-use super::{people, text};
+use super::{people, renames, text};
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Keys};
 use crate::mail::{MessageId, split};
@@ -24,8 +24,9 @@ fn digest(mail: &[u8]) -> String {
             text::prose(record, body).into_iter().map(|(at, text)| at.labelled(&text)),
         );
         kept.push(format!(
-            "{:?} {texts:?} {diffs:?}",
-            Attributes::of_record(record).with_series(body)
+            "{:?} {texts:?} {diffs:?} {:?}",
+            Attributes::of_record(record).with_series(body),
+            renames::terms(record, body)
         ));
     }
     for change in change::join(merged.into_values().map(|parsed| parsed.record).collect()) {

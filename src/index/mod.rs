@@ -14,6 +14,7 @@ mod plugin;
 mod postings;
 mod progress;
 mod reader;
+mod renames;
 mod row;
 mod schema;
 mod segment;
@@ -31,6 +32,7 @@ pub use self::numbers::{Address, ChangeNumber, Dense, DiffNumber, FacetColumn, V
 pub use self::postings::{each_block_among, seek_each};
 pub use self::progress::Progress;
 pub use self::reader::Reader;
+pub use self::renames::Rename;
 pub use self::row::{DocKind, Row, record_id};
 pub use self::schema::Measure;
 pub use self::segment::Segment;

@@ -17,7 +17,7 @@
 //! | `terms` | its attributes | its attributes, and aliases | | |
 //! | `names`, `mentions` | | see `change::Keys` | | |
 //! | `facts` | | the `Change`, in postcard | | |
-//! | each [`Measure`] | news | landed | | |
+//! | each [`Measure`] | news | landed, acted, amended | | |
 //! | `entry`: number | its change's | its own | its own | its own |
 //! | `entry`: date | its own | its latest record's | | |
 //! | `entry`: row | id, facet values, diffs | id, facet values | | its text |
@@ -38,6 +38,10 @@ pub enum Measure {
     News,
     /// The second since which a change has been on main without a break.
     Landed,
+    /// The second since which a change has been idle.
+    Acted,
+    /// The second at which a revert, reland or repair of a change last landed.
+    Amended,
 }
 
 pub(super) struct Fields {

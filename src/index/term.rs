@@ -7,9 +7,11 @@ use crate::words::fold;
 const SEPARATOR: char = '\0';
 
 /// The folded value, or for a path its last part.
-fn key(attribute: Attribute, value: &str) -> String {
+pub(super) fn key(attribute: Attribute, value: &str) -> String {
     match attribute {
-        Attribute::File | Attribute::Directory => fold(value.rsplit('/').next().unwrap_or(value)),
+        Attribute::File | Attribute::Directory | Attribute::Rename => {
+            fold(value.rsplit('/').next().unwrap_or(value))
+        }
         _ => fold(value),
     }
 }

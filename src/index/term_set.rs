@@ -59,6 +59,12 @@ impl Snapshot {
         self.terms(&term::exact(attribute, value), is_wanted)
     }
 
+    /// The terms of the file or directory that lies at `path` from the root.
+    pub fn at_path(&self, path: &str) -> Result<TermSet> {
+        let terms = |attribute| self.keyed_like(attribute, path, |found| found == path);
+        Ok(terms(Attribute::File)?.or(terms(Attribute::Directory)?))
+    }
+
     pub fn starting(&self, attribute: Attribute, start: &str) -> Result<TermSet> {
         self.terms(&term::starting(attribute, start), |_| true)
     }

@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use crate::mail::MessageId;
-use crate::record::diff::{self, Line};
-use crate::record::{Body, Kind, Record, quote};
+use crate::record::diff::{self, FileDiff, Line};
+use crate::record::{Body, Kind, Record, function, quote};
 use crate::words::Place;
 
 /// One file of a record, with its hunks if the record carries them.
 pub struct CarriedDiff<'a> {
     pub(super) id: u64,
     path: &'a str,
-    hunks: &'a str,
+    file: Option<&'a FileDiff>,
 }
 
 pub fn carried<'a>(record: &'a Record, body: &'a Body) -> Vec<CarriedDiff<'a>> {
@@ -22,15 +22,19 @@ pub fn carried<'a>(record: &'a Record, body: &'a Body) -> Vec<CarriedDiff<'a>> {
         return Vec::new();
     }
     let with_hunks: HashSet<&str> = body.files().map(|file| &*file.change.path).collect();
-    let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|path| (path, ""));
-    let all = body.files().map(|file| (&*file.change.path, &*file.hunks)).chain(bare);
+    let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|path| (path, None));
+    let all = body.files().map(|file| (&*file.change.path, Some(file))).chain(bare);
     // The long part goes first, so that it is hashed in whole aligned chunks.
-    all.map(|(path, hunks)| CarriedDiff {
-        id: MessageId::of(&[hunks, path, "diff"]).0,
+    all.map(|(path, file)| CarriedDiff {
+        id: MessageId::of(&[hunks(file), path, "diff"]).0,
         path,
-        hunks,
+        file,
     })
     .collect()
+}
+
+fn hunks(file: Option<&FileDiff>) -> &str {
+    file.map_or("", |file| &file.hunks)
 }
 
 /// A record's own text, by the place that it is indexed in.
@@ -61,13 +65,16 @@ pub fn prose<'a>(record: &'a Record, body: &'a Body) -> Vec<(Place, Cow<'a, str>
 }
 
 impl<'a> CarriedDiff<'a> {
-    /// Its path, and each line without its sign.
+    /// Its path, each line without its sign, and the names of the functions that it changes.
     pub fn lines(&self) -> impl Iterator<Item = (Place, &'a str)> {
-        [(Place::File, self.path)].into_iter().chain(diff::lines(self.hunks).map(placed))
+        let lines = diff::lines(hunks(self.file)).map(placed);
+        let functions = self.file.into_iter().flat_map(function::changed);
+        let functions = functions.map(|name| (Place::Function, name));
+        [(Place::File, self.path)].into_iter().chain(lines).chain(functions)
     }
 
     pub(super) fn size(&self) -> usize {
-        self.path.len() + self.hunks.len()
+        self.path.len() + hunks(self.file).len()
     }
 }
 
@@ -77,6 +84,6 @@ pub fn placed(line: Line<'_>) -> (Place, &str) {
         Line::Added(text) => (Place::Added, text),
         Line::Removed(text) => (Place::Removed, text),
         Line::Context(text) => (Place::Context, text),
-        Line::Header(header) => (Place::Function, header.function),
+        Line::Header(header) => (Place::Context, header.function),
     }
 }

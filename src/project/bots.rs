@@ -19,3 +19,7 @@ pub fn reports_a_crash(function: &str) -> bool {
     let helpers = ["report_fatal_error", "llvm_unreachable", "CrashRecovery"];
     function.starts_with("llvm::sys::") || helpers.iter().any(|helper| function.contains(helper))
 }
+
+pub fn is_bot(login: &str) -> bool {
+    login.ends_with("[bot]") || login == "github-actions" || ACCOUNTS.contains(&login)
+}

@@ -8,11 +8,13 @@ pub enum Attribute {
     List,
     By,
     ByAddress,
-    /// `human`, `generated` or `unrecognised`.
+    /// `human`, `generated`, `unrecognised` or `replaced`.
     Nature,
     Commit,
     File,
     Directory,
+    /// A file or directory that a commit on main moved.
+    Rename,
     Bot,
     Result,
     Platform,
@@ -26,6 +28,8 @@ pub enum Attribute {
     Author,
     AuthorAddress,
     Reviewer,
+    /// One whose move it is.
+    Waiting,
     Repo,
     Project,
     Tag,

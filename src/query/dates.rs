@@ -49,8 +49,8 @@ pub(super) fn without_moving_ends(written: &str, now: &ZonedDateTime) -> Result<
     /// `yesterday` ended no longer ago than this, even on the day that the clocks go back.
     const LONGEST_DAY: SignedDuration = SignedDuration::from_hours(25);
     let moves = |end: &str| {
-        let count = end.strip_suffix(['h', 'H', 'd', 'D', 'w', 'W']).and_then(text::number::<u16>);
-        count.is_some() || ["today", "yesterday"].iter().any(|day| day.eq_ignore_ascii_case(end))
+        length(end).is_some()
+            || ["today", "yesterday"].iter().any(|day| day.eq_ignore_ascii_case(end))
     };
     let only = written.trim_start_matches(['<', '>', '=']);
     let ends = <[&str; 2]>::from(written.split_once("..").unwrap_or((only, only)));
@@ -68,14 +68,19 @@ pub(super) fn without_moving_ends(written: &str, now: &ZonedDateTime) -> Result<
     Ok(lasting)
 }
 
+/// `12h`, `7d` or `2w`.
+pub(super) fn length(written: &str) -> Option<SignedDuration> {
+    let units = [(['h', 'H'], 1), (['d', 'D'], 24), (['w', 'W'], 7 * 24)];
+    units.into_iter().find_map(|(unit, hours)| {
+        let count: u16 = text::number(written.strip_suffix(unit)?)?;
+        Some(SignedDuration::from_hours(i64::from(count) * hours))
+    })
+}
+
 fn single(written: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>, String> {
     let out_of_range = |_| format!("\"{written}\" is out of range");
-    for (unit, hours) in [(['h', 'H'], 1), (['d', 'D'], 24), (['w', 'W'], 7 * 24)] {
-        if let Some(count) = written.strip_suffix(unit).and_then(text::number::<u16>) {
-            let start =
-                now.timestamp().checked_sub(SignedDuration::from_hours(i64::from(count) * hours));
-            return Ok(start.map_err(out_of_range)?..Timestamp::MAX);
-        }
+    if let Some(length) = length(written) {
+        return Ok(now.timestamp().checked_sub(length).map_err(out_of_range)?..Timestamp::MAX);
     }
     let (first, length) = calendar(written, now)?;
     let start =

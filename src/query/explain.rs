@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use jiff::Timestamp;
 
-use super::{Attribute, Filter, Node, Query, Role, Scope, Sought};
+use super::{Attribute, Filter, Node, Query, Role, Scope, Sought, idle_cutoff};
 use crate::words::{Needle, Place};
 
 impl Display for Query {
@@ -38,7 +38,7 @@ impl Display for Sought {
             Scope::Only(Place::Title) => "the title",
             Scope::Only(Place::Added) => "an added line",
             Scope::Only(Place::Removed) => "a removed line",
-            Scope::Only(Place::Function) => "a hunk header",
+            Scope::Only(Place::Function) => "the name of a changed function",
             Scope::Only(Place::Log) => "generated text",
             Scope::Only(place) => &format!("{place:?}").to_lowercase(),
         };
@@ -71,6 +71,12 @@ impl Display for Filter {
             Self::Person(Role::Reviewer, person) => {
                 write!(f, "the change was reviewed by {person}")
             }
+            Self::Person(Role::Waiting, person) => write!(f, "the change waits for {person}"),
+            Self::Follow(path) => write!(f, "a touched file or directory is or was {path}"),
+            Self::Idle { length, as_of } => {
+                write!(f, "no person has acted since {:.0}", idle_cutoff(*length, *as_of))
+            }
+            Self::AmendedSince(time) => write!(f, "the change was amended from {time:.0}"),
             Self::Path(path) => write!(f, "a touched file or directory is {path}"),
             Self::Commit(commit) => write!(f, "the commit is {commit}"),
             Self::Release(_, branches) => write!(f, "the change is in {}", branches.join(" or ")),

@@ -4,7 +4,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use strum::VariantNames;
 
 use super::lexer::{self, Token};
-use super::{Attribute, Filter, NamePattern, Node, Note, Query, QueryError, dates};
+use super::{Attribute, Filter, NamePattern, Node, Note, Query, QueryError, Role, dates};
 use crate::change::Status;
 use crate::record::Kind;
 
@@ -42,7 +42,10 @@ impl Query {
             matches!(
                 node,
                 Node::Filter(
-                    Filter::Value(Attribute::Is | Attribute::Status, _) | Filter::Release(..)
+                    Filter::Value(Attribute::Is | Attribute::Status, _)
+                        | Filter::Release(..)
+                        | Filter::Idle { .. }
+                        | Filter::Person(Role::Waiting, _)
                 )
             )
         });

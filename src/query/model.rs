@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use jiff::Timestamp;
+
 use super::{Attribute, Filter, NamePattern, Node, Note, Scope, Sort, Sought};
 use crate::change::failure::Trace;
 use crate::words::{self, Needle, Pattern};
@@ -33,6 +35,21 @@ impl Query {
 
     pub fn and(&self, filter: Filter) -> Self {
         Node::All(vec![Node::Filter(filter), self.root.clone()]).into()
+    }
+
+    pub fn all_of(filters: impl IntoIterator<Item = Filter>) -> Self {
+        Node::All(filters.into_iter().map(Node::Filter).collect()).into()
+    }
+
+    /// With each `idle:` counted up to `time`, and not to when it was read.
+    pub fn idle_as_of(&self, time: Timestamp) -> Self {
+        let mut query = self.clone();
+        query.root.each_filter(&|filter| {
+            if let Filter::Idle { as_of, .. } = filter {
+                *as_of = time;
+            }
+        });
+        query
     }
 
     /// The changes that revert or repair another.
@@ -75,7 +92,11 @@ impl Query {
     /// The directory whose children the directory facet shows: the deepest that is required.
     pub fn directory(&self) -> &str {
         let paths = self.required_filters().filter_map(|filter| match filter {
-            Filter::Path(NamePattern::Exact(path)) if !words::is_file_name(path) => Some(&**path),
+            Filter::Path(NamePattern::Exact(path)) | Filter::Follow(path)
+                if !words::is_file_name(path) =>
+            {
+                Some(&**path)
+            }
             _ => None,
         });
         paths.max_by_key(|path| path.len()).unwrap_or_default()

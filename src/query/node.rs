@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Attribute, NamePattern};
+use crate::change::Trait;
 use crate::change::failure::Trace;
 use crate::record::{CommitId, Reference};
 use crate::words::{Needle, Pattern, Place};
@@ -34,10 +35,19 @@ pub enum Filter {
     Value(Attribute, NamePattern),
     Person(Role, String),
     Path(NamePattern),
+    /// A path, under its earlier and later names too.
+    Follow(String),
     Commit(CommitId),
     /// Its name as typed, and the branches that can mean.
     Release(String, Vec<String>),
     Date(Range<Timestamp>),
+    /// At `as_of`, no person had acted on the change for `length`, and none has since.
+    Idle {
+        length: SignedDuration,
+        as_of: Timestamp,
+    },
+    /// A revert, reland or repair of the change landed at that time or later.
+    AmendedSince(Timestamp),
     /// The record, or a landing of it, arrived after this arrival number.
     NewsAfter(u64),
 }
@@ -47,6 +57,7 @@ pub enum Role {
     Author,
     By,
     Reviewer,
+    Waiting,
 }
 
 /// Where words are looked for.
@@ -54,6 +65,11 @@ pub enum Role {
 pub enum Scope {
     Anywhere,
     Only(Place),
+}
+
+/// A change is idle if no person has acted on it after this time.
+pub fn idle_cutoff(length: SignedDuration, as_of: Timestamp) -> Timestamp {
+    as_of.checked_sub(length).unwrap_or(Timestamp::MIN)
 }
 
 impl Scope {
@@ -71,6 +87,7 @@ impl Role {
             Self::Author => (Attribute::Author, Some(Attribute::AuthorAddress)),
             Self::By => (Attribute::By, Some(Attribute::ByAddress)),
             Self::Reviewer => (Attribute::Reviewer, None),
+            Self::Waiting => (Attribute::Waiting, None),
         }
     }
 }
@@ -100,13 +117,18 @@ impl Filter {
         Self::exact(Attribute::Nature, "unrecognised")
     }
 
+    pub fn is(what: Trait) -> Self {
+        Self::exact(Attribute::Is, what.into())
+    }
+
     /// Whether it asks about a whole change, and so later mail can alter its answer.
     pub fn is_of_change(&self) -> bool {
         match self {
             Self::Value(attribute, _) => attribute.is_of_change(),
             Self::Person(role, _) => role.attributes().0.is_of_change(),
-            Self::Release(..) => true,
-            Self::Path(_) | Self::Commit(_) | Self::Date(_) | Self::NewsAfter(_) => false,
+            Self::Release(..) | Self::Idle { .. } | Self::AmendedSince(_) => true,
+            Self::Path(_) | Self::Follow(_) | Self::Commit(_) => false,
+            Self::Date(_) | Self::NewsAfter(_) => false,
         }
     }
 }
@@ -161,6 +183,17 @@ impl Node {
             Self::All(nodes) | Self::Any(nodes) => nodes.iter().flat_map(Self::leaves).collect(),
             Self::Not(inner) => inner.leaves(),
             leaf => vec![leaf],
+        }
+    }
+
+    pub(super) fn each_filter(&mut self, edit: &impl Fn(&mut Filter)) {
+        match self {
+            Self::All(nodes) | Self::Any(nodes) => {
+                nodes.iter_mut().for_each(|node| node.each_filter(edit));
+            }
+            Self::Not(inner) => inner.each_filter(edit),
+            Self::Filter(filter) | Self::Named(filter) => edit(filter),
+            Self::Text(_) => {}
         }
     }
 

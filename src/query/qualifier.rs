@@ -67,12 +67,22 @@ pub static QUALIFIERS: &[Qualifier] = &[
         .help("Who caused the record")
         .foreign(&[("from", ""), ("commenter", "")]),
     person("reviewer", Role::Reviewer)
-        .help("Who gave a review, an inline comment or a post-commit reply")
+        .help("Who gave a review, an inline comment or a post-commit reply, or is named after `Reviewed By:`")
         .guesses(&["reviewed-by", "reviewedby", "approved-by", "approver"]),
+    person("waiting", Role::Waiting)
+        .help("The change is open, and the next move is that person's")
+        .guesses(&["review-requested", "attention"])
+        .also_a_word(),
+    read_by("idle", value::idle, Values::Free)
+        .help("No person has acted on the change for that long: `12h`, `14d` or `2w`")
+        .also_a_word(),
     read_by("path", value::path, Values::Paths)
         .help("A directory, file, file name or glob. If nothing lies at that path from the root, paths that end in it: `path:InstCombine`")
         .foreign(&[("file", ""), ("dir", ""), ("directory", "")])
         .guesses(&["filename"]),
+    read_by("follow", value::follow, Values::Paths)
+        .help("As `path:`, and the earlier and later names of that file or directory")
+        .also_a_word(),
     name("list", Attribute::List).help("The mailing list"),
     read_by("repo", value::repo, Values::Indexed(Attribute::Repo)).help("The repository"),
     name("project", Attribute::Project).help("The top directory"),
@@ -93,7 +103,7 @@ pub static QUALIFIERS: &[Qualifier] = &[
     text("title", Place::Title).help("Words in the title").foreign(&[("subject", "")]),
     text("added", Place::Added).help("Words in added lines"),
     text("removed", Place::Removed).help("Words in removed lines"),
-    text("function", Place::Function).help("Words in hunk headers"),
+    text("function", Place::Function).help("Words in the name of a function that the diff changes. Pushes that were replaced do not count"),
     text("log", Place::Log).help("Words in generated text"),
     row("re", Meaning::Regex, Values::Free)
         .help("A regular expression, within one line")

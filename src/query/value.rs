@@ -78,6 +78,22 @@ pub(super) fn path(value: &Value<'_>) -> Read {
     Ok(Node::Filter(Filter::Path(value.pattern(&in_tree(value.text))?)))
 }
 
+pub(super) fn follow(value: &Value<'_>) -> Read {
+    match value.pattern(&in_tree(value.text))? {
+        NamePattern::Exact(path) => Ok(Node::Filter(Filter::Follow(path))),
+        _ => Err("follow: takes one file or directory; path: takes a glob".into()),
+    }
+}
+
+pub(super) fn idle(value: &Value<'_>) -> Read {
+    let length = dates::length(value.text.trim_start_matches(['>', '='])).ok_or_else(|| {
+        let days = text::leading_number(value.text).map(|count| format!("{count}d"));
+        let meant = days.filter(|days| dates::length(days).is_some());
+        Fault("idle: takes hours, days or weeks, such as 14d".to_owned(), meant)
+    })?;
+    Ok(Node::Filter(Filter::Idle { length, as_of: value.now.timestamp() }))
+}
+
 pub(super) fn release(value: &Value<'_>) -> Read {
     let name = value.text.to_lowercase();
     match project::release_branches(&name) {
@@ -110,7 +126,7 @@ pub(super) fn sha(value: &Value<'_>) -> Read {
 }
 
 /// A path from the root of the repository, given one from a log, a diff or a link.
-pub(super) fn in_tree(pasted: &str) -> String {
+pub fn in_tree(pasted: &str) -> String {
     let pasted = pasted.replace('\\', "/");
     let path = linked_path(&pasted).unwrap_or_else(|| project::below_checkout(&pasted));
     let without_line = path.split([':', '#', '(']).next().filter(|file| words::is_file_name(file));

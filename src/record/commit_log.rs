@@ -24,6 +24,8 @@ pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> P
         differential: differential(message),
         commit: Some(id),
         credited: credit::find(log),
+        reviewers: credit::listed_after(&["reviewers:", "reviewer:"], message),
+        reviewed_by: credit::listed_after(&["reviewed by:", "reviewed-by:"], message),
         title,
         ..Record::default()
     };

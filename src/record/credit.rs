@@ -3,9 +3,11 @@
 use regex::regex;
 
 use crate::mail::Person;
-use crate::text;
+use crate::{project, text};
 
 const MOST: usize = 32;
+/// In words. Anything longer is a sentence.
+const LONGEST_NAME: usize = 4;
 
 pub(super) fn find(log: &str) -> Vec<Person> {
     let credit = regex!(r"(?im)^co-authored-by:(.*)|(?-u:\b)patch(?:es)? (?:by|from):?\s+(.*)");
@@ -14,6 +16,22 @@ pub(super) fn find(log: &str) -> Vec<Person> {
         (_, prose) => in_prose(prose.map_or("", |prose| prose.as_str())),
     });
     named.filter(|person| person.handle().is_some()).take(MOST).collect()
+}
+
+/// The people on the lines that start with one of `labels`, less groups and mailing lists.
+pub(super) fn listed_after(labels: &[&str], log: &str) -> Vec<String> {
+    let lists = log.lines().filter_map(|line| {
+        labels.iter().find_map(|label| text::strip_prefix_any_case(line.trim_start(), label))
+    });
+    let written = lists.flat_map(|list| list.split(',')).flat_map(|part| part.split(" and "));
+    let people = written.map(|one| Person::parse(one.trim_matches([' ', '@', '!', '.', '\r'])));
+    let is_person = |handle: &String| {
+        handle.starts_with(char::is_alphanumeric)
+            && handle.split(' ').count() <= LONGEST_NAME
+            && !handle.contains("://")
+            && !project::is_named_like_a_list(handle)
+    };
+    people.map(|person| person.label().to_owned()).filter(is_person).take(MOST).collect()
 }
 
 /// `Ada Moss <ada@example.org> and Bo van Lind, with a test from me`

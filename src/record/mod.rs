@@ -7,6 +7,7 @@ mod credit;
 mod cvs_commit;
 pub mod diff;
 pub mod fingerprint;
+pub mod function;
 mod git_commit;
 mod github_page;
 mod human;
@@ -19,6 +20,8 @@ mod pull_request;
 mod push;
 pub mod quote;
 mod reference;
+pub mod remark;
+pub mod rename;
 mod run;
 mod svn_commit;
 pub mod title;
@@ -29,6 +32,7 @@ pub use self::fingerprint::Fingerprint;
 pub use self::model::{Body, Fork, Kind, Parsed, Patch, Record, Source, Start};
 pub use self::path::{PathChange, PathStatus};
 pub use self::reference::{CommitId, Reference, Sha};
+pub use self::remark::{Gist, Remark};
 pub use self::run::Run;
 use crate::mail::Message;
 use crate::project;
@@ -40,6 +44,7 @@ pub fn parse(message: &Message) -> Vec<Parsed> {
         if matches!(record.kind, Kind::Pr | Kind::Commit) {
             record.claims = claim::find(record, body);
         }
+        record.remark = Remark::of(record, body);
         if record.is_pr_push() || record.kind == Kind::Commit {
             record.fingerprint = Fingerprint::of(body.files());
         }

@@ -10,7 +10,7 @@ use strum::{IntoStaticStr, VariantNames};
 use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
-use super::{Claim, CommitId, Fingerprint, Run, Sha};
+use super::{Claim, CommitId, Fingerprint, Remark, Run, Sha};
 use crate::mail::{Attachment, MessageId, Person};
 use crate::project;
 
@@ -50,6 +50,9 @@ pub struct Record {
     pub credited: Vec<Person>,
     /// Those asked to review.
     pub reviewers: Vec<String>,
+    /// Those whom a log names after `Reviewed By:`.
+    pub reviewed_by: Vec<String>,
+    pub remark: Remark,
     /// The line of the new file that an inline comment is about.
     pub line: Option<u32>,
     /// Where that is a range, its end.
@@ -70,6 +73,8 @@ pub struct Record {
     pub bot: Option<Box<Bot>>,
     pub run: Option<Box<Run>>,
     pub has_diff: bool,
+    /// It has a proposed diff, and a later push has taken its place.
+    pub is_replaced: bool,
     /// No format fits, and it is not plainly a person's reply.
     pub is_unrecognised: bool,
 }

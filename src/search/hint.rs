@@ -16,17 +16,6 @@ use crate::text;
 use crate::words::fold;
 
 impl Searcher<'_> {
-    /// What a reader must know to trust any answer to `query`.
-    pub fn caveats(self, query: &Query) -> Result<Vec<String>> {
-        let doubts = query.filters().filter_map(|filter| match filter {
-            Filter::Release(name, branches) => {
-                self.releases.doubt_about(self.index, name, branches).transpose()
-            }
-            _ => None,
-        });
-        doubts.collect()
-    }
-
     /// Why `query` may have found nothing: the terms that match nothing even alone.
     pub fn hints(self, query: &Query) -> Result<Vec<Note>> {
         let mut hints = Vec::new();

@@ -5,8 +5,10 @@
 
 mod budget;
 mod candidates;
+mod caveat;
 mod evaluate;
 mod facets;
+mod follow;
 mod gather;
 mod hint;
 mod join;

@@ -12,9 +12,11 @@ use super::step::{Inheritors, Step, What};
 use super::weight;
 use super::words::WordTerms;
 use crate::index::{Inverse, Measure, Stay, TermSet, day_of};
-use crate::query::{Attribute, Filter, Grouping, NamePattern, Node, Role, Sought};
+use crate::query::{
+    Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, Sought, idle_cutoff,
+};
 use crate::record::{CommitId, Kind};
-use crate::words::{Needle, fold};
+use crate::words::{Needle, Place, fold};
 
 /// The most words that are tried as one person's name.
 const LONGEST_NAME: usize = 4;
@@ -93,13 +95,18 @@ impl<'a> Planner<'a> {
     }
 
     pub fn text<'q>(self, Sought { scope, needle, .. }: &'q Sought) -> Result<Step<'q>> {
-        Ok(match needle {
+        let step = match needle {
             Needle::Words(pattern) => {
                 let terms = WordTerms::look_up(self.searcher, pattern, *scope)?;
                 Step { estimate: terms.frequency(), what: What::Words(terms) }
             }
             Needle::Regex(regex) => self.unknown(What::Regex(*scope, regex)),
-        })
+        };
+        if *scope != Scope::Only(Place::Function) {
+            return Ok(step);
+        }
+        let replaced = self.exactly(Attribute::Nature, "replaced")?;
+        Ok(self.all(vec![step, self.unknown(What::NotRecord(replaced.into()))]))
     }
 
     pub fn filter<'q>(self, filter: &Filter) -> Result<Step<'q>> {
@@ -113,6 +120,13 @@ impl<'a> Planner<'a> {
             }
             Filter::Person(role, typed) => having(role.attributes().0, self.person(*role, typed)?),
             Filter::Path(pattern) => inherited(self.path(pattern)?, Inheritors::Pathless),
+            Filter::Follow(path) => self.follow(path)?,
+            Filter::Idle { length, as_of } => {
+                self.of_changes(Measure::Acted, 0..=seconds(idle_cutoff(*length, *as_of)))
+            }
+            Filter::AmendedSince(time) => {
+                self.of_changes(Measure::Amended, seconds(*time)..=u64::MAX)
+            }
             Filter::Commit(commit) => self.commit(commit)?,
             Filter::Release(_, branches) => self.release(branches)?,
             Filter::Date(range) => self.dates(range),
@@ -157,6 +171,28 @@ impl<'a> Planner<'a> {
         let tail = format!("/{folded}");
         let ends_so = |found: &str| fold(found).ends_with(&tail);
         find(&ends_so, &ends_so)
+    }
+
+    /// The records that themselves touch what lies at `path` from the root.
+    pub fn at_path<'q>(self, path: &str) -> Result<Step<'q>> {
+        Ok(having(Attribute::File, self.searcher.index.at_path(path)?))
+    }
+
+    fn follow<'q>(self, path: &str) -> Result<Step<'q>> {
+        let own = self.path(&NamePattern::Exact(path.to_owned()))?;
+        let mut ways = vec![inherited(own, Inheritors::Pathless)];
+        for name in self.searcher.other_names(path)? {
+            let touching =
+                inherited(self.searcher.index.at_path(&name.path)?, Inheritors::Pathless);
+            ways.push(match name.only_within {
+                None => touching,
+                Some(period) => {
+                    let then = self.all(vec![self.at_path(&name.path)?, self.dates(&period)]);
+                    self.all(vec![touching, boosted(then, 0)])
+                }
+            });
+        }
+        Ok(any(ways))
     }
 
     fn commit<'q>(self, commit: &CommitId) -> Result<Step<'q>> {

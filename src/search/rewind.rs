@@ -5,11 +5,12 @@
 //! original would have found it then.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::searcher::Searcher;
 use crate::change::Change;
 use crate::index::{Attributes, Stay};
-use crate::query::{Attribute, Filter, Node, Query};
+use crate::query::{Attribute, Filter, Node, Query, idle_cutoff};
 use crate::words::fold;
 
 /// All that a query can ask of a change itself, at one time.
@@ -17,6 +18,7 @@ use crate::words::fold;
 pub struct State {
     attributes: Attributes<'static>,
     stays: Vec<Stay>,
+    idle_since: Option<Timestamp>,
 }
 
 /// The places of the terms to negate, among those that ask about a whole change.
@@ -26,7 +28,7 @@ pub struct Rewind(Vec<usize>);
 impl State {
     pub fn of(change: &Change) -> Self {
         let attributes = Attributes::of_change(change).into_owned();
-        Self { attributes, stays: Stay::all_of(change).collect() }
+        Self { attributes, stays: Stay::all_of(change).collect(), idle_since: change.idle_since() }
     }
 }
 
@@ -77,7 +79,8 @@ impl Searcher<'_> {
         Ok(Rewind(places))
     }
 
-    fn answer(self, question: &Filter, State { attributes, stays }: &State) -> Result<bool> {
+    fn answer(self, question: &Filter, state: &State) -> Result<bool> {
+        let State { attributes, stays, idle_since } = state;
         let has = |attribute, wanted: &str| {
             attributes.values(attribute).any(|value| fold(value) == fold(wanted))
         };
@@ -98,7 +101,11 @@ impl Searcher<'_> {
                     });
                 is(Attribute::InRelease) || was_on_main && !is(Attribute::OutOfRelease)
             }
-            Filter::Path(_) | Filter::Commit(_) | Filter::Date(_) | Filter::NewsAfter(_) => false,
+            Filter::Idle { length, as_of } => {
+                idle_since.is_some_and(|since| since <= idle_cutoff(*length, *as_of))
+            }
+            Filter::Path(_) | Filter::Follow(_) | Filter::Commit(_) => false,
+            Filter::Date(_) | Filter::NewsAfter(_) | Filter::AmendedSince(_) => false,
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use crate::index::{placed, prose};
 use crate::query::{Query, Sought};
-use crate::record::diff::Line;
-use crate::record::{Body, Kind, Record};
+use crate::record::diff::{FileDiff, Line};
+use crate::record::{Body, Kind, Record, function};
 use crate::text;
 use crate::words::{Needle, Place, fold};
 
@@ -110,7 +112,7 @@ impl Snippet {
         let in_diff = |wanted: &[Place]| {
             let finders = Vec::from_iter(wanted.iter().map(|&place| Finder::new(place, &all)));
             body.files().filter(|_| record.has_diff).find_map(|file| {
-                let line = diff_matches(&file.hunks, &finders).next()?.line;
+                let line = diff_matches(file, &finders).next()?.line;
                 Some(snippet(Place::Added, Some(&file.change.path), line))
             })
         };
@@ -162,34 +164,59 @@ pub struct DiffMatch<'a> {
     line: Marked,
 }
 
-/// The lines of one file's `hunks` that `query` matches.
-pub fn matching_lines<'a>(hunks: &'a str, query: &Query) -> Vec<DiffMatch<'a>> {
+/// The lines of one file's diff that `query` matches.
+pub fn matching_lines<'a>(file: &'a FileDiff, query: &Query) -> Vec<DiffMatch<'a>> {
     let places = [Place::Added, Place::Removed, Place::Context, Place::Function];
     let sought = query.sought();
-    diff_matches(hunks, &places.map(|place| Finder::new(place, &sought))).collect()
+    diff_matches(file, &places.map(|place| Finder::new(place, &sought))).collect()
 }
 
-fn diff_matches<'a>(hunks: &'a str, finders: &[Finder<'_>]) -> impl Iterator<Item = DiffMatch<'a>> {
+fn diff_matches<'a>(
+    file: &'a FileDiff,
+    finders: &[Finder<'_>],
+) -> impl Iterator<Item = DiffMatch<'a>> {
     let is_needed = finders.iter().any(|finder| !finder.needles.is_empty());
-    let folded = if is_needed { fold(hunks) } else { String::new() };
-    let finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
-    let is_possible = finders.iter().any(|finder| !finder.needles.is_empty());
-    let (mut next, mut folded_at) = (0, 0);
-    hunks.lines().take_while(move |_| is_possible).filter_map(move |written| {
-        let folded = next_line(&folded, &mut folded_at);
-        let line = Line::parse(written);
-        if let Line::Header(header) = &line {
-            next = header.new_start;
-        }
-        let (number, (place, text)) = (next.max(1), placed(line));
-        next = next.saturating_add(u32::from(matches!(place, Place::Added | Place::Context)));
-        let finder = finders.iter().find(|finder| finder.place == place)?;
-        let found = finder.may_touch(text, folded).then(|| finder.find(text::head(text, REACH)))?;
-        let sign =
-            if place == Place::Function { "" } else { &written[..written.len() - text.len()] };
-        let found = found.into_iter().map(|it| it.start + sign.len()..it.end + sign.len());
-        Some(DiffMatch { number, written, line: cut(&format!("{sign}{text}"), found.collect())? })
-    })
+    let folded = if is_needed { fold(&file.hunks) } else { String::new() };
+    let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
+    finders.retain(|finder| !finder.needles.is_empty());
+    let wants_functions = finders.iter().any(|finder| finder.place == Place::Function);
+    let functions = if wants_functions { function::changed(file) } else { Vec::new() };
+    // A name is a slice of the hunks, and so its address tells which line has it.
+    let functions = HashMap::from_iter(functions.into_iter().map(|name| {
+        let at = name.as_ptr().addr() - file.hunks.as_ptr().addr();
+        (file.hunks[..at].rfind('\n').map_or(0, |end| end + 1), name)
+    }));
+    let (is_possible, mut next, mut folded_at) = (!finders.is_empty(), 0, 0);
+    text::lines_at(&file.hunks).take_while(move |_| is_possible).filter_map(
+        move |(start, written)| {
+            let (folded, written) =
+                (next_line(&folded, &mut folded_at), written.trim_end_matches('\r'));
+            let line = Line::parse(written);
+            let (place, text) = placed(line);
+            let sign = match line {
+                Line::Header(header) => {
+                    next = header.new_start;
+                    ""
+                }
+                _ => &written[..written.len() - text.len()],
+            };
+            let number = next.max(1);
+            next =
+                next.saturating_add(u32::from(matches!(line, Line::Added(_) | Line::Context(_))));
+            let find = |place, sought: &str| {
+                let finder = finders.iter().find(|finder| finder.place == place)?;
+                let found = finder
+                    .may_touch(sought, folded)
+                    .then(|| finder.find(text::head(sought, REACH)))?;
+                let offset = sign.len() + sought.as_ptr().addr() - text.as_ptr().addr();
+                let found = found.into_iter().map(|it| it.start + offset..it.end + offset);
+                cut(&format!("{sign}{text}"), found.collect())
+            };
+            let line =
+                find(place, text).or_else(|| find(Place::Function, functions.get(&start)?))?;
+            Some(DiffMatch { number, written, line })
+        },
+    )
 }
 
 /// The line that starts `at` a place, which is moved past it.

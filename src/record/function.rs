@@ -1,0 +1,155 @@
+//! Which functions a diff changes.
+//!
+//! A hunk's header names the last definition above the hunk, which may have ended before the first
+//! changed line. So each hunk is read down from there, and as in git, a definition is a line that
+//! starts in the first column.
+
+use regex::regex;
+
+use super::diff::{self, FileDiff, Line};
+
+/// Where a line lies, in the old file or the new.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Within<'a> {
+    #[default]
+    Nothing,
+    Function(&'a str),
+    /// Above a name, as `static void` is. Whether such a line has changed.
+    Preamble(bool),
+}
+
+/// Each line of a file's hunks, with the function that it changes, if it does.
+/// The names are slices of the hunks.
+pub fn lines(file: &FileDiff) -> impl Iterator<Item = (Line<'_>, Option<&str>)> {
+    let is_code = !is_prose(&file.change.path);
+    let (mut old, mut new) = (Within::Nothing, Within::Nothing);
+    diff::lines(&file.hunks).map(move |line| {
+        let changed = match line {
+            _ if !is_code => None,
+            Line::Header(header) => {
+                old = Within::at_header(header.function);
+                new = old;
+                None
+            }
+            Line::Context(text) => old.pass(text, false).or(new.pass(text, false)),
+            Line::Removed(text) => old.pass(text, true),
+            Line::Added(text) => new.pass(text, true),
+        };
+        (line, changed)
+    })
+}
+
+/// The names of the functions that a file's diff changes, in its order.
+pub fn changed(file: &FileDiff) -> Vec<&str> {
+    let mut names = Vec::from_iter(lines(file).filter_map(|(_, function)| function));
+    names.dedup();
+    names
+}
+
+fn is_prose(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, end)| matches!(end, "rst" | "md" | "txt" | "html"))
+}
+
+impl<'a> Within<'a> {
+    /// git cuts a header short, so one that shows no name is kept whole.
+    fn at_header(header: &'a str) -> Self {
+        let encloses = !header.is_empty()
+            && !header.ends_with([';', ':', '}'])
+            && !header.starts_with("namespace");
+        match name(header) {
+            Some(name) if !header.ends_with([';', '}']) => Self::Function(name),
+            _ if encloses => Self::Function(header),
+            _ => Self::Nothing,
+        }
+    }
+
+    /// Moves past one line, and gives the function that has changed by it.
+    fn pass(&mut self, text: &'a str, is_changed: bool) -> Option<&'a str> {
+        let text = text.trim_end();
+        match (text.bytes().next()?, *self) {
+            (b'}' | b'/', _) => *self = Self::Nothing,
+            (b'a'..=b'z' | b'A'..=b'Z' | b'_', before) if !is_label(text) => {
+                let is_changed = is_changed || before == Self::Preamble(true);
+                let name = name(text);
+                *self = match name {
+                    _ if text.ends_with([';', '}']) => Self::Nothing,
+                    Some(name) => Self::Function(name),
+                    None if text.ends_with('{') => Self::Nothing,
+                    None => Self::Preamble(is_changed),
+                };
+                return name.filter(|_| is_changed);
+            }
+            (_, Self::Function(name)) => return is_changed.then_some(name),
+            (_, Self::Nothing | Self::Preamble(_)) => {}
+        }
+        None
+    }
+}
+
+/// `public:`, or a basic block with its comment.
+fn is_label(text: &str) -> bool {
+    text.split(' ').next().is_some_and(|word| word.ends_with(':') && !word.ends_with("::"))
+}
+
+/// What a line defines, without its return type and parameters.
+fn name(line: &str) -> Option<&str> {
+    let record = regex!(
+        r"(?-u)^(?:template *<[ -~]*> *)?(?:class|struct|union|enum(?: class)?|def|defm|multiclass) +(?:[A-Z_]+_[A-Z_]+ +)?([\w:]+) *(?:$|[{:<(]|final)"
+    );
+    let function = regex!(
+        r"(?-u)((?:\w+(?:<[\w ,:*]*>)?::)*(?:operator *(?:\(\)|[!%&*-/<=>\[\]^|~]+)|~?[\w.$]+)) ?\("
+    );
+    if let Some(found) = record.captures(line) {
+        return Some(found.get(1)?.as_str());
+    }
+    let mut calls = function.captures_iter(line).filter_map(|found| found.get(1));
+    let found = calls.find(|found| !is_attribute(found.as_str()))?;
+    // What `TEST(Suite, Name) {` defines is in its arguments.
+    let is_macro = found.start() == 0 && !found.as_str().contains(char::is_lowercase);
+    if is_macro { line.strip_suffix('{').map(str::trim_end) } else { Some(found.as_str()) }
+}
+
+fn is_attribute(name: &str) -> bool {
+    matches!(name, "__attribute__" | "__declspec" | "decltype" | "alignas" | "range" | "nofpclass")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{PathChange, PathStatus};
+
+    fn check(header: &str, lines: &str, expected: &[&str]) {
+        let change = PathChange::new(PathStatus::Modified, "lib/Cog.cpp");
+        let file = FileDiff { change, hunks: format!("@@ -1,9 +1,9 @@ {header}\n{lines}") };
+        assert_eq!(changed(&file), expected, "{header}\n{lines}");
+    }
+
+    #[test]
+    fn a_change_belongs_to_the_definition_that_it_lies_in() {
+        let turn = "bool Cog::turn(Gear &G) {";
+        check(turn, "   a();\n-  b();\n+  c();\n }", &["Cog::turn"]);
+        check(turn, " }\n \n void stop(int n) {\n+  b();", &["stop"]);
+        check(turn, "   a();\n }\n \n+void stop() {\n+  b();\n+}\n+\n int go() {", &["stop"]);
+        check(turn, " \n /// Stops.\n+/// At once.\n void stop() {", &[]);
+        check(turn, "+  a();\n }\n-static void\n+static int\n stop() {", &["Cog::turn", "stop"]);
+        check(turn, " }\n-void stop() {\n+void halt() {\n   a();", &["stop", "halt"]);
+        check(turn, " #if A\n out:\n+  a();", &["Cog::turn"]);
+        check("using namespace cog;", "+  a();", &[]);
+    }
+
+    #[test]
+    fn a_name_is_free_of_types_and_parameters() {
+        for (header, name) in [
+            ("static Value *simplify(Value *V,", "simplify"),
+            ("bool Cog<T>::operator==(const Cog &C) const {", "Cog<T>::operator=="),
+            ("void Cog<T>::turn() {", "Cog<T>::turn"),
+            ("class LLVM_ABI Cog : public Gear {", "Cog"),
+            ("struct Cog *make(int n) {", "make"),
+            ("define range(i8 0, 2) i8 @fold.add(i8 %a) {", "fold.add"),
+            ("TEST_F(CogTest, Turns) {", "TEST_F(CogTest, Turns)"),
+            ("def CogOp : Op<\"cog\", (ins)> {", "CogOp"),
+        ] {
+            check(header, "+  a();", &[name]);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the archive knows, or does not, that an answer alone would hide.
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use super::searcher::Searcher;
+use crate::query::{self, Filter, NamePattern, Query};
+use crate::words;
+
+/// The lists are never silent for this long.
+const STALE: SignedDuration = SignedDuration::from_hours(48);
+
+impl Searcher<'_> {
+    /// What a reader must know to trust any answer to `query`.
+    pub fn caveats(self, query: &Query) -> Result<Vec<String>> {
+        let mut caveats = Vec::new();
+        for filter in query.filters() {
+            let caveat = match filter {
+                Filter::Release(name, branches) => {
+                    self.releases.doubt_about(self.index, name, branches)?
+                }
+                Filter::Path(NamePattern::Exact(path)) if words::is_file_name(path) => {
+                    self.renaming(path)?
+                }
+                Filter::Idle { as_of, .. } => self.silence(*as_of),
+                _ => None,
+            };
+            let caveat = caveat.filter(|caveat| !caveats.contains(caveat));
+            caveats.extend(caveat);
+        }
+        Ok(caveats)
+    }
+
+    fn renaming(self, path: &str) -> Result<Option<String>> {
+        Ok(self.other_names(path)?.first().map(|name| {
+            let (verb, since) = if name.is_earlier { ("was", "until") } else { ("became", "on") };
+            let (day, term) = (name.date.strftime("%F"), query::term("follow", path));
+            format!("{path} {verb} {} {since} {day}. {term} finds all its names.", name.path)
+        }))
+    }
+
+    fn silence(self, now: Timestamp) -> Option<String> {
+        let (_, last) = self.period().filter(|&(_, last)| now.duration_since(last) > STALE)?;
+        Some(format!(
+            "idle: counts up to now, but this archive's last mail is of {}. People may have acted since.",
+            last.strftime("%F")
+        ))
+    }
+}

@@ -3,12 +3,13 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::change::Change;
+use crate::project;
 use crate::record::Record;
 
 /// A longer discussion is cut into pages.
 pub(super) const PAGE_RECORDS: usize = 150;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 /// `path` with those parameters added that have a value.
 pub(super) fn with(path: &str, parameters: &[(&str, &str)]) -> String {
@@ -24,16 +25,35 @@ pub(super) fn search(query: &str) -> String {
 }
 
 pub(super) fn failure(key: &str) -> String {
+    format!("/failures/{}", segments(key))
+}
+
+/// By their login, or else their name.
+pub(super) fn person(label: &str) -> String {
+    format!("/people/{}", segment(label))
+}
+
+/// A file or a directory.
+pub(super) fn tree(path: &str) -> String {
+    format!("/tree/{}", segments(path))
+}
+
+/// By its name or its branch: `22.x` and `release/22.x` lead to one page.
+pub(super) fn release(name: &str) -> String {
+    let means_it = |short: &&str| project::release_branches(short).iter().any(|it| it == name);
+    format!("/release/{}", segment(name.strip_prefix("release/").filter(means_it).unwrap_or(name)))
+}
+
+fn segment(text: &str) -> String {
+    utf8_percent_encode(text, IN_SEGMENT).to_string()
+}
+
+fn segments(path: &str) -> String {
     // A browser would resolve dot segments before asking.
-    let path = utf8_percent_encode(key, IN_PATH).to_string();
-    format!(
-        "/failures/{}",
-        if key.split('/').any(|part| part == "." || part == "..") {
-            path.replace('/', "%2F")
-        } else {
-            path
-        }
-    )
+    if path.split('/').any(|part| part == "." || part == "..") {
+        return segment(path);
+    }
+    Vec::from_iter(path.split('/').map(segment)).join("/")
 }
 
 pub(super) fn anchor(record_id: &str) -> String {
@@ -44,4 +64,19 @@ pub(super) fn anchor(record_id: &str) -> String {
 pub(super) fn record(change: &Change, record: &Record) -> String {
     let at = if change.records.len() > PAGE_RECORDS { &*record.id } else { "" };
     format!("{}#{}", with(&change.id.route(), &[("at", at)]), anchor(&record.id))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stay_within_their_route() {
+        assert_eq!(person("Ada Moss/x?"), "/people/Ada%20Moss%2Fx%3F");
+        assert_eq!(tree("libcxx/c++/a.h"), "/tree/libcxx/c%2B%2B/a.h");
+        assert_eq!(tree("a/../b"), "/tree/a%2F..%2Fb");
+        assert_eq!([release("22.x"), release("release/22.x")], ["/release/22.x"; 2]);
+        assert_eq!(release("release_70"), "/release/release_70");
+        assert_eq!(release("release/odd"), "/release/release%2Fodd");
+    }
 }

@@ -33,6 +33,8 @@ mod present;
 
 mod archive;
 
+mod triage;
+
 mod sync;
 
 mod digest;

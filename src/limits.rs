@@ -35,3 +35,8 @@ pub const WORK_TIME: Duration = Duration::from_secs(10);
 pub const CONNECTIONS: usize = 512;
 /// The body of an HTTP request.
 pub const REQUEST_BYTES: usize = 16 * 1024;
+/// A patch or a list of commits, on the command line and on the site.
+pub const OWN_TEXT_BYTES: usize = 128 * MIB;
+pub const POSTED_TEXT_BYTES: usize = 2 * MIB;
+/// Commits in one audit.
+pub const AUDITED_COMMITS: usize = 100_000;

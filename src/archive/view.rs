@@ -6,6 +6,7 @@ use std::thread::{self, ThreadId};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::stores::Stores;
 use crate::change::Change;
@@ -54,6 +55,11 @@ impl<'a> View<'a> {
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
         self.budget.go_on()?;
         self.index.change(number)
+    }
+
+    /// In the order of `numbers`.
+    pub fn changes(&self, numbers: impl IntoIterator<Item = ChangeNumber>) -> Result<Vec<Change>> {
+        Vec::from_iter(numbers).into_par_iter().map(|number| self.change(number)).collect()
     }
 
     /// None if the copy has been forgotten since this view was taken.

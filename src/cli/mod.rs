@@ -1,6 +1,8 @@
 //! The command line: one file for each command.
 
+mod audit;
 mod backup;
+mod brief;
 mod check;
 mod context;
 mod count;
@@ -12,13 +14,17 @@ mod forget;
 mod index_backlog;
 mod ingest;
 mod inputs;
+mod own_text;
 mod parse;
 mod query_args;
+mod queue;
 mod reindex;
+mod reviewers;
 mod search;
 mod send;
 mod serve;
 mod show;
+mod similar;
 mod status;
 mod story;
 mod subscriptions;
@@ -44,8 +50,10 @@ Examples:
   listlens search KnownFPClass path:llvm/lib    find changes
   listlens show 179154                          one change's whole story
   listlens failures date:7d                     what is breaking
+  listlens queue amoss                          what waits for someone
+  listlens audit --release 22.x                 the reverts and fixes that it lacks
 
-Exit status: 0 success, 1 `search` or `show` found nothing, 2 error.";
+Exit status: 0 success, 1 nothing found or not all is well (see each command), 2 error.";
 
 /// Search, follow and digest LLVM's commit mailing lists.
 #[derive(Parser)]
@@ -74,6 +82,10 @@ enum Command {
     Count(count::Args),
     Show(show::Args),
     Failures(failures::Args),
+    Queue(queue::Args),
+    Reviewers(reviewers::Args),
+    Similar(similar::Args),
+    Audit(audit::Args),
     Serve(serve::Args),
     Digest(digest::Args),
     Subscriptions(subscriptions::Args),
@@ -134,6 +146,10 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Count(args) => count::run(args, context),
         Command::Show(args) => show::run(args, context),
         Command::Failures(args) => failures::run(args, context),
+        Command::Queue(args) => queue::run(args, context),
+        Command::Reviewers(args) => reviewers::run(args, context),
+        Command::Similar(args) => similar::run(args, context),
+        Command::Audit(args) => audit::run(args, context),
         Command::Digest(args) => digest::run(args, context),
         Command::Subscriptions(args) => subscriptions::run(args, context),
         Command::Send(args) => send::run(args, context),

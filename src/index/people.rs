@@ -70,6 +70,34 @@ impl Snapshot {
         Ok(if is_name { logins } else { Vec::new() })
     }
 
+    /// The one login that goes by a name or an address.
+    pub fn login_of(&self, handle: &str) -> Result<Option<String>> {
+        let logins = match handle.contains('@') {
+            true => self.aliases(Alias::LoginsOfAddress, handle)?,
+            false => self.logins_of(handle)?,
+        };
+        Ok(<[String; 1]>::try_from(logins).ok().map(|[login]| login))
+    }
+
+    /// What to call whoever `typed` names, if the mail has them: their login, and never an address.
+    pub fn known_as(&self, typed: &str) -> Result<Option<String>> {
+        use Attribute::{Author, By, Reviewer, Waiting};
+        let mut handles = Vec::from_iter(self.login_of(typed)?);
+        handles.push(typed.to_owned());
+        handles.extend(self.handles(typed)?);
+        for handle in handles.iter().filter(|handle| !handle.contains('@')) {
+            for attribute in [By, Author, Reviewer, Waiting] {
+                let mut spelling = None;
+                let prefix = term::exact(attribute, handle);
+                self.each_live(&prefix, |_, value, _| spelling = Some(value.to_owned()))?;
+                if spelling.is_some() {
+                    return Ok(spelling);
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The handles of whoever `typed` names. A name that several share leads to all of them,
     /// but never from one of them to another.
     pub fn handles(&self, typed: &str) -> Result<BTreeSet<String>> {

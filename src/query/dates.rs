@@ -17,6 +17,13 @@ pub fn parse_day(written: &str, now: &ZonedDateTime) -> Result<Date, String> {
     }
 }
 
+/// A time with its offset, or in UTC a time or the start of a day, month or year.
+pub fn parse_moment(written: &str) -> Result<Timestamp, String> {
+    let now = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
+    (written.parse().or_else(|_| format!("{written}Z").parse()))
+        .or_else(|_| single(written, &now).map(|period| period.start))
+}
+
 /// Both ends of `A..B` are included.
 pub fn parse_period(written: &str, now: &ZonedDateTime) -> Result<Range<Timestamp>, String> {
     let one = |written| single(written, now);

@@ -57,7 +57,7 @@ impl Fingerprint {
     pub const NONE: &Self = &Self { lines: Vec::new(), samples: Vec::new() };
 
     /// The net effect of some diffs. A line that is only moved or indented is not changed.
-    pub(super) fn of<'a>(files: impl Iterator<Item = &'a FileDiff> + Clone) -> Self {
+    pub fn of<'a>(files: impl Iterator<Item = &'a FileDiff> + Clone) -> Self {
         if is_too_large(files.clone().map(|file| &file.change)) {
             return Self::default();
         }

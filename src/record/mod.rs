@@ -11,6 +11,7 @@ pub mod function;
 mod git_commit;
 mod github_page;
 mod human;
+mod local_patch;
 mod model;
 mod pasted_diff;
 mod patch_series;
@@ -29,6 +30,7 @@ mod workflow_page;
 
 pub use self::claim::{Claim, Relation, Target};
 pub use self::fingerprint::Fingerprint;
+pub use self::local_patch::LocalPatch;
 pub use self::model::{Body, Fork, Kind, Parsed, Patch, Record, Source, Start};
 pub use self::path::{PathChange, PathStatus};
 pub use self::reference::{CommitId, Reference, Sha};

@@ -39,10 +39,11 @@ impl Searcher<'_> {
         }))
     }
 
-    fn silence(self, now: Timestamp) -> Option<String> {
+    /// Says so if the archive ends well before `now`.
+    pub fn silence(self, now: Timestamp) -> Option<String> {
         let (_, last) = self.period().filter(|&(_, last)| now.duration_since(last) > STALE)?;
         Some(format!(
-            "idle: counts up to now, but this archive's last mail is of {}. People may have acted since.",
+            "This archive's last mail is of {}, and what happened since is not known.",
             last.strftime("%F")
         ))
     }

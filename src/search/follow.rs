@@ -3,19 +3,24 @@
 use std::ops::Range;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::candidates::Candidates;
-use super::plan::Planner;
+use super::candidates::Docs;
 use super::searcher::Searcher;
-use crate::index::Rename;
+use super::step::{Step, What};
+use crate::index::{Rename, TermSet};
 use crate::project;
-use crate::query::{Attribute, Filter, Grouping, Node};
+use crate::query::Attribute;
+use crate::record::Kind;
 use crate::words::fold;
 
 /// How many other names are followed.
 const MOST_NAMES: usize = 64;
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
+
+/// For each path, the dates of the first and the last commit to it on main.
+type Lives = HashMap<String, Option<(Timestamp, Timestamp)>>;
 
 pub struct OtherName {
     pub path: String,
@@ -29,24 +34,27 @@ pub struct OtherName {
 impl Searcher<'_> {
     /// The other names of what `path:` finds for `typed`, the nearest first.
     pub fn other_names(self, typed: &str) -> Result<Vec<OtherName>> {
-        let folded = fold(typed);
+        let (renames, folded) = (self.index.renames(typed)?, fold(typed));
+        if renames.is_empty() {
+            return Ok(Vec::new());
+        }
         let is_rooted = self.index.has_any(&self.index.at_path(typed)?)?;
         let is_meant = |path: &str| match fold(path).strip_suffix(&folded) {
             Some(above) => above.is_empty() || !is_rooted && above.ends_with('/'),
             None => false,
         };
         let mut steps = Vec::new();
-        for rename in self.index.renames(typed)? {
+        for rename in renames {
             let ways = [(true, is_meant(&rename.new)), (false, is_meant(&rename.old))];
             let ways = ways.into_iter().filter(|&(_, is_way)| is_way);
             steps.extend(ways.map(|(is_earlier, _)| (is_earlier, rename.clone())));
         }
-        let (mut names, mut next) = (Vec::new(), 0);
+        let (mut names, mut next, mut lives) = (Vec::new(), 0, Lives::default());
         while let Some((is_earlier, rename)) =
-            steps.get(next).cloned().filter(|_| next < MOST_NAMES)
+            steps.get(next).cloned().filter(|_| names.len() < MOST_NAMES)
         {
             next += 1;
-            let Some(name) = self.across(&rename, is_earlier)? else { continue };
+            let Some(name) = self.across(&rename, is_earlier, &mut lives)? else { continue };
             // A walk keeps its direction in time, so that it never strays into another file's past.
             let further =
                 self.index.renames(&name.path)?.into_iter().filter(|it| match is_earlier {
@@ -63,33 +71,49 @@ impl Searcher<'_> {
 
     /// The name on the far side of a move. A directory has moved only if it left nothing in use
     /// behind, and its new name was free.
-    fn across(self, rename: &Rename, is_earlier: bool) -> Result<Option<OtherName>> {
+    fn across(
+        self,
+        rename: &Rename,
+        is_earlier: bool,
+        lives: &mut Lives,
+    ) -> Result<Option<OtherName>> {
         let Rename { date, old, new, is_directory } = rename;
-        let after = date.saturating_add(SECOND)?;
-        let is_reused = || self.is_committed_to(old, after..Timestamp::MAX);
-        let was_used = || self.is_committed_to(new, Timestamp::MIN..*date);
-        if *is_directory && (is_reused()? || was_used()?) {
+        let mut is_shared = |is_old| {
+            let path = if is_old { old } else { new };
+            if !lives.contains_key(path) {
+                lives.insert(path.clone(), self.life(path)?);
+            }
+            let is_beyond = |(first, last)| if is_old { last > *date } else { first < *date };
+            anyhow::Ok(lives[path].is_some_and(is_beyond))
+        };
+        // The near side goes first, since it rules most out and is looked up once.
+        if *is_directory && (is_shared(!is_earlier)? || is_shared(is_earlier)?) {
             return Ok(None);
         }
-        let (path, only_within) = match is_earlier {
-            true => (old, is_reused()?.then_some(Timestamp::MIN..after)),
-            false => (new, was_used()?.then_some(*date..Timestamp::MAX)),
+        let (path, period) = match is_earlier {
+            true => (old, Timestamp::MIN..date.saturating_add(SECOND)?),
+            false => (new, *date..Timestamp::MAX),
         };
+        let only_within = is_shared(is_earlier)?.then_some(period);
         Ok(Some(OtherName { path: path.clone(), is_earlier, date: *date, only_within }))
     }
 
-    fn is_committed_to(self, path: &str, period: Range<Timestamp>) -> Result<bool> {
-        let planner = Planner::new(self, Grouping::Records);
-        let touching = self.evaluate(&planner.at_path(path)?, None)?;
-        let on_main = Node::All(Vec::from(
-            [
-                Filter::exact(Attribute::Kind, "commit"),
-                Filter::exact(Attribute::Branch, project::MAIN),
-                Filter::Date(period),
-            ]
-            .map(Node::Filter),
-        ));
-        let touching = Candidates::new(self, touching);
-        Ok(!self.evaluate(&planner.plan(&on_main)?, Some(&touching))?.is_empty())
+    fn life(self, path: &str) -> Result<Option<(Timestamp, Timestamp)>> {
+        let having = |docs, terms: TermSet| Step {
+            estimate: terms.frequency(),
+            what: What::Terms(docs, terms),
+        };
+        let steps = vec![
+            having(Docs::Records, self.index.at_path(path)?),
+            having(Docs::Records, self.index.exactly(Attribute::Kind, Kind::Commit.name())?),
+            having(Docs::Changes, self.index.exactly(Attribute::Branch, project::MAIN)?),
+        ];
+        let commits =
+            self.evaluate(&Step { what: What::All(steps), estimate: usize::MAX }, None)?;
+        let commits = self.records_of(&commits)?;
+        let seconds = commits.iter().map(|it| self.index.date(it.key)).filter(|&second| second > 0);
+        let dates =
+            seconds.filter_map(|second| Timestamp::from_second(second.try_into().ok()?).ok());
+        Ok(dates.clone().min().zip(dates.max()))
     }
 }

@@ -1,6 +1,6 @@
 //! What a query found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -35,6 +35,13 @@ impl<'a> Searcher<'a> {
             found = Candidates::new(self, self.rewarding(found.set, &titles));
         }
         Ok(Matches { searcher: self, grouping, found })
+    }
+
+    /// The records that themselves touch one of `paths`, which for a file is under any of its names.
+    pub fn touching(self, paths: &[&str]) -> Result<Matches<'a>> {
+        let step = Planner::new(self, Grouping::Changes).touching(paths)?;
+        let found = Candidates::new(self, self.evaluate(&step, None)?);
+        Ok(Matches { searcher: self, grouping: Grouping::Changes, found })
     }
 
     /// Adds the scores that `changes` has to those of `set`.
@@ -95,6 +102,15 @@ impl<'a> Matches<'a> {
         Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
     }
 
+    /// The numbers of the `most` changes that match latest `before` a time, the latest first.
+    pub fn latest(&self, before: Timestamp, most: usize) -> Result<Vec<ChangeNumber>> {
+        let (index, before) = (self.searcher.index, before.as_second().max(0).unsigned_abs());
+        let mut heap = BinaryHeap::from_iter(self.dates()?.filter(|&(date, _)| date < before));
+        let numbers = std::iter::from_fn(|| heap.pop()).map(|(_, at)| index.change_number(at));
+        let mut seen = HashSet::default();
+        Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
+    }
+
     /// The number of each matching change, with a way to tell which of its records matched.
     pub fn by_change(&self) -> Result<Vec<(ChangeNumber, Matched)>> {
         let (index, mut all) = (self.searcher.index, BTreeMap::<_, Matched>::new());
@@ -107,6 +123,11 @@ impl<'a> Matches<'a> {
 }
 
 impl Searcher<'_> {
+    /// When the release with one of `branches` left main, if that is known.
+    pub fn cut(self, branches: &[String]) -> Result<Option<Timestamp>> {
+        Ok(self.releases.cut(self.index, branches)?.map(|(_, cut)| cut))
+    }
+
     /// The dates of the earliest and the latest record of all.
     pub fn period(self) -> Option<(Timestamp, Timestamp)> {
         self.index.period().and_then(timestamps)

@@ -178,6 +178,18 @@ impl<'a> Planner<'a> {
         Ok(having(Attribute::File, self.searcher.index.at_path(path)?))
     }
 
+    pub fn touching<'q>(self, paths: &[&str]) -> Result<Step<'q>> {
+        let mut ways = Vec::new();
+        for &path in paths {
+            ways.push(having(Attribute::File, self.path(&NamePattern::Exact(path.to_owned()))?));
+            for name in self.searcher.other_names(path)? {
+                let then = name.only_within.map(|period| self.dates(&period));
+                ways.push(self.all(then.into_iter().chain([self.at_path(&name.path)?]).collect()));
+            }
+        }
+        Ok(any(ways))
+    }
+
     fn follow<'q>(self, path: &str) -> Result<Step<'q>> {
         let own = self.path(&NamePattern::Exact(path.to_owned()))?;
         let mut ways = vec![inherited(own, Inheritors::Pathless)];

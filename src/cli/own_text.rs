@@ -1,0 +1,44 @@
+//! Reads a patch or a list of commits that the user gives.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs::UTF_8;
+
+use crate::archive::View;
+use crate::limits::{MIB, OWN_TEXT_BYTES};
+use crate::record::LocalPatch;
+use crate::text;
+use crate::triage::Subject;
+
+/// `-` is standard input. Colours are dropped, since git may be set to write them always.
+pub fn read(path: &Path) -> Result<String> {
+    let source: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ => Box::new(File::open(path).with_context(|| path.display().to_string())?),
+    };
+    let mut bytes = Vec::new();
+    let read = source.take(OWN_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.with_context(|| path.display().to_string())?;
+    ensure!(
+        bytes.len() <= OWN_TEXT_BYTES,
+        "the input is over the limit of {} MiB",
+        OWN_TEXT_BYTES / MIB
+    );
+    Ok(anstream::adapter::strip_str(&UTF_8.decode(&bytes).0).to_string())
+}
+
+pub fn patch(path: &Path) -> Result<Subject> {
+    Ok(Subject::of_patch(LocalPatch::parse(&read(path)?)?))
+}
+
+/// The one change that goes by `name`.
+pub fn change(view: &View<'_>, name: &str) -> Result<Subject> {
+    match &view.resolve(name)?[..] {
+        [] => bail!("nothing goes by {name}. {}", view.coverage()?),
+        [change] => Subject::of_change(view, change),
+        several => bail!("{} go by {name}", text::counted(several.len(), "change")),
+    }
+}

@@ -1,0 +1,84 @@
+//! `listlens reviewers`
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::terminal::{BOLD, DIM, Line, Terminal};
+use super::{Context, Outcome, ReportFormat, brief, note, own_text};
+use crate::present::json;
+use crate::query;
+use crate::triage::Subject;
+use crate::triage::reviewers::{self, Suggestion};
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens reviewers 179154
+  git diff main | listlens reviewers --patch - --author amoss
+  listlens reviewers --path llvm/lib/Analysis/ValueTracking.cpp";
+
+/// Suggest reviewers: who reviewed and wrote this code lately
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("subject").required(true))]
+pub struct Args {
+    /// A pull request's number or URL, a sha, D123 or r123
+    #[arg(value_name = "REF", group = "subject")]
+    reference: Option<String>,
+    /// A diff, or - for standard input
+    #[arg(long, value_name = "FILE", group = "subject")]
+    patch: Option<PathBuf>,
+    /// A file or directory; repeat it for each
+    #[arg(long, group = "subject", num_args = 1..)]
+    path: Vec<String>,
+    /// Who wrote it: never suggested, and their usual reviewers count more
+    #[arg(long, value_name = "NAME")]
+    author: Option<String>,
+    /// Look only at mail before this day or time
+    #[arg(long, value_name = "TIME", value_parser = query::parse_moment)]
+    as_of: Option<Timestamp>,
+    /// The most people to suggest
+    #[arg(long, short = 'n', value_name = "N", default_value = "5")]
+    limit: NonZeroUsize,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let archive = context.archive()?;
+    let view = archive.view()?;
+    let subject = match (&args.reference, &args.patch) {
+        (Some(name), _) => own_text::change(&view, name)?,
+        (_, Some(file)) => own_text::patch(file)?,
+        _ => Subject::of_paths(&args.path),
+    };
+    let subject = subject.also_by(args.author.as_deref());
+    let found = reviewers::suggest(&view, &subject, args.as_of, args.limit.get())?;
+    if args.format == ReportFormat::Json {
+        found.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+    } else {
+        let mut terminal = context.terminal();
+        found.results.iter().try_for_each(|suggestion| print(suggestion, &mut terminal))?;
+        terminal.finish()?;
+    }
+    found.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    if found.results.is_empty() {
+        note(format_args!("Nobody else is known to have worked there. {}", view.coverage()?));
+        return Ok(Outcome::NothingFound);
+    }
+    Ok(Outcome::Done)
+}
+
+fn print(suggestion: &Suggestion, terminal: &mut Terminal) -> io::Result<()> {
+    terminal.gap();
+    let record = format!("  {}", suggestion.record());
+    terminal.print(Line::new().styled(BOLD, &suggestion.person).styled(DIM, record))?;
+    suggestion.evidence.iter().try_for_each(|evidence| {
+        let role = Line::new().plain(format!("  {}", evidence.role)).padded(11);
+        terminal.print(role.append(brief::line(&evidence.change)))?;
+        let shared = evidence.path.as_deref().unwrap_or("by the same author");
+        terminal.print(Line::new().padded(11).styled(DIM, shared))
+    })
+}

@@ -1,0 +1,57 @@
+//! The commits that a fork or a release has.
+
+use anyhow::Result;
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use crate::archive::View;
+use crate::change::{Change, Link};
+use crate::project;
+use crate::record::{CommitId, Record, Relation};
+
+#[derive(Default)]
+pub(super) struct Holding {
+    /// With the originals of those that are backports.
+    pub commits: HashSet<CommitId>,
+    /// The release branches that some of those are on.
+    pub branches: HashSet<String>,
+    pub release: Option<Release>,
+}
+
+pub(super) struct Release {
+    pub branches: Vec<String>,
+    /// When it left main, if that is known.
+    pub cut: Option<Timestamp>,
+}
+
+impl Holding {
+    /// Whether it has `commit`, which is a record of `change`.
+    pub fn has(&self, view: &View<'_>, change: &Change, commit: &Record) -> Result<bool> {
+        if commit.commit.as_ref().is_some_and(|id| self.commits.contains(id)) {
+            return Ok(true);
+        }
+        let Some(release) = &self.release else { return Ok(false) };
+        let is_there =
+            |branches: &[String]| branches.iter().any(|it| release.branches.contains(it));
+        let is_inherited = commit.date.zip(release.cut).is_some_and(|(date, cut)| date <= cut)
+            && commit.branches.iter().all(|branch| !project::is_release(branch));
+        if is_inherited || is_there(&commit.branches) {
+            return Ok(true);
+        }
+        for link in change.links_of(Relation::BackportedBy).filter(|link| is_there(&link.branches))
+        {
+            let picks_it = |backport: Change| {
+                backport.links_of(Relation::Backports).any(|picked| picked.commit == commit.commit)
+            };
+            if change.landings().len() == 1 || view.linked(link)?.is_some_and(picks_it) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether what `link` leads to landed where this would take it from.
+    pub fn draws_on(&self, link: &Link) -> bool {
+        link.is_on_main() || link.branches.iter().any(|branch| self.branches.contains(branch))
+    }
+}

@@ -1,0 +1,100 @@
+//! A list of commits, as git prints one or a person pastes it.
+
+use regex::regex;
+
+use crate::record::Reference;
+use crate::{limits, text};
+
+/// One commit of the list.
+#[derive(Debug, PartialEq)]
+pub struct Listed {
+    /// As the list names it.
+    pub name: String,
+    /// What its log says that it is a copy of.
+    pub origins: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("the list has no commits")]
+    Empty,
+    #[error("the list is over the limit of {} commits", text::grouped(limits::AUDITED_COMMITS))]
+    TooLong,
+}
+
+/// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, or plain refs.
+pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
+    let heading = regex!(r"(?-u)^[*|/\\ ]*commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
+    let origin = regex!(
+        r"(?-u)\(cherry picked from commit ([0-9a-f]{7,40})\)|(?:git-svn-id: [!-~]+@|llvm-svn: )([0-9]+)"
+    );
+    // A log's message is indented, and may quote a heading.
+    let heading_of = |line| heading.captures(line).filter(|_| !line.starts_with("  "));
+    let is_a_log = list.lines().any(|line| heading_of(line).is_some());
+    let mut listed = Vec::<Listed>::new();
+    let named = |name: &str| Listed { name: text::field(name), origins: Vec::new() };
+    for line in list.lines() {
+        if let Some(found) = heading_of(line) {
+            listed.push(named(&found[1]));
+        } else if let Some((found, last)) = origin.captures(line).zip(listed.last_mut()) {
+            let sha = found.get(1).map(|sha| sha.as_str().to_owned());
+            last.origins.push(sha.unwrap_or_else(|| format!("r{}", &found[2])));
+        } else if !is_a_log {
+            listed.extend(names(line).into_iter().map(named));
+        }
+        if listed.len() > limits::AUDITED_COMMITS {
+            return Err(Unreadable::TooLong);
+        }
+    }
+    if listed.is_empty() { Err(Unreadable::Empty) } else { Ok(listed) }
+}
+
+/// All its words if each is a ref, else the first if that is one. Any other line is kept whole, to
+/// be reported.
+fn names(line: &str) -> Vec<&str> {
+    let line = line.trim_start_matches(['*', '|', '/', '\\', '+', '-', ' ', '\t']).trim_end();
+    let words = Vec::from_iter(line.split([' ', '\t', ',']).filter(|word| !word.is_empty()));
+    let is_ref = |word: &&str| is_ref(word);
+    match words.first() {
+        None | Some(&"#") => Vec::new(),
+        Some(_) if words.iter().all(is_ref) => words,
+        Some(first) if is_ref(first) => vec![first],
+        Some(_) => vec![line],
+    }
+}
+
+pub(super) fn is_ref(word: &str) -> bool {
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    Reference::parse(word).is_some()
+        || text::number::<u32>(word).is_some()
+        || is_hex && word.len() >= 7
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(list: &str) -> Vec<String> {
+        let each = parse(list).unwrap().into_iter();
+        each.map(|it| [vec![it.name], it.origins].concat().join("=")).collect()
+    }
+
+    #[test]
+    fn each_form_of_list_gives_its_commits() {
+        let both = ["a1b2c3d4e", "0f0f0f0"];
+        assert_eq!(read("a1b2c3d4e\r\n\r\n0f0f0f0\r\n"), both);
+        assert_eq!(read("* a1b2c3d4e (HEAD) Undo 1234567a\n|\\\n| * 0f0f0f0 Fix\n"), both);
+        assert_eq!(read("# mine\n+ a1b2c3d4e\n- 0f0f0f0"), both);
+        assert_eq!(read("a1b2c3d4e, 0f0f0f0"), both);
+        assert_eq!(read("Our picks\n#123\n"), ["Our picks", "#123"]);
+        assert_eq!(parse(" \n"), Err(Unreadable::Empty));
+    }
+
+    #[test]
+    fn a_log_gives_what_each_commit_was_picked_from() {
+        let log = "commit a1b2c3d4e (HEAD -> fork)\nAuthor: Ada <ada@example.org>\n\n    Turn\n\n    \
+                   commit 7777777a\n    (cherry picked from commit 1234567a)\n\ncommit 0f0f0f0\n\n    \
+                   git-svn-id: https://example.org/svn/cfe/trunk@212050 9117\n";
+        assert_eq!(read(log), ["a1b2c3d4e=1234567a", "0f0f0f0=r212050"]);
+    }
+}

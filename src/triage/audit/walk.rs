@@ -1,0 +1,192 @@
+//! Follows what is held to what reverted, relanded or repaired it, and those in turn.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::holding::Holding;
+use super::report::{Missing, Reason};
+use crate::archive::View;
+use crate::change::{Change, Link, Status};
+use crate::project;
+use crate::record::{CommitId, Record, Relation};
+use crate::triage::Brief;
+
+/// A change as of one of its commits, which is held or is to be picked.
+#[derive(Clone)]
+pub(super) struct Version {
+    pub change: Arc<Change>,
+    pub commit: Option<CommitId>,
+    pub date: Option<Timestamp>,
+}
+
+/// A later commit that bears on a version.
+pub(super) struct Sequel {
+    pub version: Version,
+    /// None for a further commit of the same review.
+    pub relation: Option<Relation>,
+    pub reason: Reason,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// In the order to pick them.
+    pub missing: Vec<Missing>,
+    pub proposed: Vec<Missing>,
+}
+
+impl Version {
+    pub fn of(change: &Arc<Change>, commit: Option<&Record>) -> Self {
+        let (commit, date) = commit.map(|it| (it.commit.clone(), it.date)).unwrap_or_default();
+        Self { change: Arc::clone(change), commit, date }
+    }
+
+    /// The other end of `link`.
+    pub fn linked(view: &View<'_>, link: &Link) -> Result<Option<Self>> {
+        let version = |change| Self {
+            change: Arc::new(change),
+            commit: link.commit.clone(),
+            date: link.date,
+        };
+        Ok(view.linked(link)?.map(version))
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        let mut landings = self.change.landings().into_iter();
+        landings.find(|&(id, ..)| Some(id) == self.commit.as_ref()).map(|(.., record)| record)
+    }
+
+    pub fn name(&self) -> String {
+        self.commit.as_ref().map_or_else(|| self.change.id.short(), CommitId::short)
+    }
+
+    /// Commits of one push share a date.
+    fn order(&self) -> impl Ord + use<> {
+        let revision = self.commit.clone().filter(|id| id.sha().is_none());
+        let position = self.record().map(|record| record.position);
+        (self.date, revision, position, self.commit.clone(), self.change.id.clone())
+    }
+}
+
+pub(super) struct Walk<'a> {
+    pub view: &'a View<'a>,
+    pub holding: &'a Holding,
+}
+
+impl Walk<'_> {
+    /// `found` are sequels that were come by in another way.
+    pub fn run(&self, held: Vec<Version>, mut found: Vec<Sequel>) -> Result<Findings> {
+        let mut seen = HashSet::default();
+        let (mut missing, mut proposed) = (BTreeMap::new(), BTreeMap::new());
+        let (mut frontier, mut is_held) = (held, true);
+        while !frontier.is_empty() || !found.is_empty() {
+            let next = frontier.par_iter().map(|version| self.lacking(version, is_held));
+            found.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            (frontier, is_held) = (Vec::new(), false);
+            for Sequel { version, reason, .. } in found.drain(..) {
+                let has_landed = version.record().is_some();
+                let list = if has_landed { &mut missing } else { &mut proposed };
+                let entry = list.entry(version.order()).or_insert_with(|| described(&version));
+                if entry.reasons.iter().all(|known| known.of != reason.of) {
+                    entry.reasons.push(reason);
+                }
+                if has_landed && seen.insert(version.commit.clone()) {
+                    frontier.push(version);
+                }
+            }
+        }
+        Ok(Findings {
+            missing: missing.into_values().collect(),
+            proposed: proposed.into_values().collect(),
+        })
+    }
+
+    /// The sequels of a version that the holder needs and does not have.
+    fn lacking(&self, version: &Version, is_held: bool) -> Result<Vec<Sequel>> {
+        use Relation::*;
+        let mut sequels = self.sequels(version, &version.change)?;
+        // What repairs a change that was relanded often names the original.
+        for link in version.change.links_of(Relands) {
+            let Some(original) = self.view.linked(link)? else { continue };
+            let repairs = self.sequels(version, &Arc::new(original))?.into_iter();
+            sequels.extend(repairs.filter(|sequel| sequel.relation == Some(FollowedUpBy)));
+        }
+        sequels.sort_by_cached_key(|sequel| sequel.version.order());
+
+        // The last revert or reland that is held settles whether the change is there.
+        let (mut settled, mut is_in, mut lacking) = (version.date, true, Vec::new());
+        for sequel in sequels {
+            let Version { change, date, .. } = &sequel.version;
+            match sequel.version.record() {
+                Some(record) if self.holding.has(self.view, change, record)? => {
+                    if matches!(sequel.relation, None | Some(RevertedBy | RelandedBy)) {
+                        (settled, is_in) = (*date, sequel.relation != Some(RevertedBy));
+                    }
+                }
+                _ => lacking.push(sequel),
+            }
+        }
+        lacking.retain(|Sequel { version, relation, .. }| {
+            let is_later = version.date.is_none() || version.date >= settled;
+            match relation {
+                Some(RevertedBy) => is_in && is_later,
+                None | Some(RelandedBy) => {
+                    is_in |= is_later && version.record().is_some();
+                    is_later
+                }
+                // What a missing revert took out comes back by its own links, if it is held.
+                Some(OverturnedBy) => is_held,
+                _ => is_in,
+            }
+        });
+        Ok(lacking)
+    }
+
+    /// What bears on `change`, from the time of `version` on.
+    fn sequels(&self, version: &Version, change: &Arc<Change>) -> Result<Vec<Sequel>> {
+        let mut sequels = Vec::new();
+        for link in change.amendments() {
+            let is_proposed = link.commit.is_none();
+            if is_proposed || self.holding.draws_on(link) && link.date >= version.date {
+                let other = Version::linked(self.view, link)?;
+                let other = other.filter(|it| !is_proposed || is_undecided(&it.change));
+                sequels.extend(other.map(|other| Sequel {
+                    version: other,
+                    relation: Some(link.relation),
+                    reason: Reason::new(
+                        link.relation.inverse(),
+                        version.name(),
+                        Some(&version.change),
+                        link,
+                    ),
+                }));
+            }
+        }
+        for (id, branches, record) in change.landings() {
+            let is_further = Some(id) != version.commit.as_ref() && record.date >= version.date;
+            if is_further && version.date.is_some() && branches.into_iter().any(project::is_main) {
+                let reason = Reason::same_review(version.name(), &version.change);
+                sequels.push(Sequel {
+                    version: Version::of(change, Some(record)),
+                    relation: None,
+                    reason,
+                });
+            }
+        }
+        Ok(sequels)
+    }
+}
+
+/// A pull request that was closed may have landed in mail that the archive lacks.
+fn is_undecided(change: &Change) -> bool {
+    matches!(change.status, Some(Status::Open | Status::Closed))
+}
+
+fn described(version: &Version) -> Missing {
+    let brief = Brief::of(&version.change);
+    Missing::new(Brief { date: version.date.or(brief.date), ..brief }, version.commit.as_ref())
+}

@@ -1,0 +1,42 @@
+//! A change in one line, as every answer names it.
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+use utoipa::ToSchema;
+
+use crate::change::{Change, ChangeId};
+use crate::present::wording;
+use crate::text;
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct Brief {
+    #[serde(rename = "change", serialize_with = "public_id")]
+    #[schema(value_type = String)]
+    pub id: ChangeId,
+    pub title: String,
+    pub author: String,
+    /// open, closed, landed, reverted or relanded; else pushed, thread or ref.
+    pub status: &'static str,
+    /// When it landed, or else when a person last acted on it.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub date: Option<Timestamp>,
+    pub url: Option<String>,
+}
+
+fn public_id<S: Serializer>(id: &ChangeId, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(id)
+}
+
+impl Brief {
+    pub fn of(change: &Change) -> Self {
+        let landed = change.landings().first().and_then(|(.., record)| record.date);
+        Self {
+            id: change.id.clone(),
+            title: text::masked(&change.title).into_owned(),
+            author: change.author.label().to_owned(),
+            status: wording::state(change),
+            date: landed.or_else(|| change.idle_since()),
+            url: change.id.upstream_url(),
+        }
+    }
+}

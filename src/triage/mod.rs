@@ -1,0 +1,13 @@
+//! The work that follows a look-up. Each answer is a plain value that carries its evidence, and
+//! the command line, the site and `mcp` only print it.
+
+pub mod audit;
+mod brief;
+mod footprint;
+pub mod queue;
+pub mod reviewers;
+pub mod similar;
+mod subject;
+
+pub use self::brief::Brief;
+pub use self::subject::Subject;

@@ -45,6 +45,8 @@ mod sample;
 
 mod web;
 
+mod mcp;
+
 mod cli;
 
 #[cfg(any(fuzzing, test))]

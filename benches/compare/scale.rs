@@ -1,19 +1,20 @@
 //! Builds an archive of any size from seeded traffic, then times its pages over HTTP.
 
 use std::collections::BTreeSet;
-use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Instant;
+use std::{fs, iter};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use serde_json::Value;
 
 use crate::process::{self, Cost, listlens};
 use crate::report::{self, Target, megabytes, milliseconds};
 use crate::server::Server;
-use crate::templates::Mail;
-use crate::traffic::{self, FIRST_PR, Spec, World};
+use crate::templates::{Mail, after};
+use crate::traffic::{self, END, FIRST_PR, Spec, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,9 +26,16 @@ pub struct Args {
     /// Also print the time of every page, to find what to profile
     #[arg(long)]
     each: bool,
+    /// Time only the kinds of page whose name has this
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
 }
 
-pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
+const RELEASE: &str = "22.x";
+/// LLVM keeps a release branch for about this long.
+const RELEASE_DAYS: i64 = 180;
+
+pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     let mut targets = Vec::new();
     if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         println!("Reusing {}, {:.0} MB", dir.display(), megabytes(process::disk_use(dir)?));
@@ -35,7 +43,17 @@ pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
         targets = ingest(traffic, dir)?;
     }
 
-    let workloads = workloads(traffic, newest_pr(dir)?);
+    // The traffic has backports, but no mail that cuts their branch.
+    let cut = after(END, -RELEASE_DAYS * 86_400);
+    let settings = dir.join("listlens.toml");
+    if !settings.exists() {
+        fs::write(settings, format!("[branch_points]\n\"{RELEASE}\" = \"{cut}\"\n"))?;
+    }
+    let mut workloads = workloads(traffic, newest_pr(dir)?);
+    workloads.retain(|it| only.as_ref().is_none_or(|only| it.name.contains(only)));
+    if only.is_none() {
+        targets.push(Target::AtMost(2.0).judge("An audit of 5,000 commits, s", audit(dir)?));
+    }
     let server = Server::start(dir)?;
     let first = server.time("/?q=path:llvm the")?;
     targets.push(
@@ -67,6 +85,26 @@ pub fn run(Args { traffic, dir, each }: &Args) -> Result<()> {
     }
     report::targets(&targets);
     Ok(())
+}
+
+/// The seconds that it takes to audit the oldest commits, which have had the most time to be undone.
+fn audit(dir: &Path) -> Result<f64> {
+    let options = ["--records", "--sort", "oldest", "--limit", "5000", "--format", "json"];
+    let commits = process::output(
+        listlens(dir)
+            .args(["search", "kind:commit branch:main"])
+            .args(options)
+            .stderr(Stdio::null()),
+    )?;
+    let mut command = listlens(dir);
+    command.arg("audit");
+    for commit in commits.lines() {
+        command.arg(serde_json::from_str::<Value>(commit)?["sha"].as_str().context("no sha")?);
+    }
+    let start = Instant::now();
+    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    ensure!(matches!(status.code(), Some(0 | 1)), "the audit failed");
+    Ok(start.elapsed().as_secs_f64())
 }
 
 /// Pipes `mails` into an archive. Returns what that cost, and their size in bytes.
@@ -117,11 +155,11 @@ struct Workload {
     limits: [Option<f64>; 2],
 }
 
-fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 5] {
+fn workloads(traffic: &Spec, newest_pr: u32) -> Vec<Workload> {
     let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
     let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
-    [
+    let mut workloads = vec![
         Workload {
             name: "Search, realistic mix",
             pages: distinct(1000, rng, |rng| search(&query(&world, traffic, rng))),
@@ -152,7 +190,29 @@ fn workloads(traffic: &Spec, newest_pr: u32) -> [Workload; 5] {
             is_cli: true,
             limits: [Some(50.0), None],
         },
-    ]
+    ];
+    let person = |rng: &mut Rng| world.person(rng).login.clone();
+    let pr = |rng: &mut Rng| rng.u32(FIRST_PR..=newest_pr).to_string();
+    let path = |rng: &mut Rng| match (world.area(rng), rng.bool()) {
+        (area, true) => world.source(area, rng),
+        (area, false) => area.sources.clone(),
+    };
+    let release = |rng: &mut Rng| format!("{RELEASE}?{}", rng.u32(..));
+    let triage: [(_, _, &dyn Fn(&mut Rng) -> String, _); 6] = [
+        ("Queue", "/api/v1/queue?person=", &person, 200.0),
+        ("Reviewers", "/api/v1/reviewers?ref=", &pr, 200.0),
+        ("Similar", "/api/v1/similar?ref=", &pr, 200.0),
+        ("A person's page", "/people/", &person, 100.0),
+        ("A path's page", "/tree/", &path, 100.0),
+        ("A release's page", "/release/", &release, 100.0),
+    ];
+    workloads.extend(triage.map(|(name, route, subject, p95)| Workload {
+        name,
+        pages: distinct(200, rng, |rng| format!("{route}{}", subject(rng))),
+        is_cli: false,
+        limits: [None, Some(p95)],
+    }));
+    workloads
 }
 
 /// Up to `count` different pages; a small archive may not have that many.

@@ -10,6 +10,10 @@ use crate::query::{Filter, Grouping, Query};
 use crate::record::{CommitId, Kind, Reference, Sha, Source};
 use crate::text;
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unresolved(String);
+
 impl View<'_> {
     /// The changes that `name` can mean: a number, a sha, a URL, a public id or a `Message-ID`.
     ///
@@ -43,6 +47,16 @@ impl View<'_> {
                 .chain(hash.parse::<MessageId>().map(Key::from))
                 .collect::<Vec<_>>(),
         )
+    }
+
+    /// The one change that goes by `name`. Else the error is [`Unresolved`].
+    pub fn resolve_one(&self, name: &str) -> Result<Change> {
+        let why = match <[Change; 1]>::try_from(self.resolve(name)?) {
+            Ok([change]) => return Ok(change),
+            Err(none) if none.is_empty() => format!("nothing goes by {name}. {}", self.coverage()?),
+            Err(several) => format!("{} go by {name}", text::counted(several.len(), "change")),
+        };
+        Err(Unresolved(why).into())
     }
 
     /// `repo` narrows a reference that names none.

@@ -38,6 +38,7 @@ pub use self::fault::{Rebuilding, explain};
 pub use self::folder::require;
 pub use self::forget::forget;
 pub use self::intake::Intake;
+pub use self::lookup::Unresolved;
 pub use self::loss::Loss;
 pub use self::reader::Archive;
 pub use self::reindex::{reindex, salvage};

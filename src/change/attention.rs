@@ -50,7 +50,12 @@ impl Change {
             return Vec::new();
         }
         let mut attention = Attention::default();
-        self.acts().for_each(|record| attention.pass(self, record));
+        for record in &self.records {
+            if is_act(record) {
+                attention.pass(self, record);
+            }
+            attention.call_those_asked(self, record);
+        }
         let approval = self.records.iter().rfind(|record| record.approves());
         let approval = approval.filter(|_| self.has(Trait::Approved));
         let of_author = match (attention.of_author, approval) {
@@ -67,12 +72,7 @@ impl Change {
 
     /// What people did, as opposed to bots.
     pub fn acts(&self) -> impl DoubleEndedIterator<Item = &Record> {
-        let is_act = |record: &&Record| {
-            !record.is_generated()
-                && record.kind != Kind::Run
-                && !project::bots::is_bot(record.actor.label())
-        };
-        self.records.iter().filter(is_act)
+        self.records.iter().filter(|record| is_act(record))
     }
 
     /// When a person last acted on it, or if none has, when it began.
@@ -99,6 +99,12 @@ impl Change {
     }
 }
 
+fn is_act(record: &Record) -> bool {
+    !record.is_generated()
+        && record.kind != Kind::Run
+        && !project::bots::is_bot(record.actor.label())
+}
+
 impl<'a> Attention<'a> {
     fn pass(&mut self, change: &Change, record: &'a Record) {
         let Some(actor) = record.actor.handle() else { return };
@@ -119,11 +125,13 @@ impl<'a> Attention<'a> {
         } else if change.is_feedback(record) {
             self.hear(actor, record);
         }
+    }
 
+    fn call_those_asked(&mut self, change: &Change, record: &'a Record) {
         // A commit's log lists those who were asked long ago.
         let added = record.reviewers.iter().filter(|_| record.kind != Kind::Commit);
         for person in added.chain(&record.remark.asks) {
-            if person.eq_ignore_ascii_case(actor) || project::bots::is_bot(person) {
+            if person.eq_ignore_ascii_case(record.actor.label()) || project::bots::is_bot(person) {
                 continue;
             }
             if change.is_author(person) {

@@ -14,6 +14,7 @@ mod forget;
 mod index_backlog;
 mod ingest;
 mod inputs;
+mod mcp;
 mod own_text;
 mod parse;
 mod query_args;
@@ -87,6 +88,8 @@ enum Command {
     Similar(similar::Args),
     Audit(audit::Args),
     Serve(serve::Args),
+    /// Serve the archive to an assistant, read-only, over standard input and output
+    Mcp,
     Digest(digest::Args),
     Subscriptions(subscriptions::Args),
     Send(send::Args),
@@ -150,6 +153,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Reviewers(args) => reviewers::run(args, context),
         Command::Similar(args) => similar::run(args, context),
         Command::Audit(args) => audit::run(args, context),
+        Command::Mcp => mcp::run(context),
         Command::Digest(args) => digest::run(args, context),
         Command::Subscriptions(args) => subscriptions::run(args, context),
         Command::Send(args) => send::run(args, context),

@@ -4,13 +4,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use encoding_rs::UTF_8;
 
-use crate::archive::View;
 use crate::limits::{MIB, OWN_TEXT_BYTES};
 use crate::record::LocalPatch;
-use crate::text;
 use crate::triage::Subject;
 
 /// `-` is standard input. Colours are dropped, since git may be set to write them always.
@@ -32,13 +30,4 @@ pub fn read(path: &Path) -> Result<String> {
 
 pub fn patch(path: &Path) -> Result<Subject> {
     Ok(Subject::of_patch(LocalPatch::parse(&read(path)?)?))
-}
-
-/// The one change that goes by `name`.
-pub fn change(view: &View<'_>, name: &str) -> Result<Subject> {
-    match &view.resolve(name)?[..] {
-        [] => bail!("nothing goes by {name}. {}", view.coverage()?),
-        [change] => Subject::of_change(view, change),
-        several => bail!("{} go by {name}", text::counted(several.len(), "change")),
-    }
 }

@@ -50,7 +50,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
     let subject = match (&args.reference, &args.patch) {
-        (Some(name), _) => own_text::change(&view, name)?,
+        (Some(name), _) => Subject::of_change(&view, &view.resolve_one(name)?)?,
         (_, Some(file)) => own_text::patch(file)?,
         _ => Subject::of_paths(&args.path),
     };

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::terminal::{BOLD, DIM, Line, PLAIN, Terminal};
 use super::{Context, Outcome, ReportFormat, brief, note, own_text};
 use crate::present::json;
+use crate::triage::Subject;
 use crate::triage::similar::{self, Similar};
 
 const EXAMPLES: &str = "\
@@ -34,7 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     let subject = match &args.patch {
         Some(file) => own_text::patch(file)?,
-        None => own_text::change(&view, &args.reference.unwrap_or_default())?,
+        None => Subject::of_change(&view, &view.resolve_one(&args.reference.unwrap_or_default())?)?,
     };
     let similar = similar::find(&view, &subject)?;
     if args.format == ReportFormat::Json {

@@ -3,6 +3,7 @@
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
+use super::bot::Tool;
 use super::{Body, Kind, Record, quote};
 use crate::text;
 
@@ -28,7 +29,9 @@ pub enum Gist {
 
 impl Remark {
     pub(super) fn of(record: &Record, body: &Body) -> Self {
-        if !record.is_talk() && record.kind != Kind::Pr {
+        // The bot that opens a backport asks the original's reviewer about it.
+        let is_of_a_backport = record.bot.as_ref().is_some_and(|bot| bot.tool == Tool::Backport);
+        if !record.is_talk() && record.kind != Kind::Pr && !is_of_a_backport {
             return Self::default();
         }
         let prose = own_prose(&body.text);

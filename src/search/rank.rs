@@ -220,6 +220,11 @@ impl Page<'_> {
         self.entries.len()
     }
 
+    pub fn without_first(mut self, count: usize) -> Self {
+        self.entries.drain(..count.min(self.len()));
+        self
+    }
+
     /// Loads the results some at a time, so that there may be millions.
     pub fn batches(&self) -> impl Iterator<Item = Result<Vec<Hit>>> {
         self.entries.chunks(limits::PAGE_SIZE).map(|entries| self.load(entries, |change| change))

@@ -32,9 +32,8 @@ const MOST_EVIDENCE: usize = 3;
 /// The shares of the directories and of the author, where the files have 1.
 const DIRECTORY_SHARE: f64 = 0.4;
 const AUTHOR_SHARE: f64 = 1.0;
-/// The days after which a change counts half. People change their reviewers sooner than code does.
-const HALF_FOR_A_PLACE: f64 = 60.0;
-const HALF_FOR_THE_AUTHOR: f64 = 30.0;
+/// The days after which a change counts half.
+const HALF_LIFE: f64 = 30.0;
 /// How much more a change counts that has both the place and the author.
 const BOTH: f64 = 3.0;
 /// The weight of the changes that nobody has seen, so that one alone does not take a whole share.
@@ -173,15 +172,16 @@ impl<'s> Lead<'s> {
         own: &HashSet<&str>,
     ) {
         let weigh = |Precedent { change, days_old, .. }: &Precedent<'_>| {
-            if self.path.is_none() {
+            let closeness = if self.path.is_none() {
                 let theirs = directories(&change.paths);
                 let shared = own.intersection(&theirs).count() as f64;
-                let overlap = shared / own.union(&theirs).count().max(1) as f64;
-                return (1.0 + BOTH * overlap) / (1.0 + days_old / HALF_FOR_THE_AUTHOR);
-            }
-            let both = if author.is(change.author.label()) { BOTH } else { 1.0 };
-            // A sweep over many files says little of each.
-            both / (1.0 + days_old / HALF_FOR_A_PLACE) / (change.paths.len().max(1) as f64).sqrt()
+                1.0 + BOTH * shared / own.union(&theirs).count().max(1) as f64
+            } else if author.is(change.author.label()) {
+                BOTH
+            } else {
+                1.0
+            };
+            closeness / (1.0 + days_old / HALF_LIFE)
         };
         let found = self.changes.iter().filter_map(|number| precedents.get(number));
         let reviewed = found.filter(|it| it.people.iter().any(|(_, part, _)| *part != Part::Wrote));

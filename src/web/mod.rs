@@ -31,6 +31,7 @@ mod privacy;
 mod routes;
 mod search;
 mod subscription;
+mod triage;
 
 pub use self::app::App;
 pub use self::connections::serve;

@@ -11,11 +11,12 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use super::subscription::{leave, manage, signup};
 use super::{
     App, Mailroom, api, change, digest, download, failures, feed, files, health, help, mail,
-    middleware, search,
+    middleware, search, triage,
 };
 use crate::limits;
 
 pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
+    let posted = DefaultBodyLimit::max(limits::POSTED_TEXT_BYTES);
     Router::new()
         .route("/", get(search::page))
         .route("/feed.atom", get(feed::atom))
@@ -37,6 +38,16 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/api/v1/search", get(api::search))
         .route("/api/v1/change", get(api::change))
         .route("/api/v1/failures", get(api::failures))
+        .route("/api/v1/queue", get(triage::api::queue))
+        .route("/api/v1/audit", get(triage::api::audit).post(triage::api::audit).layer(posted))
+        .route(
+            "/api/v1/reviewers",
+            get(triage::api::reviewers).post(triage::api::reviewers).layer(posted),
+        )
+        .route(
+            "/api/v1/similar",
+            get(triage::api::similar).post(triage::api::similar).layer(posted),
+        )
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(api::description))

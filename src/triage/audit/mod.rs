@@ -26,6 +26,12 @@ use crate::record::{CommitId, Reference, Relation, Sha};
 #[error("this archive knows no release {0}")]
 pub struct UnknownRelease(pub String);
 
+/// As [`of`], where only a release may go without a list.
+pub fn of_text(view: &View<'_>, list: &str, release: Option<&str>) -> Result<Audit> {
+    let has_list = release.is_none() || !list.trim().is_empty();
+    of(view, &if has_list { listing::parse(list)? } else { Vec::new() }, release)
+}
+
 /// Audits `listed` together with all that `release` holds.
 pub fn of(view: &View<'_>, listed: &[Listed], release: Option<&str>) -> Result<Audit> {
     let resolved: Vec<_> = listed.par_iter().map(|it| resolve(view, it)).collect::<Result<_>>()?;

@@ -1,0 +1,112 @@
+//! `audit`, `queue`, `reviewers` and `similar` in the API. A patch or a long list is posted as text.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{Query as Parameters, State};
+use axum::response::Response;
+use utoipa::OpenApi;
+
+use super::given::Given;
+use crate::triage::audit::Audit;
+use crate::triage::queue::Queue;
+use crate::triage::reviewers::Suggestions;
+use crate::triage::similar::Similar;
+use crate::triage::{reviewers, similar};
+use crate::web::App;
+use crate::web::api::{Problem, answer};
+
+type Pairs = Parameters<Vec<(String, String)>>;
+type Posted = Result<Bytes, BytesRejection>;
+
+#[derive(OpenApi)]
+#[openapi(paths(audit, queue, reviewers, similar))]
+pub(in crate::web) struct Description;
+
+/// The reverts and fixes that some commits, or a release, lack
+#[utoipa::path(method(get, post), path = "/api/v1/audit", params(
+    ("ref" = Option<Vec<String>>, Query, description = "A sha, revision or pull request"),
+    ("release" = Option<String>, Query, description = "Audit all that this release holds"),
+), request_body(content = Option<String>, content_type = "text/plain", description = "A list of refs, or a git log"),
+responses(
+    (status = 200, body = Audit, description = "What is missing, and what could not be checked"),
+    (status = "4XX", body = Problem, description = "Nothing to audit, or no such release"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn audit(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+    posted: Posted,
+) -> Response {
+    answer(&app, move |view| {
+        let given = Given::new(pairs, posted)?;
+        let list = Vec::from_iter(given.all("ref").chain([&*given.posted])).join("\n");
+        super::given::audit(view, &list, given.one("release"))
+    })
+    .await
+}
+
+/// What waits for someone, what they wait for, and what followed their landings
+#[utoipa::path(get, path = "/api/v1/queue", params(
+    ("person" = String, Query, description = "A login or a whole name"),
+    ("limit" = Option<usize>, Query, minimum = 1, maximum = 200, description = "For each section"),
+), responses(
+    (status = 200, body = Queue, description = "Their queue"),
+    (status = "4XX", body = Problem, description = "A faulty request, or nobody of that name"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn queue(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+) -> Response {
+    answer(&app, move |view| {
+        let given = Given::new(pairs, Ok(Bytes::new()))?;
+        super::given::queue(view, given.required("person")?, given.limit(50)?)
+    })
+    .await
+}
+
+/// Who reviewed and wrote some code lately
+#[utoipa::path(method(get, post), path = "/api/v1/reviewers", params(
+    ("ref" = Option<String>, Query, description = "A change. Give this, paths or a patch"),
+    ("path" = Option<Vec<String>>, Query, description = "A file or directory"),
+    ("author" = Option<String>, Query, description = "Who wrote it, and so is never suggested"),
+    ("as_of" = Option<String>, Query, description = "Look only at mail before this day or time"),
+    ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
+), request_body(content = Option<String>, content_type = "text/plain", description = "A patch"),
+responses(
+    (status = 200, body = Suggestions, description = "The people, best first"),
+    (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn reviewers(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+    posted: Posted,
+) -> Response {
+    answer(&app, move |view| {
+        let given = Given::new(pairs, posted)?;
+        let subject = given.subject(view)?.also_by(given.one("author"));
+        Ok(reviewers::suggest(view, &subject, given.moment("as_of")?, given.limit(5)?)?)
+    })
+    .await
+}
+
+/// Open changes to the same lines or functions, and other attempts at the same thing
+#[utoipa::path(method(get, post), path = "/api/v1/similar", params(
+    ("ref" = Option<String>, Query, description = "A change. Give this or a patch"),
+), request_body(content = Option<String>, content_type = "text/plain", description = "A patch"),
+responses(
+    (status = 200, body = Similar, description = "The changes, closest first"),
+    (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn similar(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+    posted: Posted,
+) -> Response {
+    answer(&app, move |view| Ok(similar::find(view, &Given::new(pairs, posted)?.subject(view)?)?))
+        .await
+}

@@ -1,0 +1,102 @@
+//! What a request to the triage routes gives, and how its faults are answered.
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use encoding_rs::UTF_8;
+use jiff::Timestamp;
+
+use crate::archive::{Unresolved, View};
+use crate::limits::{self, MIB};
+use crate::query;
+use crate::record::LocalPatch;
+use crate::triage::Subject;
+use crate::triage::audit::{self, Audit, UnknownRelease, listing::Unreadable};
+use crate::triage::queue::{self, Queue};
+use crate::web::{Error, Result};
+
+pub(super) struct Given {
+    pairs: Vec<(String, String)>,
+    pub posted: String,
+}
+
+fn faulty(fault: impl ToString) -> Error {
+    Error::BadRequest(fault.to_string())
+}
+
+pub(super) fn too_large() -> Error {
+    faulty(format_args!(
+        "What was sent is cut short, or over the limit of {} MiB. The command line takes more.",
+        limits::POSTED_TEXT_BYTES / MIB
+    ))
+}
+
+impl Given {
+    pub fn new(
+        pairs: Vec<(String, String)>,
+        posted: Result<Bytes, BytesRejection>,
+    ) -> Result<Self> {
+        Ok(Self { pairs, posted: UTF_8.decode(&posted.map_err(|_| too_large())?).0.into_owned() })
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        let values = self.pairs.iter().filter(move |(given, _)| given == name);
+        values.map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn one(&self, name: &str) -> Option<&str> {
+        self.all(name).last()
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.one(name).ok_or_else(|| faulty(format_args!("{name} is required.")))
+    }
+
+    pub fn limit(&self, default: usize) -> Result<usize> {
+        let limit = self.one("limit").map_or(Some(default), |limit| limit.parse().ok());
+        let limit = limit.filter(|limit| (1..=limits::PAGE_SIZE).contains(limit));
+        limit.ok_or_else(|| {
+            faulty(format_args!("limit takes a number from 1 to {}.", limits::PAGE_SIZE))
+        })
+    }
+
+    pub fn moment(&self, name: &str) -> Result<Option<Timestamp>> {
+        self.one(name).map(query::parse_moment).transpose().map_err(faulty)
+    }
+
+    pub fn subject(&self, view: &View<'_>) -> Result<Subject> {
+        let paths = Vec::from_iter(self.all("path").map(str::to_owned));
+        match (self.one("ref"), &paths[..], self.posted.trim()) {
+            (Some(name), [], "") => match view.resolve_one(name) {
+                Ok(change) => Ok(Subject::of_change(view, &change)?),
+                Err(error) if error.is::<Unresolved>() => Err(not_found(error, name)),
+                Err(error) => Err(error.into()),
+            },
+            (None, [_, ..], "") => Ok(Subject::of_paths(&paths)),
+            (None, [], "") | (Some(_), ..) | (_, [_, ..], _) => {
+                Err(faulty("Give one thing to ask about."))
+            }
+            (None, [], _) => {
+                Ok(Subject::of_patch(LocalPatch::parse(&self.posted).map_err(faulty)?))
+            }
+        }
+    }
+}
+
+fn not_found(message: impl ToString, query: &str) -> Error {
+    Error::NotFound { message: message.to_string(), query: query.to_owned() }
+}
+
+pub(super) fn audit(view: &View<'_>, list: &str, release: Option<&str>) -> Result<Audit> {
+    audit::of_text(view, list, release).map_err(|error| match error {
+        _ if error.is::<Unreadable>() => faulty(error),
+        _ if error.is::<UnknownRelease>() => not_found(error, ""),
+        _ => error.into(),
+    })
+}
+
+pub(super) fn queue(view: &View<'_>, person: &str, most: usize) -> Result<Queue> {
+    // The site gives no addresses away, and so does not say whose one is.
+    let is_an_address = person.trim_start_matches('@').contains('@');
+    let queue = if is_an_address { None } else { queue::of(view, person, most)? };
+    queue.ok_or_else(|| not_found("Nobody in this archive goes by that name.", person))
+}

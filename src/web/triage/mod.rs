@@ -1,0 +1,4 @@
+//! The routes that are built on `triage`.
+
+pub(super) mod api;
+mod given;

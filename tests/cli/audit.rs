@@ -1,0 +1,147 @@
+//! The reverts and fixes that a fork or a release lacks.
+
+use serde_json::Value;
+
+use crate::support::Archive;
+use crate::support::mail::{Pr, fork, push, sha};
+
+const COG: &str = "llvm/lib/Cog.cpp";
+
+fn reverting(seed: &str) -> String {
+    format!("Revert the cog\n\nThis reverts commit {}.", sha(seed))
+}
+
+/// a1 is reverted by b2, relanded by c3 and repaired by d4, which e5 repairs in turn.
+fn history() -> Vec<String> {
+    vec![
+        push("2 09", "main", "99", "Oil the gear", "llvm/lib/Gear.cpp"),
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        push("2 12", "main", "b2", &reverting("a1"), COG),
+        push(
+            "3 10",
+            "main",
+            "c3",
+            &format!("Reapply \"Spin\"\n\nThis reverts commit {}.", sha("b2")),
+            COG,
+        ),
+        push("4 10", "main", "d4", "Fix the build after #1", COG),
+        push("5 10", "main", "e5", &format!("Fix a crash introduced by {}", sha("d4")), COG),
+    ]
+}
+
+/// The exit code, and the seeds of what is missing.
+#[track_caller]
+fn audit(archive: &Archive, args: &[&str], list: &str) -> (i32, Vec<String>) {
+    let output = archive.feed(&[&["audit", "--format", "json"], args].concat(), list);
+    assert!(output.code < 2, "{}", output.stderr);
+    let audit = output.json_lines().remove(0);
+    assert_eq!(audit["clean"], output.code == 0);
+    let seed = |missing: &Value| missing["sha"].as_str().unwrap()[..2].to_owned();
+    (output.code, audit["missing"].as_array().unwrap().iter().map(seed).collect())
+}
+
+fn lacks(seeds: &str) -> (i32, Vec<String>) {
+    (i32::from(!seeds.is_empty()), seeds.split_whitespace().map(str::to_owned).collect())
+}
+
+#[test]
+fn chains_are_followed_and_put_in_order() {
+    let archive = Archive::of(&history());
+    for (held, missing) in [
+        ("99", ""),
+        ("a1", "b2 c3 d4 e5"),
+        ("a1 b2", "c3 d4 e5"),
+        ("c3", "d4 e5"),
+        ("a1 c3 d4", "e5"),
+        ("e5 d4 c3 b2 a1 a1", ""),
+    ] {
+        let list = String::from_iter(held.split(' ').map(|seed| sha(seed) + "\n"));
+        assert_eq!(audit(&archive, &["-"], &list), lacks(missing), "{held}");
+    }
+    let text = archive.run(&["audit", "1"]).stdout;
+    assert!(
+        text.contains("    reverts a1a1a1a1a Spin\n      words: This reverts commit"),
+        "{text}"
+    );
+}
+
+#[test]
+fn what_is_out_needs_no_repair() {
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        push("2 11", "main", "d4", "Fix the build after #1", COG),
+        push("2 12", "main", "b2", &reverting("a1"), COG),
+    ]);
+    assert_eq!(audit(&archive, &["a1a1a1a", "b2b2b2b"], ""), lacks(""));
+}
+
+#[test]
+fn a_forks_own_commits_are_known_by_what_they_were_picked_from() {
+    let archive = Archive::of(&history());
+    let entry = |own, origin| {
+        let (own, origin) = (sha(own), sha(origin));
+        format!(
+            "\x1b[33mcommit {own}\x1b[m\r\nAuthor: Ada\r\n\r\n    Spin\r\n\r\n    (cherry picked from commit {origin})\r\n\r\n"
+        )
+    };
+    assert_eq!(audit(&archive, &["-"], &format!("\u{feff}{}", entry("f1", "d4"))), lacks("e5"));
+    assert_eq!(audit(&archive, &["-"], &(entry("f1", "d4") + &entry("f2", "e5"))), lacks(""));
+}
+
+#[test]
+fn what_is_not_known_is_never_clean() {
+    let archive = Archive::of(&[
+        push("2 09", "main", "99", "Oil the gear", COG),
+        push("2 10", "users/ada/wip", "77", "Try", COG),
+        push("2 12", "main", "b2", &reverting("a1"), COG),
+    ]);
+    for list in ["f0f0f0f0", "77777777", "99999999\nOur picks"] {
+        assert_eq!(audit(&archive, &["-"], list), (1, vec![]), "{list}");
+    }
+    assert_eq!(audit(&archive, &[&sha("a1")], ""), lacks("b2"));
+    assert_eq!(archive.feed(&["audit", "-"], "\n").code, 2);
+    assert!(archive.run(&["audit", "--release", "7.x"]).stderr.contains("knows no release"));
+}
+
+#[test]
+fn a_proposed_revert_is_told_of_but_is_not_missing() {
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        Pr(2, "Revert \"Spin\"").opened("2 11", "bo", "Reverts llvm/llvm-project#1", ""),
+    ]);
+    let audit = archive.run(&["audit", "1", "--format", "json"]).ok().json_lines().remove(0);
+    assert_eq!(audit["proposed"][0]["change"], "llvm/llvm-project#2");
+}
+
+#[test]
+fn a_release_lacks_what_came_after_its_cut_and_was_not_backported() {
+    let pick = |when, own, origin| {
+        let log = format!("Pick\n\n(cherry picked from commit {})", sha(origin));
+        push(when, "release/22.x", own, &log, COG)
+    };
+    let archive = Archive::of(&history());
+    archive.add(&[fork("3 11", "release/22.x", "c3")]);
+    let release = ["--release", "22.x"];
+    assert_eq!(audit(&archive, &release, ""), lacks("d4 e5"));
+    assert_eq!(audit(&archive, &["--release", "22.x", "d4d4d4d"], ""), lacks("e5"));
+    archive.add(&[pick("6 10", "f1", "d4")]);
+    assert_eq!(audit(&archive, &release, ""), lacks("e5"));
+    assert_eq!(audit(&archive, &["f1f1f1f"], ""), lacks("e5"));
+    archive.add(&[pick("6 11", "f2", "e5")]);
+    assert_eq!(audit(&archive, &release, ""), lacks(""));
+
+    let unknown_cut = Archive::of(&[history()[0].clone(), pick("6 10", "f1", "99")]);
+    assert_eq!(audit(&unknown_cut, &release, ""), (1, vec![]));
+}
+
+#[test]
+fn the_api_takes_refs_or_a_posted_list() {
+    let archive = Archive::of(&history());
+    let server = archive.serve();
+    let printed = archive.run(&["audit", "--format", "json", "c3c3c3c", "d4d4d4d"]).stdout;
+    assert_eq!(server.get("/api/v1/audit?ref=c3c3c3c&ref=d4d4d4d").body, printed.trim_end());
+    let posted = server.request("POST", "/api/v1/audit", &[], "c3c3c3c\nd4d4d4d\n");
+    assert_eq!(posted.body, printed.trim_end());
+    assert_eq!(server.get("/api/v1/audit").status, 400);
+    assert_eq!(server.get("/api/v1/audit?release=7.x").status, 404);
+}

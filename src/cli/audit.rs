@@ -55,8 +55,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
     for (heading, entries) in [
-        ("Missing, in the order to pick them", &audit.missing),
-        ("Proposed, and not known to have landed", &audit.proposed),
+        ("Missing, in the order to pick them", audit.missing_that(false)),
+        ("Optional: reverted here, and brought back on main", audit.missing_that(true)),
+        ("Proposed, and not known to have landed", audit.proposed.iter().collect()),
     ] {
         if !entries.is_empty() {
             terminal.gap();

@@ -4,7 +4,7 @@ use anyhow::{Context, Error, Result, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rmcp::model::{JsonObject, ToolAnnotations};
-use schemars::JsonSchema;
+use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

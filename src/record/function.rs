@@ -8,19 +8,26 @@ use regex::regex;
 
 use super::diff::{self, FileDiff, Line};
 
+#[derive(Clone, Copy, PartialEq)]
+pub struct Definition<'a> {
+    /// A slice of the hunks.
+    pub name: &'a str,
+    /// Its methods are indented, and so are not told apart.
+    pub is_class: bool,
+}
+
 /// Where a line lies, in the old file or the new.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Within<'a> {
     #[default]
     Nothing,
-    Function(&'a str),
+    Function(Definition<'a>),
     /// Above a name, as `static void` is. Whether such a line has changed.
     Preamble(bool),
 }
 
-/// Each line of a file's hunks, with the function that it changes, if it does.
-/// The names are slices of the hunks.
-pub fn lines(file: &FileDiff) -> impl Iterator<Item = (Line<'_>, Option<&str>)> {
+/// Each line of a file's hunks, with the definition that it changes, if it does.
+pub fn lines(file: &FileDiff) -> impl Iterator<Item = (Line<'_>, Option<Definition<'_>>)> {
     let is_code = !is_prose(&file.change.path);
     let (mut old, mut new) = (Within::Nothing, Within::Nothing);
     diff::lines(&file.hunks).map(move |line| {
@@ -41,7 +48,7 @@ pub fn lines(file: &FileDiff) -> impl Iterator<Item = (Line<'_>, Option<&str>)> 
 
 /// The names of the functions that a file's diff changes, in its order.
 pub fn changed(file: &FileDiff) -> Vec<&str> {
-    let mut names = Vec::from_iter(lines(file).filter_map(|(_, function)| function));
+    let mut names = Vec::from_iter(lines(file).filter_map(|(_, changed)| Some(changed?.name)));
     names.dedup();
     names
 }
@@ -56,30 +63,30 @@ impl<'a> Within<'a> {
         let encloses = !header.is_empty()
             && !header.ends_with([';', ':', '}'])
             && !header.starts_with("namespace");
-        match name(header) {
-            Some(name) if !header.ends_with([';', '}']) => Self::Function(name),
-            _ if encloses => Self::Function(header),
+        match definition(header) {
+            Some(found) if !header.ends_with([';', '}']) => Self::Function(found),
+            _ if encloses => Self::Function(Definition { name: header, is_class: false }),
             _ => Self::Nothing,
         }
     }
 
     /// Moves past one line, and gives the function that has changed by it.
-    fn pass(&mut self, text: &'a str, is_changed: bool) -> Option<&'a str> {
+    fn pass(&mut self, text: &'a str, is_changed: bool) -> Option<Definition<'a>> {
         let text = text.trim_end();
         match (text.bytes().next()?, *self) {
             (b'}' | b'/', _) => *self = Self::Nothing,
             (b'a'..=b'z' | b'A'..=b'Z' | b'_', before) if !is_label(text) => {
                 let is_changed = is_changed || before == Self::Preamble(true);
-                let name = name(text);
-                *self = match name {
+                let found = definition(text);
+                *self = match found {
                     _ if text.ends_with([';', '}']) => Self::Nothing,
-                    Some(name) => Self::Function(name),
+                    Some(found) => Self::Function(found),
                     None if text.ends_with('{') => Self::Nothing,
                     None => Self::Preamble(is_changed),
                 };
-                return name.filter(|_| is_changed);
+                return found.filter(|_| is_changed);
             }
-            (_, Self::Function(name)) => return is_changed.then_some(name),
+            (_, Self::Function(own)) => return is_changed.then_some(own),
             (_, Self::Nothing | Self::Preamble(_)) => {}
         }
         None
@@ -92,7 +99,7 @@ fn is_label(text: &str) -> bool {
 }
 
 /// What a line defines, without its return type and parameters.
-fn name(line: &str) -> Option<&str> {
+fn definition(line: &str) -> Option<Definition<'_>> {
     let record = regex!(
         r"(?-u)^(?:template *<[ -~]*> *)?(?:class|struct|union|enum(?: class)?|def|defm|multiclass) +(?:[A-Z_]+_[A-Z_]+ +)?([\w:]+) *(?:$|[{:<(]|final)"
     );
@@ -100,13 +107,17 @@ fn name(line: &str) -> Option<&str> {
         r"(?-u)((?:\w+(?:<[\w ,:*]*>)?::)*(?:operator *(?:\(\)|[!%&*-/<=>\[\]^|~]+)|~?[\w.$]+)) ?\("
     );
     if let Some(found) = record.captures(line) {
-        return Some(found.get(1)?.as_str());
+        return Some(Definition {
+            name: found.get(1)?.as_str(),
+            is_class: !line.starts_with("def"),
+        });
     }
     let mut calls = function.captures_iter(line).filter_map(|found| found.get(1));
     let found = calls.find(|found| !is_attribute(found.as_str()))?;
     // What `TEST(Suite, Name) {` defines is in its arguments.
     let is_macro = found.start() == 0 && !found.as_str().contains(char::is_lowercase);
-    if is_macro { line.strip_suffix('{').map(str::trim_end) } else { Some(found.as_str()) }
+    let name = if is_macro { line.strip_suffix('{')?.trim_end() } else { found.as_str() };
+    Some(Definition { name, is_class: false })
 }
 
 fn is_attribute(name: &str) -> bool {

@@ -52,7 +52,8 @@ impl<'a> Footprint<'a> {
         let numbers = diff::numbered_lines(&file.hunks).map(|(old, ..)| old.unwrap_or_default());
         // The last line of context, and the function of what was added since, if anything was.
         let (mut above, mut added_to) = (None, None);
-        for ((line, function), number) in function::lines(file).zip(numbers) {
+        for ((line, changed), number) in function::lines(file).zip(numbers) {
+            let function = changed.filter(|it| !it.is_class).map(|it| it.name);
             self.functions.extend(function.map(|name| (path, name)));
             let spot = match line {
                 Line::Header(_) => {

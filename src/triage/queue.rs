@@ -11,9 +11,10 @@ use utoipa::ToSchema;
 use super::Brief;
 use crate::archive::View;
 use crate::change::{Change, ChangeId, Link, Trait, Wait, Why};
+use crate::index::ChangeNumber;
 use crate::present::{quotation, wording};
 use crate::query::{self, Filter, Grouping, Node, Query, Role};
-use crate::record::{Gist, Kind, Record, remark};
+use crate::record::{Gist, Kind, Record, Relation, remark};
 use crate::words::fold;
 use crate::{sorted, text};
 
@@ -141,11 +142,7 @@ pub fn of(view: &View<'_>, typed: &str, most: usize) -> Result<Option<Queue>> {
     }))
 }
 
-fn candidates(
-    view: &View<'_>,
-    typed: &str,
-    recent: Timestamp,
-) -> Result<Vec<crate::index::ChangeNumber>> {
+fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<ChangeNumber>> {
     let person = |role| Node::Filter(Filter::Person(role, typed.to_owned()));
     let is = |what| Node::Filter(Filter::is(what));
     let lately = [Filter::Date(recent..Timestamp::MAX), Filter::AmendedSince(recent)];
@@ -218,7 +215,7 @@ impl Reader<'_> {
             |link: &&Link| link.author.as_ref().is_none_or(|it| !self.is_them(it.label()));
         let amended = change
             .amendments()
-            .filter(|link| by_others(link) || link.relation == crate::record::Relation::RevertedBy);
+            .filter(|link| by_others(link) || link.relation == Relation::RevertedBy);
         let mut causes = Vec::from_iter(said.chain(failed).chain(amended.map(Cause::Link)));
         causes
             .retain(|cause| cause.date().is_some_and(|date| date > landed && date >= self.recent));
@@ -251,9 +248,14 @@ impl Reader<'_> {
         let quote = match cause {
             Cause::Wait(Wait { why: Why::Asked, person, .. }) => {
                 let is_it = |login: &str| login.eq_ignore_ascii_case(person);
-                let request = remark::request_of(&self.view.body(record)?.text, is_it);
-                request.map(|line| quotation::line(&line, QUOTE_CHARS))
+                let text = self.view.body(record)?.text;
+                let request = remark::request_of(&text, is_it);
+                let has_words =
+                    |line: &String| line.split_whitespace().any(|it| !it.starts_with('@'));
+                let request = request.filter(has_words).map(|it| quotation::line(&it, QUOTE_CHARS));
+                request.or_else(|| quotation::opening(&text))
             }
+            Cause::Record("unreviewed", _) => None,
             _ if record.is_talk() => quotation::opening(&self.view.body(record)?.text),
             _ => None,
         };

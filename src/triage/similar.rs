@@ -137,7 +137,14 @@ fn candidates(view: &View<'_>, subject: &Subject) -> Result<(Vec<Change>, Vec<St
 fn is_a_copy(subject: &Subject, other: &Change) -> bool {
     let is_one_itself = |what| subject.change.as_ref().is_some_and(|own| own.has(what));
     let is_one = |what| other.has(what) && !is_one_itself(what);
-    is_one(Trait::Backport) || is_one(Trait::Revert) && other.status != Some(Status::Open)
+    let mut links = subject.change.iter().flat_map(|own| &own.links);
+    let is_its_original = links.any(|link| {
+        matches!(link.relation, Relation::Reverts | Relation::Backports)
+            && link.change.as_ref() == Some(&other.id)
+    });
+    is_its_original
+        || is_one(Trait::Backport)
+        || is_one(Trait::Revert) && other.status != Some(Status::Open)
 }
 
 fn title_words(title: &str) -> BTreeSet<String> {
@@ -178,19 +185,26 @@ impl Comparison {
         self.change.status == Some(Status::Open)
     }
 
+    /// A line or two are alike by chance, unless they are at the same spot.
     fn has_a_like_diff(&self) -> bool {
-        self.same_lines >= TELLING_LINES && self.same_share >= 0.4 || self.same_share == 1.0
+        self.same_lines >= TELLING_LINES && self.same_share >= 0.4
+            || self.same_share == 1.0 && self.overlap.lines > 0
     }
 
     /// Of what is in the tree, like titles are those of a series, and not of attempts.
+    fn has_a_like_title(&self) -> bool {
+        let is_in = matches!(self.change.status, Some(Status::Landed | Status::Relanded));
+        self.same_words >= if is_in { 1.0 } else { 0.5 }
+    }
+
+    /// As far as can be told before its mail is read.
     fn may_be_an_attempt(&self) -> bool {
-        let least_words = if self.change.status == Some(Status::Landed) { 1.0 } else { 0.4 };
-        self.is_relanded_by_it || self.has_a_like_diff() || self.same_words >= least_words
+        self.is_relanded_by_it || self.same_share >= 0.4 || self.has_a_like_title()
     }
 
     fn is_an_attempt(&self) -> bool {
         let is_borne_out = self.same_words >= 0.8 || !self.overlap.is_empty();
-        self.is_relanded_by_it || self.has_a_like_diff() || self.may_be_an_attempt() && is_borne_out
+        self.is_relanded_by_it || self.has_a_like_diff() || self.has_a_like_title() && is_borne_out
     }
 
     fn closeness(&self) -> f64 {

@@ -58,7 +58,10 @@ fn chains_are_followed_and_put_in_order() {
         let list = String::from_iter(held.split(' ').map(|seed| sha(seed) + "\n"));
         assert_eq!(audit(&archive, &["-"], &list), lacks(missing), "{held}");
     }
+    let reverted = archive.run(&["audit", "a1a1a1a", "b2b2b2b"]).stdout;
+    assert!(reverted.starts_with("Optional") && reverted.contains("3 optional"), "{reverted}");
     let text = archive.run(&["audit", "1"]).stdout;
+    assert!(!text.contains("ptional"), "{text}");
     assert!(
         text.contains("    reverts a1a1a1a1a Spin\n      words: This reverts commit"),
         "{text}"

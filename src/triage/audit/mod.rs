@@ -36,16 +36,13 @@ pub fn of_text(view: &View<'_>, list: &str, release: Option<&str>) -> Result<Aud
 pub fn of(view: &View<'_>, listed: &[Listed], release: Option<&str>) -> Result<Audit> {
     let resolved: Vec<_> = listed.par_iter().map(|it| resolve(view, it)).collect::<Result<_>>()?;
     let (mut held, mut unknown, mut absent) = (Vec::new(), Vec::new(), Vec::new());
-    for (listed, versions) in listed.iter().zip(resolved) {
-        match versions {
-            Ok(versions) => held.extend(versions),
-            Err(why) => {
-                unknown.push(Unknown { name: listed.name.clone(), why });
-                absent.extend(
-                    listed.origins.iter().chain([&listed.name]).filter_map(|it| commit_id(it)),
-                );
-            }
+    for (listed, (versions, doubt)) in listed.iter().zip(resolved) {
+        unknown.extend(doubt.map(|why| Unknown { name: listed.name.clone(), why }));
+        if versions.is_empty() {
+            absent
+                .extend(listed.origins.iter().chain([&listed.name]).filter_map(|it| commit_id(it)));
         }
+        held.extend(versions);
     }
     let branches = held.iter().filter_map(Version::record).flat_map(|record| &record.branches);
     let mut holding = Holding {
@@ -93,37 +90,39 @@ fn commit_id(name: &str) -> Option<CommitId> {
     }
 }
 
-/// What a listed commit is, and what it is a backport of. Else why that is not known.
-fn resolve(view: &View<'_>, listed: &Listed) -> Result<Result<Vec<Version>, &'static str>> {
+/// What a listed commit is and is a copy of, and why it cannot be vouched for, if it cannot.
+fn resolve(view: &View<'_>, listed: &Listed) -> Result<(Vec<Version>, Option<&'static str>)> {
     if !listing::is_ref(&listed.name) {
-        return Ok(Err("it is no commit, revision or pull request"));
+        return Ok((Vec::new(), Some("it is no commit, revision or pull request")));
     }
-    let (mut versions, mut why) = (Vec::new(), "it is not in the archive");
+    let (mut versions, mut why, mut lacks_original) =
+        (Vec::new(), "it is not in the archive", false);
     for name in listed.origins.iter().chain([&listed.name]) {
         let mut changes = view.resolve(name)?;
         changes.retain(|change| change.status.is_some() || change.commits().next().is_some());
         if changes.len() > 1 {
             why = "several changes go by it";
-        } else if let Some(change) = changes.pop().map(Arc::new) {
-            let landings = change.landings();
-            let named = commit_id(name);
-            let is_named = |id: &CommitId| named.as_ref().is_some_and(|it| it.agrees_with(id));
-            let landing = landings.iter().find(|(id, ..)| is_named(id)).or(landings.first());
-            let has_landed = landing.is_some();
-            let picks = change.links_of(Relation::Backports).map(|it| Version::linked(view, it));
-            let originals = picks.collect::<Result<Vec<_>>>()?;
-            // The fate of a backport is that of its original.
-            if originals.iter().any(Option::is_none) {
-                why = "it backports a commit that is not in the archive";
-            } else if !has_landed && change.status.is_none() && originals.is_empty() {
-                why = "the archive has it on neither main nor a release branch";
-            } else {
-                versions.push(Version::of(&change, landing.map(|(.., record)| *record)));
-                versions.extend(originals.into_iter().flatten());
-            }
+            continue;
         }
+        let Some(change) = changes.pop().map(Arc::new) else { continue };
+        // The fate of a backport is that of its original.
+        for link in change.links_of(Relation::Backports) {
+            let original = Version::linked(view, link)?;
+            lacks_original |= original.is_none();
+            versions.extend(original);
+        }
+        if change.status.is_none() {
+            why = "the archive has it on neither main nor a release branch";
+            continue;
+        }
+        let (landings, named) = (change.landings(), commit_id(name));
+        let is_named = |id: &CommitId| named.as_ref().is_some_and(|it| it.agrees_with(id));
+        let landing = landings.iter().find(|(id, ..)| is_named(id)).or(landings.first());
+        versions.push(Version::of(&change, landing.map(|(.., record)| *record)));
     }
-    Ok(if versions.is_empty() { Err(why) } else { Ok(versions) })
+    let doubt = lacks_original.then_some("it backports a commit that is not in the archive");
+    let doubt = doubt.or(versions.is_empty().then_some(why));
+    Ok((versions, doubt))
 }
 
 /// A release, those of its changes that were amended after it was cut, and any doubts about it.

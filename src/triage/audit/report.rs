@@ -31,6 +31,8 @@ pub struct Missing {
     pub revision: Option<String>,
     #[serde(flatten)]
     pub change: Brief,
+    /// It brings back what the set has reverted, or builds on that. Nothing else needs it.
+    pub optional: bool,
     pub reasons: Vec<Reason>,
 }
 
@@ -58,6 +60,10 @@ pub struct Unknown {
 }
 
 impl Audit {
+    pub fn missing_that(&self, are_optional: bool) -> Vec<&Missing> {
+        self.missing.iter().filter(|missing| missing.optional == are_optional).collect()
+    }
+
     /// The answer in one sentence.
     pub fn summary(&self) -> String {
         let refs = text::counted(self.refs, "ref");
@@ -69,7 +75,12 @@ impl Audit {
         let missing = match self.missing.len() {
             0 if self.clean => "nothing is missing".to_owned(),
             0 => "nothing is known to be missing".to_owned(),
-            count => format!("{} missing", text::counted(count, "commit")),
+            count => match self.missing_that(true).len() {
+                0 => format!("{} missing", text::counted(count, "commit")),
+                optional => {
+                    format!("{} missing, {optional} optional", text::counted(count, "commit"))
+                }
+            },
         };
         match self.unknown.len() {
             0 => format!("{what}: {missing}."),
@@ -82,7 +93,7 @@ impl Missing {
     pub(super) fn new(change: Brief, commit: Option<&CommitId>) -> Self {
         let sha = commit.and_then(CommitId::sha).map(|sha| sha.as_str().to_owned());
         let revision = commit.filter(|_| sha.is_none()).map(ToString::to_string);
-        Self { sha, revision, change, reasons: Vec::new() }
+        Self { sha, revision, change, optional: true, reasons: Vec::new() }
     }
 
     /// What to give `git cherry-pick`, or else the change's own name.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::holding::Holding;
 use super::report::{Missing, Reason};
 use crate::archive::View;
-use crate::change::{Change, Link, Status};
+use crate::change::{Change, Link, Status, Trait};
 use crate::project;
 use crate::record::{CommitId, Record, Relation};
 use crate::triage::Brief;
@@ -22,6 +22,8 @@ pub(super) struct Version {
     pub change: Arc<Change>,
     pub commit: Option<CommitId>,
     pub date: Option<Timestamp>,
+    /// It is wanted only for the sake of a change that the holder has reverted.
+    is_optional: bool,
 }
 
 /// A later commit that bears on a version.
@@ -42,7 +44,7 @@ pub(super) struct Findings {
 impl Version {
     pub fn of(change: &Arc<Change>, commit: Option<&Record>) -> Self {
         let (commit, date) = commit.map(|it| (it.commit.clone(), it.date)).unwrap_or_default();
-        Self { change: Arc::clone(change), commit, date }
+        Self { change: Arc::clone(change), commit, date, is_optional: false }
     }
 
     /// The other end of `link`.
@@ -51,6 +53,7 @@ impl Version {
             change: Arc::new(change),
             commit: link.commit.clone(),
             date: link.date,
+            is_optional: false,
         };
         Ok(view.linked(link)?.map(version))
     }
@@ -91,10 +94,11 @@ impl Walk<'_> {
                 let has_landed = version.record().is_some();
                 let list = if has_landed { &mut missing } else { &mut proposed };
                 let entry = list.entry(version.order()).or_insert_with(|| described(&version));
+                entry.optional &= version.is_optional;
                 if entry.reasons.iter().all(|known| known.of != reason.of) {
                     entry.reasons.push(reason);
                 }
-                if has_landed && seen.insert(version.commit.clone()) {
+                if has_landed && seen.insert((version.commit.clone(), version.is_optional)) {
                     frontier.push(version);
                 }
             }
@@ -129,6 +133,12 @@ impl Walk<'_> {
                 }
                 _ => lacking.push(sequel),
             }
+        }
+        let is_undoing = is_held && version.change.has(Trait::Revert);
+        for Sequel { version: sequel, relation, .. } in &mut lacking {
+            let restores =
+                is_undoing && *relation != Some(FollowedUpBy) || *relation == Some(OverturnedBy);
+            sequel.is_optional = version.is_optional || !is_in || restores;
         }
         lacking.retain(|Sequel { version, relation, .. }| {
             let is_later = version.date.is_none() || version.date >= settled;

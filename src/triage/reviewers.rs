@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use super::{Brief, Subject};
 use crate::archive::View;
-use crate::change::Change;
+use crate::change::{Change, Trait};
 use crate::index::ChangeNumber;
 use crate::query::{Filter, Grouping, Query, Role};
 use crate::record::{Kind, Record};
@@ -118,7 +118,9 @@ pub fn suggest(
     let numbers = BTreeSet::from_iter(leads.iter().flat_map(|lead| &lead.changes));
     let load = |&number| Ok((number, Precedent::new(view.change(number)?, before, now)));
     let mut precedents: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
-    precedents.retain(|_, precedent| !subject.is(&precedent.change));
+    // A backport or a revert repeats the log of its original, reviewers and all.
+    let is_a_copy = |change: &Change| change.has(Trait::Backport) || change.has(Trait::Revert);
+    precedents.retain(|_, it| !subject.is(&it.change) && !is_a_copy(&it.change));
     let directories = directories(&subject.paths);
     leads.iter().for_each(|lead| lead.share_out(&mut precedents, &author, &directories));
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::Window;
+use super::alarm::Alarm;
 use crate::change::{Change, Trait};
 use crate::project;
 use crate::record::bot::{Bot, Tool};
@@ -16,6 +19,8 @@ pub struct Activity<'a> {
     pub landings: Vec<Landing<'a>>,
     /// It is a backport, and its only news is what happened to its original.
     pub has_sequel: bool,
+    /// The first of its records in which someone other than the author reports a fault.
+    pub alarm: Option<(&'a Record, Alarm)>,
 }
 
 pub struct Landing<'a> {
@@ -43,16 +48,15 @@ impl<'a> Activity<'a> {
             landings.extend(new.map(|branch| Landing { commit, branch }));
         }
         (!records.is_empty() || !landings.is_empty()).then_some(Self {
-            change,
             records,
             landings,
-            has_sequel: false,
+            ..Self::newcomer(change)
         })
     }
 
     /// That of a change that came to match with no matching mail of its own.
     pub fn newcomer(change: &'a Change) -> Self {
-        Self { change, records: Vec::new(), landings: Vec::new(), has_sequel: false }
+        Self { change, records: Vec::new(), landings: Vec::new(), has_sequel: false, alarm: None }
     }
 
     pub fn sequel(backport: &'a Change) -> Self {
@@ -89,10 +93,20 @@ impl<'a> Activity<'a> {
         self.records.iter().copied().filter(|record| record.is_talk())
     }
 
+    /// When the change first landed, in any window.
+    pub fn landed(&self) -> Option<Timestamp> {
+        self.change.landings().first().and_then(|(_, _, record)| record.date)
+    }
+
     /// What people wrote after the change first landed.
     pub fn talk_after_landing(&self) -> impl Iterator<Item = &'a Record> {
-        let landed = self.change.landings().first().and_then(|(_, _, record)| record.date);
+        let landed = self.landed();
         self.talk().filter(move |record| landed.is_some() && record.date > landed)
+    }
+
+    pub fn is_alarm_after_landing(&self) -> bool {
+        let alarm = self.alarm.as_ref();
+        alarm.is_some_and(|(report, _)| self.talk_after_landing().any(|late| late.id == report.id))
     }
 
     pub fn failed(&self, tool: Tool) -> Vec<(&'a Record, &'a Bot)> {

@@ -3,8 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use anyhow::Result;
+
 use super::activity::Activity;
 use super::highlight;
+use super::lookups::Lookups;
 use super::model::Topic;
 use crate::change::Trait;
 use crate::change::failure::{self, Hit, Spread, Trace};
@@ -37,15 +40,21 @@ pub struct Choice<'a> {
     pub shown: usize,
 }
 
-pub fn choose<'a>(activities: &'a [Activity<'a>], all: bool) -> Vec<Choice<'a>> {
+pub fn choose<'a>(
+    activities: &'a [Activity<'a>],
+    all: bool,
+    lookups: &Lookups,
+) -> Result<Vec<Choice<'a>>> {
     let mut placed: Vec<_> = activities.iter().map(|one| (place(one), one)).collect();
-    sort(&mut placed);
-    // Too many highlights are none, so the weakest go back among the other landings.
-    let highlights = placed.iter_mut().filter(|((topic, _), _)| *topic == Topic::Highlights);
-    for (place, activity) in highlights.skip(Topic::Highlights.room()) {
-        *place = (Topic::Landed, bulk(activity));
+    let landings =
+        placed.iter().filter(|((topic, _), one)| *topic == Topic::Landed && one.has_landed());
+    let picks = highlight::pick(landings.map(|&(_, one)| one), Topic::Highlights.room(), lookups)?;
+    for (place, one) in &mut placed {
+        if let Some(weight) = picks.iter().rev().position(|pick| std::ptr::eq(*pick, *one)) {
+            *place = (Topic::Highlights, weight as u64);
+        }
     }
-    sort(&mut placed);
+    placed.sort_by_key(|&((topic, weight), one)| (topic, Reverse(weight), &one.change.id));
     let shows_all = all || activities.len() <= SHORT;
     let sections = placed.chunk_by(|((a, _), _), ((b, _), _)| a == b).map(|run| {
         let ((topic, _), _) = run[0];
@@ -55,15 +64,11 @@ pub fn choose<'a>(activities: &'a [Activity<'a>], all: bool) -> Vec<Choice<'a>> 
             shown: if shows_all { run.len() } else { run.len().min(topic.room()) },
         }
     });
-    sections.collect()
+    Ok(sections.collect())
 }
 
 /// A section, and a weight within it.
 type Place = (Topic, u64);
-
-fn sort(placed: &mut [(Place, &Activity)]) {
-    placed.sort_by_key(|&((topic, weight), one)| (topic, Reverse(weight), &one.change.id));
-}
 
 fn place(activity: &Activity) -> Place {
     let change = activity.change;
@@ -74,16 +79,13 @@ fn place(activity: &Activity) -> Place {
     } else if !activity.releases().is_empty() || change.has(Trait::Backport) {
         (Topic::Releases, u64::from(activity.has_landed()))
     } else if activity.has_landed() {
-        let merit: u64 = highlight::merits(change).iter().map(|merit| merit.weight).sum();
-        if merit > 0 && highlight::routine(change).is_none() {
-            (Topic::Highlights, merit << 32 | bulk(activity))
-        } else {
-            (Topic::Landed, bulk(activity))
-        }
+        (Topic::Landed, bulk(activity))
     } else if activity.is_newcomer() && change.has(Trait::Backported) {
         (Topic::Releases, 0)
     } else if activity.is_newcomer() && change.has(Trait::Landed) {
         (Topic::Landed, bulk(activity))
+    } else if activity.alarm.is_some() {
+        (Topic::Discussed, 1 << 32 | talk as u64)
     } else if talk >= if activity.was_opened() { LIVELY } else { 1 } {
         (Topic::Discussed, talk as u64)
     } else if activity.was_opened() {
@@ -99,6 +101,7 @@ fn urgency(activity: &Activity) -> u64 {
         activity.brings_revert(),
         activity.has_sequel,
         (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Trait::Reverted),
+        activity.is_alarm_after_landing(),
         activity.talk_after_landing().any(|record| !activity.is_by_author(record)),
         !activity.failed(Tool::Buildbot).is_empty(),
         !activity.failures_landed_over().is_empty(),
@@ -107,7 +110,7 @@ fn urgency(activity: &Activity) -> u64 {
     reasons.into_iter().fold(0, |urgency, holds| urgency << 1 | u64::from(holds))
 }
 
-/// The lines that it changes outside tests, and nothing if it is routine. It fits in 32 bits.
+/// The lines that it changes outside tests, and nothing if it is routine.
 fn bulk(activity: &Activity) -> u64 {
     if highlight::routine(activity.change).is_some() {
         return 0;

@@ -13,13 +13,14 @@ use super::lookups::Lookups;
 use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::window::Bounds;
-use super::{Window, choose, notes, sequels, staleness, zone_name};
+use super::{Window, alarm, choose, notes, sequels, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::Change;
 use crate::change::failure::Spread;
 use crate::index::ChangeNumber;
 use crate::present::quotation;
 use crate::query::{Grouping, Query};
+use crate::search::Matched;
 use crate::text;
 
 const TITLE_CHARS: usize = 160;
@@ -41,6 +42,7 @@ pub struct Editor<'a> {
     changes: Memo<ChangeNumber, Arc<Change>>,
     histories: Memo<Bounds, Arc<History>>,
     affected: Memo<Bounds, Vec<ChangeNumber>>,
+    suspects: Memo<Bounds, Arc<[(ChangeNumber, Matched)]>>,
     lookups: Lookups<'a>,
     lists: Memo<(), Arc<[ListStatus]>>,
 }
@@ -53,6 +55,7 @@ impl<'a> Editor<'a> {
             changes: Memo::new(),
             histories: Memo::new(),
             affected: Memo::new(),
+            suspects: Memo::new(),
             lookups: Lookups::new(view),
             lists: Memo::new(),
         }
@@ -72,7 +75,9 @@ impl<'a> Editor<'a> {
         let activities = changes.iter().filter_map(|(number, change, matched)| {
             Some((*number, Activity::new(change, |record| matched.contains(record), window)?))
         });
-        let (active, mut activities): (BTreeSet<ChangeNumber>, Vec<Activity>) = activities.unzip();
+        let mut activities: Vec<_> = activities.collect();
+        self.hear_alarms(&mut activities, window)?;
+        let (active, mut activities): (BTreeSet<_>, Vec<_>) = activities.into_iter().unzip();
         let mut newcomers = turns.newcomers(search, |number| active.contains(&number))?;
         let mut affected = self.backports_affected(query, window)?;
         affected.retain(|number| !active.contains(number));
@@ -101,6 +106,29 @@ impl<'a> Editor<'a> {
         self.changes.get(number, || Ok(Arc::new(self.view.change(number)?)))
     }
 
+    fn hear_alarms(&self, all: &mut [(ChangeNumber, Activity)], window: &Window) -> Result<()> {
+        if all.iter().all(|(_, activity)| activity.talk().next().is_none()) {
+            return Ok(());
+        }
+        let find = || Ok(alarm::suspects(self.view.search(), window)?.into());
+        let suspects = self.suspects.get(window.bounds(), find)?;
+        all.par_iter_mut().try_for_each(|(number, activity)| {
+            let Ok(at) = suspects.binary_search_by_key(number, |&(number, _)| number) else {
+                return Ok(());
+            };
+            let reports = (activity.talk())
+                .filter(|record| suspects[at].1.contains(record) && !activity.is_by_author(record))
+                .collect::<Vec<_>>();
+            for record in reports {
+                if let Some(alarm) = self.lookups.alarm(record)? {
+                    activity.alarm = Some((record, alarm));
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
     fn backports_affected(&self, query: &Query, window: &Window) -> Result<Vec<ChangeNumber>> {
         if !query.asks_for_a_release() {
             return Ok(Vec::new());
@@ -127,7 +155,9 @@ impl<'a> Editor<'a> {
 
     fn sections(&self, activities: &[Activity], all: bool) -> Result<Vec<Section>> {
         let mut sections = Vec::new();
-        for choose::Choice { topic, activities, shown } in choose::choose(activities, all) {
+        for choose::Choice { topic, activities, shown } in
+            choose::choose(activities, all, &self.lookups)?
+        {
             let entries =
                 activities[..shown].par_iter().map(|activity| self.entry(activity, topic));
             let entries = entries.collect::<Result<_>>()?;
@@ -150,7 +180,7 @@ impl<'a> Editor<'a> {
     }
 
     fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
-        let Change { id, title, author, .. } = activity.change;
+        let Change { id, author, .. } = activity.change;
         let mut notes = notes::notes(&self.lookups, activity, topic)?;
         if activity.is_newcomer() && !activity.has_sequel {
             notes.push(why_it_is_here(activity.change, topic));
@@ -159,7 +189,7 @@ impl<'a> Editor<'a> {
             change: id.to_string(),
             label: quotation::line(&id.short(), TITLE_CHARS),
             url: self.site.map(|site| format!("{site}{}", id.route())).or(id.upstream_url()),
-            title: quotation::line(title, TITLE_CHARS),
+            title: quotation::line(&notes::title(activity.change), TITLE_CHARS),
             author: quotation::line(author.label(), 60),
             area: quotation::line(&activity.area(), 60),
             facts: notes::facts(activity, topic),

@@ -1,17 +1,48 @@
 //! What makes a landing stand out, and what makes it routine.
+//!
+//! A landing's score is the sum of its merits. The weights are the log odds, rounded, of a logistic
+//! regression on the commits that LLVM Weekly picked; docs/digests.md has the method.
 
+use anyhow::Result;
+use foldhash::HashMap;
 use regex::regex;
 
+use super::activity::Activity;
+use super::lookups::Lookups;
 use crate::change::{Change, Trait};
 use crate::project;
-use crate::record::{PathChange, PathStatus};
+use crate::record::PathChange;
 use crate::text;
 
-/// A reason to pick a change.
-pub struct Merit {
-    pub weight: u64,
-    pub words: String,
-}
+// For each doubling.
+const LINES_CHANGED: f64 = 0.3;
+const LINES_GAINED: f64 = 0.2;
+const FILES: f64 = 0.3;
+const LOG_WORDS: f64 = 0.1;
+// For the title.
+const ADDS: f64 = 0.8;
+const IS_FEATURE: f64 = 0.5;
+const NAMES_A_FLAG: f64 = 0.5;
+const MOVES_A_DEFAULT: f64 = 1.4;
+const REPAIRS: f64 = -1.0;
+// For the paths.
+const IS_TESTED_OR_DOCUMENTED: f64 = 0.8;
+const IS_MOSTLY_DOCUMENTATION: f64 = 0.9;
+/// Not fitted, since few commits of those years had release notes, and Clang has no LangRef.
+const IS_ANNOUNCED: f64 = 1.5;
+/// For each better landing of the same author, so that one series does not take every place.
+const SAME_AUTHOR: f64 = -0.6;
+
+/// One landing in five scores more, and a quiet day may have none that does.
+const LEAST_SCORE: f64 = 4.0;
+/// Past these, a change is generated or mechanical rather than weighty.
+const MOST_LINES: usize = 4095;
+const MOST_FILES: usize = 63;
+const MOST_WORDS: usize = 255;
+/// What a file is taken to gain if its mail has no diff.
+const USUAL_LINES: usize = 15;
+/// For each place, how many landings have their log read.
+const SHORTLISTED: usize = 3;
 
 /// Why few readers will care for a change, if that is so.
 pub fn routine(change: &Change) -> Option<&'static str> {
@@ -27,37 +58,167 @@ pub fn routine(change: &Change) -> Option<&'static str> {
     }
 }
 
-/// The strongest first. They come from paths and the title, so that no mail need be read.
-pub fn merits(change: &Change) -> Vec<Merit> {
-    let files = change.latest_patch().map_or(&[][..], |patch| &patch.paths);
-    let named = |is_wanted: fn(&PathChange) -> bool| {
-        let mut names =
-            files.iter().filter(|file| !project::is_test(&file.path) && is_wanted(file)).map(name);
-        let first = text::shorten(names.next()?, 60);
-        Some(match names.count() {
-            0 => first.into_owned(),
-            others => format!("{first} +{others}"),
-        })
-    };
+/// At most `room` of `landings`, the best first.
+pub fn pick<'a>(
+    landings: impl Iterator<Item = &'a Activity<'a>>,
+    room: usize,
+    lookups: &Lookups,
+) -> Result<Vec<&'a Activity<'a>>> {
+    let score = |change| merits(change).iter().map(|merit| merit.weight).sum();
+    let candidates = landings.filter(|one| routine(one.change).is_none());
+    let mut scored: Vec<_> = candidates.map(|one| (score(one.change), one)).collect();
+    scored = varied(scored, room * SHORTLISTED);
+    for (score, one) in &mut scored {
+        let words = one.change.description().map_or(Ok(0), |log| lookups.words(log))?;
+        *score += LOG_WORDS * doublings(words, MOST_WORDS);
+    }
+    scored.retain(|&(score, _)| score >= LEAST_SCORE);
+    Ok(varied(scored, room).into_iter().map(|(_, one)| one).collect())
+}
+
+type Scored<'a> = (f64, &'a Activity<'a>);
+
+/// The `most` that score best once each has paid for the better ones of its author.
+fn varied(mut scored: Vec<Scored>, most: usize) -> Vec<Scored> {
+    scored.sort_by(|(a, x), (b, y)| b.total_cmp(a).then_with(|| x.change.id.cmp(&y.change.id)));
+    let mut dues = HashMap::<&str, f64>::default();
+    let mut paid = Vec::new();
+    for (score, one) in scored {
+        let due = dues.entry(one.change.author.label()).or_default();
+        paid.push((score + *due, (score, one)));
+        *due += SAME_AUTHOR;
+    }
+    paid.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    paid.into_iter().take(most).map(|(_, scored)| scored).collect()
+}
+
+/// What speaks for a change, in words.
+pub fn reasons(change: &Change) -> String {
+    let said: Vec<_> = merits(change).into_iter().filter_map(|merit| merit.words).collect();
+    said.join("; ")
+}
+
+struct Merit {
+    weight: f64,
+    /// None if it is no reason to pick a change, or another's words cover it.
+    words: Option<String>,
+}
+
+impl Merit {
+    fn told(weight: f64, words: impl Into<String>) -> Self {
+        Self { weight, words: Some(words.into()) }
+    }
+
+    fn untold(weight: f64) -> Self {
+        Self { weight, words: None }
+    }
+}
+
+/// Those that need no mail to be read.
+fn merits(change: &Change) -> Vec<Merit> {
+    let patch = change.latest_diff().or(change.latest_patch());
+    let extent = patch.map(|patch| Extent::of(&patch.paths, patch.has_diff)).unwrap_or_default();
+    let merits = of_title(&change.title).into_iter().chain(of_paths(change, &extent)).flatten();
+    merits.chain([extent.merit()]).collect()
+}
+
+fn of_title(title: &str) -> [Option<Merit>; 4] {
+    let after_tags = regex!(r"^(\s*(\[[^\]]*\]:?|[^:.]{1,24}:\s))+\s*").replace(title, "");
+    let adds = regex!(
+        r"(?i)^(add(s|ed)?|implement(s|ed)?|introduces?|support|teach|enable|allow|provide|expose|extend|document)\b"
+    );
+    let feature =
+        regex!(r"(?i)\b(support(s|ed)?|initial|introduc(e|es|ed|ing)|implement(s|ed|ation)?)\b");
+    let flag = regex!(r#"(?:^|[\s'"`(])(--?[A-Za-z][\w-]+)"#);
     let default =
         regex!(r"(?i)\bby default\b|\bdefaults? to\b|\b(change|make|switch|flip)\b.*\bdefault\b");
-    let found = [
-        (8, named(|file| file.path.contains("ReleaseNotes")).map(|_| "release notes".to_owned())),
-        (8, named(|file| name(file).starts_with("LangRef.")).map(|_| "LangRef".to_owned())),
-        (6, default.is_match(&change.title).then(|| "its title tells of a default".to_owned())),
-        (3, named(|file| file.status == PathStatus::Added).map(|new| format!("new file {new}"))),
-        (2, named(is_public_header).map(|headers| format!("public header {headers}"))),
-    ];
-    found.into_iter().filter_map(|(weight, words)| Some(Merit { weight, words: words? })).collect()
+    let repairs = regex!(
+        r"(?i)\b(fix\w*|crash\w*|assert\w*|bug\w*|typos?|regression|correct\w*|avoid|don.t|do not|missing|properly|PR\d+)\b"
+    );
+    let news = [(ADDS, adds.find(&after_tags)), (IS_FEATURE, feature.find(title))];
+    let weight = news.iter().filter(|(_, word)| word.is_some()).map(|(weight, _)| weight).sum();
+    let word = news.iter().find_map(|(_, word)| *word);
+    [
+        default
+            .is_match(title)
+            .then(|| Merit::told(MOVES_A_DEFAULT, "its title tells of a default")),
+        word.map(|word| Merit::told(weight, format!("its title says \"{}\"", word.as_str()))),
+        flag.captures(title).map(|found| Merit::told(NAMES_A_FLAG, format!("names {}", &found[1]))),
+        repairs.is_match(title).then(|| Merit::untold(REPAIRS)),
+    ]
 }
 
-fn name(file: &PathChange) -> &str {
-    file.path.rsplit('/').next().unwrap_or_default()
+fn of_paths(change: &Change, extent: &Extent) -> [Option<Merit>; 3] {
+    let announcement = [("/ReleaseNotes", "release notes"), ("/LangRef.", "LangRef")]
+        .into_iter()
+        .find(|(name, _)| change.paths.iter().any(|path| path.contains(name)));
+    let is_mostly_prose = extent.documented >= 20 && extent.documented * 2 > extent.added;
+    let support = match (extent.has_tests, extent.documented >= 10 && !is_mostly_prose) {
+        (true, true) => Some("tests and documentation"),
+        (true, false) => Some("tests"),
+        (false, true) => Some("documentation"),
+        (false, false) => None,
+    };
+    [
+        announcement.map(|(_, words)| Merit::told(IS_ANNOUNCED, words)),
+        is_mostly_prose.then(|| Merit::told(IS_MOSTLY_DOCUMENTATION, "mostly documentation")),
+        (support.is_some() || is_mostly_prose).then(|| Merit {
+            weight: IS_TESTED_OR_DOCUMENTED,
+            words: support.map(|support| format!("comes with {support}")),
+        }),
+    ]
 }
 
-/// libc++ keeps its private headers among the others, under names that start with `__`.
-fn is_public_header(file: &PathChange) -> bool {
-    file.path.split('/').nth(1) == Some("include")
-        && !file.path.contains("/__")
-        && name(file) != "CMakeLists.txt"
+/// How large a patch is. Lines of tests are not counted.
+#[derive(Default)]
+struct Extent {
+    files: usize,
+    added: usize,
+    removed: usize,
+    /// How many of the added lines are documentation.
+    documented: usize,
+    has_tests: bool,
+    /// Whether the lines were counted, and not guessed.
+    has_diff: bool,
+}
+
+impl Extent {
+    fn of(files: &[PathChange], has_diff: bool) -> Self {
+        let mut extent = Self { files: files.len(), has_diff, ..Self::default() };
+        for file in files {
+            if project::is_test(&file.path) {
+                extent.has_tests = true;
+            } else if has_diff {
+                extent.added += file.added as usize;
+                extent.removed += file.removed as usize;
+                extent.documented += if is_prose(&file.path) { file.added as usize } else { 0 };
+            } else {
+                extent.added += USUAL_LINES;
+            }
+        }
+        extent
+    }
+
+    fn merit(&self) -> Merit {
+        let weight = LINES_CHANGED * doublings(self.added + self.removed, MOST_LINES)
+            + LINES_GAINED * doublings(self.added.saturating_sub(self.removed), MOST_LINES)
+            + FILES * doublings(self.files, MOST_FILES);
+        let files = text::counted(self.files, "file");
+        if !self.has_diff {
+            return Merit::told(weight, format!("size ({files})"));
+        }
+        let [added, removed] = [self.added, self.removed].map(text::grouped);
+        let counted = if self.has_tests { " outside tests" } else { "" };
+        Merit::told(weight, format!("size ({files}, +{added} -{removed}{counted})"))
+    }
+}
+
+fn is_prose(path: &str) -> bool {
+    path.split('/').any(|part| matches!(part, "docs" | "www"))
+        || path.ends_with(".rst")
+        || path.ends_with(".md")
+}
+
+fn doublings(count: usize, most: usize) -> f64 {
+    (count.min(most) as f64 + 1.0).log2()
 }

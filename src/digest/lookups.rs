@@ -1,7 +1,9 @@
-//! What the notes of a digest need that their change does not hold.
+//! What a digest needs that a change does not hold.
 
 use anyhow::Result;
+use regex::regex;
 
+use super::alarm::Alarm;
 use super::memo::Memo;
 use crate::archive::View;
 use crate::change::Change;
@@ -16,11 +18,20 @@ pub struct Lookups<'a> {
     openings: Memo<String, Option<String>>,
     reasons: Memo<String, Option<String>>,
     evidence: Memo<String, String>,
+    words: Memo<String, usize>,
+    alarms: Memo<String, Option<Alarm>>,
 }
 
 impl<'a> Lookups<'a> {
     pub fn new(view: &'a View<'a>) -> Self {
-        Self { view, openings: Memo::new(), reasons: Memo::new(), evidence: Memo::new() }
+        Self {
+            view,
+            openings: Memo::new(),
+            reasons: Memo::new(),
+            evidence: Memo::new(),
+            words: Memo::new(),
+            alarms: Memo::new(),
+        }
     }
 
     pub fn opening(&self, record: &Record) -> Result<Option<String>> {
@@ -32,6 +43,19 @@ impl<'a> Lookups<'a> {
         // The entry has its title already.
         let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
         self.reasons.get(record.id.clone(), reason)
+    }
+
+    /// How long a log is, less trailers such as `Reviewed By:`.
+    pub fn words(&self, record: &Record) -> Result<usize> {
+        self.words.get(record.id.clone(), || {
+            let (log, trailer) = (self.view.body(record)?.text, regex!(r"^[A-Z][\w-]*( \w+)?: "));
+            let prose = log.lines().filter(|line| !trailer.is_match(line));
+            Ok(prose.flat_map(str::split_whitespace).count())
+        })
+    }
+
+    pub fn alarm(&self, record: &Record) -> Result<Option<Alarm>> {
+        self.alarms.get(record.id.clone(), || Ok(Alarm::read(&self.view.body(record)?.text)))
     }
 
     pub fn sequels(&self, backport: &Change) -> Result<Option<String>> {

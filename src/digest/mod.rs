@@ -1,11 +1,12 @@
 //! Digests: one entry for each change that was active in a window, in the order of what the reader
 //! must do about it.
 //!
-//! [`activity`] says what happened to a change and [`choose`] where that puts it, both from the
-//! index alone. Only for the entries that are shown do [`notes`] read any mail. A subscriber's digest
-//! also asks [`history`] what came to match.
+//! [`activity`] says what happened to a change and [`choose`] where that puts it. Mail is read only
+//! for the [`notes`] of entries that are shown, and for the few that the index shortlists as a
+//! [`highlight`] or an [`alarm`]. A subscriber's digest also asks [`history`] what came to match.
 
 mod activity;
+mod alarm;
 mod choose;
 mod editor;
 mod highlight;

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::activity::Activity;
+use super::alarm::Alarm;
 use super::highlight;
 use super::lookups::Lookups;
 use super::model::{Note, Topic};
-use crate::change::{Status, Trait};
+use crate::change::{Change, Status, Trait};
 use crate::present::quotation;
 use crate::present::wording;
 use crate::project;
 use crate::record::bot::{Bot, Tool};
-use crate::record::{Kind, Record, Relation};
+use crate::record::{Kind, Record, Relation, title};
 use crate::text;
 
 const NOTE_CHARS: usize = 280;
@@ -21,6 +22,19 @@ const NOTE_CHARS: usize = 280;
 const NAMED: usize = 3;
 /// How many comments are read in search of one that has words to quote.
 const TRIED: usize = 3;
+
+/// A backport that is called only `Merging r1001:` gets the titles of its originals.
+pub fn title(change: &Change) -> String {
+    let originals = change.links_of(Relation::Backports).filter_map(|link| link.title.as_deref());
+    let untold: Vec<_> = originals
+        .map(|it| title::bare(it).trim_end_matches('.'))
+        .filter(|it| !change.title.contains(it))
+        .collect();
+    if untold.is_empty() {
+        return change.title.clone();
+    }
+    format!("{}: {}", change.title.trim_end_matches([':', '.', ' ']), untold.join("; "))
+}
 
 /// What happened, each in a few words.
 pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
@@ -58,8 +72,7 @@ pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec
     let change = activity.change;
     let mut notes = Vec::new();
     if topic == Topic::Highlights {
-        let merits = highlight::merits(change).into_iter().map(|merit| merit.words);
-        notes.push(note(format!("picked for: {}", merits.collect::<Vec<_>>().join("; ")), None));
+        notes.push(note(format!("picked for: {}", highlight::reasons(change)), None));
     }
     if activity.brings_revert() {
         notes.push(revert(lookups, activity)?);
@@ -88,15 +101,33 @@ pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec
         let objections = objections.iter().flatten().map(|(_, bot)| wording::report(bot));
         notes.extend(list(BTreeSet::from_iter(objections)).map(|said| note(said, None)));
     }
+    notes.extend(quotes(lookups, activity)?);
+    Ok(notes)
+}
+
+fn quotes(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
+    let mut quotes = Vec::new();
+    if let Some((report, Alarm { what, words })) = &activity.alarm {
+        let occasion = if activity.is_alarm_after_landing() {
+            "after landing".to_owned()
+        } else if activity.landed().is_some() {
+            format!("{what} report before landing")
+        } else {
+            format!("{what} report")
+        };
+        quotes.push(spoken(activity, &occasion, report, words.clone()));
+    }
     let mut late: Vec<&Record> = activity.talk_after_landing().collect();
-    if !late.is_empty() {
+    if late.is_empty() && !activity.has_landed() {
+        let report = activity.alarm.as_ref().map(|(report, _)| &report.id);
+        let since = activity.talk().rev().take_while(|record| Some(&record.id) != report);
+        quotes.extend(quote(lookups, activity, "last word", since)?);
+    } else if !activity.is_alarm_after_landing() {
         // The first word from someone else is the one that tells what is wrong.
         late.sort_by_key(|record| activity.is_by_author(record));
-        notes.extend(quote(lookups, activity, "after landing", late.into_iter())?);
-    } else if !activity.has_landed() {
-        notes.extend(quote(lookups, activity, "last word", activity.talk().rev())?);
+        quotes.extend(quote(lookups, activity, "after landing", late.into_iter())?);
     }
-    Ok(notes)
+    Ok(quotes)
 }
 
 fn note(text: impl AsRef<str>, quote: Option<String>) -> Note {
@@ -164,15 +195,19 @@ fn quote<'r>(
 ) -> Result<Option<Note>> {
     for record in records.take(TRIED) {
         if let Some(words) = lookups.opening(record)? {
-            let who = match record.actor.label() {
-                _ if activity.is_by_author(record) => "the author",
-                "" => "someone unnamed",
-                name => name,
-            };
-            return Ok(Some(note(format!("{occasion}, from {who}"), Some(words))));
+            return Ok(Some(spoken(activity, occasion, record, words)));
         }
     }
     Ok(None)
+}
+
+fn spoken(activity: &Activity, occasion: &str, record: &Record, words: String) -> Note {
+    let who = match record.actor.label() {
+        _ if activity.is_by_author(record) => "the author",
+        "" => "someone unnamed",
+        name => name,
+    };
+    note(format!("{occasion}, from {who}"), Some(words))
 }
 
 /// The sort that a record is counted under, if no entry would tell of it.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::Archive;
-use crate::support::mail::{Pr, diff, push};
+use crate::support::mail::{Pr, commit, diff, push, sha};
 
 const HUNK: &str = "@@ -1 +1 @@\n-old\n+new";
 
@@ -72,6 +72,82 @@ fn a_day_in_text_and_markdown() {
             digest(&archive, &["--date", "2026-03-03", "--format", format])
         );
     }
+}
+
+/// The label of each entry of a section, and all its notes.
+fn section(digest: &Value, topic: &str) -> Vec<(String, String)> {
+    let sections = digest["sections"].as_array().unwrap().iter();
+    let entries = sections.filter(|it| it["topic"] == topic).map(|it| &it["entries"]);
+    let told =
+        |entry: &Value| (entry["label"].as_str().unwrap().into(), entry["notes"].to_string());
+    entries.flat_map(|entries| entries.as_array().unwrap()).map(told).collect()
+}
+
+/// A commit that adds `lines` lines to `path`, with a test.
+fn landing(number: u32, author: &str, title: &str, path: &str, lines: usize) -> [String; 2] {
+    let hunk = format!("@@ -0,0 +1,{lines} @@{}", format!("\n+line {number}").repeat(lines));
+    let files = diff(path, &hunk) + "\n" + &diff("llvm/test/a.ll", HUNK);
+    commit("3 9", "main", &format!("{number}a"), &format!("{title} (#{number})"), &files)
+        .map(|mail| mail.replace("Ada Moss", author).replace("ada@", &format!("{author}@")))
+}
+
+#[test]
+fn highlights_are_features_and_say_why() {
+    let mails = [
+        landing(1, "Ada", "[Cog] Fix a crash in the spinner", "llvm/lib/A.cpp", 40),
+        landing(2, "Bo", "[Cog] Add support for -fspin", "llvm/lib/B.cpp", 40),
+        landing(3, "Cy", "[Cog] Split the spinner. NFC", "llvm/lib/C.cpp", 900),
+        landing(4, "Di", "Explain spinning", "llvm/docs/Spin.rst", 40),
+        landing(5, "Ed", "Add a comma", "llvm/lib/D.cpp", 1),
+    ];
+    let picks = section(&json(&Archive::of(mails.as_flattened()), &[]), "highlights");
+    assert_eq!(Vec::from_iter(picks.iter().map(|(label, _)| label)), ["#2", "#4"]);
+    let why =
+        r#"says \"Add\"; names -fspin; comes with tests; size (2 files, +40 -0 outside tests)"#;
+    assert!(picks[0].1.contains(why) && picks[1].1.contains("mostly documentation"), "{picks:?}");
+}
+
+#[test]
+fn one_series_does_not_take_every_highlight() {
+    let part = |number| landing(number, "Ada", "Add a cog", &format!("llvm/lib/{number}.cpp"), 99);
+    let mut mails = Vec::from_iter((1..10).flat_map(part));
+    mails.extend(landing(10, "Bo", "Add a wheel", "llvm/lib/B.cpp", 50));
+    let picks = section(&json(&Archive::of(&mails), &[]), "highlights");
+    assert_eq!((picks.len(), &*picks[1].0), (8, "#10"));
+}
+
+#[test]
+fn a_report_of_a_miscompile_is_quoted_whatever_is_said_after_it() {
+    let (faulty, lively) = (Pr(1, "Fold selects"), Pr(2, "Fix a crash"));
+    let mut mails = vec![
+        faulty.opened("3 8", "amoss", "", &diff("llvm/lib/A.cpp", HUNK)),
+        faulty.comment("3 9", "bfenwick", "Nice. This miscompiles:\n```\nret i1 0\n```"),
+        faulty.comment("3 10", "amoss", "Rebased."),
+        lively.opened("3 8", "amoss", "", &diff("llvm/lib/B.cpp", HUNK)),
+    ];
+    let talk = [("amoss", "It crashes on main."), ("oyilmaz", "Did it crash?"), ("amoss", "Yes.")];
+    mails.extend(talk.map(|(who, words)| lively.comment("3 9", who, words)));
+    let discussed = section(&json(&Archive::of(&mails), &[]), "discussed");
+    let report = r#""miscompile report, from bfenwick","quote":"This miscompiles: …""#;
+    assert!(
+        discussed[0].1.contains(report) && discussed[0].1.contains("Rebased."),
+        "{discussed:?}"
+    );
+    assert!(!discussed[1].1.contains("report"), "{discussed:?}");
+}
+
+#[test]
+fn a_backport_has_the_title_of_its_original() {
+    let picked = |title| format!("{title}\n\n  (cherry picked from commit {})", sha("b1"));
+    let archive = Archive::of(&[
+        push("2 9", "main", "b1", "Spin the cog (#11)", "llvm/lib/A.cpp"),
+        push("3 9", "release/22.x", "b2", &picked("Merge a fix:"), "llvm/lib/A.cpp"),
+        push("4 9", "release/21.x", "b3", &picked("Spin the cog"), "llvm/lib/A.cpp"),
+    ]);
+    let title =
+        |day| json(&archive, &["--date", day])["sections"][0]["entries"][0]["title"].clone();
+    assert_eq!(title("2026-03-03"), "Merge a fix: Spin the cog");
+    assert_eq!(title("2026-03-04"), "Spin the cog");
 }
 
 #[test]

@@ -6,6 +6,8 @@
 use std::io::{self, BufRead, Read, Write};
 
 use jiff::Timestamp;
+use lettre::message::header::{self as field, Headers};
+use lettre::message::{Mailbox, Mailboxes};
 
 use super::{InputError, Message, RawMail, date, header, line_ends};
 use crate::limits;
@@ -15,6 +17,9 @@ const GIT_DATE: &str = "Mon Sep 17 00:00:00 2001";
 
 /// The sender in the separators that [`write`] makes.
 const OWN_SENDER: &str = "listlens ";
+
+/// For the address and the id that a saved page does not show.
+const NO_HOST: &str = "listlens.invalid";
 
 /// How far headers are read to find out whether they are a mail's.
 const LOOK_AHEAD_BYTES: usize = 256 * 1024;
@@ -304,6 +309,9 @@ pub fn write(raw: &RawMail, out: &mut impl Write) -> io::Result<()> {
     {
         writeln!(out, "List-Id: <{list}>")?;
     }
+    if header::has(&raw.bytes, header::SAVED_PAGE) && !header::has(&raw.bytes, "from") {
+        out.write_all(headers_of_page(&message).as_bytes())?;
+    }
     let mut written = 0;
     for start in from_lines(&raw.bytes) {
         out.write_all(&raw.bytes[written..start])?;
@@ -312,4 +320,21 @@ pub fn write(raw: &RawMail, out: &mut impl Write) -> io::Result<()> {
     }
     out.write_all(&raw.bytes[written..])?;
     out.write_all(b"\n")
+}
+
+/// What a mail program needs to list a saved page. Reading it back goes by the page alone.
+fn headers_of_page(page: &Message) -> String {
+    let address = page.sender.address.as_deref().and_then(|address| address.parse().ok());
+    let address = address.or_else(|| format!("unknown@{NO_HOST}").parse().ok());
+    let name = Some(page.sender.label().replace(char::is_control, " ")).filter(|it| !it.is_empty());
+    let mut headers = Headers::new();
+    if let Some(address) = address {
+        headers.set(field::From::from(Mailboxes::from(Mailbox::new(name, address))));
+    }
+    headers.set(field::Subject::from(page.subject.clone()));
+    let id = page.header_id.clone().filter(|id| id.bytes().all(|byte| byte.is_ascii_graphic()));
+    let id = id.unwrap_or_else(|| format!("{}@{NO_HOST}", page.id));
+    let date = page.date.map(|date| date.strftime("Date: %a, %d %b %Y %T +0000\n").to_string());
+    let named = headers.to_string().replace("\r\n", "\n");
+    format!("{named}{}Message-ID: <{id}>\nMIME-Version: 1.0\n", date.unwrap_or_default())
 }

@@ -21,6 +21,8 @@ pub struct Activity<'a> {
     pub has_sequel: bool,
     /// The first of its records in which someone other than the author reports a fault.
     pub alarm: Option<(&'a Record, Alarm)>,
+    /// The last act on it, if it has just gone idle and the reader asked for that.
+    pub idle_after: Option<&'a Record>,
 }
 
 pub struct Landing<'a> {
@@ -56,7 +58,14 @@ impl<'a> Activity<'a> {
 
     /// That of a change that came to match with no matching mail of its own.
     pub fn newcomer(change: &'a Change) -> Self {
-        Self { change, records: Vec::new(), landings: Vec::new(), has_sequel: false, alarm: None }
+        Self {
+            change,
+            records: Vec::new(),
+            landings: Vec::new(),
+            has_sequel: false,
+            alarm: None,
+            idle_after: None,
+        }
     }
 
     pub fn sequel(backport: &'a Change) -> Self {

@@ -26,7 +26,7 @@ impl Topic {
             Self::Attention => 15,
             Self::Highlights | Self::Discussed => 8,
             Self::Releases => 10,
-            Self::Landed => 40,
+            Self::Landed | Self::Idle => 40,
             Self::Opened => 12,
             Self::Other => 0,
         }
@@ -74,7 +74,10 @@ fn place(activity: &Activity) -> Place {
     let change = activity.change;
     let talk = activity.talk().count();
     let urgency = urgency(activity);
-    if urgency > 0 {
+    let is_quiet = talk == 0 && !activity.has_landed() && !activity.has_sequel;
+    if activity.idle_after.is_some() && is_quiet && (urgency == 0 || activity.is_newcomer()) {
+        (Topic::Idle, u64::from(change.has(Trait::Open)) << 32 | bulk(activity))
+    } else if urgency > 0 {
         (Topic::Attention, urgency)
     } else if !activity.releases().is_empty() || change.has(Trait::Backport) {
         (Topic::Releases, u64::from(activity.has_landed()))

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use jiff::SignedDuration;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
@@ -13,7 +14,7 @@ use super::lookups::Lookups;
 use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::window::Bounds;
-use super::{Window, alarm, choose, notes, sequels, staleness, zone_name};
+use super::{Window, alarm, choose, idleness, notes, sequels, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::Change;
 use crate::change::failure::Spread;
@@ -40,7 +41,7 @@ pub struct Editor<'a> {
     /// What to put before this site's routes. Without it, changes link to GitHub.
     site: Option<&'a str>,
     changes: Memo<ChangeNumber, Arc<Change>>,
-    histories: Memo<Bounds, Arc<History>>,
+    histories: Memo<(Bounds, Vec<SignedDuration>), Arc<History>>,
     affected: Memo<Bounds, Vec<ChangeNumber>>,
     suspects: Memo<Bounds, Arc<[(ChangeNumber, Matched)]>>,
     lookups: Lookups<'a>,
@@ -68,7 +69,9 @@ impl<'a> Editor<'a> {
 
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
         let search = self.view.search();
-        let turns = self.history(query, window)?.turns(search, query)?;
+        let (clock, idle_lengths) = (window.clock(), idleness::idle_lengths(query));
+        let query = &query.idle_as_of(clock.end);
+        let turns = self.history(query, window)?.turns(search, query, window)?;
         let load = |(number, matched)| Ok((number, self.change(number)?, matched));
         let found = turns.matches(search, window)?;
         let changes = found.into_par_iter().map(load).collect::<Result<Vec<_>>>()?;
@@ -88,6 +91,9 @@ impl<'a> Editor<'a> {
         let (affected, newcomers) = (load_all(affected)?, load_all(newcomers)?);
         activities.extend(affected.iter().map(|backport| Activity::sequel(backport)));
         activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
+        for activity in &mut activities {
+            activity.idle_after = idleness::last_act(activity.change, &idle_lengths, &clock);
+        }
         Ok(Digest {
             title: window.title(),
             zone: zone_name(&window.zone).to_owned(),
@@ -148,8 +154,10 @@ impl<'a> Editor<'a> {
         if !window.needs_history(query) {
             return Ok(Arc::default());
         }
-        self.histories.get(window.bounds(), || {
-            History::new(self.view.search(), window, |number| self.change(number)).map(Arc::new)
+        let lengths = idleness::idle_lengths(query);
+        self.histories.get((window.bounds(), lengths.clone()), || {
+            History::new(self.view.search(), window, &lengths, |number| self.change(number))
+                .map(Arc::new)
         })
     }
 
@@ -182,7 +190,7 @@ impl<'a> Editor<'a> {
     fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
         let Change { id, author, .. } = activity.change;
         let mut notes = notes::notes(&self.lookups, activity, topic)?;
-        if activity.is_newcomer() && !activity.has_sequel {
+        if activity.is_newcomer() && !activity.has_sequel && activity.idle_after.is_none() {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {

@@ -2,7 +2,8 @@
 //!
 //! A change can come to match with no matching mail of its own, as when another reverts it. Nothing
 //! is remembered for this: the changes that the window's mail can reach are joined again from the
-//! records that there were at its start and at its end.
+//! records that there were at its start and at its end. So are those that fell silent just long
+//! enough before to go idle in it.
 
 use std::cmp::Ordering;
 use std::collections::btree_map::Entry;
@@ -11,12 +12,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use jiff::SignedDuration;
 use rayon::prelude::*;
 
-use super::Window;
+use super::{Window, idleness};
 use crate::change::{self, Change, Link};
 use crate::index::ChangeNumber;
-use crate::query::{Grouping, Query};
+use crate::query::{Filter, Grouping, Query};
 use crate::record::{Record, Relation};
 use crate::search::rewind::{Rewind, State};
 use crate::search::{Matched, Searcher};
@@ -24,7 +26,8 @@ use crate::search::{Matched, Searcher};
 /// How far any link is followed: to the changes that new mail affects, and on to what else did.
 const REACH: usize = 2;
 
-/// The changes that stood otherwise at either end of a window than they do now, by number.
+/// The changes that stood otherwise at either end of a window than they do now, or may have gone
+/// idle in it, by number.
 #[derive(Default)]
 pub struct History(BTreeMap<ChangeNumber, Course>);
 
@@ -36,8 +39,10 @@ struct Course {
 }
 
 /// A history, as far as one query cares.
-pub struct Turns<'a> {
-    query: &'a Query,
+pub struct Turns {
+    /// The query, with the clock at the window's start and end.
+    at_start: Query,
+    at_end: Query,
     /// For the window's start and end. A change that is not here needs none.
     rewinds: BTreeMap<ChangeNumber, (Option<Rewind>, Rewind)>,
 }
@@ -46,30 +51,41 @@ impl History {
     pub fn new(
         search: Searcher<'_>,
         window: &Window,
+        idle_lengths: &[SignedDuration],
         load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
     ) -> Result<Self> {
-        let changes = within_reach(search, window, load)?;
+        let numbers = |query| anyhow::Ok(search.find(&query, Grouping::Changes)?.change_numbers());
+        let mut resting = BTreeSet::new();
+        for &length in idle_lengths {
+            let dates = idleness::last_acts(&window.clock(), length);
+            resting.extend(numbers(Query::of(Filter::Date(dates)))?);
+        }
+        let mut stirred = resting.clone();
+        stirred.extend(numbers(window.narrow(&Query::everything()))?);
+        let changes = within_reach(search, Vec::from_iter(stirred), load)?;
         let [mut start, end, mut now] = [Ordering::Less, Ordering::Equal, Ordering::Greater]
             .map(|until| states(&changes, window, until));
         let courses = end.into_iter().filter_map(|(number, end)| {
             let (start, now) = (start.remove(&number), now.remove(&number)?);
             let has_moved = end != now || start.as_ref().is_some_and(|start| *start != end);
-            has_moved.then_some((number, Course { start, end, now }))
+            (has_moved || resting.contains(&number)).then_some((number, Course { start, end, now }))
         });
         Ok(Self(courses.collect()))
     }
 
-    pub fn turns<'a>(&self, search: Searcher<'_>, query: &'a Query) -> Result<Turns<'a>> {
+    pub fn turns(&self, search: Searcher<'_>, query: &Query, window: &Window) -> Result<Turns> {
+        let clock = window.clock();
+        let [at_start, at_end] = [clock.start, clock.end].map(|time| query.idle_as_of(time));
         let mut rewinds = BTreeMap::new();
         for (&number, Course { start, end, now }) in &self.0 {
-            let rewind = |then| search.rewind(query, then, now);
-            rewinds.insert(number, (start.as_ref().map(rewind).transpose()?, rewind(end)?));
+            let start = start.as_ref().map(|start| search.rewind(&at_start, start, now));
+            rewinds.insert(number, (start.transpose()?, search.rewind(&at_end, end, now)?));
         }
-        Ok(Turns { query, rewinds })
+        Ok(Turns { at_start, at_end, rewinds })
     }
 }
 
-impl Turns<'_> {
+impl Turns {
     /// The matching records in `window` of each change, as the change stood at its end.
     pub fn matches(
         &self,
@@ -81,7 +97,7 @@ impl Turns<'_> {
         let mut found = Vec::new();
         for rewind in BTreeSet::from_iter(self.rewinds.values().map(|(_, end)| end).chain([&none]))
         {
-            let query = window.narrow(&self.query.rewound(rewind));
+            let query = window.narrow(&self.at_end.rewound(rewind));
             let all = search.find(&query, Grouping::Changes)?.by_change()?;
             found.extend(all.into_iter().filter(|&(number, _)| at_end(number) == rewind));
         }
@@ -94,21 +110,23 @@ impl Turns<'_> {
         search: Searcher<'_>,
         known: impl Fn(ChangeNumber) -> bool,
     ) -> Result<Vec<ChangeNumber>> {
-        let mut found = BTreeMap::new();
-        let mut matched = |number: ChangeNumber, rewind| {
-            let numbers = match found.entry(rewind) {
+        let (mut by_start, mut by_end) = (BTreeMap::new(), BTreeMap::new());
+        let matched = |found: &mut BTreeMap<_, Vec<_>>, query: &Query, rewind: &Rewind, number| {
+            let numbers = match found.entry(rewind.clone()) {
                 Entry::Occupied(numbers) => numbers.into_mut(),
                 Entry::Vacant(slot) => slot.insert(
-                    search.find(&self.query.rewound(rewind), Grouping::Changes)?.change_numbers(),
+                    search.find(&query.rewound(rewind), Grouping::Changes)?.change_numbers(),
                 ),
             };
             anyhow::Ok(numbers.binary_search(&number).is_ok())
         };
+        let has_clock = !idleness::idle_lengths(&self.at_end).is_empty();
         let mut newcomers = Vec::new();
         for (&number, (start, end)) in &self.rewinds {
-            if let Some(start) = start.as_ref().filter(|&start| start != end && !known(number))
-                && matched(number, end)?
-                && !matched(number, start)?
+            if let Some(start) = start.as_ref().filter(|&start| has_clock || start != end)
+                && !known(number)
+                && matched(&mut by_end, &self.at_end, end, number)?
+                && !matched(&mut by_start, &self.at_start, start, number)?
             {
                 newcomers.push(number);
             }
@@ -117,14 +135,12 @@ impl Turns<'_> {
     }
 }
 
-/// The changes that have mail in `window`, and those that bear on them or that they bear on.
+/// The changes numbered in `next`, and those that bear on them or that they bear on.
 fn within_reach(
     search: Searcher<'_>,
-    window: &Window,
+    mut next: Vec<ChangeNumber>,
     load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
 ) -> Result<BTreeMap<ChangeNumber, Arc<Change>>> {
-    let mut next =
-        search.find(&window.narrow(&Query::everything()), Grouping::Changes)?.change_numbers();
     let (mut changes, mut steps) = (BTreeMap::new(), 0);
     while !next.is_empty() {
         let ring = next.par_iter().map(|&number| Ok((number, load(number)?)));

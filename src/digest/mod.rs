@@ -3,7 +3,8 @@
 //!
 //! [`activity`] says what happened to a change and [`choose`] where that puts it. Mail is read only
 //! for the [`notes`] of entries that are shown, and for the few that the index shortlists as a
-//! [`highlight`] or an [`alarm`]. A subscriber's digest also asks [`history`] what came to match.
+//! [`highlight`] or an [`alarm`]. A subscriber's digest also asks [`history`] what came to match,
+//! as does any that asks for [`idleness`].
 
 mod activity;
 mod alarm;
@@ -12,6 +13,7 @@ mod editor;
 mod highlight;
 mod history;
 mod html;
+mod idleness;
 mod lookups;
 mod memo;
 mod model;
@@ -20,8 +22,11 @@ mod plain;
 mod sequels;
 mod staleness;
 mod window;
+mod zone;
 
 pub use self::editor::{Editor, Request};
 pub use self::html::Footer;
+pub use self::idleness::idle_lengths;
 pub use self::model::Digest;
-pub use self::window::{Length, Window, neighbours, parse_zone, zone_name};
+pub use self::window::{Length, Window, neighbours};
+pub use self::zone::{parse_zone, zone_name, zone_names};

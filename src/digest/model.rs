@@ -45,6 +45,7 @@ pub enum Topic {
     Landed,
     Discussed,
     Opened,
+    Idle,
     Other,
 }
 
@@ -143,6 +144,7 @@ impl Section {
             Topic::Landed => "Landed",
             Topic::Discussed => "Most discussed",
             Topic::Opened => "Newly opened",
+            Topic::Idle => "Gone idle",
             Topic::Other => "Other activity",
         }
     }

@@ -10,6 +10,7 @@ use super::highlight;
 use super::lookups::Lookups;
 use super::model::{Note, Topic};
 use crate::change::{Change, Status, Trait};
+use crate::mail::Person;
 use crate::present::quotation;
 use crate::present::wording;
 use crate::project;
@@ -73,6 +74,9 @@ pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec
     let mut notes = Vec::new();
     if topic == Topic::Highlights {
         notes.push(note(format!("picked for: {}", highlight::reasons(change)), None));
+    }
+    if let Some(last) = activity.idle_after {
+        notes.push(idleness(lookups, activity, last)?);
     }
     if activity.brings_revert() {
         notes.push(revert(lookups, activity)?);
@@ -143,6 +147,21 @@ pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> Option<String
         more => format!("{more} more"),
     };
     Some(if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) })
+}
+
+/// The last thing that was done, and whose move it is if nothing has been done since.
+fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Note> {
+    let change = activity.change;
+    let waits = change.waits().into_iter().filter(|_| change.idle_since() == last.date);
+    let awaited = list(waits.map(|wait| Person::with_login(wait.person).label().to_owned()));
+    let words = format!(
+        "{}idle since {} {} on {}",
+        awaited.map(|people| format!("waits for {people}; ")).unwrap_or_default(),
+        last.actor.label(),
+        wording::deed(last),
+        wording::day(last.date)
+    );
+    Ok(note(words, if last.is_talk() { lookups.opening(last)? } else { None }))
 }
 
 fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {

@@ -8,10 +8,11 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
+use super::idleness::idle_lengths;
+use super::zone::zone_name;
 use crate::archive::View;
 use crate::query::{Filter, Grouping, Query};
 use crate::record::Record;
-use crate::text;
 
 /// How long before a subscriber's window a record may be dated, and still be mailed.
 const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -32,6 +33,8 @@ pub struct Window {
     pub fed_until: Timestamp,
     /// Whether changes are judged as they stood at its end, as for a subscriber, and not as today.
     pub is_mailed: bool,
+    /// The end of its period, or the present if that is earlier.
+    closed: Timestamp,
     dates: Range<Timestamp>,
     extent: Extent,
 }
@@ -42,21 +45,9 @@ enum Extent {
     Arrivals { after: Option<u64>, through: u64 },
 }
 
-/// The same for windows that hold the same mail.
+/// The same for windows that hold the same mail and time.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Bounds(Range<Timestamp>, Extent);
-
-/// No name means UTC.
-pub fn parse_zone(name: &str) -> Result<TimeZone, String> {
-    let name = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("UTC");
-    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-        format!("\"{}\" is not a time zone; name one as in Europe/Paris", text::shorten(name, 60))
-    })
-}
-
-pub fn zone_name(zone: &TimeZone) -> &str {
-    zone.iana_name().unwrap_or("UTC")
-}
+pub(super) struct Bounds(Range<Timestamp>, Range<Timestamp>, Extent);
 
 impl Window {
     /// The day or the week that ends with `last`.
@@ -72,6 +63,7 @@ impl Window {
             period: start..end,
             fed_until: end.min(now),
             is_mailed: false,
+            closed: end.min(now),
             dates: start..end,
             extent: Extent::Days { last, length },
         })
@@ -86,6 +78,8 @@ impl Window {
         zone: TimeZone,
         now: Timestamp,
     ) -> Result<Self> {
+        // What goes idle has no mail of that day.
+        let query = if idle_lengths(query).is_empty() { query } else { &Query::everything() };
         let latest = last_before(view, query, moved(now, SignedDuration::from_hours(1)))?;
         let day = zone.to_datetime(latest.unwrap_or(now)).date();
         // Its reader would want to know if the latest day is long past.
@@ -105,6 +99,7 @@ impl Window {
             zone,
             fed_until: period.end,
             is_mailed: true,
+            closed: period.end,
             // The cursor will pass a record that is dated ahead, so it is now or never.
             dates: moved(period.start, -grace)..Timestamp::MAX,
             period,
@@ -182,11 +177,17 @@ impl Window {
     }
 
     pub(super) fn needs_history(&self, query: &Query) -> bool {
-        self.is_mailed && query.asks_about_state()
+        self.is_mailed && query.asks_about_state() || !idle_lengths(query).is_empty()
+    }
+
+    /// The time that passes in it, for `idle:`. The parts of a window share that out too.
+    pub(super) fn clock(&self) -> Range<Timestamp> {
+        let end = self.closed.min(self.dates.end);
+        self.period.start.max(self.dates.start).min(end)..end
     }
 
     pub(super) fn bounds(&self) -> Bounds {
-        Bounds(self.dates.clone(), self.extent)
+        Bounds(self.dates.clone(), self.clock(), self.extent)
     }
 
     /// `Mon 2 Feb 2026`, or its two ends.
@@ -231,10 +232,14 @@ impl Window {
 
 /// The last days of the nearest windows before and after `window` in which `query` finds mail.
 pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option<Date>; 2]> {
-    let (Extent::Days { length, .. }, false) = (window.extent, window.is_mailed) else {
+    let (Extent::Days { last, length }, false) = (window.extent, window.is_mailed) else {
         return Ok([None; 2]);
     };
     let Range { start, end } = window.period;
+    if !idle_lengths(query).is_empty() {
+        let step = |sign: i64| last.checked_add((sign * length as i64).days()).ok();
+        return Ok([step(-1), step(1).filter(|_| window.closed == end)]);
+    }
     let day = |at| window.zone.to_datetime(at).date();
     let next = first_period(view, query, [end..moved(end, NEARBY), end..Timestamp::MAX])?;
     Ok([

@@ -11,7 +11,9 @@ const PATH: &str = "lld/A.cpp";
 fn mornings(archive: &Archive, query: &str, days: &[Vec<String>]) -> Vec<String> {
     subscribe(archive, "ada@example.org", &["--", query]);
     let morning = |(day, mails): (u32, &Vec<String>)| {
-        archive.add(mails);
+        if !mails.is_empty() {
+            archive.add(mails);
+        }
         archive.run(&["send", "--as-of", &format!("2026-03-{:02}T08:00Z", day + 1)]).ok();
         collect(archive).concat()
     };
@@ -59,6 +61,71 @@ fn a_change_of_long_ago_is_news_when_it_is_reverted_and_not_when_that_is_found_o
     let text = text_of(&mails[0]);
     for words in ["NEEDS A LOOK", "reverted by #103", "has come to match the query"] {
         assert!(text.contains(words), "{text}");
+    }
+}
+
+/// #101 is left alone from 3 March, but for a comment on the 7th. #102 lands on the 4th.
+fn neglect() -> Vec<Vec<String>> {
+    let (left, landed) = (Pr(101, "Change 101"), Pr(102, "Change 102"));
+    let opened = |pr: &Pr| pr.opened("3 9", "amoss", "", &diff(PATH, "@@ -1 +1 @@\n-old\n+new"));
+    let mut days = vec![Vec::new(); 9];
+    days[0] = vec![opened(&left), opened(&landed)];
+    days[1] = vec![landing("4 9", 102, PATH)];
+    days[4] = vec![left.comment("7 9", "bfenwick", "Why so?")];
+    days
+}
+
+/// Each change that is listed, after its day of March.
+const GONE_IDLE: [(&str, &[(u32, u32)]); 5] = [
+    ("is:open idle:2d", &[(5, 101), (9, 101)]),
+    ("idle:2d", &[(5, 101), (6, 102), (9, 101)]),
+    ("kind:pr idle:3d -is:landed", &[(6, 101), (10, 101)]),
+    ("waiting:amoss idle:1d", &[(8, 101)]),
+    ("(is:landed idle:1d) OR (is:open idle:4d)", &[(5, 102), (11, 101)]),
+];
+
+#[test]
+fn a_change_is_sent_once_each_time_that_it_goes_idle() {
+    for (query, expected) in GONE_IDLE {
+        let mails = (3..).zip(mornings(&Archive::new(), query, &neglect()));
+        let sent =
+            mails.flat_map(|(day, mail)| entries(&mail).into_iter().map(move |pr| (day, pr)));
+        assert_eq!(Vec::from_iter(sent), expected, "{query}");
+    }
+}
+
+#[test]
+fn the_digest_of_a_past_day_has_what_went_idle_then() {
+    let archive = Archive::of(&neglect().concat());
+    let digest = |query, day: u32| {
+        archive.run(&["digest", "-q", query, "--date", &format!("2026-03-{day:02}")]).ok().stdout
+    };
+    for (query, expected) in GONE_IDLE {
+        let listed = (3..12).flat_map(|day| {
+            let text = digest(query, day);
+            [101, 102]
+                .into_iter()
+                .filter(move |pr| text.contains(&format!(" #{pr} ")))
+                .map(move |pr| (day, pr))
+        });
+        assert_eq!(Vec::from_iter(listed), expected, "{query}");
+    }
+    let text = digest("idle:2d", 9);
+    let why = "waits for amoss; idle since bfenwick commented on 2026-03-07: \"Why so?\"";
+    assert!(text.contains("GONE IDLE") && text.contains(why), "{text}");
+}
+
+#[test]
+fn a_change_is_sent_when_the_move_becomes_ones_own() {
+    let pr = Pr(101, "Change 101");
+    let mut days = neglect();
+    days[6] = vec![pr.updated("9 9", "amoss", &diff(PATH, "@@ -1 +1 @@\n-old\n+newer"))];
+    for (query, day) in
+        [("waiting:amoss", 7), ("waiting:bfenwick", 9), ("kind:pr waiting:amoss", 7)]
+    {
+        let mails = (3..).zip(mornings(&Archive::new(), query, &days));
+        let sent = mails.filter(|(_, mail)| !mail.is_empty()).map(|(day, _)| day);
+        assert_eq!(Vec::from_iter(sent), [day], "{query}");
     }
 }
 

@@ -1,0 +1,136 @@
+//! What an entry says: the news first, then where its change stands.
+
+use askama::Template;
+use jiff::Timestamp;
+
+use crate::archive::View;
+use crate::change::Change;
+use crate::mail::MessageId;
+use crate::present::verdict::verdict;
+use crate::present::{quotation, wording};
+use crate::record::Record;
+use crate::text;
+use crate::web::{Result, link, privacy};
+
+const TEXT_CHARS: usize = 2000;
+/// How many earlier records are quoted.
+const EARLIER: usize = 4;
+
+pub struct Entry {
+    pub id: MessageId,
+    pub title: String,
+    pub author: String,
+    pub url: String,
+    /// Atom requires one, so undated mail has the start of 1970, and its entry says so.
+    pub updated: Timestamp,
+    pub summary: String,
+    pub html: String,
+}
+
+#[derive(Template)]
+#[template(path = "web/feed/entry.html")]
+struct Content<'a> {
+    news: &'a Told,
+    verdict: String,
+    earlier: Vec<Told>,
+    untold: usize,
+}
+
+/// An event, and the words that came with it.
+struct Told {
+    deed: String,
+    text: String,
+}
+
+/// Summaries, greetings and passed checks would only bury what people wrote.
+pub fn is_news(record: &Record) -> bool {
+    let has_passed = record.bot.as_ref().is_some_and(|it| it.outcome.is_some() && !it.has_failed());
+    !record.is_routine() && !has_passed
+}
+
+impl Entry {
+    pub fn of_record(view: &View, change: &Change, record: &Record) -> Result<Self> {
+        Self::new(view, change, record, &[])
+    }
+
+    /// `earlier` has the latest first.
+    pub fn of_change(
+        view: &View,
+        change: &Change,
+        latest: &Record,
+        earlier: &[&Record],
+    ) -> Result<Self> {
+        let entry = Self::new(view, change, latest, earlier)?;
+        if change.records.first().is_none_or(|first| first.id != latest.id) {
+            return Ok(entry);
+        }
+        // Readers know the start of a change by the change's id.
+        let id = MessageId::of(&["entry", &change.id.to_string()]);
+        Ok(Self { id, url: change.id.route(), ..entry })
+    }
+
+    /// That of a change which `went` idle then.
+    pub fn of_idleness(view: &View, change: &Change, went: Timestamp) -> Result<Self> {
+        let deed =
+            format!("Gone idle: nobody has acted since {}.", wording::day(change.idle_since()));
+        let news = Told { deed, text: String::new() };
+        let last = Vec::from_iter(change.acts().next_back());
+        Ok(Self {
+            id: MessageId::of(&["idle", &change.id.to_string(), &went.as_second().to_string()]),
+            title: change.title.clone(),
+            author: change.author.label().to_owned(),
+            url: change.id.route(),
+            updated: went,
+            html: content(view, change, &news, &last)?,
+            summary: news.deed,
+        })
+    }
+
+    fn new(view: &View, change: &Change, record: &Record, earlier: &[&Record]) -> Result<Self> {
+        let news = Told::of(view, record)?;
+        let opening = quotation::opening(&news.text).map(|words| format!(" {words}"));
+        Ok(Self {
+            id: MessageId::of(&["entry", &record.id]),
+            title: change.title.clone(),
+            author: record.actor.label().to_owned(),
+            url: link::record(change, record),
+            updated: record.date.unwrap_or(Timestamp::UNIX_EPOCH),
+            summary: format!("{}{}", news.deed, opening.unwrap_or_default()),
+            html: content(view, change, &news, earlier)?,
+        })
+    }
+}
+
+fn content(view: &View, change: &Change, news: &Told, earlier: &[&Record]) -> Result<String> {
+    let verdict = verdict(change, &view.backstory(change)?).into_iter().map(|(words, _)| words);
+    let told = earlier.iter().take(EARLIER).map(|record| Told::of(view, record));
+    let content = Content {
+        news,
+        verdict: verdict.collect(),
+        earlier: told.collect::<Result<_>>()?,
+        untold: earlier.len().saturating_sub(EARLIER),
+    };
+    Ok(content.render()?)
+}
+
+impl Told {
+    fn of(view: &View, record: &Record) -> Result<Self> {
+        let who = match record.actor.label() {
+            _ if record.is_generated() => String::new(),
+            "" => "Someone ".to_owned(),
+            name => format!("{name} "),
+        };
+        let when = match record.date {
+            Some(_) => format!("{} UTC", wording::minute(record.date)),
+            None => "undated".to_owned(),
+        };
+        let text = match record.bot.as_deref().filter(|bot| !bot.failures.is_empty()) {
+            Some(bot) => Vec::from_iter(bot.failures.iter().map(|it| &*it.key)).join("\n"),
+            None => privacy::body(view, record)?.text,
+        };
+        Ok(Self {
+            deed: format!("{who}{} ({when}).", wording::deed(record)),
+            text: text::shorten(&text, TEXT_CHARS).into_owned(),
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Any search as an Atom feed, in pages as RFC 5005 has them.
+//!
+//! A feed reader shows an id once, so an [`entry`] stands for an event and not for a change.
+
+mod entry;
+mod idle;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::{Query as Parameters, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, header};
+use axum::response::IntoResponse;
+use jiff::{SignedDuration, Timestamp};
+
+use self::entry::Entry;
+use super::asked::{Given, Search};
+use super::{App, Error, Result};
+use crate::archive::View;
+use crate::mail::MessageId;
+use crate::query::{Filter, Query, Sort};
+use crate::search::{Hit, Position};
+use crate::settings::Settings;
+use crate::text;
+
+const ROUTE: &str = "/feed.atom";
+/// How far before its latest news an entry tells of a change, for a reader who seldom looks.
+const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+#[derive(Template)]
+#[template(path = "web/feed/feed.xml")]
+struct Feed<'a> {
+    id: MessageId,
+    title: &'a str,
+    caveats: Vec<String>,
+    site: String,
+    own_url: String,
+    first_url: String,
+    next_url: Option<String>,
+    page_url: String,
+    updated: Timestamp,
+    entries: Vec<Entry>,
+}
+
+pub(super) async fn atom(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+    Parameters(given): Given,
+) -> Result<impl IntoResponse> {
+    let xml = app.read(move |app, view| {
+        let search = Search::new(&given)?;
+        let parameter = |name: &str| given.get(name).map_or("", |value| value.trim());
+        // Mail and changes that go idle are paged apart, by `after` and by `until`.
+        let until = Some(parameter("until")).filter(|it| !it.is_empty()).map(time).transpose()?;
+        let (mut entries, after) = match (until, search.after) {
+            (Some(_), None) => (Vec::new(), None),
+            _ => of_mail(view, &search, &idle::regardless(&search.query))?,
+        };
+        let (idle, next_until) = idle::entries(view, &search.query, until, search.limit)?;
+        let after = after.map(|after| after.to_string());
+        let is_last = after.is_none() && next_until.is_none();
+        let next_until =
+            next_until.or((until.is_some() || !idle.is_empty()).then_some(Timestamp::UNIX_EPOCH));
+        let next_until = next_until.map(|until| until.as_second().to_string());
+        entries.extend(idle);
+        entries.sort_by_key(|entry| Reverse(entry.updated));
+
+        let url = |after: &str, until: &str| {
+            search.url(ROUTE, &[("limit", parameter("limit")), ("after", after), ("until", until)])
+        };
+        let feed = Feed {
+            id: MessageId::of(&["feed", &search.url(ROUTE, &[("limit", "")])]),
+            title: if search.text.is_empty() { "everything" } else { &search.text },
+            caveats: view.search().caveats(&search.query)?,
+            site: site(&app.settings, &headers)?,
+            own_url: url(parameter("after"), parameter("until")),
+            first_url: url("", ""),
+            next_url: (!is_last)
+                .then(|| url(&after.unwrap_or_default(), &next_until.unwrap_or_default())),
+            page_url: search.url("/", &[]),
+            updated: entries.first().map_or(Timestamp::UNIX_EPOCH, |entry| entry.updated),
+            entries,
+        };
+        // XML has no way to write these characters.
+        Ok(text::inert(&feed.render()?).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+    });
+    Ok(([(header::CONTENT_TYPE, "application/atom+xml; charset=utf-8")], xml.await?))
+}
+
+fn time(seconds: &str) -> Result<Timestamp> {
+    let time = text::number(seconds).and_then(|second| Timestamp::from_second(second).ok());
+    time.ok_or_else(|| {
+        Error::BadRequest("until takes the value that the page before gave.".to_owned())
+    })
+}
+
+/// `base_url`, or else the address by which the reader came.
+fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
+    if let Some(site) = &settings.base_url {
+        return Ok(site.clone());
+    }
+    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = host.ok_or_else(|| {
+        Error::BadRequest("A feed's links need a Host header, or the setting base_url.".to_owned())
+    })?;
+    let is_secure =
+        settings.behind_proxy && headers.get("x-forwarded-proto").is_some_and(|it| it == "https");
+    Ok(format!("{}://{host}", if is_secure { "https" } else { "http" }))
+}
+
+/// One page of entries for the mail that `query` finds, and where the next starts.
+fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, Option<Position>)> {
+    let (hits, next) = search.hits(&view.find(query, search.grouping)?, Sort::Newest)?;
+    if search.is_of_records() {
+        let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record()));
+        return Ok((entries.collect::<Result<_>>()?, next));
+    }
+    let dates = || hits.iter().filter_map(|hit| hit.record().date);
+    let matched = match dates().min().zip(dates().max()) {
+        Some((first, last)) => {
+            let period = recent(first).start..recent(last).end;
+            view.find(&query.and(Filter::Date(period)), search.grouping)?.by_change()?
+        }
+        None => Vec::new(),
+    };
+    let entry = |hit: &Hit| {
+        let at = matched.binary_search_by_key(&hit.number, |&(number, _)| number).ok();
+        let known = at.map(|at| &matched[at].1).zip(hit.record().date.map(recent));
+        let news = hit.change.records.iter().rev().filter(|record| {
+            known.as_ref().is_some_and(|(matched, period)| {
+                record.date.is_some_and(|date| period.contains(&date)) && matched.contains(record)
+            }) && entry::is_news(record)
+        });
+        let news = Vec::from_iter(news);
+        let (latest, earlier) =
+            news.split_first().map_or((hit.record(), &[][..]), |(a, b)| (*a, b));
+        Entry::of_change(view, &hit.change, latest, earlier)
+    };
+    Ok((hits.iter().map(entry).collect::<Result<_>>()?, next))
+}
+
+fn recent(latest: Timestamp) -> std::ops::Range<Timestamp> {
+    let moved = |by| latest.checked_add(by).unwrap_or(latest);
+    moved(-RECENT)..moved(SignedDuration::from_secs(1))
+}

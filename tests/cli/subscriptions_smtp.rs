@@ -208,7 +208,7 @@ fn the_operator_and_the_subscriber_see_the_trouble() {
     );
     assert!(shown.unwrap().is_match(&metrics), "{metrics}");
     let page = |address| server.get(&own_page(&site.archive, address)).body;
-    assert!(page("ada@example.org").contains("Tue 3 Mar at 08:00 could not be delivered"));
+    assert!(page("ada@example.org").contains("Tue 3 Mar at 08:00 UTC could not be delivered"));
     assert!(!page("bo@example.org").contains("could not be delivered"));
     let api = server.get("/api/v1/status").body;
     assert!(![status, metrics].concat().contains("ada@example.org") && !api.contains("Full"));

@@ -1,7 +1,7 @@
 //! Subscribing, managing and leaving on the site.
 
 use crate::digest::eventful_day;
-use crate::subscriptions::{collect, database, subscribe, text_of};
+use crate::subscriptions::{collect, database, own_page, subscribe, text_of};
 use crate::support::{Archive, Reply, Server};
 
 const FORM: (&str, &str) = ("Content-Type", "application/x-www-form-urlencoded");
@@ -61,11 +61,36 @@ fn from_the_form_to_the_last_delete() {
     assert!(listed(&archive).contains("active\tlld"));
 
     archive.run(&["subscriptions", "add", "bo@example.org"]).ok();
-    assert_eq!(post(&server, &own, "id=2&action=delete").status, 404);
-    post(&server, &own, "id=1&action=delete");
+    assert_eq!(post(&server, &own, "id=2&action=delete&confirmed=1").status, 404);
+    assert!(post(&server, &own, "id=1&action=delete").body.contains("It is your last"));
+    post(&server, &own, "id=1&action=delete&confirmed=1");
     assert!(listed(&archive).starts_with("2\tbo@"));
     assert_eq!(server.get(&own).status, 404);
     assert_eq!(post(&server, &link, "").status, 404);
+}
+
+#[test]
+fn the_own_page_asks_before_it_deletes_and_says_what_it_did() {
+    let (archive, server) = site();
+    for query in ["lld", "SLP"] {
+        archive.run(&["subscriptions", "add", "ada@example.org", query]).ok();
+    }
+    let own = own_page(&archive, "ada@example.org");
+    let after = |order| {
+        let reply = post(&server, &own, order);
+        server.get(reply.header("location").split('#').next().unwrap()).body
+    };
+    assert!(!server.get(&own).body.contains("role=\"status\""));
+    let saved = after("id=2&action=save&q=SLP&hour=6&tz=asia/tokyo");
+    assert!(saved.matches("Saved.").count() == 1 && saved.contains("at 06:00 Asia/Tokyo."));
+    let mistyped = post(&server, &own, "id=2&action=save&q=SLP&tz=Asia/Tokio").body;
+    assert!(mistyped.contains("did you mean Asia/Tokyo?") && !mistyped.contains("Saved."));
+
+    let question = post(&server, &own, "id=1&action=delete").body;
+    assert!(question.contains("<pre>lld</pre>") && !question.contains("It is your last"));
+    assert_eq!(listed(&archive).lines().count(), 2);
+    assert!(after("id=1&action=delete&confirmed=1").contains("Deleted."));
+    assert!(listed(&archive).starts_with("2\t"));
 }
 
 #[test]

@@ -21,16 +21,9 @@ pub struct Fields {
 #[derive(Template)]
 #[template(
     ext = "html",
-    source = r#"<datalist id="zones">{% for zone in self.names() %}<option value="{{ zone }}">{% endfor %}</datalist>"#
+    source = r#"<datalist id="zones">{% for zone in digest::zone_names() %}<option value="{{ zone }}">{% endfor %}</datalist>"#
 )]
 pub struct Zones;
-
-impl Zones {
-    fn names(&self) -> Vec<String> {
-        let names = jiff::tz::db().available().map(|name| name.as_str().to_owned());
-        names.filter(|name| name.contains('/') && !name.starts_with("Etc/")).collect()
-    }
-}
 
 impl Default for Fields {
     fn default() -> Self {

@@ -14,14 +14,19 @@ use super::form::{Fields, Zones};
 use super::leave::farewell;
 use super::{Link, Mailroom, dead_link, follow, private};
 use crate::archive::View;
-use crate::subscription::{Mark, Subscription, Trouble};
+use crate::digest::zone_name;
+use crate::subscription::{Mark, Subscription, Token, Trouble};
 use crate::web::frame::Frame;
 use crate::web::{App, Result, privacy};
+
+const ROUTE: &str = "/subscriptions";
 
 #[derive(Deserialize)]
 pub struct Order {
     id: i64,
     action: Action,
+    /// Set by the page that asks before deleting.
+    confirmed: Option<String>,
     #[serde(flatten)]
     fields: Fields,
 }
@@ -35,11 +40,29 @@ enum Action {
     Delete,
 }
 
+/// What the order that led to the page has done.
+#[derive(Deserialize)]
+pub struct Receipt {
+    saved: Option<i64>,
+    deleted: Option<i64>,
+}
+
+#[derive(Template)]
+#[template(path = "web/subscription/delete.html")]
+struct Question<'a> {
+    frame: Frame,
+    subscription: &'a Subscription,
+    is_last: bool,
+    own_page: String,
+}
+
 #[derive(Template)]
 #[template(path = "web/subscription/manage.html")]
 struct Page<'a> {
     frame: Frame,
-    address: &'a str,
+    address: String,
+    own_page: String,
+    has_deleted: bool,
     rows: Vec<Row<'a>>,
     zones: Zones,
 }
@@ -48,17 +71,32 @@ struct Row<'a> {
     subscription: &'a Subscription,
     fields: Fields,
     fault: Option<String>,
+    is_saved: bool,
+}
+
+impl<'a> Page<'a> {
+    fn new(app: &App, view: &View<'_>, token: &Token, rows: Vec<Row<'a>>) -> Result<Self> {
+        let recipient = &rows.first().ok_or_else(dead_link)?.subscription.recipient;
+        Ok(Self {
+            frame: app.frame(view, "Your subscriptions")?,
+            address: privacy::masked(recipient.as_str()).into_owned(),
+            own_page: token.route(ROUTE),
+            has_deleted: false,
+            rows,
+            zones: Zones,
+        })
+    }
 }
 
 impl<'a> Row<'a> {
     fn new(subscription: &'a Subscription) -> Self {
         let fault = subscription.plan.check(subscription.mark.time).err().map(|why| why.message);
-        Self { subscription, fields: Fields::of(&subscription.plan), fault }
+        Self { subscription, fields: Fields::of(&subscription.plan), fault, is_saved: false }
     }
 
     fn clock(&self, time: Timestamp) -> String {
-        let local = self.subscription.plan.schedule.zone.to_datetime(time);
-        local.strftime("%a %-d %b at %R").to_string()
+        let zone = &self.subscription.plan.schedule.zone;
+        format!("{} {}", zone.to_datetime(time).strftime("%a %-d %b at %R"), zone_name(zone))
     }
 
     fn state(&self) -> String {
@@ -91,41 +129,54 @@ impl<'a> Row<'a> {
 pub async fn page(
     State(app): State<Arc<App>>,
     Parameters(Link { token }): Parameters<Link>,
+    Parameters(Receipt { saved, deleted }): Parameters<Receipt>,
 ) -> Result<Response> {
     follow(&app, move |app, view, subscribers| {
         let own = subscribers.managed_by(&token)?;
-        show(app, view, StatusCode::OK, own.iter().map(Row::new).collect())
+        let rows = own.iter().map(|one| Row { is_saved: saved == Some(one.id), ..Row::new(one) });
+        let has_deleted = deleted.is_some_and(|id| own.iter().all(|one| one.id != id));
+        private(
+            StatusCode::OK,
+            &Page { has_deleted, ..Page::new(app, view, &token, rows.collect())? },
+        )
     })
     .await
-}
-
-fn show(app: &App, view: &View<'_>, status: StatusCode, rows: Vec<Row>) -> Result<Response> {
-    let address =
-        privacy::masked(rows.first().ok_or_else(dead_link)?.subscription.recipient.as_str());
-    let frame = app.frame(view, "Your subscriptions")?;
-    private(status, &Page { frame, address: &address, rows, zones: Zones })
 }
 
 pub async fn change(
     State(app): State<Arc<App>>,
     Extension(mailroom): Extension<Mailroom>,
     Parameters(Link { token }): Parameters<Link>,
-    Form(Order { id, action, fields }): Form<Order>,
+    Form(Order { id, action, confirmed, fields }): Form<Order>,
 ) -> Result<Response> {
     follow(&app, move |app, view, subscribers| {
         let (now, own) = (Timestamp::now(), subscribers.managed_by(&token)?);
         let at = own.iter().position(|one| one.id == id).ok_or_else(dead_link)?;
-        match action {
-            Action::Pause => mailroom.post.pause(&subscribers, &app.archive, id, now)?,
+        let own_page = token.route(ROUTE);
+        let receipt = match action {
+            Action::Pause => {
+                mailroom.post.pause(&subscribers, &app.archive, id, now)?;
+                format!("#s{id}")
+            }
             Action::Resume => {
                 subscribers.resume(id, Mark::present(view, now))?;
                 mailroom.ring();
+                format!("#s{id}")
+            }
+            Action::Delete if confirmed.is_none() => {
+                let frame = app.frame(view, "Delete this subscription?")?;
+                let (subscription, is_last) = (&own[at], own.len() == 1);
+                return private(
+                    StatusCode::OK,
+                    &Question { frame, subscription, is_last, own_page },
+                );
             }
             Action::Delete => {
                 subscribers.remove(&own[at])?;
                 if own.len() == 1 {
                     return farewell(app, view);
                 }
+                format!("&deleted={id}")
             }
             Action::Save => {
                 let fault = match fields.plan(now) {
@@ -135,12 +186,13 @@ pub async fn change(
                 };
                 if fault.is_some() {
                     let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
-                    rows[at] = Row { subscription: &own[at], fields, fault };
-                    return show(app, view, StatusCode::BAD_REQUEST, rows);
+                    rows[at] = Row { subscription: &own[at], fields, fault, is_saved: false };
+                    return private(StatusCode::BAD_REQUEST, &Page::new(app, view, &token, rows)?);
                 }
+                format!("&saved={id}#s{id}")
             }
-        }
-        Ok(Redirect::to(&token.route("/subscriptions")).into_response())
+        };
+        Ok(Redirect::to(&(own_page + &receipt)).into_response())
     })
     .await
 }

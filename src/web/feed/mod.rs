@@ -6,6 +6,7 @@ mod entry;
 mod idle;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
 use askama::Template;
@@ -44,6 +45,13 @@ struct Feed<'a> {
     entries: Vec<Entry>,
 }
 
+/// Mail and the changes that go idle are paged side by side, by `after` and by `until`.
+struct Page {
+    entries: Vec<Entry>,
+    /// The `after` and `until` of the next page. One that is empty is left out.
+    next: Option<(String, String)>,
+}
+
 pub(super) async fn atom(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
@@ -52,21 +60,8 @@ pub(super) async fn atom(
     let xml = app.read(move |app, view| {
         let search = Search::new(&given)?;
         let parameter = |name: &str| given.get(name).map_or("", |value| value.trim());
-        // Mail and changes that go idle are paged apart, by `after` and by `until`.
         let until = Some(parameter("until")).filter(|it| !it.is_empty()).map(time).transpose()?;
-        let (mut entries, after) = match (until, search.after) {
-            (Some(_), None) => (Vec::new(), None),
-            _ => of_mail(view, &search, &idle::regardless(&search.query))?,
-        };
-        let (idle, next_until) = idle::entries(view, &search.query, until, search.limit)?;
-        let after = after.map(|after| after.to_string());
-        let is_last = after.is_none() && next_until.is_none();
-        let next_until =
-            next_until.or((until.is_some() || !idle.is_empty()).then_some(Timestamp::UNIX_EPOCH));
-        let next_until = next_until.map(|until| until.as_second().to_string());
-        entries.extend(idle);
-        entries.sort_by_key(|entry| Reverse(entry.updated));
-
+        let Page { entries, next } = Page::new(view, &search, until)?;
         let url = |after: &str, until: &str| {
             search.url(ROUTE, &[("limit", parameter("limit")), ("after", after), ("until", until)])
         };
@@ -77,8 +72,7 @@ pub(super) async fn atom(
             site: site(&app.settings, &headers)?,
             own_url: url(parameter("after"), parameter("until")),
             first_url: url("", ""),
-            next_url: (!is_last)
-                .then(|| url(&after.unwrap_or_default(), &next_until.unwrap_or_default())),
+            next_url: next.map(|(after, until)| url(&after, &until)),
             page_url: search.url("/", &[]),
             updated: entries.first().map_or(Timestamp::UNIX_EPOCH, |entry| entry.updated),
             entries,
@@ -87,6 +81,27 @@ pub(super) async fn atom(
         Ok(text::inert(&feed.render()?).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
     });
     Ok(([(header::CONTENT_TYPE, "application/atom+xml; charset=utf-8")], xml.await?))
+}
+
+impl Page {
+    fn new(view: &View, search: &Search, until: Option<Timestamp>) -> Result<Self> {
+        let is_mail_over = until.is_some() && search.after.is_none();
+        let (mut entries, after) = if is_mail_over {
+            (Vec::new(), None)
+        } else {
+            of_mail(view, search, &idle::regardless(&search.query))?
+        };
+        let (idle, next_until) = idle::entries(view, &search.query, until, search.limit)?;
+        let next = (after.is_some() || next_until.is_some()).then(|| {
+            // Once they are over, later pages must not start them again.
+            let over = (until.is_some() || !idle.is_empty()).then_some(Timestamp::UNIX_EPOCH);
+            let until = next_until.or(over).map(|until| until.as_second().to_string());
+            (after.map(|after| after.to_string()).unwrap_or_default(), until.unwrap_or_default())
+        });
+        entries.extend(idle);
+        entries.sort_by_key(|entry| Reverse(entry.updated));
+        Ok(Self { entries, next })
+    }
 }
 
 fn time(seconds: &str) -> Result<Timestamp> {
@@ -141,7 +156,7 @@ fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, O
     Ok((hits.iter().map(entry).collect::<Result<_>>()?, next))
 }
 
-fn recent(latest: Timestamp) -> std::ops::Range<Timestamp> {
+fn recent(latest: Timestamp) -> Range<Timestamp> {
     let moved = |by| latest.checked_add(by).unwrap_or(latest);
     moved(-RECENT)..moved(SignedDuration::from_secs(1))
 }

@@ -10,7 +10,7 @@ use strum::{IntoStaticStr, VariantNames};
 use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
-use super::{Claim, CommitId, Fingerprint, Remark, Run, Sha};
+use super::{Claim, CommitId, Fingerprint, Run, Sha};
 use crate::mail::{Attachment, MessageId, Person};
 use crate::project;
 
@@ -107,6 +107,24 @@ pub enum Kind {
     Run,
     #[default]
     Message,
+}
+
+/// What its words ask of others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    /// The logins that it asks for something. One that is only thanked or credited is not asked.
+    pub asks: Vec<String>,
+    pub gist: Gist,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Gist {
+    #[default]
+    Other,
+    /// It approves in words.
+    Assent,
+    /// It calls on others, and says nothing of the change.
+    Referral,
 }
 
 /// The creation of a release branch.

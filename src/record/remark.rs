@@ -1,31 +1,13 @@
 //! What a person's words ask of others.
 
 use regex::regex;
-use serde::{Deserialize, Serialize};
 
 use super::bot::Tool;
-use super::{Body, Kind, Record, quote};
+use super::{Body, Gist, Kind, Record, Remark, quote};
 use crate::text;
 
 const MOST_NAMES: usize = 32;
 const SEARCHED_BYTES: usize = 64 * 1024;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Remark {
-    /// The logins that it asks for something. One that is only thanked or credited is not asked.
-    pub asks: Vec<String>,
-    pub gist: Gist,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Gist {
-    #[default]
-    Other,
-    /// It approves in words.
-    Assent,
-    /// It calls on others, and says nothing of the change.
-    Referral,
-}
 
 impl Remark {
     pub(super) fn of(record: &Record, body: &Body) -> Self {

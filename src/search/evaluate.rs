@@ -185,7 +185,10 @@ impl<'a> Searcher<'a> {
             } else {
                 segment.measure(measure)?
             };
-            let Some(column) = column.filter(|column| column.max_value() >= *range.start()) else {
+            // tantivy takes a range that ends below a column's least value to hold that value.
+            let Some(column) = column.filter(|column| {
+                column.max_value() >= *range.start() && column.min_value() <= *range.end()
+            }) else {
                 return Ok(Vec::new());
             };
             match &mut docs {

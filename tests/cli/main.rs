@@ -1,6 +1,7 @@
 //! Black-box tests of the binary, one topic a file. They share one executable, which links once.
 
 mod digest;
+mod feeds;
 mod subscriptions;
 mod subscriptions_model;
 mod subscriptions_news;

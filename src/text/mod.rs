@@ -1,9 +1,10 @@
 //! Small operations on text that several layers share.
 
+mod mask;
+
 use std::borrow::Cow;
 
-use regex::regex;
-
+pub use self::mask::masked;
 use crate::limits;
 
 /// Each line without its end, with the offset at which it starts.
@@ -23,7 +24,7 @@ pub fn lines_starting<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item 
 }
 
 /// The pieces of `text` that begin at each of the ascending offsets.
-pub fn pieces<'a>(text: &'a str, starts: &'a [usize]) -> impl Iterator<Item = &'a str> {
+pub fn pieces<'a>(text: &'a str, starts: &[usize]) -> impl Iterator<Item = &'a str> {
     let ends = starts.iter().copied().skip(1).chain([text.len()]);
     starts.iter().zip(ends).map(|(&start, end)| &text[start..end])
 }
@@ -104,29 +105,9 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     if text.contains(obeyed) { text.replace(obeyed, "\u{fffd}").into() } else { text.into() }
 }
 
-/// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
-pub fn masked(text: &str) -> Cow<'_, str> {
-    let plain = regex!(r"([A-Za-z0-9_])@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?-u:\b)");
-    let archived = regex!(
-        r"(<|mailto:|From: |To: |Cc: )([A-Za-z0-9._+-]+) at (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
-    );
-    let text = if text.contains('@') { plain.replace_all(text, "$1@…") } else { text.into() };
-    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2@…")) {
-        Some(Cow::Owned(masked)) => masked.into(),
-        _ => text,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn addresses_go_and_code_stays() {
-        assert_eq!(masked("A <ada@example.org>, B <bo at example.org>"), "A <ada@…>, B <bo@…>");
-        let code = "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org";
-        assert_eq!(masked(code), code);
-    }
 
     #[test]
     fn lines_keep_their_offsets() {

@@ -1,0 +1,118 @@
+//! Cuts people's addresses short, and leaves alone the code and URLs that look like them.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+use regex::{Captures, regex};
+
+/// How far around an address its word is read.
+const WORD_BYTES: usize = 500;
+
+/// The root zone's names, as the Public Suffix List has them, and those of private networks.
+static TOP_LEVEL: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("top_level_domains.txt").split_whitespace().collect());
+
+/// No member, method or file ends so.
+const UNMISTAKABLE: [&str; 5] = ["com", "org", "net", "edu", "gov"];
+/// Where `git@` is nobody. Elsewhere, it is a popular address for commits.
+const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+
+/// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
+pub fn masked(text: &str) -> Cow<'_, str> {
+    let plain = regex!(r"([A-Za-z0-9._+-]*[A-Za-z0-9_])@((?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})");
+    let archived = regex!(
+        r"(<|mailto:|From: |To: |Cc: )([A-Za-z0-9._+-]+) at (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
+    );
+    let cut = |found: &Captures<'_>| {
+        let (whole, user, host) = (found.get_match(), &found[1], &found[2]);
+        let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
+        match domain(before, user, host, after) {
+            Some(domain) => format!("{user}@…{}", &host[domain.len()..]),
+            None => whole.as_str().to_owned(),
+        }
+    };
+    let text = if text.contains('@') { plain.replace_all(text, cut) } else { text.into() };
+    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2@…")) {
+        Some(Cow::Owned(masked)) => masked.into(),
+        _ => text,
+    }
+}
+
+/// The part of `host` that is a person's domain, if `user@host` is an address where it stands.
+fn domain<'a>(before: &str, user: &str, host: &'a str, after: &str) -> Option<&'a str> {
+    let is_remote = user == "git" && FORGES.contains(&host)
+        || regex!(r"^:[A-Za-z0-9_.~-]*(/|\.git)").is_match(super::head(after, WORD_BYTES));
+    if is_remote || ends_in_url(before) {
+        return None;
+    }
+    // The next sentence may follow without a space.
+    let mut ends = host.rmatch_indices('.').map(|(at, _)| &host[..at]);
+    let is_sure = |name: &&str| top_level(name).is_some_and(|top| UNMISTAKABLE.contains(&&*top));
+    let goes_on_as_code = regex!(r"^([0-9_(\[]|:[0-9])").is_match(after);
+    let is_product = user.len() == 1 && host.find('.') == Some(1);
+    let is_listed = top_level(host).is_some_and(|top| TOP_LEVEL.contains(&*top));
+    // A disassembler also writes `<name@SECTION.part>`.
+    let is_mailbox = (before.ends_with("mailto:")
+        || before.ends_with('<') && after.starts_with('>'))
+        && !host.contains(char::is_uppercase);
+    if is_sure(&host) || is_mailbox || is_listed && !goes_on_as_code && !is_product {
+        return Some(host);
+    }
+    ends.find(is_sure)
+}
+
+fn top_level(host: &str) -> Option<String> {
+    Some(host.rsplit_once('.')?.1.to_ascii_lowercase())
+}
+
+/// An archive's URL holds a `Message-ID` or a list's address, and breaks without it.
+fn ends_in_url(text: &str) -> bool {
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(WORD_BYTES))..];
+    let word = end.rsplit(|c: char| c.is_whitespace() || "<>()[]\"'`,|".contains(c)).next();
+    word.is_some_and(|word| regex!(r"://|^([a-z0-9-]+\.)+[a-z]{2,}/").is_match(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::masked;
+
+    #[test]
+    fn addresses_go() {
+        for (text, expected) in [
+            ("A <ada@example.org>, B <bo at example.org>", "A <ada@…>, B <bo@…>"),
+            ("Ask ada.moss+llvm@cs.example.ac.uk.", "Ask ada.moss+llvm@…."),
+            ("ADA@EXAMPLE.ORG, Bo@Moss.Example", "ADA@…, Bo@…"),
+            ("ada@example.org(Ada Moss)", "ada@…(Ada Moss)"),
+            ("Mail ada@example.org.Thanks", "Mail ada@….Thanks"),
+            ("_ada@example.org_", "_ada@…_"),
+            ("ada@example.org: done", "ada@…: done"),
+            ("ada@example.org/bo@example.org", "ada@…/bo@…"),
+            ("git@example.org", "git@…"),
+            ("Ada <ada@laptop.office>", "Ada <ada@…>"),
+            ("[ada@example.org](mailto:ada@example.org)", "[ada@…](mailto:ada@…)"),
+            ("[a](https://example.org),ada@example.org", "[a](https://example.org),ada@…"),
+            ("+// Author: ada@example.org", "+// Author: ada@…"),
+        ] {
+            assert_eq!(masked(text), expected);
+        }
+    }
+
+    #[test]
+    fn code_and_urls_stay() {
+        for text in [
+            "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org",
+            "git clone git@github.com:example/kettle.git; ssh -T git@github.com",
+            "scp a.ll ci@build.example.org:/tmp",
+            "movq foo@GOTPCREL.lo(%rip), %rax; s_add_u32 s4, s4, foo@rel32.lo",
+            ".symver boil, boil@KETTLE.PRIVATE; callq <boil@KETTLE.PRIVATE>",
+            "a@b.transpose() + lhs@rhs.to(device) + q@k.data + lhs@rhs.data_ptr",
+            "icon@2x.png, spin@cog.cc:41",
+            "https://lore.example.org/all/20260303.1-ada@example.org/T/#u",
+            "lore.example.org/all/20260303.1-ada@example.org/",
+            "ssh://git@example.org/kettle.git",
+        ] {
+            assert_eq!(masked(text), text);
+        }
+    }
+}

@@ -2,8 +2,15 @@
 
 use super::finder::Finder;
 use super::{Change, Link};
-use crate::record::{Reference, Relation};
+use crate::record::{Record, Reference, Relation};
 use crate::text;
+
+impl Change {
+    /// The comment that [`Self::stack`] is from.
+    pub fn stack_list(&self) -> Option<&Record> {
+        self.records.iter().rfind(|record| record.stack.len() > 1)
+    }
+}
 
 /// The links from each change to its neighbours and back, each with the index of its change.
 ///

@@ -97,8 +97,9 @@ fn own_status(change: &Change) -> Option<Status> {
         return Some(Status::Landed);
     }
 
-    let mut events =
-        change.records.iter().filter(|record| change.id.is_review() && record.kind != Kind::Commit);
+    // A workflow also runs on a merged pull request, so it does not show that one is open.
+    let is_event = |record: &&Record| !matches!(record.kind, Kind::Commit | Kind::Run);
+    let mut events = change.records.iter().filter(|_| change.id.is_review()).filter(is_event);
     events.clone().next()?;
     let last_move = events.rfind(|record| {
         ["closed", "abandoned", "reopened"].iter().any(|action| record.did(action))

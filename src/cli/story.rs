@@ -7,9 +7,9 @@ use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Ter
 use crate::archive::View;
 use crate::change::failure::{self, Spread, Trace};
 use crate::change::{Basis, Change, ChangeId};
-use crate::present::verdict::verdict;
+use crate::present::verdict::{ClosedProposals, verdict};
 use crate::present::wording;
-use crate::record::bot::{Bot, Tool};
+use crate::record::bot::{self, Bot, Tool};
 use crate::record::quote::{self, Passage};
 use crate::record::{Body, Kind, Record};
 use crate::text;
@@ -32,8 +32,10 @@ fn indented() -> Line {
 impl Story<'_> {
     pub fn tell(mut self, with_diff: bool) -> Result<()> {
         let change = self.change;
-        self.heading()?;
-        self.links()?;
+        let closed = ClosedProposals::of(change, |link| self.view.linked(link))?;
+        self.heading(&closed)?;
+        self.links(&closed)?;
+        self.stack()?;
         let described = change.description();
         if let Some(record) = described {
             let text = self.view.body(record)?.text;
@@ -61,7 +63,7 @@ impl Story<'_> {
         Ok(())
     }
 
-    fn heading(&mut self) -> Result<()> {
+    fn heading(&mut self, closed: &ClosedProposals) -> Result<()> {
         let change = self.change;
         let title = Line::new()
             .link(NAME, change.id.short(), change.id.upstream_url())
@@ -69,13 +71,13 @@ impl Story<'_> {
             .styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
-        let verdict = verdict(change, &self.view.backstory(change)?).into_iter().fold(
-            Line::new(),
-            |line, (words, named)| match named {
+        let verdict = closed
+            .amend(verdict(change, &self.view.backstory(change)?))
+            .into_iter()
+            .fold(Line::new(), |line, (words, named)| match named {
                 Some(id) => line.link(NAME, words, id.upstream_url()),
                 None => line.styled(style, words),
-            },
-        );
+            });
         self.terminal.print_whole(verdict)?;
         let mut people = Line::new();
         if !change.author.label().is_empty() {
@@ -96,11 +98,10 @@ impl Story<'_> {
         )?)
     }
 
-    fn links(&mut self) -> Result<()> {
-        let stack = self.view.stack_of(self.change)?;
+    fn links(&mut self, closed: &ClosedProposals) -> Result<()> {
         self.terminal.gap();
         for link in self.change.links_beside_stack() {
-            let name = Line::new().plain(format!("{} ", link.phrase())).link(
+            let name = Line::new().plain(format!("{} ", closed.phrase(link))).link(
                 NAME,
                 link.label(),
                 link.change.as_ref().and_then(ChangeId::upstream_url),
@@ -115,15 +116,22 @@ impl Story<'_> {
             };
             self.terminal.paragraphs(INDENT, DIM, &shown)?;
         }
-        if !stack.is_empty() {
-            self.terminal.gap();
-            self.terminal.print(Line::new().plain("Stack, top first:"))?;
-        }
-        for (number, member) in stack {
+        Ok(())
+    }
+
+    fn stack(&mut self) -> Result<()> {
+        let Some(list) = self.change.stack_list() else { return Ok(()) };
+        let list = self.view.body(list)?.text;
+        let titles = HashMap::from_iter(bot::stack_titles(&list));
+        self.terminal.gap();
+        self.terminal.print(Line::new().plain("Stack, top first:"))?;
+        for (number, member) in self.view.stack_of(self.change)? {
             let pointer = if self.change.id.pr() == Some(number) { "  > " } else { "    " };
             let about = member
                 .as_ref()
-                .map(|member| format!(" {:9}{}", wording::state(member), member.title));
+                .map(|member| (wording::state(member), &*member.title))
+                .or_else(|| Some(("unknown", titles.get(&number)?)))
+                .map(|(state, title)| format!(" {state:9}{title}"));
             let url = member.and_then(|member| member.id.upstream_url());
             self.terminal.print(
                 Line::new()
@@ -174,7 +182,9 @@ impl Story<'_> {
         } else {
             Line::new().styled(PERSON, record.actor.label())
         };
-        let when = Line::new().styled(DIM, wording::minute(record.date)).plain("  ");
+        // Only an undated record needs its text for this.
+        let body = if record.date.is_none() { self.view.body(record)? } else { Body::default() };
+        let when = Line::new().styled(DIM, wording::when(record, &body)).plain("  ");
         self.terminal
             .print_whole(when.append(who).plain(" ").styled(style, wording::deed(record)))?;
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::change::failure::Spread;
 use crate::change::{Change, ChangeId};
 use crate::record::bot::{Bot, Outcome, Tool};
-use crate::record::{Kind, Record};
+use crate::record::{Body, Kind, Record};
 use crate::text;
 
 /// A piece of a sentence, and the change or commit that it names, if any.
@@ -33,7 +33,20 @@ pub fn state(change: &Change) -> &'static str {
         (Some(status), _) => status.name(),
         (None, ChangeId::Thread(_)) => "thread",
         (None, ChangeId::Ref(_)) => "ref",
+        (None, _) if is_only_run(change) => "run",
         (None, _) => "pushed",
+    }
+}
+
+pub fn is_only_run(change: &Change) -> bool {
+    change.records.iter().all(|record| record.kind == Kind::Run)
+}
+
+/// When a record was mailed. A saved page does not say, but may give its commit's own day.
+pub fn when(record: &Record, body: &Body) -> String {
+    match (record.date, &body.details.commit_date) {
+        (None, Some(written)) => format!("written {}", text::head(written, 10)),
+        (date, _) => minute(date),
     }
 }
 

@@ -2,14 +2,16 @@
 
 use askama::Template;
 
+use super::link;
 use crate::record::diff::{self, FileDiff};
-use crate::record::{Body, PathChange};
+use crate::record::{Body, Patch, PathChange};
 use crate::text;
 
 const PAGE_LINES: usize = 4000;
 const PAGE_FILES: usize = 300;
-/// A longer file starts folded.
-const UNFOLDED_LINES: usize = 150;
+/// A longer file starts folded, and so do those after the first screens.
+const UNFOLDED_LINES: usize = 400;
+const MESSAGE_CHARS: usize = 10_000;
 const LINE_CHARS: usize = 1000;
 
 #[derive(Template)]
@@ -22,6 +24,8 @@ struct Row {
     class: &'static str,
     number: Option<u32>,
     text: String,
+    /// The HTML that stands under it.
+    notes: Vec<String>,
 }
 
 impl Hunks {
@@ -37,6 +41,7 @@ impl Hunks {
                 class,
                 number: new.or(old),
                 text: text::inert(&text::shorten(line, LINE_CHARS)).into_owned(),
+                notes: Vec::new(),
             }
         };
         Self { rows: lines.map(row).collect() }
@@ -60,12 +65,32 @@ pub(super) struct Diff {
 }
 
 struct File {
-    /// The title of the commit that starts here, in a series of several.
-    patch: Option<String>,
+    /// The commit that starts here, if the mail has its message.
+    commit: Option<Commit>,
+    anchor: Option<String>,
     change: PathChange,
     hunks: Hunks,
     omitted_lines: usize,
     is_open: bool,
+}
+
+struct Commit {
+    sha: String,
+    author: String,
+    title: String,
+    message: String,
+}
+
+impl Commit {
+    fn of(patch: &Patch) -> Option<Self> {
+        let fit = |words| text::inert(&text::shorten(words, MESSAGE_CHARS)).into_owned();
+        (!patch.title.is_empty()).then(|| Self {
+            sha: patch.sha.as_ref().map(|sha| sha.stem().to_owned()).unwrap_or_default(),
+            author: patch.author.label().to_owned(),
+            title: fit(&patch.title),
+            message: fit(&patch.message),
+        })
+    }
 }
 
 impl Diff {
@@ -84,7 +109,8 @@ impl Diff {
             let shown = lines.min(room).min(PAGE_LINES / 4);
             room -= shown;
             files.push(File {
-                patch: (nth == 0 && body.patches.len() > 1).then(|| patch.title.clone()),
+                commit: (nth == 0).then(|| Commit::of(patch)).flatten(),
+                anchor: None,
                 change: change.clone(),
                 hunks: Hunks::new(diff::numbered_lines(hunks).take(shown)),
                 omitted_lines: lines - shown,
@@ -96,5 +122,23 @@ impl Diff {
             files,
             raw_url,
         })
+    }
+
+    /// Gives an anchor to the first diff of `path`, if one is shown.
+    pub fn anchor(&mut self, path: &str) -> Option<String> {
+        let (nth, file) =
+            self.files.iter_mut().enumerate().find(|(_, it)| it.change.path == path)?;
+        file.anchor = Some(format!("f-{}", nth + 1));
+        file.anchor.clone()
+    }
+
+    /// Puts `html` under a line of a file, which both count from 0, and unfolds that file.
+    /// False if the line is not shown.
+    pub fn annotate(&mut self, file: usize, line: usize, html: String) -> bool {
+        let Some(file) = self.files.get_mut(file) else { return false };
+        let Some(row) = file.hunks.rows.get_mut(line) else { return false };
+        row.notes.push(html);
+        file.is_open = true;
+        true
     }
 }

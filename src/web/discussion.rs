@@ -1,5 +1,6 @@
 //! A change's records in order, with inline comments gathered under their hunks.
 
+use askama::Template;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -7,47 +8,131 @@ use super::diff::Hunks;
 use super::markdown::{self, SafeHtml};
 use super::{Result, link, privacy};
 use crate::archive::View;
-use crate::change::Change;
-use crate::present::wording;
+use crate::change::{Change, ChangeId};
+use crate::present::{quotation, wording};
 use crate::record::bot::Tool;
 use crate::record::quote::{self, Passage};
 use crate::record::{Body, Kind, PathChange, Record};
 use crate::text;
 
 const HUNK_LINES: usize = 8;
-/// How much of one text or log is shown. The rest is in the mail.
+/// How much of one text or attachment is shown. The rest is a link away.
 const TEXT_BYTES: usize = 60_000;
-const LOG_BYTES: usize = 12_000;
+const FOLDED_BYTES: usize = 12_000;
+const MOST_PASSAGES: usize = 200;
+const MOST_ATTACHMENTS: usize = 20;
 
 /// One record, or the inline comments on one hunk.
+#[derive(Template)]
+#[template(path = "web/discussion.html")]
 pub(super) struct Entry<'a> {
-    pub hunk: Option<Hunks>,
+    /// The code that inline comments are about.
+    pub hunk: String,
+    /// At least one.
     pub posts: Vec<Post<'a>>,
+    /// Its place in the diff on the same page.
+    pub in_diff: Option<String>,
 }
 
 pub(super) struct Post<'a> {
     pub record: &'a Record,
-    pub anchor: String,
     pub url: String,
-    pub upstream: Option<String>,
-    pub deed: String,
-    pub blocks: Vec<Block>,
-    /// The files of a push whose diff is not the one on the page.
-    pub files: &'a [PathChange],
+    pub when: String,
+    deed: String,
+    /// Each with its words.
+    links: Vec<(&'static str, String)>,
+    pub words: Words,
+    /// How an inline comment starts.
+    pub opening: Option<String>,
 }
 
-pub(super) struct Block {
+/// A record's text, with long quotes and logs folded.
+#[derive(Template)]
+#[template(path = "web/words.html")]
+pub(super) struct Words {
+    blocks: Vec<Block>,
+}
+
+struct Block {
     /// The line that stands for it while it is folded.
-    pub fold: Option<String>,
-    pub html: SafeHtml,
+    fold: Option<String>,
+    html: SafeHtml,
+    /// Where the rest is, if it is cut short.
+    rest: Option<String>,
 }
 
-impl Post<'_> {
-    pub fn is_card(&self) -> bool {
-        self.record.is_talk() && !self.blocks.is_empty()
+impl<'a> Entry<'a> {
+    pub fn first(&self) -> &'a Record {
+        self.posts[0].record
     }
 
-    pub fn tone(&self) -> &'static str {
+    pub fn is_inline(&self) -> bool {
+        self.first().kind == Kind::Inline
+    }
+
+    pub fn file(&self) -> Option<&'a PathChange> {
+        self.first().paths.first()
+    }
+
+    fn is_card(&self) -> bool {
+        self.is_inline() || self.first().is_talk() && !self.posts[0].words.is_empty()
+    }
+
+    fn code(&self) -> Hunks {
+        Hunks::ending(&self.hunk, HUNK_LINES)
+    }
+}
+
+impl<'a> Post<'a> {
+    fn new(
+        view: &View<'_>,
+        change: &Change,
+        record: &'a Record,
+        body: &Body,
+        push: Option<usize>,
+    ) -> Self {
+        let is_inline = record.kind == Kind::Inline;
+        let deed = match push {
+            _ if is_inline => "commented".to_owned(),
+            Some(number) if record.kind == Kind::Update => {
+                format!("{} (push {number})", wording::deed(record))
+            }
+            _ => wording::deed(record),
+        };
+        let commit = record.commit.clone().filter(|_| record.kind == Kind::Commit);
+        let commit =
+            commit.map(|commit| ChangeId::Commit { repo: record.repository().to_owned(), commit });
+        let has_failed = record.bot.as_ref().is_some_and(|bot| bot.has_failed());
+        let links = [
+            ("diff", push.map(|number| link::push(&change.id, number))),
+            ("what changed", push.and_then(|number| link::since_push_before(&change.id, number))),
+            ("commit", commit.and_then(|commit| commit.upstream_url())),
+            (if has_failed { "whole log" } else { "mail" }, Some(link::mail(record))),
+        ];
+        let is_description = change.description().is_some_and(|it| it.id == record.id);
+        let words = match record.kind {
+            _ if is_description => Words { blocks: Vec::new() },
+            Kind::Commit => Words::folded(view, record, "Commit message", &body.text),
+            _ => Words::new(view, record, body),
+        };
+        Self {
+            record,
+            url: link::record(change, record),
+            when: wording::when(record, body),
+            deed,
+            links: links.into_iter().filter_map(|(words, url)| Some((words, url?))).collect(),
+            words,
+            opening: is_inline.then(|| quotation::opening(&body.text)).flatten(),
+        }
+    }
+
+    /// None for a bot, and for a sender without a name.
+    pub fn person_url(&self) -> Option<String> {
+        let label = self.record.actor.label();
+        (!self.record.is_generated() && !label.is_empty()).then(|| link::person(label))
+    }
+
+    fn tone(&self) -> &'static str {
         match &self.record.bot {
             Some(bot) if bot.has_failed() => "minus",
             _ if self.record.approves() => "plus",
@@ -59,124 +144,116 @@ impl Post<'_> {
 
 pub(super) fn entries<'a>(
     view: &View<'_>,
-    change: &'a Change,
-    records: &'a [Record],
+    change: &Change,
+    records: &[&'a Record],
 ) -> Result<Vec<Entry<'a>>> {
-    let [description, latest_diff] =
-        [change.description(), change.latest_diff()].map(|record| record.map(|record| &record.id));
-    let read = |record: &Record| {
-        let is_silent = record.is_routine()
-            || Some(&record.id) == description
-            || matches!(record.kind, Kind::Update | Kind::Commit | Kind::Ref);
+    let pushes = change.pushes().into_iter().map(|push| (&*push.record.id, push.number));
+    let pushes = HashMap::from_iter(pushes);
+    let read = |&record: &&'a Record| {
+        let is_silent =
+            record.is_routine() || matches!(record.kind, Kind::Pr | Kind::Update | Kind::Ref);
         let body = if is_silent { Body::default() } else { privacy::body(view, record)? };
-        Ok((blocks(record, &body), body.hunk))
+        Ok((Post::new(view, change, record, &body, pushes.get(&*record.id).copied()), body.hunk))
     };
-    let contents = records.par_iter().map(read).collect::<Result<Vec<_>>>()?;
     let mut entries: Vec<Entry<'a>> = Vec::new();
     let mut threads = HashMap::default();
-    for (record, (blocks, hunk)) in records.iter().zip(contents) {
-        let is_older_push =
-            matches!(record.kind, Kind::Pr | Kind::Update) && Some(&record.id) != latest_diff;
-        let upstream = match (&record.commit, change.repo()) {
-            (Some(commit), Some(repo)) if record.kind == Kind::Commit => {
-                crate::change::ChangeId::Commit { repo: repo.to_owned(), commit: commit.clone() }
-                    .upstream_url()
-            }
-            _ => change.id.upstream_url(),
-        };
-        let post = Post {
-            record,
-            anchor: link::anchor(&record.id),
-            url: link::record(change, record),
-            upstream,
-            deed: if record.kind == Kind::Inline {
-                "commented".to_owned()
-            } else {
-                wording::deed(record)
-            },
-            blocks,
-            files: if is_older_push { &record.paths[..record.paths.len().min(50)] } else { &[] },
-        };
+    for (post, hunk) in records.par_iter().map(read).collect::<Result<Vec<_>>>()? {
         // Equal hunks are the only sign that two inline comments are of one thread.
-        let thread =
-            (!hunk.is_empty()).then(|| (record.paths.first().map(|file| &file.path), hunk.clone()));
+        let file = post.record.paths.first().map(|file| &file.path);
+        let thread = (!hunk.is_empty()).then(|| (file, hunk.clone()));
         let at =
             thread.map_or(entries.len(), |thread| *threads.entry(thread).or_insert(entries.len()));
         match entries.get_mut(at) {
             Some(entry) => entry.posts.push(post),
-            None => entries.push(Entry {
-                hunk: (record.kind == Kind::Inline).then(|| Hunks::ending(&hunk, HUNK_LINES)),
-                posts: vec![post],
-            }),
+            None => entries.push(Entry { hunk, posts: vec![post], in_diff: None }),
         }
     }
     Ok(entries)
 }
 
-/// A record's text, with quotes and logs folded.
-pub(super) fn blocks(record: &Record, body: &Body) -> Vec<Block> {
-    let repo = record.repo.as_deref();
-    let render = |text: &str| {
-        let text = cut(text, TEXT_BYTES);
-        if matches!(record.kind, Kind::Message | Kind::Commit) {
-            markdown::plain(&text, repo)
-        } else {
-            markdown::comment(&text, repo)
-        }
-    };
-    let folded = |summary: String, text: &str| Block {
-        fold: Some(summary),
-        html: markdown::plain(&cut(text, LOG_BYTES), repo),
-    };
-    let mut blocks = Vec::new();
-    match record.bot.as_ref().map(|bot| bot.tool) {
-        _ if body.text.is_empty() => {}
-        None if record.kind == Kind::Run => blocks.push(folded("Workflow".to_owned(), &body.text)),
-        None if record.is_talk() => {
-            blocks.extend(quote::passages(&body.text).into_iter().take(200).map(|passage| {
-                match passage {
-                    Passage::New(text) => Block { fold: None, html: render(text) },
-                    Passage::Quoted(text) => {
-                        let start = text
-                            .lines()
-                            .map(|line| line.trim_start_matches(['>', ' ']))
-                            .find(|line| !line.is_empty());
-                        Block {
-                            fold: Some(format!(
-                                "“{}”",
-                                text::shorten(start.unwrap_or_default(), 90)
-                            )),
-                            html: render(text),
-                        }
-                    }
-                }
-            }))
-        }
-        None | Some(Tool::Summary | Tool::Command) => {
-            blocks.push(Block { fold: None, html: render(&body.text) })
-        }
-        Some(Tool::Copilot) => {
-            blocks.push(Block { fold: Some("Generated text".to_owned()), html: render(&body.text) })
-        }
-        Some(_) if record.bot.as_ref().is_some_and(|bot| bot.has_failed()) => {
-            blocks.push(folded("Log".to_owned(), &body.text))
-        }
-        Some(Tool::Premerge | Tool::Format | Tool::Lint) => {}
-        Some(_) => blocks.push(folded("Generated text".to_owned(), &body.text)),
+impl Words {
+    pub fn new(view: &View<'_>, record: &Record, body: &Body) -> Self {
+        let writer = Writer { view, record };
+        let folded = |summary: &str| Some(summary.to_owned());
+        let mut blocks = match record.bot.as_deref() {
+            _ if body.text.is_empty() => Vec::new(),
+            None if record.kind == Kind::Run => vec![writer.plain(folded("Workflow"), &body.text)],
+            None if record.kind == Kind::Commit => vec![writer.plain(None, &body.text)],
+            None if record.kind == Kind::Message => writer.mail(&body.text),
+            None => vec![writer.markdown(None, &body.text)],
+            Some(bot) => match bot.tool {
+                Tool::Summary | Tool::Command => vec![writer.markdown(None, &body.text)],
+                // The page's list of failures has their logs.
+                Tool::Premerge | Tool::Buildbot => Vec::new(),
+                _ if bot.has_failed() => vec![writer.markdown(folded("Report"), &body.text)],
+                Tool::Format | Tool::Lint => Vec::new(),
+                _ => vec![writer.markdown(folded("Generated text"), &body.text)],
+            },
+        };
+        blocks.extend(body.attachments.iter().take(MOST_ATTACHMENTS).map(|attachment| {
+            let text = text::inert(text::head(&attachment.text, FOLDED_BYTES));
+            let is_whole = (1..=FOLDED_BYTES).contains(&attachment.text.len());
+            Block {
+                rest: (!is_whole).then(|| link::mail(record) + "/raw"),
+                ..writer.plain(Some(format!("Attached: {}", attachment.name)), &text)
+            }
+        }));
+        Self { blocks }
     }
-    blocks.extend(body.attachments.iter().take(20).map(|attachment| {
-        folded(
-            format!("Attached: {}", attachment.name),
-            if attachment.text.is_empty() { "(See the mail.)" } else { &attachment.text },
-        )
-    }));
-    blocks
+
+    fn folded(view: &View<'_>, record: &Record, summary: &str, text: &str) -> Self {
+        let message = format!("{}\n\n{text}", record.title);
+        Self {
+            blocks: vec![Writer { view, record }.plain(Some(summary.to_owned()), message.trim())],
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
 }
 
-fn cut(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
-    if text.len() > bytes {
-        format!("{}\n\n(The rest is in the mail.)", text::head(text, bytes)).into()
-    } else {
-        text.into()
+/// Makes blocks of one record's text.
+struct Writer<'a> {
+    view: &'a View<'a>,
+    record: &'a Record,
+}
+
+impl Writer<'_> {
+    fn block(
+        &self,
+        render: fn(&str, markdown::Links<'_>) -> SafeHtml,
+        fold: Option<String>,
+        text: &str,
+    ) -> Block {
+        let links = |name: &_| link::named(self.view, self.record, name);
+        Block {
+            fold,
+            html: render(text::head(text, TEXT_BYTES), &links),
+            rest: (text.len() > TEXT_BYTES).then(|| link::mail(self.record)),
+        }
+    }
+
+    fn plain(&self, fold: Option<String>, text: &str) -> Block {
+        self.block(markdown::plain, fold, text)
+    }
+
+    fn markdown(&self, fold: Option<String>, text: &str) -> Block {
+        let is_github = self.record.pr.is_some();
+        self.block(if is_github { markdown::comment } else { markdown::remarkup }, fold, text)
+    }
+
+    /// Mail has no syntax but its quote marks.
+    fn mail(&self, text: &str) -> Vec<Block> {
+        let passages = quote::passages(text);
+        let block = |passage: &Passage<'_>| match *passage {
+            Passage::New(text) => self.plain(None, text),
+            Passage::Quoted(text) => self.plain(markdown::fold_of(text), text),
+        };
+        let mut blocks = Vec::from_iter(passages.iter().take(MOST_PASSAGES).map(block));
+        if let Some(last) = blocks.last_mut().filter(|_| passages.len() > MOST_PASSAGES) {
+            last.rest = Some(link::mail(self.record));
+        }
+        blocks
     }
 }

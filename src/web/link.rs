@@ -2,9 +2,10 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::change::Change;
+use crate::archive::View;
+use crate::change::{Change, ChangeId, Key};
 use crate::project;
-use crate::record::Record;
+use crate::record::{CommitId, Record, Reference};
 
 /// A longer discussion is cut into pages.
 pub(super) const PAGE_RECORDS: usize = 150;
@@ -44,6 +45,53 @@ pub(super) fn release(name: &str) -> String {
     format!("/release/{}", segment(name.strip_prefix("release/").filter(means_it).unwrap_or(name)))
 }
 
+/// The patch of one push, or else the latest.
+pub(super) fn patch(change: &ChangeId, push: Option<usize>) -> String {
+    let push = push.map(|number| number.to_string()).unwrap_or_default();
+    with(&format!("/patch/{}", segments(&change.to_string())), &[("push", &push)])
+}
+
+/// It takes the parameters `from` and `to`.
+pub(super) fn interdiff(change: &ChangeId) -> String {
+    format!("/interdiff/{}", segments(&change.to_string()))
+}
+
+/// What one push changed in the one before it.
+pub(super) fn since_push_before(change: &ChangeId, push: usize) -> Option<String> {
+    let (from, to) = ((push > 1).then(|| push - 1)?.to_string(), push.to_string());
+    Some(with(&interdiff(change), &[("from", &from), ("to", &to)]))
+}
+
+/// The diff of one push, on its change's page.
+pub(super) fn push(change: &ChangeId, push: usize) -> String {
+    with(&change.route(), &[("push", &push.to_string())]) + "#diff"
+}
+
+/// Where a number or sha in the text of `record` leads: to its page here if there is one.
+/// Otherwise GitHub knows best, since a number may be an issue's.
+pub(super) fn named(view: &View<'_>, record: &Record, name: &Reference) -> Option<String> {
+    let own = record.repository();
+    let is_here = view.index.named(&[Key::of(name, own)]).is_ok_and(|found| !found.is_empty());
+    match name {
+        Reference::Pr { repo, number } => {
+            let is_github = repo.is_some()
+                || record.pr.is_some()
+                || matches!(record.commit, Some(CommitId::Git(_)));
+            let (repo, number) = (repo.as_deref().unwrap_or(own).to_owned(), *number);
+            if is_here {
+                return Some(ChangeId::Pr { repo, number }.route());
+            }
+            // GitHub redirects from there if it is a pull request.
+            is_github.then(|| format!("https://github.com/{repo}/issues/{number}"))
+        }
+        Reference::Commit(commit) => {
+            let id = ChangeId::Commit { repo: own.to_owned(), commit: commit.clone() };
+            if is_here { Some(id.route()) } else { record.repo.as_ref().and(id.upstream_url()) }
+        }
+        Reference::Differential(_) => None,
+    }
+}
+
 fn segment(text: &str) -> String {
     utf8_percent_encode(text, IN_SEGMENT).to_string()
 }
@@ -54,6 +102,11 @@ fn segments(path: &str) -> String {
         return segment(path);
     }
     Vec::from_iter(path.split('/').map(segment)).join("/")
+}
+
+/// The message that a record's text is from.
+pub(super) fn mail(record: &Record) -> String {
+    format!("/mail/{}", record.message())
 }
 
 pub(super) fn anchor(record_id: &str) -> String {

@@ -15,7 +15,7 @@ use crate::change::Change;
 use crate::limits::MIB;
 use crate::mail::Message;
 use crate::present::wording;
-use crate::record::Record;
+use crate::record::{Record, bot};
 use crate::text;
 
 const SHOWN_BYTES: usize = MIB / 2;
@@ -71,13 +71,13 @@ pub(super) async fn message(
         });
         let body = patch.map(|(_, record)| privacy::body(view, record)).transpose()?;
         let text = body.as_ref().map_or(&message.body, |body| &body.text);
+        let shown = bot::without_colour(text::head(text, SHOWN_BYTES));
         let page = Page {
             frame: app.frame(view, &privacy::masked(&message.subject))?,
             message: &message,
-            text: markdown::plain(
-                &privacy::masked(&text::inert(text::head(text, SHOWN_BYTES))),
-                None,
-            ),
+            text: markdown::plain(&privacy::masked(&text::inert(&shown)), &|name| {
+                link::named(view, records.first()?.1, name)
+            }),
             is_cut: text.len() > SHOWN_BYTES,
             diff: body
                 .as_ref()

@@ -3,33 +3,50 @@
 //! Markup in it stays text, since `vector<int>` is far more common than HTML that is meant. The
 //! result still goes through a sanitizer.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use askama::filters::{Html, escape};
 use pulldown_cmark::{
-    Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
+    Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
 };
 use regex::regex;
 
-use super::link;
-use crate::project;
+use crate::record::Reference;
+use crate::record::quote::{self, Passage};
+use crate::text;
 
 /// Past these, text is shown plain: an HTML parser is slow on deep nesting.
 const LONGEST: usize = 100_000;
 const DEEPEST: usize = 40;
+/// A quote within both is what the reply needs to be understood, and is not folded.
+const SHORT_QUOTE_LINES: usize = 4;
+const SHORT_QUOTE_BYTES: usize = 400;
 
-/// The tags that people fold long logs with.
-const FOLDING: [&str; 4] = ["details", "/details", "summary", "/summary"];
+const OPTIONS: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_GFM);
 
 static SANITIZER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
+    let alerts = [
+        "markdown-alert-note",
+        "markdown-alert-tip",
+        "markdown-alert-important",
+        "markdown-alert-warning",
+        "markdown-alert-caution",
+    ];
     let mut sanitizer = ammonia::Builder::default();
     sanitizer
         .rm_tags(["img"])
         .url_schemes(["http", "https"].into())
-        .link_rel(Some("nofollow noreferrer ugc"));
-    sanitizer.add_allowed_classes("code", ["language-suggestion"]);
+        .link_rel(Some("nofollow noreferrer ugc"))
+        .add_tag_attributes("details", ["open"])
+        .add_allowed_classes("code", ["language-suggestion"])
+        .add_allowed_classes("details", ["fold"])
+        .add_allowed_classes("blockquote", alerts);
     sanitizer
 });
+
+/// Where a number or a sha leads, if anywhere.
+pub(super) type Links<'a> = &'a dyn Fn(&Reference) -> Option<String>;
 
 /// HTML that is safe to put in a page.
 pub(super) struct SafeHtml(String);
@@ -42,47 +59,36 @@ impl std::fmt::Display for SafeHtml {
     }
 }
 
-/// A GitHub or Phabricator comment. `#1` links to a pull request of `repo`.
-pub(super) fn comment(text: &str, repo: Option<&str>) -> SafeHtml {
-    if text.len() > LONGEST || text.matches("<details").count() > DEEPEST {
-        return plain(text, repo);
-    }
-    let (mut events, mut open) = (Vec::new(), Vec::new());
-    for event in TextMergeStream::new(Parser::new_ext(
-        text,
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH,
-    )) {
-        match event {
-            Event::Start(_) if open.len() == DEEPEST => return plain(text, repo),
-            Event::Start(tag) => {
-                let tag = tamed(tag);
-                open.push(tag.as_ref().map(Tag::to_end));
-                events.extend(tag.map(Event::Start));
-            }
-            Event::End(_) => events.extend(open.pop().flatten().map(Event::End)),
-            Event::Text(text)
-                if !open.contains(&Some(TagEnd::CodeBlock))
-                    && !open.contains(&Some(TagEnd::Link)) =>
-            {
-                events.extend(linked(&text, repo));
-            }
-            Event::Html(markup) | Event::InlineHtml(markup) => {
-                events.push(Event::InlineHtml(as_text(&markup).into()))
-            }
-            // GitHub keeps the line breaks of a comment.
-            Event::SoftBreak => events.push(Event::HardBreak),
-            other => events.push(other),
-        }
-    }
+/// A GitHub comment, with its long quotes folded.
+pub(super) fn comment(text: &str, links: Links<'_>) -> SafeHtml {
+    let is_tame = text.len() <= LONGEST && text.matches("<details").count() <= DEEPEST;
+    let Some(events) = is_tame.then(|| events(text, links)).flatten() else {
+        return plain(text, links);
+    };
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
     SafeHtml(SANITIZER.clean(&html).to_string())
 }
 
+/// A Phabricator comment. There a quote ends with its marks, where in Markdown it runs on.
+pub(super) fn remarkup(text: &str, links: Links<'_>) -> SafeHtml {
+    let (mut parted, mut done) = (String::new(), 0);
+    for (event, span) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::BlockQuote(_))) && span.start >= done {
+            parted += &text[done..span.start];
+            let lines = Vec::from_iter(text[span.clone()].split_inclusive('\n'));
+            let runs = lines.chunk_by(|a, b| is_marked(a) == is_marked(b));
+            parted += &Vec::from_iter(runs.map(<[_]>::concat)).join("\n");
+            done = span.end;
+        }
+    }
+    comment(&(parted + &text[done..]), links)
+}
+
 /// Mail or a commit message, with its layout kept and its links made live.
-pub(super) fn plain(text: &str, repo: Option<&str>) -> SafeHtml {
+pub(super) fn plain(text: &str, links: Links<'_>) -> SafeHtml {
     let mut html = String::from("<pre class=\"plain\">");
-    pulldown_cmark::html::push_html(&mut html, linked(text, repo).into_iter());
+    pulldown_cmark::html::push_html(&mut html, linked(text, links).into_iter());
     SafeHtml(html.replace("<a href=", "<a rel=\"nofollow noreferrer ugc\" href=") + "</pre>")
 }
 
@@ -91,6 +97,87 @@ pub(super) fn manual(text: &'static str) -> SafeHtml {
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, Parser::new_ext(text, Options::ENABLE_TABLES));
     SafeHtml(html)
+}
+
+/// The line that stands for a quote while it is folded. None for one that is short.
+pub(super) fn fold_of(quote: &str) -> Option<String> {
+    let mut lines = quote.lines().map(|line| line.trim_start_matches(['>', ' ']).trim_end());
+    let is_long = quote.len() > SHORT_QUOTE_BYTES || quote.lines().count() > SHORT_QUOTE_LINES;
+    let first = lines.find(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```"));
+    is_long.then(|| format!("“{}”", text::shorten(first.unwrap_or("…"), 90)))
+}
+
+/// None if the text is nested too deeply.
+fn events<'a>(text: &'a str, links: Links<'_>) -> Option<Vec<Event<'a>>> {
+    let (mut events, mut open) = (Vec::new(), Vec::new());
+    let (mut fold_end, mut html_block) = (None, String::new());
+    let old_mail = old_mail(text);
+    for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, OPTIONS).into_offset_iter())
+    {
+        match event {
+            Event::Start(_) if open.len() == DEEPEST => return None,
+            Event::Start(tag) => {
+                if open.is_empty()
+                    && fold_end.is_none()
+                    && let Some(quote) = quote_at(text, &tag, span, old_mail)
+                    && let Some(summary) = fold_of(&text[quote.clone()])
+                {
+                    fold_end = Some(quote.end);
+                    let start = markup("<details class=\"fold\"><summary>");
+                    events.extend([start, Event::Text(summary.into()), markup("</summary>")]);
+                }
+                let tag = tamed(tag);
+                open.push(tag.as_ref().map(Tag::to_end));
+                events.extend(tag.map(Event::Start));
+            }
+            Event::End(_) => {
+                events.extend(as_text(&std::mem::take(&mut html_block), links));
+                if matches!(events.last(), Some(Event::Start(Tag::Link { .. }))) {
+                    events.push(Event::Text("link".into()));
+                }
+                events.extend(open.pop().flatten().map(Event::End));
+                if open.is_empty() && fold_end.take_if(|end| *end <= span.end).is_some() {
+                    events.push(markup("</details>"));
+                }
+            }
+            Event::Text(text)
+                if !open.contains(&Some(TagEnd::CodeBlock))
+                    && !open.contains(&Some(TagEnd::Link)) =>
+            {
+                events.extend(linked(&text, links));
+            }
+            Event::Html(line) => html_block += &line,
+            Event::InlineHtml(tag) => events.extend(as_text(&tag, links)),
+            // GitHub keeps the line breaks of a comment.
+            Event::SoftBreak => events.push(Event::HardBreak),
+            other => events.push(other),
+        }
+    }
+    Some(events)
+}
+
+/// Where the mail starts that a reply by mail ends with: at "… wrote:", or at Outlook's headers.
+fn old_mail(text: &str) -> Option<usize> {
+    let Passage::Quoted(last) = *quote::passages(text).last()? else { return None };
+    text.trim_end().strip_suffix(last).filter(|_| !is_marked(last)).map(str::len)
+}
+
+/// The quote that starts with the block at `span`, if it holds nothing but quoted text.
+fn quote_at(
+    text: &str,
+    block: &Tag<'_>,
+    span: Range<usize>,
+    old_mail: Option<usize>,
+) -> Option<Range<usize>> {
+    if old_mail == Some(span.start) {
+        return Some(span.start..text.trim_end().len());
+    }
+    // An alert is the writer's own, and so may be a line without a mark.
+    (*block == Tag::BlockQuote(None) && text[span.clone()].lines().all(is_marked)).then_some(span)
+}
+
+fn is_marked(line: &str) -> bool {
+    line.trim_start().starts_with('>')
 }
 
 /// None for a tag whose content is shown without it.
@@ -115,35 +202,38 @@ fn link_to(url: String) -> Tag<'static> {
     Tag::Link { link_type: LinkType::Inline, dest_url: url.into(), title: "".into(), id: "".into() }
 }
 
-fn as_text(markup: &str) -> String {
-    if markup.trim().starts_with("<!--")
-        && markup.trim().ends_with("-->")
-        && markup.matches("-->").count() == 1
-    {
-        return String::new();
-    }
-    let escaped = escape(markup, Html).map(|escaped| escaped.to_string()).unwrap_or_default();
-    FOLDING.iter().fold(escaped, |escaped, tag| {
-        escaped.replace(&format!("&#60;{tag}&#62;"), &format!("<{tag}>"))
-    })
+fn markup(html: &str) -> Event<'static> {
+    Event::InlineHtml(html.to_owned().into())
 }
 
-/// Text, with links for its URLs, pull request numbers and full shas.
-fn linked(text: &str, repo: Option<&str>) -> Vec<Event<'static>> {
+/// HTML as text, less its comments, and but for the tags that people fold long logs with.
+fn as_text(html: &str, links: Links<'_>) -> Vec<Event<'static>> {
+    let meant = regex!(r"(?s)\s*(?:<!--.*?-->|(</?(?:details|summary)>|<details open>))\s*|\n");
+    let (html, mut events, mut done) = (html.trim_end(), Vec::new(), 0);
+    for found in meant.captures_iter(html) {
+        events.extend(linked(&html[done..found.get_match().start()], links));
+        events.extend(found.get(1).map(|tag| markup(tag.as_str())));
+        events.extend((&found[0] == "\n").then_some(Event::HardBreak));
+        done = found.get_match().end();
+    }
+    events.extend(linked(&html[done..], links));
+    events
+}
+
+/// Text, with links for its URLs, numbers and full shas.
+fn linked(text: &str, links: Links<'_>) -> Vec<Event<'static>> {
     let names = regex!(
-        r#"https?://[!#-;=?-~]*[0-9A-Za-z/=_#-]|(?-u:\B)#[0-9]{4,7}(?-u:\b)|(?-u:\b)[0-9a-f]{40}(?-u:\b)"#
+        r#"(?x-u) https?://[!\x23-;=?-~]*[0-9A-Za-z/=_\x23-]
+        | \b[A-Za-z0-9-]+/[A-Za-z0-9-]+\x23[0-9]{1,7}\b | \B\x23[0-9]{4,7}\b | \b[0-9a-f]{40}\b"#
     );
-    let repo = repo.filter(|&repo| repo != project::REPO).unwrap_or_default();
     let (mut events, mut done) = (Vec::new(), 0);
     let piece = |text: &str| Event::Text(text.to_owned().into());
     for found in names.find_iter(text) {
         let url = match found.as_str() {
-            url if url.starts_with("http") => url.to_owned(),
-            number if number.starts_with('#') => {
-                link::with(&format!("/pr/{}", &number[1..]), &[("repo", repo)])
-            }
-            sha => format!("/commit/{sha}"),
+            url if url.contains("://") => Some(url.to_owned()),
+            name => Reference::parse(name).and_then(|name| links(&name)),
         };
+        let Some(url) = url else { continue };
         events.extend([
             piece(&text[done..found.start()]),
             Event::Start(link_to(url)),
@@ -152,18 +242,23 @@ fn linked(text: &str, repo: Option<&str>) -> Vec<Event<'static>> {
         ]);
         done = found.end();
     }
-    events.push(piece(&text[done..]));
+    events.extend((done < text.len()).then(|| piece(&text[done..])));
     events
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    const LONG: &str = "> one\n> two\n> three\n> four\n> five\n";
+
+    fn rendered(render: fn(&str, Links<'_>) -> SafeHtml, text: &str) -> String {
+        let html = render(text, &|name| Some(format!("/{name}").replace('#', ""))).0;
+        html.replace(" rel=\"nofollow noreferrer ugc\"", "").replace('\n', "")
+    }
+
     fn html(text: &str) -> String {
-        super::comment(text, None)
-            .0
-            .replace(" rel=\"nofollow noreferrer ugc\"", "")
-            .trim()
-            .to_owned()
+        rendered(comment, text)
     }
 
     #[test]
@@ -175,11 +270,58 @@ mod tests {
                 "![chart](https://example.org/c.png)",
                 "<p><a href=\"https://example.org/c.png\">chart</a></p>",
             ),
+            (
+                "![](https://example.org/c.png)",
+                "<p><a href=\"https://example.org/c.png\">link</a></p>",
+            ),
             ("[go](javascript:x())", "<p>go</p>"),
-            ("see #900101.", "<p>see <a href=\"/pr/900101\">#900101</a>.</p>"),
+            ("see #900101.", "<p>see <a href=\"/900101\">#900101</a>.</p>"),
             ("<details><summary>log</summary>", "<details><summary>log</summary></details>"),
+            ("<details open>\none\ntwo\n</details>", "<details open=\"\">one<br>two</details>"),
+            ("<!--\nFill this in.\n-->\nDone.", "<p>Done.</p>"),
         ] {
             assert_eq!(html(text), expected);
         }
+    }
+
+    #[test]
+    fn what_only_looks_like_a_quote_stays_whole() {
+        let code = "<pre><code>&gt; one&gt; two&gt; three&gt; four&gt; five</code></pre>";
+        assert_eq!(html(&format!("~~~\n{LONG}~~~")), code);
+        assert_eq!(html(&format!("    {}", LONG.replace('\n', "\n    "))), code);
+        assert_eq!(
+            html("1. a\n   > b\n2. c"),
+            "<ol><li>a<blockquote><p>b</p></blockquote></li><li>c</li></ol>"
+        );
+        let alert = html(&format!("> [!WARNING]\n{LONG}"));
+        assert!(
+            alert.starts_with("<blockquote class=\"markdown-alert-warning\"><p>one"),
+            "{alert}"
+        );
+    }
+
+    #[test]
+    fn a_long_quote_is_folded_where_it_stands() {
+        let folded = "<details class=\"fold\"><summary>“one”</summary><blockquote>\
+            <p>one<br>two<br>three<br>four<br>five</p></blockquote></details>";
+        assert_eq!(html(&format!("{LONG}\nNo.")), format!("{folded}<p>No.</p>"));
+        assert_eq!(
+            html(&format!("<details><summary>log</summary>\n\n{LONG}\nNo.\n\n</details>\n\nBye.")),
+            format!("<details><summary>log</summary>{folded}<p>No.</p></details><p>Bye.</p>")
+        );
+        assert_eq!(html("> Why?\n\nNo."), "<blockquote><p>Why?</p></blockquote><p>No.</p>");
+        let outlook = html("No.\n\nFrom: Ada Moss\nSent: Monday\n\nShall\nwe?");
+        assert!(
+            outlook.starts_with("<p>No.</p><details") && outlook.ends_with("we?</p></details>")
+        );
+    }
+
+    #[test]
+    fn a_reply_right_under_a_quote_is_never_folded_away() {
+        assert!(!html(&format!("{LONG}No.")).contains("<details"));
+        assert_eq!(
+            rendered(remarkup, "> Why?\nNo.\n> And?\nYes."),
+            "<blockquote><p>Why?</p></blockquote><p>No.</p><blockquote><p>And?</p></blockquote><p>Yes.</p>"
+        );
     }
 }

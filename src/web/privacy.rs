@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::archive::View;
 use crate::change::Change;
 use crate::change::failure::Spread;
-use crate::record::{Body, Record};
+use crate::record::{Body, Record, bot};
 use crate::text;
 pub(super) use crate::text::masked;
 
@@ -18,7 +18,9 @@ fn mask(text: &mut String) {
 /// A record's text, fit to be shown.
 pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
     let mut body = view.body(record)?;
-    body.text = text::inert(&body.text).into_owned();
+    let text =
+        if record.is_generated() { bot::without_colour(&body.text) } else { (&body.text).into() };
+    body.text = text::inert(&text).into_owned();
     let attached = body.attachments.iter_mut().map(|attachment| &mut attachment.text);
     [&mut body.text, &mut body.hunk].into_iter().chain(attached).for_each(mask);
     for patch in &mut body.patches {

@@ -45,18 +45,24 @@ fn platform(builder: &str) -> Option<&'static str> {
     })
 }
 
-/// A log names tests that passed as well, and may report one failure several times.
-fn failures(log: &str) -> Vec<Failure> {
+/// Each failure's name, and the log from there to the next.
+pub(super) fn logs(log: &str) -> Vec<(&str, &str)> {
     let starts: Vec<usize> = text::lines_at(log)
         .filter(|(_, line)| failed_name(line).is_some())
         .map(|(at, _)| at)
         .collect();
+    let pieces = text::pieces(log, &starts).map(text::split_line);
+    pieces.filter_map(|(line, log)| Some((failed_name(line)?, log))).collect()
+}
+
+/// A log names tests that passed as well, and may report one failure several times.
+fn failures(log: &str) -> Vec<Failure> {
     let mut failures: Vec<Failure> = Vec::new();
     let mut seen = HashMap::default();
-    for (line, log) in text::pieces(log, &starts).map(text::split_line) {
-        let failure = match failed_name(line) {
-            Some(test) if test.contains(" :: ") => Failure::test(test, log),
-            Some(target) if !failure::is_umbrella(target) => Failure::target(target, log),
+    for (name, log) in logs(log) {
+        let failure = match name {
+            test if test.contains(" :: ") => Failure::test(test, log),
+            target if !failure::is_umbrella(target) => Failure::target(target, log),
             _ => continue,
         };
         let at = *seen.entry(failure.key.clone()).or_insert(failures.len());

@@ -17,8 +17,12 @@ pub struct Crash {
 
 /// What programs printed, without lit's margin. Longer lines are compiler invocations.
 pub(super) fn output_lines(log: &str) -> impl Iterator<Item = &str> {
-    let lines = log.lines().filter(|line| line.len() < 2000);
-    lines.map(|line| line.strip_prefix("# |").or(line.strip_prefix("# ")).unwrap_or(line).trim())
+    log.lines().filter_map(output_line)
+}
+
+pub(super) fn output_line(line: &str) -> Option<&str> {
+    let printed = line.strip_prefix("# |").or(line.strip_prefix("# ")).unwrap_or(line);
+    (line.len() < 2000).then(|| printed.trim())
 }
 
 /// The crash in a log, and the line that shows it best.

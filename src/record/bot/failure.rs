@@ -44,7 +44,7 @@ impl Failure {
         // What follows a crash, such as FileCheck's complaint, is only its effect.
         let (crash, line) = crash::find(&log).unzip();
         let error = line.map(|line| ErrorLine::plain(&line));
-        let error = error.or_else(|| first_error(&log)).or_else(|| lesser_error(&log));
+        let error = error.or_else(|| ErrorLine::find(&log));
         Self { key: key(&name), name, error, crash, ..Self::default() }
     }
 
@@ -102,6 +102,18 @@ impl Failure {
 }
 
 impl ErrorLine {
+    pub(super) fn find(log: &str) -> Option<Self> {
+        first_error(log).or_else(|| lesser_error(log))
+    }
+
+    /// Whether it could have been read from `line`, as [`crash::output_line`] gives that.
+    pub(super) fn is_from(&self, line: &str) -> bool {
+        match self.line {
+            Some(_) => located_error(line).as_ref() == Some(self),
+            None => brief(line) == self.message,
+        }
+    }
+
     fn plain(line: &str) -> Self {
         Self { message: brief(line), ..Self::default() }
     }
@@ -156,7 +168,7 @@ pub(super) fn is_umbrella(target: &str) -> bool {
             .is_some_and(|last| last.starts_with("check-") || last.ends_with("-check"))
 }
 
-pub(super) fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
+pub fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
     if log.contains('\x1b') {
         regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(log, "")
     } else {
@@ -198,7 +210,7 @@ fn first_error(log: &str) -> Option<ErrorLine> {
 /// Where no line says "error": what a test runner reports of a check that failed.
 fn lesser_error(log: &str) -> Option<ErrorLine> {
     let verdict = regex!(
-        r"(?-u)^(Value of: |Expected(:| equality)|UNEXPECTED SUCCESS: |(FAIL|ERROR): \w+ \(\w+\.|command timed out)"
+        r"(?-u)^(Value of: |Expected(:| equality)|UNEXPECTED SUCCESS: |(FAIL|ERROR): \w+ \(\w+\.|command timed out|SEH exception )"
     );
     crash::output_lines(log).find(|line| verdict.is_match(line)).map(ErrorLine::plain)
 }
@@ -293,6 +305,7 @@ mod tests {
                 r"C:\w\llvm-project\llvm\a.cpp(40): error C2679: no operator",
                 Some("llvm/a.cpp:40: error: no operator"),
             ),
+            ("unknown file\nSEH exception with code 0x5", Some("SEH exception with code 0x5")),
             (
                 "\x1b[1mld.lld: error: undefined symbol: spin\x1b[0m",
                 Some("ld.lld: error: undefined symbol: spin"),

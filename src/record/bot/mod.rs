@@ -6,13 +6,16 @@
 mod buildbot;
 mod checker;
 mod crash;
+mod excerpt;
 mod failure;
 mod notice;
 mod premerge;
 mod report;
 mod summary;
 
-pub use self::failure::{Cause, ErrorLine, Failure, test_key};
+pub use self::excerpt::{Excerpt, Log};
+pub use self::failure::{Cause, ErrorLine, Failure, test_key, without_colour};
+pub use self::notice::stack_titles;
 pub use self::report::{Bot, Build, Counts, Outcome, Tool};
 use super::{Kind, Parsed};
 

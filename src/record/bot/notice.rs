@@ -101,8 +101,19 @@ fn stack(comment: &str) -> Option<Vec<u32>> {
     text::lines_starting(comment, "This stack of pull requests is managed by").next()?;
     let entry = |line: &str| match line.strip_prefix("* **#") {
         Some(entry) => text::leading_number(entry),
-        None => text::leading_number(line.strip_prefix("• ")?.rsplit_once(" #")?.1),
+        None => Some(rendered_entry(line)?.0),
     };
     Some(comment.lines().filter_map(entry).take(TALLEST_STACK).collect::<Vec<_>>())
         .filter(|stack| !stack.is_empty())
+}
+
+/// The numbers and titles in a stack's list. Only a saved page has titles.
+pub fn stack_titles(comment: &str) -> impl Iterator<Item = (u32, &str)> {
+    comment.lines().filter_map(rendered_entry).filter(|(_, title)| !title.is_empty())
+}
+
+/// `• Title #123`
+fn rendered_entry(line: &str) -> Option<(u32, &str)> {
+    let (title, number) = line.strip_prefix("• ")?.rsplit_once(" #")?;
+    Some((text::leading_number(number)?, title.trim()))
 }

@@ -3,43 +3,59 @@
 use super::{Bot, Cause, Counts, Failure, Outcome, Tool};
 use crate::text;
 
+const MARKER: &str = "<!--PREMERGE ADVISOR COMMENT: ";
 const DETAILS: &str = "<details>\n<summary>";
+const EXCUSE: &str = " (Likely Already Failing)";
+
+/// What stands above the first failure, and then each failure's summary and log.
+type Parts<'a> = (&'a str, Vec<(&'a str, &'a str)>);
 
 pub(super) fn parse(comment: &str) -> Option<Bot> {
-    let (platform, report) =
-        comment.strip_prefix("<!--PREMERGE ADVISOR COMMENT: ")?.split_once("-->")?;
+    let (platform, report) = comment.strip_prefix(MARKER)?.split_once("-->")?;
+    Some(results(platform, parts(report)))
+}
+
+/// A report on a saved page.
+pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
+    let platform = text::split_line(comment).0.strip_suffix(" Test Results")?.rsplit(' ').nth(1)?;
+    Some(results(platform, rendered_parts(comment)))
+}
+
+/// Each failure's name and log.
+pub(super) fn logs(comment: &str) -> Vec<(&str, &str)> {
+    let (_, logs) =
+        if comment.starts_with(MARKER) { parts(comment) } else { rendered_parts(comment) };
+    logs.into_iter().map(|(summary, log)| (summary.trim_end_matches(EXCUSE), log)).collect()
+}
+
+fn parts(report: &str) -> Parts<'_> {
     // Logs are not escaped, so only what stands above the first is the bot's own word.
     let (head, mut rest) =
         report.split_at(text::lines_starting(report, DETAILS).next().unwrap_or(report.len()));
-    let mut failures = Vec::new();
+    let mut logs = Vec::new();
     while let Some(start) = text::lines_starting(rest, DETAILS).next() {
         let block = &rest[start + DETAILS.len()..];
         let (block, after) = block.split_once("\n```\n</details>").unwrap_or((block, ""));
-        let (summary, log) = block.split_once("</summary>").unwrap_or((block, ""));
-        failures.push(failure(summary, log, head));
+        logs.push(block.split_once("</summary>").unwrap_or((block, "")));
         rest = after;
     }
-    Some(results(platform, head, failures))
+    (head, logs)
 }
 
-/// A report on a saved page, where a failure is a paragraph of one word.
-pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
-    let platform = text::split_line(comment).0.strip_suffix(" Test Results")?.rsplit(' ').nth(1)?;
+/// On a saved page, a failure starts with a paragraph of one word.
+fn rendered_parts(comment: &str) -> Parts<'_> {
     let is_name = |at: usize, line: &str| {
-        let name = line.trim_end_matches(" (Likely Already Failing)");
+        let name = line.trim_end_matches(EXCUSE);
         comment[..at].ends_with("\n\n") && name.contains('/') && !name.contains(' ')
     };
     let starts: Vec<usize> =
         text::lines_at(comment).filter(|&(at, line)| is_name(at, line)).map(|(at, _)| at).collect();
     let head = &comment[..starts.first().copied().unwrap_or(comment.len())];
-    let failures = text::pieces(comment, &starts)
-        .map(text::split_line)
-        .map(|(name, log)| failure(name, log, head));
-    Some(results(platform, head, failures.collect()))
+    (head, text::pieces(comment, &starts).map(text::split_line).collect())
 }
 
 fn failure(summary: &str, log: &str, head: &str) -> Failure {
-    let excused = summary.strip_suffix(" (Likely Already Failing)");
+    let excused = summary.strip_suffix(EXCUSE);
     let name = excused.unwrap_or(summary);
     let failure = if head.contains("Failed Tests") {
         Failure::test(name, log)
@@ -54,7 +70,8 @@ fn failure(summary: &str, log: &str, head: &str) -> Failure {
     Failure { verdict: excused.map(|_| verdict.to_owned()), ..failure }
 }
 
-fn results(platform: &str, head: &str, failures: Vec<Failure>) -> Bot {
+fn results(platform: &str, (head, logs): Parts<'_>) -> Bot {
+    let failures = Vec::from_iter(logs.into_iter().map(|(name, log)| failure(name, log, head)));
     let count = |outcome: &str| {
         head.lines().find_map(|line| match line.split(' ').take(5).collect::<Vec<_>>()[..] {
             [_bullet, number, "test" | "tests", word] if word == outcome => text::number(number),

@@ -1,0 +1,165 @@
+//! Puts a change's page together.
+
+use askama::Template;
+use foldhash::HashMap;
+
+use super::bots::Bots;
+use super::life::Life;
+use super::patch::Patch;
+use crate::archive::View;
+use crate::change::{Basis, Change, ChangeId, Link, Push};
+use crate::present::verdict::{Backstory, ClosedProposals, verdict};
+use crate::present::wording;
+use crate::record::{Kind, Record, bot};
+use crate::text;
+use crate::web::discussion::{self, Entry, Words};
+use crate::web::frame::Frame;
+use crate::web::link::{self, PAGE_RECORDS};
+use crate::web::{App, Result, privacy};
+
+const MOST_LINKS: usize = 1000;
+/// How many inline comments of a discussion of several pages are put into its diff.
+const MOST_INLINE: usize = 600;
+const MOST_DIRECTORIES: usize = 5;
+
+#[derive(Template)]
+#[template(path = "web/change/page.html")]
+struct Page<'a> {
+    frame: Frame,
+    change: &'a Change,
+    /// Each piece with the URL of what it names.
+    verdict: Vec<(String, Option<String>)>,
+    closed: ClosedProposals,
+    life: Option<Life>,
+    description: Option<Words>,
+    releases: Vec<&'a str>,
+    stack: Vec<Stacked>,
+    bots: Option<Bots<'a>>,
+    entries: Vec<Entry<'a>>,
+    /// Each page's number and URL, and whether it is this one. Empty if there is only one.
+    pages: Vec<(usize, String, bool)>,
+    /// On the first page.
+    patch: Option<Patch<'a>>,
+}
+
+/// A pull request of a stack.
+struct Stacked {
+    id: ChangeId,
+    /// None if the archive lacks it.
+    state: Option<&'static str>,
+    title: String,
+}
+
+impl Page<'_> {
+    fn links(&self) -> Vec<&Link> {
+        self.change.links_beside_stack().take(MOST_LINKS).collect()
+    }
+
+    fn unlisted_links(&self) -> usize {
+        self.change.links_beside_stack().count().saturating_sub(MOST_LINKS)
+    }
+
+    fn remarks(&self) -> usize {
+        self.change.records.iter().filter(|record| record.is_talk()).count()
+    }
+
+    /// Each with their latest verdict, and the class that colours it.
+    fn reviewers(&self) -> Vec<(String, Option<(&'static str, &'static str)>)> {
+        let standing = |record: &Record| match () {
+            _ if record.approves() => Some(Some(("approved", "plus"))),
+            _ if record.did("changes_requested") => Some(Some(("requested changes", "minus"))),
+            _ => record.did("resigned").then_some(None),
+        };
+        let verdicts =
+            self.change.records.iter().filter_map(|it| Some((it.actor.handle()?, standing(it)?)));
+        let latest = HashMap::from_iter(verdicts);
+        let reviewers = self.change.reviewer_labels().into_iter().zip(self.change.reviewers());
+        reviewers.map(|(label, handle)| (label, latest.get(handle).copied().flatten())).collect()
+    }
+
+    fn mbox_url(&self) -> String {
+        link::with(&self.change.id.route(), &[("format", "mbox")])
+    }
+
+    fn upstream(&self) -> Option<(&'static str, String)> {
+        let url = self.change.id.upstream_url()?;
+        Some((if url.starts_with("https://github.com/") { "GitHub" } else { "Phabricator" }, url))
+    }
+}
+
+/// `page` counts from 0.
+pub(super) fn render<'a>(
+    app: &App,
+    view: &View<'_>,
+    change: &'a Change,
+    page: usize,
+    push: Option<Push<'a>>,
+) -> Result<String> {
+    let records = Vec::from_iter(&change.records);
+    let pages = Vec::from_iter(records.chunks(PAGE_RECORDS));
+    let mut entries = discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?;
+    let patch = match (page, pages.len()) {
+        (0, 0 | 1) => Patch::new(view, change, push, &mut entries)?,
+        (0, _) => {
+            let inline = change.records.iter().filter(|record| record.kind == Kind::Inline);
+            let inline = Vec::from_iter(inline.take(MOST_INLINE));
+            Patch::new(view, change, push, &mut discussion::entries(view, change, &inline)?)?
+        }
+        _ => None,
+    };
+    let page_link = |(nth, records): (usize, &&[&Record])| {
+        (nth + 1, link::record(change, records[0]), nth == page)
+    };
+    let words = |record| privacy::body(view, record).map(|body| Words::new(view, record, &body));
+    let closed = ClosedProposals::of(change, |link| view.linked(link))?;
+    let backstory = view.backstory(change)?;
+    let mut releases = change.releases();
+    releases.extend(backstory.first_release.as_deref());
+    let name = change.id.repo().map(|_| change.id.short()).unwrap_or_default();
+    let page = Page {
+        frame: app.frame(view, &format!("{name} {}", change.title))?,
+        change,
+        verdict: linked_verdict(change, &backstory, &closed),
+        life: Life::of(change, &closed),
+        closed,
+        description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
+        releases: releases.into_iter().collect(),
+        stack: stack(view, change)?,
+        bots: Bots::of(view, change)?,
+        entries,
+        pages: pages.iter().enumerate().filter(|_| pages.len() > 1).map(page_link).collect(),
+        patch,
+    };
+    Ok(page.render()?)
+}
+
+fn linked_verdict(
+    change: &Change,
+    backstory: &Backstory,
+    closed: &ClosedProposals,
+) -> Vec<(String, Option<String>)> {
+    let url = |id: ChangeId| {
+        let is_own = matches!(id, ChangeId::Commit { .. })
+            && change.links.iter().all(|link| link.change.as_ref() != Some(&id));
+        if is_own { id.upstream_url() } else { Some(id.route()) }
+    };
+    let pieces = closed.amend(verdict(change, backstory)).into_iter();
+    pieces.map(|(words, named)| (words, named.and_then(url))).collect()
+}
+
+fn stack(view: &View<'_>, change: &Change) -> Result<Vec<Stacked>> {
+    let Some(list) = change.stack_list() else { return Ok(Vec::new()) };
+    let text = privacy::body(view, list)?.text;
+    let titles = HashMap::from_iter(bot::stack_titles(&text));
+    let stacked = |(number, member): (u32, Option<Change>)| match member.map(privacy::change) {
+        Some(member) => {
+            Stacked { state: Some(wording::state(&member)), id: member.id, title: member.title }
+        }
+        None => Stacked {
+            id: ChangeId::Pr { repo: list.repository().to_owned(), number },
+            state: None,
+            title: titles.get(&number).copied().unwrap_or_default().to_owned(),
+        },
+    };
+    Ok(view.stack_of(change)?.into_iter().map(stacked).collect())
+}

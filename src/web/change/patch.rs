@@ -1,0 +1,180 @@
+//! One version of a change's diff: its files, its commits, and the inline comments at their lines.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+
+use super::placing;
+use crate::archive::View;
+use crate::change::{Change, Push};
+use crate::present::wording;
+use crate::record::{Body, Kind, PathChange, Record};
+use crate::text;
+use crate::web::diff::Diff;
+use crate::web::discussion::Entry;
+use crate::web::{Error, Result, link, privacy};
+
+const MOST_FILES: usize = 300;
+
+#[derive(Template)]
+#[template(path = "web/change/patch.html")]
+pub(super) struct Patch<'a> {
+    change: &'a Change,
+    pushes: Vec<Push<'a>>,
+    /// The record whose diff is shown, and its number if it is a push.
+    shown: Option<&'a Record>,
+    push: Option<usize>,
+    pub paths: &'a [PathChange],
+    files: Vec<File<'a>>,
+    /// The comments on other files, by path. The mail may not name one.
+    elsewhere: BTreeMap<Option<&'a str>, Vec<Thread>>,
+    diff: Option<Diff>,
+    is_truncated: bool,
+}
+
+struct File<'a> {
+    path: &'a PathChange,
+    anchor: Option<String>,
+    threads: Vec<Thread>,
+}
+
+/// An inline comment and its replies, in one line.
+struct Thread {
+    url: String,
+    line: Option<u32>,
+    who: String,
+    opening: String,
+    replies: usize,
+    is_placed: bool,
+    /// The latest push when it was written.
+    push: Option<usize>,
+}
+
+/// A thread as it stands in the diff.
+#[derive(Template)]
+#[template(path = "web/change/note.html")]
+struct Note<'a> {
+    entry: &'a Entry<'a>,
+    anchor: &'a str,
+}
+
+/// The push that a URL asks for.
+pub(super) fn push<'a>(change: &'a Change, number: &str) -> Result<Push<'a>> {
+    let wanted: usize = text::number(number)
+        .ok_or_else(|| Error::BadRequest("`push` takes a number, from 1.".to_owned()))?;
+    let pushes = change.pushes();
+    pushes.iter().find(|push| push.number == wanted).copied().ok_or_else(|| Error::NotFound {
+        message: match pushes.len() {
+            0 => format!("This archive has no push of {}.", change.id.short()),
+            last => format!("{} has no push {wanted}. Its last is {last}.", change.id.short()),
+        },
+        query: String::new(),
+    })
+}
+
+impl<'a> Patch<'a> {
+    /// Of `asked`, or else the latest. The inline comments among `entries` learn their place in it.
+    pub fn new(
+        view: &View<'_>,
+        change: &'a Change,
+        asked: Option<Push<'a>>,
+        entries: &mut [Entry<'a>],
+    ) -> Result<Option<Self>> {
+        let (asked, pushes) = (asked.map(|push| push.record), change.pushes());
+        let shown = asked.or(change.latest_diff());
+        let paths = shown.filter(|_| asked.is_some()).or(change.latest_patch());
+        let paths = paths.map_or(&[][..], |record| &record.paths);
+        let body = shown.map(|record| body(view, change, record)).transpose()?.unwrap_or_default();
+        let mut diff = shown.and_then(|record| Diff::new(&body, link::mail(record) + "/raw"));
+
+        let mut threads = BTreeMap::<_, Vec<Thread>>::new();
+        for entry in entries.iter_mut().filter(|entry| entry.is_inline()) {
+            let thread = Thread::place(entry, &body, diff.as_mut(), &pushes)?;
+            threads.entry(entry.file().map(|file| &*file.path)).or_default().push(thread);
+        }
+        threads.values_mut().for_each(|all| all.sort_by_key(|it| (!it.is_placed, it.line)));
+        let files = paths.iter().take(MOST_FILES).map(|path| File {
+            path,
+            anchor: diff.as_mut().and_then(|diff| diff.anchor(&path.path)),
+            threads: threads.remove(&Some(&*path.path)).unwrap_or_default(),
+        });
+        let files = Vec::from_iter(files);
+        let push = pushes.iter().find(|push| shown.is_some_and(|it| it.id == push.record.id));
+        Ok((diff.is_some() || !files.is_empty() || !threads.is_empty()).then(|| Self {
+            change,
+            push: push.map(|push| push.number),
+            pushes: pushes.clone(),
+            shown,
+            paths,
+            files,
+            elsewhere: threads,
+            diff,
+            is_truncated: body.details.is_truncated == Some(true),
+        }))
+    }
+
+    /// What to call the latest diff, if it is no push.
+    fn other_version(&self) -> Option<&'static str> {
+        let latest = self.change.latest_diff()?;
+        let is_push = self.pushes.iter().any(|push| push.record.id == latest.id);
+        (!is_push).then_some(if latest.kind == Kind::Commit { "As committed" } else { "Latest" })
+    }
+
+    /// The two pushes that the form offers to compare.
+    fn compared(&self) -> [(&'static str, &'static str, usize); 2] {
+        let to = self.push.unwrap_or(self.pushes.len()).max(2);
+        [("from", "Compare push", to - 1), ("to", "with push", to)]
+    }
+
+    fn size(&self) -> (usize, usize) {
+        let total =
+            |count: fn(&PathChange) -> u32| self.paths.iter().map(|it| count(it) as usize).sum();
+        (total(|path| path.added), total(|path| path.removed))
+    }
+}
+
+/// With a commit's message on top of its diff, as a push has it, unless the page starts with that.
+fn body(view: &View<'_>, change: &Change, record: &Record) -> Result<Body> {
+    let mut body = privacy::body(view, record)?;
+    if record.kind == Kind::Commit
+        && change.description().is_some_and(|description| description.id != record.id)
+        && let Some(patch) = body.patches.first_mut()
+    {
+        patch.sha = record.commit.as_ref().and_then(|commit| commit.sha()).cloned();
+        patch.author = record.actor.clone();
+        patch.title = record.title.clone();
+        patch.message = body.text.clone();
+    }
+    Ok(body)
+}
+
+impl Thread {
+    /// Also puts the thread into `diff`, if that has its line.
+    fn place(
+        entry: &mut Entry<'_>,
+        body: &Body,
+        diff: Option<&mut Diff>,
+        pushes: &[Push<'_>],
+    ) -> Result<Self> {
+        let (first, mut line) = (entry.first(), entry.first().line);
+        if let Some(diff) = diff
+            && let Some(spot) = placing::spot(first, &entry.hunk, body.files())
+        {
+            let anchor = format!("diff-{}", link::anchor(&first.id));
+            if diff.annotate(spot.file, spot.row, Note { entry, anchor: &anchor }.render()?) {
+                (entry.in_diff, line) = (Some(anchor), spot.number);
+            }
+        }
+        let post = &entry.posts[0];
+        let push = pushes.iter().rfind(|push| push.record.order() < first.order());
+        Ok(Self {
+            url: entry.in_diff.as_ref().map_or_else(|| post.url.clone(), |it| format!("#{it}")),
+            line,
+            who: first.actor.label().to_owned(),
+            opening: text::shorten(post.opening.as_deref().unwrap_or("(code)"), 100).into_owned(),
+            replies: entry.posts.len() - 1,
+            is_placed: entry.in_diff.is_some(),
+            push: push.map(|push| push.number).filter(|_| first.date.is_some()),
+        })
+    }
+}

@@ -21,8 +21,10 @@ const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeber
 /// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
 pub fn masked(text: &str) -> Cow<'_, str> {
     let plain = regex!(r"([A-Za-z0-9._+-]*[A-Za-z0-9_])@((?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})");
+    // Only its surroundings tell this form from "look at llvm.org".
     let archived = regex!(
-        r"(<|mailto:|From: |To: |Cc: )([A-Za-z0-9._+-]+) at (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
+        r"(?x) (<|mailto:|From:\x20|To:\x20|Cc:\x20) ([A-Za-z0-9._+-]+) \x20at\x20 (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}
+        | ([A-Za-z0-9]) \x20at\x20 (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,} (>|\x20wrote:)"
     );
     let cut = |found: &Captures<'_>| {
         let (whole, user, host) = (found.get_match(), &found[1], &found[2]);
@@ -33,7 +35,7 @@ pub fn masked(text: &str) -> Cow<'_, str> {
         }
     };
     let text = if text.contains('@') { plain.replace_all(text, cut) } else { text.into() };
-    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2@…")) {
+    match text.contains(" at ").then(|| archived.replace_all(&text, "$1$2$3@…$4")) {
         Some(Cow::Owned(masked)) => masked.into(),
         _ => text,
     }
@@ -88,6 +90,8 @@ mod tests {
             ("_ada@example.org_", "_ada@…_"),
             ("ada@example.org: done", "ada@…: done"),
             ("ada@example.org/bo@example.org", "ada@…/bo@…"),
+            ("Ada <\n> ada at example.org> wrote:", "Ada <\n> ada@…> wrote:"),
+            ("On Monday, ada at example.org wrote:", "On Monday, ada@… wrote:"),
             ("git@example.org", "git@…"),
             ("Ada <ada@laptop.office>", "Ada <ada@…>"),
             ("[ada@example.org](mailto:ada@example.org)", "[ada@…](mailto:ada@…)"),

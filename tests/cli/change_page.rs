@@ -111,7 +111,7 @@ fn inline_comments_stand_at_their_lines_and_under_their_files() {
     assert_eq!(
         words(between(section, "<ul class=\"threads\">", "</ul>")),
         "line 51 bo Why twice? +1 in reply \
-         line 12 bo It needs oil. (not in this diff; written after push 1 )"
+         line 12 bo It needs oil. (not in the diff shown; written after push 1 )"
     );
     assert_eq!(
         words(between(section, "+spinTwice(Left);", "+oilTheAxle();")),

@@ -1,5 +1,6 @@
 //! The few lines of a long log that show what went wrong.
 
+use foldhash::HashMap;
 use regex::regex;
 
 use super::failure::{ErrorLine, Failure};
@@ -9,12 +10,13 @@ use crate::text;
 
 const LINES_BEFORE: usize = 2;
 const LINES: usize = 14;
+const MOST_PARTS: usize = 8;
 
 /// The text of a report.
 pub struct Log<'a> {
     whole: &'a str,
-    /// Each failure's name, and its part.
-    parts: Vec<(String, &'a str)>,
+    /// By the name of their failure, which a buildbot may report several times.
+    parts: HashMap<String, Vec<&'a str>>,
 }
 
 pub struct Excerpt<'a> {
@@ -30,10 +32,11 @@ impl<'a> Log<'a> {
     pub fn new(tool: Tool, whole: &'a str) -> Self {
         let parts =
             if tool == Tool::Premerge { premerge::logs(whole) } else { buildbot::logs(whole) };
-        Self {
-            whole,
-            parts: parts.into_iter().map(|(name, log)| (text::field(name), log)).collect(),
+        let mut log = Self { whole, parts: HashMap::default() };
+        for (name, part) in parts {
+            log.parts.entry(text::field(name)).or_default().push(part);
         }
+        log
     }
 
     /// Around the error of a report that names no failure.
@@ -43,8 +46,8 @@ impl<'a> Log<'a> {
 
     /// None if the bot gave the failure no log.
     pub fn excerpt_of(&self, failure: &Failure) -> Option<Excerpt<'a>> {
-        let parts = self.parts.iter().filter(|(name, _)| *name == failure.name);
-        let excerpts = parts.map(|(_, log)| Excerpt::new(log, failure.error.as_ref()));
+        let parts = self.parts.get(&failure.name)?.iter().take(MOST_PARTS);
+        let excerpts = parts.map(|log| Excerpt::new(log, failure.error.as_ref()));
         excerpts
             .filter(|excerpt| !excerpt.lines.is_empty())
             .min_by_key(|excerpt| (excerpt.error.is_none(), LINES - excerpt.lines.len()))

@@ -3,8 +3,10 @@
 //! Its line number will not do alone: later pushes move lines, and a series numbers them anew in
 //! each commit. A comment that is not sure to belong at one line is not placed.
 
+use crate::limits::MIB;
 use crate::record::Record;
 use crate::record::diff::{self, FileDiff, Line};
+use crate::text;
 
 /// This many equal lines, up to the one commented on, show a place wherever it has moved to.
 const LINES_COMPARED: usize = 3;
@@ -12,6 +14,8 @@ const LINES_COMPARED: usize = 3;
 const MOST_COMPARED: usize = 30;
 /// Fewer letters and digits are equal by chance.
 const LEAST_TELLING: usize = 12;
+/// A page shows far fewer lines than are searched.
+const SEARCHED_BYTES: usize = MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Spot {
@@ -37,9 +41,11 @@ pub(super) fn spot<'a>(
     let path = &comment.paths.first()?.path;
     let is_old = comment.pr.is_some() && matches!(diff::lines(hunk).last()?, Line::Removed(_));
     let wanted = side(hunk, is_old);
-    let mut found = Vec::new();
+    let (mut found, mut room) = (Vec::new(), SEARCHED_BYTES);
     for (file, diff) in files.enumerate().filter(|(_, diff)| diff.change.path == *path) {
-        let rows = side(&diff.hunks, is_old);
+        let hunks = text::head(&diff.hunks, room);
+        room -= hunks.len();
+        let rows = side(hunks, is_old);
         for (end, row) in rows.iter().enumerate() {
             let fit = if comment.pr.is_some() {
                 fit(&wanted, &rows[..=end])

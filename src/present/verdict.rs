@@ -223,8 +223,11 @@ fn without_landing(change: &Change) -> String {
                 .iter()
                 .find(|record| record.kind == Kind::Pr)
                 .and_then(|record| record.date);
-            let since =
-                opened.map(|date| format!(" since {}", day(Some(date)))).unwrap_or_default();
+            let since = match opened {
+                Some(_) => format!(" since {}", day(opened)),
+                None if change.last_date().is_none() => " as of mail that has no date".to_owned(),
+                None => String::new(),
+            };
             format!(
                 "Open{since}{}",
                 if change.has(Trait::Approved) { ", and approved" } else { "" }

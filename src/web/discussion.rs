@@ -150,8 +150,8 @@ pub(super) fn entries<'a>(
     let pushes = change.pushes().into_iter().map(|push| (&*push.record.id, push.number));
     let pushes = HashMap::from_iter(pushes);
     let read = |&record: &&'a Record| {
-        let is_silent =
-            record.is_routine() || matches!(record.kind, Kind::Pr | Kind::Update | Kind::Ref);
+        // Only Phabricator's updates have words of their own.
+        let is_silent = record.is_routine() || record.is_pr_push() || record.kind == Kind::Ref;
         let body = if is_silent { Body::default() } else { privacy::body(view, record)? };
         Ok((Post::new(view, change, record, &body, pushes.get(&*record.id).copied()), body.hunk))
     };

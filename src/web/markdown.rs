@@ -76,9 +76,15 @@ pub(super) fn remarkup(text: &str, links: Links<'_>) -> SafeHtml {
     for (event, span) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
         if matches!(event, Event::Start(Tag::BlockQuote(_))) && span.start >= done {
             parted += &text[done..span.start];
-            let lines = Vec::from_iter(text[span.clone()].split_inclusive('\n'));
-            let runs = lines.chunk_by(|a, b| is_marked(a) == is_marked(b));
-            parted += &Vec::from_iter(runs.map(<[_]>::concat)).join("\n");
+            let mut above = 0;
+            for line in text[span.clone()].split_inclusive('\n') {
+                let marks = &line[..line.len() - line.trim_start_matches(['>', ' ']).len()];
+                let depth = marks.matches('>').count();
+                if depth < std::mem::replace(&mut above, depth) {
+                    parted.extend([marks, "\n"]);
+                }
+                parted += line;
+            }
             done = span.end;
         }
     }
@@ -319,6 +325,10 @@ mod tests {
     #[test]
     fn a_reply_right_under_a_quote_is_never_folded_away() {
         assert!(!html(&format!("{LONG}No.")).contains("<details"));
+        assert_eq!(
+            rendered(remarkup, "> > Why?\n> No."),
+            "<blockquote><blockquote><p>Why?</p></blockquote><p>No.</p></blockquote>"
+        );
         assert_eq!(
             rendered(remarkup, "> Why?\nNo.\n> And?\nYes."),
             "<blockquote><p>Why?</p></blockquote><p>No.</p><blockquote><p>And?</p></blockquote><p>Yes.</p>"

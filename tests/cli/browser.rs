@@ -6,7 +6,7 @@ use fantoccini::key::Key;
 use fantoccini::{Client, ClientBuilder, Locator};
 use serde_json::{Value, json};
 
-use crate::change_page::long_story;
+use crate::change_page::{long_story, rivals};
 use crate::subscriptions::{database, own_page, subscribe};
 use crate::subscriptions_web::post;
 use crate::support::{Archive, Server, cases};
@@ -20,6 +20,7 @@ const PAGES: &[&str] = &[
     "/?q=kind:comit",
     "/pr/9001",
     "/pr/9001?push=1",
+    "/pr/9010",
     "/pr/900101",
     "/pr/900213",
     "/D900302",
@@ -61,7 +62,7 @@ fn demo() -> Server {
 
 /// A site with the demo's mail, a mail of each format and a subscriber, and all its kinds of page.
 fn site() -> (Archive, Server, Vec<String>) {
-    let archive = Archive::of(&long_story());
+    let archive = Archive::of(&[&long_story()[..], &rivals()].concat());
     archive.feed(&["ingest", "-"], demo().get("/search.mbox").body).ok();
     archive.run(&["ingest", cases().to_str().unwrap()]).ok();
     archive.file("archive/listlens.toml", "base_url = 'https://lists.example.org'");

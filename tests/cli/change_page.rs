@@ -150,6 +150,27 @@ fn a_buildbots_log_shows_its_error_too() {
     assert!(html.contains("<span>at llvm/a.ll:7</span>"));
 }
 
+/// An open pull request that nobody has reviewed, and another that changes the same function.
+pub fn rivals() -> [String; 2] {
+    let edit =
+        |line| diff(COG, &format!("@@ -50,1 +50,1 @@ void Cog::spin() {{\n-turnOnce();\n+{line}"));
+    [
+        Pr(9010, "[Cog] Turn slowly").opened("9 9", "cy", "", &edit("turnSlowly();")),
+        Pr(9011, "[Cog] Never stop").opened("9 10", "di", "", &edit("turnForever();")),
+    ]
+}
+
+#[test]
+fn an_open_change_shows_its_like_and_until_it_is_reviewed_who_could() {
+    let archive = Archive::of(&[&long_story()[..], &rivals()].concat());
+    let html = page(&archive, "/pr/9010");
+    let part = |heading| words(between(&html, &format!("{heading}</h2>"), "</section>"));
+    assert!(part("Who could review").starts_with("bo reviewed 1 related: #9001"), "{html}");
+    assert!(part("Similar open changes").starts_with("#9011 [Cog] Never stop both edit"), "{html}");
+    archive.add(&[Pr(9010, "[Cog] Turn slowly").comment("9 11", "bo", "How slowly?")]);
+    assert!(!page(&archive, "/pr/9010").contains("Who could review"));
+}
+
 #[test]
 fn a_number_leads_here_only_if_it_has_a_page() {
     let html = page(&Archive::of(&long_story()), "/pr/9001");
@@ -202,6 +223,7 @@ fn a_saved_stack_keeps_its_titles() {
     );
     for told in [words(&page(&archive, "/pr/9002")), archive.run(&["show", "9002"]).stdout] {
         assert!(told.contains("Oil the cog (#7)") && told.contains("Cut the cog"), "{told}");
+        assert!(told.contains("Open as of mail that has no date."), "{told}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The page of a change, under each of its names.
 
+mod advice;
 mod bots;
 mod life;
 mod page;

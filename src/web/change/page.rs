@@ -3,6 +3,7 @@
 use askama::Template;
 use foldhash::HashMap;
 
+use super::advice::Advice;
 use super::bots::Bots;
 use super::life::Life;
 use super::patch::Patch;
@@ -34,6 +35,7 @@ struct Page<'a> {
     description: Option<Words>,
     releases: Vec<&'a str>,
     stack: Vec<Stacked>,
+    advice: Advice,
     bots: Option<Bots<'a>>,
     entries: Vec<Entry<'a>>,
     /// Each page's number and URL, and whether it is this one. Empty if there is only one.
@@ -125,6 +127,7 @@ pub(super) fn render<'a>(
         description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
         releases: releases.into_iter().collect(),
         stack: stack(view, change)?,
+        advice: Advice::of(view, change)?,
         bots: Bots::of(view, change)?,
         entries,
         pages: pages.iter().enumerate().filter(|_| pages.len() > 1).map(page_link).collect(),

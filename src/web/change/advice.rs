@@ -1,0 +1,53 @@
+//! For a change that is not in the tree: who could review it, and what else is like it.
+
+use askama::Template;
+
+use crate::archive::View;
+use crate::change::{Change, Status};
+use crate::triage::Subject;
+use crate::triage::reviewers::{self, Suggestions};
+use crate::triage::similar::{self, Likeness};
+use crate::web::{Result, link};
+
+const MOST_REVIEWERS: usize = 3;
+const MOST_SIMILAR: usize = 5;
+
+#[derive(Default, Template)]
+#[template(path = "web/change/advice.html")]
+pub(super) struct Advice {
+    reviewers: Option<Suggestions>,
+    /// Under each heading, at least one.
+    alike: Vec<(&'static str, Vec<Likeness>)>,
+    /// What the search for those could not see.
+    warnings: Vec<String>,
+    all_url: String,
+}
+
+impl Advice {
+    pub fn of(view: &View<'_>, change: &Change) -> Result<Self> {
+        if !matches!(change.status, Some(Status::Open | Status::Closed | Status::Reverted)) {
+            return Ok(Self::default());
+        }
+        let subject = Subject::of_change(view, change)?;
+        let awaits_review = change.status == Some(Status::Open)
+            && change.reviewers().is_empty()
+            && change.feedback().next().is_none();
+        let reviewers =
+            awaits_review.then(|| reviewers::suggest(view, &subject, None, MOST_REVIEWERS));
+        let similar = similar::find(view, &subject)?;
+        // The page shows these elsewhere.
+        let is_new = |other: &Likeness| {
+            change.links.iter().all(|link| link.change.as_ref() != Some(&other.change.id))
+                && other.change.id.pr().is_none_or(|number| !change.stack().contains(&number))
+        };
+        let (open, attempts): (Vec<_>, _) =
+            similar.results.into_iter().filter(is_new).partition(|it| it.kind == "open");
+        let alike = [("Similar open changes", open), ("Other attempts", attempts)];
+        Ok(Self {
+            reviewers: reviewers.transpose()?.filter(|found| !found.results.is_empty()),
+            alike: alike.into_iter().filter(|(_, all)| !all.is_empty()).collect(),
+            warnings: similar.warnings,
+            all_url: link::with("/api/v1/similar", &[("ref", &change.id.to_string())]),
+        })
+    }
+}

@@ -67,7 +67,8 @@ pub(super) fn comment(text: &str, links: Links<'_>) -> SafeHtml {
     };
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
-    SafeHtml(SANITIZER.clean(&html).to_string())
+    // A screen reader would announce an empty corner as a column's name.
+    SafeHtml(SANITIZER.clean(&html).to_string().replace("<th></th>", "<td></td>"))
 }
 
 /// A Phabricator comment. There a quote ends with its marks, where in Markdown it runs on.

@@ -16,7 +16,7 @@ pub fn long_story() -> Vec<String> {
     let noise = "Checking the next bearing.\n".repeat(1000);
     let crash = format!("{noise}opt: Cog.cpp:51: spin(): Assertion `Turns < 2' failed.\n{noise}");
     let remark = format!(
-        "{}\nIt *is*.\n\n> [!NOTE]\n> See #9002.\n\n| Turns | Time |\n|---|---|\n| 2 | 3 s |",
+        "{}\nIt *is*.\n\n> [!NOTE]\n> See #9002.\n\n| | Time |\n|---|---|\n| 2 | 3 s |",
         "> Is it safe?\n".repeat(6)
     );
     let landed = |when, branch, seed, log: &str| push(when, branch, seed, log, COG);

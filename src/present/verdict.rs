@@ -22,6 +22,14 @@ pub struct Backstory {
     pub sequels: Vec<Sequel>,
 }
 
+impl Backstory {
+    /// Its first release, unless a revert on a branch that the mail does not name may be there.
+    pub fn sure_release(&self, change: &Change) -> Option<&str> {
+        let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_unplaced);
+        self.first_release.as_deref().filter(|_| !may_be_out)
+    }
+}
+
 /// What happened on main to the original of a backport, afterwards.
 pub struct Sequel {
     /// The original's link to what reverted, relanded or repaired it.
@@ -90,8 +98,7 @@ pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
     line.landings(change);
     line.turns(change, backstory.reason.as_deref());
     line.follow_ups(change);
-    let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_unplaced);
-    if let Some(release) = backstory.first_release.as_ref().filter(|_| !may_be_out) {
+    if let Some(release) = backstory.sure_release(change) {
         line.say(format!("; in {release} since it was cut"));
     }
     line.backports(change);

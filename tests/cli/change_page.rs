@@ -165,7 +165,7 @@ fn an_open_change_shows_its_like_and_until_it_is_reviewed_who_could() {
     let archive = Archive::of(&[&long_story()[..], &rivals()].concat());
     let html = page(&archive, "/pr/9010");
     let part = |heading| words(between(&html, &format!("{heading}</h2>"), "</section>"));
-    assert!(part("Who could review").starts_with("bo reviewed 1 related: #9001"), "{html}");
+    assert!(part("Who could review").starts_with("bo reviewed 1, such as #9001"), "{html}");
     assert!(part("Similar open changes").starts_with("#9011 [Cog] Never stop both edit"), "{html}");
     archive.add(&[Pr(9010, "[Cog] Turn slowly").comment("9 11", "bo", "How slowly?")]);
     assert!(!page(&archive, "/pr/9010").contains("Who could review"));

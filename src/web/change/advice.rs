@@ -10,7 +10,7 @@ use crate::triage::similar::{self, Likeness};
 use crate::web::{Result, link};
 
 const MOST_REVIEWERS: usize = 3;
-const MOST_SIMILAR: usize = 5;
+const MOST_SIMILAR: usize = 4;
 
 #[derive(Default, Template)]
 #[template(path = "web/change/advice.html")]

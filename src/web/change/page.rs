@@ -116,7 +116,7 @@ pub(super) fn render<'a>(
     let closed = ClosedProposals::of(change, |link| view.linked(link))?;
     let backstory = view.backstory(change)?;
     let mut releases = change.releases();
-    releases.extend(backstory.first_release.as_deref());
+    releases.extend(backstory.sure_release(change));
     let name = change.id.repo().map(|_| change.id.short()).unwrap_or_default();
     let page = Page {
         frame: app.frame(view, &format!("{name} {}", change.title))?,

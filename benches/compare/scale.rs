@@ -155,6 +155,8 @@ struct Workload {
     limits: [Option<f64>; 2],
 }
 
+type Draw<'a> = &'a dyn Fn(&mut Rng) -> String;
+
 fn workloads(traffic: &Spec, newest_pr: u32) -> Vec<Workload> {
     let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
@@ -198,7 +200,7 @@ fn workloads(traffic: &Spec, newest_pr: u32) -> Vec<Workload> {
         (area, false) => area.sources.clone(),
     };
     let release = |rng: &mut Rng| format!("{RELEASE}?{}", rng.u32(..));
-    let triage: [(_, _, &dyn Fn(&mut Rng) -> String, _); 6] = [
+    let triage: [(_, _, Draw<'_>, _); 6] = [
         ("Queue", "/api/v1/queue?person=", &person, 200.0),
         ("Reviewers", "/api/v1/reviewers?ref=", &pr, 200.0),
         ("Similar", "/api/v1/similar?ref=", &pr, 200.0),

@@ -71,7 +71,7 @@ fn print(queue: &Queue, mut terminal: Terminal) -> io::Result<()> {
             terminal.print(Line::new().styled(DIM, rest))?;
         }
     }
-    if queue.sections.iter().all(|section| section.total == 0) {
+    if queue.is_empty() {
         terminal.print_whole(
             Line::new().plain(format!("The mail shows nothing that waits for {}.", queue.person)),
         )?;

@@ -123,6 +123,10 @@ impl<'a> Matches<'a> {
 }
 
 impl Searcher<'_> {
+    pub fn release_names(self) -> Result<Vec<String>> {
+        self.releases.names(self.index)
+    }
+
     /// When the release with one of `branches` left main, if that is known.
     pub fn cut(self, branches: &[String]) -> Result<Option<Timestamp>> {
         Ok(self.releases.cut(self.index, branches)?.map(|(_, cut)| cut))

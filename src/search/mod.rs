@@ -27,6 +27,7 @@ mod words;
 
 pub use self::budget::{Budget, Refusal, Unlimited};
 pub use self::facets::{FacetValue, Facets};
+pub use self::follow::OtherName;
 pub use self::matches::{Matched, Matches};
 pub use self::rank::{Hit, Page, Position};
 pub use self::release::Releases;

@@ -85,6 +85,12 @@ pub struct Event {
     pub other: Option<ChangeId>,
 }
 
+impl Queue {
+    pub fn is_empty(&self) -> bool {
+        self.sections.iter().all(|section| section.total == 0)
+    }
+}
+
 impl Topic {
     pub fn heading(self) -> &'static str {
         match self {

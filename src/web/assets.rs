@@ -6,6 +6,8 @@ const CSS: &str = "text/css; charset=utf-8";
 
 pub(super) const FILES: &[(&str, &str, &str)] = &[
     ("site.css", CSS, include_str!("../../static/site.css")),
+    ("change.css", CSS, include_str!("../../static/change.css")),
+    ("places.css", CSS, include_str!("../../static/places.css")),
     ("digest.css", CSS, include_str!("../../static/digest.css")),
     ("site.js", "text/javascript; charset=utf-8", include_str!("../../static/site.js")),
     ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),

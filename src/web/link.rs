@@ -113,6 +113,11 @@ pub(super) fn anchor(record_id: &str) -> String {
     format!("r-{}", record_id.rsplit('@').next().unwrap_or(record_id))
 }
 
+/// As [`record`], where the length of the discussion is not known.
+pub(super) fn record_of(change: &ChangeId, record_id: &str) -> String {
+    format!("{}#{}", with(&change.route(), &[("at", record_id)]), anchor(record_id))
+}
+
 /// A record's place on its change's page. In a long discussion it also says which page.
 pub(super) fn record(change: &Change, record: &Record) -> String {
     let at = if change.records.len() > PAGE_RECORDS { &*record.id } else { "" };

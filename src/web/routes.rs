@@ -26,6 +26,15 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/change/{*name}", get(change::named))
         .route("/{revision}", get(change::revision))
         .route("/mail/{*id}", get(mail::message))
+        .route("/people/{person}", get(triage::person::page))
+        .route("/release", get(triage::release::latest))
+        .route(
+            "/release/{*name}",
+            get(triage::release::page).post(triage::release::audit).layer(posted),
+        )
+        .route("/tree", get(triage::tree::root))
+        .route("/tree/", get(triage::tree::root))
+        .route("/tree/{*path}", get(triage::tree::page))
         .route("/failures", get(failures::list))
         .route("/failures/{*key}", get(failures::one))
         .route("/digest", get(digest::page))

@@ -13,6 +13,7 @@ mod support;
 mod audit;
 mod browser;
 mod cases;
+mod change_page;
 mod corpus;
 mod damage;
 mod durability;

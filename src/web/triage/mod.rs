@@ -1,4 +1,8 @@
-//! The routes that are built on `triage`.
+//! The routes that are built on `triage`: its API, and the pages of people, releases and paths.
 
 pub(super) mod api;
 mod given;
+mod parts;
+pub(super) mod person;
+pub(super) mod release;
+pub(super) mod tree;

@@ -1,0 +1,111 @@
+//! A release's page: what it lacks, what is proposed for it and what was backported; and the audit
+//! of a pasted list.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::rejection::FormRejection;
+use axum::extract::{Path, State};
+use axum::response::{Html, Redirect};
+use jiff::Timestamp;
+
+use super::given;
+use super::parts::{self, Listing};
+use crate::archive::View;
+use crate::present::wording;
+use crate::triage::audit::Audit;
+use crate::web::frame::Frame;
+use crate::web::{App, Error, Result, link};
+use crate::{project, query, text};
+
+/// Of each list of an audit.
+const MOST_SHOWN: usize = 500;
+
+#[derive(Template)]
+#[template(path = "web/triage/release.html")]
+struct Page<'a> {
+    frame: Frame,
+    name: &'a str,
+    query: String,
+    cut: Option<Timestamp>,
+    audit: Audit,
+    /// What the box holds. If anything, that is what was audited.
+    pasted: &'a str,
+    listings: Vec<Listing>,
+    releases: Vec<String>,
+}
+
+pub(in crate::web) async fn latest(State(app): State<Arc<App>>) -> Result<Redirect> {
+    let releases = app.read(|_, view| releases(view)).await?;
+    let latest = releases.first().ok_or_else(|| Error::NotFound {
+        message: "This archive knows no release. Only all-commits names release branches."
+            .to_owned(),
+        query: String::new(),
+    });
+    Ok(Redirect::temporary(&link::release(latest?)))
+}
+
+pub(in crate::web) async fn page(
+    State(app): State<Arc<App>>,
+    Path(name): Path<String>,
+) -> Result<Html<String>> {
+    app.read(move |app, view| render(app, view, &name, "", true)).await
+}
+
+pub(in crate::web) async fn audit(
+    State(app): State<Arc<App>>,
+    Path(name): Path<String>,
+    form: Result<Form<HashMap<String, String>>, FormRejection>,
+) -> Result<Html<String>> {
+    let Form(form) = form.map_err(|_| given::too_large())?;
+    app.read(move |app, view| {
+        let pasted = form.get("commits").map_or("", |pasted| pasted.trim());
+        render(app, view, &name, pasted, pasted.is_empty() || form.contains_key("on_release"))
+    })
+    .await
+}
+
+fn render(
+    app: &App,
+    view: &View<'_>,
+    name: &str,
+    pasted: &str,
+    with_release: bool,
+) -> Result<Html<String>> {
+    let audit = given::audit(view, pasted, with_release.then_some(name))?;
+    let branches = project::release_branches(&name.to_lowercase());
+    if branches.is_empty() {
+        return Err(Error::no_page());
+    }
+    let any = |qualifier| {
+        Vec::from_iter(branches.iter().map(|branch| query::term(qualifier, branch))).join(" OR ")
+    };
+    // A pull request's mail names its base only in its title.
+    let (committed, proposed) = (any("branch"), format!("is:open {}", any("title")));
+    let query = format!("{committed} OR ({proposed})");
+    let lists = [("Proposed", proposed), ("Backported", format!("is:landed {committed}"))];
+    let lists = lists.iter().filter(|_| pasted.is_empty());
+    let page = Page {
+        frame: parts::frame(app, view, &format!("Release {name}"), &query)?,
+        cut: view.search().cut(&branches)?,
+        listings: lists
+            .map(|(heading, query)| Listing::find(view, heading, query))
+            .collect::<Result<_>>()?,
+        releases: releases(view)?,
+        name,
+        query,
+        audit,
+        pasted,
+    };
+    Ok(Html(page.render()?))
+}
+
+/// The latest first.
+fn releases(view: &View<'_>) -> Result<Vec<String>> {
+    let mut names = view.search().release_names()?;
+    // Subversion's names, such as `release_70`, start with no number and are the oldest.
+    names.sort_by_key(|name| std::cmp::Reverse((text::leading_number(name), name.clone())));
+    Ok(names)
+}

@@ -6,7 +6,7 @@ use super::{Outcome, note, serve};
 use crate::archive::{Archive, Intake};
 use crate::mail::split;
 use crate::sample;
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::web::App;
 
 /// Serve a bundled sample of invented mail from a scratch archive
@@ -26,12 +26,13 @@ pub fn run(args: Args) -> Result<Outcome> {
     let mut intake = Intake::new(scratch.path());
     split::split(sample::mbox().as_bytes(), None).try_for_each(|mail| intake.push(mail?))?;
     intake.finish()?;
+    std::fs::write(scratch.path().join(settings::FILE), sample::SETTINGS)?;
 
     note(sample::NOTICE);
-    note(format_args!(
-        "While this runs, try: listlens --dir {} search is:relanded",
-        scratch.path().display()
-    ));
+    note("While this runs, try:");
+    for command in sample::TOUR {
+        note(format_args!("  listlens --dir {} {command}", scratch.path().display()));
+    }
     // The user's own settings stay out, so that the demo can mail nobody.
     let settings = Settings {
         base_url: Some(format!("http://{}", listener.local_addr()?)),

@@ -12,6 +12,20 @@ mod templates;
 pub const NOTICE: &str =
     "This is a sample: its people, patches, reviews and test results are all invented.";
 
+/// Its release was cut before its week.
+pub const SETTINGS: &str = "[branch_points]\n\"22.x\" = \"2026-01-13T09:30Z\"\n";
+
+/// Commands that have something to show on it.
+pub const TOUR: [&str; 7] = [
+    "search is:relanded",
+    "queue hlindqvist",
+    "reviewers 900243",
+    "similar 900242",
+    "audit --release 22.x",
+    "interdiff 900204",
+    "patch 900225",
+];
+
 /// The sample as an mboxrd stream, oldest mail first, and the same on every call.
 pub fn mbox() -> String {
     let mails = script::Script::bundled()

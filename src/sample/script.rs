@@ -13,13 +13,14 @@ use serde::Deserialize;
 
 use super::templates::{self, Platform, TestFailure};
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("stories/cast.toml"),
     include_str!("stories/optimizer.toml"),
     include_str!("stories/backends.toml"),
     include_str!("stories/tools.toml"),
     include_str!("stories/reverts.toml"),
     include_str!("stories/release.toml"),
+    include_str!("stories/upkeep.toml"),
 ];
 
 #[derive(Deserialize)]

@@ -30,14 +30,17 @@ const OF_THE_AUTHOR: usize = 60;
 const MOST_EVIDENCE: usize = 3;
 
 /// The shares of the directories and of the author, where the files have 1.
-const DIRECTORY_SHARE: f64 = 0.4;
+const DIRECTORY_SHARE: f64 = 0.6;
 const AUTHOR_SHARE: f64 = 1.0;
+/// What it counts to have been asked, and to have written the code, where a review counts 1.
+const ASKED: f64 = 0.5;
+const WROTE: f64 = 0.1;
 /// The days after which a change counts half.
 const HALF_LIFE: f64 = 30.0;
 /// How much more a change counts that has both the place and the author.
 const BOTH: f64 = 3.0;
 /// The weight of the changes that nobody has seen, so that one alone does not take a whole share.
-const UNSEEN: f64 = 1.0;
+const UNSEEN: f64 = 0.4;
 
 #[derive(Serialize, ToSchema)]
 pub struct Suggestions {
@@ -207,12 +210,12 @@ impl Precedent<'_> {
         reviewers.extend(change.feedback().map(|record| record.actor.label()));
         let asked = &named(|record| &record.reviewers) | &named(|record| &record.remark.asks);
         // To be one of many who were asked says little.
-        let of_asked = 0.7 / (asked.len() as f64).sqrt();
+        let of_asked = ASKED / (asked.len() as f64).sqrt();
         let has_landed = change.records.iter().any(|record| record.kind == Kind::Commit);
         let people = (reviewers.iter().map(|&person| (person, Part::Reviewed, 1.0)))
             .chain(asked.difference(&reviewers).map(|&person| (person, Part::Asked, of_asked)))
             .filter(|&(person, ..)| person != change.author.label())
-            .chain(has_landed.then(|| (change.author.label(), Part::Wrote, 0.1)))
+            .chain(has_landed.then(|| (change.author.label(), Part::Wrote, WROTE)))
             .filter(|(person, ..)| !person.is_empty() && !project::bots::is_bot(person));
         let people =
             people.map(|(person, part, weight)| (person.to_owned(), part, weight)).collect();

@@ -75,7 +75,7 @@ impl Content {
                     }
                 }
             }
-            (Shape::Leaf, ("text", "html")) if !is_attached(part) => {
+            (Shape::Leaf, ("text", "html")) if !part.is_attached() => {
                 let source = part.text();
                 if !shown.covers(&source) {
                     self.attach("HTML version", &html::text(&source));
@@ -103,7 +103,7 @@ impl Content {
     fn add_leaf(&mut self, part: &Part<'_>) {
         let name = part.headers().attachment_name().unwrap_or_default();
         // A name alone does not make the only text an attachment.
-        let is_shown = !is_attached(part) && (name.is_empty() || self.body.is_empty());
+        let is_shown = !part.is_attached() && (name.is_empty() || self.body.is_empty());
         match part.media_type() {
             ("text", "html") if is_shown => self.show(html::text(&part.text())),
             ("text", "plain") | ("multipart", _) if is_shown => {
@@ -119,13 +119,9 @@ impl Content {
     }
 
     fn unflowed(&mut self, part: &Part<'_>) -> String {
-        let is =
-            |name, value| part.parameter(name).is_some_and(|own| own.eq_ignore_ascii_case(value));
         let text = part.text();
-        if !is("format", "flowed") {
-            return text;
-        }
-        let joined = flowed::join(&text, is("delsp", "yes"));
+        let Some(deletes_space) = part.flowing() else { return text };
+        let joined = flowed::join(&text, deletes_space);
         self.joined_lines += text.lines().count().saturating_sub(joined.lines().count());
         joined
     }
@@ -145,10 +141,6 @@ impl Content {
             self.attachments.push(Attachment { name, text });
         }
     }
-}
-
-fn is_attached(part: &Part<'_>) -> bool {
-    part.headers().content_disposition().is_some_and(|disposition| disposition.is_attachment())
 }
 
 /// "This is a multi-part message in MIME format", in any of its wordings.

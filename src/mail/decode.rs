@@ -34,11 +34,7 @@ impl Message {
             return Self { list: list.or(page.list), fullness, ..page };
         }
         let from = root.raw_header(HeaderName::From).unwrap_or_default();
-        // Pipermail writes `address (Name)`, and drops all that is about delivery and encoding.
-        let is_archived = from.trim_end().ends_with(')')
-            && [HeaderName::To, HeaderName::ContentType].map(|name| root.raw_header(name))
-                == [None, None];
-        let origin = if is_archived { Origin::Volume } else { Origin::Delivery };
+        let origin = if root.is_archived() { Origin::Volume } else { Origin::Delivery };
         let mut ancestors = ids(root.header(HeaderName::References));
         if let Some(parent) = parent(root) {
             ancestors.retain(|id| *id != parent);

@@ -1,13 +1,33 @@
 //! Makes the ends of a mail's lines, and its own end, the same from every container.
 
+/// Tells a carriage return that belongs to a patched file from one that belongs to the journey.
+///
+/// No diff program ends a hunk's header in one. So where that has none, those below it are the file's.
+#[derive(Default)]
+pub(super) struct Returns {
+    are_in_a_hunk: bool,
+}
+
+impl Returns {
+    /// How many bytes to take off the end of the next line, which is given without its LF.
+    pub fn surplus(&mut self, line: &[u8]) -> usize {
+        let returns = line.iter().rev().take_while(|&&b| b == b'\r').count();
+        // The commit mailer starts a new line at each "diff".
+        let goes_on =
+            matches!(line.first(), Some(b' ' | b'+' | b'-' | b'\\')) || line.starts_with(b"diff ");
+        self.are_in_a_hunk =
+            self.are_in_a_hunk && goes_on || line.starts_with(b"@@ -") && returns == 0;
+        if self.are_in_a_hunk { 0 } else { returns }
+    }
+}
+
 pub(super) fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
     if !bytes.contains(&b'\r') {
         return bytes;
     }
-    let mut plain = Vec::with_capacity(bytes.len());
+    let (mut plain, mut returns) = (Vec::with_capacity(bytes.len()), Returns::default());
     for line in bytes.split(|&b| b == b'\n') {
-        let returns = line.iter().rev().take_while(|&&b| b == b'\r').count();
-        plain.extend_from_slice(&line[..line.len() - returns]);
+        plain.extend_from_slice(&line[..line.len() - returns.surplus(line)]);
         plain.push(b'\n');
     }
     plain.pop();

@@ -141,6 +141,7 @@ pub struct Reader<R> {
     consumed: u64,
     line_starts: [u64; 2],
     is_cut_short: bool,
+    returns: line_ends::Returns,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -153,6 +154,7 @@ impl<R: BufRead> Reader<R> {
             consumed: 0,
             line_starts: [0; 2],
             is_cut_short: false,
+            returns: Default::default(),
         };
         let (mut line, mut header) = (Vec::new(), Vec::new());
         while line.trim_ascii().is_empty() {
@@ -184,8 +186,9 @@ impl<R: BufRead> Reader<R> {
         let read = self.input.by_ref().take(most).read_until(b'\n', buffer)?;
         self.line_starts = [self.line_starts[1], self.consumed];
         self.consumed += read as u64;
-        while buffer[start..].ends_with(b"\r\n") {
-            buffer.swap_remove(buffer.len() - 2);
+        if let Some(line) = buffer[start..].strip_suffix(b"\n") {
+            let (end, surplus) = (buffer.len() - 1, self.returns.surplus(line));
+            buffer.drain(end - surplus..end);
         }
         Ok(read)
     }

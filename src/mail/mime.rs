@@ -152,13 +152,34 @@ impl<'a> Part<'a> {
 
     /// The contents in their charset, with LF line ends.
     pub fn text(&self) -> String {
+        let text = self.text_with_returns();
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace('\r', "") } else { text }
+    }
+
+    pub fn text_with_returns(&self) -> String {
         let contents = self.contents();
-        let text = match self.parameter("charset").and_then(|name| charset_decoder(name.as_bytes()))
-        {
+        match self.parameter("charset").and_then(|name| charset_decoder(name.as_bytes())) {
             Some(decode) => decode(&contents),
             None => encoding_rs::UTF_8.decode_without_bom_handling(&contents).0.into_owned(),
-        };
-        if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace('\r', "") } else { text }
+        }
+    }
+
+    /// Whether pipermail wrote it: as `address (Name)`, with nothing about delivery or encoding.
+    pub fn is_archived(&self) -> bool {
+        self.raw_header(HeaderName::From).is_some_and(|from| from.trim_end().ends_with(')'))
+            && [HeaderName::To, HeaderName::ContentType].map(|name| self.raw_header(name))
+                == [None, None]
+    }
+
+    /// For `format=flowed` text, whether the space at a soft line break is to be deleted.
+    pub fn flowing(&self) -> Option<bool> {
+        let is =
+            |name, value| self.parameter(name).is_some_and(|own| own.eq_ignore_ascii_case(value));
+        is("format", "flowed").then(|| is("delsp", "yes"))
+    }
+
+    pub fn is_attached(&self) -> bool {
+        self.parsed.content_disposition().is_some_and(|disposition| disposition.is_attachment())
     }
 
     fn is_encoded_as(&self, encoding: &str) -> bool {

@@ -23,6 +23,7 @@ mod padding;
 mod page;
 mod person;
 pub mod split;
+mod verbatim;
 pub mod walk;
 
 use jiff::Timestamp;
@@ -35,8 +36,10 @@ pub use self::list::is_list_name;
 pub use self::message::Message;
 pub use self::mime::decode_words;
 pub use self::person::Person;
+pub use self::verbatim::{Harm, Verbatim};
 
-/// One copy of a message as it was received, with LF line ends and mbox escapes undone.
+/// One copy of a message as it was received, with mbox escapes undone. Its lines end in LF, but
+/// for those of a diff of a CRLF file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawMail {
     pub bytes: Vec<u8>,

@@ -16,16 +16,9 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let repo =
         links.lines().find_map(|line| reference::repository_of_url(line.strip_prefix("URL: ")?));
 
-    let rule = text::lines_starting(rest, RULE).find(|at| {
-        let after = &rest[at + RULE.len()..];
-        after.starts_with("\ndiff  --git")
-            || after.starts_with("\ndiff --git")
-            || after.trim_start().is_empty()
-    });
-    let (above, damaged) = rule.map_or((rest, ""), |at| (&rest[..at], &rest[at + RULE.len()..]));
+    let (above, diff) = split_diff(rest);
     let (log, mut paths) = split_path_lists(above).unwrap_or((above, Vec::new()));
-    // The mailer puts a newline before every "diff" and a space after it, even in `ptrdiff_t`.
-    let files = diff::parse(&repaired(damaged));
+    let files = diff::parse(&diff);
     diff::count_lines(&mut paths, &files);
 
     let repo = repo.unwrap_or_else(|| project::REPO.to_owned());
@@ -47,6 +40,18 @@ pub(super) fn heading(body: &str) -> Option<(&str, &str, &str)> {
     Some((author.trim(), date.trim(), lines.next()?.strip_prefix("New Revision:")?.trim()))
 }
 
+/// What stands above the diff, and the diff as git wrote it.
+pub(super) fn split_diff(body: &str) -> (&str, String) {
+    let rule = text::lines_starting(body, RULE).find(|at| {
+        let after = &body[at + RULE.len()..];
+        after.starts_with("\ndiff  --git")
+            || after.starts_with("\ndiff --git")
+            || after.trim_start().is_empty()
+    });
+    rule.map_or((body, String::new()), |at| (&body[..at], repaired(&body[at + RULE.len()..])))
+}
+
+/// The mailer puts a newline before every "diff" and a space after it, even in `ptrdiff_t`.
 fn repaired(damaged: &str) -> String {
     let mut diff = String::with_capacity(damaged.len());
     let mut copied = 0;

@@ -12,6 +12,7 @@ mod git_commit;
 mod github_page;
 mod human;
 mod local_patch;
+pub mod mailed;
 mod model;
 mod pasted_diff;
 mod patch_series;

@@ -23,7 +23,7 @@ pub(super) fn parse_attached(file: &str) -> (String, Vec<Patch>) {
     (prose, patches)
 }
 
-fn find(body: &str) -> (&str, Vec<usize>) {
+pub(super) fn find(body: &str) -> (&str, Vec<usize>) {
     let dates = memchr::memmem::find_iter(body.as_bytes(), " Mon Sep 17 00:00:00 2001\nFrom: ");
     let line_starts = dates.map(|at| body[..at].rfind('\n').map_or(0, |end| end + 1));
     let starts: Vec<usize> = line_starts.filter(|&at| sha(&body[at..]).is_some()).collect();
@@ -36,33 +36,50 @@ fn sha(patch: &str) -> Option<Sha> {
 }
 
 fn patch(text: &str) -> Patch {
-    let (headers, rest) = text.split_once("\n\n").unwrap_or((text, ""));
-    let headers = text::head(headers, 8 * crate::limits::FIELD_BYTES).replace("\n ", " ");
-    let header = |name: &str| {
-        headers
-            .lines()
-            .find_map(|line| line.strip_prefix(name))
-            .map(decode_words)
-            .unwrap_or_default()
-    };
-    let subject = header("Subject: ");
-    let title = subject
-        .strip_prefix("[PATCH")
-        .and_then(|rest| rest.split_once("] "))
-        .map_or(&*subject, |(_, title)| title);
-
-    // A message may hold dashes and pasted diffs. Only the real rule has a diffstat under it.
-    let rule = text::lines_starting(rest, "---\n ").find(|&at| {
-        let mut stat = rest[at + 4..].lines().take_while(|line| line.starts_with(' '));
-        stat.any(|line| line.contains(" changed") && line.contains(" file"))
-    });
-    let end =
-        rule.or_else(|| text::lines_starting(rest, "diff --git ").next()).unwrap_or(rest.len());
+    let letter = Letter::new(text);
     Patch {
-        sha: sha(text),
-        author: Person::parse(&header("From: ")),
-        title: title.to_owned(),
-        message: text::trim_blank_lines(&rest[..end]).to_owned(),
-        files: diff::parse(&rest[end..]),
+        sha: letter.sha.clone(),
+        author: Person::parse(&letter.header("From: ")),
+        title: split_tag(&letter.header("Subject: ")).1.to_owned(),
+        message: letter.message.to_owned(),
+        files: diff::parse(letter.rest),
+    }
+}
+
+/// The ` 1/3` of `[PATCH 1/3] Title`, and the title.
+pub(super) fn split_tag(subject: &str) -> (&str, &str) {
+    subject.strip_prefix("[PATCH").and_then(|rest| rest.split_once("] ")).unwrap_or(("", subject))
+}
+
+/// One patch of a series.
+pub(super) struct Letter<'a> {
+    headers: String,
+    pub sha: Option<Sha>,
+    pub message: &'a str,
+    /// The diffstat and the diff.
+    pub rest: &'a str,
+}
+
+impl<'a> Letter<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let (headers, body) = text.split_once("\n\n").unwrap_or((text, ""));
+        let headers = text::head(headers, 8 * crate::limits::FIELD_BYTES).replace("\n ", " ");
+        Self { headers, sha: sha(text), ..Self::without_headers(body) }
+    }
+
+    pub fn without_headers(body: &'a str) -> Self {
+        // A message may hold dashes and pasted diffs. Only the real rule has a diffstat under it.
+        let rule = text::lines_starting(body, "---\n ").find(|&at| {
+            let mut stat = body[at + 4..].lines().take_while(|line| line.starts_with(' '));
+            stat.any(|line| line.contains(" changed") && line.contains(" file"))
+        });
+        let end = rule.or_else(|| text::lines_starting(body, "diff --git ").next());
+        let (message, rest) = body.split_at(end.unwrap_or(body.len()));
+        Self { headers: String::new(), sha: None, message: text::trim_blank_lines(message), rest }
+    }
+
+    pub fn header(&self, name: &str) -> String {
+        let value = self.headers.lines().find_map(|line| line.strip_prefix(name));
+        value.map(decode_words).unwrap_or_default()
     }
 }

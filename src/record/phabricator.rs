@@ -265,7 +265,7 @@ fn inline(block: &str, of: &Record) -> Option<Parsed> {
     Some(parsed)
 }
 
-fn listed_files(body: &str) -> Vec<PathChange> {
+pub(super) fn listed_files(body: &str) -> Vec<PathChange> {
     let listed = below_label(body, ["Files:", "AFFECTED FILES"]);
     listed.map(|path| PathChange::new(PathStatus::Modified, path)).collect()
 }

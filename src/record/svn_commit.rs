@@ -14,10 +14,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let revision = text::number(revision)?;
     let (head, rest) = body.split_once("\nLog:")?;
 
-    let starts: Vec<usize> = text::lines_at(rest)
-        .filter(|&(at, _)| starts_file(&rest[at..]))
-        .map(|(at, _)| at)
-        .collect();
+    let starts = file_starts(rest);
     let above = &rest[..starts.first().copied().unwrap_or(rest.len())];
     // Other projects' mail lists the paths before the log.
     let (log, listed) = match split_path_lists(head) {
@@ -69,7 +66,7 @@ fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
     Some(Box::new(Fork { branch, date: message.date, start }))
 }
 
-fn today(written: &str) -> (Option<&str>, String) {
+pub(super) fn today(written: &str) -> (Option<&str>, String) {
     match written.strip_prefix("trunk/") {
         Some(path) => (Some(project::MAIN), path.to_owned()),
         None => project::from_svn(written)
@@ -86,6 +83,10 @@ fn status(heading: &str) -> Option<PathStatus> {
     }
 }
 
+pub(super) fn file_starts(body: &str) -> Vec<usize> {
+    text::lines_at(body).map(|(at, _)| at).filter(|&at| starts_file(&body[at..])).collect()
+}
+
 /// A heading with a path on the same line, followed by a link or a rule.
 fn starts_file(rest: &str) -> bool {
     // This is asked of every line of a diff, and none of those starts with a capital.
@@ -99,7 +100,7 @@ fn starts_file(rest: &str) -> bool {
     is_heading && ["URL: ", "=====", "-----"].iter().any(|next| after.starts_with(next))
 }
 
-fn file(section: &str) -> Option<FileDiff> {
+pub(super) fn file(section: &str) -> Option<FileDiff> {
     let (heading, written) = text::split_line(section).0.split_once(": ")?;
     let (_, path) = today(written.split(" (from ").next()?.trim());
     Some(FileDiff::new(PathChange::new(status(heading)?, &path), section))

@@ -1,0 +1,74 @@
+//! A mail's texts with nothing tidied away, and what the journey may have done to each.
+
+use mail_parser::HeaderName;
+
+use super::mime::{Part, Piece, Shape};
+use super::{RawMail, flowed, header, html, line_ends, padding, page};
+
+/// The text of one part of a mail.
+#[derive(Clone, Debug)]
+pub struct Verbatim {
+    pub text: String,
+    pub is_attached: bool,
+    pub harm: Harm,
+}
+
+/// The ways in which a text may differ from what its sender wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Harm {
+    /// Pipermail writes ` at ` for `@`, and `?` for what its charset lacks.
+    pub is_archived: bool,
+    /// Its charset was not UTF-8, so the bytes of what is not ASCII are unsure.
+    pub is_recoded: bool,
+    /// The form that it came in, if that does not keep white space.
+    pub reshaped_as: Option<&'static str>,
+}
+
+impl Verbatim {
+    pub fn parts_of(raw: &RawMail) -> Vec<Self> {
+        let bytes = padding::strip(raw.bytes.as_slice().into());
+        let root = Part::root(&bytes);
+        if root.raw_header(header::SAVED_PAGE).is_some() {
+            let harm =
+                Harm { is_archived: true, is_recoded: false, reshaped_as: Some("a saved page") };
+            return vec![Self { text: page::decode(&root.text()).body, is_attached: false, harm }];
+        }
+        // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
+        let is_obscured = |from: &str| from.contains(" at ") && !from.contains('@');
+        let is_archived = root.is_archived()
+            || root.raw_header(HeaderName::From).is_some_and(|from| is_obscured(&from));
+        let mut parts = Vec::new();
+        gather(&root, Harm { is_archived, ..Harm::default() }, &mut parts);
+        parts
+    }
+}
+
+fn gather(part: &Part<'_>, harm: Harm, found: &mut Vec<Verbatim>) {
+    match part.shape() {
+        Shape::Multipart => {
+            let (are_alternatives, before) = (part.media_type().1 == "alternative", found.len());
+            for piece in part.pieces() {
+                if let Piece::Part(inner) = piece
+                    && !(are_alternatives && found.len() > before && inner.media_type().1 == "html")
+                {
+                    gather(&inner, harm, found);
+                }
+            }
+        }
+        Shape::Enclosure(mail) => gather(&part.open(&mail), harm, found),
+        Shape::Leaf if matches!(part.media_type().0, "image" | "audio" | "video") => {}
+        Shape::Leaf => found.push(leaf(part, harm)),
+    }
+}
+
+fn leaf(part: &Part<'_>, harm: Harm) -> Verbatim {
+    let written = part.text_with_returns();
+    let is_recoded = written.as_bytes() != &*part.contents();
+    let (text, reshaped_as) = match (part.media_type(), part.flowing()) {
+        (("text", "html"), _) => (html::text(&written), Some("HTML")),
+        (_, Some(deletes_space)) => (flowed::join(&written, deletes_space), Some("flowed text")),
+        _ => (String::from_utf8_lossy(&line_ends::with_lf_ends(written.into())).into(), None),
+    };
+    let is_attached = part.is_attached() || part.parameter("name").is_some();
+    Verbatim { text, is_attached, harm: Harm { is_recoded, reshaped_as, ..harm } }
+}

@@ -3,11 +3,15 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::story::Story;
+use super::terminal::{BAD, BOLD, Line, Terminal};
 use super::{Context, MailFormat, Outcome, note};
 use crate::archive;
 use crate::present::json;
+use crate::text;
+use crate::triage::patch::{Choice, Doubt, Series, Unavailable};
 
 /// How many failures are looked up on other changes.
 const TRACED_FAILURES: usize = 200;
@@ -26,11 +30,19 @@ pub struct Args {
     /// A pull request's number or URL, a sha, D123, r123 or a Message-ID
     #[arg(value_name = "REF")]
     reference: String,
-    /// End with the latest diff
+    /// End with the diff that `patch` gives
     #[arg(long, short = 'p')]
     diff: bool,
     #[arg(long, value_enum, default_value_t)]
     format: MailFormat,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    change: json::Change,
+    /// About the diff.
+    doubts: Option<Vec<Doubt>>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -41,12 +53,23 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         note(format_args!("Nothing goes by {}. {}", args.reference, view.coverage()?));
         return Ok(Outcome::NothingFound);
     }
+    let diff = |change| {
+        let choice = Choice { change, name: &args.reference, push: None };
+        match args.diff.then(|| choice.series(&view, None)).transpose() {
+            Err(error) if error.is::<Unavailable>() => {
+                note(error);
+                Ok(None)
+            }
+            series => series,
+        }
+    };
     if args.format == MailFormat::Text {
         let mut terminal = context.terminal();
         for change in &changes {
             terminal.gap();
             let spreads = view.spreads_of(change, TRACED_FAILURES)?;
-            Story { view: &view, change, spreads, terminal: &mut terminal }.tell(args.diff)?;
+            Story { view: &view, change, spreads, terminal: &mut terminal }.tell(false)?;
+            diff(change)?.iter().try_for_each(|series| print_diff(series, &mut terminal))?;
         }
         terminal.finish()?;
     } else {
@@ -58,11 +81,35 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             } else {
                 let spreads = view.spreads_of(change, TRACED_FAILURES)?.into_values();
                 let whole = json::Change::whole(change, spreads, |record| view.body(record))?;
-                let diff = change.latest_diff().filter(|_| args.diff).map(|it| view.body(it));
-                writeln!(out, "{}", json::line(&whole.with_diff(diff.transpose()?)))?;
+                let series = diff(change)?;
+                let shown = Shown {
+                    change: whole.with_diff(series.as_ref().map(Series::body)),
+                    doubts: series.map(|series| series.doubts()),
+                };
+                writeln!(out, "{}", json::line(&shown))?;
             }
         }
         out.flush()?;
     }
     Ok(Outcome::Done)
+}
+
+fn print_diff(series: &Series, terminal: &mut Terminal) -> io::Result<()> {
+    let mut doubts = Vec::from_iter(series.doubts().iter().map(Doubt::to_string));
+    if series.commits.iter().map(|commit| commit.diff()).any(|diff| text::inert(&diff) != diff) {
+        doubts.push("its control characters are replaced here; `listlens patch` keeps them".into());
+    }
+    terminal.gap();
+    for doubt in doubts {
+        terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt))?;
+    }
+    for (place, commit) in (1..).zip(&series.commits) {
+        terminal.gap();
+        if series.commits.len() > 1 {
+            let heading = format!("Commit {place}: {}", commit.title);
+            terminal.print_whole(Line::new().styled(BOLD, heading))?;
+        }
+        terminal.diff(&commit.diff())?;
+    }
+    Ok(())
 }

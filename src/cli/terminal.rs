@@ -157,6 +157,28 @@ impl Terminal {
         writeln!(self.out)
     }
 
+    /// Prints a diff. Tabs stay, so that what is copied from it still applies.
+    pub fn diff(&mut self, diff: &str) -> io::Result<()> {
+        let mut is_in_hunk = false;
+        for (_, line) in text::lines_at(diff) {
+            is_in_hunk =
+                line.starts_with("@@ ") || is_in_hunk && line.starts_with([' ', '+', '-', '\\']);
+            let style = match line.as_bytes().first() {
+                Some(b'@') if is_in_hunk => PERSON,
+                Some(b'+') if is_in_hunk => GOOD,
+                Some(b'-') if is_in_hunk => BAD,
+                _ if ["diff ", "--- ", "+++ "].iter().any(|it| line.starts_with(it)) => BOLD,
+                _ => PLAIN,
+            };
+            self.print_whole(Line(vec![Span {
+                text: text::inert(line).into(),
+                style,
+                url: None,
+            }]))?;
+        }
+        Ok(())
+    }
+
     /// Asks for one blank line before whatever is printed next, unless that is the first line.
     pub fn gap(&mut self) {
         self.owes_gap = self.has_printed;

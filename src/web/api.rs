@@ -11,13 +11,14 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 use utoipa::{OpenApi, ToSchema};
 
-use super::asked::{Given, Search};
+use super::asked::{self, Given, Search};
 use super::{App, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
 use crate::present::json;
 use crate::query::Facet;
 use crate::search::snippet::Snippet;
 use crate::search::{FacetValue, Hit};
+use crate::triage::patch::{InterdiffJson, PatchJson};
 use crate::{limits, text};
 
 /// How many records of a change come with their text.
@@ -29,7 +30,7 @@ const MOST_RECORDS: usize = 5000;
         title = "listlens",
         description = "Search LLVM's commit mailing lists. A key with no value is left out."
     ),
-    paths(search, change, failures, complete, status)
+    paths(search, change, patch, interdiff, failures, complete, status)
 )]
 struct Description;
 
@@ -161,6 +162,44 @@ pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given
             }
             several => refuse(format!("{} go by that name.", text::counted(several.len(), "change"))),
         }
+    })
+    .await
+}
+
+/// The commits of a change, for `git am`
+#[utoipa::path(get, path = "/api/v1/patch", params(
+    ("ref" = String, Query, description = "A change, or one of its commits"),
+    ("push" = Option<usize>, Query, minimum = 1, description = "By default what landed, or else the latest"),
+), responses(
+    (status = 200, body = PatchJson, description = "The patch. Use it only if `vouched` is true"),
+    (status = 400, body = Problem, description = "A faulty request"),
+    (status = 404, body = Problem, description = "No such change, push or diff"),
+))]
+pub(super) async fn patch(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        Ok(PatchJson::new(&super::patch::series(view, asked::required(&given, "ref")?, &given)?))
+    })
+    .await
+}
+
+/// What changed between two pushes, less what a rebase brought
+#[utoipa::path(get, path = "/api/v1/interdiff", params(
+    ("ref" = String, Query, description = "A change"),
+    ("pushes" = Option<String>, Query, pattern = r"^[0-9]{0,9}\.\.[0-9]{0,9}$", description = "As in 1..3; by default the last two"),
+), responses(
+    (status = 200, body = InterdiffJson, description = "The files that differ"),
+    (status = 400, body = Problem, description = "A faulty request"),
+    (status = 404, body = Problem, description = "No such change or push"),
+))]
+pub(super) async fn interdiff(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+    answer(&app, move |view| {
+        let pushes = asked::parsed(&given, "pushes", "two numbers, as in 1..3")?;
+        let change = super::patch::change(view, asked::required(&given, "ref")?)?;
+        Ok(InterdiffJson::new(super::interdiff::compare(
+            view,
+            &change,
+            pushes.unwrap_or_default(),
+        )?))
     })
     .await
 }

@@ -1,6 +1,7 @@
 //! A search as a URL states it.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 
 use axum::extract::Query as Parameters;
 use jiff::Timestamp;
@@ -17,6 +18,25 @@ const PAGE_LENGTH: usize = 30;
 /// The parameters of a URL. Of a repeated one, the last counts.
 pub(super) type Given = Parameters<HashMap<String, String>>;
 
+/// None if the parameter is absent or blank.
+fn value<'a>(given: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
+    given.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+}
+
+pub(super) fn required<'a>(given: &'a HashMap<String, String>, name: &str) -> Result<&'a str> {
+    value(given, name).ok_or_else(|| Error::BadRequest(format!("{name} is required.")))
+}
+
+/// `takes` says what is right, in the error for what is not.
+pub(super) fn parsed<T: FromStr>(
+    given: &HashMap<String, String>,
+    name: &str,
+    takes: &str,
+) -> Result<Option<T>> {
+    let parsed = value(given, name).map(str::parse).transpose();
+    parsed.map_err(|_| Error::BadRequest(format!("{name} takes {takes}.")))
+}
+
 /// The page, the feed, the download and the API all take one.
 pub(super) struct Search {
     pub text: String,
@@ -29,33 +49,20 @@ pub(super) struct Search {
 
 impl Search {
     pub fn new(given: &HashMap<String, String>) -> Result<Self> {
-        let value = |name: &str| {
-            given.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-        };
-        let refuse = |message: String| move || Error::BadRequest(message);
-        let sorts = refuse(format!("sort takes {}.", Sort::VARIANTS.join(", ")));
-        let sizes = refuse(format!(
-            "limit takes a number from 1 to the page size limit of {}.",
-            limits::PAGE_SIZE
-        ));
-        let positions = refuse("after takes the value that the page before gave.".to_owned());
-        let text = value("q").unwrap_or_default();
-        let limit = value("limit").map_or(Some(PAGE_LENGTH), |limit| limit.parse().ok());
+        let text = value(given, "q").unwrap_or_default();
+        let sizes = format!("a number from 1 to the page size limit of {}", limits::PAGE_SIZE);
+        let limit = parsed(given, "limit", &sizes)?.unwrap_or(PAGE_LENGTH);
+        if !(1..=limits::PAGE_SIZE).contains(&limit) {
+            return Err(Error::BadRequest(format!("limit takes {sizes}.")));
+        }
+        let is_of_changes = matches!(value(given, "records"), None | Some("0" | "false"));
         Ok(Self {
             text: text.to_owned(),
             query: Query::parse(text, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?,
-            grouping: if matches!(value("records"), None | Some("0" | "false")) {
-                Grouping::Changes
-            } else {
-                Grouping::Records
-            },
-            after: value("after")
-                .map(|after| after.parse().ok().ok_or_else(positions))
-                .transpose()?,
-            limit: limit
-                .filter(|limit| (1..=limits::PAGE_SIZE).contains(limit))
-                .ok_or_else(sizes)?,
-            sort: value("sort").map(|sort| sort.parse().ok().ok_or_else(sorts)).transpose()?,
+            grouping: if is_of_changes { Grouping::Changes } else { Grouping::Records },
+            after: parsed(given, "after", "the value that the page before gave")?,
+            limit,
+            sort: parsed(given, "sort", &Sort::VARIANTS.join(", "))?,
         })
     }
 

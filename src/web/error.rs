@@ -9,6 +9,7 @@ use super::link;
 use crate::archive::{self, Damaged, Rebuilding};
 use crate::query::QueryError;
 use crate::search::Refusal;
+use crate::triage::patch::Unavailable;
 
 pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -128,6 +129,10 @@ impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
         if let Some(&refusal) = error.downcast_ref() {
             Self::Refused(refusal)
+        } else if error.is::<Unavailable>() {
+            let mut message = format!("{error}.");
+            message.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+            Self::NotFound { message, query: String::new() }
         } else if error.is::<Rebuilding>() {
             Self::Rebuilding
         } else if error.is::<Damaged>() {

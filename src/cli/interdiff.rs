@@ -1,0 +1,69 @@
+//! `listlens interdiff`
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::terminal::{BAD, BOLD, DIM, Line, NAME, Terminal};
+use super::{Context, Outcome, ReportFormat};
+use crate::present::json;
+use crate::triage::patch::{Interdiff, InterdiffJson, Pushes};
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens interdiff 179154                 what the latest push changed
+  listlens interdiff 179154 --pushes 1..    all that has changed since it was opened";
+
+/// Show what changed between two pushes, less what a rebase brought
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A pull request's number or URL, D123 or a Message-ID
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// Which pushes, from 1 [default: the last two]
+    #[arg(long, value_name = "A..B")]
+    pushes: Option<Pushes>,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let archive = context.archive()?;
+    let view = archive.view()?;
+    let change = view.resolve_one(&args.reference)?;
+    let interdiff = Interdiff::new(&view, &change, args.pushes.unwrap_or_default())?;
+    match args.format {
+        ReportFormat::Json => {
+            writeln!(io::stdout(), "{}", json::line(&InterdiffJson::new(interdiff)))
+        }
+        ReportFormat::Text => print(&interdiff, context.terminal()),
+    }?;
+    Ok(Outcome::Done)
+}
+
+fn print(interdiff: &Interdiff, mut terminal: Terminal) -> io::Result<()> {
+    let Interdiff { change, from, to, pushes, notes, files, doubts } = interdiff;
+    let name = Line::new().link(NAME, change.short(), change.upstream_url());
+    terminal
+        .print_whole(name.styled(BOLD, format!(" from push {from} to push {to}, of {pushes}")))?;
+    notes.iter().try_for_each(|note| terminal.print_whole(Line::new().plain(note)))?;
+    for doubt in doubts {
+        terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt.to_string()))?;
+    }
+    if files.is_empty() {
+        terminal.print(Line::new().plain("Both pushes make the same edits."))?;
+    }
+    for file in files {
+        let path = &file.path;
+        terminal.gap();
+        for note in &file.notes {
+            terminal
+                .print_whole(Line::new().styled(BOLD, path).styled(DIM, format!(": {note}")))?;
+        }
+        if !file.hunks.is_empty() {
+            terminal.diff(&format!("--- a/{path}\n+++ b/{path}\n{}", file.hunks))?;
+        }
+    }
+    terminal.finish()
+}

@@ -1,0 +1,141 @@
+//! Which of a change's diffs is meant.
+
+use anyhow::Result;
+
+use super::blobs::Checkout;
+use super::copies;
+use super::doubt::Doubt;
+use super::model::Series;
+use crate::archive::View;
+use crate::change::{Change, Status};
+use crate::record::{CommitId, Kind, Record, Reference, Sha};
+use crate::{project, text};
+
+/// What was asked for is not in the archive.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub(super) String);
+
+pub struct Choice<'a> {
+    pub change: &'a Change,
+    /// What the change was called. That may be the name of one of its commits or mails.
+    pub name: &'a str,
+    pub push: Option<usize>,
+}
+
+impl Choice<'_> {
+    /// The push, else what the name picks out, else what landed, else the latest push.
+    pub fn series(&self, view: &View<'_>, checkout: Option<&Checkout>) -> Result<Series> {
+        let (change, pushes) = (self.change, self.change.pushes());
+        let read = |record: &Record| {
+            let unreadable =
+                || Unavailable(format!("no mail of {} has its diff", change.id.short()));
+            let found = copies::best(view, change, record, checkout)?.ok_or_else(unreadable)?;
+            let mut series = Series {
+                change: change.id.clone(),
+                push: pushes.iter().find(|push| push.record.id == record.id).map(|it| it.number),
+                pushes: pushes.len(),
+                commits: found.commits,
+                doubts: found.doubts,
+                notes: Vec::new(),
+            };
+            add_notes(&mut series, change, found.is_archived);
+            anyhow::Ok(series)
+        };
+        if let Some(number) = self.push {
+            let push = pushes.iter().find(|push| push.number == number);
+            return read(push.ok_or_else(|| self.no_push(number))?.record);
+        }
+        let commit = self.named_commit();
+        let is_named =
+            |id: Option<&CommitId>| id.zip(commit.as_ref()).is_some_and(|(a, b)| a.agrees_with(b));
+        let header_id = self.name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
+        let named = change.records.iter().filter(|record| record.has_diff).rfind(|record| {
+            let mut ids = record.sources.iter().filter_map(|source| source.header_id.as_deref());
+            record.kind == Kind::Commit && is_named(record.commit.as_ref())
+                || ids.any(|id| id == header_id)
+        });
+        if let Some(record) = named {
+            return read(record);
+        }
+        let has_landed = change.records.iter().any(|record| is_named(record.commit.as_ref()));
+        // It is then a commit of a series, and only the mail tells of which.
+        for push in pushes.iter().rev().filter(|_| commit.is_some() && !has_landed) {
+            let shas = view.body(push.record)?.patches.into_iter().filter_map(|patch| patch.sha);
+            if shas.map(CommitId::Git).any(|id| is_named(Some(&id))) {
+                let mut series = read(push.record)?;
+                series.commits.retain(|commit| is_named(commit.id.as_ref()));
+                return Ok(series);
+            }
+        }
+        let (record, doubt) = self.latest()?;
+        let mut series = read(record)?;
+        let unmailed = commit.filter(|_| record.kind == Kind::Commit).map(|named| {
+            format!("no mail has the diff of {}, so this is another of its commits", named.short())
+        });
+        series.doubts.extend(unmailed.or(doubt).map(Doubt::new));
+        Ok(series)
+    }
+
+    fn named_commit(&self) -> Option<CommitId> {
+        let name = self.name.trim();
+        let is_its_number = text::number(name).is_some_and(|it| self.change.id.pr() == Some(it));
+        match Reference::parse(name) {
+            Some(Reference::Commit(commit)) => Some(commit),
+            _ if is_its_number => None,
+            _ => (name.strip_prefix('r').and_then(text::number).map(CommitId::Svn))
+                .or_else(|| Sha::parse(name).map(CommitId::Git)),
+        }
+    }
+
+    /// The diff that best stands for the change, and why it may not.
+    fn latest(&self) -> Result<(&Record, Option<String>), Unavailable> {
+        let (change, mut landings) = (self.change, self.change.landings());
+        if change.is_on_main() {
+            landings.retain(|(_, branches, _)| branches.iter().any(|it| project::is_main(it)));
+        }
+        let names = Vec::from_iter(landings.iter().map(|(id, ..)| id.short())).join(", ");
+        if let Some(&(_, _, record)) = landings.last().filter(|(.., record)| record.has_diff) {
+            let is_a_part = landings.len() > 1 && change.status != Some(Status::Relanded);
+            let doubt = format!("it landed as {names}, and this is only the last; name each");
+            return Ok((record, is_a_part.then_some(doubt)));
+        }
+        let record = change.pushes().last().map(|push| push.record).or(change.latest_diff());
+        let missing = || Unavailable(format!("no mail of {} has its diff", change.id.short()));
+        let record = record.ok_or_else(missing)?;
+        let is_later = |other: &&Record| other.order() > record.order();
+        let doubt = if !landings.is_empty() {
+            Some(format!("it landed as {names}, whose diff is not in the archive and may differ"))
+        } else if change.records.iter().filter(is_later).any(|later| later.kind == Kind::Update) {
+            Some("it was updated later, and that mail has no diff".to_owned())
+        } else if record.kind == Kind::Message && change.id.repo().is_some() {
+            Some("this diff is from a reply, and the change's own is not in the archive".to_owned())
+        } else {
+            None
+        };
+        Ok((record, doubt))
+    }
+
+    fn no_push(&self, number: usize) -> Unavailable {
+        let has = match self.change.pushes().len() {
+            0 => "no push with a diff".to_owned(),
+            1 => "only push 1".to_owned(),
+            count => format!("pushes 1 to {count}"),
+        };
+        Unavailable(format!("there is no push {number}: {} has {has}", self.change.id.short()))
+    }
+}
+
+fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
+    let lacks_address = series.commits.iter().any(|commit| commit.author.address.is_none());
+    let has_at = |text: &String| super::suspect::has_at(text);
+    let is_obscured = is_archived && series.commits.iter().any(|it| has_at(&it.message));
+    let lacks_mode = series.files().any(|it| it.lacks_mode);
+    let notes = [
+        (change.status == Some(Status::Reverted), "the change was reverted"),
+        (lacks_address, "the mail does not give the author's address"),
+        (is_obscured, "\" at \" in a commit message may have been \"@\""),
+        (lacks_mode, "the mail gives no modes, so new files are taken not to be executable"),
+    ];
+    series.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_owned()));
+}

@@ -1,0 +1,102 @@
+//! Picks the least damaged of all the copies of a record's diff.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use jiff::SignedDuration;
+
+use super::assemble::{Assembled, Carrier};
+use super::blobs::Checkout;
+use super::file::File;
+use crate::archive::{Damaged, View};
+use crate::change::Change;
+use crate::mail::{Message, RawMail, Verbatim};
+use crate::record::{self, Kind, Record, mailed};
+
+/// The fullest come first, and the rest of a commit's are pushes with no diff.
+const MOST_COPIES: usize = 32;
+/// How far to look on each side of a copy, to learn its archive's charset.
+const NEIGHBOURS: u64 = 1000;
+
+/// None if no copy has a diff that can be read.
+pub(super) fn best(
+    view: &View<'_>,
+    change: &Change,
+    record: &Record,
+    checkout: Option<&Checkout>,
+) -> Result<Option<Assembled>> {
+    let described =
+        change.description().filter(|_| record.kind != Kind::Commit && !record.is_pr_push());
+    let description =
+        described.map(|record| view.body(record)).transpose()?.unwrap_or_default().text;
+    let (mut found, mut damage) = (Vec::new(), None);
+    for &arrival in record.sources.iter().flat_map(|source| &source.copies).take(MOST_COPIES) {
+        let raw = match view.raw(arrival) {
+            Err(error) if error.is::<Damaged>() => {
+                damage = Some(error);
+                continue;
+            }
+            raw => raw?,
+        };
+        let Some(raw) = raw else { continue };
+        let (message, parts) = (Message::decode(&raw), Verbatim::parts_of(&raw));
+        let records = record::parse_for_text(&message);
+        let Some(parsed) =
+            records.iter().find(|it| it.record.id == record.id && it.record.has_diff)
+        else {
+            continue;
+        };
+        let is_unsure = parts.iter().any(|part| part.harm.is_archived && part.text.contains('?'));
+        let may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, &message)?;
+        let carrier =
+            Carrier { change, record, parsed, description: &description, may_lack_unicode };
+        for version in mailed::versions(parsed, &parts) {
+            found.push(carrier.assemble(version, checkout)?);
+        }
+    }
+    match (found.into_iter().min_by_key(rank), damage) {
+        (None, Some(error)) => Err(error),
+        (best, _) => Ok(best),
+    }
+}
+
+/// A copy can lose lines and carriage returns without a trace, so having them counts most.
+fn rank(assembled: &Assembled) -> impl Ord + use<> {
+    let files = || assembled.commits.iter().flat_map(|commit| &commit.files);
+    let lines = || files().flat_map(File::lines);
+    let returns = lines().filter(|line| line.text.contains('\r')).count();
+    let doubts = assembled.doubts.len()
+        + assembled.commits.iter().map(|commit| commit.doubts.len()).sum::<usize>()
+        + files().map(|file| file.doubts.len()).sum::<usize>();
+    (Reverse((lines().count(), returns)), doubts, assembled.is_archived)
+}
+
+/// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or
+/// in mail of its time. Mailman's default is to write `?` for each.
+fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<bool> {
+    let shows_it = |raw: RawMail| {
+        let has_kept = |part: &Verbatim| {
+            part.harm.is_archived && part.text.contains(|c: char| !c.is_ascii() && c != '\u{fffd}')
+        };
+        let is_akin = |other: Message| {
+            let apart = other.date.zip(message.date).map(|(a, b)| a.duration_since(b).abs());
+            let is_near = apart.is_some_and(|apart| apart < SignedDuration::from_hours(31 * 24));
+            other.id == message.id || other.list == message.list && is_near
+        };
+        !raw.bytes.is_ascii()
+            && Verbatim::parts_of(&raw).iter().any(has_kept)
+            && is_akin(Message::decode(&raw))
+    };
+    let earlier = (arrival.saturating_sub(NEIGHBOURS)..arrival).rev();
+    for neighbour in (arrival..arrival + NEIGHBOURS).chain(earlier) {
+        match view.raw(neighbour) {
+            Err(error) if error.is::<Damaged>() => {}
+            raw => {
+                if raw?.is_some_and(shows_it) {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
+}

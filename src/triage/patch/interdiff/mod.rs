@@ -1,0 +1,9 @@
+//! What changed between two pushes. It is worked out from their diffs alone, with no base file.
+
+mod compare;
+mod net;
+mod report;
+#[cfg(test)]
+mod tests;
+
+pub use self::report::{Interdiff, Pushes};

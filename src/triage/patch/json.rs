@@ -1,0 +1,110 @@
+//! Patches and interdiffs as JSON.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::doubt::Doubt;
+use super::interdiff::Interdiff;
+use super::model::{self, Series};
+use crate::record::CommitId;
+
+/// The commits of one push, or one that landed.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Patch)]
+pub struct PatchJson {
+    change: String,
+    /// Absent for what landed.
+    push: Option<usize>,
+    /// How many pushes the archive has.
+    pushes: usize,
+    /// Whether there are no doubts.
+    vouched: bool,
+    doubts: Vec<Doubt>,
+    notes: Vec<String>,
+    commits: Vec<PatchCommit>,
+    /// For `git am`.
+    mbox: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PatchCommit {
+    sha: Option<String>,
+    revision: Option<String>,
+    author: Option<String>,
+    date: Option<String>,
+    title: String,
+    message: String,
+    paths: Vec<String>,
+}
+
+/// What changed between two pushes, less what a rebase brought.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Interdiff)]
+pub struct InterdiffJson {
+    change: String,
+    from: usize,
+    to: usize,
+    pushes: usize,
+    /// What became of the commits and their messages.
+    notes: Vec<String>,
+    files: Vec<InterdiffFile>,
+    doubts: Vec<Doubt>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct InterdiffFile {
+    path: String,
+    /// The two pushes start from different versions of it, so line numbers are approximate.
+    rebased: bool,
+    /// What hunks cannot show.
+    notes: Vec<String>,
+    hunks: String,
+}
+
+impl PatchJson {
+    pub fn new(series: &Series) -> Self {
+        let commit = |commit: &model::Commit| PatchCommit {
+            sha: commit.id.as_ref().and_then(CommitId::sha).map(|sha| sha.as_str().to_owned()),
+            revision: (commit.id.as_ref().filter(|id| matches!(id, CommitId::Svn(_))))
+                .map(ToString::to_string),
+            author: commit.author.name.as_deref().or(commit.author.handle()).map(str::to_owned),
+            date: (commit.date.as_deref())
+                .and_then(|date| date.parse().ok().or_else(|| crate::mail::parse_date(date)))
+                .map(|date: jiff::Timestamp| date.to_string()),
+            title: commit.title.clone(),
+            message: commit.message.clone(),
+            paths: commit.files.iter().map(|file| file.change.path.clone()).collect(),
+        };
+        let doubts = series.doubts();
+        Self {
+            change: series.change.to_string(),
+            push: series.push,
+            pushes: series.pushes,
+            vouched: doubts.is_empty(),
+            doubts,
+            notes: series.notes.clone(),
+            commits: series.commits.iter().map(commit).collect(),
+            mbox: series.mailbox(""),
+        }
+    }
+}
+
+impl InterdiffJson {
+    pub fn new(interdiff: Interdiff) -> Self {
+        let files = interdiff.files.into_iter().map(|file| InterdiffFile {
+            path: file.path,
+            rebased: file.is_rebased,
+            notes: file.notes,
+            hunks: file.hunks,
+        });
+        Self {
+            change: interdiff.change.to_string(),
+            from: interdiff.from,
+            to: interdiff.to,
+            pushes: interdiff.pushes,
+            notes: interdiff.notes,
+            files: files.collect(),
+            doubts: interdiff.doubts,
+        }
+    }
+}

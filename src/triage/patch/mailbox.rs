@@ -1,0 +1,75 @@
+//! Writes a series so that a plain `git am` makes of it exactly its commits.
+
+use regex::regex;
+
+use super::model::{Commit, Series};
+use crate::text;
+
+impl Series {
+    /// Doubts and notes stand under the first `---`, which git leaves out of the commit.
+    /// `mark` goes before each title.
+    pub fn mailbox(&self, mark: &str) -> String {
+        let doubts = self.doubts().into_iter().map(|doubt| format!("DOUBT: {doubt}"));
+        let remarks = doubts.chain(self.notes.iter().map(|note| format!("Note: {note}")));
+        let mut remarks: String = remarks.map(|it| format!("{}\n", one_line(&it))).collect();
+        let total = self.commits.len();
+        let letter = |(place, commit): (usize, &Commit)| {
+            let tag = if total > 1 { format!("[PATCH {place}/{total}]") } else { "[PATCH]".into() };
+            letter(commit, &tag, mark, &std::mem::take(&mut remarks))
+        };
+        (1..).zip(&self.commits).map(letter).collect()
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text::inert(text).replace('\n', " ")
+}
+
+fn letter(commit: &Commit, tag: &str, mark: &str, remarks: &str) -> String {
+    let sha = commit.id.as_ref().and_then(|id| id.sha()).map_or("", |sha| sha.as_str());
+    let name = commit.author.name.as_deref().or(commit.author.handle()).unwrap_or("Unknown");
+    let name = match one_line(name) {
+        name if name.contains(|c| "\"(),:;<>@[\\]".contains(c)) => {
+            format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
+        }
+        name => name,
+    };
+    let address = one_line(commit.author.address.as_deref().unwrap_or("unknown@invalid"));
+    let date = commit.date.as_ref().map(|date| format!("Date: {}\n", one_line(date)));
+    let title = one_line(&format!("{mark}{}", commit.title));
+
+    // git takes `[Tag]` and `Re:` off a subject. An empty one in the body makes it use what follows.
+    let is_at_risk = regex!(r"(?i)^([\[:]|re:)|=\?").is_match(&title);
+    let (overrule, message) = match is_at_risk {
+        true => ("Subject: \n\n", format!("{title}\n\n{}", commit.message)),
+        false => ("", commit.message.clone()),
+    };
+    let mut body = format!("{overrule}{}---\n{remarks}\n{}", inert_to_git(&message), commit.diff());
+    let mut encoding = "8bit";
+    // git drops a CR at the end of a line that is not encoded.
+    if body.contains('\r') {
+        (body, encoding) = (body.replace('=', "=3D").replace('\r', "=0D"), "quoted-printable");
+    }
+    format!(
+        "From {sha:0<40} Mon Sep 17 00:00:00 2001\nFrom: {name} <{address}>\n{}\
+         Subject: {tag} {title}\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n\
+         Content-Transfer-Encoding: {encoding}\n\n{body}\n",
+        date.unwrap_or_default()
+    )
+}
+
+/// Indents the lines of a message that git would take for a header, a diff or another mail.
+fn inert_to_git(message: &str) -> String {
+    let is_header = regex!(r"(?i)^(from:|subject:|date:|>from |\[PATCH\]\s)");
+    let is_break = regex!(r"^(diff -|Index: |---(\s|$)|@@ -|From .*[0-9]:[0-9]{2}:[0-9]{2})");
+    let line = |(nth, line): (usize, &str)| {
+        let prefix = match (nth, is_break.is_match(line)) {
+            // Indented, it would go on from a header above it.
+            (0, is_break) if is_break || is_header.is_match(line) => "> ",
+            (_, true) => " ",
+            _ => "",
+        };
+        format!("{prefix}{line}\n")
+    };
+    message.trim_end().lines().enumerate().map(line).collect()
+}

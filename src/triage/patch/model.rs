@@ -1,0 +1,68 @@
+//! What a patch is.
+
+use super::doubt::Doubt;
+use super::file::File;
+use crate::change::ChangeId;
+use crate::mail::Person;
+use crate::record::diff::FileDiff;
+use crate::record::{Body, CommitId, Patch};
+
+/// The commits of one push, or one that landed.
+#[derive(Debug)]
+pub struct Series {
+    pub change: ChangeId,
+    /// None for what landed.
+    pub push: Option<usize>,
+    /// How many pushes the archive has.
+    pub pushes: usize,
+    pub commits: Vec<Commit>,
+    /// Those about the whole. Each file has its own.
+    pub(super) doubts: Vec<Doubt>,
+    /// What a reader should know, though it casts no doubt on the code.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Commit {
+    pub id: Option<CommitId>,
+    pub author: Person,
+    /// As in a mail's header.
+    pub date: Option<String>,
+    pub title: String,
+    pub message: String,
+    pub(super) files: Vec<File>,
+    pub(super) doubts: Vec<Doubt>,
+}
+
+impl Series {
+    /// Empty if it can be vouched for.
+    pub fn doubts(&self) -> Vec<Doubt> {
+        let is_several = self.commits.len() > 1;
+        let of_commits = (1..).zip(&self.commits).flat_map(|(place, commit)| {
+            let all = commit.doubts.iter().chain(commit.files.iter().flat_map(|file| &file.doubts));
+            all.map(move |doubt| Doubt { commit: is_several.then_some(place), ..doubt.clone() })
+        });
+        self.doubts.iter().cloned().chain(of_commits).collect()
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &File> {
+        self.commits.iter().flat_map(|commit| &commit.files)
+    }
+
+    /// Its diffs, in the shape that a record has them.
+    pub fn body(&self) -> Body {
+        let diff = |file: &File| FileDiff {
+            change: file.change.clone(),
+            hunks: file.hunks_text().trim_end_matches('\n').to_owned(),
+        };
+        let patch = Patch { files: self.files().map(diff).collect(), ..Patch::default() };
+        Body { patches: vec![patch], ..Body::default() }
+    }
+}
+
+impl Commit {
+    /// In git's form.
+    pub fn diff(&self) -> String {
+        self.files.iter().map(File::text).collect()
+    }
+}

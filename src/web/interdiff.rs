@@ -1,0 +1,98 @@
+//! The page of what changed between two pushes.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::{Path, Query as Parameters, State};
+use axum::response::Html;
+
+use super::asked::{self, Given};
+use super::frame::Frame;
+use super::{App, Result, link, privacy};
+use crate::archive::View;
+use crate::change::Change;
+use crate::present::wording;
+use crate::record::diff::{self, Line};
+use crate::text;
+use crate::triage::patch::{Interdiff, Pushes};
+
+const PAGE_LINES: usize = 5000;
+const PAGE_FILES: usize = 300;
+const LINE_CHARS: usize = 1000;
+
+#[derive(Template)]
+#[template(path = "web/interdiff.html")]
+struct Page<'a> {
+    frame: Frame,
+    change: &'a Change,
+    interdiff: &'a Interdiff,
+    files: Vec<File<'a>>,
+    is_cut: bool,
+}
+
+struct File<'a> {
+    path: &'a str,
+    notes: &'a [String],
+    /// Each line's class, number and text.
+    rows: Vec<(&'static str, Option<u32>, String)>,
+}
+
+impl Page<'_> {
+    /// Each push's number and date.
+    fn pushes(&self) -> Vec<(usize, String)> {
+        let pushes = self.change.pushes().into_iter();
+        pushes.map(|push| (push.number, wording::minute(push.record.date))).collect()
+    }
+
+    fn ends(&self) -> [(&'static str, &'static str, usize); 2] {
+        [("from", "From", self.interdiff.from), ("to", "to", self.interdiff.to)]
+    }
+
+    fn whole_url(&self) -> String {
+        let Interdiff { change, from, to, .. } = self.interdiff;
+        let parameters = [("ref", &*change.to_string()), ("pushes", &format!("{from}..{to}"))];
+        link::with("/api/v1/interdiff", &parameters)
+    }
+}
+
+pub(super) async fn page(
+    State(app): State<Arc<App>>,
+    Path(name): Path<String>,
+    Parameters(given): Given,
+) -> Result<Html<String>> {
+    app.read(move |app, view| {
+        let [from, to] = ["from", "to"].map(|end| asked::parsed(&given, end, "a push's number"));
+        let change = privacy::change(super::patch::change(view, &name)?);
+        let interdiff = compare(view, &change, Pushes { from: from?, to: to? })?;
+        let (mut files, mut room) = (Vec::new(), PAGE_LINES);
+        for file in interdiff.files.iter().take(PAGE_FILES) {
+            let rows = Vec::from_iter(diff::numbered_lines(&file.hunks).take(room).map(row));
+            room -= rows.len();
+            files.push(File { path: &file.path, notes: &file.notes, rows });
+        }
+        let title = format!("{} push {} to {}", change.id.short(), interdiff.from, interdiff.to);
+        let is_cut = room == 0 || interdiff.files.len() > PAGE_FILES;
+        let frame = app.frame(view, &title)?;
+        Ok(Html(Page { frame, change: &change, interdiff: &interdiff, files, is_cut }.render()?))
+    })
+    .await
+}
+
+/// Fit to be shown.
+pub(super) fn compare(view: &View<'_>, change: &Change, pushes: Pushes) -> Result<Interdiff> {
+    let mut interdiff = Interdiff::new(view, change, pushes)?;
+    for note in &mut interdiff.notes {
+        *note = privacy::masked(note).into_owned();
+    }
+    Ok(interdiff)
+}
+
+fn row((old, new, line): (Option<u32>, Option<u32>, &str)) -> (&'static str, Option<u32>, String) {
+    let class = match Line::parse(line) {
+        Line::Header(_) => "at",
+        Line::Added(_) => "ins",
+        Line::Removed(_) => "del",
+        Line::Context(_) => "",
+    };
+    (class, new.or(old), text::inert(&text::shorten(line, LINE_CHARS)).into_owned())
+}

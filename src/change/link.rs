@@ -25,6 +25,8 @@ pub struct Link {
     /// Where and when that commit landed. A backport that was reverted has no branch.
     pub branches: Vec<String>,
     pub date: Option<Timestamp>,
+    /// The other change was closed, and is not known to have landed.
+    pub is_closed: bool,
 }
 
 /// What shows that there is a link.
@@ -68,7 +70,15 @@ impl Link {
     /// The relation in words. One that has not landed is only a proposal.
     pub fn phrase(&self) -> &'static str {
         let has_landed = !self.branches.is_empty();
+        let is_closed = self.is_closed && self.commit.is_none();
         match self.relation {
+            Relation::RevertedBy if is_closed => "revert proposed, then closed, in",
+            Relation::RelandedBy if is_closed => "reland proposed, then closed, in",
+            Relation::OverturnedBy if is_closed => {
+                "reland of what it reverts proposed, then closed, in"
+            }
+            Relation::BackportedBy if is_closed => "backport proposed, then closed, in",
+            Relation::FollowedUpBy if is_closed => "follow-up proposed, then closed, in",
             Relation::Reverts => "reverts",
             Relation::RevertedBy if self.is_on_main() => "reverted by",
             Relation::RevertedBy if has_landed => "reverted on a release branch by",

@@ -20,6 +20,7 @@ impl Link {
             author: None,
             branches: Vec::new(),
             date: None,
+            is_closed: false,
         };
         for name in names {
             match name {
@@ -55,6 +56,7 @@ impl Link {
             author: Some(other.author.clone()),
             branches: branches.map(|&branch| branch.to_owned()).collect(),
             date: record.and_then(|record| record.date),
+            is_closed: other.is_closed_unlanded(),
             ..Self::to_absent(relation, &[], evidence)
         }
     }

@@ -107,6 +107,13 @@ impl Change {
         landings
     }
 
+    /// By its own mail. Its status may say more, from what reverted or relanded it.
+    pub(super) fn is_closed_unlanded(&self) -> bool {
+        self.id.is_review()
+            && self.status.is_some_and(|it| it != Status::Open)
+            && self.landings().is_empty()
+    }
+
     pub fn is_on_main(&self) -> bool {
         self.landings()
             .iter()

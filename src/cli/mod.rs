@@ -14,9 +14,11 @@ mod forget;
 mod index_backlog;
 mod ingest;
 mod inputs;
+mod interdiff;
 mod mcp;
 mod own_text;
 mod parse;
+mod patch;
 mod query_args;
 mod queue;
 mod reindex;
@@ -82,6 +84,8 @@ enum Command {
     Search(search::Args),
     Count(count::Args),
     Show(show::Args),
+    Patch(patch::Args),
+    Interdiff(interdiff::Args),
     Failures(failures::Args),
     Queue(queue::Args),
     Reviewers(reviewers::Args),
@@ -148,6 +152,8 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Search(args) => search::run(args, context),
         Command::Count(args) => count::run(args, context),
         Command::Show(args) => show::run(args, context),
+        Command::Patch(args) => patch::run(args, context),
+        Command::Interdiff(args) => interdiff::run(args, context),
         Command::Failures(args) => failures::run(args, context),
         Command::Queue(args) => queue::run(args, context),
         Command::Reviewers(args) => reviewers::run(args, context),

@@ -7,7 +7,7 @@ use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Ter
 use crate::archive::View;
 use crate::change::failure::{self, Spread, Trace};
 use crate::change::{Basis, Change, ChangeId};
-use crate::present::verdict::{ClosedProposals, verdict};
+use crate::present::verdict::verdict;
 use crate::present::wording;
 use crate::record::bot::{self, Bot, Tool};
 use crate::record::quote::{self, Passage};
@@ -32,9 +32,8 @@ fn indented() -> Line {
 impl Story<'_> {
     pub fn tell(mut self, with_diff: bool) -> Result<()> {
         let change = self.change;
-        let closed = ClosedProposals::of(change, |link| self.view.linked(link))?;
-        self.heading(&closed)?;
-        self.links(&closed)?;
+        self.heading()?;
+        self.links()?;
         self.stack()?;
         let described = change.description();
         if let Some(record) = described {
@@ -63,7 +62,7 @@ impl Story<'_> {
         Ok(())
     }
 
-    fn heading(&mut self, closed: &ClosedProposals) -> Result<()> {
+    fn heading(&mut self) -> Result<()> {
         let change = self.change;
         let title = Line::new()
             .link(NAME, change.id.short(), change.id.upstream_url())
@@ -71,13 +70,13 @@ impl Story<'_> {
             .styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
-        let verdict = closed
-            .amend(verdict(change, &self.view.backstory(change)?))
-            .into_iter()
-            .fold(Line::new(), |line, (words, named)| match named {
+        let verdict = verdict(change, &self.view.backstory(change)?).into_iter().fold(
+            Line::new(),
+            |line, (words, named)| match named {
                 Some(id) => line.link(NAME, words, id.upstream_url()),
                 None => line.styled(style, words),
-            });
+            },
+        );
         self.terminal.print_whole(verdict)?;
         let mut people = Line::new();
         if !change.author.label().is_empty() {
@@ -98,10 +97,10 @@ impl Story<'_> {
         )?)
     }
 
-    fn links(&mut self, closed: &ClosedProposals) -> Result<()> {
+    fn links(&mut self) -> Result<()> {
         self.terminal.gap();
         for link in self.change.links_beside_stack() {
-            let name = Line::new().plain(format!("{} ", closed.phrase(link))).link(
+            let name = Line::new().plain(format!("{} ", link.phrase())).link(
                 NAME,
                 link.label(),
                 link.change.as_ref().and_then(ChangeId::upstream_url),

@@ -1,7 +1,5 @@
 //! The line that settles a change: landed as what, reverted by whom and why, back, in which releases.
 
-use anyhow::Result;
-
 use super::wording::{self, Piece, day};
 use crate::change::{Change, ChangeId, Link, Status, Trait};
 use crate::record::{Kind, Relation};
@@ -10,7 +8,6 @@ use crate::text;
 /// The most landings, turns or backports that are named.
 const MOST: usize = 8;
 const MOST_FOLLOW_UPS: usize = 3;
-const MOST_PROPOSALS: usize = 50;
 
 /// What other changes add to the story of one.
 #[derive(Default)]
@@ -43,47 +40,6 @@ impl Sequel {
     fn words(&self) -> (String, String) {
         let there = if self.is_backported { "backported too" } else { "not backported" };
         (format!("{} ", self.link.phrase()), format!(" ({}, {there})", day(self.link.date)))
-    }
-}
-
-/// The changes that proposed to revert, reland, backport or follow up one, and were closed instead.
-/// A link does not say so.
-pub struct ClosedProposals(Vec<ChangeId>);
-
-impl ClosedProposals {
-    /// `linked` reads the change at the other end of a link.
-    pub fn of(change: &Change, linked: impl Fn(&Link) -> Result<Option<Change>>) -> Result<Self> {
-        use Relation::*;
-        let proposals = change.links.iter().filter(|link| {
-            matches!(
-                link.relation,
-                RevertedBy | RelandedBy | OverturnedBy | BackportedBy | FollowedUpBy
-            ) && link.commit.is_none()
-        });
-        let mut closed = Vec::new();
-        for link in proposals.take(MOST_PROPOSALS) {
-            closed.extend(linked(link)?.filter(|other| other.has(Trait::Closed)).map(|it| it.id));
-        }
-        Ok(Self(closed))
-    }
-
-    pub fn contains(&self, link: &Link) -> bool {
-        link.change.as_ref().is_some_and(|id| self.0.contains(id))
-    }
-
-    /// As [`Link::phrase`], but a closed proposal does not read as pending.
-    pub fn phrase(&self, link: &Link) -> String {
-        let closed = self.contains(link).then(|| link.phrase().strip_suffix(" in")).flatten();
-        closed.map_or_else(|| link.phrase().to_owned(), |start| format!("{start}, then closed, in"))
-    }
-
-    /// Says so after each of them that a verdict names.
-    pub fn amend(&self, verdict: Vec<Piece>) -> Vec<Piece> {
-        let amended = |piece: Piece| {
-            let is_closed = piece.1.as_ref().is_some_and(|id| self.0.contains(id));
-            [piece].into_iter().chain(is_closed.then(|| (", which was closed".to_owned(), None)))
-        };
-        verdict.into_iter().flat_map(amended).collect()
     }
 }
 

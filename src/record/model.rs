@@ -181,6 +181,8 @@ pub struct Details {
     pub compare: Option<String>,
     /// The directories that a Subversion commit added or removed.
     pub directories: Vec<PathChange>,
+    /// The files that a Subversion commit copied, each with its source first.
+    pub copies: Vec<(String, String)>,
     /// Whether a summary cut its diff short.
     pub is_truncated: Option<bool>,
 }

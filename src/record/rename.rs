@@ -10,7 +10,7 @@ const MOST_SHARING: usize = 8;
 /// A file with fewer lines of its own is alike another by chance.
 const LEAST_LINES: usize = 3;
 
-/// The old and the new path of each: as its diff says, else by their lines, else by their names.
+/// The old and the new path of each: as the mail says, else by their lines, else by their names.
 pub fn find<'a>(record: &'a Record, body: &'a Body) -> Vec<(&'a str, &'a str)> {
     let changes = record.paths.iter().chain(body.files().map(|file| &file.change));
     let stated = changes.filter_map(|file| Some((file.renamed_from.as_deref()?, &*file.path)));
@@ -21,9 +21,15 @@ pub fn find<'a>(record: &'a Record, body: &'a Body) -> Vec<(&'a str, &'a str)> {
     let (removed, added) = (with(PathStatus::Removed), with(PathStatus::Added));
     let mut pairs = Vec::from_iter(stated);
     if !removed.is_empty() && !added.is_empty() {
+        let gone = HashSet::from_iter(removed.iter().copied());
+        let copies = body.details.copies.iter().map(|(old, new)| (&**old, &**new));
+        pairs.extend(copies.filter(|(old, _)| gone.contains(old)));
         let lines = lines_of_whole_files(body);
         pairs.extend(alike(&removed, &added, &lines));
-        pairs.extend(namesakes(&removed, &added).filter(|(old, _)| !lines.contains_key(old)));
+        pairs.extend(
+            namesakes(&removed, &added)
+                .filter(|(old, new)| !lines.contains_key(old) || !lines.contains_key(new)),
+        );
     }
     let mut taken = HashSet::default();
     pairs.retain(|&(old, new)| {

@@ -35,6 +35,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     }
 
     body.details.commit_date = Some(text::field(date));
+    body.details.copies = copies(above);
     record.fork = fork(above, message);
     record.branches.extend(record.fork.as_ref().map(|fork| fork.branch.clone()));
     for (status, written) in listed {
@@ -64,6 +65,11 @@ fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
     let start = found.get(2).and_then(|revision| text::number(revision.as_str()));
     let (branch, start) = (text::field(&found[1]), start.map(Start::Revision));
     Some(Box::new(Fork { branch, date: message.date, start }))
+}
+
+fn copies(above: &str) -> Vec<(String, String)> {
+    let copied = regex!(r"(?m-u)^ +([!-~]+)[ a-z()]*\n +- copied[ a-z,]* from r[0-9]+, ([!-~]+)");
+    copied.captures_iter(above).map(|found| (today(&found[2]).1, today(&found[1]).1)).collect()
 }
 
 pub(super) fn today(written: &str) -> (Option<&str>, String) {

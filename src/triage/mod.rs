@@ -4,6 +4,7 @@
 pub mod audit;
 mod brief;
 mod footprint;
+pub mod patch;
 pub mod queue;
 pub mod reviewers;
 pub mod similar;

@@ -10,8 +10,8 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 
 use super::subscription::{leave, manage, signup};
 use super::{
-    App, Mailroom, api, change, digest, download, failures, feed, files, health, help, mail,
-    middleware, search, triage,
+    App, Mailroom, api, change, digest, download, failures, feed, files, health, help, interdiff,
+    mail, middleware, patch, search, triage,
 };
 use crate::limits;
 
@@ -35,6 +35,8 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/tree", get(triage::tree::root))
         .route("/tree/", get(triage::tree::root))
         .route("/tree/{*path}", get(triage::tree::page))
+        .route("/patch/{*name}", get(patch::download))
+        .route("/interdiff/{*name}", get(interdiff::page))
         .route("/failures", get(failures::list))
         .route("/failures/{*key}", get(failures::one))
         .route("/digest", get(digest::page))
@@ -46,6 +48,8 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/help", get(help::page))
         .route("/api/v1/search", get(api::search))
         .route("/api/v1/change", get(api::change))
+        .route("/api/v1/patch", get(api::patch))
+        .route("/api/v1/interdiff", get(api::interdiff))
         .route("/api/v1/failures", get(api::failures))
         .route("/api/v1/queue", get(triage::api::queue))
         .route("/api/v1/audit", get(triage::api::audit).post(triage::api::audit).layer(posted))

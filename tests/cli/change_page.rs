@@ -191,7 +191,7 @@ fn a_closed_proposal_does_not_read_as_pending() {
     for told in
         [words(&page(&archive, "/pr/1")).replace(" ,", ","), archive.run(&["show", "1"]).stdout]
     {
-        assert!(told.contains("backport proposed in #2, which was closed."), "{told}");
+        assert!(!told.contains("backport proposed in"), "{told}");
         assert!(told.contains("backport proposed, then closed, in #2"), "{told}");
         assert!(!told.contains("Backport proposed"), "{told}");
     }

@@ -47,6 +47,17 @@ fn a_file_is_followed_both_ways_and_not_into_another_that_takes_its_name() {
 }
 
 #[test]
+fn subversions_word_for_a_move_is_taken() {
+    let moved = svn(2, &[("Added", "lib/New.cpp", ""), ("Removed", "lib/Old.cpp", "")]);
+    let note = "New.cpp\n      - copied, changed from r900001, llvm/trunk/lib/Old.cpp\n";
+    let archive = Archive::of(&[
+        svn(1, &[("Added", "lib/Old.cpp", "spin")]),
+        moved.replace("New.cpp\n", note),
+    ]);
+    assert_eq!(days(&archive, "follow:New.cpp"), "12");
+}
+
+#[test]
 fn a_directory_is_followed_only_if_all_of_it_moved() {
     let mut mails = vec![
         svn(1, &[("Added", "old/A.cpp", "spin")]),

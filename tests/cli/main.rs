@@ -30,6 +30,7 @@ mod mcp;
 mod mime;
 mod pages;
 mod pasted;
+mod patches;
 mod places;
 mod queue;
 mod reading;

@@ -33,7 +33,7 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
     // An emoji may come first, or the question marks that an archive made of it.
     let comment =
         body.text.trim_start_matches(|c: char| !c.is_ascii() || c == '?' || c.is_whitespace());
-    let is_by_bot = is_bot(record.actor.label());
+    let is_by_bot = bots::is_bot(record.actor.label());
     if let Some(stack) = stack(&body.text) {
         record.stack = stack;
         return Some(Bot::new(Tool::Stack));
@@ -73,12 +73,8 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
     if is_copilot {
         Some(Bot::new(Tool::Copilot))
     } else {
-        is_bot(login).then(|| Bot::new(Tool::Other))
+        bots::is_bot(login).then(|| Bot::new(Tool::Other))
     }
-}
-
-fn is_bot(login: &str) -> bool {
-    login.ends_with("[bot]") || login == "github-actions" || bots::ACCOUNTS.contains(&login)
 }
 
 /// `/cherry-pick sha` or `@some-bot verb`, and nothing else.

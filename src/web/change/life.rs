@@ -4,7 +4,6 @@ use askama::Template;
 use jiff::Timestamp;
 
 use crate::change::{Change, Link, Status};
-use crate::present::verdict::ClosedProposals;
 use crate::present::wording;
 use crate::project;
 use crate::record::{Kind, Record, Relation};
@@ -32,8 +31,8 @@ struct Step {
 
 impl Life {
     /// None if one step is all that there is to tell.
-    pub fn of(change: &Change, closed: &ClosedProposals) -> Option<Self> {
-        let linked = change.links.iter().filter_map(|link| Step::of_link(link, closed));
+    pub fn of(change: &Change) -> Option<Self> {
+        let linked = change.links.iter().filter_map(Step::of_link);
         let mut steps = Vec::from_iter(own_steps(change).into_iter().chain(linked));
         // A proposal has no date here, and is what may come next.
         steps.sort_by_key(|step| (step.tone == "proposed", step.date));
@@ -76,7 +75,7 @@ impl Step {
         Self { word: word.to_owned(), tone, date, names: Vec::new() }
     }
 
-    fn of_link(link: &Link, closed: &ClosedProposals) -> Option<Self> {
+    fn of_link(link: &Link) -> Option<Self> {
         let (done, tone, proposal) = match link.relation {
             Relation::RevertedBy => ("Reverted", "bad", "Revert"),
             Relation::RelandedBy => ("Relanded", "landed", "Reland"),
@@ -86,7 +85,7 @@ impl Step {
             _ => return None,
         };
         let step = match link.commit {
-            _ if closed.contains(link) => return None,
+            _ if link.is_closed => return None,
             Some(_) => Self::new(done, tone, link.date),
             None => Self::new(&format!("{proposal} proposed"), "proposed", None),
         };

@@ -9,7 +9,7 @@ use super::life::Life;
 use super::patch::Patch;
 use crate::archive::View;
 use crate::change::{Basis, Change, ChangeId, Link, Push};
-use crate::present::verdict::{Backstory, ClosedProposals, verdict};
+use crate::present::verdict::{Backstory, verdict};
 use crate::present::wording;
 use crate::record::{Kind, Record, bot};
 use crate::text;
@@ -30,7 +30,6 @@ struct Page<'a> {
     change: &'a Change,
     /// Each piece with the URL of what it names.
     verdict: Vec<(String, Option<String>)>,
-    closed: ClosedProposals,
     life: Option<Life>,
     description: Option<Words>,
     releases: Vec<&'a str>,
@@ -113,7 +112,6 @@ pub(super) fn render<'a>(
         (nth + 1, link::record(change, records[0]), nth == page)
     };
     let words = |record| privacy::body(view, record).map(|body| Words::new(view, record, &body));
-    let closed = ClosedProposals::of(change, |link| view.linked(link))?;
     let backstory = view.backstory(change)?;
     let mut releases = change.releases();
     releases.extend(backstory.sure_release(change));
@@ -121,9 +119,8 @@ pub(super) fn render<'a>(
     let page = Page {
         frame: app.frame(view, &format!("{name} {}", change.title))?,
         change,
-        verdict: linked_verdict(change, &backstory, &closed),
-        life: Life::of(change, &closed),
-        closed,
+        verdict: linked_verdict(change, &backstory),
+        life: Life::of(change),
         description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
         releases: releases.into_iter().collect(),
         stack: stack(view, change)?,
@@ -136,17 +133,13 @@ pub(super) fn render<'a>(
     Ok(page.render()?)
 }
 
-fn linked_verdict(
-    change: &Change,
-    backstory: &Backstory,
-    closed: &ClosedProposals,
-) -> Vec<(String, Option<String>)> {
+fn linked_verdict(change: &Change, backstory: &Backstory) -> Vec<(String, Option<String>)> {
     let url = |id: ChangeId| {
         let is_own = matches!(id, ChangeId::Commit { .. })
             && change.links.iter().all(|link| link.change.as_ref() != Some(&id));
         if is_own { id.upstream_url() } else { Some(id.route()) }
     };
-    let pieces = closed.amend(verdict(change, backstory)).into_iter();
+    let pieces = verdict(change, backstory).into_iter();
     pieces.map(|(words, named)| (words, named.and_then(url))).collect()
 }
 

@@ -14,12 +14,12 @@ use utoipa::{OpenApi, ToSchema};
 use super::asked::{self, Given, Search};
 use super::{App, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
+use crate::limits;
 use crate::present::json;
 use crate::query::Facet;
 use crate::search::snippet::Snippet;
 use crate::search::{FacetValue, Hit};
 use crate::triage::patch::{InterdiffJson, PatchJson};
-use crate::{limits, text};
 
 /// How many records of a change come with their text.
 const MOST_RECORDS: usize = 5000;
@@ -32,7 +32,7 @@ const MOST_RECORDS: usize = 5000;
     ),
     paths(search, change, patch, interdiff, failures, complete, status)
 )]
-struct Description;
+pub(super) struct Description;
 
 #[derive(Serialize, ToSchema)]
 struct Results {
@@ -40,6 +40,8 @@ struct Results {
     results: Vec<Found>,
     /// The commonest values of each facet among all the results.
     facets: BTreeMap<&'static str, Vec<FacetValue>>,
+    /// How many values each facet has, listed or not.
+    facet_sizes: BTreeMap<&'static str, usize>,
     /// The `after` of the next page, if there is one.
     next: Option<String>,
     /// What the archive does not know that the answer depends on.
@@ -67,7 +69,7 @@ pub(super) struct Problem {
 }
 
 /// `<` is escaped, so that a response stays text even where it is pasted into a page.
-fn respond(value: &impl Serialize) -> Response {
+pub(super) fn respond(value: &impl Serialize) -> Response {
     (
         [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")],
         json::line(value).replace('<', "\\u003c"),
@@ -79,21 +81,26 @@ pub(super) async fn answer<T: Serialize>(
     app: &Arc<App>,
     work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
 ) -> Response {
-    app.read(|_, view| Ok(respond(&work(view)?))).await.unwrap_or_else(|error| {
-        let suggestion = if let Error::Query(fault) = &error { fault.corrected() } else { None };
-        let body = respond(&Problem { error: error.message(), suggestion });
-        error.with_body(body)
-    })
+    app.read(|_, view| Ok(respond(&work(view)?))).await.unwrap_or_else(refuse)
+}
+
+pub(super) fn refuse(error: Error) -> Response {
+    let suggestion = if let Error::Query(fault) = &error { fault.corrected() } else { None };
+    let body = respond(&Problem { error: error.message(), suggestion });
+    error.with_body(body)
 }
 
 /// Find changes or records
 #[utoipa::path(get, path = "/api/v1/search", params(
     ("q" = Option<String>, Query, description = "A query; none matches everything"),
     ("records" = Option<bool>, Query, description = "List single records, not changes"),
-    ("sort" = Option<String>, Query, description = "newest, oldest or relevance"),
+    ("sort" = Option<String>, Query, pattern = "^(newest|oldest|relevance)$", description = "newest, oldest or relevance"),
     ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
     ("after" = Option<String>, Query, description = "The `next` of the page before"),
-), responses((status = 200, body = Results), (status = 400, body = Problem), (status = 503, body = Problem)))]
+), responses(
+    (status = 200, body = Results, description = "One page of results"),
+    (status = 400, body = Problem, description = "A faulty query or parameter"),
+))]
 pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
         let search = Search::new(&given)?;
@@ -137,6 +144,10 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
             total: counted.total,
             results,
             facets,
+            facet_sizes: wanted
+                .iter()
+                .map(|&facet| (facet.name(), counted.variety(facet)))
+                .collect(),
             next: next.map(|next| next.to_string()),
             warnings: Some(view.search().caveats(&search.query)?).filter(|all| !all.is_empty()),
         })
@@ -147,21 +158,22 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
 /// One change with all its records
 #[utoipa::path(get, path = "/api/v1/change", params(
     ("ref" = String, Query, description = "A change's id, a pull request's number or URL, a sha, D123, r123 or a Message-ID"),
-), responses((status = 200, body = json::Change), (status = 400, body = Problem), (status = 404, body = Problem)))]
+), responses(
+    (status = 200, body = json::Change, description = "The change"),
+    (status = 400, body = Problem, description = "A faulty request, or a name of several changes"),
+    (status = 404, body = Problem, description = "No such change"),
+))]
 pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
-        let refuse = |message: String| Err(Error::BadRequest(message));
-        let Some(name) = given.get("ref") else { return refuse("ref is required.".to_owned()) };
-        match &super::change::find(view, name)?[..] {
-            [change] if change.records.len() > MOST_RECORDS => {
-                refuse(format!("This change is over the limit of {MOST_RECORDS} records. Page through them with search."))
-            }
-            [change] => {
-                let spreads = view.spreads_of(change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
-                Ok(json::Change::whole(change, spreads, |record| privacy::body(view, record))?.without_addresses())
-            }
-            several => refuse(format!("{} go by that name.", text::counted(several.len(), "change"))),
+        let change = super::patch::change(view, asked::required(&given, "ref")?)?;
+        if change.records.len() > MOST_RECORDS {
+            return Err(Error::BadRequest(format!(
+                "This change is over the limit of {MOST_RECORDS} records. Page through them with search."
+            )));
         }
+        let spreads = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
+        let body = |record: &_| privacy::body(view, record);
+        Ok(json::Change::whole(&change, spreads, body)?.without_addresses())
     })
     .await
 }
@@ -207,7 +219,10 @@ pub(super) async fn interdiff(State(app): State<Arc<App>>, Parameters(given): Gi
 /// The failures that a query finds, the most widespread first
 #[utoipa::path(get, path = "/api/v1/failures", params(
     ("q" = Option<String>, Query), ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
-), responses((status = 200, body = Failures), (status = 400, body = Problem)))]
+), responses(
+    (status = 200, body = Failures, description = "The failures"),
+    (status = 400, body = Problem, description = "A faulty query or parameter"),
+))]
 pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
         let search = Search::new(&given)?;
@@ -225,8 +240,8 @@ pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Giv
 
 /// Ways to finish a qualifier or its value
 #[utoipa::path(get, path = "/api/v1/complete", params(
-    ("term" = String, Query, description = "One term, as far as it has been typed"),
-), responses((status = 200, body = Vec<String>)))]
+    ("term" = Option<String>, Query, description = "One term, as far as it has been typed"),
+), responses((status = 200, body = Vec<String>, description = "Whole terms, the most useful first")))]
 pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
         Ok(view.search().completions(given.get("term").map_or("", String::as_str), 12)?)
@@ -235,11 +250,7 @@ pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Giv
 }
 
 /// What the archive holds, and how fresh each list is
-#[utoipa::path(get, path = "/api/v1/status", responses((status = 200, body = Status)))]
+#[utoipa::path(get, path = "/api/v1/status", responses((status = 200, body = Status, description = "The status")))]
 pub(super) async fn status(State(app): State<Arc<App>>) -> Response {
     answer(&app, |view| Ok(view.status()?)).await
-}
-
-pub(super) async fn description() -> Response {
-    respond(&Description::openapi())
 }

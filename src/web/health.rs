@@ -86,7 +86,7 @@ fn register_backlog(registry: &mut Registry, backlog: Backlog) {
 
 /// The encoder does not escape label values.
 fn label(name: &'static str, value: &str) -> Labels {
-    vec![(name, value.replace(['"', '\\', '\n'], "_"))]
+    vec![(name, crate::text::inert(value).replace(['"', '\\', '\n', '\t'], "_"))]
 }
 
 #[cfg(test)]

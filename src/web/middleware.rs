@@ -10,7 +10,7 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{App, Error};
+use super::{App, Error, api};
 use crate::{limits, text};
 
 /// Mail is hostile text. Should escaping ever fail, the browser still runs and loads nothing of it.
@@ -32,8 +32,10 @@ pub(super) async fn security_headers(request: Request, next: Next) -> Response {
 
 /// Bounds all of a request: the sending of its body, its wait for a turn, and its work.
 pub(super) async fn time_limit(request: Request, next: Next) -> Response {
+    let refuse =
+        if request.uri().path().starts_with("/api/") { api::refuse } else { Error::into_response };
     let response = tokio::time::timeout(2 * limits::WORK_TIME, next.run(request)).await;
-    response.unwrap_or_else(|_| Error::Busy.into_response())
+    response.unwrap_or_else(|_| refuse(Error::Busy))
 }
 
 /// Tags a response with a hash of its body, and leaves the body out if the client has it.

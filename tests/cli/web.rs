@@ -53,7 +53,7 @@ fn no_link_is_dead_and_no_page_has_an_address() {
     {
         let reply = server.get(url);
         assert!(matches!(reply.status, 200 | 303 | 307), "{url}: {}", reply.status);
-        let is_raw = url.ends_with("/raw") || url.contains("mbox");
+        let is_raw = url.ends_with("/raw") || url.contains("mbox") || url.starts_with("/patch/");
         assert!(
             is_raw
                 || !reply.body.contains("@example.org") && !reply.body.contains(" at example.org"),

@@ -5,6 +5,7 @@ mod change;
 mod record;
 mod spread;
 
+use regex::regex;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -29,7 +30,12 @@ pub fn line(value: &impl Serialize) -> String {
     }
     let mut value = serde_json::to_value(value).unwrap_or_default();
     prune(&mut value);
-    value.to_string()
+    // JSON lets these stand, but a terminal would obey them. They occur only inside strings.
+    let obeyed = regex!(r"[\x7f-\u{9f}\u{202a}-\u{202e}\u{2066}-\u{2069}]");
+    let escape = |found: &regex::Captures<'_>| {
+        String::from_iter(found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")))
+    };
+    obeyed.replace_all(&value.to_string(), escape).into_owned()
 }
 
 fn present<T: Clone>(items: &[T]) -> Option<Vec<T>> {

@@ -1,0 +1,26 @@
+//! The API's OpenAPI document: what the handlers say of themselves, and what holds for them all.
+
+use axum::response::Response;
+use utoipa::OpenApi;
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+
+use super::{api, triage};
+
+pub(super) async fn document() -> Response {
+    let mut document = api::Description::openapi().merge_from(triage::api::Description::openapi());
+    let busy = ResponseBuilder::new()
+        .description("The server is busy, or the request took too long. See Retry-After")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("Problem"))))
+        .build();
+    for route in document.paths.paths.values_mut() {
+        // A handler of both methods is described once, and so twice under one id.
+        if let (Some(get), Some(post)) = (&mut route.get, &mut route.post) {
+            get.request_body = None;
+            post.operation_id = get.operation_id.as_ref().map(|id| format!("{id}_of_text"));
+        }
+        for operation in route.get.iter_mut().chain(&mut route.post) {
+            operation.responses.responses.insert("503".to_owned(), busy.clone().into());
+        }
+    }
+    api::respond(&document)
+}

@@ -34,16 +34,47 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// The histogram is one stop for Tab. The arrow keys go from bar to bar, and the caption follows.
+const bars = /** @type {SVGAElement[]} */ ([...document.querySelectorAll(".histogram a")]);
+const caption = document.querySelector("[data-caption]");
+const peak = caption?.textContent ?? "";
+bars.forEach((bar, nth) => {
+  bar.addEventListener("keydown", (event) => {
+    const places = { ArrowLeft: nth - 1, ArrowRight: nth + 1, Home: 0, End: bars.length - 1 };
+    const next = bars[places[/** @type {keyof places} */ (event.key)]];
+    if (!next || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    [bar.tabIndex, next.tabIndex] = [-1, 0];
+    next.focus();
+  });
+  bar.addEventListener("focus", () => caption?.replaceChildren(bar.textContent ?? ""));
+  bar.addEventListener("blur", () => caption?.replaceChildren(peak));
+});
+
+/**
+ * The term that is being typed, which may have spaces inside an open quote.
+ * @param {string} typed
+ */
+function lastTerm(typed) {
+  const last = typed.match(/(?![-\s(])(?:[^\s("]|"(?:\\.|[^"\\])*"?)+/g)?.at(-1) ?? "";
+  return typed.endsWith(last) ? last : "";
+}
+
 /** Offers ways to finish the last term in the search box. */
 async function complete() {
   const typed = box.value;
-  const term = /[^\s(-][^\s(]*$/.exec(typed)?.[0] ?? "";
+  const term = lastTerm(typed);
   const response = await fetch(`/api/v1/complete?${new URLSearchParams({ term })}`);
   /** @type {string[]} */
   const endings = response.ok ? await response.json() : [];
   if (box.value === typed) {
     const start = typed.slice(0, typed.length - term.length);
-    completions.replaceChildren(...endings.map((ending) => new Option("", start + ending)));
+    // A browser hides an option unless its value or its label holds what was typed.
+    const options = endings.map((ending) => {
+      const holdsIt = ending.toLowerCase().startsWith(term.toLowerCase());
+      return new Option(holdsIt ? "" : `${typed} → ${ending}`, start + ending);
+    });
+    completions.replaceChildren(...options);
   }
 }
 

@@ -1,6 +1,6 @@
 //! Helps someone who is typing a value, or whose query found nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -56,7 +56,7 @@ impl Searcher<'_> {
         };
         let term = |value| query::term(qualifier.name, value);
         let note = Note::new(format!("Nothing in the archive has {}.", term(typed)));
-        let known = self.known_values(qualifier, Some(typed))?;
+        let known = self.known_values(qualifier, typed)?;
         let (known, folded) = (known.iter().map(String::as_str), fold(typed));
         let containing = known.clone().find(|value| fold(value).contains(&folded));
         Ok(Some(match containing.or_else(|| query::nearest(typed, known)) {
@@ -73,28 +73,57 @@ impl Searcher<'_> {
             return Ok(names.map(|name| format!("{name}:")).collect());
         };
         let Some(qualifier) = Qualifier::named(name) else { return Ok(Vec::new()) };
-        let start = fold(start.trim_start_matches('"'));
-        let fits = |value: &&String| {
-            let value = fold(value);
-            match value.strip_prefix(&start) {
-                Some(rest) => qualifier.values != Values::Paths || !rest.contains('/'),
-                None => {
-                    qualifier.values == Values::Indexed(Attribute::Test) && value.contains(&start)
-                }
+        // `kind:pr,co` is a list, which can hold nothing that needs quotes.
+        let listed =
+            start.rfind(',').filter(|_| !start.starts_with(['"', '“'])).map_or(0, |at| at + 1);
+        let (listed, start) = start.split_at(listed);
+        let start = fold(start.trim_matches(['"', '“', '”']));
+        let values = match qualifier.values {
+            Values::Paths => self.paths_starting(&start)?,
+            kind => {
+                let is_a_test = kind == Values::Indexed(Attribute::Test);
+                let fits =
+                    |value: &str| value.starts_with(&start) || is_a_test && value.contains(&start);
+                self.known_values(qualifier, "")?.into_iter().filter(|it| fits(&fold(it))).collect()
             }
         };
-        let values = self.known_values(qualifier, None)?;
-        Ok(values
-            .iter()
-            .filter(fits)
-            .take(most)
-            .map(|it| query::term(qualifier.name, it))
-            .collect())
+        let term = |value: &String| {
+            let alone = query::term(qualifier.name, value);
+            let may_be_listed = !alone.ends_with('"') && listed.split(',').all(|it| it != value);
+            match listed {
+                "" => Some(alone),
+                _ => may_be_listed.then(|| format!("{}:{listed}{value}", qualifier.name)),
+            }
+        };
+        Ok(values.iter().filter_map(term).take(most).collect())
+    }
+
+    /// Those from the root first, then the ends of paths, which `path:` takes as well.
+    fn paths_starting(self, start: &str) -> Result<Vec<String>> {
+        /// Fewer letters would list too many files.
+        const FILE_LETTERS: usize = 3;
+        let name = file_name(start);
+        let directories = self.index.values(Attribute::Directory, name)?;
+        let files = (name.len() >= FILE_LETTERS).then(|| self.index.values(Attribute::File, name));
+        let files = files.transpose()?.unwrap_or_default();
+        let mut found = BTreeMap::<(bool, &str), u32>::new();
+        for (path, count) in directories.iter().chain(&files) {
+            let cut = path.rmatch_indices('/').nth(start.matches('/').count());
+            let end = cut.map_or(&**path, |(at, _)| &path[at + 1..]);
+            if fold(end).starts_with(start) && (cut.is_none() || !start.is_empty()) {
+                *found.entry((cut.is_some(), end)).or_default() += count;
+            }
+        }
+        let mut found = Vec::from_iter(found);
+        found.sort_by_key(|&((is_an_end, _), count)| (is_an_end, std::cmp::Reverse(count)));
+        let mut seen = BTreeSet::new();
+        let paths = found.into_iter().map(|((_, path), _)| path).filter(|&path| seen.insert(path));
+        Ok(paths.map(str::to_owned).collect())
     }
 
     /// The most frequent first. Addresses are left out, since pages show these.
     /// Of the many files, only those are given whose name starts like that of `sought`.
-    fn known_values(self, qualifier: &Qualifier, sought: Option<&str>) -> Result<Vec<String>> {
+    fn known_values(self, qualifier: &Qualifier, sought: &str) -> Result<Vec<String>> {
         let index = self.index;
         let values: BTreeMap<String, u32> = match qualifier.values {
             Values::Free | Values::Fixed(_) => {
@@ -108,20 +137,19 @@ impl Searcher<'_> {
                 handles.filter(|(handle, _)| Facet::Author.is_public(handle)).collect()
             }
             Values::Paths => {
-                let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
-                let files =
-                    sought.map(|path| index.values(Attribute::File, text::head(&name(path), 3)));
-                let files = files.transpose()?.unwrap_or_default();
-                let names = Vec::from_iter(files.keys().map(|file| (name(file), 0)));
-                names
-                    .into_iter()
-                    .chain(index.values(Attribute::Directory, "")?)
-                    .chain(files)
-                    .collect()
+                let files = index.values(Attribute::File, text::head(file_name(sought), 3))?;
+                let directories = index.values(Attribute::Directory, "")?;
+                let paths = files.keys().chain(directories.keys());
+                let names = Vec::from_iter(paths.map(|path| (file_name(path).to_owned(), 0)));
+                names.into_iter().chain(directories).chain(files).collect()
             }
         };
         let mut values = Vec::from_iter(values);
         values.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         Ok(values.into_iter().map(|(value, _)| value).collect())
     }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -82,10 +82,12 @@ impl Search {
 
     /// The first page of this search, at `path`, with some parameters replaced.
     pub fn url(&self, path: &str, replaced: &[(&str, &str)]) -> String {
+        let limit = if self.limit == PAGE_LENGTH { String::new() } else { self.limit.to_string() };
         let own = [
             ("q", &*self.text),
             ("records", if self.is_of_records() { "1" } else { "" }),
             ("sort", self.sort.map_or("", Into::into)),
+            ("limit", &limit),
         ];
         let kept =
             own.into_iter().filter(|(name, _)| replaced.iter().all(|(other, _)| other != name));

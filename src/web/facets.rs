@@ -32,6 +32,8 @@ pub(super) struct Group {
     pub trail: Vec<(String, String)>,
     pub first: Vec<Choice>,
     pub more: Vec<Choice>,
+    /// What to say if there are values that it does not list.
+    pub rest: Option<String>,
 }
 
 pub(super) struct Choice {
@@ -44,14 +46,19 @@ pub(super) struct Choice {
 
 /// What the page shows of `matches`.
 pub(super) fn count(matches: &Matches<'_>, search: &Search) -> anyhow::Result<Facets> {
-    matches.facets(&HEADINGS.map(|(facet, _)| facet), search.query.directory(), MOST_VALUES)
+    let wanted = HEADINGS.map(|(facet, _)| facet);
+    matches.descend(matches.facets(&wanted, search.query.directory(), MOST_VALUES)?, MOST_VALUES)
 }
 
 pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
     let terms = query::top_level_terms(&search.text);
-    let directory = search.query.directory();
+    let (asked, directory) = (search.query.directory(), &*facets.directory);
+    // Going up or down replaces the term for a directory on the way, and keeps any other.
+    let is_on_the_way = text::strip_prefix_any_case(directory, asked)
+        .is_some_and(|below| !asked.is_empty() && (below.is_empty() || below.starts_with('/')));
     let is_directory = |term: &str| {
-        term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(directory))
+        is_on_the_way
+            && term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(asked))
     };
     let group = |&(facet, heading): &(Facet, &'static str)| {
         let choice = |found: &FacetValue| {
@@ -82,12 +89,19 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
             values.reverse();
         }
         let mut first: Vec<Choice> = values.into_iter().take(MOST_VALUES).map(choice).collect();
+        let rest = (facets.variety(facet) > MOST_VALUES).then(|| {
+            let which = if facet == Facet::Month { "latest" } else { "commonest" };
+            let (all, name) = (text::grouped(facets.variety(facet)), facet.qualifier());
+            format!("The {} {which} of {all}. For another, search with {name}:", first.len())
+        });
         // Folding one value away would save no room.
         let more = if first.len() > UNFOLDED + 1 { first.split_off(UNFOLDED) } else { Vec::new() };
 
         let mut trail = Vec::new();
         if facet == Facet::Directory && !directory.is_empty() {
-            trail.push(("all".to_owned(), search.refined(is_directory, None)));
+            trail.extend(
+                is_on_the_way.then(|| ("all".to_owned(), search.refined(is_directory, None))),
+            );
             let ends = directory.match_indices('/').map(|(at, _)| at).chain([directory.len()]);
             let above =
                 ends.map(|end| search.refined(is_directory, Some(&facet.term(&directory[..end]))));
@@ -95,7 +109,7 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
         }
         let is_telling = first.len() > usize::from(facet == Facet::Repo)
             || !trail.is_empty() && facets.total > 0;
-        is_telling.then_some(Group { name: facet.name(), heading, trail, first, more })
+        is_telling.then_some(Group { name: facet.name(), heading, trail, first, more, rest })
     };
     HEADINGS.iter().filter_map(group).collect()
 }

@@ -19,6 +19,10 @@ pub(super) struct Histogram {
     pub bars: Vec<Bar>,
     pub first: String,
     pub last: String,
+    /// What a bar stands for: `day` or `month`.
+    pub unit: &'static str,
+    /// The title of the tallest bar, which gives the scale where nothing can be hovered over.
+    pub peak: String,
 }
 
 pub(super) struct Bar {
@@ -60,16 +64,17 @@ impl Histogram {
     }
 
     fn new(values: &[FacetValue], search: &Search) -> Option<Self> {
-        let (start, tallest) =
-            (ordinal(&values.first()?.value)?, values.iter().map(|found| found.count).max()?);
+        let start = ordinal(&values.first()?.value)?;
+        let tallest = values.iter().max_by_key(|found| found.count)?;
+        let title = |found: &FacetValue| format!("{}: {}", found.value, text::grouped(found.count));
         let bar = |found: &FacetValue| {
             let term = Facet::Day.term(&found.value);
             // A day replaces the month that it lies in, but only narrows any other period.
             let is_wider = |given: &str| given.starts_with("date:2") && term.starts_with(given);
             Some(Bar {
                 x: (ordinal(&found.value)? - start) * BAR_WIDTH,
-                height: (found.count * HEIGHT / tallest).max(2),
-                title: format!("{}: {}", found.value, text::grouped(found.count)),
+                height: (found.count * HEIGHT / tallest.count).max(2),
+                title: title(found),
                 url: search.refined(is_wider, Some(&term)),
             })
         };
@@ -78,6 +83,8 @@ impl Histogram {
             bars: values.iter().filter_map(bar).collect(),
             first: values.first()?.value.clone(),
             last: values.last()?.value.clone(),
+            unit: if tallest.value.parse::<Date>().is_ok() { "day" } else { "month" },
+            peak: title(tallest),
         })
     }
 }

@@ -160,7 +160,7 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
     let page = Page {
         frame: Frame {
             query: search.text.clone(),
-            feed: Some(search.url("/feed.atom", &[("sort", "")])),
+            feed: Some(search.url("/feed.atom", &[("sort", ""), ("limit", "")])),
             ..app.frame(view, title)?
         },
         search,

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use self::count::Counter;
 use super::matches::Matches;
 use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
-use crate::query::Facet;
+use crate::query::{Attribute, Facet};
 use crate::words::fold;
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, utoipa::ToSchema)]
@@ -26,13 +26,23 @@ pub struct FacetValue {
 pub struct Facets {
     /// How many results there are.
     pub total: usize,
-    values: HashMap<Facet, Vec<FacetValue>>,
+    /// The one whose children are counted. Empty for the root.
+    pub directory: String,
+    values: HashMap<Facet, Listed>,
 }
+
+/// The commonest values, and how many there are in all.
+type Listed = (Vec<FacetValue>, usize);
 
 impl Facets {
     /// The most frequent first, but dates in their own order. Empty if it was not asked for.
     pub fn of(&self, facet: Facet) -> &[FacetValue] {
-        self.values.get(&facet).map_or(&[], |values| values)
+        self.values.get(&facet).map_or(&[], |(values, _)| values)
+    }
+
+    /// How many values there are, listed or not.
+    pub fn variety(&self, facet: Facet) -> usize {
+        self.values.get(&facet).map_or(0, |&(_, variety)| variety)
     }
 }
 
@@ -43,9 +53,28 @@ struct Counted {
 }
 
 impl Matches<'_> {
-    /// At most `most` values of each of `wanted`, except dates. Of directories, those in `directory`.
-    pub fn facets(&self, wanted: &[Facet], directory: &str, most: usize) -> Result<Facets> {
-        let (index, directory) = (self.searcher.index, fold(directory));
+    /// Goes down from the directory that `facets` were counted in, for as long as there is one way.
+    pub fn descend(&self, mut facets: Facets, most: usize) -> Result<Facets> {
+        while let [only] = facets.of(Facet::Directory) {
+            let below = self.facets(&[Facet::Directory], &only.value, most)?;
+            if below.directory.is_empty() || below.of(Facet::Directory).is_empty() {
+                break;
+            }
+            facets.directory = below.directory;
+            facets.values.extend(below.values);
+        }
+        Ok(facets)
+    }
+
+    /// At most `most` values of each of `wanted`, except dates. Of directories, those in `within`,
+    /// or at the root if that is only the end of a path.
+    pub fn facets(&self, wanted: &[Facet], within: &str, most: usize) -> Result<Facets> {
+        let index = self.searcher.index;
+        let is_it = |found: &str| fold(found) == fold(within);
+        let is_rooted = !within.is_empty()
+            && index.has_any(&index.keyed_like(Attribute::Directory, within, is_it)?)?;
+        let within = if is_rooted { within } else { "" };
+        let directory = fold(within);
         let column_of = |facet| match facet {
             Facet::Directory if !directory.is_empty() => FacetColumn::SUBDIRECTORIES,
             _ => FacetColumn::of(facet),
@@ -74,9 +103,14 @@ impl Matches<'_> {
             let text = |it: &Counted| {
                 same.logins.get(&it.value).map_or_else(|| index.text(it.address), String::as_str)
             };
-            (facet, arrange(facet, counted, text, most))
+            let variety = counted.len();
+            (facet, (arrange(facet, counted, text, most), variety))
         };
-        Ok(Facets { total, values: wanted.iter().map(of_facet).collect() })
+        Ok(Facets {
+            total,
+            directory: within.to_owned(),
+            values: wanted.iter().map(of_facet).collect(),
+        })
     }
 }
 

@@ -1,0 +1,93 @@
+//! What stands around the results: facets, pages, completion and help.
+
+use regex::regex;
+
+use crate::support::mail::{Pr, diff};
+use crate::support::{Archive, Server};
+
+/// Thirty authors' changes under `llvm/lib`, over two days.
+fn site() -> (Archive, Server) {
+    let opened = |nth: u32| {
+        let path =
+            ["Transforms/InstCombine/InstCombineAdd.cpp", "Analysis/Cog.cpp"][nth as usize % 2];
+        let diff = diff(&format!("llvm/lib/{path}"), "@@ -1 +1 @@\n-a\n+b");
+        Pr(nth, "Spin").opened(&format!("{} 9", 2 + nth % 2), &format!("dev{nth}"), "", &diff)
+    };
+    let mut mails = Vec::from_iter((1..=30).map(opened));
+    mails.extend(crate::support::mail::commit(
+        "4 9",
+        "main",
+        "a1",
+        "Oil",
+        &diff("lld/Lever.cpp", ""),
+    ));
+    let archive = Archive::of(&mails);
+    let server = archive.serve();
+    (archive, server)
+}
+
+/// The URLs of a facet's values.
+fn choices(page: &str, facet: &str) -> Vec<String> {
+    let (_, section) = page.split_once(&format!("data-facet=\"{facet}\"")).unwrap();
+    let links = regex!("<li><a href=\"/\\?q=([^\"]*)")
+        .captures_iter(section.split("</section>").next().unwrap());
+    links.map(|link| link[1].replace("%3A", ":").replace("%2F", "/")).collect()
+}
+
+#[test]
+fn directories_start_where_the_results_branch() {
+    let (_archive, server) = site();
+    let directories = |query: &str| choices(&server.get(&format!("/?q={query}")).body, "directory");
+    assert_eq!(directories(""), ["path:llvm", "path:lld"]);
+    assert_eq!(
+        directories("Spin"),
+        ["Spin+path:llvm/lib/Analysis", "Spin+path:llvm/lib/Transforms"]
+    );
+    assert_eq!(directories("path:llvm"), ["path:llvm/lib/Analysis", "path:llvm/lib/Transforms"]);
+    assert_eq!(
+        directories("path:InstCombine"),
+        ["path:InstCombine+path:llvm/lib/Transforms/InstCombine"]
+    );
+}
+
+#[test]
+fn a_page_says_what_it_leaves_out_and_keeps_its_length() {
+    let (_archive, server) = site();
+    let page = server.get("/?q=Spin&limit=5").body;
+    assert!(page.contains("The 25 commonest of 30."));
+    assert!(page.find("data-facet").unwrap() < page.find("data-item").unwrap());
+    assert!(page.contains("aria-label=\"2026-03-03: 15\" tabindex=\"0\""));
+    let next =
+        regex!("rel=\"next\" href=\"([^\"]*)").captures(&page).unwrap()[1].replace("&#38;", "&");
+    assert_eq!(server.get(&next).body.matches("data-item").count(), 5);
+    assert!(server.get("/?q=path:InstCombne").body.contains(">path:InstCombine</a>?"));
+}
+
+#[test]
+fn a_term_is_completed_wherever_it_stops() {
+    let (_archive, server) = site();
+    for (typed, completions) in [
+        ("author:%22Ada+M", &["author:\"Ada Moss\""][..]),
+        ("kind:pr,co", &["kind:pr,comment", "kind:pr,commit"]),
+        ("path:InstC", &["path:InstCombine", "path:InstCombineAdd.cpp"]),
+        ("path:lib/t", &["path:lib/Transforms"]),
+        ("path:llvm/", &["path:llvm/lib"]),
+        ("path:", &["path:llvm", "path:lld"]),
+    ] {
+        let body = server.get(&format!("/api/v1/complete?term={typed}")).body;
+        assert_eq!(serde_json::from_str::<Vec<String>>(&body).unwrap(), completions, "{typed}");
+    }
+}
+
+#[test]
+fn the_manuals_examples_are_links_that_work() {
+    let (_archive, server) = site();
+    let help = server.get("/help").body;
+    for example in ["q=KnownFPClass\"", "q=is%3Areverted\"", "q=path%3AInstCombine\"", "records=1"]
+    {
+        assert!(help.contains(example), "{example}");
+    }
+    for link in regex!("href=\"(/[a-z]*\\?q=[^\"]*)").captures_iter(&help) {
+        assert_eq!(server.get(&link[1].replace("&amp;", "&")).status, 200, "{}", &link[1]);
+    }
+}

@@ -5,6 +5,9 @@ use super::InputError;
 /// Marks a mail that wraps a saved web page.
 pub const SAVED_PAGE: &str = "X-Listlens-Saved-Page";
 
+/// Marks a mail in the middle of which its volume ended.
+pub const CUT_SHORT: &str = "X-Listlens-Cut-Short";
+
 /// Whether `line` starts a header.
 pub fn is_field(line: &[u8]) -> bool {
     let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();

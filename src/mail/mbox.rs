@@ -250,6 +250,7 @@ impl<R: BufRead> Reader<R> {
             if separator.style == Style::Pipermail && stops_mid_line {
                 // It is kept, since a whole copy that comes later takes its place.
                 self.pending_error = Some(InputError::Truncated("the last message stops mid-line"));
+                bytes.splice(..0, format!("{}: yes\n", header::CUT_SHORT).into_bytes());
             }
         }
         // Pipermail escapes only some lines, so undoing it there would be a guess.

@@ -20,6 +20,8 @@ pub struct Harm {
     pub is_archived: bool,
     /// Its charset was not UTF-8, so the bytes of what is not ASCII are unsure.
     pub is_recoded: bool,
+    /// Its last line is not whole.
+    pub is_cut_short: bool,
     /// The form that it came in, if that does not keep white space.
     pub reshaped_as: Option<&'static str>,
 }
@@ -30,15 +32,16 @@ impl Verbatim {
         let root = Part::root(&bytes);
         if root.raw_header(header::SAVED_PAGE).is_some() {
             let harm =
-                Harm { is_archived: true, is_recoded: false, reshaped_as: Some("a saved page") };
+                Harm { is_archived: true, reshaped_as: Some("a saved page"), ..Harm::default() };
             return vec![Self { text: page::decode(&root.text()).body, is_attached: false, harm }];
         }
         // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
         let is_obscured = |from: &str| from.contains(" at ") && !from.contains('@');
         let is_archived = root.is_archived()
             || root.raw_header(HeaderName::From).is_some_and(|from| is_obscured(&from));
+        let is_cut_short = root.raw_header(header::CUT_SHORT).is_some();
         let mut parts = Vec::new();
-        gather(&root, Harm { is_archived, ..Harm::default() }, &mut parts);
+        gather(&root, Harm { is_archived, is_cut_short, ..Harm::default() }, &mut parts);
         parts
     }
 }

@@ -81,8 +81,10 @@ pub(super) async fn page(
 /// Fit to be shown.
 pub(super) fn compare(view: &View<'_>, change: &Change, pushes: Pushes) -> Result<Interdiff> {
     let mut interdiff = Interdiff::new(view, change, pushes)?;
-    for note in &mut interdiff.notes {
-        *note = privacy::masked(note).into_owned();
+    let hunks = interdiff.files.iter_mut().map(|file| &mut file.hunks);
+    let doubted = interdiff.doubts.iter_mut().filter_map(|doubt| doubt.text.as_mut());
+    for text in interdiff.notes.iter_mut().chain(hunks).chain(doubted) {
+        *text = privacy::masked(text).into_owned();
     }
     Ok(interdiff)
 }

@@ -180,6 +180,10 @@ fn every_kind_of_damage_is_told() {
     ] {
         assert_doubts(&patch_of(&damaged), doubt);
     }
+    let (volume, cut) = (Archive::new(), archived(&cut_at("z\n")));
+    let separator = "From llvm-commits at lists.llvm.org  Mon Mar  2 09:00:00 2026\n";
+    volume.feed(&["ingest", "-"], format!("{separator}{cut}"));
+    assert_doubts(&volume.run(&["patch", "900001"]), "in the middle of a line");
     let altered = holding(&[&mail.replace("+d e \n", "+d e\n")]);
     assert_doubts(&Repo::with(&base).settles(&altered), "does not have the hash");
     let asked = archived(&mail.replace('é', "?"));

@@ -44,6 +44,10 @@ impl Carrier<'_> {
         if self.parsed.body.details.is_truncated == Some(true) {
             doubts.push(Doubt::new("only the bot's summary has the diff, and it cut that short"));
         }
+        if all.iter().any(|mailed| mailed.harm.is_cut_short) {
+            doubts
+                .push(Doubt::new("the mail stops in the middle of a line; fetch its volume again"));
+        }
         let (mut settler, mut commits) = (Settler::new(Blobs::new(checkout)), Vec::new());
         let mut latest_blobs = HashMap::default();
         for mailed in &all {

@@ -6,6 +6,7 @@ use super::blobs::Checkout;
 use super::copies;
 use super::doubt::Doubt;
 use super::model::Series;
+use super::suspect::has_at;
 use crate::archive::View;
 use crate::change::{Change, Status};
 use crate::record::{CommitId, Kind, Record, Reference, Sha};
@@ -128,8 +129,8 @@ impl Choice<'_> {
 
 fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     let lacks_address = series.commits.iter().any(|commit| commit.author.address.is_none());
-    let has_at = |text: &String| super::suspect::has_at(text);
-    let is_obscured = is_archived && series.commits.iter().any(|it| has_at(&it.message));
+    let is_obscured =
+        is_archived && series.commits.iter().any(|it| has_at(&it.title) || has_at(&it.message));
     let lacks_mode = series.files().any(|it| it.lacks_mode);
     let notes = [
         (change.status == Some(Status::Reverted), "the change was reverted"),

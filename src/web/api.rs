@@ -28,7 +28,7 @@ const MOST_RECORDS: usize = 5000;
 #[openapi(
     info(
         title = "listlens",
-        description = "Search LLVM's commit mailing lists. A key with no value is left out."
+        description = "Search LLVM's commit mailing lists. A key with no value is left out, and a blank parameter counts as absent."
     ),
     paths(search, change, patch, interdiff, failures, complete, status)
 )]
@@ -94,9 +94,9 @@ pub(super) fn refuse(error: Error) -> Response {
 #[utoipa::path(get, path = "/api/v1/search", params(
     ("q" = Option<String>, Query, description = "A query; none matches everything"),
     ("records" = Option<bool>, Query, description = "List single records, not changes"),
-    ("sort" = Option<String>, Query, pattern = "^(newest|oldest|relevance)$", description = "newest, oldest or relevance"),
+    ("sort" = Option<String>, Query, pattern = "^(newest|oldest|relevance)?$", description = "newest, oldest or relevance"),
     ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
-    ("after" = Option<String>, Query, description = "The `next` of the page before"),
+    ("after" = Option<String>, Query, pattern = "^([0-9a-f]{1,16}-[0-9a-f]{1,16})?$", description = "The `next` of the page before"),
 ), responses(
     (status = 200, body = Results, description = "One page of results"),
     (status = 400, body = Problem, description = "A faulty query or parameter"),
@@ -197,7 +197,7 @@ pub(super) async fn patch(State(app): State<Arc<App>>, Parameters(given): Given)
 /// What changed between two pushes, less what a rebase brought
 #[utoipa::path(get, path = "/api/v1/interdiff", params(
     ("ref" = String, Query, description = "A change"),
-    ("pushes" = Option<String>, Query, pattern = r"^[0-9]{0,9}\.\.[0-9]{0,9}$", description = "As in 1..3; by default the last two"),
+    ("pushes" = Option<String>, Query, pattern = r"^([0-9]{0,9}\.\.[0-9]{0,9})?$", description = "As in 1..3; by default the last two"),
 ), responses(
     (status = 200, body = InterdiffJson, description = "The files that differ"),
     (status = 400, body = Problem, description = "A faulty request"),

@@ -28,6 +28,7 @@ mod mail;
 mod markdown;
 mod metrics;
 mod middleware;
+mod openapi;
 mod patch;
 mod privacy;
 mod routes;

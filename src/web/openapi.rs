@@ -2,7 +2,8 @@
 
 use axum::response::Response;
 use utoipa::OpenApi;
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::path::Parameter;
+use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder, Schema};
 
 use super::{api, triage};
 
@@ -19,8 +20,18 @@ pub(super) async fn document() -> Response {
             post.operation_id = get.operation_id.as_ref().map(|id| format!("{id}_of_text"));
         }
         for operation in route.get.iter_mut().chain(&mut route.post) {
+            operation.parameters.iter_mut().flatten().for_each(refuse_blank);
             operation.responses.responses.insert("503".to_owned(), busy.clone().into());
         }
     }
     api::respond(&document)
+}
+
+/// A blank parameter counts as absent, so one that is required cannot be blank.
+fn refuse_blank(parameter: &mut RefOr<Parameter>) {
+    if let RefOr::T(Parameter { required: Required::True, schema, .. }) = parameter
+        && let Some(RefOr::T(Schema::Object(text))) = schema
+    {
+        text.pattern = Some(r"\S".to_owned());
+    }
 }

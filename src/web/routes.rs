@@ -11,7 +11,7 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use super::subscription::{leave, manage, signup};
 use super::{
     App, Mailroom, api, change, digest, download, failures, feed, files, health, help, interdiff,
-    mail, middleware, patch, search, triage,
+    mail, middleware, openapi, patch, search, triage,
 };
 use crate::limits;
 
@@ -63,7 +63,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         )
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))
-        .route("/api/v1/openapi.json", get(api::description))
+        .route("/api/v1/openapi.json", get(openapi::document))
         .route("/healthz", get(health::health))
         .route("/metrics", get(health::scrape))
         .route("/robots.txt", get(files::robots))

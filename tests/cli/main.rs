@@ -10,6 +10,7 @@ mod subscriptions_smtp;
 mod subscriptions_web;
 mod support;
 
+mod api;
 mod audit;
 mod browser;
 mod cases;
@@ -37,6 +38,7 @@ mod reading;
 mod repeats;
 mod reviewers;
 mod search;
+mod search_page;
 mod set_aside;
 mod similar;
 mod stories;

@@ -86,7 +86,7 @@ fn print_missing(missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();
         terminal.print(Line::new().plain(format!("    {} {}{title}", reason.verb(), reason.of)))?;
         terminal.print(
-            Line::new().styled(DIM, format!("      {}: {}", reason.basis, reason.evidence)),
+            Line::new().styled(DIM, format!("      {}", reason.proof)),
         )?;
     }
     Ok(())

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::archive::View;
 use crate::change::failure::{self, Spread, Trace};
-use crate::change::{Basis, Change, ChangeId};
+use crate::change::{Change, ChangeId};
 use crate::present::verdict::verdict;
 use crate::present::wording;
 use crate::record::bot::{self, Bot, Tool};
@@ -108,12 +108,7 @@ impl Story<'_> {
             self.terminal.print(
                 name.plain(" ").plain(link.title.as_deref().unwrap_or("(not in this archive)")),
             )?;
-            let shown = match link.basis {
-                Basis::Words => format!("\"{}\"", link.evidence),
-                Basis::Both => format!("\"{}\" The diff agrees.", link.evidence),
-                Basis::Diff => format!("Only the diff shows it: {}.", link.evidence),
-            };
-            self.terminal.paragraphs(INDENT, DIM, &shown)?;
+            self.terminal.paragraphs(INDENT, DIM, &wording::proof(link))?;
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
-//! The words for what happened, so that every output says it alike, and says only what mail shows.
+//! The words that several outputs share, so that they say it alike, and say only what mail shows.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
 use crate::change::failure::Spread;
-use crate::change::{Change, ChangeId};
+use crate::change::{Basis, Change, ChangeId, Link};
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::{Body, Kind, Record};
 use crate::text;
@@ -15,6 +15,15 @@ pub type Piece = (String, Option<ChangeId>);
 
 pub fn day(date: Option<Timestamp>) -> String {
     date.map_or_else(|| "undated".to_owned(), |date| date.strftime("%F").to_string())
+}
+
+/// What shows that two changes are related.
+pub fn proof(Link { basis, evidence, .. }: &Link) -> String {
+    match basis {
+        Basis::Words => format!("\"{evidence}\""),
+        Basis::Both => format!("\"{evidence}\" The diff agrees."),
+        Basis::Diff => format!("Only the diff shows it: {evidence}."),
+    }
 }
 
 pub fn minute(date: Option<Timestamp>) -> String {

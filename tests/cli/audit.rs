@@ -63,7 +63,7 @@ fn chains_are_followed_and_put_in_order() {
     let text = archive.run(&["audit", "1"]).stdout;
     assert!(!text.contains("ptional"), "{text}");
     assert!(
-        text.contains("    reverts a1a1a1a1a Spin\n      words: This reverts commit"),
+        text.contains("    reverts a1a1a1a1a Spin\n      \"This reverts commit"),
         "{text}"
     );
 }

@@ -70,6 +70,8 @@ fn each_page_has_its_parts_and_a_feed() {
         let feed = feed_rs::parser::parse(site.get(feed).body.as_bytes()).unwrap();
         assert!(!feed.entries.is_empty(), "{path}");
     }
+    let has_directories = |path| site.get(path).body.contains("<h2>Directories");
+    assert!(has_directories("/tree/llvm/lib") && !has_directories("/tree/lld/ELF/Relocations.cpp"));
     assert_eq!(site.get("/release").header("location"), "/release/22.x");
     assert!(site.get("/tree").body.contains("/tree/llvm"));
     for absent in [

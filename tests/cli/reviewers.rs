@@ -56,7 +56,7 @@ fn the_author_is_never_suggested_but_their_reviewers_are() {
     assert_eq!(suggested(&archive, &["4"], ""), ["eve", "di", "Ada Moss"]);
     assert_eq!(
         suggested(&archive, &["--path", COG, "--author", "ada.moss"], ""),
-        ["eve", "di", "bo"]
+        ["eve", "bo", "di"]
     );
     assert_eq!(suggested(&archive, &["--path", "new/File.cpp", "--author", "fay"], ""), ["gus"]);
 }

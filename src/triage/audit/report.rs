@@ -4,6 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::change::{Change, ChangeId, Link};
+use crate::present::wording;
 use crate::record::{CommitId, Relation};
 use crate::text;
 use crate::triage::Brief;
@@ -49,6 +50,9 @@ pub struct Reason {
     /// words, diff or both.
     pub basis: &'static str,
     pub evidence: String,
+    /// Those two in a sentence.
+    #[serde(skip)]
+    pub proof: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -78,7 +82,7 @@ impl Audit {
             count => match self.missing_that(true).len() {
                 0 => format!("{} missing", text::counted(count, "commit")),
                 optional => {
-                    format!("{} missing, {optional} optional", text::counted(count, "commit"))
+                    format!("{} missing, {optional} of them optional", text::counted(count, "commit"))
                 }
             },
         };
@@ -117,6 +121,7 @@ impl Reason {
             change: change.map(|change| change.id.clone()),
             basis: link.basis.into(),
             evidence: text::masked(&link.evidence).into_owned(),
+            proof: text::masked(&wording::proof(link)).into_owned(),
         }
     }
 
@@ -128,6 +133,7 @@ impl Reason {
             change: Some(change.id.clone()),
             basis: "words",
             evidence: format!("both are commits of {}", change.id.short()),
+            proof: format!("Both are commits of {}.", change.id.short()),
         }
     }
 

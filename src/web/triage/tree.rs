@@ -89,7 +89,9 @@ fn counted(
     most: usize,
 ) -> Result<Vec<(String, usize)>> {
     let facets = matches.facets(&[facet], within, most)?;
-    let public = facets.of(facet).iter().filter(|found| facet.is_public(&found.value));
+    // What is no directory gets those of the root, which are not its own.
+    let own = if facets.directory == within { facets.of(facet) } else { &[] };
+    let public = own.iter().filter(|found| facet.is_public(&found.value));
     Ok(public.map(|found| (found.value.clone(), found.count)).collect())
 }
 

@@ -49,7 +49,7 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     if !settings.exists() {
         fs::write(settings, format!("[branch_points]\n\"{RELEASE}\" = \"{cut}\"\n"))?;
     }
-    let mut workloads = workloads(traffic, newest_pr(dir)?);
+    let mut workloads = workloads(traffic, newest_pr(dir)?, &files(dir)?);
     workloads.retain(|it| only.as_ref().is_none_or(|only| it.name.contains(only)));
     if only.is_none() {
         targets.push(Target::AtMost(2.0).judge("An audit of 5,000 commits, s", audit(dir)?));
@@ -87,19 +87,27 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     Ok(())
 }
 
+/// The first `count` records that `query` finds, in the order of `sort`.
+fn records(dir: &Path, query: &str, sort: &str, count: usize) -> Result<Vec<Value>> {
+    let options = ["--records", "--sort", sort, "--limit", &count.to_string(), "--format", "json"];
+    let lines =
+        process::output(listlens(dir).args(["search", query]).args(options).stderr(Stdio::null()))?;
+    Ok(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
+
+/// Those of the latest commits, so a busy file is here more often.
+fn files(dir: &Path) -> Result<Vec<String>> {
+    let commits = records(dir, "kind:commit", "newest", 1000)?;
+    let paths = commits.iter().filter_map(|commit| commit["paths"][0]["path"].as_str());
+    Ok(paths.map(str::to_owned).collect())
+}
+
 /// The seconds that it takes to audit the oldest commits, which have had the most time to be undone.
 fn audit(dir: &Path) -> Result<f64> {
-    let options = ["--records", "--sort", "oldest", "--limit", "5000", "--format", "json"];
-    let commits = process::output(
-        listlens(dir)
-            .args(["search", "kind:commit branch:main"])
-            .args(options)
-            .stderr(Stdio::null()),
-    )?;
     let mut command = listlens(dir);
     command.arg("audit");
-    for commit in commits.lines() {
-        command.arg(serde_json::from_str::<Value>(commit)?["sha"].as_str().context("no sha")?);
+    for commit in records(dir, "kind:commit branch:main", "oldest", 5000)? {
+        command.arg(commit["sha"].as_str().context("no sha")?);
     }
     let start = Instant::now();
     let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
@@ -137,12 +145,9 @@ fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
 
 /// The traffic numbers its pull requests without gaps, so the newest one bounds them all.
 pub fn newest_pr(dir: &Path) -> Result<u32> {
-    let options = ["--records", "--sort", "newest", "--limit", "1", "--format", "json"];
-    let record = process::output(
-        listlens(dir).args(["search", "kind:pr"]).args(options).stderr(Stdio::null()),
-    )?;
-    serde_json::from_value(serde_json::from_str::<Value>(&record)?["pr"].take())
-        .context("the record has no number")
+    let newest = records(dir, "kind:pr", "newest", 1)?;
+    let number = newest.first().and_then(|record| record["pr"].as_u64());
+    Ok(number.context("the archive has no pull request")?.try_into()?)
 }
 
 /// Pages of one kind, as paths whose queries are not yet escaped.
@@ -157,7 +162,7 @@ struct Workload {
 
 type Draw<'a> = &'a dyn Fn(&mut Rng) -> String;
 
-fn workloads(traffic: &Spec, newest_pr: u32) -> Vec<Workload> {
+fn workloads(traffic: &Spec, newest_pr: u32, files: &[String]) -> Vec<Workload> {
     let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
     let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
@@ -195,9 +200,9 @@ fn workloads(traffic: &Spec, newest_pr: u32) -> Vec<Workload> {
     ];
     let person = |rng: &mut Rng| world.person(rng).login.clone();
     let pr = |rng: &mut Rng| rng.u32(FIRST_PR..=newest_pr).to_string();
-    let path = |rng: &mut Rng| match (world.area(rng), rng.bool()) {
-        (area, true) => world.source(area, rng),
-        (area, false) => area.sources.clone(),
+    let path = |rng: &mut Rng| {
+        let parts = Vec::from_iter(files[rng.usize(..files.len())].split('/'));
+        parts[..rng.usize(1..=parts.len())].join("/")
     };
     let release = |rng: &mut Rng| format!("{RELEASE}?{}", rng.u32(..));
     let triage: [(_, _, Draw<'_>, _); 6] = [

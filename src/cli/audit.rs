@@ -85,9 +85,7 @@ fn print_missing(missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
     for reason in &missing.reasons {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();
         terminal.print(Line::new().plain(format!("    {} {}{title}", reason.verb(), reason.of)))?;
-        terminal.print(
-            Line::new().styled(DIM, format!("      {}", reason.proof)),
-        )?;
+        terminal.print(Line::new().styled(DIM, format!("      {}", reason.proof)))?;
     }
     Ok(())
 }

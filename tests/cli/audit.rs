@@ -62,10 +62,7 @@ fn chains_are_followed_and_put_in_order() {
     assert!(reverted.starts_with("Optional") && reverted.contains("3 optional"), "{reverted}");
     let text = archive.run(&["audit", "1"]).stdout;
     assert!(!text.contains("ptional"), "{text}");
-    assert!(
-        text.contains("    reverts a1a1a1a1a Spin\n      \"This reverts commit"),
-        "{text}"
-    );
+    assert!(text.contains("    reverts a1a1a1a1a Spin\n      \"This reverts commit"), "{text}");
 }
 
 #[test]

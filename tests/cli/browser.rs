@@ -267,6 +267,29 @@ async fn a_change_by_keyboard_without_javascript() {
 }
 
 #[tokio::test]
+#[ignore = "needs chromedriver"]
+async fn from_a_path_to_a_queue_and_an_audit_without_javascript() {
+    let visit = Visit::start(demo(), false).await;
+    visit.open("/pr/900243").await;
+    visit.click("a.path[href='/tree/llvm/lib/Transforms/Scalar']").await;
+    assert!(visit.text("#open").await.contains("noalias argument"));
+    visit.click(".shares a[href='/people/hlindqvist']").await;
+    visit.find("#reviews").await;
+    assert_eq!(visit.text(".lists h2").await, "To review 3");
+    visit.click(".snippet a[href^='/pr/900242']").await;
+    assert!(visit.text(":target").await.contains("avoids the race?"));
+
+    visit.open("/release").await;
+    assert!(visit.text(".lists .title").await.contains("Fix a crash in the RMW"));
+    let (tab, enter) = (char::from(Key::Tab), char::from(Key::Enter));
+    visit.find("#commits").await.send_keys("#900220").await.unwrap();
+    visit.press(&format!("{tab}{tab}{enter}")).await;
+    visit.find(".place:not(:has(#proposed))").await;
+    assert!(visit.text(".lists .title").await.starts_with("Revert"));
+    visit.browser.close().await.unwrap();
+}
+
+#[tokio::test]
 #[ignore = "needs chromedriver and axe-core"]
 async fn every_page_is_accessible_and_fits_a_phone() {
     let (_archive, server, pages) = site();
@@ -278,6 +301,10 @@ async fn every_page_is_accessible_and_fits_a_phone() {
         visit.open(page).await;
         faults.extend(visit.faults().await.iter().map(|fault| format!("{page} at {fault}")));
     }
+    // Only a form leads to this one, from the last page.
+    visit.click("button[value=delete]").await;
+    visit.find("input[name=confirmed]").await;
+    faults.extend(visit.faults().await.iter().map(|fault| format!("deleting at {fault}")));
 
     visit.run("document.body.innerHTML += `<p><a href=/></a><svg width=900></svg>`").await;
     let planted = visit.faults().await.concat();

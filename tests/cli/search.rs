@@ -93,7 +93,7 @@ fn the_recipes_of_the_manual_work() {
     let archive = workshop();
     let manual = include_str!("../../docs/queries.md");
     let recipes = manual
-        .split("## Recipes")
+        .split("## Examples")
         .nth(1)
         .unwrap()
         .lines()

@@ -82,7 +82,10 @@ impl Audit {
             count => match self.missing_that(true).len() {
                 0 => format!("{} missing", text::counted(count, "commit")),
                 optional => {
-                    format!("{} missing, {optional} of them optional", text::counted(count, "commit"))
+                    format!(
+                        "{} missing, {optional} of them optional",
+                        text::counted(count, "commit")
+                    )
                 }
             },
         };

@@ -69,10 +69,13 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
                 Facet::Directory => search.refined(is_directory, Some(&term)),
                 _ => search.refined(|_| false, Some(&term)),
             };
-            let label = if matches!(facet, Facet::Directory | Facet::Test) {
-                found.value.rsplit('/').next()
-            } else {
-                None
+            let label = match facet {
+                Facet::Directory if directory.is_empty() => None,
+                Facet::Directory => {
+                    found.value.splitn(directory.split('/').count() + 1, '/').last()
+                }
+                Facet::Test => found.value.rsplit('/').next(),
+                _ => None,
             };
             let title = format!("{} {term}", if is_active { "Remove" } else { "Add" });
             Choice {

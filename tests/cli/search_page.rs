@@ -51,6 +51,19 @@ fn directories_start_where_the_results_branch() {
 }
 
 #[test]
+fn one_stray_path_does_not_hold_the_directories_at_the_root() {
+    let changed = |path| diff(path, "@@ -1 +1 @@\n-a\n+b");
+    let wide = changed("llvm/lib/Cog/Cog.cpp") + &changed("clang/test/cog.c");
+    let diffs = [wide, changed("llvm/lib/Cog/Cog.cpp"), changed("llvm/test/Cog/spin.ll")];
+    let opened = |(nth, diff): (u32, String)| Pr(nth, "Spin").opened("2 9", "ada", "", &diff);
+    let archive = Archive::of(&Vec::from_iter((1..).zip(diffs).map(opened)));
+    let page = archive.serve().get("/?q=path:Cog").body;
+    let terms = ["llvm/lib", "llvm/test", "clang"].map(|it| format!("path:Cog+path:{it}"));
+    assert_eq!(choices(&page, "directory"), terms);
+    assert!(page.contains("<span>llvm/lib</span> <b>2</b>"));
+}
+
+#[test]
 fn a_page_says_what_it_leaves_out_and_keeps_its_length() {
     let (_archive, server) = site();
     let page = server.get("/?q=Spin&limit=5").body;

@@ -54,6 +54,7 @@ struct Counted {
 
 impl Matches<'_> {
     /// Goes down from the directory that `facets` were counted in, for as long as there is one way.
+    /// A directory that every result touches would narrow nothing, so its own stand in its place.
     pub fn descend(&self, mut facets: Facets, most: usize) -> Result<Facets> {
         while let [only] = facets.of(Facet::Directory) {
             let below = self.facets(&[Facet::Directory], &only.value, most)?;
@@ -62,6 +63,22 @@ impl Matches<'_> {
             }
             facets.directory = below.directory;
             facets.values.extend(below.values);
+        }
+        let Some((listed, variety)) = facets.values.get_mut(&Facet::Directory) else {
+            return Ok(facets);
+        };
+        if let [first, second, ..] = &listed[..]
+            && first.count == facets.total
+            && second.count < facets.total
+        {
+            let below = self.facets(&[Facet::Directory], &first.value, most)?;
+            if !below.directory.is_empty() && below.variety(Facet::Directory) > 0 {
+                let below = self.descend(below, most)?;
+                *variety += below.variety(Facet::Directory) - 1;
+                listed.splice(..1, below.of(Facet::Directory).iter().cloned());
+                listed.sort_by_key(|it| Reverse(it.count));
+                listed.truncate(most);
+            }
         }
         Ok(facets)
     }

@@ -10,7 +10,7 @@ use super::searcher::{Searcher, WORTH_SHARING};
 use super::step::What;
 use crate::query::{
     self, Attribute, Facet, Filter, Grouping, NamePattern, Node, Note, QUALIFIERS, Qualifier,
-    Query, Values,
+    Query, Role, Values,
 };
 use crate::text;
 use crate::words::fold;
@@ -56,6 +56,18 @@ impl Searcher<'_> {
         };
         let term = |value| query::term(qualifier.name, value);
         let note = Note::new(format!("Nothing in the archive has {}.", term(typed)));
+        // Someone who is known, but not in that role, is spelt right.
+        if let Values::People(role) = qualifier.values
+            && Facet::Author.is_public(typed)
+            && self.index.known_as(typed)?.is_some()
+        {
+            let by = query::term("by", typed);
+            return Ok(Some(if role == Role::By {
+                note
+            } else {
+                note.offering(by, &query.text, span)
+            }));
+        }
         let known = self.known_values(qualifier, typed)?;
         let (known, folded) = (known.iter().map(String::as_str), fold(typed));
         let containing = known.clone().find(|value| fold(value).contains(&folded));

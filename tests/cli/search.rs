@@ -227,6 +227,9 @@ fn an_empty_result_says_why() {
     assert_eq!((output.code, &*output.stdout), (1, ""));
     assert!(output.stderr.starts_with("No matches. The archive covers 2026-03-02 to 2026-03-06."));
     assert!(output.stderr.contains("Did you mean author:amoss?"), "{}", output.stderr);
+    let archive = Archive::of(&[Pr(1, "Spin").opened("2 9", "ada", "", "")]);
+    let said = archive.run(&["search", "reviewer:ada"]).stderr;
+    assert!(said.contains("Did you mean by:ada?"), "{said}");
 }
 
 #[test]

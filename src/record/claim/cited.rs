@@ -126,7 +126,7 @@ impl<'a> Sentence<'a> {
     /// It compares, refers the reader, or names the change that did the repairing.
     fn only_points(&self) -> bool {
         let pointing = regex!(
-            r"(?-u)\b(just as|in the same spirit as|identical to|similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|builds? (up)?on|on top of|(context|background|reference)( in| is in)?|now that|thanks to|related to|(^|is )part of|depends on|requires|(fixed|resolved|addressed|reverted|discussed) (\w+ly |upstream )?(in|by|with)|issue|bug)$"
+            r"(?-u)\b(just as|in the same spirit as|identical to|similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|builds? (up)?on|on top of|(context|background|reference)( in| is in)?|now that|thanks to|related to|(^|is )part of|depends on|requires|(bump|upgrade)\w*( (?u:\S)+){1,3} to|(fixed|resolved|addressed|reverted|discussed) (\w+ly |upstream )?(in|by|with)|issue|bug)$"
         );
         let is_feedback = regex!(
             r"(?-u)\b(pointed out|brought up|suggested|requested|feedback|review of|post-commit)\b"
@@ -232,6 +232,7 @@ mod tests {
         for (title, text, cited) in [
             ("Fix the rim", "Similar to #900101, for rims.", "#900101"),
             ("Test a crash that was fixed by r900140", "", "r900140"),
+            ("Bump the cogs to 1234abc", "", "1234abc"),
             ("Oil", "It uses the can of revision 900140.", "r900140"),
             ("Oil", "See https://github.com/llvm/llvm-project/pull/900101.", "#900101"),
             ("Oil", "> Fix the build after r900140", "r900140"),

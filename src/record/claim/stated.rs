@@ -249,7 +249,7 @@ fn revisions(range: &str) -> Option<Vec<Reference>> {
 
 fn reference(word: &str) -> Option<Reference> {
     let word = word.rsplit("](").next()?;
-    Reference::parse(word.trim_matches(['.', ',', ':', ';', '(', ')', '`', '"', '<', '>']))
+    Reference::parse(word.trim_matches(['.', ',', ':', ';', '(', ')', '`', '"', '\'', '<', '>']))
 }
 
 #[cfg(test)]
@@ -320,6 +320,7 @@ mod tests {
                 &["backports 1234abc", "backports #12"],
             ),
             ("Spin", "Merging r900140:\nSpin", &["backports r900140"]),
+            ("Merge 'r900140 - Spin'", "", &["backports r900140"]),
         ] {
             assert_eq!(claims(title, text), expected, "{title}");
         }

@@ -13,5 +13,5 @@ pub use self::lists::{
 };
 pub use self::tree::{
     area, below_checkout, from_svn, guess_project, is_mirrored_build, is_own_svn_path,
-    is_project_tag, is_test, project_tag,
+    is_project_tag, is_release_notes, is_test, project_tag,
 };

@@ -114,6 +114,10 @@ pub fn is_test(path: &str) -> bool {
     path.split('/').any(|part| matches!(part, "test" | "tests" | "unittests"))
 }
 
+pub fn is_release_notes(path: &str) -> bool {
+    path.contains("/ReleaseNotes")
+}
+
 /// The GN and Bazel files, which follow CMake's after the fact.
 pub fn is_mirrored_build(path: &str) -> bool {
     path.starts_with("llvm/utils/gn/") || path.starts_with("utils/bazel/")

@@ -59,7 +59,10 @@ fn chains_are_followed_and_put_in_order() {
         assert_eq!(audit(&archive, &["-"], &list), lacks(missing), "{held}");
     }
     let reverted = archive.run(&["audit", "a1a1a1a", "b2b2b2b"]).stdout;
-    assert!(reverted.starts_with("Optional") && reverted.contains("3 optional"), "{reverted}");
+    assert!(
+        reverted.starts_with("Optional") && reverted.contains("3 of them optional"),
+        "{reverted}"
+    );
     let text = archive.run(&["audit", "1"]).stdout;
     assert!(!text.contains("ptional"), "{text}");
     assert!(text.contains("    reverts a1a1a1a1a Spin\n      \"This reverts commit"), "{text}");
@@ -94,8 +97,11 @@ fn what_is_not_known_is_never_clean() {
         push("2 09", "main", "99", "Oil the gear", COG),
         push("2 10", "users/ada/wip", "77", "Try", COG),
         push("2 12", "main", "b2", &reverting("a1"), COG),
+        Pr(5, "Open").opened("2 13", "bo", "", ""),
     ]);
-    for list in ["f0f0f0f0", "77777777", "99999999\nOur picks"] {
+    let picks = ["99", "f1"].map(|seed| format!("    (cherry picked from commit {})\n", sha(seed)));
+    let squash = format!("commit f0f0f0f0\n\n{}", picks.concat());
+    for list in ["f0f0f0f0", "77777777", "99999999\nOur picks", "#5", &squash] {
         assert_eq!(audit(&archive, &["-"], list), (1, vec![]), "{list}");
     }
     assert_eq!(audit(&archive, &[&sha("a1")], ""), lacks("b2"));
@@ -132,6 +138,55 @@ fn a_release_lacks_what_came_after_its_cut_and_was_not_backported() {
 
     let unknown_cut = Archive::of(&[history()[0].clone(), pick("6 10", "f1", "99")]);
     assert_eq!(audit(&unknown_cut, &release, ""), (1, vec![]));
+}
+
+#[test]
+fn a_pick_that_keeps_its_log_stands_for_its_original() {
+    let log = "Fix the build after #1\n\nDifferential Revision: https://reviews.llvm.org/D900301";
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        fork("2 11", "release/22.x", "a1"),
+        push("3 10", "main", "d4", log, COG),
+        push("4 10", "main", "e5", &format!("Fix a crash introduced by {}", sha("d4")), COG),
+        push("4 11", "main", "99", "Fix the notes after #1", "llvm/docs/ReleaseNotes.md"),
+        push("5 10", "release/22.x", "f1", log, COG),
+    ]);
+    assert_eq!(audit(&archive, &["--release", "22.x"], ""), lacks("e5"));
+    assert_eq!(audit(&archive, &["a1a1a1a", "f1f1f1f"], ""), lacks("e5"));
+}
+
+#[test]
+fn a_release_is_not_clean_where_the_archive_lacks_a_commit() {
+    let cut = [push("2 09", "main", "99", "Oil the gear", COG), fork("2 11", "release/22.x", "99")];
+    let (archive, release) = (Archive::of(&cut), ["--release", "22.x"]);
+    assert_eq!(audit(&archive, &release, ""), lacks(""));
+    archive.add(&[push("4 10", "main", "b2", &reverting("a1"), COG)]);
+    assert_eq!(audit(&archive, &release, ""), (1, vec![]), "it may be from before the archive");
+    let pick = format!("Pick\n\n(cherry picked from commit {})", sha("a1"));
+    archive.add(&[push("3 10", "release/22.x", "f1", &pick, COG)]);
+    assert_eq!(audit(&archive, &release, ""), lacks("b2"));
+
+    let late = Archive::of(&cut[..1]);
+    late.file("archive/listlens.toml", "[branch_points]\n'22.x' = '2026-01-13T09:30Z'");
+    assert_eq!(audit(&late, &release, ""), (1, vec![]));
+}
+
+#[test]
+fn a_hole_in_the_mail_is_told_of() {
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", "Spin", COG),
+        push("12 10", "main", "99", "Oil the gear", COG),
+    ]);
+    let said = |name| archive.run(&["audit", name]).stderr;
+    assert!(said("a1a1a1a").contains("no commit on main between 2026-03-02 and 2026-03-12"));
+    assert!(!said("99999999999").contains("no commit on main"));
+}
+
+#[test]
+fn a_revert_whose_mail_overtook_its_original_counts() {
+    let revert = push("2 10", "main", "b2", &reverting("a1"), COG);
+    let archive = Archive::of(&[push("2 11", "main", "a1", "Spin", COG), revert]);
+    assert_eq!(audit(&archive, &["a1a1a1a"], ""), lacks("b2"));
 }
 
 #[test]

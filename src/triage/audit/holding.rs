@@ -19,9 +19,25 @@ pub(super) struct Holding {
 }
 
 pub(super) struct Release {
+    pub name: String,
     pub branches: Vec<String>,
     /// When it left main, if that is known.
     pub cut: Option<Timestamp>,
+}
+
+/// The commit on main that `copy` picks. A pick that keeps its log is of the same review.
+pub(super) fn original_of<'c>(change: &'c Change, copy: &Record) -> Option<&'c Record> {
+    let is_on_main = |record: &Record| record.branches.iter().any(|it| project::is_main(it));
+    if is_on_main(copy) {
+        return None;
+    }
+    let landings = change.landings().into_iter().map(|(.., record)| record);
+    let earlier = Vec::from_iter(landings.filter(|it| is_on_main(it) && it.date <= copy.date));
+    let is_alike = |record: &&Record| record.fingerprint.resembles(&copy.fingerprint);
+    match earlier[..] {
+        [only] if only.title == copy.title => Some(only),
+        _ => earlier.into_iter().rfind(is_alike),
+    }
 }
 
 impl Holding {
@@ -35,7 +51,11 @@ impl Holding {
             |branches: &[String]| branches.iter().any(|it| release.branches.contains(it));
         let is_inherited = commit.date.zip(release.cut).is_some_and(|(date, cut)| date <= cut)
             && commit.branches.iter().all(|branch| !project::is_release(branch));
-        if is_inherited || is_there(&commit.branches) {
+        let is_its_copy = |copy: &Record| {
+            is_there(&copy.branches)
+                && original_of(change, copy).is_some_and(|it| it.id == commit.id)
+        };
+        if is_inherited || is_there(&commit.branches) || change.commits().any(is_its_copy) {
             return Ok(true);
         }
         for link in change.links_of(Relation::BackportedBy).filter(|link| is_there(&link.branches))

@@ -5,6 +5,9 @@ use regex::regex;
 use crate::record::Reference;
 use crate::{limits, text};
 
+/// What git puts before a line in a graph, a diff, a message or `git cherry`.
+const MARGIN: [char; 8] = ['*', '|', '/', '\\', '+', '-', ' ', '\t'];
+
 /// One commit of the list.
 #[derive(Debug, PartialEq)]
 pub struct Listed {
@@ -24,23 +27,27 @@ pub enum Unreadable {
 
 /// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, or plain refs.
 pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
-    let heading = regex!(r"(?-u)^[*|/\\ ]*commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
+    // A log's message is indented, also in a graph, and may quote a heading.
+    let heading =
+        regex!(r"(?-u)^(?:(?:[|/\\] {1,3})*\*[-.|/\\ ]* )?commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
     let origin = regex!(
         r"(?-u)\(cherry picked from commit ([0-9a-f]{7,40})\)|(?:git-svn-id: [!-~]+@|llvm-svn: )([0-9]+)"
     );
-    // A log's message is indented, and may quote a heading.
-    let heading_of = |line| heading.captures(line).filter(|_| !line.starts_with("  "));
-    let is_a_log = list.lines().any(|line| heading_of(line).is_some());
+    let is_a_log = list.lines().any(|line| heading.is_match(line));
     let mut listed = Vec::<Listed>::new();
     let named = |name: &str| Listed { name: text::field(name), origins: Vec::new() };
     for line in list.lines() {
-        if let Some(found) = heading_of(line) {
+        let origin = origin.captures(line);
+        if let Some(found) = heading.captures(line) {
             listed.push(named(&found[1]));
-        } else if let Some((found, last)) = origin.captures(line).zip(listed.last_mut()) {
+        } else if !is_a_log || !line.starts_with(MARGIN) {
+            // Only in a plain list is a line that is no ref a slip.
+            let is_told_of = !is_a_log && (origin.is_none() || listed.is_empty());
+            listed.extend(names(line).into_iter().filter(|it| is_told_of || is_ref(it)).map(named));
+        }
+        if let Some((found, last)) = origin.zip(listed.last_mut()) {
             let sha = found.get(1).map(|sha| sha.as_str().to_owned());
             last.origins.push(sha.unwrap_or_else(|| format!("r{}", &found[2])));
-        } else if !is_a_log {
-            listed.extend(names(line).into_iter().map(named));
         }
         if listed.len() > limits::AUDITED_COMMITS {
             return Err(Unreadable::TooLong);
@@ -49,16 +56,16 @@ pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
     if listed.is_empty() { Err(Unreadable::Empty) } else { Ok(listed) }
 }
 
-/// All its words if each is a ref, else the first if that is one. Any other line is kept whole, to
-/// be reported.
+/// All its words if each is a ref, else the first if a title follows that. Any other line is kept
+/// whole, to be reported.
 fn names(line: &str) -> Vec<&str> {
-    let line = line.trim_start_matches(['*', '|', '/', '\\', '+', '-', ' ', '\t']).trim_end();
+    let line = line.trim_start_matches(MARGIN).trim_end();
     let words = Vec::from_iter(line.split([' ', '\t', ',']).filter(|word| !word.is_empty()));
     let is_ref = |word: &&str| is_ref(word);
     match words.first() {
         None | Some(&"#") => Vec::new(),
         Some(_) if words.iter().all(is_ref) => words,
-        Some(first) if is_ref(first) => vec![first],
+        Some(first) if is_ref(first) && line.split(',').next() != Some(first) => vec![first],
         Some(_) => vec![line],
     }
 }
@@ -87,6 +94,10 @@ mod tests {
         assert_eq!(read("# mine\n+ a1b2c3d4e\n- 0f0f0f0"), both);
         assert_eq!(read("a1b2c3d4e, 0f0f0f0"), both);
         assert_eq!(read("Our picks\n#123\n"), ["Our picks", "#123"]);
+        assert_eq!(read("a1b2c3d4e, 0f0f0f0 and more"), ["a1b2c3d4e, 0f0f0f0 and more"]);
+        assert_eq!(read("a1b2c3d4e\ncommit 0f0f0f0\nAuthor: Ada\n\n    1234567a\n"), both);
+        assert_eq!(read("*   commit a1b2c3d4e\n|     * commit 7777777a\n| * commit 0f0f0f0"), both);
+        assert_eq!(read("a1b2c3d4e Oil\n0f0f0f0 Spin llvm-svn: 12"), ["a1b2c3d4e", "0f0f0f0=r12"]);
         assert_eq!(parse(" \n"), Err(Unreadable::Empty));
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashSet;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use super::holding::Holding;
@@ -15,6 +15,8 @@ use crate::change::{Change, Link, Status, Trait};
 use crate::project;
 use crate::record::{CommitId, Record, Relation};
 use crate::triage::Brief;
+
+const MAIL_DELAY: SignedDuration = SignedDuration::from_hours(1);
 
 /// A change as of one of its commits, which is held or is to be picked.
 #[derive(Clone)]
@@ -65,6 +67,20 @@ impl Version {
 
     pub fn name(&self) -> String {
         self.commit.as_ref().map_or_else(|| self.change.id.short(), CommitId::short)
+    }
+
+    /// Its name, or that of the later commit of the same review that `other` has `relation` to.
+    fn name_in(&self, other: &Change, relation: Relation) -> String {
+        let is_later =
+            |link: &&Link| link.change.as_ref() == Some(&self.change.id) && link.date > self.date;
+        let meant = other.links_of(relation).filter(is_later).find_map(|link| link.commit.as_ref());
+        meant.map_or_else(|| self.name(), CommitId::short)
+    }
+
+    /// Each branch has its own release notes, so what main does to them repairs no other's.
+    fn only_edits_notes(&self) -> bool {
+        let paths = self.record().map_or(&[][..], |record| &record.paths);
+        !paths.is_empty() && paths.iter().all(|it| project::is_release_notes(&it.path))
     }
 
     /// Commits of one push share a date.
@@ -159,21 +175,21 @@ impl Walk<'_> {
     /// What bears on `change`, from the time of `version` on.
     fn sequels(&self, version: &Version, change: &Arc<Change>) -> Result<Vec<Sequel>> {
         let mut sequels = Vec::new();
+        // Where dates need not choose among several landings, they may be a little out of order.
+        let landed_once = change.id == version.change.id && change.landings().len() == 1;
+        let slack = if landed_once { MAIL_DELAY } else { SignedDuration::ZERO };
+        let earliest = version.date.and_then(|date| date.checked_sub(slack).ok());
         for link in change.amendments() {
             let is_proposed = link.commit.is_none();
-            if is_proposed || self.holding.draws_on(link) && link.date >= version.date {
+            if is_proposed || self.holding.draws_on(link) && link.date >= earliest {
                 let other = Version::linked(self.view, link)?;
                 let other = other.filter(|it| !is_proposed || is_undecided(&it.change));
-                sequels.extend(other.map(|other| Sequel {
-                    version: other,
-                    relation: Some(link.relation),
-                    reason: Reason::new(
-                        link.relation.inverse(),
-                        version.name(),
-                        Some(&version.change),
-                        link,
-                    ),
-                }));
+                let Some(other) = other.filter(|it| !it.only_edits_notes()) else { continue };
+                let relation = link.relation.inverse();
+                let of = version.name_in(&other.change, relation);
+                let reason = Reason::new(relation, of, Some(&version.change), link);
+                let other = Version { date: other.date.max(version.date), ..other };
+                sequels.push(Sequel { version: other, relation: Some(link.relation), reason });
             }
         }
         for (id, branches, record) in change.landings() {

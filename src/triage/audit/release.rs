@@ -1,0 +1,114 @@
+//! What a release holds that may need a revert or a repair.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::holding::{Holding, Release};
+use super::report::Unknown;
+use super::resolve::Held;
+use super::walk::Version;
+use crate::archive::View;
+use crate::change::{Change, Link, Trait};
+use crate::project;
+use crate::query::{Attribute, Filter, Grouping, Node, Query};
+use crate::record::Relation;
+
+#[derive(Debug, thiserror::Error)]
+#[error("this archive knows no release {0}")]
+pub struct UnknownRelease(pub String);
+
+pub(super) fn named(view: &View<'_>, name: &str) -> Result<Release> {
+    let branches = project::release_branches(&name.to_lowercase());
+    let cut = view.search().cut(&branches)?;
+    let has_commits =
+        |branch: &String| view.index.has_any(&view.index.exactly(Attribute::Branch, branch)?);
+    if cut.is_none()
+        && !branches.iter().map(has_commits).collect::<Result<Vec<_>>>()?.contains(&true)
+    {
+        return Err(UnknownRelease(name.to_owned()).into());
+    }
+    Ok(Release { name: name.to_owned(), branches, cut })
+}
+
+impl Release {
+    fn filter(&self) -> Filter {
+        Filter::Release(self.name.clone(), self.branches.clone())
+    }
+
+    pub fn doubts(&self, view: &View<'_>) -> Result<Vec<String>> {
+        let mut doubts = view.search().caveats(&Query::of(self.filter()))?;
+        let first = view.search().period().map(|(first, _)| first);
+        if let Some((first, _)) = first.zip(self.cut).filter(|(first, cut)| first > cut) {
+            let (first, name) = (first.strftime("%F"), &self.name);
+            doubts.push(format!("This archive starts on {first}, after {name} left main."));
+        }
+        Ok(doubts)
+    }
+
+    /// Those of its changes that were amended after it was cut, and what cannot be checked.
+    pub fn held(&self, view: &View<'_>, holding: &Holding) -> Result<Held> {
+        let (since, mut held) = (self.cut.unwrap_or(Timestamp::MIN), Held::default());
+        let amended = Query::all_of([Filter::AmendedSince(since), self.filter()]);
+        for change in changes(view, &amended)?.into_iter().map(Arc::new) {
+            for (.., record) in change.landings() {
+                if holding.has(view, &change, record)? {
+                    held.versions.push(Version::of(&change, Some(record)));
+                    break;
+                }
+            }
+        }
+        let lately = Filter::Date(since..Timestamp::MAX);
+        let backports = Query::all_of([Filter::is(Trait::Backport), self.filter(), lately.clone()]);
+        for change in changes(view, &backports)? {
+            let mut originals = change.links_of(Relation::Backports);
+            if originals.any(|link| link.change.is_none()) {
+                let doubt = held.add_originals(view, &change)?;
+                held.unknown.extend(doubt.map(|why| Unknown { name: change.id.short(), why }));
+            }
+        }
+        if self.cut.is_some() {
+            let amending = [Trait::Revert, Trait::FollowUp].map(|it| Node::Filter(Filter::is(it)));
+            let amending = Node::All(vec![Node::Any(amending.into()), Node::Filter(lately)]);
+            for change in changes(view, &Query::from(amending))? {
+                let why = "it reverts or repairs a commit that the archive lacks, and the release may hold";
+                let is_open = amends_an_older_commit(view, holding, &held, &change)?;
+                held.unknown.extend(is_open.then(|| Unknown { name: change.id.short(), why }));
+            }
+        }
+        Ok(held)
+    }
+}
+
+fn changes(view: &View<'_>, query: &Query) -> Result<Vec<Change>> {
+    let mut changes = view.changes(view.find(query, Grouping::Changes)?.change_numbers())?;
+    changes.sort_by(|a, b| a.id.cmp(&b.id));
+    Ok(changes)
+}
+
+/// Whether the release lacks `change`, and what that amends may be from before the archive's start.
+fn amends_an_older_commit(
+    view: &View<'_>,
+    holding: &Holding,
+    held: &Held,
+    change: &Change,
+) -> Result<bool> {
+    let is_absent = |link: &Link| {
+        let is_held = |id| held.absent.iter().any(|it| it.agrees_with(id));
+        let amends = match link.relation {
+            Relation::Reverts => true,
+            // Subversion's revisions are shared with projects on other lists.
+            Relation::FollowsUp => link.commit.as_ref().is_some_and(|id| id.sha().is_some()),
+            _ => false,
+        };
+        amends && link.change.is_none() && !link.commit.as_ref().is_some_and(is_held)
+    };
+    if !change.is_on_main() || !change.links.iter().any(is_absent) {
+        return Ok(false);
+    }
+    change
+        .landings()
+        .last()
+        .map_or(Ok(false), |(.., record)| Ok(!holding.has(view, change, record)?))
+}

@@ -52,7 +52,7 @@ fn print(interdiff: &Interdiff, mut terminal: Terminal) -> io::Result<()> {
         terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt.to_string()))?;
     }
     if files.is_empty() {
-        terminal.print(Line::new().plain("Both pushes make the same edits."))?;
+        terminal.print(Line::new().plain(interdiff.sameness()))?;
     }
     for file in files {
         let path = &file.path;

@@ -143,12 +143,15 @@ fn an_archives_at_is_named_or_else_settled() {
     let download = archive.serve().get("/patch/llvm/llvm-project%23900001?push=1");
     assert!(download.header("content-disposition").contains("900001-push1-DOUBTFUL.patch"));
     assert!(download.body.contains("Subject: [PATCH] DOUBTFUL: Spin\n"));
+    let page = || archive.serve().get("/pr/900001").body;
+    assert!(page().contains("lines may have had one"));
 
     let other = Repo::with(&[("a.ll", BASE)]);
     assert_eq!(other.takes(&other.settles(&archive).ok()), repo.log());
     archive.feed(&["ingest", "-"], mail).ok();
     let intact = archive.run(&["patch", "900001"]).ok();
     assert_eq!(Repo::with(&[("a.ll", BASE)]).takes(&intact), repo.log());
+    assert!(!page().contains("may have had one"));
 }
 
 #[test]
@@ -167,6 +170,7 @@ fn every_kind_of_damage_is_told() {
         (cut_at("\nFrom "), "the series has 2 commits"),
         (mail.replacen("diff --git a/b.c", "\nlost", 1), "between its hunks"),
         (mail.replace(" 3 insertions", " 4 insertions"), "diffstat"),
+        (mail.replace("+z", "+y"), "replaces lines by the same lines"),
         (mail.replace("+d e", "+d\ne"), "its lines were wrapped"),
         (mail.replace("\n \n", "\n\n").replace("e \n", "e\n"), "lost the spaces"),
         (mail.replace("charset=utf-8", "charset=utf-8; format=flowed"), "flowed text"),
@@ -261,6 +265,39 @@ fn a_push_does_not_pass_for_what_landed() {
     let missing = archive.run(&["patch", "900001", "--push", "2"]);
     assert_eq!((missing.code, &*missing.stdout), (2, ""));
     assert!(missing.stderr.contains("#900001 has only push 1"));
+}
+
+#[test]
+fn one_commit_does_not_pass_for_all_that_relanded() {
+    let commit = |when, seed, title: &str, edit| {
+        let log = format!("{title}\n\nDifferential Revision: https://reviews.llvm.org/D900301");
+        mail::commit(when, "main", seed, &log, &mail::diff("a.c", &format!("@@ -1 +1 @@\n{edit}")))
+    };
+    let undo = format!("Revert \"Spin\"\n\nThis reverts commit {}.", mail::sha("a1"));
+    let archive = Archive::of(&commit("2 9", "a1", "Spin", "-a\n+b"));
+    archive.add(&mail::commit(
+        "3 9",
+        "main",
+        "b2",
+        &undo,
+        &mail::diff("a.c", "@@ -1 +1 @@\n-b\n+a"),
+    ));
+    archive.add(&commit("4 9", "c3", "Reland \"Spin\"", "-a\n+b"));
+    archive.run(&["patch", "D900301"]).ok();
+    archive.add(&commit("5 9", "d4", "Add what was forgotten", "-b\n+c"));
+    assert_doubts(&archive.run(&["patch", "D900301"]), "this is only the last");
+}
+
+#[test]
+fn an_update_with_no_diff_is_told_of() {
+    let diff = |line| mail::diff("a.c", &format!("@@ -1 +1 @@\n-a\n+{line}"));
+    let archive = Archive::of(&[
+        COG.opened("2 9", "amoss", "", &diff("b")),
+        COG.updated("3 9", "amoss", &diff("b")),
+        COG.updated("4 9", "amoss", ""),
+    ]);
+    let said = archive.run(&["interdiff", "900001"]).stdout;
+    assert!(said.contains("it was updated later") && !said.contains("same edits"), "{said}");
 }
 
 #[test]

@@ -9,13 +9,15 @@ use super::model::Series;
 use super::suspect::has_at;
 use crate::archive::View;
 use crate::change::{Change, Status};
-use crate::record::{CommitId, Kind, Record, Reference, Sha};
+use crate::record::{CommitId, Kind, Record, Reference, Relation, Sha};
 use crate::{project, text};
 
 /// What was asked for is not in the archive.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unavailable(pub(super) String);
+
+pub(super) const UPDATED_LATER: &str = "it was updated later, and that mail has no diff";
 
 pub struct Choice<'a> {
     pub change: &'a Change,
@@ -51,10 +53,11 @@ impl Choice<'_> {
         let is_named =
             |id: Option<&CommitId>| id.zip(commit.as_ref()).is_some_and(|(a, b)| a.agrees_with(b));
         let header_id = self.name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
+        let is_the_mail = |record: &Record| {
+            record.sources.iter().any(|source| source.header_id.as_deref() == Some(header_id))
+        };
         let named = change.records.iter().filter(|record| record.has_diff).rfind(|record| {
-            let mut ids = record.sources.iter().filter_map(|source| source.header_id.as_deref());
-            record.kind == Kind::Commit && is_named(record.commit.as_ref())
-                || ids.any(|id| id == header_id)
+            record.kind == Kind::Commit && is_named(record.commit.as_ref()) || is_the_mail(record)
         });
         if let Some(record) = named {
             return read(record);
@@ -71,10 +74,12 @@ impl Choice<'_> {
         }
         let (record, doubt) = self.latest()?;
         let mut series = read(record)?;
-        let unmailed = commit.filter(|_| record.kind == Kind::Commit).map(|named| {
-            format!("no mail has the diff of {}, so this is another of its commits", named.short())
-        });
-        series.doubts.extend(unmailed.or(doubt).map(Doubt::new));
+        let is_a_version = |it: &Record| matches!(it.kind, Kind::Pr | Kind::Update | Kind::Commit);
+        let names_a_version =
+            commit.is_some() || change.records.iter().any(|it| is_a_version(it) && is_the_mail(it));
+        let unmailed = names_a_version
+            .then(|| format!("no mail has the diff of {}, so this is another", self.name.trim()));
+        series.doubts.extend(doubt.or(unmailed).map(Doubt::new));
         Ok(series)
     }
 
@@ -83,8 +88,10 @@ impl Choice<'_> {
         let is_its_number = text::number(name).is_some_and(|it| self.change.id.pr() == Some(it));
         match Reference::parse(name) {
             Some(Reference::Commit(commit)) => Some(commit),
-            _ if is_its_number => None,
-            _ => (name.strip_prefix('r').and_then(text::number).map(CommitId::Svn))
+            // `D156184` would pass for a sha.
+            Some(_) => None,
+            None if is_its_number => None,
+            None => (name.strip_prefix('r').and_then(text::number).map(CommitId::Svn))
                 .or_else(|| Sha::parse(name).map(CommitId::Git)),
         }
     }
@@ -97,18 +104,20 @@ impl Choice<'_> {
         }
         let names = Vec::from_iter(landings.iter().map(|(id, ..)| id.short())).join(", ");
         if let Some(&(_, _, record)) = landings.last().filter(|(.., record)| record.has_diff) {
-            let is_a_part = landings.len() > 1 && change.status != Some(Status::Relanded);
+            let reverts = change.links_of(Relation::RevertedBy).filter(|link| link.is_on_main());
+            let reverted =
+                reverts.filter_map(|link| link.date).filter(|&it| Some(it) <= record.date).max();
+            let is_a_part = landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
             let doubt = format!("it landed as {names}, and this is only the last; name each");
             return Ok((record, is_a_part.then_some(doubt)));
         }
         let record = change.pushes().last().map(|push| push.record).or(change.latest_diff());
         let missing = || Unavailable(format!("no mail of {} has its diff", change.id.short()));
         let record = record.ok_or_else(missing)?;
-        let is_later = |other: &&Record| other.order() > record.order();
         let doubt = if !landings.is_empty() {
             Some(format!("it landed as {names}, whose diff is not in the archive and may differ"))
-        } else if change.records.iter().filter(is_later).any(|later| later.kind == Kind::Update) {
-            Some("it was updated later, and that mail has no diff".to_owned())
+        } else if has_later_update(change) {
+            Some(UPDATED_LATER.to_owned())
         } else if record.kind == Kind::Message && change.id.repo().is_some() {
             Some("this diff is from a reply, and the change's own is not in the archive".to_owned())
         } else {
@@ -127,6 +136,13 @@ impl Choice<'_> {
     }
 }
 
+/// Whether an update follows the latest that has a diff.
+pub(super) fn has_later_update(change: &Change) -> bool {
+    let latest = change.pushes().last().map(|push| push.record).or(change.latest_diff());
+    let is_later = |other: &Record| latest.is_some_and(|latest| other.order() > latest.order());
+    change.records.iter().any(|other| other.kind == Kind::Update && is_later(other))
+}
+
 fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     let lacks_address = series.commits.iter().any(|commit| commit.author.address.is_none());
     let is_obscured =
@@ -139,4 +155,9 @@ fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
         (lacks_mode, "the mail gives no modes, so new files are taken not to be executable"),
     ];
     series.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_owned()));
+    let relands = change.links_of(Relation::RelandedBy).filter(|link| link.is_on_main());
+    let others = relands.filter(|link| link.change.as_ref() != Some(&change.id));
+    series.notes.extend(
+        others.map(|link| format!("it was relanded by {}, which may differ", link.label())),
+    );
 }

@@ -8,10 +8,11 @@ use jiff::SignedDuration;
 use super::assemble::{Assembled, Carrier};
 use super::blobs::Checkout;
 use super::file::File;
+use super::suspect::has_at;
 use crate::archive::{Damaged, View};
 use crate::change::Change;
 use crate::mail::{Message, RawMail, Verbatim};
-use crate::record::{self, Kind, Record, mailed};
+use crate::record::{self, Body, Kind, Record, mailed};
 
 /// The fullest come first, and the rest of a commit's are pushes with no diff.
 const MOST_COPIES: usize = 32;
@@ -58,6 +59,16 @@ pub(super) fn best(
         (None, Some(error)) => Err(error),
         (best, _) => Ok(best),
     }
+}
+
+/// How many lines of `body`, which is that of `record`, may have had `@` for their ` at `.
+pub fn obscured_lines(view: &View<'_>, record: &Record, body: &Body) -> Result<usize> {
+    let lines = body.files().flat_map(|file| file.hunks.lines());
+    let suspect = lines.filter(|line| !line.starts_with("@@") && has_at(line)).count();
+    let copy = record.parsed_copy().filter(|_| suspect > 0);
+    let raw = copy.map(|arrival| view.raw(arrival)).transpose()?.flatten();
+    let is_archived = raw.iter().flat_map(Verbatim::parts_of).any(|part| part.harm.is_archived);
+    Ok(if is_archived { suspect } else { 0 })
 }
 
 /// A copy can lose lines and carriage returns without a trace, so having them counts most.

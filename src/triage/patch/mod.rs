@@ -18,6 +18,7 @@ mod suspect;
 
 pub use self::blobs::Checkout;
 pub use self::choice::{Choice, Unavailable};
+pub use self::copies::obscured_lines;
 pub use self::doubt::Doubt;
 pub use self::interdiff::{Interdiff, Pushes};
 pub use self::json::{InterdiffJson, PatchJson};

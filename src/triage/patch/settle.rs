@@ -165,6 +165,11 @@ fn name_suspects(file: &mut File, suspicion: Suspicion, proved: Proved) {
     {
         file.doubt("such a file often has CRLF, and mail drops the CR");
     }
+    if file.hunks().iter().any(replaces_lines_by_themselves) {
+        file.doubt(
+            "it replaces lines by the same lines, so mail has dropped what differs, such as a CR",
+        );
+    }
     suspicion.of_spacing().into_iter().for_each(|reason| file.doubt(reason));
     let doubt = |(number, line): (usize, &Line)| {
         let is_open = proved == Proved::Nothing || !line.is_old() || line.text.contains('\u{fffd}');
@@ -174,6 +179,13 @@ fn name_suspects(file: &mut File, suspicion: Suspicion, proved: Proved) {
     };
     let named = Vec::from_iter(file.hunks().iter().flat_map(Hunk::numbered).filter_map(doubt));
     file.doubts.extend(named);
+}
+
+fn replaces_lines_by_themselves(hunk: &Hunk) -> bool {
+    hunk.lines.split(|line| line.sign == Sign::Kept).filter(|edit| !edit.is_empty()).any(|edit| {
+        let texts = |sign| edit.iter().filter(move |line| line.sign == sign).map(|line| &line.text);
+        texts(Sign::Removed).eq(texts(Sign::Added))
+    })
 }
 
 fn lines_of(content: &[u8]) -> Vec<&[u8]> {

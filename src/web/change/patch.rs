@@ -10,6 +10,7 @@ use crate::change::{Change, Push};
 use crate::present::wording;
 use crate::record::{Body, Kind, PathChange, Record};
 use crate::text;
+use crate::triage::patch::obscured_lines;
 use crate::web::diff::Diff;
 use crate::web::discussion::Entry;
 use crate::web::{Error, Result, link, privacy};
@@ -30,6 +31,8 @@ pub(super) struct Patch<'a> {
     elsewhere: BTreeMap<Option<&'a str>, Vec<Thread>>,
     diff: Option<Diff>,
     is_truncated: bool,
+    /// The lines in which an archive may have rewritten an `@`.
+    obscured: usize,
 }
 
 struct File<'a> {
@@ -86,6 +89,7 @@ impl<'a> Patch<'a> {
         let paths = paths.map_or(&[][..], |record| &record.paths);
         let body = shown.map(|record| body(view, change, record)).transpose()?.unwrap_or_default();
         let mut diff = shown.and_then(|record| Diff::new(&body, link::mail(record) + "/raw"));
+        let obscured = shown.map_or(Ok(0), |record| obscured_lines(view, record, &body))?;
 
         let mut threads = BTreeMap::<_, Vec<Thread>>::new();
         for entry in entries.iter_mut().filter(|entry| entry.is_inline()) {
@@ -110,6 +114,7 @@ impl<'a> Patch<'a> {
             elsewhere: threads,
             diff,
             is_truncated: body.details.is_truncated == Some(true),
+            obscured,
         }))
     }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::anchors::{self, Anchor, Side};
 use super::net;
 use crate::triage::patch::file::{Hunk, Line, Sign};
 
@@ -18,25 +19,10 @@ pub(super) struct Comparison {
     pub notes: Vec<String>,
 }
 
-/// One push's hunks, and all their lines in a row.
-struct Side<'a> {
-    hunks: &'a [Hunk],
-    rows: Vec<Row<'a>>,
-    /// Where each hunk's rows start, and where the last one's end.
-    starts: Vec<usize>,
-}
-
-struct Row<'a> {
-    line: &'a Line,
-    hunk: usize,
-    /// How many lines of the base stand above it.
-    offset: usize,
-}
-
 /// Some hunks of each push, and the rows of each that are one line of the base.
 struct Place {
     hunks: [Range<usize>; 2],
-    anchors: Vec<[usize; 2]>,
+    anchors: Vec<Anchor>,
 }
 
 /// The text that each push leaves at a place. A line is `true` if a rebase brought it.
@@ -49,7 +35,7 @@ struct Images<'a> {
 
 pub(super) fn compare(first: &[Hunk], second: &[Hunk], is_rebased: bool) -> Comparison {
     let sides = [Side::new(first), Side::new(second)];
-    let anchors = if is_rebased { anchors_by_text(&sides) } else { anchors_by_number(&sides) };
+    let anchors = if is_rebased { anchors::by_text(&sides) } else { anchors::by_number(&sides) };
     let (mut places, mut comparison) = (places(&sides, anchors), Comparison::default());
     if is_rebased {
         comparison.notes = drop_resituated(&sides, &mut places);
@@ -58,8 +44,12 @@ pub(super) fn compare(first: &[Hunk], second: &[Hunk], is_rebased: bool) -> Comp
         let images = place.images(&sides, is_rebased);
         let [old, new] = [0, 1].map(|side| place.offset(&sides, side));
         if images.is_contested {
-            let note = "the rebase changed lines that both pushes replace";
+            let note = "the rebase changed lines that the earlier push replaces";
             comparison.notes.push(format!("near line {}, {note}", new + 1));
+        }
+        if let Some([was, is]) = place.other_functions(&sides).filter(|_| is_rebased) {
+            let note = "it moved, or the rebase changed that";
+            comparison.notes.push(format!("near line {}, `{was}` is now `{is}`: {note}", new + 1));
         }
         let named = [1, 0]
             .into_iter()
@@ -69,64 +59,16 @@ pub(super) fn compare(first: &[Hunk], second: &[Hunk], is_rebased: bool) -> Comp
     comparison
 }
 
-impl<'a> Side<'a> {
-    fn new(hunks: &'a [Hunk]) -> Self {
-        let (mut rows, mut starts) = (Vec::new(), vec![0]);
-        for (nth, hunk) in hunks.iter().enumerate() {
-            let mut offset = hunk.old_offset;
-            for line in &hunk.lines {
-                rows.push(Row { line, hunk: nth, offset });
-                offset += usize::from(line.is_old());
-            }
-            starts.push(rows.len());
-        }
-        Self { hunks, rows, starts }
-    }
-
-    fn base_rows(&self) -> Vec<usize> {
-        (0..self.rows.len()).filter(|&at| self.rows[at].line.is_old()).collect()
-    }
-
-    /// Where a line of the base stands in the result, if `passed` hunks are above it.
-    fn shifted(&self, offset: usize, passed: usize) -> usize {
-        let Some(last) = passed.checked_sub(1).map(|last| &self.hunks[last]) else { return offset };
-        let new_end = last.new_offset + last.lines.iter().filter(|line| line.is_new()).count();
-        (offset + new_end).saturating_sub(last.old_offset + last.old_lines().count())
-    }
-}
-
-fn anchors_by_number([first, second]: &[Side<'_>; 2]) -> Vec<[usize; 2]> {
-    let rows = second.base_rows().into_iter().map(|at| (second.rows[at].offset, at));
-    let rows = HashMap::from_iter(rows);
-    let anchor = |at: usize| Some([at, *rows.get(&first.rows[at].offset)?]);
-    first.base_rows().into_iter().filter_map(anchor).collect()
-}
-
-fn anchors_by_text(sides: &[Side<'_>; 2]) -> Vec<[usize; 2]> {
-    let rows = sides.each_ref().map(Side::base_rows);
-    let [old, new] = [0, 1]
-        .map(|side| Vec::from_iter(rows[side].iter().map(|&at| &*sides[side].rows[at].line.text)));
-    let same = net::runs(&old, &new).into_iter().filter(|(is_same, ..)| *is_same);
-    let pairs = same.flat_map(|(_, old, new)| old.zip(new));
-    let all = Vec::from_iter(pairs.map(|(old, new)| [rows[0][old], rows[1][new]]));
-    let hunks = |anchor: &[usize; 2]| [0, 1].map(|side| sides[side].rows[anchor[side]].hunk);
-    // Any two hunks may share a brace or a blank line.
-    let says_something =
-        |anchor: &[usize; 2]| sides[0].rows[anchor[0]].line.text.contains(char::is_alphanumeric);
-    let shared = all.chunk_by(|a, b| hunks(a) == hunks(b));
-    shared.filter(|anchors| anchors.iter().any(says_something)).flatten().copied().collect()
-}
-
 /// In the order of the file. A hunk with no anchor is a place of its own.
-fn places(sides: &[Side<'_>; 2], anchors: Vec<[usize; 2]>) -> Vec<Place> {
+fn places(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Place> {
     let ends = sides.each_ref().map(|side| side.hunks.len());
     // A new file has no base.
     if sides.iter().all(|side| side.base_rows().is_empty() && side.hunks.len() == 1) {
         return vec![Place { hunks: [0..1, 0..1], anchors }];
     }
-    let hunks = |anchor: &[usize; 2]| [0, 1].map(|side| sides[side].rows[anchor[side]].hunk);
+    let hunks = |anchor: &Anchor| [0, 1].map(|side| sides[side].rows[anchor[side]].hunk);
     let shares_a_hunk =
-        |a: &[usize; 2], b: &[usize; 2]| hunks(a)[0] == hunks(b)[0] || hunks(a)[1] == hunks(b)[1];
+        |a: &Anchor, b: &Anchor| hunks(a)[0] == hunks(b)[0] || hunks(a)[1] == hunks(b)[1];
     let (mut places, mut next) = (Vec::new(), [0, 0]);
     for shared in anchors.chunk_by(shares_a_hunk).map(Some).chain([None]) {
         let start = shared.map_or(ends, |anchors| hunks(&anchors[0]));
@@ -181,6 +123,15 @@ fn drop_resituated(sides: &[Side<'_>; 2], places: &mut Vec<Place>) -> Vec<String
 impl Place {
     fn rows(&self, sides: &[Side<'_>; 2], side: usize) -> Range<usize> {
         sides[side].starts[self.hunks[side].start]..sides[side].starts[self.hunks[side].end]
+    }
+
+    /// What git names above each push's first hunk, if those start alike and are named otherwise.
+    fn other_functions<'a>(&self, sides: &[Side<'a>; 2]) -> Option<[&'a str; 2]> {
+        let anchor = self.anchors.first()?;
+        let starts_there = |side: usize| anchor[side] == self.rows(sides, side).start;
+        let [was, is] =
+            [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function().trim());
+        (starts_there(0) && starts_there(1) && was != is).then_some([was, is])
     }
 
     /// How many lines stand above it in what one push leaves.
@@ -250,7 +201,7 @@ impl<'a> Images<'a> {
             (false, false) => self.is_contested = true,
             (true, _) => self.old.extend(removed_second),
             // Between two anchors, it is the new base that lacks them.
-            (false, true) if is_enclosed => {}
+            (false, true) if is_enclosed => self.is_contested = true,
             (false, true) => self.new.extend(removed_first.into_iter().map(|text| (text, false))),
         }
         let left = new.iter().filter(|line| line.is_new());

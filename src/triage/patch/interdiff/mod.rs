@@ -1,5 +1,6 @@
 //! What changed between two pushes. It is worked out from their diffs alone, with no base file.
 
+mod anchors;
 mod compare;
 mod net;
 mod report;

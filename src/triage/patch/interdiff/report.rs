@@ -10,7 +10,7 @@ use super::net::{self, Net};
 use crate::archive::View;
 use crate::change::{Change, ChangeId};
 use crate::text;
-use crate::triage::patch::choice::{Choice, Unavailable};
+use crate::triage::patch::choice::{self, Choice, Unavailable};
 use crate::triage::patch::doubt::Doubt;
 use crate::triage::patch::file::Hunk;
 use crate::triage::patch::model::Series;
@@ -93,8 +93,18 @@ impl Interdiff {
                 ..it
             })
         });
-        let doubts = doubts.collect();
+        let is_outdated = wanted.to.is_none() && choice::has_later_update(change);
+        let outdated = is_outdated.then(|| Doubt::new(choice::UPDATED_LATER));
+        let doubts = outdated.into_iter().chain(doubts).collect();
         Ok(Self { change: change.id.clone(), from, to, pushes, notes, files, doubts })
+    }
+
+    /// What to say if it has no files.
+    pub fn sameness(&self) -> &'static str {
+        match self.doubts[..] {
+            [] => "Both pushes make the same edits.",
+            _ => "What can be read of both pushes is the same.",
+        }
     }
 }
 

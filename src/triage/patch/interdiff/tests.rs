@@ -77,3 +77,46 @@ fn what_a_rebase_brings_is_never_a_change() {
         }
     }
 }
+
+#[test]
+fn a_rebase_elsewhere_hides_no_edit_among_repeated_lines() {
+    let sorted = |lines: &[String], hunks: &[Hunk], sign: Sign| {
+        let edits = hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.sign == sign);
+        let mut all = Vec::from_iter(lines.iter().chain(edits.map(|line| &line.text)).cloned());
+        all.sort();
+        all
+    };
+    let mut unsure = 0;
+    for seed in 0..3000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let line = |n| match random.usize(..5) {
+            common @ ..3 => ["}\n", "\n", "ret void\n"][common].to_owned(),
+            _ => format!("line {n}\n"),
+        };
+        let base = Vec::from_iter((0..30).map(line));
+        let first = edited(&base, &mut random);
+        let second = edited(if random.bool() { &first } else { &base }, &mut random);
+        let (mut b, shift) = (hunks(&base, &second), random.usize(..3));
+        for hunk in &mut b {
+            *hunk =
+                Hunk::new(hunk.old_offset + shift, hunk.new_offset + shift, "", hunk.lines.clone());
+        }
+        let found = compare(&hunks(&base, &first), &b, true);
+        let [with_added, with_removed] = [(&first, Sign::Added), (&second, Sign::Removed)]
+            .map(|(lines, sign)| sorted(lines, &found.hunks, sign));
+        let is_right = with_added == with_removed && (first == second || !found.hunks.is_empty());
+        assert!(is_right || !found.notes.is_empty(), "{seed}");
+        unsure += usize::from(!is_right);
+    }
+    assert!(unsure < 30, "{unsure} have only a note");
+}
+
+#[test]
+fn an_edit_that_moves_to_a_like_function_is_told() {
+    let lines = |text: &str| Vec::from_iter(text.split_inclusive(' ').map(str::to_owned));
+    let edit = hunks(&lines("a b c d e f "), &lines("a b c wipe d e f ")).remove(0).lines;
+    let [a, b] =
+        [(1, " user()"), (50, " admin()")].map(|(at, it)| [Hunk::new(at, at, it, edit.clone())]);
+    let notes = compare(&a, &b, true).notes;
+    assert!(notes.concat().contains("`user()` is now `admin()`"), "{notes:?}");
+}

@@ -294,6 +294,9 @@ fn waiting_words(Wait { person, why, since }: Wait<'_>) -> String {
     match why {
         Why::Asked => format!("{actor} asked {person}"),
         Why::Pushed => format!("{actor} pushed since {person}'s review"),
+        Why::Answered if since.remark.gist == Gist::Referral => {
+            format!("{actor} pinged since {person}'s review")
+        }
         Why::Answered => format!("{actor} answered since {person}'s review"),
         Why::Reviewed | Why::ChangesRequested | Why::Approved => deed(since),
     }

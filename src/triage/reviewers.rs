@@ -294,6 +294,9 @@ fn warnings(subject: &Subject, leads: &[Lead<'_>]) -> Vec<String> {
     }
     if subject.authors.is_empty() {
         warnings.push("The author is not known, and so may be among these.".to_owned());
+    } else if subject.change.is_none() && leads.iter().all(|lead| lead.path.is_some()) {
+        let note = "The archive has no change by that author. Under another name, they may be among these.";
+        warnings.push(note.to_owned());
     }
     warnings
 }

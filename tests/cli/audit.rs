@@ -156,6 +156,17 @@ fn a_pick_that_keeps_its_log_stands_for_its_original() {
 }
 
 #[test]
+fn a_release_lacks_the_rest_of_a_review_that_it_holds() {
+    let log = |title| format!("{title}\n\nDifferential Revision: https://reviews.llvm.org/D900301");
+    let archive = Archive::of(&[
+        push("2 10", "main", "a1", &log("Spin"), COG),
+        fork("2 11", "release/22.x", "a1"),
+        push("3 10", "main", "d4", &log("Add what was forgotten"), COG),
+    ]);
+    assert_eq!(audit(&archive, &["--release", "22.x"], ""), lacks("d4"));
+}
+
+#[test]
 fn a_release_is_not_clean_where_the_archive_lacks_a_commit() {
     let cut = [push("2 09", "main", "99", "Oil the gear", COG), fork("2 11", "release/22.x", "99")];
     let (archive, release) = (Archive::of(&cut), ["--release", "22.x"]);

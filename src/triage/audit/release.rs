@@ -13,7 +13,10 @@ use crate::archive::View;
 use crate::change::{Change, Link, Trait};
 use crate::project;
 use crate::query::{Attribute, Filter, Grouping, Node, Query};
-use crate::record::Relation;
+use crate::record::{Kind, Relation};
+
+const AMENDS_THE_UNSEEN: &str =
+    "it reverts or repairs a commit that the archive lacks, and that the release may hold";
 
 #[derive(Debug, thiserror::Error)]
 #[error("this archive knows no release {0}")]
@@ -47,44 +50,46 @@ impl Release {
         Ok(doubts)
     }
 
-    /// Those of its changes that were amended after it was cut, and what cannot be checked.
+    /// Those of its changes that were amended or committed to after it was cut, and what cannot be
+    /// checked.
     pub fn held(&self, view: &View<'_>, holding: &Holding) -> Result<Held> {
         let (since, mut held) = (self.cut.unwrap_or(Timestamp::MIN), Held::default());
-        let amended = Query::all_of([Filter::AmendedSince(since), self.filter()]);
-        for change in changes(view, &amended)?.into_iter().map(Arc::new) {
+        let commits = Filter::exact(Attribute::Kind, Kind::Commit.name());
+        let lately = || {
+            Node::All(
+                [commits.clone(), Filter::Date(since..Timestamp::MAX)].map(Node::Filter).into(),
+            )
+        };
+        let touched = Node::Any(vec![Node::Filter(Filter::AmendedSince(since)), lately()]);
+        for change in changes(view, [touched, Node::Filter(self.filter())])?.map(Arc::new) {
             for (.., record) in change.landings() {
                 if holding.has(view, &change, record)? {
                     held.versions.push(Version::of(&change, Some(record)));
                     break;
                 }
             }
-        }
-        let lately = Filter::Date(since..Timestamp::MAX);
-        let backports = Query::all_of([Filter::is(Trait::Backport), self.filter(), lately.clone()]);
-        for change in changes(view, &backports)? {
-            let mut originals = change.links_of(Relation::Backports);
-            if originals.any(|link| link.change.is_none()) {
+            if change.links_of(Relation::Backports).any(|link| link.change.is_none()) {
                 let doubt = held.add_originals(view, &change)?;
                 held.unknown.extend(doubt.map(|why| Unknown { name: change.id.short(), why }));
             }
         }
         if self.cut.is_some() {
             let amending = [Trait::Revert, Trait::FollowUp].map(|it| Node::Filter(Filter::is(it)));
-            let amending = Node::All(vec![Node::Any(amending.into()), Node::Filter(lately)]);
-            for change in changes(view, &Query::from(amending))? {
-                let why = "it reverts or repairs a commit that the archive lacks, and the release may hold";
-                let is_open = amends_an_older_commit(view, holding, &held, &change)?;
-                held.unknown.extend(is_open.then(|| Unknown { name: change.id.short(), why }));
+            for change in changes(view, [Node::Any(amending.into()), lately()])? {
+                if amends_an_older_commit(view, holding, &held, &change)? {
+                    held.unknown.push(Unknown { name: change.id.short(), why: AMENDS_THE_UNSEEN });
+                }
             }
         }
         Ok(held)
     }
 }
 
-fn changes(view: &View<'_>, query: &Query) -> Result<Vec<Change>> {
-    let mut changes = view.changes(view.find(query, Grouping::Changes)?.change_numbers())?;
+fn changes(view: &View<'_>, both: [Node; 2]) -> Result<impl Iterator<Item = Change>> {
+    let found = view.find(&Query::from(Node::All(both.into())), Grouping::Changes)?;
+    let mut changes = view.changes(found.change_numbers())?;
     changes.sort_by(|a, b| a.id.cmp(&b.id));
-    Ok(changes)
+    Ok(changes.into_iter())
 }
 
 /// Whether the release lacks `change`, and what that amends may be from before the archive's start.
@@ -104,7 +109,14 @@ fn amends_an_older_commit(
         };
         amends && link.change.is_none() && !link.commit.as_ref().is_some_and(is_held)
     };
-    if !change.is_on_main() || !change.links.iter().any(is_absent) {
+    // Beside one that is known, it is mostly the same commit in another clone or project.
+    let is_known = |link: &Link| {
+        matches!(link.relation, Relation::Reverts | Relation::FollowsUp) && link.change.is_some()
+    };
+    if !change.is_on_main()
+        || change.links.iter().any(is_known)
+        || !change.links.iter().any(is_absent)
+    {
         return Ok(false);
     }
     change

@@ -127,9 +127,9 @@ impl Searcher<'_> {
         self.releases.names(self.index)
     }
 
-    /// When the release with one of `branches` left main, if that is known.
-    pub fn cut(self, branches: &[String]) -> Result<Option<Timestamp>> {
-        Ok(self.releases.cut(self.index, branches)?.map(|(_, cut)| cut))
+    /// In which repository and when the release with one of `branches` left main, if that is known.
+    pub fn cut(self, branches: &[String]) -> Result<Option<(String, Timestamp)>> {
+        Ok(self.releases.cut(self.index, branches)?.map(|(repo, cut)| (repo.to_owned(), cut)))
     }
 
     /// The dates of the earliest and the latest record of all.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::Archive;
-use crate::support::mail::{Pr, fork, push, sha};
+use crate::support::mail::{Pr, commit, diff, fork, push, sha};
 
 const COG: &str = "llvm/lib/Cog.cpp";
 
@@ -76,6 +76,14 @@ fn what_is_out_needs_no_repair() {
         push("2 12", "main", "b2", &reverting("a1"), COG),
     ]);
     assert_eq!(audit(&archive, &["a1a1a1a", "b2b2b2b"], ""), lacks(""));
+
+    let release = Archive::of(&[
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        fork("2 11", "release/22.x", "a1"),
+        push("2 12", "main", "d4", "Fix the build after #1", COG),
+        push("2 13", "release/22.x", "b2", &reverting("a1"), COG),
+    ]);
+    assert_eq!(audit(&release, &["--release", "22.x"], ""), lacks(""));
 }
 
 #[test]
@@ -161,8 +169,10 @@ fn a_release_lacks_the_rest_of_a_review_that_it_holds() {
     let archive = Archive::of(&[
         push("2 10", "main", "a1", &log("Spin"), COG),
         fork("2 11", "release/22.x", "a1"),
-        push("3 10", "main", "d4", &log("Add what was forgotten"), COG),
     ]);
+    let larger =
+        diff(COG, "@@ -1 +1,2 @@\n-int teeth = count();\n+long teeth = count();\n+check(teeth);");
+    archive.add(&commit("3 10", "main", "d4", &log("Add what was forgotten"), &larger));
     assert_eq!(audit(&archive, &["--release", "22.x"], ""), lacks("d4"));
 }
 

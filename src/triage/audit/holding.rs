@@ -21,7 +21,8 @@ pub(super) struct Holding {
 pub(super) struct Release {
     pub name: String,
     pub branches: Vec<String>,
-    /// When it left main, if that is known.
+    /// Whose main it left and when, if that is known.
+    pub repo: Option<String>,
     pub cut: Option<Timestamp>,
 }
 
@@ -72,6 +73,9 @@ impl Holding {
 
     /// Whether what `link` leads to landed where this would take it from.
     pub fn draws_on(&self, link: &Link) -> bool {
-        link.is_on_main() || link.branches.iter().any(|branch| self.branches.contains(branch))
+        let of_release =
+            |branch| self.release.as_ref().is_some_and(|it| it.branches.contains(branch));
+        link.is_on_main()
+            || link.branches.iter().any(|it| self.branches.contains(it) || of_release(it))
     }
 }

@@ -40,11 +40,13 @@ pub fn of(view: &View<'_>, listed: &[Listed], release: Option<&str>) -> Result<A
     };
     let cut = holding.release.as_ref().and_then(|release| release.cut);
     let start = held.versions.iter().filter_map(|version| version.date).chain(cut).min();
-    let mut warnings = Vec::new();
-    if let Some(release) = &holding.release {
-        warnings = release.doubts(view)?;
-        held.add(release.held(view, &holding)?);
-    }
+    let branch = holding.release.as_ref();
+    let mut warnings = branch.map(|it| it.doubts(view)).transpose()?.unwrap_or_default();
+    let (released, hole) = rayon::join(
+        || branch.map(|it| it.held(view, &holding)).transpose(),
+        || start.map_or(Ok(None), |start| coverage::longest_hole(view, start)),
+    );
+    held.add(released?.unwrap_or_default());
     let Held { mut versions, absent, unknown } = held;
     // A commit's sequels are the same however often it is listed.
     let mut seen = foldhash::HashSet::default();
@@ -53,7 +55,7 @@ pub fn of(view: &View<'_>, listed: &[Listed], release: Option<&str>) -> Result<A
     let of_absent = resolve::sequels_of_absent(view, &holding, &absent)?;
     let findings = Walk { view, holding: &holding }.run(versions, of_absent)?;
     let clean = findings.missing.is_empty() && unknown.is_empty() && warnings.is_empty();
-    warnings.extend(start.map_or(Ok(None), |start| coverage::longest_hole(view, start))?);
+    warnings.extend(hole?);
     warnings.extend(view.search().silence(Timestamp::now()));
     Ok(Audit {
         clean,

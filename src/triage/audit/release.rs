@@ -13,7 +13,7 @@ use crate::archive::View;
 use crate::change::{Change, Link, Trait};
 use crate::project;
 use crate::query::{Attribute, Filter, Grouping, Node, Query};
-use crate::record::{Kind, Relation};
+use crate::record::Relation;
 
 const AMENDS_THE_UNSEEN: &str =
     "it reverts or repairs a commit that the archive lacks, and that the release may hold";
@@ -24,7 +24,7 @@ pub struct UnknownRelease(pub String);
 
 pub(super) fn named(view: &View<'_>, name: &str) -> Result<Release> {
     let branches = project::release_branches(&name.to_lowercase());
-    let cut = view.search().cut(&branches)?;
+    let (repo, cut) = view.search().cut(&branches)?.unzip();
     let has_commits =
         |branch: &String| view.index.has_any(&view.index.exactly(Attribute::Branch, branch)?);
     if cut.is_none()
@@ -32,7 +32,7 @@ pub(super) fn named(view: &View<'_>, name: &str) -> Result<Release> {
     {
         return Err(UnknownRelease(name.to_owned()).into());
     }
-    Ok(Release { name: name.to_owned(), branches, cut })
+    Ok(Release { name: name.to_owned(), branches, repo, cut })
 }
 
 impl Release {
@@ -50,32 +50,37 @@ impl Release {
         Ok(doubts)
     }
 
-    /// Those of its changes that were amended or committed to after it was cut, and what cannot be
-    /// checked.
+    /// Those of its commits that were amended after it was cut, and what cannot be checked.
     pub fn held(&self, view: &View<'_>, holding: &Holding) -> Result<Held> {
-        let (since, mut held) = (self.cut.unwrap_or(Timestamp::MIN), Held::default());
-        let commits = Filter::exact(Attribute::Kind, Kind::Commit.name());
-        let lately = || {
-            Node::All(
-                [commits.clone(), Filter::Date(since..Timestamp::MAX)].map(Node::Filter).into(),
-            )
-        };
-        let touched = Node::Any(vec![Node::Filter(Filter::AmendedSince(since)), lately()]);
-        for change in changes(view, [touched, Node::Filter(self.filter())])?.map(Arc::new) {
+        let since = self.cut.unwrap_or(Timestamp::MIN);
+        let lately = || Node::Filter(Filter::Date(since..Timestamp::MAX));
+        let is = |what| Node::Filter(Filter::is(what));
+        // `release:` goes by a review's largest commit, and a release may hold only another.
+        let repo = self.repo.as_deref().map(|repo| Filter::exact(Attribute::Repo, repo));
+        let amended = [Filter::AmendedSince(since), repo.clone().unwrap_or_else(|| self.filter())];
+        let there =
+            self.branches.iter().map(|it| Node::Filter(Filter::exact(Attribute::Branch, it)));
+        let backports = [is(Trait::Backport), Node::Any(there.collect()), lately()];
+        let mut amending = vec![Node::Any(vec![is(Trait::Revert), is(Trait::FollowUp)]), lately()];
+        amending.extend(repo.map(Node::Filter));
+
+        let mut held = Held::default();
+        for change in changes(view, amended.map(Node::Filter))?.map(Arc::new) {
             for (.., record) in change.landings() {
                 if holding.has(view, &change, record)? {
                     held.versions.push(Version::of(&change, Some(record)));
                     break;
                 }
             }
+        }
+        for change in changes(view, backports)? {
             if change.links_of(Relation::Backports).any(|link| link.change.is_none()) {
                 let doubt = held.add_originals(view, &change)?;
                 held.unknown.extend(doubt.map(|why| Unknown { name: change.id.short(), why }));
             }
         }
         if self.cut.is_some() {
-            let amending = [Trait::Revert, Trait::FollowUp].map(|it| Node::Filter(Filter::is(it)));
-            for change in changes(view, [Node::Any(amending.into()), lately()])? {
+            for change in changes(view, amending)? {
                 if amends_an_older_commit(view, holding, &held, &change)? {
                     held.unknown.push(Unknown { name: change.id.short(), why: AMENDS_THE_UNSEEN });
                 }
@@ -85,8 +90,8 @@ impl Release {
     }
 }
 
-fn changes(view: &View<'_>, both: [Node; 2]) -> Result<impl Iterator<Item = Change>> {
-    let found = view.find(&Query::from(Node::All(both.into())), Grouping::Changes)?;
+fn changes(view: &View<'_>, all: impl Into<Vec<Node>>) -> Result<std::vec::IntoIter<Change>> {
+    let found = view.find(&Query::from(Node::All(all.into())), Grouping::Changes)?;
     let mut changes = view.changes(found.change_numbers())?;
     changes.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(changes.into_iter())

@@ -89,7 +89,7 @@ fn render(
     let lists = lists.iter().filter(|_| pasted.is_empty());
     let page = Page {
         frame: parts::frame(app, view, &format!("Release {name}"), &query)?,
-        cut: view.search().cut(&branches)?,
+        cut: view.search().cut(&branches)?.map(|(_, cut)| cut),
         listings: lists
             .map(|(heading, query)| Listing::find(view, heading, query))
             .collect::<Result<_>>()?,

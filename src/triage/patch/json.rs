@@ -10,7 +10,7 @@ use crate::record::CommitId;
 
 /// The commits of one push, or one that landed.
 #[derive(Serialize, ToSchema)]
-#[schema(as = Patch)]
+#[schema(as = PatchSeries)]
 pub struct PatchJson {
     change: String,
     /// Absent for what landed.

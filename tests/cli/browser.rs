@@ -199,12 +199,10 @@ impl Visit {
             .unwrap();
         self.expect_query("gathered").await;
         assert_eq!(self.text(".rows mark").await, "gathered");
-        for (value, query) in
-            [("llvm", "gathered path:llvm"), ("llvm/lib", "gathered path:llvm/lib")]
-        {
-            self.click(&format!("[data-facet=directory] a[title='Add path:{value}']")).await;
-            self.expect_query(query).await;
-        }
+        self.click("[data-facet=directory] .trail a").await;
+        self.expect_query("gathered path:llvm").await;
+        self.click("[data-facet=directory] a[title='Add path:llvm/lib']").await;
+        self.expect_query("gathered path:llvm/lib").await;
         let count = self.text("a[title='Add status:relanded'] b").await;
         self.click("a[title='Add status:relanded']").await;
         self.expect_query("gathered path:llvm/lib status:relanded").await;
@@ -276,8 +274,8 @@ async fn from_a_path_to_a_queue_and_an_audit_without_javascript() {
     visit.click(".shares a[href='/people/hlindqvist']").await;
     visit.find("#reviews").await;
     assert_eq!(visit.text(".lists h2").await, "To review 3");
-    visit.click(".snippet a[href^='/pr/900242']").await;
-    assert!(visit.text(":target").await.contains("avoids the race?"));
+    visit.click(".snippet a[href^='/pr/900233']").await;
+    assert!(visit.text(":target").await.contains("Is that acceptable"));
 
     visit.open("/release").await;
     assert!(visit.text(".lists .title").await.contains("Fix a crash in the RMW"));

@@ -13,7 +13,7 @@ pub const NOTICE: &str =
     "This is a sample: its people, patches, reviews and test results are all invented.";
 
 /// Its release was cut before its week.
-pub const SETTINGS: &str = "[branch_points]\n\"22.x\" = \"2026-01-13T09:30Z\"\n";
+pub const SETTINGS: &str = "[branch_points]\n\"22.x\" = \"2026-03-02T09:00Z\"\n";
 
 /// Commands that have something to show on it.
 pub const TOUR: [&str; 7] = [

@@ -8,30 +8,31 @@ use jiff::tz::TimeZone;
 use crate::change::locate::Candidates;
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, Keys};
-use crate::mail::{Message, RawMail, mbox, split};
+use crate::mail::{Message, mbox, split};
 use crate::query::{Facet, Filter, NamePattern, Query, top_level_terms};
+use crate::raw::RawItem;
 use crate::record::{self, Parsed};
 use crate::search::snippet::{Marked, Snippet};
 
 /// Any bytes split without a panic, and what comes out survives being exported and read again.
 pub fn split(bytes: &[u8]) {
-    let mails: Vec<RawMail> = split::split(bytes, None).flatten().collect();
+    let mails: Vec<RawItem> = split::split(bytes, None).flatten().collect();
     assert!(mails.iter().all(|mail| mail.bytes.ends_with(b"\n")));
     let mut exported = Vec::new();
     mails.iter().for_each(|mail| mbox::write(mail, &mut exported).expect("memory can be written"));
-    let again: Vec<RawMail> = split::split(&exported[..], None).flatten().collect();
+    let again: Vec<RawItem> = split::split(&exported[..], None).flatten().collect();
     // A digest that is kept for its own words gives its members once more.
     let ids =
-        |mails: &[RawMail]| BTreeSet::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
+        |mails: &[RawItem]| BTreeSet::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
     assert_eq!(ids(&again), ids(&mails), "an export changed the mail");
 }
 
 /// Any mail gives records that can be shown, and they join alike in either order.
 pub fn records(bytes: &[u8]) {
-    let mails: Vec<RawMail> = split::split(bytes, None).flatten().collect();
+    let mails: Vec<RawItem> = split::split(bytes, None).flatten().collect();
     let query = Query::parse("add* OR \"the test\"", &now()).expect("the query is valid");
     for mail in &mails {
-        let parsed = record::parse(&Message::decode(mail));
+        let parsed = record::Item::decode(mail).records();
         assert!(!parsed.is_empty(), "a mail gave no record");
         let candidates = Candidates::new(parsed.iter().flat_map(|parsed| parsed.body.files()));
         for Parsed { record, body } in &parsed {
@@ -187,7 +188,7 @@ mod tests {
             let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| top.to_owned() + &headed(number, body)).collect();
             let mut exported = Vec::new();
             for mail in &mails {
-                mbox::write(&RawMail { bytes: mail.clone().into(), ..RawMail::default() }, &mut exported)?;
+                mbox::write(&RawItem { bytes: mail.clone().into(), ..RawItem::default() }, &mut exported)?;
             }
             prop_assert_eq!(texts(&exported), mails);
         }

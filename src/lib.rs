@@ -13,11 +13,17 @@ mod project;
 
 mod settings;
 
+mod raw;
+
 mod mail;
+
+mod git;
 
 mod record;
 
 mod change;
+
+mod coverage;
 
 mod store;
 

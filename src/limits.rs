@@ -9,6 +9,12 @@ pub const MESSAGE_BYTES: usize = 128 * MIB;
 /// Different words in one message, counting the parts of identifiers. The index holds them all in
 /// memory at once.
 pub const MESSAGE_WORDS: usize = 1_000_000;
+/// A patch that `sync` fetches for a mail.
+pub const ATTACHMENT_BYTES: usize = 16 * MIB;
+
+/// The diff of one commit from git. Of a larger one, only the paths are kept.
+pub const GIT_DIFF_BYTES: usize = 8 * MIB;
+
 /// Pushes to personal branches that are kept as sources of one commit. `change::echo` has the rest.
 pub const SIDE_PUSHES: usize = 32;
 /// MIME parts inside MIME parts.
@@ -40,3 +46,6 @@ pub const OWN_TEXT_BYTES: usize = 128 * MIB;
 pub const POSTED_TEXT_BYTES: usize = 2 * MIB;
 /// Commits in one audit.
 pub const AUDITED_COMMITS: usize = 100_000;
+
+/// Lines in one `why`.
+pub const EXPLAINED_LINES: usize = 500;

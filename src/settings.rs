@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
+use crate::project;
+
 pub const FILE: &str = "listlens.toml";
 
 /// Where the archive is when neither `--dir` nor `LISTLENS_DIR` says.
@@ -34,6 +36,8 @@ pub struct Settings {
     pub dkim_domain: Option<String>,
     pub dkim_selector: Option<String>,
     pub sync_url: Option<String>,
+    /// The projects whose lists `sync` takes, unless `sync_lists` names them. None means all.
+    pub projects: Vec<String>,
     pub sync_lists: Vec<String>,
     pub sync_minutes: Option<NonZeroU32>,
     /// For a release, the last commit that it has from main, or the time of that.
@@ -80,12 +84,24 @@ impl Settings {
             *value = variable(key).or(value.take());
         }
         self.dkim_key = variable("DKIM_KEY").map(PathBuf::from).or(self.dkim_key.take());
-        if let Some(lists) = variable("SYNC_LISTS") {
-            self.sync_lists = lists
-                .split([',', ' '])
-                .filter(|list| !list.is_empty())
-                .map(str::to_owned)
-                .collect();
+        for (key, names) in [("SYNC_LISTS", &mut self.sync_lists), ("PROJECTS", &mut self.projects)]
+        {
+            if let Some(given) = variable(key) {
+                *names = given
+                    .split([',', ' '])
+                    .filter(|it| !it.is_empty())
+                    .map(str::to_owned)
+                    .collect();
+            }
+        }
+        for name in &mut self.projects {
+            *name = name.trim().to_lowercase().replace("c++", "cxx");
+            let known = Vec::from_iter(project::projects());
+            ensure!(
+                known.contains(&&**name),
+                "projects has no {name}; it takes {}",
+                known.join(", ")
+            );
         }
         if let Some(minutes) = variable("SYNC_MINUTES") {
             self.sync_minutes =

@@ -3,11 +3,14 @@
 use anyhow::{Result, ensure};
 
 use crate::change::merge::Reading;
-use crate::mail::{CopyHash, Message};
+use crate::raw::CopyHash;
+use crate::record::Item;
 use crate::{limits, text, words};
 
 /// Fails, naming the limit, if indexing the message would take too much memory.
-pub(super) fn admit(message: &Message) -> Result<()> {
+/// What is kept of a commit from git has a limit of its own.
+pub(super) fn admit(item: &Item<'_>) -> Result<()> {
+    let Some(message) = item.mail() else { return Ok(()) };
     let attached = message.attachments.iter().map(|attachment| &*attachment.text);
     let texts = Vec::from_iter(attached.chain([&*message.body]));
     ensure!(
@@ -18,10 +21,10 @@ pub(super) fn admit(message: &Message) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn read(message: &Message, hash: CopyHash, arrival: u64) -> Result<Reading> {
+pub(super) fn read(item: &Item<'_>, hash: CopyHash, arrival: u64) -> Result<Reading> {
     #[cfg(debug_assertions)]
-    fail_for_a_test(message)?;
-    Ok(Reading::new(message, hash, arrival))
+    item.mail().map_or(Ok(()), fail_for_a_test)?;
+    Ok(Reading::new(item, hash, arrival))
 }
 
 /// What a reading weighs beyond its raw mail. A push of 60 KB can give hundreds of records.
@@ -32,7 +35,7 @@ pub(super) fn extra_weight(reading: &Reading) -> usize {
 
 /// No mail is known that breaks the parser, so tests name a subject that is to, and how.
 #[cfg(debug_assertions)]
-fn fail_for_a_test(message: &Message) -> Result<()> {
+fn fail_for_a_test(message: &crate::mail::Message) -> Result<()> {
     let fault = std::env::var("LISTLENS_TEST_FAULT").unwrap_or_default();
     match fault.split_once(':').filter(|&(_, subject)| subject == message.subject) {
         Some(("abort", _)) => std::process::abort(),

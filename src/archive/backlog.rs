@@ -13,7 +13,7 @@ use super::omitted::{Name, Omission, Omitted, Reason};
 use super::worker::{Failure, Job};
 use crate::index::Reader;
 use crate::limits::MIB;
-use crate::mail::Message;
+use crate::record::Item;
 use crate::store::{Damaged, Store};
 
 pub(super) struct Backlog<'a> {
@@ -80,8 +80,7 @@ impl Backlog<'_> {
         let mut raw = store.read(arrival)?.ok_or(Damaged::Copy)?;
         // Its start is enough to name it, and is safe to read here.
         raw.bytes.truncate(MIB);
-        let name =
-            std::panic::catch_unwind(|| Name::of(&Message::decode(&raw))).unwrap_or_default();
+        let name = std::panic::catch_unwind(|| Name::of(&Item::decode(&raw))).unwrap_or_default();
         tracing::warn!("set aside {name}: {cause}; it is stored, but cannot be searched");
         omitted.0.insert(arrival, Omission { name, reason: Reason::SetAside(cause) });
         omitted.save(self.generation)

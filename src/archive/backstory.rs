@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::View;
-use crate::change::{Change, Link};
+use crate::change::{Base, Change, Link};
 use crate::present::quotation;
 use crate::present::verdict::{self, Backstory, Sequel};
-use crate::record::{Kind, Relation, title};
+use crate::record::{Kind, Relation};
 
 /// How many originals of one backport, and how many sequels of each, are read.
 const MOST_READ: usize = 50;
@@ -16,14 +16,16 @@ impl View<'_> {
         Ok(Backstory {
             reason: verdict::last_revert(change).map_or(Ok(None), |link| self.reason(link))?,
             first_release: self.releases.first_holding(&self.index, change)?.map(str::to_owned),
+            first_version: self.releases.first_version(&self.index, change)?,
             sequels: self.sequels(change)?,
+            warning: self.search().gaps_in_story(change)?,
         })
     }
 
     /// For a backport: what reverted, relanded or repaired its originals on main, oldest first.
     pub fn sequels(&self, backport: &Change) -> Result<Vec<Sequel>> {
         use Relation::*;
-        let proposed = title::release_branch(&backport.title);
+        let proposed = backport.base.as_ref().and_then(Base::branch);
         let branches = Vec::from_iter(backport.releases().into_iter().chain(proposed));
         let mut sequels = Vec::<Sequel>::new();
         for picked in backport.links_of(Backports).take(MOST_READ) {

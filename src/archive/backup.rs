@@ -20,7 +20,7 @@ const DRAFT_PREFIX: &str = ".listlens-backup-";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
     Everything,
-    /// No subscribers, and no settings, since those may hold a password.
+    /// No subscribers, no paths of checkouts, and no settings, since those may hold a password.
     MailOnly,
 }
 
@@ -81,6 +81,9 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
     }
     let mut draft = Draft::start(to, from)?;
     let lost = draft.fill(&mut loss::open_store(from)?, &[])?;
+    if contents == Contents::MailOnly {
+        draft.leave_out_checkouts()?;
+    }
     draft.finish()?;
 
     let index = generation::current(from)?;

@@ -13,7 +13,8 @@ use super::loss::{self, Loss};
 use super::omitted::Omitted;
 use super::{Writer, fault, generation, lock};
 use crate::index::{Inverse, Reader};
-use crate::mail::{Message, MessageId};
+use crate::mail::MessageId;
+use crate::record::Item;
 use crate::store::{self, Damaged};
 use crate::text;
 
@@ -42,7 +43,7 @@ pub fn check(folder: &Path) -> Result<Checked> {
         // A mended copy counts, though the index leaves it out.
         sound.retain(|&(arrival, _)| !omitted.is_set_aside(arrival));
         stored.par_extend(sound.par_iter().map(|(arrival, raw)| {
-            (*arrival, catch_unwind(|| Message::decode(raw).id).unwrap_or_default())
+            (*arrival, catch_unwind(|| Item::decode(raw).id()).unwrap_or_default())
         }));
         Ok(())
     })?;

@@ -63,7 +63,13 @@ impl Indexer {
         let messages: HashSet<MessageId> = readings.iter().map(|reading| reading.message).collect();
         let known: HashSet<MessageId> =
             old_records().flat_map(|record| &record.sources).map(|source| source.message).collect();
+        let from_git = readings.iter().filter(|reading| reading.is_from_git());
+        let from_git: HashSet<MessageId> = from_git.map(|reading| reading.message).collect();
+
+        let mut coverage = self.snapshot.coverage()?.clone();
+        coverage.add_dates(readings.iter().flat_map(|it| &it.records).map(|it| &it.record));
         let (kept, merged) = self.merge_with(old_records(), readings, &messages)?;
+        coverage.add_steps(old_records(), merged.values().map(|parsed| &parsed.record));
         let mut bodies = Bodies::default();
         let fresh = merged.into_iter().map(|(id, Parsed { record, body })| {
             bodies.insert(id, body);
@@ -89,7 +95,11 @@ impl Indexer {
             None => index::Writer::open(self.reader.folder(), self.progress())?,
         };
         self.write(&mut writer, &changes, &before, bodies)?;
+        if coverage != *self.snapshot.coverage()? {
+            writer.set_coverage(&coverage)?;
+        }
         writer.progress.cursor = cursor;
+        writer.progress.git_items += from_git.difference(&known).count() as u64;
         writer.progress.messages += messages.difference(&known).count() as u64;
         writer.commit()?;
         self.writer = Some(writer);

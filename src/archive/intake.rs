@@ -18,7 +18,9 @@ use super::omitted::{Name, Omitted};
 use super::{Writer, admission, explain, generation};
 use crate::change::merge::Reading;
 use crate::limits::MIB;
-use crate::mail::{CopyHash, Message, MessageId, RawMail};
+use crate::mail::MessageId;
+use crate::raw::{CopyHash, RawItem};
+use crate::record::Item;
 use crate::store::{Block, Held, Store};
 use crate::text;
 
@@ -48,13 +50,13 @@ impl Tally {
 /// Takes mail into an archive. The lock is held from the first full chunk until [`Self::finish`].
 pub struct Intake {
     folder: PathBuf,
-    chunk: Vec<RawMail>,
+    chunk: Vec<RawItem>,
     weight: usize,
     pipeline: Option<Pipeline>,
 }
 
 struct Pipeline {
-    chunks: SyncSender<Vec<RawMail>>,
+    chunks: SyncSender<Vec<RawItem>>,
     thread: JoinHandle<Result<Tally>>,
 }
 
@@ -63,7 +65,7 @@ impl Intake {
         Self { folder: folder.to_owned(), chunk: Vec::new(), weight: 0, pipeline: None }
     }
 
-    pub fn push(&mut self, mail: RawMail) -> Result<()> {
+    pub fn push(&mut self, mail: RawItem) -> Result<()> {
         self.weight += mail.weight();
         self.chunk.push(mail);
         if self.weight >= CHUNK_BYTES {
@@ -106,7 +108,7 @@ impl Pipeline {
 /// The last arrival number of a batch that is on disk, and its readings if every copy has one.
 type Stored = (u64, Option<Vec<Reading>>);
 
-fn run(folder: &Path, chunks: Receiver<Vec<RawMail>>) -> Result<Tally> {
+fn run(folder: &Path, chunks: Receiver<Vec<RawItem>>) -> Result<Tally> {
     let mut writer = Writer::lock(folder)?;
     let known_before = generation::progress(&writer.generation)?.messages;
     let omitted = &Omitted::load(&writer.generation)?;
@@ -134,7 +136,7 @@ fn run(folder: &Path, chunks: Receiver<Vec<RawMail>>) -> Result<Tally> {
 
 fn store_all(
     folder: &Path,
-    chunks: Receiver<Vec<RawMail>>,
+    chunks: Receiver<Vec<RawItem>>,
     omitted: &Omitted,
     to_index: &SyncSender<Stored>,
 ) -> Result<Tally> {
@@ -159,12 +161,12 @@ fn store_all(
 
 /// Returns the copies that the store has never had, and mends those of which it has damaged ones.
 fn sift(
-    chunk: Vec<RawMail>,
+    chunk: Vec<RawItem>,
     store: &mut Store,
     omitted: &Omitted,
     tally: &mut Tally,
-) -> Result<Vec<(CopyHash, RawMail)>> {
-    let hashes: Vec<CopyHash> = chunk.iter().map(RawMail::hash).collect();
+) -> Result<Vec<(CopyHash, RawItem)>> {
+    let hashes: Vec<CopyHash> = chunk.iter().map(RawItem::hash).collect();
     let (mut new, mut mending) = (Vec::new(), Vec::new());
     for ((held, hash), raw) in store.holds(&hashes)?.into_iter().zip(hashes).zip(chunk) {
         match held {
@@ -200,13 +202,13 @@ enum Fate {
 impl Batch {
     fn add(
         &mut self,
-        new: Vec<(CopyHash, RawMail)>,
+        new: Vec<(CopyHash, RawItem)>,
         forgotten: &HashSet<MessageId>,
         tally: &mut Tally,
     ) -> Result<()> {
         let groups = Block::group(new.into_iter().filter(|(hash, _)| self.seen.insert(*hash)));
         self.weight += groups.iter().flatten().map(|(_, raw)| raw.weight()).sum::<usize>();
-        let pack = |mut group: Vec<(CopyHash, RawMail)>| {
+        let pack = |mut group: Vec<(CopyHash, RawItem)>| {
             let mut fates = Vec::new();
             group.retain(|(hash, raw)| {
                 let fate = catch_unwind(AssertUnwindSafe(|| Fate::of(raw, *hash, forgotten)));
@@ -240,17 +242,17 @@ impl Batch {
 }
 
 impl Fate {
-    fn of(raw: &RawMail, hash: CopyHash, forgotten: &HashSet<MessageId>) -> Self {
-        let message = Message::decode(raw);
-        if message.is_among(forgotten) {
+    fn of(raw: &RawItem, hash: CopyHash, forgotten: &HashSet<MessageId>) -> Self {
+        let item = Item::decode(raw);
+        if item.is_among(forgotten) {
             Self::Forgotten
-        } else if let Err(excess) = admission::admit(&message) {
-            tracing::warn!("error: refused {}: {excess}", Name::of(&message));
+        } else if let Err(excess) = admission::admit(&item) {
+            tracing::warn!("error: refused {}: {excess}", Name::of(&item));
             Self::Refused
         } else if raw.bytes.len() > SAFE_BYTES {
             Self::Stored(None)
         } else {
-            Self::Stored(admission::read(&message, hash, 0).ok())
+            Self::Stored(admission::read(&item, hash, 0).ok())
         }
     }
 }

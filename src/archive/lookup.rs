@@ -7,7 +7,7 @@ use crate::change::{Change, ChangeId, Key};
 use crate::mail::MessageId;
 use crate::project;
 use crate::query::{Filter, Grouping, Query};
-use crate::record::{CommitId, Kind, Reference, Sha, Source};
+use crate::record::{CommitId, Kind, Record, Reference, Sha, Source};
 use crate::text;
 
 #[derive(Debug, thiserror::Error)]
@@ -76,12 +76,8 @@ impl View<'_> {
             }
             Reference::Commit(wanted) => {
                 let holds = |change: &Change| {
-                    let mut commits = change
-                        .records
-                        .iter()
-                        .filter(|record| record.kind != Kind::Message)
-                        .filter_map(|record| record.commit.as_ref());
-                    commits.any(|commit| commit.agrees_with(wanted))
+                    let mut own = change.records.iter().filter(|it| it.kind != Kind::Message);
+                    own.any(|record| record.goes_by(wanted))
                 };
                 found.retain(holds);
                 // It may be a commit of a pull request's series, or only the subject of a reply.
@@ -110,12 +106,13 @@ impl View<'_> {
     pub fn message(&self, id: &str) -> Result<Option<(Source, Vec<Change>)>> {
         let (public, header) = (id.parse::<MessageId>().ok(), id.trim_matches(['<', '>']));
         let changes = self.going_by(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
-        let mut sources =
-            changes.iter().flat_map(|change| &change.records).flat_map(|record| &record.sources);
+
         let is_it = |source: &&Source| {
             source.ids().any(|id| Some(id) == public) || source.header_id.as_deref() == Some(header)
         };
-        Ok(sources.find(is_it).cloned().map(|source| (source, changes)))
+        let records = changes.iter().flat_map(|change| &change.records);
+        let source = records.flat_map(Record::mails).find(is_it).cloned();
+        Ok(source.map(|source| (source, changes)))
     }
 
     fn going_by(&self, keys: &[Key]) -> Result<Vec<Change>> {

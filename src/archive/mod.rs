@@ -9,6 +9,7 @@ mod backstory;
 mod backup;
 pub mod bookmarks;
 mod check;
+pub mod checkouts;
 mod export;
 mod failures;
 mod fault;

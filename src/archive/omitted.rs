@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::mail::{Message, MessageId};
+use crate::mail::MessageId;
 use crate::present::wording;
+use crate::record::Item;
 use crate::store::Store;
 use crate::{files, text};
 
@@ -87,7 +88,14 @@ impl Omitted {
 }
 
 impl Name {
-    pub fn of(message: &Message) -> Self {
+    pub fn of(item: &Item<'_>) -> Self {
+        let message = match item {
+            Item::Mail(message) => message,
+            Item::Git(read) => {
+                let title = Some(format!("commit {} from git", text::head(&read.sha, 12)));
+                return Self { id: Some(item.id()), title, date: item.date(), ..Self::default() };
+            }
+        };
         Self {
             id: Some(message.id),
             header_id: message.header_id.clone(),

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use super::stores::Stores;
 use crate::change::Change;
 use crate::index::{ChangeNumber, Snapshot};
-use crate::mail::{Message, RawMail, mbox};
+use crate::mail::mbox;
 use crate::once::lock;
 use crate::query::{Grouping, Query};
-use crate::record::{self, Body, Parsed, Record};
+use crate::raw::RawItem;
+use crate::record::{Body, Item, Parsed, Record};
 use crate::search::{Bodies, Budget, Matches, Releases, Searcher, Unlimited};
 use crate::store::Damaged;
 
@@ -63,7 +64,7 @@ impl<'a> View<'a> {
     }
 
     /// None if the copy has been forgotten since this view was taken.
-    pub fn raw(&self, arrival: u64) -> Result<Option<RawMail>> {
+    pub fn raw(&self, arrival: u64) -> Result<Option<RawItem>> {
         self.budget.go_on()?;
         self.stores.with(|store| store.read(arrival))
     }
@@ -80,10 +81,9 @@ impl<'a> View<'a> {
                     self.stores.warn_of_damage();
                     return Ok(Body { text: DAMAGED_TEXT.to_owned(), ..Body::default() });
                 }
-                raw => raw?
-                    .map(|raw| record::parse_for_text(&Message::decode(&raw)))
-                    .unwrap_or_default()
-                    .into(),
+                raw => {
+                    raw?.map(|raw| Item::decode(&raw).records_for_text()).unwrap_or_default().into()
+                }
             },
         };
         let body = parsed
@@ -102,7 +102,7 @@ impl<'a> View<'a> {
                 let stand_in = format!(
                     "From: listlens\nSubject: Copy {arrival} is damaged\n\n{DAMAGED_TEXT}\n"
                 );
-                Some(RawMail { bytes: stand_in.into(), ..RawMail::default() })
+                Some(RawItem { bytes: stand_in.into(), ..RawItem::default() })
             }
             raw => raw?,
         };
@@ -121,7 +121,7 @@ pub fn copies_of<'r>(
     records: impl IntoIterator<Item = &'r Record>,
     seen: &mut HashSet<u64>,
 ) -> Vec<u64> {
-    let sources = records.into_iter().flat_map(|record| &record.sources);
+    let sources = records.into_iter().flat_map(Record::mails);
     let copies = sources.filter_map(|source| source.copies.first().copied());
     copies.filter(|&arrival| seen.insert(arrival)).collect()
 }

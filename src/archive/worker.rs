@@ -15,7 +15,8 @@ use super::admission;
 use super::indexer::{BATCH_BYTES, CHUNK_BYTES, Indexer};
 use super::omitted::Omitted;
 use crate::index;
-use crate::mail::{Message, RawMail};
+use crate::raw::RawItem;
+use crate::record::Item;
 use crate::store::{Damaged, Store};
 
 /// The hidden command that calls [`Job::run`].
@@ -59,11 +60,10 @@ impl Job {
                     chunk.push((arrival, raw));
                 }
                 writeln!(announcements, "{}", readings.len() + chunk.len())?;
-                let read = |(arrival, raw): (u64, RawMail)| {
-                    let (message, hash) = (Message::decode(&raw), raw.hash());
-                    drop(raw);
-                    admission::admit(&message)?;
-                    admission::read(&message, hash, arrival)
+                let read = |(arrival, raw): (u64, RawItem)| {
+                    let item = Item::decode(&raw);
+                    admission::admit(&item)?;
+                    admission::read(&item, raw.hash(), arrival)
                 };
                 let chunk: Vec<_> = chunk.into_par_iter().map(read).collect::<Result<_>>()?;
                 weight += chunk.iter().map(admission::extra_weight).sum::<usize>();

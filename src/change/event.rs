@@ -1,8 +1,11 @@
 //! The steps of history: each commit that landed, and each change that has not.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
+use super::base::{self, Base};
 use super::{Change, Status};
 use crate::project;
 use crate::record::fingerprint::{self, Fingerprint};
@@ -82,7 +85,15 @@ impl<'a> Event<'a> {
         let is_open = change.status == Some(Status::Open);
         let push = latest_push(&change.records);
         let closing = change.records.iter().rfind(|record| record.did("closed") && !is_open);
-        let release = title::release_branch(title).or(title::is_for_release(title).then_some(""));
+        // A stacked change goes to the same list as a backport, and may reland what main reverted.
+        let may_pick = is_open
+            && base::is_off_main(&change.records) == Some(true)
+            && change.stack().is_empty()
+            && Intent::of(title) == Intent::Plain;
+        let release = match &change.base {
+            Some(Base::Release(branch)) => Some(&**branch),
+            _ => (title::is_for_release(title) || may_pick).then_some(""),
+        };
         Self {
             change: Some(index),
             stage: if is_open { Stage::Proposed } else { Stage::Unknown },
@@ -120,6 +131,13 @@ impl<'a> Event<'a> {
     /// Whether its diff is held against those of changes that it does not name.
     pub fn is_compared(&self) -> bool {
         self.stage >= Stage::Proposed
+    }
+
+    /// Whether the two list just the same files, with a diff or without.
+    pub fn touches_same(&self, other: &Self) -> bool {
+        let files =
+            |event: &Self| BTreeSet::from_iter(event.record.into_iter().flat_map(Record::touched));
+        !files(self).is_empty() && files(self) == files(other)
     }
 
     pub fn days_after(&self, other: &Self) -> i64 {

@@ -17,8 +17,8 @@ impl<'a> Finder<'a> {
         let mut by_commit = HashMap::<_, Vec<_>>::default();
         for (index, change) in changes.iter().enumerate() {
             for record in change.records.iter().filter(|record| record.kind != Kind::Message) {
-                if let Some(commit) = &record.commit {
-                    by_commit.entry(key::stem(commit)).or_default().push((index, record));
+                for commit in record.commit_ids() {
+                    by_commit.entry(key::stem(&commit)).or_default().push((index, record));
                 }
             }
         }
@@ -40,10 +40,11 @@ impl<'a> Finder<'a> {
     }
 
     fn holder(&self, wanted: &CommitId, repo: Option<&str>) -> Option<(usize, Option<&'a Record>)> {
-        let holders = self.by_commit.get(&key::stem(wanted))?.iter().filter(|(at, record)| {
-            record.commit.as_ref().is_some_and(|commit| commit.agrees_with(wanted))
-                && self.changes[*at].repo() == repo
-        });
+        let holders = self
+            .by_commit
+            .get(&key::stem(wanted))?
+            .iter()
+            .filter(|(at, record)| record.goes_by(wanted) && self.changes[*at].repo() == repo);
         let best =
             holders.min_by_key(|(at, record)| (record.kind != Kind::Commit, &self.changes[*at].id));
         best.map(|&(at, record)| (at, Some(record)))

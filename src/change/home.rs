@@ -59,11 +59,9 @@ impl<'a> Known<'a> {
             match record.kind {
                 Kind::Message | Kind::Ref | Kind::Run => {}
                 Kind::Commit => {
-                    known
-                        .commits
-                        .entry(stem.unwrap_or_default())
-                        .or_default()
-                        .push((index, record));
+                    for commit in record.commit_ids() {
+                        known.commits.entry(key::stem(&commit)).or_default().push((index, record));
+                    }
                     let pr = trailing_number(record).map(|number| pull_request(record, number));
                     for review in
                         pr.into_iter().chain(record.differential.map(ChangeId::Differential))
@@ -95,21 +93,19 @@ impl<'a> Known<'a> {
                     repo: record.repository().to_owned(),
                     commit: commit.clone(),
                 };
-                self.review_of_commit(record, commit).unwrap_or_else(direct)
+                self.review_of_commit(record).unwrap_or_else(direct)
             }
             _ => review(record).unwrap_or_else(|| ChangeId::Thread(record.message())),
         })
     }
 
     fn commit(&self, wanted: &CommitId, from: &Record) -> Option<(usize, &'a Record)> {
-        let is_it = |found: &Record| {
-            found.repository() == from.repository()
-                && found.commit.as_ref().is_some_and(|commit| commit.agrees_with(wanted))
-        };
+        let is_it =
+            |found: &Record| found.repository() == from.repository() && found.goes_by(wanted);
         self.commits.get(&key::stem(wanted))?.iter().copied().find(|(_, found)| is_it(found))
     }
 
-    fn review_of_commit(&self, record: &Record, commit: &CommitId) -> Option<ChangeId> {
+    fn review_of_commit(&self, record: &Record) -> Option<ChangeId> {
         let numbered = trailing_number(record).map(|number| pull_request(record, number));
         let is_on_main = record.branches.iter().any(|branch| project::is_main(branch));
         if !is_on_main && named_commits(record, Relation::Backports).next().is_some() {
@@ -121,10 +117,8 @@ impl<'a> Known<'a> {
             return numbered.filter(is_own).or_else(|| self.backport_request(record));
         }
         let closing = || {
-            let closing = self.closings.get(&key::stem(commit))?;
-            closing.differential.filter(|_| {
-                closing.commit.as_ref().is_some_and(|closed| closed.agrees_with(commit))
-            })
+            let closing = record.commit_ids().find_map(|id| self.closings.get(&key::stem(&id)))?;
+            closing.differential.filter(|_| closing.commit.iter().any(|id| record.goes_by(id)))
         };
         let revision = record.differential.or_else(closing).map(ChangeId::Differential);
         // A reland may reopen its revision, but a revert that cites one means the original's.
@@ -167,7 +161,7 @@ impl<'a> Known<'a> {
         let is_for_branch = |request: &&&Record| match title::release_branch(&request.title) {
             _ if request.repository() != picked.repository() => false,
             Some(branch) => {
-                picked.branches.is_empty() || picked.branches.iter().any(|on| on == branch)
+                picked.branches.is_empty() || picked.branches.iter().any(|on| *on == branch)
             }
             None => {
                 picked.branches.is_empty()

@@ -53,5 +53,6 @@ fn follow_history(changes: &mut [Change]) {
     for (change, (presence, status)) in changes.iter_mut().zip(outcomes) {
         change.presence = presence;
         change.status = status.or(change.status);
+        change.base = summary::base_of(change);
     }
 }

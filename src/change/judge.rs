@@ -99,7 +99,12 @@ impl<'a> Judge<'a> {
             if is_settled {
                 continue;
             }
-            let titled = self.replay.titled(title, self.at);
+            let mut titled = self.replay.titled(title, self.at);
+            // Of several commits with one title, a revert means those whose files it has.
+            let has_its_files = |&target: &usize| self.other(target).touches_same(self.event);
+            if titled.iter().any(has_its_files) {
+                titled.retain(has_its_files);
+            }
             self.hints.extend(titled.iter().map(|&target| (target, &*claim.evidence)));
             // Among different changes of one title, none is guessed at.
             if let Some((&last, others)) = titled.split_last()
@@ -279,8 +284,10 @@ impl<'a> Judge<'a> {
             return None;
         }
         if branch != project::MAIN && other.branch() == project::MAIN {
+            // A stacked change whose base lags behind main carries whole commits of main.
+            let may_pick_several = is_hinted || !branch.is_empty();
             let is_picked = repeated.both() >= MUCH
-                || repeated.theirs >= if is_hinted { MUCH } else { NEARLY_ALL };
+                || may_pick_several && repeated.theirs >= if is_hinted { MUCH } else { NEARLY_ALL };
             let is_timely = is_hinted || self.event.days_after(other) <= BACKPORT_DAYS;
             return (is_picked && is_timely).then_some(Relation::Backports);
         }

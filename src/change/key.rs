@@ -4,6 +4,8 @@
 //! share a sample and resemble each other. A collision does no harm: it loads a change that was
 //! not needed.
 
+use std::ops::RangeInclusive;
+
 use super::event;
 use crate::mail::MessageId;
 use crate::project;
@@ -103,16 +105,25 @@ impl Keys {
         record.fingerprint.samples().iter().filter(move |_| is_compared).copied().map(Key)
     }
 
+    /// What a commit that repeats or undoes `record` goes by, if it landed in one of `years`.
+    pub fn of_twins(record: &Record, years: RangeInclusive<i16>) -> Vec<Key> {
+        let title = title::bare(&record.title);
+        let sum = short_sum(record).map(|sum| sum.to_string());
+        let in_year = |year| {
+            let by_sum = sum.as_ref().map(|sum| Key::in_year("sum", sum, year));
+            by_sum.into_iter().chain([Key::in_year("title", title, year)])
+        };
+        let samples = record.fingerprint.samples().iter().copied().map(Key);
+        samples.chain(years.flat_map(in_year)).collect()
+    }
+
     fn add(&mut self, record: &Record) {
         let repo = record.repository();
         let trailing = title::split_number(&record.title).filter(|_| record.kind == Kind::Commit);
         let pr = record.pr.or(trailing.map(|(_, number)| number)).map(Reference::pr);
-        let homes = [
-            pr,
-            record.differential.map(Reference::Differential),
-            record.commit.clone().map(Reference::Commit),
-        ];
-        for home in homes.iter().flatten().map(|home| Key::of(home, repo)) {
+        let reviews = pr.into_iter().chain(record.differential.map(Reference::Differential));
+        let homes = reviews.chain(record.commit_ids().map(Reference::Commit));
+        for home in homes.map(|home| Key::of(&home, repo)) {
             self.share(home);
             self.homes.push(home);
         }

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::echo;
 use super::sighting::unite;
-use crate::mail::{CopyHash, Fullness, Message, MessageId, RawMail};
-use crate::record::{self, Parsed};
+use crate::git::DiffKept;
+use crate::mail::{Fullness, MessageId};
+use crate::raw::{CopyHash, RawItem};
+use crate::record::{Item, Parsed};
 
 /// One stored copy, parsed.
 #[derive(Clone, Debug)]
@@ -16,19 +18,27 @@ pub struct Reading {
     pub records: Vec<Parsed>,
     hash: CopyHash,
     former_id: Option<MessageId>,
-    fullness: Fullness,
+    rank: Rank,
+}
+
+/// The greater is the better copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Mail(Fullness),
+    Git(DiffKept),
 }
 
 impl Reading {
-    pub fn new(message: &Message, hash: CopyHash, arrival: u64) -> Self {
-        Self {
-            message: message.id,
-            arrival,
-            records: record::parse(message),
-            hash,
-            former_id: message.former_id,
-            fullness: message.fullness,
-        }
+    pub fn new(item: &Item<'_>, hash: CopyHash, arrival: u64) -> Self {
+        let (former_id, rank) = match item {
+            Item::Mail(message) => (message.former_id, Rank::Mail(message.fullness)),
+            Item::Git(item) => (None, Rank::Git(item.diff_kept)),
+        };
+        Self { message: item.id(), arrival, records: item.records(), hash, former_id, rank }
+    }
+
+    pub fn is_from_git(&self) -> bool {
+        matches!(self.rank, Rank::Git(_))
     }
 
     /// Mail is parsed before the store gives it a number.
@@ -36,16 +46,15 @@ impl Reading {
         Self { arrival, ..self }
     }
 
-    pub fn of(raw: &RawMail, arrival: u64) -> Self {
-        Self::new(&Message::decode(raw), raw.hash(), arrival)
+    pub fn of(raw: &RawItem, arrival: u64) -> Self {
+        Self::new(&Item::decode(raw), raw.hash(), arrival)
     }
 }
 
 /// The records of some readings, by id. Every copy of each message must be among them.
 pub fn merge(mut readings: Vec<Reading>) -> BTreeMap<String, Parsed> {
-    readings.sort_unstable_by_key(|reading| {
-        (reading.message, Reverse(reading.fullness), reading.hash.0)
-    });
+    readings
+        .sort_unstable_by_key(|reading| (reading.message, Reverse(reading.rank), reading.hash.0));
     let mut sightings = BTreeMap::<String, Vec<(bool, Parsed)>>::new();
     for copies in readings.chunk_by_mut(|a, b| a.message == b.message) {
         let arrivals: Vec<u64> = copies.iter().map(|copy| copy.arrival).collect();

@@ -3,6 +3,7 @@
 //! [`join`] needs every record that can affect its result. [`Keys`] says which those are.
 
 mod attention;
+mod base;
 mod citation;
 mod deed;
 pub mod echo;
@@ -31,6 +32,7 @@ mod summary;
 mod thread;
 
 pub use self::attention::{Wait, Why};
+pub use self::base::Base;
 pub use self::id::ChangeId;
 pub use self::joining::{join, join_among};
 pub use self::key::{Key, Keys};

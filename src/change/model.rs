@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 
+use super::base::Base;
 use super::{ChangeId, Link, Presence};
 use crate::mail::Person;
 use crate::project;
@@ -20,6 +21,8 @@ pub struct Change {
     pub author: Person,
     /// None for a thread, a ref, or a commit that is only on personal branches.
     pub status: Option<Status>,
+    /// For a pull request to a release branch.
+    pub base: Option<Base>,
     pub paths: Vec<String>,
     pub links: Vec<Link>,
     /// On each branch that ever had it, where main is `main`.
@@ -304,9 +307,7 @@ impl Change {
                 (self.intent() == Intent::Revert && !is_partial || undoes_known || says_so)
                     && !self.has(Trait::Reland)
             }
-            Trait::Backport => {
-                is_linked(Relation::Backports) || title::release_branch(&self.title).is_some()
-            }
+            Trait::Backport => is_linked(Relation::Backports) || self.base.is_some(),
             Trait::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
             Trait::Approved => self.is_approved(),
             Trait::Nfc => title::is_nfc(&self.title),

@@ -1,11 +1,12 @@
-//! Makes one record of all the mails that told of a commit.
+//! Makes one record of all the mails that told of a commit, and of what git has of it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 
 use crate::project;
-use crate::record::Parsed;
+use crate::record::{CommitId, Parsed, PathChange, Record};
 
 pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
     if sightings.len() == 1 {
@@ -18,13 +19,20 @@ pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
     };
     let pushed =
         sightings.iter().filter(is_landing_push).filter_map(|parsed| parsed.record.date).min();
-    let date = pushed.or_else(|| sightings.iter().filter_map(|parsed| parsed.record.date).min());
+    // git's dates follow the order of the commits, and would not if some were those of mail.
+    let read = sightings.iter().filter(|parsed| parsed.record.is_from_git());
+    let landed = read.filter_map(|parsed| parsed.record.date).min();
+    let date = landed
+        .or(pushed)
+        .or_else(|| sightings.iter().filter_map(|parsed| parsed.record.date).min());
 
     let position = sightings.iter().filter(is_landing_push).map(|one| one.record.position).max();
     doubt_main(&mut sightings);
 
-    sightings.sort_by_key(|parsed| {
-        (Reverse((parsed.record.has_diff, parsed.body.size())), parsed.record.message())
+    // git's diff is never damaged, but a mirror of one project lacks what the commit did to others.
+    sightings.sort_by_cached_key(|Parsed { record, body }| {
+        let breadth = (record.has_diff, projects(record).len());
+        (Reverse((breadth, record.is_from_git(), body.size())), record.message())
     });
     let mut sightings = sightings.into_iter();
     let mut fullest = sightings.next()?;
@@ -34,8 +42,13 @@ pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
         unite(&mut merged.lists, &record.lists);
         unite(&mut merged.branches, &record.branches);
         merged.actor.address = merged.actor.address.take().or(record.actor.address);
+        if merged.is_from_git() {
+            merged.actor.login = merged.actor.login.take().or(record.actor.login);
+        }
         if merged.paths.is_empty() {
             merged.paths = record.paths;
+        } else if merged.is_from_git() && !projects(merged).is_empty() {
+            add_other_projects(merged, record.paths);
         }
         merged.fork = merged.fork.take().or(record.fork);
         merged.sources.extend(record.sources);
@@ -44,11 +57,24 @@ pub(super) fn merge(mut sightings: Vec<Parsed>) -> Option<Parsed> {
     Some(fullest)
 }
 
+/// The top directories that a Subversion revision touches. Only such a commit is ever seen in part.
+fn projects(record: &Record) -> BTreeSet<&str> {
+    let is_revision = matches!(record.commit, Some(CommitId::Svn(_)));
+    record.paths.iter().filter(|_| is_revision).map(|it| project::project_tag(&it.path)).collect()
+}
+
+fn add_other_projects(record: &mut Record, mut paths: Vec<PathChange>) {
+    let own = projects(record);
+    paths.retain(|it| !own.contains(project::project_tag(&it.path)));
+    record.paths.append(&mut paths);
+    record.paths.sort_by(|a, b| a.path.cmp(&b.path));
+}
+
 /// Commit mail on a project list means main, unless a push to another branch is what caused it.
 fn doubt_main(sightings: &mut [Parsed]) {
     const DELAY: SignedDuration = SignedDuration::from_mins(10);
     let (mails, pushes): (Vec<_>, Vec<_>) =
-        sightings.iter_mut().partition(|parsed| !parsed.body.details.is_push);
+        sightings.iter_mut().partition(|it| !it.body.details.is_push && !it.record.is_from_git());
     let branches = || pushes.iter().flat_map(|push| &push.record.branches);
     if branches().any(|branch| project::is_main(branch)) {
         return;

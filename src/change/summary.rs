@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::base::{self, Base};
 use super::{Change, ChangeId, Status};
 use crate::mail::Person;
-use crate::record::{Fingerprint, Kind, Record, title};
+use crate::project;
+use crate::record::{Fingerprint, Kind, Record, Relation, title};
 
 pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
     discount_repeated_diffs(&mut records);
@@ -19,12 +21,14 @@ pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
         author: author(&id, &records),
         paths: paths.into_iter().map(str::to_owned).collect(),
         status: None,
+        base: None,
         links: Vec::new(),
         presence: Vec::new(),
         id,
         records,
     };
     change.status = own_status(&change);
+    change.base = base_of(&change);
     change
 }
 
@@ -89,6 +93,25 @@ fn author(id: &ChangeId, records: &[Record]) -> Person {
         .or_else(starter)
         .cloned()
         .unwrap_or_default()
+}
+
+/// The release that a pull request is for, once its links show what it picks.
+pub(super) fn base_of(change: &Change) -> Option<Base> {
+    change.id.pr()?;
+    let landed_on = change.landings().into_iter().flat_map(|(_, branches, _)| branches).next();
+    if let Some(branch) = landed_on {
+        return project::is_release(branch).then(|| Base::Release(branch.to_owned()));
+    }
+    let is_off_main = base::is_off_main(&change.records);
+    if is_off_main == Some(false) {
+        return None;
+    }
+    let picks = Vec::from_iter(change.links_of(Relation::Backports));
+    let said = picks.iter().flat_map(|link| [&change.title, &link.evidence]);
+    let named = title::release_branch(&change.title)
+        .or_else(|| said.into_iter().find_map(|words| project::release_named_in(words)));
+    let picks_from_main = is_off_main.is_some() && picks.iter().any(|link| link.is_on_main());
+    named.map(Base::Release).or(picks_from_main.then_some(Base::LatestRelease))
 }
 
 /// The status before any revert is taken into account.

@@ -1,45 +1,81 @@
 //! `listlens audit`
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
-use super::terminal::{BAD, BOLD, DIM, GOOD, Line, Terminal};
+use super::here::{self, Here};
+use super::terminal::{BAD, BOLD, DIM, GOOD, Line, NAME, Terminal};
 use super::{Context, Outcome, ReportFormat, brief, note, own_text};
 use crate::present::json;
-use crate::triage::audit::{self, Audit, Missing, listing};
+use crate::triage::audit::listing::{self, Listed};
+use crate::triage::audit::{self, Audit, Missing, Request};
+use crate::{query, text};
 
 const EXAMPLES: &str = "\
 Examples:
-  git rev-list upstream-base..HEAD | listlens audit -
-  git log upstream-base..HEAD | listlens audit -      also follows cherry-pick -x
+  listlens audit upstream-base..HEAD                  in a checkout: a fork's picks
+  git log upstream-base..HEAD | listlens audit -      elsewhere: those made with -x
   listlens audit --release 22.x
 
-Exit status: 0 every ref is known and nothing is missing, 1 otherwise, 2 error.";
+Exit status: 0 nothing is missing and the archive can know that, 1 otherwise, 2 error.";
 
 /// List the reverts and fixes that some commits, or a release, lack
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Shas, revisions or pull requests, or - for a list or a git log on standard input
+    /// Shas, revisions, pull requests, ranges, or - for a list or a git log on standard input
     #[arg(value_name = "REF", required_unless_present = "release")]
     refs: Vec<String>,
-    /// Audit all that this release holds, and any refs as picked on top of it
+    /// Audit all that this release or version holds, and any refs as picked on top of it
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
+    /// Ask about this moment, and leave out what landed later [default: now]
+    #[arg(long, value_name = "TIME", value_parser = query::parse_moment)]
+    as_of: Option<Timestamp>,
+    /// Know picks by their content, and try the missing commits there [default: the one around here]
+    #[arg(long, value_name = "DIR")]
+    checkout: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let mut listed = Vec::new();
+    let here = Here::or_at(context, args.checkout.clone());
+    let checkout = here.checkout()?;
+    let mut request = Request {
+        release: args.release.as_deref(),
+        as_of: args.as_of,
+        checkout,
+        ..Request::default()
+    };
     for given in &args.refs {
-        let text = if given == "-" { &own_text::read(Path::new(given))? } else { given };
-        listed.extend(listing::parse(text)?);
+        if given == "-" {
+            request.listed.extend(listing::parse(&own_text::read(Path::new(given))?)?);
+            continue;
+        }
+        // A number or a sha means the same everywhere, so git is asked only about other names.
+        let is_gits = !listing::is_ref(given) && !given.contains(char::is_whitespace);
+        let git = checkout.filter(|_| is_gits);
+        if let Some(shas) = git.map_or(Ok(None), |checkout| checkout.range(given))? {
+            request.listed.extend(shas.iter().map(|sha| Listed::new(sha)));
+            request.tip = Some(here::tip_of(given));
+        } else if let Some(commit) = git.map_or(Ok(None), |checkout| checkout.commit(given))? {
+            request.listed.push(Listed::new(&commit.sha));
+        } else {
+            let why = if git.is_some() {
+                "git knows no such range"
+            } else {
+                "a range needs a checkout of this project; see --checkout"
+            };
+            ensure!(!is_gits || !given.contains(".."), "{given}: {why}");
+            request.listed.extend(listing::parse(given)?);
+        }
     }
     let archive = context.archive()?;
-    let audit = audit::of(&archive.view()?, &listed, args.release.as_deref())?;
+    let audit = audit::of(&archive.view()?, request)?;
     // An answer that is cut short is not a clean one.
     let printed = if args.format == ReportFormat::Json {
         writeln!(io::stdout(), "{}", json::line(&audit))
@@ -50,20 +86,24 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )?;
     audit.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    audit.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
     Ok(if audit.clean { Outcome::Done } else { Outcome::NothingFound })
 }
 
 fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
-    for (heading, entries) in [
-        ("Missing, in the order to pick them", audit.missing_that(false)),
-        ("Optional: reverted here, and brought back on main", audit.missing_that(true)),
-        ("Proposed, and not known to have landed", audit.proposed.iter().collect()),
-    ] {
-        if !entries.is_empty() {
-            terminal.gap();
-            terminal.print(Line::new().styled(BOLD, heading))?;
-            entries.iter().try_for_each(|missing| print_missing(missing, &mut terminal))?;
+    for (heading, entries) in audit.sections() {
+        terminal.gap();
+        terminal.print(Line::new().styled(BOLD, heading))?;
+        for (place, missing) in entries {
+            print_missing(format!("{place:>2}. "), missing, &mut terminal)?;
         }
+    }
+    if !audit.proposed.is_empty() {
+        terminal.gap();
+        terminal.print(Line::new().styled(BOLD, "Proposed, and not known to have landed"))?;
+    }
+    for proposal in &audit.proposed {
+        print_missing(String::new(), proposal, &mut terminal)?;
     }
     if !audit.unknown.is_empty() {
         terminal.gap();
@@ -75,17 +115,48 @@ fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
         )?;
     }
     terminal.gap();
+    if !audit.missing.is_empty() {
+        let tried = audit.onto.as_ref().map(|onto| format!(" They were tried on {onto}."));
+        let order =
+            format!("The numbers give the order to pick them.{}", tried.unwrap_or_default());
+        terminal.print_whole(Line::new().styled(DIM, order))?;
+    }
     terminal
         .print_whole(Line::new().styled(if audit.clean { GOOD } else { BAD }, audit.summary()))?;
     terminal.finish()
 }
 
-fn print_missing(missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
-    terminal.print(brief::named(&missing.name(), &missing.change))?;
+fn print_missing(place: String, missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
+    terminal.print(
+        Line::new().styled(DIM, place).append(brief::named(&missing.name(), &missing.change)),
+    )?;
     for reason in &missing.reasons {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();
         terminal.print(Line::new().plain(format!("    {} {}{title}", reason.verb(), reason.of)))?;
         terminal.print(Line::new().styled(DIM, format!("      {}", reason.proof)))?;
     }
-    Ok(())
+    let needs = missing.needs.as_deref().unwrap_or_default();
+    let verdict = match (missing.applies, &missing.conflicts) {
+        (_, Some(files)) => {
+            let remedy = match missing.needs_suffice {
+                Some(true) => "it applies after",
+                _ if needs.is_empty() => "no upstream commit that is lacking changed those lines",
+                _ => "picking more was not seen to help, but those lines are from",
+            };
+            let (files, rest) = files.split_at(files.len().min(2));
+            let rest =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            Line::new()
+                .styled(BAD, format!("    conflicts in {}{rest}", files.join(", ")))
+                .plain(format!("; {remedy}"))
+        }
+        _ if missing.empty.is_some() => Line::new().styled(GOOD, "    changes nothing there"),
+        (Some(_), _) => Line::new().styled(GOOD, "    applies"),
+        (None, _) => return Ok(()),
+    };
+    terminal.print_whole(verdict)?;
+    needs.iter().try_for_each(|need| {
+        let name = need.revision.as_deref().unwrap_or(text::head(&need.sha, 12));
+        terminal.print(Line::new().padded(6).styled(NAME, name).plain(" ").plain(&need.title))
+    })
 }

@@ -11,7 +11,7 @@ use crate::archive::{Archive, Loss};
 use crate::{settings, text};
 
 /// How a command ended, short of an error that stopped it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outcome {
     Done = 0,
     NothingFound = 1,

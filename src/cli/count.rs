@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let query = args.query.parse()?;
+    let query = args.query.parse(context)?;
     let mut out = BufWriter::new(io::stdout().lock());
     if args.query.explain {
         write!(out, "{}", text::inert(&query.to_string()))?;

@@ -6,6 +6,7 @@ use anyhow::{Error, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::here::Here;
 use super::terminal::Line;
 use super::{Context, Outcome, note};
 use crate::digest::{self, Editor, Length, Request, Window};
@@ -55,7 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let now = Timestamp::now();
     let local = now.to_zoned_datetime(args.tz.clone());
     let typed = args.query.as_deref().unwrap_or_default();
-    let query = Query::parse(typed, &local)?;
+    let query = Query::parse_in(typed, &local, &Here::new(context))?;
     query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
     let day =
         args.date.map(|day| query::parse_day(&day, &local)).transpose().map_err(Error::msg)?;

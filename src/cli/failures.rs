@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let query = args.query.parse()?;
+    let query = args.query.parse(context)?;
     if args.query.explain {
         write!(io::stdout(), "{}", text::inert(&query.to_string()))?;
         return Ok(Outcome::Done);

@@ -1,20 +1,27 @@
 //! `listlens ingest`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
 
 use super::inputs::Inputs;
 use super::{Context, Outcome, note};
 use crate::archive::Intake;
+use crate::query;
+use crate::sync::checkout::{self, Gain};
 use crate::text;
 
 const EXAMPLES: &str = "\
 Examples:
+  listlens ingest --git ~/llvm-project           upstream's commits, from a checkout
   listlens ingest pipermail/                     a mirrored archive site
   listlens ingest ~/Maildir/.llvm-commits        a Maildir
   listlens ingest takeout.mbox.gz fix.eml
   listlens ingest --list llvm-commits --single - < mail";
 
-/// Add mail to the archive
+/// Add mail, or the commits of a git checkout, to the archive
 ///
 /// Takes pipermail volumes, mbox files (plain or gzipped), Maildirs, .eml files, MIME digests and
 /// an archive's message pages, as HTML or as copied text. Mail that is already there is left alone.
@@ -22,13 +29,29 @@ Examples:
 /// `ingest --single -` can be a mail server's delivery command: it exits with 75 if the archive
 /// cannot be written, so that the delivery is tried again.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("paths", |paths| paths.required(false).required_unless_present("git")))]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+    /// Read upstream's main, release branches and release tags from this clone, and remember it
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "list", "single"])]
+    git: Option<PathBuf>,
+    /// The remote to take as upstream [default: the one at github.com/llvm/llvm-project]
+    #[arg(long, value_name = "NAME", requires = "git", conflicts_with = "paths")]
+    remote: Option<String>,
+    /// Leave the commits before this date, such as 2026-02-02, 2025 or 30d
+    #[arg(long, value_name = "DATE", requires = "git", conflicts_with = "paths", value_parser = query::parse_moment)]
+    since: Option<Timestamp>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    if let Some(checkout) = &args.git {
+        let style = ProgressStyle::with_template("{spinner} {human_pos} commits read")?;
+        let (bar, folder) = (ProgressBar::no_length().with_style(style), context.folder()?);
+        let gain = checkout::ingest(checkout, args.remote.as_deref(), args.since, &folder, &bar);
+        bar.finish_and_clear();
+        return Ok(report(&gain?));
+    }
     ingest(&args.inputs, context).or_else(|error| {
         if !args.inputs.is_a_delivery() {
             return Err(error);
@@ -52,4 +75,10 @@ fn ingest(inputs: &Inputs, context: &Context) -> Result<Outcome> {
     );
     note(format_args!("{read} read: {new} new, {known} already known, {skipped}"));
     Ok(skipped.outcome())
+}
+
+pub fn report(gain: &Gain) -> Outcome {
+    note(gain);
+    gain.remarks().iter().for_each(|remark| note(format_args!("warning: {remark}")));
+    if gain.unindexable > 0 { Outcome::Incomplete } else { Outcome::Done }
 }

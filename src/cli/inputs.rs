@@ -7,10 +7,11 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Outcome, note};
+use crate::mail::InputError;
 use crate::mail::mirror::Mirror;
 use crate::mail::split::{self, Framing};
 use crate::mail::walk::{self, Input};
-use crate::mail::{InputError, RawMail};
+use crate::raw::RawItem;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -54,7 +55,7 @@ impl Inputs {
     pub fn read(
         &self,
         shows_progress: bool,
-        mut take: impl FnMut(RawMail) -> Result<()>,
+        mut take: impl FnMut(RawItem) -> Result<()>,
     ) -> Result<Skipped> {
         let inputs = walk::walk(&self.paths);
         let bar = if shows_progress { progress_bar(&inputs) } else { ProgressBar::hidden() };

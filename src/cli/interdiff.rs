@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
+use super::here::Here;
 use super::terminal::{BAD, BOLD, DIM, Line, NAME, Terminal};
 use super::{Context, Outcome, ReportFormat};
 use crate::present::json;
@@ -31,7 +32,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
-    let change = view.resolve_one(&args.reference)?;
+    let change = view.resolve_one(&Here::new(context).name(&view, &args.reference)?)?;
     let interdiff = Interdiff::new(&view, &change, args.pushes.unwrap_or_default())?;
     match args.format {
         ReportFormat::Json => {

@@ -11,6 +11,7 @@ mod digest;
 mod export;
 mod failures;
 mod forget;
+mod here;
 mod index_backlog;
 mod ingest;
 mod inputs;
@@ -33,6 +34,7 @@ mod story;
 mod subscriptions;
 mod sync;
 mod terminal;
+mod why;
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
@@ -49,6 +51,7 @@ use crate::text;
 const EXAMPLES: &str = "\
 Examples:
   listlens demo                                 look around in a sample
+  listlens ingest --git ~/llvm-project          read the commits of a checkout
   listlens ingest ~/Mail/llvm-commits           read mail that you have
   listlens search KnownFPClass path:llvm/lib    find changes
   listlens show 179154                          one change's whole story
@@ -84,6 +87,7 @@ enum Command {
     Search(search::Args),
     Count(count::Args),
     Show(show::Args),
+    Why(why::Args),
     Patch(patch::Args),
     Interdiff(interdiff::Args),
     Failures(failures::Args),
@@ -152,6 +156,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Search(args) => search::run(args, context),
         Command::Count(args) => count::run(args, context),
         Command::Show(args) => show::run(args, context),
+        Command::Why(args) => why::run(args, context),
         Command::Patch(args) => patch::run(args, context),
         Command::Interdiff(args) => interdiff::run(args, context),
         Command::Failures(args) => failures::run(args, context),

@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use super::inputs::Inputs;
 use super::{Outcome, note};
 use crate::change;
-use crate::mail::Message;
 use crate::present::json;
 use crate::record;
 
@@ -27,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let mut out = BufWriter::new(io::stdout().lock());
     let skipped = args.inputs.read(false, |mail| {
-        let parsed = record::parse(&Message::decode(&mail));
+        let parsed = record::Item::decode(&mail).records();
         let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
         let homes: HashMap<_, _> = changes
             .iter()

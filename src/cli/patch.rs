@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::here::Here;
 use super::{Context, Outcome, ReportFormat, note};
 use crate::present::json;
 use crate::text;
-use crate::triage::patch::{Checkout, Choice, PatchJson};
+use crate::triage::patch::{Choice, PatchJson, Series};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +28,7 @@ pub struct Args {
     /// Which push, from 1 [default: what landed, or else the latest]
     #[arg(long, value_name = "N")]
     push: Option<usize>,
-    /// Check and mend the patch by the files of this git repository
+    /// Check and mend the patch by the files of this git repository [default: the one around here]
     #[arg(long, value_name = "GITDIR")]
     checkout: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
@@ -35,15 +36,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let checkout = args.checkout.as_deref().map(Checkout::open).transpose()?;
+    let here = Here::or_at(context, args.checkout.clone());
     let archive = context.archive()?;
     let view = archive.view()?;
-    let change = view.resolve_one(&args.reference)?;
-    let choice = Choice { change: &change, name: &args.reference, push: args.push };
-    let series = choice.series(&view, checkout.as_ref())?;
+    let mut outcome = Outcome::Done;
+    for name in here.names(&view, &args.reference)? {
+        let choice = Choice { change: &view.resolve_one(&name)?, name: &name, push: args.push };
+        let series = choice.series(&view, here.checkout()?)?;
+        outcome = outcome.max(print(&series, args.format, here.checkout()?.is_some(), context)?);
+    }
+    Ok(outcome)
+}
 
-    let printed = if args.format == ReportFormat::Json {
-        writeln!(io::stdout(), "{}", json::line(&PatchJson::new(&series)))
+fn print(
+    series: &Series,
+    format: ReportFormat,
+    has_checkout: bool,
+    context: &Context,
+) -> Result<Outcome> {
+    let printed = if format == ReportFormat::Json {
+        writeln!(io::stdout(), "{}", json::line(&PatchJson::new(series)))
     } else if io::stdout().is_terminal() {
         let mut terminal = context.terminal();
         terminal.diff(&series.mailbox("")).and_then(|()| terminal.finish())
@@ -60,7 +72,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         return Ok(Outcome::Done);
     }
     doubts.iter().for_each(note);
-    let may_help = checkout.is_none() && doubts.iter().any(|doubt| doubt.line.is_some());
+    let may_help = !has_checkout && doubts.iter().any(|doubt| doubt.line.is_some());
     let advice = if may_help { " --checkout may settle them." } else { "" };
     let count = text::counted(doubts.len(), "doubt");
     note(format_args!("warning: this patch may not be what its author wrote ({count}).{advice}"));

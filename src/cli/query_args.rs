@@ -6,7 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::note;
+use super::here::Here;
+use super::{Context, note};
 use crate::archive::View;
 use crate::query::{Grouping, Qualifier, Query};
 
@@ -37,15 +38,18 @@ impl LimitArgs {
 }
 
 impl QueryArgs {
-    pub fn parse(&self) -> Result<Query> {
+    pub fn parse(&self, context: &Context) -> Result<Query> {
         let is_split = self.words.len() > 1;
         let text: Vec<String> = self
             .words
             .iter()
             .map(|word| if is_split { requoted(word) } else { word.clone() })
             .collect();
-        let query =
-            Query::parse(&text.join(" "), &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?;
+        let query = Query::parse_in(
+            &text.join(" "),
+            &Timestamp::now().to_zoned_datetime(TimeZone::UTC),
+            &Here::new(context),
+        )?;
         query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
         Ok(query)
     }

@@ -7,10 +7,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::here::Here;
 use super::terminal::{BOLD, DIM, Line, Terminal};
 use super::{Context, Outcome, ReportFormat, brief, note, own_text};
 use crate::present::json;
 use crate::query;
+use crate::query::Surroundings;
 use crate::triage::Subject;
 use crate::triage::reviewers::{self, Suggestion};
 
@@ -49,10 +51,12 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
+    let here = Here::new(context);
+    let in_tree = |typed: &String| here.path(typed).unwrap_or_else(|| typed.clone());
     let subject = match (&args.reference, &args.patch) {
-        (Some(name), _) => Subject::of_change(&view, &view.resolve_one(name)?)?,
+        (Some(name), _) => here.subject(&view, name)?,
         (_, Some(file)) => own_text::patch(file)?,
-        _ => Subject::of_paths(&args.path),
+        _ => Subject::of_paths(&Vec::from_iter(args.path.iter().map(in_tree))),
     };
     let subject = subject.also_by(args.author.as_deref());
     let found = reviewers::suggest(&view, &subject, args.as_of, args.limit.get())?;

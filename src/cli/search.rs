@@ -74,7 +74,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let query = args.query.parse()?;
+    let query = args.query.parse(context)?;
     let sort = args.sort.unwrap_or_else(|| query.natural_sort());
     if args.query.explain {
         writeln!(

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::here::Here;
 use super::story::Story;
 use super::terminal::{BAD, BOLD, Line, Terminal};
 use super::{Context, MailFormat, Outcome, note};
@@ -27,7 +28,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A pull request's number or URL, a sha, D123, r123 or a Message-ID
+    /// A pull request's number or URL, a sha, D123, r123 or a Message-ID; in a checkout, also HEAD~3 or A..B
     #[arg(value_name = "REF")]
     reference: String,
     /// End with the diff that `patch` gives
@@ -48,13 +49,20 @@ struct Shown {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
-    let changes = view.resolve(&args.reference)?;
+    let (mut changes, mut outcome) = (Vec::new(), Outcome::Done);
+    for name in Here::new(context).names(&view, &args.reference)? {
+        let found = view.resolve(&name)?;
+        if found.is_empty() {
+            note(format_args!("Nothing goes by {name}. {}", view.coverage()?));
+            outcome = Outcome::NothingFound;
+        }
+        changes.extend(found.into_iter().map(|change| (change, name.clone())));
+    }
     if changes.is_empty() {
-        note(format_args!("Nothing goes by {}. {}", args.reference, view.coverage()?));
         return Ok(Outcome::NothingFound);
     }
-    let diff = |change| {
-        let choice = Choice { change, name: &args.reference, push: None };
+    let diff = |change, name| {
+        let choice = Choice { change, name, push: None };
         match args.diff.then(|| choice.series(&view, None)).transpose() {
             Err(error) if error.is::<Unavailable>() => {
                 note(error);
@@ -65,23 +73,26 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     };
     if args.format == MailFormat::Text {
         let mut terminal = context.terminal();
-        for change in &changes {
+        for (change, name) in &changes {
             terminal.gap();
             let spreads = view.spreads_of(change, TRACED_FAILURES)?;
             Story { view: &view, change, spreads, terminal: &mut terminal }.tell(false)?;
-            diff(change)?.iter().try_for_each(|series| print_diff(series, &mut terminal))?;
+            diff(change, name)?.iter().try_for_each(|series| print_diff(series, &mut terminal))?;
         }
         terminal.finish()?;
     } else {
         let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
-        for change in &changes {
+        for (change, name) in &changes {
             if args.format == MailFormat::Mbox {
                 let copies = archive::copies_of(&change.records, &mut written);
                 copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
             } else {
                 let spreads = view.spreads_of(change, TRACED_FAILURES)?.into_values();
-                let whole = json::Change::whole(change, spreads, |record| view.body(record))?;
-                let series = diff(change)?;
+                let whole =
+                    json::Change::whole(change, view.backstory(change)?, spreads, |record| {
+                        view.body(record)
+                    })?;
+                let series = diff(change, name)?;
                 let shown = Shown {
                     change: whole.with_diff(series.as_ref().map(Series::body)),
                     doubts: series.map(|series| series.doubts()),
@@ -91,7 +102,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         out.flush()?;
     }
-    Ok(Outcome::Done)
+    Ok(outcome)
 }
 
 fn print_diff(series: &Series, terminal: &mut Terminal) -> io::Result<()> {

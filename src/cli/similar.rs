@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::here::Here;
 use super::terminal::{BOLD, DIM, Line, PLAIN, Terminal};
 use super::{Context, Outcome, ReportFormat, brief, note, own_text};
 use crate::present::json;
-use crate::triage::Subject;
 use crate::triage::similar::{self, Similar};
 
 const EXAMPLES: &str = "\
@@ -35,7 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     let subject = match &args.patch {
         Some(file) => own_text::patch(file)?,
-        None => Subject::of_change(&view, &view.resolve_one(&args.reference.unwrap_or_default())?)?,
+        None => Here::new(context).subject(&view, &args.reference.unwrap_or_default())?,
     };
     let similar = similar::find(&view, &subject)?;
     if args.format == ReportFormat::Json {

@@ -70,14 +70,16 @@ impl Story<'_> {
             .styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
-        let verdict = verdict(change, &self.view.backstory(change)?).into_iter().fold(
-            Line::new(),
-            |line, (words, named)| match named {
-                Some(id) => line.link(NAME, words, id.upstream_url()),
-                None => line.styled(style, words),
-            },
-        );
+        let backstory = self.view.backstory(change)?;
+        let verdict =
+            verdict(change, &backstory).into_iter().fold(Line::new(), |line, (words, named)| {
+                match named {
+                    Some(id) => line.link(NAME, words, id.upstream_url()),
+                    None => line.styled(style, words),
+                }
+            });
         self.terminal.print_whole(verdict)?;
+        backstory.warning.iter().try_for_each(|it| self.terminal.paragraphs(0, BAD, it))?;
         let mut people = Line::new();
         if !change.author.label().is_empty() {
             people = people.plain("By ").styled(PERSON, change.author.label());

@@ -6,10 +6,11 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil::Date};
 
 use super::inputs::list_name;
-use super::{Context, Outcome, note};
+use super::{Context, Outcome, ingest, note};
+use crate::coverage::Gap;
 use crate::query::parse_period;
 use crate::settings::Settings;
-use crate::sync::{Reach, Site};
+use crate::sync::{Reach, Report, Round, Site, Step};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -19,14 +20,14 @@ Examples:
   listlens sync cfe-commits
   listlens sync announce --from https://lists.example.org/pipermail/";
 
-/// Download mail from a Mailman 2 archive site
+/// Download the lists' mail, and read what remembered checkouts have gained
 ///
 /// It takes the newest volumes first, asks only for what is new, and goes on from where it was
-/// interrupted.
+/// interrupted. It then looks for the mail of any gap.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// [default: the sync_lists setting, or llvm-commits, all-commits and llvm-branch-commits]
+    /// [default: the sync_lists setting, or the lists of the projects setting, or all of LLVM's commit lists]
     #[arg(value_name = "LIST", value_parser = list_name)]
     lists: Vec<String>,
     /// The folder above the lists [default: the sync_url setting, or https://lists.llvm.org/pipermail/]
@@ -53,28 +54,41 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let reach = args.since.map_or(Reach::AsBefore, Reach::Since);
 
     let (mut outcome, mut has_older) = (Outcome::Done, false);
-    for list in site.lists() {
-        let bar = progress_bar();
-        let report = site.sync(list, reach, &folder, &bar);
-        bar.finish_and_clear();
-        let report = report?;
-        for problem in &report.problems {
+    Round { site: &site, reach, folder: &folder, bar: progress_bar }.run(|step| {
+        let problems = match step {
+            Step::Read(gain) => return outcome = outcome.max(ingest::report(&gain)),
+            Step::Failed(error) => vec![error],
+            Step::Synced(list, report) => {
+                tell(list, &report);
+                has_older |= report.left_older;
+                report.problems
+            }
+        };
+        for problem in problems {
             note(format_args!("error: {problem:#}"));
             outcome = Outcome::Incomplete;
         }
-        if report.volumes > 0 {
-            note(format_args!(
-                "{list}: {} in {}",
-                text::counted(report.new, "new message"),
-                text::counted(report.volumes, "volume")
-            ));
-        }
-        has_older |= report.left_older;
+    })?;
+    if let Ok(archive) = context.archive()
+        && let Some(warning) = Gap::warning(&archive.view()?.search().gaps()?)
+    {
+        note(format_args!("warning: {warning}"));
     }
     if has_older {
         note("A first sync takes the last two weeks. For more, run `listlens sync --since DATE`.");
     }
     Ok(outcome)
+}
+
+fn tell(list: &str, report: &Report) {
+    if report.volumes > 0 {
+        let new = text::counted(report.new, "new message");
+        let patches = match report.patches {
+            0 => String::new(),
+            count => format!(", and {} fetched", text::counted(count, "patch file")),
+        };
+        note(format_args!("{list}: {new} in {}{patches}", text::counted(report.volumes, "volume")));
+    }
 }
 
 /// It draws only on a terminal.

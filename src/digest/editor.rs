@@ -101,7 +101,11 @@ impl<'a> Editor<'a> {
             end: window.period.end,
             query: text::inert(&text::field(typed)).into_owned(),
             url: self.site.map(|site| format!("{site}{}", window.route(typed, true))),
-            warnings: [search.caveats(query)?, self.warnings(&activities, window)?].concat(),
+            warnings: [
+                search.caveats_within(query, window.period.clone())?,
+                self.warnings(&activities, window)?,
+            ]
+            .concat(),
             totals: totals(&activities),
             sections: self.sections(&activities, all)?,
             folded: folded(&activities),

@@ -113,6 +113,7 @@ impl Digest {
 
     pub(super) fn summary(&self) -> String {
         match self.totals.records {
+            0 if !self.warnings.is_empty() => "No activity is known.".to_owned(),
             0 => "No activity.".to_owned(),
             records => format!("{} | from {}", self.headline(), text::counted(records, "record")),
         }

@@ -6,12 +6,12 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use crate::change::Change;
+use crate::change::{Base, Change};
 use crate::mail::Person;
 use crate::project;
 use crate::query::Attribute;
 use crate::record::bot::Failure;
-use crate::record::{Body, Fork, Record, Start, title};
+use crate::record::{Body, Fork, Kind, Record, Sha, Start, title};
 use crate::text;
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,7 +37,8 @@ impl<'a> Attributes<'a> {
         all.add(A::Nature, [if record.is_generated() { "generated" } else { "human" }]);
         all.add(A::Nature, record.is_unrecognised.then_some("unrecognised"));
         all.add(A::Nature, record.is_replaced.then_some("replaced"));
-        all.add(A::Commit, record.commit.as_ref().map(ToString::to_string));
+        all.add(A::Nature, record.lacks_attachment.then_some("scrubbed"));
+        all.add(A::Commit, record.commit_ids().map(|id| id.to_string()));
         all.add(A::File, record.touched());
         all.add(A::Directory, directories(record.touched()));
         if let Some(bot) = &record.bot {
@@ -76,11 +77,12 @@ impl<'a> Attributes<'a> {
         let ended = Stay::all_of(change).filter(|stay| stay.until.is_some());
         all.add(A::Stay, ended.map(|stay| stay.to_string()));
         for record in &change.records {
-            all.add(
-                A::Fork,
-                record.fork.as_ref().map(|fork| fork_value(record.repository(), fork)),
-            );
+            let forks = record.fork.as_deref().cloned().into_iter().chain(version_bump(record));
+            all.add(A::Fork, forks.map(|fork| fork_value(record.repository(), &fork)));
         }
+        all.add(A::Base, change.base.as_ref().map(|base| base.branch().unwrap_or(Base::UNNAMED)));
+        let lacks_diff = !change.paths.is_empty() && change.latest_diff().is_none();
+        all.add(A::Lacks, (lacks_diff && change.status.is_some()).then_some("diff"));
         all.add(A::Number, change.id.pr().map(|number| number.to_string()));
         let revisions = change.records.iter().filter_map(|record| record.differential);
         all.add(A::Number, revisions.map(|number| format!("D{number}")).collect::<BTreeSet<_>>());
@@ -143,10 +145,20 @@ impl fmt::Display for Stay {
     }
 }
 
+/// The release that left main just before `record`, if that commit raises main's version.
+fn version_bump(record: &Record) -> Option<Fork> {
+    let is_on_main = record.branches.iter().any(|branch| project::is_main(branch));
+    (record.kind == Kind::Commit && is_on_main).then_some(())?;
+    let branch = project::release_ended_by(&record.title, record.touched())?;
+    Some(Fork { branch, date: record.date, start: Some(Start::VersionBump) })
+}
+
 fn fork_value(repo: &str, Fork { branch, date, start }: &Fork) -> String {
     let start = match start {
         Some(Start::Head(head)) => head.clone(),
         Some(Start::Revision(revision)) => format!("r{revision}"),
+        Some(Start::Commit(sha)) => sha.as_str().to_owned(),
+        Some(Start::VersionBump) => "version".to_owned(),
         None => String::new(),
     };
     format!("{} {repo} {branch} {start}", date.map_or(0, |date| date.as_second()))
@@ -157,9 +169,12 @@ pub fn parse_fork(value: &str) -> Option<(&str, Fork)> {
     let [date, repo, branch, start] = value.splitn(4, ' ').collect::<Vec<_>>()[..] else {
         return None;
     };
-    let start = match start.strip_prefix('r').and_then(text::number) {
-        Some(revision) => Some(Start::Revision(revision)),
-        None => (!start.is_empty()).then(|| Start::Head(start.to_owned())),
+    let start = match (start, start.strip_prefix('r').and_then(text::number), Sha::parse(start)) {
+        ("", ..) => None,
+        ("version", ..) => Some(Start::VersionBump),
+        (_, Some(revision), _) => Some(Start::Revision(revision)),
+        (.., Some(sha)) => Some(Start::Commit(sha)),
+        (head, ..) => Some(Start::Head(head.to_owned())),
     };
     let date = date.parse().ok().filter(|&seconds| seconds > 0);
     let date = date.and_then(|seconds| Timestamp::from_second(seconds).ok());

@@ -4,11 +4,12 @@ use tantivy::TantivyDocument;
 
 use super::attributes::{Attributes, Stay};
 use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
-use super::row::{DocKind, Entry, Row, change_id, record_id};
+use super::row::{COVERAGE_ID, DocKind, Entry, Row, change_id, record_id};
 use super::schema::{FIELDS, Measure};
 use super::text::{CarriedDiff, prose};
 use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
+use crate::coverage::Coverage;
 use crate::record::{Body, Record};
 use crate::words::{LINE_BREAK, Place};
 
@@ -104,4 +105,12 @@ pub(super) fn of_diff(diff: &CarriedDiff<'_>, number: DiffNumber) -> TantivyDocu
 pub(super) fn of_value(id: u64, number: ValueNumber, text: &str) -> TantivyDocument {
     let entry = Entry { kind: DocKind::Value, number: number.get(), date: 0, row: text.as_bytes() };
     document(id, entry, 0)
+}
+
+pub(super) fn of_coverage(coverage: &Coverage) -> postcard::Result<TantivyDocument> {
+    let facts = postcard::to_stdvec(coverage)?;
+    let entry = Entry { kind: DocKind::Coverage, number: 0, date: 0, row: &[] };
+    let mut document = document(COVERAGE_ID, entry, facts.len());
+    document.add_bytes(FIELDS.facts, &facts);
+    Ok(document)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::IndexMeta;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
-pub(super) const LAYOUT: u32 = 5;
+pub(super) const LAYOUT: u32 = 6;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -14,7 +14,10 @@ pub struct Progress {
     pub cursor: u64,
     /// How many messages the store had forgotten when it was started.
     pub forgotten: u64,
+    /// With the items from git, which are also counted apart.
     pub messages: u64,
+    #[serde(default)]
+    pub git_items: u64,
     /// How many dense numbers were given out.
     pub change_numbers: u32,
     pub diff_numbers: u32,
@@ -23,6 +26,10 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn mails(self) -> u64 {
+        self.messages - self.git_items
+    }
+
     pub(super) fn of(metas: &IndexMeta) -> Result<Self> {
         let payload = metas.payload.as_ref().context("it was never committed")?;
         let progress: Self = serde_json::from_str(payload)?;

@@ -15,11 +15,15 @@ pub enum DocKind {
     Change,
     Diff,
     Value,
+    Coverage,
 }
 
 pub fn record_id(record: &Record) -> u64 {
     MessageId::of(&["record", &record.id]).0
 }
+
+/// Of the one document that says what the archive covers.
+pub(super) const COVERAGE_ID: u64 = u64::MAX;
 
 /// It also breaks ties in sorting, so pull requests keep their natural order.
 pub(super) fn change_id(id: &ChangeId) -> u64 {

@@ -1,12 +1,13 @@
 //! The whole schema of the index.
 //!
-//! There are four kinds of document:
+//! There are five kinds of document:
 //!
 //! - A **record** has its own text and attributes. It is written again only if it changes or moves.
 //! - A **change** has its title and attributes, the keys that it is found by, and, stored, the
 //!   facts of all its records. It is small, and is written again whenever mail touches it.
 //! - A **diff** has the lines of one file's diff. It is written once, however often it is mailed.
 //! - A **value** gives a number to one value of a facet, so that counting needs no text.
+//! - The one **coverage** has only `facts`: what the archive covers. Each commit writes it anew.
 //!
 //! Queries join them through dense numbers. No text is stored: snippets come from the raw mail.
 //!

@@ -11,11 +11,13 @@ use tantivy::{DocId, Index};
 use super::numbers::{Address, ChangeNumber, Dense, FacetColumn, ValueNumber};
 use super::postings::each_block;
 use super::progress::Progress;
-use super::row::{Row, change_id};
+use super::row::{COVERAGE_ID, Row, change_id};
 use super::schema::FIELDS;
 use super::segment::Segment;
 use super::tables::Inverse;
 use crate::change::{Change, ChangeId, Key};
+use crate::coverage::Coverage;
+use crate::once::get_or_try;
 use crate::sorted;
 
 /// Segments start at multiples of this, so that an address gives its segment by one look-up.
@@ -29,6 +31,7 @@ pub struct Snapshot {
     /// The place in `segments` of each stride of addresses.
     strides: Vec<u32>,
     pub(super) same_people: OnceLock<SamePeople>,
+    coverage: OnceLock<Coverage>,
 }
 
 /// The values of the facets of people that are other names for a login.
@@ -60,7 +63,13 @@ impl Snapshot {
             segments.push(Segment::open(index, meta, strides.len() as u32 * STRIDE, same)?);
             strides.extend(std::iter::repeat_n(nth, meta.max_doc().div_ceil(STRIDE) as usize));
         }
-        Ok(Self { progress, segments, strides, same_people: OnceLock::new() })
+        Ok(Self {
+            progress,
+            segments,
+            strides,
+            same_people: OnceLock::new(),
+            coverage: OnceLock::new(),
+        })
     }
 
     #[inline]
@@ -167,6 +176,15 @@ impl Snapshot {
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
         self.change_at(self.find(Inverse::Changes, number.get()).context(DAMAGED)?)
+    }
+
+    pub fn coverage(&self) -> Result<&Coverage> {
+        get_or_try(&self.coverage, || match self.with_ids([COVERAGE_ID].into_iter())?.next() {
+            Some((_, segment, doc)) => {
+                Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
+            }
+            None => Ok(Coverage::default()),
+        })
     }
 
     /// A live document that has `key` in a table.

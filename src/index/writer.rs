@@ -16,12 +16,13 @@ use super::merging::Tiers;
 use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
 use super::plugin::TablesPlugin;
 use super::progress::{LAYOUT, Progress};
-use super::row::{change_id, record_id};
+use super::row::{COVERAGE_ID, change_id, record_id};
 use super::schema::{FIELDS, TOKENIZER};
 use super::snapshot::Snapshot;
 use super::values::{self, Value};
 use super::{document, text};
 use crate::change::{Change, ChangeId};
+use crate::coverage::Coverage;
 use crate::limits::MIB;
 use crate::record::{Body, Record};
 use crate::sorted;
@@ -77,6 +78,11 @@ impl Writer {
 
     pub fn remove_record(&self, record: &Record) {
         self.remove(record_id(record));
+    }
+
+    pub fn set_coverage(&self, coverage: &Coverage) -> Result<()> {
+        self.remove(COVERAGE_ID);
+        self.add(document::of_coverage(coverage)?)
     }
 
     fn remove(&self, id: u64) {

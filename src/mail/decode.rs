@@ -5,12 +5,13 @@ use mail_parser::{HeaderName, HeaderValue};
 use super::content::Content;
 use super::fullness::Origin;
 use super::mime::{self, Part};
-use super::{Fullness, Message, Person, RawMail, date, former, header, list, padding, page};
+use super::{Fullness, Message, Person, date, former, header, list, padding, page};
+use crate::raw::RawItem;
 use crate::text;
 
 impl Message {
     /// Never fails: what cannot be read is left empty.
-    pub fn decode(raw: &RawMail) -> Self {
+    pub fn decode(raw: &RawItem) -> Self {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
         let mut message = Self::read(&root);
@@ -34,7 +35,11 @@ impl Message {
             return Self { list: list.or(page.list), fullness, ..page };
         }
         let from = root.raw_header(HeaderName::From).unwrap_or_default();
-        let origin = if root.is_archived() { Origin::Volume } else { Origin::Delivery };
+        let origin = match root.raw_header(header::FETCHED) {
+            Some(_) => Origin::VolumeWithPatches,
+            None if root.is_archived() => Origin::Volume,
+            None => Origin::Delivery,
+        };
         let mut ancestors = ids(root.header(HeaderName::References));
         if let Some(parent) = parent(root) {
             ancestors.retain(|id| *id != parent);

@@ -1,7 +1,8 @@
 //! Takes MIME digests apart, and refuses mail that nests too deeply to be read.
 
 use super::mime::{Part, Piece, Shape};
-use super::{InputError, Message, RawMail, header, line_ends};
+use super::{InputError, Message, header, line_ends};
+use crate::raw::RawItem;
 
 /// How many digests may lie one inside another. Each level is a copy in memory.
 const MOST_LEVELS: usize = 8;
@@ -9,12 +10,12 @@ const MOST_LEVELS: usize = 8;
 /// A mail, and the members of any digest in it, which inherit its list.
 ///
 /// A digest that has no words of a person's own gives only its members.
-pub fn members(mail: RawMail) -> Result<Vec<RawMail>, InputError> {
+pub fn members(mail: RawItem) -> Result<Vec<RawItem>, InputError> {
     let mut mails = Vec::new();
     take_apart(mail, 0, &mut mails).map(|()| mails)
 }
 
-fn take_apart(mail: RawMail, level: usize, mails: &mut Vec<RawMail>) -> Result<(), InputError> {
+fn take_apart(mail: RawItem, level: usize, mails: &mut Vec<RawItem>) -> Result<(), InputError> {
     let mut members = Vec::new();
     if level > MOST_LEVELS {
         return Err(InputError::TooDeep);
@@ -30,7 +31,7 @@ fn take_apart(mail: RawMail, level: usize, mails: &mut Vec<RawMail>) -> Result<(
         mails.push(mail);
     }
     members.into_iter().try_for_each(|bytes| {
-        take_apart(RawMail { bytes, list: cover.list.clone(), delivered: None }, level + 1, mails)
+        take_apart(RawItem { bytes, list: cover.list.clone(), delivered: None }, level + 1, mails)
     })
 }
 

@@ -6,10 +6,11 @@
 use mail_parser::{HeaderName, MessageParser, PartType};
 
 use super::mime::Part;
-use super::{Message, MessageId, RawMail, date, html, list};
+use super::{Message, MessageId, date, html, list};
+use crate::raw::RawItem;
 
 /// `written` has the list, sender and subject as they stand in the mail.
-pub fn id(raw: &RawMail, root: &Part<'_>, written: &Message) -> MessageId {
+pub fn id(raw: &RawItem, root: &Part<'_>, written: &Message) -> MessageId {
     let date = root.raw_header(HeaderName::Date).and_then(|value| date::parse_literally(&value));
     let mut literal = Message {
         header_id: written.header_id.clone(),

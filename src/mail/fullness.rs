@@ -21,6 +21,7 @@ pub enum Origin {
     #[default]
     Page,
     Volume,
+    VolumeWithPatches,
     Delivery,
 }
 

@@ -8,6 +8,9 @@ pub const SAVED_PAGE: &str = "X-Listlens-Saved-Page";
 /// Marks a mail in the middle of which its volume ended.
 pub const CUT_SHORT: &str = "X-Listlens-Cut-Short";
 
+/// Marks an archive's mail whose patches were fetched and attached, and each of those.
+pub const FETCHED: &str = "X-Listlens-Fetched";
+
 /// Whether `line` starts a header.
 pub fn is_field(line: &[u8]) -> bool {
     let name = line.iter().take_while(|&&b| b.is_ascii_graphic() && b != b':').count();

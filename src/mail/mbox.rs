@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use lettre::message::header::{self as field, Headers};
 use lettre::message::{Mailbox, Mailboxes};
 
-use super::{InputError, Message, RawMail, date, header, line_ends};
+use super::{InputError, Message, date, header, line_ends};
 use crate::limits;
+use crate::raw::RawItem;
 
 /// git's constant, which starts each patch that a pull request mail carries.
 const GIT_DATE: &str = "Mon Sep 17 00:00:00 2001";
@@ -203,7 +204,7 @@ impl<R: BufRead> Reader<R> {
         Ok(&bytes[start..])
     }
 
-    fn read_message(&mut self, opening: Opening) -> Result<RawMail, InputError> {
+    fn read_message(&mut self, opening: Opening) -> Result<RawItem, InputError> {
         let Opening { separator, lines: mut bytes, .. } = opening;
         let mut is_too_large = false;
         let mut previous = last_line(&bytes);
@@ -256,7 +257,7 @@ impl<R: BufRead> Reader<R> {
         // Pipermail escapes only some lines, so undoing it there would be a guess.
         let is_escaped = separator.style != Style::Pipermail && self.framing != Framing::Single;
         let bytes = if is_escaped { unescape(bytes) } else { bytes };
-        Ok(RawMail {
+        Ok(RawItem {
             bytes: line_ends::end_in_one_newline(bytes),
             list: None,
             delivered: separator.date,
@@ -265,7 +266,7 @@ impl<R: BufRead> Reader<R> {
 }
 
 impl<R: BufRead> Iterator for Reader<R> {
-    type Item = Result<RawMail, InputError>;
+    type Item = Result<RawItem, InputError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.next.take() {
@@ -303,7 +304,7 @@ fn unescape(bytes: Vec<u8>) -> Vec<u8> {
 }
 
 /// Writes one message as mboxrd, such that reading it back gives the same message and list.
-pub fn write(raw: &RawMail, out: &mut impl Write) -> io::Result<()> {
+pub fn write(raw: &RawItem, out: &mut impl Write) -> io::Result<()> {
     let message = Message::decode(raw);
     let date = message.date.unwrap_or(Timestamp::UNIX_EPOCH);
     writeln!(out, "From {OWN_SENDER}{}", date.strftime("%a %b %e %H:%M:%S %Y"))?;

@@ -11,7 +11,8 @@ use mail_parser::HeaderName;
 
 use super::mime::Part;
 use super::walk::Input;
-use super::{Message, MessageId, RawMail};
+use super::{Message, MessageId};
+use crate::raw::RawItem;
 use crate::text;
 
 pub struct Mirror<'a> {
@@ -25,7 +26,7 @@ impl<'a> Mirror<'a> {
     }
 
     /// Whether `mail` is a page of what was read before. A walk comes to a volume before its pages.
-    pub fn repeats(&mut self, input: &Input, mail: &RawMail) -> bool {
+    pub fn repeats(&mut self, input: &Input, mail: &RawItem) -> bool {
         if self.volumes.is_empty() {
             return false;
         }

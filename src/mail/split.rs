@@ -8,11 +8,12 @@ use flate2::read::MultiGzDecoder;
 pub use super::digest::members;
 use super::line_ends::{end_in_one_newline, with_lf_ends};
 pub use super::mbox::Framing;
-use super::{InputError, RawMail, header, mbox, page};
+use super::{InputError, header, mbox, page};
 use crate::limits;
+use crate::raw::RawItem;
 
 type Stream<'a> = Box<dyn Read + 'a>;
-type Mails<'a> = Box<dyn Iterator<Item = Result<RawMail, InputError>> + 'a>;
+type Mails<'a> = Box<dyn Iterator<Item = Result<RawItem, InputError>> + 'a>;
 
 /// How much of a file is looked at to tell its kind.
 const HEAD_BYTES: u64 = 16 * 1024;
@@ -32,7 +33,7 @@ pub fn split_as<'a>(framing: Framing, input: impl Read + 'a, list: Option<String
     let mails = open(Box::new(input), framing);
     let mails = mails.unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
     Box::new(mails.flat_map(move |mail| {
-        match mail.and_then(|mail| members(RawMail { list: list.clone(), ..mail })) {
+        match mail.and_then(|mail| members(RawItem { list: list.clone(), ..mail })) {
             Ok(mails) => mails.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         }
@@ -64,7 +65,7 @@ fn open(input: Stream<'_>, framing: Framing) -> Result<Mails<'_>, InputError> {
         bytes = page::wrap(&bytes);
     }
     header::check_whole(&bytes)?;
-    let mail = RawMail { bytes: end_in_one_newline(bytes), ..RawMail::default() };
+    let mail = RawItem { bytes: end_in_one_newline(bytes), ..RawItem::default() };
     Ok(Box::new([Ok(mail)].into_iter()))
 }
 

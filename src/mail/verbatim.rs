@@ -3,7 +3,8 @@
 use mail_parser::HeaderName;
 
 use super::mime::{Part, Piece, Shape};
-use super::{RawMail, flowed, header, html, line_ends, padding, page};
+use super::{flowed, header, html, line_ends, padding, page};
+use crate::raw::RawItem;
 
 /// The text of one part of a mail.
 #[derive(Clone, Debug)]
@@ -27,7 +28,7 @@ pub struct Harm {
 }
 
 impl Verbatim {
-    pub fn parts_of(raw: &RawMail) -> Vec<Self> {
+    pub fn parts_of(raw: &RawItem) -> Vec<Self> {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
         if root.raw_header(header::SAVED_PAGE).is_some() {
@@ -38,7 +39,8 @@ impl Verbatim {
         // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
         let is_obscured = |from: &str| from.contains(" at ") && !from.contains('@');
         let is_archived = root.is_archived()
-            || root.raw_header(HeaderName::From).is_some_and(|from| is_obscured(&from));
+            || root.raw_header(HeaderName::From).is_some_and(|from| is_obscured(&from))
+            || root.raw_header(header::FETCHED).is_some();
         let is_cut_short = root.raw_header(header::CUT_SHORT).is_some();
         let mut parts = Vec::new();
         gather(&root, Harm { is_archived, is_cut_short, ..Harm::default() }, &mut parts);
@@ -65,6 +67,12 @@ fn gather(part: &Part<'_>, harm: Harm, found: &mut Vec<Verbatim>) {
 }
 
 fn leaf(part: &Part<'_>, harm: Harm) -> Verbatim {
+    // Pipermail leaves the files that it scrubs as they were sent.
+    let harm = if part.is_attached() && part.raw_header(header::FETCHED).is_some() {
+        Harm::default()
+    } else {
+        harm
+    };
     let written = part.text_with_returns();
     let is_recoded = written.as_bytes() != &*part.contents();
     let (text, reshaped_as) = match (part.media_type(), part.flowing()) {

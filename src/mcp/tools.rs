@@ -147,7 +147,8 @@ impl Call for Show {
         let records = Vec::from_iter(change.records.iter().filter(|record| !record.is_routine()));
         let items = records.iter().skip(self.offset).map(|record| in_brief(view, record));
         let about = (self.offset == 0).then(|| overview(view, &change)).transpose()?;
-        Ok(Page::new(records.len(), self.offset, items)?.about(about))
+        let gaps = view.search().gaps_in_story(&change)?;
+        Ok(Page::new(records.len(), self.offset, items)?.about(about).warning(gaps))
     }
 }
 
@@ -251,13 +252,13 @@ struct Audit {
 
 impl Call for Audit {
     fn answer(self, view: &View<'_>) -> Result<Page> {
-        let audit = audit::of_text(view, &self.refs.join("\n"), self.release.as_deref())?;
+        let audit = audit::of_text(view, &self.refs.join("\n"), self.release.as_deref(), None)?;
         let missing = audit.missing.iter().map(|it| json!({ "missing": it }));
         let proposed = audit.proposed.iter().map(|it| json!({ "proposed": it }));
         let unknown = audit.unknown.iter().map(|it| json!({ "not_checked": it }));
         let about = json!({ "clean": audit.clean, "summary": audit.summary() });
         let page = Page::of(&Vec::from_iter(missing.chain(proposed).chain(unknown)), self.offset)?;
-        Ok(page.about(Some(about)).warning(&audit.warnings))
+        Ok(page.about(Some(about)).warning(audit.warnings.iter().chain(&audit.notes)))
     }
 }
 

@@ -16,7 +16,11 @@ pub struct Backstory {
     pub reason: Option<String>,
     /// The earliest release that had it when it was cut from main.
     pub first_release: Option<String>,
+    /// The version of the first tagged release that had it.
+    pub first_version: Option<String>,
     pub sequels: Vec<Sequel>,
+    /// That a gap in the archive may hide some of its story.
+    pub warning: Option<String>,
 }
 
 impl Backstory {
@@ -58,6 +62,9 @@ pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
         line.say(format!("; in {release} since it was cut"));
     }
     line.backports(change);
+    if let Some(version) = &backstory.first_version {
+        line.say(format!("; first released in {version}"));
+    }
     line.say(".");
     if !backstory.sequels.is_empty() {
         line.say(" On main, its original was ");

@@ -4,8 +4,12 @@
 pub const REPO: &str = "llvm/llvm-project";
 /// What people call it before a number, as in `llvm#123`.
 pub const REPO_NICKNAME: &str = "llvm";
+pub const REPO_NAME: &str = "llvm-project";
 pub const PHABRICATOR: &str = "https://reviews.llvm.org";
 /// Subversion's mail linked to it.
 pub const VIEWVC: &str = "llvm.org/viewvc/";
 /// The mailer of pull requests puts it before the repository in a `Message-ID`.
 pub const MESSAGE_ID_PREFIX: &str = "llvm.org/";
+
+/// The owner of the mirrors that Subversion's projects had, one repository each.
+pub const MIRRORS: &str = "llvm-mirror/";

@@ -3,13 +3,50 @@
 use super::tree::project_of_list;
 
 pub const PIPERMAIL: &str = "https://lists.llvm.org/pipermail/";
-/// Between them they carry all the commit mail.
-pub const LISTS: [&str; 3] = ["llvm-commits", ALL_COMMITS, BRANCH_COMMITS];
 /// mlir-commits sends all its mail from here.
 pub const RELAY_ADDRESS: &str = "llvmlistbot@llvm.org";
 
-const ALL_COMMITS: &str = "all-commits";
-const BRANCH_COMMITS: &str = "llvm-branch-commits";
+/// It has a mail for each push to any branch, but no diffs.
+pub const ALL_COMMITS: &str = "all-commits";
+/// It has the commits and pull requests of every project that are for a branch other than main.
+pub const BRANCH_COMMITS: &str = "llvm-branch-commits";
+const LLVM_COMMITS: &str = "llvm-commits";
+
+/// The lists that get a project's reviews and diffs for main, each with its top directories.
+/// llvm-commits also gets any directory that is not named here.
+const PROJECT_LISTS: [(&str, &[&str]); 8] = [
+    (LLVM_COMMITS, &["llvm", "bolt", "compiler-rt", "lld", "offload", "polly"]),
+    ("cfe-commits", &["clang", "clang-tools-extra", "libclc", "libunwind"]),
+    ("flang-commits", &["flang"]),
+    ("libc-commits", &["libc"]),
+    ("libcxx-commits", &["libcxx", "libcxxabi", "pstl"]),
+    ("lldb-commits", &["lldb"]),
+    ("mlir-commits", &["mlir"]),
+    ("openmp-commits", &["openmp"]),
+];
+/// The list of a project that has left the tree. It gets no new mail.
+const RETIRED_LIST: (&str, &[&str]) = ("parallel_libs-commits", &["parallel-libs"]);
+
+/// The projects that the `projects` setting may name.
+pub fn projects() -> impl Iterator<Item = &'static str> {
+    PROJECT_LISTS.into_iter().chain([RETIRED_LIST]).flat_map(|(_, projects)| projects).copied()
+}
+
+/// The list that gets the reviews and diffs of a top directory.
+pub fn list_of(directory: &str) -> &'static str {
+    let mut lists = PROJECT_LISTS.into_iter().chain([RETIRED_LIST]);
+    lists.find(|(_, own)| own.contains(&directory)).map_or(LLVM_COMMITS, |(list, _)| list)
+}
+
+/// The lists that carry all the mail of `projects`, or of the whole tree if none is named.
+pub fn lists_for(projects: &[String]) -> Vec<&'static str> {
+    let is_wanted = |&(list, _): &(&str, _)| match projects {
+        [] => list != RETIRED_LIST.0,
+        named => named.iter().any(|project| list_of(project) == list),
+    };
+    let own = PROJECT_LISTS.into_iter().chain([RETIRED_LIST]).filter(is_wanted);
+    own.map(|(list, _)| list).chain([ALL_COMMITS, BRANCH_COMMITS]).collect()
+}
 
 /// Whether a word in lower case is named like one of the lists.
 pub fn is_named_like_a_list(word: &str) -> bool {
@@ -17,7 +54,7 @@ pub fn is_named_like_a_list(word: &str) -> bool {
 }
 
 pub fn is_own_list(list: &str) -> bool {
-    project_of_list(list).is_some() || matches!(list, ALL_COMMITS | BRANCH_COMMITS)
+    project_of_list(list).is_some() || [ALL_COMMITS, BRANCH_COMMITS, RETIRED_LIST.0].contains(&list)
 }
 
 /// Whether a commit that is mailed to `list` with no branch named is on main.

@@ -133,3 +133,13 @@ pub fn area(directory: &str) -> Option<String> {
         [top, ..] => Some(top.to_owned()),
     }
 }
+
+/// Whether a file is a test, a document or a build file, and so no part of what is shipped as code.
+pub fn is_supporting_file(path: &str) -> bool {
+    const ENDINGS: [&str; 8] =
+        [".md", ".rst", ".html", ".cmake", "CMakeLists.txt", "LLVMBuild.txt", ".gn", ".bazel"];
+    is_test(path)
+        || is_mirrored_build(path)
+        || path.split('/').any(|part| matches!(part, "docs" | "www" | "integration_test"))
+        || ENDINGS.iter().any(|ending| path.ends_with(ending))
+}

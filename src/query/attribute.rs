@@ -8,7 +8,8 @@ pub enum Attribute {
     List,
     By,
     ByAddress,
-    /// `human`, `generated`, `unrecognised` or `replaced`.
+    /// `human`, `generated`, `unrecognised`, `replaced`, or `scrubbed` if it lacks a patch that
+    /// pipermail took out.
     Nature,
     Commit,
     File,
@@ -39,8 +40,12 @@ pub enum Attribute {
     OutOfRelease,
     /// A time that it spent on main, and that has ended.
     Stay,
-    /// It created a release branch.
+    /// It shows where a release branch starts, or what a release tag names.
     Fork,
+    /// The release that a pull request is for.
+    Base,
+    /// `diff`, if the archive knows its paths and no more.
+    Lacks,
     /// A pull request's number, or `D` and a revision's.
     Number,
     /// Two identifiers of one person.

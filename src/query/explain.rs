@@ -80,6 +80,7 @@ impl Display for Filter {
             Self::Path(path) => write!(f, "a touched file or directory is {path}"),
             Self::Commit(commit) => write!(f, "the commit is {commit}"),
             Self::Release(_, branches) => write!(f, "the change is in {}", branches.join(" or ")),
+            Self::Base(branches) => write!(f, "the change is for {}", branches.join(" or ")),
             Self::Date(period) => {
                 f.write_str("the record is dated")?;
                 if period.start != Timestamp::MIN {

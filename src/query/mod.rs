@@ -19,6 +19,7 @@ mod pasted;
 mod qualifier;
 mod quote;
 mod slip;
+mod surroundings;
 mod text;
 mod value;
 
@@ -34,4 +35,5 @@ pub use self::note::Note;
 pub use self::order::{Grouping, Sort};
 pub use self::qualifier::{QUALIFIERS, Qualifier, Values};
 pub use self::quote::term;
+pub use self::surroundings::Surroundings;
 pub use self::value::in_tree;

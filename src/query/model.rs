@@ -61,7 +61,7 @@ impl Query {
     /// Whether it asks for a release, a release branch or backports.
     pub fn asks_for_a_release(&self) -> bool {
         self.root.wanted().into_iter().filter_map(Node::filter).any(|filter| match filter {
-            Filter::Release(..) => true,
+            Filter::Release(..) | Filter::Base(_) => true,
             Filter::Value(Attribute::Is, what) => what.matches("backport"),
             Filter::Value(Attribute::Branch, branch) => branch.to_string().contains("release"),
             _ => false,
@@ -124,7 +124,18 @@ impl Query {
         })
     }
 
-    fn required_filters(&self) -> impl Iterator<Item = &Filter> {
+    /// The dates that every match lies within.
+    pub fn period(&self) -> Range<Timestamp> {
+        self.required_filters().fold(
+            Timestamp::MIN..Timestamp::MAX,
+            |period, filter| match filter {
+                Filter::Date(dates) => period.start.max(dates.start)..period.end.min(dates.end),
+                _ => period,
+            },
+        )
+    }
+
+    pub fn required_filters(&self) -> impl Iterator<Item = &Filter> {
         self.root.required().into_iter().filter_map(Node::filter)
     }
 

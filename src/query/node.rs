@@ -40,6 +40,8 @@ pub enum Filter {
     Commit(CommitId),
     /// Its name as typed, and the branches that can mean.
     Release(String, Vec<String>),
+    /// A pull request for a release that has one of these branches.
+    Base(Vec<String>),
     Date(Range<Timestamp>),
     /// At `as_of`, no person had acted on the change for `length`, and none has since.
     Idle {
@@ -113,6 +115,10 @@ impl Filter {
         Self::exact(Attribute::List, name)
     }
 
+    pub fn lacks_diff() -> Self {
+        Self::exact(Attribute::Lacks, "diff")
+    }
+
     pub fn unrecognised() -> Self {
         Self::exact(Attribute::Nature, "unrecognised")
     }
@@ -126,7 +132,7 @@ impl Filter {
         match self {
             Self::Value(attribute, _) => attribute.is_of_change(),
             Self::Person(role, _) => role.attributes().0.is_of_change(),
-            Self::Release(..) | Self::Idle { .. } | Self::AmendedSince(_) => true,
+            Self::Release(..) | Self::Base(_) | Self::Idle { .. } | Self::AmendedSince(_) => true,
             Self::Path(_) | Self::Follow(_) | Self::Commit(_) => false,
             Self::Date(_) | Self::NewsAfter(_) => false,
         }
@@ -141,6 +147,10 @@ impl Node {
     /// None if there are no `nodes`.
     pub(super) fn joined(mut nodes: Vec<Self>, join: fn(Vec<Self>) -> Self) -> Option<Self> {
         if nodes.len() > 1 { Some(join(nodes)) } else { nodes.pop() }
+    }
+
+    pub(super) fn any_commit(commits: Vec<CommitId>) -> Self {
+        Self::Any(commits.into_iter().map(|commit| Self::Filter(Filter::Commit(commit))).collect())
     }
 
     /// What a reference names. `leaf` says whether that is a filter or a pasted word.
@@ -170,7 +180,7 @@ impl Node {
     }
 
     /// The leaves that are not under a negation.
-    pub(super) fn wanted(&self) -> Vec<&Self> {
+    pub fn wanted(&self) -> Vec<&Self> {
         match self {
             Self::All(nodes) | Self::Any(nodes) => nodes.iter().flat_map(Self::wanted).collect(),
             Self::Not(_) => Vec::new(),

@@ -10,10 +10,12 @@ use std::iter::Peekable;
 use std::ops::Range;
 
 use jiff::ZonedDateTime;
+use regex::regex;
 
 use super::lexer::{self, Spanned, Token};
-use super::qualifier::{Filtering, Meaning};
+use super::qualifier::{Filtering, Meaning, Values};
 use super::slip::{self, Slip};
+use super::surroundings::{Nowhere, Surroundings};
 use super::text::{self, Style};
 use super::value::{Fault, Value};
 use super::{Node, Note, Qualifier, Query, QueryError, Scope, pasted, quote};
@@ -24,6 +26,14 @@ const NO_WORDS: &str = "punctuation alone cannot be searched for";
 impl Query {
     /// `now` gives `yesterday` its meaning, and days their time zone.
     pub fn parse(query: &str, now: &ZonedDateTime) -> Result<Self, QueryError> {
+        Self::parse_in(query, now, &Nowhere)
+    }
+
+    pub fn parse_in(
+        query: &str,
+        now: &ZonedDateTime,
+        surroundings: &dyn Surroundings,
+    ) -> Result<Self, QueryError> {
         let refuse = |what: String| {
             Err(QueryError::new("", 0..0, format!("the query is over the limit of {what}")))
         };
@@ -36,7 +46,7 @@ impl Query {
         }
         let is_blank = tokens.is_empty() || query.trim() == "*";
         let tokens = tokens.into_iter().peekable();
-        let mut parser = Parser { query, now, tokens, end: 0, notes: Vec::new() };
+        let mut parser = Parser { query, now, surroundings, tokens, end: 0, notes: Vec::new() };
         let terms = parser.all(0)?;
         let root = Node::joined(terms.iter().map(|(_, node)| node.clone()).collect(), Node::All);
         match root {
@@ -61,6 +71,7 @@ fn terms_in(token: &Token<'_>) -> usize {
 struct Parser<'a> {
     query: &'a str,
     now: &'a ZonedDateTime,
+    surroundings: &'a dyn Surroundings,
     tokens: Peekable<std::vec::IntoIter<Spanned<'a>>>,
     /// Where the last term or group ended.
     end: usize,
@@ -145,6 +156,15 @@ impl Parser<'_> {
     }
 
     fn unqualified(&mut self, Term { span, value, style }: &Term, is_negated: bool) -> Parsed {
+        // A bare branch or tag is as likely a word, so only git's own syntax is taken for a ref.
+        let is_ref =
+            value.contains("..") || value.starts_with("HEAD") && value.contains(['~', '^']);
+        if is_ref
+            && !style.is_quoted
+            && let Some(commits) = self.surroundings.commits(value)
+        {
+            return Ok(Some(Node::any_commit(commits)));
+        }
         let may_be_flag =
             value.starts_with(['f', 'm', 'X', 'D']) || self.query.trim().len() == value.len() + 1;
         if is_negated && !style.is_quoted && may_be_flag {
@@ -180,6 +200,15 @@ impl Parser<'_> {
     fn qualified(&mut self, qualifier: &Qualifier, term: &Term) -> Result<Node, QueryError> {
         if term.value.is_empty() {
             return Err(self.lacking_value(qualifier.name, term.span.clone()));
+        }
+        if matches!(qualifier.values, Values::Paths)
+            && let Some(place) = regex!(r"^[^:]+\.\w+:[0-9]+(-[0-9]+)?").find(&term.value)
+        {
+            let (name, place) = (qualifier.name, place.as_str());
+            self.notes.push(Note::new(format!(
+                "{name}: takes no line, and finds changes to the whole file. In a checkout, \
+                 `listlens why {place}` finds those behind the line."
+            )));
         }
         let scope = match qualifier.meaning {
             Meaning::Filter(filtering) => return self.filters(qualifier, filtering, term),
@@ -224,7 +253,12 @@ impl Parser<'_> {
     ) -> Result<Node, QueryError> {
         let is_one = style.is_quoted || value.contains('{');
         let read = |text| {
-            let value = Value { text, is_quoted: style.is_quoted, now: self.now };
+            let value = Value {
+                text,
+                is_quoted: style.is_quoted,
+                now: self.now,
+                surroundings: self.surroundings,
+            };
             qualifier.read(filtering, value).map_err(|Fault(message, meant)| {
                 let meant = meant.map(|meant| quote::term(qualifier.name, &meant));
                 self.error(span.clone(), message).suggesting(meant)

@@ -93,6 +93,9 @@ pub static QUALIFIERS: &[Qualifier] = &[
     read_by("release", value::release, Values::Releases)
         .help("The change is in that release: it was on main when the branch was cut, or was backported, and is not reverted there. `22.x`, `3.6` or a whole branch name")
         .also_a_word(),
+    read_by("base", value::base, Values::Releases)
+        .help("The pull request is for that release, going by its list, its title and what it picks")
+        .also_a_word(),
     read_by("pr", value::pr, Values::Free).help("A pull request's number or URL"),
     read_by("sha", value::sha, Values::Free)
         .help("7 to 40 digits of a sha")

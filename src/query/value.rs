@@ -2,6 +2,7 @@
 
 use jiff::ZonedDateTime;
 
+use super::surroundings::Surroundings;
 use super::{Attribute, Filter, NamePattern, Node, Role, dates};
 use crate::project;
 use crate::record::{CommitId, Reference, Sha, bot};
@@ -14,6 +15,7 @@ pub(super) struct Value<'a> {
     /// A quoted value is no glob.
     pub is_quoted: bool,
     pub now: &'a ZonedDateTime,
+    pub surroundings: &'a dyn Surroundings,
 }
 
 /// What is wrong with a value, and a value that may be meant.
@@ -34,6 +36,10 @@ impl Value<'_> {
 
     fn named(&self, attribute: Attribute, name: &str) -> Read {
         Ok(Node::Filter(Filter::Value(attribute, self.pattern(name)?)))
+    }
+
+    fn path(&self) -> String {
+        self.surroundings.path(without_line(self.text)).unwrap_or_else(|| in_tree(self.text))
     }
 
     pub fn name(&self, attribute: Attribute) -> Read {
@@ -75,11 +81,15 @@ pub(super) fn test_named(name: &str) -> Node {
 }
 
 pub(super) fn path(value: &Value<'_>) -> Read {
-    Ok(Node::Filter(Filter::Path(value.pattern(&in_tree(value.text))?)))
+    Ok(match value.path() {
+        // `path:.` at the root of a checkout.
+        path if path.is_empty() && value.text.starts_with('.') => Node::All(Vec::new()),
+        path => Node::Filter(Filter::Path(value.pattern(&path)?)),
+    })
 }
 
 pub(super) fn follow(value: &Value<'_>) -> Read {
-    match value.pattern(&in_tree(value.text))? {
+    match value.pattern(&value.path())? {
         NamePattern::Exact(path) => Ok(Node::Filter(Filter::Follow(path))),
         _ => Err("follow: takes one file or directory; path: takes a glob".into()),
     }
@@ -95,13 +105,18 @@ pub(super) fn idle(value: &Value<'_>) -> Read {
 }
 
 pub(super) fn release(value: &Value<'_>) -> Read {
-    let name = value.text.to_lowercase();
-    match project::release_branches(&name) {
-        branches if branches.is_empty() => {
-            Err("release: takes a version such as 22.x or 3.6, or a release branch".into())
-        }
-        branches => Ok(Node::Filter(Filter::Release(name, branches))),
-    }
+    Ok(Node::Filter(Filter::Release(value.text.to_lowercase(), branches(value, "release")?)))
+}
+
+pub(super) fn base(value: &Value<'_>) -> Read {
+    Ok(Node::Filter(Filter::Base(branches(value, "base")?)))
+}
+
+fn branches(value: &Value<'_>, qualifier: &str) -> Result<Vec<String>, Fault> {
+    let branches = project::release_branches(&value.text.to_lowercase());
+    Some(branches).filter(|branches| !branches.is_empty()).ok_or_else(|| {
+        format!("{qualifier}: takes a version such as 22.x or 3.6, or a release branch").into()
+    })
 }
 
 pub(super) fn date(value: &Value<'_>) -> Read {
@@ -121,7 +136,9 @@ pub(super) fn sha(value: &Value<'_>) -> Read {
     let sha = Sha::parse(value.text.trim_end_matches('*')).map(CommitId::Git);
     match sha.map(Reference::Commit).or_else(|| Reference::parse(value.text)) {
         Some(commit @ Reference::Commit(_)) => Ok(Node::naming(commit, Node::Filter)),
-        _ => Err("sha: takes 7 to 40 hexadecimal digits".into()),
+        _ => (value.surroundings.commits(value.text).map(Node::any_commit)).ok_or_else(|| {
+            "sha: takes 7 to 40 hexadecimal digits, or inside a checkout any name that git knows".into()
+        }),
     }
 }
 
@@ -129,12 +146,15 @@ pub(super) fn sha(value: &Value<'_>) -> Read {
 pub fn in_tree(pasted: &str) -> String {
     let pasted = pasted.replace('\\', "/");
     let path = linked_path(&pasted).unwrap_or_else(|| project::below_checkout(&pasted));
-    let without_line = path.split([':', '#', '(']).next().filter(|file| words::is_file_name(file));
-    let path = without_line.unwrap_or(path);
+    let path = without_line(path);
     let path = path.strip_prefix("./").unwrap_or(path).trim_matches('/');
     project::from_svn(path)
         .filter(|&(branch, _)| project::is_main(branch))
         .map_or_else(|| path.to_owned(), |(_, path)| path.trim_end_matches('/').to_owned())
+}
+
+fn without_line(path: &str) -> &str {
+    path.split([':', '#', '(']).next().filter(|file| words::is_file_name(file)).unwrap_or(path)
 }
 
 /// The path in `…/OWNER/REPO/tree/BRANCH/PATH`, or in a link to a file.

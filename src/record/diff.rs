@@ -146,7 +146,7 @@ fn new_name(names: &str) -> String {
 }
 
 /// Undoes git's quoting of names that are not plain ASCII.
-fn unquote(name: &str) -> String {
+pub fn unquote(name: &str) -> String {
     let Some(quoted) = name.strip_prefix('"') else { return name.to_owned() };
     let mut rest = quoted.strip_suffix('"').unwrap_or(quoted).as_bytes();
     let mut bytes = Vec::new();

@@ -5,8 +5,9 @@
 use regex::regex;
 
 use super::patch_series::{self, Letter};
-use super::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha};
+use super::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, from_git};
 use super::{diff, git_commit, phabricator, svn_commit};
+use crate::git::GitItem;
 use crate::mail::{Harm, Person, Verbatim};
 use crate::text;
 
@@ -225,4 +226,12 @@ fn stat(rest: &str) -> Option<Stat> {
         [1, 2, 3].map(|nth| found.get(nth).and_then(|digits| text::number(digits.as_str())));
     let lines = added.or(removed).map(|_| (added.unwrap_or(0), removed.unwrap_or(0)));
     Some(Stat { files: files?, lines })
+}
+
+/// The diff of a commit from git. `record` has all that is known of the commit: a mirror of one
+/// project shows only that project's files.
+pub fn of_git(record: &Record, item: &GitItem<'_>) -> Mailed {
+    let sections = sections(&from_git::patch(item));
+    let harm = Harm { is_recoded: str::from_utf8(item.diff).is_err(), ..Harm::default() };
+    Mailed { sections, harm, listed: listed(record), ..Mailed::default() }
 }

@@ -11,6 +11,7 @@ use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
 use super::{Claim, CommitId, Fingerprint, Run, Sha};
+use crate::git::Role;
 use crate::mail::{Attachment, MessageId, Person};
 use crate::project;
 
@@ -64,7 +65,7 @@ pub struct Record {
     pub fingerprint: Fingerprint,
     /// Its place among the commits of a push, which share a date.
     pub position: u32,
-    /// The release branch that its mail created.
+    /// The release branch or release tag that it created.
     pub fork: Option<Box<Fork>>,
     /// For plain mail, the ids of the thread above it, root first.
     pub ancestors: Vec<String>,
@@ -73,6 +74,8 @@ pub struct Record {
     pub bot: Option<Box<Bot>>,
     pub run: Option<Box<Run>>,
     pub has_diff: bool,
+    /// Pipermail took a patch out of its mail, and that has not been fetched.
+    pub lacks_attachment: bool,
     /// It has a proposed diff, and a later push has taken its place.
     pub is_replaced: bool,
     /// No format fits, and it is not plainly a person's reply.
@@ -127,7 +130,7 @@ pub enum Gist {
     Referral,
 }
 
-/// The creation of a release branch.
+/// The creation of a release branch, or of a release tag as `tags/NAME`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fork {
     pub branch: String,
@@ -135,15 +138,19 @@ pub struct Fork {
     pub start: Option<Start>,
 }
 
-/// Where a branch starts, as its mail gives it.
+/// Where a branch starts, or what a tag names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Start {
     /// The first six digits of a sha.
     Head(String),
     Revision(u32),
+    /// As git gives it.
+    Commit(Sha),
+    /// Just before the commit that raised main's version, whose date the fork has.
+    VersionBump,
 }
 
-/// A message that carried a record.
+/// A message that carried a record, or the item from git that it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub message: MessageId,
@@ -155,6 +162,21 @@ pub struct Source {
     pub branches: Vec<String>,
     /// The arrival numbers of the message's copies, starting with the one that was parsed.
     pub copies: Vec<u64>,
+    pub git: Option<Box<FromGit>>,
+}
+
+/// What only git tells of a commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FromGit {
+    pub sha: Sha,
+    /// The repository that it was read from, which for a mirror is not the record's.
+    pub origin: String,
+    /// The project that this repository mirrors, if it has only one of LLVM's.
+    pub mirror_of: Option<String>,
+    pub role: Role,
+    pub parent: Option<Sha>,
+    /// A fuller clone would give its diff.
+    pub lacks_diff: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -219,6 +241,33 @@ impl Record {
     /// The message that its text comes from.
     pub fn message(&self) -> MessageId {
         self.sources.first().map(|source| source.message).unwrap_or_default()
+    }
+
+    /// Whether its text and diff come from git and not from mail.
+    pub fn is_from_git(&self) -> bool {
+        self.sources.first().is_some_and(|source| source.git.is_some())
+    }
+
+    /// The mails that carried it.
+    pub fn mails(&self) -> impl Iterator<Item = &Source> {
+        self.sources.iter().filter(|source| source.git.is_none())
+    }
+
+    /// Its commit's names. A Subversion revision also has a sha in each repository it was read from.
+    pub fn commit_ids(&self) -> impl Iterator<Item = CommitId> {
+        let is_converted = matches!(self.commit, Some(CommitId::Svn(_)));
+        let read = self.sources.iter().filter_map(|source| source.git.as_deref());
+        let shas = read.filter(move |_| is_converted).map(|git| CommitId::Git(git.sha.clone()));
+        self.commit.clone().into_iter().chain(shas)
+    }
+
+    pub fn goes_by(&self, name: &CommitId) -> bool {
+        self.commit_ids().any(|id| id.agrees_with(name))
+    }
+
+    /// Its commit's name in git, if that is known.
+    pub fn sha(&self) -> Option<Sha> {
+        self.commit_ids().find_map(|id| id.sha().cloned())
     }
 
     /// The arrival number of the copy that its text comes from.

@@ -5,6 +5,7 @@ use super::{
 };
 use crate::mail::{Message, Person};
 use crate::project;
+use crate::project::ReleaseTag;
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -21,7 +22,9 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let mut records: Vec<Parsed> =
         text::pieces(rest, &starts).filter_map(|block| commit(block, &repo)).collect();
     if records.is_empty() {
-        records.push(ref_event(message, repo, &branch));
+        let mut event = ref_event(repo, &branch, action(message));
+        event.record.actor = Person { address: None, ..message.sender.clone() };
+        records.push(event);
     }
     for (position, Parsed { record, body }) in (0..).zip(&mut records) {
         (record.branches, record.position) = (vec![branch.clone()], position);
@@ -31,11 +34,23 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     Some(records)
 }
 
-/// The Message-ID ends in the old and the new head. A new branch has no old one.
+/// The first six digits of the old and the new head, which the `Message-ID` of a push ends in.
+pub fn heads(header_id: &str) -> Option<(&str, &str)> {
+    let (start, heads) = header_id.rsplit_once('@')?.0.rsplit_once('/')?;
+    let is_head = |head: &str| head.len() == 6 && head.bytes().all(|b| b.is_ascii_hexdigit());
+    heads
+        .split_once('-')
+        .filter(|(old, new)| start.contains("/push/refs/") && is_head(old) && is_head(new))
+}
+
+/// The head of a ref that does not exist.
+pub const NO_HEAD: &str = "000000";
+
 fn fork(message: &Message, branch: String) -> Option<Box<Fork>> {
-    let head = text::between(message.header_id.as_deref()?, "/000000-", "@")?;
-    let start = Some(Start::Head(text::field(head)));
-    project::is_release(&branch).then(|| Box::new(Fork { branch, date: message.date, start }))
+    let (_, head) = heads(message.header_id.as_deref()?).filter(|&(old, _)| old == NO_HEAD)?;
+    let start = Some(Start::Head(head.to_owned()));
+    let is_of_release = project::is_release(&branch) || ReleaseTag::parse(&branch).is_some();
+    is_of_release.then(|| Box::new(Fork { branch, date: message.date, start }))
 }
 
 fn without_trailers(mut body: &str) -> &str {
@@ -86,16 +101,17 @@ fn commit(block: &str, repo: &str) -> Option<Parsed> {
 }
 
 /// Only the Message-ID tells what a push without commits did.
-fn ref_event(message: &Message, repo: String, branch: &str) -> Parsed {
-    let id = message.header_id.as_deref().unwrap_or_default();
-    let action = match (id.contains("/000000-"), id.contains("-000000@")) {
-        (true, _) => "created",
-        (_, true) => "deleted",
+fn action(message: &Message) -> &'static str {
+    match message.header_id.as_deref().and_then(heads) {
+        Some((NO_HEAD, _)) => "created",
+        Some((_, NO_HEAD)) => "deleted",
         _ => "pushed",
-    };
+    }
+}
+
+pub(super) fn ref_event(repo: String, branch: &str, action: &str) -> Parsed {
     let record = Record {
         kind: Kind::Ref,
-        actor: Person { address: None, ..message.sender.clone() },
         title: branch
             .strip_prefix("tags/")
             .map_or_else(|| format!("Branch {branch}"), |tag| format!("Tag {tag}")),

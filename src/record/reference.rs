@@ -27,6 +27,11 @@ impl Sha {
         Self::parse(hex).filter(|_| hex.len() == 40)
     }
 
+    /// A name that git itself printed. One of SHA-256 is cut to the length of the others.
+    pub fn of_git(hex: &str) -> Self {
+        Self(format!("{hex:0<7.40}"))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -95,7 +100,7 @@ impl Reference {
             return Self::parse_url(location);
         }
         if let Some((repo, number)) = word.split_once('#') {
-            let repo = if ["", "pr", project::REPO_NICKNAME]
+            let repo = if ["", "pr", project::REPO_NICKNAME, project::REPO_NAME]
                 .iter()
                 .any(|own| repo.eq_ignore_ascii_case(own))
             {
@@ -180,7 +185,7 @@ pub(super) fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Referenc
     let candidate = regex!(
         r"(?x-u)
         https?://[\w.-]+/(?:[\w.-]+/[\w.-]+/(?:pull|commit)/\w+ | [Dr]\w+\b | viewvc/[\w?=&;/-]+)
-        | (?:\b[\w.-]+/[\w.-]+|\w*)\#[0-9]+\b
+        | (?:\b[\w.-]+/[\w.-]+|\bllvm-project|\w*)\#[0-9]+\b
         | \b(?:[Rr]evision|[Rr]ev|SVN|svn|[Cc]ommit)\s[0-9]{5,6}\b
         | \b(?:r[A-Z]{0,5}[0-9]{3,7} | D[0-9]{3,6} | (?:rG)?[0-9a-f]{7,40})\b"
     );

@@ -43,12 +43,17 @@ pub fn bare(mut title: &str) -> &str {
     title
 }
 
-/// The release branch in `release/22.x: Title`.
-pub fn release_branch(title: &str) -> Option<&str> {
-    title
-        .split_once(": ")
-        .map(|(branch, _)| branch)
-        .filter(|branch| branch.starts_with("release/") && !branch.contains(' '))
+/// The release branch in `release/22.x: Title`, `22.x: Title` or `[22.x] Title`.
+pub fn release_branch(title: &str) -> Option<String> {
+    let before_colon = title.split_once(": ").map(|(word, _)| word);
+    let is_tagged = title.starts_with('[');
+    let mut marks = before_colon.into_iter().chain(tags(title).into_iter().filter(|_| is_tagged));
+    marks.find_map(|mark| match mark.split(' ').count() {
+        1 if mark.starts_with("release/") => Some(mark.to_owned()),
+        1 if mark.starts_with(char::is_alphanumeric) => project::release_named_in(mark),
+        2 if is_tagged && !mark.contains(']') => project::release_named_in(mark),
+        _ => None,
+    })
 }
 
 /// Whether a title is that of a pull request to a release branch, by the bot or by hand.

@@ -1,5 +1,7 @@
 //! What the archive knows, or does not, that an answer alone would hide.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
@@ -8,12 +10,17 @@ use crate::query::{self, Filter, NamePattern, Query};
 use crate::words;
 
 /// The lists are never silent for this long.
-const STALE: SignedDuration = SignedDuration::from_hours(48);
+pub const STALE: SignedDuration = SignedDuration::from_hours(48);
 
 impl Searcher<'_> {
     /// What a reader must know to trust any answer to `query`.
     pub fn caveats(self, query: &Query) -> Result<Vec<String>> {
-        let mut caveats = Vec::new();
+        self.caveats_within(query, query.period())
+    }
+
+    /// The same, where only the mail of `period` is asked about.
+    pub fn caveats_within(self, query: &Query, period: Range<Timestamp>) -> Result<Vec<String>> {
+        let mut caveats = self.lacks(query, period)?;
         for filter in query.filters() {
             let caveat = match filter {
                 Filter::Release(name, branches) => {
@@ -43,7 +50,7 @@ impl Searcher<'_> {
     pub fn silence(self, now: Timestamp) -> Option<String> {
         let (_, last) = self.period().filter(|&(_, last)| now.duration_since(last) > STALE)?;
         Some(format!(
-            "This archive's last mail is of {}, and what happened since is not known.",
+            "This archive ends on {}, and what happened since is not known.",
             last.strftime("%F")
         ))
     }

@@ -114,7 +114,7 @@ impl TextMatches {
             DocKind::Change if segment.is_live(doc) => {
                 titles.push(Scored { key: segment.number(doc), score });
             }
-            DocKind::Change | DocKind::Value => {}
+            DocKind::Change | DocKind::Value | DocKind::Coverage => {}
         });
         Self { docs, records, titles, diffs }
     }

@@ -12,8 +12,10 @@ mod follow;
 mod gather;
 mod hint;
 mod join;
+mod lack;
 mod matches;
 mod plan;
+mod point;
 mod rank;
 mod regex;
 mod release;
@@ -26,6 +28,7 @@ mod weight;
 mod words;
 
 pub use self::budget::{Budget, Refusal, Unlimited};
+pub use self::caveat::STALE;
 pub use self::facets::{FacetValue, Facets};
 pub use self::follow::OtherName;
 pub use self::matches::{Matched, Matches};

@@ -11,6 +11,7 @@ use super::set::RECORDS_PER_CHANGE;
 use super::step::{Inheritors, Step, What};
 use super::weight;
 use super::words::WordTerms;
+use crate::change::Base;
 use crate::index::{Inverse, Measure, Stay, TermSet, day_of};
 use crate::query::{
     Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, Sought, idle_cutoff,
@@ -129,6 +130,7 @@ impl<'a> Planner<'a> {
             }
             Filter::Commit(commit) => self.commit(commit)?,
             Filter::Release(_, branches) => self.release(branches)?,
+            Filter::Base(branches) => self.base(branches)?,
             Filter::Date(range) => self.dates(range),
             Filter::NewsAfter(cursor) => Step {
                 what: What::Measured(Docs::Records, Measure::News, cursor + 1..=u64::MAX),
@@ -232,6 +234,18 @@ impl<'a> Planner<'a> {
             ]);
             let kept = self.unknown(What::NotChange(on_branch(Attribute::OutOfRelease)?.into()));
             ways.push(self.all(vec![on_main, self.exactly(Attribute::Repo, repo)?, kept]));
+        }
+        Ok(any(ways))
+    }
+
+    fn base<'q>(self, branches: &[String]) -> Result<Step<'q>> {
+        let Searcher { index, releases, .. } = self.searcher;
+        let named = branches.iter().map(|branch| self.exactly(Attribute::Base, branch));
+        let mut ways = named.collect::<Result<Vec<_>>>()?;
+        if let Some(period) = releases.while_latest(index, branches)? {
+            let unnamed = self.exactly(Attribute::Base, Base::UNNAMED)?;
+            let acted = seconds(period.start)..=seconds(period.end) - 1;
+            ways.push(self.all(vec![unnamed, self.of_changes(Measure::Acted, acted)]));
         }
         Ok(any(ways))
     }

@@ -88,7 +88,7 @@ impl Searcher<'_> {
                 DocKind::Change => add(address, None)?,
                 DocKind::Record => add(address, Some(None))?,
                 DocKind::Diff => diffs.push(segment.number::<DiffNumber>(doc)),
-                DocKind::Value => {}
+                DocKind::Value | DocKind::Coverage => {}
             }
         }
         let mut diffs = sorted::in_order(diffs);

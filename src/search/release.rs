@@ -1,69 +1,34 @@
-//! Where each release branch left main, and so what it held from its first day.
+//! Where each release branch left main, and so what it held from its first day and at each tag.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::change::{Change, Key};
+use super::point::{Point, ReleaseRef};
+use crate::change::Change;
 use crate::index::{Snapshot, Stay, parse_fork};
 use crate::once::get_or_try;
-use crate::project;
+use crate::project::{self, ReleaseTag};
 use crate::query::Attribute;
-use crate::record::{CommitId, Record, Reference, Sha, Start};
 use crate::settings::{self, Settings};
+
+/// How far a commit's date in the archive may lie after its committer's.
+const DRIFT: SignedDuration = SignedDuration::from_hours(24);
 
 /// The releases of one snapshot, worked out when they are first wanted.
 pub struct Releases {
     /// Where the settings are.
     archive: PathBuf,
-    all: OnceLock<Vec<Release>>,
-}
-
-/// A release branch whose start a mail or the settings tell of.
-struct Release {
-    branch: String,
-    repo: String,
-    /// When the mail that created it was sent.
-    created: Option<Timestamp>,
-    start: Option<Start>,
-    /// What the settings give, which wins.
-    stated: Option<String>,
-    point: OnceLock<Option<Point>>,
-}
-
-/// The time of the last commit that a release has from main.
-#[derive(Clone, Copy)]
-struct Point {
-    date: Timestamp,
-    is_exact: bool,
-}
-
-impl Release {
-    fn of_value(value: &str) -> Option<Self> {
-        let (repo, fork) = parse_fork(value)?;
-        let named = Self::named(&fork.branch);
-        Some(Self { repo: repo.to_owned(), created: fork.date, start: fork.start, ..named })
-    }
-
-    fn named(branch: &str) -> Self {
-        let (created, start, stated, point) = Default::default();
-        Self {
-            branch: branch.to_owned(),
-            repo: project::REPO.to_owned(),
-            created,
-            start,
-            stated,
-            point,
-        }
-    }
+    refs: OnceLock<Vec<ReleaseRef>>,
 }
 
 impl Releases {
     pub fn new(archive: PathBuf) -> Self {
-        Self { archive, all: OnceLock::new() }
+        Self { archive, refs: OnceLock::new() }
     }
 
     /// The repository of the release with one of `branches`, and when it left main, if that is known.
@@ -72,24 +37,45 @@ impl Releases {
         index: &Snapshot,
         branches: &[String],
     ) -> Result<Option<(&str, Timestamp)>> {
-        Ok(self.branch_point(index, branches)?.map(|(release, point)| (&*release.repo, point.date)))
+        Ok(self.point_of(index, branches)?.map(|(release, point)| (&*release.repo, point.date)))
+    }
+
+    /// The time of the commit that a tag names, or else that of the tag's mail.
+    pub fn tagged(&self, index: &Snapshot, tag: &ReleaseTag) -> Result<Option<Timestamp>> {
+        Ok(self.point_of(index, &[tag.reference()])?.map(|(_, point)| point.date))
+    }
+
+    /// The time in which the release with one of `branches` was the latest.
+    pub(super) fn while_latest(
+        &self,
+        index: &Snapshot,
+        branches: &[String],
+    ) -> Result<Option<Range<Timestamp>>> {
+        let Some((repo, cut)) = self.cut(index, branches)? else { return Ok(None) };
+        let others =
+            self.branches(index)?.filter(|it| it.repo == repo && !branches.contains(&it.name));
+        let next = others.filter_map(ReleaseRef::created).filter(|&made| made > cut).min();
+        Ok(Some(cut..next.unwrap_or(Timestamp::MAX)))
     }
 
     /// What a reader must know to trust `release:name`, if anything.
-    pub(super) fn doubt_about(
+    pub fn doubt_about(
         &self,
         index: &Snapshot,
         name: &str,
         branches: &[String],
     ) -> Result<Option<String>> {
-        let advice =
-            format!("Give its last commit from main under [branch_points] in {}.", settings::FILE);
-        Ok(match self.branch_point(index, branches)? {
+        let advice = format!(
+            "Run `listlens ingest --git DIR`, or give its last commit from main under \
+             [branch_points] in {}.",
+            settings::FILE
+        );
+        Ok(match self.point_of(index, branches)? {
             Some((_, Point { is_exact: true, .. })) => None,
             Some((release, point)) => Some(format!(
                 "The commit that {} was cut from is not in this archive, so release:{name} goes by \
                  when the branch was made, {:.0}. What landed shortly before may not be in it.",
-                release.branch, point.date
+                release.name, point.date
             )),
             None => Some(format!(
                 "Where release {name} left main is not known, so release:{name} finds only what \
@@ -104,141 +90,114 @@ impl Releases {
         let landed = change.presence_on(project::MAIN).and_then(|main| main.stays().next());
         let Some((landed, _)) = landed else { return Ok(None) };
         let mut holding = Vec::new();
-        for release in self.all(index)? {
+        for release in self.branches(index)? {
             let is_possible = change.repo() == Some(&release.repo)
-                && change.presence_on(&release.branch).is_none_or(|there| there.is_in())
-                && (release.stated.is_some() || release.created >= Some(landed));
+                && change.presence_on(&release.name).is_none_or(|there| there.is_in())
+                && (release.stated.is_some() || may_follow(release, landed));
             // They are in order of creation, so only one from the settings can still be earlier.
             if !is_possible || !holding.is_empty() && release.stated.is_none() {
                 continue;
             }
             let point = release.point(index)?.filter(|point| point.is_exact);
             let point = point.filter(|point| stays.iter().any(|stay| stay.spans(point.date)));
-            holding.extend(point.map(|point| (point.date, &*release.branch)));
+            holding.extend(point.map(|point| (point.date, &*release.name)));
         }
         Ok(holding.into_iter().min().map(|(_, branch)| branch))
     }
 
-    pub(super) fn names(&self, index: &Snapshot) -> Result<Vec<String>> {
-        let mut names = Vec::from_iter(index.values(Attribute::InRelease, "")?.into_keys());
-        names.extend(self.all(index)?.iter().map(|release| release.branch.clone()));
-        names.sort_unstable();
-        names.dedup();
-        Ok(names.into_iter().map(|name| name.trim_start_matches("release/").to_owned()).collect())
-    }
-
-    fn branch_point(
-        &self,
-        index: &Snapshot,
-        branches: &[String],
-    ) -> Result<Option<(&Release, Point)>> {
-        let named = self.all(index)?.iter().filter(|release| branches.contains(&release.branch));
-        let Some(release) =
-            named.min_by_key(|one| (one.stated.is_none(), one.repo != project::REPO))
-        else {
-            return Ok(None);
+    /// The version of the first final release that had `change`. None if there is none yet, or if
+    /// an earlier one may have been made at a time that the archive does not cover.
+    pub fn first_version(&self, index: &Snapshot, change: &Change) -> Result<Option<String>> {
+        let dates = change.presence.iter().flat_map(|there| &there.turns).map(|turn| turn.date);
+        let Some(landed) = dates.flatten().min() else { return Ok(None) };
+        let is_covered = |branch: &str, from, to| {
+            let mut runs = index.coverage()?.runs().filter(|run| change.repo() == Some(run.repo));
+            anyhow::Ok(runs.any(|run| run.is_on(branch) && run.spans(from, to)))
         };
-        Ok(release.point(index)?.map(|point| (release, point)))
-    }
-
-    /// In order of creation. A branch that was made twice goes by the later mail.
-    fn all(&self, index: &Snapshot) -> Result<&[Release]> {
-        let make = || {
-            let forks = index.values(Attribute::Fork, "")?;
-            let mut forks: Vec<Release> =
-                forks.keys().filter_map(|it| Release::of_value(it)).collect();
-            forks.sort_by_key(|fork| (fork.start.is_some(), fork.created));
-            let by_name = |fork: Release| ((fork.repo.clone(), fork.branch.clone()), fork);
-            let mut releases = BTreeMap::from_iter(forks.into_iter().map(by_name));
-            for (name, point) in Settings::branch_points(&self.archive)? {
-                let branches = project::release_branches(&name);
-                let branch = branches.first().with_context(|| {
-                    format!("{name}, under [branch_points] in {}, is no release", settings::FILE)
-                })?;
-                let release = releases.entry((project::REPO.to_owned(), branch.clone()));
-                release.or_insert_with(|| Release::named(branch)).stated = Some(point);
-            }
-            let mut releases = Vec::from_iter(releases.into_values());
-            releases.sort_by_key(|release| release.created);
-            Ok(releases)
-        };
-        Ok(get_or_try(&self.all, make)?)
-    }
-}
-
-impl Release {
-    fn point(&self, index: &Snapshot) -> Result<Option<Point>> {
-        let find = || {
-            let exact = match (&self.stated, &self.start) {
-                (Some(stated), _) => self.stated_date(stated, index)?,
-                (None, Some(Start::Head(head))) => self.date_of_head(head, index)?,
-                (None, Some(Start::Revision(last))) => self.date_of_revision(*last, index)?,
-                (None, None) => None,
-            };
-            let exact = exact.map(|date| Point { date, is_exact: true });
-            Ok(exact.or(self.created.map(|date| Point { date, is_exact: false })))
-        };
-        get_or_try(&self.point, find).copied()
-    }
-
-    fn stated_date(&self, stated: &str, index: &Snapshot) -> Result<Option<Timestamp>> {
-        let sha = Sha::parse(stated).map(|sha| Reference::Commit(CommitId::Git(sha)));
-        match sha.or_else(|| Reference::parse(stated)) {
-            Some(Reference::Commit(CommitId::Svn(last))) => self.date_of_revision(last, index),
-            Some(Reference::Commit(commit)) => {
-                self.latest_of(std::slice::from_ref(&commit), index, |found| {
-                    found.agrees_with(&commit)
-                })
-            }
-            _ => stated.parse().map(Some).with_context(|| {
-                format!(
-                    "the branch point of {} in {} must be a sha, a revision such as r123456, or a \
-                     time such as 2026-01-13T09:30Z",
-                    self.branch,
-                    settings::FILE
-                )
-            }),
-        }
-    }
-
-    /// The mail gives six digits, and commits are found by seven.
-    fn date_of_head(&self, head: &str, index: &Snapshot) -> Result<Option<Timestamp>> {
-        let stems = (0..16).filter_map(|digit| Sha::parse(&format!("{head}{digit:x}")));
-        let is_it = |found: &CommitId| found.to_string().starts_with(head);
-        self.latest_of(&Vec::from_iter(stems.map(CommitId::Git)), index, is_it)
-    }
-
-    /// Revisions are counted across projects, so this one's mail may have gone to another list.
-    fn date_of_revision(&self, last: u32, index: &Snapshot) -> Result<Option<Timestamp>> {
-        const FURTHEST: usize = 1024;
-        let earlier = Vec::from_iter((1..=last).rev().take(FURTHEST).map(CommitId::Svn));
-        for some in earlier.chunks(16) {
-            if let Some(date) = self.latest_of(some, index, |found| some.contains(found))? {
-                return Ok(Some(date));
+        for tagged in self.all(index)?.iter().filter(|it| change.repo() == Some(&it.repo)) {
+            let tag = ReleaseTag::parse(&tagged.name).filter(|tag| !tag.is_candidate());
+            let Some(tag) = tag.filter(|_| may_follow(tagged, landed)) else { continue };
+            let Some(Point { date, .. }) = tagged.point(index)? else { continue };
+            let there = tag.branches.iter().filter_map(|branch| change.presence_on(branch));
+            let turns = there.flat_map(|there| &there.turns).filter(|turn| turn.date <= Some(date));
+            if let Some(turn) = turns.max_by_key(|turn| turn.date) {
+                if turn.is_in {
+                    return Ok(Some(tag.version));
+                }
+            } else if let Some((_, cut)) = self.point_of(index, &tag.branches)?
+                && Stay::all_of(change).any(|stay| stay.spans(cut.date))
+            {
+                let first_branch = self.first_holding(index, change)?;
+                let is_first = cut.is_exact
+                    && tag.version.ends_with(".0")
+                    && first_branch.is_none_or(|first| {
+                        tag.branches
+                            .iter()
+                            .any(|it| it == first || change.presence_on(it).is_some())
+                    })
+                    && is_covered(project::MAIN, landed, cut.date)?;
+                return Ok(is_first.then_some(tag.version));
             }
         }
         Ok(None)
     }
 
-    /// The date of the last commit on main that goes by one of `names` and precedes the release.
-    fn latest_of(
-        &self,
-        names: &[CommitId],
-        index: &Snapshot,
-        is_it: impl Fn(&CommitId) -> bool,
-    ) -> Result<Option<Timestamp>> {
-        let key = |name: &CommitId| Key::of(&Reference::Commit(name.clone()), &self.repo);
-        let is_wanted = |record: &&Record| {
-            record.repository() == self.repo
-                && record.commit.as_ref().is_some_and(&is_it)
-                && record.branches.iter().any(|branch| project::is_main(branch))
-                && (self.stated.is_some() || self.created.is_none_or(|at| record.date <= Some(at)))
-        };
-        let mut latest = None;
-        for address in index.named(&Vec::from_iter(names.iter().map(key)))? {
-            let change = index.change_at(address)?;
-            latest = latest.max(change.commits().filter(is_wanted).filter_map(|it| it.date).max());
-        }
-        Ok(latest)
+    pub(super) fn names(&self, index: &Snapshot) -> Result<Vec<String>> {
+        let mut names = Vec::from_iter(index.values(Attribute::InRelease, "")?.into_keys());
+        names.extend(self.branches(index)?.map(|release| release.name.clone()));
+        names.sort_unstable();
+        names.dedup();
+        Ok(names.into_iter().map(|name| name.trim_start_matches("release/").to_owned()).collect())
     }
+
+    /// The point of the ref that has one of `names`.
+    fn point_of(&self, index: &Snapshot, names: &[String]) -> Result<Option<(&ReleaseRef, Point)>> {
+        let mut named =
+            Vec::from_iter(self.all(index)?.iter().filter(|it| names.contains(&it.name)));
+        named.sort_by_key(|it| (it.stated.is_none(), it.repo != project::REPO));
+        let Some(&first) = named.first() else { return Ok(None) };
+        // git and Subversion each have a name for one branch, and only one may give an exact point.
+        for release in
+            named.into_iter().filter(|it| it.repo == first.repo && first.stated.is_none())
+        {
+            if let Some(point) = release.point(index)?.filter(|point| point.is_exact) {
+                return Ok(Some((release, point)));
+            }
+        }
+        Ok(first.point(index)?.map(|point| (first, point)))
+    }
+
+    fn branches(&self, index: &Snapshot) -> Result<impl Iterator<Item = &ReleaseRef>> {
+        Ok(self.all(index)?.iter().filter(|it| project::is_release(&it.name)))
+    }
+
+    /// In order of creation.
+    fn all(&self, index: &Snapshot) -> Result<&[ReleaseRef]> {
+        let make = || {
+            let mut refs = BTreeMap::new();
+            for value in index.values(Attribute::Fork, "")?.keys() {
+                let Some((repo, fork)) = parse_fork(value) else { continue };
+                let known = refs.entry((repo.to_owned(), fork.branch.clone()));
+                known.or_insert_with(|| ReleaseRef::new(repo, &fork.branch)).forks.push(fork);
+            }
+            for (name, point) in Settings::branch_points(&self.archive)? {
+                let branches = project::release_branches(&name);
+                let branch = branches.first().with_context(|| {
+                    format!("{name}, under [branch_points] in {}, is no release", settings::FILE)
+                })?;
+                let known = refs.entry((project::REPO.to_owned(), branch.clone()));
+                known.or_insert_with(|| ReleaseRef::new(project::REPO, branch)).stated =
+                    Some(point);
+            }
+            let mut refs = Vec::from_iter(refs.into_values());
+            refs.sort_by_key(ReleaseRef::created);
+            Ok(refs)
+        };
+        Ok(get_or_try(&self.refs, make)?)
+    }
+}
+
+/// Whether a branch or tag may have been made after `landed`.
+fn may_follow(release: &ReleaseRef, landed: Timestamp) -> bool {
+    release.created().is_some_and(|made| landed.duration_since(made) <= DRIFT)
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::searcher::Searcher;
-use crate::change::Change;
+use crate::change::{Base, Change};
 use crate::index::{Attributes, Stay};
 use crate::query::{Attribute, Filter, Node, Query, idle_cutoff};
 use crate::words::fold;
@@ -100,6 +100,13 @@ impl Searcher<'_> {
                         has(Attribute::Repo, repo) && stays.iter().any(|stay| stay.spans(cut))
                     });
                 is(Attribute::InRelease) || was_on_main && !is(Attribute::OutOfRelease)
+            }
+            Filter::Base(branches) => {
+                let period = self.releases.while_latest(self.index, branches)?;
+                let is_timely =
+                    period.zip(*idle_since).is_some_and(|(it, acted)| it.contains(&acted));
+                branches.iter().any(|branch| has(Attribute::Base, branch))
+                    || is_timely && has(Attribute::Base, Base::UNNAMED)
             }
             Filter::Idle { length, as_of } => {
                 idle_since.is_some_and(|since| since <= idle_cutoff(*length, *as_of))

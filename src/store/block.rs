@@ -9,7 +9,7 @@ use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
 use crate::limits;
-use crate::mail::{CopyHash, RawMail};
+use crate::raw::{CopyHash, RawItem};
 
 const LEVEL: i32 = 1;
 /// Larger blocks pack better, but showing one mail unpacks its whole block.
@@ -30,8 +30,8 @@ pub(super) struct Member {
 impl Block {
     /// Cuts a run of mail into the groups that become blocks.
     pub fn group(
-        mails: impl Iterator<Item = (CopyHash, RawMail)>,
-    ) -> Vec<Vec<(CopyHash, RawMail)>> {
+        mails: impl Iterator<Item = (CopyHash, RawItem)>,
+    ) -> Vec<Vec<(CopyHash, RawItem)>> {
         let (mut groups, mut group, mut size) = (Vec::new(), Vec::new(), 0);
         for mail in mails {
             size += mail.1.bytes.len();
@@ -47,14 +47,14 @@ impl Block {
 
     /// Groups a run of mail, and packs it on all cores.
     pub(super) fn pack_all(
-        mails: impl Iterator<Item = (CopyHash, RawMail)>,
+        mails: impl Iterator<Item = (CopyHash, RawItem)>,
     ) -> io::Result<Vec<Self>> {
         Self::group(mails).par_iter().map(|group| Self::pack(group)).collect()
     }
 
-    pub fn pack(mails: &[(CopyHash, RawMail)]) -> io::Result<Self> {
+    pub fn pack(mails: &[(CopyHash, RawItem)]) -> io::Result<Self> {
         let mut bytes = Vec::with_capacity(mails.iter().map(|(_, raw)| raw.bytes.len()).sum());
-        let member = |(hash, raw): &(CopyHash, RawMail)| {
+        let member = |(hash, raw): &(CopyHash, RawItem)| {
             let start = bytes.len();
             bytes.extend_from_slice(&raw.bytes);
             Member {

@@ -110,7 +110,7 @@ impl Draft {
     /// Copies the tables that hold no mail, and returns whether they could be read to their ends.
     fn take_notes(&mut self, old: &Store) -> Result<bool> {
         let (transaction, mut is_whole) = (self.store.db.transaction()?, true);
-        for table in ["forgotten", "bookmarks"] {
+        for table in ["forgotten", "bookmarks", "checkouts"] {
             let copy = || {
                 let mut query = old.db.prepare(&format!("SELECT * FROM {table}"))?;
                 let width = query.column_count();
@@ -143,6 +143,11 @@ impl Draft {
             [last as i64],
         )?;
         Ok(())
+    }
+
+    pub fn leave_out_checkouts(&mut self) -> Result<()> {
+        self.store.db.pragma_update(None, "secure_delete", true)?;
+        self.store.set_checkouts(&[])
     }
 
     /// Notes that a message must never be stored again.

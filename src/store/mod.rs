@@ -1,4 +1,4 @@
-//! The raw mail, in SQLite: the only data that cannot be made again.
+//! The raw mail and the commits from git, in SQLite: the only data that cannot be made again.
 //!
 //! Neighbouring mail is compressed together, since one diff is mailed many times over. Every copy
 //! has an arrival number, which is never used twice, and a hash, against which every read is
@@ -6,6 +6,7 @@
 
 mod block;
 mod bookmark;
+mod checkouts;
 mod damage;
 mod draft;
 mod forget;
@@ -21,13 +22,14 @@ use rusqlite::{Connection, OptionalExtension, Transaction, params};
 pub use self::block::Block;
 use self::block::Unpacker;
 pub use self::bookmark::{Bookmark, Version};
+pub use self::checkouts::Remembered;
 use self::damage::sound;
 pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
 pub use self::scan::{Held, Lost};
 pub use self::schema::{FORMAT, copy_database, is_well_formed, open_database};
 use crate::files;
-use crate::mail::{CopyHash, RawMail};
+use crate::raw::{CopyHash, RawItem};
 
 pub struct Store {
     db: Connection,
@@ -98,8 +100,8 @@ impl Store {
     }
 
     /// Stores copies under the arrival numbers that they have had, in place of what is there.
-    pub fn restore(&mut self, copies: Vec<(u64, RawMail)>) -> Result<()> {
-        let (arrivals, mails): (Vec<u64>, Vec<RawMail>) = copies.into_iter().unzip();
+    pub fn restore(&mut self, copies: Vec<(u64, RawItem)>) -> Result<()> {
+        let (arrivals, mails): (Vec<u64>, Vec<RawItem>) = copies.into_iter().unzip();
         let blocks = Block::pack_all(mails.into_iter().map(|raw| (raw.hash(), raw)))?;
         let transaction = self.db.transaction()?;
         insert(&transaction, "REPLACE", &blocks, arrivals.into_iter())?;
@@ -107,7 +109,7 @@ impl Store {
     }
 
     /// None if that copy was forgotten, and [`Damaged::Copy`] if it is not as it was stored.
-    pub fn read(&mut self, arrival: u64) -> Result<Option<RawMail>> {
+    pub fn read(&mut self, arrival: u64) -> Result<Option<RawItem>> {
         match self.read_verified(arrival) {
             Err(error) if schema::meets_journal(&error) => {
                 *self = Self::open_file(&self.path)?;
@@ -117,14 +119,14 @@ impl Store {
         }
     }
 
-    fn read_verified(&mut self, arrival: u64) -> Result<Option<RawMail>> {
+    fn read_verified(&mut self, arrival: u64) -> Result<Option<RawItem>> {
         let entry = sound(self.entry(arrival))?.ok_or(Damaged::Copy)?;
         let Some(Entry { hash, block, start, length, list, delivered }) = entry else {
             return Ok(None);
         };
         let block = sound(self.unpack(block))?.unwrap_or_default();
         let bytes = block.get(start..start + length).unwrap_or_default().to_vec();
-        let raw = RawMail { bytes, list, delivered };
+        let raw = RawItem { bytes, list, delivered };
         ensure!(raw.hash() == hash, Damaged::Copy);
         Ok(Some(raw))
     }

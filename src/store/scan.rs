@@ -7,7 +7,7 @@ use rusqlite::OptionalExtension;
 use super::damage::{Damaged, sound};
 use super::{Entry, Store, last_given};
 use crate::limits::MIB;
-use crate::mail::{CopyHash, RawMail};
+use crate::raw::{CopyHash, RawItem};
 
 /// How much mail a scan hands on at a time.
 const SCAN_BYTES: usize = 8 * MIB;
@@ -65,7 +65,7 @@ impl Store {
     }
 
     /// None if the copy is damaged or gone.
-    pub fn read_if_sound(&mut self, arrival: u64) -> Result<Option<RawMail>> {
+    pub fn read_if_sound(&mut self, arrival: u64) -> Result<Option<RawItem>> {
         match self.read(arrival) {
             Err(error) if error.downcast_ref() == Some(&Damaged::Copy) => Ok(None),
             read => read,
@@ -75,7 +75,7 @@ impl Store {
     /// Gives all the sound copies to `visit`, in order and some at a time, and returns the others.
     pub fn scan(
         &mut self,
-        mut visit: impl FnMut(Vec<(u64, RawMail)>) -> Result<()>,
+        mut visit: impl FnMut(Vec<(u64, RawItem)>) -> Result<()>,
     ) -> Result<Vec<Lost>> {
         let mut arrivals = self.arrivals_after(0)?;
         // A row that the table has lost in silence is still in the index of hashes.

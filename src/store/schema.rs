@@ -10,7 +10,8 @@ use rusqlite_migration::{M, Migrations};
 use super::damage::{Damaged, is_corruption, sound};
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
-const STEPS: &[&str] = &["
+const STEPS: &[&str] = &[
+    "
     CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, zstd BLOB NOT NULL) STRICT;
     CREATE TABLE copies (
         arrival INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -36,7 +37,15 @@ const STEPS: &[&str] = &["
         modified TEXT,
         PRIMARY KEY (list_url, volume)
     ) STRICT, WITHOUT ROWID;
-"];
+",
+    "
+    CREATE TABLE checkouts (
+        folder TEXT PRIMARY KEY,
+        remote TEXT,
+        since INTEGER
+    ) STRICT, WITHOUT ROWID;
+",
+];
 
 pub const FORMAT: usize = STEPS.len();
 

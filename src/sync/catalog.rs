@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use jiff::ToSpan;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use regex::Regex;
 
 use crate::text;
@@ -18,6 +20,8 @@ static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Volume {
     pub name: String,
+    /// The name of its bookmark.
+    pub key: String,
     pub has_gzip: bool,
     /// None if the name is of no form that Mailman uses.
     pub period: Option<Range<Date>>,
@@ -28,6 +32,14 @@ pub struct Volume {
 impl Volume {
     pub fn reaches(&self, day: Date) -> bool {
         self.period.as_ref().is_none_or(|period| period.end > day)
+    }
+
+    /// The server cuts its volumes in its own time zone, so a day is allowed on each side.
+    pub fn may_have_mail_of(&self, times: &Range<Timestamp>) -> bool {
+        let [first, last] = [times.start, times.end].map(|at| TimeZone::UTC.to_datetime(at).date());
+        self.period.as_ref().is_some_and(|period| {
+            period.end >= first && period.start <= last.saturating_add(1.day())
+        })
     }
 }
 
@@ -41,7 +53,13 @@ pub fn parse(page: &str, today: Date) -> Vec<Volume> {
         .map(|link| {
             let period = period_of(&link[1]);
             let is_open = period.as_ref().is_some_and(|period| period.end > settled);
-            Volume { name: link[1].to_owned(), has_gzip: link.get(2).is_some(), period, is_open }
+            Volume {
+                name: link[1].to_owned(),
+                key: link[1].to_owned(),
+                has_gzip: link.get(2).is_some(),
+                period,
+                is_open,
+            }
         })
         .collect();
     volumes.sort_by_key(|volume| Reverse(volume.period.as_ref().map(|period| period.start)));

@@ -16,7 +16,8 @@ use super::ledger::Ledger;
 use super::reply::{Content, Refusal, Reply};
 use super::version;
 use crate::archive::bookmarks::{Bookmark, Version};
-use crate::mail::{InputError, RawMail, split};
+use crate::mail::{InputError, split};
+use crate::raw::RawItem;
 
 pub struct Download<'a, 'l> {
     pub client: &'a Client,
@@ -45,7 +46,7 @@ enum End {
 
 impl Download<'_, '_> {
     pub fn run(&mut self) -> Result<()> {
-        let bookmark = self.ledger.bookmark(&self.volume.name);
+        let bookmark = self.ledger.bookmark(&self.volume.key);
         // The `.txt` is current and can be read from the middle, but the `.gz` is far smaller.
         let was_interrupted = bookmark.start > 0 && !bookmark.version.is_known();
         let mut is_plain =
@@ -68,7 +69,7 @@ impl Download<'_, '_> {
                 End::Rebuilt if may_resume => may_resume = false,
                 End::Rebuilt => bail!("cannot get {url}: the server sends only part of it"),
                 End::BrokeOff(error) => {
-                    let reached = self.ledger.bookmark(&self.volume.name).start;
+                    let reached = self.ledger.bookmark(&self.volume.key).start;
                     if reached > furthest {
                         (may_resume, furthest, pauses) = (true, reached, BACK_OFF.iter());
                     }
@@ -94,7 +95,7 @@ impl Download<'_, '_> {
     }
 
     fn request(&mut self, url: &str, is_plain: bool, may_resume: bool) -> Result<End> {
-        let mut bookmark = self.ledger.bookmark(&self.volume.name);
+        let mut bookmark = self.ledger.bookmark(&self.volume.key);
         if !may_resume {
             bookmark = Bookmark::default();
         } else if bookmark.is_plain != is_plain {
@@ -136,7 +137,7 @@ impl Download<'_, '_> {
                 return Ok(End::Done);
             }
             let mail = match mail {
-                Ok(mail) => RawMail { list: Some(self.list.to_owned()), ..mail },
+                Ok(mail) => RawItem { list: Some(self.list.to_owned()), ..mail },
                 Err(error) if reader.is_cut_short() || matches!(error, InputError::TooLarge) => {
                     self.problems.push(anyhow!("{url}: {error}"));
                     continue;
@@ -152,7 +153,7 @@ impl Download<'_, '_> {
                 Vec::new()
             });
             (bookmark.start, bookmark.headers) = (offset, headers);
-            self.ledger.advance(&self.volume.name, bookmark.clone(), mails)?;
+            self.ledger.advance(&self.volume.key, bookmark.clone(), mails)?;
         }
 
         bookmark.length = start + reader.offset();
@@ -164,7 +165,7 @@ impl Download<'_, '_> {
         if is_framed {
             bookmark.version = version;
         }
-        self.ledger.advance(&self.volume.name, bookmark, Vec::new())?;
+        self.ledger.advance(&self.volume.key, bookmark, Vec::new())?;
         Ok(End::Done)
     }
 }
@@ -178,7 +179,7 @@ fn stopped(url: &str, error: InputError) -> Result<End> {
     }
 }
 
-fn hash_headers(mail: &RawMail) -> [u8; 16] {
+fn hash_headers(mail: &RawItem) -> [u8; 16] {
     let end = memchr::memmem::find(&mail.bytes, b"\n\n").unwrap_or(mail.bytes.len());
     let mut hash = [0; 16];
     blake3::Hasher::new().update(&mail.bytes[..end]).finalize_xof().fill(&mut hash);

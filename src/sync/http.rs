@@ -34,13 +34,15 @@ pub const BACK_OFF: [Duration; 3] =
 /// A server that asks for a longer pause ends the run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
-/// The site as a whole cannot be had, so asking it for other files would only add to its load.
+/// The server keeps failing, so asking it for more of the same list would only add to its load.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot get {url}: {reason}")]
 pub struct Unavailable {
     pub url: String,
     pub reason: String,
     pub retry_after: Option<Duration>,
+    /// It cannot be reached, or wants to be left alone. Otherwise another list may still work.
+    pub is_whole_site: bool,
 }
 
 pub struct Client {
@@ -101,8 +103,12 @@ impl Client {
 
     /// Those of the site that `url` is on. A site that is too busy to send them is not asked for more.
     fn robots(&self, url: &str, manners: &mut Manners) -> Result<Robots, Unavailable> {
-        let unavailable =
-            |reason, retry_after| Unavailable { url: url.to_owned(), reason, retry_after };
+        let unavailable = |reason, retry_after| Unavailable {
+            url: url.to_owned(),
+            reason,
+            retry_after,
+            is_whole_site: true,
+        };
         let place = url.parse().ok().and_then(|uri| on_same_site(&uri, "/robots.txt"));
         let place = place.map(|uri| uri.to_string()).unwrap_or_default();
         let mut text = Vec::new();
@@ -164,7 +170,10 @@ impl Client {
         let mut pauses = BACK_OFF.into_iter();
         loop {
             manners.await_turn();
-            let (reason, retry_after, may_pass) = match self.get_once(uri, offset, known) {
+            let answer = self.get_once(uri, offset, known);
+            let is_throttled =
+                answer.as_ref().is_ok_and(|it| it.status() == StatusCode::TOO_MANY_REQUESTS);
+            let (reason, retry_after, may_pass) = match answer {
                 Ok(response) if !is_busy(&response) => return Ok(response),
                 Ok(response) => {
                     (format!("the server says {}", response.status()), retry_after(&response), true)
@@ -181,7 +190,13 @@ impl Client {
                     let wish = retry_after
                         .map(|pause| format!(", and asks for a pause of {} s", pause.as_secs()));
                     let reason = reason + &wish.unwrap_or_default();
-                    return Err(Unavailable { url: uri.to_string(), reason, retry_after });
+                    let is_whole_site = is_throttled || retry_after.is_some() || !may_pass;
+                    return Err(Unavailable {
+                        url: uri.to_string(),
+                        reason,
+                        retry_after,
+                        is_whole_site,
+                    });
                 }
             }
         }

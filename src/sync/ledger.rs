@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::archive::Intake;
 use crate::archive::bookmarks::{self, Bookmark, Bookmarks};
 use crate::limits::MIB;
-use crate::mail::RawMail;
+use crate::raw::RawItem;
 
 /// Mail waits here and not in an intake, which would hold the lock while the network is awaited.
 const COMMIT_BYTES: usize = 32 * MIB;
@@ -25,7 +25,7 @@ pub struct Ledger<'a> {
     folder: &'a Path,
     list_url: &'a str,
     bookmarks: Bookmarks,
-    mails: Vec<RawMail>,
+    mails: Vec<RawItem>,
     weight: usize,
     /// When the first of the changes that are not yet committed was made.
     dirty_since: Option<Instant>,
@@ -65,9 +65,13 @@ impl<'a> Ledger<'a> {
     }
 
     /// Moves a volume's bookmark past `mails`.
-    pub fn advance(&mut self, volume: &str, bookmark: Bookmark, mails: Vec<RawMail>) -> Result<()> {
+    pub fn advance(&mut self, volume: &str, bookmark: Bookmark, mails: Vec<RawItem>) -> Result<()> {
         self.bookmarks.insert(volume.to_owned(), bookmark);
-        self.weight += mails.iter().map(RawMail::weight).sum::<usize>();
+        self.add(mails)
+    }
+
+    pub fn add(&mut self, mails: Vec<RawItem>) -> Result<()> {
+        self.weight += mails.iter().map(RawItem::weight).sum::<usize>();
         self.mails.extend(mails);
         let waited = self.dirty_since.get_or_insert_with(Instant::now).elapsed();
         if self.weight >= COMMIT_BYTES || waited >= COMMIT_INTERVAL {

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 
 use super::http::Unavailable;
+use super::round::{Round, Step};
 use super::{Reach, Site};
 use crate::text;
 
@@ -49,14 +50,18 @@ pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
 /// Fails if the site gave nothing but trouble, as one behind a bot check does.
 fn round(site: &Site, folder: &Path, reach: Reach) -> Result<()> {
     let mut has_answered = false;
-    for list in site.lists() {
-        let report = site.sync(list, reach, folder, &ProgressBar::hidden())?;
-        report.problems.iter().for_each(|problem| tracing::warn!("sync: {problem:#}"));
-        has_answered |= report.volumes > 0 || report.problems.is_empty();
-        if report.new > 0 {
-            tracing::info!("sync: {} from {list}", text::counted(report.new, "new message"));
+    Round { site, reach, folder, bar: ProgressBar::hidden }.run(|step| match step {
+        Step::Read(gain) if gain.new == 0 => {}
+        Step::Read(gain) => tracing::info!("sync: {gain}"),
+        Step::Failed(error) => tracing::warn!("sync: {error:#}"),
+        Step::Synced(list, report) => {
+            report.problems.iter().for_each(|problem| tracing::warn!("sync: {problem:#}"));
+            has_answered |= report.volumes > 0 || report.problems.is_empty();
+            if report.new > 0 {
+                tracing::info!("sync: {} from {list}", text::counted(report.new, "new message"));
+            }
         }
-    }
+    })?;
     ensure!(has_answered, "no list could be read");
     Ok(())
 }

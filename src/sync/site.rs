@@ -1,6 +1,7 @@
 //! Chooses the volumes of a list that are wanted, and downloads them.
 
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -10,6 +11,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use ureq::http::Uri;
 
+use super::attachments::Attachments;
 use super::catalog::{self, Volume};
 use super::download::{Download, TurnedAway};
 use super::http::{Client, Unavailable};
@@ -48,6 +50,10 @@ pub enum Reach {
 #[derive(Default)]
 pub struct Report {
     pub new: usize,
+    /// How many scrubbed patches were fetched.
+    pub patches: usize,
+    /// Whether the list's index could be read.
+    pub is_listed: bool,
     /// How many were looked at without trouble.
     pub volumes: usize,
     /// Whether this was a first sync that left older volumes alone.
@@ -68,7 +74,7 @@ impl Site {
             project::PIPERMAIL
         );
         let lists = match &settings.sync_lists[..] {
-            [] => project::LISTS.map(str::to_owned).into(),
+            [] => project::lists_for(&settings.projects).into_iter().map(str::to_owned).collect(),
             named => named.iter().map(|list| list.to_lowercase()).collect(),
         };
         Ok(Self { client: Client::new()?, url: format!("{}/", url.trim_end_matches('/')), lists })
@@ -78,13 +84,44 @@ impl Site {
         &self.lists
     }
 
-    /// Fails only if other lists would too: the site is down, or the archive cannot be written.
-    pub fn sync(
+    /// Downloads the volumes within `reach`, and then their scrubbed patches.
+    pub(super) fn sync(
         &self,
         list: &str,
         reach: Reach,
         folder: &Path,
         bar: &ProgressBar,
+    ) -> Result<Report> {
+        self.download(list, folder, bar, |volumes, ledger, today| {
+            choose(volumes, reach, ledger, today)
+        })
+    }
+
+    /// Downloads the volumes of `periods` that no sync has wanted. They get bookmarks of another
+    /// name, or else the next sync would take everything from the oldest of them on.
+    pub(super) fn fill(
+        &self,
+        list: &str,
+        periods: &[Range<Timestamp>],
+        folder: &Path,
+        bar: &ProgressBar,
+    ) -> Result<Report> {
+        self.download(list, folder, bar, |volumes, ledger, _| {
+            volumes.retain(|volume| {
+                periods.iter().any(|period| volume.may_have_mail_of(period))
+                    && !ledger.volumes().any(|wanted| wanted == volume.name)
+            });
+            volumes.iter_mut().for_each(|volume| volume.key = format!("gap/{}", volume.name));
+            Choice::default()
+        })
+    }
+
+    fn download(
+        &self,
+        list: &str,
+        folder: &Path,
+        bar: &ProgressBar,
+        choose: impl FnOnce(&mut Vec<Volume>, &Ledger<'_>, Date) -> Choice,
     ) -> Result<Report> {
         let list_url = &format!("{}{list}/", self.url);
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
@@ -94,13 +131,14 @@ impl Site {
             Err(error) if error.is::<Unavailable>() => return Err(error),
             Err(error) => return Ok(Report { problems: vec![error], ..report }),
         };
-        report.left_older = choose(&mut volumes, reach, &ledger, today);
-        volumes.iter().for_each(|volume| ledger.want(&volume.name));
+        let Choice { left_older, since } = choose(&mut volumes, &ledger, today);
+        volumes.iter().for_each(|volume| ledger.want(&volume.key));
 
+        let (client, problems) = (&self.client, &mut report.problems);
         let mut turned_away = 0;
         for (number, volume) in (1..).zip(&volumes) {
             bar.set_message(format!("{list} {} ({number} of {})", volume.name, volumes.len()));
-            let (client, ledger, problems) = (&self.client, &mut ledger, &mut report.problems);
+            let ledger = &mut ledger;
             let result = Download { client, list, list_url, volume, ledger, bar, problems }.run();
             let is_withheld = result.as_ref().is_err_and(|error| error.is::<TurnedAway>());
             turned_away = if is_withheld { turned_away + 1 } else { 0 };
@@ -110,18 +148,26 @@ impl Site {
                 Err(error) if error.is::<Unavailable>() => return ledger.commit().and(Err(error)),
                 Err(error) if turned_away == MOST_TURNED_AWAY => {
                     let reason = format!("{turned_away} volumes in a row were withheld ({error})");
-                    let blocked = Unavailable { url: list_url.clone(), reason, retry_after: None };
+                    let url = list_url.clone();
+                    let blocked =
+                        Unavailable { url, reason, retry_after: None, is_whole_site: false };
                     return ledger.commit().and(Err(blocked.into()));
                 }
-                Err(error) => report.problems.push(error),
+                Err(error) => problems.push(error),
             }
         }
         ledger.commit()?;
+        if let Some(since) = since {
+            let mut attachments =
+                Attachments { client, list, list_url, ledger: &mut ledger, problems };
+            let fetched = attachments.fetch(folder, since, bar);
+            report.patches = ledger.commit().and(fetched)?;
+        }
         if ledger.unindexable > 0 {
             let messages = text::counted(ledger.unindexable, "message");
             report.problems.push(anyhow!("{list}: {messages} could not be indexed"));
         }
-        Ok(Report { new: ledger.new, ..report })
+        Ok(Report { new: ledger.new, is_listed: true, left_older, ..report })
     }
 
     fn volumes(&self, list_url: &str, today: Date) -> Result<Vec<Volume>> {
@@ -148,8 +194,16 @@ impl Site {
     }
 }
 
-/// Keeps the volumes within reach, and returns whether a first sync has left older ones out.
-fn choose(volumes: &mut Vec<Volume>, reach: Reach, ledger: &Ledger<'_>, today: Date) -> bool {
+#[derive(Default)]
+struct Choice {
+    /// Whether a first sync has left older volumes out.
+    left_older: bool,
+    /// The start of the mail whose scrubbed patches are wanted.
+    since: Option<Timestamp>,
+}
+
+/// Keeps the volumes within reach.
+fn choose(volumes: &mut Vec<Volume>, reach: Reach, ledger: &Ledger<'_>, today: Date) -> Choice {
     let earlier = ledger.volumes().filter_map(catalog::period_of).map(|period| period.start).min();
     let (since, is_first) = match (reach, earlier) {
         (Reach::Since(day), _) | (_, Some(day)) => (day, false),
@@ -158,8 +212,10 @@ fn choose(volumes: &mut Vec<Volume>, reach: Reach, ledger: &Ledger<'_>, today: D
     let listed = volumes.len();
     volumes.retain(|volume| volume.reaches(since));
     let left_older = is_first && volumes.len() < listed;
+    let first = volumes.iter().filter_map(|volume| Some(volume.period.as_ref()?.start)).min();
+    let since = first.and_then(|day| day.yesterday().ok()?.to_zoned_datetime(TimeZone::UTC).ok());
     if reach == Reach::Unfinished {
         volumes.retain(|volume| volume.is_open || ledger.bookmark(&volume.name).length == 0);
     }
-    left_older
+    Choice { left_older, since: since.map(|start| start.timestamp()) }
 }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::change::{Change, ChangeId};
 use crate::present::wording;
+use crate::record::{Record, title};
 use crate::text;
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -37,6 +38,24 @@ impl Brief {
             status: wording::state(change),
             date: landed.or_else(|| change.idle_since()),
             url: change.id.upstream_url(),
+        }
+    }
+
+    /// As one of its commits shows it. A log may cite a review that is about something else.
+    pub fn of_commit(change: &Change, commit: &Record) -> Self {
+        let brief = Self::of(change);
+        let merged =
+            title::split_number(&commit.title).filter(|&(_, it)| Some(it) == change.id.pr());
+        let (title, author) = match merged {
+            // GitHub gives the commit to the author of the pull request, whose login says more.
+            Some((title, _)) => (title, brief.author.clone()),
+            None => (&*commit.title, commit.actor.label().to_owned()),
+        };
+        Self {
+            title: text::masked(title).into_owned(),
+            author,
+            date: commit.date.or(brief.date),
+            ..brief
         }
     }
 }

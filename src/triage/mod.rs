@@ -4,11 +4,13 @@
 pub mod audit;
 mod brief;
 mod footprint;
+pub mod local;
 pub mod patch;
 pub mod queue;
 pub mod reviewers;
 pub mod similar;
 mod subject;
+pub mod why;
 
 pub use self::brief::Brief;
 pub use self::subject::Subject;

@@ -11,9 +11,11 @@ use utoipa::ToSchema;
 use super::Brief;
 use crate::archive::View;
 use crate::change::{Change, ChangeId, Link, Trait, Wait, Why};
+use crate::coverage::Gap;
 use crate::index::ChangeNumber;
 use crate::present::{quotation, wording};
-use crate::query::{self, Filter, Grouping, Node, Query, Role};
+use crate::project;
+use crate::query::{self, Facet, Filter, Grouping, Node, Query, Role};
 use crate::record::{Gist, Kind, Record, Relation, remark};
 use crate::words::fold;
 use crate::{sorted, text};
@@ -140,12 +142,28 @@ pub fn of(view: &View<'_>, typed: &str, most: usize) -> Result<Option<Queue>> {
     let [waiting, author] = ["waiting", "author"].map(|name| query::term(name, &person));
     let mut warnings = vec![UNMAILED.to_owned()];
     warnings.extend(view.search().silence(Timestamp::now()));
+    warnings.extend(lacks(view, typed, recent)?);
     Ok(Some(Queue {
         query: format!("{waiting} OR {author}"),
         person,
         sections: Topic::iter().map(section).collect::<Result<_>>()?,
         warnings,
     }))
+}
+
+/// The gaps of the last weeks, and the lists that are lacking for the projects that they work on.
+fn lacks(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<String>> {
+    let (search, lately) = (view.search(), recent..Timestamp::MAX);
+    let roles = [Role::Author, Role::By].map(|role| Filter::Person(role, typed.to_owned()));
+    let theirs =
+        Query::from(Node::Any(roles.map(Node::Filter).into())).and(Filter::Date(lately.clone()));
+    let facets =
+        view.find(&theirs, Grouping::Changes)?.facets(&[Facet::Project], "", usize::MAX)?;
+    let worked_on = facets.of(Facet::Project).iter().map(|found| found.value.clone());
+    let projects = worked_on.filter(|name| project::projects().any(|it| it == name)).collect();
+    let mut gaps = search.gaps()?;
+    gaps.retain(|gap| gap.meets(&lately));
+    Ok(Gap::warning(&gaps).into_iter().chain(search.lacking_lists(&projects, &lately)?).collect())
 }
 
 fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<ChangeNumber>> {

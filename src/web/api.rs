@@ -173,7 +173,7 @@ pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given
         }
         let spreads = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
         let body = |record: &_| privacy::body(view, record);
-        Ok(json::Change::whole(&change, spreads, body)?.without_addresses())
+        Ok(json::Change::whole(&change, view.backstory(&change)?, spreads, body)?.without_addresses())
     })
     .await
 }
@@ -249,7 +249,7 @@ pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Giv
     .await
 }
 
-/// What the archive holds, and how fresh each list is
+/// What the archive covers, and where it has gaps
 #[utoipa::path(get, path = "/api/v1/status", responses((status = 200, body = Status, description = "The status")))]
 pub(super) async fn status(State(app): State<Arc<App>>) -> Response {
     answer(&app, |view| Ok(view.status()?)).await

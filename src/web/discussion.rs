@@ -107,7 +107,10 @@ impl<'a> Post<'a> {
             ("diff", push.map(|number| link::push(&change.id, number))),
             ("what changed", push.and_then(|number| link::since_push_before(&change.id, number))),
             ("commit", commit.and_then(|commit| commit.upstream_url())),
-            (if has_failed { "whole log" } else { "mail" }, Some(link::mail(record))),
+            (
+                if has_failed { "whole log" } else { "mail" },
+                record.mails().next().map(|mail| format!("/mail/{}", mail.message)),
+            ),
         ];
         let is_description = change.description().is_some_and(|it| it.id == record.id);
         let words = match record.kind {
@@ -194,7 +197,7 @@ impl Words {
             let text = text::inert(text::head(&attachment.text, FOLDED_BYTES));
             let is_whole = (1..=FOLDED_BYTES).contains(&attachment.text.len());
             Block {
-                rest: (!is_whole).then(|| link::mail(record) + "/raw"),
+                rest: (!is_whole).then(|| link::raw(record)),
                 ..writer.plain(Some(format!("Attached: {}", attachment.name)), &text)
             }
         }));

@@ -32,7 +32,7 @@ pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoRespo
         archive.register(
             "messages",
             "Messages in the archive",
-            ConstGauge::new(view.index.progress.messages as i64),
+            ConstGauge::new(view.index.progress.mails() as i64),
         );
         let latest = Family::<Labels, Gauge>::default();
         for list in app.lists(view)?.iter() {

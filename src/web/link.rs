@@ -104,9 +104,17 @@ fn segments(path: &str) -> String {
     Vec::from_iter(path.split('/').map(segment)).join("/")
 }
 
-/// The message that a record's text is from.
+/// The message that a record's text is from. For a commit from git, its patch has all of that text.
 pub(super) fn mail(record: &Record) -> String {
-    format!("/mail/{}", record.message())
+    match record.is_from_git() {
+        true => format!("/patch/{}", segments(&record.id)),
+        false => format!("/mail/{}", record.message()),
+    }
+}
+
+/// The same as it was received.
+pub(super) fn raw(record: &Record) -> String {
+    mail(record) + if record.is_from_git() { "" } else { "/raw" }
 }
 
 pub(super) fn anchor(record_id: &str) -> String {

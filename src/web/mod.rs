@@ -33,6 +33,7 @@ mod patch;
 mod privacy;
 mod routes;
 mod search;
+mod status;
 mod subscription;
 mod triage;
 

@@ -11,7 +11,7 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use super::subscription::{leave, manage, signup};
 use super::{
     App, Mailroom, api, change, digest, download, failures, feed, files, health, help, interdiff,
-    mail, middleware, openapi, patch, search, triage,
+    mail, middleware, openapi, patch, search, status, triage,
 };
 use crate::limits;
 
@@ -45,6 +45,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/subscribe/confirm", get(signup::ask_to_confirm).post(signup::confirm))
         .route("/subscriptions", get(manage::page).post(manage::change))
         .route("/unsubscribe", get(leave::ask).post(leave::leave))
+        .route("/status", get(status::page))
         .route("/help", get(help::page))
         .route("/api/v1/search", get(api::search))
         .route("/api/v1/change", get(api::change))

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{FailureSpread, Record, Snippet, date, label, present, repo, revision, sha};
 use crate::change;
 use crate::change::failure::Spread;
+use crate::present::verdict::Backstory;
 use crate::project;
 use crate::record::{self, Body, CommitId};
 use crate::search::snippet;
@@ -27,6 +28,10 @@ pub struct Change {
     commits: Vec<Commit>,
     /// The release branches that hold it.
     releases: Option<Vec<String>>,
+    /// Only where one change is shown: the first tagged release that had it, as in 22.1.3.
+    first_released_in: Option<String>,
+    /// Likewise, what the archive does not know that its story depends on.
+    warnings: Option<Vec<String>>,
     reviewers: Option<Vec<String>>,
     links: Vec<Link>,
     /// Only where one change is shown.
@@ -106,7 +111,10 @@ impl Change {
         };
         let mut commits: Vec<Commit> = change
             .commits()
-            .map(|record| commit(record.commit.as_ref(), record.branches.clone()))
+            .map(|record| Commit {
+                sha: super::sha_of(record),
+                ..commit(record.commit.as_ref(), record.branches.clone())
+            })
             .collect();
         if commits.is_empty() {
             commits.extend(
@@ -132,6 +140,8 @@ impl Change {
             ),
             reviewers: present(&change.reviewer_labels()),
             links: change.links.iter().map(Link::new).collect(),
+            first_released_in: None,
+            warnings: None,
             failures: None,
             records: None,
             snippet: None,
@@ -142,6 +152,7 @@ impl Change {
     /// With its records, whose text `body` reads, and the evidence on its failures.
     pub fn whole(
         change: &change::Change,
+        backstory: Backstory,
         spreads: impl IntoIterator<Item = Spread>,
         body: impl Fn(&record::Record) -> anyhow::Result<Body>,
     ) -> anyhow::Result<Self> {
@@ -153,6 +164,8 @@ impl Change {
         Ok(Self {
             records: Some(records.collect::<anyhow::Result<_>>()?),
             failures: Some(failures).filter(|failures| !failures.is_empty()),
+            first_released_in: backstory.first_version,
+            warnings: backstory.warning.map(|warning| vec![warning]),
             ..Self::new(change)
         })
     }

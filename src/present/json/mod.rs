@@ -50,6 +50,11 @@ fn sha(commit: Option<&CommitId>) -> Option<String> {
     Some(commit?.sha()?.as_str().to_owned())
 }
 
+/// A Subversion revision has one too, once it has been read from git.
+fn sha_of(record: &crate::record::Record) -> Option<String> {
+    record.sha().map(|sha| sha.as_str().to_owned())
+}
+
 fn revision(commit: Option<&CommitId>) -> Option<String> {
     commit.filter(|commit| matches!(commit, CommitId::Svn(_))).map(ToString::to_string)
 }

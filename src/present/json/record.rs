@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::bot::Bot;
-use super::{Snippet, date, label, present, repo, revision, sha, written};
+use super::{Snippet, date, label, present, repo, revision, sha_of, written};
 use crate::change;
 use crate::record::{self, Body, Kind, quote};
 use crate::search::snippet;
@@ -15,6 +15,8 @@ pub struct Record {
     id: String,
     /// commit, pr, update, review, inline, comment, bot, action, ref, run or message.
     kind: &'static str,
+    /// mail, or git if its text and diff were read from there.
+    source: &'static str,
     change: String,
     lists: Vec<String>,
     date: Option<String>,
@@ -127,6 +129,7 @@ impl Record {
         Self {
             id: record.id.clone(),
             kind: record.kind.name(),
+            source: if record.is_from_git() { "git" } else { "mail" },
             change: change.to_string(),
             lists: record.lists.clone(),
             date: date(record.date),
@@ -142,7 +145,7 @@ impl Record {
             // Whether a commit's last number is its own is settled only among other records.
             pr: if record.kind == Kind::Commit { change.pr() } else { record.pr.or(change.pr()) },
             differential: record.differential.map(|number| format!("D{number}")),
-            sha: sha(record.commit.as_ref()),
+            sha: sha_of(record),
             revision: revision(record.commit.as_ref()),
             branches: record.branches.clone(),
             projects: present(&record.projects),
@@ -171,7 +174,7 @@ impl Record {
             generated: record.is_generated(),
             bot: record.bot.as_deref().map(Bot::new),
             run: record.run.as_deref().cloned(),
-            messages: record.sources.iter().map(message).collect(),
+            messages: record.mails().map(message).collect(),
             snippet: None,
         }
     }

@@ -3,6 +3,7 @@
 use regex::regex;
 
 use super::{Claim, Relation, Target};
+use crate::project;
 use crate::record::title::{self, Intent};
 use crate::record::{Record, Reference, reference};
 use crate::text;
@@ -14,6 +15,8 @@ pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
     let is_repair = repair().is_match(&record.title);
     // The title of a revert or reland is mostly that of another change.
     let is_plain = Intent::of(&record.title) == Intent::Plain;
+    // `[gn] Port SHA` does for GN's or Bazel's files what that commit did for CMake's.
+    let is_port = !record.paths.is_empty() && record.touched().all(project::is_mirrored_build);
     let mut claims = Vec::new();
     let mut read = |text: &str, place: Place| {
         let mut last: Option<(usize, Relation)> = None;
@@ -27,6 +30,7 @@ pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
             let in_list = last.filter(|&(end, _)| continues_list(&text[end..span.start]));
             let relation = match in_list {
                 Some((_, relation)) => relation,
+                None if is_port && place == Place::Title => Relation::FollowsUp,
                 None if sentence.follows_up(place, is_repair) => Relation::FollowsUp,
                 None => Relation::Mentions,
             };
@@ -110,7 +114,7 @@ impl<'a> Sentence<'a> {
         let leads_up = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
         let (before, leads_up) = (&*self.before, leads_up.is_match(&self.before));
         let is_object = regex!(
-            r"(?-u)\b(fix(es|ing)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
+            r"(?-u)\b(fix(es|ing)?|fix(es|ing)?[ -]forward( for| of)?|forward[ -]fix( for| of)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
         );
         let opens = regex!(r"^(summary)?:? ?(in|after|since|with|as of)?$");
         self.says_follow_up()

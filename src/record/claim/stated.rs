@@ -18,7 +18,10 @@ pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
     }
     in_title(record, &mut claims);
     // A Subversion log's first sentence is its title, and any title may list several.
-    in_prose(record, record.title.split('"').next().unwrap_or_default(), &mut claims);
+    // The number that GitHub appends is not one of the list.
+    let title =
+        if record.kind == Kind::Commit { title::bare(&record.title) } else { &record.title };
+    in_prose(record, title.split('"').next().unwrap_or_default(), &mut claims);
     if title::is_partial_revert(&record.title) {
         claims.retain(|claim| claim.relation != Relation::Reverts);
     }

@@ -13,9 +13,13 @@ use crate::record::{CommitId, Record, Relation};
 pub(super) struct Holding {
     /// With the originals of those that are backports.
     pub commits: HashSet<CommitId>,
+    /// What it has reverted by commits of its own, which no list has seen.
+    pub reverted: HashSet<CommitId>,
     /// The release branches that some of those are on.
     pub branches: HashSet<String>,
     pub release: Option<Release>,
+    /// What landed later does not count.
+    pub as_of: Option<Timestamp>,
 }
 
 pub(super) struct Release {
@@ -24,6 +28,18 @@ pub(super) struct Release {
     /// Whose main it left and when, if that is known.
     pub repo: Option<String>,
     pub cut: Option<Timestamp>,
+    /// What reached its branch later is not in it: the time of its tag, or the moment asked about.
+    pub until: Option<Timestamp>,
+    /// It was named by a version whose tag the archive lacks, so its whole branch stands in.
+    pub lacks_tag: bool,
+}
+
+impl Release {
+    /// Whether it has a commit that landed on `branches` at `date`.
+    pub fn has_own(&self, branches: &[String], date: Option<Timestamp>) -> bool {
+        branches.iter().any(|it| self.branches.contains(it))
+            && self.until.is_none_or(|until| date <= Some(until))
+    }
 }
 
 /// The commit on main that `copy` picks. A pick that keeps its log is of the same review.
@@ -47,20 +63,21 @@ impl Holding {
         if commit.commit.as_ref().is_some_and(|id| self.commits.contains(id)) {
             return Ok(true);
         }
-        let Some(release) = &self.release else { return Ok(false) };
-        let is_there =
-            |branches: &[String]| branches.iter().any(|it| release.branches.contains(it));
+        let is_reverted = commit.commit.as_ref().is_some_and(|id| self.reverted.contains(id));
+        let Some(release) = self.release.as_ref().filter(|_| !is_reverted) else {
+            return Ok(false);
+        };
+        let is_there = |record: &Record| release.has_own(&record.branches, record.date);
         let is_inherited = commit.date.zip(release.cut).is_some_and(|(date, cut)| date <= cut)
             && commit.branches.iter().all(|branch| !project::is_release(branch));
         let is_its_copy = |copy: &Record| {
-            is_there(&copy.branches)
-                && original_of(change, copy).is_some_and(|it| it.id == commit.id)
+            is_there(copy) && original_of(change, copy).is_some_and(|it| it.id == commit.id)
         };
-        if is_inherited || is_there(&commit.branches) || change.commits().any(is_its_copy) {
+        if is_inherited || is_there(commit) || change.commits().any(is_its_copy) {
             return Ok(true);
         }
-        for link in change.links_of(Relation::BackportedBy).filter(|link| is_there(&link.branches))
-        {
+        let backports = change.links_of(Relation::BackportedBy);
+        for link in backports.filter(|link| release.has_own(&link.branches, link.date)) {
             let picks_it = |backport: Change| {
                 backport.links_of(Relation::Backports).any(|picked| picked.commit == commit.commit)
             };
@@ -69,6 +86,10 @@ impl Holding {
             }
         }
         Ok(false)
+    }
+
+    pub fn had_landed(&self, date: Option<Timestamp>) -> bool {
+        self.as_of.is_none_or(|as_of| date <= Some(as_of))
     }
 
     /// Whether what `link` leads to landed where this would take it from.

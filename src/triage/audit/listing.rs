@@ -1,5 +1,6 @@
 //! A list of commits, as git prints one or a person pastes it.
 
+use jiff::Timestamp;
 use regex::regex;
 
 use crate::record::Reference;
@@ -9,12 +10,38 @@ use crate::{limits, text};
 const MARGIN: [char; 8] = ['*', '|', '/', '\\', '+', '-', ' ', '\t'];
 
 /// One commit of the list.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Listed {
     /// As the list names it.
     pub name: String,
-    /// What its log says that it is a copy of.
+    /// What it is a copy of, by its log or by its diff.
     pub origins: Vec<String>,
+    /// The shas that it reverts, likewise.
+    pub reverts: Vec<String>,
+    /// Set if its diff shows it to be the fork's own. If it was picked after all, that was from a
+    /// commit that the archive lacks, and that landed after this time.
+    pub own_since: Option<Timestamp>,
+}
+
+impl Listed {
+    pub fn new(name: &str) -> Self {
+        Self { name: text::field(name), ..Self::default() }
+    }
+
+    /// Notes what a line of its log says that it picks or reverts.
+    pub(super) fn read_log(&mut self, line: &str) {
+        self.origins.extend(origin(line));
+        let reverted = regex!(r"(?-u)This reverts commit ([0-9a-f]{7,40})\b").captures(line);
+        self.reverts.extend(reverted.map(|found| found[1].to_owned()));
+    }
+}
+
+fn origin(line: &str) -> Option<String> {
+    let origin = regex!(
+        r"(?-u)\(cherry picked from commit ([0-9a-f]{7,40})\)|(?:git-svn-id: [!-~]+@|llvm-svn: )([0-9]+)"
+    );
+    let found = origin.captures(line)?;
+    Some(found.get(1).map_or_else(|| format!("r{}", &found[2]), |sha| sha.as_str().to_owned()))
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -25,42 +52,43 @@ pub enum Unreadable {
     TooLong,
 }
 
-/// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, or plain refs.
+/// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, a rebase's todo list, a
+/// `/cherry-pick` comment, or plain refs.
 pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
     // A log's message is indented, also in a graph, and may quote a heading.
     let heading =
         regex!(r"(?-u)^(?:(?:[|/\\] {1,3})*\*[-.|/\\ ]* )?commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
-    let origin = regex!(
-        r"(?-u)\(cherry picked from commit ([0-9a-f]{7,40})\)|(?:git-svn-id: [!-~]+@|llvm-svn: )([0-9]+)"
-    );
     let is_a_log = list.lines().any(|line| heading.is_match(line));
     let mut listed = Vec::<Listed>::new();
-    let named = |name: &str| Listed { name: text::field(name), origins: Vec::new() };
     for line in list.lines() {
-        let origin = origin.captures(line);
         if let Some(found) = heading.captures(line) {
-            listed.push(named(&found[1]));
+            listed.push(Listed::new(&found[1]));
         } else if !is_a_log || !line.starts_with(MARGIN) {
             // Only in a plain list is a line that is no ref a slip.
-            let is_told_of = !is_a_log && (origin.is_none() || listed.is_empty());
-            listed.extend(names(line).into_iter().filter(|it| is_told_of || is_ref(it)).map(named));
+            let is_told_of = !is_a_log && (origin(line).is_none() || listed.is_empty());
+            let names = names(line).into_iter().filter(|it| is_told_of || is_ref(it));
+            listed.extend(names.map(Listed::new));
         }
-        if let Some((found, last)) = origin.zip(listed.last_mut()) {
-            let sha = found.get(1).map(|sha| sha.as_str().to_owned());
-            last.origins.push(sha.unwrap_or_else(|| format!("r{}", &found[2])));
-        }
+        listed.last_mut().into_iter().for_each(|last| last.read_log(line));
         if listed.len() > limits::AUDITED_COMMITS {
             return Err(Unreadable::TooLong);
         }
     }
-    if listed.is_empty() { Err(Unreadable::Empty) } else { Ok(listed) }
+    Ok(listed)
 }
 
 /// All its words if each is a ref, else the first if a title follows that. Any other line is kept
 /// whole, to be reported.
 fn names(line: &str) -> Vec<&str> {
     let line = line.trim_start_matches(MARGIN).trim_end();
-    let words = Vec::from_iter(line.split([' ', '\t', ',']).filter(|word| !word.is_empty()));
+    let command = regex!(r"^(cherry-pick:?|pick|reword|edit|squash|fixup( -[cC])?|[presf])\s+");
+    let line = match command.find(line).map(|found| &line[found.end()..]) {
+        Some(rest) if rest.split_whitespace().next().is_some_and(is_ref) => rest,
+        _ if regex!(r"^(drop|d)\s+[0-9a-f]{7,40}\b").is_match(line) => "",
+        _ => line,
+    };
+    let words = line.split(|c: char| c.is_whitespace() || c == ',');
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     let is_ref = |word: &&str| is_ref(word);
     match words.first() {
         None | Some(&"#") => Vec::new(),
@@ -70,7 +98,7 @@ fn names(line: &str) -> Vec<&str> {
     }
 }
 
-pub(super) fn is_ref(word: &str) -> bool {
+pub fn is_ref(word: &str) -> bool {
     let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
     Reference::parse(word).is_some()
         || text::number::<u32>(word).is_some()

@@ -11,7 +11,7 @@ use super::resolve::Held;
 use super::walk::Version;
 use crate::archive::View;
 use crate::change::{Change, Link, Trait};
-use crate::project;
+use crate::project::{self, ReleaseTag};
 use crate::query::{Attribute, Filter, Grouping, Node, Query};
 use crate::record::Relation;
 
@@ -22,8 +22,14 @@ const AMENDS_THE_UNSEEN: &str =
 #[error("this archive knows no release {0}")]
 pub struct UnknownRelease(pub String);
 
-pub(super) fn named(view: &View<'_>, name: &str) -> Result<Release> {
-    let branches = project::release_branches(&name.to_lowercase());
+/// `name` is that of a branch, or of a version or its tag.
+pub(super) fn named(view: &View<'_>, name: &str, as_of: Option<Timestamp>) -> Result<Release> {
+    let folded = name.to_lowercase();
+    let tag = ReleaseTag::of_version(&folded);
+    let tagged =
+        tag.as_ref().map_or(Ok(None), |tag| view.search().releases.tagged(&view.index, tag))?;
+    let lacks_tag = tag.is_some() && tagged.is_none();
+    let branches = tag.map_or_else(|| project::release_branches(&folded), |tag| tag.branches);
     let (repo, cut) = view.search().cut(&branches)?.unzip();
     let has_commits =
         |branch: &String| view.index.has_any(&view.index.exactly(Attribute::Branch, branch)?);
@@ -32,7 +38,8 @@ pub(super) fn named(view: &View<'_>, name: &str) -> Result<Release> {
     {
         return Err(UnknownRelease(name.to_owned()).into());
     }
-    Ok(Release { name: name.to_owned(), branches, repo, cut })
+    let until = tagged.into_iter().chain(as_of).min();
+    Ok(Release { name: name.to_owned(), branches, repo, cut, until, lacks_tag })
 }
 
 impl Release {
@@ -41,10 +48,14 @@ impl Release {
     }
 
     pub fn doubts(&self, view: &View<'_>) -> Result<Vec<String>> {
-        let mut doubts = view.search().caveats(&Query::of(self.filter()))?;
+        let (name, releases) = (&self.name, view.search().releases);
+        let mut doubts = Vec::from_iter(releases.doubt_about(&view.index, name, &self.branches)?);
+        doubts.extend(self.lacks_tag.then(|| {
+            format!("This archive lacks the tag of {name}, so this is its branch as it is now.")
+        }));
         let first = view.search().period().map(|(first, _)| first);
         if let Some((first, _)) = first.zip(self.cut).filter(|(first, cut)| first > cut) {
-            let (first, name) = (first.strftime("%F"), &self.name);
+            let first = first.strftime("%F");
             doubts.push(format!("This archive starts on {first}, after {name} left main."));
         }
         Ok(doubts)
@@ -121,6 +132,7 @@ fn amends_an_older_commit(
     if !change.is_on_main()
         || change.links.iter().any(is_known)
         || !change.links.iter().any(is_absent)
+        || !holding.had_landed(change.landings().last().and_then(|(.., record)| record.date))
     {
         return Ok(false);
     }

@@ -4,26 +4,52 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::change::{Change, ChangeId, Link};
+use crate::coverage::Gap;
 use crate::present::wording;
-use crate::record::{CommitId, Relation};
+use crate::record::{CommitId, Relation, Sha};
 use crate::text;
 use crate::triage::Brief;
 
 #[derive(Serialize, ToSchema)]
 pub struct Audit {
-    /// Every ref is known, and nothing is missing.
+    /// Every ref is known, nothing is missing, and the archive covers the whole time since.
     pub clean: bool,
     /// How many refs were given.
     pub refs: usize,
+    /// How many of them a checkout shows to be the fork's own work.
+    pub own: usize,
     pub release: Option<String>,
+    /// What in the checkout the missing commits were tried on.
+    pub onto: Option<String>,
     /// The commits that the set lacks, in the order to pick them.
     pub missing: Vec<Missing>,
     /// Reverts and repairs that are not known to have landed. For a release, none are sought.
     pub proposed: Vec<Missing>,
     /// The refs of which nothing can be said.
     pub unknown: Vec<Unknown>,
-    /// What the archive does not know that the answer depends on.
+    /// The gaps that could hide something missing.
+    pub gaps: Vec<Gap>,
+    /// What the archive does not know that the answer depends on. With any, it is not clean.
     pub warnings: Vec<String>,
+    /// What else a reader should know.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Weight {
+    /// It touches only tests, comments, documents or build files, or it merely builds on a change.
+    Minor,
+    Fix,
+    Revert,
+}
+
+/// A commit that has to be picked before another.
+#[derive(Serialize, ToSchema)]
+pub struct Need {
+    pub sha: String,
+    pub revision: Option<String>,
+    pub title: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,10 +60,21 @@ pub struct Missing {
     pub change: Brief,
     /// It brings back what the set has reverted, or builds on that. Nothing else needs it.
     pub optional: bool,
+    pub weight: Weight,
     pub reasons: Vec<Reason>,
+    /// With a checkout: whether `git cherry-pick` takes it, after those before it that apply.
+    pub applies: Option<bool>,
+    /// It applies, and changes nothing.
+    pub empty: Option<bool>,
+    /// The files in which it conflicts.
+    pub conflicts: Option<Vec<String>>,
+    /// For a conflict: the upstream commits that changed the same lines, in the order to pick them.
+    pub needs: Option<Vec<Need>>,
+    /// Whether it was seen to apply after those.
+    pub needs_suffice: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 #[schema(as = AuditReason)]
 pub struct Reason {
     /// reverts, relands, overturns, follows_up, or continues for a further commit of one review.
@@ -64,31 +101,53 @@ pub struct Unknown {
 }
 
 impl Audit {
-    pub fn missing_that(&self, are_optional: bool) -> Vec<&Missing> {
-        self.missing.iter().filter(|missing| missing.optional == are_optional).collect()
+    /// The missing commits under a heading for each kind, each with its place in the order to pick.
+    pub fn sections(&self) -> Vec<(&'static str, Vec<(usize, &Missing)>)> {
+        let section = |heading, is_its: fn(&Missing) -> bool| {
+            (heading, Vec::from_iter((1..).zip(&self.missing).filter(|(_, it)| is_its(it))))
+        };
+        let mut sections = vec![
+            section("Reverts and fixes", |it| !it.optional && it.weight > Weight::Minor),
+            section(
+                "Minor: tests, comments, build files, and work that builds on a change",
+                |it| !it.optional && it.weight == Weight::Minor,
+            ),
+            section("Optional: reverted here, and brought back on main", |it| it.optional),
+        ];
+        sections.retain(|(_, entries)| !entries.is_empty());
+        sections
     }
 
     /// The answer in one sentence.
     pub fn summary(&self) -> String {
-        let refs = text::counted(self.refs, "ref");
-        let what = match &self.release {
-            Some(release) if self.refs > 0 => format!("Release {release} and {refs}"),
-            Some(release) => format!("Release {release}"),
-            None => refs,
+        let own =
+            if self.own > 0 { format!(" ({} the fork's own)", self.own) } else { String::new() };
+        let refs = text::counted(self.refs, "ref") + &own;
+        let what = match (&self.release, self.refs) {
+            (Some(release), 0) => format!("Release {release}"),
+            (Some(release), _) => format!("Release {release} and {refs}"),
+            (None, 0) => return "The list is empty, so there is nothing to audit.".to_owned(),
+            (None, _) => refs,
         };
-        let missing = match self.missing.len() {
+        let mut parts = vec![match self.missing.len() {
             0 if self.clean => "nothing is missing".to_owned(),
             0 => "nothing is known to be missing".to_owned(),
-            count => match self.missing_that(true).len() {
-                0 => format!("{} missing", text::counted(count, "commit")),
-                optional => {
-                    format!(
-                        "{} missing, {optional} of them optional",
-                        text::counted(count, "commit")
-                    )
-                }
-            },
-        };
+            count => format!("{} missing", text::counted(count, "commit")),
+        }];
+        let count =
+            |is_it: fn(&Missing) -> bool| self.missing.iter().filter(|it| is_it(it)).count();
+        let shares = [
+            (count(|it| it.optional), "of them optional"),
+            (count(|it| !it.optional && it.weight == Weight::Minor), "minor"),
+            (count(|it| it.applies == Some(false)), "in conflict"),
+        ];
+        parts.extend(
+            shares
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| format!("{count} {what}")),
+        );
+        let missing = parts.join(", ");
         match self.unknown.len() {
             0 => format!("{what}: {missing}."),
             count => format!("{what}: {missing}; {} not checked.", text::grouped(count)),
@@ -97,31 +156,36 @@ impl Audit {
 }
 
 impl Missing {
-    pub(super) fn new(change: Brief, commit: Option<&CommitId>) -> Self {
-        let sha = commit.and_then(CommitId::sha).map(|sha| sha.as_str().to_owned());
-        let revision = commit.filter(|_| sha.is_none()).map(ToString::to_string);
-        Self { sha, revision, change, optional: true, reasons: Vec::new() }
+    pub(super) fn new(change: Brief, commit: Option<&CommitId>, sha: Option<Sha>) -> Self {
+        Self {
+            sha: sha.map(|sha| sha.as_str().to_owned()),
+            revision: commit.filter(|id| id.sha().is_none()).map(ToString::to_string),
+            change,
+            optional: true,
+            weight: Weight::Minor,
+            reasons: Vec::new(),
+            applies: None,
+            empty: None,
+            conflicts: None,
+            needs: None,
+            needs_suffice: None,
+        }
     }
 
-    /// What to give `git cherry-pick`, or else the change's own name.
+    /// What people call the commit, or else the change.
     pub fn name(&self) -> String {
         let sha = self.sha.as_deref().map(|sha| text::head(sha, 12).to_owned());
-        sha.or_else(|| self.revision.clone()).unwrap_or_else(|| self.change.id.short())
+        self.revision.clone().or(sha).unwrap_or_else(|| self.change.id.short())
     }
 }
 
 impl Reason {
-    pub(super) fn new(
-        relation: Relation,
-        of: String,
-        change: Option<&Change>,
-        link: &Link,
-    ) -> Self {
+    pub(super) fn new(relation: Relation, of: String, change: Option<Brief>, link: &Link) -> Self {
         Self {
             relation: relation.name(),
             of,
-            title: change.map(|change| text::masked(&change.title).into_owned()),
-            change: change.map(|change| change.id.clone()),
+            title: change.as_ref().map(|change| change.title.clone()),
+            change: change.map(|change| change.id),
             basis: link.basis.into(),
             evidence: text::masked(&link.evidence).into_owned(),
             proof: text::masked(&wording::proof(link)).into_owned(),

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::holding::{self, Holding};
 use super::listing::{self, Listed};
 use super::report::{Reason, Unknown};
+use super::reverts::Reverts;
 use super::walk::{Sequel, Version};
 use crate::archive::View;
 use crate::change::{Change, Key};
 use crate::project;
-use crate::record::{CommitId, Reference, Relation, Sha};
+use crate::record::{CommitId, Fingerprint, Patch, Record, Reference, Relation, Sha};
 
 const LACKS_ORIGINAL: &str = "it backports a commit that is not in the archive";
 
@@ -22,12 +25,35 @@ pub(super) struct Held {
     /// Those that the archive lacks.
     pub absent: Vec<CommitId>,
     pub unknown: Vec<Unknown>,
+    /// What the holder has itself reverted, and not picked again.
+    pub reverted: HashSet<CommitId>,
 }
 
 impl Held {
-    pub fn of(view: &View<'_>, listed: &Listed) -> Result<Self> {
+    pub fn of_all(view: &View<'_>, listed: &[Listed]) -> Result<Self> {
+        let each = listed.par_iter().map(|it| Self::of(view, it)).collect::<Result<Vec<_>>>()?;
+        let reverts = Reverts::new(listed, |at| each[at].versions.is_empty());
+        let (mut held, mut out) = (Self::default(), Self::default());
+        for (at, mut one) in each.into_iter().enumerate() {
+            // The fork's revert of a listed commit is understood, though the archive lacks it.
+            if reverts.explains(at) {
+                one = Self::default();
+            }
+            if reverts.is_undone(at) { &mut out } else { &mut held }.add(one);
+        }
+        for name in reverts.unlisted() {
+            out.add(Self::of(view, &Listed::new(name))?);
+        }
+        let kept = HashSet::from_iter(held.versions.iter().map(|version| &version.commit));
+        let gone = out.versions.into_iter().filter(|version| !kept.contains(&version.commit));
+        held.reverted = gone.filter_map(|version| version.commit).collect();
+        Ok(held)
+    }
+
+    fn of(view: &View<'_>, listed: &Listed) -> Result<Self> {
         let mut held = Self::default();
         let doubt = match listing::is_ref(&listed.name) {
+            _ if listed.own_since.is_some() => None,
             true => held.resolve(view, listed)?,
             false => Some("it is no commit, revision or pull request"),
         };
@@ -54,6 +80,10 @@ impl Held {
     fn look_up(&mut self, view: &View<'_>, name: &str) -> Result<Option<&'static str>> {
         let (mut changes, named) = (view.resolve(name)?, commit_id(name));
         changes.retain(|change| change.status.is_some() || change.commits().next().is_some());
+        // One commit may have been read under two names of its repository.
+        if changes.iter().any(|change| change.repo() == Some(project::REPO)) {
+            changes.retain(|change| change.repo() == Some(project::REPO));
+        }
         let change = match <[Change; 1]>::try_from(changes) {
             Ok([change]) => Arc::new(change),
             Err(several) if !several.is_empty() => return Ok(Some("several changes go by it")),
@@ -70,9 +100,15 @@ impl Held {
             return Ok(doubt.or((!is_a_backport).then_some(why)));
         }
         let landings = change.landings();
-        let is_named = |id: &CommitId| named.as_ref().is_some_and(|it| it.agrees_with(id));
-        let landing = landings.iter().find(|(id, ..)| is_named(id)).or(landings.first());
+        let is_named = |record: &Record| named.as_ref().is_some_and(|it| record.goes_by(it));
+        let landing = landings.iter().find(|(.., it)| is_named(it)).or(landings.first());
         let landing = landing.map(|&(.., record)| record);
+        let doubt = match named.as_ref().zip(landing.filter(|record| !is_named(record))) {
+            Some((pushed, landed)) if !is_what_landed(view, &change, pushed, landed)? => {
+                doubt.or(Some("it is a commit of a pull request, and something else landed"))
+            }
+            _ => doubt,
+        };
         let original = landing.and_then(|copy| holding::original_of(&change, copy));
         self.versions.extend(original.map(|original| Version::of(&change, Some(original))));
         self.versions.push(Version::of(&change, landing));
@@ -100,7 +136,25 @@ impl Held {
     }
 }
 
-fn commit_id(name: &str) -> Option<CommitId> {
+/// Whether a commit that was pushed to a pull request changes the same lines as what landed.
+fn is_what_landed(
+    view: &View<'_>,
+    change: &Change,
+    pushed: &CommitId,
+    landed: &Record,
+) -> Result<bool> {
+    for push in change.pushes().iter().rev().filter(|_| landed.has_diff) {
+        let is_it = |patch: &Patch| {
+            patch.sha.clone().is_some_and(|it| pushed.agrees_with(&CommitId::Git(it)))
+        };
+        if let Some(patch) = view.body(push.record)?.patches.into_iter().find(is_it) {
+            return Ok(Fingerprint::of(patch.files.iter()).lines() == landed.fingerprint.lines());
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn commit_id(name: &str) -> Option<CommitId> {
     match Reference::parse(name) {
         Some(Reference::Commit(commit)) => Some(commit),
         _ => Sha::parse(name).map(CommitId::Git),
@@ -114,7 +168,7 @@ pub(super) fn sequels_of_absent(
     absent: &[CommitId],
 ) -> Result<Vec<Sequel>> {
     let key = |id: &CommitId| Key::of(&Reference::Commit(id.clone()), project::REPO);
-    let by_key = foldhash::HashMap::from_iter(absent.iter().map(|id| (key(id), id)));
+    let by_key = HashMap::from_iter(absent.iter().map(|id| (key(id), id)));
     let keys = Vec::from_iter(by_key.keys().flat_map(|&key| [key, key.cited()]));
     let numbers = view.index.mentioning(&keys)?.into_iter().map(|at| view.index.change_number(at));
     let mut sequels = Vec::new();

@@ -9,7 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use super::holding::Holding;
-use super::report::{Missing, Reason};
+use super::report::{Missing, Reason, Weight};
+use super::weight;
 use crate::archive::View;
 use crate::change::{Change, Link, Status, Trait};
 use crate::project;
@@ -26,9 +27,12 @@ pub(super) struct Version {
     pub date: Option<Timestamp>,
     /// It is wanted only for the sake of a change that the holder has reverted.
     is_optional: bool,
+    /// It is wanted only for the sake of a minor commit, which the holder lacks.
+    is_minor: bool,
 }
 
 /// A later commit that bears on a version.
+#[derive(Clone)]
 pub(super) struct Sequel {
     pub version: Version,
     /// None for a further commit of the same review.
@@ -39,14 +43,14 @@ pub(super) struct Sequel {
 #[derive(Default)]
 pub(super) struct Findings {
     /// In the order to pick them.
-    pub missing: Vec<Missing>,
-    pub proposed: Vec<Missing>,
+    pub missing: Vec<(Version, Missing)>,
+    pub proposed: Vec<(Version, Missing)>,
 }
 
 impl Version {
     pub fn of(change: &Arc<Change>, commit: Option<&Record>) -> Self {
         let (commit, date) = commit.map(|it| (it.commit.clone(), it.date)).unwrap_or_default();
-        Self { change: Arc::clone(change), commit, date, is_optional: false }
+        Self { change: Arc::clone(change), commit, date, is_optional: false, is_minor: false }
     }
 
     /// The other end of `link`.
@@ -56,6 +60,7 @@ impl Version {
             commit: link.commit.clone(),
             date: link.date,
             is_optional: false,
+            is_minor: false,
         };
         Ok(view.linked(link)?.map(version))
     }
@@ -83,6 +88,16 @@ impl Version {
         !paths.is_empty() && paths.iter().all(|it| project::is_release_notes(&it.path))
     }
 
+    /// When it landed, or else when it was proposed.
+    fn known_since(&self) -> Option<Timestamp> {
+        self.record().or(self.change.records.first())?.date
+    }
+
+    pub fn brief(&self) -> Brief {
+        self.record()
+            .map_or_else(|| Brief::of(&self.change), |it| Brief::of_commit(&self.change, it))
+    }
+
     /// Commits of one push share a date.
     fn order(&self) -> impl Ord + use<> {
         let revision = self.commit.clone().filter(|id| id.sha().is_none());
@@ -98,31 +113,66 @@ pub(super) struct Walk<'a> {
 
 impl Walk<'_> {
     /// `found` are sequels that were come by in another way.
-    pub fn run(&self, held: Vec<Version>, mut found: Vec<Sequel>) -> Result<Findings> {
-        let mut seen = HashSet::default();
+    pub fn run(&self, held: &[Version], found: &[Sequel]) -> Result<Findings> {
+        let (findings, restorers) = self.walk(held, found, &HashSet::default())?;
+        if restorers.is_empty() { Ok(findings) } else { Ok(self.walk(held, found, &restorers)?.0) }
+    }
+
+    /// Also gives the commits that are optional for one reason, and needed only since they repeat
+    /// something that is held. They bring back what the holder has reverted, so a second walk takes
+    /// them, the `restorers`, as optional.
+    fn walk(
+        &self,
+        held: &[Version],
+        found: &[Sequel],
+        restorers: &HashSet<Option<CommitId>>,
+    ) -> Result<(Findings, HashSet<Option<CommitId>>)> {
+        let (mut seen, mut optional, mut needed) =
+            <(HashSet<_>, HashSet<_>, HashSet<_>)>::default();
         let (mut missing, mut proposed) = (BTreeMap::new(), BTreeMap::new());
-        let (mut frontier, mut is_held) = (held, true);
+        let (mut frontier, mut found, mut is_held) = (held.to_vec(), found.to_vec(), true);
         while !frontier.is_empty() || !found.is_empty() {
             let next = frontier.par_iter().map(|version| self.lacking(version, is_held));
             found.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            found.retain(|sequel| self.holding.had_landed(sequel.version.known_since()));
+            let weights = found.par_iter().map(|it| weight::of(self.view, &it.version, &it.reason));
+            let weights = weights.collect::<Result<Vec<_>>>()?;
             (frontier, is_held) = (Vec::new(), false);
-            for Sequel { version, reason, .. } in found.drain(..) {
+            for (Sequel { mut version, relation, reason }, weight) in found.drain(..).zip(weights) {
                 let has_landed = version.record().is_some();
+                if has_landed && version.is_optional {
+                    optional.insert(version.commit.clone());
+                } else if relation != Some(Relation::RelandedBy) {
+                    needed.insert(version.commit.clone());
+                }
+                version.is_optional |= restorers.contains(&version.commit);
+                version.is_minor |= weight == Weight::Minor;
+
                 let list = if has_landed { &mut missing } else { &mut proposed };
-                let entry = list.entry(version.order()).or_insert_with(|| described(&version));
+                let described = || (version.clone(), described(&version));
+                let (_, entry) = list.entry(version.order()).or_insert_with(described);
                 entry.optional &= version.is_optional;
+                entry.weight =
+                    entry.weight.max(if version.is_minor { Weight::Minor } else { weight });
                 if entry.reasons.iter().all(|known| known.of != reason.of) {
                     entry.reasons.push(reason);
                 }
-                if has_landed && seen.insert((version.commit.clone(), version.is_optional)) {
+                let state = (version.commit.clone(), version.is_optional, version.is_minor);
+                if has_landed && seen.insert(state) {
                     frontier.push(version);
                 }
             }
         }
-        Ok(Findings {
-            missing: missing.into_values().collect(),
-            proposed: proposed.into_values().collect(),
-        })
+        let is_restorer = |(version, entry): &&(Version, Missing)| {
+            !entry.optional
+                && optional.contains(&version.commit)
+                && !needed.contains(&version.commit)
+        };
+        let restorers =
+            missing.values().filter(is_restorer).map(|(it, _)| it.commit.clone()).collect();
+        let (missing, proposed) =
+            (missing.into_values().collect(), proposed.into_values().collect());
+        Ok((Findings { missing, proposed }, restorers))
     }
 
     /// The sequels of a version that the holder needs and does not have.
@@ -155,6 +205,7 @@ impl Walk<'_> {
             let restores =
                 is_undoing && *relation != Some(FollowedUpBy) || *relation == Some(OverturnedBy);
             sequel.is_optional = version.is_optional || !is_in || restores;
+            sequel.is_minor = version.is_minor;
         }
         lacking.retain(|Sequel { version, relation, .. }| {
             let is_later = version.date.is_none() || version.date >= settled;
@@ -187,7 +238,7 @@ impl Walk<'_> {
                 let Some(other) = other.filter(|it| !it.only_edits_notes()) else { continue };
                 let relation = link.relation.inverse();
                 let of = version.name_in(&other.change, relation);
-                let reason = Reason::new(relation, of, Some(&version.change), link);
+                let reason = Reason::new(relation, of, Some(version.brief()), link);
                 let other = Version { date: other.date.max(version.date), ..other };
                 sequels.push(Sequel { version: other, relation: Some(link.relation), reason });
             }
@@ -213,6 +264,7 @@ fn is_undecided(change: &Change) -> bool {
 }
 
 fn described(version: &Version) -> Missing {
-    let brief = Brief::of(&version.change);
-    Missing::new(Brief { date: version.date.or(brief.date), ..brief }, version.commit.as_ref())
+    let brief = version.brief();
+    let brief = Brief { date: version.date.or(brief.date), ..brief };
+    Missing::new(brief, version.commit.as_ref(), version.record().and_then(Record::sha))
 }

@@ -8,13 +8,14 @@ use jiff::fmt::rfc2822;
 use jiff::tz::TimeZone;
 use regex::regex;
 
-use super::blobs::{Blobs, Checkout};
+use super::blobs::Blobs;
 use super::doubt::Doubt;
 use super::file::{Content, File, Sign};
 use super::model::Commit;
 use super::settle::Settler;
 use super::suspect::Suspicion;
 use crate::change::Change;
+use crate::git::Checkout;
 use crate::mail::Person;
 use crate::record::mailed::Mailed;
 use crate::record::{CommitId, Kind, Parsed, Record};

@@ -1,35 +1,9 @@
 //! The contents of files by git's hashes: from a checkout, and from what a series has made so far.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use ring::digest::{Context as Hasher, SHA1_FOR_LEGACY_USE_ONLY};
 
-/// A git repository, which is only read.
-pub struct Checkout(PathBuf);
-
-impl Checkout {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let checkout = Self(folder.to_owned());
-        let output = checkout.git(&["rev-parse", "--git-dir"])?;
-        let (folder, said) = (folder.display(), String::from_utf8_lossy(&output.stderr));
-        ensure!(output.status.success(), "{folder} is no git checkout: {}", said.trim());
-        Ok(checkout)
-    }
-
-    fn git(&self, args: &[&str]) -> Result<Output> {
-        let mut git = Command::new("git");
-        git.arg("-C").arg(&self.0).args(args).stdin(Stdio::null());
-        // A partial clone would go to the network for each blob that it lacks.
-        git.env("GIT_NO_LAZY_FETCH", "1").env_remove("GIT_DIR").output().context("cannot run git")
-    }
-
-    fn blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let output = self.git(&["cat-file", "blob", name])?;
-        Ok(output.status.success().then_some(output.stdout))
-    }
-}
+use crate::git::Checkout;
 
 pub(super) struct Blobs<'a> {
     checkout: Option<&'a Checkout>,

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::blobs::Checkout;
 use super::copies;
 use super::doubt::Doubt;
 use super::model::Series;
 use super::suspect::has_at;
 use crate::archive::View;
 use crate::change::{Change, Status};
+use crate::git::Checkout;
 use crate::record::{CommitId, Kind, Record, Reference, Relation, Sha};
 use crate::{project, text};
 
@@ -52,17 +52,18 @@ impl Choice<'_> {
         let commit = self.named_commit();
         let is_named =
             |id: Option<&CommitId>| id.zip(commit.as_ref()).is_some_and(|(a, b)| a.agrees_with(b));
+        let goes_by_it = |record: &Record| commit.as_ref().is_some_and(|it| record.goes_by(it));
         let header_id = self.name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
         let is_the_mail = |record: &Record| {
             record.sources.iter().any(|source| source.header_id.as_deref() == Some(header_id))
         };
         let named = change.records.iter().filter(|record| record.has_diff).rfind(|record| {
-            record.kind == Kind::Commit && is_named(record.commit.as_ref()) || is_the_mail(record)
+            record.kind == Kind::Commit && goes_by_it(record) || is_the_mail(record)
         });
         if let Some(record) = named {
             return read(record);
         }
-        let has_landed = change.records.iter().any(|record| is_named(record.commit.as_ref()));
+        let has_landed = change.records.iter().any(goes_by_it);
         // It is then a commit of a series, and only the mail tells of which.
         for push in pushes.iter().rev().filter(|_| commit.is_some() && !has_landed) {
             let shas = view.body(push.record)?.patches.into_iter().filter_map(|patch| patch.sha);

@@ -6,13 +6,14 @@ use anyhow::Result;
 use jiff::SignedDuration;
 
 use super::assemble::{Assembled, Carrier};
-use super::blobs::Checkout;
 use super::file::File;
 use super::suspect::has_at;
 use crate::archive::{Damaged, View};
 use crate::change::Change;
-use crate::mail::{Message, RawMail, Verbatim};
-use crate::record::{self, Body, Kind, Record, mailed};
+use crate::git::Checkout;
+use crate::mail::{Message, Verbatim};
+use crate::raw::RawItem;
+use crate::record::{Body, Item, Kind, Record, mailed};
 
 /// The fullest come first, and the rest of a commit's are pushes with no diff.
 const MOST_COPIES: usize = 32;
@@ -40,19 +41,29 @@ pub(super) fn best(
             raw => raw?,
         };
         let Some(raw) = raw else { continue };
-        let (message, parts) = (Message::decode(&raw), Verbatim::parts_of(&raw));
-        let records = record::parse_for_text(&message);
+        let item = Item::decode(&raw);
+        let records = item.records_for_text();
         let Some(parsed) =
             records.iter().find(|it| it.record.id == record.id && it.record.has_diff)
         else {
             continue;
         };
-        let is_unsure = parts.iter().any(|part| part.harm.is_archived && part.text.contains('?'));
-        let may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, &message)?;
-        let carrier =
-            Carrier { change, record, parsed, description: &description, may_lack_unicode };
-        for version in mailed::versions(parsed, &parts) {
-            found.push(carrier.assemble(version, checkout)?);
+        let mut carrier =
+            Carrier { change, record, parsed, description: &description, may_lack_unicode: false };
+        match &item {
+            // The copies come best first, and no mail can improve on git's own diff.
+            Item::Git(read) if found.is_empty() => {
+                return carrier.assemble(vec![mailed::of_git(record, read)], checkout).map(Some);
+            }
+            Item::Git(_) => {}
+            Item::Mail(message) => {
+                let parts = Verbatim::parts_of(&raw);
+                let is_unsure = parts.iter().any(|it| it.harm.is_archived && it.text.contains('?'));
+                carrier.may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, message)?;
+                for version in mailed::versions(parsed, &parts) {
+                    found.push(carrier.assemble(version, checkout)?);
+                }
+            }
         }
     }
     match (found.into_iter().min_by_key(rank), damage) {
@@ -65,7 +76,7 @@ pub(super) fn best(
 pub fn obscured_lines(view: &View<'_>, record: &Record, body: &Body) -> Result<usize> {
     let lines = body.files().flat_map(|file| file.hunks.lines());
     let suspect = lines.filter(|line| !line.starts_with("@@") && has_at(line)).count();
-    let copy = record.parsed_copy().filter(|_| suspect > 0);
+    let copy = record.parsed_copy().filter(|_| suspect > 0 && !record.is_from_git());
     let raw = copy.map(|arrival| view.raw(arrival)).transpose()?.flatten();
     let is_archived = raw.iter().flat_map(Verbatim::parts_of).any(|part| part.harm.is_archived);
     Ok(if is_archived { suspect } else { 0 })
@@ -85,7 +96,7 @@ fn rank(assembled: &Assembled) -> impl Ord + use<> {
 /// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or
 /// in mail of its time. Mailman's default is to write `?` for each.
 fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<bool> {
-    let shows_it = |raw: RawMail| {
+    let shows_it = |raw: RawItem| {
         let has_kept = |part: &Verbatim| {
             part.harm.is_archived && part.text.contains(|c: char| !c.is_ascii() && c != '\u{fffd}')
         };
@@ -94,7 +105,8 @@ fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<boo
             let is_near = apart.is_some_and(|apart| apart < SignedDuration::from_hours(31 * 24));
             other.id == message.id || other.list == message.list && is_near
         };
-        !raw.bytes.is_ascii()
+        !raw.is_from_git()
+            && !raw.bytes.is_ascii()
             && Verbatim::parts_of(&raw).iter().any(has_kept)
             && is_akin(Message::decode(&raw))
     };

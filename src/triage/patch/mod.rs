@@ -16,7 +16,6 @@ mod readings;
 mod settle;
 mod suspect;
 
-pub use self::blobs::Checkout;
 pub use self::choice::{Choice, Unavailable};
 pub use self::copies::obscured_lines;
 pub use self::doubt::Doubt;

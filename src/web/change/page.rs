@@ -30,6 +30,7 @@ struct Page<'a> {
     change: &'a Change,
     /// Each piece with the URL of what it names.
     verdict: Vec<(String, Option<String>)>,
+    warning: Option<&'a str>,
     life: Option<Life>,
     description: Option<Words>,
     releases: Vec<&'a str>,
@@ -120,6 +121,7 @@ pub(super) fn render<'a>(
         frame: app.frame(view, &format!("{name} {}", change.title))?,
         change,
         verdict: linked_verdict(change, &backstory),
+        warning: backstory.warning.as_deref(),
         life: Life::of(change),
         description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
         releases: releases.into_iter().collect(),

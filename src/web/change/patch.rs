@@ -88,7 +88,7 @@ impl<'a> Patch<'a> {
         let paths = shown.filter(|_| asked.is_some()).or(change.latest_patch());
         let paths = paths.map_or(&[][..], |record| &record.paths);
         let body = shown.map(|record| body(view, change, record)).transpose()?.unwrap_or_default();
-        let mut diff = shown.and_then(|record| Diff::new(&body, link::mail(record) + "/raw"));
+        let mut diff = shown.and_then(|record| Diff::new(&body, link::raw(record)));
         let obscured = shown.map_or(Ok(0), |record| obscured_lines(view, record, &body))?;
 
         let mut threads = BTreeMap::<_, Vec<Thread>>::new();

@@ -28,6 +28,7 @@ pub(in crate::web) struct Description;
 #[utoipa::path(method(get, post), path = "/api/v1/audit", params(
     ("ref" = Option<Vec<String>>, Query, description = "A sha, revision or pull request"),
     ("release" = Option<String>, Query, description = "Audit all that this release holds"),
+    ("as_of" = Option<String>, Query, description = "Ask about this day or time, and not about now"),
 ), request_body(content = Option<String>, content_type = "text/plain", description = "A list of refs, or a git log"),
 responses(
     (status = 200, body = Audit, description = "What is missing, and what could not be checked"),
@@ -42,7 +43,7 @@ pub(in crate::web) async fn audit(
     answer(&app, move |view| {
         let given = Given::new(pairs, posted)?;
         let list = Vec::from_iter(given.all("ref").chain([&*given.posted])).join("\n");
-        super::given::audit(view, &list, given.one("release"))
+        super::given::audit(view, &list, given.one("release"), given.moment("as_of")?)
     })
     .await
 }

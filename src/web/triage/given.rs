@@ -86,8 +86,13 @@ fn not_found(message: impl ToString, query: &str) -> Error {
     Error::NotFound { message: message.to_string(), query: query.to_owned() }
 }
 
-pub(super) fn audit(view: &View<'_>, list: &str, release: Option<&str>) -> Result<Audit> {
-    audit::of_text(view, list, release).map_err(|error| match error {
+pub(super) fn audit(
+    view: &View<'_>,
+    list: &str,
+    release: Option<&str>,
+    as_of: Option<Timestamp>,
+) -> Result<Audit> {
+    audit::of_text(view, list, release, as_of).map_err(|error| match error {
         _ if error.is::<Unreadable>() => faulty(error),
         _ if error.is::<UnknownRelease>() => not_found(error, ""),
         _ => error.into(),

@@ -15,7 +15,8 @@ use super::given;
 use super::parts::{self, Listing};
 use crate::archive::View;
 use crate::present::wording;
-use crate::triage::audit::Audit;
+use crate::project::ReleaseTag;
+use crate::triage::audit::{Audit, Missing};
 use crate::web::frame::Frame;
 use crate::web::{App, Error, Result, link};
 use crate::{project, query, text};
@@ -35,6 +36,12 @@ struct Page<'a> {
     pasted: &'a str,
     listings: Vec<Listing>,
     releases: Vec<String>,
+}
+
+impl Page<'_> {
+    fn proposed(&self) -> Vec<(usize, &Missing)> {
+        (1..).zip(&self.audit.proposed).collect()
+    }
 }
 
 pub(in crate::web) async fn latest(State(app): State<Arc<App>>) -> Result<Redirect> {
@@ -74,16 +81,17 @@ fn render(
     pasted: &str,
     with_release: bool,
 ) -> Result<Html<String>> {
-    let audit = given::audit(view, pasted, with_release.then_some(name))?;
-    let branches = project::release_branches(&name.to_lowercase());
+    let audit = given::audit(view, pasted, with_release.then_some(name), None)?;
+    let tag = ReleaseTag::of_version(name);
+    let branches =
+        tag.map_or_else(|| project::release_branches(&name.to_lowercase()), |tag| tag.branches);
     if branches.is_empty() {
         return Err(Error::no_page());
     }
     let any = |qualifier| {
         Vec::from_iter(branches.iter().map(|branch| query::term(qualifier, branch))).join(" OR ")
     };
-    // A pull request's mail names its base only in its title.
-    let (committed, proposed) = (any("branch"), format!("is:open {}", any("title")));
+    let (committed, proposed) = (any("branch"), format!("is:open {}", any("base")));
     let query = format!("{committed} OR ({proposed})");
     let lists = [("Proposed", proposed), ("Backported", format!("is:landed {committed}"))];
     let lists = lists.iter().filter(|_| pasted.is_empty());

@@ -1,0 +1,131 @@
+//! `listlens why`
+
+use std::io::{self, Write};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use regex::regex;
+
+use super::here::Here;
+use super::terminal::{BAD, BOLD, DIM, Line, NAME, PERSON, PLAIN, Terminal};
+use super::{Context, Outcome, ReportFormat, note};
+use crate::git::Checkout;
+use crate::present::{json, wording};
+use crate::text;
+use crate::triage::why::{self, Explanation, Role};
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens why llvm/lib/Analysis/ValueTracking.cpp:1200
+  listlens why ValueTracking.cpp:1200-1210       in that directory
+
+It looks through relands, picks, reverts, moves and formatting to the change that wrote the line.
+
+Exit status: 0 success, 1 the lines are not committed or the archive lacks their commits, 2 error.";
+
+/// Go from a line of code to the change and the review that decided it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A file of the work tree, and a line or a range of lines
+    #[arg(value_name = "PATH:LINE[-LINE]", value_parser = place)]
+    place: Place,
+    /// The git checkout [default: the one around here]
+    #[arg(long, value_name = "DIR")]
+    checkout: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+#[derive(Clone)]
+struct Place {
+    file: String,
+    lines: RangeInclusive<u32>,
+}
+
+/// A compiler's `PATH:LINE:COLUMN:` will do too.
+fn place(typed: &str) -> Result<Place, &'static str> {
+    let read = || {
+        let found =
+            regex!(r"^(.+?):([0-9]+)(?:[-,]([0-9]+)|:[0-9]+)?:?$").captures(typed.trim())?;
+        let first = text::number(&found[2]).filter(|&first| first > 0)?;
+        let last = found.get(3).map_or(Some(first), |last| text::number(last.as_str()))?;
+        (first <= last).then(|| Place { file: found[1].to_owned(), lines: first..=last })
+    };
+    read().ok_or("give a file and a line from 1, as in Loom.cpp:120 or Loom.cpp:120-130")
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let archive = context.archive()?;
+    let here = Here::or_at(context, args.checkout);
+    let checkout = here.checkout()?.context(
+        "this is not inside a checkout of the archive's project; go there, or name one with --checkout",
+    )?;
+    let path = path_in(checkout, &args.place.file)?;
+    let (explanations, uncommitted) =
+        why::explain(&archive.view()?, checkout, &path, args.place.lines)?;
+    if args.format == ReportFormat::Json {
+        explanations.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+    } else {
+        let mut terminal = context.terminal();
+        explanations.iter().try_for_each(|it| print(it, &mut terminal))?;
+        terminal.finish()?;
+    }
+    if uncommitted > 0 {
+        note(format_args!("Not committed yet: {}.", text::counted(uncommitted, "line")));
+    }
+    if explanations.iter().any(|it| it.change.is_none()) {
+        note(
+            "A commit that is not in the archive may be your own. `listlens ingest --git DIR` reads upstream's.",
+        );
+    }
+    let is_known = explanations.iter().any(|it| it.change.is_some());
+    Ok(if is_known { Outcome::Done } else { Outcome::NothingFound })
+}
+
+/// A file is named from the working directory, or else from the root, or as the archive names it.
+fn path_in(checkout: &Checkout, typed: &str) -> Result<String> {
+    let from_root = [Some(typed), typed.strip_prefix(&checkout.prefix()?)].into_iter().flatten();
+    let from_root = from_root.filter(|path| Path::new(path).is_relative()).map(str::to_owned);
+    let mut readings = checkout.path_of(Path::new(typed)).into_iter().chain(from_root);
+    readings
+        .find(|path| checkout.has_path(path))
+        .with_context(|| format!("the checkout has no {typed}"))
+}
+
+fn print(it: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
+    let runs = it.lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    let commit = it.revision.as_deref().unwrap_or(text::head(&it.sha, 12));
+    let place = format!(" {}:{} in {commit}", it.path, Vec::from_iter(runs).join(","));
+    terminal.gap();
+    let name = Line::new().link(NAME, &it.name, it.url.clone()).plain(" ").styled(BOLD, &it.title);
+    terminal.print(
+        name.styled(PERSON, format!("  {}", it.author))
+            .styled(DIM, format!(" {}", wording::day(Some(it.date)))),
+    )?;
+    terminal.print_whole(
+        Line::new().padded(2).styled(BOLD, <&str>::from(it.role)).styled(DIM, place),
+    )?;
+    if it.role == Role::Wrote {
+        terminal.paragraphs(
+            2,
+            PLAIN,
+            it.verdict.as_deref().unwrap_or("It is not in this archive."),
+        )?;
+        it.warning.iter().try_for_each(|warning| terminal.paragraphs(2, BAD, warning))?;
+        terminal.gap();
+        terminal.paragraphs(4, PLAIN, &it.description)?;
+    }
+    for comment in &it.comments {
+        terminal.gap();
+        let by = Line::new().padded(2).styled(PERSON, &comment.by);
+        terminal
+            .print(by.styled(DIM, format!(" {}, on these lines:", wording::day(comment.date))))?;
+        terminal.paragraphs(4, PLAIN, &comment.text)?;
+    }
+    Ok(())
+}

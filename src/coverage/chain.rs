@@ -1,0 +1,190 @@
+//! The unbroken runs of a branch's history.
+//!
+//! Each push is a step from an old head to a new one, and so is each commit from git. Only the loose
+//! ends are kept, so a whole branch takes two of them however long it is. With the steps a→b, b→c
+//! and d→e, the runs are a..c and d..e, and whatever led from c to d is missing.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Role;
+use crate::project;
+use crate::record::push::{self, NO_HEAD};
+use crate::record::{Kind, Record, Source};
+
+/// What tells of a branch's steps.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Witness {
+    Pushes,
+    Git,
+    /// The same, less the commits whose diff the clone lacked.
+    GitDiffs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) struct ChainId {
+    /// For git, the repository that was read.
+    pub repo: String,
+    pub branch: String,
+    pub witness: Witness,
+}
+
+#[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
+pub(super) struct Chain {
+    /// The steps that no other leads up to, by their old head.
+    starts: BTreeSet<End>,
+    /// The steps that no other goes on from, by their new head.
+    tips: BTreeSet<End>,
+    /// The list that carries the pushes.
+    pub list: Option<String>,
+    /// The one project of LLVM's that the repository mirrors.
+    pub mirror_of: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct End {
+    head: String,
+    second: i64,
+    /// The step's other head.
+    other: String,
+}
+
+pub(super) struct Step<'a> {
+    pub chain: ChainId,
+    pub old: &'a str,
+    pub new: &'a str,
+    date: Timestamp,
+    list: Option<&'a String>,
+    mirror_of: Option<&'a String>,
+}
+
+/// Steps that follow each other without a break.
+#[derive(Clone, Debug)]
+pub struct Run<'a> {
+    pub repo: &'a str,
+    pub branch: &'a str,
+    pub witness: &'a Witness,
+    pub list: Option<&'a str>,
+    pub mirror_of: Option<&'a str>,
+    /// The head before its first step. None if that step made the branch.
+    pub parent: Option<&'a str>,
+    /// The heads after its first and its last step, and their dates.
+    pub first_head: &'a str,
+    pub tip: &'a str,
+    pub first: Timestamp,
+    pub last: Timestamp,
+}
+
+/// The steps on main and on release branches that `record` shows.
+pub(super) fn steps(record: &Record) -> impl Iterator<Item = Step<'_>> {
+    let sources = record.sources.iter().filter(|_| matches!(record.kind, Kind::Commit | Kind::Ref));
+    sources.flat_map(|source| steps_of(record, source).into_iter().flatten())
+}
+
+fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>> {
+    let branch = source.branches.first().filter(|branch| project::is_landing(branch))?;
+    let date = source.date?;
+    let id =
+        |repo: &str, witness| ChainId { repo: repo.to_owned(), branch: branch.clone(), witness };
+    let Some(git) = &source.git else {
+        let (old, new) = push::heads(source.header_id.as_deref()?)?;
+        // A commit is on other lists too, which are those of its diff.
+        let list = record.lists.iter().min_by_key(|list| *list != project::ALL_COMMITS);
+        let chain = id(record.repository(), Witness::Pushes);
+        return Some(vec![Step { chain, old, new, date, list, mirror_of: None }]);
+    };
+    let old = match git.role {
+        Role::First => NO_HEAD,
+        Role::Mainline => git.parent.as_ref()?.as_str(),
+        Role::Merged | Role::BranchPoint | Role::Tagged => return None,
+    };
+    let step = |witness| Step {
+        chain: id(&git.origin, witness),
+        old,
+        new: git.sha.as_str(),
+        date,
+        list: None,
+        mirror_of: git.mirror_of.as_ref(),
+    };
+    let witnesses =
+        [Witness::Git].into_iter().chain((!git.lacks_diff).then_some(Witness::GitDiffs));
+    Some(witnesses.map(step).collect())
+}
+
+impl Chain {
+    /// Each step must be added only once.
+    pub fn add(&mut self, step: &Step<'_>) {
+        let second = step.date.as_second();
+        let end = |head: &str, other: &str| End { head: head.into(), second, other: other.into() };
+        if !take_nearest(&mut self.tips, step.old, second) {
+            self.starts.insert(end(step.old, step.new));
+        }
+        if !take_nearest(&mut self.starts, step.new, second) {
+            self.tips.insert(end(step.new, step.old));
+        }
+        self.list = self.list.take().into_iter().chain(step.list.cloned()).min();
+        self.mirror_of = self.mirror_of.take().max(step.mirror_of.cloned());
+    }
+
+    /// Oldest first. Every step adds a start or takes a tip, and adds a tip or takes a start, so
+    /// there are as many of the one as of the other.
+    pub fn runs<'a>(&'a self, id: &'a ChainId) -> impl Iterator<Item = Run<'a>> {
+        let by_date = |ends: &'a BTreeSet<End>| {
+            let mut ends = Vec::from_iter(ends);
+            ends.sort_by_key(|end| end.second);
+            ends
+        };
+        let date = |end: &End| Timestamp::from_second(end.second).unwrap_or_default();
+        by_date(&self.starts).into_iter().zip(by_date(&self.tips)).map(move |(start, tip)| Run {
+            repo: if self.mirror_of.is_some() { project::REPO } else { &id.repo },
+            branch: &id.branch,
+            witness: &id.witness,
+            list: self.list.as_deref(),
+            mirror_of: self.mirror_of.as_deref(),
+            parent: Some(&*start.head).filter(|&head| head != NO_HEAD),
+            first_head: &start.other,
+            tip: &tip.head,
+            first: date(start),
+            last: date(tip),
+        })
+    }
+}
+
+/// Mail gives only six digits, which two commits may share, so the one nearest in time is meant.
+/// A branch that was deleted and made again has a break there, and not a join.
+fn take_nearest(ends: &mut BTreeSet<End>, head: &str, second: i64) -> bool {
+    let from = End { head: head.to_owned(), second: i64::MIN, other: String::new() };
+    let same = ends.range(from..).take_while(|end| end.head == head && head != NO_HEAD);
+    let nearest = same.min_by_key(|end| end.second.abs_diff(second)).cloned();
+    nearest.is_some_and(|end| ends.remove(&end))
+}
+
+impl Run<'_> {
+    pub fn is_from_git(&self) -> bool {
+        *self.witness != Witness::Pushes
+    }
+
+    /// `main` stands for `master` too.
+    pub fn is_on(&self, branch: &str) -> bool {
+        self.branch == branch || project::is_main(self.branch) && project::is_main(branch)
+    }
+
+    pub fn spans(&self, after: Timestamp, before: Timestamp) -> bool {
+        self.first <= after && before <= self.last
+    }
+
+    /// Whether nothing can lie between it and a run that starts later.
+    pub(super) fn leads_to(&self, later: &Self) -> bool {
+        let is_tip = |head: &str| self.tip.starts_with(head) || head.starts_with(self.tip);
+        // Within one chain, the dates of two runs say nothing: the break between them is proved.
+        let overlaps = self.last >= later.first || is_tip(later.first_head) || is_tip(later.tip);
+        is_tip(later.parent.unwrap_or(NO_HEAD)) || overlaps && !self.shares_chain(later)
+    }
+
+    pub fn shares_chain(&self, other: &Self) -> bool {
+        (self.witness, self.branch, self.mirror_of)
+            == (other.witness, other.branch, other.mirror_of)
+    }
+}

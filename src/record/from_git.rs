@@ -1,0 +1,120 @@
+//! A commit, a branch point or a tag that was read from git.
+
+use std::borrow::Cow;
+
+use regex::regex;
+
+use super::diff::{self, FileDiff};
+use super::{
+    CommitId, Fork, FromGit, Parsed, PathChange, PathStatus, Sha, Start, commit_log, push,
+};
+use crate::git::{Commit, GitItem, Role};
+use crate::project::{self, SvnTrailer};
+use crate::text;
+
+pub(super) fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
+    let commit = item.commit();
+    let svn = trailer(&commit, &item.origin);
+    let repo = if svn.is_some() { project::REPO } else { &item.origin };
+    let sha = Sha::of_git(&item.sha);
+    let mut parsed = match item.role {
+        Role::BranchPoint | Role::Tagged => {
+            let mut parsed = push::ref_event(repo.to_owned(), &item.reference, "created");
+            let (branch, start) = (item.reference.clone(), Some(Start::Commit(sha.clone())));
+            parsed.record.fork = Some(Box::new(Fork { branch, date: Some(item.landed), start }));
+            parsed
+        }
+        Role::First | Role::Mainline | Role::Merged => {
+            of_commit(&commit, repo, item.diff, &prefix(svn.as_ref()))
+        }
+    };
+    parsed.record.branches = vec![item.reference.clone()];
+    let from_git = FromGit {
+        sha,
+        origin: item.origin.clone(),
+        mirror_of: svn.and_then(|trailer| trailer.project),
+        role: item.role,
+        parent: commit.parents.first().map(|parent| Sha::of_git(parent)),
+        lacks_diff: !item.diff_kept.is_final(),
+    };
+    (parsed, from_git)
+}
+
+/// Another repository's own commits may cite `llvm-svn:`, but only a mirror has `git-svn-id:`.
+fn trailer<'a>(commit: &'a Commit, origin: &str) -> Option<SvnTrailer<'a>> {
+    commit.svn().filter(|trailer| trailer.project.is_some() || origin == project::REPO)
+}
+
+fn prefix(svn: Option<&SvnTrailer<'_>>) -> String {
+    svn.and_then(|it| it.project.as_ref()).map(|project| format!("{project}/")).unwrap_or_default()
+}
+
+/// A commit of `repo` as a record. `output` has its raw lines and its patch, and `prefix` goes
+/// before each path.
+pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Parsed {
+    // A converted commit is its Subversion revision, so that it joins that revision's mail.
+    let (id, log) = match trailer(commit, repo) {
+        Some(svn) => (CommitId::Svn(svn.revision), svn.log),
+        None => (CommitId::Git(Sha::of_git(&commit.sha)), &*commit.message),
+    };
+    let mut parsed = commit_log::commit(repo.to_owned(), id, commit.author.clone(), log);
+    parsed.body.details.commit_date = Some(commit.author_date());
+    let output = String::from_utf8_lossy(output);
+    let (raw, patch) = split(&output);
+    let mut files: Vec<FileDiff> = diff::parse(&moved_under(prefix, patch));
+    for file in files.iter_mut().filter(|file| file.hunks.contains('\r')) {
+        file.hunks = file.hunks.replace("\r\n", "\n");
+    }
+    parsed.record.paths = match files.is_empty() {
+        true => raw.lines().filter_map(|line| path(line, prefix)).collect(),
+        false => diff::net_paths(files.iter()),
+    };
+    parsed.add_diff(files);
+    parsed
+}
+
+/// The patch of a stored commit, with the paths that its record has.
+pub(super) fn patch(item: &GitItem<'_>) -> String {
+    let prefix = prefix(trailer(&item.commit(), &item.origin).as_ref());
+    moved_under(&prefix, split(&String::from_utf8_lossy(item.diff)).1).into_owned()
+}
+
+fn split(output: &str) -> (&str, &str) {
+    output.split_at(text::lines_starting(output, "diff --git ").next().unwrap_or(output.len()))
+}
+
+/// Reads a line of `git diff --raw`.
+fn path(line: &str, prefix: &str) -> Option<PathChange> {
+    let (facts, names) = line.strip_prefix(':')?.split_once('\t')?;
+    let placed = |name| format!("{prefix}{}", diff::unquote(name));
+    let (old, new) = names.split_once('\t').map_or((None, names), |(old, new)| (Some(old), new));
+    let status = match facts.rsplit(' ').next()?.as_bytes() {
+        [b'A', ..] => PathStatus::Added,
+        [b'D', ..] => PathStatus::Removed,
+        [b'R', ..] => PathStatus::Renamed,
+        _ => PathStatus::Modified,
+    };
+    Some(PathChange { renamed_from: old.map(placed), ..PathChange::new(status, &placed(new)) })
+}
+
+/// Puts `prefix` before the paths in the headers of each file.
+fn moved_under<'a>(prefix: &str, patch: &'a str) -> Cow<'a, str> {
+    if prefix.is_empty() {
+        return patch.into();
+    }
+    let before_path =
+        regex!(r#"(?m-u)^(?:diff --git "?a/|--- "?a/|\+\+\+ "?b/|rename (?:from|to) "?)| "?b/"#);
+    let starts = Vec::from_iter(text::lines_starting(patch, "diff --git "));
+    let mut moved = String::with_capacity(patch.len() + 64 * starts.len());
+    for file in text::pieces(patch, &starts) {
+        let (head, hunks) =
+            file.split_at(text::lines_starting(file, "@@ ").next().unwrap_or(file.len()));
+        let mut copied = 0;
+        for found in before_path.find_iter(head) {
+            moved.extend([&head[copied..found.end()], prefix]);
+            copied = found.end();
+        }
+        moved.extend([&head[copied..], hunks]);
+    }
+    moved.into()
+}

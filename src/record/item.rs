@@ -1,0 +1,133 @@
+//! A stored item, decoded, and the steps from that to its records.
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use super::{
+    CommitId, Fingerprint, Kind, Parsed, Remark, Source, claim, cvs_commit, from_git, git_commit,
+    github_page, human, phabricator, pull_request, push, svn_commit, workflow_page,
+};
+use crate::git::GitItem;
+use crate::mail::{Message, MessageId, scrubbed};
+use crate::project;
+use crate::raw::RawItem;
+
+pub enum Item<'a> {
+    Mail(Box<Message>),
+    Git(GitItem<'a>),
+}
+
+impl<'a> Item<'a> {
+    /// Never fails: what cannot be read is left empty.
+    pub fn decode(raw: &'a RawItem) -> Self {
+        GitItem::from_raw(raw).map_or_else(|| Self::Mail(Message::decode(raw).into()), Self::Git)
+    }
+
+    /// The same for all its copies.
+    pub fn id(&self) -> MessageId {
+        match self {
+            Self::Mail(message) => message.id,
+            Self::Git(item) => item.id(),
+        }
+    }
+
+    pub fn date(&self) -> Option<Timestamp> {
+        match self {
+            Self::Mail(message) => message.date,
+            Self::Git(item) => Some(item.landed),
+        }
+    }
+
+    pub fn mail(&self) -> Option<&Message> {
+        match self {
+            Self::Mail(message) => Some(message),
+            Self::Git(_) => None,
+        }
+    }
+
+    /// Whether one of `ids` is that of a copy of it.
+    pub fn is_among(&self, ids: &HashSet<MessageId>) -> bool {
+        self.mail().map_or_else(|| ids.contains(&self.id()), |message| message.is_among(ids))
+    }
+
+    /// Its records, of which there is at least one.
+    pub fn records(&self) -> Vec<Parsed> {
+        let mut records = self.records_for_text();
+        records.iter_mut().for_each(Parsed::prepare_for_linking);
+        records
+    }
+
+    /// As [`Self::records`], but without what only linking needs, which would double the time of a
+    /// search.
+    pub fn records_for_text(&self) -> Vec<Parsed> {
+        let id = self.id();
+        let mut source = Source { message: id, date: self.date(), ..Source::default() };
+        let mut records = match self {
+            Self::Mail(message) => {
+                source.header_id.clone_from(&message.header_id);
+                of_mail(message)
+            }
+            Self::Git(item) => {
+                let (parsed, from_git) = from_git::parse(item);
+                source.git = Some(from_git.into());
+                vec![parsed]
+            }
+        };
+        for (index, Parsed { record, .. }) in records.iter_mut().enumerate() {
+            record.id = match (&record.commit, record.repo.as_deref()) {
+                (Some(CommitId::Cvs(_)), _) => id.to_string(),
+                (Some(commit), Some(project::REPO)) if record.kind == Kind::Commit => {
+                    commit.to_string()
+                }
+                (Some(commit), Some(repo)) if record.kind == Kind::Commit => {
+                    format!("{repo}@{commit}")
+                }
+                _ if index == 0 => id.to_string(),
+                _ => format!("{id}-{index:03}"),
+            };
+            record.date = source.date;
+            record.paths.sort_by(|a, b| a.path.cmp(&b.path));
+            record.paths.dedup_by(|a, b| a.path == b.path);
+            record.sources = vec![Source { branches: record.branches.clone(), ..source.clone() }];
+        }
+        records
+    }
+}
+
+fn of_mail(message: &Message) -> Vec<Parsed> {
+    // A reply keeps its parent's subject, and may quote its body without a mark.
+    let mut records = (!message.says_re)
+        .then(|| {
+            pull_request::parse(message)
+                .or_else(|| push::parse(message))
+                .or_else(|| git_commit::parse(message))
+                .or_else(|| svn_commit::parse(message))
+                .or_else(|| cvs_commit::parse(message))
+        })
+        .flatten()
+        .or_else(|| phabricator::parse(message))
+        .or_else(|| workflow_page::parse(message))
+        .or_else(|| github_page::parse(message))
+        .unwrap_or_else(|| vec![human::parse(message)]);
+    let relay = if message.is_via_phabricator { " via Phabricator" } else { "" };
+    for Parsed { record, body } in &mut records {
+        body.details.sender = message.sender.name.as_ref().map(|name| format!("{name}{relay}"));
+        record.lists.extend(message.list.clone());
+    }
+    records[0].record.lacks_attachment = !scrubbed::unfetched(message).is_empty();
+    records
+}
+
+impl Parsed {
+    /// Works out what its words claim, and the fingerprint of its diff.
+    pub fn prepare_for_linking(&mut self) {
+        let Self { record, body } = self;
+        if matches!(record.kind, Kind::Pr | Kind::Commit) {
+            record.claims = claim::find(record, body);
+        }
+        record.remark = Remark::of(record, body);
+        if record.is_pr_push() || record.kind == Kind::Commit {
+            record.fingerprint = Fingerprint::of(body.files());
+        }
+    }
+}

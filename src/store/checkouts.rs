@@ -1,0 +1,44 @@
+//! The git checkouts that were read, so that `sync` can read what they have gained.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::Store;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remembered {
+    pub folder: PathBuf,
+    /// None for LLVM's own, whatever it is called.
+    pub remote: Option<String>,
+    pub since: Option<Timestamp>,
+}
+
+impl Store {
+    pub fn checkouts(&self) -> Result<Vec<Remembered>> {
+        let mut query =
+            self.db.prepare("SELECT folder, remote, since FROM checkouts ORDER BY folder")?;
+        let rows = query.query_map([], |row| {
+            let since = row.get::<_, Option<i64>>(2)?;
+            Ok(Remembered {
+                folder: row.get::<_, String>(0)?.into(),
+                remote: row.get(1)?,
+                since: since.and_then(|second| Timestamp::from_second(second).ok()),
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    pub fn set_checkouts(&mut self, checkouts: &[Remembered]) -> Result<()> {
+        let transaction = self.db.transaction()?;
+        transaction.execute("DELETE FROM checkouts", [])?;
+        for Remembered { folder, remote, since } in checkouts {
+            let folder = folder.to_str().context("the checkout's path is not valid UTF-8")?;
+            let values = params![folder, remote, since.map(Timestamp::as_second)];
+            transaction.execute("INSERT INTO checkouts VALUES (?, ?, ?)", values)?;
+        }
+        Ok(transaction.commit()?)
+    }
+}

@@ -1,0 +1,135 @@
+//! Takes into the archive what a git checkout has and the archive lacks.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use jiff::Timestamp;
+
+use crate::archive::checkouts::{self, Remembered};
+use crate::archive::{Archive, Intake};
+use crate::coverage::Witness;
+use crate::git::{Known, KnownRun, Shortfall, Upstream};
+use crate::index::parse_fork;
+use crate::query::Attribute;
+use crate::record::{Fork, Start};
+use crate::{limits, project, text};
+
+/// What one reading of a checkout did.
+pub struct Gain {
+    repo: String,
+    /// Commits, branch points and tags.
+    pub new: usize,
+    pub unindexable: usize,
+    shortfall: Shortfall,
+}
+
+/// Reads a checkout, and remembers it.
+pub fn ingest(
+    checkout: &Path,
+    remote: Option<&str>,
+    since: Option<Timestamp>,
+    folder: &Path,
+    bar: &ProgressBar,
+) -> Result<Gain> {
+    let upstream = Upstream::open(checkout, remote, since)?;
+    let remote = remote.map(str::to_owned);
+    // First, so that `sync` finishes a reading that is interrupted.
+    checkouts::remember(folder, &Remembered { folder: upstream.folder()?, remote, since })?;
+    read(&upstream, folder, bar)
+}
+
+/// Reads what a remembered checkout has gained. None, with a warning, if it is gone.
+pub fn catch_up(checkout: &Remembered, folder: &Path, bar: &ProgressBar) -> Result<Option<Gain>> {
+    if !checkout.folder.exists() {
+        let gone = checkout.folder.display();
+        tracing::warn!(
+            "warning: the checkout {gone} is gone; `listlens ingest --git DIR` replaces it"
+        );
+        return Ok(None);
+    }
+    let upstream = Upstream::open(&checkout.folder, checkout.remote.as_deref(), checkout.since)?;
+    read(&upstream, folder, bar).map(Some)
+}
+
+fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<Gain> {
+    let known = known(upstream, folder)?;
+    let mut intake = None;
+    let shortfall = upstream.read(&known, &mut |item| {
+        bar.inc(1);
+        intake.get_or_insert_with(|| Intake::new(folder)).push(item)
+    });
+    // What was read before git failed is kept, and the next reading goes on from there.
+    let tally = intake.map(Intake::finish).transpose()?.unwrap_or_default();
+    let repo = upstream.repo().to_owned();
+    Ok(Gain { repo, new: tally.new, unindexable: tally.unindexable, shortfall: shortfall? })
+}
+
+fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {
+    let archive = Archive::open_or_create(folder)?;
+    let (index, mut known) = (archive.view()?.index, Known::default());
+    // A partial clone would only fail again to give the diffs that it lacked.
+    let witness = if upstream.is_partial() { Witness::Git } else { Witness::GitDiffs };
+    let mut repo = upstream.repo();
+    for run in index.coverage()?.runs_read(upstream.repo(), witness) {
+        let (parent, tip) = (run.parent.map(str::to_owned), run.tip.to_owned());
+        known.runs.entry(run.branch.to_owned()).or_default().push(KnownRun {
+            parent,
+            start: run.first,
+            tip,
+        });
+        repo = if run.mirror_of.is_some() { project::REPO } else { repo };
+    }
+    for value in index.values(Attribute::Fork, "")?.keys() {
+        let fork = parse_fork(value).filter(|(of, _)| *of == repo).map(|(_, fork)| fork);
+        if let Some(Fork { branch, start: Some(Start::Commit(_)), .. }) = fork {
+            known.references.insert(branch);
+        }
+    }
+    Ok(known)
+}
+
+impl Gain {
+    /// What the clone could not give, each as a sentence.
+    pub fn remarks(&self) -> Vec<String> {
+        let Shortfall { without_diff, too_large, cut_off, is_shallow, is_partial } =
+            &self.shortfall;
+        let commits = |count: &usize| text::counted(*count, "commit");
+        let remarks = [
+            is_shallow.then(|| {
+                "This is a shallow clone, so the archive lacks older commits and the diff of the \
+                 oldest. `git fetch --unshallow` gets them."
+                    .to_owned()
+            }),
+            (!cut_off.is_empty()).then(|| {
+                let branches = cut_off.join(", ");
+                format!(
+                    "The clone does not reach back to the start of {branches}, which is not read."
+                )
+            }),
+            (*is_partial && *without_diff > 0).then(|| {
+                format!(
+                    "This is a partial clone, which lacks the files for the diffs of {}. Reverts \
+                     and backports among them are known only by their words. Ingest a full clone \
+                     to get the diffs.",
+                    commits(without_diff)
+                )
+            }),
+            (*too_large > 0).then(|| {
+                let limit = limits::GIT_DIFF_BYTES / limits::MIB;
+                format!(
+                    "Only the paths are kept of {} with over {limit} MiB of diff.",
+                    commits(too_large)
+                )
+            }),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
+impl fmt::Display for Gain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} new commits and refs from git", self.repo, text::grouped(self.new))
+    }
+}

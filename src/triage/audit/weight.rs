@@ -1,0 +1,72 @@
+//! How much a missing commit matters. This sorts the list, and never drops anything from it.
+
+use anyhow::Result;
+use regex::regex;
+
+use super::report::{Reason, Weight};
+use super::walk::Version;
+use crate::archive::View;
+use crate::project;
+use crate::record::diff::{self, FileDiff, Line};
+use crate::record::{Record, Relation};
+
+/// A change to more lines of code than this is new work, unless its title or its link says otherwise.
+const LARGEST_QUIET_FIX: u32 = 100;
+
+/// The weight of a commit for one reason.
+pub(super) fn of(view: &View<'_>, version: &Version, reason: &Reason) -> Result<Weight> {
+    let Some(record) = version.record().or_else(|| version.change.latest_patch()) else {
+        return Ok(Weight::Fix);
+    };
+    let body = view.body(record)?;
+    let is_code = |path: &str| !project::is_supporting_file(path);
+    let changes_code = match record.has_diff {
+        true => body.files().any(|file| is_code(&file.change.path) && !only_edits_comments(file)),
+        false => record.paths.is_empty() || record.touched().any(is_code),
+    };
+    Ok(match reason.relation {
+        _ if !changes_code => Weight::Minor,
+        relation if relation == Relation::Reverts.name() => Weight::Revert,
+        relation if relation != Relation::FollowsUp.name() => Weight::Fix,
+        _ if repairs(record, &body.text, reason) => Weight::Fix,
+        _ => Weight::Minor,
+    })
+}
+
+/// Whether a follow-up mends what it follows, and does not merely build on it.
+fn repairs(record: &Record, text: &str, reason: &Reason) -> bool {
+    let harm = regex!(
+        r"(?i-u)\b((re-?|bug)?fix(es|ed|ing|up)?|regress\w+|crash\w*|assert\w*|bugs?|PR[0-9]{4,}|br(eak|oke)\w*|unbreak|fail\w*|miscompil\w+|leak\w*|(in)?correct\w*|wrong\w*|mistak\w+|accident\w+|[iu]n(advertent|intend?)\w*|forg[eo]t\w*|miss(ed|ing)|omitted|restor\w+|revert\w*|undo\w*|avoid\w*|prevent\w*|s(uppress|ilenc)\w*|warning\w*|spurious|false positives?|undefined|use-after-\w+|overflow\w*|race|deadlock|hang|exposed|caused|problems?|issues?)\b"
+    );
+    let code = record.paths.iter().filter(|file| !project::is_supporting_file(&file.path));
+    let size =
+        code.map(|file| file.added.saturating_add(file.removed)).fold(0, u32::saturating_add);
+    reason.basis == "diff"
+        || harm.is_match(&record.title)
+        || harm.is_match(&reason.evidence)
+        || size <= LARGEST_QUIET_FIX && harm.is_match(text)
+}
+
+/// Whether each side of a diff is the same once its line comments are taken off.
+fn only_edits_comments(file: &FileDiff) -> bool {
+    let is_hashed = [".py", ".sh", ".yml", ".yaml"].iter().any(|it| file.change.path.ends_with(it));
+    let code = |line: &'_ str| {
+        // What looks like a comment after a quote may be inside a string.
+        let (before, _) = line.split_once(if is_hashed { "#" } else { "//" }).unwrap_or((line, ""));
+        if before.contains(['"', '\'']) { line } else { before }.trim_end().to_owned()
+    };
+    let (mut removed, mut added) = (Vec::new(), Vec::new());
+    for line in diff::lines(&file.hunks) {
+        match line {
+            Line::Removed(text) => removed.push(code(text)),
+            Line::Added(text) => added.push(code(text)),
+            // A line that is only moved past this one has changed the code.
+            Line::Context(text) => {
+                [&mut removed, &mut added].into_iter().for_each(|it| it.push(code(text)))
+            }
+            Line::Header(_) => {}
+        }
+    }
+    [&mut removed, &mut added].into_iter().for_each(|side| side.retain(|line| !line.is_empty()));
+    !file.hunks.is_empty() && removed == added
+}

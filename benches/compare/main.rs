@@ -1,6 +1,7 @@
 //! Benchmarks of the `listlens` binary, run as `cargo bench --bench compare -- COMMAND`.
 
 mod digests;
+mod git;
 mod growth;
 mod load;
 mod maildir;
@@ -46,6 +47,8 @@ enum Command {
     Traffic(traffic::Args),
     /// Time listlens, notmuch and mu on one folder of mail
     Tools(tools::Args),
+    /// Time the reading of a git checkout, and `git log -p` on it
+    Git(git::Args),
     /// Compare the rates at which a small and a large folder of mail are ingested
     Growth(growth::Args),
     /// Build a large archive from seeded mail, and time its pages
@@ -68,6 +71,7 @@ fn main() -> Result<()> {
     match command {
         Some(Command::Traffic(args)) => traffic::run(&args),
         Some(Command::Tools(args)) => tools::run(&args),
+        Some(Command::Git(args)) => git::run(&args),
         Some(Command::Growth(args)) => growth::run(&args),
         Some(Command::Narrow(args)) => narrow::run(&args),
         Some(Command::Regex(args)) => regex::run(&args),

@@ -9,7 +9,6 @@ use crate::coverage::{Coverage, Gap, Run};
 use crate::index::Inverse;
 use crate::project;
 use crate::query::{Attribute, Filter, Grouping, Query};
-use crate::store;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Status {
@@ -74,7 +73,7 @@ impl View<'_> {
             lacking_lists.clear();
         }
         Ok(Status {
-            format: store::FORMAT,
+            format: self.stores.with(|store| store.format())?,
             messages: self.index.progress.mails(),
             git_items: self.index.progress.git_items,
             copies: self.stores.with(|store| store.count())?,

@@ -13,7 +13,7 @@ pub fn run(context: &Context) -> Result<Outcome> {
     if !checked.loss.is_empty() {
         let (lost, all) = (text::grouped(checked.loss.len()), text::grouped(checked.copies));
         let remedy = if checked.is_mendable {
-            "`listlens sync` or `listlens ingest` of the same mail mends them; failing that, restore it from a backup, or give them up with `listlens reindex --accept-loss`"
+            "`listlens sync` or `listlens ingest` of the same mail mends them, and for commits from git `listlens reindex` before that; failing that, restore it from a backup, or give them up with `listlens reindex --accept-loss`"
         } else {
             "restore it from a backup, or run `listlens reindex --accept-loss` and then sync or ingest the same mail"
         };

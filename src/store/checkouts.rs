@@ -18,6 +18,9 @@ pub struct Remembered {
 
 impl Store {
     pub fn checkouts(&self) -> Result<Vec<Remembered>> {
+        if !self.db.table_exists(None, "checkouts")? {
+            return Ok(Vec::new());
+        }
         let mut query =
             self.db.prepare("SELECT folder, remote, since FROM checkouts ORDER BY folder")?;
         let rows = query.query_map([], |row| {

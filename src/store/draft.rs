@@ -112,6 +112,9 @@ impl Draft {
         let (transaction, mut is_whole) = (self.store.db.transaction()?, true);
         for table in ["forgotten", "bookmarks", "checkouts"] {
             let copy = || {
+                if !old.db.table_exists(None, table)? {
+                    return Ok(());
+                }
                 let mut query = old.db.prepare(&format!("SELECT * FROM {table}"))?;
                 let width = query.column_count();
                 let places = vec!["?"; width].join(", ");

@@ -27,7 +27,7 @@ use self::damage::sound;
 pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
 pub use self::scan::{Held, Lost};
-pub use self::schema::{FORMAT, copy_database, is_well_formed, open_database};
+pub use self::schema::{copy_database, is_well_formed, open_database};
 use crate::files;
 use crate::raw::{CopyHash, RawItem};
 
@@ -74,8 +74,11 @@ impl Store {
 
     /// Whether it is as good as one that is opened now.
     pub fn is_current(&self) -> bool {
-        files::identity(&self.path) == self.identity
-            && schema::format_of(&self.db, &self.path, FORMAT).is_ok_and(|found| found == FORMAT)
+        files::identity(&self.path) == self.identity && self.format().is_ok_and(|format| format > 0)
+    }
+
+    pub fn format(&self) -> Result<usize> {
+        schema::format_of(&self.db, &self.path, schema::FORMAT)
     }
 
     /// The arrival number of the latest copy, or 0.

@@ -47,7 +47,7 @@ const STEPS: &[&str] = &[
 ",
 ];
 
-pub const FORMAT: usize = STEPS.len();
+pub(super) const FORMAT: usize = STEPS.len();
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -97,8 +97,8 @@ pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
         Err(error) => return Err(error),
         // A new store is given its name only once it has its tables.
         Ok(0) => bail!(Damaged::File("has been emptied")),
-        Ok(FORMAT) => {}
-        Ok(_) => drop(open_database(path, STEPS)?),
+        // Only a writer migrates it, so that an older store opens where it is read-only or damaged.
+        Ok(_) => {}
     }
     let tables = db.prepare("SELECT 1 FROM blocks, copies, forgotten, bookmarks").map(drop);
     ensure!(sound(tables)?.is_some(), Damaged::File("has lost its tables"));

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::Archive;
-use crate::support::mail::{Pr, commit, diff, fork, push, sha};
+use crate::support::mail::{Pr, chained, commit, diff, fork, push, sha};
 
 const COG: &str = "llvm/lib/Cog.cpp";
 
@@ -29,10 +29,12 @@ fn history() -> Vec<String> {
     ]
 }
 
-/// The exit code, and the seeds of what is missing.
+/// The exit code, and the seeds of what is missing, as of the archive's last mail.
 #[track_caller]
-fn audit(archive: &Archive, args: &[&str], list: &str) -> (i32, Vec<String>) {
-    let output = archive.feed(&[&["audit", "--format", "json"], args].concat(), list);
+pub fn audit(archive: &Archive, args: &[&str], list: &str) -> (i32, Vec<String>) {
+    let status = archive.run(&["status", "--format", "json"]).json_lines().remove(0);
+    let command = ["audit", "--format", "json", "--as-of", status["last_date"].as_str().unwrap()];
+    let output = archive.feed(&[&command, args].concat(), list);
     assert!(output.code < 2, "{}", output.stderr);
     let audit = output.json_lines().remove(0);
     assert_eq!(audit["clean"], output.code == 0);
@@ -40,7 +42,7 @@ fn audit(archive: &Archive, args: &[&str], list: &str) -> (i32, Vec<String>) {
     (output.code, audit["missing"].as_array().unwrap().iter().map(seed).collect())
 }
 
-fn lacks(seeds: &str) -> (i32, Vec<String>) {
+pub fn lacks(seeds: &str) -> (i32, Vec<String>) {
     (i32::from(!seeds.is_empty()), seeds.split_whitespace().map(str::to_owned).collect())
 }
 
@@ -113,7 +115,7 @@ fn what_is_not_known_is_never_clean() {
         assert_eq!(audit(&archive, &["-"], list), (1, vec![]), "{list}");
     }
     assert_eq!(audit(&archive, &[&sha("a1")], ""), lacks("b2"));
-    assert_eq!(archive.feed(&["audit", "-"], "\n").code, 2);
+    assert!(archive.feed(&["audit", "-"], "\n").ok().stdout.contains("The list is empty"));
     assert!(archive.run(&["audit", "--release", "7.x"]).stderr.contains("knows no release"));
 }
 
@@ -123,7 +125,8 @@ fn a_proposed_revert_is_told_of_but_is_not_missing() {
         push("2 10", "main", "a1", "Spin (#1)", COG),
         Pr(2, "Revert \"Spin\"").opened("2 11", "bo", "Reverts llvm/llvm-project#1", ""),
     ]);
-    let audit = archive.run(&["audit", "1", "--format", "json"]).ok().json_lines().remove(0);
+    let audit = archive.run(&["audit", "1", "--as-of", "2026-03-03", "--format", "json"]);
+    let audit = audit.ok().json_lines().remove(0);
     assert_eq!(audit["proposed"][0]["change"], "llvm/llvm-project#2");
 }
 
@@ -193,14 +196,62 @@ fn a_release_is_not_clean_where_the_archive_lacks_a_commit() {
 }
 
 #[test]
-fn a_hole_in_the_mail_is_told_of() {
+fn a_forks_own_reverts_take_its_picks_out() {
+    let archive = Archive::of(&history());
+    let pick = |own, origin| format!("commit {own}\n\n    (cherry picked from commit {origin})\n");
+    let revert =
+        |own, seed| format!("commit {own}\n\n    {}\n", reverting(seed).replace('\n', " "));
+    let picks = pick(sha("f2"), sha("e5")) + &pick(sha("f1"), sha("d4"));
+    assert_eq!(audit(&archive, &["-"], &(revert(sha("f3"), "f2") + &picks)), lacks("e5"));
+    let twice = revert(sha("f4"), "f3") + &revert(sha("f3"), "f2") + &picks;
+    assert_eq!(audit(&archive, &["-"], &twice), lacks(""));
+}
+
+#[test]
+fn reverts_and_fixes_come_apart_from_tests_comments_and_new_work() {
+    let archive = Archive::of(&[push("2 10", "main", "a1", "Spin (#1)", COG)]);
+    let edit = |old: &str, new: &str| format!("@@ -1 +1 @@\n-{old}\n+{new}");
+    for (when, seed, title, path, hunk) in [
+        ("2 11", "b2", "Fix a crash after #1", COG, edit("spin(0);", "spin(1);")),
+        ("2 12", "c3", "Fix a typo after #1", COG, edit("go(); // teh", "go(); // the")),
+        ("2 13", "d4", "Fix a test after #1", "llvm/test/cog.ll", edit("ret 0", "ret 1")),
+        ("2 14", "e5", "Spin on Haiku too, following up on #1", COG, edit("linux();", "haiku();")),
+    ] {
+        archive.add(&commit(when, "main", seed, title, &diff(path, &hunk)));
+    }
+    archive.add(&[push("2 15", "main", "f6", &reverting("a1"), COG)]);
+    let audit = archive.run(&["audit", "1", "--format", "json"]).json_lines().remove(0);
+    let weights = audit["missing"].as_array().unwrap().iter().map(|it| &it["weight"]);
+    assert_eq!(Vec::from_iter(weights), ["fix", "minor", "minor", "minor", "revert"]);
+}
+
+#[test]
+fn a_branch_that_is_first_pushed_with_its_own_bump_left_main_before_mains() {
+    const VERSION: &str = "cmake/Modules/LLVMVersion.cmake";
+    let first = push("2 14", "release/23.x", "f1", "Bump version to 23.1.0git", VERSION);
     let archive = Archive::of(&[
-        push("2 10", "main", "a1", "Spin", COG),
-        push("12 10", "main", "99", "Oil the gear", COG),
+        push("2 10", "main", "a1", "Spin (#1)", COG),
+        push("2 11", "main", "99", "Bump version to 24.0.0git", VERSION),
+        push("2 12", "main", "b2", &reverting("a1"), COG),
+        push("2 13", "main", "c3", "Oil the gear (#3)", "llvm/lib/Gear.cpp"),
+        chained(&first, "release/23.x", "0", "f1"),
     ]);
-    let said = |name| archive.run(&["audit", name]).stderr;
-    assert!(said("a1a1a1a").contains("no commit on main between 2026-03-02 and 2026-03-12"));
-    assert!(!said("99999999999").contains("no commit on main"));
+    assert_eq!(audit(&archive, &["--release", "23.x"], ""), lacks("b2"));
+    assert_eq!((archive.count("release:23.x pr:1"), archive.count("release:23.x pr:3")), (1, 0));
+}
+
+#[test]
+fn proposed_backports_are_found_by_their_list_and_by_what_they_pick() {
+    let off_main = |mail: String| mail.replace("llvm-commits", "llvm-branch-commits");
+    let picks = format!("(cherry picked from commit {})", sha("d4"));
+    let archive = Archive::of(&history());
+    archive.add(&[
+        fork("3 11", "release/22.x", "c3"),
+        off_main(Pr(7, "[22.x] Fix C").opened("6 10", "bo", "", "")),
+        off_main(Pr(8, "Fix the build").opened("6 11", "bo", &picks, "")),
+        Pr(9, "Document how release/22.x is cut").opened("6 12", "bo", "", ""),
+    ]);
+    assert_eq!(archive.find("base:22.x is:open"), ["#8", "#7"]);
 }
 
 #[test]

@@ -40,6 +40,7 @@ const PAGES: &[&str] = &[
     "/digest/2026-03-03",
     "/subscribe",
     "/subscribe?q=path:llvm",
+    "/status",
     "/help",
 ];
 

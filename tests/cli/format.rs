@@ -10,8 +10,9 @@ use crate::sync_site::{LIST, volume};
 fn archive_of_format(format: usize) -> Archive {
     let archive = Archive::new();
     let fixture = format!("{}/tests/fixtures/format-{format}", env!("CARGO_MANIFEST_DIR"));
-    for name in ["mail.sqlite", "subscribers.sqlite"] {
-        archive.file(&format!("archive/{name}"), fs::read(Path::new(&fixture).join(name)).unwrap());
+    for file in Path::new(&fixture).read_dir().unwrap().flatten() {
+        let name = file.file_name().into_string().unwrap();
+        archive.file(&format!("archive/{name}"), fs::read(file.path()).unwrap());
     }
     archive
 }
@@ -28,6 +29,24 @@ fn format_1_opens_with_its_mail_its_subscriber_and_what_it_forgot() {
     let again = archive.feed(&["ingest", "--list", LIST, "-"], volume(0..3)).ok().stderr;
     assert!(again.contains("0 new, 2 already known, 1 skipped (1 forgotten"), "{again}");
     assert!(archive.run(&["check"]).ok().stdout.contains("copies stored: 4"));
+}
+
+#[test]
+fn an_older_store_is_migrated_only_by_a_write() {
+    let archive = archive_of_format(1);
+    let format = || archive.run(&["status", "--format", "json"]).json_lines()[0]["format"].clone();
+    assert_eq!(format(), 1);
+    archive.feed(&["ingest", "-"], volume(7..8)).ok();
+    assert_eq!((format(), archive.count("topic")), (2.into(), 3));
+}
+
+#[test]
+fn format_2_opens_with_its_commits_from_git_and_its_checkout() {
+    let archive = archive_of_format(2);
+    assert_eq!(archive.find("added:spinFaster is:reverted"), ["#1"]);
+    assert_eq!(archive.show("1")["first_released_in"], "22.1.0");
+    assert!(archive.run(&["status"]).ok().stdout.contains("/srv/llvm-project"));
+    archive.run(&["check"]).ok();
 }
 
 #[test]

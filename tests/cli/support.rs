@@ -30,6 +30,16 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn of(command: Command, stdin: impl Into<Vec<u8>>) -> Self {
+        let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
     #[track_caller]
     pub fn ok(self) -> Self {
         assert_eq!(self.code, 0, "{}", self.stderr);
@@ -85,14 +95,7 @@ impl Archive {
     }
 
     pub fn feed(&self, args: &[&str], stdin: impl Into<Vec<u8>>) -> Output {
-        let output =
-            assert_cmd::Command::from_std(self.command(args)).write_stdin(stdin).output().unwrap();
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Output {
-            code: output.status.code().unwrap(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
+        Output::of(self.command(args), stdin)
     }
 
     #[track_caller]
@@ -293,8 +296,14 @@ pub mod mail {
     /// The push that creates `branch` at the commit of `seed`.
     pub fn fork(when: &str, branch: &str, seed: &str) -> String {
         let body = format!("  Branch: refs/heads/{branch}\n  Home:   {HOME}\n");
-        let id = format!("llvm/llvm-project/push/refs/heads/{branch}/000000-{}@", &sha(seed)[..6]);
         let mail = plain("all-commits", "Ada Moss", when, "[llvm/llvm-project]", &body);
+        chained(&mail, branch, "0", seed)
+    }
+
+    /// Gives a push's mail the `Message-ID` that names the branch's old head and its new one.
+    pub fn chained(mail: &str, branch: &str, old: &str, new: &str) -> String {
+        let [old, new] = [old, new].map(sha);
+        let id = format!("llvm/llvm-project/push/refs/heads/{branch}/{old:.6}-{new:.6}@");
         let (before, after) = mail.split_once("Message-ID: <").unwrap();
         format!("{before}Message-ID: <{id}{}", after.split_once('@').unwrap().1)
     }

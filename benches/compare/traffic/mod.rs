@@ -17,10 +17,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use self::story::Storyteller;
+use self::story::{Due, Push, Storyteller};
 pub use self::world::World;
 use crate::maildir::Maildir;
-use crate::templates::{Mail, after};
+use crate::templates::{self, Mail, after};
 
 pub const FIRST_PR: u32 = 100_000;
 /// The three lists together carry about 1,150 mails a day.
@@ -105,8 +105,10 @@ struct Traffic {
     /// When the next story begins.
     now: Timestamp,
     /// Mail that is written but not yet due, by time and then by order of writing.
-    pending: BTreeMap<(Timestamp, u64), Mail>,
+    pending: BTreeMap<(Timestamp, u64), Due>,
     written: u64,
+    /// Of each branch that has been pushed to.
+    heads: BTreeMap<String, String>,
 }
 
 impl Traffic {
@@ -116,7 +118,15 @@ impl Traffic {
             now,
             pending: BTreeMap::new(),
             written: 0,
+            heads: BTreeMap::new(),
         }
+    }
+
+    fn push_mail(&mut self, Push { time, by, branch, commits }: Push) -> Mail {
+        let (reference, new) = (format!("refs/heads/{branch}"), &commits[commits.len() - 1].sha);
+        let old =
+            self.heads.insert(branch, new.clone()).unwrap_or_else(|| templates::sha([&**new]));
+        templates::push(time, &by, &reference, (Some(&old), new), &commits)
     }
 }
 
@@ -126,14 +136,18 @@ impl Iterator for Traffic {
     fn next(&mut self) -> Option<Mail> {
         loop {
             if let Some(first) = self.pending.first_entry()
-                && first.get().time <= self.now
+                && first.key().0 <= self.now
             {
-                return Some(first.remove());
+                return Some(match first.remove() {
+                    Due::Mail(mail) => mail,
+                    Due::Push(push) => self.push_mail(push),
+                });
             }
-            for mail in self.storyteller.tell(self.now) {
+            for due in self.storyteller.tell(self.now) {
                 self.now = after(self.now, SECONDS_PER_MAIL);
                 self.written += 1;
-                self.pending.insert((mail.time, self.written), mail);
+                let (Due::Mail(Mail { time, .. }) | Due::Push(Push { time, .. })) = due;
+                self.pending.insert((time, self.written), due);
             }
         }
     }

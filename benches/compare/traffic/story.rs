@@ -9,12 +9,25 @@ use super::FIRST_PR;
 use super::text::{Writer, heavy_tailed};
 use super::world::World;
 use crate::templates::{
-    self, Commit, FileDiff, MAIN, Mail, Outcome, Person, Platform, PullRequest, Verdict, after,
+    Commit, FileDiff, MAIN, Mail, Outcome, Person, Platform, PullRequest, Verdict, after,
 };
 
 const HOUR: f64 = 3_600.0;
 const TWO_WEEKS: usize = 14 * 24 * 3_600;
 const RELEASE: &str = "release/22.x";
+
+pub enum Due {
+    Mail(Mail),
+    /// Its mail names the branch's previous head, which is known only when its time has come.
+    Push(Push),
+}
+
+pub struct Push {
+    pub time: Timestamp,
+    pub by: Person,
+    pub branch: String,
+    pub commits: Vec<Commit>,
+}
 
 pub struct Storyteller {
     world: World,
@@ -28,7 +41,7 @@ impl Storyteller {
     }
 
     /// The mail of one change that begins at `now`, in no particular order.
-    pub fn tell(&mut self, now: Timestamp) -> Vec<Mail> {
+    pub fn tell(&mut self, now: Timestamp) -> Vec<Due> {
         let Self { world, rng, next_pr } = self;
         let mut story = Story {
             world,
@@ -38,6 +51,7 @@ impl Storyteller {
             rng: rng.fork(),
             now,
             mails: Vec::new(),
+            pushes: Vec::new(),
         };
         match rng.u8(..100) {
             0 => story.thread(),
@@ -48,7 +62,8 @@ impl Storyteller {
                 *next_pr += 1;
             }
         }
-        story.mails
+        let mails = story.mails.into_iter().map(Due::Mail);
+        mails.chain(story.pushes.into_iter().map(Due::Push)).collect()
     }
 }
 
@@ -61,6 +76,7 @@ struct Story<'a> {
     rng: Rng,
     now: Timestamp,
     mails: Vec<Mail>,
+    pushes: Vec<Push>,
 }
 
 impl Story<'_> {
@@ -255,16 +271,7 @@ impl Story<'_> {
     }
 
     fn push(&mut self, branch: &str, commits: &[Commit]) {
-        // Stories are written ahead of time, so the branch's true previous head is unknown.
-        let tip = &commits[commits.len() - 1].sha;
-        let old = templates::sha([&**tip]);
-        let reference = format!("refs/heads/{branch}");
-        self.mails.push(templates::push(
-            self.now,
-            self.author,
-            &reference,
-            (Some(&old), tip),
-            commits,
-        ));
+        let (branch, commits) = (branch.to_owned(), commits.to_vec());
+        self.pushes.push(Push { time: self.now, by: self.author.clone(), branch, commits });
     }
 }

@@ -126,7 +126,7 @@ mod tests {
         assert_eq!(read("a1b2c3d4e\ncommit 0f0f0f0\nAuthor: Ada\n\n    1234567a\n"), both);
         assert_eq!(read("*   commit a1b2c3d4e\n|     * commit 7777777a\n| * commit 0f0f0f0"), both);
         assert_eq!(read("a1b2c3d4e Oil\n0f0f0f0 Spin llvm-svn: 12"), ["a1b2c3d4e", "0f0f0f0=r12"]);
-        assert_eq!(parse(" \n"), Err(Unreadable::Empty));
+        assert_eq!(parse(" \n"), Ok(Vec::new()));
     }
 
     #[test]

@@ -135,7 +135,9 @@ impl Walk<'_> {
             let next = frontier.par_iter().map(|version| self.lacking(version, is_held));
             found.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
             found.retain(|sequel| self.holding.had_landed(sequel.version.known_since()));
-            let weights = found.par_iter().map(|it| weight::of(self.view, &it.version, &it.reason));
+            let weights = found.par_iter().map(|it| {
+                weight::of(self.view, &it.version.change, it.version.record(), &it.reason)
+            });
             let weights = weights.collect::<Result<Vec<_>>>()?;
             (frontier, is_held) = (Vec::new(), false);
             for (Sequel { mut version, relation, reason }, weight) in found.drain(..).zip(weights) {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use regex::regex;
 
 use super::report::{Reason, Weight};
-use super::walk::Version;
 use crate::archive::View;
+use crate::change::Change;
 use crate::project;
 use crate::record::diff::{self, FileDiff, Line};
 use crate::record::{Record, Relation};
@@ -14,8 +14,13 @@ use crate::record::{Record, Relation};
 const LARGEST_QUIET_FIX: u32 = 100;
 
 /// The weight of a commit for one reason.
-pub(super) fn of(view: &View<'_>, version: &Version, reason: &Reason) -> Result<Weight> {
-    let Some(record) = version.record().or_else(|| version.change.latest_patch()) else {
+pub(super) fn of(
+    view: &View<'_>,
+    change: &Change,
+    commit: Option<&Record>,
+    reason: &Reason,
+) -> Result<Weight> {
+    let Some(record) = commit.or_else(|| change.latest_patch()) else {
         return Ok(Weight::Fix);
     };
     let body = view.body(record)?;

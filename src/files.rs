@@ -17,7 +17,15 @@ pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
 
 /// Puts a finished file in another's place, in one step that needs no room on the disk.
 pub fn replace(path: &Path, draft: &Path) -> io::Result<()> {
-    fs::rename(draft, path)?;
+    // Windows refuses while a reader has the file open, which each does only for a moment.
+    let mut tries = if cfg!(windows) { 200 } else { 0 };
+    while let Err(error) = fs::rename(draft, path) {
+        if tries == 0 || error.kind() != io::ErrorKind::PermissionDenied {
+            return Err(error);
+        }
+        tries -= 1;
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
     std::path::absolute(path)?.parent().map_or(Ok(()), sync_folder)
 }
 

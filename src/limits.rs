@@ -33,12 +33,19 @@ pub const REGEX_BYTES: usize = 4 * MIB;
 pub const QUERY_TERMS: usize = 128;
 /// Results on one page of the site or the API.
 pub const PAGE_SIZE: usize = 200;
+/// Results in one mbox from the site.
+pub const DOWNLOADED_RESULTS: usize = 10_000;
+
 /// The records that the site tries one regex on.
 pub const REGEX_RECORDS: usize = 20_000;
 /// The work for one request to the site.
 pub const WORK_TIME: Duration = Duration::from_secs(10);
-/// Open at once. With the files of the archive, they fit the usual limit of 1,024.
+/// Open at once. The server asks for twice as many open files, and else makes do with half of those
+/// that it may have.
 pub const CONNECTIONS: usize = 512;
+
+/// Large responses that their clients have not yet read.
+pub const UNREAD_BYTES: usize = 256 * MIB;
 /// The body of an HTTP request.
 pub const REQUEST_BYTES: usize = 16 * 1024;
 /// A patch or a list of commits, on the command line and on the site.

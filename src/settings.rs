@@ -52,6 +52,8 @@ impl Settings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
+        // Text that is pasted from a web page has these.
+        let text = text.replace('\u{a0}', " ");
         // The error's own display would quote the line, password and all.
         let mut settings: Self = toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
@@ -62,6 +64,14 @@ impl Settings {
         })?;
         settings.dkim_key = settings.dkim_key.map(|key| archive.join(key));
         Ok(settings)
+    }
+
+    /// The lists that the archive follows, in lower case.
+    pub fn lists(&self) -> Vec<String> {
+        match &self.sync_lists[..] {
+            [] => project::lists_for(&self.projects).into_iter().map(str::to_owned).collect(),
+            named => named.iter().map(|list| list.to_lowercase()).collect(),
+        }
     }
 
     /// None if the file may not be read: it can hold a password, and a search needs no more.

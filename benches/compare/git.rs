@@ -8,8 +8,6 @@ use anyhow::Result;
 use crate::process;
 use crate::report::{self, Target, megabytes};
 
-const ROUNDS: usize = 3;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// A full clone
@@ -17,11 +15,14 @@ pub struct Args {
     /// The remote that is upstream
     #[arg(long, default_value = "origin")]
     remote: String,
+    /// How many times to run each, of which the median counts
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
 }
 
-pub fn run(Args { checkout, remote }: &Args) -> Result<()> {
+pub fn run(Args { checkout, remote, rounds }: &Args) -> Result<()> {
     let (mut logs, mut firsts, mut agains, mut heap) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for _ in 0..ROUNDS {
+    for _ in 0..*rounds {
         let branches = ["mai[n]", "maste[r]", "release[/_]*"];
         let mut log = Command::new("git");
         log.arg("-C").arg(checkout).args(["log", "-p"]);
@@ -38,7 +39,7 @@ pub fn run(Args { checkout, remote }: &Args) -> Result<()> {
     }
     let [log, first, again] =
         [logs, firsts, agains].map(|mut times| report::percentile(&mut times, 50).as_secs_f64());
-    println!("Medians of {ROUNDS}: git log -p takes {log:.1} s, and ingest --git {first:.1} s.");
+    println!("git log -p takes {log:.1} s, and ingest --git {first:.1} s.");
     report::targets(&[
         Target::AtMost(1.3).judge("ingest --git / git log -p", first / log),
         Target::AtMost(512.0).judge("Peak heap, MB", megabytes(heap)),

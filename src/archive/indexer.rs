@@ -19,7 +19,7 @@ use crate::change::{self, Change, ChangeId};
 use crate::index::{self, ChangeNumber, Progress, Reader, Snapshot};
 use crate::limits::MIB;
 use crate::mail::MessageId;
-use crate::record::{Body, Parsed, Record};
+use crate::record::{Body, Kind, Parsed, Record};
 use crate::store::Store;
 
 /// How much raw mail is handed on at a time. It is freed once it has been parsed.
@@ -128,6 +128,10 @@ impl Indexer {
         };
         let (stale, kept): (Vec<&Record>, Vec<&Record>) = old.partition(is_stale);
         wanted.extend(stale.iter().map(|record| record.id.clone()));
+        // A copied page that a record has absorbed is a record again, until the next join.
+        let others =
+            stale.iter().filter(|it| it.kind != Kind::Commit).flat_map(|it| &it.sources[1..]);
+        wanted.extend(others.map(|page| page.message.to_string()));
         let has_news = |message| messages.contains(&message);
         let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, has_news));
         let copies = sources.flat_map(|source| &source.copies);

@@ -8,6 +8,9 @@ use anyhow::Result;
 use crate::once::lock;
 use crate::store::{Damaged, Store};
 
+/// On Windows an open connection would keep `forget` from replacing the file.
+const KEEPS_IDLE: bool = !cfg!(windows);
+
 pub(super) struct Stores {
     pub folder: PathBuf,
     idle: Mutex<Vec<Store>>,
@@ -18,7 +21,7 @@ impl Stores {
     pub fn new(folder: &Path, first: Store) -> Self {
         Self {
             folder: folder.to_owned(),
-            idle: Mutex::new(vec![first]),
+            idle: Mutex::new(Vec::from_iter(KEEPS_IDLE.then_some(first))),
             damage_warning: Once::new(),
         }
     }
@@ -38,7 +41,7 @@ impl Stores {
             }
         };
         let result = work(&mut store);
-        lock(&self.idle).push(store);
+        lock(&self.idle).extend(KEEPS_IDLE.then_some(store));
         result
     }
 }

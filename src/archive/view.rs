@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::stores::Stores;
 use crate::change::Change;
 use crate::index::{ChangeNumber, Snapshot};
-use crate::mail::mbox;
+use crate::mail::{mbox, posting};
 use crate::once::lock;
 use crate::query::{Grouping, Query};
 use crate::raw::RawItem;
@@ -43,6 +43,11 @@ impl<'a> View<'a> {
     /// All its work stops with a `search::Refusal` when `budget` says so.
     pub fn within(self, budget: &'a dyn Budget) -> Self {
         Self { budget, ..self }
+    }
+
+    /// For long work that reads nothing, to ask between its steps.
+    pub fn go_on(&self) -> Result<()> {
+        Ok(self.budget.go_on()?)
     }
 
     pub fn search(&self) -> Searcher<'_> {
@@ -94,7 +99,7 @@ impl<'a> View<'a> {
         Ok(body.unwrap_or_default())
     }
 
-    /// Writes a copy as mboxrd.
+    /// Writes a copy as mboxrd, without the headers that only its receiver got.
     pub fn write_copy(&self, arrival: u64, out: &mut impl Write) -> Result<()> {
         let raw = match self.raw(arrival) {
             Err(error) if is_damaged_copy(&error) => {
@@ -106,7 +111,7 @@ impl<'a> View<'a> {
             }
             raw => raw?,
         };
-        Ok(raw.map_or(Ok(()), |raw| mbox::write(&raw, out))?)
+        Ok(raw.map_or(Ok(()), |raw| mbox::write(&posting::as_posted(raw), out))?)
     }
 }
 

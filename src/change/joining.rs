@@ -21,7 +21,10 @@ pub fn join_among(mut records: Vec<Record>, neighbours: Vec<Change>) -> Vec<Chan
     for (home, record) in home::assign(&records).into_iter().zip(records) {
         groups.entry(home).or_default().push(record);
     }
-    groups.values_mut().for_each(|records| mark_replaced(records));
+    for records in groups.values_mut() {
+        absorb_copied_pages(records);
+        mark_replaced(records);
+    }
     let mut changes: Vec<Change> =
         groups.into_iter().map(|(id, records)| summary::describe(id, records)).collect();
     follow_history(&mut changes);
@@ -31,6 +34,33 @@ pub fn join_among(mut records: Vec<Record>, neighbours: Vec<Change>) -> Vec<Chan
     citation::cite(&mut changes, first_neighbour);
     changes.iter_mut().for_each(|change| linking::tidy(&mut change.links));
     changes
+}
+
+/// Text that was copied from an archive's page has no `Message-ID`, so it is known for its mail
+/// only by its sender and its second. `records` are in order.
+fn absorb_copied_pages(records: &mut Vec<Record>) {
+    let is_copied = |record: &Record| {
+        record.kind != Kind::Commit && record.sources.iter().all(|it| it.header_id.is_none())
+    };
+    for at in (0..records.len()).rev() {
+        let page = &records[at];
+        if !is_copied(page) || page.date.is_none() {
+            continue;
+        }
+        let is_beside =
+            |&other: &usize| (records[other].date, records[other].kind) == (page.date, page.kind);
+        let beside =
+            (0..at).rev().take_while(is_beside).chain((at..records.len()).take_while(is_beside));
+        let mut mails = beside.filter(|&other| {
+            !is_copied(&records[other]) && records[other].actor.label() == page.actor.label()
+        });
+        if let (Some(mail), None) = (mails.next(), mails.next()) {
+            let sources = page.sources.clone();
+            records[mail].sources.extend(sources);
+            records[mail].sources[1..].sort_by_key(|source| source.message);
+            records.remove(at);
+        }
+    }
 }
 
 fn mark_replaced(records: &mut [Record]) {

@@ -157,9 +157,15 @@ impl Change {
         self.links.iter().filter(amends)
     }
 
-    /// When an amendment or a further commit of its own last landed.
+    /// The amendments and backports that have landed.
+    pub fn sequels(&self) -> impl Iterator<Item = &Link> {
+        let all = self.amendments().chain(self.links_of(Relation::BackportedBy));
+        all.filter(|link| !link.branches.is_empty())
+    }
+
+    /// When one of those, or a further commit of its own, last landed.
     pub fn last_amended(&self) -> Option<Timestamp> {
-        let linked = self.amendments().filter(|link| !link.branches.is_empty());
+        let linked = self.sequels();
         let own = self.landings().into_iter().skip(1).map(|(.., record)| record.date);
         linked.map(|link| link.date).chain(own).max().flatten()
     }

@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use super::{Context, Outcome, note};
 use crate::archive;
+use crate::subscription::Subscribers;
+use crate::text;
 
 /// Remove a message for good
 ///
@@ -19,7 +21,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let copies = archive::forget(&context.folder()?, &args.message)?;
+    let folder = context.folder()?;
+    // First, so that one who cannot reach the queued digests is told before anything is done.
+    let subscribers = Subscribers::open_existing(&folder)?;
+    let copies = archive::forget(&folder, &args.message)?;
+    if let Some(erased @ 1..) = subscribers.map(|it| it.erase_digests()).transpose()? {
+        note(format_args!("{} will be made again", text::counted(erased, "queued digest")));
+    }
     note(format_args!(
         "forgot the message (copies removed: {copies}); quotations of it and earlier backups remain"
     ));

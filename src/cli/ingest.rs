@@ -9,7 +9,11 @@ use jiff::Timestamp;
 use super::inputs::Inputs;
 use super::{Context, Outcome, note};
 use crate::archive::Intake;
+use crate::mail::posting::Private;
+use crate::mail::walk::Input;
 use crate::query;
+use crate::raw::RawItem;
+use crate::settings::Settings;
 use crate::sync::checkout::{self, Gain};
 use crate::text;
 
@@ -26,8 +30,11 @@ Examples:
 /// Takes pipermail volumes, mbox files (plain or gzipped), Maildirs, .eml files, MIME digests and
 /// an archive's message pages, as HTML or as copied text. Mail that is already there is left alone.
 ///
-/// `ingest --single -` can be a mail server's delivery command: it exits with 75 if the archive
-/// cannot be written, so that the delivery is tried again.
+/// Drafts and a list server's notices are skipped.
+///
+/// `ingest --single -` can be a mail server's delivery command. It takes only postings of the lists
+/// that the archive follows, and exits with 75 if the archive cannot be written, so that the
+/// delivery is tried again.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("paths", |paths| paths.required(false).required_unless_present("git")))]
 pub struct Args {
@@ -63,8 +70,16 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 }
 
 fn ingest(inputs: &Inputs, context: &Context) -> Result<Outcome> {
-    let mut intake = Intake::new(&context.folder()?);
-    let mut skipped = inputs.read(true, |mail| intake.push(mail))?;
+    let folder = context.folder()?;
+    let followed = inputs.is_live().then(|| Settings::load(&folder)).transpose()?;
+    let followed = followed.map(|settings| settings.lists());
+    let screen = |input: &Input, mail: &RawItem| match &followed {
+        Some(lists) => Private::of_live(mail, lists),
+        None if input.is_draft() => Some(Private::Draft),
+        None => Private::of(mail),
+    };
+    let mut intake = Intake::new(&folder);
+    let mut skipped = inputs.read(true, screen, |mail| intake.push(mail))?;
     let tally = intake.finish()?;
     skipped.add_forgotten(tally.forgotten);
     skipped.add_unindexable(tally.unindexable);

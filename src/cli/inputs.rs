@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{Outcome, note};
 use crate::mail::InputError;
 use crate::mail::mirror::Mirror;
+use crate::mail::posting::Private;
 use crate::mail::split::{self, Framing};
 use crate::mail::walk::{self, Input};
 use crate::raw::RawItem;
@@ -51,10 +52,16 @@ impl Inputs {
         self.paths == [Path::new("-")]
     }
 
+    /// Whether a mail server delivers a mail that nobody has looked at, or vouched for with `--list`.
+    pub fn is_live(&self) -> bool {
+        self.single && self.is_a_delivery() && self.list.is_none()
+    }
+
     /// Gives each mail to `take`. A bad file is named and skipped; only an error from `take` stops it.
     pub fn read(
         &self,
         shows_progress: bool,
+        screen: impl Fn(&Input, &RawItem) -> Option<Private>,
         mut take: impl FnMut(RawItem) -> Result<()>,
     ) -> Result<Skipped> {
         let inputs = walk::walk(&self.paths);
@@ -76,7 +83,10 @@ impl Inputs {
             for mail in mails {
                 match mail {
                     Ok(mail) if mirror.repeats(input, &mail) => skipped.count("also in a volume"),
-                    Ok(mail) => take(mail)?,
+                    Ok(mail) => match screen(input, &mail) {
+                        Some(private) => skipped.count(private.into()),
+                        None => take(mail)?,
+                    },
                     Err(error) => bar.suspend(|| skipped.add(input, &error)),
                 }
             }

@@ -11,7 +11,7 @@ use crate::limits::{MIB, OWN_TEXT_BYTES};
 use crate::record::LocalPatch;
 use crate::triage::Subject;
 
-/// `-` is standard input. Colours are dropped, since git may be set to write them always.
+/// `-` is standard input.
 pub fn read(path: &Path) -> Result<String> {
     let source: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(io::stdin()),
@@ -25,7 +25,7 @@ pub fn read(path: &Path) -> Result<String> {
         "the input is over the limit of {} MiB",
         OWN_TEXT_BYTES / MIB
     );
-    Ok(anstream::adapter::strip_str(&UTF_8.decode(&bytes).0).to_string())
+    Ok(UTF_8.decode(&bytes).0.into_owned())
 }
 
 pub fn patch(path: &Path) -> Result<Subject> {

@@ -25,18 +25,26 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let mut out = BufWriter::new(io::stdout().lock());
-    let skipped = args.inputs.read(false, |mail| {
-        let parsed = record::Item::decode(&mail).records();
-        let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
-        let homes: HashMap<_, _> = changes
-            .iter()
-            .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
-            .collect();
-        for record::Parsed { record, body } in &parsed {
-            writeln!(out, "{}", json::line(&json::Record::new(record, body, homes[&record.id])))?;
-        }
-        Ok(())
-    })?;
+    let skipped = args.inputs.read(
+        false,
+        |_, _| None,
+        |mail| {
+            let parsed = record::Item::decode(&mail).records();
+            let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
+            let homes: HashMap<_, _> = changes
+                .iter()
+                .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
+                .collect();
+            for record::Parsed { record, body } in &parsed {
+                writeln!(
+                    out,
+                    "{}",
+                    json::line(&json::Record::new(record, body, homes[&record.id]))
+                )?;
+            }
+            Ok(())
+        },
+    )?;
     out.flush()?;
     if !skipped.is_empty() {
         note(&skipped);

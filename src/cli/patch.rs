@@ -1,12 +1,13 @@
 //! `listlens patch`
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::here::Here;
 use super::{Context, Outcome, ReportFormat, note};
+use crate::git::Checkout;
 use crate::present::json;
 use crate::text;
 use crate::triage::patch::{Choice, PatchJson, Series};
@@ -14,9 +15,12 @@ use crate::triage::patch::{Choice, PatchJson, Series};
 const EXAMPLES: &str = "\
 Examples:
   listlens patch 179154 | git am
-  listlens patch 179154 --push 2 --checkout . > pr.mbox && git am pr.mbox
+  listlens patch 179154 --push 2 | git am
 
-Exit status: 0 the patch is vouched for, 1 it was printed with doubts, 2 error.";
+Mail can damage a diff. Inside a checkout, what can be proved is mended. A patch that is still in doubt
+is not printed, unless you allow that.
+
+Exit status: 0 the patch is vouched for, 1 it has doubts, 2 error.";
 
 /// Print a change's commits for `git am`
 #[derive(clap::Args)]
@@ -31,6 +35,9 @@ pub struct Args {
     /// Check and mend the patch by the files of this git repository [default: the one around here]
     #[arg(long, value_name = "GITDIR")]
     checkout: Option<PathBuf>,
+    /// Print it even if it may not be what its author wrote
+    #[arg(long)]
+    allow_doubts: bool,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
 }
@@ -39,42 +46,53 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let here = Here::or_at(context, args.checkout.clone());
     let archive = context.archive()?;
     let view = archive.view()?;
-    let mut outcome = Outcome::Done;
-    for name in here.names(&view, &args.reference)? {
-        let choice = Choice { change: &view.resolve_one(&name)?, name: &name, push: args.push };
-        let series = choice.series(&view, here.checkout()?)?;
-        outcome = outcome.max(print(&series, args.format, here.checkout()?.is_some(), context)?);
-    }
-    Ok(outcome)
-}
+    // What a checkout settles is proved by hashes, so any repository will do.
+    let around = || Checkout::open(Path::new(".")).ok();
+    let checkout = args.checkout.as_deref().map(Checkout::open).transpose()?.or_else(around);
+    let read = |name: &String| {
+        let choice = Choice { change: &view.resolve_one(name)?, name, push: args.push };
+        choice.series(&view, checkout.as_ref())
+    };
+    let all = here.names(&view, &args.reference)?.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let doubts = Vec::from_iter(all.iter().flat_map(Series::doubts));
 
-fn print(
-    series: &Series,
-    format: ReportFormat,
-    has_checkout: bool,
-    context: &Context,
-) -> Result<Outcome> {
-    let printed = if format == ReportFormat::Json {
-        writeln!(io::stdout(), "{}", json::line(&PatchJson::new(series)))
-    } else if io::stdout().is_terminal() {
-        let mut terminal = context.terminal();
-        terminal.diff(&series.mailbox("")).and_then(|()| terminal.finish())
+    let may_print = doubts.is_empty() || args.allow_doubts;
+    let printed = if args.format == ReportFormat::Json {
+        let line = |series| json::line(&PatchJson::new(series, may_print));
+        all.iter().try_for_each(|series| writeln!(io::stdout(), "{}", line(series)))
+    } else if may_print {
+        print(&String::from_iter(all.iter().map(Series::mailbox)), context)
     } else {
-        io::stdout().write_all(series.mailbox("").as_bytes())
+        Ok(())
     };
     // A reader that has left early must still hear of the doubts.
     if !printed.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         printed?;
     }
-    series.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
-    let doubts = series.doubts();
+    all.iter().flat_map(|series| &series.notes).for_each(|it| note(format_args!("note: {it}")));
     if doubts.is_empty() {
         return Ok(Outcome::Done);
     }
     doubts.iter().for_each(note);
-    let may_help = !has_checkout && doubts.iter().any(|doubt| doubt.line.is_some());
-    let advice = if may_help { " --checkout may settle them." } else { "" };
     let count = text::counted(doubts.len(), "doubt");
-    note(format_args!("warning: this patch may not be what its author wrote ({count}).{advice}"));
+    note(format_args!("warning: this patch may not be what its author wrote ({count})."));
+    if checkout.is_none() && doubts.iter().any(|doubt| doubt.line.is_some()) {
+        note("In a checkout, or with --checkout, that may be settled.");
+    }
+    let doubted = all.iter().filter(|series| !series.doubts().is_empty());
+    doubted
+        .filter_map(Series::intact_copy)
+        .for_each(|url| note(format_args!("An intact copy is at {url}")));
+    if !may_print {
+        note("It is not printed. --allow-doubts prints it as it was mailed.");
+    }
     Ok(Outcome::NothingFound)
+}
+
+fn print(mailbox: &str, context: &Context) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return io::stdout().write_all(mailbox.as_bytes());
+    }
+    let mut terminal = context.terminal();
+    terminal.diff(mailbox).and_then(|()| terminal.finish())
 }

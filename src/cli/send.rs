@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Context, Outcome, note, serve};
+use super::{Context, Outcome, note};
 use crate::settings::Settings;
 use crate::subscription::Post;
 
@@ -27,8 +27,7 @@ pub fn parse_time(typed: &str) -> Result<Timestamp, &'static str> {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (folder, archive) = (context.folder()?, context.archive()?);
-    let local_site = format!("http://{}", serve::DEFAULT_ADDRESS);
-    let post = Post::new(&folder, &Settings::load(&folder)?, &local_site)?;
+    let post = Post::new(&folder, &Settings::load(&folder)?, None)?;
     let now = args.as_of.unwrap_or_else(Timestamp::now);
     let report =
         if args.queue_only { post.queue(&archive, now) } else { post.send(&archive, now) }?;

@@ -27,7 +27,7 @@ pub struct Args {
     /// Run sync every few minutes, for the site and lists in the settings
     #[arg(long)]
     sync: bool,
-    /// Take in the mail of a Maildir as it arrives; may be given more than once
+    /// Take in the followed lists' postings as they arrive in a Maildir; may be given more than once
     #[arg(long, value_name = "MAILDIR")]
     watch: Vec<PathBuf>,
 }
@@ -37,8 +37,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let settings = Settings::load(&folder)?;
     let listener = bind(&args.listen)?;
     let site = args.sync.then(|| Site::new(&settings)).transpose()?;
-    let watchers: Vec<Watcher> =
-        args.watch.iter().map(|maildir| Watcher::new(maildir, &folder)).collect::<Result<_>>()?;
+    let watchers: Vec<Watcher> = args
+        .watch
+        .iter()
+        .map(|maildir| Watcher::new(maildir, &folder, settings.lists()))
+        .collect::<Result<_>>()?;
     let minutes = settings.sync_minutes;
     let app = App::new(Archive::open_or_create(&folder)?, settings, None);
     for watcher in watchers {

@@ -50,7 +50,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
     let (mut changes, mut outcome) = (Vec::new(), Outcome::Done);
-    for name in Here::new(context).names(&view, &args.reference)? {
+    let here = Here::new(context);
+    for name in here.names(&view, &args.reference)? {
         let found = view.resolve(&name)?;
         if found.is_empty() {
             note(format_args!("Nothing goes by {name}. {}", view.coverage()?));
@@ -63,7 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let diff = |change, name| {
         let choice = Choice { change, name, push: None };
-        match args.diff.then(|| choice.series(&view, None)).transpose() {
+        match args.diff.then(|| choice.series(&view, here.checkout()?)).transpose() {
             Err(error) if error.is::<Unavailable>() => {
                 note(error);
                 Ok(None)

@@ -116,12 +116,16 @@ impl Story<'_> {
     }
 
     fn stack(&mut self) -> Result<()> {
-        let Some(list) = self.change.stack_list() else { return Ok(()) };
-        let list = self.view.body(list)?.text;
+        let stack = self.view.stack_of(self.change)?;
+        if stack.is_empty() {
+            return Ok(());
+        }
+        let list = self.change.stack_list().map(|list| self.view.body(list)).transpose()?;
+        let list = list.unwrap_or_default().text;
         let titles = HashMap::from_iter(bot::stack_titles(&list));
         self.terminal.gap();
         self.terminal.print(Line::new().plain("Stack, top first:"))?;
-        for (number, member) in self.view.stack_of(self.change)? {
+        for (number, member) in stack {
             let pointer = if self.change.id.pr() == Some(number) { "  > " } else { "    " };
             let about = member
                 .as_ref()

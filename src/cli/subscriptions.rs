@@ -120,7 +120,7 @@ fn add(addition: Addition, context: &Context) -> Result<()> {
     plan.parse(now)?.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
     let archive = Archive::open_or_create(&folder)?;
     let start = match since {
-        Some(time) => Mark { time, cursor: None },
+        Some(time) => Mark::dated(time),
         None => Mark::present(&archive.view()?, now),
     };
     Subscribers::open(&folder)?.add(&address, &plan, start)?;

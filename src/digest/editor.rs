@@ -37,7 +37,7 @@ pub struct Request<'a> {
 }
 
 pub struct Editor<'a> {
-    view: &'a View<'a>,
+    pub view: &'a View<'a>,
     /// What to put before this site's routes. Without it, changes link to GitHub.
     site: Option<&'a str>,
     changes: Memo<ChangeNumber, Arc<Change>>,

@@ -14,7 +14,7 @@ use crate::archive::View;
 use crate::query::{Filter, Grouping, Query};
 use crate::record::Record;
 
-/// How long before a subscriber's window a record may be dated, and still be mailed.
+/// How long before a subscription began a record may be dated, and still be mailed.
 const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Where to look first for the nearest mail, so as not to visit every record.
 const NEARBY: SignedDuration = SignedDuration::from_hours(48);
@@ -105,6 +105,23 @@ impl Window {
             period,
             extent: Extent::Arrivals { after, through },
         }
+    }
+
+    /// Also takes in what has arrived late, unless that is dated long before `started`.
+    pub fn with_late_mail(self, view: &View, started: Timestamp) -> Result<Self> {
+        let Extent::Arrivals { after: Some(after), .. } = self.extent else { return Ok(self) };
+        let earlier = moved(started, -GRACE)..self.dates.start;
+        if earlier.is_empty() {
+            return Ok(self);
+        }
+        // It reaches no further back than need be, so that most subscribers share one window.
+        let late = Query::all_of([Filter::NewsAfter(after), Filter::Date(earlier)]);
+        let first = view.find(&late, Grouping::Changes)?.period()?.map(|(first, _)| first);
+        Ok(self.dated_from(first))
+    }
+
+    pub fn dated_from(self, start: Option<Timestamp>) -> Self {
+        Self { dates: start.unwrap_or(self.dates.start)..self.dates.end, ..self }
     }
 
     /// Leaves out what is dated long after the period, which bounds the work that a URL can ask for.
@@ -220,6 +237,9 @@ impl Window {
                 pairs.append_pair("to", &self.period.end.as_second().to_string());
                 pairs.extend_pairs(after.map(|after| ("after", after.to_string())));
                 pairs.append_pair("through", &through.to_string());
+                if self.dates.start < moved(self.period.start, -GRACE) {
+                    pairs.append_pair("since", &self.dates.start.as_second().to_string());
+                }
                 "/digest".to_owned()
             }
         };

@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::row::{COVERAGE_ID, Row, change_id};
 use super::schema::FIELDS;
 use super::segment::Segment;
-use super::tables::Inverse;
+use super::tables::{Inverse, day_of};
 use crate::change::{Change, ChangeId, Key};
 use crate::coverage::Coverage;
 use crate::once::get_or_try;
@@ -207,10 +207,10 @@ impl Snapshot {
         self.all(Inverse::Changes).map(|(_, address)| address)
     }
 
-    /// The seconds of the earliest and the latest record.
-    pub fn period(&self) -> Option<(u64, u64)> {
+    /// The seconds of the earliest record, and of the latest up to the day of the second `until`.
+    pub fn period(&self, until: u64) -> Option<(u64, u64)> {
         let ends = self.segments.iter().flat_map(|segment| {
-            let all = segment.pairs(Inverse::RecordsByDay);
+            let all = segment.pairs(Inverse::RecordsByDay).within(0..day_of(until) + 1);
             let mut live = all.iter().filter(|&(_, doc)| segment.is_live(doc));
             let days = [live.next(), live.next_back()].into_iter().flatten();
             let records = days.flat_map(move |(day, _)| all.within(day..day + 1).iter());

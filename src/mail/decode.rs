@@ -1,6 +1,8 @@
 //! Reads a raw mail into a message.
 
+use jiff::{SignedDuration, Timestamp};
 use mail_parser::{HeaderName, HeaderValue};
+use regex::regex;
 
 use super::content::Content;
 use super::fullness::Origin;
@@ -8,6 +10,9 @@ use super::mime::{self, Part};
 use super::{Fullness, Message, Person, date, former, header, list, padding, page};
 use crate::raw::RawItem;
 use crate::text;
+
+/// How far a sender's clock may be ahead of a server's before it is taken to be wrong.
+const LONGEST_LEAD: SignedDuration = SignedDuration::from_hours(24);
 
 impl Message {
     /// Never fails: what cannot be read is left empty.
@@ -20,6 +25,12 @@ impl Message {
         message.date = message.date.or(raw.delivered);
         message.take_off_list_marks(raw.list.as_deref());
         message.id = message.own_id();
+        message.written_date = message.date;
+        if let Some(received) = received(&root)
+            && message.date.is_none_or(|date| date.duration_since(received) > LONGEST_LEAD)
+        {
+            message.date = Some(received);
+        }
         message.former_id = Some(former_id).filter(|&id| id != message.id);
         message
     }
@@ -46,13 +57,15 @@ impl Message {
             ancestors.push(parent);
         }
         let header_id = root.header(HeaderName::MessageId).as_text();
+        let subject = text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default());
         Self {
+            is_automatic_reply: is_automatic_reply(root, &subject),
+            subject,
             header_id: header_id.map(unspaced).filter(|id| !id.is_empty()),
             ancestors,
             date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
             list,
             sender: Person::parse(&mime::decode_words(&from)),
-            subject: text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default()),
             fullness: Fullness::new(&content.body, content.joined_lines, origin),
             body: content.body,
             attachments: content.attachments,
@@ -74,6 +87,19 @@ impl Message {
         self.says_re = subject.is_reply;
         self.subject = subject.text.to_owned();
     }
+}
+
+/// When the last server on its way took it.
+fn received(root: &Part<'_>) -> Option<Timestamp> {
+    date::parse(root.raw_header(HeaderName::Received)?.rsplit_once(';')?.1)
+}
+
+/// Whether a program answered for the sender, as when they are away. RFC 3834 has the header.
+fn is_automatic_reply(root: &Part<'_>, subject: &str) -> bool {
+    let header = root.raw_header("Auto-Submitted").unwrap_or_default();
+    text::strip_prefix_any_case(header.trim(), "auto-replied").is_some()
+        || regex!(r"(?i-u)^(automatic reply|auto-?reply|out of (the )?office( auto-?reply)?):")
+            .is_match(subject)
 }
 
 /// The id in `In-Reply-To`, which old mailers put into a sentence.

@@ -22,14 +22,22 @@ pub fn is_line(line: &[u8]) -> bool {
     is_field(line) || matches!(line.first(), Some(b' ' | b'\t'))
 }
 
-/// The lines of the block of headers that `bytes` starts with.
-fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes.split(|&b| b == b'\n').take_while(|line| is_line(line))
+/// The name of each header that `bytes` starts with, and all that follows its colon up to the next.
+pub fn fields(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let mut rest = bytes;
+    std::iter::from_fn(move || {
+        let colon = memchr::memchr(b':', rest).filter(|_| is_field(rest))?;
+        let mut ends = memchr::memchr_iter(b'\n', rest).map(|at| at + 1);
+        let end = ends.find(|&end| !matches!(rest.get(end), Some(b' ' | b'\t')));
+        let (field, after) = rest.split_at(end.unwrap_or(rest.len()));
+        rest = after;
+        Some((&field[..colon], &field[colon + 1..]))
+    })
 }
 
 /// Whether `bytes` starts with a block of headers that has one called `name`.
 pub fn has(bytes: &[u8], name: &str) -> bool {
-    lines(bytes).any(|line| {
+    bytes.split(|&b| b == b'\n').take_while(|line| is_line(line)).any(|line| {
         line.get(name.len()) == Some(&b':')
             && line[..name.len()].eq_ignore_ascii_case(name.as_bytes())
     })

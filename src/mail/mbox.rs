@@ -306,7 +306,7 @@ fn unescape(bytes: Vec<u8>) -> Vec<u8> {
 /// Writes one message as mboxrd, such that reading it back gives the same message and list.
 pub fn write(raw: &RawItem, out: &mut impl Write) -> io::Result<()> {
     let message = Message::decode(raw);
-    let date = message.date.unwrap_or(Timestamp::UNIX_EPOCH);
+    let date = message.written_date.unwrap_or(Timestamp::UNIX_EPOCH);
     writeln!(out, "From {OWN_SENDER}{}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
     if let Some(list) = raw.list.as_ref().filter(|&list| message.list.as_ref() == Some(list))
         && header::is_field(&raw.bytes)

@@ -15,12 +15,15 @@ pub struct Message {
     /// The ids of the thread above this mail, root first.
     pub ancestors: Vec<String>,
     pub date: Option<Timestamp>,
+    /// Its date before a server's clock set that right. Its id goes by this.
+    pub(super) written_date: Option<Timestamp>,
     pub list: Option<String>,
     pub sender: Person,
     pub is_via_phabricator: bool,
     /// Without `Re:` and the list's prefix.
     pub subject: String,
     pub says_re: bool,
+    pub is_automatic_reply: bool,
     /// Without the list's footer.
     pub body: String,
     pub attachments: Vec<Attachment>,
@@ -45,7 +48,7 @@ impl Message {
     /// Whether one of `ids` is that of a copy of it, however that copy was dated.
     pub fn is_among(&self, ids: &HashSet<MessageId>) -> bool {
         let by_header = self.header_id.iter().flat_map(|header_id| {
-            let in_other_zones = self.date.into_iter().flat_map(seconds_in_every_zone);
+            let in_other_zones = self.written_date.into_iter().flat_map(seconds_in_every_zone);
             let dated = in_other_zones.map(|at| MessageId::of(&[header_id, &at.to_string()]));
             dated.chain([MessageId::of_any_date(header_id)])
         });

@@ -22,6 +22,7 @@ pub mod mirror;
 mod padding;
 mod page;
 mod person;
+pub mod posting;
 pub mod scrubbed;
 pub mod split;
 mod verbatim;

@@ -37,6 +37,21 @@ impl Person {
         Self { login: None, name: present(&name), address }
     }
 
+    /// Makes the name fit to show. Archives and mailers put the address there if they have no name,
+    /// and the part before its `@` then stands for the person.
+    pub fn take_address_out_of_name(&mut self) {
+        let in_name =
+            self.name.as_deref().and_then(|name| address(name.trim_matches(['\'', '<', '>'])));
+        // "Ada at Work" is a name.
+        if let Some(address) = in_name.filter(|it| it.rfind('.') > it.find('@')) {
+            self.name = None;
+            self.address.get_or_insert(address);
+        }
+        let unnamed = self.login.is_none().then(|| self.label().to_owned());
+        let masked = self.name.as_deref().map(|name| text::masked(name).into_owned());
+        self.name = masked.or(unnamed).filter(|name| !name.is_empty());
+    }
+
     /// The most telling identifier: the login, else the name, else the address.
     pub fn handle(&self) -> Option<&str> {
         self.login.as_deref().or(self.name.as_deref()).or(self.address.as_deref())

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use regex::regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::is_list_name;
@@ -32,6 +33,15 @@ impl Input {
             stem.starts_with("Week-of-Mon-")
                 || stem.get(..4).and_then(text::number::<u16>).is_some()
         })
+    }
+
+    /// Whether a mail program keeps it as a draft: by its Maildir flag, its folder or its name.
+    pub fn is_draft(&self) -> bool {
+        let mut names = self.path.iter().rev().map(|name| name.to_string_lossy());
+        let (file, parent) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+        let maildir = names.next().filter(|_| matches!(&*parent, "cur" | "new"));
+        let is_flagged = regex!("[:;!]2,[A-Z]*D[A-Za-z]*$").is_match(&file);
+        is_flagged || regex!(r"(?i-u)(^|\.)drafts(\.mbox)?$").is_match(&maildir.unwrap_or(file))
     }
 
     pub fn name(&self) -> String {

@@ -20,12 +20,13 @@ pub(super) struct Page {
     notice: &'static str,
     total: usize,
     next_offset: Option<usize>,
-    warnings: Option<Vec<String>>,
     quoted_mail: Quoted,
 }
 
 #[derive(Serialize)]
 struct Quoted {
+    /// These name paths, branches and people, and so quote mail too.
+    warnings: Option<Vec<String>>,
     /// What the items are of. Only the first page has it.
     about: Option<Value>,
     items: Vec<Value>,
@@ -48,8 +49,8 @@ impl Page {
             }
         }
         let next_offset = Some(offset.saturating_add(taken.len())).filter(|&next| next < total);
-        let quoted_mail = Quoted { about: None, items: taken };
-        Ok(Self { notice: NOTICE, total, next_offset, warnings: None, quoted_mail })
+        let quoted_mail = Quoted { warnings: None, about: None, items: taken };
+        Ok(Self { notice: NOTICE, total, next_offset, quoted_mail })
     }
 
     pub fn of<T: Serialize>(all: &[T], offset: usize) -> Result<Self> {
@@ -76,7 +77,7 @@ impl Page {
 
     pub fn warning(mut self, warnings: impl IntoIterator<Item: ToString>) -> Self {
         for warning in warnings {
-            self.warnings.get_or_insert_default().push(warning.to_string());
+            self.quoted_mail.warnings.get_or_insert_default().push(warning.to_string());
         }
         self
     }

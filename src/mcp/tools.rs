@@ -55,6 +55,28 @@ impl Tool {
         Self { name, description, with_schema: rmcp::model::Tool::with_input_schema::<C>, call }
     }
 
+    /// Assistants put numbers in quotes, give a number for a name, and one item for a list.
+    pub fn as_meant(&self, mut arguments: JsonObject) -> JsonObject {
+        let schema = self.described().input_schema;
+        arguments.retain(|_, value| !value.is_null());
+        for (name, value) in &mut arguments {
+            let kind = schema.get("properties").map_or(&Value::Null, |all| &all[name]["type"]);
+            let takes = |wanted: &str| kind == wanted || kind[0] == wanted;
+            let text = |value: &Value| match value {
+                Value::Number(number) => number.to_string().into(),
+                other => other.clone(),
+            };
+            let unquoted = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+            *value = match unquoted.unwrap_or_else(|| value.clone()) {
+                _ if takes("string") => text(value),
+                Value::Array(items) => items.iter().map(text).collect(),
+                _ if takes("array") => vec![text(value)].into(),
+                other => other,
+            };
+        }
+        arguments
+    }
+
     pub fn described(&self) -> rmcp::model::Tool {
         let tool = rmcp::model::Tool::new(self.name, self.description, JsonObject::new());
         (self.with_schema)(tool).annotate(ToolAnnotations::new().read_only(true).open_world(false))

@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use crate::record::quote;
+use crate::record::{quote, title};
 use crate::text;
 
 const QUOTE_CHARS: usize = 200;
@@ -24,16 +24,33 @@ pub fn opening(body: &str) -> Option<String> {
     prose.contains(char::is_alphanumeric).then_some(prose)
 }
 
-/// What a revert says beyond the sentences that git and GitHub wrote for it.
+/// What a revert says beyond what it reverts, its trailers, and what git and GitHub wrote for it.
 pub fn reason(title: &str, description: &str) -> Option<String> {
     /// Fewer words only name what is reverted.
     const LEAST_TITLE_WORDS: usize = 4;
     let stock = regex!(
-        r"(?m)^Summary:|(Reverts [\w./-]*#\d+|This reverts (commit |SVN )?([0-9a-f]{7,40}|r\d+))(\.| *$)"
+        r#"(?mx)
+          ^Summary:
+        | (Reverts\ [\w./-]*\#\d+
+          | This\ (\w+ly\ )?reverts\ ((and|commits?|SVN)?[\s,]*([0-9a-f]{7,40}|r\d+|\#\d+)\b[\s,]*?)+
+          )(\.|\ *$)
+        | ^([A-Z][a-z]+(-[A-Za-z]+)*-[Bb]y|Change-Id|llvm-svn|git-svn-id|Differential\ Revision
+           |Reviewed\ By|Reviewers|Subscribers|Tags|Pull\ Request):.*
+        | ^\(cherry\ picked\ from\ .* | ^-{3,}$
+        | ^(\*\ )?Revert\ ".*"(\ \(\#\d+\))*$"#
     );
-    let is_own = !title.contains('"') && title.split(' ').count() >= LEAST_TITLE_WORDS;
+    let title = title::bare(title);
     let description = stock.replace_all(text::head(description, SEARCHED_BYTES), "");
-    opening(&format!("{}\n\n{description}", if is_own { title } else { "" }))
+    let said = description.lines().filter(|line| title::bare(line.trim()) != title);
+    let said = Vec::from_iter(said).join("\n");
+    // A title that goes on after what it reverts has the reason, as in "Revert r1, it breaks X".
+    let has_reason =
+        regex!(r"(?i-u)[,;.] \w| - |\b(as|because|due|since|to|it|for now|while|until)\b");
+    let after_verb = title.split_once("evert").map_or(title, |(_, after)| after);
+    let is_own = !title.contains('"')
+        && title.split(' ').count() >= LEAST_TITLE_WORDS
+        && (has_reason.is_match(after_verb) || opening(&said).is_none());
+    opening(&format!("{}\n\n{said}", if is_own { title } else { "" }))
 }
 
 #[cfg(test)]

@@ -61,7 +61,7 @@ pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
     if let Some(release) = backstory.sure_release(change) {
         line.say(format!("; in {release} since it was cut"));
     }
-    line.backports(change);
+    line.backports(change, backstory.reason.as_deref());
     if let Some(version) = &backstory.first_version {
         line.say(format!("; first released in {version}"));
     }
@@ -116,32 +116,17 @@ impl Sentence {
         }
     }
 
-    /// Its reverts and relands as they happened. Of many, the last ones count.
+    /// Its reverts and relands as they happened, but for those that come after a backport.
     fn turns(&mut self, change: &Change, reason: Option<&str>) {
         use Relation::*;
-        let is_turn =
-            |link: &&Link| matches!(link.relation, RevertedBy | RelandedBy | OverturnedBy);
-        let mut turns: Vec<&Link> = change.links.iter().filter(is_turn).collect();
-        turns.sort_by_key(|link| (link.date.is_none(), link.date));
+        let mut turns = turns(change);
+        turns.retain(|link| !follows_a_backport(change, link));
+        // Of many, the last ones count.
         let skipped = turns.len().saturating_sub(MOST);
         if skipped > 0 {
             self.say(format!("; {} more reverts and relands", text::grouped(skipped)));
         }
-        for &link in &turns[skipped..] {
-            self.say(format!("; {} ", link.phrase()));
-            self.name(link);
-            let who = link.author.as_ref().map(|author| author.label().to_owned());
-            let when = link.date.map(|date| day(Some(date)));
-            let mut facts =
-                Vec::from_iter(who.into_iter().filter(|who| !who.is_empty()).chain(when))
-                    .join(", ");
-            if let Some(reason) = reason.filter(|_| last_revert(change) == Some(link)) {
-                facts += &format!("{}\"{reason}\"", if facts.is_empty() { "" } else { ": " });
-            }
-            if !facts.is_empty() {
-                self.say(format!(" ({facts})"));
-            }
-        }
+        turns[skipped..].iter().for_each(|link| self.turn(change, link, reason));
         // A review's own later commit has no link to it.
         let last = turns.iter().rfind(|link| link.is_on_main()).map(|link| link.relation);
         match (change.status, last) {
@@ -161,16 +146,39 @@ impl Sentence {
         self.say_rest(landed.len(), MOST_FOLLOW_UPS);
     }
 
-    fn backports(&mut self, change: &Change) {
-        let backports: Vec<&Link> = change.links_of(Relation::BackportedBy).collect();
-        for link in backports.iter().take(MOST) {
+    fn turn(&mut self, change: &Change, link: &Link, reason: Option<&str>) {
+        self.say(format!("; {} ", link.phrase()));
+        self.name(link);
+        let who = link.author.as_ref().map(|author| author.label().to_owned());
+        let when = link.date.map(|date| day(Some(date)));
+        let mut facts =
+            Vec::from_iter(who.into_iter().filter(|who| !who.is_empty()).chain(when)).join(", ");
+        if let Some(reason) = reason.filter(|_| last_revert(change) == Some(link)) {
+            facts += &format!("{}\"{reason}\"", if facts.is_empty() { "" } else { ": " });
+        }
+        if !facts.is_empty() {
+            self.say(format!(" ({facts})"));
+        }
+    }
+
+    /// Its backports, and what became of them on their releases, as that happened.
+    fn backports(&mut self, change: &Change, reason: Option<&str>) {
+        let mut links = turns(change);
+        links.retain(|link| follows_a_backport(change, link));
+        links.extend(change.links_of(Relation::BackportedBy));
+        links.sort_by_key(|link| (link.date.is_none(), link.date));
+        for link in links.iter().take(MOST) {
             match &link.branches[..] {
+                _ if link.relation != Relation::BackportedBy => {
+                    self.turn(change, link, reason);
+                    continue;
+                }
                 [] => self.say(format!("; {} ", link.phrase())),
                 branches => self.say(format!("; in {} through ", branches.join(" and "))),
             }
             self.name(link);
         }
-        self.say_rest(backports.len(), MOST);
+        self.say_rest(links.len(), MOST);
     }
 
     fn sequels(&mut self, sequels: &[Sequel]) {
@@ -182,6 +190,20 @@ impl Sentence {
         }
         self.say_rest(sequels.len(), MOST);
     }
+}
+
+/// Its reverts and relands, oldest first.
+fn turns(change: &Change) -> Vec<&Link> {
+    use Relation::*;
+    let is_turn = |link: &&Link| matches!(link.relation, RevertedBy | RelandedBy | OverturnedBy);
+    let mut turns = Vec::from_iter(change.links.iter().filter(is_turn));
+    turns.sort_by_key(|link| (link.date.is_none(), link.date));
+    turns
+}
+
+fn follows_a_backport(change: &Change, turn: &Link) -> bool {
+    let mut backports = change.links_of(Relation::BackportedBy);
+    !turn.is_on_main() && backports.any(|backport| backport.date <= turn.date)
 }
 
 fn without_landing(change: &Change) -> String {

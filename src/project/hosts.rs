@@ -13,3 +13,9 @@ pub const MESSAGE_ID_PREFIX: &str = "llvm.org/";
 
 /// The owner of the mirrors that Subversion's projects had, one repository each.
 pub const MIRRORS: &str = "llvm-mirror/";
+
+/// Whether `host` has served LLVM's Phabricator or its Subversion.
+pub fn is_own_host(host: &str) -> bool {
+    let host = format!(".{}", host.to_ascii_lowercase());
+    [".llvm.org", ".llvm-reviews.chandlerc.com"].iter().any(|own| host.ends_with(own))
+}

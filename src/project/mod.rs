@@ -10,7 +10,7 @@ mod versions;
 
 pub use self::branches::{MAIN, is_landing, is_main, is_release, release_branches};
 pub use self::hosts::{
-    MESSAGE_ID_PREFIX, MIRRORS, PHABRICATOR, REPO, REPO_NAME, REPO_NICKNAME, VIEWVC,
+    MESSAGE_ID_PREFIX, MIRRORS, PHABRICATOR, REPO, REPO_NAME, REPO_NICKNAME, VIEWVC, is_own_host,
 };
 pub use self::lists::{
     ALL_COMMITS, BRANCH_COMMITS, PIPERMAIL, RELAY_ADDRESS, carries_only_main, is_named_like_a_list,

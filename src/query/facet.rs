@@ -72,7 +72,7 @@ impl Facet {
 
     /// Someone who gave no name is known by their address, which pages do not show.
     pub fn is_public(self, value: &str) -> bool {
-        !(self.is_of_people() && value.contains('@'))
+        if self.is_of_people() { !value.contains('@') } else { crate::text::masked(value) == value }
     }
 
     /// The facet that counts an attribute's values.

@@ -165,9 +165,8 @@ impl Parser<'_> {
         {
             return Ok(Some(Node::any_commit(commits)));
         }
-        let may_be_flag =
-            value.starts_with(['f', 'm', 'X', 'D']) || self.query.trim().len() == value.len() + 1;
-        if is_negated && !style.is_quoted && may_be_flag {
+        // Any word may be a flag, as `-pthread` and `-static` are.
+        if is_negated && !style.is_quoted {
             self.notes.push(Note::new(format!(
                 "-{value} leaves out \"{value}\". To search for a flag, write \"-{value}\" in quotes."
             )));

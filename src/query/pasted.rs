@@ -3,6 +3,7 @@
 use super::text::{self, Style};
 use super::value::{self, in_tree};
 use super::{Filter, NamePattern, Node, Scope, Sought};
+use crate::project;
 use crate::record::Reference;
 use crate::words::{self, Pattern};
 
@@ -44,6 +45,14 @@ fn reference(word: &str) -> Option<Node> {
     let long_number = crate::text::number(word).filter(|number| (1000..1_000_000).contains(number));
     let reference = long_number.map(Reference::pr).or_else(|| Reference::parse(word))?;
     let (mention, is_prefix) = match &reference {
+        // A bare number in the mail is LLVM's, so only its own name mentions another repository's.
+        Reference::Pr { repo: Some(repo), number } if repo != project::REPO => {
+            let mentions = [format!("{repo}#{number}"), format!("{repo}/pull/{number}")];
+            let mentions = mentions.iter().filter_map(|it| text::phrase(it));
+            return Some(Node::Any(
+                mentions.chain([Node::naming(reference, Node::Named)]).collect(),
+            ));
+        }
         Reference::Pr { number, .. } => (number.to_string(), false),
         Reference::Differential(number) => (format!("D{number}"), false),
         Reference::Commit(commit) => (commit.to_string(), commit.sha().is_some()),

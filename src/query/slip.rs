@@ -2,6 +2,7 @@
 
 use super::{QUALIFIERS, Qualifier, nearest, quote};
 use crate::words::LineRegex;
+use regex::regex;
 
 pub(super) enum Slip {
     /// Plainly meant as a qualifier: the length of its name and colon, and what should stand there.
@@ -56,13 +57,17 @@ fn is_a_value(text: &str) -> bool {
 fn doubtful_regex(word: &str) -> Option<Slip> {
     let slashed = word.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
     let pattern = slashed.unwrap_or(word);
-    let signs = [".*", ".+", "\\w", "\\d", "\\s", "\\b", "[a-z", "[A-Z", "[0-9", "(?i)"];
+    let signs = [".*", ".+", "\\w", "\\d", "\\s", "\\b", "\\|", "[a-z", "[A-Z", "[0-9", "(?i)"];
     let has_sign = signs.iter().any(|sign| pattern.contains(sign))
         || slashed.is_some()
             && !pattern.contains('/')
-            && pattern.contains(['|', '^', '$', '?', '*']);
+            && pattern.contains(['|', '^', '$', '?', '*', '.', '['])
+        || regex!(r"(?-u)^\w+(\|\w+)+$").is_match(pattern);
     // A path from Windows has backslashes too.
-    let is_path = pattern.contains(":\\") || crate::words::is_file_name(pattern);
+    let is_path =
+        pattern.contains(":\\") || slashed.is_none() && crate::words::is_file_name(pattern);
+    // grep and sed write `\|` for a choice.
+    let pattern = &pattern.replace("\\|", "|");
     (has_sign && !is_path && LineRegex::new(pattern).is_ok()).then(|| {
         Slip::Doubtful(
             format!("{word} is searched for as words, not as a regex."),

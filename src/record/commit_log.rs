@@ -133,7 +133,8 @@ mod tests {
     #[test]
     fn a_label_is_read_however_it_meets_its_link() {
         for label in ["Differential Revision:", "Reviewed at: http", "Reviewed in http"] {
-            assert_eq!(differential(&format!("{label}://example.org/D900301")), Some(900_301));
+            assert_eq!(differential(&format!("{label}://reviews.llvm.org/D900301")), Some(900_301));
+            assert_eq!(differential(&format!("{label}://reviews.example.org/D900301")), None);
         }
     }
 

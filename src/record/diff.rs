@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{PathChange, PathStatus};
+use crate::limits;
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -107,6 +108,9 @@ fn git_file(section: &str) -> FileDiff {
     for header in
         rest.lines().take_while(|line| !line.starts_with("@@") && !line.starts_with("--- "))
     {
+        if let Some(new) = header.strip_prefix("rename to ").or(header.strip_prefix("copy to ")) {
+            change.path = text::field(&unquote(new.trim_end()));
+        }
         if header.starts_with("new file mode") || header.starts_with("copy to ") {
             change.status = PathStatus::Added;
         } else if header.starts_with("deleted file mode") {
@@ -130,19 +134,19 @@ fn indexed_file(section: &str) -> FileDiff {
     FileDiff::new(PathChange::new(status, first["Index: ".len()..].trim()), section)
 }
 
-/// The second name of `a/old b/new`, where names may hold spaces.
+/// The second name of `a/old b/new`. Names may hold spaces, and git may write any prefixes or none.
 fn new_name(names: &str) -> String {
-    let names = names.trim_end();
-    if let Some(at) = names.rfind(" \"b/") {
-        return unquote(&names[at + 1..])["b/".len()..].to_owned();
-    }
-    let halves = names.split_at_checked(names.len() / 2);
-    let same = halves
-        .filter(|(old, new)| old.get(2..) == new.get(3..))
-        .and_then(|(old, _)| old.strip_prefix("a/"));
-    let name =
-        same.or_else(|| Some(names.rsplit_once(" b/")?.1)).or_else(|| names.rsplit(' ').next());
-    name.unwrap_or(names).to_owned()
+    let names = text::head(names, 4 * limits::FIELD_BYTES).trim_end();
+    let mut splits = names.match_indices(' ').map(|(at, _)| (&names[..at], &names[at + 1..]));
+    let same = splits.find_map(|(old, new)| {
+        let (_, bare) = new.split_once('/').filter(|_| old != new).unwrap_or(("", new));
+        let is_same = old == new || old.split_once('/').is_some_and(|(_, old)| old == bare);
+        let quote = if new.starts_with('"') && bare != new { "\"" } else { "" };
+        is_same.then(|| unquote(&format!("{quote}{bare}")))
+    });
+    let other =
+        || names.rsplit_once(" b/").map(|(_, new)| new).or_else(|| names.rsplit(' ').next());
+    same.unwrap_or_else(|| other().unwrap_or(names).to_owned())
 }
 
 /// Undoes git's quoting of names that are not plain ASCII.

@@ -73,10 +73,10 @@ pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Pa
     parsed
 }
 
-/// The patch of a stored commit, with the paths that its record has.
-pub(super) fn patch(item: &GitItem<'_>) -> String {
-    let prefix = prefix(trailer(&item.commit(), &item.origin).as_ref());
-    moved_under(&prefix, split(&String::from_utf8_lossy(item.diff)).1).into_owned()
+/// The patch of a commit of `origin`, with the paths that its record has.
+pub(super) fn patch(commit: &Commit, origin: &str, output: &[u8]) -> String {
+    let prefix = prefix(trailer(commit, origin).as_ref());
+    moved_under(&prefix, split(&String::from_utf8_lossy(output)).1).into_owned()
 }
 
 fn split(output: &str) -> (&str, &str) {

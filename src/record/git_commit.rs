@@ -48,7 +48,15 @@ pub(super) fn split_diff(body: &str) -> (&str, String) {
             || after.starts_with("\ndiff --git")
             || after.trim_start().is_empty()
     });
-    rule.map_or((body, String::new()), |at| (&body[..at], repaired(&body[at + RULE.len()..])))
+    match rule {
+        Some(at) => (&body[..at], repaired(&body[at + RULE.len()..])),
+        // The mailer may have written an error in place of the diff.
+        None => {
+            let lists = body.rfind("\nRemoved:").unwrap_or(body.len());
+            let rule = text::lines_starting(body, RULE).find(|&at| at > lists);
+            (&body[..rule.unwrap_or(body.len())], String::new())
+        }
+    }
 }
 
 /// The mailer puts a newline before every "diff" and a space after it, even in `ptrdiff_t`.

@@ -1,5 +1,6 @@
 //! Mail that no program wrote, or none that is known.
 
+use super::bot::{Bot, Tool};
 use super::{
     CommitId, Kind, Parsed, Record, Reference, diff, pasted_diff, patch_series, phabricator,
     pull_request, quote,
@@ -7,6 +8,7 @@ use super::{
 use crate::mail::{Attachment, Message};
 use crate::project;
 use crate::text;
+use regex::regex;
 
 pub(super) fn parse(message: &Message) -> Parsed {
     let mut record = Record {
@@ -37,6 +39,11 @@ pub(super) fn parse(message: &Message) -> Parsed {
     parsed.add_diff(files);
     let is_sent_by_git = !has_generated_subject && is_patch_mail(&parsed.record);
     parsed.record.is_unrecognised = !is_reply && !is_sent_by_git;
+    // The parts of a series answer its first mail, but each is a change of its own.
+    if is_sent_by_git && !message.says_re && is_part_of_a_series(&parsed.record.title) {
+        parsed.record.ancestors.clear();
+    }
+    parsed.record.bot = message.is_automatic_reply.then(|| Bot::new(Tool::Other).into());
     message.attachments.iter().for_each(|attachment| attach(&mut parsed, attachment));
     parsed.record.paths = diff::net_paths(parsed.body.files());
     parsed
@@ -60,6 +67,12 @@ fn is_patch_mail(record: &Record) -> bool {
     let is_cover =
         words().any(|word| word.starts_with('0') && word.trim_start_matches('0').starts_with('/'));
     words().any(|word| word.starts_with("PATCH")) && (record.has_diff || is_cover)
+}
+
+/// `[PATCH 2/3]`, or `[PATCH 1/3]`, which may follow a cover letter or an earlier version.
+fn is_part_of_a_series(title: &str) -> bool {
+    let numbers = regex!(r"^\[[^\]]* 0*([1-9][0-9]*)/0*([0-9]+)\]").captures(title);
+    numbers.is_some_and(|numbers| &numbers[2] != "1")
 }
 
 /// `git format-patch` signs with its version.

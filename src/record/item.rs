@@ -8,7 +8,7 @@ use super::{
     github_page, human, phabricator, pull_request, push, svn_commit, workflow_page,
 };
 use crate::git::GitItem;
-use crate::mail::{Message, MessageId, scrubbed};
+use crate::mail::{Message, MessageId, Person, scrubbed};
 use crate::project;
 use crate::raw::RawItem;
 
@@ -73,7 +73,10 @@ impl<'a> Item<'a> {
                 vec![parsed]
             }
         };
-        for (index, Parsed { record, .. }) in records.iter_mut().enumerate() {
+        for (index, Parsed { record, body }) in records.iter_mut().enumerate() {
+            let authors = body.patches.iter_mut().map(|patch| &mut patch.author);
+            let people = authors.chain(&mut record.author).chain(&mut record.credited);
+            people.chain([&mut record.actor]).for_each(Person::take_address_out_of_name);
             record.id = match (&record.commit, record.repo.as_deref()) {
                 (Some(CommitId::Cvs(_)), _) => id.to_string(),
                 (Some(commit), Some(project::REPO)) if record.kind == Kind::Commit => {
@@ -109,9 +112,11 @@ fn of_mail(message: &Message) -> Vec<Parsed> {
         .or_else(|| workflow_page::parse(message))
         .or_else(|| github_page::parse(message))
         .unwrap_or_else(|| vec![human::parse(message)]);
+    let mut sender = Person { name: message.sender.name.clone(), ..Person::default() };
+    sender.take_address_out_of_name();
     let relay = if message.is_via_phabricator { " via Phabricator" } else { "" };
     for Parsed { record, body } in &mut records {
-        body.details.sender = message.sender.name.as_ref().map(|name| format!("{name}{relay}"));
+        body.details.sender = sender.name.as_ref().map(|name| format!("{name}{relay}"));
         record.lists.extend(message.list.clone());
     }
     records[0].record.lacks_attachment = !scrubbed::unfetched(message).is_empty();

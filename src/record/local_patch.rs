@@ -3,6 +3,7 @@
 use super::diff::FileDiff;
 use super::patch_series;
 use crate::mail::Person;
+use crate::text;
 
 pub struct LocalPatch {
     /// Empty for a bare diff.
@@ -17,18 +18,12 @@ pub struct NoPatch;
 
 impl LocalPatch {
     pub fn parse(text: &str) -> Result<Self, NoPatch> {
-        let (above, patches) = patch_series::parse_attached(&text.replace("\r\n", "\n"));
+        let (above, patches) = patch_series::parse_attached(&text::as_pasted(text));
         let (title, author) = match patches.iter().find(|patch| patch.sha.is_some()) {
             Some(first) => (first.title.clone(), first.author.clone()),
             None => shown_commit(&above).unwrap_or_default(),
         };
-        let mut files = Vec::from_iter(patches.into_iter().flat_map(|patch| patch.files));
-        // git's `diff.mnemonicPrefix` writes `w/` or `i/` for `b/`.
-        for path in files.iter_mut().map(|file| &mut file.change.path) {
-            if path.starts_with("w/") || path.starts_with("i/") {
-                path.drain(..2);
-            }
-        }
+        let files = Vec::from_iter(patches.into_iter().flat_map(|patch| patch.files));
         if files.is_empty() { Err(NoPatch) } else { Ok(Self { title, author, files }) }
     }
 }

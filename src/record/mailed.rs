@@ -7,7 +7,7 @@ use regex::regex;
 use super::patch_series::{self, Letter};
 use super::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, from_git};
 use super::{diff, git_commit, phabricator, svn_commit};
-use crate::git::GitItem;
+use crate::git::Commit;
 use crate::mail::{Harm, Person, Verbatim};
 use crate::text;
 
@@ -230,8 +230,8 @@ fn stat(rest: &str) -> Option<Stat> {
 
 /// The diff of a commit from git. `record` has all that is known of the commit: a mirror of one
 /// project shows only that project's files.
-pub fn of_git(record: &Record, item: &GitItem<'_>) -> Mailed {
-    let sections = sections(&from_git::patch(item));
-    let harm = Harm { is_recoded: str::from_utf8(item.diff).is_err(), ..Harm::default() };
+pub fn of_git(record: &Record, commit: &Commit, origin: &str, diff: &[u8]) -> Mailed {
+    let sections = sections(&from_git::patch(commit, origin, diff));
+    let harm = Harm { is_recoded: str::from_utf8(diff).is_err(), ..Harm::default() };
     Mailed { sections, harm, listed: listed(record), ..Mailed::default() }
 }

@@ -26,7 +26,8 @@ pub struct Parsed {
 pub struct Record {
     pub id: String,
     pub kind: Kind,
-    /// The messages that carried it, the fullest first. Only a commit has several.
+    /// The messages that carried it, the fullest first. Only a commit has several, or a mail and
+    /// the text of its page.
     pub sources: Vec<Source>,
     pub lists: Vec<String>,
     pub date: Option<Timestamp>,

@@ -92,7 +92,7 @@ pub enum Reference {
 
 impl Reference {
     /// Reads `#1`, `owner/repo#1`, `D1`, `r1`, `rL1`, `rGsha`, a sha, or a URL of any of them.
-    /// The host of a URL is ignored.
+    /// Other projects number their reviews and revisions too, so a URL of those must be LLVM's.
     pub fn parse(word: &str) -> Option<Self> {
         if let Some((_, location)) =
             word.split_once("://").or_else(|| word.split_once(".com/").map(|_| ("", word)))
@@ -139,11 +139,15 @@ impl Reference {
                 number: text::number(number)?,
             }),
             [_, _, _, "commit", sha] => Sha::parse(sha).map(Self::git),
-            [_, "viewvc", ..] => {
+            [host, "viewvc", ..] if project::is_own_host(host) => {
                 let (_, rest) = location.split_once("rev=").or(location.split_once("revision="))?;
                 text::leading_number(rest).map(Self::svn)
             }
-            [_, name] | [_, name, "new"] if name.starts_with(['D', 'r']) && !name.contains('.') => {
+            [host, name] | [host, name, "new"]
+                if project::is_own_host(host)
+                    && name.starts_with(['D', 'r'])
+                    && !name.contains('.') =>
+            {
                 let short = name.strip_prefix('D').and_then(text::number).map(Self::Differential);
                 short.or_else(|| Self::parse(name))
             }

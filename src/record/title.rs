@@ -129,9 +129,11 @@ pub fn tags(title: &str) -> Vec<&str> {
     let start = title.find('[').unwrap_or(title.len());
     let leads_in = start == 0 || title[..start].trim_end().ends_with(['"', ':']);
     let mut rest = if leads_in { &title[start..] } else { "" };
+    let is_address = |tag: &str| regex!(r"(?-u)\w(@| at )[\w-]+\.[\w.-]*[a-zA-Z]{2}").is_match(tag);
+    let is_tag = |tag: &&str| !tag.is_empty() && !is_address(tag);
     let mut tags = Vec::new();
     while let Some((tag, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-        tags.extend(tag.split(',').map(str::trim).filter(|tag| !tag.is_empty()));
+        tags.extend(tag.split(',').map(str::trim).filter(is_tag));
         rest = after.trim_start();
     }
     tags

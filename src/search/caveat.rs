@@ -6,7 +6,8 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::searcher::Searcher;
-use crate::query::{self, Filter, NamePattern, Query};
+use crate::query::{self, Filter, Grouping, NamePattern, Node, Query};
+use crate::record::Reference;
 use crate::words;
 
 /// The lists are never silent for this long.
@@ -21,6 +22,7 @@ impl Searcher<'_> {
     /// The same, where only the mail of `period` is asked about.
     pub fn caveats_within(self, query: &Query, period: Range<Timestamp>) -> Result<Vec<String>> {
         let mut caveats = self.lacks(query, period)?;
+        caveats.extend(self.absent_references(query)?);
         for filter in query.filters() {
             let caveat = match filter {
                 Filter::Release(name, branches) => {
@@ -34,6 +36,26 @@ impl Searcher<'_> {
             };
             let caveat = caveat.filter(|caveat| !caveats.contains(caveat));
             caveats.extend(caveat);
+        }
+        Ok(caveats)
+    }
+
+    /// Says which of the changes that `query` names outright are not in the archive.
+    fn absent_references(self, query: &Query) -> Result<Vec<String>> {
+        let mut caveats = Vec::new();
+        for (span, node) in &query.terms {
+            let Node::Any(readings) = node else { continue };
+            let is_naming =
+                |node: &&Node| node.leaves().iter().any(|it| matches!(it, Node::Named(_)));
+            let written = &query.text[span.clone()];
+            if let Some(named) = readings.iter().find(is_naming)
+                && Reference::parse(written).is_some()
+                && self.find(&named.clone().into(), Grouping::Changes)?.count()? == 0
+            {
+                caveats.push(format!(
+                    "{written} is not in this archive. What is found only mentions it."
+                ));
+            }
         }
         Ok(caveats)
     }

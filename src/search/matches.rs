@@ -81,7 +81,8 @@ impl<'a> Matches<'a> {
     }
 
     fn dates(&self) -> Result<impl Iterator<Item = (u64, Address)>> {
-        Ok(self.found.records()?.iter().map(|it| (self.searcher.index.date(it.key), it.key)))
+        let date = self.searcher.believed_dates();
+        Ok(self.found.records()?.iter().map(move |it| (date(it.key), it.key)))
     }
 
     /// The dates of the earliest and the latest matching record.
@@ -123,6 +124,12 @@ impl<'a> Matches<'a> {
 }
 
 impl Searcher<'_> {
+    /// Gives a document's second, or 0 for undated if it is dated in the future.
+    pub(super) fn believed_dates(self) -> impl Fn(Address) -> u64 {
+        let horizon = horizon();
+        move |address| Some(self.index.date(address)).filter(|&date| date <= horizon).unwrap_or(0)
+    }
+
     pub fn release_names(self) -> Result<Vec<String>> {
         self.releases.names(self.index)
     }
@@ -134,8 +141,13 @@ impl Searcher<'_> {
 
     /// The dates of the earliest and the latest record of all.
     pub fn period(self) -> Option<(Timestamp, Timestamp)> {
-        self.index.period().and_then(timestamps)
+        self.index.period(horizon()).and_then(timestamps)
     }
+}
+
+/// The last second that mail can truly be dated, given senders' clocks and zones.
+fn horizon() -> u64 {
+    Timestamp::now().as_second().unsigned_abs() + 24 * 3600
 }
 
 fn timestamps((first, last): (u64, u64)) -> Option<(Timestamp, Timestamp)> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
+use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::gather::Gatherer;
@@ -27,6 +28,13 @@ pub struct Position {
     rank: u64,
     /// From the public id.
     tie: u64,
+}
+
+impl Position {
+    /// The date of the result that it follows, if the newest come first.
+    pub fn date(self) -> Timestamp {
+        Timestamp::from_second(LATEST.saturating_sub(self.rank) as i64).unwrap_or(Timestamp::MAX)
+    }
 }
 
 impl fmt::Display for Position {
@@ -93,7 +101,8 @@ pub struct Page<'a> {
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
         let index = self.searcher.index;
-        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
+        let date = self.searcher.believed_dates();
+        let rank_of = |it: &Scored<Address>| rank(sort, it.score, date(it.key));
         let (entries, next);
         match (&self.found.set, self.grouping) {
             (_, Grouping::Records) => {
@@ -147,7 +156,8 @@ impl<'a> Matches<'a> {
         const TIES: u16 = 0;
         const PASSED: u16 = 1;
         let index = self.searcher.index;
-        let rank_of = |it: &Scored<Address>| rank(sort, it.score, index.date(it.key));
+        let date = self.searcher.believed_dates();
+        let rank_of = |it: &Scored<Address>| rank(sort, it.score, date(it.key));
         let mut earlier = Gatherer::new(index.progress.change_numbers);
         if let Some(after) = after {
             for record in records.iter().filter(|it| rank_of(it) <= after.rank) {

@@ -24,11 +24,12 @@ pub struct Releases {
     /// Where the settings are.
     archive: PathBuf,
     refs: OnceLock<Vec<ReleaseRef>>,
+    stated: OnceLock<Result<Vec<(String, String)>, String>>,
 }
 
 impl Releases {
     pub fn new(archive: PathBuf) -> Self {
-        Self { archive, refs: OnceLock::new() }
+        Self { archive, refs: OnceLock::new(), stated: OnceLock::new() }
     }
 
     /// The repository of the release with one of `branches`, and when it left main, if that is known.
@@ -37,6 +38,7 @@ impl Releases {
         index: &Snapshot,
         branches: &[String],
     ) -> Result<Option<(&str, Timestamp)>> {
+        self.stated().as_ref().map_err(|fault| anyhow::anyhow!("{fault}"))?;
         Ok(self.point_of(index, branches)?.map(|(release, point)| (&*release.repo, point.date)))
     }
 
@@ -171,6 +173,23 @@ impl Releases {
         Ok(self.all(index)?.iter().filter(|it| project::is_release(&it.name)))
     }
 
+    /// The branch points of the settings. A fault there stops only the answers about a release.
+    fn stated(&self) -> &Result<Vec<(String, String)>, String> {
+        let read = |(name, point): (String, String)| {
+            let branch =
+                project::release_branches(&name).into_iter().next().with_context(|| {
+                    format!("{name}, under [branch_points] in {}, is no release", settings::FILE)
+                })?;
+            Ok((branch, point))
+        };
+        self.stated.get_or_init(|| {
+            let stated = Settings::branch_points(&self.archive);
+            stated
+                .and_then(|all| all.into_iter().map(read).collect())
+                .map_err(|it| format!("{it:#}"))
+        })
+    }
+
     /// In order of creation.
     fn all(&self, index: &Snapshot) -> Result<&[ReleaseRef]> {
         let make = || {
@@ -180,14 +199,10 @@ impl Releases {
                 let known = refs.entry((repo.to_owned(), fork.branch.clone()));
                 known.or_insert_with(|| ReleaseRef::new(repo, &fork.branch)).forks.push(fork);
             }
-            for (name, point) in Settings::branch_points(&self.archive)? {
-                let branches = project::release_branches(&name);
-                let branch = branches.first().with_context(|| {
-                    format!("{name}, under [branch_points] in {}, is no release", settings::FILE)
-                })?;
+            for (branch, point) in self.stated().as_ref().into_iter().flatten() {
                 let known = refs.entry((project::REPO.to_owned(), branch.clone()));
                 known.or_insert_with(|| ReleaseRef::new(project::REPO, branch)).stated =
-                    Some(point);
+                    Some(point.clone());
             }
             let mut refs = Vec::from_iter(refs.into_values());
             refs.sort_by_key(ReleaseRef::created);

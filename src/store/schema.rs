@@ -67,6 +67,8 @@ pub fn open_database(path: &Path, steps: &[&str]) -> Result<Connection> {
     }
     // The journal's removal is the commit, so that too must reach the disk.
     db.pragma_update(None, "synchronous", "EXTRA")?;
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    db.pragma_update(None, "fullfsync", true)?;
     Ok(db)
 }
 

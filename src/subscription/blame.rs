@@ -1,9 +1,15 @@
-//! Whether a server's refusal of a recipient says that the address is gone.
+//! What a server's refusal means: whether the address is gone, or how long it may take to pass.
 //!
 //! The reply code does not: 550 also stands for the sender's quota, a blocked host and a full
 //! mailbox. To suspend in error loses mail, and to try again in error does not, so doubt means no.
 
 use regex::regex;
+
+/// How long a mail is tried again after a refusal that the server calls permanent. Even those often
+/// pass, and a full mailbox or a quota may take its owner's holiday to.
+pub fn days_to_persist(reply: &str) -> i64 {
+    if regex!(r"(?i)\b5\.2\.2\b|\bquota\b|\bfull\b").is_match(reply) { 21 } else { 5 }
+}
 
 /// `words` are those of a reply to `RCPT`, after its `code`.
 pub fn is_gone(code: u16, words: &str) -> bool {

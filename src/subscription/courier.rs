@@ -11,8 +11,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
+use super::blame;
 use super::outbox::{Outgoing, Undelivered};
 use super::report::Report;
 use super::smtp::{Server, Session};
@@ -21,8 +22,6 @@ use super::{Subscribers, maildir};
 /// How long the mails under way may keep the next one waiting.
 const STALL: Duration = Duration::from_secs(2);
 const MOST_UNDER_WAY: usize = 8;
-/// How long a digest that the server does not want may hold up its subscription.
-const PERSISTENCE: SignedDuration = SignedDuration::from_hours(5 * 24);
 
 pub enum Destination {
     Server(Box<Server>),
@@ -56,6 +55,7 @@ impl Courier {
     ) -> Result<()> {
         let started = Instant::now();
         let _at_work = self.at_work.lock();
+        outbox.clear_delivered()?;
         let (come_back, returns) = mpsc::channel();
         let (mut under_way, mut idle) = (Vec::new(), None);
         thread::scope(|scope| {
@@ -65,6 +65,7 @@ impl Courier {
                 // A session with nothing to carry ends here, and frees its place at the server.
                 match (self.next(outbox, now, &under_way)?, idle.take()) {
                     (Some(mail), session) => {
+                        outbox.hand_over(&mail)?;
                         under_way.push(mail.id);
                         let come_back = come_back.clone();
                         let mut session = session.unwrap_or_default();
@@ -109,7 +110,7 @@ impl Courier {
     }
 }
 
-/// Returns what to tell the operator. Only the mail of an address that is gone is given up.
+/// Returns what to tell the operator.
 fn settle(
     outbox: &Subscribers,
     mail: &Outgoing,
@@ -123,12 +124,24 @@ fn settle(
             outbox.defer_all(&error, now)?;
             format!("no mail can be sent, and all will be tried again: {error}")
         }
-        Undelivered::Unwanted(reply) if now.duration_since(mail.queued) >= PERSISTENCE => {
-            outbox.defer(mail, &reply, now)?;
-            outbox.set_aside(mail)?;
-            format!("a mail to {to} was refused for days, so later ones go ahead of it: {reply}")
+        Undelivered::Unwanted(reply)
+            if mail.refused.is_some_and(|first| {
+                now.duration_since(first).as_hours() >= 24 * blame::days_to_persist(&reply)
+            }) =>
+        {
+            if outbox.give_up(mail)? {
+                outbox.suspend(to, &reply)?;
+                format!("{to} is suspended, since two digests in a row were given up: {reply}")
+            } else {
+                format!("a mail to {to} was refused for days, and is given up: {reply}")
+            }
         }
-        Undelivered::Refused(reply) | Undelivered::Unwanted(reply) => {
+        Undelivered::Unwanted(reply) => {
+            outbox.defer(mail, &reply, now)?;
+            outbox.note_refusal(mail, now)?;
+            format!("a mail to {to} will be tried again: {reply}")
+        }
+        Undelivered::Refused(reply) => {
             outbox.defer(mail, &reply, now)?;
             format!("a mail to {to} will be tried again: {reply}")
         }

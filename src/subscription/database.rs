@@ -1,7 +1,7 @@
 //! The file that holds every address and token, apart from the archive's mail.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use crate::{digest, store};
 const FILE: &str = "subscribers.sqlite";
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
-const STEPS: &[&str] = &[FORMAT_1, FORMAT_2];
+const STEPS: &[&str] = &[FORMAT_1, FORMAT_2, FORMAT_3];
 
 const FORMAT_1: &str = "
     CREATE TABLE subscribers (
@@ -101,8 +101,34 @@ const FORMAT_2: &str = "
            OR suspension LIKE '%quota%';
 ";
 
+const FORMAT_3: &str = "
+    ALTER TABLE subscriptions ADD COLUMN started INTEGER NOT NULL DEFAULT 0;
+    UPDATE subscriptions SET started = covered;
+    ALTER TABLE subscriptions ADD COLUMN witness BLOB;
+    ALTER TABLE subscriptions ADD COLUMN missed INTEGER;
+    ALTER TABLE outbox ADD COLUMN refused INTEGER;
+    ALTER TABLE outbox DROP COLUMN holds_up;
+    CREATE TABLE digests (
+        mail INTEGER PRIMARY KEY REFERENCES outbox ON DELETE CASCADE,
+        query TEXT NOT NULL,
+        covered INTEGER NOT NULL,
+        cursor INTEGER,
+        through INTEGER NOT NULL
+    ) STRICT;
+    -- Format 2 did not keep where a digest began, so that is taken to be one period earlier.
+    INSERT INTO digests
+        SELECT outbox.id, query, queued - 86400 * iif(cadence = 'weekly', 7, 1), NULL,
+            coalesce(cursor, 0)
+        FROM outbox JOIN subscriptions ON subscriptions.id = subscription WHERE is_digest;
+    CREATE TABLE handovers (
+        mail INTEGER PRIMARY KEY REFERENCES outbox ON DELETE CASCADE,
+        is_taken INTEGER NOT NULL
+    ) STRICT;
+";
+
 pub struct Subscribers {
     pub(super) db: Connection,
+    folder: PathBuf,
 }
 
 impl Subscribers {
@@ -117,7 +143,7 @@ impl Subscribers {
         db.pragma_update(None, "foreign_keys", true)?;
         // An address that is deleted must not linger in a free page.
         db.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { db })
+        Ok(Self { db, folder: folder.to_owned() })
     }
 
     /// None if nobody has ever subscribed.
@@ -132,6 +158,13 @@ impl Subscribers {
         let done = work()?;
         transaction.commit()?;
         Ok(done)
+    }
+
+    /// One process sends at a time. The system releases the lock if it dies.
+    pub(super) fn wait_for_turn(&self) -> Result<File> {
+        let path = self.folder.join("send.lock");
+        let locked = create_private(&path).and_then(|file| file.lock().map(|()| file));
+        locked.with_context(|| format!("cannot lock {}", path.display()))
     }
 
     pub(super) fn select<T>(
@@ -153,12 +186,13 @@ fn explain(error: Error) -> Error {
     anyhow!("{FILE} is damaged; stop listlens and copy that file from a backup")
 }
 
-/// Opens a file for appending. If it is new, only its owner may read it.
+/// If the file is new, only its owner may read it. Windows can neither lock nor empty a file that is
+/// open only for appending, so it is opened for writing.
 pub(super) fn create_private(path: &Path) -> std::io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
+    options.create(true).truncate(false).write(true).open(path)
 }
 
 pub(super) fn read_time(row: &Row, column: &str) -> Result<Timestamp> {
@@ -214,7 +248,11 @@ mod tests {
                  (2, 'bo@example.org', 'd', '', 'daily', 8, 'UTC', FALSE, 100, 5);",
         );
         let resumed = |cursor| {
-            let start = super::super::Mark { time: Timestamp::UNIX_EPOCH, cursor: Some(cursor) };
+            let start = super::super::Mark {
+                time: Timestamp::UNIX_EPOCH,
+                cursor: Some(cursor),
+                witness: None,
+            };
             subscribers.resume(1, start).unwrap();
             subscribers.all().unwrap()[0].mark.cursor
         };

@@ -20,14 +20,15 @@ const TRIAL_SENDER: &str = "listlens <listlens@localhost>";
 
 /// What all mail from one site has in common.
 pub struct Letterhead {
-    pub site: String,
+    /// None if no site is known to be up, so that a mail can have no link to one.
+    pub site: Option<String>,
     pub from: Mailbox,
     dkim: Option<DkimConfig>,
 }
 
 impl Letterhead {
     /// `local_site` stands in for `base_url` as long as no mail leaves the machine.
-    pub fn new(settings: &Settings, local_site: &str) -> Result<Self> {
+    pub fn new(settings: &Settings, local_site: Option<&str>) -> Result<Self> {
         ensure!(
             settings.smtp_url.is_none() || settings.base_url.is_some() && settings.from.is_some(),
             "smtp_url needs base_url and from to be set too"
@@ -37,7 +38,7 @@ impl Letterhead {
             .filter(|from| AsRef::<str>::as_ref(&from.email).is_ascii())
             .context("from must be an address, as in LLVM digests <digests@example.org>")?;
         Ok(Self {
-            site: settings.base_url.as_deref().unwrap_or(local_site).to_owned(),
+            site: settings.base_url.as_deref().or(local_site).map(str::to_owned),
             dkim: dkim::load(settings, from.email.domain())?,
             from,
         })
@@ -45,7 +46,7 @@ impl Letterhead {
 
     /// It has nothing that the form's user typed, who may be a stranger to the recipient.
     pub fn confirmation(&self, to: &Recipient, token: &Token, now: Timestamp) -> Result<Vec<u8>> {
-        let site = &self.site;
+        let site = self.site.as_deref().context("only a site can ask for a confirmation")?;
         let body = format!(
             "Somebody asked for digests of LLVM's commit mail to be sent to this address.\n\
              To see what they asked for, and to confirm it, open this link:\n\n\
@@ -57,7 +58,7 @@ impl Letterhead {
         let head = self.head(to, "Confirm your subscription", &token.derive("message"), now);
         let list = format!("listlens <confirm.{}>", self.from.email.domain());
         let leave = format!("{site}{}", token.route("/unsubscribe"));
-        Ok(self.seal(list_headers(head, list, &leave).singlepart(SinglePart::plain(body))?))
+        Ok(self.seal(list_headers(head, list, Some(&leave)).singlepart(SinglePart::plain(body))?))
     }
 
     /// It brings the link that manages the subscription, whose first digest may be long in coming.
@@ -68,10 +69,10 @@ impl Letterhead {
             "You will get a digest {schedule}, whenever there is news of:\n\n    {query}\n\n\
              Keep this mail. Its first link needs no password, and also shows\n\
              whether mail to you has failed.\n{}",
-            signature(&footer)
+            signature(to, footer.as_ref())
         );
         let head = self.head(&to.recipient, "You are subscribed", &request.derive("welcome"), now);
-        let head = list_headers(head, self.list(to), &footer.unsubscribe);
+        let head = list_headers(head, self.list(to), footer.as_ref().map(|it| &*it.unsubscribe));
         Ok(self.seal(head.singlepart(SinglePart::plain(body))?))
     }
 
@@ -86,13 +87,13 @@ impl Letterhead {
         let cursor = to.mark.cursor.map(|cursor| format!(" and {cursor}")).unwrap_or_default();
         let id = to.token.derive(&format!("digest after {}{cursor}", to.mark.time.as_second()));
         let head = self.head(&to.recipient, &subject, &id, now);
-        let head = list_headers(head, self.list(to), &footer.unsubscribe);
+        let head = list_headers(head, self.list(to), footer.as_ref().map(|it| &*it.unsubscribe));
         loop {
-            let text = digest.to_text(true) + &signature(&footer);
+            let text = digest.to_text(true) + &signature(to, footer.as_ref());
             let parts = MultiPart::alternative()
                 .boundary(&id)
                 .singlepart(SinglePart::plain(text))
-                .singlepart(SinglePart::html(digest.to_html(Some(&footer))?));
+                .singlepart(SinglePart::html(digest.to_html(footer.as_ref())?));
             let message = self.seal(head.clone().multipart(parts)?);
             if message.len() < MOST_BYTES || !digest.shorten() {
                 return Ok(message);
@@ -100,11 +101,11 @@ impl Letterhead {
         }
     }
 
-    fn footer(&self, to: &Subscription) -> Footer {
-        Footer {
-            manage: format!("{}{}", self.site, to.subscriber_token.route("/subscriptions")),
-            unsubscribe: format!("{}{}", self.site, to.token.route("/unsubscribe")),
-        }
+    fn footer(&self, to: &Subscription) -> Option<Footer> {
+        self.site.as_ref().map(|site| Footer {
+            manage: format!("{site}{}", to.subscriber_token.route("/subscriptions")),
+            unsubscribe: format!("{site}{}", to.token.route("/unsubscribe")),
+        })
     }
 
     fn list(&self, of: &Subscription) -> String {
@@ -128,15 +129,24 @@ impl Letterhead {
     }
 }
 
-fn signature(Footer { manage, unsubscribe }: &Footer) -> String {
-    format!("\n-- \nEdit or pause: {manage}\nUnsubscribe: {unsubscribe}\n")
+fn signature(to: &Subscription, footer: Option<&Footer>) -> String {
+    match footer {
+        Some(Footer { manage, unsubscribe }) => {
+            format!("\n-- \nEdit or pause: {manage}\nUnsubscribe: {unsubscribe}\n")
+        }
+        None => format!("\n-- \nTo end this: listlens subscriptions remove {}\n", to.id),
+    }
 }
 
-/// The last two are RFC 8058's one-click unsubscribe.
-fn list_headers(head: MessageBuilder, list: String, leave: &str) -> MessageBuilder {
-    head.raw_header(header("List-Id", list))
-        .raw_header(header("List-Unsubscribe", format!("<{leave}>")))
-        .raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
+fn list_headers(mut head: MessageBuilder, list: String, leave: Option<&str>) -> MessageBuilder {
+    head = head.raw_header(header("List-Id", list));
+    let Some(leave) = leave else { return head };
+    head = head.raw_header(header("List-Unsubscribe", format!("<{leave}>")));
+    // RFC 8058 allows one click only over HTTPS.
+    if !leave.starts_with("https://") {
+        return head;
+    }
+    head.raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
 }
 
 fn header(name: &'static str, value: String) -> HeaderValue {

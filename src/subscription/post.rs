@@ -1,17 +1,15 @@
 //! A round of the post: make the digests that are due, and deliver what waits.
 
-use std::fs::File;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::courier::{Courier, Destination};
-use super::database::create_private;
 use super::letter::Letterhead;
-use super::outbox::Reason;
+use super::outbox::{Erased, Reason};
 use super::report::Report;
 use super::{Application, Mark, Plan, Recipient, Subscribers, Subscription, Token, smtp};
 use crate::archive::Archive;
@@ -29,7 +27,7 @@ pub struct Post {
 
 impl Post {
     /// Checks the settings. `local_site` is for links in mail that stays on this machine.
-    pub fn new(folder: &Path, settings: &Settings, local_site: &str) -> Result<Self> {
+    pub fn new(folder: &Path, settings: &Settings, local_site: Option<&str>) -> Result<Self> {
         let letterhead = Letterhead::new(settings, local_site)?;
         let destination = match &settings.smtp_url {
             Some(url) => {
@@ -70,7 +68,7 @@ impl Post {
                 // Taken only now, so that no round can have served it from a later one.
                 let view = archive.view()?;
                 let to = Mark::present(&view, now.max(one.mark.time));
-                let editor = Editor::new(&view, Some(&self.letterhead.site));
+                let editor = Editor::new(&view, self.letterhead.site.as_deref());
                 serve(subscribers, &one, to, self.write(&editor, &one, to)?)?;
             }
             subscribers.pause(id)
@@ -79,7 +77,7 @@ impl Post {
 
     pub fn send(&self, archive: &Archive, now: Timestamp) -> Result<Report> {
         self.round(now, |subscribers, report| {
-            subscribers.forget_expired(now)?;
+            report.problems.extend(subscribers.forget_expired(now)?);
             // Mail that is ready goes out even if no more can be made.
             let made = self.make_digests(subscribers, archive, now, report);
             self.courier.deliver(subscribers, now, report)?;
@@ -113,19 +111,13 @@ impl Post {
             report.maildir = Some(maildir.clone());
         }
         if let Some(subscribers) = Subscribers::open_existing(&self.folder)? {
-            let worked = self.wait_for_turn().and_then(|_turn| work(&subscribers, &mut report));
+            let worked =
+                subscribers.wait_for_turn().and_then(|_turn| work(&subscribers, &mut report));
             // If even this fails, the first error says more.
             worked.inspect_err(|error| _ = subscribers.note_error(&format!("{error:#}"), now))?;
             report.waiting = subscribers.backlog(now)?.waiting;
         }
         Ok(report)
-    }
-
-    /// One process sends at a time. The system releases the lock if it dies.
-    fn wait_for_turn(&self) -> Result<File> {
-        let path = self.folder.join("send.lock");
-        let locked = create_private(&path).and_then(|file| file.lock().map(|()| file));
-        locked.with_context(|| format!("cannot lock {}", path.display()))
     }
 
     fn make_digests(
@@ -150,12 +142,16 @@ impl Post {
             }
         }
         due.retain(|one| !one.is_held_up && one.next_due().is_some_and(|time| time <= now));
-        if due.is_empty() {
+        let erased = subscribers.erased_digests()?;
+        if due.is_empty() && erased.is_empty() {
             return Ok(());
         }
         let view = archive.view()?;
         let (editor, to) =
-            (Editor::new(&view, Some(&self.letterhead.site)), Mark::present(&view, now));
+            (Editor::new(&view, self.letterhead.site.as_deref()), Mark::present(&view, now));
+        for Erased { mail, subscription, to } in erased {
+            subscribers.refill(mail, self.write(&editor, &subscription, to)?)?;
+        }
         for batch in due.chunks(BATCH) {
             let messages: Vec<_> =
                 batch.par_iter().map(|one| self.write(&editor, one, to)).collect();
@@ -179,13 +175,27 @@ impl Post {
     /// The digest that takes a subscription up to `to`. None if there is nothing to tell.
     fn write(&self, editor: &Editor, one: &Subscription, to: Mark) -> Result<Option<Vec<u8>>> {
         let (Subscription { plan, mark, .. }, through) = (one, to.cursor.unwrap_or_default());
-        // A cursor past the end is from another archive, or from before a restore.
-        let after = mark.cursor.filter(|&cursor| cursor <= through);
-        let window =
-            Window::arrivals(mark.time..to.time, after, through, plan.schedule.zone.clone());
+        let (zone, is_foreign) = (plan.schedule.zone.clone(), mark.is_foreign_to(editor.view));
+        let after = mark.cursor.filter(|_| !is_foreign);
+        let window = Window::arrivals(mark.time..to.time, after, through, zone.clone())
+            .with_late_mail(editor.view, one.started)?;
         let query = plan.parse(to.time)?;
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };
-        let digest = Some(editor.digest(&request)?).filter(|digest| !digest.is_empty());
+        let mut digest = editor.digest(&request)?;
+        digest.warnings.extend(is_foreign.then(|| {
+            "The archive was restored or replaced, so this digest goes by date, and may lack older \
+             mail that came late."
+                .to_owned()
+        }));
+        if let Some(start) = one.missed {
+            let missed = Window::arrivals(start..mark.time, None, after.unwrap_or(through), zone);
+            let site = self.letterhead.site.as_ref();
+            let place =
+                site.map(|site| format!(" It is at {site}{}", missed.route(&plan.query, true)));
+            let (title, place) = (missed.title(), place.unwrap_or_default());
+            digest.warnings.push(format!("Your mail server refused the digest of {title}.{place}"));
+        }
+        let digest = Some(digest).filter(|digest| !digest.is_empty());
         digest.map(|digest| self.letterhead.digest(one, digest, to.time)).transpose()
     }
 }
@@ -199,6 +209,7 @@ fn serve(
 ) -> Result<bool> {
     let has_moved = subscribers.advance(one, to)?;
     let Some(digest) = digest.filter(|_| has_moved) else { return Ok(false) };
-    subscribers.enqueue(Reason::Digest(one.id), &one.recipient, &digest, to.time)?;
+    let reason = Reason::Digest(one, to.cursor.unwrap_or_default());
+    subscribers.enqueue(reason, &one.recipient, &digest, to.time)?;
     Ok(true)
 }

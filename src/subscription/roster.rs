@@ -17,6 +17,10 @@ pub struct Subscription {
     /// The reply with which a server rejected the address.
     pub suspension: Option<String>,
     pub mark: Mark,
+    /// When it began, or last resumed. Mail that is dated well before that is history, and no news.
+    pub started: Timestamp,
+    /// The start of a digest that was given up, if none has been delivered since.
+    pub missed: Option<Timestamp>,
     /// Whether its next digest must wait for one that is in the outbox.
     pub is_held_up: bool,
     /// Why its oldest undelivered mail failed, and when that was queued.
@@ -33,17 +37,44 @@ pub struct Mark {
     pub time: Timestamp,
     /// The last arrival number. Without one, all that is dated from `time` on is still to come.
     pub cursor: Option<u64>,
+    /// The hash of the copy with that number. An archive that was restored gives numbers out again.
+    pub(super) witness: Option<[u8; 16]>,
 }
 
 impl Mark {
     /// Past all the mail that the archive has.
     pub fn present(view: &View, now: Timestamp) -> Self {
-        Self { time: now, cursor: Some(view.index.progress.cursor) }
+        let cursor = view.index.progress.cursor;
+        Self { time: now, cursor: Some(cursor), witness: witness(view, cursor) }
     }
 
-    fn columns(self) -> (i64, Option<i64>) {
+    /// Before all the mail that is dated from `time` on.
+    pub fn dated(time: Timestamp) -> Self {
+        Self { time, cursor: None, witness: None }
+    }
+
+    /// Whether its arrival number is that of another archive, or from before a restore.
+    pub(super) fn is_foreign_to(self, view: &View) -> bool {
+        self.cursor.is_some_and(|cursor| {
+            let both = self.witness.and_then(|own| Some((own, witness(view, cursor)?)));
+            cursor > view.index.progress.cursor || both.is_some_and(|(own, theirs)| own != theirs)
+        })
+    }
+
+    pub(super) fn columns(self) -> (i64, Option<i64>) {
         (self.time.as_second(), self.cursor.map(u64::cast_signed))
     }
+
+    /// From the columns `covered` and `cursor`.
+    pub(super) fn read(row: &Row) -> Result<Self> {
+        let cursor = row.get::<_, Option<i64>>("cursor")?.map(i64::cast_unsigned);
+        Ok(Self { cursor, ..Self::dated(read_time(row, "covered")?) })
+    }
+}
+
+/// None if that copy is forgotten or damaged, which says nothing either way.
+fn witness(view: &View, arrival: u64) -> Option<[u8; 16]> {
+    Some(view.raw(arrival).ok()??.hash().0)
 }
 
 impl Subscription {
@@ -56,14 +87,15 @@ impl Subscription {
     }
 
     fn read(row: &Row) -> Result<Self> {
-        let cursor = row.get::<_, Option<i64>>("cursor")?.map(i64::cast_unsigned);
         Ok(Self {
             id: row.get("id")?,
             recipient: read_recipient(row)?,
             plan: read_plan(row)?,
             is_paused: row.get("paused")?,
             suspension: row.get("suspension")?,
-            mark: Mark { time: read_time(row, "covered")?, cursor },
+            mark: Mark { witness: row.get("witness")?, ..Mark::read(row)? },
+            started: read_time(row, "started")?,
+            missed: row.get::<_, Option<i64>>("missed")?.map(Timestamp::from_second).transpose()?,
             is_held_up: row.get("held_up")?,
             trouble: read_trouble(row, "queued")?,
             token: row.get("token")?,
@@ -116,7 +148,7 @@ impl Subscribers {
     ) -> Result<Vec<Result<Subscription>>> {
         let sql = format!(
             "SELECT subscriptions.*, subscribers.token AS subscriber_token, suspension, error, queued,
-                    EXISTS (SELECT * FROM outbox WHERE subscription = subscriptions.id AND holds_up)
+                    EXISTS (SELECT * FROM outbox WHERE subscription = subscriptions.id AND is_digest)
                     AS held_up
              FROM subscriptions JOIN subscribers USING (address)
              LEFT JOIN outbox AS failing ON failing.id =
@@ -139,10 +171,10 @@ impl Subscribers {
         let (address, (time, cursor)) = (recipient.as_str(), start.columns());
         // What was missed while it was stopped is not sent.
         self.db.execute(
-            "UPDATE subscriptions SET covered = ?3, cursor = ?4 WHERE address = ?1
+            "UPDATE subscriptions SET covered = ?3, started = ?3, cursor = ?4, witness = ?5 WHERE address = ?1
              AND (paused AND NOT is_owed AND query = ?2
                   OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
-            params![address, plan.query, time, cursor],
+            params![address, plan.query, time, cursor, start.witness],
         )?;
         self.db.execute(
             "INSERT INTO subscribers (address, token) VALUES (?1, ?2)
@@ -152,10 +184,11 @@ impl Subscribers {
         let Plan { query, schedule } = plan;
         let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
         self.db.execute(
-            "INSERT INTO subscriptions (address, token, query, cadence, hour, zone, covered, cursor)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (address, query)
-             DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE, is_owed = FALSE",
-            params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor],
+            "INSERT INTO subscriptions
+                 (address, token, query, cadence, hour, zone, covered, started, cursor, witness)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9) ON CONFLICT (address, query)
+             DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE, is_owed = FALSE, missed = NULL",
+            params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor, start.witness],
         )?;
         Ok(())
     }
@@ -181,9 +214,10 @@ impl Subscribers {
         let (time, cursor) = start.columns();
         self.db.execute(
             "UPDATE subscriptions SET paused = FALSE, is_owed = FALSE,
-                 covered = iif(is_owed, covered, max(covered, ?2)), cursor = iif(is_owed, cursor, ?3)
+                 covered = iif(is_owed, covered, max(covered, ?2)), started = iif(is_owed, started, ?2),
+                 cursor = iif(is_owed, cursor, ?3), witness = iif(is_owed, witness, ?4)
              WHERE id = ?1 AND paused",
-            params![id, time, cursor],
+            params![id, time, cursor, start.witness],
         )?;
         Ok(())
     }
@@ -195,11 +229,14 @@ impl Subscribers {
 
     pub(super) fn delete(&self, subscription: &Subscription) -> Result<()> {
         self.db.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
-        self.db.execute(
+        let was_last = self.db.execute(
             "DELETE FROM subscribers WHERE address = ?1
              AND NOT EXISTS (SELECT * FROM subscriptions WHERE address = ?1)",
             [subscription.recipient.as_str()],
         )?;
+        if was_last > 0 {
+            self.retire(&subscription.subscriber_token)?;
+        }
         self.retire(&subscription.token)
     }
 
@@ -208,9 +245,9 @@ impl Subscribers {
         let Subscription { id, mark, plan, .. } = subscription;
         let ((old_time, old_cursor), (time, cursor)) = (mark.columns(), to.columns());
         let changed = self.db.execute(
-            "UPDATE subscriptions SET covered = ?5, cursor = ?6
+            "UPDATE subscriptions SET covered = ?5, cursor = ?6, witness = ?7
              WHERE id = ?1 AND covered = ?2 AND cursor IS ?3 AND query = ?4 AND NOT paused",
-            params![id, old_time, old_cursor, plan.query, time, cursor],
+            params![id, old_time, old_cursor, plan.query, time, cursor, to.witness],
         )?;
         Ok(changed > 0)
     }

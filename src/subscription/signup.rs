@@ -40,7 +40,7 @@ impl Subscribers {
         let token = Token::generate()?;
         let message = letterhead.confirmation(recipient, &token, now)?;
         self.atomically(|| {
-            self.forget_expired(now)?;
+            self.forget_attempts(now)?;
             if !self.spend(&network(client), PER_CLIENT, now)? {
                 return Ok(Application::TooManyFromClient);
             }
@@ -97,8 +97,20 @@ impl Subscribers {
         })
     }
 
-    pub(super) fn forget_expired(&self, now: Timestamp) -> Result<()> {
+    /// Returns what to tell the operator of the confirmations that expired undelivered.
+    pub(super) fn forget_expired(&self, now: Timestamp) -> Result<Vec<String>> {
+        let sql = "SELECT outbox.address, coalesce(error, 'it was never tried') AS error
+                   FROM outbox JOIN requests ON token = request WHERE expires <= ?1";
+        let undelivered = self.select(sql, [now.as_second()], |row| {
+            let (to, error) = (read_recipient(row)?, row.get::<_, String>("error")?);
+            Ok(format!("a confirmation to {to} has expired undelivered, and is given up: {error}"))
+        })?;
+        undelivered.iter().try_for_each(|problem| self.note_error(problem, now))?;
         self.db.execute("DELETE FROM requests WHERE expires <= ?1", [now.as_second()])?;
+        self.forget_attempts(now).map(|()| undelivered)
+    }
+
+    fn forget_attempts(&self, now: Timestamp) -> Result<()> {
         self.db.execute("DELETE FROM attempts WHERE expires <= ?1", [now.as_second()])?;
         Ok(())
     }

@@ -4,6 +4,8 @@
 //! and only a reply to `RCPT` can be the recipient's fault.
 
 use std::error::Error as _;
+use std::io;
+use std::io::ErrorKind::{TimedOut, WouldBlock};
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -127,7 +129,6 @@ impl Server {
         server.message(&mail.message).map(drop).map_err(|error| match error.status() {
             // It may be this one mail that the server chokes on.
             None => Undelivered::Refused(format!("no receipt came: {}", describe(&error))),
-            Some(_) if error.is_permanent() => Undelivered::Unwanted(describe(&error)),
             Some(_) => refusal(error),
         })
     }
@@ -150,6 +151,7 @@ fn allow(server: &mut SmtpConnection, patience: Duration) -> Result<(), Undelive
 fn refusal(error: Error) -> Undelivered {
     match error.status().map(u16::from) {
         None | Some(421 | 530) => outage(error),
+        Some(500..) => Undelivered::Unwanted(describe(&error)),
         Some(_) => Undelivered::Refused(describe(&error)),
     }
 }
@@ -159,6 +161,12 @@ fn outage(error: Error) -> Undelivered {
 }
 
 fn describe(error: &Error) -> String {
+    // On Unix a socket's time-out is `WouldBlock`, which reads "os error 11".
+    let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+    let is_timeout = |cause: &io::Error| matches!(cause.kind(), WouldBlock | TimedOut);
+    if causes.any(|cause| cause.downcast_ref().is_some_and(is_timeout)) {
+        return "the server timed out".to_owned();
+    }
     text::inert(&text::field(&error.to_string())).into_owned()
 }
 
@@ -208,6 +216,7 @@ mod tests {
             BufReader::new(client).lines().map_while(Result::ok).find(|line| line == "QUIT");
         });
         let mail = Outgoing {
+            refused: None,
             id: 1,
             recipient: "ada@example.org".parse().unwrap(),
             queued: jiff::Timestamp::UNIX_EPOCH,

@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -13,8 +15,12 @@ use crate::coverage::Witness;
 use crate::git::{Known, KnownRun, Shortfall, Upstream};
 use crate::index::parse_fork;
 use crate::query::Attribute;
+use crate::raw::RawItem;
 use crate::record::{Fork, Start};
 use crate::{limits, project, text};
+
+/// Of about a MiB each.
+const BUNDLES_AHEAD: usize = 24;
 
 /// What one reading of a checkout did.
 pub struct Gain {
@@ -55,15 +61,41 @@ pub fn catch_up(checkout: &Remembered, folder: &Path, bar: &ProgressBar) -> Resu
 
 fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<Gain> {
     let known = known(upstream, folder)?;
-    let mut intake = None;
-    let shortfall = upstream.read(&known, &mut |item| {
-        bar.inc(1);
-        intake.get_or_insert_with(|| Intake::new(folder)).push(item)
+    // git is the slowest step, so it reads ahead while the archive is busy with a commit.
+    let (bundles, received) = mpsc::sync_channel(BUNDLES_AHEAD);
+    let (tally, shortfall) = thread::scope(|scope| {
+        let reading = scope.spawn(move || read_in_bundles(upstream, &known, &bundles));
+        let mut intake = None;
+        let stored = received.into_iter().flatten().try_for_each(|item| {
+            bar.inc(1);
+            intake.get_or_insert_with(|| Intake::new(folder)).push(item)
+        });
+        // What was read before git failed is kept, and the next reading goes on from there.
+        let tally = stored.and_then(|()| intake.map(Intake::finish).transpose());
+        (tally, reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    // What was read before git failed is kept, and the next reading goes on from there.
-    let tally = intake.map(Intake::finish).transpose()?.unwrap_or_default();
+    let tally = tally?.unwrap_or_default();
     let repo = upstream.repo().to_owned();
     Ok(Gain { repo, new: tally.new, unindexable: tally.unindexable, shortfall: shortfall? })
+}
+
+fn read_in_bundles(
+    upstream: &Upstream,
+    known: &Known,
+    bundles: &SyncSender<Vec<RawItem>>,
+) -> Result<Shortfall> {
+    let (mut bundle, mut weight) = (Vec::new(), 0);
+    let shortfall = upstream.read(known, &mut |item| {
+        weight += item.weight();
+        bundle.push(item);
+        if weight >= limits::MIB {
+            weight = 0;
+            bundles.send(std::mem::take(&mut bundle))?;
+        }
+        Ok(())
+    });
+    bundles.send(bundle)?;
+    shortfall
 }
 
 fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {

@@ -98,7 +98,7 @@ impl Client {
             manners.robots = self.robots(url, manners)?;
             manners.robots_read = Some(Instant::now());
         }
-        self.follow(url, offset, known, manners)
+        self.follow(url, offset, known, manners, on_same_site)
     }
 
     /// Those of the site that `url` is on. A site that is too busy to send them is not asked for more.
@@ -112,8 +112,9 @@ impl Client {
         let place = url.parse().ok().and_then(|uri| on_same_site(&uri, "/robots.txt"));
         let place = place.map(|uri| uri.to_string()).unwrap_or_default();
         let mut text = Vec::new();
-        match self.follow(&place, 0, &Version::default(), manners).map_err(anyhow::Error::downcast)
-        {
+        // RFC 9309 has this one file followed to any host.
+        let reply = self.follow(&place, 0, &Version::default(), manners, resolve);
+        match reply.map_err(anyhow::Error::downcast) {
             Ok(Reply::Content(content)) => {
                 let read = content.body.take(ROBOTS_BYTES).read_to_end(&mut text);
                 read.map_err(|error| unavailable(format!("robots.txt: {error}"), None))?;
@@ -121,7 +122,7 @@ impl Client {
             Err(Ok(Unavailable { reason, retry_after, .. })) => {
                 return Err(unavailable(format!("robots.txt: {reason}"), retry_after));
             }
-            // A file that is refused or lies elsewhere sets no rules.
+            // A file that is refused, or redirects without end, sets no rules.
             Ok(_) | Err(Err(_)) => {}
         }
         let robots = Robots::parse(&String::from_utf8_lossy(&text));
@@ -140,6 +141,7 @@ impl Client {
         offset: u64,
         known: &Version,
         manners: &mut Manners,
+        redirect: fn(&Uri, &str) -> Option<Uri>,
     ) -> Result<Reply> {
         let mut uri: Uri = url.parse()?;
         for _ in 0..=MOST_REDIRECTS {
@@ -149,7 +151,7 @@ impl Client {
             let response = self.get_patiently(&uri, offset, known, manners)?;
             match value(&response, header::LOCATION) {
                 Some(location) if response.status().is_redirection() => {
-                    let Some(next) = on_same_site(&uri, location) else {
+                    let Some(next) = redirect(&uri, location) else {
                         bail!("{url} redirects off the site, to {}", text::field(location));
                     };
                     uri = next;
@@ -261,6 +263,12 @@ fn retry_after(response: &Response<Body>) -> Option<Duration> {
 
 /// Where a redirect leads, if that is the same server or its HTTPS twin.
 fn on_same_site(from: &Uri, location: &str) -> Option<Uri> {
+    let to = resolve(from, location)?;
+    let is_no_downgrade = [from.scheme_str(), Some("https")].contains(&to.scheme_str());
+    (to.authority() == from.authority() && is_no_downgrade).then_some(to)
+}
+
+fn resolve(from: &Uri, location: &str) -> Option<Uri> {
     let (scheme, authority) = (from.scheme_str()?, from.authority()?);
     let absolute = match location {
         _ if location.contains("://") => location.to_owned(),
@@ -268,9 +276,7 @@ fn on_same_site(from: &Uri, location: &str) -> Option<Uri> {
         _ if location.starts_with('/') => format!("{scheme}://{authority}{location}"),
         _ => format!("{scheme}://{authority}{}/{location}", from.path().rsplit_once('/')?.0),
     };
-    let to: Uri = absolute.parse().ok()?;
-    let is_no_downgrade = [Some(scheme), Some("https")].contains(&to.scheme_str());
-    (to.authority() == Some(authority) && is_no_downgrade).then_some(to)
+    absolute.parse().ok()
 }
 
 #[cfg(test)]

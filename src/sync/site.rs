@@ -73,10 +73,7 @@ impl Site {
             "the site must be a plain http or https URL, such as {}",
             project::PIPERMAIL
         );
-        let lists = match &settings.sync_lists[..] {
-            [] => project::lists_for(&settings.projects).into_iter().map(str::to_owned).collect(),
-            named => named.iter().map(|list| list.to_lowercase()).collect(),
-        };
+        let lists = settings.lists();
         Ok(Self { client: Client::new()?, url: format!("{}/", url.trim_end_matches('/')), lists })
     }
 

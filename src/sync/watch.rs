@@ -2,6 +2,7 @@
 //!
 //! It polls the folders' modification times, which costs little and works on every file system.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,9 @@ use foldhash::{HashMap, HashSet};
 use walkdir::WalkDir;
 
 use crate::archive::Intake;
+use crate::mail::posting::Private;
 use crate::mail::{InputError, split, walk};
+use crate::raw::RawItem;
 use crate::text;
 
 const POLL: Duration = Duration::from_millis(250);
@@ -21,12 +24,19 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 /// File times can be this coarse, so a folder may change again without its time doing so.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
+/// A program that copies mail in without the detour through `tmp` may pause for this long.
+const LONGEST_WRITE: Duration = Duration::from_mins(10);
+
 pub struct Watcher {
     root: PathBuf,
     archive: PathBuf,
     /// Of each `new` and `cur` folder.
     stamps: HashMap<PathBuf, Stamp>,
     stored: HashSet<Delivery>,
+    /// The lists whose postings it takes.
+    followed: Vec<String>,
+    /// The length at which each file was read that may still be growing.
+    young: HashMap<PathBuf, u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +61,7 @@ impl Delivery {
 }
 
 impl Watcher {
-    pub fn new(root: &Path, archive: &Path) -> Result<Self> {
+    pub fn new(root: &Path, archive: &Path, followed: Vec<String>) -> Result<Self> {
         fs::read_dir(root).with_context(|| format!("cannot watch {}", root.display()))?;
         if mail_folders(root).is_empty() {
             tracing::warn!("{} holds no Maildir yet: it has no `new` or `cur`", root.display());
@@ -61,6 +71,8 @@ impl Watcher {
             archive: archive.to_owned(),
             stamps: HashMap::default(),
             stored: HashSet::default(),
+            followed,
+            young: HashMap::default(),
         })
     }
 
@@ -78,6 +90,15 @@ impl Watcher {
     }
 
     fn new_files(&mut self) -> Vec<PathBuf> {
+        // Writing to a file does not change the time of its folder.
+        self.young.retain(|file, length| {
+            let (now, is_young) = size_of(file);
+            if now != *length {
+                self.stored.remove(&Delivery::of(file));
+                self.stamps.clear();
+            }
+            now == *length && is_young
+        });
         let mut folders = mail_folders(&self.root);
         folders.retain(|folder| self.may_have_changed(folder));
         let mut files: Vec<PathBuf> = folders
@@ -105,9 +126,13 @@ impl Watcher {
 
     fn take_in(&mut self, files: &[PathBuf]) -> Result<()> {
         let (mut intake, mut taken) = (Intake::new(&self.archive), Vec::new());
+        let mut left = BTreeMap::<&str, usize>::new();
         for input in walk::walk(files) {
+            let (length, is_young) = size_of(&input.path);
+            self.young.extend(is_young.then(|| (input.path.clone(), length)));
+            // The folder's name is no sign that a mail in it was posted, so it is added afterwards.
             let mails = match input.open() {
-                Ok(file) => split::split(file, input.list.clone()),
+                Ok(file) => split::split(file, None),
                 // A mail client moved it, and it will be found under its new name.
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) => Box::new([Err(InputError::Io(error))].into_iter()),
@@ -115,9 +140,17 @@ impl Watcher {
             let mut is_settled = true;
             for mail in mails {
                 match mail {
-                    Ok(mail) => intake.push(mail)?,
-                    // It is being copied in, without the detour through `tmp`.
-                    Err(InputError::Empty) => is_settled = false,
+                    Ok(mail) => {
+                        let draft = input.is_draft().then_some(Private::Draft);
+                        match draft.or_else(|| Private::of_live(&mail, &self.followed)) {
+                            Some(private) => *left.entry(private.into()).or_default() += 1,
+                            None => {
+                                let list = mail.list.or_else(|| input.list.clone());
+                                intake.push(RawItem { list, ..mail })?;
+                            }
+                        }
+                    }
+                    Err(InputError::Empty) => {}
                     Err(error) => {
                         is_settled &= !matches!(error, InputError::Io(_));
                         tracing::warn!("watch: {}: {error}", text::inert(&input.name()));
@@ -131,11 +164,22 @@ impl Watcher {
         }
         let new = intake.finish()?.new;
         self.stored.extend(taken);
+        for (why, count) in left {
+            tracing::info!("watch: {} skipped ({why})", text::counted(count, "mail"));
+        }
         if new > 0 {
             tracing::info!("watch: {}", text::counted(new, "new message"));
         }
         Ok(())
     }
+}
+
+/// A file's length, and whether it was written lately. One that is gone has neither.
+fn size_of(file: &Path) -> (u64, bool) {
+    file.metadata().map_or((0, false), |file| {
+        let age = file.modified().ok().and_then(|time| time.elapsed().ok());
+        (file.len(), age.is_none_or(|age| age < LONGEST_WRITE))
+    })
 }
 
 /// The `new` and `cur` folders under `root`.

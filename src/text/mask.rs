@@ -20,6 +20,16 @@ const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeber
 
 /// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
 pub fn masked(text: &str) -> Cow<'_, str> {
+    mask(text, false)
+}
+
+/// The same for text that is code throughout, as a diff is.
+pub fn masked_code(code: &str) -> Cow<'_, str> {
+    mask(code, true)
+}
+
+fn mask(text: &str, is_all_code: bool) -> Cow<'_, str> {
+    let (mut is_in_backticks, mut counted) = (false, 0);
     let plain = regex!(r"([A-Za-z0-9._+-]*[A-Za-z0-9_])@((?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})");
     // Only its surroundings tell this form from "look at llvm.org".
     let archived = regex!(
@@ -29,7 +39,9 @@ pub fn masked(text: &str) -> Cow<'_, str> {
     let cut = |found: &Captures<'_>| {
         let (whole, user, host) = (found.get_match(), &found[1], &found[2]);
         let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
-        match domain(before, user, host, after) {
+        let passed = &before[std::mem::replace(&mut counted, whole.start())..];
+        is_in_backticks ^= passed.matches('`').count() % 2 == 1;
+        match domain(before, user, host, after, is_all_code || is_in_backticks) {
             Some(domain) => format!("{user}@…{}", &host[domain.len()..]),
             None => whole.as_str().to_owned(),
         }
@@ -42,7 +54,13 @@ pub fn masked(text: &str) -> Cow<'_, str> {
 }
 
 /// The part of `host` that is a person's domain, if `user@host` is an address where it stands.
-fn domain<'a>(before: &str, user: &str, host: &'a str, after: &str) -> Option<&'a str> {
+fn domain<'a>(
+    before: &str,
+    user: &str,
+    host: &'a str,
+    after: &str,
+    is_code: bool,
+) -> Option<&'a str> {
     let is_remote = user == "git" && FORGES.contains(&host)
         || regex!(r"^:[A-Za-z0-9_.~-]*(/|\.git)").is_match(super::head(after, WORD_BYTES));
     if is_remote || ends_in_url(before) {
@@ -53,7 +71,9 @@ fn domain<'a>(before: &str, user: &str, host: &'a str, after: &str) -> Option<&'
     let is_sure = |name: &&str| top_level(name).is_some_and(|top| UNMISTAKABLE.contains(&&*top));
     let goes_on_as_code = regex!(r"^([0-9_(\[]|:[0-9])").is_match(after);
     let is_product = user.len() == 1 && host.find('.') == Some(1);
-    let is_listed = top_level(host).is_some_and(|top| TOP_LEVEL.contains(&*top));
+    let is_listed = top_level(host).is_some_and(|top| {
+        TOP_LEVEL.contains(&*top) && (!is_code || is_address_in_code(before, &top))
+    });
     // A disassembler also writes `<name@SECTION.part>`.
     let is_mailbox = (before.ends_with("mailto:")
         || before.ends_with('<') && after.starts_with('>'))
@@ -62,6 +82,17 @@ fn domain<'a>(before: &str, user: &str, host: &'a str, after: &str) -> Option<&'
         return Some(host);
     }
     ends.find(is_sure)
+}
+
+/// In code, `lhs@rhs.data` multiplies matrices. It is an address only in a string, in a comment or
+/// after a label, or if it is no operand and ends as addresses commonly do.
+fn is_address_in_code(before: &str, top_level: &str) -> bool {
+    let end = &before[before.ceil_char_boundary(before.len().saturating_sub(WORD_BYTES))..];
+    let line = end.rsplit('\n').next().unwrap_or_default();
+    let is_in_words = regex!(r#"["'<]$|^[ +-]?\s*(\*|;|[A-Z][\w-]*:)|//|# "#).is_match(line);
+    let is_operand = regex!(r"(=|\w\(|\breturn|\S [-+*/])\s*$").is_match(line);
+    let is_common = top_level.len() == 2 || ["info", "dev", "xyz", "biz"].contains(&top_level);
+    is_in_words || is_common && !is_operand
 }
 
 fn top_level(host: &str) -> Option<String> {

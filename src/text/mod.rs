@@ -4,7 +4,7 @@ mod mask;
 
 use std::borrow::Cow;
 
-pub use self::mask::masked;
+pub use self::mask::{masked, masked_code};
 use crate::limits;
 
 /// Each line without its end, with the offset at which it starts.
@@ -94,6 +94,13 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// A number with commas between its thousands.
 pub fn grouped(count: usize) -> String {
     indicatif::HumanCount(count as u64).to_string()
+}
+
+/// A user's own text with LF for any line end, and without the colours that git may be set to write.
+pub fn as_pasted(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    let text = if text.trim_end().contains('\n') { text } else { text.replace('\r', "\n") };
+    anstream::adapter::strip_str(&text).to_string()
 }
 
 /// Replaces the characters that a terminal or a mail header would obey rather than show.

@@ -121,8 +121,6 @@ pub fn suggest(
     let numbers = BTreeSet::from_iter(leads.iter().flat_map(|lead| &lead.changes));
     let load = |&number| Ok((number, Precedent::new(view.change(number)?, before, now)));
     let mut precedents: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
-    // A backport or a revert repeats the log of its original, reviewers and all.
-    let is_a_copy = |change: &Change| change.has(Trait::Backport) || change.has(Trait::Revert);
     precedents.retain(|_, it| !subject.is(&it.change) && !is_a_copy(&it.change));
     let directories = directories(&subject.paths);
     leads.iter().for_each(|lead| lead.share_out(&mut precedents, &author, &directories));
@@ -132,6 +130,27 @@ pub fn suggest(
     let ranked = rank(view, &precedents, most)?.into_iter();
     let results = ranked.filter(|(person, _)| !author.is(person)).take(most).map(suggestion);
     Ok(Suggestions { results: results.collect(), warnings: warnings(subject, &leads) })
+}
+
+/// At most `most` people with how many of `changes` each reviewed, the most first.
+pub fn of_changes(
+    view: &View<'_>,
+    changes: &[Change],
+    most: usize,
+) -> Result<Vec<(String, usize)>> {
+    let precedents = changes.iter().filter(|change| !is_a_copy(change)).map(|change| {
+        let mut precedent = Precedent::new(change.clone(), Timestamp::MAX, Timestamp::MAX);
+        precedent.people.retain(|(_, part, _)| *part == Part::Reviewed);
+        Precedent { weight: 1.0, ..precedent }
+    });
+    let precedents = Vec::from_iter(precedents);
+    let ranked = rank(view, &precedents, most)?.into_iter().take(most).map(suggestion);
+    Ok(ranked.map(|it| (it.person, it.reviewed)).collect())
+}
+
+/// A backport or a revert repeats the log of its original, reviewers and all.
+fn is_a_copy(change: &Change) -> bool {
+    change.has(Trait::Backport) || change.has(Trait::Revert)
 }
 
 fn parent(path: &str) -> Option<&str> {

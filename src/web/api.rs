@@ -182,14 +182,16 @@ pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given
 #[utoipa::path(get, path = "/api/v1/patch", params(
     ("ref" = String, Query, description = "A change, or one of its commits"),
     ("push" = Option<usize>, Query, minimum = 1, description = "By default what landed, or else the latest"),
+    ("allow_doubts" = Option<bool>, Query, description = "Give the `mbox` even if it has doubts"),
 ), responses(
-    (status = 200, body = PatchJson, description = "The patch. Use it only if `vouched` is true"),
+    (status = 200, body = PatchJson, description = "The patch, or the doubts about it"),
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change, push or diff"),
 ))]
 pub(super) async fn patch(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
     answer(&app, move |view| {
-        Ok(PatchJson::new(&super::patch::series(view, asked::required(&given, "ref")?, &given)?))
+        let series = super::patch::series(view, asked::required(&given, "ref")?, &given)?;
+        Ok(PatchJson::new(&series, super::patch::allows_doubts(&given)))
     })
     .await
 }

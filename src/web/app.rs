@@ -1,15 +1,19 @@
 //! What all requests share.
 
+use axum::body::Bytes;
 use std::sync::{Arc, Mutex};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Result;
 use super::background::Background;
 use super::crowd::Crowd;
+use super::error::Error;
 use super::frame::Frame;
 use super::lanes::Lanes;
 use super::metrics::Metrics;
 use crate::archive::{Archive, ListStatus, View};
 use crate::index::Progress;
+use crate::limits;
 use crate::once::lock;
 use crate::settings::Settings;
 
@@ -22,7 +26,11 @@ pub struct App {
     pub(super) crowd: Crowd,
     /// Shown on top of every page.
     notice: Option<&'static str>,
-    lanes: Lanes,
+    pub(super) lanes: Lanes,
+    /// Downloads take turns, so that however many there are, they hold one place in the lanes.
+    pub(super) downloading: tokio::sync::Mutex<()>,
+    /// A permit for each KiB of large responses that clients have not yet read.
+    unread: Arc<Semaphore>,
     /// The state of the lists, and the commit that it was worked out for.
     freshness: Mutex<Option<(Progress, Arc<[ListStatus]>)>>,
 }
@@ -37,6 +45,8 @@ impl App {
             crowd: Crowd::default(),
             notice,
             lanes: Lanes::new(),
+            downloading: Default::default(),
+            unread: Arc::new(Semaphore::new(limits::UNREAD_BYTES / 1024)),
             freshness: Mutex::default(),
         })
     }
@@ -48,6 +58,26 @@ impl App {
     ) -> Result<T> {
         let app = Arc::clone(self);
         self.lanes.run(move |budget| work(&app, &app.archive.view()?.within(budget))).await
+    }
+
+    /// Counts a large response against the limit until its client has read it or left.
+    pub(super) fn hold(&self, bytes: Bytes) -> Result<Bytes> {
+        const SMALL: usize = limits::MIB / 4;
+        struct Held {
+            bytes: Bytes,
+            _room: OwnedSemaphorePermit,
+        }
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.bytes
+            }
+        }
+        if bytes.len() <= SMALL {
+            return Ok(bytes);
+        }
+        let size = bytes.len().min(limits::UNREAD_BYTES) / 1024;
+        let room = Arc::clone(&self.unread).try_acquire_many_owned(size as u32);
+        Ok(Bytes::from_owner(Held { bytes, _room: room.map_err(|_| Error::Busy)? }))
     }
 
     pub(super) fn frame(&self, view: &View<'_>, title: &str) -> Result<Frame> {

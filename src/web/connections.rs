@@ -26,6 +26,9 @@ const IDLE: Duration = Duration::from_secs(15);
 /// How long it may go without reading any of a response.
 const STALLED: Duration = Duration::from_secs(30);
 
+/// What is held for a client that does not read. The head of a request must fit in it too.
+const BUFFER_BYTES: usize = 128 * 1024;
+
 struct Connection {
     task: AbortHandle,
     /// When it opened or last had an answer. None while one is being worked on.
@@ -39,6 +42,9 @@ pub async fn serve(
     mut listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> std::io::Result<()> {
+    // macOS starts a process with room for 256.
+    let wanted = 2 * limits::CONNECTIONS as u64;
+    let most = (rlimit::increase_nofile_limit(wanted)?.clamp(2, wanted) / 2) as usize;
     let router = routes::router(app, mailroom.clone());
     let (mut stop, shutdown, mut open) = (pin!(stop), GracefulShutdown::new(), Vec::new());
     loop {
@@ -47,7 +53,7 @@ pub async fn serve(
             accepted = Listener::accept(&mut listener) => accepted,
             () = &mut stop => break,
         };
-        make_room(&mut open);
+        make_room(&mut open, most);
         open.push(start(stream, client, router.clone(), &shutdown));
     }
     drop(listener);
@@ -56,9 +62,9 @@ pub async fn serve(
 }
 
 /// At the limit, the one that has been idle longest is closed, so that holding many shuts nobody out.
-fn make_room(open: &mut Vec<Connection>) {
+fn make_room(open: &mut Vec<Connection>, most: usize) {
     open.retain(|connection| !connection.task.is_finished());
-    if open.len() >= limits::CONNECTIONS {
+    if open.len() >= most {
         let idle_since = |&nth: &usize| lock(&open[nth].idle_since).unwrap_or_else(Instant::now);
         let idlest = (0..open.len()).min_by_key(idle_since).unwrap_or_default();
         open.swap_remove(idlest).task.abort();
@@ -86,6 +92,7 @@ fn start(
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE)
+        .max_buf_size(BUFFER_BYTES)
         .serve_connection(TokioIo::new(Box::pin(stream)), service);
     Connection { task: tokio::spawn(shutdown.watch(connection)).abort_handle(), idle_since }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::extract::{Path, Query as Parameters, State};
+use axum::http::StatusCode;
 use axum::response::Html;
 use jiff::Timestamp;
-use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
@@ -36,6 +36,8 @@ pub(super) struct Given {
     to: Option<i64>,
     after: Option<u32>,
     through: Option<u32>,
+    /// The date, in seconds, of the oldest mail that came late in that window.
+    since: Option<i64>,
     /// The date, in seconds, at which a later part of that window starts.
     part: Option<i64>,
 }
@@ -45,7 +47,8 @@ pub(super) struct Given {
 struct Page<'a> {
     frame: Frame,
     given: &'a Given,
-    day: Date,
+    day: String,
+    fault: Option<String>,
     body: String,
     previous: Option<String>,
     next: Option<String>,
@@ -57,12 +60,19 @@ pub(super) async fn page(
     State(app): State<Arc<App>>,
     day: Option<Path<String>>,
     Parameters(given): Parameters<Given>,
-) -> Result<Html<String>> {
+) -> Result<(StatusCode, Html<String>)> {
     let given = Given { date: day.map_or(given.date, |Path(day)| day), ..given };
     app.read(move |app, view| {
-        let (now, zone) = (Timestamp::now(), given.zone()?);
-        let query = given.query(now)?;
-        let (window, rest) = given.window(view, &query, now)?;
+        let now = Timestamp::now();
+        let asked =
+            given.query(now).and_then(|query| Ok((given.window(view, &query, now)?, query)));
+        let ((window, rest), query) = match asked {
+            Err(fault @ (Error::Query(_) | Error::BadRequest(_))) => {
+                return form_again(app.frame(view, "Digest")?, &given, &fault);
+            }
+            asked => asked?,
+        };
+        let zone = given.zone()?;
         let all = given.all.is_some();
         let digest = editor(app, view)?.digest(&Request {
             query: &query,
@@ -77,16 +87,27 @@ pub(super) async fn page(
         let page = Page {
             frame: app.frame(view, &format!("Digest of {}", digest.title))?,
             given: &given,
-            day: window.last_day(),
+            day: window.last_day().to_string(),
+            fault: None,
             body: digest.to_html_fragment()?,
             previous,
             next,
             rest: rest
                 .map(|start| format!("{}&part={}", window.route(&given.q, all), start.as_second())),
         };
-        Ok(Html(page.render()?))
+        Ok((StatusCode::OK, Html(page.render()?)))
     })
     .await
+}
+
+/// The form as it was filled in, with what is wrong with it.
+fn form_again(frame: Frame, given: &Given, error: &Error) -> Result<(StatusCode, Html<String>)> {
+    let meant = if let Error::Query(fault) = error { fault.corrected() } else { None };
+    let advice = meant.map(|query| format!("; did you mean {query} ?")).unwrap_or_default();
+    let (day, fault) = (given.date.clone(), Some(error.message() + &advice));
+    let (body, previous, next, rest) = Default::default();
+    let page = Page { frame, given, day, fault, body, previous, next, rest };
+    Ok((StatusCode::BAD_REQUEST, Html(page.render()?)))
 }
 
 /// Its links stay on this site, under whatever name the reader knows it.
@@ -125,7 +146,8 @@ impl Given {
             .filter(|&(from, to)| from <= to)
             .ok_or_else(|| Error::BadRequest("This link names no period.".to_owned()))?;
         let after = self.after.map(u64::from);
-        let whole = Window::arrivals(from..to, after, through.into(), self.zone()?).bounded();
+        let whole = Window::arrivals(from..to, after, through.into(), self.zone()?);
+        let whole = whole.dated_from(time(self.since)).bounded();
         Ok(whole.part(view, query, time(self.part), MOST_CHANGES)?)
     }
 

@@ -21,6 +21,11 @@ pub(super) async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, S
         let words = format!("the {name} thread has died; see the log, and restart listlens\n");
         return Ok((StatusCode::SERVICE_UNAVAILABLE, words));
     }
+    if app.lanes.has_closed_route() {
+        let words =
+            "some work has not stopped when told to, and its route is closed until it does\n";
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, words.to_owned()));
+    }
     let opened = tokio::task::spawn_blocking(move || app.archive.view().map(drop)).await;
     opened.map_err(anyhow::Error::from)??;
     Ok((StatusCode::OK, "ok\n".to_owned()))

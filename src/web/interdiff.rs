@@ -83,9 +83,8 @@ pub(super) fn compare(view: &View<'_>, change: &Change, pushes: Pushes) -> Resul
     let mut interdiff = Interdiff::new(view, change, pushes)?;
     let hunks = interdiff.files.iter_mut().map(|file| &mut file.hunks);
     let doubted = interdiff.doubts.iter_mut().filter_map(|doubt| doubt.text.as_mut());
-    for text in interdiff.notes.iter_mut().chain(hunks).chain(doubted) {
-        *text = privacy::masked(text).into_owned();
-    }
+    hunks.chain(doubted).for_each(|code| *code = text::masked_code(code).into_owned());
+    interdiff.notes.iter_mut().for_each(|note| *note = text::masked(note).into_owned());
     Ok(interdiff)
 }
 

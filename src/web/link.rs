@@ -51,6 +51,15 @@ pub(super) fn patch(change: &ChangeId, push: Option<usize>) -> String {
     with(&format!("/patch/{}", segments(&change.to_string())), &[("push", &push)])
 }
 
+pub(super) fn patch_of_commit(commit: &Record) -> String {
+    format!("/patch/{}", segments(&commit.id))
+}
+
+/// A change's page, with the diff of one of its commits.
+pub(super) fn commit(change: &ChangeId, commit: &Record) -> String {
+    with(&change.route(), &[("commit", &commit.id)])
+}
+
 /// It takes the parameters `from` and `to`.
 pub(super) fn interdiff(change: &ChangeId) -> String {
     format!("/interdiff/{}", segments(&change.to_string()))
@@ -107,7 +116,7 @@ fn segments(path: &str) -> String {
 /// The message that a record's text is from. For a commit from git, its patch has all of that text.
 pub(super) fn mail(record: &Record) -> String {
     match record.is_from_git() {
-        true => format!("/patch/{}", segments(&record.id)),
+        true => with(&patch_of_commit(record), &[("allow_doubts", "1")]),
         false => format!("/mail/{}", record.message()),
     }
 }

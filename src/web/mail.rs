@@ -13,7 +13,7 @@ use super::markdown::{self, SafeHtml};
 use super::{App, Error, Result, link, privacy};
 use crate::change::Change;
 use crate::limits::MIB;
-use crate::mail::Message;
+use crate::mail::{Message, posting};
 use crate::present::wording;
 use crate::record::{Record, bot};
 use crate::text;
@@ -51,12 +51,15 @@ pub(super) async fn message(
             .flatten()
             .ok_or_else(missing)?;
         if id != path {
-            return Ok(
-                ([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], raw.bytes).into_response()
-            );
+            return Ok((
+                [(header::CONTENT_TYPE, "text/plain; charset=utf-8")],
+                posting::as_posted(raw).bytes,
+            )
+                .into_response());
         }
 
-        let message = Message::decode(&raw);
+        let mut message = Message::decode(&raw);
+        message.sender.take_address_out_of_name();
         let changes: Vec<Change> = changes.into_iter().take(100).map(privacy::change).collect();
         let all = changes
             .iter()

@@ -3,11 +3,12 @@
 //! Markup in it stays text, since `vector<int>` is far more common than HTML that is meant. The
 //! result still goes through a sanitizer.
 
+use super::literal;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use pulldown_cmark::{
-    Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
+    CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
 };
 use regex::regex;
 
@@ -39,6 +40,7 @@ static SANITIZER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
         .url_schemes(["http", "https"].into())
         .link_rel(Some("nofollow noreferrer ugc"))
         .add_tag_attributes("details", ["open"])
+        .add_tag_attributes("li", ["value"])
         .add_allowed_classes("code", ["language-suggestion"])
         .add_allowed_classes("details", ["fold"])
         .add_allowed_classes("blockquote", alerts);
@@ -114,50 +116,80 @@ pub(super) fn fold_of(quote: &str) -> Option<String> {
     is_long.then(|| format!("“{}”", text::shorten(first.unwrap_or("…"), 90)))
 }
 
-/// None if the text is nested too deeply.
-fn events<'a>(text: &'a str, links: Links<'_>) -> Option<Vec<Event<'a>>> {
+/// None if the text is nested too deeply, or has a table that would lose cells.
+fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
+    let text = &literal::guarded(written);
     let (mut events, mut open) = (Vec::new(), Vec::new());
     let (mut fold_end, mut html_block) = (None, String::new());
-    let old_mail = old_mail(text);
+    let in_guarded = |at: usize| Some(text.char_indices().nth(written[..at].chars().count())?.0);
+    let old_mail = old_mail(written).and_then(in_guarded);
+    let (mut numbers, mut cell_end) = (Vec::<Option<u64>>::new(), 0);
     for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, OPTIONS).into_offset_iter())
     {
         match event {
             Event::Start(_) if open.len() == DEEPEST => return None,
+            // The parser drops the cells of a row that its heading has no column for.
+            Event::End(TagEnd::TableRow)
+                if text.get(cell_end..span.end).is_some_and(|rest| rest.trim().len() > 1) =>
+            {
+                return None;
+            }
+            // A browser would number the items afresh.
+            Event::Start(Tag::Item) if let Some(Some(next)) = numbers.last_mut() => {
+                let own = text::leading_number(text[span].trim_start()).map_or(*next, u64::from);
+                let is_next = std::mem::replace(next, own + 1) == own;
+                events.push(if is_next {
+                    Event::Start(Tag::Item)
+                } else {
+                    markup(&format!("<li value=\"{own}\">"))
+                });
+                open.push(TagEnd::Item);
+            }
             Event::Start(tag) => {
                 if open.is_empty()
                     && fold_end.is_none()
                     && let Some(quote) = quote_at(text, &tag, span, old_mail)
-                    && let Some(summary) = fold_of(&text[quote.clone()])
+                    && let Some(summary) = fold_of(&literal::restored(&text[quote.clone()]))
                 {
                     fold_end = Some(quote.end);
                     let start = markup("<details class=\"fold\"><summary>");
                     events.extend([start, Event::Text(summary.into()), markup("</summary>")]);
                 }
-                let tag = tamed(tag);
-                open.push(tag.as_ref().map(Tag::to_end));
-                events.extend(tag.map(Event::Start));
+                if let Tag::List(first) = tag {
+                    numbers.push(first);
+                }
+                let (tag, first_line) = tamed(tag.into_static());
+                open.push(tag.to_end());
+                events.push(Event::Start(tag));
+                events.extend(first_line.map(|line| Event::Text(line.into())));
             }
-            Event::End(_) => {
-                events.extend(as_text(&std::mem::take(&mut html_block), links));
+            Event::End(end) => {
+                match end {
+                    TagEnd::List(_) => _ = numbers.pop(),
+                    TagEnd::TableCell => cell_end = span.end,
+                    _ => {}
+                }
+                events.extend(as_text(&literal::restored(&std::mem::take(&mut html_block)), links));
                 if matches!(events.last(), Some(Event::Start(Tag::Link { .. }))) {
                     events.push(Event::Text("link".into()));
                 }
-                events.extend(open.pop().flatten().map(Event::End));
+                events.extend(open.pop().map(Event::End));
                 if open.is_empty() && fold_end.take_if(|end| *end <= span.end).is_some() {
                     events.push(markup("</details>"));
                 }
             }
             Event::Text(text)
-                if !open.contains(&Some(TagEnd::CodeBlock))
-                    && !open.contains(&Some(TagEnd::Link)) =>
+                if !open.contains(&TagEnd::CodeBlock) && !open.contains(&TagEnd::Link) =>
             {
-                events.extend(linked(&text, links));
+                events.extend(linked(&literal::restored(&text), links));
             }
+            Event::Text(text) => events.push(Event::Text(literal::restored(&text).into())),
+            Event::Code(code) => events.push(Event::Code(literal::restored(&code).into())),
             Event::Html(line) => html_block += &line,
-            Event::InlineHtml(tag) => events.extend(as_text(&tag, links)),
+            Event::InlineHtml(tag) => events.extend(as_text(&literal::restored(&tag), links)),
             // GitHub keeps the line breaks of a comment.
             Event::SoftBreak => events.push(Event::HardBreak),
-            other => events.push(other),
+            other => events.push(other.into_static()),
         }
     }
     Some(events)
@@ -187,13 +219,12 @@ fn is_marked(line: &str) -> bool {
     line.trim_start().starts_with('>')
 }
 
-/// None for a tag whose content is shown without it.
-fn tamed(tag: Tag<'_>) -> Option<Tag<'_>> {
-    Some(match tag {
+/// With a line of code that stands where a fence would name its language.
+fn tamed(tag: Tag<'static>) -> (Tag<'static>, Option<String>) {
+    let tag = match tag {
         // An image would be loaded from another host, so it becomes a link.
         Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-            return (dest_url.starts_with("https://") || dest_url.starts_with("http://"))
-                .then(|| link_to(dest_url.into_string()));
+            link_to(literal::restored(&dest_url))
         }
         Tag::Heading { .. } => Tag::Heading {
             level: HeadingLevel::H3,
@@ -201,8 +232,16 @@ fn tamed(tag: Tag<'_>) -> Option<Tag<'_>> {
             classes: Vec::new(),
             attrs: Vec::new(),
         },
+        Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+            let info = literal::restored(&info);
+            if !regex!(r"^([A-Za-z][A-Za-z0-9+#-]*)?$").is_match(&info) {
+                return (Tag::CodeBlock(CodeBlockKind::Indented), Some(info + "\n"));
+            }
+            Tag::CodeBlock(CodeBlockKind::Fenced(info.into()))
+        }
         other => other,
-    })
+    };
+    (tag, None)
 }
 
 fn link_to(url: String) -> Tag<'static> {
@@ -272,7 +311,7 @@ mod tests {
     fn markdown_is_rendered_and_markup_is_not() {
         for (text, expected) in [
             ("a `b` vector<int>", "<p>a <code>b</code> vector&lt;int&gt;</p>"),
-            ("<script>x()</script>", "&lt;script&gt;x()&lt;/script&gt;"),
+            ("<script>x()</script>", "<p>&lt;script&gt;x()&lt;/script&gt;</p>"),
             (
                 "![chart](https://example.org/c.png)",
                 "<p><a href=\"https://example.org/c.png\">chart</a></p>",
@@ -281,13 +320,59 @@ mod tests {
                 "![](https://example.org/c.png)",
                 "<p><a href=\"https://example.org/c.png\">link</a></p>",
             ),
-            ("[go](javascript:x())", "<p>go</p>"),
+            ("[go](javascript:x())", "<p>[go](javascript:x())</p>"),
+            (
+                "**Not** *at all*, ~~this~~.",
+                "<p><strong>Not</strong> <em>at all</em>, <del>this</del>.</p>",
+            ),
+            ("## Why\n* one\n* two", "<h3>Why</h3><ul><li>one</li><li>two</li></ul>"),
+            ("3. x\n7. y", "<ol start=\"3\"><li>x</li><li value=\"7\">y</li></ol>"),
             ("see #900101.", "<p>see <a href=\"/900101\">#900101</a>.</p>"),
             ("<details><summary>log</summary>", "<details><summary>log</summary></details>"),
             ("<details open>\none\ntwo\n</details>", "<details open=\"\">one<br>two</details>"),
             ("<!--\nFill this in.\n-->\nDone.", "<p>Done.</p>"),
         ] {
             assert_eq!(html(text), expected);
+        }
+    }
+
+    /// What a reader sees of a comment, and what its writer typed, both without white space.
+    fn seen_and_written(text: &str) -> [String; 2] {
+        let html = html(text);
+        let seen = html_escape::decode_html_entities(&regex!("<[^>]*>").replace_all(&html, ""))
+            .into_owned();
+        [&*seen, text].map(|it| it.split_whitespace().collect())
+    }
+
+    #[test]
+    fn code_outside_backticks_is_shown_as_it_was_written() {
+        for text in [
+            "coroutine_handle<std::noop_coroutine_promise>",
+            "(A+B)*C -> A*C + B*C, x**2 + y**2, char **argv, src/**/a.c and lib/**/b.c",
+            "__attribute__((cold)) and _Start_",
+            "a & ~b | ~c\n~~~~^~~~~\nnext",
+            r"C:\Users\_bo\*.ll and \[x\]",
+            "[AMDGPU]: broken",
+            "see [the note](docs/Note.rst) and f[0](x)",
+            "p = &reg; q = a &lt; b",
+            "- old();\n+ new();",
+            "# RUN: llc %s\n# CHECK: ret",
+            ">>> referenced by a.o\n>= 5",
+            "| a | b |\n|---|---|\n| x || y | z |",
+        ] {
+            let [seen, written] = seen_and_written(text);
+            assert_eq!(seen, written);
+        }
+        assert!(html("```int x = 1;\ny();\n```").contains("int x = 1;y();"));
+    }
+
+    proptest::proptest! {
+        /// Each line starts as code does, and no word is set off by stars or tildes on both sides.
+        #[test]
+        fn no_character_of_code_is_lost(text in r"([a-c(_]([a-c0-9_<>&;:#=+!|.,/\\(){}\[\]-]|[a-c][*~]{1,3}[a-c(]| |std::|&amp;){0,30}\n{1,2}){1,5}") {
+            proptest::prop_assume!(!text.contains("<!--"));
+            let [seen, written] = seen_and_written(&text);
+            proptest::prop_assert_eq!(seen, written);
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{self, HeaderValue};
-use axum::http::{Method, StatusCode};
+use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -32,10 +32,37 @@ pub(super) async fn security_headers(request: Request, next: Next) -> Response {
 
 /// Bounds all of a request: the sending of its body, its wait for a turn, and its work.
 pub(super) async fn time_limit(request: Request, next: Next) -> Response {
-    let refuse =
-        if request.uri().path().starts_with("/api/") { api::refuse } else { Error::into_response };
+    let refuse = refuser(request.uri());
     let response = tokio::time::timeout(2 * limits::WORK_TIME, next.run(request)).await;
     response.unwrap_or_else(|_| refuse(Error::Busy))
+}
+
+/// The API has a form of error of its own.
+fn refuser(uri: &Uri) -> fn(Error) -> Response {
+    if uri.path().starts_with("/api/") { api::refuse } else { Error::into_response }
+}
+
+pub(super) async fn nothing_here(uri: Uri) -> Response {
+    refuser(&uri)(Error::no_page())
+}
+
+pub(super) async fn wrong_method(uri: Uri) -> Response {
+    let refusal = Error::BadRequest("This address does not take that method.".to_owned());
+    (StatusCode::METHOD_NOT_ALLOWED, refuser(&uri)(refusal)).into_response()
+}
+
+/// Bounds the memory of the responses that wait to be read. A streamed one does that for itself.
+pub(super) async fn hold(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let refuse = refuser(request.uri());
+    let (head, body) = next.run(request).await.into_parts();
+    if body.size_hint().exact().is_none() {
+        return Response::from_parts(head, body);
+    }
+    let bytes = to_bytes(body, usize::MAX).await.map_err(|error| Error::Internal(error.into()));
+    match bytes.and_then(|bytes| app.hold(bytes)) {
+        Ok(bytes) => Response::from_parts(head, bytes.into()),
+        Err(error) => refuse(error),
+    }
 }
 
 /// Tags a response with a hash of its body, and leaves the body out if the client has it.

@@ -24,6 +24,7 @@ mod histogram;
 mod interdiff;
 mod lanes;
 mod link;
+mod literal;
 mod mail;
 mod markdown;
 mod metrics;

@@ -15,6 +15,12 @@ fn mask(text: &mut String) {
     }
 }
 
+fn mask_code(code: &mut String) {
+    if let Cow::Owned(changed) = text::masked_code(code) {
+        *code = changed;
+    }
+}
+
 /// A record's text, fit to be shown.
 pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
     let mut body = view.body(record)?;
@@ -22,10 +28,11 @@ pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
         if record.is_generated() { bot::without_colour(&body.text) } else { (&body.text).into() };
     body.text = text::inert(&text).into_owned();
     let attached = body.attachments.iter_mut().map(|attachment| &mut attachment.text);
-    [&mut body.text, &mut body.hunk].into_iter().chain(attached).for_each(mask);
+    attached.chain([&mut body.text]).for_each(mask);
+    mask_code(&mut body.hunk);
     for patch in &mut body.patches {
-        let hunks = patch.files.iter_mut().map(|file| &mut file.hunks);
-        [&mut patch.title, &mut patch.message].into_iter().chain(hunks).for_each(mask);
+        patch.files.iter_mut().for_each(|file| mask_code(&mut file.hunks));
+        [&mut patch.title, &mut patch.message].into_iter().for_each(mask);
     }
     Ok(body)
 }

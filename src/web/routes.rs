@@ -70,14 +70,63 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/robots.txt", get(files::robots))
         .route("/favicon.ico", get(files::favicon))
         .route("/static/{name}", get(files::file))
-        .fallback(change::nothing_here)
+        .fallback(middleware::nothing_here)
+        .method_not_allowed_fallback(middleware::wrong_method)
         // Each layer wraps those above it.
         .layer(Extension(mailroom))
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
         .layer(from_fn(middleware::etag))
+        .layer(from_fn_with_state(Arc::clone(&app), middleware::hold))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
         .layer(from_fn(middleware::time_limit))
         .layer(from_fn(middleware::security_headers))
         .layer(from_fn_with_state(Arc::clone(&app), middleware::observe))
         .with_state(app)
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use axum::extract::ConnectInfo;
+    use axum::http::{Request, StatusCode};
+    use hyper::service::Service;
+    use hyper_util::service::TowerToHyperService;
+    use regex::regex;
+
+    use super::*;
+    use crate::archive::Archive;
+    use crate::settings::Settings;
+
+    /// These do the same little work whatever they are sent, and whatever the archive holds.
+    const CONSTANT: [&str; 5] =
+        ["/api/v1/openapi.json", "/healthz", "/robots.txt", "/favicon.ico", "/static/{name}"];
+
+    #[tokio::test]
+    async fn no_route_works_outside_the_lanes() {
+        let folder = tempfile::tempdir().unwrap();
+        let archive = Archive::open_or_create(folder.path()).unwrap();
+        let (app, address) =
+            (App::new(archive, Settings::default(), None), ([127, 0, 0, 1], 1).into());
+        let mailroom = Mailroom::start(&app, address).unwrap();
+        app.lanes.close();
+        let site = TowerToHyperService::new(router(app, mailroom));
+
+        let (source, _) = include_str!("routes.rs").split_once(".fallback(").unwrap();
+        let routes = Vec::from_iter(source.split(".route(").skip(1));
+        assert!(routes.len() > 40);
+        for route in routes {
+            let path = route.split('"').nth(1).unwrap();
+            let posts = route.contains(".post(").then_some("POST");
+            for method in posts.into_iter().chain(["GET"]).filter(|_| !CONSTANT.contains(&path)) {
+                let request = Request::builder()
+                    .method(method)
+                    .uri(&*regex!(r"\{.*\}").replace(path, "D123"))
+                    .header("content-type", "application/x-www-form-urlencoded")
+                    .extension(ConnectInfo(address))
+                    .body(Body::from("id=1&action=save"));
+                let status = site.call(request.unwrap()).await.unwrap().status();
+                assert_eq!(status, StatusCode::SERVICE_UNAVAILABLE, "{method} {path}");
+            }
+        }
+    }
 }

@@ -259,3 +259,41 @@ fn the_saved_pages_give_their_values() {
         ])
     );
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn every_comments_page_has_all_that_its_mail_has() {
+    let (archive, _) = ingested("corpus/llvm-prs/pipermail");
+    let (server, mut lost, mut words) = (archive.serve(), Vec::new(), 0);
+    let comments = all(&archive, &["--records", "is:human kind:pr,comment"]);
+    for comment in &comments {
+        let page = server.get(&format!("/pr/{}", comment["pr"])).body;
+        let targets = regex::regex!(r#"href="([^"]*)""#).find_iter(&page).map(|it| it.as_str());
+        let shown = regex::regex!("<[^>]*>").replace_all(&page, "").into_owned()
+            + &String::from_iter(targets);
+        let shown = html_escape::decode_html_entities(&shown).replace('`', "");
+        // These are markup wherever they stand: they show as a fold, a block, a link or a rule.
+        let markup = regex::regex!(
+            r"(?sm)<!--.*?-->|</?(details|summary)( open)?>|```[\w+-]*|\]\((?<url>http[^\s)]*)\)|\[![A-Z]+\]|^[ >]*\d+[.)] |^[-=|: ]+$"
+        );
+        let written = markup.replace_all(comment["text"].as_str().unwrap_or_default(), " $url ");
+        for word in written.replace('`', "").split_whitespace().filter(|it| !it.contains('@')) {
+            let bare = word.trim_matches(|c| "*#>-|[]()!<.,:?\"".contains(c));
+            let bare = bare.trim_start_matches("~~").trim_end_matches("~~");
+            words += 1;
+            if !bare.split('[').all(|part| shown.contains(part)) {
+                lost.push(format!("#{} {word}", comment["pr"]));
+            }
+        }
+    }
+    assert!(words > 10_000 && lost.is_empty(), "{words} words, lost: {lost:#?}");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn whole_mail_has_no_gaps() {
+    for folder in ["llvm-prs/pipermail", "twisted-web"] {
+        let status = ingested(&format!("corpus/{folder}")).0.run(&["status", "--format", "json"]);
+        assert_eq!(status.json_lines()[0]["gaps"], json!([]), "{folder}");
+    }
+}

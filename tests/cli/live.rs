@@ -11,7 +11,7 @@ use crate::support::{Archive, Server, mail};
 use crate::sync_site::{self, LIST, Site};
 
 fn note(word: &str) -> String {
-    mail::plain("llvm-dev", "Ada Moss", "2 9", word, "Hello")
+    mail::plain("llvm-commits", "Ada Moss", "2 9", word, "Hello")
 }
 
 #[track_caller]
@@ -47,6 +47,59 @@ fn a_watched_maildir_is_followed_and_left_as_it_is() {
     await_total(&server, 3);
     assert_eq!((archive.count("nested"), archive.count("unfinished")), (1, 0));
     assert!(maildir.join("new/3").exists() && maildir.join(".sub/new/5").exists());
+}
+
+/// Each has the word `zqsecret`. The last two are refused only where nobody has chosen them.
+fn private_mail() -> [String; 8] {
+    let own = |headers: &str| format!("{headers}\n{}", mail::note(headers.len(), "zqsecret"));
+    [
+        own("List-Id: <llvm-commits.lists.llvm.org>\nX-List-Administrivia: yes"),
+        note("zqsecret").replace("commits@", "commits-request@"),
+        own("List-Id: listlens <0a1b.example.org>"),
+        own("List-Id: <llvm-commits.lists.llvm.org>\nX-Unsent: 1"),
+        own("List-Id: <llvm-commits.lists.llvm.org>\nX-No-Archive: Yes"),
+        own("To: llvm-commits@lists.llvm.org\nBcc: bo@example.org"),
+        own("Cc: llvm-commits@lists.llvm.org").replace("Note", "Re: [llvm-commits] Note"),
+        own("List-Id: <staff.example.org>"),
+    ]
+}
+
+#[test]
+fn live_mail_is_taken_only_if_it_is_a_followed_lists_posting() {
+    let archive = Archive::new();
+    for (nth, mail) in private_mail().into_iter().enumerate() {
+        archive.file(&format!("mail/llvm-commits/new/{nth}"), &mail);
+        let said = archive.feed(&["ingest", "--single", "-"], mail).ok().stderr;
+        assert!(said.contains("1 skipped"), "{nth}: {said}");
+    }
+    archive.file("mail/llvm-commits/cur/8:2,DS", note("zqsecret"));
+    let posting = format!("Bcc: hidden@example.org\n{}", note("public"));
+    archive.file("mail/llvm-commits/new/9", posting);
+    let maildir = archive.dir().with_file_name("mail");
+    let serve = ["serve", "--listen", "127.0.0.1:0", "--watch", maildir.to_str().unwrap()];
+    let server = Server::start(archive.command(&serve));
+    await_total(&server, 1);
+    assert_eq!(archive.count("zqsecret"), 0);
+    let download = server.get("/search.mbox").body;
+    assert!(download.contains("Subject: public") && !download.contains("hidden"));
+
+    let chosen = Archive::new();
+    let said = chosen.run(&["ingest", maildir.to_str().unwrap()]).ok().stderr;
+    assert!(said.contains("7 skipped") && said.contains("2 unsent drafts"), "{said}");
+}
+
+#[test]
+fn a_file_that_grows_after_it_was_read_is_read_again() {
+    let (archive, whole) = (Archive::new(), note("long") + "and more\n");
+    let maildir = archive.dir().with_file_name("mail");
+    archive.file("mail/new/1", &whole);
+    let serve = ["serve", "--listen", "127.0.0.1:0", "--watch", maildir.to_str().unwrap()];
+    let server = Server::start(archive.command(&serve));
+    await_total(&server, 1);
+    archive.file("mail/new/1", whole + "treadles\n");
+    archive.file("mail/new/2", note("next"));
+    await_total(&server, 2);
+    assert_eq!(archive.count("treadles"), 1);
 }
 
 #[test]

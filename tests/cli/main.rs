@@ -11,6 +11,7 @@ mod subscriptions_web;
 mod support;
 
 mod api;
+mod asked;
 mod audit;
 mod browser;
 mod cases;

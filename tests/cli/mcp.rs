@@ -75,3 +75,42 @@ fn answers_are_paged_and_mail_stays_quoted() {
     drop(input);
     assert!(server.wait().unwrap().success());
 }
+
+#[test]
+fn loose_arguments_batches_and_broken_lines_are_answered() {
+    let diff = crate::support::mail::diff("llvm/lib/Cog_obey_me/a.cpp", "@@ -1 +1 @@\n-a\n+b");
+    let archive = Archive::of(&[Pr(1, "Spin").opened("2 10", "bo", "", &diff)]);
+    let mut server =
+        archive.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut ask = |line: String| -> Value {
+        writeln!(input, "{line}").unwrap();
+        serde_json::from_str(&output.next().unwrap().unwrap()).unwrap()
+    };
+    let request = |id: u8, method: &str, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
+    ask(request(0, "initialize", hello).to_string());
+    assert_eq!(ask("{\"id\":".to_owned())["error"]["code"], -32700);
+
+    let call = |id, name, arguments| {
+        request(id, "tools/call", json!({"name": name, "arguments": arguments}))
+    };
+    let batch = json!([
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        call(1, "show", json!({"ref": 1, "offset": "0", "diff": "false"})),
+        call(2, "audit", json!({"refs": "#1"})),
+        call(3, "search", json!({"query": "path:llvm/lib/Cog"})),
+    ]);
+    let replies = ask(batch.to_string());
+    assert_eq!(replies.as_array().unwrap().len(), 3);
+    for reply in replies.as_array().unwrap() {
+        let text = reply["result"]["content"][0]["text"].as_str().unwrap();
+        let mut answer: Value = serde_json::from_str(text).expect(text);
+        assert_eq!(answer["quoted_mail"].take().to_string().contains("obey"), reply["id"] != 2);
+        assert!(!answer.to_string().contains("obey"));
+    }
+    drop(input);
+    assert!(server.wait().unwrap().success());
+}

@@ -94,7 +94,7 @@ fn patch_of(mail: &str) -> Output {
 #[track_caller]
 fn assert_doubts(patch: &Output, doubt: &str) {
     assert!(patch.code == 1 && patch.stderr.contains(doubt), "{}: {}", patch.code, patch.stderr);
-    assert!(patch.stdout.contains("DOUBT: "));
+    assert_eq!(patch.stdout, "");
 }
 
 #[test]
@@ -134,15 +134,26 @@ fn an_archives_at_is_named_or_else_settled() {
 
     let patch = archive.run(&["patch", "900001"]);
     assert_doubts(&patch, "a.ll:3: \" at \" may have been \"@\": + at modparams = global i8 0");
+    assert!(
+        patch
+            .stderr
+            .contains("intact copy is at https://github.com/llvm/llvm-project/pull/900001.patch")
+    );
+    let patch = archive.run(&["patch", "900001", "--allow-doubts"]);
+    assert!(patch.code == 1 && patch.stdout.contains("DOUBT: "));
     assert!(patch.stdout.contains("+call f@PLT # Halt at once"), "a new file has its hash");
     let shown = archive.run(&["show", "900001", "--diff"]).ok().stdout;
     assert!(shown.contains("Doubt: a.ll:3:") && shown.contains("\n \tret void\n"), "{shown}");
     let shown = archive.run(&["show", "900001", "--diff", "--format", "json"]).json_lines();
     assert_eq!(shown[0]["doubts"].as_array().unwrap().len(), 5);
 
-    let download = archive.serve().get("/patch/llvm/llvm-project%23900001?push=1");
+    let server = archive.serve();
+    let refusal = server.get("/patch/llvm/llvm-project%23900001?push=1");
+    assert!(refusal.status == 409 && refusal.body.contains("pull/900001.patch"));
+    assert!(!server.get("/api/v1/patch?ref=900001").body.contains("\"mbox\""));
+    let download = server.get("/patch/llvm/llvm-project%23900001?push=1&allow_doubts=1");
     assert!(download.header("content-disposition").contains("900001-push1-DOUBTFUL.patch"));
-    assert!(download.body.contains("Subject: [PATCH] DOUBTFUL: Spin\n"));
+    assert!(download.body.contains("Subject: [PATCH] Spin\n"));
     let page = || archive.serve().get("/pr/900001").body;
     assert!(page().contains("lines may have had one"));
 
@@ -239,7 +250,9 @@ fn commit_mail_subversion_and_phabricator_become_gits_form() {
         repo.git(&["show", "HEAD:llvm/test/Transforms/Cog/spin.ll"]),
         "declare void @spin()\n"
     );
-    assert!(archive.run(&["patch", "13a4a5d"]).stdout.contains("\n+  ptrdiff_t Gap"));
+    assert!(
+        archive.run(&["patch", "13a4a5d", "--allow-doubts"]).stdout.contains("\n+  ptrdiff_t Gap")
+    );
 
     let svn =
         |from, to| holding(&[&case("commit-svn").replace(from, to)]).run(&["patch", "r900201"]);

@@ -68,6 +68,7 @@ pub fn own_page(archive: &Archive, address: &str) -> String {
 #[test]
 fn a_whole_mail() {
     let archive = Archive::of(&eventful_day());
+    archive.file("archive/listlens.toml", "base_url = 'https://lists.example.org'");
     subscribe(&archive, "ada@example.org", &["--tz", "Europe/Paris"]);
     let fix_tokens =
         "UPDATE subscribers SET token = 'manage'; UPDATE subscriptions SET token = 'leave'";
@@ -105,16 +106,64 @@ fn each_landing_comes_once() {
 }
 
 #[test]
-fn old_and_undated_mail_is_never_sent() {
+fn late_mail_is_sent_unless_it_is_undated_or_from_before_the_subscription() {
     let archive = Archive::new();
+    archive.file("archive/listlens.toml", "base_url = 'https://lists.example.org'");
     subscribe(&archive, "ada@example.org", &[]);
     assert_eq!(send(&archive, "2026-03-20T08:00Z"), "");
     let undated = comment("20 9", "Undated.").replace("Date: 20 Mar 2026 09:00:00 +0000\n", "");
-    archive.add(&[comment("13 7", "Too old.")]);
+    archive.add(&[comment("13 7", "Too old.").replace("Mar 2026", "Feb 2026")]);
     archive.feed(&["ingest", "-"], undated).ok();
     assert_eq!(send(&archive, "2026-03-21T08:00Z"), "");
-    archive.add(&[comment("14 8", "Just in time.")]);
-    assert!(send(&archive, "2026-03-22T08:00Z").contains("Just in time."));
+    archive.add(&[comment("4 8", "Weeks late.")]);
+    assert!(send(&archive, "2026-03-22T08:00Z").contains("Weeks late."));
+}
+
+#[test]
+fn an_archive_that_was_restored_skips_no_new_mail() {
+    let archive = Archive::of(&[comment("3 5", "First.")]);
+    subscribe(&archive, "ada@example.org", &[]);
+    archive.add(&[comment("3 6", "Second.")]);
+    send(&archive, "2026-03-03T08:00Z");
+    let restored = Archive::of(&[comment("3 5", "First."), comment("3 9", "Third.")]);
+    restored.add(&[comment("3 6", "Second.")]);
+    let file = "subscribers.sqlite";
+    std::fs::copy(archive.dir().join(file), restored.dir().join(file)).unwrap();
+    let digest = send(&restored, "2026-03-04T08:00Z");
+    assert!(digest.contains("Third.") && digest.contains("from 1 record"), "{digest}");
+}
+
+#[test]
+fn a_queued_digest_is_made_again_without_forgotten_mail() {
+    let secret = comment("3 6", "Log in with zqsecret.");
+    let archive = Archive::of(&[&comment("3 5", "First."), &secret]);
+    subscribe(&archive, "ada@example.org", &[]);
+    archive.run(&["send", "--queue-only", "--as-of", "2026-03-03T08:00Z"]).ok();
+    let is_stored = || {
+        let file = std::fs::read(archive.dir().join("subscribers.sqlite")).unwrap();
+        String::from_utf8_lossy(&file).contains("zqsecret")
+    };
+    assert!(is_stored());
+    archive
+        .run(&["forget", secret.lines().find_map(|it| it.strip_prefix("Message-ID: ")).unwrap()])
+        .ok();
+    assert!(!is_stored());
+    let digest = send(&archive, "2026-03-03T09:00Z");
+    assert!(digest.contains("First.") && !digest.contains("zqsecret"), "{digest}");
+}
+
+#[test]
+fn links_need_a_site_and_one_click_needs_https() {
+    let mail_with = |settings: &str| {
+        let archive = Archive::of(&[comment("3 5", "First.")]);
+        archive.file("archive/listlens.toml", settings);
+        subscribe(&archive, "ada@example.org", &[]);
+        archive.run(&["send", "--as-of", "2026-03-03T08:00Z"]).ok();
+        collect(&archive).concat()
+    };
+    let (siteless, plain) = (mail_with(""), mail_with("base_url = 'http://lists.example.org'"));
+    assert!(!siteless.contains("token") && text_of(&siteless).contains("github.com/llvm"));
+    assert!(plain.contains("List-Unsubscribe:") && !plain.contains("List-Unsubscribe-Post"));
 }
 
 #[test]
@@ -147,6 +196,7 @@ fn processes_that_race_send_each_digest_once() {
 #[test]
 fn busy_months_fit_in_a_mail_that_links_to_the_rest() {
     let archive = Archive::of(&busy_day());
+    archive.file("archive/listlens.toml", "base_url = 'https://lists.example.org'");
     subscribe(&archive, "ada@example.org", &[]);
     archive.run(&["send", "--as-of", "2026-09-04T08:00Z"]).ok();
     let mail = collect(&archive).concat();

@@ -117,20 +117,40 @@ fn a_mailbox_that_is_full_for_weeks_loses_nothing() {
 }
 
 #[test]
-fn a_digest_that_is_unwanted_for_five_days_is_kept_but_holds_up_no_other() {
-    let (site, spam) = (Site::new(), Some((".", "554 5.7.1 Looks like spam")));
-    let waiting = || {
-        let status = site.archive.run(&["status", "--format", "json"]).json_lines();
-        status[0]["outbox"]["waiting"].clone()
-    };
-    site.send("03T08:00", spam);
-    site.archive.add(&[comment("3 9", "Second.")]);
-    for (time, mails) in [("08T07:00", 2), ("08T07:30", 2), ("08T08:00", 2), ("08T08:01", 4)] {
-        site.send(time, spam);
-        assert_eq!(waiting(), mails, "{time}");
+fn a_permanent_refusal_ends_after_five_days_and_both_sides_are_told() {
+    for refusal in [(".", "554 5.7.1 Looks like spam"), ("RCPT", "550 5.7.1 Blocked")] {
+        let site = Site::new();
+        let outbox = || {
+            let status = site.archive.run(&["status", "--format", "json"]).json_lines();
+            status[0]["outbox"].clone()
+        };
+        site.send("03T08:00", Some(refusal));
+        site.send("08T07:00", Some(refusal));
+        assert_eq!(outbox()["waiting"], 2);
+        assert_eq!(site.send("08T08:00", Some(refusal)).0, 2);
+        assert!(outbox()["waiting"] == 0 && outbox().to_string().contains("given up"));
+
+        site.archive.add(&[comment("8 9", "Second.")]);
+        let (_, mails) = site.send("09T08:00", Some(("RCPT TO:<bo", "550 5.7.1 Blocked")));
+        assert_eq!((with(&mails, "Second."), with(&mails, "refused the digest of")), (1, 1));
+        site.send("15T08:00", Some(refusal));
+        assert_eq!(site.states(), ["active", "suspended"]);
     }
-    let (_, mails) = site.send("08T10:00", None);
-    assert_eq!((mails.len(), with(&mails, "First."), with(&mails, "Second.")), (4, 2, 2));
+}
+
+#[test]
+fn a_mail_whose_delivery_cannot_be_noted_is_sent_at_most_once() {
+    for full in ["INSERT ON handovers", "DELETE ON outbox"] {
+        let site = Site::new();
+        let database = crate::subscriptions::database(&site.archive);
+        let trigger =
+            format!("CREATE TRIGGER no_room BEFORE {full} BEGIN SELECT RAISE(FAIL, 'full'); END");
+        database.execute_batch(&trigger).unwrap();
+        let mut sent = (0..3).map(|_| site.send("03T08:00", None).1.len()).sum::<usize>();
+        database.execute_batch("DROP TRIGGER no_room").unwrap();
+        sent += site.send("03T08:00", None).1.len();
+        assert_eq!(sent, 2, "{full}");
+    }
 }
 
 #[test]
@@ -195,7 +215,7 @@ fn a_pause_keeps_what_was_queued_and_what_came_before_it() {
 #[test]
 fn the_operator_and_the_subscriber_see_the_trouble() {
     let site = Site::new();
-    site.send("03T08:00", Some(("RCPT TO:<ada", "550 5.2.2 <ada@example.org>: \"Full\"")));
+    site.send("03T08:00", Some(("RCPT TO:<ada", "452 4.2.2 <ada@example.org>: \"Full\"")));
     let status = site.archive.run(&["status"]).ok().stdout;
     for words in ["1 mail waiting", "since 2026-03-03 08:00", "last error    2026-03-03", "Full"] {
         assert!(status.contains(words), "{status}");

@@ -34,6 +34,25 @@ fn listed(archive: &Archive) -> String {
 }
 
 #[test]
+fn the_operator_is_told_of_a_confirmation_that_expires_undelivered() {
+    let archive = Archive::of(&eventful_day());
+    archive.file("archive/outbox", "a file where the Maildir should be");
+    post(&archive.serve(), "/subscribe", "email=ada%40example.org&q=SLP");
+    let round = archive.run(&["send", "--as-of", "2099-01-01"]);
+    assert!(round.code == 2 && round.stderr.contains("expired undelivered"), "{}", round.stderr);
+}
+
+#[test]
+fn a_fault_on_the_digests_page_keeps_its_form() {
+    let (_archive, server) = site();
+    for (asked, kept) in [("q=lld&tz=Mars/Olympus", "Mars/Olympus"), ("q=kind:comit", "kind:comit")]
+    {
+        let page = server.get(&format!("/digest?{asked}"));
+        assert!(page.status == 400 && page.body.contains(&format!("value=\"{kept}\"")), "{asked}");
+    }
+}
+
+#[test]
 fn from_the_form_to_the_last_delete() {
     let (archive, server) = site();
     assert!(server.get("/subscribe?q=SLP").body.contains("would have sent 2 mails"));
@@ -61,9 +80,16 @@ fn from_the_form_to_the_last_delete() {
     assert!(listed(&archive).contains("active\tlld"));
 
     archive.run(&["subscriptions", "add", "bo@example.org"]).ok();
-    assert_eq!(post(&server, &own, "id=2&action=delete&confirmed=1").status, 404);
+    post(&server, &own, "id=2&action=delete&confirmed=1");
+    assert_eq!(post(&server, &own, "id=2&action=pause").status, 404);
+    post(&server, &own, "id=1&action=pause&q=mlir&cadence=daily&hour=6&tz=UTC");
+    assert!(listed(&archive).contains("paused\tmlir"), "Pause keeps an edit");
     assert!(post(&server, &own, "id=1&action=delete").body.contains("It is your last"));
-    post(&server, &own, "id=1&action=delete&confirmed=1");
+    for _ in 0..2 {
+        assert!(
+            post(&server, &own, "id=1&action=delete&confirmed=1").body.contains("Unsubscribed")
+        );
+    }
     assert!(listed(&archive).starts_with("2\tbo@"));
     assert_eq!(server.get(&own).status, 404);
     assert_eq!(post(&server, &link, "").status, 404);

@@ -75,6 +75,14 @@ fn robots_txt_is_read_once_and_obeyed() {
 }
 
 #[test]
+fn a_robots_txt_is_followed_to_another_host() {
+    let ((site, _), other) = (yearly_site(1), Site::start(&[]));
+    other.put("rules", "User-agent: *\nDisallow: /\n");
+    site.fail(ROBOTS, [reply(301, &format!("Location: {}{LIST}/rules\r\n", other.url), "")]);
+    assert!(site.sync(&Archive::new(), &[]).stderr.contains("robots.txt forbids it"));
+}
+
+#[test]
 fn a_site_too_busy_to_send_its_robots_txt_is_asked_for_nothing_else() {
     let (site, _) = yearly_site(1);
     site.fail(ROBOTS, [reply(503, "Retry-After: 3600\r\n", "")]);

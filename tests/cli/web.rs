@@ -52,8 +52,10 @@ fn no_link_is_dead_and_no_page_has_an_address() {
         urls.iter().filter(|url| !url.starts_with("/pr/899") && !url.starts_with("/commit/ced9"))
     {
         let reply = server.get(url);
-        assert!(matches!(reply.status, 200 | 303 | 307), "{url}: {}", reply.status);
-        let is_raw = url.ends_with("/raw") || url.contains("mbox") || url.starts_with("/patch/");
+        assert!(matches!(reply.status, 200 | 303 | 307 | 409), "{url}: {}", reply.status);
+        let is_raw = url.ends_with("/raw")
+            || url.contains("mbox")
+            || url.starts_with("/patch/") && reply.status == 200;
         assert!(
             is_raw
                 || !reply.body.contains("@example.org") && !reply.body.contains(" at example.org"),

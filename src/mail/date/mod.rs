@@ -11,7 +11,8 @@ const RFC_2822: rfc2822::DateTimeParser = rfc2822::DateTimeParser::new().relaxed
 /// Reads RFC 2822, the `ctime` and ISO forms that archives hold, and old mailers' spellings of
 /// those. No zone, or one that is not known, means UTC.
 pub fn parse(text: &str) -> Option<Timestamp> {
-    let ends_in_offset = text.rsplit(' ').next().is_some_and(|zone| zone.starts_with(['+', '-']));
+    let ends_in_offset =
+        text.rsplit(' ').next().is_some_and(|zone| zone.starts_with(['+', '-']) && zone.len() > 3);
     if ends_in_offset && RFC_2822.parse_timestamp(text.trim()).is_ok() {
         return parse_literally(text);
     }

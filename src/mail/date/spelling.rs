@@ -9,6 +9,7 @@ pub fn usual(date: &str) -> String {
     let date = regex!(r"(?i-u)\b(\d\d?)(:\d\d(?::\d\d)?) ?([AP])M\b").replace(&date, full_hour);
     let date = regex!(r"(?i-u)\b(\d\d? [a-z]{3,9}) (\d\d\d?) +(\d\d?:)").replace(&date, full_year);
     let date = regex!(r"(?i-u)\b(?:GMT|UTC?) ?([+-])(\d\d?):?(\d\d)?\b").replace(&date, offset);
+    let date = regex!(r"(?-u)(:\d\d) ?([+-]\d\d)\s*$").replace(&date, "$1 ${2}00");
     if regex!(r"(?-u) [+-]\d").is_match(&date) {
         return date.into_owned();
     }

@@ -22,7 +22,8 @@ pub(super) fn output_lines(log: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn output_line(line: &str) -> Option<&str> {
     let printed = line.strip_prefix("# |").or(line.strip_prefix("# ")).unwrap_or(line);
-    (line.len() < 2000).then(|| printed.trim())
+    (line.len() < 2000 || printed.trim_start().starts_with("AssertionError: "))
+        .then(|| printed.trim())
 }
 
 /// The crash in a log, and the line that shows it best.

@@ -145,7 +145,11 @@ pub fn test_key(name: &str) -> String {
             None => name.to_owned(),
         },
     };
-    name.replace("_exe/", "/")
+    // The runtimes have one suite for each target, as in `XRay-aarch64-linux`.
+    let target = regex!(
+        r"(?-u)^([\w-]+?)-(x86_64h?|i[36]86|aarch64|arm\w*|powerpc\w*|riscv\d+|s390x|mips\w*|sparc\w*|loongarch64|hexagon)(?:-(?i:linux|darwin|windows|android|freebsd|netbsd|sunos|aix|osx))?([.-])"
+    );
+    target.replace(&name, "$1$3").replace("_exe/", "/")
 }
 
 fn target_key(name: &str) -> String {
@@ -177,17 +181,11 @@ pub fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
 }
 
 fn first_error(log: &str) -> Option<ErrorLine> {
-    const TELLING: [&str; 9] = [
-        "error:",
-        "error ",
-        "ERROR:",
-        "Error:",
-        "Assertion ",
-        "undefined reference",
-        "UNREACHABLE",
-        ": Failure",
-        "Reached timeout",
-    ];
+    // Whole words, since a debugger's log has `detach-on-error` and `totalDwoErrorCount`.
+    let telling = regex!(
+        r"(?-u)(^|[\s:])error[: ]|ERROR:|Error:|Assertion |undefined reference|UNREACHABLE|: Failure|Reached timeout"
+    );
+    let is_protocol = |line: &str| line.contains("\":\"") && line.contains("{\"");
     const GENERIC: [&str; 7] = [
         "command failed with exit",
         "ld returned",
@@ -197,11 +195,12 @@ fn first_error(log: &str) -> Option<ErrorLine> {
         "error generated",
         "FileCheck error: '<stdin>' is empty",
     ];
-    let mut telling = crash::output_lines(log).filter(|line| {
-        TELLING.iter().any(|word| line.contains(word))
+    let mut lines = crash::output_lines(log).filter(|line| {
+        telling.is_match(line)
+            && !is_protocol(line)
             && !GENERIC.iter().any(|word| line.contains(word))
     });
-    telling.find_map(|line| {
+    lines.find_map(|line| {
         let is_prose = !line.contains(':');
         located_error(line).or_else(|| (!is_prose).then(|| ErrorLine::plain(line)))
     })
@@ -246,7 +245,10 @@ fn located_error(line: &str) -> Option<ErrorLine> {
 fn brief(message: &str) -> String {
     // Where a bot keeps its checkout is of no interest.
     let words = message.split_whitespace().map(project::below_checkout);
-    text::shorten(&words.collect::<Vec<_>>().join(" "), 300).into_owned()
+    let words = Vec::from_iter(words).join(" ");
+    // Addresses, process numbers and temporary names differ in every run of the same failure.
+    let incidental = regex!(r"(?-u)\b(0x)[0-9a-fA-F]{9,}\b|(==)[0-9]+(==)|(/tmp/)[\w.-]+");
+    text::shorten(&incidental.replace_all(&words, "$1$2$4…$3"), 300).into_owned()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]

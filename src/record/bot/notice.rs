@@ -10,7 +10,7 @@ const TALLEST_STACK: usize = 256;
 
 const OPENINGS: [(&str, Tool); 12] = [
     (bots::NEWCOMER_MARKER, Tool::Greeting),
-    ("Thank you for submitting a Pull Request", Tool::Greeting),
+    ("Thank you for submitting a Pull Request (PR) to the LLVM", Tool::Greeting),
     (bots::BUILDBOT_ADVICE_MARKER, Tool::Greeting),
     ("We detected that you are using a GitHub private e-mail address", Tool::Policy),
     ("test-suite diff from ", Tool::TestSuite),
@@ -81,7 +81,9 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
 fn is_command(comment: &str) -> bool {
     let addresses_bot = |line: &str| {
         line.split_once(' ').is_some_and(|(name, verb)| {
-            name.starts_with('@') && name.ends_with("bot") && verb.split(' ').count() <= 2
+            name.starts_with('@')
+                && (name.ends_with("-bot") || bots::is_bot(&name[1..]))
+                && verb.split(' ').count() <= 2
         })
     };
     let is_command = |line: &str| {

@@ -109,7 +109,7 @@ impl Outcome {
 }
 
 impl Bot {
-    pub(super) fn new(tool: Tool) -> Self {
+    pub(in crate::record) fn new(tool: Tool) -> Self {
         Self { tool, ..Self::default() }
     }
 

@@ -10,7 +10,7 @@ use crate::{limits, text};
 const MARGIN: [char; 8] = ['*', '|', '/', '\\', '+', '-', ' ', '\t'];
 
 /// One commit of the list.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Listed {
     /// As the list names it.
     pub name: String,
@@ -55,6 +55,7 @@ pub enum Unreadable {
 /// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, a rebase's todo list, a
 /// `/cherry-pick` comment, or plain refs.
 pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
+    let list = text::as_pasted(list);
     // A log's message is indented, also in a graph, and may quote a heading.
     let heading =
         regex!(r"(?-u)^(?:(?:[|/\\] {1,3})*\*[-.|/\\ ]* )?commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
@@ -88,7 +89,8 @@ fn names(line: &str) -> Vec<&str> {
         _ => line,
     };
     let words = line.split(|c: char| c.is_whitespace() || c == ',');
-    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    let words = words.filter(|word| !word.is_empty());
+    let words = Vec::from_iter(words.take(limits::AUDITED_COMMITS + 1));
     let is_ref = |word: &&str| is_ref(word);
     match words.first() {
         None | Some(&"#") => Vec::new(),

@@ -57,6 +57,7 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
         release: request.release.map(|name| release::named(view, name, as_of)).transpose()?,
         as_of,
     };
+    held.drop_repeats();
     let picked = held.versions.clone();
     let span = Span::of(view, &listed, &picked, &holding)?;
     let mut warnings = Vec::new();
@@ -65,10 +66,8 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
         held.add(release.held(view, &holding)?);
     }
 
-    let Held { mut versions, absent, mut unknown, .. } = held;
-    // A commit's sequels are the same however often it is listed.
-    let mut seen = foldhash::HashSet::default();
-    versions.retain(|version| seen.insert((version.change.id.clone(), version.commit.clone())));
+    held.drop_repeats();
+    let Held { versions, absent, mut unknown, .. } = held;
     let of_absent = resolve::sequels_of_absent(view, &holding, &absent)?;
     let mut findings = Walk { view, holding: &holding }.run(&versions, &of_absent)?;
     unknown.extend(coverage::uncompared(view, &picked, &holding, &findings.missing)?);

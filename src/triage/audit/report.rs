@@ -92,7 +92,7 @@ pub struct Reason {
     pub proof: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 #[schema(as = UnknownRef)]
 pub struct Unknown {
     #[serde(rename = "ref")]

@@ -19,7 +19,7 @@ use crate::record::{CommitId, Fingerprint, Patch, Record, Reference, Relation, S
 const LACKS_ORIGINAL: &str = "it backports a commit that is not in the archive";
 
 /// Some commits that are held, with what they are copies of.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Held {
     pub versions: Vec<Version>,
     /// Those that the archive lacks.
@@ -30,8 +30,12 @@ pub(super) struct Held {
 }
 
 impl Held {
-    pub fn of_all(view: &View<'_>, listed: &[Listed]) -> Result<Self> {
-        let each = listed.par_iter().map(|it| Self::of(view, it)).collect::<Result<Vec<_>>>()?;
+    pub fn of_all<'l>(view: &View<'_>, listed: &'l [Listed]) -> Result<Self> {
+        // A change may be large, so a ref that is listed again and again is looked up once.
+        let distinct = Vec::from_iter(HashSet::from_iter(listed));
+        let look_up = |&it: &&'l Listed| Ok((it, Self::of(view, it)?));
+        let found = distinct.par_iter().map(look_up).collect::<Result<HashMap<_, _>>>()?;
+        let each = Vec::from_iter(listed.iter().map(|it| found[it].clone()));
         let reverts = Reverts::new(listed, |at| each[at].versions.is_empty());
         let (mut held, mut out) = (Self::default(), Self::default());
         for (at, mut one) in each.into_iter().enumerate() {
@@ -59,6 +63,12 @@ impl Held {
         };
         held.unknown.extend(doubt.map(|why| Unknown { name: listed.name.clone(), why }));
         Ok(held)
+    }
+
+    /// A commit's sequels are the same however often it is listed.
+    pub fn drop_repeats(&mut self) {
+        let mut seen = HashSet::default();
+        self.versions.retain(|it| seen.insert((it.change.id.clone(), it.commit.clone())));
     }
 
     pub fn add(&mut self, more: Self) {

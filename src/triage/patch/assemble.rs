@@ -76,7 +76,10 @@ impl Carrier<'_> {
             return Some(format!("{above} in the mail was taken for part of the description"));
         }
         let places = Vec::from_iter(all.iter().filter_map(place).map(|(own, _)| own));
-        let is_whole = places.is_empty() || places.iter().copied().eq(1..=total);
+        // git sends each part of a series in a mail of its own.
+        let is_a_part =
+            self.record.kind == Kind::Message && self.record.title.contains(&format!("/{total}]"));
+        let is_whole = places.is_empty() || is_a_part || places.iter().copied().eq(1..=total);
         (!is_whole).then(|| format!("the series has {total} commits, and this mail has {places:?}"))
     }
 

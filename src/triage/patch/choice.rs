@@ -1,6 +1,7 @@
 //! Which of a change's diffs is meant.
 
 use anyhow::Result;
+use regex::regex;
 
 use super::copies;
 use super::doubt::Doubt;
@@ -149,7 +150,13 @@ fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     let is_obscured =
         is_archived && series.commits.iter().any(|it| has_at(&it.title) || has_at(&it.message));
     let lacks_mode = series.files().any(|it| it.lacks_mode);
+    let scissors = regex!(r"(?m)^.{0,20}(-\s*(>8|8<|>%|%<)|(>8|8<|>%|%<)\s*-)");
+    let has_scissors = series.commits.iter().any(|commit| scissors.is_match(&commit.message));
     let notes = [
+        (
+            has_scissors,
+            "a commit message has a scissors line, so apply it with `git am --no-scissors`",
+        ),
         (change.status == Some(Status::Reverted), "the change was reverted"),
         (lacks_address, "the mail does not give the author's address"),
         (is_obscured, "\" at \" in a commit message may have been \"@\""),

@@ -7,13 +7,15 @@ use jiff::SignedDuration;
 
 use super::assemble::{Assembled, Carrier};
 use super::file::File;
+use super::model::Commit;
 use super::suspect::has_at;
 use crate::archive::{Damaged, View};
 use crate::change::Change;
-use crate::git::Checkout;
+use crate::git::{Checkout, DiffKept};
 use crate::mail::{Message, Verbatim};
 use crate::raw::RawItem;
-use crate::record::{Body, Item, Kind, Record, mailed};
+use crate::record::{self, Body, Item, Kind, Record, mailed};
+use crate::triage::local;
 
 /// The fullest come first, and the rest of a commit's are pushes with no diff.
 const MOST_COPIES: usize = 32;
@@ -53,7 +55,8 @@ pub(super) fn best(
         match &item {
             // The copies come best first, and no mail can improve on git's own diff.
             Item::Git(read) if found.is_empty() => {
-                return carrier.assemble(vec![mailed::of_git(record, read)], checkout).map(Some);
+                let mailed = mailed::of_git(record, &read.commit(), &read.origin, read.diff);
+                return carrier.assemble(vec![mailed], checkout).map(Some);
             }
             Item::Git(_) => {}
             Item::Mail(message) => {
@@ -66,10 +69,39 @@ pub(super) fn best(
             }
         }
     }
-    match (found.into_iter().min_by_key(rank), damage) {
+    let best = found.into_iter().min_by_key(rank);
+    if best.as_ref().is_none_or(|best| best.is_archived || doubts(best) > 0)
+        && let Some(checkout) = checkout.filter(|_| record.kind == Kind::Commit)
+        && let Some(intact) = from_checkout(change, record, checkout)?
+    {
+        return Ok(Some(intact));
+    }
+    match (best, damage) {
         (None, Some(error)) => Err(error),
         (best, _) => Ok(best),
     }
+}
+
+/// The commit itself, if the checkout has it with its files.
+fn from_checkout(
+    change: &Change,
+    record: &Record,
+    checkout: &Checkout,
+) -> Result<Option<Assembled>> {
+    let head = Vec::from_iter(checkout.commit("HEAD")?.map(|head| head.sha));
+    let Some(commit) = local::find(checkout, &[record], &head)?.pop().flatten() else {
+        return Ok(None);
+    };
+    let (repo, mut assembled) = (record.repository(), None);
+    checkout.each_diff(&[&commit], |_, kept, diff| {
+        let parsed = &record::of_git_commit(&commit, repo, diff, "");
+        let carrier = Carrier { change, record, parsed, description: "", may_lack_unicode: false };
+        let mailed = vec![mailed::of_git(record, &commit, repo, diff)];
+        assembled =
+            Some(carrier.assemble(mailed, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
+        Ok(())
+    })?;
+    Ok(assembled.filter(|assembled| doubts(assembled) == 0))
 }
 
 /// How many lines of `body`, which is that of `record`, may have had `@` for their ` at `.
@@ -87,10 +119,13 @@ fn rank(assembled: &Assembled) -> impl Ord + use<> {
     let files = || assembled.commits.iter().flat_map(|commit| &commit.files);
     let lines = || files().flat_map(File::lines);
     let returns = lines().filter(|line| line.text.contains('\r')).count();
-    let doubts = assembled.doubts.len()
-        + assembled.commits.iter().map(|commit| commit.doubts.len()).sum::<usize>()
-        + files().map(|file| file.doubts.len()).sum::<usize>();
-    (Reverse((lines().count(), returns)), doubts, assembled.is_archived)
+    (Reverse((lines().count(), returns)), doubts(assembled), assembled.is_archived)
+}
+
+fn doubts(assembled: &Assembled) -> usize {
+    let of_files = |commit: &Commit| commit.files.iter().map(|it| it.doubts.len()).sum::<usize>();
+    let of_commits = assembled.commits.iter().map(|commit| commit.doubts.len() + of_files(commit));
+    assembled.doubts.len() + of_commits.sum::<usize>()
 }
 
 /// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or

@@ -22,8 +22,10 @@ pub struct PatchJson {
     doubts: Vec<Doubt>,
     notes: Vec<String>,
     commits: Vec<PatchCommit>,
-    /// For `git am`.
-    mbox: String,
+    /// With doubts: where the code can be had intact.
+    intact_copy: Option<String>,
+    /// For `git am`. With doubts it is absent, unless those are allowed.
+    mbox: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,7 +64,7 @@ struct InterdiffFile {
 }
 
 impl PatchJson {
-    pub fn new(series: &Series) -> Self {
+    pub fn new(series: &Series, allows_doubts: bool) -> Self {
         let commit = |commit: &model::Commit| PatchCommit {
             sha: commit.id.as_ref().and_then(CommitId::sha).map(|sha| sha.as_str().to_owned()),
             revision: (commit.id.as_ref().filter(|id| matches!(id, CommitId::Svn(_))))
@@ -81,10 +83,11 @@ impl PatchJson {
             push: series.push,
             pushes: series.pushes,
             vouched: doubts.is_empty(),
+            intact_copy: series.intact_copy().filter(|_| !doubts.is_empty()),
+            mbox: (doubts.is_empty() || allows_doubts).then(|| series.mailbox()),
             doubts,
             notes: series.notes.clone(),
             commits: series.commits.iter().map(commit).collect(),
-            mbox: series.mailbox(""),
         }
     }
 }

@@ -7,15 +7,14 @@ use crate::text;
 
 impl Series {
     /// Doubts and notes stand under the first `---`, which git leaves out of the commit.
-    /// `mark` goes before each title.
-    pub fn mailbox(&self, mark: &str) -> String {
+    pub fn mailbox(&self) -> String {
         let doubts = self.doubts().into_iter().map(|doubt| format!("DOUBT: {doubt}"));
         let remarks = doubts.chain(self.notes.iter().map(|note| format!("Note: {note}")));
         let mut remarks: String = remarks.map(|it| format!("{}\n", one_line(&it))).collect();
         let total = self.commits.len();
         let letter = |(place, commit): (usize, &Commit)| {
             let tag = if total > 1 { format!("[PATCH {place}/{total}]") } else { "[PATCH]".into() };
-            letter(commit, &tag, mark, &std::mem::take(&mut remarks))
+            letter(commit, &tag, &std::mem::take(&mut remarks))
         };
         (1..).zip(&self.commits).map(letter).collect()
     }
@@ -25,7 +24,7 @@ fn one_line(text: &str) -> String {
     text::inert(text).replace('\n', " ")
 }
 
-fn letter(commit: &Commit, tag: &str, mark: &str, remarks: &str) -> String {
+fn letter(commit: &Commit, tag: &str, remarks: &str) -> String {
     let sha = commit.id.as_ref().and_then(|id| id.sha()).map_or("", |sha| sha.as_str());
     let name = commit.author.name.as_deref().or(commit.author.handle()).unwrap_or("Unknown");
     let name = match one_line(name) {
@@ -36,7 +35,7 @@ fn letter(commit: &Commit, tag: &str, mark: &str, remarks: &str) -> String {
     };
     let address = one_line(commit.author.address.as_deref().unwrap_or("unknown@invalid"));
     let date = commit.date.as_ref().map(|date| format!("Date: {}\n", one_line(date)));
-    let title = one_line(&format!("{mark}{}", commit.title));
+    let title = one_line(&commit.title);
 
     // git takes `[Tag]` and `Re:` off a subject. An empty one in the body makes it use what follows.
     let is_at_risk = regex!(r"(?i)^([\[:]|re:)|=\?").is_match(&title);
@@ -61,7 +60,7 @@ fn letter(commit: &Commit, tag: &str, mark: &str, remarks: &str) -> String {
 /// Indents the lines of a message that git would take for a header, a diff or another mail.
 fn inert_to_git(message: &str) -> String {
     let is_header = regex!(r"(?i)^(from:|subject:|date:|>from |\[PATCH\]\s)");
-    let is_break = regex!(r"^(diff -|Index: |---(\s|$)|@@ -|From .*[0-9]:[0-9]{2}:[0-9]{2})");
+    let is_break = regex!(r"^(diff -|Index: |---(\s|$)|@@ -|From .*[0-9]:[0-9])");
     let line = |(nth, line): (usize, &str)| {
         let prefix = match (nth, is_break.is_match(line)) {
             // Indented, it would go on from a header above it.

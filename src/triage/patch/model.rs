@@ -45,6 +45,29 @@ impl Series {
         self.doubts.iter().cloned().chain(of_commits).collect()
     }
 
+    /// Where its code can be had without passing through mail.
+    pub fn intact_copy(&self) -> Option<String> {
+        let is_latest = self.push == Some(self.pushes);
+        let of_commit = |commit: &Commit| {
+            let id = ChangeId::Commit {
+                repo: self.change.repo()?.to_owned(),
+                commit: commit.id.clone()?,
+            };
+            Some(
+                id.upstream_url()?
+                    + if commit.id.as_ref()?.sha().is_some() { ".patch" } else { "" },
+            )
+        };
+        match (&self.change, &self.commits[..]) {
+            (ChangeId::Pr { .. }, _) if is_latest => Some(self.change.upstream_url()? + ".patch"),
+            (ChangeId::Differential(_), _) if is_latest => {
+                Some(self.change.upstream_url()? + "?download=true")
+            }
+            (_, [only]) => of_commit(only).or_else(|| self.change.upstream_url()),
+            _ => self.change.upstream_url(),
+        }
+    }
+
     pub(super) fn files(&self) -> impl Iterator<Item = &File> {
         self.commits.iter().flat_map(|commit| &commit.files)
     }

@@ -16,7 +16,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use super::asked::Given;
 use super::link::PAGE_RECORDS;
 use super::{App, Error, Result, download, link, privacy};
-use crate::archive::View;
+use crate::archive::{self, View};
 use crate::change::{Change, ChangeId};
 use crate::record::Reference;
 use crate::text;
@@ -57,10 +57,6 @@ pub(super) async fn named(
     show(&app, name, given).await
 }
 
-pub(super) async fn nothing_here() -> Error {
-    Error::no_page()
-}
-
 /// The changes that go by `name`, of which there is at least one.
 pub(super) fn find(view: &View<'_>, name: &str) -> Result<Vec<Change>> {
     let found = view.resolve(name)?;
@@ -88,20 +84,28 @@ async fn show(app: &Arc<App>, name: String, given: HashMap<String, String>) -> R
             .into_response());
         };
         if given.get("format").is_some_and(|format| format == "mbox") {
-            return Ok(download::mbox(owner, &change.records, &change.id.short()));
+            let copies = archive::copies_of(&change.records, &mut Default::default());
+            return Ok(download::mbox(owner, copies, &change.id.short()));
         }
         // A commit's address goes on working after a review has absorbed it.
         let is_absorbed = matches!(Reference::parse(&name), Some(Reference::Commit(_)))
             && !matches!(change.id, ChangeId::Commit { .. });
         if is_absorbed || name.starts_with("thread-") && name != change.id.to_string() {
-            return Ok(Redirect::temporary(&change.id.route()).into_response());
+            let opened = patch::commit(change, &name).filter(|_| change.commits().count() > 1);
+            let url = opened.map_or_else(|| change.id.route(), |it| link::commit(&change.id, it));
+            return Ok(Redirect::temporary(&url).into_response());
         }
         let at = given
             .get("at")
             .and_then(|id| change.records.iter().position(|record| record.id == *id));
         let push = given.get("push").filter(|number| !number.is_empty());
         let push = push.map(|number| patch::push(change, number)).transpose()?;
-        let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, push)?;
+        let commit = given.get("commit").filter(|name| !name.is_empty()).map(|name| {
+            let message = format!("{} has no such commit.", change.id.short());
+            patch::commit(change, name).ok_or(Error::NotFound { message, query: name.clone() })
+        });
+        let asked = push.map(|push| push.record).or(commit.transpose()?);
+        let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, asked)?;
         Ok(Html(page).into_response())
     })
     .await

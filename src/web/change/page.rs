@@ -8,7 +8,7 @@ use super::bots::Bots;
 use super::life::Life;
 use super::patch::Patch;
 use crate::archive::View;
-use crate::change::{Basis, Change, ChangeId, Link, Push};
+use crate::change::{Basis, Change, ChangeId, Link};
 use crate::present::verdict::{Backstory, verdict};
 use crate::present::wording;
 use crate::record::{Kind, Record, bot};
@@ -95,17 +95,17 @@ pub(super) fn render<'a>(
     view: &View<'_>,
     change: &'a Change,
     page: usize,
-    push: Option<Push<'a>>,
+    asked: Option<&'a Record>,
 ) -> Result<String> {
     let records = Vec::from_iter(&change.records);
     let pages = Vec::from_iter(records.chunks(PAGE_RECORDS));
     let mut entries = discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?;
     let patch = match (page, pages.len()) {
-        (0, 0 | 1) => Patch::new(view, change, push, &mut entries)?,
+        (0, 0 | 1) => Patch::new(view, change, asked, &mut entries)?,
         (0, _) => {
             let inline = change.records.iter().filter(|record| record.kind == Kind::Inline);
             let inline = Vec::from_iter(inline.take(MOST_INLINE));
-            Patch::new(view, change, push, &mut discussion::entries(view, change, &inline)?)?
+            Patch::new(view, change, asked, &mut discussion::entries(view, change, &inline)?)?
         }
         _ => None,
     };
@@ -146,15 +146,15 @@ fn linked_verdict(change: &Change, backstory: &Backstory) -> Vec<(String, Option
 }
 
 fn stack(view: &View<'_>, change: &Change) -> Result<Vec<Stacked>> {
-    let Some(list) = change.stack_list() else { return Ok(Vec::new()) };
-    let text = privacy::body(view, list)?.text;
+    let list = change.stack_list().map(|list| privacy::body(view, list)).transpose()?;
+    let text = list.unwrap_or_default().text;
     let titles = HashMap::from_iter(bot::stack_titles(&text));
     let stacked = |(number, member): (u32, Option<Change>)| match member.map(privacy::change) {
         Some(member) => {
             Stacked { state: Some(wording::state(&member)), id: member.id, title: member.title }
         }
         None => Stacked {
-            id: ChangeId::Pr { repo: list.repository().to_owned(), number },
+            id: ChangeId::Pr { repo: change.repo().unwrap_or_default().to_owned(), number },
             state: None,
             title: titles.get(&number).copied().unwrap_or_default().to_owned(),
         },

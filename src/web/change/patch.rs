@@ -8,7 +8,7 @@ use super::placing;
 use crate::archive::View;
 use crate::change::{Change, Push};
 use crate::present::wording;
-use crate::record::{Body, Kind, PathChange, Record};
+use crate::record::{Body, CommitId, Kind, PathChange, Record, Reference};
 use crate::text;
 use crate::triage::patch::obscured_lines;
 use crate::web::diff::Diff;
@@ -75,15 +75,21 @@ pub(super) fn push<'a>(change: &'a Change, number: &str) -> Result<Push<'a>> {
     })
 }
 
+/// The commit of `change` that goes by `name`.
+pub(super) fn commit<'a>(change: &'a Change, name: &str) -> Option<&'a Record> {
+    let Reference::Commit(id) = Reference::parse(name)? else { return None };
+    change.commits().find(|record| record.goes_by(&id))
+}
+
 impl<'a> Patch<'a> {
     /// Of `asked`, or else the latest. The inline comments among `entries` learn their place in it.
     pub fn new(
         view: &View<'_>,
         change: &'a Change,
-        asked: Option<Push<'a>>,
+        asked: Option<&'a Record>,
         entries: &mut [Entry<'a>],
     ) -> Result<Option<Self>> {
-        let (asked, pushes) = (asked.map(|push| push.record), change.pushes());
+        let pushes = change.pushes();
         let shown = asked.or(change.latest_diff());
         let paths = shown.filter(|_| asked.is_some()).or(change.latest_patch());
         let paths = paths.map_or(&[][..], |record| &record.paths);
@@ -118,11 +124,41 @@ impl<'a> Patch<'a> {
         }))
     }
 
-    /// What to call the latest diff, if it is no push.
-    fn other_version(&self) -> Option<&'static str> {
-        let latest = self.change.latest_diff()?;
-        let is_push = self.pushes.iter().any(|push| push.record.id == latest.id);
-        (!is_push).then_some(if latest.kind == Kind::Commit { "As committed" } else { "Latest" })
+    /// The versions that are no push: each one's name and URL, and whether it is the one shown.
+    fn other_versions(&self) -> Vec<(String, String, bool)> {
+        const MOST: usize = 12;
+        let (change, is_shown) =
+            (self.change, |it: &Record| self.shown.is_some_and(|own| own.id == it.id));
+        let commits = Vec::from_iter(
+            change
+                .landings()
+                .into_iter()
+                .map(|(.., record)| record)
+                .filter(|it| it.kind == Kind::Commit),
+        );
+        if commits.len() > 1 {
+            let offered =
+                commits.iter().enumerate().filter(|&(nth, it)| nth < MOST || is_shown(it));
+            let version = |(_, &it): (usize, &&Record)| {
+                let name = it.commit.as_ref().map(CommitId::short).unwrap_or_default();
+                (name, link::commit(&change.id, it) + "#diff", is_shown(it))
+            };
+            return offered.map(version).collect();
+        }
+        let is_push = |record: &&Record| self.pushes.iter().any(|push| push.record.id == record.id);
+        let version = |latest: &Record| {
+            let name = if latest.kind == Kind::Commit { "As committed" } else { "Latest" };
+            (name.to_owned(), change.id.route() + "#diff", is_shown(latest))
+        };
+        change.latest_diff().filter(|it| !is_push(it)).map(version).into_iter().collect()
+    }
+
+    /// Of just the version that is shown.
+    fn download_url(&self) -> String {
+        match self.shown.filter(|it| it.kind == Kind::Commit && self.change.commits().count() > 1) {
+            Some(commit) => link::patch_of_commit(commit),
+            None => link::patch(&self.change.id, self.push),
+        }
     }
 
     /// The two pushes that the form offers to compare.

@@ -4,7 +4,7 @@ use askama::Template;
 use jiff::Timestamp;
 
 use crate::archive::View;
-use crate::change::Change;
+use crate::change::{Change, Link};
 use crate::mail::MessageId;
 use crate::present::verdict::verdict;
 use crate::present::{quotation, wording};
@@ -53,20 +53,45 @@ impl Entry {
         Self::new(view, change, record, &[])
     }
 
-    /// `earlier` has the latest first.
-    pub fn of_change(
+    /// `earlier` has the latest first. `late` is older than `latest`, but came after it.
+    pub fn of_change<'r>(
         view: &View,
         change: &Change,
         latest: &Record,
-        earlier: &[&Record],
+        late: Option<&'r Record>,
+        mut earlier: Vec<&'r Record>,
     ) -> Result<Self> {
-        let entry = Self::new(view, change, latest, earlier)?;
+        if let Some(late) = late {
+            if !earlier.iter().take(EARLIER).any(|record| record.id == late.id) {
+                earlier.retain(|record| record.id != late.id);
+                earlier.insert(earlier.len().min(EARLIER - 1), late);
+            }
+            let id = MessageId::of(&["entry", &latest.id, &late.id]);
+            return Ok(Self { id, ..Self::new(view, change, latest, &earlier)? });
+        }
+        let entry = Self::new(view, change, latest, &earlier)?;
         if change.records.first().is_none_or(|first| first.id != latest.id) {
             return Ok(entry);
         }
         // Readers know the start of a change by the change's id.
         let id = MessageId::of(&["entry", &change.id.to_string()]);
         Ok(Self { id, url: change.id.route(), ..entry })
+    }
+
+    /// That of a change which another has reverted, relanded, repaired or backported.
+    pub fn of_sequel(view: &View, change: &Change, link: &Link) -> Result<Self> {
+        let when = wording::minute(link.date);
+        let deed = format!("Since then: {} {} ({when} UTC).", link.phrase(), link.label());
+        let news = Told { deed, text: link.title.clone().unwrap_or_default() };
+        Ok(Self {
+            id: MessageId::of(&["sequel", &change.id.to_string(), &link.label()]),
+            title: change.title.clone(),
+            author: link.author.as_ref().unwrap_or(&change.author).label().to_owned(),
+            url: change.id.route(),
+            updated: link.date.unwrap_or(Timestamp::UNIX_EPOCH),
+            html: content(view, change, &news, &[])?,
+            summary: news.deed,
+        })
     }
 
     /// That of a change which `went` idle then.

@@ -4,6 +4,7 @@
 
 mod entry;
 mod idle;
+mod sequel;
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -22,13 +23,17 @@ use super::{App, Error, Result};
 use crate::archive::View;
 use crate::mail::MessageId;
 use crate::query::{Filter, Query, Sort};
-use crate::search::{Hit, Position};
+use crate::record::Record;
+use crate::search::Position;
 use crate::settings::Settings;
 use crate::text;
 
 const ROUTE: &str = "/feed.atom";
 /// How far before its latest news an entry tells of a change, for a reader who seldom looks.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// How far before its latest news a mail may be dated, and still renew an entry by coming late.
+const LATE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Template)]
 #[template(path = "web/feed/feed.xml")]
@@ -127,36 +132,54 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
 
 /// One page of entries for the mail that `query` finds, and where the next starts.
 fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, Option<Position>)> {
-    let (hits, next) = search.hits(&view.find(query, search.grouping)?, Sort::Newest)?;
+    let found = view.find(query, search.grouping)?;
+    let (mut hits, next) = search.hits(&found, Sort::Newest)?;
     if search.is_of_records() {
         let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record()));
         return Ok((entries.collect::<Result<_>>()?, next));
     }
+    let period = query.period();
+    let start = next.map_or(period.start, Position::date);
+    let end = search.after.map_or(period.end, Position::date);
+    let mut entries = Vec::new();
+    for (number, change, link) in sequel::between(view, &found, start, end)? {
+        let own = hits.iter().position(|hit| hit.number == number);
+        if own.is_none_or(|at| hits[at].record().date < link.date) {
+            own.into_iter().for_each(|at| _ = hits.remove(at));
+            entries.push(Entry::of_sequel(view, &change, &link)?);
+        }
+    }
+
     let dates = || hits.iter().filter_map(|hit| hit.record().date);
     let matched = match dates().min().zip(dates().max()) {
-        Some((first, last)) => {
-            let period = recent(first).start..recent(last).end;
-            view.find(&query.and(Filter::Date(period)), search.grouping)?.by_change()?
-        }
+        Some((first, last)) => found
+            .and(&Filter::Date(up_to(first, LATE).start..up_to(last, LATE).end))?
+            .by_change()?,
         None => Vec::new(),
     };
-    let entry = |hit: &Hit| {
+    for hit in &hits {
         let at = matched.binary_search_by_key(&hit.number, |&(number, _)| number).ok();
-        let known = at.map(|at| &matched[at].1).zip(hit.record().date.map(recent));
+        let is_within = |record: &Record, length| {
+            let period = hit.record().date.map(|latest| up_to(latest, length));
+            period.zip(record.date).is_some_and(|(period, date)| period.contains(&date))
+        };
         let news = hit.change.records.iter().rev().filter(|record| {
-            known.as_ref().is_some_and(|(matched, period)| {
-                record.date.is_some_and(|date| period.contains(&date)) && matched.contains(record)
-            }) && entry::is_news(record)
+            at.is_some_and(|at| matched[at].1.contains(record))
+                && is_within(record, LATE)
+                && entry::is_news(record)
         });
-        let news = Vec::from_iter(news);
-        let (latest, earlier) =
-            news.split_first().map_or((hit.record(), &[][..]), |(a, b)| (*a, b));
-        Entry::of_change(view, &hit.change, latest, earlier)
-    };
-    Ok((hits.iter().map(entry).collect::<Result<_>>()?, next))
+        let mut news = Vec::from_iter(news);
+        let last_to_arrive = news.iter().copied().max_by_key(|record| record.arrival(None));
+        news.retain(|record| is_within(record, RECENT));
+        let latest = if news.is_empty() { hit.record() } else { news.remove(0) };
+        let late = last_to_arrive.filter(|it| it.arrival(None) > latest.arrival(None));
+        entries.push(Entry::of_change(view, &hit.change, latest, late, news)?);
+    }
+    Ok((entries, next))
 }
 
-fn recent(latest: Timestamp) -> Range<Timestamp> {
+/// The `length` of time that ends with `latest`.
+fn up_to(latest: Timestamp, length: SignedDuration) -> Range<Timestamp> {
     let moved = |by| latest.checked_add(by).unwrap_or(latest);
-    moved(-RECENT)..moved(SignedDuration::from_secs(1))
+    moved(-length)..moved(SignedDuration::from_secs(1))
 }

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use crate::subscription::{Plan, Schedule};
 use crate::{digest, text};
 
-#[derive(Clone, Deserialize, Template)]
+#[derive(Clone, PartialEq, Deserialize, Template)]
 #[serde(default)]
 #[template(path = "web/subscription/fields.html")]
 pub struct Fields {
-    q: String,
+    pub q: String,
     cadence: String,
     hour: String,
     tz: String,

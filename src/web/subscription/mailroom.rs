@@ -23,7 +23,8 @@ pub struct Mailroom {
 impl Mailroom {
     /// Fails if the mail settings are faulty.
     pub fn start(app: &Arc<App>, address: SocketAddr) -> anyhow::Result<Self> {
-        let post = Post::new(app.archive.folder(), &app.settings, &format!("http://{address}"))?;
+        let post =
+            Post::new(app.archive.folder(), &app.settings, Some(&format!("http://{address}")))?;
         let (bell, rings) = mpsc::sync_channel(1);
         let mailroom = Self { post: Arc::new(post), bell };
         let (site, post) = (Arc::clone(app), Arc::clone(&mailroom.post));

@@ -27,6 +27,8 @@ pub struct Order {
     action: Action,
     /// Set by the page that asks before deleting.
     confirmed: Option<String>,
+    /// It stands apart from the other fields, so that an order with none is not taken for an edit.
+    q: Option<String>,
     #[serde(flatten)]
     fields: Fields,
 }
@@ -147,22 +149,23 @@ pub async fn change(
     State(app): State<Arc<App>>,
     Extension(mailroom): Extension<Mailroom>,
     Parameters(Link { token }): Parameters<Link>,
-    Form(Order { id, action, confirmed, fields }): Form<Order>,
+    Form(Order { id, action, confirmed, q, mut fields }): Form<Order>,
 ) -> Result<Response> {
+    fields.q = q.clone().unwrap_or_default();
     follow(&app, move |app, view, subscribers| {
         let (now, own) = (Timestamp::now(), subscribers.managed_by(&token)?);
-        let at = own.iter().position(|one| one.id == id).ok_or_else(dead_link)?;
         let own_page = token.route(ROUTE);
+        let Some(at) = own.iter().position(|one| one.id == id) else {
+            // A second tap on Delete finds its work done.
+            return match action {
+                Action::Delete if !own.is_empty() => {
+                    Ok(Redirect::to(&format!("{own_page}&deleted={id}")).into_response())
+                }
+                Action::Delete if subscribers.spent(&token)?.is_some() => farewell(app, view),
+                _ => Err(dead_link()),
+            };
+        };
         let receipt = match action {
-            Action::Pause => {
-                mailroom.post.pause(&subscribers, &app.archive, id, now)?;
-                format!("#s{id}")
-            }
-            Action::Resume => {
-                subscribers.resume(id, Mark::present(view, now))?;
-                mailroom.ring();
-                format!("#s{id}")
-            }
             Action::Delete if confirmed.is_none() => {
                 let frame = app.frame(view, "Delete this subscription?")?;
                 let (subscription, is_last) = (&own[at], own.len() == 1);
@@ -178,18 +181,34 @@ pub async fn change(
                 }
                 format!("&deleted={id}")
             }
-            Action::Save => {
-                let fault = match fields.plan(now) {
-                    Ok(plan) => (!subscribers.edit(id, &plan)?)
-                        .then(|| "you have a subscription to that query already".to_owned()),
-                    Err(fault) => Some(fault),
+            Action::Save | Action::Pause | Action::Resume => {
+                let is_edited = match action {
+                    Action::Save => true,
+                    _ => q.is_some() && fields != Fields::of(&own[at].plan),
                 };
+                let fault = match is_edited.then(|| fields.plan(now)) {
+                    Some(Ok(plan)) => (!subscribers.edit(id, &plan)?)
+                        .then(|| "you have a subscription to that query already".to_owned()),
+                    Some(Err(fault)) => Some(fault),
+                    None => None,
+                };
+                match action {
+                    Action::Pause => mailroom.post.pause(&subscribers, &app.archive, id, now)?,
+                    Action::Resume => {
+                        subscribers.resume(id, Mark::present(view, now))?;
+                        mailroom.ring();
+                    }
+                    _ => {}
+                }
                 if fault.is_some() {
+                    let own = subscribers.managed_by(&token)?;
                     let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
-                    rows[at] = Row { subscription: &own[at], fields, fault, is_saved: false };
+                    if let Some(row) = rows.iter_mut().find(|row| row.subscription.id == id) {
+                        (row.fields, row.fault) = (fields, fault);
+                    }
                     return private(StatusCode::BAD_REQUEST, &Page::new(app, view, &token, rows)?);
                 }
-                format!("&saved={id}#s{id}")
+                if is_edited { format!("&saved={id}#s{id}") } else { format!("#s{id}") }
             }
         };
         Ok(Redirect::to(&(own_page + &receipt)).into_response())

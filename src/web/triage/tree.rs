@@ -1,5 +1,6 @@
 //! The page of a file or a directory, through its renames.
 
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -10,13 +11,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::parts::{self, Listing, Share};
 use crate::archive::View;
+use crate::change::Change;
 use crate::change::Trait;
 use crate::change::failure::Spread;
 use crate::present::wording;
 use crate::query::{self, Attribute, Facet, Filter};
 use crate::record::Kind;
 use crate::search::{Matches, OtherName};
-use crate::triage::{Subject, reviewers};
+use crate::triage::reviewers;
 use crate::web::asked::Search;
 use crate::web::frame::Frame;
 use crate::web::histogram::Histogram;
@@ -25,6 +27,8 @@ use crate::{limits, text};
 
 const MOST_PEOPLE: usize = 8;
 const MOST_DIRECTORIES: usize = 60;
+/// How many of the latest changes show who reviews, and which files there are.
+const SAMPLED: usize = 200;
 const MOST_FAILURES: usize = 5;
 const FAILURE_DAYS: i64 = 14;
 const WRITER_DAYS: i64 = 365;
@@ -45,6 +49,7 @@ struct Page<'a> {
     writers: Vec<Share>,
     reviewers: Vec<Share>,
     directories: Vec<Share>,
+    files: Vec<Share>,
 }
 
 #[derive(Template)]
@@ -95,6 +100,20 @@ fn counted(
     Ok(public.map(|found| (found.value.clone(), found.count)).collect())
 }
 
+/// The files that lie right in `directory`, each with how many of the `latest` changes touch it.
+fn files_in(directory: &str, latest: &[Change]) -> Vec<(String, usize)> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for path in latest.iter().flat_map(|change| &change.paths) {
+        if path.rsplit_once('/').is_some_and(|(parent, _)| parent == directory) {
+            *counts.entry(path.clone()).or_default() += 1;
+        }
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts.truncate(MOST_DIRECTORIES);
+    counts
+}
+
 impl<'a> Page<'a> {
     fn new(app: &App, view: &View<'_>, path: &'a str) -> Result<Self> {
         let touching = view.search().touching(&[path])?;
@@ -118,7 +137,7 @@ impl<'a> Page<'a> {
                 facets.total,
                 Histogram::of(&commits, facets.of(Facet::Month), &search)?,
                 counted(&lately, Facet::Author, "", MOST_PEOPLE)?,
-                counted(&commits, Facet::Directory, path, MOST_DIRECTORIES)?,
+                counted(&touching, Facet::Directory, path, MOST_DIRECTORIES)?,
             ))
         };
         let recent = format!("{query} date:>={}", wording::day(Some(since(FAILURE_DAYS))));
@@ -129,24 +148,23 @@ impl<'a> Page<'a> {
             };
             let listings =
                 [("Open", Trait::Open), ("Reverts", Trait::Revert), ("Landed", Trait::Landed)];
-            let subject = Subject::of_paths(&[path.to_owned()]);
             Result::<_>::Ok((
                 listings.into_iter().map(listing).collect::<Result<_>>()?,
                 view.failures(&parts::parse(&recent)?, MOST_FAILURES, 1)?,
-                reviewers::suggest(view, &subject, None, MOST_PEOPLE)?.results,
+                view.changes(touching.latest(Timestamp::MAX, SAMPLED)?)?,
             ))
         };
         let (history, present) = rayon::join(history, present);
         let (commits, histogram, writers, directories) = history?;
-        let (listings, (failures, all_failures), reviewers) = present?;
-        let mut reviewers =
-            Vec::from_iter(reviewers.into_iter().map(|it| (it.person, it.reviewed)));
-        reviewers.retain(|&(_, reviewed)| reviewed > 0);
-        reviewers.sort_by_key(|&(_, reviewed)| std::cmp::Reverse(reviewed));
-        let mut directories = parts::shares(directories, link::tree);
-        for directory in &mut directories {
-            directory.name.drain(..directory.name.rfind('/').map_or(0, |slash| slash + 1));
-        }
+        let (listings, (failures, all_failures), latest) = present?;
+        let reviewers = reviewers::of_changes(view, &latest, MOST_PEOPLE)?;
+        let [directories, files] = [directories, files_in(path, &latest)].map(|counts| {
+            let mut shares = parts::shares(counts, link::tree);
+            for share in &mut shares {
+                share.name.drain(..share.name.rfind('/').map_or(0, |slash| slash + 1));
+            }
+            shares
+        });
         Ok(Self {
             frame: parts::frame(app, view, path, &query)?,
             other_names: view.search().other_names(path)?,
@@ -154,6 +172,7 @@ impl<'a> Page<'a> {
             all_failures: (all_failures, link::with("/failures", &[("q", &recent)])),
             writers: parts::shares(writers, link::person),
             reviewers: parts::shares(reviewers, link::person),
+            files,
             path,
             query,
             commits,

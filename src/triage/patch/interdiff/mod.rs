@@ -3,6 +3,7 @@
 mod anchors;
 mod compare;
 mod net;
+mod pairing;
 mod report;
 #[cfg(test)]
 mod tests;

@@ -12,11 +12,13 @@ use crate::triage::patch::file::{Content, File, Hunk, Line, Sign};
 use crate::triage::patch::model::Series;
 
 /// After this long, a diff is finished coarsely. It is still right.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub(super) struct Net {
     pub hunks: Vec<Hunk>,
+    /// Its path before the push. None for a new file.
+    pub origin: Option<String>,
     /// The file's hashes before and after, where the diffs give them.
     pub base: Option<String>,
     pub result: Option<String>,
@@ -68,6 +70,7 @@ fn net(history: &[&File]) -> Option<Net> {
     let side_by_side = || history.iter().flat_map(|file| file.hunks()).cloned().collect();
     let mut blobs = history.iter().filter_map(|file| file.blobs.as_ref());
     Some(Net {
+        origin: (first.change.status != PathStatus::Added).then(|| first.old_path().to_owned()),
         is_disjoint: composed.is_none(),
         hunks: composed.unwrap_or_else(side_by_side),
         base: blobs.clone().next().map(|(old, _)| old.clone()),
@@ -76,6 +79,11 @@ fn net(history: &[&File]) -> Option<Net> {
         is_binary: (history.iter())
             .any(|file| matches!(file.content, Content::Encoded(_) | Content::Omitted(_))),
     })
+}
+
+/// None if either hash is unknown. git shortens them to different lengths.
+pub(super) fn is_same(a: &Option<String>, b: &Option<String>) -> Option<bool> {
+    a.as_ref().zip(b.as_ref()).map(|(a, b)| a.starts_with(b) || b.starts_with(a))
 }
 
 /// One diff for several in a row. None if a hunk disagrees with what earlier ones showed.

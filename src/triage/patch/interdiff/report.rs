@@ -1,12 +1,12 @@
 //! Two pushes, compared commit by commit and file by file.
 
-use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use anyhow::Result;
 
 use super::compare::{Comparison, compare};
-use super::net::{self, Net};
+use super::net::{self, Net, is_same};
+use super::pairing;
 use crate::archive::View;
 use crate::change::{Change, ChangeId};
 use crate::text;
@@ -74,9 +74,14 @@ impl Interdiff {
 
         let (old, new, untouched) = (net::of(&first), net::of(&second), Net::default());
         let (mut files, mut rebased) = (Vec::new(), 0);
-        for &path in BTreeSet::from_iter(old.keys().chain(new.keys())) {
-            let nets = [&old, &new].map(|nets| nets.get(path).unwrap_or(&untouched));
-            let file = FileChange::new(path, nets, [from, to]);
+        for [was, path] in pairing::pairs(&old, &new) {
+            view.go_on()?;
+            let nets = [old.get(was), new.get(path)].map(|net| net.unwrap_or(&untouched));
+            let mut file = FileChange::new(path, nets, [from, to]);
+            if was != path {
+                file.notes.retain(|note| !note.contains(" renames it from "));
+                file.notes.insert(0, format!("in push {from} its name is {was}"));
+            }
             rebased += usize::from(is_same(&nets[0].base, &nets[1].base) == Some(false));
             files.extend(Some(file).filter(|it| !it.hunks.is_empty() || !it.notes.is_empty()));
         }
@@ -135,11 +140,6 @@ impl FileChange {
         let hunks = hunks.iter().map(Hunk::text).collect();
         Self { path: path.to_owned(), is_rebased: has_one_base == Some(false), notes, hunks }
     }
-}
-
-/// None if either hash is unknown. git shortens them to different lengths.
-fn is_same(a: &Option<String>, b: &Option<String>) -> Option<bool> {
-    a.as_ref().zip(b.as_ref()).map(|(a, b)| a.starts_with(b) || b.starts_with(a))
 }
 
 /// A doubtful line matters only if it is shown.

@@ -272,3 +272,22 @@ fn the_api_takes_refs_or_a_posted_list() {
     assert_eq!(server.get("/api/v1/audit").status, 400);
     assert_eq!(server.get("/api/v1/audit?release=7.x").status, 404);
 }
+
+#[test]
+fn a_long_chain_and_a_repeated_ref_give_a_short_answer() {
+    let seed = |nth: usize| format!("{nth:03}a");
+    let step = |nth: usize| {
+        let log = if nth == 0 { "Spin".to_owned() } else { reverting(&seed(nth - 1)) };
+        let mail = push("2 10", "main", &seed(nth), &log, COG);
+        mail.replace("10:00:00", &format!("10:{:02}:{:02}", nth / 60, nth % 60))
+    };
+    let archive = Archive::of(&Vec::from_iter((0..100).map(step)));
+    let list = format!("{}\n", sha(&seed(0))).repeat(1000);
+    let audit = archive.feed(&["audit", "-", "--format", "json"], list).json_lines().remove(0);
+    let reasons = audit["missing"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["reasons"].as_array().unwrap().len());
+    assert_eq!((reasons.len(), reasons.max()), (99, Some(8)));
+}

@@ -69,7 +69,7 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
     held.drop_repeats();
     let Held { versions, absent, mut unknown, .. } = held;
     let of_absent = resolve::sequels_of_absent(view, &holding, &absent)?;
-    let mut findings = Walk { view, holding: &holding }.run(&versions, &of_absent)?;
+    let mut findings = Walk::new(view, &holding).run(&versions, &of_absent)?;
     unknown.extend(coverage::uncompared(view, &picked, &holding, &findings.missing)?);
     warnings.extend(span.warnings);
     let clean = findings.missing.is_empty() && unknown.is_empty() && warnings.is_empty();

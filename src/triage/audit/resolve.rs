@@ -134,8 +134,8 @@ impl Held {
     ) -> Result<Option<&'static str>> {
         let mut doubt = None;
         for link in change.links_of(Relation::Backports) {
-            match Version::linked(view, link)? {
-                Some(original) => self.versions.push(original),
+            match view.linked(link)? {
+                Some(original) => self.versions.push(Version::linked(original.into(), link)),
                 None => {
                     self.absent.extend(link.commit.clone());
                     doubt = Some(LACKS_ORIGINAL);

@@ -1,10 +1,10 @@
 //! Follows what is held to what reverted, relanded or repaired it, and those in turn.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
@@ -12,11 +12,14 @@ use super::holding::Holding;
 use super::report::{Missing, Reason, Weight};
 use super::weight;
 use crate::archive::View;
-use crate::change::{Change, Link, Status, Trait};
+use crate::change::{Change, ChangeId, Link, Status, Trait};
+use crate::once::lock;
 use crate::project;
 use crate::record::{CommitId, Record, Relation};
 use crate::triage::Brief;
 
+/// A late revert in a long chain undoes every reland before it.
+const MOST_REASONS: usize = 8;
 const MAIL_DELAY: SignedDuration = SignedDuration::from_hours(1);
 
 /// A change as of one of its commits, which is held or is to be picked.
@@ -53,16 +56,10 @@ impl Version {
         Self { change: Arc::clone(change), commit, date, is_optional: false, is_minor: false }
     }
 
-    /// The other end of `link`.
-    pub fn linked(view: &View<'_>, link: &Link) -> Result<Option<Self>> {
-        let version = |change| Self {
-            change: Arc::new(change),
-            commit: link.commit.clone(),
-            date: link.date,
-            is_optional: false,
-            is_minor: false,
-        };
-        Ok(view.linked(link)?.map(version))
+    /// `change` is the other end of `link`.
+    pub fn linked(change: Arc<Change>, link: &Link) -> Self {
+        let (commit, date) = (link.commit.clone(), link.date);
+        Self { change, commit, date, is_optional: false, is_minor: false }
     }
 
     pub fn record(&self) -> Option<&Record> {
@@ -107,11 +104,28 @@ impl Version {
 }
 
 pub(super) struct Walk<'a> {
-    pub view: &'a View<'a>,
-    pub holding: &'a Holding,
+    view: &'a View<'a>,
+    holding: &'a Holding,
+    /// In a chain of reverts and relands, each change is linked to many others.
+    loaded: Mutex<HashMap<ChangeId, Arc<Change>>>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    pub fn new(view: &'a View<'a>, holding: &'a Holding) -> Self {
+        Self { view, holding, loaded: Mutex::default() }
+    }
+
+    fn linked(&self, link: &Link) -> Result<Option<Arc<Change>>> {
+        self.view.go_on()?;
+        if let Some(known) = link.change.as_ref().and_then(|id| lock(&self.loaded).get(id).cloned())
+        {
+            return Ok(Some(known));
+        }
+        let change = self.view.linked(link)?.map(Arc::new);
+        lock(&self.loaded).extend(link.change.clone().zip(change.clone()));
+        Ok(change)
+    }
+
     /// `found` are sequels that were come by in another way.
     pub fn run(&self, held: &[Version], found: &[Sequel]) -> Result<Findings> {
         let (findings, restorers) = self.walk(held, found, &HashSet::default())?;
@@ -156,7 +170,9 @@ impl Walk<'_> {
                 entry.optional &= version.is_optional;
                 entry.weight =
                     entry.weight.max(if version.is_minor { Weight::Minor } else { weight });
-                if entry.reasons.iter().all(|known| known.of != reason.of) {
+                if entry.reasons.len() < MOST_REASONS
+                    && entry.reasons.iter().all(|known| known.of != reason.of)
+                {
                     entry.reasons.push(reason);
                 }
                 let state = (version.commit.clone(), version.is_optional, version.is_minor);
@@ -180,12 +196,12 @@ impl Walk<'_> {
     /// The sequels of a version that the holder needs and does not have.
     fn lacking(&self, version: &Version, is_held: bool) -> Result<Vec<Sequel>> {
         use Relation::*;
-        let mut sequels = self.sequels(version, &version.change)?;
+        let mut sequels = self.amendments(version, &version.change, None)?;
+        sequels.extend(further_commits(version));
         // What repairs a change that was relanded often names the original.
         for link in version.change.links_of(Relands) {
-            let Some(original) = self.view.linked(link)? else { continue };
-            let repairs = self.sequels(version, &Arc::new(original))?.into_iter();
-            sequels.extend(repairs.filter(|sequel| sequel.relation == Some(FollowedUpBy)));
+            let Some(original) = self.linked(link)? else { continue };
+            sequels.extend(self.amendments(version, &original, Some(FollowedUpBy))?);
         }
         sequels.sort_by_cached_key(|sequel| sequel.version.order());
 
@@ -225,17 +241,23 @@ impl Walk<'_> {
         Ok(lacking)
     }
 
-    /// What bears on `change`, from the time of `version` on.
-    fn sequels(&self, version: &Version, change: &Arc<Change>) -> Result<Vec<Sequel>> {
+    /// What reverted, relanded or repaired `change` from the time of `version` on, or `only` one of those.
+    fn amendments(
+        &self,
+        version: &Version,
+        change: &Change,
+        only: Option<Relation>,
+    ) -> Result<Vec<Sequel>> {
         let mut sequels = Vec::new();
         // Where dates need not choose among several landings, they may be a little out of order.
         let landed_once = change.id == version.change.id && change.landings().len() == 1;
         let slack = if landed_once { MAIL_DELAY } else { SignedDuration::ZERO };
         let earliest = version.date.and_then(|date| date.checked_sub(slack).ok());
-        for link in change.amendments() {
+        for link in change.amendments().filter(|link| only.is_none_or(|only| link.relation == only))
+        {
             let is_proposed = link.commit.is_none();
             if is_proposed || self.holding.draws_on(link) && link.date >= earliest {
-                let other = Version::linked(self.view, link)?;
+                let other = self.linked(link)?.map(|other| Version::linked(other, link));
                 let other = other.filter(|it| !is_proposed || is_undecided(&it.change));
                 let Some(other) = other.filter(|it| !it.only_edits_notes()) else { continue };
                 let relation = link.relation.inverse();
@@ -245,19 +267,21 @@ impl Walk<'_> {
                 sequels.push(Sequel { version: other, relation: Some(link.relation), reason });
             }
         }
-        for (id, branches, record) in change.landings() {
-            let is_further = Some(id) != version.commit.as_ref() && record.date >= version.date;
-            if is_further && version.date.is_some() && branches.into_iter().any(project::is_main) {
-                let reason = Reason::same_review(version.name(), &version.change);
-                sequels.push(Sequel {
-                    version: Version::of(change, Some(record)),
-                    relation: None,
-                    reason,
-                });
-            }
-        }
         Ok(sequels)
     }
+}
+
+/// The later commits of the same review on main.
+fn further_commits(version: &Version) -> impl Iterator<Item = Sequel> {
+    let Version { change, commit, date, .. } = version;
+    change.landings().into_iter().filter_map(move |(id, branches, record)| {
+        let is_further = Some(id) != commit.as_ref() && date.is_some() && record.date >= *date;
+        (is_further && branches.into_iter().any(project::is_main)).then(|| Sequel {
+            version: Version::of(change, Some(record)),
+            relation: None,
+            reason: Reason::same_review(version.name(), change),
+        })
+    })
 }
 
 /// A pull request that was closed may have landed in mail that the archive lacks.

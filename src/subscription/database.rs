@@ -238,6 +238,29 @@ mod tests {
     }
 
     #[test]
+    fn a_digest_that_format_2_queued_is_kept_and_can_be_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let old = store::open_database(&folder.path().join(FILE), &STEPS[..2]).unwrap();
+        old.execute_batch(
+            "INSERT INTO subscribers VALUES ('ada@example.org', 'a', NULL);
+             INSERT INTO subscriptions
+                 VALUES (1, 'ada@example.org', 'c', 'lld', 'daily', 8, 'UTC', FALSE, 90000, 5, FALSE);
+             INSERT INTO outbox VALUES
+                 (7, 1, NULL, TRUE, TRUE, 'ada@example.org', 90000, 90000, 0, NULL, NULL, x'6869');",
+        )
+        .unwrap();
+        drop(old);
+        let subscribers = Subscribers::open(folder.path()).unwrap();
+        let next = || subscribers.next_outgoing(Timestamp::MAX, &[]).unwrap();
+        assert_eq!(next().unwrap().message, b"hi");
+        assert_eq!(subscribers.erase_digests().unwrap(), 1);
+        assert!(next().is_none());
+        let erased = subscribers.erased_digests().unwrap().remove(0);
+        let (from, query) = (erased.subscription.mark, erased.subscription.plan.query);
+        assert_eq!((from.time.as_second(), erased.to.cursor, &*query), (3600, Some(5), "lld"));
+    }
+
+    #[test]
     fn format_1_gives_back_what_a_pause_or_a_passing_refusal_withheld() {
         let (_folder, subscribers) = upgraded(
             "INSERT INTO subscribers VALUES

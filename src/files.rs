@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 /// Makes the names in a folder durable. Windows has no way to, and no need.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
@@ -53,10 +54,22 @@ pub fn inherit_access(original: &Path, path: &Path) -> io::Result<()> {
     fs::set_permissions(path, original.permissions())
 }
 
-/// Tells a file from one that has taken its place. Windows lets none replace a file that is open.
-pub fn identity(path: &Path) -> Option<u64> {
-    #[cfg(unix)]
-    return path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
-    #[cfg(not(unix))]
-    path.exists().then_some(0)
+/// What tells that a file has been written to, or that another has taken its place.
+#[derive(PartialEq)]
+pub struct Stamp {
+    inode: u64,
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
+        // Windows lets no file replace one that is open.
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self { inode, length: file.len(), modified: file.modified().ok() })
+    }
 }

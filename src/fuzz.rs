@@ -8,11 +8,12 @@ use jiff::tz::TimeZone;
 use crate::change::locate::Candidates;
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, Keys};
+use crate::index::Text;
 use crate::mail::{Message, mbox, split};
 use crate::query::{Facet, Filter, NamePattern, Query, top_level_terms};
 use crate::raw::RawItem;
 use crate::record::{self, Parsed};
-use crate::search::snippet::{Marked, Snippet};
+use crate::search::snippet::{Marked, Snippet, UNREDACTED};
 
 /// Any bytes split without a panic, and what comes out survives being exported and read again.
 pub fn split(bytes: &[u8]) {
@@ -37,7 +38,8 @@ pub fn records(bytes: &[u8]) {
         let candidates = Candidates::new(parsed.iter().flat_map(|parsed| parsed.body.files()));
         for Parsed { record, body } in &parsed {
             candidates.locate(&body.hunk);
-            Snippet::new(record, body, &query);
+            let (text, diffs) = (Text::of_record(record, body), body.files().cloned().map(Ok));
+            Snippet::new(record, &text, diffs, &query, UNREDACTED).expect("nothing is read");
             Marked::title(&record.title, &query).pieces();
         }
     }

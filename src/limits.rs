@@ -36,8 +36,6 @@ pub const PAGE_SIZE: usize = 200;
 /// Results in one mbox from the site.
 pub const DOWNLOADED_RESULTS: usize = 10_000;
 
-/// The records that the site tries one regex on.
-pub const REGEX_RECORDS: usize = 20_000;
 /// The work for one request to the site.
 pub const WORK_TIME: Duration = Duration::from_secs(10);
 /// Open at once. The server asks for twice as many open files, and else makes do with half of those

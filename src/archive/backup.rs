@@ -100,11 +100,10 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
 
 fn copy_index(index: &Path, to: &Path) -> Result<()> {
     let fresh = Fresh::start(to)?;
-    let mut names =
-        fs::read_dir(index)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
-    // Files that are newer than the commit would be suspect.
-    names.sort_by_key(|name| name == "meta.json");
-    names.iter().try_for_each(|name| copy_file(&index.join(name), &fresh.path.join(name)))?;
+    for entry in fs::read_dir(index)? {
+        let entry = entry?;
+        copy_file(&entry.path(), &fresh.path.join(entry.file_name()))?;
+    }
     fresh.make_current().map(drop)
 }
 

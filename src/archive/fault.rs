@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 
 use anyhow::{Error, anyhow};
 
+use crate::index::DamagedFile;
 use crate::store;
 
 /// The index does not open, and is being rebuilt.
@@ -16,9 +17,7 @@ pub fn explain(error: Error) -> Error {
     if store::is_corruption(&error) || is_misread(&error) {
         anyhow!("a database of the archive is damaged; run `listlens check`")
     } else if is_from_damaged_index(&error) {
-        anyhow!(
-            "the index seems to be damaged; run `listlens check`, which rebuilds it ({error:#})"
-        )
+        anyhow!("the index is damaged; run `listlens check`, which rebuilds it ({error:#})")
     } else {
         error
     }
@@ -44,7 +43,7 @@ fn is_from_damaged_index(error: &Error) -> bool {
         use ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
         matches!(error.kind(), InvalidData | InvalidInput | Other | UnexpectedEof)
     };
-    is_bare(error) && error.downcast_ref().is_none_or(is_of_content)
+    error.is::<DamagedFile>() || is_bare(error) && error.downcast_ref().is_none_or(is_of_content)
 }
 
 /// Whether an error is in the words of a library that reads the index, and in no others.

@@ -3,40 +3,26 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{Writer, generation};
-use crate::index::{self, Reader, Snapshot};
+use crate::index::{Reader, Snapshot};
 
-/// How often the index's files are looked at for damage.
-const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Follower {
-    /// With the time when its files were last found sound.
-    reader: Option<(Reader, Instant)>,
+    reader: Option<Reader>,
     repair: Option<JoinHandle<()>>,
 }
 
 impl Follower {
     pub fn snapshot(&mut self, archive: &Path) -> Result<Arc<Snapshot>> {
         let current = generation::current(archive)?;
-        let known = self.reader.take().filter(|(reader, _)| reader.folder() == current);
-        let verified = known.as_ref().map(|&(_, time)| time);
-        let verified = match verified.filter(|time| time.elapsed() < WATCH_INTERVAL) {
-            Some(time) => time,
-            None => index::verify_touched(&current).map(|()| Instant::now())?,
-        };
-        let mut reader = match known {
-            Some((reader, _)) => reader,
-            None => Reader::open(&current)?,
-        };
-        let snapshot = reader.snapshot()?;
-        self.reader = Some((reader, verified));
-        Ok(snapshot)
+        let known = self.reader.take().filter(|reader| reader.folder() == current);
+        self.reader.insert(known.map_or_else(|| Reader::open(&current), Ok)?).snapshot()
     }
 
     /// Has a thread rebuild the index, unless one is at it.

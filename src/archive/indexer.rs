@@ -16,7 +16,7 @@ use crate::change::echo;
 use crate::change::locate::{self, Candidates};
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, ChangeId};
-use crate::index::{self, ChangeNumber, Progress, Reader, Snapshot};
+use crate::index::{self, ChangeNumber, NewRecord, Progress, Reader, Snapshot};
 use crate::limits::MIB;
 use crate::mail::MessageId;
 use crate::record::{Body, Kind, Parsed, Record};
@@ -66,6 +66,7 @@ impl Indexer {
         let from_git = readings.iter().filter(|reading| reading.is_from_git());
         let from_git: HashSet<MessageId> = from_git.map(|reading| reading.message).collect();
 
+        let copies = readings.len() as u64;
         let mut coverage = self.snapshot.coverage()?.clone();
         coverage.add_dates(readings.iter().flat_map(|it| &it.records).map(|it| &it.record));
         let (kept, merged) = self.merge_with(old_records(), readings, &messages)?;
@@ -99,6 +100,7 @@ impl Indexer {
             writer.set_coverage(&coverage)?;
         }
         writer.progress.cursor = cursor;
+        writer.progress.copies += copies;
         writer.progress.git_items += from_git.difference(&known).count() as u64;
         writer.progress.messages += messages.difference(&known).count() as u64;
         writer.commit()?;
@@ -224,11 +226,10 @@ impl Indexer {
         mut bodies: Bodies,
     ) -> Result<()> {
         let mut outdated_changes = before.clone();
-        let mut outdated_records: HashMap<&str, (&Record, ChangeNumber)> = before
+        let mut outdated_records: HashMap<&str, _> = before
             .values()
-            .flat_map(|&(change, number)| {
-                change.records.iter().map(move |record| (&*record.id, (record, number)))
-            })
+            .flat_map(|&(change, number)| placed_records(change, number))
+            .map(|placed| (&*placed.0.id, placed))
             .collect();
         let (mut new_changes, mut new_records) = (Vec::new(), Vec::new());
         for change in changes {
@@ -239,25 +240,39 @@ impl Indexer {
             } else {
                 new_changes.push((change, number));
             }
-            for record in &change.records {
-                if outdated_records.get(&*record.id) == Some(&(record, number)) {
-                    outdated_records.remove(&*record.id);
+            for placed in placed_records(change, number) {
+                if outdated_records.get(&*placed.0.id) == Some(&placed) {
+                    outdated_records.remove(&*placed.0.id);
                 } else {
-                    new_records.push((record, number));
+                    new_records.push(placed);
                 }
             }
         }
         // A deletion applies only to what was added before it.
         outdated_changes.keys().for_each(|id| writer.remove_change(id));
-        outdated_records.values().for_each(|(record, _)| writer.remove_record(record));
+        outdated_records.values().for_each(|(record, ..)| writer.remove_record(record));
 
-        let loaded = self.bodies_of(new_records.iter().map(|&(record, _)| record), &bodies)?;
+        let loaded = self.bodies_of(new_records.iter().map(|&(record, ..)| record), &bodies)?;
         bodies.extend(loaded);
         let empty = Body::default();
-        let with_bodies: Vec<_> = new_records
-            .iter()
-            .map(|&(record, number)| (record, bodies.get(&record.id).unwrap_or(&empty), number))
-            .collect();
-        writer.add_all(&new_changes, &with_bodies, &self.snapshot)
+        let with_body = |(record, change, ordinal)| {
+            let record: &Record = record;
+            NewRecord { record, body: bodies.get(&record.id).unwrap_or(&empty), change, ordinal }
+        };
+        let new_records = Vec::from_iter(new_records.into_iter().map(with_body));
+        writer.add_all(&new_changes, &new_records, &self.snapshot)
     }
+}
+
+/// Each record of a change, with the change's number and its own ordinal. A record is written again
+/// if any of the three differs.
+fn placed_records(
+    change: &Change,
+    number: ChangeNumber,
+) -> impl Iterator<Item = (&Record, ChangeNumber, u32)> {
+    change
+        .records
+        .iter()
+        .zip(index::ordinals(change))
+        .map(move |(it, ordinal)| (it, number, ordinal))
 }

@@ -96,26 +96,28 @@ pub(super) const OUTRUN: Damaged = Damaged::File("lacks mail that its index has 
 pub(super) fn open_store(folder: &Path) -> Result<Store> {
     // The index goes first, since writers commit to it second.
     let indexed = generation::current(folder).and_then(|current| generation::progress(&current));
-    indexed.map_or_else(|_| Store::open(folder), |indexed| open_store_for(folder, indexed))
+    let Ok(indexed) = indexed else { return Store::open(folder) };
+    let store =
+        Store::open(folder).and_then(|store| ensure_has_all(&store, indexed).map(|()| store));
+    store.map_err(|error| with_count(error, indexed))
 }
 
-/// The same, for an index that has been read already.
-pub(super) fn open_store_for(folder: &Path, indexed: Progress) -> Result<Store> {
-    let open = || {
-        let store = Store::open(folder)?;
-        // Forgetting the latest mail moves the cursor back.
-        let stored = (store.forgotten_count()?, store.cursor()?);
-        ensure!(stored >= (indexed.forgotten, indexed.cursor), OUTRUN);
-        Ok(store)
-    };
-    open().map_err(|error| {
-        let messages = text::counted(indexed.messages as usize, "message");
-        if error.is::<Damaged>() {
-            error.context(format!("the index knows of {messages}"))
-        } else {
-            error
-        }
-    })
+/// Fails if the store knows less than an index that has come as far as `indexed`.
+pub(super) fn ensure_has_all(store: &Store, indexed: Progress) -> Result<()> {
+    // Forgetting the latest mail moves the cursor back.
+    let stored = (store.forgotten_count()?, store.cursor()?);
+    ensure!(stored >= (indexed.forgotten, indexed.cursor), OUTRUN);
+    Ok(())
+}
+
+/// Adds to an error about a damaged store how much mail is at stake.
+pub(super) fn with_count(error: anyhow::Error, indexed: Progress) -> anyhow::Error {
+    let messages = text::counted(indexed.messages as usize, "message");
+    if error.is::<Damaged>() {
+        error.context(format!("the index knows of {messages}"))
+    } else {
+        error
+    }
 }
 
 /// Makes `sync` fetch the lost copies again, which mends them.

@@ -46,4 +46,5 @@ pub use self::reindex::{reindex, salvage};
 pub use self::status::{ListStatus, Status};
 pub use self::view::{View, copies_of};
 pub use self::writer::Writer;
+pub use crate::index::catch_damage;
 pub use crate::store::Damaged;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::index::{with_checksum, without_checksum};
 use crate::mail::MessageId;
 use crate::present::wording;
 use crate::record::Item;
@@ -48,13 +49,15 @@ impl Omitted {
     pub fn load(generation: &Path) -> Result<Self> {
         match fs::read(generation.join(FILE)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            read => serde_json::from_slice(&read?).context("its list of omitted mail is damaged"),
+            read => without_checksum(&read?)
+                .and_then(|text| serde_json::from_slice(text).ok())
+                .context("its list of omitted mail is damaged"),
         }
     }
 
     pub fn save(&self, generation: &Path) -> Result<()> {
         let draft = generation.join("omitted.new");
-        files::write_durably(&draft, &serde_json::to_vec(self)?)?;
+        files::write_durably(&draft, &with_checksum(&serde_json::to_vec(self)?))?;
         Ok(files::replace(&generation.join(FILE), &draft)?)
     }
 

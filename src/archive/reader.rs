@@ -9,6 +9,7 @@ use super::follower::Follower;
 use super::omitted::Omitted;
 use super::stores::Stores;
 use super::{Rebuilding, View, Writer, fault, folder, generation, loss};
+use crate::index::catch_damage;
 use crate::once::lock;
 use crate::text;
 
@@ -37,9 +38,13 @@ impl Archive {
             })?;
             look()
         })?;
-        let store = loss::open_store_for(folder, indexed)?;
-        let is_behind = indexed.forgotten != store.forgotten_count()?
-            || !omitted.pending(&store, indexed.cursor)?.is_empty();
+        let stores = Stores::new(folder);
+        let is_behind = stores.with(|store| {
+            loss::ensure_has_all(store, indexed)?;
+            Ok(indexed.forgotten != store.forgotten_count()?
+                || !omitted.pending(store, indexed.cursor)?.is_empty())
+        });
+        let is_behind = is_behind.map_err(|error| loss::with_count(error, indexed))?;
         // If the lock is taken, its holder is at work on just this.
         if is_behind
             && let Err(error) =
@@ -53,7 +58,7 @@ impl Archive {
             let messages = text::counted(omitted.0.len(), "stored message");
             tracing::warn!("the index leaves out {messages}; `listlens check` says which and why");
         }
-        Ok(Self { follower: Mutex::new(follower), stores: Stores::new(folder, store) })
+        Ok(Self { follower: Mutex::new(follower), stores })
     }
 
     /// Opens the archive, making an empty one first if there is none.
@@ -66,6 +71,18 @@ impl Archive {
 
     pub fn folder(&self) -> &Path {
         &self.stores.folder
+    }
+
+    /// Runs `work` on the latest state. A process that outlives its answer must read this way, since
+    /// damage to the index is then an error, and starts a rebuild.
+    pub fn read<T, E: From<anyhow::Error>>(
+        &self,
+        work: impl FnOnce(View<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let view = self.view()?;
+        let result =
+            catch_damage(|| work(view)).map_err(|it| anyhow::Error::from(it).into()).flatten();
+        result.map_err(|error| self.view().err().map_or(error, E::from))
     }
 
     /// The latest state, without waiting. If the index has become unusable, this fails with

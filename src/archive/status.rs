@@ -5,6 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::View;
+use super::generation;
+use super::omitted::Omitted;
 use crate::coverage::{Coverage, Gap, Run};
 use crate::index::Inverse;
 use crate::project;
@@ -76,7 +78,7 @@ impl View<'_> {
             format: self.stores.with(|store| store.format())?,
             messages: self.index.progress.mails(),
             git_items: self.index.progress.git_items,
-            copies: self.stores.with(|store| store.count())?,
+            copies: self.index.progress.copies as usize + self.omitted_copies()?,
             records: self.index.all(Inverse::Records).count(),
             changes: self.index.changes().count(),
             unrecognised: self
@@ -89,6 +91,10 @@ impl View<'_> {
             branches: branches(coverage),
             gaps: self.search().gaps()?,
         })
+    }
+
+    fn omitted_copies(&self) -> Result<usize> {
+        Ok(Omitted::load(&generation::current(&self.stores.folder)?)?.0.len())
     }
 
     /// The lists by name.

@@ -16,7 +16,7 @@ use crate::once::lock;
 use crate::query::{Grouping, Query};
 use crate::raw::RawItem;
 use crate::record::{Body, Item, Parsed, Record};
-use crate::search::{Bodies, Budget, Matches, Releases, Searcher, Unlimited};
+use crate::search::{Budget, Matches, Releases, Searcher, Unlimited};
 use crate::store::Damaged;
 
 /// Stands in for the text of a damaged copy, so that the mail around it can still be shown.
@@ -51,7 +51,7 @@ impl<'a> View<'a> {
     }
 
     pub fn search(&self) -> Searcher<'_> {
-        Searcher { index: &self.index, releases: &self.releases, bodies: self, budget: self.budget }
+        Searcher { index: &self.index, releases: &self.releases, budget: self.budget }
     }
 
     pub fn find(&self, query: &Query, grouping: Grouping) -> Result<Matches<'_>> {
@@ -71,7 +71,7 @@ impl<'a> View<'a> {
     /// None if the copy has been forgotten since this view was taken.
     pub fn raw(&self, arrival: u64) -> Result<Option<RawItem>> {
         self.budget.go_on()?;
-        self.stores.with(|store| store.read(arrival))
+        self.stores.read(arrival)
     }
 
     /// The text of a record, read again from its mail.
@@ -112,12 +112,6 @@ impl<'a> View<'a> {
             raw => raw?,
         };
         Ok(raw.map_or(Ok(()), |raw| mbox::write(&posting::as_posted(raw), out))?)
-    }
-}
-
-impl Bodies for View<'_> {
-    fn body(&self, record: &Record) -> Result<Body> {
-        View::body(self, record)
     }
 }
 

@@ -78,7 +78,6 @@ impl Writer {
     /// Fails with the reason why the index must be rebuilt.
     pub(super) fn examine_index(&self) -> Result<()> {
         generation::remove_others(&generation::current(&self.folder)?);
-        index::verify_touched(&self.generation)?;
         let mut store = Store::open(&self.folder)?;
         let forgotten = index::Reader::open(&self.generation)?.snapshot()?.progress.forgotten;
         ensure!(forgotten == store.forgotten_count()?, "it holds forgotten mail");
@@ -178,8 +177,14 @@ impl Writer {
         closed.with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 
-    /// Lets the index finish tidying itself, and releases the lock.
+    /// Lets the index finish merging, and releases the lock.
     pub fn close(mut self) -> Result<()> {
-        self.close_indexer()
+        let has_written = self.indexer.is_some();
+        self.close_indexer()?;
+        // A merge reads much that nothing else does, and so may have found damage.
+        if has_written {
+            self.examine_index().or_else(|fault| self.rebuild_because(&fault))?;
+        }
+        Ok(())
     }
 }

@@ -123,7 +123,8 @@ pub fn run() -> ExitCode {
     start_logging();
     panic::set_hook(Box::new(report_panic));
     let context = Context { dir, color, may_page: !no_pager };
-    match panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, &context))) {
+    let work = || archive::catch_damage(|| dispatch(command, &context))?;
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(outcome)) => ExitCode::from(outcome as u8),
         Ok(Err(error)) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
@@ -134,12 +135,11 @@ pub fn run() -> ExitCode {
     }
 }
 
-/// tantivy trusts its files, so a damaged index is the likeliest cause.
 fn report_panic(panic: &panic::PanicHookInfo<'_>) {
     let what = text::shorten(panic.payload_as_str().unwrap_or_default(), 200).replace('\n', " ");
     let place = panic.location().map(ToString::to_string).unwrap_or_default();
     note(format_args!("error: an internal fault ({what}, at {place})"));
-    note("run `listlens check`; if the archive is sound, this is a bug in listlens");
+    note("this is a bug in listlens");
     let backtrace = std::backtrace::Backtrace::capture();
     if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
         note(backtrace);

@@ -1,6 +1,5 @@
 //! `listlens search`
 
-use std::borrow::Borrow;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
@@ -13,7 +12,7 @@ use super::{Context, Outcome, note};
 use crate::archive::{self, View};
 use crate::present::{json, wording};
 use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort};
-use crate::record::{Body, Kind};
+use crate::record::Kind;
 use crate::search::snippet::{self, Marked, Snippet};
 use crate::search::{Hit, Matched, Page};
 use crate::text;
@@ -102,7 +101,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.format {
         Format::Text => {
             let mut terminal = context.terminal();
-            let snippet = |hit: &Hit| printer.snippet(hit, || view.body(hit.record()));
+            let snippet = |hit: &Hit| printer.snippet(hit);
             each_prepared(&page, snippet, |hit, snippet| {
                 printer.text(hit, snippet, &mut terminal)
             })?;
@@ -154,7 +153,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-/// Prints the results in order, with the slow part, reading their mail, done on all cores.
+/// Prints the results in order, with the slow part, reading their text, done on all cores.
 fn each_prepared<T: Send>(
     page: &Page<'_>,
     prepare: impl Fn(&Hit) -> Result<T> + Sync,
@@ -176,23 +175,23 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     /// A change that only filters found needs none, nor does one whose title shows the match.
-    fn snippet<B: Borrow<Body>>(
-        &self,
-        hit: &Hit,
-        body: impl FnOnce() -> Result<B>,
-    ) -> Result<Option<Snippet>> {
+    fn snippet(&self, hit: &Hit) -> Result<Option<Snippet>> {
         let is_telling = self.grouping == Grouping::Records
             || self.query.has_words() && !Marked::title(&hit.change.title, self.query).is_marked();
-        Ok(if is_telling { Snippet::new(hit.record(), body()?.borrow(), self.query) } else { None })
+        if is_telling {
+            self.view.search().snippet(hit, self.query, snippet::UNREDACTED)
+        } else {
+            Ok(None)
+        }
     }
 
     fn json(&self, hit: &Hit) -> Result<String> {
         if self.grouping == Grouping::Changes {
-            let snippet = self.snippet(hit, || self.view.body(hit.record()))?;
+            let snippet = self.snippet(hit)?;
             return Ok(json::line(&json::Change::new(&hit.change).with_snippet(snippet)));
         }
         let body = self.view.body(hit.record())?;
-        let snippet = if self.query.has_words() { self.snippet(hit, || Ok(&body))? } else { None };
+        let snippet = if self.query.has_words() { self.snippet(hit)? } else { None };
         Ok(json::line(
             &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
         ))

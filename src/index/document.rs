@@ -1,23 +1,42 @@
 //! Records, changes, diffs and facet values as documents.
 
+use postcard::Result;
 use tantivy::TantivyDocument;
 
 use super::attributes::{Attributes, Stay};
 use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
-use super::row::{COVERAGE_ID, DocKind, Entry, Row, change_id, record_id};
+use super::row::{COVERAGE_ID, DocKind, Entry, Head, Row, change_id, record_id};
 use super::schema::{FIELDS, Measure};
-use super::text::{CarriedDiff, prose};
+use super::text::{RecordFile, Text, placed};
+use super::values::FacetEntry;
 use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
 use crate::coverage::Coverage;
-use crate::record::{Body, Record};
+use crate::record::{Body, Record, diff};
 use crate::words::{LINE_BREAK, Place};
 
-fn document(id: u64, entry: Entry<'_>, capacity: usize) -> TantivyDocument {
-    let mut document = TantivyDocument::with_capacity(capacity + entry.row.len() + 64);
+/// A record that is to be indexed.
+#[derive(Clone, Copy)]
+pub struct NewRecord<'a> {
+    pub record: &'a Record,
+    pub body: &'a Body,
+    pub change: ChangeNumber,
+    /// See [`super::ordinals`].
+    pub ordinal: u32,
+}
+
+/// `more` is about how many bytes will be added to it, beside the words of `text`.
+fn document(id: u64, entry: Entry<'_>, text: &Text<'_>, more: usize) -> Result<TantivyDocument> {
+    let length = text.passages.iter().map(|it| it.text.len() + 8).sum::<usize>() + text.hunks.len();
+    let mut document = TantivyDocument::with_capacity(2 * length + entry.row.len() + more + 64);
     document.add_u64(FIELDS.id, id);
     document.add_custom(FIELDS.entry, &entry.encode());
-    document
+    document.add_custom(FIELDS.text, &postcard::to_extend(text, Vec::with_capacity(length + 8))?);
+    Ok(document)
+}
+
+fn numbered(kind: DocKind, number: u32, row: &[u8]) -> Entry<'_> {
+    Entry { kind, head: Head { number, ..Head::default() }, row }
 }
 
 fn add_attributes(document: &mut TantivyDocument, attributes: &Attributes<'_>) {
@@ -31,34 +50,32 @@ fn date_of(record: &Record) -> u64 {
     record.date.map_or(0, |date| date.as_second().unsigned_abs())
 }
 
-pub(super) fn of_record(
-    (record, body, change): (&Record, &Body, ChangeNumber),
-    values: &[ValueNumber],
-    diffs: &[DiffNumber],
-) -> TantivyDocument {
-    let id = record_id(record);
-    let row = &Row::encode(id, record.paths.len(), values, diffs);
-    let entry = Entry { kind: DocKind::Record, number: change.get(), date: date_of(record), row };
-    let mut document = document(id, entry, body.text.len() + 512);
+pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<TantivyDocument> {
+    let NewRecord { record, body, change, ordinal } = new;
+    let (id, text) = (record_id(record), Text::of_record(record, body));
+    let (date, is_pathless) = (date_of(record), record.paths.is_empty());
+    let head = Head { number: change.get(), ordinal, is_pathless, date };
+    let entry = Entry { kind: DocKind::Record, head, row: &Row::of_record(id, diffs) };
+    let mut document = document(id, entry, &text, 512)?;
     document.add_u64(FIELDS.measures[Measure::News as usize], record.news().max().unwrap_or(0));
-    for (place, text) in prose(record, body) {
-        document.add_text(FIELDS.words, place.labelled(&text));
+    for passage in &text.passages {
+        document.add_text(FIELDS.words, passage.place.labelled(&passage.text));
     }
     add_attributes(&mut document, &Attributes::of_record(record).with_series(body));
     renames::terms(record, body).iter().for_each(|term| document.add_text(FIELDS.terms, term));
-    document
+    Ok(document)
 }
 
 pub(super) fn of_change(
     change: &Change,
     number: ChangeNumber,
-    values: &[ValueNumber],
-) -> postcard::Result<TantivyDocument> {
+    values: &[FacetEntry],
+) -> Result<TantivyDocument> {
     let (id, facts) = (change_id(&change.id), postcard::to_stdvec(change)?);
     let date = change.records.iter().map(date_of).max().unwrap_or(0);
-    let row = &Row::encode(id, change.records.len(), values, &[]);
-    let entry = Entry { kind: DocKind::Change, number: number.get(), date, row };
-    let mut document = document(id, entry, facts.len() + 1024);
+    let head = Head { number: number.get(), date, ..Head::default() };
+    let entry = Entry { kind: DocKind::Change, head, row: &Row::of_change(id, values) };
+    let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
     document.add_bytes(FIELDS.facts, &facts);
     document.add_text(FIELDS.words, Place::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
@@ -87,30 +104,28 @@ pub(super) fn of_change(
     Ok(document)
 }
 
-pub(super) fn of_diff(diff: &CarriedDiff<'_>, number: DiffNumber) -> TantivyDocument {
+pub(super) fn of_diff(file: &RecordFile<'_>, number: DiffNumber) -> Result<TantivyDocument> {
     const PLACES: [Place; 5] =
         [Place::Added, Place::Removed, Place::Context, Place::Function, Place::File];
-    let mut texts = PLACES.map(|place| place.labelled(""));
-    for (place, line) in diff.lines() {
-        let text = &mut texts[place as usize - PLACES[0] as usize];
-        text.push_str(line);
-        text.push(LINE_BREAK);
+    let (text, mut by_place) = (file.text(), PLACES.map(|place| place.labelled("")));
+    let passages = text.passages.iter().map(|passage| (passage.place, &*passage.text));
+    for (place, line) in passages.chain(diff::lines(text.hunks).map(placed)) {
+        let lines = &mut by_place[place as usize - PLACES[0] as usize];
+        lines.push_str(line);
+        lines.push(LINE_BREAK);
     }
-    let entry = Entry { kind: DocKind::Diff, number: number.get(), date: 0, row: &[] };
-    let mut document = document(diff.id, entry, diff.size());
-    texts.iter().for_each(|text| document.add_text(FIELDS.words, text));
-    document
+    let mut document = document(file.id, numbered(DocKind::Diff, number.get(), &[]), &text, 0)?;
+    by_place.iter().for_each(|lines| document.add_text(FIELDS.words, lines));
+    Ok(document)
 }
 
-pub(super) fn of_value(id: u64, number: ValueNumber, text: &str) -> TantivyDocument {
-    let entry = Entry { kind: DocKind::Value, number: number.get(), date: 0, row: text.as_bytes() };
-    document(id, entry, 0)
+pub(super) fn of_value(id: u64, number: ValueNumber, value: &str) -> Result<TantivyDocument> {
+    document(id, numbered(DocKind::Value, number.get(), value.as_bytes()), &Text::default(), 0)
 }
 
-pub(super) fn of_coverage(coverage: &Coverage) -> postcard::Result<TantivyDocument> {
-    let facts = postcard::to_stdvec(coverage)?;
-    let entry = Entry { kind: DocKind::Coverage, number: 0, date: 0, row: &[] };
-    let mut document = document(COVERAGE_ID, entry, facts.len());
+pub(super) fn of_coverage(coverage: &Coverage) -> Result<TantivyDocument> {
+    let (facts, entry) = (postcard::to_stdvec(coverage)?, numbered(DocKind::Coverage, 0, &[]));
+    let mut document = document(COVERAGE_ID, entry, &Text::default(), facts.len())?;
     document.add_bytes(FIELDS.facts, &facts);
     Ok(document)
 }

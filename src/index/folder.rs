@@ -1,9 +1,7 @@
-//! tantivy's folder, with one difference: other users can read what is written to it.
-//!
-//! tantivy replaces `meta.json` through a temporary file that only its owner may read, so a server's
-//! archive could not be searched by anyone else.
+//! The folder of an index, as tantivy sees it. Every file gets checksums, and every read is verified.
 
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,57 +10,81 @@ use tantivy::directory::{
     Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, WatchCallback, WatchHandle, WritePtr,
 };
 
+use super::checksum::{CheckedFile, ChecksumWriter, with_checksum, without_checksum};
+use super::damage::DamageMarker;
+
 #[derive(Clone, Debug)]
-pub(super) struct SharedFolder {
-    root: PathBuf,
-    inner: MmapDirectory,
+pub(super) struct Folder {
+    pub path: PathBuf,
+    pub marker: Arc<DamageMarker>,
+    files: MmapDirectory,
 }
 
-impl SharedFolder {
-    pub fn open(root: &Path) -> tantivy::Result<Self> {
-        Ok(Self { root: root.to_owned(), inner: MmapDirectory::open(root)? })
+impl Folder {
+    pub fn open(path: &Path) -> tantivy::Result<Self> {
+        let marker = Arc::new(DamageMarker::new(path));
+        Ok(Self { path: path.to_owned(), marker, files: MmapDirectory::open(path)? })
+    }
+
+    pub fn open_checked(&self, path: &Path) -> Result<Arc<CheckedFile>, OpenReadError> {
+        let failed = |error| OpenReadError::wrap_io_error(error, path.to_owned());
+        let name = path.display().to_string();
+        // This also keeps tantivy from taking a missing file of positions for an empty one.
+        let length = fs::metadata(self.path.join(path)).map_err(failed)?.len();
+        let mapped = self.files.open_read(path)?.read_bytes().map_err(failed)?;
+        // tantivy reuses a mapping that is still open, and reading past a file's end kills a process.
+        if length != mapped.len() as u64 {
+            return Err(failed(io::Error::other(self.marker.set(&name))));
+        }
+        Ok(Arc::new(CheckedFile::new(name, mapped, Arc::clone(&self.marker))))
     }
 }
 
-impl Directory for SharedFolder {
-    fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut draft = tempfile::Builder::new().make_in(&self.root, create)?;
-        draft.write_all(data)?;
-        draft.as_file().sync_data()?;
-        draft.persist(self.root.join(path))?;
-        Ok(())
-    }
-
+impl Directory for Folder {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        self.inner.get_file_handle(path)
-    }
-
-    fn delete(&self, path: &Path) -> Result<(), DeleteError> {
-        self.inner.delete(path)
-    }
-
-    fn exists(&self, path: &Path) -> Result<bool, OpenReadError> {
-        self.inner.exists(path)
+        Ok(self.open_checked(path)?)
     }
 
     fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
-        self.inner.open_write(path)
+        let writer = ChecksumWriter::new(path.display().to_string(), self.files.open_write(path)?);
+        Ok(BufWriter::new(Box::new(writer)))
+    }
+
+    /// tantivy's own temporary file may be read only by its owner, which would keep other users
+    /// from searching a server's archive.
+    fn atomic_write(&self, path: &Path, text: &[u8]) -> io::Result<()> {
+        let create = |path: &Path| File::create_new(path);
+        let mut draft = tempfile::Builder::new().make_in(&self.path, create)?;
+        draft.write_all(&with_checksum(text))?;
+        draft.as_file().sync_data()?;
+        draft.persist(self.path.join(path))?;
+        Ok(())
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        self.inner.atomic_read(path)
+        without_checksum(&self.files.atomic_read(path)?).map(<[u8]>::to_vec).ok_or_else(|| {
+            let damage = self.marker.set(&path.display().to_string());
+            OpenReadError::wrap_io_error(io::Error::other(damage), path.to_owned())
+        })
+    }
+
+    fn delete(&self, path: &Path) -> Result<(), DeleteError> {
+        self.files.delete(path)
+    }
+
+    fn exists(&self, path: &Path) -> Result<bool, OpenReadError> {
+        self.files.exists(path)
     }
 
     fn sync_directory(&self) -> io::Result<()> {
-        self.inner.sync_directory()
+        self.files.sync_directory()
     }
 
     fn acquire_lock(&self, lock: &Lock) -> Result<DirectoryLock, LockError> {
-        self.inner.acquire_lock(lock)
+        self.files.acquire_lock(lock)
     }
 
     fn watch(&self, callback: WatchCallback) -> tantivy::Result<WatchHandle> {
-        self.inner.watch(callback)
+        self.files.watch(callback)
     }
 }

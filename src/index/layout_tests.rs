@@ -7,7 +7,8 @@ use std::path::Path;
 
 use super::attributes::Attributes;
 use super::progress::LAYOUT;
-use super::{people, renames, text};
+use super::text::{RecordFile, Text};
+use super::{people, renames};
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Keys};
 use crate::mail::{MessageId, split};
@@ -19,10 +20,8 @@ fn digest(mail: &[u8]) -> String {
     let mut kept = Vec::new();
     for parsed in merged.values() {
         let (record, body) = (&parsed.record, &parsed.body);
-        let diffs = Vec::from_iter(text::carried(record, body).iter().map(|diff| diff.id));
-        let texts = Vec::from_iter(
-            text::prose(record, body).into_iter().map(|(at, text)| at.labelled(&text)),
-        );
+        let diffs = Vec::from_iter(RecordFile::all_of(record, body).iter().map(RecordFile::text));
+        let texts = Text::of_record(record, body);
         kept.push(format!(
             "{:?} {texts:?} {diffs:?} {:?}",
             Attributes::of_record(record).with_series(body),

@@ -3,8 +3,12 @@
 //! `schema.rs` explains what is indexed, and `tables.rs` what is kept beside each segment.
 
 mod attributes;
+mod checksum;
+mod column;
+mod damage;
 mod document;
 mod folder;
+mod inverse;
 #[cfg(test)]
 mod layout_tests;
 mod merging;
@@ -23,22 +27,25 @@ mod tables;
 mod term;
 mod term_set;
 mod text;
+mod text_blocks;
 mod values;
-mod verify;
 mod writer;
 
 pub use self::attributes::{Attributes, Stay, parse_fork};
+pub use self::checksum::{with_checksum, without_checksum};
+pub use self::damage::{DamagedFile, catch_damage};
+pub use self::document::NewRecord;
+pub use self::inverse::{Inverse, day_of};
 pub use self::numbers::{Address, ChangeNumber, Dense, DiffNumber, FacetColumn, ValueNumber};
-pub use self::postings::{each_block_among, seek_each};
+pub use self::postings::{each_block_among, seek_each, some_terms_starting, terms_starting};
 pub use self::progress::Progress;
 pub use self::reader::Reader;
 pub use self::renames::Rename;
-pub use self::row::{DocKind, Row, record_id};
+pub use self::row::{DocKind, record_id};
 pub use self::schema::Measure;
 pub use self::segment::Segment;
 pub use self::snapshot::{SamePeople, Snapshot};
-pub use self::tables::{Inverse, day_of};
 pub use self::term_set::TermSet;
-pub use self::text::{carried, placed, prose};
-pub use self::verify::verify_touched;
+pub use self::text::{Text, placed};
+pub use self::values::{GROUP_SIZE, ordinals};
 pub use self::writer::Writer;

@@ -59,11 +59,6 @@ impl FacetColumn {
         Self(facet as u8)
     }
 
-    /// Whether the search page counts it.
-    pub fn is_in_briefs(self) -> bool {
-        self <= Self::of(Facet::Directory)
-    }
-
     pub(super) fn bit(self) -> u32 {
         1 << self.0
     }

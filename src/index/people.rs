@@ -159,7 +159,7 @@ impl Snapshot {
             for facet in [Facet::Author, Facet::Reviewer] {
                 let values = self.values_in(FacetColumn::of(facet));
                 let handles =
-                    Vec::from_iter(values.map(|(number, at)| (fold(self.text(at)), number)));
+                    Vec::from_iter(values.map(|(number, at)| (fold(self.value(at)), number)));
                 let mut numbers = HashMap::from_iter(handles.iter().cloned());
                 for (handle, number) in handles {
                     let Some(login) = logins.get(&handle) else { continue };

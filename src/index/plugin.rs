@@ -1,6 +1,7 @@
 //! Has tantivy write and merge the tables with each segment.
 
 use std::any::Any;
+use std::io::{self, Write};
 
 use tantivy::directory::CompositeFile;
 use tantivy::index::SegmentComponent;
@@ -11,11 +12,13 @@ use tantivy::schema::{Schema, Value};
 use tantivy::termdict::TermDictionary;
 use tantivy::{DocId, Result, Segment, SegmentReader, TantivyDocument, TantivyError};
 
+use super::folder::Folder;
 use super::row::Entry;
 use super::schema::FIELDS;
-use super::tables::{self, Tables};
+use super::tables::{self, Tables, TablesWriter};
+use super::text_blocks::TextWriter;
 
-pub(super) struct TablesPlugin;
+pub(super) struct TablesPlugin(pub Folder);
 
 impl SegmentPlugin for TablesPlugin {
     fn extensions(&self) -> &[&str] {
@@ -23,44 +26,63 @@ impl SegmentPlugin for TablesPlugin {
     }
 
     fn create_writer(&self, _: &PluginWriterContext) -> Result<Box<dyn PluginWriter>> {
-        Ok(Box::<Entries>::default())
+        let text = TextWriter::new(Vec::new())?;
+        Ok(Box::new(NewTables { entries: Vec::new(), entry_bytes: 0, text }))
     }
 
     /// The index is not sorted, so a merged segment has the live documents of each in turn.
     fn merge(&self, context: PluginMergeContext) -> Result<()> {
-        let sources = context.readers.iter().map(Tables::open).collect::<Result<Vec<_>>>()?;
-        let live = sources.iter().zip(context.readers).flat_map(
-            |(tables, reader): (&Tables, &SegmentReader)| {
-                let docs = (0..reader.max_doc()).filter(|&doc| !reader.is_deleted(doc));
-                docs.map(|doc| tables.entry(doc))
-            },
-        );
-        write(live, context.target_segment)
+        let open = |reader: &SegmentReader| Tables::open(&self.0, reader.segment_id());
+        let sources = context.readers.iter().map(open).collect::<Result<Vec<_>>>()?;
+        // A merge gives its bytes new checksums, which would hide any damage for good. tantivy's
+        // own parts were merged before this, and verified as they were read.
+        sources.iter().try_for_each(Tables::verify_whole)?;
+        self.0.marker.ensure_unset().map_err(io::Error::other)?;
+
+        let sources = sources.iter().zip(context.readers);
+        let mut text = TextWriter::new(create(context.target_segment)?)?;
+        for (tables, reader) in sources.clone() {
+            text.add_all(tables.text_blocks(), |doc| !reader.is_deleted(doc))?;
+        }
+        let entries = sources.flat_map(|(tables, reader)| {
+            (0..reader.max_doc())
+                .filter(|&doc| !reader.is_deleted(doc))
+                .map(|doc| tables.entry(doc))
+        });
+        let (out, text_ends) = text.finish()?;
+        Ok(out.finish(&text_ends, entries, &words_of(context.target_segment)?)?)
     }
 }
 
-#[derive(Default)]
-struct Entries {
-    encoded: Vec<Box<[u8]>>,
-    bytes: usize,
+/// The tables of a segment that is still in memory.
+struct NewTables {
+    entries: Vec<Box<[u8]>>,
+    entry_bytes: usize,
+    text: TextWriter<Vec<u8>>,
 }
 
-impl PluginWriter for Entries {
+impl PluginWriter for NewTables {
     fn add_document(&mut self, _: DocId, document: &dyn ErasedDocument, _: &Schema) -> Result<()> {
-        let document = document.as_any().downcast_ref::<TantivyDocument>();
-        let entry = document.and_then(|document| document.get_first(FIELDS.entry)?.as_custom());
-        let entry = entry.ok_or_else(|| TantivyError::InvalidArgument("no entry".to_owned()))?;
-        self.bytes += entry.len();
-        self.encoded.push(entry.into());
-        Ok(())
+        let value = |field| {
+            let document = document.as_any().downcast_ref::<TantivyDocument>();
+            let value = document.and_then(|document| document.get_first(field)?.as_custom());
+            value.ok_or_else(|| TantivyError::InvalidArgument("a document lacks a field".into()))
+        };
+        let entry = value(FIELDS.entry)?;
+        self.entry_bytes += entry.len();
+        self.entries.push(entry.into());
+        Ok(self.text.add(value(FIELDS.text)?)?)
     }
 
     fn serialize(self: Box<Self>, segment: &Segment, _: Option<&DocIdMapping>) -> Result<()> {
-        write(self.encoded.iter().filter_map(|entry| Entry::decode(entry)), segment)
+        let (mut out, (text, text_ends)) = (create(segment)?, self.text.finish()?);
+        out.write_all(&text)?;
+        let entries = self.entries.iter().filter_map(|entry| Entry::decode(entry));
+        Ok(out.finish(&text_ends, entries, &words_of(segment)?)?)
     }
 
     fn mem_usage(&self) -> usize {
-        self.bytes + size_of_val(&self.encoded[..])
+        self.entry_bytes + size_of_val(&self.entries[..]) + self.text.out.len()
     }
 
     fn as_any(&self) -> &dyn Any {
@@ -72,10 +94,14 @@ impl PluginWriter for Entries {
     }
 }
 
-/// Plugins run after tantivy's own parts, so the segment's terms can be read.
-fn write<'a>(entries: impl Iterator<Item = Entry<'a>> + Clone, segment: &Segment) -> Result<()> {
+fn create(segment: &Segment) -> Result<TablesWriter> {
+    let component = SegmentComponent::Custom(tables::EXTENSION.to_owned());
+    Ok(TablesWriter::new(segment.open_write(component)?))
+}
+
+/// Plugins run after tantivy's own parts, so the new segment's terms can be read.
+fn words_of(segment: &Segment) -> Result<TermDictionary> {
     let terms = CompositeFile::open(&segment.open_read(SegmentComponent::Terms)?)?;
     let words = terms.open_read(FIELDS.words).map(TermDictionary::open).transpose()?;
-    let words = words.unwrap_or_else(TermDictionary::empty);
-    Ok(tables::write(entries, &words, segment.open_write(tables::component())?)?)
+    Ok(words.unwrap_or_else(TermDictionary::empty))
 }

@@ -4,9 +4,30 @@ use std::io;
 
 use tantivy::postings::{SegmentPostings, TermInfo};
 use tantivy::schema::IndexRecordOption;
+use tantivy::termdict::TermStreamer;
 use tantivy::{DocId, DocSet, InvertedIndexReader};
 
 use crate::sorted;
+
+pub fn terms_starting<'a>(
+    field: &'a InvertedIndexReader,
+    prefix: &[u8],
+) -> io::Result<TermStreamer<'a>> {
+    some_terms_starting(field, prefix, prefix, u32::MAX)
+}
+
+/// The terms that start with `prefix`, from `first` on. It may stop once it has given `enough`.
+/// tantivy reads, and so verifies, all of a range at once, so a range must always have an end.
+pub fn some_terms_starting<'a>(
+    field: &'a InvertedIndexReader,
+    prefix: &[u8],
+    first: &[u8],
+    enough: u32,
+) -> io::Result<TermStreamer<'a>> {
+    // No text has this byte.
+    let range = field.terms().range().ge(first).lt([prefix, &[0xff]].concat());
+    if enough < u32::MAX { range.limit(enough.into()) } else { range }.into_stream()
+}
 
 /// Calls `visit` with each term that starts with `prefix`.
 pub(super) fn each_term(
@@ -14,9 +35,34 @@ pub(super) fn each_term(
     prefix: &[u8],
     mut visit: impl FnMut(&[u8], &TermInfo),
 ) -> io::Result<()> {
-    let mut terms = field.terms().range().ge(prefix).into_stream()?;
-    while terms.advance() && terms.key().starts_with(prefix) {
+    let mut terms = terms_starting(field, prefix)?;
+    while terms.advance() {
         visit(terms.key(), terms.value());
+    }
+    Ok(())
+}
+
+/// Calls `visit` with each of `keys`, which are in order, that a numeric field has.
+pub(super) fn each_key(
+    field: &InvertedIndexReader,
+    mut keys: &[u64],
+    mut visit: impl FnMut(u64, &TermInfo) -> io::Result<()>,
+) -> io::Result<()> {
+    /// A look-up decodes a block of the dictionary, which costs as much as passing so many terms.
+    const TERMS_PER_LOOKUP: usize = 200;
+    if keys.len() * TERMS_PER_LOOKUP < field.terms().num_terms() {
+        for &key in keys {
+            field.terms().get(key.to_be_bytes())?.map_or(Ok(()), |term| visit(key, &term))?;
+        }
+        return Ok(());
+    }
+    let mut terms = field.terms().stream()?;
+    while !keys.is_empty() && terms.advance() {
+        let key = terms.key().first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes));
+        keys = sorted::skip_while(keys, |&wanted| wanted < key);
+        if keys.first() == Some(&key) {
+            visit(key, terms.value())?;
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::IndexMeta;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
-pub(super) const LAYOUT: u32 = 6;
+pub(super) const LAYOUT: u32 = 7;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -16,12 +16,12 @@ pub struct Progress {
     pub forgotten: u64,
     /// With the items from git, which are also counted apart.
     pub messages: u64,
-    #[serde(default)]
     pub git_items: u64,
+    /// A message that came by several routes has several.
+    pub copies: u64,
     /// How many dense numbers were given out.
     pub change_numbers: u32,
     pub diff_numbers: u32,
-    #[serde(default)]
     pub value_numbers: u32,
 }
 
@@ -32,8 +32,20 @@ impl Progress {
 
     pub(super) fn of(metas: &IndexMeta) -> Result<Self> {
         let payload = metas.payload.as_ref().context("it was never committed")?;
-        let progress: Self = serde_json::from_str(payload)?;
-        ensure!(progress.layout == LAYOUT, "another version of listlens wrote it");
-        Ok(progress)
+        Ok(serde_json::from_str(payload)?)
     }
+}
+
+/// Reads only the layout from the text of `meta.json`, since all else may differ between layouts.
+pub(super) fn ensure_same_layout(commit: &[u8]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Commit {
+        payload: String,
+    }
+    let commit =
+        serde_json::Deserializer::from_slice(commit).into_iter::<Commit>().flatten().next();
+    let payload = commit.context("its meta.json is damaged")?.payload;
+    let layout = serde_json::from_str::<serde_json::Value>(&payload).unwrap_or_default();
+    ensure!(layout["layout"] == LAYOUT, "another version of listlens wrote it");
+    Ok(())
 }

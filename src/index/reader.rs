@@ -3,29 +3,43 @@
 //! Segments are opened directly, because tantivy's own reader writes a lock file, which a
 //! read-only archive does not allow.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tantivy::Index;
 
-use super::progress::Progress;
+use super::folder::Folder;
+use super::progress::{self, Progress};
 use super::snapshot::Snapshot;
 
+/// A snapshot verifies each block once, but the disk can fail later. So it is replaced this often.
+const SNAPSHOT_LIFE: Duration = Duration::from_secs(1);
+
 pub struct Reader {
-    folder: PathBuf,
+    folder: Folder,
     index: Index,
-    /// The latest snapshot, and the `meta.json` that it was opened for.
-    latest: Option<(Vec<u8>, Arc<Snapshot>)>,
+    latest: Option<Latest>,
+}
+
+struct Latest {
+    snapshot: Arc<Snapshot>,
+    /// The `meta.json` that it was opened for.
+    commit: Vec<u8>,
+    opened: Instant,
 }
 
 impl Reader {
-    pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { folder: folder.to_owned(), index: Index::open_in_dir(folder)?, latest: None })
+    pub fn open(path: &Path) -> Result<Self> {
+        progress::ensure_same_layout(&read_commit(path)?)?;
+        let folder = Folder::open(path)?;
+        Ok(Self { index: Index::open(folder.clone())?, folder, latest: None })
     }
 
     pub fn folder(&self) -> &Path {
-        &self.folder
+        &self.folder.path
     }
 
     /// What the latest commit says of itself. It opens no segment.
@@ -33,30 +47,40 @@ impl Reader {
         Progress::of(&self.index.load_metas()?)
     }
 
-    /// The latest commit, whichever process made it.
+    /// The latest commit, whichever process made it. Fails once damage has been found.
     pub fn snapshot(&mut self) -> Result<Arc<Snapshot>> {
-        let read_meta = || std::fs::read(self.folder.join("meta.json"));
+        self.folder.marker.ensure_unset()?;
         loop {
-            let meta = read_meta()?;
-            if let Some((_, snapshot)) = self.latest.as_ref().filter(|(known, _)| *known == meta) {
-                return Ok(Arc::clone(snapshot));
-            }
-            match Snapshot::open(&self.index, self.latest.as_ref().map(|(_, snapshot)| &**snapshot))
+            let commit = read_commit(self.folder())?;
+            if let Some(latest) = &self.latest
+                && latest.commit == commit
+                && latest.opened.elapsed() < SNAPSHOT_LIFE
             {
+                return Ok(Arc::clone(&latest.snapshot));
+            }
+            let previous = self.latest.as_ref().map(|latest| &*latest.snapshot);
+            match Snapshot::open(&self.index, &self.folder, previous).map(Arc::new) {
                 Ok(snapshot) => {
-                    return Ok(Arc::clone(&self.latest.insert((meta, Arc::new(snapshot))).1));
+                    let opened = Instant::now();
+                    self.latest = Some(Latest { snapshot: Arc::clone(&snapshot), commit, opened });
+                    return Ok(snapshot);
                 }
                 // A writer merged segments away while they were being opened.
-                Err(_) if read_meta()? != meta => {}
+                Err(_) if read_commit(self.folder())? != commit => {}
                 Err(error) => return Err(error),
             }
         }
     }
 
-    /// Fails if a file does not match its checksum.
+    /// Verifies every block of every file.
     pub fn check_files(&self) -> Result<()> {
-        let damaged = self.index.validate_checksum()?;
-        ensure!(damaged.is_empty(), "{} of its files fail their checksums", damaged.len());
+        let damaged = self.index.validate_checksum();
+        self.folder.marker.ensure_unset()?;
+        ensure!(damaged?.is_empty(), "some of its files fail their checksums");
         Ok(())
     }
+}
+
+fn read_commit(folder: &Path) -> Result<Vec<u8>> {
+    fs::read(folder.join("meta.json")).context("its meta.json cannot be read")
 }

@@ -2,7 +2,8 @@
 
 use strum::FromRepr;
 
-use super::numbers::{Dense, DiffNumber, ValueNumber};
+use super::numbers::{Dense, DiffNumber};
+use super::values::FacetEntry;
 use crate::change::ChangeId;
 use crate::mail::MessageId;
 use crate::project;
@@ -33,12 +34,47 @@ pub(super) fn change_id(id: &ChangeId) -> u64 {
     }
 }
 
-/// A document's entry in each column.
+/// What a search reads of every match. It is kept in one piece, since the time goes to fetching memory.
+#[derive(Clone, Copy, Default)]
+pub struct Head {
+    /// A record has the number of its change. Any other document has its own.
+    pub(super) number: u32,
+    /// A record's place among those of its change, in order of arrival.
+    pub ordinal: u32,
+    /// Whether it is a record that names no path, and so has those of its change.
+    pub is_pathless: bool,
+    /// Seconds since 1970, or 0 for no date. A change has that of its latest record.
+    pub date: u64,
+}
+
+impl Head {
+    pub(super) const BYTES: usize = 16;
+
+    /// Which type of number it is depends on the document's kind.
+    #[inline]
+    pub fn number<N: Dense>(self) -> N {
+        N::new(self.number)
+    }
+
+    pub(super) fn encode(self) -> [u8; Self::BYTES] {
+        let high = self.date << 1 | u64::from(self.is_pathless);
+        let low = u64::from(self.ordinal) << 32 | u64::from(self.number);
+        (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
+    }
+
+    #[inline]
+    pub(super) fn decode(bytes: [u8; Self::BYTES]) -> Self {
+        let bits = u128::from_le_bytes(bytes);
+        let (number, ordinal, high) = (bits as u32, (bits >> 32) as u32, (bits >> 64) as u64);
+        Self { number, ordinal, is_pathless: high & 1 == 1, date: high >> 1 }
+    }
+}
+
+/// A document's entry in each of the tables.
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     pub kind: DocKind,
-    pub number: u32,
-    pub date: u64,
+    pub head: Head,
     /// A [`Row`] for a record or a change, the text of a value, and nothing for a diff.
     pub row: &'a [u8],
 }
@@ -46,79 +82,45 @@ pub(super) struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// As a document hands it to the plugin.
     pub fn encode(self) -> Vec<u8> {
-        [&[self.kind as u8][..], &self.number.to_le_bytes(), &self.date.to_le_bytes(), self.row]
-            .concat()
+        [&[self.kind as u8][..], &self.head.encode(), self.row].concat()
     }
 
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {
         let (&kind, bytes) = bytes.split_first()?;
-        let (&number, bytes) = bytes.split_first_chunk()?;
-        let (&date, row) = bytes.split_first_chunk()?;
-        let (number, date) = (u32::from_le_bytes(number), u64::from_le_bytes(date));
-        Some(Self { kind: DocKind::from_repr(kind)?, number, date, row })
+        let (&head, row) = bytes.split_first_chunk()?;
+        Some(Self { kind: DocKind::from_repr(kind)?, head: Head::decode(head), row })
     }
 }
 
-/// Words of four bytes: the id in two, the size, how many values follow, those, and the diffs.
+/// An id in eight bytes. Then a record has the numbers of its diffs, and a change its facet values.
 #[derive(Clone, Copy)]
-pub struct Row<'a>(&'a [[u8; 4]]);
+pub struct Row<'a>(pub(super) &'a [u8]);
 
 impl<'a> Row<'a> {
-    const HEADER: usize = 4;
+    const ID_BYTES: usize = 8;
 
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes.as_chunks().0)
+    pub(super) fn of_record(id: u64, diffs: &[DiffNumber]) -> Vec<u8> {
+        let diffs = diffs.iter().flat_map(|diff| diff.get().to_le_bytes());
+        id.to_le_bytes().into_iter().chain(diffs).collect()
     }
 
-    pub(super) fn encode(
-        id: u64,
-        size: usize,
-        values: &[ValueNumber],
-        diffs: &[DiffNumber],
-    ) -> Vec<u8> {
-        let header = [id as u32, (id >> 32) as u32, size as u32, values.len() as u32];
-        let (values, diffs) = (values.iter().map(|it| it.get()), diffs.iter().map(|it| it.get()));
-        header.into_iter().chain(values).chain(diffs).flat_map(u32::to_le_bytes).collect()
-    }
-
-    /// A row with only what every page counts: no id, no diffs, and at most one path.
-    pub(super) fn brief(self, kind: DocKind) -> Vec<u8> {
-        let size = if kind == DocKind::Record { self.size().min(1) } else { self.size() };
-        let values = self.values().take_while(|value| value.column().is_in_briefs());
-        Self::encode(0, size, &Vec::from_iter(values), &[])
-    }
-
-    #[inline]
-    fn word(self, nth: usize) -> u32 {
-        u32::from_le_bytes(self.0[nth])
-    }
-
-    /// Where it lies in memory. Rows at one place are the same.
-    pub fn place(self) -> usize {
-        self.0.as_ptr().addr()
+    pub(super) fn of_change(id: u64, values: &[FacetEntry]) -> Vec<u8> {
+        id.to_le_bytes().into_iter().chain(values.iter().flat_map(|it| it.encode())).collect()
     }
 
     pub fn id(self) -> u64 {
-        u64::from(self.word(0)) | u64::from(self.word(1)) << 32
+        u64::from_le_bytes(self.0.as_chunks().0[0])
     }
 
-    /// How many paths a record has, or how many records a change has.
-    pub fn size(self) -> usize {
-        self.word(2) as usize
-    }
-
-    /// In order. A change has its own, and those of all its records.
-    #[inline]
-    pub fn values(self) -> impl DoubleEndedIterator<Item = ValueNumber> + use<'a> {
-        numbers(&self.0[Self::HEADER..][..self.word(3) as usize])
-    }
-
-    /// In the order of [`super::carried`].
+    /// Of a record, in the order of its mail.
     pub fn diffs(self) -> impl Iterator<Item = DiffNumber> + use<'a> {
-        numbers(&self.0[Self::HEADER + self.word(3) as usize..])
+        let numbers = self.0[Self::ID_BYTES..].as_chunks().0.iter();
+        numbers.map(|&number| DiffNumber::new(u32::from_le_bytes(number)))
     }
-}
 
-fn numbers<N: Dense>(words: &[[u8; 4]]) -> impl DoubleEndedIterator<Item = N> {
-    words.iter().map(|&word| N::new(u32::from_le_bytes(word)))
+    /// Of a change, in the order of their columns.
+    #[inline]
+    pub fn facet_entries(self) -> impl Iterator<Item = FacetEntry> + use<'a> {
+        self.0[Self::ID_BYTES..].as_chunks().0.iter().map(|&entry| FacetEntry::decode(entry))
+    }
 }

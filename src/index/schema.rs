@@ -9,7 +9,7 @@
 //! - A **value** gives a number to one value of a facet, so that counting needs no text.
 //! - The one **coverage** has only `facts`: what the archive covers. Each commit writes it anew.
 //!
-//! Queries join them through dense numbers. No text is stored: snippets come from the raw mail.
+//! Queries join them through dense numbers. `text` and `entry` go to the tables of `tables.rs`.
 //!
 //! | Field | Record | Change | Diff | Value |
 //! |---|---|---|---|---|
@@ -21,7 +21,8 @@
 //! | each [`Measure`] | news | landed, acted, amended | | |
 //! | `entry`: number | its change's | its own | its own | its own |
 //! | `entry`: date | its own | its latest record's | | |
-//! | `entry`: row | id, facet values, diffs | id, facet values | | its text |
+//! | `entry`: row | id, diffs | id, facet values of it and its records | | its text |
+//! | `text` | what `words` has | its title | its path, functions and hunks | |
 
 use std::sync::LazyLock;
 
@@ -54,8 +55,8 @@ pub(super) struct Fields {
     pub facts: Field,
     pub words: Field,
     pub measures: Vec<Field>,
-    /// It goes to the tables.
     pub entry: Field,
+    pub text: Field,
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
@@ -79,6 +80,7 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         facts: schema.add_bytes_field("facts", STORED),
         measures: Measure::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
         entry: schema.add_custom_field("entry", "entry", serde_json::json!({})),
+        text: schema.add_custom_field("text", "text", serde_json::json!({})),
         schema: schema.build(),
     }
 });

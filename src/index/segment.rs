@@ -9,39 +9,28 @@ use tantivy::directory::OwnedBytes;
 use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
 use tantivy::store::StoreReader;
-use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentMeta, SegmentReader, TERMINATED};
+use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 
+use super::folder::Folder;
+use super::inverse::{Inverse, Pairs};
 use super::numbers::{Address, Dense};
-use super::row::DocKind;
+use super::row::{DocKind, Head, Row};
 use super::schema::{FIELDS, Measure};
-use super::tables::{Inverse, Pairs, Tables};
+use super::tables::Tables;
+use super::text_blocks::TextReader;
 
 pub struct Segment {
     /// The address of its first document.
     pub(super) base: u32,
     pub(super) reader: SegmentReader,
-    pub(super) tables: Tables,
-    store: Arc<OnceLock<StoreReader>>,
+    tables: Tables,
+    store: OnceLock<StoreReader>,
 }
 
 impl Segment {
-    /// `same` is this segment in an earlier snapshot.
-    pub(super) fn open(
-        index: &Index,
-        meta: &SegmentMeta,
-        base: u32,
-        same: Option<&Self>,
-    ) -> Result<Self> {
-        let reader = match same.filter(|same| same.reader.delete_opstamp() == meta.delete_opstamp())
-        {
-            Some(same) => same.reader.clone(),
-            None => SegmentReader::open(&index.segment(meta.clone()))?,
-        };
-        let (tables, store) = match same {
-            Some(same) => (same.tables.clone(), Arc::clone(&same.store)),
-            None => (Tables::open(&reader)?, Arc::default()),
-        };
-        Ok(Self { base, reader, tables, store })
+    pub(super) fn open(segment: &tantivy::Segment, folder: &Folder, base: u32) -> Result<Self> {
+        let (reader, tables) = (SegmentReader::open(segment)?, Tables::open(folder, segment.id())?);
+        Ok(Self { base, reader, tables, store: OnceLock::new() })
     }
 
     /// Deleted documents count.
@@ -76,20 +65,24 @@ impl Segment {
         self.tables.kind(doc)
     }
 
-    /// Of which type it is depends on the document's kind.
     #[inline]
-    pub fn number<N: Dense>(&self, doc: DocId) -> N {
-        N::new(self.tables.number(doc))
+    pub fn head(&self, doc: DocId) -> Head {
+        self.tables.head(doc)
     }
 
-    /// Seconds since 1970, or 0 for no date.
+    /// Of a record or a change.
     #[inline]
-    pub fn date(&self, doc: DocId) -> u64 {
-        self.tables.date(doc)
+    pub fn row(&self, doc: DocId) -> Row<'_> {
+        Row(self.tables.row(doc))
     }
 
-    pub(super) fn text(&self, doc: DocId) -> &str {
+    /// The text of a facet's value.
+    pub(super) fn value(&self, doc: DocId) -> &str {
         str::from_utf8(self.tables.row(doc)).unwrap_or_default()
+    }
+
+    pub fn text_reader(&self) -> TextReader<'_> {
+        TextReader::new(self.tables.text_blocks())
     }
 
     /// They include deleted documents.
@@ -107,7 +100,8 @@ impl Segment {
         key: impl Fn(&T) -> u32,
         mut visit: impl FnMut(&T, DocId),
     ) {
-        let mut pairs = self.pairs(inverse);
+        let Some((first, last)) = items.first().zip(items.last()) else { return };
+        let mut pairs = self.pairs(inverse).within(key(first)..key(last) + 1);
         while let (Some(item), Some((found, doc))) = (items.first(), pairs.first()) {
             match key(item) {
                 wanted if wanted < found => {
@@ -118,7 +112,7 @@ impl Segment {
                     if self.is_live(doc) {
                         visit(item, doc);
                     }
-                    pairs = pairs.skip_one();
+                    pairs = pairs.skip(1);
                 }
             }
         }
@@ -126,7 +120,7 @@ impl Segment {
 
     /// Its whole words, each between two line feeds.
     pub fn vocabulary(&self) -> &[u8] {
-        &self.tables.vocabulary
+        self.tables.vocabulary()
     }
 
     pub fn terms(&self) -> Result<Arc<InvertedIndexReader>> {

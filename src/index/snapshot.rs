@@ -1,6 +1,6 @@
 //! One commit of the index, open for reading.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
@@ -8,16 +8,19 @@ use rayon::prelude::*;
 use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
+use super::folder::Folder;
+use super::inverse::{Inverse, day_of};
 use super::numbers::{Address, ChangeNumber, Dense, FacetColumn, ValueNumber};
-use super::postings::each_block;
+use super::postings::{each_block, each_key};
 use super::progress::Progress;
-use super::row::{COVERAGE_ID, Row, change_id};
+use super::row::{COVERAGE_ID, Head, Row, change_id, record_id};
 use super::schema::FIELDS;
 use super::segment::Segment;
-use super::tables::{Inverse, day_of};
 use crate::change::{Change, ChangeId, Key};
 use crate::coverage::Coverage;
 use crate::once::get_or_try;
+use crate::record::Record;
+use crate::record::diff::FileDiff;
 use crate::sorted;
 
 /// Segments start at multiples of this, so that an address gives its segment by one look-up.
@@ -30,8 +33,9 @@ pub struct Snapshot {
     pub segments: Vec<Segment>,
     /// The place in `segments` of each stride of addresses.
     strides: Vec<u32>,
-    pub(super) same_people: OnceLock<SamePeople>,
-    coverage: OnceLock<Coverage>,
+    /// These two are worked out when they are first wanted, and kept until the next commit.
+    pub(super) same_people: Arc<OnceLock<SamePeople>>,
+    coverage: Arc<OnceLock<Coverage>>,
 }
 
 /// The values of the facets of people that are other names for a login.
@@ -52,24 +56,20 @@ impl SamePeople {
 }
 
 impl Snapshot {
-    pub(super) fn open(index: &Index, previous: Option<&Self>) -> Result<Self> {
+    pub(super) fn open(index: &Index, folder: &Folder, previous: Option<&Self>) -> Result<Self> {
         let metas = index.load_metas()?;
         let progress = Progress::of(&metas)?;
         let (mut segments, mut strides) = (Vec::new(), Vec::new());
-        for (nth, meta) in (0..).zip(&metas.segments) {
-            let same = previous.and_then(|previous| {
-                previous.segments.iter().find(|known| known.reader.segment_id() == meta.id())
-            });
-            segments.push(Segment::open(index, meta, strides.len() as u32 * STRIDE, same)?);
+        for (nth, meta) in (0..).zip(metas.segments) {
+            let base = strides.len() as u32 * STRIDE;
             strides.extend(std::iter::repeat_n(nth, meta.max_doc().div_ceil(STRIDE) as usize));
+            segments.push(Segment::open(&index.segment(meta), folder, base)?);
         }
-        Ok(Self {
-            progress,
-            segments,
-            strides,
-            same_people: OnceLock::new(),
-            coverage: OnceLock::new(),
-        })
+        let (same_people, coverage) = previous
+            .filter(|previous| previous.progress == progress)
+            .map(|previous| (Arc::clone(&previous.same_people), Arc::clone(&previous.coverage)))
+            .unwrap_or_default();
+        Ok(Self { progress, segments, strides, same_people, coverage })
     }
 
     #[inline]
@@ -78,32 +78,23 @@ impl Snapshot {
         (segment, address.get() - segment.base)
     }
 
+    #[inline]
+    pub fn head(&self, address: Address) -> Head {
+        let (segment, doc) = self.locate(address);
+        segment.head(doc)
+    }
+
     /// The number of the change that is at `address`, or whose record is.
     #[inline]
     pub fn change_number(&self, address: Address) -> ChangeNumber {
-        let (segment, doc) = self.locate(address);
-        segment.number(doc)
-    }
-
-    /// Seconds since 1970, or 0 for no date. A change has that of its latest record.
-    #[inline]
-    pub fn date(&self, address: Address) -> u64 {
-        let (segment, doc) = self.locate(address);
-        segment.date(doc)
+        self.head(address).number()
     }
 
     /// Of a record or a change.
     #[inline]
     pub fn row(&self, address: Address) -> Row<'_> {
         let (segment, doc) = self.locate(address);
-        Row::new(segment.tables.row(doc))
-    }
-
-    /// What [`Row::brief`] keeps of it, which is much quicker to reach.
-    #[inline]
-    pub fn brief(&self, address: Address) -> Row<'_> {
-        let (segment, doc) = self.locate(address);
-        Row::new(segment.tables.brief(doc))
+        segment.row(doc)
     }
 
     /// The live documents that have one of `keys` in a numeric field, each with that key.
@@ -113,19 +104,17 @@ impl Snapshot {
         keys: impl Iterator<Item = u64>,
     ) -> Result<Vec<(u64, Address)>> {
         /// Fewer look-ups than this are done sooner than another thread wakes.
-        const WORTH_SHARING: usize = 200;
+        const WORTH_SHARING: usize = 50;
         // In order, they walk each dictionary from one end to the other.
         let keys = sorted::in_order(keys.collect());
         let in_segment = |segment: &Segment| {
             let (field, mut found) = (segment.reader.inverted_index(field)?, Vec::new());
-            for &key in &keys {
-                if let Some(term) = field.terms().get(key.to_be_bytes())? {
-                    each_block(&field, &term, |docs| {
-                        let live = docs.iter().filter(|&&doc| segment.is_live(doc));
-                        found.extend(live.map(|&doc| (key, segment.address(doc))));
-                    })?;
-                }
-            }
+            each_key(&field, &keys, |key, term| {
+                each_block(&field, term, |docs| {
+                    let live = docs.iter().filter(|&&doc| segment.is_live(doc));
+                    found.extend(live.map(|&doc| (key, segment.address(doc))));
+                })
+            })?;
             Ok(found)
         };
         let segments = self.segments.par_iter().with_min_len(WORTH_SHARING / keys.len().max(1));
@@ -150,7 +139,7 @@ impl Snapshot {
     ) -> Result<Vec<ChangeNumber>> {
         Ok(self
             .with_ids(ids.map(change_id))?
-            .map(|(_, segment, doc)| segment.number(doc))
+            .map(|(_, segment, doc)| segment.head(doc).number())
             .collect())
     }
 
@@ -175,7 +164,7 @@ impl Snapshot {
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        self.change_at(self.find(Inverse::Changes, number.get()).context(DAMAGED)?)
+        self.change_at(self.find(Inverse::Changes, number.get()).next().context(DAMAGED)?)
     }
 
     pub fn coverage(&self) -> Result<&Coverage> {
@@ -187,12 +176,30 @@ impl Snapshot {
         })
     }
 
-    /// A live document that has `key` in a table.
-    pub fn find(&self, inverse: Inverse, key: u32) -> Option<Address> {
-        self.segments.iter().find_map(|segment| {
-            let mut pairs = segment.pairs(inverse).within(key..key + 1).iter();
-            pairs.find_map(|(_, doc)| segment.live_address(doc))
+    /// The live documents that have `key` in a table.
+    pub fn find(&self, inverse: Inverse, key: u32) -> impl Iterator<Item = Address> {
+        self.segments.iter().flat_map(move |segment| {
+            let pairs = segment.pairs(inverse).within(key..key + 1).iter();
+            pairs.filter_map(|(_, doc)| segment.live_address(doc))
         })
+    }
+
+    /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
+    /// gave only the path has no hunks.
+    pub fn diffs_of(&self, address: Address) -> impl Iterator<Item = Result<FileDiff>> {
+        let mut readers = HashMap::default();
+        self.row(address).diffs().map(move |number| {
+            let address = self.find(Inverse::Diffs, number.get()).next().context(DAMAGED)?;
+            let (segment, doc) = self.locate(address);
+            let reader = readers.entry(segment.base).or_insert_with(|| segment.text_reader());
+            Ok(reader.text(doc)?.to_diff())
+        })
+    }
+
+    /// Where `record` is, which is one of those of the change with `number`.
+    pub fn record_address(&self, number: ChangeNumber, record: &Record) -> Result<Address> {
+        let (mut records, id) = (self.find(Inverse::Records, number.get()), record_id(record));
+        records.find(|&address| self.row(address).id() == id).context(DAMAGED)
     }
 
     /// The live documents of one table, each with its key.
@@ -214,7 +221,7 @@ impl Snapshot {
             let mut live = all.iter().filter(|&(_, doc)| segment.is_live(doc));
             let days = [live.next(), live.next_back()].into_iter().flatten();
             let records = days.flat_map(move |(day, _)| all.within(day..day + 1).iter());
-            records.filter(|&(_, doc)| segment.is_live(doc)).map(|(_, doc)| segment.date(doc))
+            records.filter(|&(_, doc)| segment.is_live(doc)).map(|(_, doc)| segment.head(doc).date)
         });
         ends.map(|date| (date, date)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
@@ -229,9 +236,9 @@ impl Snapshot {
         })
     }
 
-    /// Of a value.
-    pub fn text(&self, address: Address) -> &str {
+    /// The text of a facet's value.
+    pub fn value(&self, address: Address) -> &str {
         let (segment, doc) = self.locate(address);
-        segment.text(doc)
+        segment.value(doc)
     }
 }

@@ -78,7 +78,7 @@ impl Snapshot {
         const FEW: usize = 200;
         // A facet lists each value once, and not once in each segment.
         if let Some(facet) = Facet::of(attribute).filter(|&facet| facet != Facet::Directory) {
-            let values = self.values_in(FacetColumn::of(facet)).map(|(_, at)| self.text(at));
+            let values = self.values_in(FacetColumn::of(facet)).map(|(_, at)| self.value(at));
             let values = Vec::from_iter(values.filter(|value| is_wanted(value)).take(FEW));
             if values.len() < FEW {
                 let add = |all: TermSet, value| Ok(all.or(self.exactly(attribute, value)?));

@@ -1,81 +1,117 @@
-//! The text that is indexed for a record, and for the diffs that it carries.
+//! The text that is indexed and stored for a record, for a change, and for each file's diff.
 
 use std::borrow::Cow;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::mail::MessageId;
-use crate::record::diff::{self, FileDiff, Line};
-use crate::record::{Body, Kind, Record, function, quote};
+use crate::record::diff::{FileDiff, Line};
+use crate::record::{Body, Kind, PathChange, Record, function, quote};
 use crate::words::Place;
 
-/// One file of a record, with its hunks if the record carries them.
-pub struct CarriedDiff<'a> {
-    pub(super) id: u64,
+/// All the text of one document.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Text<'a> {
+    #[serde(borrow)]
+    pub passages: Vec<Passage<'a>>,
+    /// Of a diff, as they were written. Each line is in the place that its sign gives it.
+    pub hunks: &'a str,
+}
+
+/// Text that is all in one place.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Passage<'a> {
+    pub place: Place,
+    /// It is the title of a commit or a mail, which a result shows without a snippet.
+    pub is_title: bool,
+    #[serde(borrow)]
+    pub text: Cow<'a, str>,
+}
+
+impl<'a> Text<'a> {
+    pub fn of_title(title: &'a str) -> Self {
+        let mut text = Self::default();
+        text.push(Place::Title, title);
+        text
+    }
+
+    /// A record's own text, without its diffs.
+    pub fn of_record(record: &'a Record, body: &'a Body) -> Self {
+        let mut text = Self::default();
+        if matches!(record.kind, Kind::Commit | Kind::Message) {
+            text.push(Place::Prose, &record.title);
+        }
+        if record.is_generated() || record.kind == Kind::Run {
+            text.push(Place::Log, &body.text);
+        } else if record.is_talk() {
+            let (new, quoted) = quote::separate(&body.text);
+            text.push(Place::Prose, new);
+            text.push(Place::Quoted, quoted);
+        } else {
+            text.push(Place::Prose, &body.text);
+        }
+        let messages = body.patches.iter().flat_map(|patch| [&patch.title, &patch.message]);
+        messages.filter(|it| **it != body.text).for_each(|it| text.push(Place::Prose, it));
+        let attached = body.attachments.iter().flat_map(|it| [&it.name, &it.text]);
+        [&body.hunk].into_iter().chain(attached).for_each(|code| text.push(Place::Hunk, code));
+
+        let titles = body.patches.iter().map(|patch| &*patch.title).chain([&*record.title]);
+        let titles = HashSet::from_iter(titles);
+        let longest = titles.iter().map(|title| title.len()).max().unwrap_or(0);
+        for passage in text.passages.iter_mut().filter(|passage| passage.text.len() <= longest) {
+            passage.is_title = titles.contains(&*passage.text);
+        }
+        text
+    }
+
+    fn push(&mut self, place: Place, text: impl Into<Cow<'a, str>>) {
+        let passage = Passage { place, is_title: false, text: text.into() };
+        self.passages.extend((!passage.text.is_empty()).then_some(passage));
+    }
+
+    /// The file's diff that this is the text of. Of how the file was changed, only its path is kept.
+    pub fn to_diff(&self) -> FileDiff {
+        let path = self.passages.iter().find(|passage| passage.place == Place::File);
+        let path = path.map(|path| path.text.to_string()).unwrap_or_default();
+        FileDiff { change: PathChange { path, ..PathChange::default() }, hunks: self.hunks.into() }
+    }
+}
+
+/// One file of a record, with its hunks if the record has them.
+pub(super) struct RecordFile<'a> {
+    /// A hash of its path and hunks, so that a diff that is mailed again is known.
+    pub id: u64,
     path: &'a str,
-    file: Option<&'a FileDiff>,
+    diff: Option<&'a FileDiff>,
 }
 
-pub fn carried<'a>(record: &'a Record, body: &'a Body) -> Vec<CarriedDiff<'a>> {
-    // A summary mostly repeats the start of the diff, and an inline comment changes nothing.
-    if record.is_generated() && !record.has_diff || record.kind == Kind::Inline {
-        return Vec::new();
+impl<'a> RecordFile<'a> {
+    pub fn all_of(record: &'a Record, body: &'a Body) -> Vec<Self> {
+        // A summary mostly repeats the start of the diff, and an inline comment changes nothing.
+        if record.is_generated() && !record.has_diff || record.kind == Kind::Inline {
+            return Vec::new();
+        }
+        let with_hunks: HashSet<&str> = body.files().map(|file| &*file.change.path).collect();
+        let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|it| (it, None));
+        let all = body.files().map(|file| (&*file.change.path, Some(file))).chain(bare);
+        // The long part goes first, so that it is hashed in whole aligned chunks.
+        let id = |path, diff| MessageId::of(&[hunks(diff), path, "diff"]).0;
+        all.map(|(path, diff)| Self { id: id(path, diff), path, diff }).collect()
     }
-    let with_hunks: HashSet<&str> = body.files().map(|file| &*file.change.path).collect();
-    let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|path| (path, None));
-    let all = body.files().map(|file| (&*file.change.path, Some(file))).chain(bare);
-    // The long part goes first, so that it is hashed in whole aligned chunks.
-    all.map(|(path, file)| CarriedDiff {
-        id: MessageId::of(&[hunks(file), path, "diff"]).0,
-        path,
-        file,
-    })
-    .collect()
+
+    /// Its path, the names of the functions that it changes, and its hunks.
+    pub fn text(&self) -> Text<'a> {
+        let mut text = Text { hunks: hunks(self.diff), ..Text::default() };
+        text.push(Place::File, self.path);
+        let functions = self.diff.into_iter().flat_map(function::changed);
+        functions.for_each(|name| text.push(Place::Function, name));
+        text
+    }
 }
 
-fn hunks(file: Option<&FileDiff>) -> &str {
-    file.map_or("", |file| &file.hunks)
-}
-
-/// A record's own text, by the place that it is indexed in.
-pub fn prose<'a>(record: &'a Record, body: &'a Body) -> Vec<(Place, Cow<'a, str>)> {
-    let mut texts: Vec<(Place, Cow<'a, str>)> = Vec::new();
-    if matches!(record.kind, Kind::Commit | Kind::Message) {
-        texts.push((Place::Prose, record.title.as_str().into()));
-    }
-    if record.is_generated() || record.kind == Kind::Run {
-        texts.push((Place::Log, body.text.as_str().into()));
-    } else if record.is_talk() {
-        let (new, quoted) = quote::separate(&body.text);
-        texts.extend([(Place::Prose, new.into()), (Place::Quoted, quoted.into())]);
-    } else {
-        texts.push((Place::Prose, body.text.as_str().into()));
-    }
-    let messages = body.patches.iter().flat_map(|patch| [&patch.title, &patch.message]);
-    texts.extend(
-        messages
-            .filter(|message| **message != body.text)
-            .map(|message| (Place::Prose, message.into())),
-    );
-    let attached =
-        body.attachments.iter().flat_map(|attachment| [&attachment.name, &attachment.text]);
-    texts.extend([&body.hunk].into_iter().chain(attached).map(|code| (Place::Hunk, code.into())));
-    texts.retain(|(_, text)| !text.is_empty());
-    texts
-}
-
-impl<'a> CarriedDiff<'a> {
-    /// Its path, each line without its sign, and the names of the functions that it changes.
-    pub fn lines(&self) -> impl Iterator<Item = (Place, &'a str)> {
-        let lines = diff::lines(hunks(self.file)).map(placed);
-        let functions = self.file.into_iter().flat_map(function::changed);
-        let functions = functions.map(|name| (Place::Function, name));
-        [(Place::File, self.path)].into_iter().chain(lines).chain(functions)
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.path.len() + hunks(self.file).len()
-    }
+fn hunks(diff: Option<&FileDiff>) -> &str {
+    diff.map_or("", |diff| &diff.hunks)
 }
 
 /// Where a line of a diff is indexed, and what of it.

@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use tantivy::indexer::IndexWriterOptions;
 use tantivy::{Index, IndexSettings, IndexWriter, Term};
 
-use super::folder::SharedFolder;
+use super::document;
+use super::document::NewRecord;
+use super::folder::Folder;
 use super::merging::Tiers;
 use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
 use super::plugin::TablesPlugin;
@@ -19,13 +21,13 @@ use super::progress::{LAYOUT, Progress};
 use super::row::{COVERAGE_ID, change_id, record_id};
 use super::schema::{FIELDS, TOKENIZER};
 use super::snapshot::Snapshot;
+use super::text::RecordFile;
+use super::values::FacetEntry;
 use super::values::{self, Value};
-use super::{document, text};
 use crate::change::{Change, ChangeId};
 use crate::coverage::Coverage;
 use crate::limits::MIB;
-use crate::record::{Body, Record};
-use crate::sorted;
+use crate::record::Record;
 use crate::words::CodeTokenizer;
 
 const MEMORY_PER_THREAD: usize = 64 * MIB;
@@ -43,9 +45,8 @@ impl Writer {
         let settings =
             IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
         let builder = Index::builder().schema(FIELDS.schema.clone()).settings(settings);
-        builder
-            .register_plugin(Arc::new(TablesPlugin))
-            .open_or_create(SharedFolder::open(folder)?)?;
+        let files = Folder::open(folder)?;
+        builder.register_plugin(Arc::new(TablesPlugin(files.clone()))).open_or_create(files)?;
         let mut writer =
             Self::open(folder, Progress { layout: LAYOUT, forgotten, ..Progress::default() })?;
         writer.commit()?;
@@ -53,8 +54,9 @@ impl Writer {
     }
 
     pub fn open(folder: &Path, progress: Progress) -> Result<Self> {
-        let mut index = Index::open(SharedFolder::open(folder)?)?;
-        index.register_plugin(Arc::new(TablesPlugin));
+        let folder = Folder::open(folder)?;
+        let mut index = Index::open(folder.clone())?;
+        index.register_plugin(Arc::new(TablesPlugin(folder)));
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
         let options = IndexWriterOptions::builder()
             .num_worker_threads(rayon::current_num_threads().min(MOST_THREADS))
@@ -89,61 +91,58 @@ impl Writer {
         self.writer.delete_term(Term::from_field_u64(FIELDS.id, id));
     }
 
-    /// Adds changes and records, each with its change's number, and those of their diffs and facet
-    /// values that `known` lacks.
+    /// Adds changes and records, and those of their diffs and facet values that `known` lacks.
     pub fn add_all(
         &mut self,
         changes: &[(&Change, ChangeNumber)],
-        records: &[(&Record, &Body, ChangeNumber)],
+        records: &[NewRecord<'_>],
         known: &Snapshot,
     ) -> Result<()> {
         let diffs = self.add_diffs(records, known)?;
-        let of_records = records.par_iter().map(|(record, ..)| values::of_record(record));
-        let of_changes = changes.par_iter().map(|(change, _)| values::of_change(change));
-        let values = self.add_values(&of_records.chain(of_changes).collect::<Vec<_>>(), known)?;
-        let (of_records, of_changes) = values.split_at(records.len());
-        for ((&record, values), diffs) in records.iter().zip(of_records).zip(&diffs) {
-            self.add(document::of_record(record, values, diffs))?;
+        for (&record, diffs) in records.iter().zip(&diffs) {
+            self.add(document::of_record(record, diffs)?)?;
         }
-        changes.par_iter().zip(of_changes).try_for_each(|(&(change, number), values)| {
+        let values = changes.par_iter().map(|(change, _)| values::of_change(change));
+        let values = self.add_values(&values.collect::<Result<Vec<_>>>()?, known)?;
+        changes.par_iter().zip(&values).try_for_each(|(&(change, number), values)| {
             self.add(document::of_change(change, number, values)?)
         })
     }
 
-    /// Returns the numbers of the diffs that each record carries.
+    /// Returns the numbers of each record's diffs.
     fn add_diffs(
         &mut self,
-        records: &[(&Record, &Body, ChangeNumber)],
+        records: &[NewRecord<'_>],
         known: &Snapshot,
     ) -> Result<Vec<Vec<DiffNumber>>> {
-        let carried: Vec<_> =
-            records.par_iter().map(|(record, body, _)| text::carried(record, body)).collect();
-        let found = known.with_ids(carried.iter().flatten().map(|diff| diff.id))?;
+        let files: Vec<_> =
+            records.par_iter().map(|new| RecordFile::all_of(new.record, new.body)).collect();
+        let found = known.with_ids(files.iter().flatten().map(|diff| diff.id))?;
         let mut numbers: HashMap<u64, DiffNumber> =
-            found.map(|(id, segment, doc)| (id, segment.number(doc))).collect();
+            found.map(|(id, segment, doc)| (id, segment.head(doc).number())).collect();
         // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
-        for diff in carried.iter().flatten() {
+        for diff in files.iter().flatten() {
             if let Entry::Vacant(entry) = numbers.entry(diff.id) {
                 let number = DiffNumber::new(next(&mut self.progress.diff_numbers));
-                self.add(document::of_diff(diff, *entry.insert(number)))?;
+                self.add(document::of_diff(diff, *entry.insert(number))?)?;
             }
         }
-        Ok(carried.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
+        Ok(files.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
     }
 
-    /// Returns the numbers of each list of values, in order.
+    /// Returns each change's entries, with numbers in place of their values.
     fn add_values(
         &mut self,
-        lists: &[Vec<Value<'_>>],
+        lists: &[Vec<FacetEntry<Value<'_>>>],
         known: &Snapshot,
-    ) -> Result<Vec<Vec<ValueNumber>>> {
+    ) -> Result<Vec<Vec<FacetEntry>>> {
         let mut spellings = BTreeMap::<u64, Vec<&Value<'_>>>::new();
-        for value in HashSet::from_iter(lists.iter().flatten()) {
+        for value in HashSet::from_iter(lists.iter().flatten().map(|entry| &entry.value)) {
             spellings.entry(values::id(value)).or_default().push(value);
         }
         let found = known.with_ids(spellings.keys().copied())?;
         let found: HashMap<u64, (ValueNumber, &str)> = found
-            .map(|(id, segment, doc)| (id, (segment.number(doc), segment.text(doc))))
+            .map(|(id, segment, doc)| (id, (segment.head(doc).number(), segment.value(doc))))
             .collect();
         let mut numbers = HashMap::default();
         for (id, mut spellings) in spellings {
@@ -154,14 +153,20 @@ impl Writer {
             let number = old.map_or_else(new, |&(number, _)| number);
             if old.is_none_or(|&(_, shown)| **text < *shown) {
                 old.inspect(|_| self.remove(id));
-                self.add(document::of_value(id, number, text))?;
+                self.add(document::of_value(id, number, text)?)?;
             }
             numbers.extend(spellings.into_iter().map(|spelling| (spelling, number)));
         }
         ensure!(self.progress.value_numbers <= ValueNumber::MOST, "facets have too many values");
-        let numbered =
-            |list: &Vec<_>| sorted::in_order(list.iter().map(|it| numbers[it]).collect());
-        Ok(lists.par_iter().map(numbered).collect())
+        let numbered = |entry: &FacetEntry<Value<'_>>| FacetEntry {
+            value: numbers[&entry.value],
+            group: entry.group,
+            records: entry.records,
+        };
+        Ok(lists
+            .par_iter()
+            .map(|it| values::in_row_order(it.iter().map(numbered).collect()))
+            .collect())
     }
 
     fn add(&self, document: tantivy::TantivyDocument) -> Result<()> {

@@ -17,7 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use self::tools::TOOLS;
 use crate::archive::{self, Archive};
 use crate::search::{Budget, Refusal};
-use crate::{limits, text};
+use crate::text;
 
 const INSTRUCTIONS: &str = "LLVM's commit mailing lists, joined into changes. Find changes with \
     `search`, and read one with `show`. An answer is JSON. If it has `next_offset`, call again with \
@@ -61,8 +61,9 @@ impl ServerHandler for Server {
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("no tool has this name", None))?;
         let (archive, arguments) =
             (Arc::clone(&self.0), tool.as_meant(request.arguments.unwrap_or_default()));
-        let work =
-            move || (tool.call)(&archive.view()?.within(&UntilCancelled(context)), arguments);
+        let work = move || {
+            archive.read(|view| (tool.call)(&view.within(&UntilCancelled(context)), arguments))
+        };
         let outcome = tokio::task::spawn_blocking(work).await;
         // A fault goes to the assistant, which can mend its call.
         let result = match outcome.map_err(anyhow::Error::from).flatten() {
@@ -85,9 +86,5 @@ impl Budget for UntilCancelled {
 
     fn expect_long(&self) -> Result<(), Refusal> {
         Ok(())
-    }
-
-    fn most_reads(&self) -> usize {
-        limits::REGEX_RECORDS
     }
 }

@@ -16,7 +16,7 @@ use crate::digest::{Editor, Length, Request, Window};
 use crate::present::{json, verdict, wording};
 use crate::query::{self, Grouping, Query};
 use crate::record::{LocalPatch, Record};
-use crate::search::snippet::Snippet;
+use crate::search::snippet::UNREDACTED;
 use crate::text;
 use crate::triage::{Brief, Subject, audit, reviewers, similar};
 
@@ -125,8 +125,8 @@ impl Call for Search {
         let page = matches.page(query.natural_sort(), None, self.offset.min(total) + MOST_NAMED)?;
         let hits = page.without_first(self.offset).hits(|change| change)?;
         let items = hits.iter().map(|hit| {
-            let body = query.has_words().then(|| view.body(hit.record())).transpose()?;
-            let snippet = body.and_then(|body| Snippet::new(hit.record(), &body, &query));
+            let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
+            let snippet = snippet.transpose()?.flatten();
             let mut item = serde_json::to_value(Brief { url: None, ..Brief::of(&hit.change) })?;
             item["match"] =
                 snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text)).into();

@@ -1,16 +1,11 @@
 //! How much work a search may do.
 
-use crate::text;
-
 /// It is asked between small steps, from any thread.
 pub trait Budget: Send + Sync {
     fn go_on(&self) -> Result<(), Refusal>;
 
     /// Told of work that will surely take long.
     fn expect_long(&self) -> Result<(), Refusal>;
-
-    /// How many records a regex may be tried on.
-    fn most_reads(&self) -> usize;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -21,12 +16,6 @@ pub enum Refusal {
     OutOfTime,
     #[error("This request is costly, and the server has enough such in hand. Try again shortly.")]
     Crowded,
-    #[error(
-        "This regex would have to be tried on more than {} records. Give it a longer run of plain \
-         letters, narrow the query with path:, date: or a word, or use the command line.",
-        text::grouped(*.0)
-    )]
-    TooBroad(usize),
 }
 
 pub struct Unlimited;
@@ -38,9 +27,5 @@ impl Budget for Unlimited {
 
     fn expect_long(&self) -> Result<(), Refusal> {
         Ok(())
-    }
-
-    fn most_reads(&self) -> usize {
-        usize::MAX
     }
 }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::masks::Masks;
 use super::gather::Gatherer;
 use super::searcher::Searcher;
 use super::set::{Changes, Records, Set};
@@ -13,13 +14,14 @@ use crate::sorted;
 
 /// A set, and the other forms of it that have been needed.
 pub(super) struct Candidates<'a> {
-    searcher: Searcher<'a>,
+    pub searcher: Searcher<'a>,
     pub set: Set,
     records: OnceLock<Records>,
     changes: OnceLock<Changes>,
     record_docs: OnceLock<Vec<Address>>,
     change_docs: OnceLock<Vec<Address>>,
     text_docs: OnceLock<Vec<Address>>,
+ masks: OnceLock<Masks>,
 }
 
 /// Which documents of the candidates a term can be in.
@@ -33,8 +35,8 @@ pub(super) enum Docs {
 
 impl<'a> Candidates<'a> {
     pub fn new(searcher: Searcher<'a>, set: Set) -> Self {
-        let (records, changes, record_docs, change_docs, text_docs) = Default::default();
-        Self { searcher, set, records, changes, record_docs, change_docs, text_docs }
+        let (records, changes, record_docs, change_docs, text_docs, masks) = Default::default();
+        Self { searcher, set, records, changes, record_docs, change_docs, text_docs, masks }
     }
 
     pub fn records(&self) -> Result<&Records> {
@@ -49,6 +51,10 @@ impl<'a> Candidates<'a> {
             Set::Changes(changes) => changes,
             set => self.changes.get_or_init(|| self.searcher.changes_of(set).into_owned()),
         }
+    }
+
+    pub fn masks(&self) -> Result<&Masks> {
+        get_or_try(&self.masks, || Ok(Masks::of(self.records()?, self.searcher.index)))
     }
 
     /// With all the other records of their changes.

@@ -48,7 +48,7 @@ impl<'a> Searcher<'a> {
                 self.set_of(*docs, self.measured(*docs, *measure, range, few)?)
             }
             What::Words(terms) => terms.find(self, among)?,
-            What::Regex(scope, regex) => self.find_regex(*scope, regex, among)?,
+            What::Regex(regex) => regex.find(self, among)?,
         })
     }
 
@@ -136,7 +136,7 @@ impl<'a> Searcher<'a> {
         let kin = Candidates::new(self, narrowed(Set::Changes(self.changes_at(&own))));
         let inheriting = match inheritors {
             Inheritors::Pathless => {
-                let is_pathless = |it: &&Scored<Address>| self.index.brief(it.key).size() == 0;
+                let is_pathless = |it: &&Scored<Address>| self.index.head(it.key).is_pathless;
                 kin.records()?
                     .par_iter()
                     .with_min_len(WORTH_SHARING)
@@ -154,14 +154,14 @@ impl<'a> Searcher<'a> {
     fn dated(self, range: &Range<u64>, estimate: usize, among: Among<'_>) -> Result<Records> {
         if let Some(among) = among.filter(|among| among.set.size() < estimate) {
             let inside =
-                among.records()?.iter().filter(|it| range.contains(&self.index.date(it.key)));
+                among.records()?.iter().filter(|it| range.contains(&self.index.head(it.key).date));
             return Ok(inside.map(|it| Scored { key: it.key, score: 0 }).collect());
         }
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         let found = self.each_segment(estimate, |_, segment| {
             let mut found = Gatherer::new(segment.len());
             for (_, doc) in segment.pairs(Inverse::RecordsByDay).within(days.clone()).iter() {
-                if segment.is_live(doc) && range.contains(&segment.date(doc)) {
+                if segment.is_live(doc) && range.contains(&segment.head(doc).date) {
                     found.add(doc, 0);
                 }
             }

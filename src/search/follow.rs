@@ -111,7 +111,8 @@ impl Searcher<'_> {
         let commits =
             self.evaluate(&Step { what: What::All(steps), estimate: usize::MAX }, None)?;
         let commits = self.records_of(&commits)?;
-        let seconds = commits.iter().map(|it| self.index.date(it.key)).filter(|&second| second > 0);
+        let seconds =
+            commits.iter().map(|it| self.index.head(it.key).date).filter(|&second| second > 0);
         let dates =
             seconds.filter_map(|second| Timestamp::from_second(second.try_into().ok()?).ok());
         Ok(dates.clone().min().zip(dates.max()))

@@ -37,7 +37,7 @@ impl Searcher<'_> {
         let step = Planner::new(self, Grouping::Changes).plan(node)?;
         let is_doubtful = matches!(&step.what, What::Words(terms) if terms.needs_positions());
         let is_cheap = step.estimate < WORTH_SHARING * if is_doubtful { 16 } else { 1 };
-        Ok(is_cheap && !step.reads_mail() && self.evaluate(&step, None)?.is_empty())
+        Ok(is_cheap && step.regexes().is_empty() && self.evaluate(&step, None)?.is_empty())
     }
 
     fn hint(self, query: &Query, span: Range<usize>, node: &Node) -> Result<Option<Note>> {

@@ -110,9 +110,9 @@ impl TextMatches {
         let (mut records, mut titles, mut diffs) = (0, Vec::new(), Vec::new());
         docs.each(|doc, score| match segment.kind(doc) {
             DocKind::Record => records += 1,
-            DocKind::Diff => diffs.push(Scored { key: segment.number(doc), score }),
+            DocKind::Diff => diffs.push(Scored { key: segment.head(doc).number(), score }),
             DocKind::Change if segment.is_live(doc) => {
-                titles.push(Scored { key: segment.number(doc), score });
+                titles.push(Scored { key: segment.head(doc).number(), score });
             }
             DocKind::Change | DocKind::Value | DocKind::Coverage => {}
         });
@@ -139,7 +139,7 @@ impl Searcher<'_> {
         let cost = own + cost_of_join(&diffs) + cost_of_join(&titles);
         let records = self.each_segment_with(found, cost, |found, segment| {
             let (mut best, mut titled) = (found.docs, Gatherer::new(segment.len()));
-            join(segment, Inverse::Carriers, &diffs, &mut best);
+            join(segment, Inverse::RecordsByDiff, &diffs, &mut best);
             join(segment, Inverse::Records, &titles, &mut titled);
             let address =
                 |doc| segment.live_address(doc).filter(|_| segment.kind(doc) == DocKind::Record);

@@ -1,6 +1,7 @@
 //! What a query found.
 
 use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -11,6 +12,7 @@ use super::gather::Lookup;
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set::Set;
+use super::step::Step;
 use super::words::WordTerms;
 use crate::index::{Address, ChangeNumber, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
@@ -27,21 +29,29 @@ impl<'a> Searcher<'a> {
         if query.looks_costly() {
             self.budget.expect_long()?;
         }
-        let plan = Planner::new(self, grouping).plan(&query.root)?;
-        let mut found = Candidates::new(self, self.evaluate(&plan, None)?);
+        self.run(&Planner::new(self, grouping).plan(&query.root)?, query, grouping)
+    }
+
+    pub(super) fn run(
+        self,
+        plan: &Step<'_>,
+        query: &Query,
+        grouping: Grouping,
+    ) -> Result<Matches<'a>> {
+        let mut found = Candidates::new(self, self.evaluate(plan, None)?);
         if let Some(phrase) = query.as_phrase().filter(|_| !found.set.is_empty()) {
             let titles =
                 WordTerms::look_up(self, &phrase, Scope::TITLE)?.find(self, Some(&found))?;
             found = Candidates::new(self, self.rewarding(found.set, &titles));
         }
-        Ok(Matches { searcher: self, grouping, found })
+        Ok(Matches::new(grouping, found))
     }
 
     /// The records that themselves touch one of `paths`, which for a file is under any of its names.
     pub fn touching(self, paths: &[&str]) -> Result<Matches<'a>> {
         let step = Planner::new(self, Grouping::Changes).touching(paths)?;
         let found = Candidates::new(self, self.evaluate(&step, None)?);
-        Ok(Matches { searcher: self, grouping: Grouping::Changes, found })
+        Ok(Matches::new(Grouping::Changes, found))
     }
 
     /// Adds the scores that `changes` has to those of `set`.
@@ -60,12 +70,16 @@ impl<'a> Searcher<'a> {
 }
 
 impl<'a> Matches<'a> {
+    pub(super) fn new(grouping: Grouping, found: Candidates<'a>) -> Self {
+        Self { searcher: found.searcher, grouping, found }
+    }
+
     /// Those that pass `filter` too. The query is not run again.
     pub fn and(&self, filter: &Filter) -> Result<Self> {
         let step = Planner::new(self.searcher, self.grouping).filter(filter)?;
         let passing = self.searcher.evaluate(&step, Some(&self.found))?;
         let found = Candidates::new(self.searcher, self.searcher.both(&passing, &self.found.set));
-        Ok(Self { found, ..*self })
+        Ok(Self::new(self.grouping, found))
     }
 
     pub fn count(&self) -> Result<usize> {
@@ -127,7 +141,9 @@ impl Searcher<'_> {
     /// Gives a document's second, or 0 for undated if it is dated in the future.
     pub(super) fn believed_dates(self) -> impl Fn(Address) -> u64 {
         let horizon = horizon();
-        move |address| Some(self.index.date(address)).filter(|&date| date <= horizon).unwrap_or(0)
+        move |address| {
+            Some(self.index.head(address).date).filter(|&date| date <= horizon).unwrap_or(0)
+        }
     }
 
     pub fn release_names(self) -> Result<Vec<String>> {
@@ -146,7 +162,7 @@ impl Searcher<'_> {
 }
 
 /// The last second that mail can truly be dated, given senders' clocks and zones.
-fn horizon() -> u64 {
+pub(super) fn horizon() -> u64 {
     Timestamp::now().as_second().unsigned_abs() + 24 * 3600
 }
 

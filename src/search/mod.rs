@@ -13,7 +13,9 @@ mod gather;
 mod hint;
 mod join;
 mod lack;
+mod masks;
 mod matches;
+mod partial;
 mod plan;
 mod point;
 mod rank;
@@ -24,6 +26,7 @@ mod searcher;
 mod set;
 pub mod snippet;
 mod step;
+mod tally;
 mod weight;
 mod words;
 
@@ -32,9 +35,10 @@ pub use self::caveat::STALE;
 pub use self::facets::{FacetValue, Facets};
 pub use self::follow::OtherName;
 pub use self::matches::{Matched, Matches};
+pub use self::partial::PageRequest;
 pub use self::rank::{Hit, Page, Position};
 pub use self::release::Releases;
-pub use self::searcher::{Bodies, Searcher};
+pub use self::searcher::Searcher;
 
 #[cfg(test)]
 mod tests;

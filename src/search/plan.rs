@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::candidates::Docs;
+use super::regex::RegexSearch;
 use super::searcher::Searcher;
 use super::set::RECORDS_PER_CHANGE;
 use super::step::{Inheritors, Step, What};
@@ -64,7 +65,7 @@ impl<'a> Planner<'a> {
             _ => vec![step],
         });
         let mut steps = Vec::from_iter(flat);
-        steps.sort_by_key(|step| (step.reads_mail(), step.estimate));
+        steps.sort_by_key(|step| (!step.regexes().is_empty(), step.estimate));
         match <[Step<'_>; 1]>::try_from(steps) {
             Ok([only]) => only,
             Err(steps) => {
@@ -101,7 +102,7 @@ impl<'a> Planner<'a> {
                 let terms = WordTerms::look_up(self.searcher, pattern, *scope)?;
                 Step { estimate: terms.frequency(), what: What::Words(terms) }
             }
-            Needle::Regex(regex) => self.unknown(What::Regex(*scope, regex)),
+            Needle::Regex(regex) => self.unknown(What::Regex(RegexSearch::new(*scope, regex))),
         };
         if *scope != Scope::Only(Place::Function) {
             return Ok(step);
@@ -254,7 +255,7 @@ impl<'a> Planner<'a> {
         self.unknown(What::Measured(Docs::Changes, measure, range))
     }
 
-    fn dates<'q>(self, range: &Range<Timestamp>) -> Step<'q> {
+    pub fn dates<'q>(self, range: &Range<Timestamp>) -> Step<'q> {
         let range = seconds(range.start)..seconds(range.end);
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         let segments = self.searcher.index.segments.iter();

@@ -1,11 +1,11 @@
 //! Puts matches in order, and cuts them into pages.
 
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ use super::matches::Matches;
 use super::searcher::Searcher;
 use super::set::{self, Records, Scored, Set};
 use crate::change::Change;
-use crate::index::{Address, ChangeNumber, Dense, Inverse, record_id};
+use crate::index::{Address, ChangeNumber, Dense, Inverse, ordinals};
 use crate::limits;
 use crate::query::{Grouping, Sort};
 use crate::record::Record;
@@ -73,6 +73,8 @@ pub struct Hit {
     pub change: Arc<Change>,
     pub number: ChangeNumber,
     record: usize,
+    /// Where the record is, if the search came across it.
+    pub(super) address: Option<Address>,
 }
 
 impl Hit {
@@ -89,11 +91,13 @@ impl Hit {
     }
 }
 
+/// A change, and those of its records that rank best. With none, its latest stands for it.
+type Entry = (Address, Vec<Address>);
+
 /// Results in order, not yet loaded.
 pub struct Page<'a> {
     searcher: Searcher<'a>,
-    /// The number of each change, and the ids of its records that rank best. With none, its latest.
-    entries: Vec<(ChangeNumber, Vec<u64>)>,
+    entries: Vec<Entry>,
     /// Where the next page starts, if there is one.
     pub next: Option<Position>,
 }
@@ -109,7 +113,15 @@ impl<'a> Matches<'a> {
                 let records = self.found.records()?;
                 let ranked = records.iter().map(|it| (rank_of(it), it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);
-                let entry = |at| (index.change_number(at), vec![index.row(at).id()]);
+                let numbers =
+                    sorted::in_order(addresses.iter().map(|&at| index.change_number(at)).collect());
+                let numbers =
+                    Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
+                let changes = self.searcher.look_up(Inverse::Changes, &numbers)?;
+                let changes = HashMap::from_iter(
+                    changes.iter().map(|it| (index.change_number(it.key), it.key)),
+                );
+                let entry = |at| (changes[&index.change_number(at)], vec![at]);
                 (entries, next) = (addresses.into_iter().map(entry).collect(), after);
             }
             // A change has the date of its latest record.
@@ -117,7 +129,7 @@ impl<'a> Matches<'a> {
                 let changes = self.searcher.look_up(Inverse::Changes, changes)?;
                 let ranked = changes.iter().map(|it| (rank_of(it), it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);
-                let entry = |at| (index.change_number(at), Vec::new());
+                let entry = |at| (at, Vec::new());
                 (entries, next) = (addresses.into_iter().map(entry).collect(), after);
             }
             _ => {
@@ -134,10 +146,10 @@ impl<'a> Matches<'a> {
                 for record in set::intersection(records, &theirs) {
                     let number = index.change_number(record.key);
                     if rank_of(&record) == ranks[&number] {
-                        tied.entry(number).or_default().push(index.row(record.key).id());
+                        tied.entry(number).or_default().push(record.key);
                     }
                 }
-                let entry = |at| tied.remove_entry(&index.change_number(at));
+                let entry = |at| Some((at, tied.remove(&index.change_number(at))?));
                 (entries, next) = (addresses.into_iter().filter_map(entry).collect(), after);
             }
         }
@@ -245,31 +257,24 @@ impl Page<'_> {
         self.load(&self.entries, edit)
     }
 
-    fn load(
-        &self,
-        entries: &[(ChangeNumber, Vec<u64>)],
-        edit: fn(Change) -> Change,
-    ) -> Result<Vec<Hit>> {
-        let numbers = BTreeSet::from_iter(entries.iter().map(|&(number, _)| number));
-        let load = |number| {
-            self.searcher.budget.go_on()?;
-            let change = self.searcher.index.change(number)?;
-            let places: HashMap<u64, usize> =
-                change.records.iter().map(record_id).zip(0..).collect();
-            Ok((number, (Arc::new(edit(change)), places)))
+    fn load(&self, entries: &[Entry], edit: fn(Change) -> Change) -> Result<Vec<Hit>> {
+        let index = self.searcher.index;
+        let load = |address| {
+            let change = self.searcher.change_at(address)?;
+            let places = sorted::in_order(ordinals(&change).into_iter().zip(0..).collect());
+            Ok((address, (Arc::new(edit(change)), places)))
         };
-        let changes: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
-        let hit = |(number, ids): &(ChangeNumber, Vec<u64>)| {
-            let (change, places) = &changes[number];
-            let record = if ids.is_empty() {
+        let addresses = sorted::in_order(entries.iter().map(|&(address, _)| address).collect());
+        let changes: HashMap<_, _> = addresses.into_par_iter().map(load).collect::<Result<_>>()?;
+        let hit = |(at, records): &Entry| {
+            let (change, places) = &changes[at];
+            let place = |&address| (places[index.head(address).ordinal as usize].1, Some(address));
+            let (record, address) = records.iter().map(place).min().unwrap_or_else(|| {
                 let latest = change.last_date();
-                change.records.iter().position(|record| record.date == latest)
-            } else {
-                ids.iter().filter_map(|id| places.get(id).copied()).min()
-            };
-            let record = record.context("the index is damaged; run `listlens check`")?;
-            Ok(Hit { change: Arc::clone(change), number: *number, record })
+                (change.records.iter().position(|it| it.date == latest).unwrap_or(0), None)
+            });
+            Hit { change: Arc::clone(change), number: index.change_number(*at), record, address }
         };
-        entries.iter().map(hit).collect()
+        Ok(entries.iter().map(hit).collect())
     }
 }

@@ -1,175 +1,121 @@
-//! Finds a regex: the index narrows it to the texts that have its plain fragments, and it is then
-//! tried on those, as read from the mail.
+//! Finds a regex. The index narrows it to the documents whose words have its literal fragments, and
+//! it is then tried on their stored text.
 
-use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use rayon::prelude::*;
 use tantivy::DocId;
 
-use super::budget::Refusal;
 use super::candidates::{Candidates, Docs};
 use super::gather::Gatherer;
 use super::join::TextMatches;
 use super::searcher::Searcher;
-use super::set::{Scored, Set};
+use super::set::Set;
 use super::weight::{self, Fit};
-use crate::index::{
-    self, Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment, each_block_among,
-};
+use crate::index::{DocKind, Segment, Text, each_block_among, placed, terms_starting};
+use crate::once::get_or_try;
 use crate::query::Scope;
+use crate::record::diff::Line;
 use crate::sorted;
 use crate::words::{Fragments, LineRegex, Place, Section, TermKey};
 
-/// Looking up this many words costs about as much as reading one mail.
-const WORDS_PER_READ: usize = 32;
+/// So few records are read sooner than the vocabularies are looked through.
+const FEW_RECORDS: usize = 500;
+/// Reading one text costs about as much as finding the documents of so many records.
+const RECORDS_PER_READ: usize = 32;
+/// How many documents a thread takes at a time.
+const BATCH: usize = 256;
 
-/// What is to be tried of one record.
-#[derive(Default)]
-struct Trial {
-    own_text: bool,
-    /// Each is tried on only one of its carriers.
-    diffs: HashSet<DiffNumber>,
+pub(super) struct RegexSearch<'q> {
+    scope: Scope,
+    regex: &'q LineRegex,
+    /// The documents of each segment that the index cannot rule out, once that has been asked.
+    likely: OnceLock<Vec<Vec<DocId>>>,
 }
 
-/// What is to be tried of one change: its title, and some records.
-type Trials = (bool, BTreeMap<Address, Trial>);
+impl<'q> RegexSearch<'q> {
+    pub fn new(scope: Scope, regex: &'q LineRegex) -> Self {
+        Self { scope, regex, likely: OnceLock::new() }
+    }
 
-#[derive(Clone, Copy)]
-enum Found {
-    Doc(Address),
-    Diff(DiffNumber),
-}
+    /// How many texts it must be tried on, if no other term narrows it.
+    pub fn reads(&self, searcher: Searcher<'_>) -> Result<usize> {
+        Ok(self.likely(searcher)?.iter().map(Vec::len).sum())
+    }
 
-impl Searcher<'_> {
-    pub(super) fn find_regex(
-        self,
-        scope: Scope,
-        regex: &LineRegex,
-        among: Option<&Candidates<'_>>,
-    ) -> Result<Set> {
+    pub fn find(&self, searcher: Searcher<'_>, among: Option<&Candidates<'_>>) -> Result<Set> {
+        let is_few = among.is_some_and(|among| among.set.size() <= FEW_RECORDS);
+        let likely = (!is_few).then(|| self.likely(searcher)).transpose()?;
+        let reads = if is_few { usize::MAX } else { self.reads(searcher)? };
+        let among = among.filter(|among| among.set.size() / RECORDS_PER_READ < reads);
         let among = among.map(|among| among.addresses(Docs::Texts)).transpose()?;
-        let likely = self.each_segment(usize::MAX, |_, segment| {
-            let among = among.map(|addresses| segment.docs_among(addresses));
-            let docs =
-                Narrower { searcher: self, segment, scope }.narrow(&regex.fragments, among)?;
-            let docs = docs.unwrap_or_else(|| (0..segment.len()).collect());
-            let in_scope = docs.into_iter().filter(|&doc| has_place(segment.kind(doc), scope));
-            Ok(Vec::from_iter(in_scope.filter_map(|doc| segment.live_address(doc))))
+        let found = searcher.each_segment(usize::MAX, |nth, segment| {
+            let likely = likely.map(|likely| &likely[nth]);
+            let Some(among) = among else {
+                return self.read(searcher, segment, likely.map_or(&[], |docs| docs));
+            };
+            let mut docs = segment.docs_among(among);
+            docs.retain(|doc| likely.is_none_or(|likely| likely.binary_search(doc).is_ok()));
+            self.read(searcher, segment, &docs)
         })?;
-        let trials = self.trials(&likely.concat())?;
-        let numbers = Vec::from_iter(trials.keys().map(|&key| Scored { key, score: 0 }));
-        let try_one = |change: Scored<Address>| {
-            self.try_on(change.key, &trials[&self.index.change_number(change.key)], scope, regex)
-        };
-        let found = self.look_up(Inverse::Changes, &numbers)?.into_par_iter().map(try_one);
-        self.records_with(self.by_segment(&found.collect::<Result<Vec<_>>>()?.concat()))
+        searcher.records_with(found)
     }
 
-    fn trials(self, likely: &[Address]) -> Result<BTreeMap<ChangeNumber, Trials>> {
-        let most = self.budget.most_reads();
-        let (mut trials, mut reads) = (BTreeMap::<ChangeNumber, Trials>::new(), 0);
-        let mut add = |address, what: Option<Option<DiffNumber>>| {
-            let (title, records) = trials.entry(self.index.change_number(address)).or_default();
-            reads += usize::from(what.is_none() || !records.contains_key(&address));
-            match what {
-                None => *title = true,
-                Some(None) => records.entry(address).or_default().own_text = true,
-                Some(Some(diff)) => _ = records.entry(address).or_default().diffs.insert(diff),
-            }
-            if reads > most { Err(Refusal::TooBroad(most)) } else { Ok(()) }
+    fn likely(&self, searcher: Searcher<'_>) -> Result<&Vec<Vec<DocId>>> {
+        let narrow = |_, segment| {
+            let narrower = Narrower { searcher, segment, scope: self.scope };
+            let docs = narrower.narrow(&self.regex.fragments, None)?;
+            let mut docs = docs.unwrap_or_else(|| (0..segment.len()).collect());
+            docs.retain(|&doc| segment.is_live(doc) && has_place(segment.kind(doc), self.scope));
+            Ok(docs)
         };
-        let mut diffs = Vec::new();
-        for &address in likely {
-            let (segment, doc) = self.index.locate(address);
-            match segment.kind(doc) {
-                DocKind::Change => add(address, None)?,
-                DocKind::Record => add(address, Some(None))?,
-                DocKind::Diff => diffs.push(segment.number::<DiffNumber>(doc)),
-                DocKind::Value | DocKind::Coverage => {}
-            }
-        }
-        let mut diffs = sorted::in_order(diffs);
-        for segment in &self.index.segments {
-            let mut carriers = Vec::<(DiffNumber, Address)>::new();
-            segment.join(
-                Inverse::Carriers,
-                &diffs,
-                |diff| diff.get(),
-                |&diff, doc| {
-                    if carriers.last().is_none_or(|&(last, _)| last != diff) {
-                        carriers.push((diff, segment.address(doc)));
-                    }
-                },
-            );
-            carriers.iter().try_for_each(|&(diff, carrier)| add(carrier, Some(Some(diff))))?;
-            diffs.retain(|diff| carriers.binary_search_by_key(diff, |&(diff, _)| diff).is_err());
-        }
-        Ok(trials)
+        get_or_try(&self.likely, || searcher.each_segment(usize::MAX, narrow))
     }
 
-    fn try_on(
-        self,
-        address: Address,
-        (title, records): &Trials,
-        scope: Scope,
-        regex: &LineRegex,
-    ) -> Result<Vec<(Found, u16)>> {
-        let weigh = |place, text: &str| {
-            (scope.has(place) && regex.is_in(text)).then(|| weight::of(place, Fit::Whole))
+    fn read(
+        &self,
+        searcher: Searcher<'_>,
+        segment: &Segment,
+        docs: &[DocId],
+    ) -> Result<TextMatches> {
+        let read_batch = |docs: &[DocId]| {
+            let (mut reader, mut found) = (segment.text_reader(), Vec::new());
+            for &doc in docs {
+                searcher.budget.go_on()?;
+                found.extend(self.best_match(&reader.text(doc)?).map(|weight| (doc, weight)));
+            }
+            Ok(found)
         };
-        let (change, mut found) = (self.change_at(address)?, Vec::new());
-        let in_title = weigh(Place::Title, &change.title).filter(|_| *title);
-        found.extend(in_title.map(|weight| (Found::Doc(address), weight)));
-        let by_id: HashMap<u64, _> =
-            records.iter().map(|(&at, trial)| (self.index.row(at).id(), (at, trial))).collect();
-        for record in change.records.iter().take_while(|_| !by_id.is_empty()) {
-            let Some(&(at, trial)) = by_id.get(&index::record_id(record)) else { continue };
-            let body = self.bodies.body(record)?;
-            if trial.own_text {
-                let texts = index::prose(record, &body);
-                let best = texts.iter().filter_map(|(place, text)| weigh(*place, text)).max();
-                found.extend(best.map(|weight| (Found::Doc(at), weight)));
-            }
-            let carried =
-                if trial.diffs.is_empty() { Vec::new() } else { index::carried(record, &body) };
-            for (number, diff) in self.index.row(at).diffs().zip(carried) {
-                let lines = trial.diffs.contains(&number).then(|| diff.lines());
-                let weights =
-                    lines.into_iter().flatten().filter_map(|(place, it)| weigh(place, it));
-                found.extend(weights.max().map(|weight| (Found::Diff(number), weight)));
-            }
-        }
-        Ok(found)
+        let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
+        let mut found = Gatherer::new(segment.len());
+        batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
+        Ok(TextMatches::in_segment(segment, found))
     }
 
-    fn by_segment(self, found: &[(Found, u16)]) -> Vec<TextMatches> {
-        let segments = &self.index.segments;
-        let mut docs = Vec::from_iter(segments.iter().map(|it| Gatherer::new(it.len())));
-        let mut diffs = Vec::new();
-        for &(found, score) in found {
-            match found {
-                Found::Diff(key) => diffs.push(Scored { key, score }),
-                Found::Doc(key) => {
-                    let nth = segments.partition_point(|segment| segment.address(0) <= key) - 1;
-                    docs[nth].add(self.index.locate(key).1, score);
-                }
+    /// What its best match in a document counts for, if there is one.
+    fn best_match(&self, Text { passages, hunks }: &Text<'_>) -> Option<u16> {
+        let weigh = |place| weight::of(place, Fit::Whole);
+        let passages = passages.iter().filter(|it| self.scope.has(it.place));
+        let mut best =
+            passages.filter(|it| self.regex.is_in(&it.text)).map(|it| weigh(it.place)).max();
+        let mut lines = self.regex.likely_lines(hunks).map(Line::parse).map(placed);
+        // No line of a diff counts for more than an added one.
+        while best < Some(weigh(Place::Added))
+            && let Some((place, line)) = lines.next()
+        {
+            if self.scope.has(place) && Some(weigh(place)) > best && self.regex.is_match(line) {
+                best = Some(weigh(place));
             }
         }
-        let in_segment = |(segment, docs)| {
-            let mut found = TextMatches::in_segment(segment, docs);
-            found.diffs.append(&mut diffs);
-            found
-        };
-        segments.iter().zip(docs).map(in_segment).collect()
+        best
     }
 }
 
 fn has_place(kind: DocKind, scope: Scope) -> bool {
     match scope {
-        Scope::Anywhere => true,
+        Scope::Anywhere => matches!(kind, DocKind::Record | DocKind::Change | DocKind::Diff),
         Scope::Only(Place::Title) => kind == DocKind::Change,
         Scope::Only(Place::Prose | Place::Quoted | Place::Log | Place::Hunk) => {
             kind == DocKind::Record
@@ -211,7 +157,10 @@ impl Narrower<'_> {
     }
 
     fn having(&self, fragment: &str, among: Narrowed) -> Result<Narrowed> {
-        let most = among.as_ref().map_or(usize::MAX, |docs| docs.len() * WORDS_PER_READ);
+        // A look-up costs nearly as much as a read. And a fragment of very many words is in most
+        // documents, so the regex is better tried on them all.
+        let most = (self.segment.len() as usize / 256).max(64);
+        let most = among.as_ref().map_or(most, |docs| docs.len().min(most));
         let words = Vec::from_iter(words_with(self.segment.vocabulary(), fragment).take(most));
         if words.len() == most {
             return Ok(among);
@@ -220,8 +169,8 @@ impl Narrower<'_> {
         for word in words {
             self.searcher.budget.go_on()?;
             let start = Section::Wholes.key(str::from_utf8(word)?, false);
-            let mut terms = field.terms().range().ge(&start).into_stream()?;
-            while terms.advance() && terms.key().starts_with(&start) {
+            let mut terms = terms_starting(&field, &start)?;
+            while terms.advance() {
                 if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.place)) {
                     each_block_among(&field, terms.value(), among.as_deref(), |found| {
                         found.iter().for_each(|&doc| docs.add(doc, 0));

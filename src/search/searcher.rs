@@ -7,22 +7,15 @@ use super::budget::Budget;
 use super::release::Releases;
 use crate::change::Change;
 use crate::index::{Address, Segment, Snapshot};
-use crate::record::{Body, Record};
 
 /// Less work than this, in documents, is done sooner than another thread wakes. Tests share
 /// sooner, so that their small archive is searched in the ways of a large one.
 pub(super) const WORTH_SHARING: usize = if cfg!(test) { 64 } else { 20_000 };
 
-/// The index holds no text, so a regex is tried on what this reads.
-pub trait Bodies: Sync {
-    fn body(&self, record: &Record) -> Result<Body>;
-}
-
 #[derive(Clone, Copy)]
 pub struct Searcher<'a> {
     pub index: &'a Snapshot,
     pub releases: &'a Releases,
-    pub bodies: &'a dyn Bodies,
     pub budget: &'a dyn Budget,
 }
 

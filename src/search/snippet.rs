@@ -1,13 +1,17 @@
 //! The few words around a match, and where they stand.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use anyhow::Result;
 use foldhash::HashMap;
 
-use crate::index::{placed, prose};
+use super::rank::Hit;
+use super::searcher::Searcher;
+use crate::index::{Text, placed};
 use crate::query::{Query, Sought};
 use crate::record::diff::{FileDiff, Line};
-use crate::record::{Body, Kind, Record, function};
+use crate::record::{Kind, Record, function};
 use crate::text;
 use crate::words::{Needle, Place, fold};
 
@@ -86,57 +90,88 @@ impl Snippet {
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
     }
 
-    /// The best match in a record, or else how its text begins.
-    pub fn new(record: &Record, body: &Body, query: &Query) -> Option<Self> {
-        let all = query.sought();
-        let mut texts = prose(record, body);
-        // The title is shown anyway.
-        texts.retain(|(_, text)| {
-            *text != record.title && !body.patches.iter().any(|patch| *text == patch.title)
-        });
+    /// The best match in a record, or else how its text begins. It reads no more of `diffs` than it must.
+    pub fn new(
+        record: &Record,
+        text: &Text<'_>,
+        diffs: impl Iterator<Item = Result<FileDiff>>,
+        query: &Query,
+        redact: Redact,
+    ) -> Result<Option<Self>> {
+        let sought = query.sought();
         let snippet = |place, file: Option<&str>, line| Self {
             by: record.actor.label().to_owned(),
             place: place_name(record, place),
             file: file.map(str::to_owned),
             line,
         };
-        let own_file =
-            record.paths.first().filter(|_| record.kind == Kind::Inline).map(|path| &*path.path);
-        let in_text = |wanted: Place| {
-            let finder = Finder::new(wanted, &all);
-            let mut candidates = texts.iter().filter(|(place, _)| *place == wanted);
-            candidates
-                .find_map(|(_, text)| finder.excerpt(text))
-                .map(|line| snippet(wanted, own_file, line))
+        let own_file = record.paths.first().filter(|_| record.kind == Kind::Inline);
+        let own_file = own_file.map(|path| &*path.path);
+        let passages = |place| {
+            let passages = text.passages.iter().filter(move |it| it.place == place && !it.is_title);
+            passages.map(move |passage| redact(record, place, &passage.text))
         };
-        let in_diff = |wanted: &[Place]| {
-            let finders = Vec::from_iter(wanted.iter().map(|&place| Finder::new(place, &all)));
-            body.files().filter(|_| record.has_diff).find_map(|file| {
-                let line = diff_matches(file, &finders).next()?.line;
+        let in_text = |place| {
+            let finder = Finder::new(place, &sought);
+            let line = passages(place).find_map(|text| finder.excerpt(&text))?;
+            Some(snippet(place, own_file, line))
+        };
+        if let Some(found) = in_text(Place::Prose) {
+            return Ok(Some(found));
+        }
+
+        let finders = |places: [Place; 2]| places.map(|place| Finder::new(place, &sought));
+        let changed = finders([Place::Added, Place::Removed]);
+        let around = finders([Place::Function, Place::Context]);
+        let is_sought = changed.iter().chain(&around).any(|finder| !finder.needles.is_empty());
+        let mut in_context = None;
+        for file in diffs.take(if record.has_diff && is_sought { usize::MAX } else { 0 }) {
+            let mut file = file?;
+            if let Cow::Owned(redacted) = redact(record, Place::Added, &file.hunks) {
+                file.hunks = redacted;
+            }
+            let find = |finders| {
+                let line = diff_matches(&file, finders).next()?.line;
                 Some(snippet(Place::Added, Some(&file.change.path), line))
-            })
-        };
+            };
+            if let Some(found) = find(&changed) {
+                return Ok(Some(found));
+            }
+            in_context = in_context.or_else(|| find(&around));
+        }
+
         let in_path = || {
-            let finder = Finder::new(Place::File, &all);
-            record
-                .touched()
-                .find_map(|path| finder.excerpt(path))
-                .map(|line| snippet(Place::File, None, line))
+            let finder = Finder::new(Place::File, &sought);
+            Some(snippet(Place::File, None, record.touched().find_map(|it| finder.excerpt(it))?))
         };
         let beginning = || {
-            let (_, text) = texts.iter().find(|(place, _)| *place == Place::Prose)?;
-            Some(snippet(
-                Place::Prose,
-                own_file,
-                Marked::marking(text::shorten(&text::field(text), LENGTH).into_owned(), Vec::new()),
-            ))
+            let text = text::field(&passages(Place::Prose).next()?);
+            let line = Marked::marking(text::shorten(&text, LENGTH).into_owned(), Vec::new());
+            Some(snippet(Place::Prose, own_file, line))
         };
-        in_text(Place::Prose)
-            .or_else(|| in_diff(&[Place::Added, Place::Removed]))
-            .or_else(|| in_diff(&[Place::Function, Place::Context]))
+        Ok(in_context
             .or_else(in_path)
             .or_else(|| [Place::Hunk, Place::Log, Place::Quoted].into_iter().find_map(in_text))
-            .or_else(beginning)
+            .or_else(beginning))
+    }
+}
+
+/// Takes out of a record's text what must not be shown. It runs before a snippet is cut, since half
+/// an address can no longer be recognised.
+pub type Redact = for<'t> fn(&Record, Place, &'t str) -> Cow<'t, str>;
+
+/// For a reader who could as well read the raw mail.
+pub const UNREDACTED: Redact = |_, _, text| Cow::Borrowed(text);
+
+impl Searcher<'_> {
+    /// From the text that the index has stored.
+    pub fn snippet(self, hit: &Hit, query: &Query, redact: Redact) -> Result<Option<Snippet>> {
+        self.budget.go_on()?;
+        let look_up = || self.index.record_address(hit.number, hit.record());
+        let address = hit.address.map_or_else(look_up, Ok)?;
+        let (segment, doc) = self.index.locate(address);
+        let (mut reader, diffs) = (segment.text_reader(), self.index.diffs_of(address));
+        Snippet::new(hit.record(), &reader.text(doc)?, diffs, query, redact)
     }
 }
 

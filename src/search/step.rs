@@ -3,10 +3,9 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::candidates::Docs;
+use super::regex::RegexSearch;
 use super::words::WordTerms;
 use crate::index::{Measure, TermSet};
-use crate::query::Scope;
-use crate::words::LineRegex;
 
 pub(super) struct Step<'q> {
     pub what: What<'q>,
@@ -30,7 +29,7 @@ pub(super) enum What<'q> {
     Dates(Range<u64>),
     Measured(Docs, Measure, RangeInclusive<u64>),
     Words(WordTerms),
-    Regex(Scope, &'q LineRegex),
+    Regex(RegexSearch<'q>),
 }
 
 pub(super) enum Inheritors {
@@ -39,16 +38,16 @@ pub(super) enum Inheritors {
     Lacking(TermSet),
 }
 
-impl Step<'_> {
-    /// A regex has to read mail, so it goes after all that can spare it some.
-    pub fn reads_mail(&self) -> bool {
+impl<'q> Step<'q> {
+    /// A regex has to read text, so a step that has one goes after all that can spare it some.
+    pub fn regexes(&self) -> Vec<&RegexSearch<'q>> {
         match &self.what {
-            What::All(steps) | What::Any(steps) => steps.iter().any(Self::reads_mail),
+            What::All(steps) | What::Any(steps) => steps.iter().flat_map(Self::regexes).collect(),
             What::NotRecord(step) | What::NotChange(step) | What::Boosted(step, _) => {
-                step.reads_mail()
+                step.regexes()
             }
-            What::Regex(..) => true,
-            _ => false,
+            What::Regex(regex) => vec![regex],
+            _ => Vec::new(),
         }
     }
 }

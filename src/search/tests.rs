@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
 
-use super::snippet::Snippet;
+use super::snippet::UNREDACTED;
 use super::{FacetValue, Hit};
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Trait};
@@ -367,7 +367,7 @@ proptest! {
             Ok(query) => {
                 let view = WORLD.archive.view().unwrap();
                 for hit in view.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits(|it| it).unwrap() {
-                    Snippet::new(hit.record(), &view.body(hit.record()).unwrap(), &query);
+                    view.search().snippet(&hit, &query, UNREDACTED).unwrap();
                 }
                 prop_assert!(!query.to_string().is_empty());
             }

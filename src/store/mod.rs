@@ -35,7 +35,7 @@ pub struct Store {
     db: Connection,
     path: PathBuf,
     /// Of the file that was at `path` when it was opened.
-    identity: Option<u64>,
+    stamp: Option<files::Stamp>,
     unpacker: Unpacker,
     /// The block that the unpacker holds.
     unpacked: Option<i64>,
@@ -63,18 +63,23 @@ impl Store {
         Self::open_file(&folder.join(FILE))
     }
 
+    /// It never waits, so it may see half a commit. It may not see later commits.
+    pub fn open_without_lock(folder: &Path) -> Result<Self> {
+        Self::connect(&folder.join(FILE), schema::open_without_lock)
+    }
+
     pub fn open_file(path: &Path) -> Result<Self> {
         Self::connect(path, schema::open_for_reading)
     }
 
     fn connect(path: &Path, open: fn(&Path) -> Result<Connection>) -> Result<Self> {
-        let (identity, unpacker) = (files::identity(path), Unpacker::default());
-        Ok(Self { db: open(path)?, path: path.to_owned(), identity, unpacker, unpacked: None })
+        let (stamp, unpacker) = (files::Stamp::of(path), Unpacker::default());
+        Ok(Self { db: open(path)?, path: path.to_owned(), stamp, unpacker, unpacked: None })
     }
 
-    /// Whether it is as good as one that is opened now.
-    pub fn is_current(&self) -> bool {
-        files::identity(&self.path) == self.identity && self.format().is_ok_and(|format| format > 0)
+    /// Whether its file is still as it was when it was opened.
+    pub fn is_unchanged(&self) -> bool {
+        files::Stamp::of(&self.path) == self.stamp
     }
 
     pub fn format(&self) -> Result<usize> {
@@ -86,11 +91,6 @@ impl Store {
         let last = "SELECT coalesce(max(arrival), 0) FROM copies";
         let last = sound(self.db.query_row(last, [], |row| row.get::<_, i64>(0)))?;
         last.map_or_else(|| last_given(&self.db), |last| Ok(last as u64))
-    }
-
-    pub fn count(&self) -> Result<usize> {
-        Ok(self.db.query_row("SELECT count(*) FROM copies", [], |row| row.get::<_, i64>(0))?
-            as usize)
     }
 
     /// Stores blocks durably, and returns the arrival number of the first copy. The rest follow it.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
@@ -54,7 +55,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Opens or creates a database, and takes it through the `steps` that it has not had.
 ///
 /// It keeps SQLite's rollback journal, because a database in WAL mode does not open in a read-only
-/// folder. Readers wait for the moment that a commit takes.
+/// folder.
 pub fn open_database(path: &Path, steps: &[&str]) -> Result<Connection> {
     let mut db =
         Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
@@ -104,6 +105,17 @@ pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
     }
     let tables = db.prepare("SELECT 1 FROM blocks, copies, forgotten, bookmarks").map(drop);
     ensure!(sound(tables)?.is_some(), Damaged::File("has lost its tables"));
+    Ok(db)
+}
+
+/// SQLite's `immutable` makes a connection take no lock, and ignore any journal.
+pub(super) fn open_without_lock(path: &Path) -> Result<Connection> {
+    let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let db = connect(Path::new(&format!("file:{name}?immutable=1")), flags)?;
+    // In mid-commit, the file can be shorter than its header says.
+    db.pragma_update(None, "writable_schema", true)?;
+    ensure!(format_of(&db, path, FORMAT)? > 0, Damaged::File("has been emptied"));
     Ok(db)
 }
 

@@ -11,6 +11,7 @@ use indicatif::ProgressBar;
 use super::http::Unavailable;
 use super::round::{Round, Step};
 use super::{Reach, Site};
+use crate::archive::catch_damage;
 use crate::text;
 
 const DEFAULT_MINUTES: u32 = 5;
@@ -28,7 +29,9 @@ pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
     loop {
         let is_full = last_full.is_none_or(|last| last.elapsed() >= FULL_ROUND);
         let reach = if is_full { Reach::AsBefore } else { Reach::Unfinished };
-        let pause = match round(site, folder, reach) {
+        let pause = match catch_damage(|| round(site, folder, reach))
+            .unwrap_or_else(|it| Err(it.into()))
+        {
             Ok(()) => {
                 last_full = is_full.then(Instant::now).or(last_full);
                 doublings = 0;

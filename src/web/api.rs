@@ -17,7 +17,6 @@ use crate::archive::{Status, View};
 use crate::limits;
 use crate::present::json;
 use crate::query::Facet;
-use crate::search::snippet::Snippet;
 use crate::search::{FacetValue, Hit};
 use crate::triage::patch::{InterdiffJson, PatchJson};
 
@@ -105,21 +104,19 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
     answer(&app, move |view| {
         let search = Search::new(&given)?;
         let matches = view.find(&search.query, search.grouping)?;
-        let (hits, next) = search.hits(&matches, search.sort())?;
+        let (hits, next) = asked::hits(&matches, search.page())?;
         let found = |hit: &Hit| {
-            let wants_text = search.is_of_records() || search.query.has_words();
-            let body =
-                if wants_text { privacy::body(view, hit.record())? } else { Default::default() };
-            let snippet = search
-                .query
-                .has_words()
-                .then(|| Snippet::new(hit.record(), &body, &search.query))
-                .flatten();
+            let snippet = || view.search().snippet(hit, &search.query, privacy::passage);
+            let snippet = search.query.has_words().then(snippet).transpose()?.flatten();
             anyhow::Ok(if search.is_of_records() {
                 Found::Record(Box::new(
-                    json::Record::new(hit.record(), &body, &hit.change.id)
-                        .with_snippet(snippet)
-                        .without_address(),
+                    json::Record::new(
+                        hit.record(),
+                        &privacy::body(view, hit.record())?,
+                        &hit.change.id,
+                    )
+                    .with_snippet(snippet)
+                    .without_address(),
                 ))
             } else {
                 Found::Change(Box::new(json::Change::new(&hit.change).with_snippet(snippet)))

@@ -57,7 +57,9 @@ impl App {
         work: impl FnOnce(&Self, &View<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let app = Arc::clone(self);
-        self.lanes.run(move |budget| work(&app, &app.archive.view()?.within(budget))).await
+        self.lanes
+            .run(move |budget| app.archive.read(|view| work(&app, &view.within(budget))))
+            .await
     }
 
     /// Counts a large response against the limit until its client has read it or left.

@@ -11,7 +11,7 @@ use strum::VariantNames;
 use super::{Error, Result, link, privacy};
 use crate::limits;
 use crate::query::{self, Grouping, Query, Sort};
-use crate::search::{Hit, Matches, Position};
+use crate::search::{Hit, Matches, PageRequest, Position};
 
 const PAGE_LENGTH: usize = 30;
 
@@ -74,10 +74,8 @@ impl Search {
         self.grouping == Grouping::Records
     }
 
-    /// One page of results, fit to be shown, and where the next starts.
-    pub fn hits(&self, matches: &Matches<'_>, sort: Sort) -> Result<(Vec<Hit>, Option<Position>)> {
-        let page = matches.page(sort, self.after, self.limit)?;
-        Ok((page.hits(privacy::change)?, page.next))
+    pub fn page(&self) -> PageRequest {
+        PageRequest { sort: self.sort(), after: self.after, limit: self.limit }
     }
 
     /// The first page of this search, at `path`, with some parameters replaced.
@@ -103,4 +101,13 @@ impl Search {
         let kept = query::top_level_terms(&self.text).into_iter().filter(|term| !drops(term));
         self.with_text(&kept.chain(added).collect::<Vec<_>>().join(" "))
     }
+}
+
+/// One page of results, fit to be shown, and where the next starts.
+pub(super) fn hits(
+    matches: &Matches<'_>,
+    page: PageRequest,
+) -> Result<(Vec<Hit>, Option<Position>)> {
+    let page = matches.page(page.sort, page.after, page.limit)?;
+    Ok((page.hits(privacy::change)?, page.next))
 }

@@ -39,9 +39,7 @@ impl Error {
 
     fn status(&self) -> StatusCode {
         match self {
-            Self::Query(_) | Self::BadRequest(_) | Self::Refused(Refusal::TooBroad(_)) => {
-                StatusCode::BAD_REQUEST
-            }
+            Self::Query(_) | Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::NotFound { .. } => StatusCode::NOT_FOUND,
             Self::Busy | Self::Refused(_) | Self::Rebuilding => StatusCode::SERVICE_UNAVAILABLE,
             Self::Damaged(_) | Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,

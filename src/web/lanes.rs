@@ -157,10 +157,6 @@ impl Budget for Turn {
         }
         Ok(())
     }
-
-    fn most_reads(&self) -> usize {
-        limits::REGEX_RECORDS
-    }
 }
 
 #[cfg(test)]

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use crate::archive::View;
 use crate::change::Change;
 use crate::change::failure::Spread;
-use crate::record::{Body, Record, bot};
+use crate::record::{Body, Kind, Record, bot};
 use crate::text;
 pub(super) use crate::text::masked;
+use crate::words::Place;
 
 fn mask(text: &mut String) {
     if let Cow::Owned(changed) = masked(text) {
@@ -35,6 +36,16 @@ pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
         [&mut patch.title, &mut patch.message].into_iter().for_each(mask);
     }
     Ok(body)
+}
+
+/// A passage of a record's indexed text, fit to be shown.
+pub(super) fn passage<'t>(record: &Record, place: Place, text: &'t str) -> Cow<'t, str> {
+    match place {
+        Place::Added => text::masked_code(text),
+        Place::Hunk if record.kind != Kind::Message => text::masked_code(text),
+        Place::Log => masked(&text::inert(&bot::without_colour(text))).into_owned().into(),
+        _ => masked(&text::inert(text)).into_owned().into(),
+    }
 }
 
 /// A change, fit to be shown.

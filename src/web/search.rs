@@ -1,5 +1,6 @@
 //! The search page, which is also the front page.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -7,8 +8,10 @@ use askama::Template;
 use axum::extract::{Query as Parameters, State};
 use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::asked;
 use super::asked::{Given, Search};
 use super::crowd::Wanted;
 use super::facets::{self, Group};
@@ -21,6 +24,7 @@ use crate::present::wording;
 use crate::query::{self, Facet, Note, Sort};
 use crate::record::bot::Outcome;
 use crate::record::{Record, Reference};
+use crate::search::Hit;
 use crate::search::snippet::{Marked, Snippet};
 use crate::text;
 
@@ -37,6 +41,9 @@ const EXAMPLES: [(&str, &str); 5] = [
 struct Page<'a> {
     frame: Frame,
     search: &'a Search,
+    sort: Sort,
+    /// A regex was tried on only some of the archive, so every count is a lower bound.
+    is_partial: bool,
     total: String,
     rows: Vec<Row<'a>>,
     next: Option<String>,
@@ -61,14 +68,10 @@ impl Page<'_> {
     fn sorts(&self) -> Vec<(&'static str, String, bool)> {
         let offered = [Sort::Relevance, Sort::Newest, Sort::Oldest]
             .into_iter()
-            .skip(usize::from(!self.search.query.has_words()));
+            .skip(usize::from(!self.search.query.has_words() || self.is_partial));
         offered
             .map(|sort| {
-                (
-                    sort.into(),
-                    self.search.url("/", &[("sort", sort.into())]),
-                    sort == self.search.sort(),
-                )
+                (sort.into(), self.search.url("/", &[("sort", sort.into())]), sort == self.sort)
             })
             .collect()
     }
@@ -113,22 +116,24 @@ pub(super) async fn page(
 }
 
 /// A change that only filters found needs none.
-fn snippet(view: &View<'_>, search: &Search, record: &Record) -> Result<Option<Snippet>> {
+fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet>> {
     if !search.is_of_records() && !search.query.has_words() {
         return Ok(None);
     }
-    Ok(Snippet::new(record, &privacy::body(view, record)?, &search.query))
+    Ok(view.search().snippet(hit, &search.query, privacy::passage)?)
 }
 
 fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
-    let matches = view.find(&search.query, search.grouping)?;
-    // Counting facets and reading mail for snippets take about as long as each other.
+    let (matches, period) =
+        view.search().find_page(&search.query, search.grouping, search.page())?;
+    let is_partial = period.is_some();
+    let page = if is_partial { search.page().by_date() } else { search.page() };
     let (found, facets) = rayon::join(
         || {
-            let (hits, next) = search.hits(&matches, search.sort())?;
+            let (hits, next) = asked::hits(&matches, page)?;
             let snippets = hits
                 .par_iter()
-                .map(|hit| snippet(view, search, hit.record()))
+                .map(|hit| snippet(view, search, hit))
                 .collect::<Result<Vec<_>>>()?;
             Ok::<_, Error>((hits, snippets, next))
         },
@@ -152,7 +157,9 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
 
     let mut notes = search.query.notes.clone();
     notes.extend(view.search().caveats(&search.query)?.into_iter().map(Note::new));
-    if rows.is_empty() {
+    if let Some(period) = &period {
+        notes.push(note_on_period(period, page.sort));
+    } else if rows.is_empty() {
         notes.push(Note::new(view.coverage()?));
         notes.extend(view.search().hints(&search.query)?);
     }
@@ -164,16 +171,44 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
             ..app.frame(view, title)?
         },
         search,
+        sort: page.sort,
+        is_partial,
         total: text::counted(
             facets.total,
             if search.is_of_records() { "record" } else { "change" },
         ),
         rows,
-        next: next.map(|next| search.url("/", &[("after", &next.to_string())])),
+        next: next.map(|next| {
+            let sort = is_partial.then(|| ("sort", page.sort.into()));
+            search
+                .url("/", &Vec::from_iter([("after", &*next.to_string())].into_iter().chain(sort)))
+        }),
         groups: facets::groups(&facets, search),
-        histogram: Histogram::of(&matches, facets.of(Facet::Month), search)?,
+        histogram: if is_partial {
+            None
+        } else {
+            Histogram::of(&matches, facets.of(Facet::Month), search)?
+        },
         notes,
         is_archive_empty: view.index.progress.messages == 0,
     };
     Ok(page.render()?)
+}
+
+/// Says on which days a regex was tried, and offers the others.
+fn note_on_period(period: &Range<Timestamp>, sort: Sort) -> Note {
+    let (tried, others) = match sort {
+        Sort::Oldest => {
+            let day = period.end.strftime("%F");
+            (format!("before {day}"), format!("date:>={day}"))
+        }
+        _ => {
+            let day = period.start.strftime("%F");
+            (format!("since {day}"), format!("date:<{day}"))
+        }
+    };
+    Note::new(format!(
+        "The regex was tried only on mail {tried}, so there may be more. For exact counts, narrow \
+         the query or use the command line. For the other days, add {others}."
+    ))
 }

@@ -3,8 +3,11 @@
 use std::fmt;
 use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_automata::Input;
+use regex_automata::meta::Regex;
+use regex_syntax::hir::{
+    Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind,
+};
 
 use super::fold::folded;
 use super::token::LONGEST_FRAGMENT;
@@ -15,7 +18,10 @@ const SHORTEST_FRAGMENT: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct LineRegex {
+    pattern: String,
     regex: Regex,
+    /// It finds, in a whole text, at least the lines that match.
+    line_finder: Regex,
     pub fragments: Fragments,
 }
 
@@ -36,13 +42,38 @@ impl LineRegex {
             regex_syntax::Error::Translate(error) => error.kind().to_string(),
             other => other.to_string(),
         })?;
-        let regex = RegexBuilder::new(pattern).size_limit(limits::REGEX_BYTES).build();
-        let regex = regex.map_err(|_| "it is too large; use fewer or shorter repetitions")?;
-        Ok(Self { regex, fragments: Fragments::of(&hir) })
+        let compile = |hir| {
+            let config = Regex::config().nfa_size_limit(Some(limits::REGEX_BYTES));
+            let regex = Regex::builder().configure(config).build_from_hir(hir);
+            regex.map_err(|_| "it is too large; use fewer or shorter repetitions")
+        };
+        let (regex, loosened) = (compile(&hir)?, within_any_line(&hir));
+        let line_finder = if loosened == hir { regex.clone() } else { compile(&loosened)? };
+        Ok(Self { pattern: pattern.to_owned(), regex, line_finder, fragments: Fragments::of(&hir) })
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        text.lines().any(|line| self.regex.is_match(line))
+        self.likely_lines(text).any(|line| self.is_match(line))
+    }
+
+    pub fn is_match(&self, line: &str) -> bool {
+        self.regex.is_match(line.strip_suffix('\r').unwrap_or(line))
+    }
+
+    /// The lines of `text` that may match, or may have a part that does, as a diff's line does
+    /// after its sign. As in ripgrep, searching the whole text is much quicker than trying each line.
+    pub fn likely_lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let mut rest = text;
+        std::iter::from_fn(move || {
+            let input = (!rest.is_empty()).then(|| Input::new(rest).earliest(true))?;
+            let (before, after) =
+                rest.as_bytes().split_at(self.line_finder.search_half(&input)?.offset());
+            let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+            let end = before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len());
+            let line = &rest[start..end];
+            rest = rest.get(end + 1..).unwrap_or_default();
+            Some(line)
+        })
     }
 
     pub(super) fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -54,7 +85,32 @@ impl LineRegex {
 
 impl fmt::Display for LineRegex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.regex.as_str())
+        f.write_str(&self.pattern)
+    }
+}
+
+/// `hir` without its anchors, which depend on where a line is cut, and unable to match a line feed.
+fn within_any_line(hir: &Hir) -> Hir {
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => Hir::empty(),
+        HirKind::Literal(literal) if literal.0.contains(&b'\n') => Hir::fail(),
+        HirKind::Literal(_) => hir.clone(),
+        HirKind::Class(class) => {
+            let mut class = class.clone();
+            match &mut class {
+                Class::Unicode(class) => {
+                    class.difference(&ClassUnicode::new([ClassUnicodeRange::new('\n', '\n')]));
+                }
+                Class::Bytes(class) => {
+                    class.difference(&ClassBytes::new([ClassBytesRange::new(b'\n', b'\n')]));
+                }
+            }
+            Hir::class(class)
+        }
+        HirKind::Capture(capture) => within_any_line(&capture.sub),
+        HirKind::Repetition(it) => Hir::repetition(it.with(within_any_line(&it.sub))),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(within_any_line).collect()),
+        HirKind::Alternation(all) => Hir::alternation(all.iter().map(within_any_line).collect()),
     }
 }
 
@@ -136,6 +192,8 @@ fn end_run(run: &mut String, all: &mut Vec<Fragments>) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn shown(fragments: &Fragments) -> String {
@@ -144,6 +202,20 @@ mod tests {
             Fragments::One(fragment) => fragment.replace('\n', "|"),
             Fragments::All(all) => join(all, " "),
             Fragments::Any(any) => format!("({})", join(any, " or ")),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn searching_a_whole_text_agrees_with_trying_each_line(
+            pattern in r"(a|b|\^|\$|\\b|\\B|\\s|\\n|\[\^a\]|\(a\|\$\)|b\*|\\s\+|\(\?s:\.\)){1,4}",
+            text in "[ab \n]{0,12}",
+        ) {
+            let plain = regex::Regex::new(&pattern).unwrap();
+            let expected = text.lines().any(|line| plain.is_match(line));
+            prop_assert_eq!(LineRegex::new(&pattern).unwrap().is_in(&text), expected);
         }
     }
 

@@ -6,6 +6,7 @@
 //! section, folded text, END, place, role
 //! ```
 
+use serde::{Deserialize, Serialize};
 use strum::{EnumIter, FromRepr};
 use tantivy::tokenizer::{self, TokenStream, Tokenizer};
 
@@ -16,7 +17,7 @@ use super::token::{Role, Tokens};
 pub const END: u8 = 0;
 
 /// A place where words are found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, FromRepr, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Place {
     Title,

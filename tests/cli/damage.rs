@@ -1,11 +1,11 @@
 //! Damage costs only the mail that it hit, is told in words that say what to run, and can be mended.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use rusqlite::Connection;
 
+use crate::damaged_index::largest;
 use crate::support::mail::{Pr, note};
 use crate::support::{Archive, Output};
 use crate::sync_site::{Site, volume};
@@ -42,13 +42,6 @@ fn damaged_archive() -> Archive {
     let archive = archive_of_blocks(&notes());
     flip_a_bit(&archive, 2);
     archive
-}
-
-fn index_file(archive: &Archive, extension: &str) -> PathBuf {
-    let files = walkdir::WalkDir::new(archive.dir().join("search")).into_iter().flatten();
-    let files = files.map(walkdir::DirEntry::into_path);
-    let files = files.filter(|file| file.extension().is_some_and(|own| own == extension));
-    files.max_by_key(|file| file.metadata().unwrap().len()).unwrap()
 }
 
 #[track_caller]
@@ -162,8 +155,7 @@ fn a_store_that_knows_less_than_its_index_is_refused_until_the_loss_is_accepted(
         let archive = Archive::of(&notes());
         let file = store_file(&archive);
         content.map_or_else(|| fs::remove_file(&file), |it| fs::write(&file, it)).unwrap();
-        let (more, index) =
-            (archive.file("more.eml", note(4, "more")), index_file(&archive, "idx"));
+        let (more, index) = (archive.file("more.eml", note(4, "more")), largest(&archive, "idx"));
         for command in [&["check"][..], &["count"], &["reindex"], &["export"], &["ingest", &more]] {
             let Output { code, stderr, .. } = archive.run(command);
             assert_eq!(code, 2, "{command:?}: {stderr}");
@@ -203,45 +195,13 @@ fn damage_to_any_page_of_the_store_is_told_and_can_be_overcome() {
 }
 
 #[test]
-fn a_search_rebuilds_an_index_whose_file_was_removed_or_overwritten() {
+fn readers_do_not_wait_for_a_writer_of_the_store() {
     let archive = Archive::of(&notes());
-    let damages: [fn(PathBuf); 2] = [
-        |file| fs::remove_file(file).unwrap(),
-        |file| {
-            let mut bytes = fs::read(&file).unwrap();
-            bytes[4..12].iter_mut().for_each(|byte| *byte ^= 0xff);
-            fs::write(&file, bytes).unwrap();
-            // The file system's clock may not have ticked since the commit.
-            let later = SystemTime::now() + Duration::from_secs(1);
-            File::options().write(true).open(file).unwrap().set_modified(later).unwrap();
-        },
-    ];
-    for damage in damages {
-        for extension in ["pos", "term", "store"] {
-            damage(index_file(&archive, extension));
-            let output = archive.run(&["count", "first OR second OR third"]).ok();
-            assert_eq!(output.stdout, "3\n");
-            assert!(output.stderr.contains("rebuilding the index"), "{}", output.stderr);
-        }
-    }
-}
-
-#[test]
-fn the_site_answers_at_once_while_its_index_is_rebuilt() {
-    let archive = Archive::of(&notes());
-    let site = archive.serve();
-    // While this is held nothing can be rebuilt, so a request that tried would hang.
-    let lock = File::open(archive.dir().join("lock")).unwrap();
-    lock.lock().unwrap();
-    fs::remove_dir_all(archive.dir().join("search")).unwrap();
-    for path in ["/?q=second", "/api/v1/search?q=second", "/healthz"] {
-        let reply = site.get(path);
-        assert!(reply.status == 503 && reply.body.contains("being rebuilt"), "{}", reply.body);
-    }
-    lock.unlock().unwrap();
-    let mut replies = (0..1200).map(|_| {
-        std::thread::sleep(Duration::from_millis(50));
-        site.get("/?q=second")
-    });
-    assert!(replies.find(|reply| reply.status != 503).unwrap().body.contains("Note 2"));
+    let (site, writer) = (archive.serve(), store(&archive));
+    let id = archive.run(&["search", "--format", "json", "second"]).json_lines()[0]["id"].clone();
+    // Until this ends, a reader that took SQLite's lock would get an error after two minutes.
+    writer.execute_batch("BEGIN EXCLUSIVE; DELETE FROM copies").unwrap();
+    assert!(archive.run(&["show", id.as_str().unwrap()]).ok().stdout.contains("second"));
+    assert_eq!(archive.run(&["status", "--format", "json"]).ok().json_lines()[0]["copies"], 3);
+    assert!(site.get("/api/v1/search?records=1&q=second").body.contains("second"));
 }

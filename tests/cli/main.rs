@@ -20,6 +20,7 @@ mod checkout;
 mod corpus;
 mod coverage;
 mod damage;
+mod damaged_index;
 mod durability;
 mod follow;
 mod format;

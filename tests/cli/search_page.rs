@@ -104,3 +104,45 @@ fn the_manuals_examples_are_links_that_work() {
         assert_eq!(server.get(&link[1].replace("&amp;", "&")).status, 200, "{}", &link[1]);
     }
 }
+
+#[test]
+fn a_broad_regex_stops_once_its_page_is_full_and_says_so() {
+    let mail = |nth: i64| {
+        let date = jiff::Timestamp::from_second(1_700_000_000 + nth * 3600).unwrap();
+        let date = date.strftime("%a, %d %b %Y %T +0000");
+        format!(
+            "From: ada@example.org\nDate: {date}\nMessage-ID: <{nth}@example.org>\nSubject: n{nth}\n\n{nth};\n"
+        )
+    };
+    let archive = Archive::of(&Vec::from_iter((0..26_000).map(mail)));
+    let site = archive.serve();
+    let titles = |page: &str| {
+        Vec::from_iter(regex!(">n([0-9]+)</a>").captures_iter(page).map(|it| it[1].to_owned()))
+    };
+    let page = site.get("/?q=re:%2200;%22").body;
+    assert!(page.contains("<h1>At least 1") && page.contains("only on mail since 2025-"), "{page}");
+    assert_eq!(titles(&page)[..2], ["25900", "25800"]);
+    let next = &regex!("rel=\"next\" href=\"([^\"]*)").captures(&page).unwrap()[1];
+    assert_eq!(titles(&site.get(&next.replace("&#38;", "&")).body)[0], "22900");
+    assert_eq!(titles(&site.get("/?q=re:%2200;%22&sort=oldest").body)[0], "100");
+    // Where no period fills the page, all is searched.
+    assert!(site.get("/?q=re:%22%5E.;%22").body.contains("<h1>10 changes"));
+    assert_eq!(archive.count("re:\"00;\""), 259);
+}
+
+#[test]
+fn facets_count_the_records_of_a_long_change_in_whatever_order_they_came() {
+    let (archive, pr) = (Archive::new(), Pr(7, "Spin"));
+    let comment = |nth: u32| {
+        let word = if nth % 10 == 0 { "tenth" } else { "other" };
+        pr.comment(&format!("{} {}", 3 + nth / 20, nth % 20), "bo", word)
+    };
+    archive.add(&Vec::from_iter((40..80).map(comment)));
+    archive.add(&[pr.opened("2 9", "ada", "tenth", &diff("lld/Cog.cpp", "@@ -1 +1 @@\n-a\n+b"))]);
+    archive.add(&Vec::from_iter((0..40).map(comment)));
+    let by = |facet: &str| archive.run(&["count", "--records", "--by", facet, "tenth"]).ok().stdout;
+    assert_eq!(by("kind"), "8\tcomment\n1\tpr\n");
+    assert_eq!(by("directory"), "9\tlld\n");
+    assert_eq!(by("author"), "9\tada\n");
+    assert_eq!(Vec::from_iter(by("day").lines().map(|line| &line[..1])), ["1", "2", "2", "2", "2"]);
+}

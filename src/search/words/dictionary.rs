@@ -4,9 +4,12 @@ use std::borrow::Borrow;
 use std::{io, iter};
 
 use foldhash::HashMap;
+use strum::IntoEnumIterator;
 use tantivy::InvertedIndexReader;
 use tantivy::postings::TermInfo;
+use tantivy::termdict::TermStreamer;
 
+use crate::index::{some_terms_starting, terms_starting};
 use crate::query::Scope;
 use crate::words::{END, Pattern, Place, Role, Section, TermKey, Word};
 
@@ -114,12 +117,11 @@ fn narrow_leads(
     }
     let mut led = Vec::from_iter(iter::once(leads).chain(parts[1..].iter().cloned()));
     let rarest = led.iter().map(|slot: &Vec<Term>| frequency(slot)).min().unwrap_or(0);
-    let mut after_whole = Section::Wholes.key(&word.whole, true);
-    let start = after_whole.clone();
-    after_whole.push(END + 1);
+    let start = Section::Wholes.key(&word.whole, true);
+    let after_whole = [&start[..], &[END + 1]].concat();
+    let longer = some_terms_starting(field, &start, &after_whole, rarest as u32)?;
     // They take up no position, and so stand in front of the lead.
-    let longer =
-        terms_from(field, start, &after_whole)?.map(|term| Term { role: Role::Whole(0), ..term });
+    let longer = read(longer).map(|term| Term { role: Role::Whole(0), ..term });
     let longer = Vec::from_iter(longer.take(rarest));
     if longer.len() < rarest {
         led.insert(0, longer);
@@ -137,21 +139,11 @@ pub(super) fn is_complete<T>(spelling: &[Vec<T>]) -> bool {
 }
 
 fn terms(field: &InvertedIndexReader, start: Vec<u8>) -> io::Result<impl Iterator<Item = Term>> {
-    terms_from(field, start.clone(), &start)
+    terms_starting(field, &start).map(read)
 }
 
-/// The terms that begin with `start`, from `first` on.
-fn terms_from<'a>(
-    field: &'a InvertedIndexReader,
-    start: Vec<u8>,
-    first: &[u8],
-) -> io::Result<impl Iterator<Item = Term> + use<'a>> {
-    let mut stream = field.terms().range().ge(first).into_stream()?;
-    Ok(iter::from_fn(move || {
-        let (key, info) = stream.next().filter(|(key, _)| key.starts_with(&start))?;
-        Some(Term::new(key, info))
-    })
-    .flatten())
+fn read(mut stream: TermStreamer<'_>) -> impl Iterator<Item = Term> {
+    iter::from_fn(move || stream.next().map(|(key, info)| Term::new(key, info))).flatten()
 }
 
 impl Term {
@@ -194,9 +186,11 @@ impl<'a> Pieces<'a> {
 
     fn look_up(&self, piece: &str) -> io::Result<Option<Vec<Term>>> {
         let start = Section::Parts.key(piece, true);
-        let mut stream = self.field.terms().range().ge(&start).into_stream()?;
+        // A part has at most three terms in each place.
+        let most = 3 * Place::iter().len() as u32;
+        let mut stream = some_terms_starting(self.field, &start, &start, most)?;
         let mut found = None;
-        while stream.advance() && stream.key().starts_with(&start) {
+        while stream.advance() {
             let terms = found.get_or_insert_with(Vec::new);
             if stream.key().get(start.len()) != Some(&END) {
                 break;

@@ -18,12 +18,14 @@ use axum::response::IntoResponse;
 use jiff::{SignedDuration, Timestamp};
 
 use self::entry::Entry;
+use super::asked;
 use super::asked::{Given, Search};
 use super::{App, Error, Result};
 use crate::archive::View;
 use crate::mail::MessageId;
 use crate::query::{Filter, Query, Sort};
 use crate::record::Record;
+use crate::search::PageRequest;
 use crate::search::Position;
 use crate::settings::Settings;
 use crate::text;
@@ -133,7 +135,8 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
 /// One page of entries for the mail that `query` finds, and where the next starts.
 fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, Option<Position>)> {
     let found = view.find(query, search.grouping)?;
-    let (mut hits, next) = search.hits(&found, Sort::Newest)?;
+    let (mut hits, next) =
+        asked::hits(&found, PageRequest { sort: Sort::Newest, ..search.page() })?;
     if search.is_of_records() {
         let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record()));
         return Ok((entries.collect::<Result<_>>()?, next));

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::archive::catch_damage;
 use crate::subscription::Post;
 use crate::text;
 use crate::web::App;
@@ -49,7 +50,8 @@ impl Mailroom {
 }
 
 fn round(post: &Post, app: &App) {
-    match post.send(&app.archive, Timestamp::now()) {
+    let send = || post.send(&app.archive, Timestamp::now());
+    match catch_damage(send).unwrap_or_else(|damage| Err(damage.into())) {
         Ok(report) => {
             report.problems.iter().for_each(|problem| tracing::warn!("{}", text::inert(problem)));
             if report.sent > 0 {

@@ -1,17 +1,13 @@
 //! Counts the values among the matches, exactly: each count is what adding its term would find.
 //!
 //! tantivy's aggregations count documents, not changes, and are approximate across segments.
-
-mod count;
-mod tally;
-mod union;
+//! `tally.rs` does the counting; this file chooses the values that are shown.
 
 use std::cmp::Reverse;
 
 use anyhow::Result;
 use foldhash::HashMap;
 
-use self::count::Counter;
 use super::matches::Matches;
 use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
 use crate::query::{Attribute, Facet};
@@ -101,24 +97,19 @@ impl Matches<'_> {
         let nobody = SamePeople::default();
         let same =
             if wanted.iter().any(|it| it.is_of_people()) { index.same_people()? } else { &nobody };
-        let counter = Counter {
-            searcher: self.searcher,
-            columns: wanted.iter().map(|&facet| column_of(facet)).collect(),
-            directories: column_of(Facet::Directory).range(),
-            is_listed: &is_listed,
-            same,
-        };
-        let (total, tally) = counter.count(&self.found.set, self.grouping)?;
+        let last = wanted.iter().map(|&facet| column_of(facet)).max();
+        let (total, tally) =
+            (self.count()?, self.tally(last.unwrap_or(FacetColumn::of(Facet::Status)), same)?);
         let of_facet = |&facet: &Facet| {
             let mut counted = Vec::new();
             index.values_in(column_of(facet)).for_each(|(value, address)| {
                 let count = tally.of(value);
-                if count > 0 && (facet != Facet::Directory || is_listed(index.text(address))) {
+                if count > 0 && (facet != Facet::Directory || is_listed(index.value(address))) {
                     counted.push(Counted { value, address, count });
                 }
             });
             let text = |it: &Counted| {
-                same.logins.get(&it.value).map_or_else(|| index.text(it.address), String::as_str)
+                same.logins.get(&it.value).map_or_else(|| index.value(it.address), String::as_str)
             };
             let variety = counted.len();
             (facet, (arrange(facet, counted, text, most), variety))

@@ -52,5 +52,8 @@ pub const POSTED_TEXT_BYTES: usize = 2 * MIB;
 /// Commits in one audit.
 pub const AUDITED_COMMITS: usize = 100_000;
 
+/// Suspects in one diagnosis.
+pub const SUSPECTS: usize = 5_000;
+
 /// Lines in one `why`.
 pub const EXPLAINED_LINES: usize = 500;

@@ -34,6 +34,16 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// A log has no place in a URL, so several lines that are pasted into the box are posted instead.
+box.addEventListener("paste", (event) => {
+  const text = event.clipboardData?.getData("text").trim() ?? "";
+  if (text.split("\n").length < 3 || text.startsWith("commit ")) return;
+  event.preventDefault();
+  const form = Object.assign(document.createElement("form"), { method: "post", action: "/diagnose", hidden: true });
+  form.append(Object.assign(document.createElement("textarea"), { name: "text", value: text }));
+  document.body.appendChild(form).submit();
+});
+
 // The histogram is one stop for Tab. The arrow keys go from bar to bar, and the caption follows.
 const bars = /** @type {SVGAElement[]} */ ([...document.querySelectorAll(".histogram a")]);
 const caption = document.querySelector("[data-caption]");

@@ -36,6 +36,9 @@ struct Args {
     /// Measure this listlens, such as an earlier release, on an archive of its own
     #[arg(long, global = true)]
     binary: Option<PathBuf>,
+    /// In `scale`, `regex` and `load`, measure this listlens too, on its own archive of the same mail
+    #[arg(long, global = true, num_args = 2, value_names = ["BINARY", "ARCHIVE"])]
+    baseline: Vec<PathBuf>,
     /// Cargo adds this to every benchmark's arguments.
     #[arg(long = "bench", global = true, hide = true)]
     _bench: bool,
@@ -66,7 +69,8 @@ enum Command {
 }
 
 fn main() -> Result<()> {
-    let Args { command, binary, .. } = Args::parse();
+    let Args { command, binary, baseline, .. } = Args::parse();
+    baseline.try_into().into_iter().for_each(process::use_baseline);
     binary.into_iter().for_each(process::use_binary);
     match command {
         Some(Command::Traffic(args)) => traffic::run(&args),

@@ -43,7 +43,7 @@ pub fn run(Args { small, large }: &Args) -> Result<()> {
             let [small, large] = times.map(|mut it| milliseconds(report::percentile(&mut it, 50)));
             let name = format!("{name}, {way}");
             targets
-                .push(Target::AtMost(1.5).judge(&format!("{name}: large / small"), large / small));
+                .push(Target::AtMost(1.2).judge(&format!("{name}: large / small"), large / small));
             rows.push([name, format!("{small:.1}"), format!("{large:.1}")]);
         }
     }

@@ -18,9 +18,23 @@ pub fn use_binary(binary: PathBuf) {
     BINARY.get_or_init(|| binary);
 }
 
-/// The binary that is measured, pointed at `archive`.
+static BASELINE: OnceLock<[PathBuf; 2]> = OnceLock::new();
+
+/// Another listlens to measure beside this one, and its own archive of the same mail.
+pub fn use_baseline(binary_and_archive: [PathBuf; 2]) {
+    BASELINE.get_or_init(|| binary_and_archive);
+}
+
+pub fn baseline_archive() -> Option<&'static Path> {
+    BASELINE.get().map(|[_, archive]| &**archive)
+}
+
+/// The binary that `archive` belongs to, pointed at it.
 pub fn listlens(archive: &Path) -> Command {
-    let mut command = Command::new(BINARY.get_or_init(|| env!("CARGO_BIN_EXE_listlens").into()));
+    let mut command = Command::new(match BASELINE.get() {
+        Some([binary, own]) if own == archive => binary,
+        _ => BINARY.get_or_init(|| env!("CARGO_BIN_EXE_listlens").into()),
+    });
     command.arg("--dir").arg(archive);
     command
 }

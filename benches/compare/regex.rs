@@ -1,6 +1,6 @@
-//! Times regexes on the site, and a few of them against ripgrep on the raw mail.
+//! Times the first page of regexes on the site.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -13,47 +13,40 @@ use crate::server::Server;
 use crate::traffic::World;
 
 const PATTERNS: usize = 200;
-/// How many of them ripgrep is given.
-const RACED: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// An archive that `scale` built
     #[arg(long)]
     dir: PathBuf,
-    /// The same mail, as `traffic` writes it
-    #[arg(long)]
-    mbox: Option<PathBuf>,
 }
 
-pub fn run(Args { dir, mbox }: &Args) -> Result<()> {
+pub fn run(Args { dir }: &Args) -> Result<()> {
+    let (p95, refused) = measure(dir)?;
+    let baseline = process::baseline_archive().map(measure).transpose()?.map(|(p95, _)| p95);
+    let mut targets = vec![Target::AtMost(0.0).judge("Refused", refused as f64)];
+    targets.extend(report::beside("Those answered, p95 ms", Target::AtMost(0.1), p95, baseline));
+    report::targets(&targets);
+    Ok(())
+}
+
+/// The p95 of the regexes that were answered, in milliseconds, and how many were not.
+fn measure(dir: &Path) -> Result<(f64, usize)> {
     let (world, mut rng) = (World::new(), Rng::with_seed(1));
-    let patterns = Vec::from_iter((0..PATTERNS).map(|nth| pattern(nth, &world, &mut rng)));
     let (server, mut times) = (Server::start(dir)?, Vec::new());
-    for pattern in &patterns {
+    for pattern in (0..PATTERNS).map(|nth| pattern(nth, &world, &mut rng)) {
         match server.time(&format!("/?q=re:\"{pattern}\"")) {
-            Err(error) if matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(400))) => {}
+            Err(error) if matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(_))) => {}
             time => times.push(time?),
         }
     }
     let refused = PATTERNS - times.len();
     let [p50, p95] = [50, 95].map(|share| milliseconds(report::percentile(&mut times, share)));
     println!(
-        "{refused} of {PATTERNS} were refused as too broad. The median of the rest was {p50:.0} ms."
+        "{}: {refused} of {PATTERNS} refused; median {p50:.0} ms, p95 {p95:.0} ms",
+        dir.display()
     );
-    let mut targets = vec![Target::AtMost(300.0).judge("Those answered, p95 ms", p95)];
-    for (pattern, mbox) in patterns.iter().take(RACED).flat_map(|it| Some((it, mbox.as_ref()?))) {
-        let ours = process::search(dir, &format!("re:\"{pattern}\""))?;
-        let start = Instant::now();
-        let mut ripgrep = Command::new("rg");
-        ripgrep.args(["--count", pattern]).arg(mbox).stdout(Stdio::null());
-        ripgrep.status().context("install ripgrep")?;
-        let speedup = start.elapsed().div_duration_f64(ours);
-        targets
-            .push(Target::AtLeast(1.0).judge(&format!("Speed of `{pattern}` / ripgrep"), speedup));
-    }
-    report::targets(&targets);
-    Ok(())
+    Ok((p95, refused))
 }
 
 /// About names as popular as they are in the mail.

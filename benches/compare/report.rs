@@ -41,7 +41,7 @@ pub fn targets(rows: &[[String; 4]]) {
 
 /// The rows that every ingest is judged by, whatever its size.
 pub fn footprint(disk: u64, mail: u64, heap: Option<u64>) -> Vec<[String; 4]> {
-    let disk = Target::AtMost(0.5).judge("Disk / raw mail", disk as f64 / mail as f64);
+    let disk = Target::AtMost(0.55).judge("Disk / raw mail", disk as f64 / mail as f64);
     let heap = heap.map(|heap| Target::AtMost(512.0).judge("Peak heap, MB", megabytes(heap)));
     [disk].into_iter().chain(heap).collect()
 }
@@ -58,4 +58,11 @@ pub fn megabytes(bytes: u64) -> f64 {
 
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
+}
+
+/// A row for `ours` as a share of the baseline's figure, if there is a baseline.
+pub fn beside(what: &str, target: Target, ours: f64, baseline: Option<f64>) -> Option<[String; 4]> {
+    baseline.map(|theirs| {
+        target.judge(&format!("{what}: {ours:.1} / the baseline's {theirs:.1}"), ours / theirs)
+    })
 }

@@ -45,8 +45,8 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
 
     // The traffic has backports, but no mail that cuts their branch.
     let cut = after(END, -RELEASE_DAYS * 86_400);
-    let settings = dir.join("listlens.toml");
-    if !settings.exists() {
+    let dirs = Vec::from_iter([&**dir].into_iter().chain(process::baseline_archive()));
+    for settings in dirs.iter().map(|dir| dir.join("listlens.toml")).filter(|it| !it.exists()) {
         fs::write(settings, format!("[branch_points]\n\"{RELEASE}\" = \"{cut}\"\n"))?;
     }
     let mut workloads = workloads(traffic, newest_pr(dir)?, &files(dir)?);
@@ -54,27 +54,55 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     if only.is_none() {
         targets.push(Target::AtMost(2.0).judge("An audit of 5,000 commits, s", audit(dir)?));
     }
-    let server = Server::start(dir)?;
-    let first = server.time("/?q=path:llvm the")?;
-    targets.push(
-        Target::AtMost(200.0).judge("The first search after a start, ms", milliseconds(first)),
-    );
-    let mut rows = Vec::new();
-    for Workload { name, pages, is_cli, limits } in workloads {
-        let time =
-            |page: &String| if is_cli { process::search(dir, page) } else { server.time(page) };
-        let mut times = pages.iter().map(time).collect::<Result<Vec<_>>>()?;
+    let first_search = |dir: &&Path| {
+        let times = (0..5).map(|_| Server::start(dir)?.time("/?q=path:llvm the"));
+        Ok(milliseconds(report::percentile(&mut times.collect::<Result<Vec<_>>>()?, 50)))
+    };
+    let first = dirs.iter().map(first_search).collect::<Result<Vec<_>>>()?;
+    println!("The first search after a start takes {:.0} ms.", first[0]);
+    let (half, what) = (Target::AtMost(0.5), "The first search after a start, ms");
+    targets.extend(report::beside(what, half, first[0], first.get(1).copied()));
+
+    let servers = dirs.iter().map(|dir| Server::start(dir)).collect::<Result<Vec<_>>>()?;
+    let (server, mut rows) = (&servers[0], Vec::new());
+    for Workload { name, pages, way, limit } in workloads {
+        let measured = if matches!(limit, Limit::ShareOfBaseline(..)) { dirs.len() } else { 1 };
+        let mut times = vec![Vec::new(); measured];
+        // The two take turns, so that a slow moment of the machine hits them alike.
+        for page in &pages {
+            for (nth, times) in times.iter_mut().enumerate() {
+                times.push(match way {
+                    Way::Get => servers[nth].time(page)?,
+                    Way::Diagnose => servers[nth].time_post("/api/v1/diagnose", page)?,
+                    Way::Command => process::search(dirs[nth], page)?,
+                });
+            }
+        }
+        let at =
+            |times: &Vec<_>, percent| milliseconds(report::percentile(&mut times.clone(), percent));
+        targets.extend(match limit {
+            Limit::P95(most) => {
+                Some(Target::AtMost(most).judge(&format!("{name}, p95 ms"), at(&times[0], 95)))
+            }
+            Limit::ShareOfBaseline(percent, share) => {
+                let (what, theirs) = (format!("{name}, p{percent} ms"), times.get(1));
+                report::beside(
+                    &what,
+                    Target::AtMost(share),
+                    at(&times[0], percent),
+                    theirs.map(|it| at(it, percent)),
+                )
+            }
+        });
+        let mut times = times.swap_remove(0);
         for (time, page) in iter::zip(&times, &pages).filter(|_| *each) {
             println!("{:.1}\t{page}", milliseconds(*time));
         }
-        let slowest = iter::zip(&times, &pages).max().map(|(_, page)| format!("`{page}`"));
+        let slowest = iter::zip(&times, &pages)
+            .max()
+            .map(|(_, page)| format!("`{:.60}`", page.lines().next().unwrap_or_default()));
         let [p50, p95, max] =
             [50, 95, 100].map(|p| milliseconds(report::percentile(&mut times, p)));
-        for (limit, (what, time)) in iter::zip(limits, [("median", p50), ("p95", p95)]) {
-            targets.extend(
-                limit.map(|it| Target::AtMost(it).judge(&format!("{name}, {what} ms"), time)),
-            );
-        }
         let [p50, p95, max] = [p50, p95, max].map(|time| format!("{time:.1}"));
         let count = pages.len().to_string();
         rows.push([name.to_owned(), count, p50, p95, max, slowest.unwrap_or_default()]);
@@ -154,10 +182,25 @@ pub fn newest_pr(dir: &Path) -> Result<u32> {
 struct Workload {
     name: &'static str,
     pages: Vec<String>,
-    /// They are queries for `listlens search` instead.
-    is_cli: bool,
-    /// For the median and for p95, in milliseconds.
-    limits: [Option<f64>; 2],
+    way: Way,
+    limit: Limit,
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Get,
+    /// They are reports to post.
+    Diagnose,
+    /// They are queries for `listlens search`.
+    Command,
+}
+
+#[derive(Clone, Copy)]
+enum Limit {
+    /// In milliseconds.
+    P95(f64),
+    /// A percentile, and what share of the baseline's it may be.
+    ShareOfBaseline(usize, f64),
 }
 
 type Draw<'a> = &'a dyn Fn(&mut Rng) -> String;
@@ -170,32 +213,38 @@ fn workloads(traffic: &Spec, newest_pr: u32, files: &[String]) -> Vec<Workload> 
         Workload {
             name: "Search, realistic mix",
             pages: distinct(1000, rng, |rng| search(&query(&world, traffic, rng))),
-            is_cli: false,
-            limits: [Some(10.0), Some(40.0)],
+            way: Way::Get,
+            limit: Limit::ShareOfBaseline(95, 0.5),
         },
         Workload {
             name: "Search, empty or common word",
             pages: broad.into_iter().cycle().take(80).collect(),
-            is_cli: false,
-            limits: [None, Some(80.0)],
+            way: Way::Get,
+            limit: Limit::ShareOfBaseline(95, 0.33),
         },
         Workload {
             name: "Change",
             pages: distinct(500, rng, |rng| format!("/pr/{}", rng.u32(FIRST_PR..=newest_pr))),
-            is_cli: false,
-            limits: [None, Some(20.0)],
+            way: Way::Get,
+            limit: Limit::P95(20.0),
         },
         Workload {
             name: "Digest",
             pages: distinct(100, rng, |rng| format!("/digest/{}", traffic.day(rng))),
-            is_cli: false,
-            limits: [None, Some(100.0)],
+            way: Way::Get,
+            limit: Limit::P95(100.0),
         },
         Workload {
             name: "CLI search, realistic mix",
             pages: distinct(100, rng, |rng| query(&world, traffic, rng)),
-            is_cli: true,
-            limits: [Some(50.0), None],
+            way: Way::Command,
+            limit: Limit::ShareOfBaseline(50, 0.5),
+        },
+        Workload {
+            name: "Diagnosis",
+            pages: distinct(100, rng, |rng| crash_report(&world, rng)),
+            way: Way::Diagnose,
+            limit: Limit::P95(300.0),
         },
     ];
     let person = |rng: &mut Rng| world.person(rng).login.clone();
@@ -216,8 +265,8 @@ fn workloads(traffic: &Spec, newest_pr: u32, files: &[String]) -> Vec<Workload> 
     workloads.extend(triage.map(|(name, route, subject, p95)| Workload {
         name,
         pages: distinct(200, rng, |rng| format!("{route}{}", subject(rng))),
-        is_cli: false,
-        limits: [None, Some(p95)],
+        way: Way::Get,
+        limit: Limit::P95(p95),
     }));
     workloads
 }
@@ -252,4 +301,30 @@ fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
         16 => format!("bot:premerge result:failed platform:windows date:{}", traffic.day(rng)),
         _ => format!("tag:{} ({word} OR {other}) -is:nfc", area.name),
     }
+}
+
+/// As long as a real one: some prose, a reproducer, an assertion and a deep stack.
+fn crash_report(world: &World, rng: &mut Rng) -> String {
+    let area = world.area(rng);
+    let mut report =
+        format!("[{}] Crash in {} with {}\n\n", area.name, world.topic(rng), world.topic(rng));
+    (0..80).for_each(|_| report.extend([world.word(rng), " "]));
+    for nth in 0..30 {
+        let operation = ["add", "mul", "shl", "xor"][nth % 4];
+        report += &format!("\n  %{} = {operation} i32 %v{nth}, {}", world.word(rng), rng.u8(..));
+    }
+    let (source, condition) = (world.source(area, rng), world.identifier(rng));
+    report += &format!(
+        "\nopt: {source}:{}: Assertion `{condition} && \"{}\"' failed.",
+        rng.u16(..),
+        world.topic(rng)
+    );
+    for nth in 0..25 {
+        report += &format!(
+            "\n#{nth} 0x{:016x} llvm::{}(int) (opt+0x1)",
+            rng.u32(..),
+            world.identifier(rng)
+        );
+    }
+    report
 }

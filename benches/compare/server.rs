@@ -54,6 +54,12 @@ impl Server {
         Ok(start.elapsed())
     }
 
+    pub fn time_post(&self, route: &str, text: &str) -> Result<Duration> {
+        let start = Instant::now();
+        self.agent.post(self.url.clone() + route).send(text)?.into_body().read_to_string()?;
+        Ok(start.elapsed())
+    }
+
     pub fn heap(&self) -> Option<u64> {
         process::anonymous_memory(self.child.id())
     }

@@ -1,4 +1,4 @@
-//! Times listlens, notmuch and mu on the same Maildir, in one run.
+//! Times listlens, notmuch, mu and ripgrep on the same Maildir, in one run.
 
 use std::io::BufReader;
 use std::path::{self, Path, PathBuf};
@@ -15,6 +15,15 @@ use crate::report::{self, Target, megabytes, milliseconds};
 
 /// Queries that all three tools read alike, and that any commit list answers.
 const QUERIES: [&str; 5] = ["test", "revert", "overflow", "fix crash", "\"pull request\""];
+/// With a rare literal, with a common one, with anchors, and with no literal at all.
+const REGEXES: [&str; 6] = [
+    r"getResult\w*\(",
+    r"(?i)\boverflow",
+    r"the",
+    r"^\s*return\b.*;$",
+    r"[A-Z]{3}\d{2,}",
+    r"\w+\s+\w+\s+\d{5}",
+];
 /// How many results each query asks for, newest first.
 const LIMIT: &str = "50";
 /// How often each tool indexes the mail from nothing.
@@ -59,6 +68,31 @@ pub fn run(args: &Args) -> Result<()> {
     print_figures(&all);
     println!("\nThe disk figure of listlens includes the mail; the others need the Maildir too.");
     print_targets(&all, bytes);
+    race_ripgrep(&scratch.path().join("regex"), &mail, args.runs)
+}
+
+/// Each counts its matches: listlens in its archive, and ripgrep in the raw mail.
+fn race_ripgrep(archive: &Path, mail: &Path, runs: u32) -> Result<()> {
+    process::output(listlens(archive).arg("ingest").arg(mail))?;
+    let mut rows = Vec::new();
+    for pattern in REGEXES {
+        let mut commands = [listlens(archive), Command::new("rg")];
+        commands[0].args(["count", &format!("re:\"{pattern}\"")]);
+        commands[1].args(["--count", pattern]).arg(mail);
+        let mut times = [Vec::new(), Vec::new()];
+        for _ in 0..runs {
+            for (command, times) in commands.iter_mut().zip(&mut times) {
+                let start = Instant::now();
+                let status = command.output().context("install ripgrep")?.status;
+                times.push(start.elapsed());
+                ensure!(matches!(status.code(), Some(0 | 1)), "{command:?} ended with {status}");
+            }
+        }
+        let [ours, ripgrep] = times.map(|mut it| milliseconds(report::percentile(&mut it, 50)));
+        let what = format!("`{pattern}`: {ours:.0} ms / ripgrep's {ripgrep:.0}");
+        rows.push(Target::AtMost(1.0).judge(&what, ours / ripgrep));
+    }
+    report::targets(&rows);
     Ok(())
 }
 

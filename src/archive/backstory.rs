@@ -1,12 +1,13 @@
 //! Reads from other changes what the verdict on one needs.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::View;
-use crate::change::{Base, Change, Link};
+use crate::change::{self, Base, Change, Link};
 use crate::present::quotation;
 use crate::present::verdict::{self, Backstory, Sequel};
-use crate::record::{Kind, Relation};
+use crate::record::{Kind, Record, Relation};
 
 /// How many originals of one backport, and how many sequels of each, are read.
 const MOST_READ: usize = 50;
@@ -50,6 +51,19 @@ impl View<'_> {
         }
         sequels.sort_by_key(|sequel| sequel.link.date);
         Ok(sequels)
+    }
+
+    /// A change as it stood at `time`, joined again from the records that it and its linked changes
+    /// had by then. None if it had none.
+    pub fn as_it_stood(&self, change: &Change, time: Timestamp) -> Result<Option<Change>> {
+        let was_there = |record: &&Record| record.date.is_some_and(|date| date <= time);
+        let Some(first) = change.records.iter().find(was_there) else { return Ok(None) };
+        let linked = change.amendments().chain(change.links_of(Relation::BackportedBy));
+        let linked = linked.filter_map(|link| link.change.as_ref()).take(MOST_READ);
+        let linked = self.changes(self.index.change_numbers(linked)?)?;
+        let records = linked.iter().chain([change]).flat_map(|change| &change.records);
+        let joined = change::join(records.filter(was_there).cloned().collect());
+        Ok(joined.into_iter().find(|change| change.records.iter().any(|it| it.id == first.id)))
     }
 
     pub fn linked(&self, link: &Link) -> Result<Option<Change>> {

@@ -4,14 +4,18 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::stores::Stores;
 use super::folder;
+use super::stores::Stores;
 use super::writer::Writer;
 pub use crate::store::Remembered;
 use crate::store::Store;
 
 pub fn load(folder: &Path) -> Result<Vec<Remembered>> {
-    if folder::exists(folder) { Stores::new(folder).with(|store| store.checkouts()) } else { Ok(Vec::new()) }
+    if folder::exists(folder) {
+        Stores::new(folder).with(|store| store.checkouts())
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// Adds a checkout, and drops those that are gone.

@@ -7,6 +7,7 @@ mod check;
 mod context;
 mod count;
 mod demo;
+mod diagnose;
 mod digest;
 mod export;
 mod failures;
@@ -55,6 +56,7 @@ Examples:
   listlens ingest ~/Mail/llvm-commits           read mail that you have
   listlens search KnownFPClass path:llvm/lib    find changes
   listlens show 179154                          one change's whole story
+  listlens diagnose crash.txt                   is it fixed, and what caused it?
   listlens failures date:7d                     what is breaking
   listlens queue amoss                          what waits for someone
   listlens audit --release 22.x                 the reverts and fixes that it lacks
@@ -90,6 +92,7 @@ enum Command {
     Why(why::Args),
     Patch(patch::Args),
     Interdiff(interdiff::Args),
+    Diagnose(diagnose::Args),
     Failures(failures::Args),
     Queue(queue::Args),
     Reviewers(reviewers::Args),
@@ -159,6 +162,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Why(args) => why::run(args, context),
         Command::Patch(args) => patch::run(args, context),
         Command::Interdiff(args) => interdiff::run(args, context),
+        Command::Diagnose(args) => diagnose::run(args, context),
         Command::Failures(args) => failures::run(args, context),
         Command::Queue(args) => queue::run(args, context),
         Command::Reviewers(args) => reviewers::run(args, context),

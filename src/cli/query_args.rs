@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::here::Here;
 use super::{Context, note};
@@ -38,18 +38,15 @@ impl LimitArgs {
 }
 
 impl QueryArgs {
-    pub fn parse(&self, context: &Context) -> Result<Query> {
+    pub fn text(&self) -> String {
         let is_split = self.words.len() > 1;
-        let text: Vec<String> = self
-            .words
-            .iter()
-            .map(|word| if is_split { requoted(word) } else { word.clone() })
-            .collect();
-        let query = Query::parse_in(
-            &text.join(" "),
-            &Timestamp::now().to_zoned_datetime(TimeZone::UTC),
-            &Here::new(context),
-        )?;
+        let words =
+            self.words.iter().map(|word| if is_split { requoted(word) } else { word.clone() });
+        Vec::from_iter(words).join(" ")
+    }
+
+    pub fn parse(&self, context: &Context) -> Result<Query> {
+        let query = Query::parse_in(&self.text(), &now(), &Here::new(context))?;
         query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
         Ok(query)
     }
@@ -95,4 +92,8 @@ pub fn grouping(records: bool) -> Grouping {
 pub fn warn(view: &View<'_>, query: &Query) -> Result<()> {
     view.search().caveats(query)?.iter().for_each(|caveat| note(format_args!("warning: {caveat}")));
     Ok(())
+}
+
+pub fn now() -> ZonedDateTime {
+    Timestamp::now().to_zoned_datetime(TimeZone::UTC)
 }

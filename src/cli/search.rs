@@ -11,7 +11,7 @@ use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use super::{Context, Outcome, note};
 use crate::archive::{self, View};
 use crate::present::{json, wording};
-use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort};
+use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort, is_report};
 use crate::record::Kind;
 use crate::search::snippet::{self, Marked, Snippet};
 use crate::search::{Hit, Matched, Page};
@@ -73,9 +73,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let query = args.query.parse(context)?;
-    let sort = args.sort.unwrap_or_else(|| query.natural_sort());
+    let query = match args.query.parse(context) {
+        Err(_) if is_report(&args.query.text()) && !args.query.explain => {
+            return diagnose(&args, &context.archive()?.view()?, context);
+        }
+        query => query?,
+    };
     if args.query.explain {
+        let sort = args.sort.unwrap_or_else(|| query.natural_sort());
         writeln!(
             io::stdout(),
             "{}sorted by: {}",
@@ -87,16 +92,44 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
     query_args::warn(&view, &query)?;
-    let grouping = query_args::grouping(args.records);
-    let matches = view.find(&query, grouping)?;
-    let page = matches.page(sort, None, args.limit.most())?;
-    if page.len() == 0 {
-        note(format_args!("No matches. {}", view.coverage()?));
-        view.search().hints(&query)?.iter().for_each(note);
-        return Ok(Outcome::NothingFound);
+    if print(&query, &args, &view, context)? {
+        return Ok(Outcome::Done);
     }
+    note(format_args!("No matches. {}", view.coverage()?));
+    if is_report(&query.text) {
+        return diagnose(&args, &view, context);
+    }
+    let hints = view.search().hints(&query)?;
+    hints.iter().for_each(note);
+    if let Some(looser) = view.search().looser(&query, &hints, &query_args::now())? {
+        note(format_args!("A looser query finds something: {}", looser.text));
+        // A program that reads another format would take those for matches.
+        if args.format == Format::Text {
+            print(&looser, &args, &view, context)?;
+        }
+    }
+    Ok(Outcome::NothingFound)
+}
 
-    let printer = Printer { view: &view, query: &query, grouping };
+/// For a report or a log that was pasted in place of a query.
+fn diagnose(args: &Args, view: &View<'_>, context: &Context) -> Result<Outcome> {
+    note("This reads as a report or a log. `listlens diagnose` looks for its fix and its cause.");
+    if args.format == Format::Text {
+        super::diagnose::instead_of_search(&args.query.text(), view, context)?;
+    }
+    Ok(Outcome::NothingFound)
+}
+
+/// Returns whether anything was found.
+fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Result<bool> {
+    let grouping = query_args::grouping(args.records);
+    let matches = view.find(query, grouping)?;
+    let page =
+        matches.page(args.sort.unwrap_or_else(|| query.natural_sort()), None, args.limit.most())?;
+    if page.len() == 0 {
+        return Ok(false);
+    }
+    let printer = Printer { view, query, grouping };
     let stdout = || BufWriter::new(io::stdout().lock());
     match args.format {
         Format::Text => {
@@ -150,7 +183,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             text::counted(matches.count()?, noun)
         ));
     }
-    Ok(Outcome::Done)
+    Ok(true)
 }
 
 /// Prints the results in order, with the slow part, reading their text, done on all cores.

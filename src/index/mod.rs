@@ -9,6 +9,7 @@ mod damage;
 mod document;
 mod folder;
 mod inverse;
+mod key_filter;
 #[cfg(test)]
 mod layout_tests;
 mod merging;

@@ -8,7 +8,7 @@ use tantivy::index::SegmentComponent;
 use tantivy::indexer::doc_id_mapping::DocIdMapping;
 use tantivy::plugin::{PluginMergeContext, PluginWriter, PluginWriterContext, SegmentPlugin};
 use tantivy::schema::document::ErasedDocument;
-use tantivy::schema::{Schema, Value};
+use tantivy::schema::{Field, Schema, Value};
 use tantivy::termdict::TermDictionary;
 use tantivy::{DocId, Result, Segment, SegmentReader, TantivyDocument, TantivyError};
 
@@ -50,7 +50,7 @@ impl SegmentPlugin for TablesPlugin {
                 .map(|doc| tables.entry(doc))
         });
         let (out, text_ends) = text.finish()?;
-        Ok(out.finish(&text_ends, entries, &words_of(context.target_segment)?)?)
+        Ok(out.finish(&text_ends, entries, &dictionaries_of(context.target_segment)?)?)
     }
 }
 
@@ -78,7 +78,7 @@ impl PluginWriter for NewTables {
         let (mut out, (text, text_ends)) = (create(segment)?, self.text.finish()?);
         out.write_all(&text)?;
         let entries = self.entries.iter().filter_map(|entry| Entry::decode(entry));
-        Ok(out.finish(&text_ends, entries, &words_of(segment)?)?)
+        Ok(out.finish(&text_ends, entries, &dictionaries_of(segment)?)?)
     }
 
     fn mem_usage(&self) -> usize {
@@ -100,8 +100,9 @@ fn create(segment: &Segment) -> Result<TablesWriter> {
 }
 
 /// Plugins run after tantivy's own parts, so the new segment's terms can be read.
-fn words_of(segment: &Segment) -> Result<TermDictionary> {
+fn dictionaries_of(segment: &Segment) -> Result<Vec<(Field, TermDictionary)>> {
     let terms = CompositeFile::open(&segment.open_read(SegmentComponent::Terms)?)?;
-    let words = terms.open_read(FIELDS.words).map(TermDictionary::open).transpose()?;
-    Ok(words.unwrap_or_else(TermDictionary::empty))
+    let files =
+        FIELDS.schema.fields().filter_map(|(field, _)| Some((field, terms.open_read(field)?)));
+    files.map(|(field, file)| Ok((field, TermDictionary::open(file)?))).collect()
 }

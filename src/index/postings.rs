@@ -42,31 +42,6 @@ pub(super) fn each_term(
     Ok(())
 }
 
-/// Calls `visit` with each of `keys`, which are in order, that a numeric field has.
-pub(super) fn each_key(
-    field: &InvertedIndexReader,
-    mut keys: &[u64],
-    mut visit: impl FnMut(u64, &TermInfo) -> io::Result<()>,
-) -> io::Result<()> {
-    /// A look-up decodes a block of the dictionary, which costs as much as passing so many terms.
-    const TERMS_PER_LOOKUP: usize = 200;
-    if keys.len() * TERMS_PER_LOOKUP < field.terms().num_terms() {
-        for &key in keys {
-            field.terms().get(key.to_be_bytes())?.map_or(Ok(()), |term| visit(key, &term))?;
-        }
-        return Ok(());
-    }
-    let mut terms = field.terms().stream()?;
-    while !keys.is_empty() && terms.advance() {
-        let key = terms.key().first_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes));
-        keys = sorted::skip_while(keys, |&wanted| wanted < key);
-        if keys.first() == Some(&key) {
-            visit(key, terms.value())?;
-        }
-    }
-    Ok(())
-}
-
 /// Calls `visit` with the documents that have a term, some at a time.
 pub fn each_block(
     field: &InvertedIndexReader,

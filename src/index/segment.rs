@@ -7,7 +7,7 @@ use anyhow::Result;
 use tantivy::columnar::Column;
 use tantivy::directory::OwnedBytes;
 use tantivy::postings::TermInfo;
-use tantivy::schema::IndexRecordOption;
+use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 
@@ -121,6 +121,16 @@ impl Segment {
     /// Its whole words, each between two line feeds.
     pub fn vocabulary(&self) -> &[u8] {
         self.tables.vocabulary()
+    }
+
+    /// False only if no term of `field` starts with `prefix`. It is much quicker than a look-up.
+    pub(super) fn may_have(&self, field: Field, prefix: &[u8]) -> bool {
+        self.tables.key_filter().may_have(field, prefix)
+    }
+
+    /// The same for the field that has all text.
+    pub fn may_have_word(&self, prefix: &[u8]) -> bool {
+        self.may_have(FIELDS.words, prefix)
     }
 
     pub fn terms(&self) -> Result<Arc<InvertedIndexReader>> {

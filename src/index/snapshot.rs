@@ -11,7 +11,7 @@ use tantivy::{DocId, Index};
 use super::folder::Folder;
 use super::inverse::{Inverse, day_of};
 use super::numbers::{Address, ChangeNumber, Dense, FacetColumn, ValueNumber};
-use super::postings::{each_block, each_key};
+use super::postings::each_block;
 use super::progress::Progress;
 use super::row::{COVERAGE_ID, Head, Row, change_id, record_id};
 use super::schema::FIELDS;
@@ -104,17 +104,19 @@ impl Snapshot {
         keys: impl Iterator<Item = u64>,
     ) -> Result<Vec<(u64, Address)>> {
         /// Fewer look-ups than this are done sooner than another thread wakes.
-        const WORTH_SHARING: usize = 50;
+        const WORTH_SHARING: usize = 1000;
         // In order, they walk each dictionary from one end to the other.
         let keys = sorted::in_order(keys.collect());
         let in_segment = |segment: &Segment| {
-            let (field, mut found) = (segment.reader.inverted_index(field)?, Vec::new());
-            each_key(&field, &keys, |key, term| {
-                each_block(&field, term, |docs| {
+            let mut found = Vec::new();
+            for &key in keys.iter().filter(|key| segment.may_have(field, &key.to_be_bytes())) {
+                let field = segment.reader.inverted_index(field)?;
+                let Some(term) = field.terms().get(key.to_be_bytes())? else { continue };
+                each_block(&field, &term, |docs| {
                     let live = docs.iter().filter(|&&doc| segment.is_live(doc));
                     found.extend(live.map(|&doc| (key, segment.address(doc))));
-                })
-            })?;
+                })?;
+            }
             Ok(found)
         };
         let segments = self.segments.par_iter().with_min_len(WORTH_SHARING / keys.len().max(1));

@@ -5,6 +5,7 @@
 //! | Text, text ends | Each document's text, compressed: see `text_blocks.rs` |
 //! | Kinds, heads, row starts, rows | An [`Entry`] for each document |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
+//! | Key filter | Which terms the segment may have: see `key_filter.rs` |
 //! | Each [`Inverse`] | Pairs of a key and a document, in order |
 //!
 //! Each table starts at a multiple of 16 bytes. The file ends with the offsets at which they end.
@@ -18,6 +19,7 @@ use strum::{EnumCount, IntoEnumIterator};
 use tantivy::directory::footer::Footer;
 use tantivy::directory::{FileSlice, TerminatingWrite, WritePtr};
 use tantivy::index::SegmentId;
+use tantivy::schema::Field;
 use tantivy::termdict::TermDictionary;
 use tantivy::{DocId, HasLen};
 
@@ -25,7 +27,9 @@ use super::checksum::CheckedFile;
 use super::column::Column;
 use super::folder::Folder;
 use super::inverse::{Inverse, Pairs};
+use super::key_filter::KeyFilter;
 use super::row::{DocKind, Entry, Head};
+use super::schema::FIELDS;
 use super::text_blocks::{BlockEnd, TextBlocks};
 use crate::words::{self, TermKey};
 
@@ -42,6 +46,7 @@ enum Table {
     RowStarts,
     Rows,
     Vocabulary,
+    KeyFilter,
 }
 
 const TABLES: usize = Table::COUNT + Inverse::COUNT;
@@ -104,6 +109,10 @@ impl Tables {
         self.column::<1>(Table::Vocabulary).bytes()
     }
 
+    pub fn key_filter(&self) -> KeyFilter<'_> {
+        KeyFilter(self.column(Table::KeyFilter))
+    }
+
     pub fn text_blocks(&self) -> TextBlocks<'_> {
         TextBlocks { packed: self.column(Table::Text), ends: self.column(Table::TextEnds) }
     }
@@ -126,7 +135,7 @@ impl TablesWriter {
         mut self,
         text_ends: &[BlockEnd],
         entries: impl Iterator<Item = Entry<'a>> + Clone,
-        words: &TermDictionary,
+        dictionaries: &[(Field, TermDictionary)],
     ) -> io::Result<()> {
         self.end_table()?;
         self.write_table(text_ends.iter().map(|end| end.encode()))?;
@@ -139,7 +148,9 @@ impl TablesWriter {
         }
         self.end_table()?;
         self.write_table(entries.clone().map(|entry| entry.row))?;
-        self.write_vocabulary(words)?;
+        let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
+        self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
+        self.write_table(KeyFilter::build(dictionaries)?.into_iter().map(u64::to_le_bytes))?;
         for inverse in Inverse::iter() {
             self.write_table(inverse.pairs_of(entries.clone()))?;
         }

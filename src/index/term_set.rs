@@ -7,6 +7,7 @@ use tantivy::postings::TermInfo;
 
 use super::numbers::FacetColumn;
 use super::postings::{each_block, each_term};
+use super::schema::FIELDS;
 use super::snapshot::Snapshot;
 use super::term;
 use crate::query::{Attribute, Facet};
@@ -36,9 +37,11 @@ impl Snapshot {
     fn terms(&self, prefix: &str, is_wanted: impl Fn(&str) -> bool) -> Result<TermSet> {
         let in_segment = |segment: &super::segment::Segment| {
             let mut terms = Vec::new();
-            each_term(&*segment.terms()?, prefix.as_bytes(), |term, info| {
-                terms.extend(is_wanted(term::parse(term).1).then(|| info.clone()));
-            })?;
+            if segment.may_have(FIELDS.terms, prefix.as_bytes()) {
+                each_term(&*segment.terms()?, prefix.as_bytes(), |term, info| {
+                    terms.extend(is_wanted(term::parse(term).1).then(|| info.clone()));
+                })?;
+            }
             Ok(terms)
         };
         self.segments.iter().map(in_segment).collect::<Result<_>>().map(TermSet)
@@ -120,7 +123,9 @@ impl Snapshot {
         prefix: &str,
         mut visit: impl FnMut(&str, &str, u32),
     ) -> Result<()> {
-        for segment in &self.segments {
+        for segment in
+            self.segments.iter().filter(|it| it.may_have(FIELDS.terms, prefix.as_bytes()))
+        {
             let (field, mut outcome) = (segment.terms()?, Ok(()));
             each_term(&field, prefix.as_bytes(), |term, info| match segment.has(&field, info) {
                 Ok(false) => {}

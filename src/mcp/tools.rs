@@ -18,6 +18,7 @@ use crate::query::{self, Grouping, Query};
 use crate::record::{LocalPatch, Record};
 use crate::search::snippet::UNREDACTED;
 use crate::text;
+use crate::triage::diagnose::{self, Input};
 use crate::triage::{Brief, Subject, audit, reviewers, similar};
 
 /// Of a record's text in the list of a change's records.
@@ -36,9 +37,13 @@ trait Call: DeserializeOwned + JsonSchema + 'static {
     fn answer(self, view: &View<'_>) -> Result<Page>;
 }
 
-pub(super) static TOOLS: [Tool; 7] = [
+pub(super) static TOOLS: [Tool; 8] = [
     Tool::of::<Search>("search", "Find pull requests, commits and threads"),
     Tool::of::<Show>("show", "One change: where it stands, its links, and what was said"),
+    Tool::of::<Diagnose>(
+        "diagnose",
+        "From a crash, a log or a red bot to its fix, earlier reports and its cause",
+    ),
     Tool::of::<Failures>("failures", "Crashes and failing tests, the most widespread first"),
     Tool::of::<Digest>("digest", "A day or a week summed up, with what needs a look first"),
     Tool::of::<Audit>("audit", "The reverts and fixes that some commits or a release lack"),
@@ -327,5 +332,36 @@ impl Call for Similar {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let found = similar::find(view, &subject(view, self.name, self.patch)?)?;
         Ok(Page::of(&found.results, self.offset)?.warning(found.warnings))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Diagnose {
+    /// A bug report, a stack dump or a log, whole. Give this or a ref
+    text: Option<String>,
+    /// A change whose bots failed
+    #[serde(rename = "ref")]
+    name: Option<String>,
+    /// The commits among which the culprit is. Without them, the recent ones
+    #[serde(default)]
+    suspects: Vec<String>,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Diagnose {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let change = self.name.map(|name| view.resolve_one(&name)).transpose()?;
+        let input = match (&self.text, &change) {
+            (Some(text), None) => Input::Text(text),
+            (None, Some(change)) => Input::Bots(change, None),
+            _ => bail!("give one thing to ask about"),
+        };
+        let request = diagnose::Request { input, suspects: &self.suspects, as_of: None };
+        let diagnosis = diagnose::diagnose(view, request)?;
+        let about = json!({ "failure": diagnosis.failure, "summary": diagnosis.summary() });
+        let findings = Vec::from_iter(diagnosis.sections().into_iter().flat_map(|(_, all)| all));
+        Ok(Page::of(&findings, self.offset)?.about(Some(about)).warning(&diagnosis.warnings))
     }
 }

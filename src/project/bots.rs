@@ -12,6 +12,8 @@ pub const FUZZER_MARKER: &str = "<!-- llvm-hackme-state";
 pub const TEAM: &str = "@llvm/pr-subscribers-";
 pub const BUILDBOT_OPENING: &str = "LLVM Buildbot has detected a new failure on ";
 
+/// What every crash of an LLVM tool prints, whatever its cause.
+pub const CRASH_BOILERPLATE: [&str; 3] = ["Program arguments", "PLEASE submit", "Stack dump"];
 pub const FATAL_ERROR: &str = "LLVM ERROR: ";
 
 /// Whether a function in a stack trace only reports the crash, and so is not its cause.

@@ -1,20 +1,38 @@
-//! A line pasted from a log, less all that differs from one machine or run to the next.
+//! A line pasted from a log, a mail or git, less all that differs from one place or run to the next.
 
+use crate::record::Reference;
+use crate::words::{Pattern, Place};
 use regex::regex;
 
+use super::node::Scope;
 use super::{Node, Qualifier, text, value};
 
 /// What a line of a log is known by.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum LogLine<'a> {
-    Test(&'a str),
+    /// A mail's subject or the first line of `git log`: what it names.
+    Change(Reference),
+    FailedTest(&'a str),
     Assertion(&'a str),
-    Diagnostic { file: &'a str, message: &'a str },
+    Diagnostic {
+        file: &'a str,
+        message: &'a str,
+    },
 }
 
 impl<'a> LogLine<'a> {
     /// The line that `query` starts with, and its length.
     pub fn at_start(query: &'a str) -> Option<(Self, usize)> {
+        if let Some(found) = change(query) {
+            return Some(found);
+        }
+        if let Some(quoted) = query
+            .strip_prefix('`')
+            .and_then(|rest| rest.split_once("`"))
+            .filter(|it| it.0.contains(" :: "))
+        {
+            return Some((test(quoted.0)?.0, quoted.0.len() + 2));
+        }
         let signs = [" :: ", "ssertion ", "error", "warning"];
         // This spares most queries the compiling of any regex.
         if !query.contains(": ") && !query.contains(" '") && !query.contains(" `")
@@ -33,9 +51,21 @@ impl<'a> LogLine<'a> {
 
     pub fn node(&self) -> Option<Node> {
         match *self {
-            Self::Test(name) => {
-                let readings = text::phrase(name).into_iter().chain([value::test_named(name)]);
-                Node::joined(readings.collect(), Node::Any)
+            Self::Change(ref reference) => Some(Node::naming(reference.clone(), Node::Named)),
+            // A log has the names of the tests that passed too, so there the verdict must be with it.
+            Self::FailedTest(name) => {
+                let in_prose =
+                    Pattern::new(name, false).map(|it| Node::words(Scope::Only(Place::Prose), it));
+                let words = regex::escape(name);
+                let verdict = format!(
+                    "(FAIL|ERROR|UNRESOLVED|TIMEOUT|XPASS): (LLDB .* :: )?{words}|{words}' FAILED"
+                );
+                let in_log = text::phrase(name).zip(text::regex(Scope::Anywhere, &verdict).ok());
+                let readings = in_log
+                    .map(|(words, line)| Node::All(vec![words, line]))
+                    .into_iter()
+                    .chain(in_prose);
+                Node::joined(readings.chain([value::test_named(name)]).collect(), Node::Any)
             }
             // As glibc words it, as macOS and Windows do, and as the source has it.
             Self::Assertion(condition) => {
@@ -56,12 +86,26 @@ impl<'a> LogLine<'a> {
 
 type Found<'a> = Option<(LogLine<'a>, usize)>;
 
+fn change(line: &str) -> Found<'_> {
+    let is_subject = line.contains("(PR #") && (line.starts_with('[') || line.contains(": ["));
+    let pattern = match line.starts_with("commit ") {
+        true => regex!(r"(?s)^commit ([0-9a-f]{40})\b(?: \([^)]*\))?(?:\s+(?:Author|Merge): .*)?"),
+        false if is_subject => regex!(r"(?s)^(?:\w+: *)*\[.*\(PR (#[0-9]+)\)"),
+        false => return None,
+    };
+    let found = pattern.captures(line)?;
+    Some((LogLine::Change(Reference::parse(&found[1])?), found.get_match().end()))
+}
+
 fn test(line: &str) -> Found<'_> {
-    let result =
-        regex!(r"^(?:FAIL|UNRESOLVED|TIMEOUT|XPASS): ([^:]+ :: [^ ]+)(?: \([0-9]+ of [0-9]+\))?");
+    let result = regex!(
+        r"^(?:FAIL|UNRESOLVED|TIMEOUT|XPASS): ([^:]+ :: [^ ]+)(?: \([0-9]+ of [0-9]+[^)]*\))?"
+    );
     let banner = regex!(r"^\** ?TEST '([^']+ :: [^']+)' FAILED(?: \*+)?");
-    let found = result.captures(line).or_else(|| banner.captures(line))?;
-    Some((LogLine::Test(found.get(1)?.as_str()), found.get_match().end()))
+    // LLDB's runner names the compiler, which is somewhere else on every machine.
+    let of_lldb = regex!(r"^(?:FAIL|ERROR|XPASS): LLDB \(.*?\) :: (\w+(?: \([\w.]+\))?)");
+    let found = [of_lldb, result, banner].iter().find_map(|pattern| pattern.captures(line))?;
+    Some((LogLine::FailedTest(found.get(1)?.as_str()), found.get_match().end()))
 }
 
 fn assertion(line: &str) -> Found<'_> {
@@ -111,9 +155,11 @@ mod tests {
                 ][..],
             ),
             (
-                LogLine::Test("LLVM :: a/b.ll"),
+                LogLine::FailedTest("LLVM :: a/b.ll"),
                 &[
                     "FAIL: LLVM :: a/b.ll (3 of 9)",
+"FAIL: LLVM :: a/b.ll (5 of 100, 2 of 3 attempts)",
+"`FAIL: LLVM :: a/b.ll`",
                     "2026-02-02 10:00:01 TIMEOUT: LLVM :: a/b.ll",
                     "******** TEST 'LLVM :: a/b.ll' FAILED ********",
                 ],

@@ -140,7 +140,7 @@ impl Filter {
 }
 
 impl Node {
-    pub(super) fn words(scope: Scope, pattern: Pattern) -> Self {
+    pub fn words(scope: Scope, pattern: Pattern) -> Self {
         Self::Text(Sought { scope, needle: Needle::Words(pattern), bare: None })
     }
 

@@ -6,6 +6,7 @@ use super::{Filter, NamePattern, Node, Scope, Sought};
 use crate::project;
 use crate::record::Reference;
 use crate::words::{self, Pattern};
+use regex::regex;
 
 /// None if there is nothing to search for, as with the `=` in a pasted line.
 pub(super) fn read(written: &str, style: Style) -> Option<Node> {
@@ -64,6 +65,14 @@ fn reference(word: &str) -> Option<Node> {
 /// A link to an issue finds its number, and one into the tree finds what touched that path.
 fn link(url: &str) -> Option<Node> {
     let (_, location) = url.split_once("://")?;
+    // A page of this site, under whatever host it is served.
+    if let Some(found) =
+        regex!(r"^[^/]+/(?:pr/([0-9]+)|commit/([0-9a-f]{7,40}))(?:[?#].*)?$").captures(location)
+    {
+        return reference(
+            &found.get(1).map_or_else(|| found[2].to_owned(), |it| format!("#{}", it.as_str())),
+        );
+    }
     let issue = location.splitn(4, '/').nth(3)?.strip_prefix("issues/");
     if let Some(number) = issue.and_then(crate::text::leading_number) {
         return text::phrase(&number.to_string());

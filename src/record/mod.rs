@@ -23,7 +23,7 @@ mod phabricator;
 mod pull_request;
 pub mod push;
 pub mod quote;
-mod reference;
+pub mod reference;
 pub mod remark;
 pub mod rename;
 mod run;

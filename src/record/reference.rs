@@ -185,7 +185,7 @@ impl fmt::Display for Reference {
 }
 
 /// Every reference in a text, with its place.
-pub(super) fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Reference)> {
+pub fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Reference)> {
     let candidate = regex!(
         r"(?x-u)
         https?://[\w.-]+/(?:[\w.-]+/[\w.-]+/(?:pull|commit)/\w+ | [Dr]\w+\b | viewvc/[\w?=&;/-]+)

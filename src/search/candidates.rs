@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::masks::Masks;
 use super::gather::Gatherer;
+use super::masks::Masks;
 use super::searcher::Searcher;
 use super::set::{Changes, Records, Set};
 use crate::index::{Address, Dense, DiffNumber, Inverse};
@@ -21,7 +21,7 @@ pub(super) struct Candidates<'a> {
     record_docs: OnceLock<Vec<Address>>,
     change_docs: OnceLock<Vec<Address>>,
     text_docs: OnceLock<Vec<Address>>,
- masks: OnceLock<Masks>,
+    masks: OnceLock<Masks>,
 }
 
 /// Which documents of the candidates a term can be in.

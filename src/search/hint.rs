@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
+use regex::regex;
 
 use super::plan::Planner;
 use super::searcher::{Searcher, WORTH_SHARING};
@@ -18,6 +19,9 @@ use crate::words::fold;
 impl Searcher<'_> {
     /// Why `query` may have found nothing: the terms that match nothing even alone.
     pub fn hints(self, query: &Query) -> Result<Vec<Note>> {
+        if let Some(person) = self.person_hint(query)? {
+            return Ok(vec![person]);
+        }
         let mut hints = Vec::new();
         for (span, node) in &query.terms {
             if self.matches_nothing(node)? {
@@ -30,6 +34,31 @@ impl Searcher<'_> {
             ));
         }
         Ok(hints)
+    }
+
+    /// For a query whose only words are part of someone's name, perhaps with an address after it.
+    fn person_hint(self, query: &Query) -> Result<Option<Note>> {
+        let typed = regex!(
+            r"(?:^|\s)((?:(author|by|reviewer|waiting):)?([\p{L}.' -]+?)(?: <[^<>]*>)?)(?:$|\s-?\w+:)"
+        );
+        let Some(found) = typed.captures(&query.text) else { return Ok(None) };
+        let (name, role) = (fold(&found[3]), found.get(2).map_or("author", |role| role.as_str()));
+        let is_one_value = found.get(2).is_some() && !name.contains(' ');
+        let Some(qualifier) = Qualifier::named(role).filter(|_| !is_one_value) else {
+            return Ok(None);
+        };
+        let has_words =
+            |known: &&String| format!(" {} ", fold(known)).contains(&format!(" {name} "));
+        let known = self.known_values(qualifier, "")?;
+        let (span, term) = (found.get(1).map(|it| it.range()), known.iter().find(has_words));
+        let term = term.map(|name| query::term(role, name));
+        Ok(span.zip(term).map(|(span, term)| {
+            Note::new(format!("{} is in a person's name.", &found[3])).offering(
+                term,
+                &query.text,
+                span,
+            )
+        }))
     }
 
     /// False also where it would be costly to find out.

@@ -42,4 +42,3 @@ impl Masks {
         self.first[change.index()].get(group).or_else(later).copied().unwrap_or(0)
     }
 }
-

@@ -1,22 +1,22 @@
 //! What a query found.
 
 use std::collections::{BTreeMap, BinaryHeap};
-use std::sync::OnceLock;
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
 use super::gather::Lookup;
 use super::plan::Planner;
 use super::searcher::Searcher;
-use super::set::Set;
+use super::set::{Scored, Set};
 use super::step::Step;
 use super::words::WordTerms;
 use crate::index::{Address, ChangeNumber, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
+use crate::sorted;
 
 pub struct Matches<'a> {
     pub(super) searcher: Searcher<'a>,
@@ -124,6 +124,17 @@ impl<'a> Matches<'a> {
         let numbers = std::iter::from_fn(|| heap.pop()).map(|(_, at)| index.change_number(at));
         let mut seen = HashSet::default();
         Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
+    }
+
+    /// As [`Self::by_change`], for only some changes.
+    pub fn of_changes(
+        &self,
+        numbers: impl Iterator<Item = ChangeNumber>,
+    ) -> Result<HashMap<ChangeNumber, Matched>> {
+        let numbers = sorted::in_order(numbers.map(|key| Scored { key, score: 0 }).collect());
+        let found = self.searcher.both(&self.found.set, &Set::Changes(numbers));
+        let some = Self::new(self.grouping, Candidates::new(self.searcher, found));
+        Ok(some.by_change()?.into_iter().collect())
     }
 
     /// The number of each matching change, with a way to tell which of its records matched.

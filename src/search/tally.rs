@@ -12,18 +12,14 @@
 //! share a bit, so `kind:pr` does not. Where records are listed, it counts once for each shared bit.
 
 use anyhow::Result;
-use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::masks::Masks;
 use super::candidates::Docs;
+use super::masks::Masks;
 use super::matches::Matches;
 use super::searcher::WORTH_SHARING;
 use super::set::{RECORDS_PER_CHANGE, Set};
-use crate::index::{
-    Address, ChangeNumber, Dense, FacetColumn, GROUP_SIZE, SamePeople, ValueNumber,
-};
-use crate::once::get_or_try;
+use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
 use crate::query::Grouping;
 
 /// How many results have each value.

@@ -10,10 +10,11 @@ use tempfile::TempDir;
 
 use super::snippet::UNREDACTED;
 use super::{FacetValue, Hit};
+use crate::raw::RawItem;
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Trait};
 use crate::mail::split;
-use crate::query::{Facet, Grouping, Query, Sort, top_level_terms};
+use crate::query::{Facet, Grouping, Query, Sort, top_level_terms, Node, Scope};
 use crate::record::diff::{self, Line};
 use crate::record::{Body, Kind, Record, quote};
 use crate::testing::seeded;
@@ -372,6 +373,40 @@ proptest! {
                 prop_assert!(!query.to_string().is_empty());
             }
             Err(error) => prop_assert!(error.to_string().starts_with(&error.message)),
+        }
+    }
+}
+
+/// Texts of identifiers in every style, from pieces so few that those overlap in every way.
+fn identifiers(most_pieces: usize, count: usize) -> impl Strategy<Value = Vec<String>> {
+    const PIECES: &str = "(get|Get|GET|value|Value|values|type|Type|x|64|_| |\\.)";
+    let one = proptest::string::string_regex(&format!("{PIECES}{{1,{most_pieces}}}")).unwrap();
+    prop::collection::vec(one, 1..count)
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn the_index_finds_the_words_that_a_scan_does(texts in identifiers(8, 400), queries in identifiers(4, 40)) {
+        let folder = TempDir::new().unwrap();
+        let mut intake = Intake::new(folder.path());
+        for (nth, text) in texts.iter().enumerate() {
+            let mail = format!("From: ada@example.org\nMessage-ID: <{nth}@example.org>\nSubject: n{nth}n\n\n{text}\n");
+            intake.push(RawItem { bytes: mail.into(), ..RawItem::default() }).unwrap();
+        }
+        intake.finish().unwrap();
+        let archive = Archive::open(folder.path()).unwrap();
+        let view = archive.view().unwrap();
+        let patterns = queries.iter().flat_map(|text| [false, true].map(|is| Pattern::new(text, is)));
+        for pattern in patterns.flatten() {
+            let query = Node::words(Scope::Only(Place::Prose), pattern.clone()).into();
+            let numbers = view.find(&query, Grouping::Changes).unwrap().change_numbers();
+            let found = BTreeSet::from_iter(view.changes(numbers).unwrap().into_iter().map(|it| it.title));
+            let mails = texts.iter().enumerate().map(|(nth, text)| (format!("n{nth}n"), text));
+            let has_it = |text: &str| !pattern.find(text, Place::Prose).is_empty();
+            let scanned = mails.filter(|(title, text)| has_it(title) || has_it(text)).map(|(title, _)| title);
+            prop_assert_eq!(found, BTreeSet::from_iter(scanned), "{}", pattern);
         }
     }
 }

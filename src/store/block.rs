@@ -13,7 +13,7 @@ use crate::raw::{CopyHash, RawItem};
 
 const LEVEL: i32 = 1;
 /// Larger blocks pack better, but showing one mail unpacks its whole block.
-const TARGET_BYTES: usize = 128 * 1024;
+const TARGET_BYTES: usize = 256 * 1024;
 
 pub struct Block {
     pub(super) packed: Vec<u8>,

@@ -3,6 +3,7 @@
 
 pub mod audit;
 mod brief;
+pub mod diagnose;
 mod footprint;
 pub mod local;
 pub mod patch;

@@ -66,6 +66,11 @@ impl Search {
         })
     }
 
+    /// The same search with another query.
+    pub fn instead(&self, query: Query) -> Self {
+        Self { text: query.text.clone(), query, ..*self }
+    }
+
     pub fn sort(&self) -> Sort {
         self.sort.unwrap_or_else(|| self.query.natural_sort())
     }

@@ -29,6 +29,11 @@ pub(super) fn failure(key: &str) -> String {
     format!("/failures/{}", segments(key))
 }
 
+/// The diagnosis of a failure that bots reported on a change. With no key, of the first.
+pub(super) fn diagnosis(change: &ChangeId, failure: &str) -> String {
+    with("/diagnose", &[("ref", &change.to_string()), ("failure", failure)])
+}
+
 /// By their login, or else their name.
 pub(super) fn person(label: &str) -> String {
     format!("/people/{}", segment(label))

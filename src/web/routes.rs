@@ -37,6 +37,10 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/tree/{*path}", get(triage::tree::page))
         .route("/patch/{*name}", get(patch::download))
         .route("/interdiff/{*name}", get(interdiff::page))
+        .route(
+            "/diagnose",
+            get(triage::diagnose::page).post(triage::diagnose::submit).layer(posted),
+        )
         .route("/failures", get(failures::list))
         .route("/failures/{*key}", get(failures::one))
         .route("/digest", get(digest::page))
@@ -61,6 +65,10 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route(
             "/api/v1/similar",
             get(triage::api::similar).post(triage::api::similar).layer(posted),
+        )
+        .route(
+            "/api/v1/diagnose",
+            get(triage::api::diagnose).post(triage::api::diagnose).layer(posted),
         )
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))

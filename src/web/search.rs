@@ -9,6 +9,7 @@ use axum::extract::{Query as Parameters, State};
 use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use super::asked;
@@ -17,6 +18,7 @@ use super::crowd::Wanted;
 use super::facets::{self, Group};
 use super::frame::Frame;
 use super::histogram::Histogram;
+use super::triage::diagnose;
 use super::{App, Error, Result, link, privacy};
 use crate::archive::View;
 use crate::change::Change;
@@ -44,6 +46,8 @@ struct Page<'a> {
     sort: Sort,
     /// A regex was tried on only some of the archive, so every count is a lower bound.
     is_partial: bool,
+    /// Otherwise what was typed found nothing, and this is a looser query.
+    is_as_typed: bool,
     total: String,
     rows: Vec<Row<'a>>,
     next: Option<String>,
@@ -100,7 +104,13 @@ pub(super) async fn page(
 ) -> Result<Response> {
     let asked = Instant::now();
     app.read(move |app, view| {
-        let search = Search::new(&given)?;
+        let typed = given.get("q").map_or("", |typed| typed);
+        let search = match Search::new(&given) {
+            Err(Error::Query(_)) if query::is_report(typed) => {
+                return Ok(Html(diagnosis(app, view, typed)?).into_response());
+            }
+            search => search?,
+        };
         let names_one =
             Reference::parse(&search.text).is_some() || text::number::<u32>(&search.text).is_some();
         if names_one
@@ -110,7 +120,8 @@ pub(super) async fn page(
             return Ok(Redirect::to(&change.id.route()).into_response());
         }
         let wanted = Wanted { url: uri.to_string(), commit: view.index.progress };
-        Ok(Html(app.crowd.share(wanted, asked, || render(app, view, &search))?).into_response())
+        Ok(Html(app.crowd.share(wanted, asked, || render(app, view, &search, Vec::new()))?)
+            .into_response())
     })
     .await
 }
@@ -123,7 +134,14 @@ fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet
     Ok(view.search().snippet(hit, &search.query, privacy::passage)?)
 }
 
-fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
+fn diagnosis(app: &App, view: &View<'_>, pasted: &str) -> Result<String> {
+    let remark = "No change has all of this, so it was read as a report or a log.".to_owned();
+    Ok(diagnose::render(app, view, pasted, "", Some(remark))?.0)
+}
+
+/// `notes` say why this is shown in place of what was typed, if it is.
+fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> Result<String> {
+    let is_as_typed = notes.is_empty();
     let (matches, period) =
         view.search().find_page(&search.query, search.grouping, search.page())?;
     let is_partial = period.is_some();
@@ -155,13 +173,29 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
         });
     }
 
-    let mut notes = search.query.notes.clone();
+    notes.extend(search.query.notes.clone());
     notes.extend(view.search().caveats(&search.query)?.into_iter().map(Note::new));
     if let Some(period) = &period {
         notes.push(note_on_period(period, page.sort));
     } else if rows.is_empty() {
+        let (hints, is_first_page) = (view.search().hints(&search.query)?, search.after.is_none());
+        if is_first_page && query::is_report(&search.text) {
+            return diagnosis(app, view, &search.text);
+        }
+        let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
+        let looser = (is_first_page && is_as_typed)
+            .then(|| view.search().looser(&search.query, &hints, &now));
+        if let Some(query) = looser.transpose()?.flatten() {
+            let instead = format!(
+                "No matches for {}. These are of a looser query: {}",
+                search.text, query.text
+            );
+            let why = notes.iter().chain(&hints).map(|note| Note::new(&note.text));
+            let notes = [Note::new(instead)].into_iter().chain(why).collect();
+            return render(app, view, &search.instead(query), notes);
+        }
         notes.push(Note::new(view.coverage()?));
-        notes.extend(view.search().hints(&search.query)?);
+        notes.extend(hints);
     }
     let title = if search.text.is_empty() { "Latest activity" } else { &search.text };
     let page = Page {
@@ -173,6 +207,7 @@ fn render(app: &App, view: &View<'_>, search: &Search) -> Result<String> {
         search,
         sort: page.sort,
         is_partial,
+        is_as_typed,
         total: text::counted(
             facets.total,
             if search.is_of_records() { "record" } else { "change" },

@@ -5,6 +5,7 @@
 //! and `FPClass` from the prose "FP class". Punctuation is dropped, except where it makes a name:
 //! `operator<<`, `c++` and `emit-basic.mlir`.
 
+use super::fold::fold;
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
@@ -325,6 +326,21 @@ impl Iterator for Tokens<'_> {
         self.queue_punctuated(word, position);
         self.pending.reverse();
         Some(Token { bytes, position, role: Role::Whole(span) })
+    }
+}
+
+/// Calls `visit` with each identifier of `text` and each of its parts, folded.
+pub fn each_word(text: &str, mut visit: impl FnMut(&str)) {
+    let mut folded = String::new();
+    for token in Tokens::new(text).filter(|token| token.role != Role::Rest) {
+        match &text[token.bytes] {
+            word if word.is_ascii() => {
+                word.clone_into(&mut folded);
+                folded.make_ascii_lowercase();
+            }
+            word => folded = fold(word),
+        }
+        visit(&folded);
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn output_lines(log: &str) -> impl Iterator<Item = &str> {
     log.lines().filter_map(output_line)
 }
 
-pub(super) fn output_line(line: &str) -> Option<&str> {
+pub fn output_line(line: &str) -> Option<&str> {
     let printed = line.strip_prefix("# |").or(line.strip_prefix("# ")).unwrap_or(line);
     (line.len() < 2000 || printed.trim_start().starts_with("AssertionError: "))
         .then(|| printed.trim())
@@ -90,19 +90,24 @@ fn sanitizer(line: &str) -> Option<String> {
     Some(format!("{tool}Sanitizer: {} in {place}", kind.join(" ")))
 }
 
-/// The first functions of a stack trace that are not the reporting of the crash.
 fn top_frames(lines: &[&str]) -> Option<String> {
+    let top = Vec::from_iter(lines.iter().filter_map(|line| frame(line)?).take(TOP_FRAMES));
+    (!top.is_empty()).then(|| format!("crash in {}", top.join(" < ")))
+}
+
+/// None unless `line` is a frame of a stack trace. Then its function, unless that has no name or
+/// only reports the crash.
+pub fn frame(line: &str) -> Option<Option<String>> {
     // LLVM's own form, and that of macOS without a symbolizer.
     let frame = regex!(r"^(?:#\d+|\d+ +\S+) +0x[0-9a-f]+ +(?:in )?(.*)");
     let reporting = regex!(
         r"^_|Signal|^(abort|raise|gsignal|pthread_kill|HandleAbort|backtrace|IsInInterceptorScope)$"
     );
-    let frames = lines.iter().filter_map(|line| Some(function_name(&frame.captures(line)?[1])));
-    let mut own = frames.filter(|name| {
-        !name.is_empty() && !reporting.is_match(name) && !bots::reports_a_crash(name)
-    });
-    let top: Vec<String> = own.by_ref().take(TOP_FRAMES).collect();
-    (!top.is_empty()).then(|| format!("crash in {}", top.join(" < ")))
+    let name = function_name(&frame.captures(line)?[1]);
+    Some(
+        (!name.is_empty() && !reporting.is_match(&name) && !bots::reports_a_crash(&name))
+            .then_some(name),
+    )
 }
 
 /// Without the arguments, return type and place, which each platform writes in its own way.

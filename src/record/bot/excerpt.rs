@@ -44,6 +44,11 @@ impl<'a> Log<'a> {
         Excerpt::new(self.whole, ErrorLine::find(self.whole).as_ref())
     }
 
+    /// All that the bot gave of a failure's log.
+    pub fn whole_of(&self, failure: &Failure) -> String {
+        self.parts.get(&failure.name).map(|parts| parts.join("\n")).unwrap_or_default()
+    }
+
     /// None if the bot gave the failure no log.
     pub fn excerpt_of(&self, failure: &Failure) -> Option<Excerpt<'a>> {
         let parts = self.parts.get(&failure.name)?.iter().take(MOST_PARTS);

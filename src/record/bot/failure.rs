@@ -31,7 +31,7 @@ pub struct ErrorLine {
 }
 
 impl Failure {
-    pub(super) fn test(name: &str, log: &str) -> Self {
+    pub fn test(name: &str, log: &str) -> Self {
         Self { is_test: true, ..Self::new(name, test_key, log) }
     }
 

@@ -13,6 +13,7 @@ mod premerge;
 mod report;
 mod summary;
 
+pub use self::crash::{frame, output_line};
 pub use self::excerpt::{Excerpt, Log};
 pub use self::failure::{Cause, ErrorLine, Failure, test_key, without_colour};
 pub use self::notice::stack_titles;

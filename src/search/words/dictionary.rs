@@ -1,15 +1,13 @@
 //! The terms of one segment that can spell a word.
 
 use std::borrow::Borrow;
-use std::{io, iter};
+use std::iter;
 
-use foldhash::HashMap;
-use strum::IntoEnumIterator;
-use tantivy::InvertedIndexReader;
+use anyhow::Result;
 use tantivy::postings::TermInfo;
 use tantivy::termdict::TermStreamer;
 
-use crate::index::{some_terms_starting, terms_starting};
+use crate::index::{Segment, some_terms_starting, terms_starting};
 use crate::query::Scope;
 use crate::words::{END, Pattern, Place, Role, Section, TermKey, Word};
 
@@ -32,16 +30,16 @@ pub(super) struct Spelled {
 }
 
 impl Spelled {
-    pub fn new(pattern: &Pattern, scope: Scope, field: &InvertedIndexReader) -> io::Result<Self> {
+    pub fn new(pattern: &Pattern, scope: Scope, segment: &Segment) -> Result<Self> {
         let mut spelled = Self::default();
         for form in &pattern.inflections {
-            let terms = terms(field, Section::Wholes.key(form, false))?;
+            let terms = terms(segment, &Section::Wholes.key(form, false))?.into_iter();
             spelled
                 .inflections
                 .extend(terms.filter(|it| it.place.is_prose() && scope.has(it.place)));
         }
         for word in &pattern.words {
-            let mut all = spellings(word, field)?;
+            let mut all = spellings(word, segment)?;
             all.iter_mut().flatten().for_each(|slot| slot.retain(|term| scope.has(term.place)));
             all.retain(|spelling| is_complete(spelling));
             if all.is_empty() {
@@ -69,45 +67,50 @@ pub(super) fn frequency_of_word<T: Borrow<Term>>(spellings: &[Spelling<T>]) -> u
     spellings.iter().filter_map(rarest).sum()
 }
 
-/// The spellings of `word` that have a term for every position.
-fn spellings(word: &Word, field: &InvertedIndexReader) -> io::Result<Vec<Spelling>> {
-    let of_whole = |section: Section| terms(field, section.key(&word.whole, word.is_prefix));
-    let mut all = vec![vec![of_whole(Section::Wholes)?.chain(of_whole(Section::Parts)?).collect()]];
+/// The spellings of `word` that have a term for every position: as one token, in the parts that it
+/// is written in, and in any other parts that the segment has.
+fn spellings(word: &Word, segment: &Segment) -> Result<Vec<Spelling>> {
+    let as_one = |section: Section| terms(segment, &section.key(&word.whole, word.is_prefix));
+    let mut all = vec![vec![[as_one(Section::Wholes)?, as_one(Section::Parts)?].concat()]];
 
-    let mut own = Spelling::new();
-    for (nth, part) in word.parts.iter().enumerate() {
-        let key = Section::Parts.key(part, word.is_prefix && nth + 1 == word.parts.len());
-        own.push(terms(field, key)?.filter(|term| term.fits(nth == 0)).collect());
-        if !is_complete(&own) {
-            break;
-        }
-    }
+    let own = Vec::from_iter(word.parts.iter().map(String::as_str));
+    let own = in_parts(&own, word.is_prefix, segment)?;
     if word.parts.concat() == word.whole {
-        all.extend(narrow_leads(own, word, field)?);
+        all.extend(narrow_leads(own, word, segment)?);
     } else {
         all.push(own);
     }
-
-    let mut pieces = Pieces { field, tried: HashMap::default(), failure: None };
-    let splits = word.guessed_splits(|piece, is_first| pieces.exists(piece, is_first));
-    pieces.failure.take().map_or(Ok(()), Err)?;
-    for split in splits {
-        let slot = |(nth, piece)| pieces.fitting(piece, nth == 0).cloned().collect();
-        all.extend(narrow_leads(split.into_iter().enumerate().map(slot).collect(), word, field)?);
+    let may_be_part = |piece, _| segment.may_have_word(&Section::Parts.key(piece, false));
+    for split in word.guessed_splits(may_be_part) {
+        all.extend(narrow_leads(in_parts(&split, false, segment)?, word, segment)?);
     }
     all.retain(|spelling| is_complete(spelling));
     Ok(all)
+}
+
+/// Empty if the segment lacks one of `parts`. With `is_prefix`, the last of them may go on.
+fn in_parts(parts: &[&str], is_prefix: bool, segment: &Segment) -> Result<Spelling> {
+    let mut spelling = vec![Vec::new(); parts.len()];
+    // The longest is the likeliest to be lacking.
+    let mut longest_first = Vec::from_iter(parts.iter().enumerate());
+    longest_first.sort_by_key(|(_, part)| std::cmp::Reverse(part.len()));
+    for (nth, part) in longest_first {
+        spelling[nth] =
+            terms(segment, &Section::Parts.key(part, is_prefix && nth + 1 == parts.len()))?;
+        // Only a word's first part may be where an identifier starts.
+        spelling[nth].retain(|term| nth == 0 || term.role == Role::LaterPart);
+        if spelling[nth].is_empty() {
+            return Ok(Vec::new());
+        }
+    }
+    Ok(spelling)
 }
 
 /// Spellings that find what `parts` adds to the look-up of wholes, and read fewer positions.
 ///
 /// `get`, `value` and `type` are everywhere. But where they lead an identifier, its whole starts
 /// with `getvaluetype`, and such wholes are few.
-fn narrow_leads(
-    mut parts: Spelling,
-    word: &Word,
-    field: &InvertedIndexReader,
-) -> io::Result<Vec<Spelling>> {
+fn narrow_leads(mut parts: Spelling, word: &Word, segment: &Segment) -> Result<Vec<Spelling>> {
     if !is_complete(&parts) {
         return Ok(Vec::new());
     }
@@ -119,7 +122,8 @@ fn narrow_leads(
     let rarest = led.iter().map(|slot: &Vec<Term>| frequency(slot)).min().unwrap_or(0);
     let start = Section::Wholes.key(&word.whole, true);
     let after_whole = [&start[..], &[END + 1]].concat();
-    let longer = some_terms_starting(field, &start, &after_whole, rarest as u32)?;
+    let field = segment.words()?;
+    let longer = some_terms_starting(&field, &start, &after_whole, rarest as u32)?;
     // They take up no position, and so stand in front of the lead.
     let longer = read(longer).map(|term| Term { role: Role::Whole(0), ..term });
     let longer = Vec::from_iter(longer.take(rarest));
@@ -138,8 +142,11 @@ pub(super) fn is_complete<T>(spelling: &[Vec<T>]) -> bool {
     !spelling.is_empty() && spelling.iter().all(|slot| !slot.is_empty())
 }
 
-fn terms(field: &InvertedIndexReader, start: Vec<u8>) -> io::Result<impl Iterator<Item = Term>> {
-    terms_starting(field, &start).map(read)
+fn terms(segment: &Segment, prefix: &[u8]) -> Result<Vec<Term>> {
+    if !segment.may_have_word(prefix) {
+        return Ok(Vec::new());
+    }
+    Ok(read(terms_starting(&*segment.words()?, prefix)?).collect())
 }
 
 fn read(mut stream: TermStreamer<'_>) -> impl Iterator<Item = Term> {
@@ -150,53 +157,5 @@ impl Term {
     fn new(key: &[u8], info: &TermInfo) -> Option<Self> {
         let TermKey { place, role, .. } = TermKey::parse(key).filter(|it| it.role != Role::Rest)?;
         Some(Self { info: info.clone(), place, role })
-    }
-
-    /// Only a word's first part may be where an identifier starts.
-    fn fits(&self, is_first: bool) -> bool {
-        is_first || self.role == Role::LaterPart
-    }
-}
-
-/// The pieces of a word that were tried as parts.
-struct Pieces<'a> {
-    field: &'a InvertedIndexReader,
-    /// None where no part even starts so, which rules out every longer piece.
-    tried: HashMap<&'a str, Option<Vec<Term>>>,
-    failure: Option<io::Error>,
-}
-
-impl<'a> Pieces<'a> {
-    fn exists(&mut self, piece: &'a str, is_first: bool) -> bool {
-        let is_ruled_out = (1..piece.len())
-            .any(|length| self.tried.get(&piece[..length]).is_some_and(Option::is_none));
-        if !is_ruled_out && !self.tried.contains_key(piece) {
-            match self.look_up(piece) {
-                Ok(found) => _ = self.tried.insert(piece, found),
-                Err(error) => self.failure = Some(error),
-            }
-        }
-        self.fitting(piece, is_first).next().is_some()
-    }
-
-    fn fitting(&self, piece: &str, is_first: bool) -> impl Iterator<Item = &Term> {
-        let terms = self.tried.get(piece).and_then(Option::as_deref).unwrap_or_default();
-        terms.iter().filter(move |term| term.fits(is_first))
-    }
-
-    fn look_up(&self, piece: &str) -> io::Result<Option<Vec<Term>>> {
-        let start = Section::Parts.key(piece, true);
-        // A part has at most three terms in each place.
-        let most = 3 * Place::iter().len() as u32;
-        let mut stream = some_terms_starting(self.field, &start, &start, most)?;
-        let mut found = None;
-        while stream.advance() {
-            let terms = found.get_or_insert_with(Vec::new);
-            if stream.key().get(start.len()) != Some(&END) {
-                break;
-            }
-            terms.extend(Term::new(stream.key(), stream.value()));
-        }
-        Ok(found)
     }
 }

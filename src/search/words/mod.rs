@@ -27,9 +27,8 @@ impl WordTerms {
     pub fn look_up(searcher: Searcher<'_>, pattern: &Pattern, scope: Scope) -> Result<Self> {
         // A look-up in a dictionary costs as much as many documents do.
         let cost = searcher.index.segments.len() * WORTH_SHARING / 8;
-        let segments = searcher.each_segment(cost, |_, segment| {
-            Ok(Spelled::new(pattern, scope, &*segment.words()?)?)
-        })?;
+        let segments =
+            searcher.each_segment(cost, |_, segment| Spelled::new(pattern, scope, segment))?;
         Ok(Self { segments, scope })
     }
 

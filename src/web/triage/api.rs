@@ -1,4 +1,4 @@
-//! `audit`, `queue`, `reviewers` and `similar` in the API. A patch or a long list is posted as text.
+//! `audit`, `diagnose`, `queue`, `reviewers` and `similar` in the API. A patch or a long list is posted as text.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use utoipa::OpenApi;
 
 use super::given::Given;
 use crate::triage::audit::Audit;
+use crate::triage::diagnose::Diagnosis;
 use crate::triage::queue::Queue;
 use crate::triage::reviewers::Suggestions;
 use crate::triage::similar::Similar;
@@ -21,7 +22,7 @@ type Pairs = Parameters<Vec<(String, String)>>;
 type Posted = Result<Bytes, BytesRejection>;
 
 #[derive(OpenApi)]
-#[openapi(paths(audit, queue, reviewers, similar))]
+#[openapi(paths(audit, diagnose, queue, reviewers, similar))]
 pub(in crate::web) struct Description;
 
 /// The reverts and fixes that some commits, or a release, lack
@@ -110,4 +111,24 @@ pub(in crate::web) async fn similar(
 ) -> Response {
     answer(&app, move |view| Ok(similar::find(view, &Given::new(pairs, posted)?.subject(view)?)?))
         .await
+}
+
+/// The fixes, earlier reports and likely causes of a crash, a log or a red bot
+#[utoipa::path(method(get, post), path = "/api/v1/diagnose", params(
+    ("ref" = Option<String>, Query, description = "A change whose bots failed. Give this or a text"),
+    ("failure" = Option<String>, Query, description = "The key of one of its failures, if not the first"),
+    ("suspect" = Option<Vec<String>>, Query, description = "A commit that may be the cause"),
+    ("as_of" = Option<String>, Query, description = "Use nothing later than this day or time"),
+), request_body(content = Option<String>, content_type = "text/plain", description = "A bug report or a log"),
+responses(
+    (status = 200, body = Diagnosis, description = "The changes, best first within each role"),
+    (status = "4XX", body = Problem, description = "Nothing to diagnose, or no such change"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn diagnose(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+    posted: Posted,
+) -> Response {
+    answer(&app, move |view| Given::new(pairs, posted)?.diagnosis(view)).await
 }

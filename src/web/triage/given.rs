@@ -6,11 +6,14 @@ use encoding_rs::UTF_8;
 use jiff::Timestamp;
 
 use crate::archive::{Unresolved, View};
+use crate::change::Change;
 use crate::limits::{self, MIB};
 use crate::query;
 use crate::record::LocalPatch;
 use crate::triage::Subject;
+use crate::triage::audit::listing;
 use crate::triage::audit::{self, Audit, UnknownRelease, listing::Unreadable};
+use crate::triage::diagnose::{self, Diagnosis, Input, Request, Unanswerable};
 use crate::triage::queue::{self, Queue};
 use crate::web::{Error, Result};
 
@@ -35,7 +38,11 @@ impl Given {
         pairs: Vec<(String, String)>,
         posted: Result<Bytes, BytesRejection>,
     ) -> Result<Self> {
-        Ok(Self { pairs, posted: UTF_8.decode(&posted.map_err(|_| too_large())?).0.into_owned() })
+        Ok(Self::of_text(pairs, UTF_8.decode(&posted.map_err(|_| too_large())?).0.into_owned()))
+    }
+
+    pub fn of_text(pairs: Vec<(String, String)>, posted: String) -> Self {
+        Self { pairs, posted }
     }
 
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -63,14 +70,27 @@ impl Given {
         self.one(name).map(query::parse_moment).transpose().map_err(faulty)
     }
 
+    pub fn diagnosis(&self, view: &View<'_>) -> Result<Diagnosis> {
+        let change = self.one("ref").map(|name| change(view, name)).transpose()?;
+        let input = match (&change, self.posted.trim()) {
+            (Some(change), "") => Input::Bots(change, self.one("failure")),
+            (None, pasted) => Input::Text(pasted),
+            _ => return Err(faulty("Give one thing to ask about.")),
+        };
+        let lists = self.all("suspect").map(listing::parse).collect::<Result<Vec<_>, _>>();
+        let suspects =
+            Vec::from_iter(lists.map_err(faulty)?.into_iter().flatten().map(|it| it.name));
+        let request = Request { input, suspects: &suspects, as_of: self.moment("as_of")? };
+        diagnose::diagnose(view, request).map_err(|error| match error.is::<Unanswerable>() {
+            true => faulty(format_args!("This cannot be answered: {error}.")),
+            false => error.into(),
+        })
+    }
+
     pub fn subject(&self, view: &View<'_>) -> Result<Subject> {
         let paths = Vec::from_iter(self.all("path").map(str::to_owned));
         match (self.one("ref"), &paths[..], self.posted.trim()) {
-            (Some(name), [], "") => match view.resolve_one(name) {
-                Ok(change) => Ok(Subject::of_change(view, &change)?),
-                Err(error) if error.is::<Unresolved>() => Err(not_found(error, name)),
-                Err(error) => Err(error.into()),
-            },
+            (Some(name), [], "") => Ok(Subject::of_change(view, &change(view, name)?)?),
             (None, [_, ..], "") => Ok(Subject::of_paths(&paths)),
             (None, [], "") | (Some(_), ..) | (_, [_, ..], _) => {
                 Err(faulty("Give one thing to ask about."))
@@ -80,6 +100,13 @@ impl Given {
             }
         }
     }
+}
+
+fn change(view: &View<'_>, name: &str) -> Result<Change> {
+    let change = view.resolve_one(name);
+    change.map_err(
+        |error| if error.is::<Unresolved>() { not_found(error, name) } else { error.into() },
+    )
 }
 
 fn not_found(message: impl ToString, query: &str) -> Error {

@@ -1,6 +1,7 @@
 //! The routes that are built on `triage`: its API, and the pages of people, releases and paths.
 
 pub(super) mod api;
+pub(super) mod diagnose;
 mod given;
 mod parts;
 pub(super) mod person;

@@ -1,0 +1,122 @@
+//! `listlens diagnose`
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use super::context::{Context, Outcome, ReportFormat, note};
+use super::here::Here;
+use super::terminal::{BAD, BOLD, DIM, GOOD, Line, PLAIN, Terminal};
+use super::{brief, own_text};
+use crate::archive::View;
+use crate::present::json;
+use crate::query;
+use crate::triage::audit::listing;
+use crate::triage::diagnose::{self, Diagnosis, Input, Request};
+
+/// Of the findings of one role that are only guesses, how many are printed as text.
+const GUESSES: usize = 3;
+
+const EXAMPLES: &str = "\
+Examples:
+  listlens diagnose crash.txt                      a bug report or a stack dump
+  ninja 2>&1 | listlens diagnose -                 what removed that member?
+  listlens diagnose lit.log --suspects good..bad   in a checkout: which commit broke it?
+  listlens diagnose 179154                         the first failure that its bots reported
+
+Exit status: 0 something was found, 1 nothing was, 2 error.";
+
+/// From a crash, a log or a red bot to its fix, earlier reports, and the commit that caused it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A file, - for standard input, or a change whose bots failed
+    #[arg(value_name = "FILE|REF")]
+    failure: String,
+    /// A file with a ref on each line, or a range of a checkout [default: the recent commits]
+    #[arg(long, value_name = "FILE|A..B")]
+    suspects: Option<String>,
+    /// Use nothing later than this
+    #[arg(long, value_name = "TIME", value_parser = query::parse_moment)]
+    as_of: Option<Timestamp>,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let archive = context.archive()?;
+    let (view, here) = (archive.view()?, Here::new(context));
+    let is_file = |name: &str| name == "-" || Path::new(name).exists();
+    let (pasted, change);
+    let input = if is_file(&args.failure) {
+        pasted = own_text::read(Path::new(&args.failure))?;
+        Input::Text(&pasted)
+    } else {
+        let found = view.resolve_one(&here.name(&view, &args.failure)?);
+        change = found.map_err(|error| error.context(format!("{} is no file", args.failure)))?;
+        Input::Bots(&change, None)
+    };
+    let suspects = match args.suspects.as_deref() {
+        None => Vec::new(),
+        Some(file) if is_file(file) => {
+            let listed = listing::parse(&own_text::read(Path::new(file))?)?;
+            Vec::from_iter(listed.into_iter().map(|listed| listed.name))
+        }
+        Some(range) => {
+            let names = here.names(&view, range)?;
+            ensure!(
+                names != [range] || !view.resolve(range)?.is_empty(),
+                "{range} is no file, and no range of a checkout here"
+            );
+            names
+        }
+    };
+    ensure!(args.suspects.is_none() || !suspects.is_empty(), "--suspects names no commit");
+    let diagnosis =
+        diagnose::diagnose(&view, Request { input, suspects: &suspects, as_of: args.as_of })?;
+    if args.format == ReportFormat::Json {
+        diagnosis.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+        diagnosis.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    } else {
+        print(&diagnosis, context.terminal())?;
+    }
+    Ok(if diagnosis.results.is_empty() { Outcome::NothingFound } else { Outcome::Done })
+}
+
+/// For `search`, which was given a report and not a query.
+pub fn instead_of_search(pasted: &str, view: &View<'_>, context: &Context) -> Result<()> {
+    let request = Request { input: Input::Text(pasted), suspects: &[], as_of: None };
+    Ok(print(&diagnose::diagnose(view, request)?, context.terminal())?)
+}
+
+fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
+    terminal.print(Line::new().styled(DIM, "Read as: ").plain(&diagnosis.failure))?;
+    for (role, findings) in diagnosis.sections() {
+        terminal.gap();
+        terminal.print(Line::new().styled(BOLD, role.heading()))?;
+        let likely = findings.iter().filter(|finding| finding.likely).count();
+        for finding in findings.iter().take(likely + GUESSES) {
+            let mark = if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
+            terminal
+                .print(Line::new().styled(mark.0, mark.1).append(brief::line(&finding.change)))?;
+            terminal.paragraphs(7, PLAIN, &finding.verdict)?;
+            finding.evidence.iter().try_for_each(|it| terminal.paragraphs(7, DIM, it))?;
+            for line in &finding.lines {
+                let style = if line.starts_with('+') { GOOD } else { BAD };
+                terminal.print(Line::new().padded(9).styled(style, line))?;
+            }
+        }
+        if let Some(more @ 1..) = findings.len().checked_sub(likely + GUESSES) {
+            terminal.print(
+                Line::new().styled(DIM, format!("and {more} more, which --format json has")),
+            )?;
+        }
+    }
+    terminal.gap();
+    terminal.paragraphs(0, PLAIN, diagnosis.summary())?;
+    terminal.finish()?;
+    diagnosis.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    Ok(())
+}

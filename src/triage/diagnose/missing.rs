@@ -1,0 +1,94 @@
+//! Reads from an error the name that no longer exists: a member, a symbol, an option or a header.
+
+use regex::regex;
+
+const MOST_NAMES: usize = 3;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Missing {
+    pub name: String,
+    /// The class or namespace that it was looked for in, without those around that.
+    pub owner: Option<String>,
+}
+
+/// In the words of clang, GCC, MSVC, the linkers and LLVM's own option parsers.
+pub(super) fn find(log: &str) -> Vec<Missing> {
+    let log = log.replace(['‘', '’', '`', '"'], "'");
+    let wordings = [
+        regex!(
+            r"no (?:member|type|template) named '(?<name>\w+)'(?: in (?:namespace )?'(?<owner>[^'\n]+)')?"
+        ),
+        regex!(r"'(?<owner>[^'\n]+)'(?: \{aka [^}\n]+\})? has no member named '(?<name>\w+)'"),
+        regex!(r"'(?<name>\w+)' ?:? is not a member of '(?<owner>[^'\n]+)'"),
+        regex!(r"(?:undeclared identifier|unknown type name) '(?<name>\w+)'"),
+        regex!(
+            r"'(?<name>\w+)' ?:? (?:was not declared|has not been declared|does not name a type|undeclared identifier|identifier not found)"
+        ),
+        regex!(
+            r"(?:undefined (?:hidden )?symbol:?|undefined reference to|unresolved external symbol) '?(?:[^'(\n]* )?(?<name>[\w:]+)(?:[(<']|(?m:$))"
+        ),
+        regex!(
+            r"(?i:unknown|unsupported|unrecognized) (?:command[ -]line )?(?:argument|option|warning option|pass name|\w+ pass):? '(?:-W(?:no-)?|-+)?(?<name>\w[\w.-]*)"
+        ),
+        regex!(
+            r"(?:error: '?|include file: ')[\w/-]*/(?<name>[\w-]+\.(?:h|def|inc))(?:' file not found|'?: No such file)"
+        ),
+    ];
+    let mut names = Vec::new();
+    for found in wordings.iter().flat_map(|wording| wording.captures_iter(&log)) {
+        let mut path = demangled(&found["name"]);
+        let Some(name) = path.pop() else { continue };
+        let owner = found.name("owner").and_then(|owner| {
+            owner.as_str().split('<').next()?.rsplit([':', ' ']).next().map(str::to_owned)
+        });
+        if names.len() < MOST_NAMES && names.iter().all(|known: &Missing| known.name != name) {
+            names.push(Missing { name, owner: owner.or(path.pop()) });
+        }
+    }
+    names
+}
+
+/// The names in `a::b::c`, or in Itanium's `_ZN1a1b1cEv`, where each follows its length.
+fn demangled(symbol: &str) -> Vec<String> {
+    let Some(mut rest) = regex!("^_?_ZN?K?").find(symbol).map(|start| &symbol[start.end()..])
+    else {
+        return symbol.split("::").filter(|name| !name.is_empty()).map(str::to_owned).collect();
+    };
+    let mut names = Vec::new();
+    while let Some(length) = crate::text::leading_number(rest)
+        && let Some((name, after)) =
+            rest.trim_start_matches(|c: char| c.is_ascii_digit()).split_at_checked(length as usize)
+    {
+        names.push(name.to_owned());
+        rest = after;
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tool_has_its_own_words_for_a_missing_name() {
+        for (log, owner, name) in [
+            ("a.cpp:1:2: error: no member named 'spin' in 'loom::Cog<int>'", Some("Cog"), "spin"),
+            ("error: ‘class loom::Cog’ has no member named ‘spin’", Some("Cog"), "spin"),
+            ("error C2039: 'spin': is not a member of 'loom::Cog'", Some("Cog"), "spin"),
+            ("error: ‘spin’ was not declared in this scope", None, "spin"),
+            ("ld.lld: error: undefined symbol: loom::Cog::spin(int) const", Some("Cog"), "spin"),
+            ("undefined reference to `loom::Cog::spin()'", Some("Cog"), "spin"),
+            ("libx.so: undefined symbol: _ZNK4loom3Cog4spinEv", Some("Cog"), "spin"),
+            (
+                "opt: Unknown command line argument '-spin-cogs=2'.  Try: 'opt --help'",
+                None,
+                "spin-cogs",
+            ),
+            ("clang: error: unknown argument: '-fspin-cogs'", None, "fspin-cogs"),
+            ("fatal error: 'loom/ADT/Cog.h' file not found", None, "Cog.h"),
+        ] {
+            let expected = Missing { name: name.to_owned(), owner: owner.map(str::to_owned) };
+            assert_eq!(find(log), [expected], "{log}");
+        }
+    }
+}

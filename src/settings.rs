@@ -26,6 +26,8 @@ pub fn default_folder() -> Result<PathBuf> {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The user's login, for `@me` and their own queue.
+    pub me: Option<String>,
     /// The site's public address, without a final slash.
     pub base_url: Option<String>,
     /// Whether a reverse proxy says who the client is, in `X-Forwarded-For`.
@@ -84,6 +86,7 @@ impl Settings {
 
     fn apply(&mut self, variable: impl Fn(&str) -> Option<String>) -> Result<()> {
         for (key, value) in [
+            ("ME", &mut self.me),
             ("BASE_URL", &mut self.base_url),
             ("FROM", &mut self.from),
             ("SMTP_URL", &mut self.smtp_url),

@@ -1,10 +1,8 @@
 //! Times the first page of regexes on the site.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fastrand::Rng;
 
 use crate::process;

@@ -20,7 +20,7 @@ const DRAFT_PREFIX: &str = ".listlens-backup-";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
     Everything,
-    /// No subscribers, no paths of checkouts, and no settings, since those may hold a password.
+    /// No subscribers, no marks, no paths of checkouts, and no settings, since those may hold a password.
     MailOnly,
 }
 
@@ -33,7 +33,7 @@ pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<L
         || fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} exists already; name a new or empty folder", destination.display());
     if contents == Contents::Everything {
-        check::check_subscribers(folder)?;
+        check::check_private_databases(folder)?;
     }
 
     let write = || {
@@ -72,8 +72,8 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
     let _stillness = lock::hold_still(from)?;
     // Subscribers go first, so that they cannot have been sent mail that the copy lacks.
     if contents == Contents::Everything {
-        if from.join(folder::SUBSCRIBERS).exists() {
-            copy_database(&from.join(folder::SUBSCRIBERS), &to.join(folder::SUBSCRIBERS))?;
+        for name in folder::PRIVATE_DATABASES.into_iter().filter(|name| from.join(name).exists()) {
+            copy_database(&from.join(name), &to.join(name))?;
         }
         if from.join(settings::FILE).exists() {
             copy_file(&from.join(settings::FILE), &to.join(settings::FILE))?;

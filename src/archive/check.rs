@@ -73,7 +73,7 @@ pub fn check(folder: &Path) -> Result<Checked> {
     for (name, cause) in omitted_in(folder).set_aside() {
         remarks.push(format!("set aside {name}: {cause}; `listlens reindex` tries it again, and `listlens forget` removes it"));
     }
-    check_subscribers(folder)?;
+    check_private_databases(folder)?;
     let (copies, messages) = (copies + loss.len(), count_messages(&stored));
     Ok(Checked { copies, messages, remarks, loss, is_mendable: is_well_formed })
 }
@@ -82,13 +82,11 @@ fn omitted_in(folder: &Path) -> Omitted {
     generation::current(folder).and_then(|current| Omitted::load(&current)).unwrap_or_default()
 }
 
-pub(super) fn check_subscribers(folder: &Path) -> Result<()> {
-    let path = folder.join(folder::SUBSCRIBERS);
-    ensure!(
-        !path.exists() || store::is_well_formed(&path)?,
-        "{} is damaged; restore that file from a backup",
-        path.display()
-    );
+pub(super) fn check_private_databases(folder: &Path) -> Result<()> {
+    for path in folder::PRIVATE_DATABASES.map(|name| folder.join(name)) {
+        let is_sound = !path.exists() || store::is_well_formed(&path)?;
+        ensure!(is_sound, "{} is damaged; restore that file from a backup", path.display());
+    }
     Ok(())
 }
 

@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 use super::generation;
 use crate::store;
 
-pub(super) const SUBSCRIBERS: &str = "subscribers.sqlite";
+pub(super) const MARKS: &str = "marks.sqlite";
+/// The databases of what people have asked for or marked, which are left out of a shared copy.
+pub(super) const PRIVATE_DATABASES: [&str; 2] = ["subscribers.sqlite", MARKS];
 
 pub(super) fn exists(folder: &Path) -> bool {
     folder.join(store::FILE).exists() || generation::exists(folder)

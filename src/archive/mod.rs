@@ -22,6 +22,7 @@ mod intake;
 mod lock;
 mod lookup;
 mod loss;
+pub mod marks;
 mod omitted;
 mod reach;
 mod reader;

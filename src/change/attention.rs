@@ -22,12 +22,16 @@ pub struct Wait<'a> {
 pub enum Why {
     /// Someone asked them by name.
     Asked,
+    /// Someone named them, and asked for nothing. That is no move of theirs.
+    Mentioned,
     /// The author pushed, or answered, after their review.
     Pushed,
     Answered,
     /// They are the author, and have not answered a review, or not pushed what one asks for.
     Reviewed,
     ChangesRequested,
+    /// They are the author, and someone has spoken against it since it was approved.
+    Objected,
     /// They are the author, and it is theirs to land.
     Approved,
 }
@@ -41,33 +45,75 @@ struct Attention<'a> {
     critics: BTreeMap<String, &'a str>,
     /// Those who approve. What they add to that is a nit, and does not call them back.
     content: BTreeSet<String>,
+    /// The latest mention of each who has not written since.
+    mentioned: BTreeMap<String, Wait<'a>>,
+    /// The objection of each who has made one since an approval, and is not yet content.
+    objections: BTreeMap<String, &'a Record>,
 }
 
 impl Change {
     /// Those whom it waits for. Nobody, unless it is open.
     pub fn waits(&self) -> Vec<Wait<'_>> {
-        if self.status != Some(Status::Open) {
-            return Vec::new();
-        }
-        let mut attention = Attention::default();
-        for record in &self.records {
-            if is_act(record) {
-                attention.pass(self, record);
+        let attention = self.attention();
+        let approval = self.acts().rfind(|record| record.approves());
+        let approval = approval.filter(|_| self.is_ready_to_land());
+        let objection = attention.objections.into_values().max_by_key(|record| record.order());
+        let of_author = match (attention.of_author, objection, approval) {
+            (Some((Why::Reviewed | Why::Asked, _)), Some(objection), _) => {
+                Some((Why::Objected, objection))
             }
-            attention.call_those_asked(self, record);
-        }
-        let approval = self.records.iter().rfind(|record| record.approves());
-        let approval = approval.filter(|_| self.has(Trait::Approved));
-        let of_author = match (attention.of_author, approval) {
-            (Some((Why::Reviewed, since)), Some(approval)) if since.actor == approval.actor => {
+            // What an approver adds is a nit, unless it is an objection.
+            (Some((Why::Reviewed, since)), _, Some(approval)) if since.actor == approval.actor => {
                 Some((Why::Approved, approval))
             }
-            (own, _) => own.or(approval.map(|approval| (Why::Approved, approval))),
+            (own, ..) => own.or(approval.map(|approval| (Why::Approved, approval))),
         };
         let author = self.author.handle().filter(|author| !project::bots::is_bot(author));
         let of_author =
             author.zip(of_author).map(|(person, (why, since))| Wait { person, why, since });
-        of_author.into_iter().chain(attention.of_others.into_values()).collect()
+        // A draft calls back no reviewer, but whoever is asked about it is still asked.
+        let is_draft = self.is_draft();
+        let of_others =
+            attention.of_others.into_values().filter(|it| !is_draft || it.why == Why::Asked);
+        of_author.into_iter().chain(of_others).collect()
+    }
+
+    /// Those who were named on it, were asked for nothing, and have not written since.
+    pub fn unanswered_mentions(&self) -> Vec<Wait<'_>> {
+        self.attention().mentioned.into_values().collect()
+    }
+
+    /// Whether it is open and approved, is no draft, and has no objection standing.
+    pub fn is_ready_to_land(&self) -> bool {
+        self.status == Some(Status::Open)
+            && self.has(Trait::Approved)
+            && !self.is_draft()
+            && self.attention().objections.is_empty()
+    }
+
+    /// One that was opened as a draft does not say so in its mail.
+    pub(super) fn is_draft(&self) -> bool {
+        let mut latest_first = self.records.iter().rev().flat_map(|record| &record.actions);
+        let last = latest_first
+            .find(|it| ["converted_to_draft", "ready_for_review"].contains(&it.as_str()));
+        self.status == Some(Status::Open)
+            && last.is_some_and(|action| action == "converted_to_draft")
+    }
+
+    pub(super) fn is_unreviewed(&self) -> bool {
+        let is_by_another = |record: &Record| record.is_talk() && !self.is_by_author(record);
+        self.status == Some(Status::Open) && !self.acts().any(is_by_another)
+    }
+
+    fn attention(&self) -> Attention<'_> {
+        let mut attention = Attention::default();
+        for record in self.records.iter().filter(|_| self.status == Some(Status::Open)) {
+            if is_act(record) {
+                attention.pass(self, record);
+            }
+            attention.call_those_named(self, record);
+        }
+        attention
     }
 
     /// What people did, as opposed to bots.
@@ -86,7 +132,12 @@ impl Change {
     }
 
     fn is_feedback(&self, record: &Record) -> bool {
-        record.is_talk() && record.remark.gist != Gist::Referral && !self.is_by_author(record)
+        let is_on_the_change = match record.remark.gist {
+            Gist::Referral => record.remark.named().any(|person| self.is_author(person)),
+            Gist::Resignation => false,
+            Gist::Other | Gist::Assent | Gist::Objection => true,
+        };
+        record.is_talk() && is_on_the_change && !self.is_by_author(record)
     }
 
     pub fn is_by_author(&self, record: &Record) -> bool {
@@ -109,7 +160,9 @@ impl<'a> Attention<'a> {
     fn pass(&mut self, change: &Change, record: &'a Record) {
         let Some(actor) = record.actor.handle() else { return };
         let is_by_author = change.is_by_author(record);
-        if record.is_talk() || record.did("resigned") {
+        let resigns = record.did("resigned") || record.remark.gist == Gist::Resignation;
+        if record.is_talk() || resigns {
+            self.mentioned.remove(&actor.to_lowercase());
             self.of_others.remove(&actor.to_lowercase());
         }
         if is_by_author && (record.kind == Kind::Update || record.did("requested_review")) {
@@ -120,20 +173,25 @@ impl<'a> Attention<'a> {
         } else if is_by_author && record.is_talk() {
             self.of_author.take_if(|(why, _)| *why != Why::ChangesRequested);
             self.call_critics(Why::Answered, record);
-        } else if record.did("resigned") {
+        } else if resigns {
             self.critics.remove(&actor.to_lowercase());
+            self.objections.remove(&actor.to_lowercase());
         } else if change.is_feedback(record) {
             self.hear(actor, record);
         }
     }
 
-    fn call_those_asked(&mut self, change: &Change, record: &'a Record) {
+    fn call_those_named(&mut self, change: &Change, record: &'a Record) {
+        let is_another = |person: &&String| {
+            !person.eq_ignore_ascii_case(record.actor.label()) && !project::bots::is_bot(person)
+        };
+        for person in record.remark.mentions.iter().filter(is_another) {
+            self.mentioned
+                .insert(person.to_lowercase(), Wait { person, why: Why::Mentioned, since: record });
+        }
         // A commit's log lists those who were asked long ago.
         let added = record.reviewers.iter().filter(|_| record.kind != Kind::Commit);
-        for person in added.chain(&record.remark.asks) {
-            if person.eq_ignore_ascii_case(record.actor.label()) || project::bots::is_bot(person) {
-                continue;
-            }
+        for person in added.chain(&record.remark.asks).filter(is_another) {
             if change.is_author(person) {
                 self.of_author.get_or_insert((Why::Asked, record));
             } else {
@@ -148,7 +206,12 @@ impl<'a> Attention<'a> {
         if record.approves() || record.remark.gist == Gist::Assent {
             self.of_author.take_if(|(_, since)| since.actor.handle() == Some(reviewer));
             self.critics.remove(&key);
+            self.objections.remove(&key);
             self.content.insert(key);
+        } else if record.remark.gist == Gist::Objection && !self.content.is_empty() {
+            self.content.remove(&key);
+            self.objections.insert(key.clone(), record);
+            self.critics.insert(key, reviewer);
         } else if record.did("changes_requested") || !self.content.contains(&key) {
             self.content.remove(&key);
             self.critics.insert(key, reviewer);

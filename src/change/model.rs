@@ -12,7 +12,7 @@ use crate::mail::Person;
 use crate::project;
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Kind, Record, Relation};
+use crate::record::{CommitId, Gist, Kind, Record, Relation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
@@ -59,6 +59,8 @@ pub enum Trait {
     Backport,
     Stacked,
     Approved,
+    Draft,
+    Unreviewed,
     Nfc,
     #[strum(serialize = "follow-up")]
     FollowUp,
@@ -191,15 +193,11 @@ impl Change {
         tops.filter(|_| self.repo() == Some(project::REPO)).collect()
     }
 
-    /// Those other than the author who reviewed it, before or after it landed.
+    /// Those who gave [`Self::feedback`] on it, before or after it landed, or whom its log credits with that.
     pub fn reviewers(&self) -> BTreeSet<&str> {
-        let is_review = |record: &&Record| match record.kind {
-            Kind::Review | Kind::Inline => !record.is_generated(),
-            Kind::Message => !matches!(self.id, ChangeId::Thread(_)) && !record.is_unrecognised,
-            _ => false,
-        };
-        let handles =
-            self.records.iter().filter(is_review).filter_map(|record| record.actor.handle());
+        let is_review =
+            |record: &&Record| !matches!(self.id, ChangeId::Thread(_)) && !record.is_unrecognised;
+        let handles = self.feedback().filter(is_review).filter_map(|record| record.actor.handle());
         let logged = self.commits().flat_map(|commit| &commit.reviewed_by).map(String::as_str);
         handles
             .chain(logged)
@@ -316,20 +314,28 @@ impl Change {
             Trait::Backport => is_linked(Relation::Backports) || self.base.is_some(),
             Trait::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
             Trait::Approved => self.is_approved(),
+            Trait::Draft => self.is_draft(),
+            Trait::Unreviewed => self.is_unreviewed(),
             Trait::Nfc => title::is_nfc(&self.title),
             Trait::FollowUp => is_linked(Relation::FollowsUp),
             Trait::FollowedUp => is_linked(Relation::FollowedUpBy),
         }
     }
 
-    /// By each reviewer's latest verdict: someone approves, and nobody asks for changes.
+    /// By each person's latest verdict: someone approves, and nobody asks for changes.
     fn is_approved(&self) -> bool {
         let mut verdicts = BTreeMap::new();
-        for record in &self.records {
+        for record in self.records.iter().filter(|it| {
+            !it.approves() || !it.is_generated() && !project::bots::is_bot(it.actor.label())
+        }) {
             let reviewer = record.actor.handle();
             if record.approves() || record.did("changes_requested") {
                 verdicts.insert(reviewer, record.approves());
             } else if record.did("resigned") {
+                verdicts.remove(&reviewer);
+            } else if record.remark.gist == Gist::Objection
+                && verdicts.get(&reviewer) == Some(&true)
+            {
                 verdicts.remove(&reviewer);
             } else if record.did("dismissed") {
                 // The mail does not say whose review. Only objections are dismissed as a rule.

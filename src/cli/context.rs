@@ -52,13 +52,15 @@ pub(super) enum ReportFormat {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub(super) enum MailFormat {
+pub(super) enum ChangeFormat {
     #[default]
     Text,
     /// JSON Lines
     Json,
     /// The raw mail, for mutt -f
     Mbox,
+    /// path:line:text for each inline comment, or each matching line of a diff, for vim -q
+    Vimgrep,
 }
 
 /// Names the damaged mail, if there is any, and says how that bears on the command's result.

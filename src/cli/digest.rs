@@ -2,34 +2,38 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::here::Here;
 use super::terminal::Line;
 use super::{Context, Outcome, note};
-use crate::digest::{self, Editor, Length, Request, Window};
+use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
 use crate::present::json;
-use crate::query::{self, Query};
+use crate::query::Query;
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "\
 Examples:
   listlens digest                                   the latest day that has mail
   listlens digest --date yesterday --tz Asia/Tokyo
+  listlens digest --range 22.1.0..22.1.3 --format markdown   a draft of release notes
   listlens digest --week --query 'path:llvm/lib/Transforms' --format markdown";
 
-/// Sum up a day or a week, with what needs a look first
+/// Sum up a day or a week, with what needs a look first, or draft the release notes of a longer span
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// 2026-02-02, today or yesterday [default: the latest day that has mail]
+    /// 2026-02-02, today, yesterday, a month, or days A..B [default: the latest day that has mail]
     #[arg(long)]
     date: Option<String>,
     /// Cover the seven days that end with that date
     #[arg(long)]
     week: bool,
+    /// Cover the commits between two commits, releases or versions
+    #[arg(long, value_name = "OLD..NEW", conflicts_with_all = ["date", "week"])]
+    range: Option<String>,
     /// The time zone whose days are meant
     #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = digest::parse_zone)]
     tz: TimeZone,
@@ -58,15 +62,19 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let typed = args.query.as_deref().unwrap_or_default();
     let query = Query::parse_in(typed, &local, &Here::new(context))?;
     query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
-    let day =
-        args.date.map(|day| query::parse_day(&day, &local)).transpose().map_err(Error::msg)?;
-
     let archive = context.archive()?;
     let view = archive.view()?;
-    let length = if args.week { Length::Week } else { Length::Day };
-    let window = match day {
-        Some(day) => Window::days(day, length, args.tz, now)?,
-        None => Window::latest(&view, &query, length, args.tz, now)?,
+    let window = match (&args.range, &args.date) {
+        (Some(range), _) => {
+            let here = Here::new(context);
+            Window::between(
+                CommitRange::new(&view, range, |it| here.name(&view, it))?,
+                args.tz,
+                now,
+            )
+        }
+        (_, Some(days)) => Window::written(days, args.week, args.tz, now)?,
+        _ => Window::latest(&view, &query, Length::of_week(args.week), args.tz, now)?,
     };
     let site = Settings::load(&context.folder()?)?.base_url;
     let request = Request { query: &query, typed, window: &window, all: args.all };

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use anyhow::Context as _;
 use anyhow::{Result, bail};
 
 use super::context::{Context, note};
 use crate::archive::View;
-use crate::git::Checkout;
+use crate::git::{self, Checkout};
 use crate::once::get_or_try;
 use crate::query::Surroundings;
 use crate::record::{CommitId, LocalPatch};
+use crate::settings::Settings;
 use crate::text;
 use crate::triage::{Subject, local};
 
@@ -20,6 +22,9 @@ pub struct Here<'a> {
     named: Option<PathBuf>,
     checkout: OnceLock<Option<Checkout>>,
 }
+
+const WHO: &str =
+    "it is not known who you are; put me = \"LOGIN\" in listlens.toml, or set LISTLENS_ME";
 
 impl<'a> Here<'a> {
     pub fn new(context: &'a Context) -> Self {
@@ -42,6 +47,25 @@ impl<'a> Here<'a> {
             Ok(is_related.then_some(checkout))
         };
         Ok(get_or_try(&self.checkout, find)?.as_ref())
+    }
+
+    /// The user: by the setting `me`, or else the first of git's names for them that the archive knows.
+    pub fn user(&self, view: &View<'_>) -> Result<Option<String>> {
+        if let Some(me) = Settings::load(&self.context.folder()?)?.me {
+            let me = me.trim().trim_start_matches('@');
+            return Ok(Some(view.index.known_as(me)?.unwrap_or_else(|| me.to_owned())));
+        }
+        let names = git::user_names().into_iter();
+        names.filter_map(|name| view.index.known_as(&name).transpose()).next().transpose()
+    }
+
+    /// `typed` itself, unless it is `@me`.
+    pub fn person(&self, view: &View<'_>, typed: &str) -> Result<String> {
+        if typed.trim().eq_ignore_ascii_case("@me") {
+            self.user(view)?.context(WHO)
+        } else {
+            Ok(typed.to_owned())
+        }
     }
 
     /// What the archive calls the commits of `typed`, oldest first. That is `typed` itself, unless
@@ -109,6 +133,11 @@ pub fn tip_of(typed: &str) -> &str {
 }
 
 impl Surroundings for Here<'_> {
+    fn me(&self) -> Result<String, String> {
+        let me = || self.person(&self.context.archive()?.view()?, "@me");
+        me().map_err(|error| format!("{error:#}"))
+    }
+
     fn path(&self, typed: &str) -> Option<String> {
         let path = Path::new(typed);
         let is_outright = path.is_absolute() || [".", ".."].iter().any(|it| path.starts_with(it));

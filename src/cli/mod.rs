@@ -3,12 +3,15 @@
 mod audit;
 mod backup;
 mod brief;
+mod browser;
 mod check;
 mod context;
 mod count;
 mod demo;
 mod diagnose;
 mod digest;
+mod done;
+mod editor;
 mod export;
 mod failures;
 mod forget;
@@ -35,6 +38,7 @@ mod story;
 mod subscriptions;
 mod sync;
 mod terminal;
+mod unreviewed;
 mod why;
 
 use std::io::{self, Write};
@@ -45,7 +49,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use self::context::{Context, MailFormat, Outcome, ReportFormat, note, report_loss};
+use self::context::{ChangeFormat, Context, Outcome, ReportFormat, note, report_loss};
 use crate::archive::{self, worker};
 use crate::text;
 
@@ -95,6 +99,9 @@ enum Command {
     Diagnose(diagnose::Args),
     Failures(failures::Args),
     Queue(queue::Args),
+    Done(done::Args),
+    Snooze(done::SnoozeArgs),
+    Unreviewed(unreviewed::Args),
     Reviewers(reviewers::Args),
     Similar(similar::Args),
     Audit(audit::Args),
@@ -165,6 +172,9 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Diagnose(args) => diagnose::run(args, context),
         Command::Failures(args) => failures::run(args, context),
         Command::Queue(args) => queue::run(args, context),
+        Command::Done(args) => done::run(args, context),
+        Command::Snooze(args) => done::snooze(args, context),
+        Command::Unreviewed(args) => unreviewed::run(args, context),
         Command::Reviewers(args) => reviewers::run(args, context),
         Command::Similar(args) => similar::run(args, context),
         Command::Audit(args) => audit::run(args, context),

@@ -28,7 +28,7 @@ pub struct LimitArgs {
     limit: NonZeroUsize,
     /// Show every result
     #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    pub all: bool,
 }
 
 impl LimitArgs {

@@ -2,29 +2,36 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::here::Here;
 use super::query_args::LimitArgs;
-use super::terminal::{BOLD, DIM, Line, Terminal};
+use super::terminal::{BOLD, DIM, GOOD, Line, Terminal};
 use super::{Context, Outcome, ReportFormat, brief, note};
+use crate::archive::marks::Marks;
 use crate::present::{json, wording};
 use crate::query::{self, Query};
 use crate::text;
-use crate::triage::queue::{self, Queue};
+use crate::triage::queue::{self, Own, Queue};
 
 const EXAMPLES: &str = "\
 Examples:
+  listlens queue --new                        yours: what came since you last looked
   listlens queue amoss
   listlens search waiting:amoss idle:7d       what has waited for a week
 
+In your own queue, * marks what is new, and --all also shows what is done or snoozed.
 Review requests made with GitHub's button are never mailed, so they are not in a queue.";
 
 /// Show what waits for someone, what they wait for, and what followed their landings
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A login, a whole name or an address
-    person: String,
+    /// A login, a whole name or an address [default: you]
+    person: Option<String>,
+    /// Show only what is new since you last looked at your queue
+    #[arg(long)]
+    new: bool,
     #[command(flatten)]
     limit: LimitArgs,
     #[arg(long, value_enum, default_value_t)]
@@ -34,10 +41,24 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
-    let Some(queue) = queue::of(&view, &args.person, args.limit.most())? else {
-        note(format_args!("Nobody goes by {}. {}", args.person, view.coverage()?));
+    let here = Here::new(context);
+    let person = here.person(&view, args.person.as_deref().unwrap_or("@me"))?;
+    let user = here.user(&view).ok().flatten();
+    let is_own = user.is_some() && user == view.index.known_as(person.trim_start_matches('@'))?;
+    ensure!(is_own || !args.new, "--new works only for your own queue, with the setting me");
+    let marks = is_own.then(|| Marks::open(archive.folder())).transpose().unwrap_or_else(|error| {
+        note(format_args!("warning: what is new, done or snoozed is not known: {error:#}"));
+        None
+    });
+    let mut own =
+        marks.zip(user).map(|(marks, user)| Own::load(&view, marks, &user)).transpose()?;
+    if let Some(own) = &mut own {
+        (own.shows_hidden, own.shows_only_new) = (args.limit.all, args.new);
+    }
+    let Some(queue) = queue::of(&view, &person, args.limit.most(), own.as_ref())? else {
+        note(format_args!("Nobody goes by {}. {}", person, view.coverage()?));
         let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
-        if let Ok(query) = Query::parse(&query::term("by", &args.person), &now) {
+        if let Ok(query) = Query::parse(&query::term("by", &person), &now) {
             let meant = view.search().hints(&query)?.into_iter().filter_map(|hint| hint.instead);
             meant.for_each(|(term, _)| {
                 note(format_args!("Did you mean {}?", term.trim_start_matches("by:")))
@@ -48,22 +69,41 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if args.format == ReportFormat::Json {
         writeln!(io::stdout(), "{}", json::line(&queue))?;
     } else {
-        print(&queue, context.terminal())?;
+        print(&queue, args.new, context.terminal())?;
+    }
+    // Only now, so that what could not be printed is still new next time.
+    if let Some(Err(error)) = own.map(|own| own.note_look()) {
+        note(format_args!("warning: this look is not remembered: {error:#}"));
     }
     Ok(Outcome::Done)
 }
 
-fn print(queue: &Queue, mut terminal: Terminal) -> io::Result<()> {
+fn print(queue: &Queue, is_only_new: bool, mut terminal: Terminal) -> io::Result<()> {
     for section in queue.sections.iter().filter(|section| section.total > 0) {
         terminal.gap();
         let total = format!(" ({})", text::grouped(section.total));
         terminal.print(Line::new().styled(BOLD, section.topic.heading()).styled(DIM, total))?;
         for entry in &section.entries {
-            terminal.print(brief::line(&entry.change))?;
+            let mark = entry.new.map_or("", |is_new| if is_new { "* " } else { "  " });
+            terminal
+                .print(Line::new().styled(GOOD.bold(), mark).append(brief::line(&entry.change)))?;
+            let snoozed = entry
+                .snoozed_until
+                .map(|it| format!("snoozed until {}", wording::minute(Some(it))));
+            let pushed = entry.pushed_since_review.as_ref().map(|pushes| {
+                format!(
+                    "pushed since the review: listlens interdiff '{}' --pushes {pushes}",
+                    entry.change.id.short()
+                )
+            });
+            let done = (entry.done == Some(true)).then(|| "done".to_owned());
             for event in &entry.evidence {
                 let quote = event.quote.as_ref().map(|quote| format!(": \"{quote}\""));
                 let day = Line::new().styled(DIM, format!("    {} ", wording::day(event.date)));
                 terminal.print(day.plain(&event.words).plain(quote.unwrap_or_default()))?;
+            }
+            for remark in [pushed, done, snoozed].into_iter().flatten() {
+                terminal.print(Line::new().padded(4).styled(DIM, remark))?;
             }
         }
         if let rest @ 1.. = section.total - section.entries.len() {
@@ -71,9 +111,23 @@ fn print(queue: &Queue, mut terminal: Terminal) -> io::Result<()> {
             terminal.print(Line::new().styled(DIM, rest))?;
         }
     }
+    let hidden = queue.hidden.filter(|&hidden| hidden > 0);
     if queue.is_empty() {
+        let what = if is_only_new {
+            "nothing new"
+        } else if hidden.is_some() {
+            "nothing else"
+        } else {
+            "nothing"
+        };
         terminal.print_whole(
-            Line::new().plain(format!("The mail shows nothing that waits for {}.", queue.person)),
+            Line::new().plain(format!("The mail shows {what} that waits for {}.", queue.person)),
+        )?;
+    }
+    if let Some(hidden) = hidden {
+        terminal.gap();
+        terminal.print_whole(
+            Line::new().styled(DIM, format!("{hidden} done or snoozed; --all shows them")),
         )?;
     }
     terminal.gap();

@@ -58,7 +58,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         (_, Some(file)) => own_text::patch(file)?,
         _ => Subject::of_paths(&Vec::from_iter(args.path.iter().map(in_tree))),
     };
-    let subject = subject.also_by(args.author.as_deref());
+    let author = args.author.map(|typed| here.person(&view, &typed)).transpose()?;
+    let subject = subject.also_by(author.as_deref());
     let found = reviewers::suggest(&view, &subject, args.as_of, args.limit.get())?;
     if args.format == ReportFormat::Json {
         found.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;

@@ -6,6 +6,8 @@ use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::context::ChangeFormat;
+use super::editor;
 use super::query_args::{self, LimitArgs, QueryArgs};
 use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use super::{Context, Outcome, note};
@@ -42,18 +44,6 @@ fn after_help() -> String {
     )
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    /// JSON Lines
-    Json,
-    /// The raw mail, for mutt -f
-    Mbox,
-    /// path:line:text for each matching line of a diff, for vim -q
-    Vimgrep,
-}
-
 /// Find changes, or single records
 #[derive(clap::Args)]
 #[command(after_help = after_help())]
@@ -69,7 +59,7 @@ pub struct Args {
     #[arg(long)]
     sort: Option<Sort>,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: ChangeFormat,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -104,7 +94,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if let Some(looser) = view.search().looser(&query, &hints, &query_args::now())? {
         note(format_args!("A looser query finds something: {}", looser.text));
         // A program that reads another format would take those for matches.
-        if args.format == Format::Text {
+        if args.format == ChangeFormat::Text {
             print(&looser, &args, &view, context)?;
         }
     }
@@ -114,7 +104,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 /// For a report or a log that was pasted in place of a query.
 fn diagnose(args: &Args, view: &View<'_>, context: &Context) -> Result<Outcome> {
     note("This reads as a report or a log. `listlens diagnose` looks for its fix and its cause.");
-    if args.format == Format::Text {
+    if args.format == ChangeFormat::Text {
         super::diagnose::instead_of_search(&args.query.text(), view, context)?;
     }
     Ok(Outcome::NothingFound)
@@ -132,7 +122,7 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
     let printer = Printer { view, query, grouping };
     let stdout = || BufWriter::new(io::stdout().lock());
     match args.format {
-        Format::Text => {
+        ChangeFormat::Text => {
             let mut terminal = context.terminal();
             let snippet = |hit: &Hit| printer.snippet(hit);
             each_prepared(&page, snippet, |hit, snippet| {
@@ -140,12 +130,12 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
             })?;
             terminal.finish()?;
         }
-        Format::Json => {
+        ChangeFormat::Json => {
             let mut out = stdout();
             each_prepared(&page, |hit| printer.json(hit), |_, line| Ok(writeln!(out, "{line}")?))?;
             out.flush()?;
         }
-        Format::Mbox => {
+        ChangeFormat::Mbox => {
             let (mut out, mut written) = (stdout(), Default::default());
             for hits in page.batches() {
                 let hits = hits?;
@@ -155,7 +145,7 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
             }
             out.flush()?;
         }
-        Format::Vimgrep => {
+        ChangeFormat::Vimgrep => {
             let (mut out, mut lacking) = (stdout(), 0);
             let matched = HashMap::from_iter(matches.by_change()?);
             each_prepared(
@@ -230,8 +220,16 @@ impl Printer<'_> {
         ))
     }
 
-    /// The matching lines of one diff of a result: the landed one if that has any, else the latest.
+    /// The inline comments of a result, if those are asked for. Else the matching lines of one of
+    /// its diffs: the landed one if that has any, else the latest.
     fn diff_lines(&self, hit: &Hit, matched: &Matched) -> Result<Vec<String>> {
+        let comments = hit.records(self.grouping).iter().filter(|record| matched.contains(record));
+        let comments = comments.filter(|_| self.query.asks_for_inline_comments());
+        let comments = comments.filter_map(|it| editor::comment_line(self.view, it).transpose());
+        let comments = comments.collect::<Result<Vec<_>>>()?;
+        if !comments.is_empty() {
+            return Ok(comments);
+        }
         let records = hit.records(self.grouping).iter().rev();
         let mut records = Vec::from_iter(records.filter(|it| it.has_diff && matched.contains(it)));
         records.sort_by_key(|record| (record.kind != Kind::Commit, record.is_generated()));

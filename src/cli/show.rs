@@ -2,15 +2,19 @@
 
 use std::io::{self, BufWriter, Write};
 
+use anyhow::Context as _;
 use anyhow::Result;
 use serde::Serialize;
 
 use super::here::Here;
 use super::story::Story;
 use super::terminal::{BAD, BOLD, Line, Terminal};
-use super::{Context, MailFormat, Outcome, note};
+use super::{ChangeFormat, Context, Outcome, note};
+use super::{browser, editor};
 use crate::archive;
+use crate::change::Change;
 use crate::present::json;
+use crate::settings::Settings;
 use crate::text;
 use crate::triage::patch::{Choice, Doubt, Series, Unavailable};
 
@@ -34,8 +38,11 @@ pub struct Args {
     /// End with the diff that `patch` gives
     #[arg(long, short = 'p')]
     diff: bool,
+    /// Open it in a browser: on the site if base_url is set, and else on GitHub or Phabricator
+    #[arg(long, conflicts_with_all = ["diff", "format"])]
+    web: bool,
     #[arg(long, value_enum, default_value_t)]
-    format: MailFormat,
+    format: ChangeFormat,
 }
 
 #[derive(Serialize)]
@@ -62,6 +69,25 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if changes.is_empty() {
         return Ok(Outcome::NothingFound);
     }
+    if args.web {
+        let site = Settings::load(archive.folder())?.base_url;
+        for (Change { id, .. }, _) in &changes {
+            let url =
+                site.as_ref().map(|site| format!("{site}{}", id.route())).or(id.upstream_url());
+            browser::open(&url.with_context(|| {
+                format!("{} has no page, since base_url is not set", id.short())
+            })?)?;
+        }
+        return Ok(outcome);
+    }
+    if args.format == ChangeFormat::Vimgrep {
+        let comments = changes.iter().flat_map(|(change, _)| &change.records);
+        let lines = comments
+            .map(|record| editor::comment_line(&view, record))
+            .collect::<Result<Vec<_>>>()?;
+        lines.iter().flatten().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
+        return Ok(outcome);
+    }
     let diff = |change, name| {
         let choice = Choice { change, name, push: None };
         match args.diff.then(|| choice.series(&view, here.checkout()?)).transpose() {
@@ -72,7 +98,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             series => series,
         }
     };
-    if args.format == MailFormat::Text {
+    if args.format == ChangeFormat::Text {
         let mut terminal = context.terminal();
         for (change, name) in &changes {
             terminal.gap();
@@ -84,7 +110,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     } else {
         let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
         for (change, name) in &changes {
-            if args.format == MailFormat::Mbox {
+            if args.format == ChangeFormat::Mbox {
                 let copies = archive::copies_of(&change.records, &mut written);
                 copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
             } else {

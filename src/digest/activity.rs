@@ -23,6 +23,8 @@ pub struct Activity<'a> {
     pub alarm: Option<(&'a Record, Alarm)>,
     /// The last act on it, if it has just gone idle and the reader asked for that.
     pub idle_after: Option<&'a Record>,
+    /// For a revert: what happened within the window to the changes that it takes out.
+    pub reverted: Vec<Activity<'a>>,
 }
 
 pub struct Landing<'a> {
@@ -65,11 +67,33 @@ impl<'a> Activity<'a> {
             has_sequel: false,
             alarm: None,
             idle_after: None,
+            reverted: Vec::new(),
         }
     }
 
     pub fn sequel(backport: &'a Change) -> Self {
         Self { has_sequel: true, ..Self::newcomer(backport) }
+    }
+
+    /// Takes in the landings within `window` that the query did not match.
+    pub fn add_landings(&mut self, window: &Window) {
+        let is_within = |record: &Record| {
+            record.arrival(None).is_some_and(|it| window.place(record, it).is_eq())
+        };
+        self.landings =
+            Self::new(self.change, is_within, window).map(|it| it.landings).unwrap_or_default();
+    }
+
+    /// For release notes, which tell of nothing else.
+    pub fn keep_only_landings(&mut self, window: &Window) {
+        self.add_landings(window);
+        let commits = self.change.landings();
+        self.landings.retain(|landing| {
+            commits.iter().any(|(id, _, it)| {
+                *id == landing.commit && window.has_landing(landing.branch, it.date)
+            })
+        });
+        self.records.retain(|record| record.kind == Kind::Commit);
     }
 
     pub fn is_newcomer(&self) -> bool {

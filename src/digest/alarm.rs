@@ -34,6 +34,10 @@ pub fn suspects(search: Searcher<'_>, window: &Window) -> Result<Vec<(ChangeNumb
 }
 
 impl Alarm {
+    pub fn is_miscompile(&self) -> bool {
+        self.what == "miscompile"
+    }
+
     /// A question, a denial, a supposition or word of a fix is none.
     pub fn read(comment: &str) -> Option<Self> {
         let trouble = regex!(
@@ -59,7 +63,16 @@ impl Alarm {
             }
             // Code may open the sentence.
             let blanks = prose[..start].trim_end_matches(' ').len();
-            let words = quotation::opening(&own[blanks..])?;
+            let mut words = quotation::opening(&own[blanks..])?;
+            // A report that is nearly all code is known by what the tool said of that.
+            let verdict = regex!(r"(?m)^ *((?:LLVM )?ERROR: .*|.*Assertion .*|UNREACHABLE .*)")
+                .captures(&own);
+            if let Some(verdict) =
+                verdict.filter(|it| words.ends_with('…') && !words.contains(&it[1]))
+            {
+                words =
+                    quotation::line(&format!("{words} {}", &verdict[1]), 2 * words.len().max(100));
+            }
             Some(Self { what: found.name("wrong").map_or("crash", |_| "miscompile"), words })
         })
     }

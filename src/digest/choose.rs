@@ -12,6 +12,7 @@ use super::model::Topic;
 use crate::change::Trait;
 use crate::change::failure::{self, Hit, Spread, Trace};
 use crate::project;
+use crate::record::Relation;
 use crate::record::bot::Tool;
 
 /// A digest of no more changes than this lists them all.
@@ -105,6 +106,8 @@ fn urgency(activity: &Activity) -> u64 {
         activity.has_sequel,
         (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Trait::Reverted),
         activity.is_alarm_after_landing(),
+        activity.landed().is_none()
+            && activity.alarm.as_ref().is_some_and(|(_, it)| it.is_miscompile()),
         activity.talk_after_landing().any(|record| !activity.is_by_author(record)),
         !activity.failed(Tool::Buildbot).is_empty(),
         !activity.failures_landed_over().is_empty(),
@@ -114,7 +117,7 @@ fn urgency(activity: &Activity) -> u64 {
 }
 
 /// The lines that it changes outside tests, and nothing if it is routine.
-fn bulk(activity: &Activity) -> u64 {
+pub fn bulk(activity: &Activity) -> u64 {
     if highlight::routine(activity.change).is_some() {
         return 0;
     }
@@ -151,4 +154,27 @@ pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
     let mut spreads: Vec<_> = spreads.filter(|(spread, _)| spread.unrelated() > 1).collect();
     spreads.sort_by(|(a, _), (b, _)| b.total.cmp(&a.total).then_with(|| a.key.cmp(&b.key)));
     spreads
+}
+
+/// Moves each change that was reverted into the activity of its revert, so that they share an entry.
+pub fn join_reverts(activities: &mut Vec<Activity<'_>>) {
+    let reverts = activities.iter().filter(|one| one.has_landed() && one.brings_revert());
+    let pairs = reverts.flat_map(|revert| {
+        let originals =
+            revert.change.links_of(Relation::Reverts).filter_map(|it| it.change.clone());
+        originals.map(|original| (original, revert.change.id.clone()))
+    });
+    for (original, revert) in Vec::from_iter(pairs) {
+        let place = |all: &[Activity], id| all.iter().position(|one| one.change.id == id);
+        // A revert that was itself reverted has a reason of its own to tell.
+        let Some(at) = place(activities, original).filter(|&at| !activities[at].brings_revert())
+        else {
+            continue;
+        };
+        let original = activities.remove(at);
+        match place(activities, revert) {
+            Some(at) => activities[at].reverted.push(original),
+            None => activities.push(original),
+        }
+    }
 }

@@ -10,16 +10,19 @@ use rayon::prelude::*;
 
 use super::activity::Activity;
 use super::history::History;
+use super::links::Links;
 use super::lookups::Lookups;
 use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
+use super::release_notes;
 use super::window::Bounds;
 use super::{Window, alarm, choose, idleness, notes, sequels, staleness, zone_name};
 use crate::archive::{ListStatus, View};
-use crate::change::Change;
 use crate::change::failure::Spread;
+use crate::change::{Change, ChangeId};
 use crate::index::ChangeNumber;
 use crate::present::quotation;
+use crate::project;
 use crate::query::{Grouping, Query};
 use crate::search::Matched;
 use crate::text;
@@ -94,6 +97,14 @@ impl<'a> Editor<'a> {
         for activity in &mut activities {
             activity.idle_after = idleness::last_act(activity.change, &idle_lengths, &clock);
         }
+        if query.asks_for_landings_by_other_records() {
+            activities.iter_mut().for_each(|activity| activity.add_landings(window));
+        }
+        let warnings = self.warnings(&activities, window)?;
+        let folded = match window.is_long() {
+            true => release_notes::fold(&mut activities, window),
+            false => folded(&activities),
+        };
         Ok(Digest {
             title: window.title(),
             zone: zone_name(&window.zone).to_owned(),
@@ -101,14 +112,11 @@ impl<'a> Editor<'a> {
             end: window.period.end,
             query: text::inert(&text::field(typed)).into_owned(),
             url: self.site.map(|site| format!("{site}{}", window.route(typed, true))),
-            warnings: [
-                search.caveats_within(query, window.period.clone())?,
-                self.warnings(&activities, window)?,
-            ]
-            .concat(),
+            warnings: [search.caveats_within(query, window.period.clone())?, warnings].concat(),
             totals: totals(&activities),
-            sections: self.sections(&activities, all)?,
-            folded: folded(&activities),
+            sections: self.sections(activities, all, window.is_long())?,
+            folded,
+            is_release_notes: window.is_long(),
         })
     }
 
@@ -165,18 +173,26 @@ impl<'a> Editor<'a> {
         })
     }
 
-    fn sections(&self, activities: &[Activity], all: bool) -> Result<Vec<Section>> {
+    fn sections(
+        &self,
+        mut activities: Vec<Activity>,
+        all: bool,
+        is_long: bool,
+    ) -> Result<Vec<Section>> {
+        let widespread = if is_long { Vec::new() } else { choose::widespread(&activities) };
+        choose::join_reverts(&mut activities);
+        let choose = if is_long { release_notes::choose } else { choose::choose };
         let mut sections = Vec::new();
-        for choose::Choice { topic, activities, shown } in
-            choose::choose(activities, all, &self.lookups)?
+        for choose::Choice { topic, activities, shown } in choose(&activities, all, &self.lookups)?
         {
             let entries =
-                activities[..shown].par_iter().map(|activity| self.entry(activity, topic));
+                activities[..shown].par_iter().map(|activity| self.entry(activity, topic, is_long));
             let entries = entries.collect::<Result<_>>()?;
             let more = activities.len() - shown;
             sections.push(Section { topic, entries, more, failures: Vec::new() });
         }
-        let failures: Vec<_> = (choose::widespread(activities).iter())
+        let failures: Vec<_> = widespread
+            .iter()
             .take(if all { usize::MAX } else { SHARED_FAILURES })
             .map(|(spread, companions)| self.shared_failure(spread, *companions))
             .collect();
@@ -191,22 +207,57 @@ impl<'a> Editor<'a> {
         Ok(sections)
     }
 
-    fn entry(&self, activity: &Activity, topic: Topic) -> Result<Entry> {
+    fn entry(&self, activity: &Activity, topic: Topic, is_long: bool) -> Result<Entry> {
         let Change { id, author, .. } = activity.change;
-        let mut notes = notes::notes(&self.lookups, activity, topic)?;
+        let mut notes = notes::notes(&self.lookups, activity, topic, is_long)?;
         if activity.is_newcomer() && !activity.has_sequel && activity.idle_after.is_none() {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {
             change: id.to_string(),
             label: quotation::line(&id.short(), TITLE_CHARS),
-            url: self.site.map(|site| format!("{site}{}", id.route())).or(id.upstream_url()),
+            url: self.url_of(id),
+            links: self.links(activity),
             title: quotation::line(&notes::title(activity.change), TITLE_CHARS),
             author: quotation::line(author.label(), 60),
             area: quotation::line(&activity.area(), 60),
             facts: notes::facts(activity, topic),
             notes,
         })
+    }
+
+    fn url_of(&self, id: &ChangeId) -> Option<String> {
+        self.site.map(|site| format!("{site}{}", id.route())).or(id.upstream_url())
+    }
+
+    /// The changes, commits and builds that an entry may name, each with its URL.
+    fn links(&self, activity: &Activity) -> Links {
+        let mut links = self.pull_requests();
+        for activity in [activity].into_iter().chain(&activity.reverted) {
+            let (change, repo) = (activity.change, activity.change.repo().unwrap_or_default());
+            let commits = activity
+                .landings
+                .iter()
+                .map(|it| ChangeId::Commit { repo: repo.into(), commit: it.commit.clone() });
+            let linked = change.links.iter().filter_map(|link| link.change.clone());
+            for id in commits.chain(linked).chain([change.id.clone()]) {
+                links.named.extend(self.url_of(&id).map(|url| (id.short(), url)));
+            }
+            let builds = activity.records.iter().filter_map(|it| it.bot.as_ref()?.build.as_ref());
+            links
+                .named
+                .extend(builds.filter_map(|build| Some((build.builder.clone(), build.url()?))));
+        }
+        links
+    }
+
+    /// Links to LLVM's pull requests, and to nothing else.
+    fn pull_requests(&self) -> Links {
+        let url = self.url_of(&ChangeId::Pr { repo: project::REPO.to_owned(), number: 0 });
+        Links {
+            pull_requests: url.unwrap_or_default().trim_end_matches('0').to_owned(),
+            named: BTreeMap::new(),
+        }
     }
 
     fn shared_failure(&self, spread: &Spread, companions: usize) -> SharedFailure {
@@ -222,6 +273,7 @@ impl<'a> Editor<'a> {
             key: quotation::line(&spread.key, TITLE_CHARS),
             url: self.site.map(|site| format!("{site}/failures/{key}")),
             evidence: quotation::line(&evidence, TITLE_CHARS),
+            links: self.pull_requests(),
         }
     }
 

@@ -203,6 +203,11 @@ impl Extent {
         let weight = LINES_CHANGED * doublings(self.added + self.removed, MOST_LINES)
             + LINES_GAINED * doublings(self.added.saturating_sub(self.removed), MOST_LINES)
             + FILES * doublings(self.files, MOST_FILES);
+        /// Less than this is not what makes a change stand out.
+        const LARGE: usize = 50;
+        if self.added + self.removed < LARGE {
+            return Merit::untold(weight);
+        }
         let files = text::counted(self.files, "file");
         if !self.has_diff {
             return Merit::told(weight, format!("size ({files})"));

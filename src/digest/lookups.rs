@@ -17,6 +17,7 @@ pub struct Lookups<'a> {
     view: &'a View<'a>,
     openings: Memo<String, Option<String>>,
     reasons: Memo<String, Option<String>>,
+    first_sentences: Memo<String, Option<String>>,
     evidence: Memo<String, String>,
     words: Memo<String, usize>,
     alarms: Memo<String, Option<Alarm>>,
@@ -28,6 +29,7 @@ impl<'a> Lookups<'a> {
             view,
             openings: Memo::new(),
             reasons: Memo::new(),
+            first_sentences: Memo::new(),
             evidence: Memo::new(),
             words: Memo::new(),
             alarms: Memo::new(),
@@ -43,6 +45,12 @@ impl<'a> Lookups<'a> {
         // The entry has its title already.
         let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
         self.reasons.get(record.id.clone(), reason)
+    }
+
+    pub fn first_sentence(&self, change: &Change) -> Result<Option<String>> {
+        let Some(record) = change.description() else { return Ok(None) };
+        let read = || Ok(quotation::first_sentence(&change.title, &self.view.body(record)?.text));
+        self.first_sentences.get(record.id.clone(), read)
     }
 
     /// How long a log is, less trailers such as `Reviewed By:`.

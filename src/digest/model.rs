@@ -1,5 +1,6 @@
 //! A finished digest. Every format shows just this, and its JSON is this.
 
+use super::links::Links;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -24,6 +25,9 @@ pub struct Digest {
     pub sections: Vec<Section>,
     /// The records that no entry tells of, by sort.
     pub folded: Vec<Folded>,
+    /// It tells only of what landed and stayed.
+    #[serde(rename = "release_notes", skip_serializing_if = "std::ops::Not::not")]
+    pub is_release_notes: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -71,6 +75,8 @@ pub struct Entry {
     /// What happened, each in a few words.
     pub facts: Vec<String>,
     pub notes: Vec<Note>,
+    #[serde(skip)]
+    pub links: Links,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -86,6 +92,8 @@ pub struct SharedFailure {
     pub key: String,
     pub url: Option<String>,
     pub evidence: String,
+    #[serde(skip)]
+    pub links: Links,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -115,6 +123,10 @@ impl Digest {
         match self.totals.records {
             0 if !self.warnings.is_empty() => "No activity is known.".to_owned(),
             0 => "No activity.".to_owned(),
+            _ if self.is_release_notes => format!(
+                "A draft of release notes: {} landed and stayed.",
+                text::counted(self.totals.landed, "change")
+            ),
             records => format!("{} | from {}", self.headline(), text::counted(records, "record")),
         }
     }
@@ -122,7 +134,17 @@ impl Digest {
     pub(super) fn what_was_folded(&self) -> Option<String> {
         let counts = self.folded.iter().map(|folded| text::counted(folded.count, folded.what));
         let counts: Vec<String> = counts.collect();
-        (!counts.is_empty()).then(|| format!("Folded: {}.", counts.join(", ")))
+        (!counts.is_empty()).then(|| {
+            format!(
+                "{}: {}.",
+                if self.is_release_notes {
+                    "Left out, or told of with their originals"
+                } else {
+                    "Folded"
+                },
+                counts.join(", ")
+            )
+        })
     }
 
     /// Puts a fifth of each section's entries behind its link. False if none was left.

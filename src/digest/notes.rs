@@ -69,9 +69,17 @@ pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
     facts.into_iter().flatten().map(|fact| quotation::line(&fact, NOTE_CHARS)).collect()
 }
 
-pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec<Note>> {
+pub fn notes(
+    lookups: &Lookups,
+    activity: &Activity,
+    topic: Topic,
+    is_for_release_notes: bool,
+) -> Result<Vec<Note>> {
     let change = activity.change;
     let mut notes = Vec::new();
+    if activity.has_landed() && !activity.brings_revert() && !change.has(Trait::Backport) {
+        notes.extend(lookups.first_sentence(change)?.map(|words| note("description", Some(words))));
+    }
     if topic == Topic::Highlights {
         notes.push(note(format!("picked for: {}", highlight::reasons(change)), None));
     }
@@ -91,7 +99,22 @@ pub fn notes(lookups: &Lookups, activity: &Activity, topic: Topic) -> Result<Vec
         notes.extend(list(links).map(|links| note(links, None)));
     }
     notes.extend(lookups.sequels(change)?.map(|sequels| note(sequels, None)));
-    let landed_over = activity.failures_landed_over();
+    for original in &activity.reverted {
+        let (name, author) = (original.change.id.short(), original.change.author.label());
+        let facts = Vec::from_iter([author.to_owned()].into_iter().chain(facts(original, topic)));
+        notes.push(note(format!("{name}: {}", facts.join(", ")), None));
+        let on_it = |it: Note| Note { text: format!("{name}: {}", it.text), ..it };
+        notes.extend(reactions(lookups, original)?.into_iter().map(on_it));
+    }
+    if !is_for_release_notes {
+        notes.extend(reactions(lookups, activity)?);
+    }
+    Ok(notes)
+}
+
+/// What bots and people said of it.
+fn reactions(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
+    let (mut notes, landed_over) = (Vec::new(), activity.failures_landed_over());
     if !landed_over.is_empty() {
         notes.push(note("landed after a reported failure; later results are not mailed", None));
     }
@@ -166,7 +189,7 @@ fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Not
 
 fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {
     let change = activity.change;
-    let verb = if activity.has_landed() { "reverts" } else { "would revert" };
+    let verb = if change.has(Trait::Landed) { "reverts" } else { "would revert" };
     let undone = list(change.links_of(Relation::Reverts).map(|link| link.label()));
     let what = format!("{verb} {}", undone.as_deref().unwrap_or("an earlier change"));
     // A reason is often added on merging, and edits to a description are not mailed.

@@ -3,15 +3,17 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use super::idleness::idle_lengths;
+use super::range::CommitRange;
 use super::zone::zone_name;
 use crate::archive::View;
-use crate::query::{Filter, Grouping, Query};
+use crate::change::Trait;
+use crate::query::{self, Filter, Grouping, Query};
 use crate::record::Record;
 
 /// How long before a subscription began a record may be dated, and still be mailed.
@@ -19,10 +21,17 @@ const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Where to look first for the nearest mail, so as not to visit every record.
 const NEARBY: SignedDuration = SignedDuration::from_hours(48);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Length {
-    Day = 1,
-    Week = 7,
+/// In days.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Length(i64);
+
+impl Length {
+    pub const DAY: Self = Self(1);
+    pub const WEEK: Self = Self(7);
+
+    pub fn of_week(is_week: bool) -> Self {
+        if is_week { Self::WEEK } else { Self::DAY }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -37,12 +46,21 @@ pub struct Window {
     closed: Timestamp,
     dates: Range<Timestamp>,
     extent: Extent,
+    pub(super) range: Option<CommitRange>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Extent {
-    Days { last: Date, length: Length },
-    Arrivals { after: Option<u64>, through: u64 },
+    Days {
+        last: Date,
+        length: Length,
+    },
+    Arrivals {
+        after: Option<u64>,
+        through: u64,
+    },
+    /// Those of the window's range.
+    Commits,
 }
 
 /// The same for windows that hold the same mail and time.
@@ -56,7 +74,7 @@ impl Window {
             let day = last.checked_add(offset.days()).ok()?;
             Some(day.to_zoned_datetime(zone.clone()).ok()?.timestamp())
         };
-        let (start, end) = (midnight(1 - length as i64).zip(midnight(1)))
+        let (start, end) = (midnight(1 - length.0).zip(midnight(1)))
             .with_context(|| format!("{last} is out of range"))?;
         Ok(Self {
             zone,
@@ -66,6 +84,48 @@ impl Window {
             closed: end.min(now),
             dates: start..end,
             extent: Extent::Days { last, length },
+            range: None,
+        })
+    }
+
+    /// The days that are `written`, or with `is_week` the week that ends with the one day that is.
+    pub fn written(written: &str, is_week: bool, zone: TimeZone, now: Timestamp) -> Result<Self> {
+        let days = query::parse_days(written, &now.to_zoned_datetime(zone.clone()));
+        let (first, last) = days.map_err(anyhow::Error::msg)?;
+        ensure!(first == last || !is_week, "a week ends with one day, and {written} has several");
+        let length = Length(1 + i64::from(last.since(first)?.get_days()));
+        Self::days(last, length.max(Length::of_week(is_week)), zone, now)
+    }
+
+    /// The commits between two points of history.
+    pub fn between(range: CommitRange, zone: TimeZone, now: Timestamp) -> Self {
+        let (period, extent) = (range.period(), Extent::Commits);
+        let (closed, dates) = (period.end.min(now), period.clone());
+        Self {
+            zone,
+            period,
+            fed_until: closed,
+            is_mailed: false,
+            closed,
+            dates,
+            extent,
+            range: Some(range),
+        }
+    }
+
+    /// Whether its digest is a draft of release notes.
+    pub fn is_long(&self) -> bool {
+        match self.extent {
+            Extent::Days { length, .. } => length > Length::WEEK,
+            Extent::Arrivals { .. } => false,
+            Extent::Commits => true,
+        }
+    }
+
+    /// Whether a commit on `branch` is dated within it.
+    pub(super) fn has_landing(&self, branch: &str, date: Option<Timestamp>) -> bool {
+        date.is_some_and(|date| {
+            self.range.as_ref().map_or(self.dates.contains(&date), |range| range.has(branch, date))
         })
     }
 
@@ -104,6 +164,7 @@ impl Window {
             dates: moved(period.start, -grace)..Timestamp::MAX,
             period,
             extent: Extent::Arrivals { after, through },
+            range: None,
         }
     }
 
@@ -160,16 +221,22 @@ impl Window {
         }
     }
 
+    /// How many changes its digest reads.
+    pub fn size(&self, view: &View, query: &Query) -> Result<usize> {
+        view.find(&self.narrow(query), Grouping::Changes)?.count()
+    }
+
     pub fn last_day(&self) -> Date {
         match self.extent {
             Extent::Days { last, .. } => last,
-            Extent::Arrivals { .. } => self.zone.to_datetime(self.period.end).date(),
+            _ => self.zone.to_datetime(self.period.end).date(),
         }
     }
 
     pub(super) fn narrow(&self, query: &Query) -> Query {
         let dated = query.and(Filter::Date(self.dates.clone()));
         match self.extent {
+            _ if self.is_long() => dated.and(Filter::is(Trait::Landed)),
             Extent::Arrivals { after: Some(after), .. } => dated.and(Filter::NewsAfter(after)),
             _ => dated,
         }
@@ -177,7 +244,7 @@ impl Window {
 
     pub(super) fn admits(&self, arrival: u64) -> bool {
         match self.extent {
-            Extent::Days { .. } => true,
+            Extent::Days { .. } | Extent::Commits => true,
             Extent::Arrivals { after, through } => after < Some(arrival) && arrival <= through,
         }
     }
@@ -194,7 +261,9 @@ impl Window {
     }
 
     pub(super) fn needs_history(&self, query: &Query) -> bool {
-        self.is_mailed && query.asks_about_state() || !idle_lengths(query).is_empty()
+        self.is_mailed && query.asks_about_state()
+            || query.asks_for_landings_by_other_records() && !self.is_long()
+            || !idle_lengths(query).is_empty()
     }
 
     /// The time that passes in it, for `idle:`. The parts of a window share that out too.
@@ -211,9 +280,17 @@ impl Window {
     pub fn title(&self) -> String {
         let [start, end] = [self.period.start, self.period.end].map(|at| self.zone.to_datetime(at));
         match self.extent {
-            Extent::Days { last, length: Length::Day } => last.strftime("%a %-d %b %Y").to_string(),
-            Extent::Days { last, length: Length::Week } => {
-                format!("{} to {}", start.strftime("%a %-d %b"), last.strftime("%a %-d %b %Y"))
+            Extent::Days { last, length: Length::DAY } => last.strftime("%a %-d %b %Y").to_string(),
+            Extent::Days { last, .. } => {
+                let first = start.strftime(if start.year() == last.year() || !self.is_long() {
+                    "%a %-d %b"
+                } else {
+                    "%a %-d %b %Y"
+                });
+                format!("{first} to {}", last.strftime("%a %-d %b %Y"))
+            }
+            Extent::Commits => {
+                self.range.as_ref().map(|range| range.name.clone()).unwrap_or_default()
             }
             Extent::Arrivals { .. } => {
                 format!("{} to {}", start.strftime("%a %-d %b %R"), end.strftime("%a %-d %b %Y %R"))
@@ -228,9 +305,19 @@ impl Window {
         pairs.extend_pairs(Some(("tz", zone_name(&self.zone))).filter(|&(_, name)| name != "UTC"));
         let path = match self.extent {
             Extent::Days { last, length } => {
-                pairs.extend_pairs((length == Length::Week).then_some(("week", "1")));
+                pairs.extend_pairs((length == Length::WEEK).then_some(("week", "1")));
                 pairs.extend_pairs(self.is_mailed.then_some(("mailed", "1")));
-                format!("/digest/{last}")
+                match length {
+                    Length::DAY | Length::WEEK => format!("/digest/{last}"),
+                    _ => format!(
+                        "/digest/{}..{last}",
+                        self.zone.to_datetime(self.period.start).date()
+                    ),
+                }
+            }
+            Extent::Commits => {
+                pairs.append_pair("range", &self.title());
+                "/digest".to_owned()
             }
             Extent::Arrivals { after, through } => {
                 pairs.append_pair("from", &self.period.start.as_second().to_string());
@@ -250,21 +337,23 @@ impl Window {
     }
 }
 
-/// The last days of the nearest windows before and after `window` in which `query` finds mail.
+/// The last days of the nearest days or weeks before and after `window` in which `query` finds mail.
 pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option<Date>; 2]> {
-    let (Extent::Days { last, length }, false) = (window.extent, window.is_mailed) else {
+    let (Extent::Days { last, length: length @ (Length::DAY | Length::WEEK) }, false) =
+        (window.extent, window.is_mailed)
+    else {
         return Ok([None; 2]);
     };
     let Range { start, end } = window.period;
     if !idle_lengths(query).is_empty() {
-        let step = |sign: i64| last.checked_add((sign * length as i64).days()).ok();
+        let step = |sign: i64| last.checked_add((sign * length.0).days()).ok();
         return Ok([step(-1), step(1).filter(|_| window.closed == end)]);
     }
     let day = |at| window.zone.to_datetime(at).date();
     let next = first_period(view, query, [end..moved(end, NEARBY), end..Timestamp::MAX])?;
     Ok([
         last_before(view, query, start)?.map(day),
-        next.map(|(first, _)| day(first).saturating_add((length as i64 - 1).days())),
+        next.map(|(first, _)| day(first).saturating_add((length.0 - 1).days())),
     ])
 }
 

@@ -14,6 +14,7 @@ mod object;
 mod picking;
 mod remote;
 mod upstream;
+mod user;
 
 pub use self::blame::BlamedLine;
 pub use self::checkout::Checkout;
@@ -21,3 +22,4 @@ pub use self::item::{DiffKept, GitItem, Role};
 pub use self::object::Commit;
 pub use self::picking::{Pick, Trial};
 pub use self::upstream::{Known, KnownRun, Shortfall, Upstream};
+pub use self::user::user_names;

@@ -67,6 +67,7 @@ impl<'a> Attributes<'a> {
         all.add_person(A::Author, A::AuthorAddress, &change.author);
         all.add(A::Reviewer, change.reviewers());
         all.add(A::Waiting, change.waits().into_iter().map(|wait| wait.person));
+        all.add(A::Mentioned, change.unanswered_mentions().into_iter().map(|it| it.person));
         all.add(A::Repo, change.repo());
         all.add(A::Project, change.projects());
         all.add(A::Tag, title::tags(&change.title));

@@ -81,12 +81,12 @@ impl Snapshot {
 
     /// What to call whoever `typed` names, if the mail has them: their login, and never an address.
     pub fn known_as(&self, typed: &str) -> Result<Option<String>> {
-        use Attribute::{Author, By, Reviewer, Waiting};
+        use Attribute::{Author, By, Mentioned, Reviewer, Waiting};
         let mut handles = Vec::from_iter(self.login_of(typed)?);
         handles.push(typed.to_owned());
         handles.extend(self.handles(typed)?);
         for handle in handles.iter().filter(|handle| !handle.contains('@')) {
-            for attribute in [By, Author, Reviewer, Waiting] {
+            for attribute in [By, Author, Reviewer, Waiting, Mentioned] {
                 let mut spelling = None;
                 let prefix = term::exact(attribute, handle);
                 self.each_live(&prefix, |_, value, _| spelling = Some(value.to_owned()))?;

@@ -1,8 +1,10 @@
 //! Serves the archive to an assistant, read-only, by the Model Context Protocol.
 
 mod page;
+mod reading;
 mod stdio;
 mod tools;
+mod triage;
 
 use std::sync::Arc;
 

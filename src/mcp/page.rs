@@ -1,9 +1,12 @@
 //! An answer, cut to a size that an assistant can afford, with the mail in it set apart.
 
 use anyhow::Result;
+use rmcp::schemars::JsonSchema;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::archive::View;
 use crate::present::json;
 use crate::text;
 
@@ -81,4 +84,9 @@ impl Page {
         }
         self
     }
+}
+
+/// A tool's arguments, which know how to answer.
+pub(super) trait Call: DeserializeOwned + JsonSchema + 'static {
+    fn answer(self, view: &View<'_>) -> Result<Page>;
 }

@@ -19,9 +19,22 @@ pub fn line(words: &str, chars: usize) -> String {
 pub fn opening(body: &str) -> Option<String> {
     let (own, _) = quote::separate(text::head(body, SEARCHED_BYTES));
     let own = own.split("\n-- \n").next().unwrap_or_default();
-    let prose = regex!(r"(?s)```.*?(```|\z)|<!--.*?-->|<details>.*?</details>");
+    let prose = regex!(r"(?s)((```.*?(```|\z)|<!--.*?-->|<details>.*?</details>)\s*)+");
     let prose = line(prose.replace_all(own, " … ").trim_start_matches([' ', '\n']), QUOTE_CHARS);
     prose.contains(char::is_alphanumeric).then_some(prose)
+}
+
+/// The first sentence of a description, unless that only repeats the `title` or is a trailer or a link.
+pub fn first_sentence(title: &str, description: &str) -> Option<String> {
+    let stock = regex!(
+        r"(?m)^Summary:|^#+ .*|^(\(cherry picked|[A-Za-z-]+( Revision| By)?: \S*$|\S+-[Bb]y: |(git-)?svn-id:).*"
+    );
+    let opening = opening(&stock.replace_all(text::head(description, SEARCHED_BYTES), ""))?;
+    let end = regex!(r"[a-z0-9)`]{2}[.!?]( [A-Z…]|$)").captures(&opening).and_then(|it| it.get(1));
+    let sentence = &opening[..end.map_or(opening.len(), |end| end.start())];
+    let words = sentence.split(' ').filter(|word| !word.contains(['/', '#', '…'])).count();
+    (words >= 3 && sentence.trim_end_matches('.') != title::bare(title).trim_end_matches('.'))
+        .then(|| sentence.to_owned())
 }
 
 /// What a revert says beyond what it reverts, its trailers, and what git and GitHub wrote for it.

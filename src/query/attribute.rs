@@ -31,6 +31,8 @@ pub enum Attribute {
     Reviewer,
     /// One whose move it is.
     Waiting,
+    /// One who was named, was asked for nothing, and has not written since.
+    Mentioned,
     Repo,
     Project,
     Tag,

@@ -9,12 +9,34 @@ use crate::text;
 
 const FORMS: &str = "2026-02-02, 2026-02, 2026, A..B, >=A, today, yesterday or 7d";
 
-/// `2026-02-02`, `today` or `yesterday`.
-pub fn parse_day(written: &str, now: &ZonedDateTime) -> Result<Date, String> {
-    match calendar(written, now)? {
-        (day, length) if length.get_days() == 1 => Ok(day),
-        _ => Err(format!("\"{written}\" is not one day; write it as 2026-02-02")),
+/// The first and last day of `2026-02-02`, `2026-02`, `2026`, or `A..B` with both ends included.
+pub fn parse_days(written: &str, now: &ZonedDateTime) -> Result<(Date, Date), String> {
+    let (from, to) = written.split_once("..").unwrap_or((written, written));
+    let ((first, _), (start, length)) = (calendar(from.trim(), now)?, calendar(to.trim(), now)?);
+    let last = start
+        .checked_add(length)
+        .and_then(Date::yesterday)
+        .map_err(|_| format!("{to} is out of range"))?;
+    if first <= last {
+        Ok((first, last))
+    } else {
+        Err("this period ends before it starts".to_owned())
     }
+}
+
+/// A moment that is yet to come: `3d` from now, `tomorrow`, or a day or a time in the user's zone.
+pub fn parse_deadline(written: &str) -> Result<Timestamp, String> {
+    let now = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
+    let local = |time: jiff::civil::DateTime| {
+        Some(time.to_zoned_datetime(now.time_zone().clone()).ok()?.timestamp())
+    };
+    let ahead = length(written).or_else(|| written.parse().ok());
+    let tomorrow = now.date().tomorrow().ok().filter(|_| written.eq_ignore_ascii_case("tomorrow"));
+    let moment = (ahead.and_then(|length| now.timestamp().checked_add(length).ok()))
+        .or_else(|| written.parse().ok())
+        .or_else(|| local(tomorrow.map(Into::into).or_else(|| written.parse().ok())?));
+    let moment = moment.map_or_else(|| single(written, &now).map(|period| period.start), Ok)?;
+    if moment > now.timestamp() { Ok(moment) } else { Err("that time has passed".to_owned()) }
 }
 
 /// A time with its offset, or in UTC a time or the start of a day, month or year.

@@ -72,6 +72,9 @@ impl Display for Filter {
                 write!(f, "the change was reviewed by {person}")
             }
             Self::Person(Role::Waiting, person) => write!(f, "the change waits for {person}"),
+            Self::Person(Role::Mentioned, person) => {
+                write!(f, "{person} has yet to answer a mention")
+            }
             Self::Follow(path) => write!(f, "a touched file or directory is or was {path}"),
             Self::Idle { length, as_of } => {
                 write!(f, "no person has acted since {:.0}", idle_cutoff(*length, *as_of))

@@ -45,7 +45,7 @@ impl Query {
                     Filter::Value(Attribute::Is | Attribute::Status, _)
                         | Filter::Release(..)
                         | Filter::Idle { .. }
-                        | Filter::Person(Role::Waiting, _)
+                        | Filter::Person(Role::Waiting | Role::Mentioned, _)
                 )
             )
         });

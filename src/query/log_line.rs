@@ -158,8 +158,8 @@ mod tests {
                 LogLine::FailedTest("LLVM :: a/b.ll"),
                 &[
                     "FAIL: LLVM :: a/b.ll (3 of 9)",
-"FAIL: LLVM :: a/b.ll (5 of 100, 2 of 3 attempts)",
-"`FAIL: LLVM :: a/b.ll`",
+                    "FAIL: LLVM :: a/b.ll (5 of 100, 2 of 3 attempts)",
+                    "`FAIL: LLVM :: a/b.ll`",
                     "2026-02-02 10:00:01 TIMEOUT: LLVM :: a/b.ll",
                     "******** TEST 'LLVM :: a/b.ll' FAILED ********",
                 ],

@@ -25,7 +25,7 @@ mod text;
 mod value;
 
 pub use self::attribute::Attribute;
-pub use self::dates::{parse_day, parse_moment, parse_period};
+pub use self::dates::{parse_days, parse_deadline, parse_moment, parse_period};
 pub use self::error::{QueryError, nearest};
 pub use self::facet::Facet;
 pub use self::lexer::top_level_terms;

@@ -102,6 +102,20 @@ impl Query {
         paths.max_by_key(|path| path.len()).unwrap_or_default()
     }
 
+    pub fn asks_for_inline_comments(&self) -> bool {
+        let mut filters = self.root.wanted().into_iter().filter_map(Node::filter);
+        filters
+            .any(|it| matches!(it, Filter::Value(Attribute::Kind, kind) if kind.matches("inline")))
+    }
+
+    /// Whether it asks for landed changes by records that may not be their commits, as
+    /// `kind:pr is:landed` does.
+    pub fn asks_for_landings_by_other_records(&self) -> bool {
+        let is_landed = |it: &Filter| matches!(it, Filter::Value(Attribute::Is | Attribute::Status, is) if is.matches("landed"));
+        let is_other_kind = |it: &Filter| matches!(it, Filter::Value(Attribute::Kind, kind) if !kind.matches("commit"));
+        self.required_filters().any(is_landed) && self.filters().any(is_other_kind)
+    }
+
     pub fn asks_for_a_test(&self) -> bool {
         self.required_filters().any(|filter| matches!(filter, Filter::Value(Attribute::Test, _)))
     }

@@ -60,6 +60,7 @@ pub enum Role {
     By,
     Reviewer,
     Waiting,
+    Mentioned,
 }
 
 /// Where words are looked for.
@@ -89,6 +90,7 @@ impl Role {
             Self::Author => (Attribute::Author, Some(Attribute::AuthorAddress)),
             Self::By => (Attribute::By, Some(Attribute::ByAddress)),
             Self::Reviewer => (Attribute::Reviewer, None),
+            Self::Mentioned => (Attribute::Mentioned, None),
             Self::Waiting => (Attribute::Waiting, None),
         }
     }

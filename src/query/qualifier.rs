@@ -67,11 +67,15 @@ pub static QUALIFIERS: &[Qualifier] = &[
         .help("Who caused the record")
         .foreign(&[("from", ""), ("commenter", "")]),
     person("reviewer", Role::Reviewer)
-        .help("Who gave a review, an inline comment or a post-commit reply, or is named after `Reviewed By:`")
+        .help("Who reviewed or commented on it with more than a ping or a `cc`, or is named after `Reviewed By:`")
         .guesses(&["reviewed-by", "reviewedby", "approved-by", "approver"]),
     person("waiting", Role::Waiting)
         .help("The change is open, and the next move is that person's")
         .guesses(&["review-requested", "attention"])
+        .also_a_word(),
+    person("mentioned", Role::Mentioned)
+        .help("The change is open, and names that person without asking for anything. It holds until they write there")
+        .guesses(&["mentions"])
         .also_a_word(),
     read_by("idle", value::idle, Values::Free)
         .help("No person has acted on the change for that long: `12h`, `14d` or `2w`")

@@ -9,6 +9,9 @@ pub trait Surroundings {
 
     /// The commits that git takes `typed` to mean, such as `HEAD~3`, a tag or `A..B`.
     fn commits(&self, typed: &str) -> Option<Vec<CommitId>>;
+
+    /// Whom `@me` stands for, or why it stands for nobody.
+    fn me(&self) -> Result<String, String>;
 }
 
 /// The site's and a subscription's.
@@ -17,6 +20,11 @@ pub(super) struct Nowhere;
 impl Surroundings for Nowhere {
     fn path(&self, _: &str) -> Option<String> {
         None
+    }
+
+    fn me(&self) -> Result<String, String> {
+        Err("@me works only on the command line, which knows who you are; give your login"
+            .to_owned())
     }
 
     fn commits(&self, _: &str) -> Option<Vec<CommitId>> {

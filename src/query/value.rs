@@ -47,6 +47,9 @@ impl Value<'_> {
     }
 
     pub fn person(&self, role: Role) -> Read {
+        if self.text.eq_ignore_ascii_case("@me") {
+            return Ok(Node::Filter(Filter::Person(role, self.surroundings.me()?)));
+        }
         // Logins of apps end in `[bot]`, which is no glob.
         let is_literal = self.is_quoted || !self.text.contains('*');
         Ok(Node::Filter(match NamePattern::new(self.text.trim_start_matches('@'), is_literal)? {

@@ -116,8 +116,10 @@ pub enum Kind {
 /// What its words ask of others.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
-    /// The logins that it asks for something. One that is only thanked or credited is not asked.
+    /// The logins that it asks for something.
     pub asks: Vec<String>,
+    /// The other logins that it names, such as those that it thanks.
+    pub mentions: Vec<String>,
     pub gist: Gist,
 }
 
@@ -129,6 +131,10 @@ pub enum Gist {
     Assent,
     /// It calls on others, and says nothing of the change.
     Referral,
+    /// It asks that the change not be landed, or reports that it breaks something.
+    Objection,
+    /// Its writer says that they will not review.
+    Resignation,
 }
 
 /// The creation of a release branch, or of a release tag as `tags/NAME`.

@@ -1,12 +1,16 @@
-//! What a person's words ask of others.
+//! Whom a person's words name, and what they ask of them.
+//!
+//! Every `@login` outside quotes and code is kept. Wording only sorts those who are asked for
+//! something from the others, so a wrong guess here never hides a mention.
 
 use regex::regex;
 
-use super::bot::Tool;
-use super::{Body, Gist, Kind, Record, Remark, quote};
+use super::model::{Body, Gist, Kind, Record, Remark};
+use super::{bot::Tool, quote};
 use crate::text;
 
-const MOST_NAMES: usize = 32;
+/// GitHub notifies no more than this many.
+const MOST_NAMES: usize = 50;
 const SEARCHED_BYTES: usize = 64 * 1024;
 
 impl Remark {
@@ -17,28 +21,53 @@ impl Remark {
             return Self::default();
         }
         let prose = own_prose(&body.text);
-        let mut asks = Vec::from_iter(requests(&prose).flat_map(|(_, logins)| logins));
-        asks.truncate(MOST_NAMES);
-        let assent =
-            regex!(r"(?i-u)^\s*(lgtm|lg|looks good( to me)?)\s*($|[.,!]|with|modulo|thank)");
-        let says_little = || prose.split_whitespace().filter(|it| !it.contains('@')).count() <= 8;
-        let is_ping = regex!(r"(?i-u)^\s*(gentle |friendly )?ping\b").is_match(&prose);
-        let gist = if assent.is_match(&prose) && !prose.contains(" but ") {
-            Gist::Assent
-        } else if record.kind == Kind::Comment && (is_ping || !asks.is_empty()) && says_little() {
-            Gist::Referral
-        } else {
-            Gist::Other
-        };
-        Self { asks: asks.into_iter().map(str::to_owned).collect(), gist }
+        let mut mentions = mentions(&prose);
+        mentions.sort_by_key(|mention| !mention.is_request);
+        let mut remark = Self::default();
+        for Mention { login, is_request, .. } in mentions {
+            let mut known = remark.asks.iter().chain(&remark.mentions);
+            if known.clone().count() < MOST_NAMES && !known.any(|it| it.eq_ignore_ascii_case(login))
+            {
+                if is_request { &mut remark.asks } else { &mut remark.mentions }
+                    .push(login.to_owned());
+            }
+        }
+        let names_people = !remark.asks.is_empty() || !remark.mentions.is_empty();
+        Self { gist: gist(&prose, record.kind == Kind::Comment, names_people), ..remark }
+    }
+
+    /// All whom it names.
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        self.asks.iter().chain(&self.mentions).map(String::as_str)
     }
 }
 
-/// The line of `text` that asks one of `logins` for something.
-pub fn request_of(text: &str, is_them: impl Fn(&str) -> bool) -> Option<String> {
+fn gist(prose: &str, is_plain_comment: bool, names_people: bool) -> Gist {
+    let assent = regex!(
+        r"(?i-u)^\s*(still )?(lgtm|lg|looks good( to me)?)\s*($|[.,!]|with|modulo|thank|now|again)"
+    );
+    let resignation = regex!(
+        r"(?i-u)\b(I(?u:.){0,3} (can(?u:.)?t|cannot|won(?u:.)?t be able to|(am )?not able to) review|(removing|unassigning|remove) myself|not the right (person|reviewer)|I resign|stepping (down|back))"
+    );
+    let objection = regex!(
+        r"(?i-u)^\s*(wait|actually|sorry)\b(?u:.)*\b(wrong|incorrect|broken)\b|\b((do not|don(?u:.)?t|should(n(?u:.)?t| not)) (be )?(land|merge)|hold off|(this|it) (now )?(miscompiles|breaks|crashes)|(retract|withdraw|revok)\w* my|tak\w+ back my)"
+    );
+    let is_ping = regex!(r"(?i-u)^\s*(gentle |friendly )?ping\b").is_match(prose);
+    let says_little = prose.split_whitespace().filter(|word| !word.contains('@')).count() <= 8;
+    match () {
+        () if objection.is_match(prose) => Gist::Objection,
+        () if assent.is_match(prose) && !prose.contains(" but ") => Gist::Assent,
+        () if resignation.is_match(prose) => Gist::Resignation,
+        () if is_plain_comment && says_little && (is_ping || names_people) => Gist::Referral,
+        () => Gist::Other,
+    }
+}
+
+/// The words of `text` that are addressed to `login`.
+pub fn addressed_to(text: &str, login: &str) -> Option<String> {
     let prose = own_prose(text);
-    let found = requests(&prose).find(|(_, logins)| logins.iter().any(|login| is_them(login)));
-    found.map(|(line, _)| line.to_owned())
+    let theirs = mentions(&prose).into_iter().filter(|it| it.login.eq_ignore_ascii_case(login));
+    theirs.min_by_key(|mention| !mention.is_request).map(|mention| mention.words.to_owned())
 }
 
 fn own_prose(text: &str) -> String {
@@ -48,27 +77,66 @@ fn own_prose(text: &str) -> String {
         .into_owned()
 }
 
-/// Each line that addresses people, with their logins.
-fn requests(prose: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
-    // What follows tells a login from a team, and from a global or a call in IR.
-    let mention = regex!(r"(?-u)(?:^|[ ,(])@([A-Za-z0-9][A-Za-z0-9_-]*(?:\.[a-z]+)?)([/(]| =)?");
-    let asking = regex!(
-        r"(?i-u)\?|\b(cc|ping|pinging|please|ptal|wdyt|thoughts|a look|your (review|opinion|input))\b"
+struct Mention<'a> {
+    login: &'a str,
+    /// Its sentence. Where that only greets or thanks them, also those up to the next mention.
+    words: &'a str,
+    is_request: bool,
+}
+
+fn mentions(prose: &str) -> Vec<Mention<'_>> {
+    let sentence = regex!(r"(?s)\S.*?([.?!]+(\s|\z)|\n|\z)");
+    let sentences = Vec::from_iter(sentence.find_iter(prose));
+    let mut mentions = Vec::new();
+    for (nth, own) in sentences.iter().enumerate().filter(|(_, it)| it.as_str().contains('@')) {
+        let is_indented_code =
+            prose[..own.start()].ends_with("    ") || prose[..own.start()].ends_with('\t');
+        let logins = if is_indented_code { Vec::new() } else { logins(own.as_str()) };
+        let only_addresses =
+            regex!(r"(?i)^([^a-z0-9]|@[a-z0-9_-]+|hi|hello|hey|thanks?|you|and)*$")
+                .is_match(own.as_str());
+        let following =
+            sentences[nth + 1..].iter().take(3).take_while(|it| !it.as_str().contains('@'));
+        let end = following.last().filter(|_| only_addresses).map_or(own.end(), |last| last.end());
+        let words = prose[own.start()..end].trim_end();
+        mentions.extend(logins.into_iter().map(|(at, login)| Mention {
+            login,
+            words,
+            is_request: is_request(words, &own.as_str()[..at]),
+        }));
+    }
+    mentions
+}
+
+/// Each login in a sentence, with the offset of its `@`.
+fn logins(sentence: &str) -> Vec<(usize, &str)> {
+    let mention = regex!(r"(?-u)@([A-Za-z0-9][A-Za-z0-9_-]*(?:\.[a-z]+\b)?)");
+    let found = mention.captures_iter(sentence).filter_map(|found| {
+        let (whole, login) = (found.get_match(), found.get(1)?);
+        let (before, after) = (&sentence[..whole.start()], &sentence[whole.end()..]);
+        let is_address = before.ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        let is_team =
+            after.starts_with('/') && !after.starts_with("/@") && !after.starts_with("/ ");
+        let is_ir = after.starts_with('(') || after.starts_with(" =") || before.ends_with("ptr ");
+        (!is_address && !is_team && !is_ir).then_some((whole.start(), login.as_str()))
+    });
+    found.take(MOST_NAMES).collect()
+}
+
+/// Whether `words` ask something of the person whose mention follows `before`.
+fn is_request(words: &str, before: &str) -> bool {
+    let only_informs = regex!(r"(?i-u)\b(awareness|visibility|fyi|heads[ -]up)\b");
+    let asks = regex!(
+        r"(?i-u)\?|\b(cc|ping\w*|please|pls|ptal|wdyt|thoughts|(a|another) (\w+ )?(look|round|pass)|(can|could|would) you|your (\w+ )?(opinion|input|feedback)|as (a )?reviewers?|(for|to|re-?) ?review|let me know|ready)\b"
     );
-    let thanking = regex!(r"(?i-u)\b(thanks?|thx|done|fixed|addressed|sorry)\b");
-    let code = |line: &&str| line.starts_with("    ") || line.starts_with('\t');
-    prose.lines().filter(move |line| line.contains('@') && !code(line)).filter_map(move |line| {
-        let is_addressed = line.trim_start().starts_with('@') && !thanking.is_match(line);
-        let mentions = mention.captures_iter(line).filter(|found| found.get(2).is_none());
-        let logins = mentions.filter_map(|found| found.get(1)).filter(|login| {
-            let credit = regex!(r"(?i-u)\b(thanks?( you| to)?|by|from),? @$");
-            !credit.is_match(
-                &line[line.floor_char_boundary(login.start().saturating_sub(16))..login.start()],
-            )
-        });
-        let logins = Vec::from_iter(logins.map(|login| login.as_str()));
-        (!logins.is_empty() && (is_addressed || asking.is_match(line))).then_some((line, logins))
-    })
+    let before = &before[before.floor_char_boundary(before.len().saturating_sub(40))..];
+    let is_credited = regex!(r"(?i-u)\b(thanks to|by|from) $").is_match(before)
+        && !before.ends_with("reviewed by ");
+    let acknowledges = regex!(r"(?i-u)\b(thanks?|thx|done|fixed|addressed|sorry|congrat\w*)\b");
+    let is_addressed = !before.contains(|c: char| c.is_alphanumeric()) || before.starts_with('@');
+    !is_credited
+        && (!only_informs.is_match(words) || words.contains('?'))
+        && (asks.is_match(words) || is_addressed && !acknowledges.is_match(words))
 }
 
 #[cfg(test)]
@@ -76,27 +144,43 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_those_who_are_addressed_are_asked() {
+    fn wording_sorts_those_who_are_named_and_drops_none() {
         use Gist::*;
-        for (text, asks, gist) in [
-            ("cc @amoss, @bo-lind", &["amoss", "bo-lind"][..], Referral),
-            ("@amoss this fold looks wrong to me when the shift is by zero.", &["amoss"], Other),
-            ("Thanks @amoss! @bo could you land it for me? I have no access.", &["bo"], Other),
-            ("@amoss thanks, done.", &[], Other),
-            ("Reported by @amoss. Is it right?", &[], Other),
-            ("> @amoss PTAL\n\nWhy?", &[], Other),
-            ("Is `@g` or call @f(i8 0) meant?\n```\n@amoss\n```\n@h = global i8 0", &[], Other),
-            ("ping @llvm/reviewers, ada@example.org", &[], Referral),
-            ("LGTM, thanks.", &[], Assent),
-            ("LGTM, but wait for Bo.", &[], Other),
+        for (text, asks, mentions, gist) in [
+            ("cc @amoss, @bo-lind", "amoss bo-lind", "", Referral),
+            ("cc @amoss for awareness", "", "amoss", Referral),
+            ("hello @amoss", "", "amoss", Referral),
+            (
+                "Hi @bo,\n\nCould you please review this patch, when you have the time?",
+                "bo",
+                "",
+                Other,
+            ),
+            ("Could this be reviewed by @bo?", "bo", "", Referral),
+            ("Adding @bo as a reviewer.", "bo", "", Referral),
+            ("@bo Addressed your comments, ready for another round.", "bo", "", Referral),
+            ("@amoss/@bo any thoughts?", "amoss bo", "", Referral),
+            ("@amoss this fold looks wrong to me when the shift is by zero.", "amoss", "", Other),
+            (
+                "Thanks @amoss! @bo could you land it for me? I have no access.",
+                "bo",
+                "amoss",
+                Other,
+            ),
+            ("@amoss thanks, done.", "", "amoss", Referral),
+            ("Reported by @amoss. Is it right?", "", "amoss", Referral),
+            ("> @amoss PTAL\n\nWhy?", "", "", Other),
+            ("Is `@g` or call @f(i8 0) meant?\n```\n@amoss\n```\n@h = global i8 0", "", "", Other),
+            ("ping @llvm/reviewers, ada@example.org", "", "", Referral),
+            ("LGTM, thanks.", "", "", Assent),
+            ("LGTM, but wait for Bo.", "", "", Other),
+            ("Wait, please don’t land this.", "", "", Objection),
+            ("I can't review this.", "", "", Resignation),
         ] {
             let record = Record { kind: Kind::Comment, ..Record::default() };
             let remark = Remark::of(&record, &Body { text: text.into(), ..Body::default() });
-            assert_eq!(
-                (remark.asks, remark.gist),
-                (asks.iter().map(|&it| it.into()).collect(), gist),
-                "{text}"
-            );
+            let found = (remark.asks.join(" "), remark.mentions.join(" "), remark.gist);
+            assert_eq!(found, (asks.into(), mentions.into(), gist), "{text}");
         }
     }
 }

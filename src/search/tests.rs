@@ -10,11 +10,11 @@ use tempfile::TempDir;
 
 use super::snippet::UNREDACTED;
 use super::{FacetValue, Hit};
-use crate::raw::RawItem;
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Trait};
 use crate::mail::split;
-use crate::query::{Facet, Grouping, Query, Sort, top_level_terms, Node, Scope};
+use crate::query::{Facet, Grouping, Node, Query, Scope, Sort, top_level_terms};
+use crate::raw::RawItem;
 use crate::record::diff::{self, Line};
 use crate::record::{Body, Kind, Record, quote};
 use crate::testing::seeded;

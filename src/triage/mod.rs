@@ -11,6 +11,7 @@ pub mod queue;
 pub mod reviewers;
 pub mod similar;
 mod subject;
+pub mod unreviewed;
 pub mod why;
 
 pub use self::brief::Brief;

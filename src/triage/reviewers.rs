@@ -225,8 +225,8 @@ impl Precedent<'_> {
         let named = |list: fn(&Record) -> &[String]| {
             BTreeSet::from_iter(change.records.iter().flat_map(list).map(String::as_str))
         };
-        let mut reviewers = named(|record| &record.reviewed_by);
-        reviewers.extend(change.feedback().map(|record| record.actor.label()));
+        let labels = change.reviewer_labels();
+        let reviewers = BTreeSet::from_iter(labels.iter().map(String::as_str));
         let asked = &named(|record| &record.reviewers) | &named(|record| &record.remark.asks);
         // To be one of many who were asked says little.
         let of_asked = ASKED / (asked.len() as f64).sqrt();

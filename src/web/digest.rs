@@ -13,9 +13,10 @@ use serde::Deserialize;
 use super::frame::Frame;
 use super::{App, Error, Result, link};
 use crate::archive::View;
-use crate::digest::{self, Editor, Length, Request, Window};
-use crate::query::{self, Query};
+use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
+use crate::query::Query;
 use crate::subscription::Plan;
+use crate::text;
 
 /// A mail may cover any length of time. One page reads this many changes, some weeks of them all.
 const MOST_CHANGES: usize = 10_000;
@@ -27,6 +28,8 @@ pub(super) struct Given {
     tz: String,
     /// The page's form cannot put the day in the path.
     date: String,
+    /// `OLD..NEW`, in place of days.
+    range: String,
     week: Option<String>,
     all: Option<String>,
     /// Asks for the day or week as a subscriber would have had it.
@@ -121,7 +124,7 @@ impl Given {
     }
 
     fn length(&self) -> Length {
-        if self.week.is_some() { Length::Week } else { Length::Day }
+        Length::of_week(self.week.is_some())
     }
 
     fn query(&self, now: Timestamp) -> Result<Query> {
@@ -153,11 +156,21 @@ impl Given {
 
     fn days(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {
         let zone = self.zone()?;
-        if self.date.is_empty() {
+        let window = if !self.range.is_empty() {
+            let range = CommitRange::new(view, &self.range, |name| Ok(name.to_owned()));
+            range.map(|range| Window::between(range, zone, now))
+        } else if !self.date.is_empty() {
+            Window::written(&self.date, self.week.is_some(), zone, now)
+        } else {
             return Ok(Window::latest(view, query, self.length(), zone, now)?);
+        };
+        let window = window.map_err(|error| Error::BadRequest(error.to_string()))?;
+        if window.is_long() && window.size(view, query)? > MOST_CHANGES {
+            return Err(Error::BadRequest(format!(
+                "This span is over the limit of {} changes. Narrow it, or use the command line.",
+                text::grouped(MOST_CHANGES)
+            )));
         }
-        let day = query::parse_day(&self.date, &now.to_zoned_datetime(zone.clone()));
-        Window::days(day.map_err(Error::BadRequest)?, self.length(), zone, now)
-            .map_err(|error| Error::BadRequest(error.to_string()))
+        Ok(window)
     }
 }

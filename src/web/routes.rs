@@ -26,6 +26,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/change/{*name}", get(change::named))
         .route("/{revision}", get(change::revision))
         .route("/mail/{*id}", get(mail::message))
+        .route("/people", get(triage::people::page))
         .route("/people/{person}", get(triage::person::page))
         .route("/release", get(triage::release::latest))
         .route(
@@ -70,6 +71,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
             "/api/v1/diagnose",
             get(triage::api::diagnose).post(triage::api::diagnose).layer(posted),
         )
+        .route("/api/v1/unreviewed", get(triage::api::unreviewed))
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(openapi::document))

@@ -121,8 +121,8 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
     let latest = app.lists(view)?.iter().filter_map(|list| list.last_date).max();
     let last = zone.to_datetime(latest.map_or(now, |latest| latest.min(now))).date();
     let (length, count) = match plan.schedule.cadence {
-        Cadence::Daily => (Length::Day, 7),
-        Cadence::Weekly => (Length::Week, 1),
+        Cadence::Daily => (Length::DAY, 7),
+        Cadence::Weekly => (Length::WEEK, 1),
     };
     let editor = digest::editor(app, view)?;
     let mut preview = Preview {

@@ -9,11 +9,13 @@ use axum::response::Response;
 use utoipa::OpenApi;
 
 use super::given::Given;
+use crate::query;
 use crate::triage::audit::Audit;
 use crate::triage::diagnose::Diagnosis;
 use crate::triage::queue::Queue;
 use crate::triage::reviewers::Suggestions;
 use crate::triage::similar::Similar;
+use crate::triage::unreviewed::{self, Health};
 use crate::triage::{reviewers, similar};
 use crate::web::App;
 use crate::web::api::{Problem, answer};
@@ -22,7 +24,7 @@ type Pairs = Parameters<Vec<(String, String)>>;
 type Posted = Result<Bytes, BytesRejection>;
 
 #[derive(OpenApi)]
-#[openapi(paths(audit, diagnose, queue, reviewers, similar))]
+#[openapi(paths(audit, diagnose, queue, reviewers, similar, unreviewed))]
 pub(in crate::web) struct Description;
 
 /// The reverts and fixes that some commits, or a release, lack
@@ -131,4 +133,28 @@ pub(in crate::web) async fn diagnose(
     posted: Posted,
 ) -> Response {
     answer(&app, move |view| Given::new(pairs, posted)?.diagnosis(view)).await
+}
+
+/// The open changes that nobody has answered, and how long a first review takes
+#[utoipa::path(get, path = "/api/v1/unreviewed", params(
+    ("path" = Option<String>, Query, description = "A file or directory. Without it, the whole tree"),
+    ("limit" = Option<usize>, Query, minimum = 1, maximum = 200),
+), responses(
+    (status = 200, body = Health, description = "The changes, longest waiting first, and the months"),
+    (status = "4XX", body = Problem, description = "A faulty request"),
+    (status = 503, body = Problem, description = "The server is busy"),
+))]
+pub(in crate::web) async fn unreviewed(
+    State(app): State<Arc<App>>,
+    Parameters(pairs): Pairs,
+) -> Response {
+    answer(&app, move |view| {
+        let given = Given::of_text(pairs, String::new());
+        Ok(unreviewed::of(
+            view,
+            given.one("path").map(query::in_tree).as_deref(),
+            given.limit(20)?,
+        )?)
+    })
+    .await
 }

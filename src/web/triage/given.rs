@@ -127,8 +127,11 @@ pub(super) fn audit(
 }
 
 pub(super) fn queue(view: &View<'_>, person: &str, most: usize) -> Result<Queue> {
+    if person.eq_ignore_ascii_case("@me") {
+        return Err(faulty("The site does not know who you are. Give your login."));
+    }
     // The site gives no addresses away, and so does not say whose one is.
     let is_an_address = person.trim_start_matches('@').contains('@');
-    let queue = if is_an_address { None } else { queue::of(view, person, most)? };
+    let queue = if is_an_address { None } else { queue::of(view, person, most, None)? };
     queue.ok_or_else(|| not_found("Nobody in this archive goes by that name.", person))
 }

@@ -4,6 +4,7 @@ pub(super) mod api;
 pub(super) mod diagnose;
 mod given;
 mod parts;
+pub(super) mod people;
 pub(super) mod person;
 pub(super) mod release;
 pub(super) mod tree;

@@ -45,9 +45,7 @@ pub(in crate::web) async fn page(
     app.read(move |app, view| {
         let is_long = given.contains_key("all");
         let queue = given::queue(view, &person, if is_long { limits::PAGE_SIZE } else { QUEUED })?;
-        let [author, by, reviewer] =
-            ["author", "by", "reviewer"].map(|it| query::term(it, &queue.person));
-        let reviewed = format!("({by} kind:comment is:human -{author}) OR {reviewer}");
+        let [author, reviewed] = ["author", "reviewer"].map(|it| query::term(it, &queue.person));
         let part = |heading, query: &str| {
             let matches = parts::find(view, query)?;
             Result::<_>::Ok((

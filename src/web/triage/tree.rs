@@ -19,6 +19,7 @@ use crate::query::{self, Attribute, Facet, Filter};
 use crate::record::Kind;
 use crate::search::{Matches, OtherName};
 use crate::triage::reviewers;
+use crate::triage::unreviewed::{self, Health};
 use crate::web::asked::Search;
 use crate::web::frame::Frame;
 use crate::web::histogram::Histogram;
@@ -29,6 +30,7 @@ const MOST_PEOPLE: usize = 8;
 const MOST_DIRECTORIES: usize = 60;
 /// How many of the latest changes show who reviews, and which files there are.
 const SAMPLED: usize = 200;
+const MOST_UNREVIEWED: usize = 5;
 const MOST_FAILURES: usize = 5;
 const FAILURE_DAYS: i64 = 14;
 const WRITER_DAYS: i64 = 365;
@@ -42,6 +44,7 @@ struct Page<'a> {
     other_names: Vec<OtherName>,
     commits: usize,
     histogram: Option<Histogram>,
+    health: Health,
     listings: Vec<Listing>,
     failures: Vec<Spread>,
     /// How many failures there are in all, and where.
@@ -154,7 +157,8 @@ impl<'a> Page<'a> {
                 view.changes(touching.latest(Timestamp::MAX, SAMPLED)?)?,
             ))
         };
-        let (history, present) = rayon::join(history, present);
+        let health = || unreviewed::of(view, Some(path), MOST_UNREVIEWED);
+        let ((history, present), health) = rayon::join(|| rayon::join(history, present), health);
         let (commits, histogram, writers, directories) = history?;
         let (listings, (failures, all_failures), latest) = present?;
         let reviewers = reviewers::of_changes(view, &latest, MOST_PEOPLE)?;
@@ -178,6 +182,7 @@ impl<'a> Page<'a> {
             commits,
             histogram,
             listings,
+            health: health?,
             directories,
         })
     }

@@ -1,29 +1,35 @@
 //! One person's work: what waits for them, what they wait for, and what followed their landings.
 
+mod event;
+mod own;
+
+pub use self::event::Event;
+use self::event::{Cause, label};
+pub use self::own::Own;
+use self::own::Standing;
 use anyhow::Result;
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use serde::Serialize;
+use std::cmp::Reverse;
 use strum::{EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
-use super::Brief;
 use crate::archive::View;
-use crate::change::{Change, ChangeId, Link, Trait, Wait, Why};
+use crate::change::{Change, Link, Trait, Wait, Why};
 use crate::coverage::Gap;
 use crate::index::ChangeNumber;
-use crate::present::{quotation, wording};
 use crate::project;
 use crate::query::{self, Facet, Filter, Grouping, Node, Query, Role};
-use crate::record::{Gist, Kind, Record, Relation, remark};
+use crate::record::{Gist, Relation};
+use crate::sorted;
+use crate::triage::Brief;
 use crate::words::fold;
-use crate::{sorted, text};
 
 /// How long before the archive's last mail something may have followed a landing.
 const RECENT_DAYS: i64 = 30;
 const MOST_EVENTS: usize = 3;
-const QUOTE_CHARS: usize = 200;
 
 const UNMAILED: &str =
     "Review requests made with GitHub's button are never mailed, so they are not here.";
@@ -35,6 +41,8 @@ pub struct Queue {
     /// The query that follows all of it, as a feed or a subscription.
     pub query: String,
     pub sections: Vec<Section>,
+    /// How many entries of the user's own queue are left out, as done or snoozed.
+    pub hidden: Option<usize>,
     /// What the answer cannot know.
     pub warnings: Vec<String>,
 }
@@ -57,6 +65,7 @@ pub enum Topic {
     Approved,
     AfterLanding,
     WithOthers,
+    Mentioned,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -68,23 +77,13 @@ pub struct Entry {
     pub waiting: Vec<String>,
     /// What put it here, the latest first.
     pub evidence: Vec<Event>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = QueueEvent)]
-pub struct Event {
-    /// asked, pushed, answered, reviewed, changes_requested, approved, unreviewed, said, failed, or
-    /// the relation of a link.
-    pub why: &'static str,
-    pub words: String,
+    /// If the author has pushed since their review: the `pushes` of the interdiff that shows what.
+    pub pushed_since_review: Option<String>,
+    /// Only the user's own queue has these three. `new` is since they last looked.
+    pub new: Option<bool>,
+    pub done: Option<bool>,
     #[schema(value_type = Option<String>, format = DateTime)]
-    pub date: Option<Timestamp>,
-    pub quote: Option<String>,
-    /// The id of the record that shows it.
-    pub record: Option<String>,
-    /// The other change, for a link.
-    #[serde(skip)]
-    pub other: Option<ChangeId>,
+    pub snoozed_until: Option<Timestamp>,
 }
 
 impl Queue {
@@ -97,6 +96,7 @@ impl Topic {
     pub fn heading(self) -> &'static str {
         match self {
             Self::ToReview => "To review",
+            Self::Mentioned => "Mentioned",
             Self::ToAnswer => "Own changes, to answer",
             Self::Approved => "Approved, not landed",
             Self::AfterLanding => "After landing",
@@ -105,12 +105,18 @@ impl Topic {
     }
 }
 
-/// What puts a change in a section, before any mail is read for it.
-#[derive(Clone, Copy)]
-enum Cause<'c> {
-    Wait(Wait<'c>),
-    Record(&'static str, &'c Record),
-    Link(&'c Link),
+/// A change in its section.
+struct Placed<'c> {
+    change: &'c Change,
+    topic: Topic,
+    causes: Vec<Cause<'c>>,
+    standing: Option<Standing>,
+}
+
+impl Placed<'_> {
+    fn is_new(&self) -> bool {
+        self.standing.is_some_and(|standing| standing.is_new)
+    }
 }
 
 struct Reader<'v> {
@@ -121,7 +127,8 @@ struct Reader<'v> {
 }
 
 /// With at most `most` entries in each section. None if the archive has never heard of them.
-pub fn of(view: &View<'_>, typed: &str, most: usize) -> Result<Option<Queue>> {
+/// `own` is given if they are the user.
+pub fn of(view: &View<'_>, typed: &str, most: usize, own: Option<&Own>) -> Result<Option<Queue>> {
     let typed = typed.trim().trim_start_matches('@');
     let Some(person) = view.index.known_as(typed)? else { return Ok(None) };
     let end = view.search().period().map_or(Timestamp::MIN, |(_, last)| last.min(Timestamp::now()));
@@ -130,21 +137,34 @@ pub fn of(view: &View<'_>, typed: &str, most: usize) -> Result<Option<Queue>> {
     let reader = Reader { view, handles, recent };
 
     let changes = view.changes(candidates(view, typed, recent)?)?;
-    let mut placed = Vec::from_iter(changes.iter().filter_map(|it| Some((it, reader.place(it)?))));
-    placed.sort_by_key(|(change, (_, causes))| {
-        std::cmp::Reverse((causes.first().and_then(Cause::date), &change.id))
+    let mut placed = Vec::new();
+    for change in &changes {
+        let Some((topic, causes)) = reader.place(change) else { continue };
+        let standing =
+            |own: &Own| anyhow::Ok(own.standing(&change.id, reader.news(change, &causes)?));
+        placed.push(Placed { standing: own.map(standing).transpose()?, change, topic, causes });
+    }
+    let hidden = own.map(|own| {
+        let is_hidden = |it: &mut Placed<'_>| it.standing.is_some_and(Standing::is_hidden);
+        let hidden = placed.extract_if(.., |it| is_hidden(it) && !own.shows_hidden).count();
+        placed.retain(|it| it.is_new() || !own.shows_only_new);
+        hidden
+    });
+    placed.sort_by_key(|it| {
+        Reverse((it.is_new(), it.causes.first().and_then(Cause::date), &it.change.id))
     });
     let section = |topic| {
-        let own = Vec::from_iter(placed.iter().filter(|(_, (own, _))| *own == topic));
-        let entries = own.par_iter().take(most).map(|(change, (_, it))| reader.entry(change, it));
-        Ok(Section { topic, total: own.len(), entries: entries.collect::<Result<_>>()? })
+        let placed = Vec::from_iter(placed.iter().filter(|it| it.topic == topic));
+        let entries = placed.par_iter().take(most).map(|placed| reader.entry(placed));
+        Ok(Section { topic, total: placed.len(), entries: entries.collect::<Result<_>>()? })
     };
-    let [waiting, author] = ["waiting", "author"].map(|name| query::term(name, &person));
+    let terms = ["waiting", "mentioned", "author"].map(|name| query::term(name, &person));
     let mut warnings = vec![UNMAILED.to_owned()];
     warnings.extend(view.search().silence(Timestamp::now()));
     warnings.extend(lacks(view, typed, recent)?);
     Ok(Some(Queue {
-        query: format!("{waiting} OR {author}"),
+        query: terms.join(" OR "),
+        hidden,
         person,
         sections: Topic::iter().map(section).collect::<Result<_>>()?,
         warnings,
@@ -174,6 +194,7 @@ fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<Cha
     let mut numbers = Vec::new();
     for all in [
         vec![person(Role::Waiting)],
+        vec![person(Role::Mentioned)],
         vec![person(Role::Author), is(Trait::Open)],
         vec![person(Role::By), is(Trait::Open), is(Trait::Approved)],
         vec![person(Role::Author), lately],
@@ -183,15 +204,6 @@ fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<Cha
             .extend(view.find(&Query::from(Node::All(all)), Grouping::Changes)?.change_numbers());
     }
     Ok(sorted::in_order(numbers))
-}
-
-impl Cause<'_> {
-    fn date(&self) -> Option<Timestamp> {
-        match self {
-            Self::Wait(Wait { since: record, .. }) | Self::Record(_, record) => record.date,
-            Self::Link(link) => link.date,
-        }
-    }
 }
 
 impl Reader<'_> {
@@ -206,13 +218,21 @@ impl Reader<'_> {
             return Some((Topic::AfterLanding, causes?));
         }
         let waits = change.waits();
+        let mention = change.unanswered_mentions().into_iter().find(|it| self.is_them(it.person));
         if let Some(&wait) = waits.iter().find(|wait| self.is_them(wait.person)) {
             let topic = match wait.why {
                 Why::Approved => Topic::Approved,
                 _ if is_own => Topic::ToAnswer,
                 _ => Topic::ToReview,
             };
-            return Some((topic, vec![Cause::Wait(wait)]));
+            // What was said after an approval is shown with it, whatever its wording.
+            let said = change.feedback().next_back().filter(|it| it.order() > wait.since.order());
+            let said =
+                said.filter(|_| topic == Topic::Approved).map(|it| Cause::Record("said", it));
+            return Some((topic, said.into_iter().chain([Cause::Wait(wait)]).collect()));
+        }
+        if let Some(mention) = mention {
+            return Some((Topic::Mentioned, vec![Cause::Wait(mention)]));
         }
         if is_own {
             let mut causes = Vec::from_iter(waits.into_iter().map(Cause::Wait));
@@ -226,7 +246,7 @@ impl Reader<'_> {
         let mut theirs = change.feedback().filter(|record| self.is_them(record.actor.label()));
         let approval =
             theirs.rfind(|record| record.approves() || record.remark.gist == Gist::Assent);
-        let approval = approval.filter(|_| change.has(Trait::Approved))?;
+        let approval = approval.filter(|_| change.is_ready_to_land())?;
         Some((Topic::Approved, vec![Cause::Record("approved", approval)]))
     }
 
@@ -247,87 +267,42 @@ impl Reader<'_> {
         Some(causes)
     }
 
-    fn entry(&self, change: &Change, causes: &[Cause<'_>]) -> Result<Entry> {
-        let events = causes.iter().take(MOST_EVENTS).map(|&cause| self.event(cause));
+    /// The arrival number of the latest act of someone else, or of the latest of `causes`.
+    fn news(&self, change: &Change, causes: &[Cause<'_>]) -> Result<u64> {
+        let by_others = change.acts().filter(|record| !self.is_them(record.actor.label()));
+        let mut latest = by_others.filter_map(|record| record.arrival(None)).max();
+        for cause in causes {
+            latest = latest.max(match *cause {
+                Cause::Link(link) => self.view.linked(link)?.and_then(|other| {
+                    other.commits().next().or(other.records.first())?.arrival(None)
+                }),
+                Cause::Record(_, record) if self.is_them(record.actor.label()) => None,
+                Cause::Wait(Wait { since: record, .. }) | Cause::Record(_, record) => {
+                    record.arrival(None)
+                }
+            });
+        }
+        Ok(latest.unwrap_or(0))
+    }
+
+    fn entry(&self, Placed { change, causes, standing, .. }: &Placed<'_>) -> Result<Entry> {
+        let events = causes.iter().take(MOST_EVENTS).map(|&cause| event::event(self.view, cause));
         let waiting = change.waits().into_iter().map(|wait| label(wait.person).to_owned());
         Ok(Entry {
             change: Brief::of(change),
             waiting: waiting.collect(),
             evidence: events.collect::<Result<_>>()?,
+            pushed_since_review: self.pushed_since_review(change),
+            new: standing.map(|standing| standing.is_new),
+            done: standing.map(|standing| standing.is_done),
+            snoozed_until: standing.and_then(|standing| standing.snoozed_until),
         })
     }
 
-    fn event(&self, cause: Cause<'_>) -> Result<Event> {
-        let (why, record, words) = match cause {
-            Cause::Link(link) => return Ok(linked(link)),
-            Cause::Wait(wait) => (wait.why.into(), wait.since, waiting_words(wait)),
-            Cause::Record("unreviewed", record) => {
-                ("unreviewed", record, "nobody has reviewed it, or was asked by name".to_owned())
-            }
-            Cause::Record(why, record) if record.is_generated() => {
-                (why, record, wording::deed(record))
-            }
-            Cause::Record(why, record) => (why, record, deed(record)),
-        };
-        let quote = match cause {
-            Cause::Wait(Wait { why: Why::Asked, person, .. }) => {
-                let is_it = |login: &str| login.eq_ignore_ascii_case(person);
-                let text = self.view.body(record)?.text;
-                let request = remark::request_of(&text, is_it);
-                let has_words =
-                    |line: &String| line.split_whitespace().any(|it| !it.starts_with('@'));
-                let request = request.filter(has_words).map(|it| quotation::line(&it, QUOTE_CHARS));
-                request.or_else(|| quotation::opening(&text))
-            }
-            Cause::Record("unreviewed", _) => None,
-            _ if record.is_talk() => quotation::opening(&self.view.body(record)?.text),
-            _ => None,
-        };
-        let words = text::masked(&words).into_owned();
-        Ok(Event {
-            why,
-            words,
-            date: record.date,
-            quote,
-            record: Some(record.id.clone()),
-            other: None,
-        })
-    }
-}
-
-/// Never a whole address.
-fn label(handle: &str) -> &str {
-    handle.split('@').next().unwrap_or_default()
-}
-
-fn deed(record: &Record) -> String {
-    // The path of an inline comment would push the quote off the line.
-    let deed =
-        if record.kind == Kind::Inline { "commented".to_owned() } else { wording::deed(record) };
-    format!("{} {deed}", record.actor.label())
-}
-
-fn waiting_words(Wait { person, why, since }: Wait<'_>) -> String {
-    let (actor, person) = (since.actor.label(), label(person));
-    match why {
-        Why::Asked => format!("{actor} asked {person}"),
-        Why::Pushed => format!("{actor} pushed since {person}'s review"),
-        Why::Answered if since.remark.gist == Gist::Referral => {
-            format!("{actor} pinged since {person}'s review")
-        }
-        Why::Answered => format!("{actor} answered since {person}'s review"),
-        Why::Reviewed | Why::ChangesRequested | Why::Approved => deed(since),
-    }
-}
-
-fn linked(link: &Link) -> Event {
-    let by = link.author.as_ref().map(|author| format!(" ({})", author.label()));
-    Event {
-        why: link.relation.name(),
-        words: format!("{} {}{}", link.phrase(), link.label(), by.unwrap_or_default()),
-        date: link.date,
-        quote: link.title.as_ref().map(|title| quotation::line(title, QUOTE_CHARS)),
-        record: None,
-        other: link.change.clone(),
+    fn pushed_since_review(&self, change: &Change) -> Option<String> {
+        let review = change.feedback().rfind(|record| self.is_them(record.actor.label()))?;
+        let pushes = change.pushes();
+        let reviewed = pushes.iter().rfind(|push| push.record.order() < review.order())?.number;
+        (reviewed < pushes.len()).then(|| format!("{reviewed}..{}", pushes.len()))
     }
 }

@@ -1,0 +1,27 @@
+//! Opens a page in the user's browser.
+
+use std::io::{self, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// It prints the URL too, for a machine that has no browser.
+pub fn open(url: &str) -> Result<()> {
+    writeln!(io::stdout(), "{url}")?;
+    let usual = if cfg!(target_os = "macos") {
+        "open"
+    } else if cfg!(windows) {
+        "explorer"
+    } else {
+        "xdg-open"
+    };
+    let named = std::env::var("BROWSER").ok().filter(|name| !name.trim().is_empty());
+    let words = shell_words::split(named.as_deref().unwrap_or(usual))?;
+    let (program, arguments) = words.split_first().context("BROWSER names no program")?;
+    let status = Command::new(program).args(arguments).arg(url).status();
+    let status =
+        status.with_context(|| format!("cannot start {program}; name your browser in BROWSER"))?;
+    // Windows' explorer exits with 1 even when it has opened the page.
+    ensure!(status.success() || cfg!(windows), "{program} ended with {status}");
+    Ok(())
+}

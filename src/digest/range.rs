@@ -1,0 +1,115 @@
+//! The commits between two points of history, each of which is a commit, a release or a version.
+//!
+//! Main is one line of history, and a release branch is another that leaves it. So what `NEW` has and
+//! `OLD` lacks is a stretch of main, and perhaps then a stretch of `NEW`'s branch.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::archive::View;
+use crate::project::{self, ReleaseTag};
+use crate::record::Reference;
+
+#[derive(Clone, Debug)]
+pub struct CommitRange {
+    /// `OLD..NEW`
+    pub(super) name: String,
+    on_main: Range<Timestamp>,
+    /// The names of `NEW`'s release branch, if it is on one.
+    branches: Vec<String>,
+    on_branch: Range<Timestamp>,
+}
+
+/// A point of history. Each time is the first second after it.
+struct Point {
+    /// Where it left main, or is on main.
+    main: Timestamp,
+    branch: Option<(Vec<String>, Timestamp)>,
+}
+
+impl CommitRange {
+    /// `name_of` gives what the archive calls a commit that was typed.
+    pub fn new(
+        view: &View<'_>,
+        typed: &str,
+        name_of: impl Fn(&str) -> Result<String>,
+    ) -> Result<Self> {
+        let ends = typed.split_once("..").filter(|(old, new)| !old.is_empty() && !new.is_empty());
+        let (old, new) =
+            ends.context("a range is OLD..NEW, with a commit, a release or a version at each end")?;
+        let (old, new) =
+            (Point::of(view, old.trim(), &name_of)?, Point::of(view, new.trim(), &name_of)?);
+        let (branches, end) = new.branch.unwrap_or((Vec::new(), new.main));
+        let same_branch = old.branch.filter(|(own, _)| own.iter().any(|it| branches.contains(it)));
+        let start = same_branch.map_or(new.main, |(_, time)| time);
+        let range = Self {
+            name: typed.to_owned(),
+            on_main: old.main..new.main,
+            branches,
+            on_branch: start..end,
+        };
+        ensure!(
+            old.main <= new.main && !range.period().is_empty(),
+            "{typed} ends before it starts, or is empty"
+        );
+        Ok(range)
+    }
+
+    pub(super) fn period(&self) -> Range<Timestamp> {
+        let start = if self.on_main.is_empty() { self.on_branch.start } else { self.on_main.start };
+        start..self.on_branch.end
+    }
+
+    pub(super) fn has(&self, branch: &str, date: Timestamp) -> bool {
+        project::is_main(branch) && self.on_main.contains(&date)
+            || self.branches.iter().any(|own| own == branch) && self.on_branch.contains(&date)
+    }
+}
+
+impl Point {
+    fn of(view: &View<'_>, typed: &str, name_of: impl Fn(&str) -> Result<String>) -> Result<Self> {
+        let search = view.search();
+        let after = |time: Timestamp| time.saturating_add(SignedDuration::from_secs(1));
+        let cut = |branches: &[String]| {
+            let cut = search
+                .cut(branches)?
+                .with_context(|| format!("where {typed} left main is not known"))?;
+            anyhow::Ok(after(cut.1)?)
+        };
+        let latest = || after(search.period().map_or(Timestamp::MIN, |(_, last)| last));
+        if let Some(tag) = ReleaseTag::of_version(typed) {
+            let time = search.releases.tagged(search.index, &tag)?;
+            let time = time.with_context(|| format!("the archive lacks the tag of {typed}"))?;
+            return Ok(Self {
+                main: cut(&tag.branches)?,
+                branch: Some((tag.branches, after(time)?)),
+            });
+        }
+        if project::is_main(typed) {
+            return Ok(Self { main: latest()?, branch: None });
+        }
+        let branches = project::release_branches(typed);
+        // A bare number is a pull request's, unless it is short enough to be a release's.
+        if !branches.is_empty()
+            && crate::text::number::<u32>(typed).is_none_or(|number| number < 100)
+        {
+            return Ok(Self { main: cut(&branches)?, branch: Some((branches, latest()?)) });
+        }
+        let name = name_of(typed)?;
+        let change = view.resolve_one(&name)?;
+        let landings = change.landings();
+        let named = Reference::parse(&name)
+            .and_then(|it| if let Reference::Commit(id) = it { Some(id) } else { None });
+        let landing =
+            landings.iter().find(|(.., record)| named.as_ref().is_none_or(|id| record.goes_by(id)));
+        let (_, branches, record) = landing.with_context(|| format!("{typed} has not landed"))?;
+        let time = after(record.date.with_context(|| format!("{typed} has no date"))?)?;
+        if branches.iter().any(|branch| project::is_main(branch)) {
+            return Ok(Self { main: time, branch: None });
+        }
+        let branches = Vec::from_iter(branches.iter().map(|&branch| branch.to_owned()));
+        Ok(Self { main: cut(&branches)?, branch: Some((branches, time)) })
+    }
+}

@@ -1,0 +1,242 @@
+//! The tools that search and read the archive. The assistant reads the comments on their arguments.
+
+use super::page::Call;
+use super::page::Page;
+use crate::archive::View;
+use crate::change::Change;
+use crate::digest::{CommitRange, Editor, Length, Request, Window};
+use crate::present::{verdict, wording};
+use crate::query::Facet;
+use crate::query::{Grouping, Query};
+use crate::record::Record;
+use crate::search::snippet::UNREDACTED;
+use crate::text;
+use crate::triage::Brief;
+use anyhow::{Context, Error, Result};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// Of a record's text in the list of a change's records.
+const TEXT_CHARS: usize = 600;
+const MOST_NAMED: usize = 20;
+
+fn parse(query: &str) -> Result<Query> {
+    Ok(Query::parse(query, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?)
+}
+
+/// What a reader must know about `query`, and why it may have found nothing.
+fn remarks(view: &View<'_>, query: &Query, total: usize) -> Result<Vec<String>> {
+    let mut remarks = view.search().caveats(query)?;
+    remarks.extend(query.notes.iter().map(ToString::to_string));
+    if total == 0 {
+        remarks.extend(view.search().hints(query)?.iter().map(ToString::to_string));
+        remarks.push(view.coverage()?);
+    }
+    Ok(remarks)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Search {
+    /// Words, "phrases", -negations, OR, and qualifiers: path:, follow:, author:, reviewer:,
+    /// waiting:, is:open, is:landed, is:reverted, date:7d, idle:14d, release:22.x, title:, added:,
+    /// removed:, function:, test:, re:"regex"
+    query: String,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Search {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let query = parse(&self.query)?;
+        let matches = view.find(&query, Grouping::Changes)?;
+        let total = matches.count()?;
+        let page = matches.page(query.natural_sort(), None, self.offset.min(total) + MOST_NAMED)?;
+        let hits = page.without_first(self.offset).hits(|change| change)?;
+        let items = hits.iter().map(|hit| {
+            let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
+            let snippet = snippet.transpose()?.flatten();
+            let mut item = serde_json::to_value(Brief { url: None, ..Brief::of(&hit.change) })?;
+            item["match"] =
+                snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text)).into();
+            Ok(item)
+        });
+        Ok(Page::new(total, self.offset, items)?.warning(remarks(view, &query, total)?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Show {
+    /// A change's id, a pull request's number or URL, a sha, D123 or r123
+    #[serde(rename = "ref")]
+    name: String,
+    /// Give the whole text of the record with this id, by lines
+    record: Option<String>,
+    /// Give the latest diff, by lines
+    #[serde(default)]
+    diff: bool,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Show {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let change = view.resolve_one(&self.name)?;
+        if let Some(id) = &self.record {
+            let record = change.records.iter().find(|record| record.id == *id);
+            let body = view.body(record.context("the change has no record of that id")?)?;
+            return Page::of_lines([body.hunk, body.text].join("\n").trim_start(), self.offset);
+        }
+        if self.diff {
+            let body = view.body(change.latest_diff().context("no diff of it was mailed")?)?;
+            let files =
+                body.files().map(|file| format!("+++ {}\n{}\n", file.change.path, file.hunks));
+            let warning = "Mail can damage a diff. To apply it, use `listlens patch`.";
+            return Ok(Page::of_lines(&String::from_iter(files), self.offset)?.warning([warning]));
+        }
+        let records = Vec::from_iter(change.records.iter().filter(|record| !record.is_routine()));
+        let items = records.iter().skip(self.offset).map(|record| in_brief(view, record));
+        let about = (self.offset == 0).then(|| overview(view, &change)).transpose()?;
+        let gaps = view.search().gaps_in_story(&change)?;
+        Ok(Page::new(records.len(), self.offset, items)?.about(about).warning(gaps))
+    }
+}
+
+fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
+    let verdict = verdict::verdict(change, &view.backstory(change)?).into_iter();
+    let links = change.links.iter().map(|link| format!("{} {}", link.phrase(), link.label()));
+    let some = |mut all: Vec<String>| {
+        if let Some(rest @ 1..) = all.len().checked_sub(MOST_NAMED) {
+            all.splice(MOST_NAMED.., [format!("and {rest} more")]);
+        }
+        all
+    };
+    let mut about = serde_json::to_value(Brief::of(change))?;
+    about["verdict"] = String::from_iter(verdict.map(|(words, _)| words)).into();
+    about["paths"] = some(change.paths.clone()).into();
+    about["links"] = some(links.collect()).into();
+    Ok(about)
+}
+
+fn in_brief(view: &View<'_>, record: &Record) -> Result<Value> {
+    let whole = view.body(record)?.text;
+    let text = text::shorten(&whole, TEXT_CHARS);
+    Ok(json!({
+        "date": record.date,
+        "by": record.actor.label(),
+        "did": wording::deed(record),
+        "text": (!text.is_empty()).then_some(&text),
+        "whole_text_in_record": (text != whole).then_some(&record.id),
+    }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Failures {
+    /// As for search, such as date:7d platform:windows, or test:NAME
+    #[serde(default)]
+    query: String,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Failures {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let query = parse(&self.query)?;
+        let (spreads, total) = view.failures(&query, self.offset.saturating_add(MOST_NAMED), 5)?;
+        let items = spreads.iter().skip(self.offset).map(|spread| {
+            Ok(json!({
+                "failure": spread.key,
+                "changes": spread.total,
+                "facts": wording::facts(spread).join("; "),
+                "error": spread.latest_error(),
+                "latest": Vec::from_iter(spread.hits.iter().rev().map(|hit| hit.change.to_string())),
+            }))
+        });
+        Ok(Page::new(total, self.offset, items)?.warning(remarks(view, &query, total)?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Digest {
+    /// 2026-02-02, today, yesterday or days A..B, in UTC. Without it, the latest day that has mail
+    date: Option<String>,
+    /// Draft the release notes between two commits, releases or versions, as in 21.x..22.x
+    range: Option<String>,
+    /// Cover the seven days that end with that date
+    #[serde(default)]
+    week: bool,
+    /// Cover only what this query finds
+    #[serde(default)]
+    query: String,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Digest {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let (query, now) = (parse(&self.query)?, Timestamp::now());
+        let window = match (self.range, self.date) {
+            (Some(range), _) => Window::between(
+                CommitRange::new(view, &range, |it| Ok(it.to_owned()))?,
+                TimeZone::UTC,
+                now,
+            ),
+            (_, Some(days)) => Window::written(&days, self.week, TimeZone::UTC, now)?,
+            _ => Window::latest(view, &query, Length::of_week(self.week), TimeZone::UTC, now)?,
+        };
+        let request = Request { query: &query, typed: &self.query, window: &window, all: false };
+        Page::of_lines(&Editor::new(view, None).digest(&request)?.to_text(false), self.offset)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Count {
+    /// As for search
+    #[serde(default)]
+    query: String,
+    /// Count by this facet, such as author, reviewer, directory, status, month or test
+    by: Option<String>,
+    /// Count single records, not changes
+    #[serde(default)]
+    records: bool,
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Call for Count {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        let query = parse(&self.query)?;
+        let matches =
+            view.find(&query, if self.records { Grouping::Records } else { Grouping::Changes })?;
+        let facet = self
+            .by
+            .map(|by| clap::ValueEnum::from_str(&by, true).map_err(Error::msg))
+            .transpose()?;
+        let facets = matches.facets(facet.as_slice(), query.directory(), usize::MAX)?;
+        let public =
+            |facet: Facet| facets.of(facet).iter().filter(move |it| facet.is_public(&it.value));
+        let page = Page::of(&Vec::from_iter(facet.into_iter().flat_map(public)), self.offset)?;
+        Ok(page.about(Some(json!({ "count": facets.total }))).warning(remarks(
+            view,
+            &query,
+            facets.total,
+        )?))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Status {}
+
+impl Call for Status {
+    fn answer(self, view: &View<'_>) -> Result<Page> {
+        Page::of(&[view.status()?], 0)
+    }
+}

@@ -4,6 +4,7 @@
 //! each module below imports only from those above it.
 
 mod files;
+mod hash;
 mod limits;
 mod once;
 mod sorted;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::View;
 use crate::change::Change;
-use crate::change::failure::{self, Hit, Spread, Trace};
+use crate::change::failure::{self, Hit, Occurrences, Trace};
 use crate::index::ChangeNumber;
 use crate::query::{Facet, Filter, Grouping, Query};
 use crate::search::Matches;
@@ -20,7 +20,7 @@ impl View<'_> {
         query: &Query,
         most: usize,
         hits: usize,
-    ) -> Result<(Vec<Spread>, usize)> {
+    ) -> Result<(Vec<Occurrences>, usize)> {
         let by_test = query.asks_for_a_test();
         let facet = if by_test { Facet::Test } else { Facet::Failure };
         let matches = self.find(query, Grouping::Changes)?;
@@ -38,12 +38,17 @@ impl View<'_> {
     }
 
     /// One failure, with at most `hits` changes: those nearest in time to `when`, or else the latest.
-    pub fn spread(&self, key: Trace<'_>, when: Option<Timestamp>, hits: usize) -> Result<Spread> {
+    pub fn spread(
+        &self,
+        key: Trace<'_>,
+        when: Option<Timestamp>,
+        hits: usize,
+    ) -> Result<Occurrences> {
         Ok(self.gather(&[(key, when)], None, hits)?.remove(0))
     }
 
     /// Where else the first `most` failures of a change struck, by their [`Trace`]'s key.
-    pub fn spreads_of(&self, change: &Change, most: usize) -> Result<HashMap<String, Spread>> {
+    pub fn spreads_of(&self, change: &Change, most: usize) -> Result<HashMap<String, Occurrences>> {
         const NEAREST: usize = 6;
         let mut seen = HashSet::default();
         let reported =
@@ -59,7 +64,7 @@ impl View<'_> {
         wanted: &[(Trace<'_>, Option<Timestamp>)],
         among: Option<&Matches<'_>>,
         most: usize,
-    ) -> Result<Vec<Spread>> {
+    ) -> Result<Vec<Occurrences>> {
         let find = |&(key, when)| {
             let matches = match among {
                 Some(among) => among.and(&Filter::failure(key))?,
@@ -74,7 +79,7 @@ impl View<'_> {
         let changes = numbers.into_par_iter().map(load).collect::<Result<HashMap<_, _>>>()?;
         let spread = |(key, total, numbers): &(Trace<'_>, usize, Vec<ChangeNumber>)| {
             let hits = numbers.iter().filter_map(|number| Hit::find(&changes[number], *key));
-            Spread::new(key.key(), *total, hits.collect())
+            Occurrences::new(key.key(), *total, hits.collect())
         };
         Ok(found.iter().map(spread).collect())
     }

@@ -5,7 +5,6 @@
 
 mod admission;
 mod backlog;
-mod backstory;
 mod backup;
 pub mod bookmarks;
 mod check;
@@ -19,6 +18,7 @@ mod forget;
 mod generation;
 mod indexer;
 mod intake;
+mod linked_facts;
 mod lock;
 mod lookup;
 mod loss;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use strum::IntoStaticStr;
 
-use super::{Change, Status, Trait};
+use super::{Change, Flag, Status};
 use crate::project;
-use crate::record::{Gist, Kind, Record};
+use crate::record::{CommentKind, Kind, Record};
 
 /// One person's move, and the record that made it theirs.
 #[derive(Clone, Copy)]
@@ -86,7 +86,7 @@ impl Change {
     /// Whether it is open and approved, is no draft, and has no objection standing.
     pub fn is_ready_to_land(&self) -> bool {
         self.status == Some(Status::Open)
-            && self.has(Trait::Approved)
+            && self.has(Flag::Approved)
             && !self.is_draft()
             && self.attention().objections.is_empty()
     }
@@ -132,10 +132,10 @@ impl Change {
     }
 
     fn is_feedback(&self, record: &Record) -> bool {
-        let is_on_the_change = match record.remark.gist {
-            Gist::Referral => record.remark.named().any(|person| self.is_author(person)),
-            Gist::Resignation => false,
-            Gist::Other | Gist::Assent | Gist::Objection => true,
+        let is_on_the_change = match record.remark.comment_kind {
+            CommentKind::Referral => record.remark.named().any(|person| self.is_author(person)),
+            CommentKind::Resignation => false,
+            CommentKind::Other | CommentKind::Assent | CommentKind::Objection => true,
         };
         record.is_talk() && is_on_the_change && !self.is_by_author(record)
     }
@@ -160,7 +160,8 @@ impl<'a> Attention<'a> {
     fn pass(&mut self, change: &Change, record: &'a Record) {
         let Some(actor) = record.actor.handle() else { return };
         let is_by_author = change.is_by_author(record);
-        let resigns = record.did("resigned") || record.remark.gist == Gist::Resignation;
+        let resigns =
+            record.did("resigned") || record.remark.comment_kind == CommentKind::Resignation;
         if record.is_talk() || resigns {
             self.mentioned.remove(&actor.to_lowercase());
             self.of_others.remove(&actor.to_lowercase());
@@ -203,12 +204,12 @@ impl<'a> Attention<'a> {
 
     fn hear(&mut self, reviewer: &'a str, record: &'a Record) {
         let key = reviewer.to_lowercase();
-        if record.approves() || record.remark.gist == Gist::Assent {
+        if record.approves() || record.remark.comment_kind == CommentKind::Assent {
             self.of_author.take_if(|(_, since)| since.actor.handle() == Some(reviewer));
             self.critics.remove(&key);
             self.objections.remove(&key);
             self.content.insert(key);
-        } else if record.remark.gist == Gist::Objection && !self.content.is_empty() {
+        } else if record.remark.comment_kind == CommentKind::Objection && !self.content.is_empty() {
             self.content.remove(&key);
             self.objections.insert(key.clone(), record);
             self.critics.insert(key, reviewer);

@@ -40,7 +40,7 @@ impl<'a> Trace<'a> {
 
 /// The failures of a report in its order, with those of one crash together. Where a crash is vague,
 /// a test that `spreads` shows on other changes too stands alone, since that is all the evidence.
-pub fn by_cause<'a>(bot: &'a Bot, spreads: &HashMap<String, Spread>) -> Vec<Vec<&'a Failure>> {
+pub fn by_cause<'a>(bot: &'a Bot, spreads: &HashMap<String, Occurrences>) -> Vec<Vec<&'a Failure>> {
     let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::default());
     for failure in &bot.failures {
         let trace = Trace::of(failure);
@@ -118,7 +118,7 @@ impl Hit {
 
 /// Where one failure struck.
 #[derive(Clone, Debug)]
-pub struct Spread {
+pub struct Occurrences {
     pub key: String,
     /// How many changes it hit. Only some of them may be in `hits`.
     pub total: usize,
@@ -126,7 +126,7 @@ pub struct Spread {
     pub hits: Vec<Hit>,
 }
 
-impl Spread {
+impl Occurrences {
     pub fn new(key: &str, total: usize, mut hits: Vec<Hit>) -> Self {
         hits.sort_by(|a, b| (a.date, &a.change).cmp(&(b.date, &b.change)));
         Self { key: key.to_owned(), total, hits }

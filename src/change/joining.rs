@@ -80,8 +80,8 @@ fn follow_history(changes: &mut [Change]) {
     let outcomes: Vec<_> = (0..changes.len()).map(|at| outcome::of(&replay, at)).collect();
 
     links.into_iter().flatten().for_each(|(at, link)| changes[at].links.push(link));
-    for (change, (presence, status)) in changes.iter_mut().zip(outcomes) {
-        change.presence = presence;
+    for (change, (branch_history, status)) in changes.iter_mut().zip(outcomes) {
+        change.branch_history = branch_history;
         change.status = status.or(change.status);
         change.base = summary::base_of(change);
     }

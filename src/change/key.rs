@@ -7,6 +7,7 @@
 use std::ops::RangeInclusive;
 
 use super::event;
+use crate::hash::hash64;
 use crate::mail::MessageId;
 use crate::project;
 use crate::record::title::{self, Intent};
@@ -47,7 +48,7 @@ impl Key {
     }
 
     fn hash(parts: &[&str]) -> Self {
-        MessageId::of(parts).into()
+        Self(hash64(parts))
     }
 }
 

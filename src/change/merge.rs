@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::echo;
 use super::sighting::unite;
 use crate::git::DiffKept;
-use crate::mail::{Fullness, MessageId};
+use crate::mail::{CopyQuality, MessageId};
 use crate::raw::{CopyHash, RawItem};
 use crate::record::{Item, Parsed};
 
@@ -24,14 +24,14 @@ pub struct Reading {
 /// The greater is the better copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    Mail(Fullness),
+    Mail(CopyQuality),
     Git(DiffKept),
 }
 
 impl Reading {
     pub fn new(item: &Item<'_>, hash: CopyHash, arrival: u64) -> Self {
         let (former_id, rank) = match item {
-            Item::Mail(message) => (message.former_id, Rank::Mail(message.fullness)),
+            Item::Mail(message) => (message.former_id, Rank::Mail(message.quality)),
             Item::Git(item) => (None, Rank::Git(item.diff_kept)),
         };
         Self { message: item.id(), arrival, records: item.records(), hash, former_id, rank }

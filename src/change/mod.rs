@@ -4,6 +4,7 @@
 
 mod attention;
 mod base;
+mod branch_history;
 mod citation;
 mod deed;
 pub mod echo;
@@ -22,7 +23,6 @@ pub mod locate;
 pub mod merge;
 mod model;
 mod outcome;
-mod presence;
 mod pushes;
 mod replay;
 mod sighting;
@@ -33,10 +33,10 @@ mod thread;
 
 pub use self::attention::{Wait, Why};
 pub use self::base::Base;
+pub use self::branch_history::{BranchEvent, BranchHistory};
 pub use self::id::ChangeId;
 pub use self::joining::{join, join_among};
 pub use self::key::{Key, Keys};
 pub use self::link::{Basis, Link};
-pub use self::model::{Change, Status, Trait};
-pub use self::presence::{Presence, Turn};
+pub use self::model::{Change, Flag, Status};
 pub use self::pushes::Push;

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr, VariantNames};
 
 use super::base::Base;
-use super::{ChangeId, Link, Presence};
+use super::{BranchHistory, ChangeId, Link};
 use crate::mail::Person;
 use crate::project;
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::title::{self, Intent};
-use crate::record::{CommitId, Gist, Kind, Record, Relation};
+use crate::record::{CommentKind, CommitId, Kind, Record, Relation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
@@ -26,7 +26,7 @@ pub struct Change {
     pub paths: Vec<String>,
     pub links: Vec<Link>,
     /// On each branch that ever had it, where main is `main`.
-    pub presence: Vec<Presence>,
+    pub branch_history: Vec<BranchHistory>,
     /// In [`Record::order`].
     pub records: Vec<Record>,
 }
@@ -47,7 +47,7 @@ pub enum Status {
 /// What `is:` can ask of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "lowercase")]
-pub enum Trait {
+pub enum Flag {
     Open,
     Closed,
     Landed,
@@ -136,14 +136,14 @@ impl Change {
 
     /// The release branches that hold it, itself or through a backport.
     pub fn releases(&self) -> BTreeSet<&str> {
-        let held = self.presence.iter().filter(|presence| presence.is_in());
-        held.map(|presence| &*presence.branch)
+        let held = self.branch_history.iter().filter(|branch_history| branch_history.is_in());
+        held.map(|branch_history| &*branch_history.branch)
             .filter(|branch| project::is_release(branch))
             .collect()
     }
 
-    pub fn presence_on(&self, branch: &str) -> Option<&Presence> {
-        self.presence.iter().find(|presence| presence.branch == branch)
+    pub fn presence_on(&self, branch: &str) -> Option<&BranchHistory> {
+        self.branch_history.iter().find(|branch_history| branch_history.branch == branch)
     }
 
     pub fn links_of(&self, relation: Relation) -> impl Iterator<Item = &Link> {
@@ -160,14 +160,14 @@ impl Change {
     }
 
     /// The amendments and backports that have landed.
-    pub fn sequels(&self) -> impl Iterator<Item = &Link> {
+    pub fn later_changes(&self) -> impl Iterator<Item = &Link> {
         let all = self.amendments().chain(self.links_of(Relation::BackportedBy));
         all.filter(|link| !link.branches.is_empty())
     }
 
     /// When one of those, or a further commit of its own, last landed.
     pub fn last_amended(&self) -> Option<Timestamp> {
-        let linked = self.sequels();
+        let linked = self.later_changes();
         let own = self.landings().into_iter().skip(1).map(|(.., record)| record.date);
         linked.map(|link| link.date).chain(own).max().flatten()
     }
@@ -287,38 +287,38 @@ impl Change {
         self.records.iter().rev().find_map(|record| record.date)
     }
 
-    pub fn has(&self, wanted: Trait) -> bool {
+    pub fn has(&self, wanted: Flag) -> bool {
         let is_linked = |relation| self.links_of(relation).next().is_some();
         match wanted {
-            Trait::Open => self.status == Some(Status::Open),
-            Trait::Closed => self.status == Some(Status::Closed),
-            Trait::Landed => {
+            Flag::Open => self.status == Some(Status::Open),
+            Flag::Closed => self.status == Some(Status::Closed),
+            Flag::Landed => {
                 matches!(self.status, Some(Status::Landed | Status::Reverted | Status::Relanded))
             }
-            Trait::Reverted => self.status == Some(Status::Reverted),
-            Trait::Relanded => self.status == Some(Status::Relanded),
-            Trait::Backported => {
+            Flag::Reverted => self.status == Some(Status::Reverted),
+            Flag::Relanded => self.status == Some(Status::Relanded),
+            Flag::Backported => {
                 self.links_of(Relation::BackportedBy).any(|link| link.commit.is_some())
             }
-            Trait::Reland => self.intent() == Intent::Reland || is_linked(Relation::Relands),
+            Flag::Reland => self.intent() == Intent::Reland || is_linked(Relation::Relands),
             // A squashed series may tell of reverting its own commits, which no list has seen.
-            Trait::Revert => {
+            Flag::Revert => {
                 let undoes_known = self
                     .links_of(Relation::Reverts)
                     .any(|link| link.change.is_some() || link.pr.is_some());
                 let says_so = self.title.contains("Revert ") && is_linked(Relation::Reverts);
                 let is_partial = is_linked(Relation::FollowsUp) && !is_linked(Relation::Reverts);
                 (self.intent() == Intent::Revert && !is_partial || undoes_known || says_so)
-                    && !self.has(Trait::Reland)
+                    && !self.has(Flag::Reland)
             }
-            Trait::Backport => is_linked(Relation::Backports) || self.base.is_some(),
-            Trait::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
-            Trait::Approved => self.is_approved(),
-            Trait::Draft => self.is_draft(),
-            Trait::Unreviewed => self.is_unreviewed(),
-            Trait::Nfc => title::is_nfc(&self.title),
-            Trait::FollowUp => is_linked(Relation::FollowsUp),
-            Trait::FollowedUp => is_linked(Relation::FollowedUpBy),
+            Flag::Backport => is_linked(Relation::Backports) || self.base.is_some(),
+            Flag::Stacked => is_linked(Relation::StackedOn) || is_linked(Relation::StackedUnder),
+            Flag::Approved => self.is_approved(),
+            Flag::Draft => self.is_draft(),
+            Flag::Unreviewed => self.is_unreviewed(),
+            Flag::Nfc => title::is_nfc(&self.title),
+            Flag::FollowUp => is_linked(Relation::FollowsUp),
+            Flag::FollowedUp => is_linked(Relation::FollowedUpBy),
         }
     }
 
@@ -333,7 +333,7 @@ impl Change {
                 verdicts.insert(reviewer, record.approves());
             } else if record.did("resigned") {
                 verdicts.remove(&reviewer);
-            } else if record.remark.gist == Gist::Objection
+            } else if record.remark.comment_kind == CommentKind::Objection
                 && verdicts.get(&reviewer) == Some(&true)
             {
                 verdicts.remove(&reviewer);
@@ -347,8 +347,8 @@ impl Change {
         !verdicts.is_empty() && verdicts.values().all(|&approves| approves)
     }
 
-    pub fn traits(&self) -> impl Iterator<Item = Trait> {
-        Trait::iter().filter(|&wanted| self.has(wanted))
+    pub fn flags(&self) -> impl Iterator<Item = Flag> {
+        Flag::iter().filter(|&wanted| self.has(wanted))
     }
 
     pub(super) fn intent(&self) -> Intent {

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::deed::Deed;
 use super::event::{Event, Stage};
 use super::statement::Cast;
-use super::{Turn, key, likeness};
+use super::{BranchEvent, key, likeness};
 use crate::project;
 use crate::record::title::Intent;
 use crate::record::{Relation, Target};
@@ -23,7 +23,7 @@ pub(super) struct Replay<'a> {
     /// For each event, what it does to others, by its own deeds or through theirs.
     pub deeds: Vec<Vec<Deed>>,
     /// For each event, when it went in or out of each branch.
-    pub turns: Vec<BTreeMap<&'a str, Vec<Turn>>>,
+    pub turns: Vec<BTreeMap<&'a str, Vec<BranchEvent>>>,
     /// For each event that has passed, what it does to a branch besides adding itself.
     effects: Vec<Option<Effects>>,
     /// The reland or backport that last brought an event to a branch.
@@ -272,7 +272,7 @@ impl<'a> Replay<'a> {
     }
 
     fn turn(&mut self, target: usize, branch: &'a str, is_in: bool, by: usize) {
-        let turn = Turn { date: self.cast.events[by].date, is_in };
+        let turn = BranchEvent { date: self.cast.events[by].date, is_in };
         self.turns[target].entry(branch).or_default().push(turn);
         if !is_in {
             self.reverts.insert((target, branch), by);

@@ -23,7 +23,7 @@ pub(super) fn describe(id: ChangeId, mut records: Vec<Record>) -> Change {
         status: None,
         base: None,
         links: Vec::new(),
-        presence: Vec::new(),
+        branch_history: Vec::new(),
         id,
         records,
     };

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::here::{self, Here};
 use super::terminal::{BAD, BOLD, DIM, GOOD, Line, NAME, Terminal};
-use super::{Context, Outcome, ReportFormat, brief, note, own_text};
+use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
 use crate::present::json;
 use crate::triage::audit::listing::{self, Listed};
 use crate::triage::audit::{self, Audit, Missing, Request};
@@ -128,7 +128,7 @@ fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
 
 fn print_missing(place: String, missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
     terminal.print(
-        Line::new().styled(DIM, place).append(brief::named(&missing.name(), &missing.change)),
+        Line::new().styled(DIM, place).append(change_line::named(&missing.name(), &missing.change)),
     )?;
     for reason in &missing.reasons {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();

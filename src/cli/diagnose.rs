@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::context::{Context, Outcome, ReportFormat, note};
 use super::here::Here;
 use super::terminal::{BAD, BOLD, DIM, GOOD, Line, PLAIN, Terminal};
-use super::{brief, own_text};
+use super::{change_line, own_text};
 use crate::archive::View;
 use crate::present::json;
 use crate::query;
@@ -99,8 +99,9 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
         let likely = findings.iter().filter(|finding| finding.likely).count();
         for finding in findings.iter().take(likely + GUESSES) {
             let mark = if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
-            terminal
-                .print(Line::new().styled(mark.0, mark.1).append(brief::line(&finding.change)))?;
+            terminal.print(
+                Line::new().styled(mark.0, mark.1).append(change_line::line(&finding.change)),
+            )?;
             terminal.paragraphs(7, PLAIN, &finding.verdict)?;
             finding.evidence.iter().try_for_each(|it| terminal.paragraphs(7, DIM, it))?;
             for line in &finding.lines {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::query_args::{self, LimitArgs, QueryArgs};
 use super::terminal::{BAD, BOLD, DIM, Line, NAME, PLAIN, Terminal};
 use super::{Context, Outcome, ReportFormat, note};
-use crate::change::failure::Spread;
+use crate::change::failure::Occurrences;
 use crate::present::{json, wording};
 use crate::text;
 
@@ -65,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn print(spread: &Spread, terminal: &mut Terminal) -> io::Result<()> {
+fn print(spread: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
     terminal.gap();
     terminal.print_whole(Line::new().styled(BOLD, &spread.key))?;
     let count = Line::new()

@@ -10,11 +10,11 @@ use super::context::{Context, note};
 use crate::archive::View;
 use crate::git::{self, Checkout};
 use crate::once::get_or_try;
-use crate::query::Surroundings;
+use crate::query::QueryContext;
 use crate::record::{CommitId, LocalPatch};
 use crate::settings::Settings;
 use crate::text;
-use crate::triage::{Subject, local};
+use crate::triage::{ChangeOrPatch, local};
 
 /// It starts git only when something is typed that the archive cannot make sense of.
 pub struct Here<'a> {
@@ -108,22 +108,22 @@ impl<'a> Here<'a> {
     }
 
     /// The change that `typed` names, or else the diff of a commit or range of the user's own.
-    pub fn subject(&self, view: &View<'_>, typed: &str) -> Result<Subject> {
+    pub fn subject(&self, view: &View<'_>, typed: &str) -> Result<ChangeOrPatch> {
         if view.resolve(typed)?.is_empty()
             && let Some(checkout) = self.checkout()?
             && let Some(tip) = checkout.commit(tip_of(typed))?
         {
             if !typed.contains("..") && local::knows(view, &tip)? {
-                return Subject::of_change(
+                return ChangeOrPatch::of_change(
                     view,
                     &view.resolve_one(&local::id_of(&tip).to_string())?,
                 );
             }
             let patch = LocalPatch::parse(&checkout.diff_of(typed)?)?;
             let (title, author) = (text::field(tip.title()), tip.author);
-            return Ok(Subject::of_patch(LocalPatch { title, author, ..patch }));
+            return Ok(ChangeOrPatch::of_patch(LocalPatch { title, author, ..patch }));
         }
-        Subject::of_change(view, &view.resolve_one(typed)?)
+        ChangeOrPatch::of_change(view, &view.resolve_one(typed)?)
     }
 }
 
@@ -132,7 +132,7 @@ pub fn tip_of(typed: &str) -> &str {
     Some(typed.rsplit("..").next().unwrap_or(typed)).filter(|tip| !tip.is_empty()).unwrap_or("HEAD")
 }
 
-impl Surroundings for Here<'_> {
+impl QueryContext for Here<'_> {
     fn me(&self) -> Result<String, String> {
         let me = || self.person(&self.context.archive()?.view()?, "@me");
         me().map_err(|error| format!("{error:#}"))

@@ -2,8 +2,8 @@
 
 mod audit;
 mod backup;
-mod brief;
 mod browser;
+mod change_line;
 mod check;
 mod context;
 mod count;

@@ -9,7 +9,7 @@ use encoding_rs::UTF_8;
 
 use crate::limits::{MIB, OWN_TEXT_BYTES};
 use crate::record::LocalPatch;
-use crate::triage::Subject;
+use crate::triage::ChangeOrPatch;
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<String> {
@@ -28,6 +28,6 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(UTF_8.decode(&bytes).0.into_owned())
 }
 
-pub fn patch(path: &Path) -> Result<Subject> {
-    Ok(Subject::of_patch(LocalPatch::parse(&read(path)?)?))
+pub fn patch(path: &Path) -> Result<ChangeOrPatch> {
+    Ok(ChangeOrPatch::of_patch(LocalPatch::parse(&read(path)?)?))
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::here::Here;
 use super::query_args::LimitArgs;
 use super::terminal::{BOLD, DIM, GOOD, Line, Terminal};
-use super::{Context, Outcome, ReportFormat, brief, note};
+use super::{Context, Outcome, ReportFormat, change_line, note};
 use crate::archive::marks::Marks;
 use crate::present::{json, wording};
 use crate::query::{self, Query};
@@ -85,8 +85,9 @@ fn print(queue: &Queue, is_only_new: bool, mut terminal: Terminal) -> io::Result
         terminal.print(Line::new().styled(BOLD, section.topic.heading()).styled(DIM, total))?;
         for entry in &section.entries {
             let mark = entry.new.map_or("", |is_new| if is_new { "* " } else { "  " });
-            terminal
-                .print(Line::new().styled(GOOD.bold(), mark).append(brief::line(&entry.change)))?;
+            terminal.print(
+                Line::new().styled(GOOD.bold(), mark).append(change_line::line(&entry.change)),
+            )?;
             let snoozed = entry
                 .snoozed_until
                 .map(|it| format!("snoozed until {}", wording::minute(Some(it))));

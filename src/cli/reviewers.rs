@@ -9,11 +9,11 @@ use jiff::Timestamp;
 
 use super::here::Here;
 use super::terminal::{BOLD, DIM, Line, Terminal};
-use super::{Context, Outcome, ReportFormat, brief, note, own_text};
+use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
 use crate::present::json;
 use crate::query;
-use crate::query::Surroundings;
-use crate::triage::Subject;
+use crate::query::QueryContext;
+use crate::triage::ChangeOrPatch;
 use crate::triage::reviewers::{self, Suggestion};
 
 const EXAMPLES: &str = "\
@@ -56,7 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let subject = match (&args.reference, &args.patch) {
         (Some(name), _) => here.subject(&view, name)?,
         (_, Some(file)) => own_text::patch(file)?,
-        _ => Subject::of_paths(&Vec::from_iter(args.path.iter().map(in_tree))),
+        _ => ChangeOrPatch::of_paths(&Vec::from_iter(args.path.iter().map(in_tree))),
     };
     let author = args.author.map(|typed| here.person(&view, &typed)).transpose()?;
     let subject = subject.also_by(author.as_deref());
@@ -82,7 +82,7 @@ fn print(suggestion: &Suggestion, terminal: &mut Terminal) -> io::Result<()> {
     terminal.print(Line::new().styled(BOLD, &suggestion.person).styled(DIM, record))?;
     suggestion.evidence.iter().try_for_each(|evidence| {
         let role = Line::new().plain(format!("  {}", evidence.role)).padded(11);
-        terminal.print(role.append(brief::line(&evidence.change)))?;
+        terminal.print(role.append(change_line::line(&evidence.change)))?;
         let shared = evidence.path.as_deref().unwrap_or("by the same author");
         terminal.print(Line::new().padded(11).styled(DIM, shared))
     })

@@ -277,7 +277,7 @@ impl Printer<'_> {
                 terminal.print(below.styled(DIM, origin + ": ").marked(PLAIN, &snippet.line))?;
             }
             None if self.grouping == Grouping::Records => {
-                terminal.print(below.styled(DIM, wording::deed(record)))?
+                terminal.print(below.styled(DIM, wording::action(record)))?
             }
             None => {}
         }

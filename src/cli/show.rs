@@ -116,7 +116,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             } else {
                 let spreads = view.spreads_of(change, TRACED_FAILURES)?.into_values();
                 let whole =
-                    json::Change::whole(change, view.backstory(change)?, spreads, |record| {
+                    json::Change::whole(change, view.linked_facts(change)?, spreads, |record| {
                         view.body(record)
                     })?;
                 let series = diff(change, name)?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::here::Here;
 use super::terminal::{BOLD, DIM, Line, PLAIN, Terminal};
-use super::{Context, Outcome, ReportFormat, brief, note, own_text};
+use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
 use crate::present::json;
 use crate::triage::similar::{self, Similar};
 
@@ -60,7 +60,7 @@ fn print(similar: &Similar, mut terminal: Terminal) -> io::Result<()> {
             terminal.print(Line::new().styled(BOLD, heading))?;
         }
         for likeness in alike {
-            terminal.print(brief::line(&likeness.change))?;
+            terminal.print(change_line::line(&likeness.change))?;
             likeness.outcome.iter().try_for_each(|it| terminal.paragraphs(4, PLAIN, it))?;
             likeness.evidence.iter().try_for_each(|it| terminal.paragraphs(4, DIM, it))?;
         }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::archive::View;
-use crate::change::failure::{self, Spread, Trace};
+use crate::change::failure::{self, Occurrences, Trace};
 use crate::change::{Change, ChangeId};
 use crate::present::verdict::verdict;
 use crate::present::wording;
@@ -21,7 +21,7 @@ const INDENT: usize = 4;
 pub struct Story<'a> {
     pub view: &'a View<'a>,
     pub change: &'a Change,
-    pub spreads: HashMap<String, Spread>,
+    pub spreads: HashMap<String, Occurrences>,
     pub terminal: &'a mut Terminal,
 }
 
@@ -70,16 +70,16 @@ impl Story<'_> {
             .styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
-        let backstory = self.view.backstory(change)?;
+        let linked_facts = self.view.linked_facts(change)?;
         let verdict =
-            verdict(change, &backstory).into_iter().fold(Line::new(), |line, (words, named)| {
+            verdict(change, &linked_facts).into_iter().fold(Line::new(), |line, (words, named)| {
                 match named {
                     Some(id) => line.link(NAME, words, id.upstream_url()),
                     None => line.styled(style, words),
                 }
             });
         self.terminal.print_whole(verdict)?;
-        backstory.warning.iter().try_for_each(|it| self.terminal.paragraphs(0, BAD, it))?;
+        linked_facts.warning.iter().try_for_each(|it| self.terminal.paragraphs(0, BAD, it))?;
         let mut people = Line::new();
         if !change.author.label().is_empty() {
             people = people.plain("By ").styled(PERSON, change.author.label());
@@ -186,7 +186,7 @@ impl Story<'_> {
         let body = if record.date.is_none() { self.view.body(record)? } else { Body::default() };
         let when = Line::new().styled(DIM, wording::when(record, &body)).plain("  ");
         self.terminal
-            .print_whole(when.append(who).plain(" ").styled(style, wording::deed(record)))?;
+            .print_whole(when.append(who).plain(" ").styled(style, wording::action(record)))?;
 
         if let Some(run) = &record.run {
             self.terminal.paragraphs(INDENT, PLAIN, &format!("on {}", run.triggers.join(", ")))?;

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::brief;
+use super::change_line;
 use super::context::{Context, Outcome, ReportFormat, note};
 use super::here::Here;
 use super::query_args::LimitArgs;
 use super::terminal::{BOLD, DIM, Line, Terminal};
 use crate::present::{json, wording};
-use crate::query::{self, Surroundings};
+use crate::query::{self, QueryContext};
 use crate::text;
 use crate::triage::unreviewed::{self, Health};
 
@@ -44,7 +44,7 @@ fn print(health: &Health, mut terminal: Terminal) -> io::Result<()> {
     let total = format!(" ({}), longest waiting first", text::grouped(health.total));
     terminal.print(Line::new().styled(BOLD, "Unreviewed").styled(DIM, total))?;
     for waiting in &health.unreviewed {
-        terminal.print(brief::line(&waiting.change))?;
+        terminal.print(change_line::line(&waiting.change))?;
         let who = match &waiting.reviewers[..] {
             [] => "nobody is known to review this code".to_owned(),
             people => format!("could go to {}", people.join(", ")),

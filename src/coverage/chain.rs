@@ -16,7 +16,7 @@ use crate::record::{Kind, Record, Source};
 
 /// What tells of a branch's steps.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Witness {
+pub enum StepSource {
     Pushes,
     Git,
     /// The same, less the commits whose diff the clone lacked.
@@ -28,7 +28,7 @@ pub(super) struct ChainId {
     /// For git, the repository that was read.
     pub repo: String,
     pub branch: String,
-    pub witness: Witness,
+    pub witness: StepSource,
 }
 
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ pub(super) struct Step<'a> {
 pub struct Run<'a> {
     pub repo: &'a str,
     pub branch: &'a str,
-    pub witness: &'a Witness,
+    pub witness: &'a StepSource,
     pub list: Option<&'a str>,
     pub mirror_of: Option<&'a str>,
     /// The head before its first step. None if that step made the branch.
@@ -92,7 +92,7 @@ fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>>
         let (old, new) = push::heads(source.header_id.as_deref()?)?;
         // A commit is on other lists too, which are those of its diff.
         let list = record.lists.iter().min_by_key(|list| *list != project::ALL_COMMITS);
-        let chain = id(record.repository(), Witness::Pushes);
+        let chain = id(record.repository(), StepSource::Pushes);
         return Some(vec![Step { chain, old, new, date, list, mirror_of: None }]);
     };
     let old = match git.role {
@@ -109,7 +109,7 @@ fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>>
         mirror_of: git.mirror_of.as_ref(),
     };
     let witnesses =
-        [Witness::Git].into_iter().chain((!git.lacks_diff).then_some(Witness::GitDiffs));
+        [StepSource::Git].into_iter().chain((!git.lacks_diff).then_some(StepSource::GitDiffs));
     Some(witnesses.map(step).collect())
 }
 
@@ -163,7 +163,7 @@ fn take_nearest(ends: &mut BTreeSet<End>, head: &str, second: i64) -> bool {
 
 impl Run<'_> {
     pub fn is_from_git(&self) -> bool {
-        *self.witness != Witness::Pushes
+        *self.witness != StepSource::Pushes
     }
 
     /// `main` stands for `master` too.

@@ -9,7 +9,7 @@ mod gap;
 mod model;
 mod rhythm;
 
-pub use self::chain::{Run, Witness};
+pub use self::chain::{Run, StepSource};
 pub use self::gap::Gap;
 pub use self::model::Coverage;
 

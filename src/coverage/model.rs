@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::chain::{self, Chain, ChainId, Run, Witness};
+use super::chain::{self, Chain, ChainId, Run, StepSource};
 use super::gap::Gap;
 use super::rhythm::Rhythm;
 use crate::project;
@@ -64,7 +64,7 @@ impl Coverage {
 
     /// Those of the pushes, and those of git whether or not it gave their diffs.
     pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
-        let chains = self.chains.iter().filter(|(id, _)| id.witness != Witness::GitDiffs);
+        let chains = self.chains.iter().filter(|(id, _)| id.witness != StepSource::GitDiffs);
         chains.flat_map(|(id, chain)| chain.runs(id))
     }
 
@@ -72,7 +72,7 @@ impl Coverage {
     pub fn runs_read<'a>(
         &'a self,
         origin: &'a str,
-        witness: Witness,
+        witness: StepSource,
     ) -> impl Iterator<Item = Run<'a>> {
         let chains =
             self.chains.iter().filter(move |(id, _)| id.repo == origin && id.witness == witness);

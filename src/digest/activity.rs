@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Window;
 use super::alarm::Alarm;
-use crate::change::{Change, Trait};
+use crate::change::{Change, Flag};
 use crate::project;
 use crate::record::bot::{Bot, Tool};
 use crate::record::{CommitId, Kind, Record};
@@ -18,7 +18,7 @@ pub struct Activity<'a> {
     /// The landings that the reader has not had. A known commit may reach another branch.
     pub landings: Vec<Landing<'a>>,
     /// It is a backport, and its only news is what happened to its original.
-    pub has_sequel: bool,
+    pub has_later_change: bool,
     /// The first of its records in which someone other than the author reports a fault.
     pub alarm: Option<(&'a Record, Alarm)>,
     /// The last act on it, if it has just gone idle and the reader asked for that.
@@ -64,15 +64,15 @@ impl<'a> Activity<'a> {
             change,
             records: Vec::new(),
             landings: Vec::new(),
-            has_sequel: false,
+            has_later_change: false,
             alarm: None,
             idle_after: None,
             reverted: Vec::new(),
         }
     }
 
-    pub fn sequel(backport: &'a Change) -> Self {
-        Self { has_sequel: true, ..Self::newcomer(backport) }
+    pub fn later_change(backport: &'a Change) -> Self {
+        Self { has_later_change: true, ..Self::newcomer(backport) }
     }
 
     /// Takes in the landings within `window` that the query did not match.
@@ -119,7 +119,7 @@ impl<'a> Activity<'a> {
 
     /// Whether a revert landed or was proposed.
     pub fn brings_revert(&self) -> bool {
-        (self.has_landed() || self.was_opened()) && self.change.has(Trait::Revert)
+        (self.has_landed() || self.was_opened()) && self.change.has(Flag::Revert)
     }
 
     pub fn talk(&self) -> impl DoubleEndedIterator<Item = &'a Record> {

@@ -9,8 +9,8 @@ use super::activity::Activity;
 use super::highlight;
 use super::lookups::Lookups;
 use super::model::Topic;
-use crate::change::Trait;
-use crate::change::failure::{self, Hit, Spread, Trace};
+use crate::change::Flag;
+use crate::change::failure::{self, Hit, Occurrences, Trace};
 use crate::project;
 use crate::record::Relation;
 use crate::record::bot::Tool;
@@ -75,18 +75,18 @@ fn place(activity: &Activity) -> Place {
     let change = activity.change;
     let talk = activity.talk().count();
     let urgency = urgency(activity);
-    let is_quiet = talk == 0 && !activity.has_landed() && !activity.has_sequel;
+    let is_quiet = talk == 0 && !activity.has_landed() && !activity.has_later_change;
     if activity.idle_after.is_some() && is_quiet && (urgency == 0 || activity.is_newcomer()) {
-        (Topic::Idle, u64::from(change.has(Trait::Open)) << 32 | bulk(activity))
+        (Topic::Idle, u64::from(change.has(Flag::Open)) << 32 | bulk(activity))
     } else if urgency > 0 {
         (Topic::Attention, urgency)
-    } else if !activity.releases().is_empty() || change.has(Trait::Backport) {
+    } else if !activity.releases().is_empty() || change.has(Flag::Backport) {
         (Topic::Releases, u64::from(activity.has_landed()))
     } else if activity.has_landed() {
         (Topic::Landed, bulk(activity))
-    } else if activity.is_newcomer() && change.has(Trait::Backported) {
+    } else if activity.is_newcomer() && change.has(Flag::Backported) {
         (Topic::Releases, 0)
-    } else if activity.is_newcomer() && change.has(Trait::Landed) {
+    } else if activity.is_newcomer() && change.has(Flag::Landed) {
         (Topic::Landed, bulk(activity))
     } else if activity.alarm.is_some() {
         (Topic::Discussed, 1 << 32 | talk as u64)
@@ -103,8 +103,8 @@ fn place(activity: &Activity) -> Place {
 fn urgency(activity: &Activity) -> u64 {
     let reasons = [
         activity.brings_revert(),
-        activity.has_sequel,
-        (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Trait::Reverted),
+        activity.has_later_change,
+        (activity.has_landed() || activity.is_newcomer()) && activity.change.has(Flag::Reverted),
         activity.is_alarm_after_landing(),
         activity.landed().is_none()
             && activity.alarm.as_ref().is_some_and(|(_, it)| it.is_miscompile()),
@@ -130,7 +130,7 @@ pub fn bulk(activity: &Activity) -> u64 {
 /// The failures that hit changes with no files in common, the most widespread first. Of those that
 /// hit the very same changes, as the tests of one broken build do, one stands for the rest, whose
 /// number comes with it.
-pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
+pub fn widespread(activities: &[Activity]) -> Vec<(Occurrences, usize)> {
     let mut victims = BTreeMap::<&str, Vec<usize>>::new();
     for (index, activity) in activities.iter().enumerate() {
         let reports = failure::reports(activity.change).filter(|(record, ..)| {
@@ -149,7 +149,7 @@ pub fn widespread(activities: &[Activity]) -> Vec<(Spread, usize)> {
         let hits = hit
             .iter()
             .filter_map(|&index| Hit::find(activities[index].change, Trace::Cause(keys[0])));
-        (Spread::new(keys[0], hit.len(), hits.collect()), keys.len() - 1)
+        (Occurrences::new(keys[0], hit.len(), hits.collect()), keys.len() - 1)
     });
     let mut spreads: Vec<_> = spreads.filter(|(spread, _)| spread.unrelated() > 1).collect();
     spreads.sort_by(|(a, _), (b, _)| b.total.cmp(&a.total).then_with(|| a.key.cmp(&b.key)));

@@ -16,9 +16,9 @@ use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::release_notes;
 use super::window::Bounds;
-use super::{Window, alarm, choose, idleness, notes, sequels, staleness, zone_name};
+use super::{Window, alarm, choose, idleness, later_changes, notes, staleness, zone_name};
 use crate::archive::{ListStatus, View};
-use crate::change::failure::Spread;
+use crate::change::failure::Occurrences;
 use crate::change::{Change, ChangeId};
 use crate::index::ChangeNumber;
 use crate::present::quotation;
@@ -92,7 +92,7 @@ impl<'a> Editor<'a> {
             numbers.into_iter().map(|number| self.change(number)).collect::<Result<Vec<_>>>()
         };
         let (affected, newcomers) = (load_all(affected)?, load_all(newcomers)?);
-        activities.extend(affected.iter().map(|backport| Activity::sequel(backport)));
+        activities.extend(affected.iter().map(|backport| Activity::later_change(backport)));
         activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
         for activity in &mut activities {
             activity.idle_after = idleness::last_act(activity.change, &idle_lengths, &clock);
@@ -152,7 +152,8 @@ impl<'a> Editor<'a> {
             return Ok(Vec::new());
         }
         let search = self.view.search();
-        let find = || sequels::backports_affected(search, window, |number| self.change(number));
+        let find =
+            || later_changes::backports_affected(search, window, |number| self.change(number));
         let mut backports = self.affected.get(window.bounds(), find)?;
         if !backports.is_empty() {
             let wanted = search.find(query, Grouping::Changes)?.change_numbers();
@@ -210,7 +211,7 @@ impl<'a> Editor<'a> {
     fn entry(&self, activity: &Activity, topic: Topic, is_long: bool) -> Result<Entry> {
         let Change { id, author, .. } = activity.change;
         let mut notes = notes::notes(&self.lookups, activity, topic, is_long)?;
-        if activity.is_newcomer() && !activity.has_sequel && activity.idle_after.is_none() {
+        if activity.is_newcomer() && !activity.has_later_change && activity.idle_after.is_none() {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {
@@ -260,7 +261,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn shared_failure(&self, spread: &Spread, companions: usize) -> SharedFailure {
+    fn shared_failure(&self, spread: &Occurrences, companions: usize) -> SharedFailure {
         let victims = notes::list(spread.hits.iter().map(|hit| hit.change.short()));
         let company = match companions {
             0 => String::new(),

@@ -9,7 +9,7 @@ use regex::regex;
 
 use super::activity::Activity;
 use super::lookups::Lookups;
-use crate::change::{Change, Trait};
+use crate::change::{Change, Flag};
 use crate::project;
 use crate::record::PathChange;
 use crate::text;
@@ -54,7 +54,7 @@ pub fn routine(change: &Change) -> Option<&'static str> {
     } else if all(project::is_test) {
         Some("tests only")
     } else {
-        change.has(Trait::Nfc).then_some("NFC")
+        change.has(Flag::Nfc).then_some("NFC")
     }
 }
 

@@ -66,8 +66,8 @@ impl<'a> Lookups<'a> {
         self.alarms.get(record.id.clone(), || Ok(Alarm::read(&self.view.body(record)?.text)))
     }
 
-    pub fn sequels(&self, backport: &Change) -> Result<Option<String>> {
-        Ok(verdict::sequels(&self.view.sequels(backport)?))
+    pub fn later_changes(&self, backport: &Change) -> Result<Option<String>> {
+        Ok(verdict::later_changes(&self.view.later_changes(backport)?))
     }
 
     /// Where else `first`, the first failure that `report` names, has struck.

@@ -9,7 +9,7 @@ use super::alarm::Alarm;
 use super::highlight;
 use super::lookups::Lookups;
 use super::model::{Note, Topic};
-use crate::change::{Change, Status, Trait};
+use crate::change::{Change, Flag, Status};
 use crate::mail::Person;
 use crate::present::quotation;
 use crate::present::wording;
@@ -57,13 +57,13 @@ pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
         (activity.was_opened() && !activity.has_landed() && topic != Topic::Opened)
             .then(|| "opened".to_owned()),
         list(landings).map(|commits| format!("landed as {commits}")),
-        list(unlanded.map(|record| wording::deed(record))),
+        list(unlanded.map(|record| wording::action(record))),
         highlight::routine(change).filter(|_| is_news).map(str::to_owned),
         count(activity.count(Kind::Update), "update").filter(|_| !activity.has_landed()),
         count(activity.talk().count(), "comment"),
         list(approvers).map(|names| format!("approved by {names}")),
         is_closed.then(|| "closed with no landing seen".to_owned()),
-        (!activity.has_landed() && change.has(Trait::Landed))
+        (!activity.has_landed() && change.has(Flag::Landed))
             .then(|| format!("now {}", wording::state(change))),
     ];
     facts.into_iter().flatten().map(|fact| quotation::line(&fact, NOTE_CHARS)).collect()
@@ -77,7 +77,7 @@ pub fn notes(
 ) -> Result<Vec<Note>> {
     let change = activity.change;
     let mut notes = Vec::new();
-    if activity.has_landed() && !activity.brings_revert() && !change.has(Trait::Backport) {
+    if activity.has_landed() && !activity.brings_revert() && !change.has(Flag::Backport) {
         notes.extend(lookups.first_sentence(change)?.map(|words| note("description", Some(words))));
     }
     if topic == Topic::Highlights {
@@ -98,7 +98,7 @@ pub fn notes(
         let links = links.map(|link| format!("{} {}", link.phrase(), link.label()));
         notes.extend(list(links).map(|links| note(links, None)));
     }
-    notes.extend(lookups.sequels(change)?.map(|sequels| note(sequels, None)));
+    notes.extend(lookups.later_changes(change)?.map(|later_changes| note(later_changes, None)));
     for original in &activity.reverted {
         let (name, author) = (original.change.id.short(), original.change.author.label());
         let facts = Vec::from_iter([author.to_owned()].into_iter().chain(facts(original, topic)));
@@ -181,7 +181,7 @@ fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Not
         "{}idle since {} {} on {}",
         awaited.map(|people| format!("waits for {people}; ")).unwrap_or_default(),
         last.actor.label(),
-        wording::deed(last),
+        wording::action(last),
         wording::day(last.date)
     );
     Ok(note(words, if last.is_talk() { lookups.opening(last)? } else { None }))
@@ -189,7 +189,7 @@ fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Not
 
 fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {
     let change = activity.change;
-    let verb = if change.has(Trait::Landed) { "reverts" } else { "would revert" };
+    let verb = if change.has(Flag::Landed) { "reverts" } else { "would revert" };
     let undone = list(change.links_of(Relation::Reverts).map(|link| link.label()));
     let what = format!("{verb} {}", undone.as_deref().unwrap_or("an earlier change"));
     // A reason is often added on merging, and edits to a description are not mailed.

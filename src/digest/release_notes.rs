@@ -31,7 +31,7 @@ pub fn fold(activities: &mut Vec<Activity<'_>>, window: &Window) -> Vec<Folded> 
         let mut links = change.links_of(relation).peekable();
         links.peek().is_some() && links.all(|link| link.change.as_ref().is_some_and(is_wanted))
     };
-    let (is_here, stays) =
+    let (is_here, times_on_branch) =
         (|id: &_| landed.contains(id), |id: &_| landed.contains(id) && !gone.contains(id));
     let mut fold = |what, is_folded: &dyn Fn(&Change) -> bool| Folded {
         what,
@@ -39,20 +39,20 @@ pub fn fold(activities: &mut Vec<Activity<'_>>, window: &Window) -> Vec<Folded> 
     };
     let folded = [
         fold("revert", &|change| leads_to(change, Relation::Reverts, &is_here)),
-        fold("reland", &|change| leads_to(change, Relation::Relands, &stays)),
+        fold("reland", &|change| leads_to(change, Relation::Relands, &times_on_branch)),
         fold("reverted change", &|change| gone.contains(&change.id)),
-        fold("follow-up", &|change| leads_to(change, Relation::FollowsUp, &stays)),
-        fold("backport", &|change| leads_to(change, Relation::Backports, &stays)),
+        fold("follow-up", &|change| leads_to(change, Relation::FollowsUp, &times_on_branch)),
+        fold("backport", &|change| leads_to(change, Relation::Backports, &times_on_branch)),
     ];
     folded.into_iter().filter(|folded| folded.count > 0).collect()
 }
 
 /// Whether the last that happened to it within the window, on any branch, took it out.
 fn is_out_at_the_end(activity: &Activity<'_>, window: &Window) -> bool {
-    let turns = activity.change.presence.iter().flat_map(|there| {
-        there.turns.iter().filter(|turn| window.has_landing(&there.branch, turn.date))
+    let events = activity.change.branch_history.iter().flat_map(|there| {
+        there.events.iter().filter(|event| window.has_landing(&there.branch, event.date))
     });
-    turns.max_by_key(|turn| turn.date).is_some_and(|turn| !turn.is_in)
+    events.max_by_key(|event| event.date).is_some_and(|event| !event.is_in)
 }
 
 pub fn choose<'a>(

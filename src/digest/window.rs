@@ -12,7 +12,7 @@ use super::idleness::idle_lengths;
 use super::range::CommitRange;
 use super::zone::zone_name;
 use crate::archive::View;
-use crate::change::Trait;
+use crate::change::Flag;
 use crate::query::{self, Filter, Grouping, Query};
 use crate::record::Record;
 
@@ -236,7 +236,7 @@ impl Window {
     pub(super) fn narrow(&self, query: &Query) -> Query {
         let dated = query.and(Filter::Date(self.dates.clone()));
         match self.extent {
-            _ if self.is_long() => dated.and(Filter::is(Trait::Landed)),
+            _ if self.is_long() => dated.and(Filter::is(Flag::Landed)),
             Extent::Arrivals { after: Some(after), .. } => dated.and(Filter::NewsAfter(after)),
             _ => dated,
         }

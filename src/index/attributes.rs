@@ -62,7 +62,7 @@ impl<'a> Attributes<'a> {
     pub fn of_change(change: &'a Change) -> Self {
         use Attribute as A;
         let mut all = Self::default();
-        all.add(A::Is, change.traits().map(|it| -> &'a str { <&'static str>::from(it) }));
+        all.add(A::Is, change.flags().map(|it| -> &'a str { <&'static str>::from(it) }));
         all.add(A::Status, change.status.map(|status| status.name()));
         all.add_person(A::Author, A::AuthorAddress, &change.author);
         all.add(A::Reviewer, change.reviewers());
@@ -72,11 +72,13 @@ impl<'a> Attributes<'a> {
         all.add(A::Project, change.projects());
         all.add(A::Tag, title::tags(&change.title));
         all.add(A::Branch, change.branches());
-        for there in change.presence.iter().filter(|there| project::is_release(&there.branch)) {
+        for there in change.branch_history.iter().filter(|there| project::is_release(&there.branch))
+        {
             all.add(if there.is_in() { A::InRelease } else { A::OutOfRelease }, [&there.branch]);
         }
-        let ended = Stay::all_of(change).filter(|stay| stay.until.is_some());
-        all.add(A::Stay, ended.map(|stay| stay.to_string()));
+        let ended =
+            TimeOnBranch::all_of(change).filter(|time_on_branch| time_on_branch.until.is_some());
+        all.add(A::TimeOnBranch, ended.map(|time_on_branch| time_on_branch.to_string()));
         for record in &change.records {
             let forks = record.fork.as_deref().cloned().into_iter().chain(version_bump(record));
             all.add(A::Fork, forks.map(|fork| fork_value(record.repository(), &fork)));
@@ -115,15 +117,16 @@ fn directories<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
 
 /// The seconds at which a change went into main, and out again.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stay {
+pub struct TimeOnBranch {
     pub from: i64,
     pub until: Option<i64>,
 }
 
-impl Stay {
+impl TimeOnBranch {
     pub fn all_of(change: &Change) -> impl Iterator<Item = Self> {
-        let stays = change.presence_on(project::MAIN).into_iter().flat_map(|main| main.stays());
-        stays.map(|(from, until)| Self {
+        let times_on_branch =
+            change.presence_on(project::MAIN).into_iter().flat_map(|main| main.times_on_branch());
+        times_on_branch.map(|(from, until)| Self {
             from: from.as_second(),
             until: until.map(|until| until.as_second()),
         })
@@ -139,7 +142,7 @@ impl Stay {
     }
 }
 
-impl fmt::Display for Stay {
+impl fmt::Display for TimeOnBranch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ", self.from)?;
         self.until.map_or(Ok(()), |until| write!(f, "{until}"))

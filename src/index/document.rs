@@ -3,7 +3,7 @@
 use postcard::Result;
 use tantivy::TantivyDocument;
 
-use super::attributes::{Attributes, Stay};
+use super::attributes::{Attributes, TimeOnBranch};
 use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
 use super::row::{COVERAGE_ID, DocKind, Entry, Head, Row, change_id, record_id};
 use super::schema::{FIELDS, Measure};
@@ -13,7 +13,7 @@ use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
 use crate::coverage::Coverage;
 use crate::record::{Body, Record, diff};
-use crate::words::{LINE_BREAK, Place};
+use crate::words::{LINE_BREAK, TextField};
 
 /// A record that is to be indexed.
 #[derive(Clone, Copy)]
@@ -77,11 +77,14 @@ pub(super) fn of_change(
     let entry = Entry { kind: DocKind::Change, head, row: &Row::of_change(id, values) };
     let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
     document.add_bytes(FIELDS.facts, &facts);
-    document.add_text(FIELDS.words, Place::Title.labelled(&change.title));
+    document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
     people::alias_terms(change).iter().for_each(|term| document.add_text(FIELDS.terms, term));
-    if let Some(stay) = Stay::all_of(change).find(|stay| stay.until.is_none()) {
-        document.add_u64(FIELDS.measures[Measure::Landed as usize], stay.from.unsigned_abs());
+    if let Some(time_on_branch) =
+        TimeOnBranch::all_of(change).find(|time_on_branch| time_on_branch.until.is_none())
+    {
+        document
+            .add_u64(FIELDS.measures[Measure::Landed as usize], time_on_branch.from.unsigned_abs());
     }
     for (measure, time) in
         [(Measure::Acted, change.idle_since()), (Measure::Amended, change.last_amended())]
@@ -105,8 +108,13 @@ pub(super) fn of_change(
 }
 
 pub(super) fn of_diff(file: &RecordFile<'_>, number: DiffNumber) -> Result<TantivyDocument> {
-    const PLACES: [Place; 5] =
-        [Place::Added, Place::Removed, Place::Context, Place::Function, Place::File];
+    const PLACES: [TextField; 5] = [
+        TextField::Added,
+        TextField::Removed,
+        TextField::Context,
+        TextField::Function,
+        TextField::File,
+    ];
     let (text, mut by_place) = (file.text(), PLACES.map(|place| place.labelled("")));
     let passages = text.passages.iter().map(|passage| (passage.place, &*passage.text));
     for (place, line) in passages.chain(diff::lines(text.hunks).map(placed)) {

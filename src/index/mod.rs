@@ -32,7 +32,7 @@ mod text_blocks;
 mod values;
 mod writer;
 
-pub use self::attributes::{Attributes, Stay, parse_fork};
+pub use self::attributes::{Attributes, TimeOnBranch, parse_fork};
 pub use self::checksum::{with_checksum, without_checksum};
 pub use self::damage::{DamagedFile, catch_damage};
 pub use self::document::NewRecord;

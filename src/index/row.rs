@@ -5,7 +5,7 @@ use strum::FromRepr;
 use super::numbers::{Dense, DiffNumber};
 use super::values::FacetEntry;
 use crate::change::ChangeId;
-use crate::mail::MessageId;
+use crate::hash::hash64;
 use crate::project;
 use crate::record::Record;
 
@@ -20,7 +20,7 @@ pub enum DocKind {
 }
 
 pub fn record_id(record: &Record) -> u64 {
-    MessageId::of(&["record", &record.id]).0
+    hash64(&["record", &record.id])
 }
 
 /// Of the one document that says what the archive covers.
@@ -30,7 +30,7 @@ pub(super) const COVERAGE_ID: u64 = u64::MAX;
 pub(super) fn change_id(id: &ChangeId) -> u64 {
     match id {
         ChangeId::Pr { repo, number } if repo == project::REPO => u64::from(*number),
-        _ => MessageId::of(&["change", &id.to_string()]).0,
+        _ => hash64(&["change", &id.to_string()]),
     }
 }
 

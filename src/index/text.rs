@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::mail::MessageId;
+use crate::hash::hash64;
 use crate::record::diff::{FileDiff, Line};
 use crate::record::{Body, Kind, PathChange, Record, function, quote};
-use crate::words::Place;
+use crate::words::TextField;
 
 /// All the text of one document.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Text<'a> {
 /// Text that is all in one place.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Passage<'a> {
-    pub place: Place,
+    pub place: TextField,
     /// It is the title of a commit or a mail, which a result shows without a snippet.
     pub is_title: bool,
     #[serde(borrow)]
@@ -32,7 +32,7 @@ pub struct Passage<'a> {
 impl<'a> Text<'a> {
     pub fn of_title(title: &'a str) -> Self {
         let mut text = Self::default();
-        text.push(Place::Title, title);
+        text.push(TextField::Title, title);
         text
     }
 
@@ -40,21 +40,21 @@ impl<'a> Text<'a> {
     pub fn of_record(record: &'a Record, body: &'a Body) -> Self {
         let mut text = Self::default();
         if matches!(record.kind, Kind::Commit | Kind::Message) {
-            text.push(Place::Prose, &record.title);
+            text.push(TextField::Prose, &record.title);
         }
         if record.is_generated() || record.kind == Kind::Run {
-            text.push(Place::Log, &body.text);
+            text.push(TextField::Log, &body.text);
         } else if record.is_talk() {
             let (new, quoted) = quote::separate(&body.text);
-            text.push(Place::Prose, new);
-            text.push(Place::Quoted, quoted);
+            text.push(TextField::Prose, new);
+            text.push(TextField::Quoted, quoted);
         } else {
-            text.push(Place::Prose, &body.text);
+            text.push(TextField::Prose, &body.text);
         }
         let messages = body.patches.iter().flat_map(|patch| [&patch.title, &patch.message]);
-        messages.filter(|it| **it != body.text).for_each(|it| text.push(Place::Prose, it));
+        messages.filter(|it| **it != body.text).for_each(|it| text.push(TextField::Prose, it));
         let attached = body.attachments.iter().flat_map(|it| [&it.name, &it.text]);
-        [&body.hunk].into_iter().chain(attached).for_each(|code| text.push(Place::Hunk, code));
+        [&body.hunk].into_iter().chain(attached).for_each(|code| text.push(TextField::Hunk, code));
 
         let titles = body.patches.iter().map(|patch| &*patch.title).chain([&*record.title]);
         let titles = HashSet::from_iter(titles);
@@ -65,14 +65,14 @@ impl<'a> Text<'a> {
         text
     }
 
-    fn push(&mut self, place: Place, text: impl Into<Cow<'a, str>>) {
+    fn push(&mut self, place: TextField, text: impl Into<Cow<'a, str>>) {
         let passage = Passage { place, is_title: false, text: text.into() };
         self.passages.extend((!passage.text.is_empty()).then_some(passage));
     }
 
     /// The file's diff that this is the text of. Of how the file was changed, only its path is kept.
     pub fn to_diff(&self) -> FileDiff {
-        let path = self.passages.iter().find(|passage| passage.place == Place::File);
+        let path = self.passages.iter().find(|passage| passage.place == TextField::File);
         let path = path.map(|path| path.text.to_string()).unwrap_or_default();
         FileDiff { change: PathChange { path, ..PathChange::default() }, hunks: self.hunks.into() }
     }
@@ -96,16 +96,16 @@ impl<'a> RecordFile<'a> {
         let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|it| (it, None));
         let all = body.files().map(|file| (&*file.change.path, Some(file))).chain(bare);
         // The long part goes first, so that it is hashed in whole aligned chunks.
-        let id = |path, diff| MessageId::of(&[hunks(diff), path, "diff"]).0;
+        let id = |path, diff| hash64(&[hunks(diff), path, "diff"]);
         all.map(|(path, diff)| Self { id: id(path, diff), path, diff }).collect()
     }
 
     /// Its path, the names of the functions that it changes, and its hunks.
     pub fn text(&self) -> Text<'a> {
         let mut text = Text { hunks: hunks(self.diff), ..Text::default() };
-        text.push(Place::File, self.path);
+        text.push(TextField::File, self.path);
         let functions = self.diff.into_iter().flat_map(function::changed);
-        functions.for_each(|name| text.push(Place::Function, name));
+        functions.for_each(|name| text.push(TextField::Function, name));
         text
     }
 }
@@ -115,11 +115,11 @@ fn hunks(diff: Option<&FileDiff>) -> &str {
 }
 
 /// Where a line of a diff is indexed, and what of it.
-pub fn placed(line: Line<'_>) -> (Place, &str) {
+pub fn placed(line: Line<'_>) -> (TextField, &str) {
     match line {
-        Line::Added(text) => (Place::Added, text),
-        Line::Removed(text) => (Place::Removed, text),
-        Line::Context(text) => (Place::Context, text),
-        Line::Header(header) => (Place::Context, header.function),
+        Line::Added(text) => (TextField::Added, text),
+        Line::Removed(text) => (TextField::Removed, text),
+        Line::Context(text) => (TextField::Context, text),
+        Line::Header(header) => (TextField::Context, header.function),
     }
 }

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use super::attributes::Attributes;
 use super::numbers::{Dense, FacetColumn, ValueNumber};
 use crate::change::Change;
-use crate::mail::MessageId;
+use crate::hash::hash64;
 use crate::query::Facet;
 use crate::record::Record;
 use crate::words::fold;
@@ -47,7 +47,7 @@ impl FacetEntry {
 
 /// Spellings that fold alike are one value.
 pub(super) fn id((column, text): &Value<'_>) -> u64 {
-    MessageId::of(&["value", &column.bit().to_string(), &fold(text)]).0
+    hash64(&["value", &column.bit().to_string(), &fold(text)])
 }
 
 /// The ordinal of each of a change's records. They go by arrival, so new mail changes none of them.

@@ -5,9 +5,9 @@ use mail_parser::{HeaderName, HeaderValue};
 use regex::regex;
 
 use super::content::Content;
-use super::fullness::Origin;
 use super::mime::{self, Part};
-use super::{Fullness, Message, Person, date, former, header, list, padding, page};
+use super::quality::Origin;
+use super::{CopyQuality, Message, Person, date, former, header, list, padding, page};
 use crate::raw::RawItem;
 use crate::text;
 
@@ -42,8 +42,8 @@ impl Message {
         let content = Content::of(root);
         if root.raw_header(header::SAVED_PAGE).is_some() {
             let page = page::decode(&content.body);
-            let fullness = Fullness::new(&page.body, 0, Origin::Page);
-            return Self { list: list.or(page.list), fullness, ..page };
+            let quality = CopyQuality::new(&page.body, 0, Origin::Page);
+            return Self { list: list.or(page.list), quality, ..page };
         }
         let from = root.raw_header(HeaderName::From).unwrap_or_default();
         let origin = match root.raw_header(header::FETCHED) {
@@ -66,7 +66,7 @@ impl Message {
             date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
             list,
             sender: Person::parse(&mime::decode_words(&from)),
-            fullness: Fullness::new(&content.body, content.joined_lines, origin),
+            quality: CopyQuality::new(&content.body, content.joined_lines, origin),
             body: content.body,
             attachments: content.attachments,
             ..Self::default()

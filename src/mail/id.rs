@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::hash::hash64;
+
 /// The same for all copies of a message.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -13,13 +15,7 @@ pub struct MessageId(pub u64);
 
 impl MessageId {
     pub fn of(parts: &[&str]) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for part in parts {
-            hasher.update(part.as_bytes()).update(b"\0");
-        }
-        let mut hash = [0; 8];
-        hasher.finalize_xof().fill(&mut hash);
-        Self(u64::from_be_bytes(hash))
+        Self(hash64(parts))
     }
 
     /// Stands for every mail with this `Message-ID`, whatever its date.

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::{Attachment, Fullness, MessageId, Person};
+use super::{Attachment, CopyQuality, MessageId, Person};
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
@@ -29,7 +29,7 @@ pub struct Message {
     pub attachments: Vec<Attachment>,
     /// Whether it is text from a page that shows no more of its sender than a name in brackets.
     pub is_saved_page: bool,
-    pub fullness: Fullness,
+    pub quality: CopyQuality,
 }
 
 impl Message {

@@ -9,7 +9,6 @@ mod decode;
 mod digest;
 mod flowed;
 mod former;
-mod fullness;
 mod header;
 mod html;
 mod id;
@@ -23,6 +22,7 @@ mod padding;
 mod page;
 mod person;
 pub mod posting;
+mod quality;
 pub mod scrubbed;
 pub mod split;
 mod verbatim;
@@ -30,13 +30,13 @@ pub mod walk;
 
 pub use self::content::Attachment;
 pub use self::date::parse as parse_date;
-pub use self::fullness::Fullness;
 pub use self::id::MessageId;
 pub use self::list::is_list_name;
 pub use self::message::Message;
 pub use self::mime::decode_words;
 pub use self::person::Person;
-pub use self::verbatim::{Harm, Verbatim};
+pub use self::quality::CopyQuality;
+pub use self::verbatim::{Alteration, Verbatim};
 
 /// Why a file, or one message in it, was not read.
 #[derive(Debug, thiserror::Error)]

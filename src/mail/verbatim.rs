@@ -11,12 +11,12 @@ use crate::raw::RawItem;
 pub struct Verbatim {
     pub text: String,
     pub is_attached: bool,
-    pub harm: Harm,
+    pub harm: Alteration,
 }
 
 /// The ways in which a text may differ from what its sender wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Harm {
+pub struct Alteration {
     /// Pipermail writes ` at ` for `@`, and `?` for what its charset lacks.
     pub is_archived: bool,
     /// Its charset was not UTF-8, so the bytes of what is not ASCII are unsure.
@@ -32,8 +32,11 @@ impl Verbatim {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
         if root.raw_header(header::SAVED_PAGE).is_some() {
-            let harm =
-                Harm { is_archived: true, reshaped_as: Some("a saved page"), ..Harm::default() };
+            let harm = Alteration {
+                is_archived: true,
+                reshaped_as: Some("a saved page"),
+                ..Alteration::default()
+            };
             return vec![Self { text: page::decode(&root.text()).body, is_attached: false, harm }];
         }
         // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
@@ -43,12 +46,16 @@ impl Verbatim {
             || root.raw_header(header::FETCHED).is_some();
         let is_cut_short = root.raw_header(header::CUT_SHORT).is_some();
         let mut parts = Vec::new();
-        gather(&root, Harm { is_archived, is_cut_short, ..Harm::default() }, &mut parts);
+        gather(
+            &root,
+            Alteration { is_archived, is_cut_short, ..Alteration::default() },
+            &mut parts,
+        );
         parts
     }
 }
 
-fn gather(part: &Part<'_>, harm: Harm, found: &mut Vec<Verbatim>) {
+fn gather(part: &Part<'_>, harm: Alteration, found: &mut Vec<Verbatim>) {
     match part.shape() {
         Shape::Multipart => {
             let (are_alternatives, before) = (part.media_type().1 == "alternative", found.len());
@@ -66,10 +73,10 @@ fn gather(part: &Part<'_>, harm: Harm, found: &mut Vec<Verbatim>) {
     }
 }
 
-fn leaf(part: &Part<'_>, harm: Harm) -> Verbatim {
+fn leaf(part: &Part<'_>, harm: Alteration) -> Verbatim {
     // Pipermail leaves the files that it scrubs as they were sent.
     let harm = if part.is_attached() && part.raw_header(header::FETCHED).is_some() {
-        Harm::default()
+        Alteration::default()
     } else {
         harm
     };
@@ -81,5 +88,5 @@ fn leaf(part: &Part<'_>, harm: Harm) -> Verbatim {
         _ => (String::from_utf8_lossy(&line_ends::with_lf_ends(written.into())).into(), None),
     };
     let is_attached = part.is_attached() || part.parameter("name").is_some();
-    Verbatim { text, is_attached, harm: Harm { is_recoded, reshaped_as, ..harm } }
+    Verbatim { text, is_attached, harm: Alteration { is_recoded, reshaped_as, ..harm } }
 }

@@ -11,7 +11,7 @@ use crate::query::{Grouping, Query};
 use crate::record::Record;
 use crate::search::snippet::UNREDACTED;
 use crate::text;
-use crate::triage::Brief;
+use crate::triage::ChangeLine;
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -59,7 +59,8 @@ impl Call for Search {
         let items = hits.iter().map(|hit| {
             let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
             let snippet = snippet.transpose()?.flatten();
-            let mut item = serde_json::to_value(Brief { url: None, ..Brief::of(&hit.change) })?;
+            let mut item =
+                serde_json::to_value(ChangeLine { url: None, ..ChangeLine::of(&hit.change) })?;
             item["match"] =
                 snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text)).into();
             Ok(item)
@@ -107,7 +108,7 @@ impl Call for Show {
 }
 
 fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
-    let verdict = verdict::verdict(change, &view.backstory(change)?).into_iter();
+    let verdict = verdict::verdict(change, &view.linked_facts(change)?).into_iter();
     let links = change.links.iter().map(|link| format!("{} {}", link.phrase(), link.label()));
     let some = |mut all: Vec<String>| {
         if let Some(rest @ 1..) = all.len().checked_sub(MOST_NAMED) {
@@ -115,7 +116,7 @@ fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
         }
         all
     };
-    let mut about = serde_json::to_value(Brief::of(change))?;
+    let mut about = serde_json::to_value(ChangeLine::of(change))?;
     about["verdict"] = String::from_iter(verdict.map(|(words, _)| words)).into();
     about["paths"] = some(change.paths.clone()).into();
     about["links"] = some(links.collect()).into();
@@ -128,7 +129,7 @@ fn in_brief(view: &View<'_>, record: &Record) -> Result<Value> {
     Ok(json!({
         "date": record.date,
         "by": record.actor.label(),
-        "did": wording::deed(record),
+        "did": wording::action(record),
         "text": (!text.is_empty()).then_some(&text),
         "whole_text_in_record": (text != whole).then_some(&record.id),
     }))

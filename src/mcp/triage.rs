@@ -10,7 +10,7 @@ use crate::text;
 use crate::triage::diagnose::{self, Input};
 use crate::triage::local;
 use crate::triage::patch::{Choice, Interdiff as Compared};
-use crate::triage::{Subject, audit, reviewers, similar};
+use crate::triage::{ChangeOrPatch, audit, reviewers, similar};
 use crate::triage::{queue, why};
 use anyhow::ensure;
 use anyhow::{Context, Error, Result, bail};
@@ -20,10 +20,10 @@ use serde_json::json;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-fn subject(view: &View<'_>, name: Option<String>, patch: Option<String>) -> Result<Subject> {
+fn subject(view: &View<'_>, name: Option<String>, patch: Option<String>) -> Result<ChangeOrPatch> {
     match (name, patch) {
-        (Some(name), None) => Subject::of_change(view, &view.resolve_one(&name)?),
-        (None, Some(patch)) => Ok(Subject::of_patch(LocalPatch::parse(&patch)?)),
+        (Some(name), None) => ChangeOrPatch::of_change(view, &view.resolve_one(&name)?),
+        (None, Some(patch)) => Ok(ChangeOrPatch::of_patch(LocalPatch::parse(&patch)?)),
         _ => bail!("give one thing to ask about"),
     }
 }
@@ -70,7 +70,7 @@ pub(super) struct Reviewers {
 impl Call for Reviewers {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let subject = match (&self.name, &self.patch, &self.paths[..]) {
-            (None, None, [_, ..]) => Subject::of_paths(&self.paths),
+            (None, None, [_, ..]) => ChangeOrPatch::of_paths(&self.paths),
             (.., []) => subject(view, self.name, self.patch)?,
             _ => bail!("give one thing to ask about"),
         };

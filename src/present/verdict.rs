@@ -1,7 +1,7 @@
 //! The line that settles a change: landed as what, reverted by whom and why, back, in which releases.
 
 use super::wording::{self, Piece, day};
-use crate::change::{Change, ChangeId, Link, Status, Trait};
+use crate::change::{Change, ChangeId, Flag, Link, Status};
 use crate::record::{Kind, Relation};
 use crate::text;
 
@@ -11,19 +11,19 @@ const MOST_FOLLOW_UPS: usize = 3;
 
 /// What other changes add to the story of one.
 #[derive(Default)]
-pub struct Backstory {
+pub struct LinkedFacts {
     /// Why [`last_revert`] was made, in its author's words.
     pub reason: Option<String>,
     /// The earliest release that had it when it was cut from main.
     pub first_release: Option<String>,
     /// The version of the first tagged release that had it.
     pub first_version: Option<String>,
-    pub sequels: Vec<Sequel>,
+    pub later_changes: Vec<LaterChange>,
     /// That a gap in the archive may hide some of its story.
     pub warning: Option<String>,
 }
 
-impl Backstory {
+impl LinkedFacts {
     /// Its first release, unless a revert on a branch that the mail does not name may be there.
     pub fn sure_release(&self, change: &Change) -> Option<&str> {
         let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_unplaced);
@@ -32,14 +32,14 @@ impl Backstory {
 }
 
 /// What happened on main to the original of a backport, afterwards.
-pub struct Sequel {
+pub struct LaterChange {
     /// The original's link to what reverted, relanded or repaired it.
     pub link: Link,
     /// Whether the backport's release has that too.
     pub is_backported: bool,
 }
 
-impl Sequel {
+impl LaterChange {
     /// The words before and after the other change's name.
     fn words(&self) -> (String, String) {
         let there = if self.is_backported { "backported too" } else { "not backported" };
@@ -53,33 +53,33 @@ pub fn last_revert(change: &Change) -> Option<&Link> {
     reverts.max_by_key(|link| (link.is_on_main(), !link.branches.is_empty(), link.date))
 }
 
-pub fn verdict(change: &Change, backstory: &Backstory) -> Vec<Piece> {
+pub fn verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<Piece> {
     let mut line = Sentence::default();
     line.landings(change);
-    line.turns(change, backstory.reason.as_deref());
+    line.turns(change, linked_facts.reason.as_deref());
     line.follow_ups(change);
-    if let Some(release) = backstory.sure_release(change) {
+    if let Some(release) = linked_facts.sure_release(change) {
         line.say(format!("; in {release} since it was cut"));
     }
-    line.backports(change, backstory.reason.as_deref());
-    if let Some(version) = &backstory.first_version {
+    line.backports(change, linked_facts.reason.as_deref());
+    if let Some(version) = &linked_facts.first_version {
         line.say(format!("; first released in {version}"));
     }
     line.say(".");
-    if !backstory.sequels.is_empty() {
+    if !linked_facts.later_changes.is_empty() {
         line.say(" On main, its original was ");
-        line.sequels(&backstory.sequels);
+        line.later_changes(&linked_facts.later_changes);
         line.say(".");
     }
     line.0
 }
 
 /// As in `on main, its original was reverted by #2 (2026-03-03, not backported)`.
-pub fn sequels(sequels: &[Sequel]) -> Option<String> {
+pub fn later_changes(later_changes: &[LaterChange]) -> Option<String> {
     let mut line = Sentence::default();
     line.say("on main, its original was ");
-    line.sequels(sequels);
-    (!sequels.is_empty()).then(|| line.0.into_iter().map(|(words, _)| words).collect())
+    line.later_changes(later_changes);
+    (!later_changes.is_empty()).then(|| line.0.into_iter().map(|(words, _)| words).collect())
 }
 
 #[derive(Default)]
@@ -181,14 +181,14 @@ impl Sentence {
         self.say_rest(links.len(), MOST);
     }
 
-    fn sequels(&mut self, sequels: &[Sequel]) {
-        for (nth, sequel) in sequels.iter().take(MOST).enumerate() {
-            let (before, after) = sequel.words();
+    fn later_changes(&mut self, later_changes: &[LaterChange]) {
+        for (nth, later_change) in later_changes.iter().take(MOST).enumerate() {
+            let (before, after) = later_change.words();
             self.say(format!("{}{before}", if nth == 0 { "" } else { ", " }));
-            self.name(&sequel.link);
+            self.name(&later_change.link);
             self.say(after);
         }
-        self.say_rest(sequels.len(), MOST);
+        self.say_rest(later_changes.len(), MOST);
     }
 }
 
@@ -220,10 +220,7 @@ fn without_landing(change: &Change) -> String {
                 None if change.last_date().is_none() => " as of mail that has no date".to_owned(),
                 None => String::new(),
             };
-            format!(
-                "Open{since}{}",
-                if change.has(Trait::Approved) { ", and approved" } else { "" }
-            )
+            format!("Open{since}{}", if change.has(Flag::Approved) { ", and approved" } else { "" })
         }
         (Some(Status::Closed), _) if last("abandoned").is_some() => "Abandoned".to_owned(),
         (Some(Status::Closed), _) => "Closed, with no landing in this archive".to_owned(),
@@ -232,7 +229,7 @@ fn without_landing(change: &Change) -> String {
             format!("A thread of {}", text::counted(change.records.len(), "message"))
         }
         (None, ChangeId::Ref(_)) => {
-            format!("Last {}", change.records.last().map(wording::deed).unwrap_or_default())
+            format!("Last {}", change.records.last().map(wording::action).unwrap_or_default())
         }
         (None, _) if wording::is_only_run(change) => {
             "Only a workflow run is in this archive, and it does not say whether this landed"

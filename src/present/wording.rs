@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::change::failure::Spread;
+use crate::change::failure::Occurrences;
 use crate::change::{Basis, Change, ChangeId, Link};
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::{Body, Kind, Record};
@@ -60,7 +60,7 @@ pub fn when(record: &Record, body: &Body) -> String {
 }
 
 /// What the actor did: `approved`, `pushed 2 files`, `commented on Cog.cpp:41`.
-pub fn deed(record: &Record) -> String {
+pub fn action(record: &Record) -> String {
     if let Some(bot) = record.bot.as_deref().filter(|_| record.kind != Kind::Inline) {
         return report(bot);
     }
@@ -143,7 +143,7 @@ pub fn result(bot: &Bot) -> String {
 }
 
 /// When and where a failure struck, and whether the changes share files.
-pub fn facts(spread: &Spread) -> Vec<String> {
+pub fn facts(spread: &Occurrences) -> Vec<String> {
     let places: BTreeSet<&str> =
         spread.hits.iter().flat_map(|hit| &hit.places).map(String::as_str).collect();
     let places = match Vec::from_iter(places)[..] {

@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use jiff::Timestamp;
 
-use super::{Attribute, Filter, Node, Query, Role, Scope, Sought, idle_cutoff};
-use crate::words::{Needle, Place};
+use super::{Attribute, Filter, Node, Query, Role, Scope, TextSearch, idle_cutoff};
+use crate::words::{Needle, TextField};
 
 impl Display for Query {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -31,21 +31,21 @@ fn write_node(f: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
     children.iter().try_for_each(|child| write_node(f, child, depth + 1))
 }
 
-impl Display for Sought {
+impl Display for TextSearch {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let place = match self.scope {
             Scope::Anywhere => "the title, text, diff or log",
-            Scope::Only(Place::Title) => "the title",
-            Scope::Only(Place::Added) => "an added line",
-            Scope::Only(Place::Removed) => "a removed line",
-            Scope::Only(Place::Function) => "the name of a changed function",
-            Scope::Only(Place::Log) => "generated text",
+            Scope::Only(TextField::Title) => "the title",
+            Scope::Only(TextField::Added) => "an added line",
+            Scope::Only(TextField::Removed) => "a removed line",
+            Scope::Only(TextField::Function) => "the name of a changed function",
+            Scope::Only(TextField::Log) => "generated text",
             Scope::Only(place) => &format!("{place:?}").to_lowercase(),
         };
         write!(f, "{} in {place}", self.needle)?;
         match &self.needle {
             Needle::Words(pattern)
-                if self.scope.has(Place::Title) && !pattern.inflections.is_empty() =>
+                if self.scope.has(TextField::Title) && !pattern.inflections.is_empty() =>
             {
                 write!(f, ", or its other forms in prose")
             }

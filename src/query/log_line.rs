@@ -1,7 +1,7 @@
 //! A line pasted from a log, a mail or git, less all that differs from one place or run to the next.
 
 use crate::record::Reference;
-use crate::words::{Pattern, Place};
+use crate::words::{Pattern, TextField};
 use regex::regex;
 
 use super::node::Scope;
@@ -54,8 +54,8 @@ impl<'a> LogLine<'a> {
             Self::Change(ref reference) => Some(Node::naming(reference.clone(), Node::Named)),
             // A log has the names of the tests that passed too, so there the verdict must be with it.
             Self::FailedTest(name) => {
-                let in_prose =
-                    Pattern::new(name, false).map(|it| Node::words(Scope::Only(Place::Prose), it));
+                let in_prose = Pattern::new(name, false)
+                    .map(|it| Node::words(Scope::Only(TextField::Prose), it));
                 let words = regex::escape(name);
                 let verdict = format!(
                     "(FAIL|ERROR|UNRESOLVED|TIMEOUT|XPASS): (LLDB .* :: )?{words}|{words}' FAILED"

@@ -2,6 +2,7 @@
 //! has its one table of qualifiers.
 
 mod attribute;
+mod context;
 mod dates;
 mod error;
 mod explain;
@@ -20,11 +21,11 @@ mod pasted;
 mod qualifier;
 mod quote;
 mod slip;
-mod surroundings;
 mod text;
 mod value;
 
 pub use self::attribute::Attribute;
+pub use self::context::QueryContext;
 pub use self::dates::{parse_days, parse_deadline, parse_moment, parse_period};
 pub use self::error::{QueryError, nearest};
 pub use self::facet::Facet;
@@ -32,10 +33,9 @@ pub use self::lexer::top_level_terms;
 pub use self::looser::is_report;
 pub use self::model::Query;
 pub use self::name::NamePattern;
-pub use self::node::{Filter, Node, Role, Scope, Sought, idle_cutoff};
+pub use self::node::{Filter, Node, Role, Scope, TextSearch, idle_cutoff};
 pub use self::note::Note;
 pub use self::order::{Grouping, Sort};
 pub use self::qualifier::{QUALIFIERS, Qualifier, Values};
 pub use self::quote::term;
-pub use self::surroundings::Surroundings;
 pub use self::value::in_tree;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::{Attribute, Filter, NamePattern, Node, Note, Scope, Sort, Sought};
+use super::{Attribute, Filter, NamePattern, Node, Note, Scope, Sort, TextSearch};
 use crate::change::failure::Trace;
 use crate::words::{self, Needle, Pattern};
 
@@ -53,7 +53,7 @@ impl Query {
     }
 
     /// The changes that revert or repair another.
-    pub fn sequels() -> Self {
+    pub fn later_changes() -> Self {
         let is = |what| Node::Filter(Filter::exact(Attribute::Is, what));
         Node::Any(vec![is("revert"), is("follow-up")]).into()
     }
@@ -81,7 +81,7 @@ impl Query {
     pub fn looks_costly(&self) -> bool {
         const MANY_TERMS: usize = 24;
         let leaves = self.root.leaves();
-        let is_regex = |sought: &Sought| matches!(sought.needle, Needle::Regex(_));
+        let is_regex = |sought: &TextSearch| matches!(sought.needle, Needle::Regex(_));
         leaves.len() > MANY_TERMS || leaves.into_iter().filter_map(Node::sought).any(is_regex)
     }
 
@@ -154,14 +154,16 @@ impl Query {
     }
 
     /// The text that it looks for, less what it leaves out.
-    pub fn sought(&self) -> Vec<&Sought> {
+    pub fn sought(&self) -> Vec<&TextSearch> {
         self.root.wanted().into_iter().filter_map(Node::sought).collect()
     }
 
     /// Its bare words as one phrase, if there are several. A title that has them so ranks higher.
     pub fn as_phrase(&self) -> Option<Pattern> {
         let bare = self.root.required().into_iter().filter_map(|node| match node.sought()? {
-            Sought { scope: Scope::Anywhere, needle: Needle::Words(pattern), .. } => Some(pattern),
+            TextSearch { scope: Scope::Anywhere, needle: Needle::Words(pattern), .. } => {
+                Some(pattern)
+            }
             _ => None,
         });
         let words = Vec::from_iter(bare);

@@ -5,17 +5,17 @@ use std::ops::Range;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Attribute, NamePattern};
-use crate::change::Trait;
+use crate::change::Flag;
 use crate::change::failure::Trace;
 use crate::record::{CommitId, Reference};
-use crate::words::{Needle, Pattern, Place};
+use crate::words::{Needle, Pattern, TextField};
 
 #[derive(Clone, Debug)]
 pub enum Node {
     All(Vec<Node>),
     Any(Vec<Node>),
     Not(Box<Node>),
-    Text(Sought),
+    Text(TextSearch),
     Filter(Filter),
     /// A pasted number or sha. What it names goes first.
     Named(Filter),
@@ -23,7 +23,7 @@ pub enum Node {
 
 /// Words or a regex, and where to look for them.
 #[derive(Clone, Debug)]
-pub struct Sought {
+pub struct TextSearch {
     pub scope: Scope,
     pub needle: Needle,
     /// The word as typed, if it stood alone and so may be a login or a part of a name.
@@ -67,7 +67,7 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
     Anywhere,
-    Only(Place),
+    Only(TextField),
 }
 
 /// A change is idle if no person has acted on it after this time.
@@ -76,9 +76,9 @@ pub fn idle_cutoff(length: SignedDuration, as_of: Timestamp) -> Timestamp {
 }
 
 impl Scope {
-    pub const TITLE: Self = Self::Only(Place::Title);
+    pub const TITLE: Self = Self::Only(TextField::Title);
 
-    pub fn has(self, place: Place) -> bool {
+    pub fn has(self, place: TextField) -> bool {
         self == Self::Anywhere || self == Self::Only(place)
     }
 }
@@ -125,7 +125,7 @@ impl Filter {
         Self::exact(Attribute::Nature, "unrecognised")
     }
 
-    pub fn is(what: Trait) -> Self {
+    pub fn is(what: Flag) -> Self {
         Self::exact(Attribute::Is, what.into())
     }
 
@@ -143,7 +143,7 @@ impl Filter {
 
 impl Node {
     pub fn words(scope: Scope, pattern: Pattern) -> Self {
-        Self::Text(Sought { scope, needle: Needle::Words(pattern), bare: None })
+        Self::Text(TextSearch { scope, needle: Needle::Words(pattern), bare: None })
     }
 
     /// None if there are no `nodes`.
@@ -221,7 +221,7 @@ impl Node {
         if let Self::Filter(filter) = self { Some(filter) } else { None }
     }
 
-    pub fn sought(&self) -> Option<&Sought> {
+    pub fn sought(&self) -> Option<&TextSearch> {
         if let Self::Text(sought) = self { Some(sought) } else { None }
     }
 }

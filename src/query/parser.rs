@@ -12,10 +12,10 @@ use std::ops::Range;
 use jiff::ZonedDateTime;
 use regex::regex;
 
+use super::context::{NoContext, QueryContext};
 use super::lexer::{self, Spanned, Token};
 use super::qualifier::{Filtering, Meaning, Values};
 use super::slip::{self, Slip};
-use super::surroundings::{Nowhere, Surroundings};
 use super::text::{self, Style};
 use super::value::{Fault, Value};
 use super::{Node, Note, Qualifier, Query, QueryError, Scope, pasted, quote};
@@ -26,13 +26,13 @@ const NO_WORDS: &str = "punctuation alone cannot be searched for";
 impl Query {
     /// `now` gives `yesterday` its meaning, and days their time zone.
     pub fn parse(query: &str, now: &ZonedDateTime) -> Result<Self, QueryError> {
-        Self::parse_in(query, now, &Nowhere)
+        Self::parse_in(query, now, &NoContext)
     }
 
     pub fn parse_in(
         query: &str,
         now: &ZonedDateTime,
-        surroundings: &dyn Surroundings,
+        context: &dyn QueryContext,
     ) -> Result<Self, QueryError> {
         let refuse = |what: String| {
             Err(QueryError::new("", 0..0, format!("the query is over the limit of {what}")))
@@ -46,7 +46,7 @@ impl Query {
         }
         let is_blank = tokens.is_empty() || query.trim() == "*";
         let tokens = tokens.into_iter().peekable();
-        let mut parser = Parser { query, now, surroundings, tokens, end: 0, notes: Vec::new() };
+        let mut parser = Parser { query, now, context, tokens, end: 0, notes: Vec::new() };
         let terms = parser.all(0)?;
         let root = Node::joined(terms.iter().map(|(_, node)| node.clone()).collect(), Node::All);
         match root {
@@ -71,7 +71,7 @@ fn terms_in(token: &Token<'_>) -> usize {
 struct Parser<'a> {
     query: &'a str,
     now: &'a ZonedDateTime,
-    surroundings: &'a dyn Surroundings,
+    context: &'a dyn QueryContext,
     tokens: Peekable<std::vec::IntoIter<Spanned<'a>>>,
     /// Where the last term or group ended.
     end: usize,
@@ -161,7 +161,7 @@ impl Parser<'_> {
             value.contains("..") || value.starts_with("HEAD") && value.contains(['~', '^']);
         if is_ref
             && !style.is_quoted
-            && let Some(commits) = self.surroundings.commits(value)
+            && let Some(commits) = self.context.commits(value)
         {
             return Ok(Some(Node::any_commit(commits)));
         }
@@ -252,12 +252,8 @@ impl Parser<'_> {
     ) -> Result<Node, QueryError> {
         let is_one = style.is_quoted || value.contains('{');
         let read = |text| {
-            let value = Value {
-                text,
-                is_quoted: style.is_quoted,
-                now: self.now,
-                surroundings: self.surroundings,
-            };
+            let value =
+                Value { text, is_quoted: style.is_quoted, now: self.now, context: self.context };
             qualifier.read(filtering, value).map_err(|Fault(message, meant)| {
                 let meant = meant.map(|meant| quote::term(qualifier.name, &meant));
                 self.error(span.clone(), message).suggesting(meant)

@@ -2,7 +2,7 @@
 
 use super::text::{self, Style};
 use super::value::{self, in_tree};
-use super::{Filter, NamePattern, Node, Scope, Sought};
+use super::{Filter, NamePattern, Node, Scope, TextSearch};
 use crate::project;
 use crate::record::Reference;
 use crate::words::{self, Pattern};
@@ -33,7 +33,7 @@ pub(super) fn read(written: &str, style: Style) -> Option<Node> {
         readings.push(value::test_named(bare));
     }
     match Node::joined(readings, Node::Any)? {
-        Node::Text(sought) if style == Style::default() => Some(Node::Text(Sought {
+        Node::Text(sought) if style == Style::default() => Some(Node::Text(TextSearch {
             bare: Some(bare.trim_start_matches('@').to_owned()),
             ..sought
         })),

@@ -4,10 +4,10 @@ use strum::VariantNames;
 
 use super::value::{self, Fault, Read, Value};
 use super::{Attribute, Role, nearest};
-use crate::change::{Status, Trait};
+use crate::change::{Flag, Status};
 use crate::record::Kind;
 use crate::record::bot::{Outcome, Tool};
-use crate::words::Place;
+use crate::words::TextField;
 
 pub struct Qualifier {
     pub name: &'static str,
@@ -38,7 +38,7 @@ pub enum Values {
 #[derive(Clone, Copy)]
 pub(super) enum Meaning {
     /// Words, or a regex, in one place.
-    Text(Place),
+    Text(TextField),
     Regex,
     /// A filter. Several values, with commas between them, mean any of them.
     Filter(Filtering),
@@ -58,7 +58,7 @@ pub static QUALIFIERS: &[Qualifier] = &[
     fixed("status", Attribute::Status, &[Status::VARIANTS])
         .help("Where the change stands now")
         .foreign(&[("state", "")]),
-    read_by("is", value::is, Values::Fixed(&[Trait::VARIANTS, value::NATURES]))
+    read_by("is", value::is, Values::Fixed(&[Flag::VARIANTS, value::NATURES]))
         .help("What is true of the change, or who wrote the record"),
     person("author", Role::Author)
         .help("Who wrote the change: a login, a whole name or an address")
@@ -107,11 +107,11 @@ pub static QUALIFIERS: &[Qualifier] = &[
     read_by("date", value::date, Values::Free)
         .help("`2026-02-02`, `2026-02`, `2026`, `A..B`, `>=A`, `<A`, `today`, `yesterday`, `12h`, `7d` or `2w`. Days are UTC")
         .foreign(&[("since", ">="), ("after", ">"), ("before", "<"), ("until", "<=")]),
-    text("title", Place::Title).help("Words in the title").foreign(&[("subject", "")]),
-    text("added", Place::Added).help("Words in added lines"),
-    text("removed", Place::Removed).help("Words in removed lines"),
-    text("function", Place::Function).help("Words in the name of a function that the diff changes. Pushes that were replaced do not count"),
-    text("log", Place::Log).help("Words in generated text"),
+    text("title", TextField::Title).help("Words in the title").foreign(&[("subject", "")]),
+    text("added", TextField::Added).help("Words in added lines"),
+    text("removed", TextField::Removed).help("Words in removed lines"),
+    text("function", TextField::Function).help("Words in the name of a function that the diff changes. Pushes that were replaced do not count"),
+    text("log", TextField::Log).help("Words in generated text"),
     row("re", Meaning::Regex, Values::Free)
         .help("A regular expression, within one line")
         .guesses(&["regex", "regexp"])
@@ -131,7 +131,7 @@ const fn row(name: &'static str, meaning: Meaning, values: Values) -> Qualifier 
     Qualifier { name, help: "", values, meaning, foreign: &[], guesses: &[], is_also_a_word: false }
 }
 
-const fn text(name: &'static str, place: Place) -> Qualifier {
+const fn text(name: &'static str, place: TextField) -> Qualifier {
     row(name, Meaning::Text(place), Values::Free)
 }
 

@@ -1,6 +1,6 @@
 //! Reads the value of a term that looks for text.
 
-use super::{Node, Scope, Sought};
+use super::{Node, Scope, TextSearch};
 use crate::words::{LineRegex, Needle, Pattern};
 
 const SHORTEST_PREFIX: usize = 3;
@@ -42,5 +42,5 @@ pub(super) fn phrase(text: &str) -> Option<Node> {
 
 pub(super) fn regex(scope: Scope, pattern: &str) -> Result<Node, String> {
     let regex = LineRegex::new(pattern).map_err(|why| format!("this regex is faulty: {why}"))?;
-    Ok(Node::Text(Sought { scope, needle: Needle::Regex(regex), bare: None }))
+    Ok(Node::Text(TextSearch { scope, needle: Needle::Regex(regex), bare: None }))
 }

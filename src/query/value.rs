@@ -2,7 +2,7 @@
 
 use jiff::ZonedDateTime;
 
-use super::surroundings::Surroundings;
+use super::context::QueryContext;
 use super::{Attribute, Filter, NamePattern, Node, Role, dates};
 use crate::project;
 use crate::record::{CommitId, Reference, Sha, bot};
@@ -15,7 +15,7 @@ pub(super) struct Value<'a> {
     /// A quoted value is no glob.
     pub is_quoted: bool,
     pub now: &'a ZonedDateTime,
-    pub surroundings: &'a dyn Surroundings,
+    pub context: &'a dyn QueryContext,
 }
 
 /// What is wrong with a value, and a value that may be meant.
@@ -39,7 +39,7 @@ impl Value<'_> {
     }
 
     fn path(&self) -> String {
-        self.surroundings.path(without_line(self.text)).unwrap_or_else(|| in_tree(self.text))
+        self.context.path(without_line(self.text)).unwrap_or_else(|| in_tree(self.text))
     }
 
     pub fn name(&self, attribute: Attribute) -> Read {
@@ -48,7 +48,7 @@ impl Value<'_> {
 
     pub fn person(&self, role: Role) -> Read {
         if self.text.eq_ignore_ascii_case("@me") {
-            return Ok(Node::Filter(Filter::Person(role, self.surroundings.me()?)));
+            return Ok(Node::Filter(Filter::Person(role, self.context.me()?)));
         }
         // Logins of apps end in `[bot]`, which is no glob.
         let is_literal = self.is_quoted || !self.text.contains('*');
@@ -139,7 +139,7 @@ pub(super) fn sha(value: &Value<'_>) -> Read {
     let sha = Sha::parse(value.text.trim_end_matches('*')).map(CommitId::Git);
     match sha.map(Reference::Commit).or_else(|| Reference::parse(value.text)) {
         Some(commit @ Reference::Commit(_)) => Ok(Node::naming(commit, Node::Filter)),
-        _ => (value.surroundings.commits(value.text).map(Node::any_commit)).ok_or_else(|| {
+        _ => (value.context.commits(value.text).map(Node::any_commit)).ok_or_else(|| {
             "sha: takes 7 to 40 hexadecimal digits, or inside a checkout any name that git knows".into()
         }),
     }

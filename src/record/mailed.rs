@@ -8,7 +8,7 @@ use super::patch_series::{self, Letter};
 use super::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, from_git};
 use super::{diff, git_commit, phabricator, svn_commit};
 use crate::git::Commit;
-use crate::mail::{Harm, Person, Verbatim};
+use crate::mail::{Alteration, Person, Verbatim};
 use crate::text;
 
 /// One commit's worth of diff.
@@ -17,7 +17,7 @@ pub struct Mailed {
     /// None where the diff has no words of its own, so that the record's go with it.
     pub heading: Option<Heading>,
     pub sections: Vec<Section>,
-    pub harm: Harm,
+    pub harm: Alteration,
     /// The paths that the mail says are touched, if it lists them.
     pub listed: Vec<String>,
     pub stat: Option<Stat>,
@@ -195,14 +195,20 @@ fn sent(record: &Record, part: &Verbatim) -> Vec<Mailed> {
         formatted(&letter, author, String::new(), &record.title, part.harm)
     } else {
         let pasted = (!part.is_attached).then_some("text pasted into a mail");
-        let harm = Harm { reshaped_as: part.harm.reshaped_as.or(pasted), ..part.harm };
+        let harm = Alteration { reshaped_as: part.harm.reshaped_as.or(pasted), ..part.harm };
         Mailed { sections: sections(above), harm, ..Mailed::default() }
     };
     let first = Some(first).filter(|mailed| !mailed.sections.is_empty());
     first.into_iter().chain(series(part)).collect()
 }
 
-fn formatted(letter: &Letter, author: Person, date: String, subject: &str, harm: Harm) -> Mailed {
+fn formatted(
+    letter: &Letter,
+    author: Person,
+    date: String,
+    subject: &str,
+    harm: Alteration,
+) -> Mailed {
     let (tag, title) = patch_series::split_tag(subject);
     let numbers = tag.rsplit(' ').next().and_then(|numbers| numbers.split_once('/'));
     let heading = Heading {
@@ -232,6 +238,6 @@ fn stat(rest: &str) -> Option<Stat> {
 /// project shows only that project's files.
 pub fn of_git(record: &Record, commit: &Commit, origin: &str, diff: &[u8]) -> Mailed {
     let sections = sections(&from_git::patch(commit, origin, diff));
-    let harm = Harm { is_recoded: str::from_utf8(diff).is_err(), ..Harm::default() };
+    let harm = Alteration { is_recoded: str::from_utf8(diff).is_err(), ..Alteration::default() };
     Mailed { sections, harm, listed: listed(record), ..Mailed::default() }
 }

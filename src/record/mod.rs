@@ -37,7 +37,7 @@ pub use self::from_git::of_commit as of_git_commit;
 pub use self::item::Item;
 pub use self::local_patch::LocalPatch;
 pub use self::model::{
-    Body, Fork, FromGit, Gist, Kind, Parsed, Patch, Record, Remark, Source, Start,
+    Body, CommentKind, Fork, FromGit, Kind, Parsed, Patch, Record, Remark, Source, Start,
 };
 pub use self::path::{PathChange, PathStatus};
 pub use self::reference::{CommitId, Reference, Sha};

@@ -120,11 +120,11 @@ pub struct Remark {
     pub asks: Vec<String>,
     /// The other logins that it names, such as those that it thanks.
     pub mentions: Vec<String>,
-    pub gist: Gist,
+    pub comment_kind: CommentKind,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Gist {
+pub enum CommentKind {
     #[default]
     Other,
     /// It approves in words.

@@ -5,7 +5,7 @@
 
 use regex::regex;
 
-use super::model::{Body, Gist, Kind, Record, Remark};
+use super::model::{Body, CommentKind, Kind, Record, Remark};
 use super::{bot::Tool, quote};
 use crate::text;
 
@@ -33,7 +33,10 @@ impl Remark {
             }
         }
         let names_people = !remark.asks.is_empty() || !remark.mentions.is_empty();
-        Self { gist: gist(&prose, record.kind == Kind::Comment, names_people), ..remark }
+        Self {
+            comment_kind: comment_kind(&prose, record.kind == Kind::Comment, names_people),
+            ..remark
+        }
     }
 
     /// All whom it names.
@@ -42,7 +45,7 @@ impl Remark {
     }
 }
 
-fn gist(prose: &str, is_plain_comment: bool, names_people: bool) -> Gist {
+fn comment_kind(prose: &str, is_plain_comment: bool, names_people: bool) -> CommentKind {
     let assent = regex!(
         r"(?i-u)^\s*(still )?(lgtm|lg|looks good( to me)?)\s*($|[.,!]|with|modulo|thank|now|again)"
     );
@@ -55,11 +58,11 @@ fn gist(prose: &str, is_plain_comment: bool, names_people: bool) -> Gist {
     let is_ping = regex!(r"(?i-u)^\s*(gentle |friendly )?ping\b").is_match(prose);
     let says_little = prose.split_whitespace().filter(|word| !word.contains('@')).count() <= 8;
     match () {
-        () if objection.is_match(prose) => Gist::Objection,
-        () if assent.is_match(prose) && !prose.contains(" but ") => Gist::Assent,
-        () if resignation.is_match(prose) => Gist::Resignation,
-        () if is_plain_comment && says_little && (is_ping || names_people) => Gist::Referral,
-        () => Gist::Other,
+        () if objection.is_match(prose) => CommentKind::Objection,
+        () if assent.is_match(prose) && !prose.contains(" but ") => CommentKind::Assent,
+        () if resignation.is_match(prose) => CommentKind::Resignation,
+        () if is_plain_comment && says_little && (is_ping || names_people) => CommentKind::Referral,
+        () => CommentKind::Other,
     }
 }
 
@@ -145,8 +148,8 @@ mod tests {
 
     #[test]
     fn wording_sorts_those_who_are_named_and_drops_none() {
-        use Gist::*;
-        for (text, asks, mentions, gist) in [
+        use CommentKind::*;
+        for (text, asks, mentions, comment_kind) in [
             ("cc @amoss, @bo-lind", "amoss bo-lind", "", Referral),
             ("cc @amoss for awareness", "", "amoss", Referral),
             ("hello @amoss", "", "amoss", Referral),
@@ -179,8 +182,8 @@ mod tests {
         ] {
             let record = Record { kind: Kind::Comment, ..Record::default() };
             let remark = Remark::of(&record, &Body { text: text.into(), ..Body::default() });
-            let found = (remark.asks.join(" "), remark.mentions.join(" "), remark.gist);
-            assert_eq!(found, (asks.into(), mentions.into(), gist), "{text}");
+            let found = (remark.asks.join(" "), remark.mentions.join(" "), remark.comment_kind);
+            assert_eq!(found, (asks.into(), mentions.into(), comment_kind), "{text}");
         }
     }
 }

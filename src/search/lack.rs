@@ -12,7 +12,7 @@ use crate::change::Change;
 use crate::coverage::Gap;
 use crate::query::{Attribute, Facet, Filter, Grouping, NamePattern, Node, Query, Scope};
 use crate::record::Kind;
-use crate::words::{Needle, Place};
+use crate::words::{Needle, TextField};
 use crate::{project, text};
 
 /// Lists that were synced together start up to this far apart, since a volume may be a month.
@@ -164,8 +164,10 @@ impl Searcher<'_> {
     /// Says how many changes pass the filters of a query that looks in diffs, and have none.
     fn lacking_diffs(self, query: &Query) -> Result<Option<String>> {
         let looks_in_diffs = query.root.leaves().into_iter().filter_map(Node::sought).any(|it| {
-            matches!(it.scope, Scope::Only(Place::Added | Place::Removed | Place::Function))
-                || it.scope == Scope::Anywhere && matches!(it.needle, Needle::Regex(_))
+            matches!(
+                it.scope,
+                Scope::Only(TextField::Added | TextField::Removed | TextField::Function)
+            ) || it.scope == Scope::Anywhere && matches!(it.needle, Needle::Regex(_))
         });
         if !looks_in_diffs {
             return Ok(None);

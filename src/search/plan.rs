@@ -13,12 +13,12 @@ use super::step::{Inheritors, Step, What};
 use super::weight;
 use super::words::WordTerms;
 use crate::change::Base;
-use crate::index::{Inverse, Measure, Stay, TermSet, day_of};
+use crate::index::{Inverse, Measure, TermSet, TimeOnBranch, day_of};
 use crate::query::{
-    Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, Sought, idle_cutoff,
+    Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, TextSearch, idle_cutoff,
 };
 use crate::record::{CommitId, Kind};
-use crate::words::{Needle, Place, fold};
+use crate::words::{Needle, TextField, fold};
 
 /// The most words that are tried as one person's name.
 const LONGEST_NAME: usize = 4;
@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
         Ok(choices.into_iter().map(any).collect())
     }
 
-    pub fn text<'q>(self, Sought { scope, needle, .. }: &'q Sought) -> Result<Step<'q>> {
+    pub fn text<'q>(self, TextSearch { scope, needle, .. }: &'q TextSearch) -> Result<Step<'q>> {
         let step = match needle {
             Needle::Words(pattern) => {
                 let terms = WordTerms::look_up(self.searcher, pattern, *scope)?;
@@ -104,7 +104,7 @@ impl<'a> Planner<'a> {
             }
             Needle::Regex(regex) => self.unknown(What::Regex(RegexSearch::new(*scope, regex))),
         };
-        if *scope != Scope::Only(Place::Function) {
+        if *scope != Scope::Only(TextField::Function) {
             return Ok(step);
         }
         let replaced = self.exactly(Attribute::Nature, "replaced")?;
@@ -228,10 +228,13 @@ impl<'a> Planner<'a> {
         };
         let mut ways = vec![on_branch(Attribute::InRelease)?];
         if let Some((repo, cut)) = releases.cut(index, branches)? {
-            let spans = |stay: &str| Stay::parse(stay).is_some_and(|stay| stay.spans(cut));
+            let spans = |time_on_branch: &str| {
+                TimeOnBranch::parse(time_on_branch)
+                    .is_some_and(|time_on_branch| time_on_branch.spans(cut))
+            };
             let on_main = any(vec![
                 self.of_changes(Measure::Landed, 0..=seconds(cut)),
-                having(Attribute::Stay, index.matching(Attribute::Stay, spans)?),
+                having(Attribute::TimeOnBranch, index.matching(Attribute::TimeOnBranch, spans)?),
             ]);
             let kept = self.unknown(What::NotChange(on_branch(Attribute::OutOfRelease)?.into()));
             ways.push(self.all(vec![on_main, self.exactly(Attribute::Repo, repo)?, kept]));

@@ -19,7 +19,7 @@ use crate::once::get_or_try;
 use crate::query::Scope;
 use crate::record::diff::Line;
 use crate::sorted;
-use crate::words::{Fragments, LineRegex, Place, Section, TermKey};
+use crate::words::{Fragments, LineRegex, Section, TermKey, TextField};
 
 /// So few records are read sooner than the vocabularies are looked through.
 const FEW_RECORDS: usize = 500;
@@ -102,7 +102,7 @@ impl<'q> RegexSearch<'q> {
             passages.filter(|it| self.regex.is_in(&it.text)).map(|it| weigh(it.place)).max();
         let mut lines = self.regex.likely_lines(hunks).map(Line::parse).map(placed);
         // No line of a diff counts for more than an added one.
-        while best < Some(weigh(Place::Added))
+        while best < Some(weigh(TextField::Added))
             && let Some((place, line)) = lines.next()
         {
             if self.scope.has(place) && Some(weigh(place)) > best && self.regex.is_match(line) {
@@ -116,8 +116,8 @@ impl<'q> RegexSearch<'q> {
 fn has_place(kind: DocKind, scope: Scope) -> bool {
     match scope {
         Scope::Anywhere => matches!(kind, DocKind::Record | DocKind::Change | DocKind::Diff),
-        Scope::Only(Place::Title) => kind == DocKind::Change,
-        Scope::Only(Place::Prose | Place::Quoted | Place::Log | Place::Hunk) => {
+        Scope::Only(TextField::Title) => kind == DocKind::Change,
+        Scope::Only(TextField::Prose | TextField::Quoted | TextField::Log | TextField::Hunk) => {
             kind == DocKind::Record
         }
         Scope::Only(_) => kind == DocKind::Diff,

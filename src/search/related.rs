@@ -16,7 +16,7 @@ use crate::index::{
     terms_starting,
 };
 use crate::sorted;
-use crate::words::{Place, Section, TermKey};
+use crate::words::{Section, TermKey, TextField};
 
 /// How many postings are read, rarest word first.
 const MOST_POSTINGS: usize = 600_000;
@@ -57,7 +57,10 @@ impl Searcher<'_> {
                     let mut terms = terms_starting(&field, key)?;
                     while let Some((key, info)) = terms.next() {
                         let place = TermKey::parse(key).map(|term| term.place);
-                        if !matches!(place, Some(Place::Log | Place::Quoted | Place::Hunk)) {
+                        if !matches!(
+                            place,
+                            Some(TextField::Log | TextField::Quoted | TextField::Hunk)
+                        ) {
                             found.push(info.clone());
                         }
                     }

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::point::{Point, ReleaseRef};
 use crate::change::Change;
-use crate::index::{Snapshot, Stay, parse_fork};
+use crate::index::{Snapshot, TimeOnBranch, parse_fork};
 use crate::once::get_or_try;
 use crate::project::{self, ReleaseTag};
 use crate::query::Attribute;
@@ -88,8 +88,9 @@ impl Releases {
 
     /// The earliest release known to have been cut while `change` was on main, and to have it still.
     pub fn first_holding(&self, index: &Snapshot, change: &Change) -> Result<Option<&str>> {
-        let stays = Vec::from_iter(Stay::all_of(change));
-        let landed = change.presence_on(project::MAIN).and_then(|main| main.stays().next());
+        let times_on_branch = Vec::from_iter(TimeOnBranch::all_of(change));
+        let landed =
+            change.presence_on(project::MAIN).and_then(|main| main.times_on_branch().next());
         let Some((landed, _)) = landed else { return Ok(None) };
         let mut holding = Vec::new();
         for release in self.branches(index)? {
@@ -101,7 +102,9 @@ impl Releases {
                 continue;
             }
             let point = release.point(index)?.filter(|point| point.is_exact);
-            let point = point.filter(|point| stays.iter().any(|stay| stay.spans(point.date)));
+            let point = point.filter(|point| {
+                times_on_branch.iter().any(|time_on_branch| time_on_branch.spans(point.date))
+            });
             holding.extend(point.map(|point| (point.date, &*release.name)));
         }
         Ok(holding.into_iter().min().map(|(_, branch)| branch))
@@ -110,7 +113,8 @@ impl Releases {
     /// The version of the first final release that had `change`. None if there is none yet, or if
     /// an earlier one may have been made at a time that the archive does not cover.
     pub fn first_version(&self, index: &Snapshot, change: &Change) -> Result<Option<String>> {
-        let dates = change.presence.iter().flat_map(|there| &there.turns).map(|turn| turn.date);
+        let dates =
+            change.branch_history.iter().flat_map(|there| &there.events).map(|event| event.date);
         let Some(landed) = dates.flatten().min() else { return Ok(None) };
         let is_covered = |branch: &str, from, to| {
             let mut runs = index.coverage()?.runs().filter(|run| change.repo() == Some(run.repo));
@@ -121,13 +125,14 @@ impl Releases {
             let Some(tag) = tag.filter(|_| may_follow(tagged, landed)) else { continue };
             let Some(Point { date, .. }) = tagged.point(index)? else { continue };
             let there = tag.branches.iter().filter_map(|branch| change.presence_on(branch));
-            let turns = there.flat_map(|there| &there.turns).filter(|turn| turn.date <= Some(date));
-            if let Some(turn) = turns.max_by_key(|turn| turn.date) {
-                if turn.is_in {
+            let events =
+                there.flat_map(|there| &there.events).filter(|event| event.date <= Some(date));
+            if let Some(event) = events.max_by_key(|event| event.date) {
+                if event.is_in {
                     return Ok(Some(tag.version));
                 }
             } else if let Some((_, cut)) = self.point_of(index, &tag.branches)?
-                && Stay::all_of(change).any(|stay| stay.spans(cut.date))
+                && TimeOnBranch::all_of(change).any(|time_on_branch| time_on_branch.spans(cut.date))
             {
                 let first_branch = self.first_holding(index, change)?;
                 let is_first = cut.is_exact

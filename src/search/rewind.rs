@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::searcher::Searcher;
 use crate::change::{Base, Change};
-use crate::index::{Attributes, Stay};
+use crate::index::{Attributes, TimeOnBranch};
 use crate::query::{Attribute, Filter, Node, Query, idle_cutoff};
 use crate::words::fold;
 
@@ -17,7 +17,7 @@ use crate::words::fold;
 #[derive(PartialEq)]
 pub struct State {
     attributes: Attributes<'static>,
-    stays: Vec<Stay>,
+    times_on_branch: Vec<TimeOnBranch>,
     idle_since: Option<Timestamp>,
 }
 
@@ -28,7 +28,11 @@ pub struct Rewind(Vec<usize>);
 impl State {
     pub fn of(change: &Change) -> Self {
         let attributes = Attributes::of_change(change).into_owned();
-        Self { attributes, stays: Stay::all_of(change).collect(), idle_since: change.idle_since() }
+        Self {
+            attributes,
+            times_on_branch: TimeOnBranch::all_of(change).collect(),
+            idle_since: change.idle_since(),
+        }
     }
 }
 
@@ -80,7 +84,7 @@ impl Searcher<'_> {
     }
 
     fn answer(self, question: &Filter, state: &State) -> Result<bool> {
-        let State { attributes, stays, idle_since } = state;
+        let State { attributes, times_on_branch, idle_since } = state;
         let has = |attribute, wanted: &str| {
             attributes.values(attribute).any(|value| fold(value) == fold(wanted))
         };
@@ -97,7 +101,10 @@ impl Searcher<'_> {
                 let is = |attribute| branches.iter().any(|branch| has(attribute, branch));
                 let was_on_main =
                     self.releases.cut(self.index, branches)?.is_some_and(|(repo, cut)| {
-                        has(Attribute::Repo, repo) && stays.iter().any(|stay| stay.spans(cut))
+                        has(Attribute::Repo, repo)
+                            && times_on_branch
+                                .iter()
+                                .any(|time_on_branch| time_on_branch.spans(cut))
                     });
                 is(Attribute::InRelease) || was_on_main && !is(Attribute::OutOfRelease)
             }

@@ -9,11 +9,11 @@ use foldhash::HashMap;
 use super::rank::Hit;
 use super::searcher::Searcher;
 use crate::index::{Text, placed};
-use crate::query::{Query, Sought};
+use crate::query::{Query, TextSearch};
 use crate::record::diff::{FileDiff, Line};
 use crate::record::{Kind, Record, function};
 use crate::text;
-use crate::words::{Needle, Place, fold};
+use crate::words::{Needle, TextField, fold};
 
 /// About how many bytes are shown, and how many of them before the match.
 const LENGTH: usize = 200;
@@ -31,7 +31,7 @@ pub struct Marked {
 
 impl Marked {
     pub fn title(title: &str, query: &Query) -> Self {
-        Self::new(title.to_owned(), &Finder::new(Place::Title, &query.sought()))
+        Self::new(title.to_owned(), &Finder::new(TextField::Title, &query.sought()))
     }
 
     fn new(text: String, finder: &Finder<'_>) -> Self {
@@ -116,23 +116,23 @@ impl Snippet {
             let line = passages(place).find_map(|text| finder.excerpt(&text))?;
             Some(snippet(place, own_file, line))
         };
-        if let Some(found) = in_text(Place::Prose) {
+        if let Some(found) = in_text(TextField::Prose) {
             return Ok(Some(found));
         }
 
-        let finders = |places: [Place; 2]| places.map(|place| Finder::new(place, &sought));
-        let changed = finders([Place::Added, Place::Removed]);
-        let around = finders([Place::Function, Place::Context]);
+        let finders = |places: [TextField; 2]| places.map(|place| Finder::new(place, &sought));
+        let changed = finders([TextField::Added, TextField::Removed]);
+        let around = finders([TextField::Function, TextField::Context]);
         let is_sought = changed.iter().chain(&around).any(|finder| !finder.needles.is_empty());
         let mut in_context = None;
         for file in diffs.take(if record.has_diff && is_sought { usize::MAX } else { 0 }) {
             let mut file = file?;
-            if let Cow::Owned(redacted) = redact(record, Place::Added, &file.hunks) {
+            if let Cow::Owned(redacted) = redact(record, TextField::Added, &file.hunks) {
                 file.hunks = redacted;
             }
             let find = |finders| {
                 let line = diff_matches(&file, finders).next()?.line;
-                Some(snippet(Place::Added, Some(&file.change.path), line))
+                Some(snippet(TextField::Added, Some(&file.change.path), line))
             };
             if let Some(found) = find(&changed) {
                 return Ok(Some(found));
@@ -141,24 +141,30 @@ impl Snippet {
         }
 
         let in_path = || {
-            let finder = Finder::new(Place::File, &sought);
-            Some(snippet(Place::File, None, record.touched().find_map(|it| finder.excerpt(it))?))
+            let finder = Finder::new(TextField::File, &sought);
+            Some(snippet(
+                TextField::File,
+                None,
+                record.touched().find_map(|it| finder.excerpt(it))?,
+            ))
         };
         let beginning = || {
-            let text = text::field(&passages(Place::Prose).next()?);
+            let text = text::field(&passages(TextField::Prose).next()?);
             let line = Marked::marking(text::shorten(&text, LENGTH).into_owned(), Vec::new());
-            Some(snippet(Place::Prose, own_file, line))
+            Some(snippet(TextField::Prose, own_file, line))
         };
         Ok(in_context
             .or_else(in_path)
-            .or_else(|| [Place::Hunk, Place::Log, Place::Quoted].into_iter().find_map(in_text))
+            .or_else(|| {
+                [TextField::Hunk, TextField::Log, TextField::Quoted].into_iter().find_map(in_text)
+            })
             .or_else(beginning))
     }
 }
 
 /// Takes out of a record's text what must not be shown. It runs before a snippet is cut, since half
 /// an address can no longer be recognised.
-pub type Redact = for<'t> fn(&Record, Place, &'t str) -> Cow<'t, str>;
+pub type Redact = for<'t> fn(&Record, TextField, &'t str) -> Cow<'t, str>;
 
 /// For a reader who could as well read the raw mail.
 pub const UNREDACTED: Redact = |_, _, text| Cow::Borrowed(text);
@@ -175,17 +181,17 @@ impl Searcher<'_> {
     }
 }
 
-fn place_name(record: &Record, text: Place) -> &'static str {
+fn place_name(record: &Record, text: TextField) -> &'static str {
     match (text, record.kind) {
-        (Place::Prose, Kind::Pr) => "description",
-        (Place::Prose, Kind::Commit | Kind::Update) => "commit message",
-        (Place::Prose, Kind::Review | Kind::Inline) => "review",
-        (Place::Prose, Kind::Message) => "mail",
-        (Place::Prose, _) => "comment",
-        (Place::Quoted, _) => "quote",
-        (Place::Log, _) => "log",
-        (Place::Hunk, Kind::Message) => "attachment",
-        (Place::File, _) => "path",
+        (TextField::Prose, Kind::Pr) => "description",
+        (TextField::Prose, Kind::Commit | Kind::Update) => "commit message",
+        (TextField::Prose, Kind::Review | Kind::Inline) => "review",
+        (TextField::Prose, Kind::Message) => "mail",
+        (TextField::Prose, _) => "comment",
+        (TextField::Quoted, _) => "quote",
+        (TextField::Log, _) => "log",
+        (TextField::Hunk, Kind::Message) => "attachment",
+        (TextField::File, _) => "path",
         _ => "diff",
     }
 }
@@ -201,7 +207,7 @@ pub struct DiffMatch<'a> {
 
 /// The lines of one file's diff that `query` matches.
 pub fn matching_lines<'a>(file: &'a FileDiff, query: &Query) -> Vec<DiffMatch<'a>> {
-    let places = [Place::Added, Place::Removed, Place::Context, Place::Function];
+    let places = [TextField::Added, TextField::Removed, TextField::Context, TextField::Function];
     let sought = query.sought();
     diff_matches(file, &places.map(|place| Finder::new(place, &sought))).collect()
 }
@@ -214,7 +220,7 @@ fn diff_matches<'a>(
     let folded = if is_needed { fold(&file.hunks) } else { String::new() };
     let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
     finders.retain(|finder| !finder.needles.is_empty());
-    let wants_functions = finders.iter().any(|finder| finder.place == Place::Function);
+    let wants_functions = finders.iter().any(|finder| finder.place == TextField::Function);
     let functions = if wants_functions { function::changed(file) } else { Vec::new() };
     // A name is a slice of the hunks, and so its address tells which line has it.
     let functions = HashMap::from_iter(functions.into_iter().map(|name| {
@@ -248,7 +254,7 @@ fn diff_matches<'a>(
                 cut(&format!("{sign}{text}"), found.collect())
             };
             let line =
-                find(place, text).or_else(|| find(Place::Function, functions.get(&start)?))?;
+                find(place, text).or_else(|| find(TextField::Function, functions.get(&start)?))?;
             Some(DiffMatch { number, written, line })
         },
     )
@@ -263,12 +269,12 @@ fn next_line<'a>(text: &'a str, at: &mut usize) -> &'a str {
 
 /// What a query looks for in one place.
 struct Finder<'q> {
-    place: Place,
+    place: TextField,
     needles: Vec<&'q Needle>,
 }
 
 impl<'q> Finder<'q> {
-    fn new(place: Place, sought: &[&'q Sought]) -> Self {
+    fn new(place: TextField, sought: &[&'q TextSearch]) -> Self {
         let here = sought.iter().filter(|sought| sought.scope.has(place));
         Self { place, needles: here.map(|sought| &sought.needle).collect() }
     }
@@ -294,7 +300,7 @@ impl<'q> Finder<'q> {
         finder.needles.first()?;
         text::lines_at(text).find_map(|(at, line)| {
             finder.may_touch(line, next_line(&folded, &mut folded_at)).then_some(())?;
-            if self.place != Place::Prose {
+            if self.place != TextField::Prose {
                 return cut(line, finder.find(text::head(line, REACH)));
             }
             // Whole lines, since a regex may be anchored.

@@ -11,14 +11,14 @@ use tempfile::TempDir;
 use super::snippet::UNREDACTED;
 use super::{FacetValue, Hit};
 use crate::archive::{Archive, Intake};
-use crate::change::{Change, Trait};
+use crate::change::{Change, Flag};
 use crate::mail::split;
 use crate::query::{Facet, Grouping, Node, Query, Scope, Sort, top_level_terms};
 use crate::raw::RawItem;
 use crate::record::diff::{self, Line};
 use crate::record::{Body, Kind, Record, quote};
 use crate::testing::seeded;
-use crate::words::{Pattern, Place};
+use crate::words::{Pattern, TextField};
 
 struct Scanned<'a> {
     change: &'a Change,
@@ -74,7 +74,7 @@ impl Scanned<'_> {
         self.body.files().filter(|_| self.record.has_diff).flat_map(|file| diff::lines(&file.hunks))
     }
 
-    fn has_text(&self, has: impl Fn(&str, Place) -> bool) -> bool {
+    fn has_text(&self, has: impl Fn(&str, TextField) -> bool) -> bool {
         let Self { change, record, body } = self;
         let (new, quoted) = if record.is_talk() {
             quote::separate(&body.text)
@@ -87,7 +87,7 @@ impl Scanned<'_> {
             (!record.is_generated() || record.has_diff) && record.kind != Kind::Inline;
         let is_log = record.is_generated() || record.kind == Kind::Run;
         let (in_prose, has) =
-            (|text: &str| has(text, Place::Prose), |text: &str| has(text, Place::Added));
+            (|text: &str| has(text, TextField::Prose), |text: &str| has(text, TextField::Added));
         [&*change.title, own_title].into_iter().any(in_prose)
             || if is_log { has(&new) } else { in_prose(&new) }
             || [&*quoted, &body.hunk].into_iter().any(has)
@@ -161,20 +161,21 @@ fn leaves(scanned: &[Scanned<'_>]) -> Vec<Leaf> {
     let (check, ret, error, revert) =
         (finder("CHECK"), finder("return"), finder("error"), finder("revert"));
     leaf("added:CHECK".into(), false, &|one| {
-        one.diff_lines().any(|line| matches!(line, Line::Added(text) if check(text, Place::Added)))
+        one.diff_lines()
+            .any(|line| matches!(line, Line::Added(text) if check(text, TextField::Added)))
     });
     leaf("removed:return".into(), false, &|one| {
         one.diff_lines()
-            .any(|line| matches!(line, Line::Removed(text) if ret(text, Place::Removed)))
+            .any(|line| matches!(line, Line::Removed(text) if ret(text, TextField::Removed)))
     });
     leaf("log:error".into(), false, &|one| {
-        one.record.is_generated() && error(&one.body.text, Place::Log)
+        one.record.is_generated() && error(&one.body.text, TextField::Log)
     });
-    leaf("title:revert".into(), false, &|one| revert(&one.change.title, Place::Title));
+    leaf("title:revert".into(), false, &|one| revert(&one.change.title, TextField::Title));
     for kind in [Kind::Commit, Kind::Inline, Kind::Bot, Kind::Pr] {
         leaf(format!("kind:{}", kind.name()), true, &|one| one.record.kind == kind);
     }
-    for wanted in [Trait::Landed, Trait::Open, Trait::Approved, Trait::Stacked] {
+    for wanted in [Flag::Landed, Flag::Open, Flag::Approved, Flag::Stacked] {
         leaf(format!("is:{}", <&str>::from(wanted)), true, &|one| one.change.has(wanted));
     }
     for directory in ["llvm/lib", "llvm/test", "clang"] {
@@ -400,11 +401,11 @@ proptest! {
         let view = archive.view().unwrap();
         let patterns = queries.iter().flat_map(|text| [false, true].map(|is| Pattern::new(text, is)));
         for pattern in patterns.flatten() {
-            let query = Node::words(Scope::Only(Place::Prose), pattern.clone()).into();
+            let query = Node::words(Scope::Only(TextField::Prose), pattern.clone()).into();
             let numbers = view.find(&query, Grouping::Changes).unwrap().change_numbers();
             let found = BTreeSet::from_iter(view.changes(numbers).unwrap().into_iter().map(|it| it.title));
             let mails = texts.iter().enumerate().map(|(nth, text)| (format!("n{nth}n"), text));
-            let has_it = |text: &str| !pattern.find(text, Place::Prose).is_empty();
+            let has_it = |text: &str| !pattern.find(text, TextField::Prose).is_empty();
             let scanned = mails.filter(|(title, text)| has_it(title) || has_it(text)).map(|(title, _)| title);
             prop_assert_eq!(found, BTreeSet::from_iter(scanned), "{}", pattern);
         }

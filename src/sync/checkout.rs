@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use crate::archive::checkouts::{self, Remembered};
 use crate::archive::{Archive, Intake};
-use crate::coverage::Witness;
+use crate::coverage::StepSource;
 use crate::git::{Known, KnownRun, Shortfall, Upstream};
 use crate::index::parse_fork;
 use crate::query::Attribute;
@@ -102,7 +102,7 @@ fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {
     let archive = Archive::open_or_create(folder)?;
     let (index, mut known) = (archive.view()?.index, Known::default());
     // A partial clone would only fail again to give the diffs that it lacked.
-    let witness = if upstream.is_partial() { Witness::Git } else { Witness::GitDiffs };
+    let witness = if upstream.is_partial() { StepSource::Git } else { StepSource::GitDiffs };
     let mut repo = upstream.repo();
     for run in index.coverage()?.runs_read(upstream.repo(), witness) {
         let (parent, tip) = (run.parent.map(str::to_owned), run.tip.to_owned());

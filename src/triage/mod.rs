@@ -2,7 +2,7 @@
 //! the command line, the site and `mcp` only print it.
 
 pub mod audit;
-mod brief;
+mod change_line;
 pub mod diagnose;
 mod footprint;
 pub mod local;
@@ -14,5 +14,5 @@ mod subject;
 pub mod unreviewed;
 pub mod why;
 
-pub use self::brief::Brief;
-pub use self::subject::Subject;
+pub use self::change_line::ChangeLine;
+pub use self::subject::ChangeOrPatch;

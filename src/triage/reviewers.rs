@@ -13,9 +13,9 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
-use super::{Brief, Subject};
+use super::{ChangeLine, ChangeOrPatch};
 use crate::archive::View;
-use crate::change::{Change, Trait};
+use crate::change::{Change, Flag};
 use crate::index::ChangeNumber;
 use crate::query::{Filter, Grouping, Query, Role};
 use crate::record::{Kind, Record};
@@ -66,7 +66,7 @@ pub struct Suggestion {
 #[schema(as = ReviewerEvidence)]
 pub struct Evidence {
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// reviewed, asked or wrote.
     pub role: &'static str,
     /// The file or directory that it shares. Absent if it shares only the author.
@@ -110,7 +110,7 @@ impl Suggestion {
 /// At most `most` people. Mail from `as_of` on is not looked at.
 pub fn suggest(
     view: &View<'_>,
-    subject: &Subject,
+    subject: &ChangeOrPatch,
     as_of: Option<Timestamp>,
     most: usize,
 ) -> Result<Suggestions> {
@@ -150,7 +150,7 @@ pub fn of_changes(
 
 /// A backport or a revert repeats the log of its original, reviewers and all.
 fn is_a_copy(change: &Change) -> bool {
-    change.has(Trait::Backport) || change.has(Trait::Revert)
+    change.has(Flag::Backport) || change.has(Flag::Revert)
 }
 
 fn parent(path: &str) -> Option<&str> {
@@ -161,7 +161,11 @@ fn directories(paths: &[String]) -> HashSet<&str> {
     paths.iter().filter_map(|path| parent(path)).collect()
 }
 
-fn leads<'s>(view: &View<'_>, subject: &'s Subject, before: Timestamp) -> Result<Vec<Lead<'s>>> {
+fn leads<'s>(
+    view: &View<'_>,
+    subject: &'s ChangeOrPatch,
+    before: Timestamp,
+) -> Result<Vec<Lead<'s>>> {
     let files = Vec::from_iter(subject.paths.iter().take(MOST_FILES).map(String::as_str));
     let mut seen = HashSet::default();
     let above = files.iter().filter_map(|path| parent(path)).filter(|&path| seen.insert(path));
@@ -287,7 +291,7 @@ fn suggestion((person, mut votes): (String, Vec<Vote<'_>>)) -> Suggestion {
     votes.retain(|(.., precedent)| seen.insert(&precedent.change.id));
     let count = |wanted| votes.iter().filter(|(_, part, ..)| *part == wanted).count();
     let evidence = votes.iter().take(MOST_EVIDENCE).map(|&(_, part, _, precedent)| Evidence {
-        change: Brief::of(&precedent.change),
+        change: ChangeLine::of(&precedent.change),
         role: part.into(),
         path: precedent.path.map(str::to_owned),
     });
@@ -300,7 +304,7 @@ fn suggestion((person, mut votes): (String, Vec<Vote<'_>>)) -> Suggestion {
     }
 }
 
-fn warnings(subject: &Subject, leads: &[Lead<'_>]) -> Vec<String> {
+fn warnings(subject: &ChangeOrPatch, leads: &[Lead<'_>]) -> Vec<String> {
     let files = &leads[..subject.paths.len().min(MOST_FILES)];
     let mut warnings = Vec::new();
     if subject.paths.is_empty() {
@@ -329,7 +333,7 @@ fn spelling_aside(handle: &str) -> String {
 struct Author(HashSet<String>);
 
 impl Author {
-    fn of(view: &View<'_>, subject: &Subject) -> Result<Self> {
+    fn of(view: &View<'_>, subject: &ChangeOrPatch) -> Result<Self> {
         let mut handles = HashSet::default();
         for author in &subject.authors {
             for handle in view.index.handles(author)? {

@@ -9,10 +9,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::footprint::{Footprint, Overlap};
-use super::{Brief, Subject};
+use super::{ChangeLine, ChangeOrPatch};
 use crate::archive::View;
-use crate::change::{Change, Key, Status, Trait};
-use crate::present::verdict::{self, Backstory};
+use crate::change::{Change, Flag, Key, Status};
+use crate::present::verdict::{self, LinkedFacts};
 use crate::query::Filter;
 use crate::record::fingerprint::TELLING_LINES;
 use crate::record::{Relation, title};
@@ -35,7 +35,7 @@ pub struct Similar {
 #[derive(Serialize, ToSchema)]
 pub struct Likeness {
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// `open` if it works on the same code now, `attempt` if it tried the same thing.
     pub kind: &'static str,
     /// Why it is listed.
@@ -69,7 +69,7 @@ struct Comparison {
     overlap: Overlap,
 }
 
-pub fn find(view: &View<'_>, subject: &Subject) -> Result<Similar> {
+pub fn find(view: &View<'_>, subject: &ChangeOrPatch) -> Result<Similar> {
     let (candidates, warnings) = candidates(view, subject)?;
     let (footprint, words) = (Footprint::of(subject.files.iter()), title_words(&subject.title));
     let compare = |change| {
@@ -91,12 +91,11 @@ pub fn find(view: &View<'_>, subject: &Subject) -> Result<Similar> {
     Ok(Similar { results: results.collect::<Result<_>>()?, warnings })
 }
 
-fn candidates(view: &View<'_>, subject: &Subject) -> Result<(Vec<Change>, Vec<String>)> {
+fn candidates(view: &View<'_>, subject: &ChangeOrPatch) -> Result<(Vec<Change>, Vec<String>)> {
     let paths = Vec::from_iter(subject.paths.iter().take(MOST_FILES).map(String::as_str));
     let touching = view.search().touching(&paths)?;
-    let open = touching.and(&Filter::is(Trait::Open))?;
-    let [closed, reverted] =
-        [Trait::Closed, Trait::Reverted].map(|it| touching.and(&Filter::is(it)));
+    let open = touching.and(&Filter::is(Flag::Open))?;
+    let [closed, reverted] = [Flag::Closed, Flag::Reverted].map(|it| touching.and(&Filter::is(it)));
     let mut numbers = BTreeSet::new();
     for matches in [&open, &closed?, &reverted?, &touching] {
         numbers.extend(matches.latest(Timestamp::MAX, MOST_COMPARED)?);
@@ -134,7 +133,7 @@ fn candidates(view: &View<'_>, subject: &Subject) -> Result<(Vec<Change>, Vec<St
 }
 
 /// A revert or a backport has the words and lines of its original, and attempts nothing itself.
-fn is_a_copy(subject: &Subject, other: &Change) -> bool {
+fn is_a_copy(subject: &ChangeOrPatch, other: &Change) -> bool {
     let is_one_itself = |what| subject.change.as_ref().is_some_and(|own| own.has(what));
     let is_one = |what| other.has(what) && !is_one_itself(what);
     let mut links = subject.change.iter().flat_map(|own| &own.links);
@@ -143,8 +142,8 @@ fn is_a_copy(subject: &Subject, other: &Change) -> bool {
             && link.change.as_ref() == Some(&other.id)
     });
     is_its_original
-        || is_one(Trait::Backport)
-        || is_one(Trait::Revert) && other.status != Some(Status::Open)
+        || is_one(Flag::Backport)
+        || is_one(Flag::Revert) && other.status != Some(Status::Open)
 }
 
 fn title_words(title: &str) -> BTreeSet<String> {
@@ -157,7 +156,7 @@ fn title_words(title: &str) -> BTreeSet<String> {
 }
 
 impl Comparison {
-    fn new(subject: &Subject, words: &BTreeSet<String>, change: Change) -> Self {
+    fn new(subject: &ChangeOrPatch, words: &BTreeSet<String>, change: Change) -> Self {
         // Only some of a change's records have a fingerprint.
         let compared = change.records.iter().map(|record| {
             let lines = subject.print.lines().len().max(record.fingerprint.lines().len());
@@ -213,7 +212,7 @@ impl Comparison {
         4.0 * self.same_share + 2.0 * some(lines) + some(functions) + self.same_words
     }
 
-    fn described(self, view: &View<'_>, subject: &Subject) -> Result<Likeness> {
+    fn described(self, view: &View<'_>, subject: &ChangeOrPatch) -> Result<Likeness> {
         let percent = |share: f64| (100.0 * share).floor();
         let Overlap { lines, functions, first_line } = &self.overlap;
         let mut by_file = BTreeMap::<&str, Vec<&str>>::new();
@@ -238,19 +237,19 @@ impl Comparison {
                 format!("both change {}", Vec::from_iter(in_files.chain(rest)).join("; "))
             }),
         ];
-        let outcome = |backstory: Backstory| {
-            let words = verdict::verdict(&self.change, &backstory).into_iter();
+        let outcome = |linked_facts: LinkedFacts| {
+            let words = verdict::verdict(&self.change, &linked_facts).into_iter();
             text::masked(&String::from_iter(words.map(|(words, _)| words))).into_owned()
         };
-        let backstory = (!self.is_open()).then(|| view.backstory(&self.change));
+        let linked_facts = (!self.is_open()).then(|| view.linked_facts(&self.change));
         let shared = subject.paths.iter().filter(|path| self.change.paths.contains(path));
         Ok(Likeness {
-            change: Brief::of(&self.change),
+            change: ChangeLine::of(&self.change),
             kind: if self.is_open() { "open" } else { "attempt" },
             evidence: evidence.into_iter().flatten().collect(),
             paths: shared.take(MOST_NAMED).cloned().collect(),
             functions: functions.iter().take(MOST_NAMED).map(|(_, name)| name.clone()).collect(),
-            outcome: backstory.transpose()?.map(outcome),
+            outcome: linked_facts.transpose()?.map(outcome),
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::record::{Fingerprint, LocalPatch};
 use crate::{project, query, sorted};
 
 #[derive(Default)]
-pub struct Subject {
+pub struct ChangeOrPatch {
     pub(super) change: Option<Change>,
     pub(super) title: String,
     /// Any handle of theirs.
@@ -20,7 +20,7 @@ pub struct Subject {
     pub(super) print: Fingerprint,
 }
 
-impl Subject {
+impl ChangeOrPatch {
     pub fn of_change(view: &View<'_>, change: &Change) -> Result<Self> {
         let body = change.latest_diff().map(|record| view.body(record)).transpose()?;
         let patches = body.into_iter().flat_map(|body| body.patches);

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Brief, Subject, reviewers};
+use super::{ChangeLine, ChangeOrPatch, reviewers};
 use crate::archive::View;
-use crate::change::{Change, Trait};
+use crate::change::{Change, Flag};
 use crate::query::{Attribute, Filter, Grouping, Query, Sort};
 use crate::record::Kind;
 use crate::text;
@@ -36,7 +36,7 @@ pub struct Health {
 #[derive(Serialize, ToSchema)]
 pub struct Unreviewed {
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// When it was opened, or last made ready for review.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
@@ -73,17 +73,17 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
         Some(path) => view.search().touching(&[path])?,
         None => view.find(&Query::everything(), Grouping::Changes)?,
     };
-    let unanswered = all.and(&Filter::is(Trait::Unreviewed))?;
-    let total = unanswered.count()? - unanswered.and(&Filter::is(Trait::Draft))?.count()?;
+    let unanswered = all.and(&Filter::is(Flag::Unreviewed))?;
+    let total = unanswered.count()? - unanswered.and(&Filter::is(Flag::Draft))?.count()?;
     let mut oldest = unanswered.page(Sort::Oldest, None, MOST_READ)?.hits(|change| change)?;
-    oldest.retain(|hit| !hit.change.has(Trait::Draft));
+    oldest.retain(|hit| !hit.change.has(Flag::Draft));
     oldest.sort_by_key(|hit| ready_since(&hit.change, Timestamp::MAX).unwrap_or(Timestamp::MAX));
     let describe = |change: &Change| {
         let suggested =
-            reviewers::suggest(view, &Subject::of_change(view, change)?, None, SUGGESTED)?;
+            reviewers::suggest(view, &ChangeOrPatch::of_change(view, change)?, None, SUGGESTED)?;
         let reviewers = suggested.results.into_iter().map(|it| it.person).collect();
         Ok(Unreviewed {
-            change: Brief::of(change),
+            change: ChangeLine::of(change),
             since: ready_since(change, Timestamp::MAX),
             reviewers,
         })
@@ -92,7 +92,7 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
 
     let opened = all.and(&Filter::exact(Attribute::Kind, Kind::Pr.name()))?;
     let latest = view.changes(opened.latest(Timestamp::MAX, MOST_READ)?)?;
-    let mut warnings = view.search().caveats(&Query::of(Filter::is(Trait::Unreviewed)))?;
+    let mut warnings = view.search().caveats(&Query::of(Filter::is(Flag::Unreviewed)))?;
     warnings.extend(view.search().silence(Timestamp::now()));
     if all.count()? == 0 {
         warnings.push("No change in this archive touches that path.".to_owned());

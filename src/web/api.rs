@@ -170,7 +170,7 @@ pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given
         }
         let spreads = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
         let body = |record: &_| privacy::body(view, record);
-        Ok(json::Change::whole(&change, view.backstory(&change)?, spreads, body)?.without_addresses())
+        Ok(json::Change::whole(&change, view.linked_facts(&change)?, spreads, body)?.without_addresses())
     })
     .await
 }

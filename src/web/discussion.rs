@@ -38,7 +38,7 @@ pub(super) struct Post<'a> {
     pub record: &'a Record,
     pub url: String,
     pub when: String,
-    deed: String,
+    action: String,
     /// Each with its words.
     links: Vec<(&'static str, String)>,
     pub words: Words,
@@ -92,12 +92,12 @@ impl<'a> Post<'a> {
         push: Option<usize>,
     ) -> Self {
         let is_inline = record.kind == Kind::Inline;
-        let deed = match push {
+        let action = match push {
             _ if is_inline => "commented".to_owned(),
             Some(number) if record.kind == Kind::Update => {
-                format!("{} (push {number})", wording::deed(record))
+                format!("{} (push {number})", wording::action(record))
             }
-            _ => wording::deed(record),
+            _ => wording::action(record),
         };
         let commit = record.commit.clone().filter(|_| record.kind == Kind::Commit);
         let commit =
@@ -122,7 +122,7 @@ impl<'a> Post<'a> {
             record,
             url: link::record(change, record),
             when: wording::when(record, body),
-            deed,
+            action,
             links: links.into_iter().filter_map(|(words, url)| Some((words, url?))).collect(),
             words,
             opening: is_inline.then(|| quotation::opening(&body.text)).flatten(),

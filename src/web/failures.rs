@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::asked::{Given, Search};
 use super::frame::Frame;
 use super::{App, Error, Result, link, privacy};
-use crate::change::failure::{Spread, Trace};
+use crate::change::failure::{Occurrences, Trace};
 use crate::present::wording;
 use crate::query::Facet;
 use crate::record::bot;
@@ -36,7 +36,7 @@ struct Timeline {
 }
 
 impl Timeline {
-    fn new(spread: &Spread, period: Period) -> Self {
+    fn new(spread: &Occurrences, period: Period) -> Self {
         let place = |date: Timestamp, (first, last): (Timestamp, Timestamp)| {
             let length = last.as_second() - first.as_second();
             ((date.as_second() - first.as_second()) * 96)
@@ -60,14 +60,14 @@ struct ListPage<'a> {
     query: &'a str,
     total: usize,
     period: Period,
-    rows: Vec<(&'a Spread, Timeline)>,
+    rows: Vec<(&'a Occurrences, Timeline)>,
 }
 
 #[derive(Template)]
 #[template(path = "web/failure.html")]
 struct OnePage<'a> {
     frame: Frame,
-    spread: &'a Spread,
+    spread: &'a Occurrences,
     timeline: Timeline,
     search_url: String,
 }
@@ -90,9 +90,11 @@ pub(super) async fn list(
         }
         let search = Search::new(&given)?;
         let (spreads, total) = view.failures(&search.query, LISTED, HITS_IN_LIST)?;
-        let spreads: Vec<Spread> = spreads.into_iter().map(privacy::spread).collect();
-        let period =
-            spreads.iter().filter_map(Spread::period).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let spreads: Vec<Occurrences> = spreads.into_iter().map(privacy::spread).collect();
+        let period = spreads
+            .iter()
+            .filter_map(Occurrences::period)
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let rows = spreads.iter().map(|spread| (spread, Timeline::new(spread, period))).collect();
         Ok(Html(
             ListPage {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use crate::archive::View;
 use crate::change::Change;
-use crate::change::failure::Spread;
+use crate::change::failure::Occurrences;
 use crate::record::{Body, Kind, Record, bot};
 use crate::text;
 pub(super) use crate::text::masked;
-use crate::words::Place;
+use crate::words::TextField;
 
 fn mask(text: &mut String) {
     if let Cow::Owned(changed) = masked(text) {
@@ -39,11 +39,11 @@ pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
 }
 
 /// A passage of a record's indexed text, fit to be shown.
-pub(super) fn passage<'t>(record: &Record, place: Place, text: &'t str) -> Cow<'t, str> {
+pub(super) fn passage<'t>(record: &Record, place: TextField, text: &'t str) -> Cow<'t, str> {
     match place {
-        Place::Added => text::masked_code(text),
-        Place::Hunk if record.kind != Kind::Message => text::masked_code(text),
-        Place::Log => masked(&text::inert(&bot::without_colour(text))).into_owned().into(),
+        TextField::Added => text::masked_code(text),
+        TextField::Hunk if record.kind != Kind::Message => text::masked_code(text),
+        TextField::Log => masked(&text::inert(&bot::without_colour(text))).into_owned().into(),
         _ => masked(&text::inert(text)).into_owned().into(),
     }
 }
@@ -63,7 +63,7 @@ pub(super) fn change(mut change: Change) -> Change {
     change
 }
 
-pub(super) fn spread(mut spread: Spread) -> Spread {
+pub(super) fn spread(mut spread: Occurrences) -> Occurrences {
     for hit in &mut spread.hits {
         [&mut hit.title]
             .into_iter()

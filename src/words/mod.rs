@@ -12,5 +12,5 @@ pub use self::fold::fold;
 pub use self::needle::Needle;
 pub use self::pattern::{Pattern, Word};
 pub use self::regex::{Fragments, LineRegex};
-pub use self::term::{CodeTokenizer, END, Place, Section, TermKey};
+pub use self::term::{CodeTokenizer, END, Section, TermKey, TextField};
 pub use self::token::{LINE_BREAK, Role, each_word, has_more_words_than, is_file_name};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{LineRegex, Pattern, Place};
+use super::{LineRegex, Pattern, TextField};
 
 #[derive(Clone, Debug)]
 pub enum Needle {
@@ -13,7 +13,7 @@ pub enum Needle {
 
 impl Needle {
     /// The stretches of `text` that match, in order.
-    pub fn find(&self, text: &str, place: Place) -> Vec<Range<usize>> {
+    pub fn find(&self, text: &str, place: TextField) -> Vec<Range<usize>> {
         match self {
             Self::Words(pattern) => pattern.find(text, place),
             Self::Regex(regex) => regex.find(text).collect(),

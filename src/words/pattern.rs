@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Place;
+use super::TextField;
 use super::fold::{fold, folded};
 use super::inflect::inflections;
 use super::token::{Role, Token, Tokens};
@@ -101,7 +101,7 @@ impl Pattern {
     }
 
     /// The stretches of `text` that match, in order. A search of the index agrees with it.
-    pub fn find(&self, text: &str, place: Place) -> Vec<Range<usize>> {
+    pub fn find(&self, text: &str, place: TextField) -> Vec<Range<usize>> {
         let mut tokens: Vec<Token> = tokens(text).collect();
         tokens.sort_by_key(|token| token.position);
         let haystack = Haystack { text, tokens: &tokens };
@@ -239,7 +239,7 @@ impl std::fmt::Display for Pattern {
 
 #[cfg(test)]
 mod tests {
-    use super::{Pattern, Place};
+    use super::{Pattern, TextField};
 
     #[test]
     fn what_a_pattern_finds() {
@@ -265,7 +265,7 @@ mod tests {
         ] {
             let pattern = Pattern::new(query, query.ends_with('*')).unwrap();
             assert_eq!(
-                pattern.find(text, Place::Added).first().map(|found| &text[found.clone()]),
+                pattern.find(text, TextField::Added).first().map(|found| &text[found.clone()]),
                 expected,
                 "{query}"
             );

@@ -19,7 +19,7 @@ pub const END: u8 = 0;
 /// A place where words are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, FromRepr, Serialize, Deserialize)]
 #[repr(u8)]
-pub enum Place {
+pub enum TextField {
     Title,
     /// What people wrote.
     Prose,
@@ -35,7 +35,7 @@ pub enum Place {
     File,
 }
 
-impl Place {
+impl TextField {
     /// Whether it is in English, where a word also stands for its other forms.
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Title | Self::Prose)
@@ -68,14 +68,14 @@ impl Section {
 /// What a term says.
 pub struct TermKey<'a> {
     pub text: &'a [u8],
-    pub place: Place,
+    pub place: TextField,
     pub role: Role,
 }
 
 impl<'a> TermKey<'a> {
     pub fn parse(term: &'a [u8]) -> Option<Self> {
         let [_, text @ .., END, place, role] = term else { return None };
-        Some(Self { text, place: Place::from_repr(*place)?, role: Role::from_byte(*role) })
+        Some(Self { text, place: TextField::from_repr(*place)?, role: Role::from_byte(*role) })
     }
 }
 

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::{FailureSpread, Record, Snippet, date, label, present, repo, revision, sha};
 use crate::change;
-use crate::change::failure::Spread;
-use crate::present::verdict::Backstory;
+use crate::change::failure::Occurrences;
+use crate::present::verdict::LinkedFacts;
 use crate::project;
 use crate::record::{self, Body, CommitId};
 use crate::search::snippet;
@@ -152,8 +152,8 @@ impl Change {
     /// With its records, whose text `body` reads, and the evidence on its failures.
     pub fn whole(
         change: &change::Change,
-        backstory: Backstory,
-        spreads: impl IntoIterator<Item = Spread>,
+        linked_facts: LinkedFacts,
+        spreads: impl IntoIterator<Item = Occurrences>,
         body: impl Fn(&record::Record) -> anyhow::Result<Body>,
     ) -> anyhow::Result<Self> {
         let records =
@@ -164,8 +164,8 @@ impl Change {
         Ok(Self {
             records: Some(records.collect::<anyhow::Result<_>>()?),
             failures: Some(failures).filter(|failures| !failures.is_empty()),
-            first_released_in: backstory.first_version,
-            warnings: backstory.warning.map(|warning| vec![warning]),
+            first_released_in: linked_facts.first_version,
+            warnings: linked_facts.warning.map(|warning| vec![warning]),
             ..Self::new(change)
         })
     }

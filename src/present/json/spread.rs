@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::date;
 use crate::change;
-use crate::change::failure::Spread;
+use crate::change::failure::Occurrences;
 
 /// One failure, and the changes that it hit.
 #[derive(Serialize, ToSchema)]
@@ -38,7 +38,7 @@ struct FailureHit {
 }
 
 impl FailureSpread {
-    pub fn new(spread: &Spread) -> Self {
+    pub fn new(spread: &Occurrences) -> Self {
         let (first, last) = spread.period().unzip();
         let hit = |hit: &change::failure::Hit| FailureHit {
             change: hit.change.to_string(),

@@ -9,12 +9,12 @@ use tantivy::termdict::TermStreamer;
 
 use crate::index::{Segment, some_terms_starting, terms_starting};
 use crate::query::Scope;
-use crate::words::{END, Pattern, Place, Role, Section, TermKey, Word};
+use crate::words::{END, Pattern, Role, Section, TermKey, TextField, Word};
 
 #[derive(Clone)]
 pub(super) struct Term {
     pub info: TermInfo,
-    pub place: Place,
+    pub place: TextField,
     pub role: Role,
 }
 

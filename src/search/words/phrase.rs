@@ -15,7 +15,7 @@ use super::dictionary::{Spelled, Spelling, Term, frequency, frequency_of_word, i
 use crate::index::{each_block_among, seek_each};
 use crate::search::weight::{self, Fit};
 use crate::sorted::in_order;
-use crate::words::Place;
+use crate::words::TextField;
 
 /// A match so far.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ pub(super) fn find(
         let weight = weight::of(term.place, Fit::Inflected);
         each_block_among(field, &term.info, among, |docs| found(docs, weight))?;
     }
-    for place in Place::iter().filter(|_| among.is_none_or(|docs| !docs.is_empty())) {
+    for place in TextField::iter().filter(|_| among.is_none_or(|docs| !docs.is_empty())) {
         let mut words: Vec<_> = pattern.words.iter().map(|word| spelled_in(place, word)).collect();
         if let [spellings] = &mut words[..] {
             // One term needs no positions.
@@ -58,7 +58,7 @@ pub(super) fn find(
     Ok(())
 }
 
-fn spelled_in(place: Place, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
+fn spelled_in(place: TextField, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
     let narrowed = spellings.iter().map(|spelling| -> Spelling<&Term> {
         let slots = spelling.iter();
         slots.map(|slot| slot.iter().filter(|term| term.place == place).collect()).collect()

@@ -68,7 +68,7 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
 
     held.drop_repeats();
     let Held { versions, absent, mut unknown, .. } = held;
-    let of_absent = resolve::sequels_of_absent(view, &holding, &absent)?;
+    let of_absent = resolve::later_changes_of_absent(view, &holding, &absent)?;
     let mut findings = Walk::new(view, &holding).run(&versions, &of_absent)?;
     unknown.extend(coverage::uncompared(view, &picked, &holding, &findings.missing)?);
     warnings.extend(span.warnings);

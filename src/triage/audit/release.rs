@@ -10,7 +10,7 @@ use super::report::Unknown;
 use super::resolve::Held;
 use super::walk::Version;
 use crate::archive::View;
-use crate::change::{Change, Link, Trait};
+use crate::change::{Change, Flag, Link};
 use crate::project::{self, ReleaseTag};
 use crate::query::{Attribute, Filter, Grouping, Node, Query};
 use crate::record::Relation;
@@ -71,8 +71,8 @@ impl Release {
         let amended = [Filter::AmendedSince(since), repo.clone().unwrap_or_else(|| self.filter())];
         let there =
             self.branches.iter().map(|it| Node::Filter(Filter::exact(Attribute::Branch, it)));
-        let backports = [is(Trait::Backport), Node::Any(there.collect()), lately()];
-        let mut amending = vec![Node::Any(vec![is(Trait::Revert), is(Trait::FollowUp)]), lately()];
+        let backports = [is(Flag::Backport), Node::Any(there.collect()), lately()];
+        let mut amending = vec![Node::Any(vec![is(Flag::Revert), is(Flag::FollowUp)]), lately()];
         amending.extend(repo.map(Node::Filter));
 
         let mut held = Held::default();

@@ -8,7 +8,7 @@ use crate::coverage::Gap;
 use crate::present::wording;
 use crate::record::{CommitId, Relation, Sha};
 use crate::text;
-use crate::triage::Brief;
+use crate::triage::ChangeLine;
 
 #[derive(Serialize, ToSchema)]
 pub struct Audit {
@@ -57,7 +57,7 @@ pub struct Missing {
     pub sha: Option<String>,
     pub revision: Option<String>,
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// It brings back what the set has reverted, or builds on that. Nothing else needs it.
     pub optional: bool,
     pub weight: Weight,
@@ -156,7 +156,7 @@ impl Audit {
 }
 
 impl Missing {
-    pub(super) fn new(change: Brief, commit: Option<&CommitId>, sha: Option<Sha>) -> Self {
+    pub(super) fn new(change: ChangeLine, commit: Option<&CommitId>, sha: Option<Sha>) -> Self {
         Self {
             sha: sha.map(|sha| sha.as_str().to_owned()),
             revision: commit.filter(|id| id.sha().is_none()).map(ToString::to_string),
@@ -180,7 +180,12 @@ impl Missing {
 }
 
 impl Reason {
-    pub(super) fn new(relation: Relation, of: String, change: Option<Brief>, link: &Link) -> Self {
+    pub(super) fn new(
+        relation: Relation,
+        of: String,
+        change: Option<ChangeLine>,
+        link: &Link,
+    ) -> Self {
         Self {
             relation: relation.name(),
             of,

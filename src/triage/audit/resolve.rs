@@ -10,7 +10,7 @@ use super::holding::{self, Holding};
 use super::listing::{self, Listed};
 use super::report::{Reason, Unknown};
 use super::reverts::Reverts;
-use super::walk::{Sequel, Version};
+use super::walk::{LaterChange, Version};
 use crate::archive::View;
 use crate::change::{Change, Key};
 use crate::project;
@@ -172,16 +172,16 @@ pub(super) fn commit_id(name: &str) -> Option<CommitId> {
 }
 
 /// A commit that the archive lacks may still be named by one that it has.
-pub(super) fn sequels_of_absent(
+pub(super) fn later_changes_of_absent(
     view: &View<'_>,
     holding: &Holding,
     absent: &[CommitId],
-) -> Result<Vec<Sequel>> {
+) -> Result<Vec<LaterChange>> {
     let key = |id: &CommitId| Key::of(&Reference::Commit(id.clone()), project::REPO);
     let by_key = HashMap::from_iter(absent.iter().map(|id| (key(id), id)));
     let keys = Vec::from_iter(by_key.keys().flat_map(|&key| [key, key.cited()]));
     let numbers = view.index.mentioning(&keys)?.into_iter().map(|at| view.index.change_number(at));
-    let mut sequels = Vec::new();
+    let mut later_changes = Vec::new();
     for change in
         view.changes(crate::sorted::in_order(numbers.collect()))?.into_iter().map(Arc::new)
     {
@@ -195,12 +195,12 @@ pub(super) fn sequels_of_absent(
             let named = link.commit.as_ref();
             let named = named.and_then(|id| by_key.get(&key(id)).filter(|it| it.agrees_with(id)));
             let amends = matches!(link.relation, Relation::Reverts | Relation::FollowsUp);
-            sequels.extend(named.filter(|_| amends).map(|id| Sequel {
+            later_changes.extend(named.filter(|_| amends).map(|id| LaterChange {
                 version: Version::of(&change, Some(record)),
                 relation: Some(link.relation.inverse()),
                 reason: Reason::new(link.relation, id.short(), None, link),
             }));
         }
     }
-    Ok(sequels)
+    Ok(later_changes)
 }

@@ -12,11 +12,11 @@ use super::holding::Holding;
 use super::report::{Missing, Reason, Weight};
 use super::weight;
 use crate::archive::View;
-use crate::change::{Change, ChangeId, Link, Status, Trait};
+use crate::change::{Change, ChangeId, Flag, Link, Status};
 use crate::once::lock;
 use crate::project;
 use crate::record::{CommitId, Record, Relation};
-use crate::triage::Brief;
+use crate::triage::ChangeLine;
 
 /// A late revert in a long chain undoes every reland before it.
 const MOST_REASONS: usize = 8;
@@ -36,7 +36,7 @@ pub(super) struct Version {
 
 /// A later commit that bears on a version.
 #[derive(Clone)]
-pub(super) struct Sequel {
+pub(super) struct LaterChange {
     pub version: Version,
     /// None for a further commit of the same review.
     pub relation: Option<Relation>,
@@ -90,9 +90,11 @@ impl Version {
         self.record().or(self.change.records.first())?.date
     }
 
-    pub fn brief(&self) -> Brief {
-        self.record()
-            .map_or_else(|| Brief::of(&self.change), |it| Brief::of_commit(&self.change, it))
+    pub fn change_line(&self) -> ChangeLine {
+        self.record().map_or_else(
+            || ChangeLine::of(&self.change),
+            |it| ChangeLine::of_commit(&self.change, it),
+        )
     }
 
     /// Commits of one push share a date.
@@ -127,7 +129,7 @@ impl<'a> Walk<'a> {
     }
 
     /// `found` are sequels that were come by in another way.
-    pub fn run(&self, held: &[Version], found: &[Sequel]) -> Result<Findings> {
+    pub fn run(&self, held: &[Version], found: &[LaterChange]) -> Result<Findings> {
         let (findings, restorers) = self.walk(held, found, &HashSet::default())?;
         if restorers.is_empty() { Ok(findings) } else { Ok(self.walk(held, found, &restorers)?.0) }
     }
@@ -138,7 +140,7 @@ impl<'a> Walk<'a> {
     fn walk(
         &self,
         held: &[Version],
-        found: &[Sequel],
+        found: &[LaterChange],
         restorers: &HashSet<Option<CommitId>>,
     ) -> Result<(Findings, HashSet<Option<CommitId>>)> {
         let (mut seen, mut optional, mut needed) =
@@ -148,13 +150,16 @@ impl<'a> Walk<'a> {
         while !frontier.is_empty() || !found.is_empty() {
             let next = frontier.par_iter().map(|version| self.lacking(version, is_held));
             found.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-            found.retain(|sequel| self.holding.had_landed(sequel.version.known_since()));
+            found
+                .retain(|later_change| self.holding.had_landed(later_change.version.known_since()));
             let weights = found.par_iter().map(|it| {
                 weight::of(self.view, &it.version.change, it.version.record(), &it.reason)
             });
             let weights = weights.collect::<Result<Vec<_>>>()?;
             (frontier, is_held) = (Vec::new(), false);
-            for (Sequel { mut version, relation, reason }, weight) in found.drain(..).zip(weights) {
+            for (LaterChange { mut version, relation, reason }, weight) in
+                found.drain(..).zip(weights)
+            {
                 let has_landed = version.record().is_some();
                 if has_landed && version.is_optional {
                     optional.insert(version.commit.clone());
@@ -194,38 +199,38 @@ impl<'a> Walk<'a> {
     }
 
     /// The sequels of a version that the holder needs and does not have.
-    fn lacking(&self, version: &Version, is_held: bool) -> Result<Vec<Sequel>> {
+    fn lacking(&self, version: &Version, is_held: bool) -> Result<Vec<LaterChange>> {
         use Relation::*;
-        let mut sequels = self.amendments(version, &version.change, None)?;
-        sequels.extend(further_commits(version));
+        let mut later_changes = self.amendments(version, &version.change, None)?;
+        later_changes.extend(further_commits(version));
         // What repairs a change that was relanded often names the original.
         for link in version.change.links_of(Relands) {
             let Some(original) = self.linked(link)? else { continue };
-            sequels.extend(self.amendments(version, &original, Some(FollowedUpBy))?);
+            later_changes.extend(self.amendments(version, &original, Some(FollowedUpBy))?);
         }
-        sequels.sort_by_cached_key(|sequel| sequel.version.order());
+        later_changes.sort_by_cached_key(|later_change| later_change.version.order());
 
         // The last revert or reland that is held settles whether the change is there.
         let (mut settled, mut is_in, mut lacking) = (version.date, true, Vec::new());
-        for sequel in sequels {
-            let Version { change, date, .. } = &sequel.version;
-            match sequel.version.record() {
+        for later_change in later_changes {
+            let Version { change, date, .. } = &later_change.version;
+            match later_change.version.record() {
                 Some(record) if self.holding.has(self.view, change, record)? => {
-                    if matches!(sequel.relation, None | Some(RevertedBy | RelandedBy)) {
-                        (settled, is_in) = (*date, sequel.relation != Some(RevertedBy));
+                    if matches!(later_change.relation, None | Some(RevertedBy | RelandedBy)) {
+                        (settled, is_in) = (*date, later_change.relation != Some(RevertedBy));
                     }
                 }
-                _ => lacking.push(sequel),
+                _ => lacking.push(later_change),
             }
         }
-        let is_undoing = is_held && version.change.has(Trait::Revert);
-        for Sequel { version: sequel, relation, .. } in &mut lacking {
+        let is_undoing = is_held && version.change.has(Flag::Revert);
+        for LaterChange { version: later_change, relation, .. } in &mut lacking {
             let restores =
                 is_undoing && *relation != Some(FollowedUpBy) || *relation == Some(OverturnedBy);
-            sequel.is_optional = version.is_optional || !is_in || restores;
-            sequel.is_minor = version.is_minor;
+            later_change.is_optional = version.is_optional || !is_in || restores;
+            later_change.is_minor = version.is_minor;
         }
-        lacking.retain(|Sequel { version, relation, .. }| {
+        lacking.retain(|LaterChange { version, relation, .. }| {
             let is_later = version.date.is_none() || version.date >= settled;
             match relation {
                 Some(RevertedBy) => is_in && is_later,
@@ -247,8 +252,8 @@ impl<'a> Walk<'a> {
         version: &Version,
         change: &Change,
         only: Option<Relation>,
-    ) -> Result<Vec<Sequel>> {
-        let mut sequels = Vec::new();
+    ) -> Result<Vec<LaterChange>> {
+        let mut later_changes = Vec::new();
         // Where dates need not choose among several landings, they may be a little out of order.
         let landed_once = change.id == version.change.id && change.landings().len() == 1;
         let slack = if landed_once { MAIL_DELAY } else { SignedDuration::ZERO };
@@ -262,21 +267,25 @@ impl<'a> Walk<'a> {
                 let Some(other) = other.filter(|it| !it.only_edits_notes()) else { continue };
                 let relation = link.relation.inverse();
                 let of = version.name_in(&other.change, relation);
-                let reason = Reason::new(relation, of, Some(version.brief()), link);
+                let reason = Reason::new(relation, of, Some(version.change_line()), link);
                 let other = Version { date: other.date.max(version.date), ..other };
-                sequels.push(Sequel { version: other, relation: Some(link.relation), reason });
+                later_changes.push(LaterChange {
+                    version: other,
+                    relation: Some(link.relation),
+                    reason,
+                });
             }
         }
-        Ok(sequels)
+        Ok(later_changes)
     }
 }
 
 /// The later commits of the same review on main.
-fn further_commits(version: &Version) -> impl Iterator<Item = Sequel> {
+fn further_commits(version: &Version) -> impl Iterator<Item = LaterChange> {
     let Version { change, commit, date, .. } = version;
     change.landings().into_iter().filter_map(move |(id, branches, record)| {
         let is_further = Some(id) != commit.as_ref() && date.is_some() && record.date >= *date;
-        (is_further && branches.into_iter().any(project::is_main)).then(|| Sequel {
+        (is_further && branches.into_iter().any(project::is_main)).then(|| LaterChange {
             version: Version::of(change, Some(record)),
             relation: None,
             reason: Reason::same_review(version.name(), change),
@@ -290,7 +299,7 @@ fn is_undecided(change: &Change) -> bool {
 }
 
 fn described(version: &Version) -> Missing {
-    let brief = version.brief();
-    let brief = Brief { date: version.date.or(brief.date), ..brief };
-    Missing::new(brief, version.commit.as_ref(), version.record().and_then(Record::sha))
+    let change_line = version.change_line();
+    let change_line = ChangeLine { date: version.date.or(change_line.date), ..change_line };
+    Missing::new(change_line, version.commit.as_ref(), version.record().and_then(Record::sha))
 }

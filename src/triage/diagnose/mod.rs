@@ -24,7 +24,7 @@ use self::case::{Answer, Case, Loaded, just_after};
 use self::overlap::Clues;
 use self::report::Report;
 use self::suspect::Suspect;
-use super::Brief;
+use super::ChangeLine;
 use crate::archive::View;
 use crate::change::Change;
 use crate::present::{verdict, wording};
@@ -78,7 +78,7 @@ pub enum Role {
 pub struct Finding {
     pub role: Role,
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// Of its commit, if it has landed.
     pub sha: Option<String>,
     pub revision: Option<u32>,
@@ -272,15 +272,17 @@ fn finding(case: &Case<'_>, role: Role, answer: Answer) -> Result<Finding> {
     let landed = change.landings().first().map(|&(.., record)| record);
     let ids = Vec::from_iter(commit.as_ref().or(landed).into_iter().flat_map(Record::commit_ids));
     // The releases that have it are those of today.
-    let backstory = case.as_of.is_none().then(|| case.view.backstory(&change)).transpose()?;
-    let verdict = verdict::verdict(&change, &backstory.unwrap_or_default());
+    let linked_facts = case.as_of.is_none().then(|| case.view.linked_facts(&change)).transpose()?;
+    let verdict = verdict::verdict(&change, &linked_facts.unwrap_or_default());
     let masked = |all: Vec<String>| {
         all.iter().map(|it| text::masked(&text::shorten(it, 300)).into_owned()).collect()
     };
     Ok(Finding {
         role,
-        change: commit
-            .map_or_else(|| Brief::of(&change), |commit| Brief::of_commit(&change, &commit)),
+        change: commit.map_or_else(
+            || ChangeLine::of(&change),
+            |commit| ChangeLine::of_commit(&change, &commit),
+        ),
         sha: ids.iter().find_map(|id| Some(id.sha()?.as_str().to_owned())),
         revision: ids
             .iter()

@@ -12,7 +12,7 @@ use crate::project;
 use crate::record::Record;
 use crate::record::diff::{self, Line};
 use crate::search::WordList;
-use crate::words::{Place, each_word};
+use crate::words::{TextField, each_word};
 use crate::{sorted, text};
 
 /// How many different words of a report are looked up. Those of its title and stack come first.
@@ -128,7 +128,7 @@ impl<'c> Overlap<'c> {
             let (segment, doc) = view.index.locate(view.index.record_address(number, record)?);
             let mut reader = segment.text_reader();
             let passages = reader.text(doc)?.passages;
-            let prose = passages.iter().filter(|passage| passage.place == Place::Prose);
+            let prose = passages.iter().filter(|passage| passage.place == TextField::Prose);
             prose.for_each(|it| message.extend([text::head(&it.text, MOST_BYTES), "\n"]));
         }
         note(&change.title, found_in::TITLE);

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::case::{Answer, Case, Loaded};
 use super::missing::Missing;
-use crate::change::{Status, Trait};
+use crate::change::{Flag, Status};
 use crate::query::{Filter, NamePattern, Node, Scope};
 use crate::record::diff::{self, FileDiff, Line};
 use crate::record::{PathStatus, Record};
-use crate::words::{self, Pattern, Place};
+use crate::words::{self, Pattern, TextField};
 use crate::{project, text};
 
 /// How many of the latest changes that removed a line with the name are read.
@@ -41,11 +41,11 @@ pub(super) fn find(
     is_suspect: impl Fn(&Record) -> bool + Sync,
 ) -> Result<Vec<Answer>> {
     let Some(pattern) = Pattern::new(&missing.name, false) else { return Ok(Vec::new()) };
-    let mut ways = vec![Node::words(Scope::Only(Place::Removed), pattern)];
+    let mut ways = vec![Node::words(Scope::Only(TextField::Removed), pattern)];
     let as_file = Filter::Path(NamePattern::Exact(missing.name.clone()));
     ways.extend(words::is_file_name(&missing.name).then_some(Node::Filter(as_file)));
     let matches =
-        case.find(Node::All(vec![Node::Any(ways), Node::Filter(Filter::is(Trait::Landed))]))?;
+        case.find(Node::All(vec![Node::Any(ways), Node::Filter(Filter::is(Flag::Landed))]))?;
     let changes = case.load(matches.latest(Timestamp::MAX, MOST_READ)?)?;
     let commits = changes.iter().flat_map(|loaded| {
         let on_main = |it: &&Record| it.branches.iter().any(|branch| project::is_main(branch));

@@ -11,7 +11,7 @@ use crate::record::Record;
 use crate::record::bot::{self, Failure};
 use crate::search::Matched;
 use crate::text;
-use crate::words::{Pattern, Place};
+use crate::words::{Pattern, TextField};
 
 const MOST_LISTED: usize = 5;
 const MOST_READ: usize = 20;
@@ -30,7 +30,8 @@ pub(super) fn find(
     let quoted = telling_words(&report.failure).and_then(|words| Pattern::new(words, false));
     let quoted = quoted.filter(|pattern| pattern.words.len() >= FEWEST_WORDS);
     let quotes = quoted.iter().flat_map(|pattern| {
-        [Place::Prose, Place::Log].map(|place| Node::words(Scope::Only(place), pattern.clone()))
+        [TextField::Prose, TextField::Log]
+            .map(|place| Node::words(Scope::Only(place), pattern.clone()))
     });
     let ways = traces.map(|trace| Node::Filter(Filter::failure(trace))).chain(quotes);
     let matches = case.find(Node::Any(ways.collect()))?;

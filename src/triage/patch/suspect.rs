@@ -3,14 +3,14 @@
 use regex::regex;
 
 use super::file::Line;
-use crate::mail::Harm;
+use crate::mail::Alteration;
 
 const AT: &str = " at ";
 
 /// What may have happened to the lines of one diff.
 #[derive(Clone, Copy)]
 pub(super) struct Suspicion {
-    pub harm: Harm,
+    pub harm: Alteration,
     /// The archive that it comes from is not known to keep more than ASCII.
     pub may_lack_unicode: bool,
     /// Spaces were taken off the ends of lines.

@@ -3,7 +3,7 @@
 use crate::archive::View;
 use crate::change::{ChangeId, Link, Wait, Why};
 use crate::present::{quotation, wording};
-use crate::record::{Gist, Kind, Record, remark};
+use crate::record::{CommentKind, Kind, Record, remark};
 use crate::text;
 use anyhow::Result;
 use jiff::Timestamp;
@@ -53,8 +53,10 @@ pub(super) fn event(view: &View<'_>, cause: Cause<'_>) -> Result<Event> {
         Cause::Record("unreviewed", record) => {
             ("unreviewed", record, "nobody has reviewed it, or was asked by name".to_owned())
         }
-        Cause::Record(why, record) if record.is_generated() => (why, record, wording::deed(record)),
-        Cause::Record(why, record) => (why, record, deed(record)),
+        Cause::Record(why, record) if record.is_generated() => {
+            (why, record, wording::action(record))
+        }
+        Cause::Record(why, record) => (why, record, action(record)),
     };
     let quote = match cause {
         Cause::Wait(Wait { why: Why::Asked | Why::Mentioned, person, .. }) => {
@@ -77,11 +79,11 @@ pub(super) fn label(handle: &str) -> &str {
     handle.split('@').next().unwrap_or_default()
 }
 
-fn deed(record: &Record) -> String {
+fn action(record: &Record) -> String {
     // The path of an inline comment would push the quote off the line.
-    let deed =
-        if record.kind == Kind::Inline { "commented".to_owned() } else { wording::deed(record) };
-    format!("{} {deed}", record.actor.label())
+    let action =
+        if record.kind == Kind::Inline { "commented".to_owned() } else { wording::action(record) };
+    format!("{} {action}", record.actor.label())
 }
 
 fn waiting_words(Wait { person, why, since }: Wait<'_>) -> String {
@@ -91,11 +93,11 @@ fn waiting_words(Wait { person, why, since }: Wait<'_>) -> String {
         Why::Mentioned => format!("{actor} mentioned {person}"),
         Why::Objected => format!("{actor} objected after the approval"),
         Why::Pushed => format!("{actor} pushed since {person}'s review"),
-        Why::Answered if since.remark.gist == Gist::Referral => {
+        Why::Answered if since.remark.comment_kind == CommentKind::Referral => {
             format!("{actor} pinged since {person}'s review")
         }
         Why::Answered => format!("{actor} answered since {person}'s review"),
-        Why::Reviewed | Why::ChangesRequested | Why::Approved => deed(since),
+        Why::Reviewed | Why::ChangesRequested | Why::Approved => action(since),
     }
 }
 

@@ -17,14 +17,14 @@ use strum::{EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
 use crate::archive::View;
-use crate::change::{Change, Link, Trait, Wait, Why};
+use crate::change::{Change, Flag, Link, Wait, Why};
 use crate::coverage::Gap;
 use crate::index::ChangeNumber;
 use crate::project;
 use crate::query::{self, Facet, Filter, Grouping, Node, Query, Role};
-use crate::record::{Gist, Relation};
+use crate::record::{CommentKind, Relation};
 use crate::sorted;
-use crate::triage::Brief;
+use crate::triage::ChangeLine;
 use crate::words::fold;
 
 /// How long before the archive's last mail something may have followed a landing.
@@ -72,7 +72,7 @@ pub enum Topic {
 #[schema(as = QueueEntry)]
 pub struct Entry {
     #[serde(flatten)]
-    pub change: Brief,
+    pub change: ChangeLine,
     /// Everyone whose move it is.
     pub waiting: Vec<String>,
     /// What put it here, the latest first.
@@ -195,8 +195,8 @@ fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<Cha
     for all in [
         vec![person(Role::Waiting)],
         vec![person(Role::Mentioned)],
-        vec![person(Role::Author), is(Trait::Open)],
-        vec![person(Role::By), is(Trait::Open), is(Trait::Approved)],
+        vec![person(Role::Author), is(Flag::Open)],
+        vec![person(Role::By), is(Flag::Open), is(Flag::Approved)],
         vec![person(Role::Author), lately],
         vec![person(Role::Author), amended],
     ] {
@@ -213,7 +213,7 @@ impl Reader<'_> {
 
     fn place<'c>(&self, change: &'c Change) -> Option<(Topic, Vec<Cause<'c>>)> {
         let is_own = change.author.handle().is_some_and(|author| self.is_them(author));
-        if !change.has(Trait::Open) {
+        if !change.has(Flag::Open) {
             let causes = self.after_landing(change).filter(|causes| is_own && !causes.is_empty());
             return Some((Topic::AfterLanding, causes?));
         }
@@ -244,8 +244,8 @@ impl Reader<'_> {
             return Some((Topic::WithOthers, causes));
         }
         let mut theirs = change.feedback().filter(|record| self.is_them(record.actor.label()));
-        let approval =
-            theirs.rfind(|record| record.approves() || record.remark.gist == Gist::Assent);
+        let approval = theirs
+            .rfind(|record| record.approves() || record.remark.comment_kind == CommentKind::Assent);
         let approval = approval.filter(|_| change.is_ready_to_land())?;
         Some((Topic::Approved, vec![Cause::Record("approved", approval)]))
     }
@@ -289,7 +289,7 @@ impl Reader<'_> {
         let events = causes.iter().take(MOST_EVENTS).map(|&cause| event::event(self.view, cause));
         let waiting = change.waits().into_iter().map(|wait| label(wait.person).to_owned());
         Ok(Entry {
-            change: Brief::of(change),
+            change: ChangeLine::of(change),
             waiting: waiting.collect(),
             evidence: events.collect::<Result<_>>()?,
             pushed_since_review: self.pushed_since_review(change),

@@ -13,7 +13,7 @@ use crate::change::Change;
 use crate::git::{BlamedLine, Checkout};
 use crate::present::verdict::verdict;
 use crate::record::{Kind, Record, diff, quote};
-use crate::triage::{Brief, local};
+use crate::triage::{ChangeLine, local};
 use crate::{limits, text};
 
 /// A comment this many lines below one is often about it too.
@@ -110,7 +110,8 @@ fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {
     };
     let Some(change) = change else { return Ok(explanation) };
     let own = change.commits().find(|record| record.goes_by(&id));
-    let brief = own.map_or_else(|| Brief::of(change), |record| Brief::of_commit(change, record));
+    let change_line =
+        own.map_or_else(|| ChangeLine::of(change), |record| ChangeLine::of_commit(change, record));
     // The log is what was true on landing, but a pull request may have said more.
     for record in own.into_iter().chain(change.description()) {
         explanation.description = view.body(record)?.text;
@@ -118,16 +119,16 @@ fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {
             break;
         }
     }
-    let backstory = view.backstory(change)?;
+    let linked_facts = view.linked_facts(change)?;
     Ok(Explanation {
         change: Some(change.id.to_string()),
-        title: brief.title,
-        author: brief.author,
-        status: Some(brief.status),
-        url: brief.url,
-        verdict: Some(verdict(change, &backstory).into_iter().map(|(words, _)| words).collect()),
+        title: change_line.title,
+        author: change_line.author,
+        status: Some(change_line.status),
+        url: change_line.url,
+        verdict: Some(verdict(change, &linked_facts).into_iter().map(|(words, _)| words).collect()),
         comments: comments(view, change, &format!("{prefix}{}", lines[0].path), lines)?,
-        warning: backstory.warning,
+        warning: linked_facts.warning,
         name: change.id.short(),
         ..explanation
     })

@@ -4,7 +4,7 @@ use askama::Template;
 
 use crate::archive::View;
 use crate::change::{Change, Status};
-use crate::triage::Subject;
+use crate::triage::ChangeOrPatch;
 use crate::triage::reviewers::{self, Suggestions};
 use crate::triage::similar::{self, Likeness};
 use crate::web::{Result, link};
@@ -28,7 +28,7 @@ impl Advice {
         if !matches!(change.status, Some(Status::Open | Status::Closed | Status::Reverted)) {
             return Ok(Self::default());
         }
-        let subject = Subject::of_change(view, change)?;
+        let subject = ChangeOrPatch::of_change(view, change)?;
         let awaits_review = change.status == Some(Status::Open)
             && change.reviewers().is_empty()
             && change.feedback().next().is_none();

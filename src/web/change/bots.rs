@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::archive::View;
 use crate::change::Change;
-use crate::change::failure::{Hit, Spread, Trace};
+use crate::change::failure::{Hit, Occurrences, Trace};
 use crate::present::wording;
 use crate::record::Record;
 use crate::record::bot::{self, Bot, Failure, Log, Tool};
@@ -109,7 +109,7 @@ impl<'a> Bots<'a> {
         &mut self,
         failure: &'a Failure,
         bot: &'a Bot,
-        spreads: &HashMap<String, Spread>,
+        spreads: &HashMap<String, Occurrences>,
         log: impl Fn() -> Option<Excerpt>,
     ) {
         let words = failure.signature().or(failure.symptom()).unwrap_or("No error line was found");
@@ -164,7 +164,7 @@ impl Failed<'_> {
 }
 
 impl Evidence {
-    fn new(spread: &Spread, change: &Change) -> Self {
+    fn new(spread: &Occurrences, change: &Change) -> Self {
         let nearest = spread.others(&change.id).into_iter().take(OTHER_CHANGES);
         let others = Vec::from_iter(nearest.map(|hit| (hit.clone(), hit.remarks(change))));
         let more = spread.total.saturating_sub(1 + others.len());

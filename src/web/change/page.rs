@@ -9,7 +9,7 @@ use super::life::Life;
 use super::patch::Patch;
 use crate::archive::View;
 use crate::change::{Basis, Change, ChangeId, Link};
-use crate::present::verdict::{Backstory, verdict};
+use crate::present::verdict::{LinkedFacts, verdict};
 use crate::present::wording;
 use crate::record::{Kind, Record, bot};
 use crate::text;
@@ -113,15 +113,15 @@ pub(super) fn render<'a>(
         (nth + 1, link::record(change, records[0]), nth == page)
     };
     let words = |record| privacy::body(view, record).map(|body| Words::new(view, record, &body));
-    let backstory = view.backstory(change)?;
+    let linked_facts = view.linked_facts(change)?;
     let mut releases = change.releases();
-    releases.extend(backstory.sure_release(change));
+    releases.extend(linked_facts.sure_release(change));
     let name = change.id.repo().map(|_| change.id.short()).unwrap_or_default();
     let page = Page {
         frame: app.frame(view, &format!("{name} {}", change.title))?,
         change,
-        verdict: linked_verdict(change, &backstory),
-        warning: backstory.warning.as_deref(),
+        verdict: linked_verdict(change, &linked_facts),
+        warning: linked_facts.warning.as_deref(),
         life: Life::of(change),
         description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
         releases: releases.into_iter().collect(),
@@ -135,13 +135,13 @@ pub(super) fn render<'a>(
     Ok(page.render()?)
 }
 
-fn linked_verdict(change: &Change, backstory: &Backstory) -> Vec<(String, Option<String>)> {
+fn linked_verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<(String, Option<String>)> {
     let url = |id: ChangeId| {
         let is_own = matches!(id, ChangeId::Commit { .. })
             && change.links.iter().all(|link| link.change.as_ref() != Some(&id));
         if is_own { id.upstream_url() } else { Some(id.route()) }
     };
-    let pieces = verdict(change, backstory).into_iter();
+    let pieces = verdict(change, linked_facts).into_iter();
     pieces.map(|(words, named)| (words, named.and_then(url))).collect()
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::archive::View;
 use crate::change::{Change, Link};
-use crate::mail::MessageId;
+use crate::hash::hash64;
 use crate::present::verdict::verdict;
 use crate::present::{quotation, wording};
 use crate::record::Record;
@@ -17,7 +17,7 @@ const TEXT_CHARS: usize = 2000;
 const EARLIER: usize = 4;
 
 pub struct Entry {
-    pub id: MessageId,
+    pub id: u64,
     pub title: String,
     pub author: String,
     pub url: String,
@@ -38,7 +38,7 @@ struct Content<'a> {
 
 /// An event, and the words that came with it.
 struct Told {
-    deed: String,
+    action: String,
     text: String,
 }
 
@@ -66,7 +66,7 @@ impl Entry {
                 earlier.retain(|record| record.id != late.id);
                 earlier.insert(earlier.len().min(EARLIER - 1), late);
             }
-            let id = MessageId::of(&["entry", &latest.id, &late.id]);
+            let id = hash64(&["entry", &latest.id, &late.id]);
             return Ok(Self { id, ..Self::new(view, change, latest, &earlier)? });
         }
         let entry = Self::new(view, change, latest, &earlier)?;
@@ -74,40 +74,40 @@ impl Entry {
             return Ok(entry);
         }
         // Readers know the start of a change by the change's id.
-        let id = MessageId::of(&["entry", &change.id.to_string()]);
+        let id = hash64(&["entry", &change.id.to_string()]);
         Ok(Self { id, url: change.id.route(), ..entry })
     }
 
     /// That of a change which another has reverted, relanded, repaired or backported.
-    pub fn of_sequel(view: &View, change: &Change, link: &Link) -> Result<Self> {
+    pub fn of_later_change(view: &View, change: &Change, link: &Link) -> Result<Self> {
         let when = wording::minute(link.date);
-        let deed = format!("Since then: {} {} ({when} UTC).", link.phrase(), link.label());
-        let news = Told { deed, text: link.title.clone().unwrap_or_default() };
+        let action = format!("Since then: {} {} ({when} UTC).", link.phrase(), link.label());
+        let news = Told { action, text: link.title.clone().unwrap_or_default() };
         Ok(Self {
-            id: MessageId::of(&["sequel", &change.id.to_string(), &link.label()]),
+            id: hash64(&["sequel", &change.id.to_string(), &link.label()]),
             title: change.title.clone(),
             author: link.author.as_ref().unwrap_or(&change.author).label().to_owned(),
             url: change.id.route(),
             updated: link.date.unwrap_or(Timestamp::UNIX_EPOCH),
             html: content(view, change, &news, &[])?,
-            summary: news.deed,
+            summary: news.action,
         })
     }
 
     /// That of a change which `went` idle then.
     pub fn of_idleness(view: &View, change: &Change, went: Timestamp) -> Result<Self> {
-        let deed =
+        let action =
             format!("Gone idle: nobody has acted since {}.", wording::day(change.idle_since()));
-        let news = Told { deed, text: String::new() };
+        let news = Told { action, text: String::new() };
         let last = Vec::from_iter(change.acts().next_back());
         Ok(Self {
-            id: MessageId::of(&["idle", &change.id.to_string(), &went.as_second().to_string()]),
+            id: hash64(&["idle", &change.id.to_string(), &went.as_second().to_string()]),
             title: change.title.clone(),
             author: change.author.label().to_owned(),
             url: change.id.route(),
             updated: went,
             html: content(view, change, &news, &last)?,
-            summary: news.deed,
+            summary: news.action,
         })
     }
 
@@ -115,19 +115,19 @@ impl Entry {
         let news = Told::of(view, record)?;
         let opening = quotation::opening(&news.text).map(|words| format!(" {words}"));
         Ok(Self {
-            id: MessageId::of(&["entry", &record.id]),
+            id: hash64(&["entry", &record.id]),
             title: change.title.clone(),
             author: record.actor.label().to_owned(),
             url: link::record(change, record),
             updated: record.date.unwrap_or(Timestamp::UNIX_EPOCH),
-            summary: format!("{}{}", news.deed, opening.unwrap_or_default()),
+            summary: format!("{}{}", news.action, opening.unwrap_or_default()),
             html: content(view, change, &news, earlier)?,
         })
     }
 }
 
 fn content(view: &View, change: &Change, news: &Told, earlier: &[&Record]) -> Result<String> {
-    let verdict = verdict(change, &view.backstory(change)?).into_iter().map(|(words, _)| words);
+    let verdict = verdict(change, &view.linked_facts(change)?).into_iter().map(|(words, _)| words);
     let told = earlier.iter().take(EARLIER).map(|record| Told::of(view, record));
     let content = Content {
         news,
@@ -154,7 +154,7 @@ impl Told {
             None => privacy::body(view, record)?.text,
         };
         Ok(Self {
-            deed: format!("{who}{} ({when}).", wording::deed(record)),
+            action: format!("{who}{} ({when}).", wording::action(record)),
             text: text::shorten(&text, TEXT_CHARS).into_owned(),
         })
     }

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
-  <id>urn:listlens:{{ id }}</id>
+  <id>urn:listlens:{{ "{:016x}"|format(id) }}</id>
   <title>listlens: {{ title }}</title>
   {%- if !caveats.is_empty() %}
   <subtitle>{{ caveats.join(" ") }}</subtitle>
@@ -15,7 +15,7 @@
   <author><name>listlens</name></author>
   {%- for entry in entries %}
   <entry>
-    <id>urn:listlens:{{ entry.id }}</id>
+    <id>urn:listlens:{{ "{:016x}"|format(entry.id) }}</id>
     <title>{{ entry.title }}</title>
     {%- if !entry.author.is_empty() %}
     <author><name>{{ entry.author }}</name></author>

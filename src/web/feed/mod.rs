@@ -4,7 +4,7 @@
 
 mod entry;
 mod idle;
-mod sequel;
+mod later_change;
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -22,7 +22,7 @@ use super::asked;
 use super::asked::{Given, Search};
 use super::{App, Error, Result};
 use crate::archive::View;
-use crate::mail::MessageId;
+use crate::hash::hash64;
 use crate::query::{Filter, Query, Sort};
 use crate::record::Record;
 use crate::search::PageRequest;
@@ -40,7 +40,7 @@ const LATE: SignedDuration = SignedDuration::from_hours(30 * 24);
 #[derive(Template)]
 #[template(path = "web/feed/feed.xml")]
 struct Feed<'a> {
-    id: MessageId,
+    id: u64,
     title: &'a str,
     caveats: Vec<String>,
     site: String,
@@ -73,7 +73,7 @@ pub(super) async fn atom(
             search.url(ROUTE, &[("limit", parameter("limit")), ("after", after), ("until", until)])
         };
         let feed = Feed {
-            id: MessageId::of(&["feed", &search.url(ROUTE, &[("limit", "")])]),
+            id: hash64(&["feed", &search.url(ROUTE, &[("limit", "")])]),
             title: if search.text.is_empty() { "everything" } else { &search.text },
             caveats: view.search().caveats(&search.query)?,
             site: site(&app.settings, &headers)?,
@@ -145,11 +145,11 @@ fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, O
     let start = next.map_or(period.start, Position::date);
     let end = search.after.map_or(period.end, Position::date);
     let mut entries = Vec::new();
-    for (number, change, link) in sequel::between(view, &found, start, end)? {
+    for (number, change, link) in later_change::between(view, &found, start, end)? {
         let own = hits.iter().position(|hit| hit.number == number);
         if own.is_none_or(|at| hits[at].record().date < link.date) {
             own.into_iter().for_each(|at| _ = hits.remove(at));
-            entries.push(Entry::of_sequel(view, &change, &link)?);
+            entries.push(Entry::of_later_change(view, &change, &link)?);
         }
     }
 

@@ -17,7 +17,7 @@ pub async fn ask(
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
     follow(&app, move |app, view, subscribers| {
-        let (deed, plan) = match subscribers
+        let (action, plan) = match subscribers
             .exit(&token, Timestamp::now())?
             .ok_or_else(dead_link)?
         {
@@ -25,7 +25,7 @@ pub async fn ask(
             Exit::Request(plan) => ("withdraws the request for a digest", plan),
             Exit::Past => return already_over(app, view),
         };
-        let message = format!("This {deed} {}, of:", plan.schedule);
+        let message = format!("This {action} {}, of:", plan.schedule);
         let notice = Notice::new(app.frame(view, "Unsubscribe")?, &message);
         private(
             StatusCode::OK,

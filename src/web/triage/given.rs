@@ -10,7 +10,7 @@ use crate::change::Change;
 use crate::limits::{self, MIB};
 use crate::query;
 use crate::record::LocalPatch;
-use crate::triage::Subject;
+use crate::triage::ChangeOrPatch;
 use crate::triage::audit::listing;
 use crate::triage::audit::{self, Audit, UnknownRelease, listing::Unreadable};
 use crate::triage::diagnose::{self, Diagnosis, Input, Request, Unanswerable};
@@ -87,16 +87,16 @@ impl Given {
         })
     }
 
-    pub fn subject(&self, view: &View<'_>) -> Result<Subject> {
+    pub fn subject(&self, view: &View<'_>) -> Result<ChangeOrPatch> {
         let paths = Vec::from_iter(self.all("path").map(str::to_owned));
         match (self.one("ref"), &paths[..], self.posted.trim()) {
-            (Some(name), [], "") => Ok(Subject::of_change(view, &change(view, name)?)?),
-            (None, [_, ..], "") => Ok(Subject::of_paths(&paths)),
+            (Some(name), [], "") => Ok(ChangeOrPatch::of_change(view, &change(view, name)?)?),
+            (None, [_, ..], "") => Ok(ChangeOrPatch::of_paths(&paths)),
             (None, [], "") | (Some(_), ..) | (_, [_, ..], _) => {
                 Err(faulty("Give one thing to ask about."))
             }
             (None, [], _) => {
-                Ok(Subject::of_patch(LocalPatch::parse(&self.posted).map_err(faulty)?))
+                Ok(ChangeOrPatch::of_patch(LocalPatch::parse(&self.posted).map_err(faulty)?))
             }
         }
     }

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use crate::archive::View;
 use crate::query::{Grouping, Query};
 use crate::search::Matches;
-use crate::triage::Brief;
+use crate::triage::ChangeLine;
 use crate::web::frame::Frame;
 use crate::web::{App, Result, link};
 
@@ -16,7 +16,7 @@ const LISTED: usize = 8;
 pub(super) struct Listing {
     pub heading: &'static str,
     pub total: usize,
-    pub changes: Vec<Brief>,
+    pub changes: Vec<ChangeLine>,
     pub url: String,
 }
 
@@ -33,7 +33,7 @@ impl Listing {
         matches: &Matches<'_>,
     ) -> Result<Self> {
         let changes = view.changes(matches.latest(Timestamp::MAX, LISTED)?)?;
-        let mut changes = Vec::from_iter(changes.iter().map(Brief::of));
+        let mut changes = Vec::from_iter(changes.iter().map(ChangeLine::of));
         changes.sort_by_key(|change| std::cmp::Reverse(change.date));
         Ok(Self { heading, total: matches.count()?, changes, url: link::search(query) })
     }

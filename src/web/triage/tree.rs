@@ -12,8 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::parts::{self, Listing, Share};
 use crate::archive::View;
 use crate::change::Change;
-use crate::change::Trait;
-use crate::change::failure::Spread;
+use crate::change::Flag;
+use crate::change::failure::Occurrences;
 use crate::present::wording;
 use crate::query::{self, Attribute, Facet, Filter};
 use crate::record::Kind;
@@ -46,7 +46,7 @@ struct Page<'a> {
     histogram: Option<Histogram>,
     health: Health,
     listings: Vec<Listing>,
-    failures: Vec<Spread>,
+    failures: Vec<Occurrences>,
     /// How many failures there are in all, and where.
     all_failures: (usize, String),
     writers: Vec<Share>,
@@ -145,12 +145,12 @@ impl<'a> Page<'a> {
         };
         let recent = format!("{query} date:>={}", wording::day(Some(since(FAILURE_DAYS))));
         let present = || {
-            let listing = |(heading, what): (_, Trait)| {
+            let listing = |(heading, what): (_, Flag)| {
                 let query = format!("{query} is:{}", <&str>::from(what));
                 Listing::of(view, heading, &query, &touching.and(&Filter::is(what))?)
             };
             let listings =
-                [("Open", Trait::Open), ("Reverts", Trait::Revert), ("Landed", Trait::Landed)];
+                [("Open", Flag::Open), ("Reverts", Flag::Revert), ("Landed", Flag::Landed)];
             Result::<_>::Ok((
                 listings.into_iter().map(listing).collect::<Result<_>>()?,
                 view.failures(&parts::parse(&recent)?, MOST_FAILURES, 1)?,

@@ -23,7 +23,7 @@ pub(super) struct Net {
     pub base: Option<String>,
     pub result: Option<String>,
     /// What it does apart from lines: `removes it`, and so on.
-    pub deeds: Vec<String>,
+    pub actions: Vec<String>,
     pub is_binary: bool,
     /// Its commits do not follow from one another, so `hunks` has theirs side by side.
     pub is_disjoint: bool,
@@ -49,13 +49,13 @@ pub(super) fn of(series: &Series) -> BTreeMap<&str, Net> {
 /// None if the file is added and removed again.
 fn net(history: &[&File]) -> Option<Net> {
     let (first, last) = (history.first()?, history.last()?);
-    let mut deeds = Vec::new();
+    let mut actions = Vec::new();
     match (first.change.status, last.change.status) {
         (PathStatus::Added, PathStatus::Removed) => return None,
-        (PathStatus::Added, _) => deeds.push("adds it".to_owned()),
-        (_, PathStatus::Removed) => deeds.push("removes it".to_owned()),
+        (PathStatus::Added, _) => actions.push("adds it".to_owned()),
+        (_, PathStatus::Removed) => actions.push("removes it".to_owned()),
         _ if first.old_path() != last.change.path => {
-            deeds.push(format!("renames it from {}", first.old_path()));
+            actions.push(format!("renames it from {}", first.old_path()));
         }
         _ => {}
     }
@@ -64,7 +64,7 @@ fn net(history: &[&File]) -> Option<Net> {
     let is_usual = |mode: &regex::Captures<'_>| {
         first.change.status == PathStatus::Added && &mode[2] == "100644"
     };
-    deeds.extend(mode.filter(|it| !is_usual(it)).map(|it| format!("gives it mode {}", &it[2])));
+    actions.extend(mode.filter(|it| !is_usual(it)).map(|it| format!("gives it mode {}", &it[2])));
 
     let composed = compose(history.iter().map(|file| file.hunks()));
     let side_by_side = || history.iter().flat_map(|file| file.hunks()).cloned().collect();
@@ -75,7 +75,7 @@ fn net(history: &[&File]) -> Option<Net> {
         hunks: composed.unwrap_or_else(side_by_side),
         base: blobs.clone().next().map(|(old, _)| old.clone()),
         result: blobs.next_back().map(|(_, new)| new.clone()),
-        deeds,
+        actions,
         is_binary: (history.iter())
             .any(|file| matches!(file.content, Content::Encoded(_) | Content::Omitted(_))),
     })

@@ -125,8 +125,8 @@ impl FileChange {
             _ => compare(&old.hunks, &new.hunks, by_text),
         };
         for (push, own, other) in [(from, old, new), (to, new, old)] {
-            let deeds = own.deeds.iter().filter(|deed| !other.deeds.contains(deed));
-            notes.extend(deeds.map(|deed| format!("only push {push} {deed}")));
+            let actions = own.actions.iter().filter(|action| !other.actions.contains(action));
+            notes.extend(actions.map(|action| format!("only push {push} {action}")));
         }
         if (old.is_binary || new.is_binary) && has_one_result != Some(true) {
             notes.push("it is binary, and differs".to_owned());

@@ -6,29 +6,29 @@ use jiff::Timestamp;
 use super::View;
 use crate::change::{self, Base, Change, Link};
 use crate::present::quotation;
-use crate::present::verdict::{self, Backstory, Sequel};
+use crate::present::verdict::{self, LaterChange, LinkedFacts};
 use crate::record::{Kind, Record, Relation};
 
 /// How many originals of one backport, and how many sequels of each, are read.
 const MOST_READ: usize = 50;
 
 impl View<'_> {
-    pub fn backstory(&self, change: &Change) -> Result<Backstory> {
-        Ok(Backstory {
+    pub fn linked_facts(&self, change: &Change) -> Result<LinkedFacts> {
+        Ok(LinkedFacts {
             reason: verdict::last_revert(change).map_or(Ok(None), |link| self.reason(link))?,
             first_release: self.releases.first_holding(&self.index, change)?.map(str::to_owned),
             first_version: self.releases.first_version(&self.index, change)?,
-            sequels: self.sequels(change)?,
+            later_changes: self.later_changes(change)?,
             warning: self.search().gaps_in_story(change)?,
         })
     }
 
     /// For a backport: what reverted, relanded or repaired its originals on main, oldest first.
-    pub fn sequels(&self, backport: &Change) -> Result<Vec<Sequel>> {
+    pub fn later_changes(&self, backport: &Change) -> Result<Vec<LaterChange>> {
         use Relation::*;
         let proposed = backport.base.as_ref().and_then(Base::branch);
         let branches = Vec::from_iter(backport.releases().into_iter().chain(proposed));
-        let mut sequels = Vec::<Sequel>::new();
+        let mut later_changes = Vec::<LaterChange>::new();
         for picked in backport.links_of(Backports).take(MOST_READ) {
             let Some(original) = self.linked(picked)? else { continue };
             let later = original.links.into_iter().filter(|link| {
@@ -41,16 +41,16 @@ impl View<'_> {
                     })
             });
             for link in later.take(MOST_READ) {
-                if sequels.iter().all(|known| known.link.change != link.change) {
-                    let is_backported = self.linked(&link)?.is_some_and(|sequel| {
-                        branches.iter().any(|branch| sequel.releases().contains(branch))
+                if later_changes.iter().all(|known| known.link.change != link.change) {
+                    let is_backported = self.linked(&link)?.is_some_and(|later_change| {
+                        branches.iter().any(|branch| later_change.releases().contains(branch))
                     });
-                    sequels.push(Sequel { link, is_backported });
+                    later_changes.push(LaterChange { link, is_backported });
                 }
             }
         }
-        sequels.sort_by_key(|sequel| sequel.link.date);
-        Ok(sequels)
+        later_changes.sort_by_key(|later_change| later_change.link.date);
+        Ok(later_changes)
     }
 
     /// A change as it stood at `time`, joined again from the records that it and its linked changes

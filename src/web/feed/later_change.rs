@@ -24,15 +24,15 @@ pub fn between(
     let since = |time| found.and(&Filter::AmendedSince(time)).map(|it| it.change_numbers());
     let (mut numbers, later) = (since(start)?, since(end)?);
     numbers.retain(|number| later.binary_search(number).is_err());
-    let (all, mut sequels) = (found.change_numbers(), Vec::new());
+    let (all, mut later_changes) = (found.change_numbers(), Vec::new());
     for number in numbers.into_iter().rev().take(limits::PAGE_SIZE) {
         let change = privacy::change(view.change(number)?);
-        let last = change.sequels().max_by_key(|link| link.date);
+        let last = change.later_changes().max_by_key(|link| link.date);
         let Some(link) = last.filter(|link| link.date >= Some(start)).cloned() else { continue };
         let other = view.index.change_numbers(link.change.iter())?;
         if other.iter().all(|other| all.binary_search(other).is_err()) {
-            sequels.push((number, change, link));
+            later_changes.push((number, change, link));
         }
     }
-    Ok(sequels)
+    Ok(later_changes)
 }

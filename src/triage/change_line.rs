@@ -10,7 +10,7 @@ use crate::record::{Record, title};
 use crate::text;
 
 #[derive(Clone, Serialize, ToSchema)]
-pub struct Brief {
+pub struct ChangeLine {
     #[serde(rename = "change", serialize_with = "public_id")]
     #[schema(value_type = String)]
     pub id: ChangeId,
@@ -28,7 +28,7 @@ fn public_id<S: Serializer>(id: &ChangeId, serializer: S) -> Result<S::Ok, S::Er
     serializer.collect_str(id)
 }
 
-impl Brief {
+impl ChangeLine {
     pub fn of(change: &Change) -> Self {
         let landed = change.landings().first().and_then(|(.., record)| record.date);
         Self {
@@ -43,19 +43,19 @@ impl Brief {
 
     /// As one of its commits shows it. A log may cite a review that is about something else.
     pub fn of_commit(change: &Change, commit: &Record) -> Self {
-        let brief = Self::of(change);
+        let change_line = Self::of(change);
         let merged =
             title::split_number(&commit.title).filter(|&(_, it)| Some(it) == change.id.pr());
         let (title, author) = match merged {
             // GitHub gives the commit to the author of the pull request, whose login says more.
-            Some((title, _)) => (title, brief.author.clone()),
+            Some((title, _)) => (title, change_line.author.clone()),
             None => (&*commit.title, commit.actor.label().to_owned()),
         };
         Self {
             title: text::masked(title).into_owned(),
             author,
-            date: commit.date.or(brief.date),
-            ..brief
+            date: commit.date.or(change_line.date),
+            ..change_line
         }
     }
 }

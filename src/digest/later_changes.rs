@@ -24,7 +24,7 @@ pub fn backports_affected(
     };
     let mut backports = Vec::new();
     for number in
-        search.find(&window.narrow(&Query::sequels()), Grouping::Changes)?.change_numbers()
+        search.find(&window.narrow(&Query::later_changes()), Grouping::Changes)?.change_numbers()
     {
         let change = load(number)?;
         let landings = Activity::new(&change, |_| true, window).map(|activity| activity.landings);

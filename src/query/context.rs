@@ -3,7 +3,7 @@
 use crate::record::CommitId;
 
 /// On the command line, a git checkout around the working directory.
-pub trait Surroundings {
+pub trait QueryContext {
     /// The path in the tree, if `typed` names a file from the working directory.
     fn path(&self, typed: &str) -> Option<String>;
 
@@ -15,9 +15,9 @@ pub trait Surroundings {
 }
 
 /// The site's and a subscription's.
-pub(super) struct Nowhere;
+pub(super) struct NoContext;
 
-impl Surroundings for Nowhere {
+impl QueryContext for NoContext {
     fn path(&self, _: &str) -> Option<String> {
         None
     }

@@ -9,7 +9,7 @@ const NEXT_PART: &str = "-------------- next part --------------\n";
 /// Length alone would favour pipermail's, which its damage makes longer. That damage adds no line
 /// to the first part, so an archive's copy wins only over one that was cut short.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fullness {
+pub struct CopyQuality {
     lines: usize,
     origin: Origin,
     bytes: usize,
@@ -25,7 +25,7 @@ pub enum Origin {
     Delivery,
 }
 
-impl Fullness {
+impl CopyQuality {
     /// `joined` is how many line breaks were taken out of flowed text.
     pub(super) fn new(body: &str, joined: usize, origin: Origin) -> Self {
         let own = match origin {

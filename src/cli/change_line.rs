@@ -1,0 +1,18 @@
+//! A change on one line, as `audit`, `queue`, `reviewers` and `similar` print it.
+
+use super::terminal::{DIM, Line, NAME, PERSON, style_of_state};
+use crate::present::wording;
+use crate::triage::ChangeLine;
+
+pub fn line(change_line: &ChangeLine) -> Line {
+    named(&change_line.id.short(), change_line)
+}
+
+pub fn named(name: &str, change_line: &ChangeLine) -> Line {
+    let state =
+        Line::new().styled(style_of_state(change_line.status), change_line.status).padded(8);
+    (Line::new().link(NAME, name, change_line.url.clone()).padded(9).plain(" ").append(state))
+        .styled(DIM, format!(" {} ", wording::day(change_line.date)))
+        .plain(&change_line.title)
+        .styled(PERSON, format!("  {}", change_line.author))
+}

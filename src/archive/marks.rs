@@ -31,7 +31,7 @@ const STEPS: &[&str] = &["
 
 #[derive(Clone, Copy)]
 pub struct Mark {
-    /// The last arrival number of the archive when it was made.
+    /// The archive's last arrival number when the mark was made.
     pub arrival: u64,
     /// The end of a snooze. Without one, the entry is done.
     pub until: Option<Timestamp>,
@@ -39,7 +39,7 @@ pub struct Mark {
 
 /// The state of the archive, and the time, when a user last looked at their queue.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct Visit {
     pub arrival: u64,
     pub time: Timestamp,
 }
@@ -56,7 +56,8 @@ impl Marks {
             let created = options.create(true).append(true).open(&path);
             created.with_context(|| format!("cannot write {}", path.display()))?;
         }
-        // Of two commands that both find it new, one fails to make the tables that the other just has.
+        // If two commands both find the file new, one fails to make the tables that the other just
+        // made.
         let open = || store::open_database(&path, STEPS);
         Ok(Self(open().or_else(|_| open())?))
     }
@@ -79,7 +80,7 @@ impl Marks {
         Ok(marks)
     }
 
-    /// In one step, removes the marks on the changes `old` and gives those of `new` theirs.
+    /// Removes the marks on the changes `old` and adds `new`, in one transaction.
     pub fn replace(
         &mut self,
         handles: &[String],
@@ -99,19 +100,19 @@ impl Marks {
         Ok(transaction.commit()?)
     }
 
-    pub fn last_look(&self, handles: &[String]) -> Result<Option<Look>> {
+    pub fn last_visit(&self, handles: &[String]) -> Result<Option<Visit>> {
         let mut query = self.0.prepare("SELECT time, arrival FROM looks WHERE person = ?")?;
         let mut last = None::<(i64, i64)>;
         for handle in handles {
             last = last.max(query.query_row([handle], |row| row.try_into()).optional()?);
         }
-        let look = |(time, arrival)| {
-            Ok(Look { arrival: arrival as u64, time: Timestamp::from_second(time)? })
+        let visit = |(time, arrival)| {
+            Ok(Visit { arrival: arrival as u64, time: Timestamp::from_second(time)? })
         };
-        last.map(look).transpose()
+        last.map(visit).transpose()
     }
 
-    pub fn note_look(&self, person: &str, Look { arrival, time }: Look) -> Result<()> {
+    pub fn record_visit(&self, person: &str, Visit { arrival, time }: Visit) -> Result<()> {
         let values = params![person, arrival as i64, time.as_second()];
         self.0.execute("REPLACE INTO looks VALUES (?, ?, ?)", values)?;
         Ok(())

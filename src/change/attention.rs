@@ -1,4 +1,7 @@
-//! Whose move it is on a review, and since when nobody has moved.
+//! Works out whom an open review waits for, by going through its records in order.
+//!
+//! A reviewer's comment makes it wait for the author, and the author's answer or push makes it wait
+//! for that reviewer again. The queue, `waiting:`, `mentioned:` and `idle:` all come from here.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +12,7 @@ use super::{Change, Flag, Status};
 use crate::project;
 use crate::record::{CommentKind, Kind, Record};
 
-/// One person's move, and the record that made it theirs.
+/// A person whom a change waits for, and the record since which it has.
 #[derive(Clone, Copy)]
 pub struct Wait<'a> {
     pub person: &'a str,
@@ -22,7 +25,7 @@ pub struct Wait<'a> {
 pub enum Why {
     /// Someone asked them by name.
     Asked,
-    /// Someone named them, and asked for nothing. That is no move of theirs.
+    /// Someone named them and asked for nothing, so `waiting:` does not count this.
     Mentioned,
     /// The author pushed, or answered, after their review.
     Pushed,
@@ -36,29 +39,30 @@ pub enum Why {
     Approved,
 }
 
-/// The state of a review, as its records pass. People are keyed by their handles in lower case.
+/// The state of a review after some of its records. The keys are handles in lower case.
 #[derive(Default)]
-struct Attention<'a> {
+struct ReviewState<'a> {
     of_others: BTreeMap<String, Wait<'a>>,
     of_author: Option<(Why, &'a Record)>,
-    /// Those who have reviewed, and are not yet content.
-    critics: BTreeMap<String, &'a str>,
-    /// Those who approve. What they add to that is a nit, and does not call them back.
-    content: BTreeSet<String>,
-    /// The latest mention of each who has not written since.
+    /// The reviewers who have not approved.
+    unsatisfied: BTreeMap<String, &'a str>,
+    /// A later comment by an approver is taken for a nit, so the change does not wait for them
+    /// again.
+    approvers: BTreeSet<String>,
+    /// The latest mention of each person who has not written since.
     mentioned: BTreeMap<String, Wait<'a>>,
-    /// The objection of each who has made one since an approval, and is not yet content.
+    /// The objections that came after an approval, and that their writers have not taken back.
     objections: BTreeMap<String, &'a Record>,
 }
 
 impl Change {
-    /// Those whom it waits for. Nobody, unless it is open.
+    /// The people whom the change waits for. There are none unless it is open.
     pub fn waits(&self) -> Vec<Wait<'_>> {
-        let attention = self.attention();
+        let review_state = self.review_state();
         let approval = self.acts().rfind(|record| record.approves());
         let approval = approval.filter(|_| self.is_ready_to_land());
-        let objection = attention.objections.into_values().max_by_key(|record| record.order());
-        let of_author = match (attention.of_author, objection, approval) {
+        let objection = review_state.objections.into_values().max_by_key(|record| record.order());
+        let of_author = match (review_state.of_author, objection, approval) {
             (Some((Why::Reviewed | Why::Asked, _)), Some(objection), _) => {
                 Some((Why::Objected, objection))
             }
@@ -71,27 +75,28 @@ impl Change {
         let author = self.author.handle().filter(|author| !project::bots::is_bot(author));
         let of_author =
             author.zip(of_author).map(|(person, (why, since))| Wait { person, why, since });
-        // A draft calls back no reviewer, but whoever is asked about it is still asked.
+        // A push to a draft needs no review, but a question about one still needs an answer.
         let is_draft = self.is_draft();
         let of_others =
-            attention.of_others.into_values().filter(|it| !is_draft || it.why == Why::Asked);
+            review_state.of_others.into_values().filter(|it| !is_draft || it.why == Why::Asked);
         of_author.into_iter().chain(of_others).collect()
     }
 
-    /// Those who were named on it, were asked for nothing, and have not written since.
+    /// The people who were named, were asked for nothing, and have not written since.
     pub fn unanswered_mentions(&self) -> Vec<Wait<'_>> {
-        self.attention().mentioned.into_values().collect()
+        self.review_state().mentioned.into_values().collect()
     }
 
-    /// Whether it is open and approved, is no draft, and has no objection standing.
+    /// Whether the change is open and approved, is not a draft, and has no objection standing.
     pub fn is_ready_to_land(&self) -> bool {
         self.status == Some(Status::Open)
             && self.has(Flag::Approved)
             && !self.is_draft()
-            && self.attention().objections.is_empty()
+            && self.review_state().objections.is_empty()
     }
 
-    /// One that was opened as a draft does not say so in its mail.
+    /// Only a change that was converted to a draft is known as one. GitHub's mail does not say that
+    /// a pull request was opened as a draft.
     pub(super) fn is_draft(&self) -> bool {
         let mut latest_first = self.records.iter().rev().flat_map(|record| &record.actions);
         let last = latest_first
@@ -105,28 +110,28 @@ impl Change {
         self.status == Some(Status::Open) && !self.acts().any(is_by_another)
     }
 
-    fn attention(&self) -> Attention<'_> {
-        let mut attention = Attention::default();
+    fn review_state(&self) -> ReviewState<'_> {
+        let mut review_state = ReviewState::default();
         for record in self.records.iter().filter(|_| self.status == Some(Status::Open)) {
             if is_act(record) {
-                attention.pass(self, record);
+                review_state.apply(self, record);
             }
-            attention.call_those_named(self, record);
+            review_state.apply_mentions(self, record);
         }
-        attention
+        review_state
     }
 
-    /// What people did, as opposed to bots.
+    /// The records of what people did, as opposed to bots.
     pub fn acts(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.records.iter().filter(|record| is_act(record))
     }
 
-    /// When a person last acted on it, or if none has, when it began.
+    /// When a person last acted on the change or, if none has, when it began.
     pub fn idle_since(&self) -> Option<Timestamp> {
         self.acts().rev().find_map(|record| record.date).or_else(|| self.records.first()?.date)
     }
 
-    /// What others than the author said of it, in reviews or in plain comments.
+    /// The reviews and comments of people other than the author. A bare "cc @bo" is not among them.
     pub fn feedback(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.acts().filter(|record| self.is_feedback(record))
     }
@@ -156,8 +161,8 @@ fn is_act(record: &Record) -> bool {
         && !project::bots::is_bot(record.actor.label())
 }
 
-impl<'a> Attention<'a> {
-    fn pass(&mut self, change: &Change, record: &'a Record) {
+impl<'a> ReviewState<'a> {
+    fn apply(&mut self, change: &Change, record: &'a Record) {
         let Some(actor) = record.actor.handle() else { return };
         let is_by_author = change.is_by_author(record);
         let resigns =
@@ -168,21 +173,21 @@ impl<'a> Attention<'a> {
         }
         if is_by_author && (record.kind == Kind::Update || record.did("requested_review")) {
             self.of_author = None;
-            self.call_critics(Why::Pushed, record);
+            self.wait_for_reviewers(Why::Pushed, record);
         } else if is_by_author && record.did("planned_changes") {
             self.of_author = Some((Why::ChangesRequested, record));
         } else if is_by_author && record.is_talk() {
             self.of_author.take_if(|(why, _)| *why != Why::ChangesRequested);
-            self.call_critics(Why::Answered, record);
+            self.wait_for_reviewers(Why::Answered, record);
         } else if resigns {
-            self.critics.remove(&actor.to_lowercase());
+            self.unsatisfied.remove(&actor.to_lowercase());
             self.objections.remove(&actor.to_lowercase());
         } else if change.is_feedback(record) {
-            self.hear(actor, record);
+            self.apply_feedback(actor, record);
         }
     }
 
-    fn call_those_named(&mut self, change: &Change, record: &'a Record) {
+    fn apply_mentions(&mut self, change: &Change, record: &'a Record) {
         let is_another = |person: &&String| {
             !person.eq_ignore_ascii_case(record.actor.label()) && !project::bots::is_bot(person)
         };
@@ -202,20 +207,21 @@ impl<'a> Attention<'a> {
         }
     }
 
-    fn hear(&mut self, reviewer: &'a str, record: &'a Record) {
+    fn apply_feedback(&mut self, reviewer: &'a str, record: &'a Record) {
         let key = reviewer.to_lowercase();
         if record.approves() || record.remark.comment_kind == CommentKind::Assent {
             self.of_author.take_if(|(_, since)| since.actor.handle() == Some(reviewer));
-            self.critics.remove(&key);
+            self.unsatisfied.remove(&key);
             self.objections.remove(&key);
-            self.content.insert(key);
-        } else if record.remark.comment_kind == CommentKind::Objection && !self.content.is_empty() {
-            self.content.remove(&key);
+            self.approvers.insert(key);
+        } else if record.remark.comment_kind == CommentKind::Objection && !self.approvers.is_empty()
+        {
+            self.approvers.remove(&key);
             self.objections.insert(key.clone(), record);
-            self.critics.insert(key, reviewer);
-        } else if record.did("changes_requested") || !self.content.contains(&key) {
-            self.content.remove(&key);
-            self.critics.insert(key, reviewer);
+            self.unsatisfied.insert(key, reviewer);
+        } else if record.did("changes_requested") || !self.approvers.contains(&key) {
+            self.approvers.remove(&key);
+            self.unsatisfied.insert(key, reviewer);
         }
         if record.did("changes_requested") {
             self.of_author = Some((Why::ChangesRequested, record));
@@ -224,9 +230,9 @@ impl<'a> Attention<'a> {
         }
     }
 
-    /// A push says more than an answer, and a request more than either.
-    fn call_critics(&mut self, why: Why, since: &'a Record) {
-        for (key, &person) in &self.critics {
+    /// A push replaces an answer as the reason to wait, and neither replaces a request by name.
+    fn wait_for_reviewers(&mut self, why: Why, since: &'a Record) {
+        for (key, &person) in &self.unsatisfied {
             let wait = self.of_others.entry(key.clone()).or_insert(Wait { person, why, since });
             if (wait.why, why) == (Why::Answered, Why::Pushed) {
                 *wait = Wait { person, why, since };

@@ -1,4 +1,4 @@
-//! `listlens digest`
+//! `listlens digest` prints the digest of a day, a week or a longer span.
 
 use std::io::{self, Write};
 

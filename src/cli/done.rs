@@ -1,4 +1,4 @@
-//! `listlens done` and `listlens snooze`
+//! `listlens done` and `listlens snooze` hide changes from the user's own queue.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use crate::archive::marks::Marks;
 use crate::change::ChangeId;
 use crate::present::wording;
 use crate::query;
-use crate::triage::queue::Own;
+use crate::triage::queue::QueueState;
 
 /// Hide changes from your queue until someone acts on them again
 #[derive(clap::Args)]
@@ -55,13 +55,18 @@ pub fn snooze(SnoozeArgs { refs, until }: SnoozeArgs, context: &Context) -> Resu
 }
 
 /// Fails before anything is marked if one of `refs` names no change.
-fn open(refs: &[String], context: &Context) -> Result<(Own, Vec<ChangeId>)> {
+fn open(refs: &[String], context: &Context) -> Result<(QueueState, Vec<ChangeId>)> {
     let archive = context.archive()?;
     let (view, here) = (archive.view()?, Here::new(context));
     let user = here.person(&view, "@me")?;
-    let change = |name: &String| Ok(view.resolve_one(&here.name(&view, name)?)?.id);
-    let changes = refs.iter().map(change).collect::<Result<_>>()?;
-    Ok((Own::load(&view, Marks::open(archive.folder())?, &user)?, changes))
+    let change = |name: &String| view.resolve_one(&here.name(&view, name)?);
+    let changes = refs.iter().map(change).collect::<Result<Vec<_>>>()?;
+    let own = QueueState::load(&view, Marks::open(archive.folder())?, &user)?;
+    for change in changes.iter().filter(|change| own.has_unseen_acts(change)) {
+        let name = change.id.short();
+        note(format_args!("warning: someone has acted on {name} since you last ran `queue`"));
+    }
+    Ok((own, changes.into_iter().map(|change| change.id).collect()))
 }
 
 fn names(changes: &[ChangeId]) -> String {

@@ -1,4 +1,4 @@
-//! `listlens queue`
+//! `listlens queue` prints a person's queue, and records the visit if it is the user's own.
 
 use std::io::{self, Write};
 
@@ -12,7 +12,7 @@ use crate::archive::marks::Marks;
 use crate::present::{json, wording};
 use crate::query::{self, Query};
 use crate::text;
-use crate::triage::queue::{self, Own, Queue};
+use crate::triage::queue::{self, Queue, QueueState};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +51,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         None
     });
     let mut own =
-        marks.zip(user).map(|(marks, user)| Own::load(&view, marks, &user)).transpose()?;
+        marks.zip(user).map(|(marks, user)| QueueState::load(&view, marks, &user)).transpose()?;
     if let Some(own) = &mut own {
         (own.shows_hidden, own.shows_only_new) = (args.limit.all, args.new);
     }
@@ -71,8 +71,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     } else {
         print(&queue, args.new, context.terminal())?;
     }
-    // Only now, so that what could not be printed is still new next time.
-    if let Some(Err(error)) = own.map(|own| own.note_look()) {
+    // The visit is recorded last, so that what could not be printed is still new next time.
+    if let Some(Err(error)) = own.map(|own| own.record_visit()) {
         note(format_args!("warning: this look is not remembered: {error:#}"));
     }
     Ok(Outcome::Done)

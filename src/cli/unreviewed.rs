@@ -1,4 +1,4 @@
-//! `listlens unreviewed`
+//! `listlens unreviewed` prints a directory's unanswered changes and its review times.
 
 use std::io::{self, Write};
 

@@ -1,11 +1,11 @@
-//! What happened to one change within a window.
+//! What happened to one change within a digest's window: its new records and landings.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
 use super::Window;
-use super::alarm::Alarm;
+use super::fault_report::FaultReport;
 use crate::change::{Change, Flag};
 use crate::project;
 use crate::record::bot::{Bot, Tool};
@@ -17,11 +17,12 @@ pub struct Activity<'a> {
     pub records: Vec<&'a Record>,
     /// The landings that the reader has not had. A known commit may reach another branch.
     pub landings: Vec<Landing<'a>>,
-    /// It is a backport, and its only news is what happened to its original.
+    /// Whether the change is a backport whose only news is that its original was reverted or
+    /// repaired.
     pub has_later_change: bool,
-    /// The first of its records in which someone other than the author reports a fault.
-    pub alarm: Option<(&'a Record, Alarm)>,
-    /// The last act on it, if it has just gone idle and the reader asked for that.
+    /// The first new comment in which someone other than the author reports a fault.
+    pub fault_report: Option<(&'a Record, FaultReport)>,
+    /// The last act on the change, if it has just gone idle and the query asks for that.
     pub idle_after: Option<&'a Record>,
     /// For a revert: what happened within the window to the changes that it takes out.
     pub reverted: Vec<Activity<'a>>,
@@ -54,37 +55,37 @@ impl<'a> Activity<'a> {
         (!records.is_empty() || !landings.is_empty()).then_some(Self {
             records,
             landings,
-            ..Self::newcomer(change)
+            ..Self::newly_matching(change)
         })
     }
 
-    /// That of a change that came to match with no matching mail of its own.
-    pub fn newcomer(change: &'a Change) -> Self {
+    /// The activity of a change that came to match the query with no matching mail of its own.
+    pub fn newly_matching(change: &'a Change) -> Self {
         Self {
             change,
             records: Vec::new(),
             landings: Vec::new(),
             has_later_change: false,
-            alarm: None,
+            fault_report: None,
             idle_after: None,
             reverted: Vec::new(),
         }
     }
 
     pub fn later_change(backport: &'a Change) -> Self {
-        Self { has_later_change: true, ..Self::newcomer(backport) }
+        Self { has_later_change: true, ..Self::newly_matching(backport) }
     }
 
     /// Takes in the landings within `window` that the query did not match.
     pub fn add_landings(&mut self, window: &Window) {
         let is_within = |record: &Record| {
-            record.arrival(None).is_some_and(|it| window.place(record, it).is_eq())
+            record.arrival(None).is_some_and(|it| window.position(record, it).is_eq())
         };
         self.landings =
             Self::new(self.change, is_within, window).map(|it| it.landings).unwrap_or_default();
     }
 
-    /// For release notes, which tell of nothing else.
+    /// Drops all but the landings, since release notes tell of nothing else.
     pub fn keep_only_landings(&mut self, window: &Window) {
         self.add_landings(window);
         let commits = self.change.landings();
@@ -96,7 +97,7 @@ impl<'a> Activity<'a> {
         self.records.retain(|record| record.kind == Kind::Commit);
     }
 
-    pub fn is_newcomer(&self) -> bool {
+    pub fn is_newly_matching(&self) -> bool {
         self.records.is_empty() && self.landings.is_empty()
     }
 
@@ -137,9 +138,10 @@ impl<'a> Activity<'a> {
         self.talk().filter(move |record| landed.is_some() && record.date > landed)
     }
 
-    pub fn is_alarm_after_landing(&self) -> bool {
-        let alarm = self.alarm.as_ref();
-        alarm.is_some_and(|(report, _)| self.talk_after_landing().any(|late| late.id == report.id))
+    pub fn has_fault_report_after_landing(&self) -> bool {
+        let fault_report = self.fault_report.as_ref();
+        fault_report
+            .is_some_and(|(report, _)| self.talk_after_landing().any(|late| late.id == report.id))
     }
 
     pub fn failed(&self, tool: Tool) -> Vec<(&'a Record, &'a Bot)> {
@@ -147,7 +149,8 @@ impl<'a> Activity<'a> {
         bots.filter(|(_, bot)| bot.tool == tool && bot.has_failed()).collect()
     }
 
-    /// If it landed, the failures that premerge reported after the last push that was mailed.
+    /// If the change landed, the failures that premerge reported after the last push that was
+    /// mailed.
     pub fn failures_landed_over(&self) -> Vec<(&'a Record, &'a Bot)> {
         if !self.has_landed() {
             return Vec::new();
@@ -166,7 +169,7 @@ impl<'a> Activity<'a> {
             || actor.name.is_some() && actor.name == author.name
     }
 
-    /// The part of the tree that it mostly works in.
+    /// The part of the tree that the change mostly works in.
     pub fn area(&self) -> String {
         let directory = self.change.main_directories(1).pop().unwrap_or_default();
         let by_tag = || self.change.projects().first().map_or("other", |it| it).to_owned();

@@ -1,4 +1,6 @@
-//! Makes digests from one view of the archive, and reads nothing twice however many it makes.
+//! Makes a digest: finds the active changes, has them put in sections, and writes their entries.
+//!
+//! One `Editor` serves all subscribers in a run, and remembers what it has read.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
 use super::release_notes;
 use super::window::Bounds;
-use super::{Window, alarm, choose, idleness, later_changes, notes, staleness, zone_name};
+use super::{Window, choose, fault_report, idleness, later_changes, notes, staleness, zone_name};
 use crate::archive::{ListStatus, View};
 use crate::change::failure::Occurrences;
 use crate::change::{Change, ChangeId};
@@ -46,7 +48,7 @@ pub struct Editor<'a> {
     changes: Memo<ChangeNumber, Arc<Change>>,
     histories: Memo<(Bounds, Vec<SignedDuration>), Arc<History>>,
     affected: Memo<Bounds, Vec<ChangeNumber>>,
-    suspects: Memo<Bounds, Arc<[(ChangeNumber, Matched)]>>,
+    candidates: Memo<Bounds, Arc<[(ChangeNumber, Matched)]>>,
     lookups: Lookups<'a>,
     lists: Memo<(), Arc<[ListStatus]>>,
 }
@@ -59,13 +61,13 @@ impl<'a> Editor<'a> {
             changes: Memo::new(),
             histories: Memo::new(),
             affected: Memo::new(),
-            suspects: Memo::new(),
+            candidates: Memo::new(),
             lookups: Lookups::new(view),
             lists: Memo::new(),
         }
     }
 
-    /// Spares it working out how fresh each list is.
+    /// Takes the lists' status from a caller who has it already, since it is slow to work out.
     pub fn knowing(self, lists: Arc<[ListStatus]>) -> Self {
         Self { lists: Memo::knowing((), lists), ..self }
     }
@@ -74,26 +76,27 @@ impl<'a> Editor<'a> {
         let search = self.view.search();
         let (clock, idle_lengths) = (window.clock(), idleness::idle_lengths(query));
         let query = &query.idle_as_of(clock.end);
-        let turns = self.history(query, window)?.turns(search, query, window)?;
+        let history = self.history(query, window)?.for_query(search, query, window)?;
         let load = |(number, matched)| Ok((number, self.change(number)?, matched));
-        let found = turns.matches(search, window)?;
+        let found = history.matches(search, window)?;
         let changes = found.into_par_iter().map(load).collect::<Result<Vec<_>>>()?;
         let activities = changes.iter().filter_map(|(number, change, matched)| {
             Some((*number, Activity::new(change, |record| matched.contains(record), window)?))
         });
         let mut activities: Vec<_> = activities.collect();
-        self.hear_alarms(&mut activities, window)?;
+        self.find_fault_reports(&mut activities, window)?;
         let (active, mut activities): (BTreeSet<_>, Vec<_>) = activities.into_iter().unzip();
-        let mut newcomers = turns.newcomers(search, |number| active.contains(&number))?;
+        let mut newly_matching =
+            history.newly_matching(search, |number| active.contains(&number))?;
         let mut affected = self.backports_affected(query, window)?;
         affected.retain(|number| !active.contains(number));
-        newcomers.retain(|number| !affected.contains(number));
+        newly_matching.retain(|number| !affected.contains(number));
         let load_all = |numbers: Vec<ChangeNumber>| {
             numbers.into_iter().map(|number| self.change(number)).collect::<Result<Vec<_>>>()
         };
-        let (affected, newcomers) = (load_all(affected)?, load_all(newcomers)?);
+        let (affected, newly_matching) = (load_all(affected)?, load_all(newly_matching)?);
         activities.extend(affected.iter().map(|backport| Activity::later_change(backport)));
-        activities.extend(newcomers.iter().map(|change| Activity::newcomer(change)));
+        activities.extend(newly_matching.iter().map(|change| Activity::newly_matching(change)));
         for activity in &mut activities {
             activity.idle_after = idleness::last_act(activity.change, &idle_lengths, &clock);
         }
@@ -124,22 +127,28 @@ impl<'a> Editor<'a> {
         self.changes.get(number, || Ok(Arc::new(self.view.change(number)?)))
     }
 
-    fn hear_alarms(&self, all: &mut [(ChangeNumber, Activity)], window: &Window) -> Result<()> {
+    fn find_fault_reports(
+        &self,
+        all: &mut [(ChangeNumber, Activity)],
+        window: &Window,
+    ) -> Result<()> {
         if all.iter().all(|(_, activity)| activity.talk().next().is_none()) {
             return Ok(());
         }
-        let find = || Ok(alarm::suspects(self.view.search(), window)?.into());
-        let suspects = self.suspects.get(window.bounds(), find)?;
+        let find = || Ok(fault_report::candidates(self.view.search(), window)?.into());
+        let candidates = self.candidates.get(window.bounds(), find)?;
         all.par_iter_mut().try_for_each(|(number, activity)| {
-            let Ok(at) = suspects.binary_search_by_key(number, |&(number, _)| number) else {
+            let Ok(at) = candidates.binary_search_by_key(number, |&(number, _)| number) else {
                 return Ok(());
             };
             let reports = (activity.talk())
-                .filter(|record| suspects[at].1.contains(record) && !activity.is_by_author(record))
+                .filter(|record| {
+                    candidates[at].1.contains(record) && !activity.is_by_author(record)
+                })
                 .collect::<Vec<_>>();
             for record in reports {
-                if let Some(alarm) = self.lookups.alarm(record)? {
-                    activity.alarm = Some((record, alarm));
+                if let Some(fault_report) = self.lookups.fault_report(record)? {
+                    activity.fault_report = Some((record, fault_report));
                     break;
                 }
             }
@@ -162,7 +171,7 @@ impl<'a> Editor<'a> {
         Ok(backports)
     }
 
-    /// Empty where it could make no difference.
+    /// The history is empty if it could make no difference to `query`.
     fn history(&self, query: &Query, window: &Window) -> Result<Arc<History>> {
         if !window.needs_history(query) {
             return Ok(Arc::default());
@@ -195,7 +204,7 @@ impl<'a> Editor<'a> {
         let failures: Vec<_> = widespread
             .iter()
             .take(if all { usize::MAX } else { SHARED_FAILURES })
-            .map(|(spread, companions)| self.shared_failure(spread, *companions))
+            .map(|(occurrences, other_failures)| self.shared_failure(occurrences, *other_failures))
             .collect();
         match sections.first_mut() {
             _ if failures.is_empty() => {}
@@ -211,7 +220,10 @@ impl<'a> Editor<'a> {
     fn entry(&self, activity: &Activity, topic: Topic, is_long: bool) -> Result<Entry> {
         let Change { id, author, .. } = activity.change;
         let mut notes = notes::notes(&self.lookups, activity, topic, is_long)?;
-        if activity.is_newcomer() && !activity.has_later_change && activity.idle_after.is_none() {
+        if activity.is_newly_matching()
+            && !activity.has_later_change
+            && activity.idle_after.is_none()
+        {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {
@@ -261,17 +273,20 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn shared_failure(&self, spread: &Occurrences, companions: usize) -> SharedFailure {
-        let victims = notes::list(spread.hits.iter().map(|hit| hit.change.short()));
-        let company = match companions {
+    fn shared_failure(&self, occurrences: &Occurrences, other_failures: usize) -> SharedFailure {
+        let changes_hit = notes::list(occurrences.hits.iter().map(|hit| hit.change.short()));
+        let others = match other_failures {
             0 => String::new(),
             others => format!(", as did {}", text::counted(others, "other")),
         };
-        let evidence =
-            format!("failed on {}{company}; {}", victims.unwrap_or_default(), spread.overlap());
-        let key = utf8_percent_encode(&spread.key, NON_ALPHANUMERIC);
+        let evidence = format!(
+            "failed on {}{others}; {}",
+            changes_hit.unwrap_or_default(),
+            occurrences.overlap()
+        );
+        let key = utf8_percent_encode(&occurrences.key, NON_ALPHANUMERIC);
         SharedFailure {
-            key: quotation::line(&spread.key, TITLE_CHARS),
+            key: quotation::line(&occurrences.key, TITLE_CHARS),
             url: self.site.map(|site| format!("{site}/failures/{key}")),
             evidence: quotation::line(&evidence, TITLE_CHARS),
             links: self.pull_requests(),
@@ -288,7 +303,8 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// Its links are the likely cause. An entry that needs a look has them already.
+/// Explains a change that came to match with no mail of its own. Its links are the likely cause,
+/// and an entry in "Needs a look" shows them already.
 fn why_it_is_here(change: &Change, topic: Topic) -> Note {
     let links =
         change.links.iter().filter(|link| topic != Topic::Attention && !link.relation.is_mention());

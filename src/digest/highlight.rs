@@ -1,7 +1,7 @@
-//! What makes a landing stand out, and what makes it routine.
+//! Picks a digest's highlights, and tells routine changes from others.
 //!
-//! A landing's score is the sum of its merits. The weights are the log odds, rounded, of a logistic
-//! regression on the commits that LLVM Weekly picked; docs/digests.md has the method.
+//! A landing's score is the sum of its signals. The weights are the log odds, rounded, of a
+//! logistic regression on the commits that LLVM Weekly picked; docs/quality.md has the method.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -14,23 +14,24 @@ use crate::project;
 use crate::record::PathChange;
 use crate::text;
 
-// For each doubling.
+// These four are added for each doubling of the count.
 const LINES_CHANGED: f64 = 0.3;
 const LINES_GAINED: f64 = 0.2;
 const FILES: f64 = 0.3;
 const LOG_WORDS: f64 = 0.1;
-// For the title.
+// These are for words in the title.
 const ADDS: f64 = 0.8;
 const IS_FEATURE: f64 = 0.5;
 const NAMES_A_FLAG: f64 = 0.5;
 const MOVES_A_DEFAULT: f64 = 1.4;
 const REPAIRS: f64 = -1.0;
-// For the paths.
+// These are for the paths that are touched.
 const IS_TESTED_OR_DOCUMENTED: f64 = 0.8;
 const IS_MOSTLY_DOCUMENTATION: f64 = 0.9;
 /// Not fitted, since few commits of those years had release notes, and Clang has no LangRef.
 const IS_ANNOUNCED: f64 = 1.5;
-/// For each better landing of the same author, so that one series does not take every place.
+/// This is added for each better landing by the same author, so that one series does not take every
+/// place.
 const SAME_AUTHOR: f64 = -0.6;
 
 /// One landing in five scores more, and a quiet day may have none that does.
@@ -41,7 +42,7 @@ const MOST_FILES: usize = 63;
 const MOST_WORDS: usize = 255;
 /// What a file is taken to gain if its mail has no diff.
 const USUAL_LINES: usize = 15;
-/// For each place, how many landings have their log read.
+/// How many landings have their log read for each highlight that is wanted.
 const SHORTLISTED: usize = 3;
 
 /// Why few readers will care for a change, if that is so.
@@ -58,71 +59,71 @@ pub fn routine(change: &Change) -> Option<&'static str> {
     }
 }
 
-/// At most `room` of `landings`, the best first.
+/// The best of `landings`, at most `capacity` of them.
 pub fn pick<'a>(
     landings: impl Iterator<Item = &'a Activity<'a>>,
-    room: usize,
+    capacity: usize,
     lookups: &Lookups,
 ) -> Result<Vec<&'a Activity<'a>>> {
-    let score = |change| merits(change).iter().map(|merit| merit.weight).sum();
+    let score = |change| signals(change).iter().map(|signal| signal.weight).sum();
     let candidates = landings.filter(|one| routine(one.change).is_none());
     let mut scored: Vec<_> = candidates.map(|one| (score(one.change), one)).collect();
-    scored = varied(scored, room * SHORTLISTED);
+    scored = best_of_varied_authors(scored, capacity * SHORTLISTED);
     for (score, one) in &mut scored {
         let words = one.change.description().map_or(Ok(0), |log| lookups.words(log))?;
         *score += LOG_WORDS * doublings(words, MOST_WORDS);
     }
     scored.retain(|&(score, _)| score >= LEAST_SCORE);
-    Ok(varied(scored, room).into_iter().map(|(_, one)| one).collect())
+    Ok(best_of_varied_authors(scored, capacity).into_iter().map(|(_, one)| one).collect())
 }
 
 type Scored<'a> = (f64, &'a Activity<'a>);
 
-/// The `most` that score best once each has paid for the better ones of its author.
-fn varied(mut scored: Vec<Scored>, most: usize) -> Vec<Scored> {
+/// The `most` that score best after the penalty for repeating an author.
+fn best_of_varied_authors(mut scored: Vec<Scored>, most: usize) -> Vec<Scored> {
     scored.sort_by(|(a, x), (b, y)| b.total_cmp(a).then_with(|| x.change.id.cmp(&y.change.id)));
-    let mut dues = HashMap::<&str, f64>::default();
-    let mut paid = Vec::new();
+    let mut penalties = HashMap::<&str, f64>::default();
+    let mut adjusted = Vec::new();
     for (score, one) in scored {
-        let due = dues.entry(one.change.author.label()).or_default();
-        paid.push((score + *due, (score, one)));
-        *due += SAME_AUTHOR;
+        let penalty = penalties.entry(one.change.author.label()).or_default();
+        adjusted.push((score + *penalty, (score, one)));
+        *penalty += SAME_AUTHOR;
     }
-    paid.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-    paid.into_iter().take(most).map(|(_, scored)| scored).collect()
+    adjusted.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    adjusted.into_iter().take(most).map(|(_, scored)| scored).collect()
 }
 
-/// What speaks for a change, in words.
+/// Why a change was picked, in words.
 pub fn reasons(change: &Change) -> String {
-    let said: Vec<_> = merits(change).into_iter().filter_map(|merit| merit.words).collect();
+    let said: Vec<_> = signals(change).into_iter().filter_map(|signal| signal.words).collect();
     said.join("; ")
 }
 
-struct Merit {
+struct Signal {
     weight: f64,
-    /// None if it is no reason to pick a change, or another's words cover it.
+    /// None if the signal is no reason to pick a change, or if another signal's words cover it.
     words: Option<String>,
 }
 
-impl Merit {
-    fn told(weight: f64, words: impl Into<String>) -> Self {
+impl Signal {
+    fn with_reason(weight: f64, words: impl Into<String>) -> Self {
         Self { weight, words: Some(words.into()) }
     }
 
-    fn untold(weight: f64) -> Self {
+    fn without_reason(weight: f64) -> Self {
         Self { weight, words: None }
     }
 }
 
-/// Those that need no mail to be read.
-fn merits(change: &Change) -> Vec<Merit> {
+/// The signals for which no mail need be read.
+fn signals(change: &Change) -> Vec<Signal> {
     let patch = change.latest_diff().or(change.latest_patch());
-    let extent = patch.map(|patch| Extent::of(&patch.paths, patch.has_diff)).unwrap_or_default();
-    let merits = of_title(&change.title).into_iter().chain(of_paths(change, &extent)).flatten();
-    merits.chain([extent.merit()]).collect()
+    let size = patch.map(|patch| PatchSize::of(&patch.paths, patch.has_diff)).unwrap_or_default();
+    let signals = of_title(&change.title).into_iter().chain(of_paths(change, &size)).flatten();
+    signals.chain([size.signal()]).collect()
 }
 
-fn of_title(title: &str) -> [Option<Merit>; 4] {
+fn of_title(title: &str) -> [Option<Signal>; 4] {
     let after_tags = regex!(r"^(\s*(\[[^\]]*\]:?|[^:.]{1,24}:\s))+\s*").replace(title, "");
     let adds = regex!(
         r"(?i)^(add(s|ed)?|implement(s|ed)?|introduces?|support|teach|enable|allow|provide|expose|extend|document)\b"
@@ -141,28 +142,32 @@ fn of_title(title: &str) -> [Option<Merit>; 4] {
     [
         default
             .is_match(title)
-            .then(|| Merit::told(MOVES_A_DEFAULT, "its title tells of a default")),
-        word.map(|word| Merit::told(weight, format!("its title says \"{}\"", word.as_str()))),
-        flag.captures(title).map(|found| Merit::told(NAMES_A_FLAG, format!("names {}", &found[1]))),
-        repairs.is_match(title).then(|| Merit::untold(REPAIRS)),
+            .then(|| Signal::with_reason(MOVES_A_DEFAULT, "its title tells of a default")),
+        word.map(|word| {
+            Signal::with_reason(weight, format!("its title says \"{}\"", word.as_str()))
+        }),
+        flag.captures(title)
+            .map(|found| Signal::with_reason(NAMES_A_FLAG, format!("names {}", &found[1]))),
+        repairs.is_match(title).then(|| Signal::without_reason(REPAIRS)),
     ]
 }
 
-fn of_paths(change: &Change, extent: &Extent) -> [Option<Merit>; 3] {
+fn of_paths(change: &Change, size: &PatchSize) -> [Option<Signal>; 3] {
     let announcement = [("/ReleaseNotes", "release notes"), ("/LangRef.", "LangRef")]
         .into_iter()
         .find(|(name, _)| change.paths.iter().any(|path| path.contains(name)));
-    let is_mostly_prose = extent.documented >= 20 && extent.documented * 2 > extent.added;
-    let support = match (extent.has_tests, extent.documented >= 10 && !is_mostly_prose) {
+    let is_mostly_prose = size.documented >= 20 && size.documented * 2 > size.added;
+    let support = match (size.has_tests, size.documented >= 10 && !is_mostly_prose) {
         (true, true) => Some("tests and documentation"),
         (true, false) => Some("tests"),
         (false, true) => Some("documentation"),
         (false, false) => None,
     };
     [
-        announcement.map(|(_, words)| Merit::told(IS_ANNOUNCED, words)),
-        is_mostly_prose.then(|| Merit::told(IS_MOSTLY_DOCUMENTATION, "mostly documentation")),
-        (support.is_some() || is_mostly_prose).then(|| Merit {
+        announcement.map(|(_, words)| Signal::with_reason(IS_ANNOUNCED, words)),
+        is_mostly_prose
+            .then(|| Signal::with_reason(IS_MOSTLY_DOCUMENTATION, "mostly documentation")),
+        (support.is_some() || is_mostly_prose).then(|| Signal {
             weight: IS_TESTED_OR_DOCUMENTED,
             words: support.map(|support| format!("comes with {support}")),
         }),
@@ -171,7 +176,7 @@ fn of_paths(change: &Change, extent: &Extent) -> [Option<Merit>; 3] {
 
 /// How large a patch is. Lines of tests are not counted.
 #[derive(Default)]
-struct Extent {
+struct PatchSize {
     files: usize,
     added: usize,
     removed: usize,
@@ -182,39 +187,39 @@ struct Extent {
     has_diff: bool,
 }
 
-impl Extent {
+impl PatchSize {
     fn of(files: &[PathChange], has_diff: bool) -> Self {
-        let mut extent = Self { files: files.len(), has_diff, ..Self::default() };
+        let mut size = Self { files: files.len(), has_diff, ..Self::default() };
         for file in files {
             if project::is_test(&file.path) {
-                extent.has_tests = true;
+                size.has_tests = true;
             } else if has_diff {
-                extent.added += file.added as usize;
-                extent.removed += file.removed as usize;
-                extent.documented += if is_prose(&file.path) { file.added as usize } else { 0 };
+                size.added += file.added as usize;
+                size.removed += file.removed as usize;
+                size.documented += if is_prose(&file.path) { file.added as usize } else { 0 };
             } else {
-                extent.added += USUAL_LINES;
+                size.added += USUAL_LINES;
             }
         }
-        extent
+        size
     }
 
-    fn merit(&self) -> Merit {
+    fn signal(&self) -> Signal {
         let weight = LINES_CHANGED * doublings(self.added + self.removed, MOST_LINES)
             + LINES_GAINED * doublings(self.added.saturating_sub(self.removed), MOST_LINES)
             + FILES * doublings(self.files, MOST_FILES);
-        /// Less than this is not what makes a change stand out.
+        /// A change of fewer lines than this does not stand out by its size.
         const LARGE: usize = 50;
         if self.added + self.removed < LARGE {
-            return Merit::untold(weight);
+            return Signal::without_reason(weight);
         }
         let files = text::counted(self.files, "file");
         if !self.has_diff {
-            return Merit::told(weight, format!("size ({files})"));
+            return Signal::with_reason(weight, format!("size ({files})"));
         }
         let [added, removed] = [self.added, self.removed].map(text::grouped);
         let counted = if self.has_tests { " outside tests" } else { "" };
-        Merit::told(weight, format!("size ({files}, +{added} -{removed}{counted})"))
+        Signal::with_reason(weight, format!("size ({files}, +{added} -{removed}{counted})"))
     }
 }
 

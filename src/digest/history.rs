@@ -1,9 +1,10 @@
-//! Which changes a query found when a window closed, and which of them it had not found before.
+//! Works out which changes a query found when a window closed, and which of them it had not found
+//! when the window opened.
 //!
-//! A change can come to match with no matching mail of its own, as when another reverts it. Nothing
-//! is remembered for this: the changes that the window's mail can reach are joined again from the
-//! records that there were at its start and at its end. So are those that fell silent just long
-//! enough before to go idle in it.
+//! A change can come to match with no matching mail of its own: `is:reverted` starts to find a
+//! commit when another reverts it. No past state is stored for this. The changes that the window's
+//! mail can affect are joined again, from the records that existed at its start and at its end. So
+//! are the changes that may have gone idle in it.
 
 use std::cmp::Ordering;
 use std::collections::btree_map::Entry;
@@ -23,27 +24,29 @@ use crate::record::{Record, Relation};
 use crate::search::rewind::{Rewind, State};
 use crate::search::{Matched, Searcher};
 
-/// How far any link is followed: to the changes that new mail affects, and on to what else did.
-const REACH: usize = 2;
+/// How many links are followed: to the changes that new mail affects, and on to what else affected
+/// those.
+const LINK_DEPTH: usize = 2;
 
-/// The changes that stood otherwise at either end of a window than they do now, or may have gone
-/// idle in it, by number.
+/// The changes whose state at either end of a window differs from today's, and those that may have
+/// gone idle in it.
 #[derive(Default)]
-pub struct History(BTreeMap<ChangeNumber, Course>);
+pub struct History(BTreeMap<ChangeNumber, States>);
 
-struct Course {
-    /// None if it had no records yet.
+struct States {
+    /// None if the change had no records yet.
     start: Option<State>,
     end: State,
     now: State,
 }
 
-/// A history, as far as one query cares.
-pub struct Turns {
+/// A [`History`] as it bears on one query.
+pub struct QueryHistory {
     /// The query, with the clock at the window's start and end.
     at_start: Query,
     at_end: Query,
-    /// For the window's start and end. A change that is not here needs none.
+    /// How to rewrite the query so that it judges each change as it stood at the window's start and
+    /// end. A change that is not here stood as it does today.
     rewinds: BTreeMap<ChangeNumber, (Option<Rewind>, Rewind)>,
 }
 
@@ -55,37 +58,43 @@ impl History {
         load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
     ) -> Result<Self> {
         let numbers = |query| anyhow::Ok(search.find(&query, Grouping::Changes)?.change_numbers());
-        let mut resting = BTreeSet::new();
+        let mut going_idle = BTreeSet::new();
         for &length in idle_lengths {
             let dates = idleness::last_acts(&window.clock(), length);
-            resting.extend(numbers(Query::of(Filter::Date(dates)))?);
+            going_idle.extend(numbers(Query::of(Filter::Date(dates)))?);
         }
-        let mut stirred = resting.clone();
-        stirred.extend(numbers(window.narrow(&Query::everything()))?);
-        let changes = within_reach(search, Vec::from_iter(stirred), load)?;
+        let mut touched = going_idle.clone();
+        touched.extend(numbers(window.narrow(&Query::everything()))?);
+        let changes = with_linked(search, Vec::from_iter(touched), load)?;
         let [mut start, end, mut now] = [Ordering::Less, Ordering::Equal, Ordering::Greater]
             .map(|until| states(&changes, window, until));
-        let courses = end.into_iter().filter_map(|(number, end)| {
+        let moved = end.into_iter().filter_map(|(number, end)| {
             let (start, now) = (start.remove(&number), now.remove(&number)?);
             let has_moved = end != now || start.as_ref().is_some_and(|start| *start != end);
-            (has_moved || resting.contains(&number)).then_some((number, Course { start, end, now }))
+            (has_moved || going_idle.contains(&number))
+                .then_some((number, States { start, end, now }))
         });
-        Ok(Self(courses.collect()))
+        Ok(Self(moved.collect()))
     }
 
-    pub fn turns(&self, search: Searcher<'_>, query: &Query, window: &Window) -> Result<Turns> {
+    pub fn for_query(
+        &self,
+        search: Searcher<'_>,
+        query: &Query,
+        window: &Window,
+    ) -> Result<QueryHistory> {
         let clock = window.clock();
         let [at_start, at_end] = [clock.start, clock.end].map(|time| query.idle_as_of(time));
         let mut rewinds = BTreeMap::new();
-        for (&number, Course { start, end, now }) in &self.0 {
+        for (&number, States { start, end, now }) in &self.0 {
             let start = start.as_ref().map(|start| search.rewind(&at_start, start, now));
             rewinds.insert(number, (start.transpose()?, search.rewind(&at_end, end, now)?));
         }
-        Ok(Turns { at_start, at_end, rewinds })
+        Ok(QueryHistory { at_start, at_end, rewinds })
     }
 }
 
-impl Turns {
+impl QueryHistory {
     /// The matching records in `window` of each change, as the change stood at its end.
     pub fn matches(
         &self,
@@ -105,7 +114,7 @@ impl Turns {
     }
 
     /// The changes that matched at the window's end and not at its start, less the `known`.
-    pub fn newcomers(
+    pub fn newly_matching(
         &self,
         search: Searcher<'_>,
         known: impl Fn(ChangeNumber) -> bool,
@@ -121,22 +130,22 @@ impl Turns {
             anyhow::Ok(numbers.binary_search(&number).is_ok())
         };
         let has_clock = !idleness::idle_lengths(&self.at_end).is_empty();
-        let mut newcomers = Vec::new();
+        let mut newly_matching = Vec::new();
         for (&number, (start, end)) in &self.rewinds {
             if let Some(start) = start.as_ref().filter(|&start| has_clock || start != end)
                 && !known(number)
                 && matched(&mut by_end, &self.at_end, end, number)?
                 && !matched(&mut by_start, &self.at_start, start, number)?
             {
-                newcomers.push(number);
+                newly_matching.push(number);
             }
         }
-        Ok(newcomers)
+        Ok(newly_matching)
     }
 }
 
 /// The changes numbered in `next`, and those that bear on them or that they bear on.
-fn within_reach(
+fn with_linked(
     search: Searcher<'_>,
     mut next: Vec<ChangeNumber>,
     load: impl Fn(ChangeNumber) -> Result<Arc<Change>> + Sync,
@@ -146,7 +155,7 @@ fn within_reach(
         let ring = next.par_iter().map(|&number| Ok((number, load(number)?)));
         let ring = ring.collect::<Result<Vec<_>>>()?;
         let links = ring.iter().flat_map(|(_, change)| &change.links);
-        let followed = links.filter(|link| steps < REACH || passes_on_status(link));
+        let followed = links.filter(|link| steps < LINK_DEPTH || passes_on_status(link));
         next = search.index.change_numbers(followed.filter_map(|link| link.change.as_ref()))?;
         changes.extend(ring);
         next.retain(|number| !changes.contains_key(number));
@@ -161,8 +170,8 @@ fn passes_on_status(link: &Link) -> bool {
     matches!(link.relation, Reverts | RevertedBy | Relands | RelandedBy | Backports | BackportedBy)
 }
 
-/// How each of `changes` stood with only the mail that came before, `until` within, or even after
-/// `window`. One that had none is left out.
+/// The state of each change, going only by the mail before `window` (`Less`), up to its end
+/// (`Equal`) or all of it (`Greater`). A change that had no mail yet is left out.
 fn states(
     changes: &BTreeMap<ChangeNumber, Arc<Change>>,
     window: &Window,
@@ -170,12 +179,12 @@ fn states(
 ) -> HashMap<ChangeNumber, State> {
     let records = changes.values().flat_map(|change| &change.records);
     let joined = change::join(records.filter_map(|one| as_known(one, window, until)).collect());
-    let homes: HashMap<&str, &Change> = joined
+    let change_of_record: HashMap<&str, &Change> = joined
         .iter()
         .flat_map(|change| change.records.iter().map(move |record| (&*record.id, change)))
         .collect();
     let state = |change: &Change| {
-        let parts = change.records.iter().filter_map(|record| homes.get(&*record.id));
+        let parts = change.records.iter().filter_map(|record| change_of_record.get(&*record.id));
         // Later mail may have joined several changes into this one.
         parts.min_by_key(|part| part.id != change.id).map(|part| State::of(part))
     };
@@ -184,7 +193,7 @@ fn states(
 
 fn as_known(record: &Record, window: &Window, until: Ordering) -> Option<Record> {
     let is_known =
-        |branch| record.arrival(branch).is_none_or(|at| window.place(record, at) <= until);
+        |branch| record.arrival(branch).is_none_or(|at| window.position(record, at) <= until);
     let branches = record.branches.iter().filter(|branch| is_known(Some(branch)));
     is_known(None).then(|| Record { branches: branches.cloned().collect(), ..record.clone() })
 }

@@ -27,7 +27,7 @@ struct Document<'a> {
 
 impl Body<'_> {
     /// The attribute that styles a part. `static/digest.css` has the same parts as classes.
-    fn look(&self, part: &str) -> String {
+    fn style(&self, part: &str) -> String {
         let style = match part {
             _ if !self.is_inline => return format!("class=\"digest-{part}\""),
             "title" => "font-size:20px;margin:0",

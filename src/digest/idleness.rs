@@ -1,4 +1,4 @@
-//! Changes that go idle. That is news to a query with `idle:`, though no mail tells of it.
+//! Finds when a change goes idle. That is news to a query with `idle:`, though no mail tells of it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

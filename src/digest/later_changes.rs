@@ -1,4 +1,5 @@
-//! The backports that a window's landings on main bear on, for the digest of a release.
+//! Finds the backports whose originals were reverted or repaired on main, which the digest of a
+//! release must mention.
 
 use std::sync::Arc;
 

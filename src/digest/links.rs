@@ -1,4 +1,5 @@
-//! Finds, in a digest's own words, the names that can be links. People's words are left as they are.
+//! Finds the names of changes, commits and builds in a digest's own words, so that HTML can link
+//! them. Quoted words are left as they are.
 
 use std::collections::BTreeMap;
 

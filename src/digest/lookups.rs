@@ -1,9 +1,9 @@
-//! What a digest needs that a change does not hold.
+//! Reads what a digest needs beyond the changes themselves, such as quotes from their mail.
 
 use anyhow::Result;
 use regex::regex;
 
-use super::alarm::Alarm;
+use super::fault_report::FaultReport;
 use super::memo::Memo;
 use crate::archive::View;
 use crate::change::Change;
@@ -12,7 +12,7 @@ use crate::present::{quotation, verdict};
 use crate::record::Record;
 use crate::record::bot::Failure;
 
-/// It remembers them by the id of a record.
+/// Each answer is remembered by the id of its record, since many subscribers' digests need it.
 pub struct Lookups<'a> {
     view: &'a View<'a>,
     openings: Memo<String, Option<String>>,
@@ -20,7 +20,7 @@ pub struct Lookups<'a> {
     first_sentences: Memo<String, Option<String>>,
     evidence: Memo<String, String>,
     words: Memo<String, usize>,
-    alarms: Memo<String, Option<Alarm>>,
+    fault_reports: Memo<String, Option<FaultReport>>,
 }
 
 impl<'a> Lookups<'a> {
@@ -32,7 +32,7 @@ impl<'a> Lookups<'a> {
             first_sentences: Memo::new(),
             evidence: Memo::new(),
             words: Memo::new(),
-            alarms: Memo::new(),
+            fault_reports: Memo::new(),
         }
     }
 
@@ -42,7 +42,7 @@ impl<'a> Lookups<'a> {
     }
 
     pub fn reason(&self, record: &Record) -> Result<Option<String>> {
-        // The entry has its title already.
+        // No title is passed, since the entry shows that already.
         let reason = || Ok(quotation::reason("", &self.view.body(record)?.text));
         self.reasons.get(record.id.clone(), reason)
     }
@@ -62,15 +62,16 @@ impl<'a> Lookups<'a> {
         })
     }
 
-    pub fn alarm(&self, record: &Record) -> Result<Option<Alarm>> {
-        self.alarms.get(record.id.clone(), || Ok(Alarm::read(&self.view.body(record)?.text)))
+    pub fn fault_report(&self, record: &Record) -> Result<Option<FaultReport>> {
+        self.fault_reports
+            .get(record.id.clone(), || Ok(FaultReport::read(&self.view.body(record)?.text)))
     }
 
     pub fn later_changes(&self, backport: &Change) -> Result<Option<String>> {
         Ok(verdict::later_changes(&self.view.later_changes(backport)?))
     }
 
-    /// Where else `first`, the first failure that `report` names, has struck.
+    /// Says on which other changes `first`, the first failure that `report` names, was reported.
     pub fn evidence(&self, change: &Change, report: &Record, first: &Failure) -> Result<String> {
         self.evidence.get(report.id.clone(), || {
             // The nearest hit is the change itself.

@@ -1,4 +1,4 @@
-//! Values that many digests need.
+//! A cache, shared between threads, for values that many digests need.
 
 use std::hash::Hash;
 use std::sync::Mutex;
@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::once::lock;
 
-/// Remembers values. Two threads may both make one, which is cheaper than making either wait.
+/// Two threads may both make the same value, which is cheaper than making either wait.
 pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
 
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {

@@ -1,15 +1,15 @@
-//! Digests: one entry for each change that was active in a window, in the order of what the reader
-//! must do about it.
+//! Builds digests. A digest has one entry for each change that was active in a [`Window`] of time,
+//! with what the reader must act on first.
 //!
-//! [`activity`] says what happened to a change and [`choose`] where that puts it. Mail is read only
-//! for the [`notes`] of entries that are shown, and for the few that the index shortlists as a
-//! [`highlight`] or an [`alarm`]. A subscriber's digest also asks [`history`] what came to match,
-//! as does any that asks for [`idleness`].
+//! [`activity`] says what happened to a change, and [`choose`] gives it a section. Reading mail is
+//! the slow step, so it is read only for the [`notes`] of entries that are shown, and for the few
+//! changes that the index shortlists as a [`highlight`] or for a [`fault_report`]. [`history`]
+//! finds the changes that came to match a query with no new mail of their own.
 
 mod activity;
-mod alarm;
 mod choose;
 mod editor;
+mod fault_report;
 mod highlight;
 mod history;
 mod html;

@@ -1,11 +1,12 @@
-//! A finished digest. Every format shows just this, and its JSON is this.
+//! A finished digest. Text, Markdown and HTML all render these types, and the JSON is their
+//! serialization.
 
-use super::links::Links;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::links::Links;
 use crate::text;
 
 #[derive(Clone, Debug, Serialize)]
@@ -21,11 +22,11 @@ pub struct Digest {
     /// Signs that mail is missing.
     pub warnings: Vec<String>,
     pub totals: Totals,
-    /// Those that are empty are left out.
+    /// Empty sections are left out.
     pub sections: Vec<Section>,
-    /// The records that no entry tells of, by sort.
+    /// Counts of the records that no entry tells of, by kind.
     pub folded: Vec<Folded>,
-    /// It tells only of what landed and stayed.
+    /// Whether this is a draft of release notes, which tells only of what landed and stayed.
     #[serde(rename = "release_notes", skip_serializing_if = "std::ops::Not::not")]
     pub is_release_notes: bool,
 }
@@ -56,7 +57,7 @@ pub enum Topic {
 #[derive(Clone, Debug, Serialize)]
 pub struct Section {
     pub topic: Topic,
-    /// The weightiest first.
+    /// The most important first.
     pub entries: Vec<Entry>,
     /// How many more changes belong here.
     pub more: usize,
@@ -147,7 +148,8 @@ impl Digest {
         })
     }
 
-    /// Puts a fifth of each section's entries behind its link. False if none was left.
+    /// Drops the last fifth of each section's entries, so that a mail fits its size limit. Returns
+    /// false if there were none to drop.
     pub fn shorten(&mut self) -> bool {
         let had_entries = self.sections.iter().any(|section| !section.entries.is_empty());
         for section in &mut self.sections {
@@ -176,7 +178,7 @@ impl Section {
         self.topic.into()
     }
 
-    /// Its entries as they are shown: landings by area, and all else in one group with no name.
+    /// The entries as they are shown: landings by area, and all else in one group with no name.
     pub(super) fn groups(&self) -> BTreeMap<Option<&str>, Vec<&Entry>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for entry in &self.entries {
@@ -193,7 +195,7 @@ impl Section {
 }
 
 impl Entry {
-    /// Its author and its facts, as one line.
+    /// The author and the facts, as one line.
     pub(super) fn byline(&self) -> String {
         let parts = std::iter::once(&self.author).chain(&self.facts).map(String::as_str);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")

@@ -1,11 +1,11 @@
-//! What an entry says of its change.
+//! Writes what a digest's entry says of its change: the title, the facts and the notes.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::activity::Activity;
-use super::alarm::Alarm;
+use super::fault_report::FaultReport;
 use super::highlight;
 use super::lookups::Lookups;
 use super::model::{Note, Topic};
@@ -112,7 +112,7 @@ pub fn notes(
     Ok(notes)
 }
 
-/// What bots and people said of it.
+/// What bots and people said of the change.
 fn reactions(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
     let (mut notes, landed_over) = (Vec::new(), activity.failures_landed_over());
     if !landed_over.is_empty() {
@@ -134,8 +134,8 @@ fn reactions(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
 
 fn quotes(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
     let mut quotes = Vec::new();
-    if let Some((report, Alarm { what, words })) = &activity.alarm {
-        let occasion = if activity.is_alarm_after_landing() {
+    if let Some((report, FaultReport { what, words })) = &activity.fault_report {
+        let occasion = if activity.has_fault_report_after_landing() {
             "after landing".to_owned()
         } else if activity.landed().is_some() {
             format!("{what} report before landing")
@@ -146,10 +146,10 @@ fn quotes(lookups: &Lookups, activity: &Activity) -> Result<Vec<Note>> {
     }
     let mut late: Vec<&Record> = activity.talk_after_landing().collect();
     if late.is_empty() && !activity.has_landed() {
-        let report = activity.alarm.as_ref().map(|(report, _)| &report.id);
+        let report = activity.fault_report.as_ref().map(|(report, _)| &report.id);
         let since = activity.talk().rev().take_while(|record| Some(&record.id) != report);
         quotes.extend(quote(lookups, activity, "last word", since)?);
-    } else if !activity.is_alarm_after_landing() {
+    } else if !activity.has_fault_report_after_landing() {
         // The first word from someone else is the one that tells what is wrong.
         late.sort_by_key(|record| activity.is_by_author(record));
         quotes.extend(quote(lookups, activity, "after landing", late.into_iter())?);
@@ -161,7 +161,7 @@ fn note(text: impl AsRef<str>, quote: Option<String>) -> Note {
     Note { text: quotation::line(text.as_ref(), NOTE_CHARS), quote }
 }
 
-/// `a, b, c and 2 more`, or None of nothing.
+/// Joins items as in `a, b, c and 2 more`. None if there are no items.
 pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> Option<String> {
     let mut items = items.into_iter();
     let mut named: Vec<String> = items.by_ref().take(NAMED).map(Into::into).collect();
@@ -172,7 +172,8 @@ pub fn list(items: impl IntoIterator<Item = impl Into<String>>) -> Option<String
     Some(if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) })
 }
 
-/// The last thing that was done, and whose move it is if nothing has been done since.
+/// Tells the last thing that was done and, if nothing has been done since, whom the change waits
+/// for.
 fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Note> {
     let change = activity.change;
     let waits = change.waits().into_iter().filter(|_| change.idle_since() == last.date);
@@ -201,7 +202,7 @@ fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {
     Ok(note(format!("{what}, with no reason in its description"), None))
 }
 
-/// What one tool's reports say, and where else their first failure struck.
+/// Sums up one tool's failed reports, and says which other changes had their first failure.
 fn failure(
     lookups: &Lookups,
     activity: &Activity,
@@ -252,7 +253,7 @@ fn spoken(activity: &Activity, occasion: &str, record: &Record, words: String) -
     note(format!("{occasion}, from {who}"), Some(words))
 }
 
-/// The sort that a record is counted under, if no entry would tell of it.
+/// The kind under which a record is only counted, if no entry would tell of it.
 pub fn folded_as(record: &Record) -> Option<&'static str> {
     match record.bot.as_deref() {
         Some(bot) if bot.has_failed() => None,

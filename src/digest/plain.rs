@@ -96,7 +96,7 @@ impl Note {
     }
 }
 
-/// One line that Markdown shows as it is, even at the start of a block.
+/// Escapes a line so that Markdown shows it as it is, even at the start of a block.
 fn literal(line: &str) -> String {
     let inline = regex!(r"[\\`*_\[\]<>&~#$]").replace_all(line, r"\$0");
     regex!(r"^(\d*)([-+.)])").replace(&inline, r"$1\$2").into_owned()

@@ -23,7 +23,7 @@ pub struct CommitRange {
 }
 
 /// A point of history. Each time is the first second after it.
-struct Point {
+struct RangeEnd {
     /// Where it left main, or is on main.
     main: Timestamp,
     branch: Option<(Vec<String>, Timestamp)>,
@@ -40,7 +40,7 @@ impl CommitRange {
         let (old, new) =
             ends.context("a range is OLD..NEW, with a commit, a release or a version at each end")?;
         let (old, new) =
-            (Point::of(view, old.trim(), &name_of)?, Point::of(view, new.trim(), &name_of)?);
+            (RangeEnd::of(view, old.trim(), &name_of)?, RangeEnd::of(view, new.trim(), &name_of)?);
         let (branches, end) = new.branch.unwrap_or((Vec::new(), new.main));
         let same_branch = old.branch.filter(|(own, _)| own.iter().any(|it| branches.contains(it)));
         let start = same_branch.map_or(new.main, |(_, time)| time);
@@ -68,7 +68,7 @@ impl CommitRange {
     }
 }
 
-impl Point {
+impl RangeEnd {
     fn of(view: &View<'_>, typed: &str, name_of: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let search = view.search();
         let after = |time: Timestamp| time.saturating_add(SignedDuration::from_secs(1));

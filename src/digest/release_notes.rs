@@ -31,7 +31,7 @@ pub fn fold(activities: &mut Vec<Activity<'_>>, window: &Window) -> Vec<Folded> 
         let mut links = change.links_of(relation).peekable();
         links.peek().is_some() && links.all(|link| link.change.as_ref().is_some_and(is_wanted))
     };
-    let (is_here, times_on_branch) =
+    let (is_here, has_stayed) =
         (|id: &_| landed.contains(id), |id: &_| landed.contains(id) && !gone.contains(id));
     let mut fold = |what, is_folded: &dyn Fn(&Change) -> bool| Folded {
         what,
@@ -39,10 +39,10 @@ pub fn fold(activities: &mut Vec<Activity<'_>>, window: &Window) -> Vec<Folded> 
     };
     let folded = [
         fold("revert", &|change| leads_to(change, Relation::Reverts, &is_here)),
-        fold("reland", &|change| leads_to(change, Relation::Relands, &times_on_branch)),
+        fold("reland", &|change| leads_to(change, Relation::Relands, &has_stayed)),
         fold("reverted change", &|change| gone.contains(&change.id)),
-        fold("follow-up", &|change| leads_to(change, Relation::FollowsUp, &times_on_branch)),
-        fold("backport", &|change| leads_to(change, Relation::Backports, &times_on_branch)),
+        fold("follow-up", &|change| leads_to(change, Relation::FollowsUp, &has_stayed)),
+        fold("backport", &|change| leads_to(change, Relation::Backports, &has_stayed)),
     ];
     folded.into_iter().filter(|folded| folded.count > 0).collect()
 }
@@ -64,7 +64,7 @@ pub fn choose<'a>(
     let is_other =
         |one: &&Activity<'_>| highlights.iter().all(|pick| pick.change.id != one.change.id);
     let mut others = Vec::from_iter(activities.iter().filter(is_other));
-    others.sort_by_cached_key(|one| (Reverse(choose::bulk(one)), &one.change.id));
+    others.sort_by_cached_key(|one| (Reverse(choose::lines_outside_tests(one)), &one.change.id));
     let shown = if all { others.len() } else { others.len().min(LANDINGS) };
     let choices = [
         Choice { topic: Topic::Highlights, shown: highlights.len(), activities: highlights },

@@ -1,4 +1,4 @@
-//! Whether a quiet digest may be quiet only because mail has stopped coming.
+//! Warns when a digest may be quiet only because mail has stopped coming.
 
 use jiff::{SignedDuration, Timestamp};
 

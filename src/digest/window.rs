@@ -1,4 +1,5 @@
-//! Which mail a digest covers: that of some days, or whatever a subscriber has not had yet.
+//! A window says which mail a digest covers: that of some days, of a range of commits, or whatever
+//! a subscriber has not been sent yet.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -21,7 +22,7 @@ const GRACE: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Where to look first for the nearest mail, so as not to visit every record.
 const NEARBY: SignedDuration = SignedDuration::from_hours(48);
 
-/// In days.
+/// The length of a window in days.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Length(i64);
 
@@ -59,11 +60,11 @@ enum Extent {
         after: Option<u64>,
         through: u64,
     },
-    /// Those of the window's range.
+    /// The commits of the window's `range`.
     Commits,
 }
 
-/// The same for windows that hold the same mail and time.
+/// A cache key that is equal for windows that hold the same mail and time.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Bounds(Range<Timestamp>, Range<Timestamp>, Extent);
 
@@ -113,7 +114,7 @@ impl Window {
         }
     }
 
-    /// Whether its digest is a draft of release notes.
+    /// Whether the window's digest is a draft of release notes.
     pub fn is_long(&self) -> bool {
         match self.extent {
             Extent::Days { length, .. } => length > Length::WEEK,
@@ -129,8 +130,8 @@ impl Window {
         })
     }
 
-    /// The one that ends with the latest day on which `query` finds mail, or else with today. Mail
-    /// that is dated ahead does not count.
+    /// The window that ends with the latest day on which `query` finds mail, or else with today.
+    /// Mail that is dated in the future does not count.
     pub fn latest(
         view: &View,
         query: &Query,
@@ -138,16 +139,17 @@ impl Window {
         zone: TimeZone,
         now: Timestamp,
     ) -> Result<Self> {
-        // What goes idle has no mail of that day.
+        // A change that goes idle has no mail on that day.
         let query = if idle_lengths(query).is_empty() { query } else { &Query::everything() };
         let latest = last_before(view, query, moved(now, SignedDuration::from_hours(1)))?;
         let day = zone.to_datetime(latest.unwrap_or(now)).date();
-        // Its reader would want to know if the latest day is long past.
+        // `fed_until` is the present, so that the reader is warned if the latest day is long past.
         Ok(Self { fed_until: now, ..Self::days(day, length, zone, now)? })
     }
 
-    /// What arrived after the arrival number `after`, up to `through`, unless it is dated long before
-    /// `period`. Without `after`, all that is dated from the start of `period` on.
+    /// The window of what arrived after the arrival number `after`, up to `through`, unless it is
+    /// dated long before `period`. Without `after`, it has all that is dated from the start of
+    /// `period` on.
     pub fn arrivals(
         period: Range<Timestamp>,
         after: Option<u64>,
@@ -160,7 +162,8 @@ impl Window {
             fed_until: period.end,
             is_mailed: true,
             closed: period.end,
-            // The cursor will pass a record that is dated ahead, so it is now or never.
+            // Mail that is dated in the future is taken now, since no later window has its arrival
+            // number.
             dates: moved(period.start, -grace)..Timestamp::MAX,
             period,
             extent: Extent::Arrivals { after, through },
@@ -175,7 +178,7 @@ impl Window {
         if earlier.is_empty() {
             return Ok(self);
         }
-        // It reaches no further back than need be, so that most subscribers share one window.
+        // The window reaches no further back than it must, so that most subscribers share one.
         let late = Query::all_of([Filter::NewsAfter(after), Filter::Date(earlier)]);
         let first = view.find(&late, Grouping::Changes)?.period()?.map(|(first, _)| first);
         Ok(self.dated_from(first))
@@ -190,13 +193,13 @@ impl Window {
         Self { dates: self.dates.start..self.dates.end.min(moved(self.period.end, GRACE)), ..self }
     }
 
-    /// As a subscriber would have had it.
+    /// The same window, with changes judged as a subscriber's mail would have judged them.
     pub fn mailed(self) -> Self {
         Self { is_mailed: true, ..self }
     }
 
-    /// The first part of it, from the date `start` on, whose digest reads at most `most` changes,
-    /// and the date at which the next part starts, if there is one.
+    /// Splits off the first part of the window, from `start` on, that has at most `most` changes.
+    /// Also returns the date at which the next part starts, if there is one.
     pub fn part(
         mut self,
         view: &View,
@@ -221,7 +224,7 @@ impl Window {
         }
     }
 
-    /// How many changes its digest reads.
+    /// How many changes the window's digest reads.
     pub fn size(&self, view: &View, query: &Query) -> Result<usize> {
         view.find(&self.narrow(query), Grouping::Changes)?.count()
     }
@@ -250,7 +253,7 @@ impl Window {
     }
 
     /// Whether what `record` brought under an arrival number came before, within or after it.
-    pub(super) fn place(&self, record: &Record, arrival: u64) -> Ordering {
+    pub(super) fn position(&self, record: &Record, arrival: u64) -> Ordering {
         match (self.extent, record.date) {
             (Extent::Arrivals { after, .. }, _) if Some(arrival) <= after => Ordering::Less,
             _ if !self.admits(arrival) => Ordering::Greater,
@@ -266,7 +269,7 @@ impl Window {
             || !idle_lengths(query).is_empty()
     }
 
-    /// The time that passes in it, for `idle:`. The parts of a window share that out too.
+    /// The time that passes in the window, for `idle:`. Each part of a window has its own share.
     pub(super) fn clock(&self) -> Range<Timestamp> {
         let end = self.closed.min(self.dates.end);
         self.period.start.max(self.dates.start).min(end)..end
@@ -298,7 +301,7 @@ impl Window {
         }
     }
 
-    /// The place on this site of its digest for `query`. With `all`, no entry is left out.
+    /// The route on this site of the window's digest for `query`. With `all`, no entry is left out.
     pub fn route(&self, query: &str, all: bool) -> String {
         let mut pairs = form_urlencoded::Serializer::new(String::new());
         pairs.extend_pairs(Some(("q", query)).filter(|_| !query.is_empty()));

@@ -1,4 +1,4 @@
-//! Time zones, as people name them.
+//! Reads the name of a time zone, and suggests one for a mistyped name.
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::query::nearest;
 use crate::text;
 
-/// Those that an abbreviation such as `PST` is taken to mean. Many have more than one meaning.
+/// The zones that an abbreviation such as `PST` is taken to mean. Many abbreviations have several
+/// meanings.
 const POPULOUS: [&str; 11] = [
     "America/Los_Angeles",
     "America/Denver",

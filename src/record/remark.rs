@@ -1,4 +1,5 @@
-//! Whom a person's words name, and what they ask of them.
+//! Reads whom a comment names, whether it asks them for something, and whether it approves or
+//! objects.
 //!
 //! Every `@login` outside quotes and code is kept. Wording only sorts those who are asked for
 //! something from the others, so a wrong guess here never hides a mention.
@@ -39,7 +40,7 @@ impl Remark {
         }
     }
 
-    /// All whom it names.
+    /// Everyone whom the comment names, whether or not it asks them for something.
     pub fn named(&self) -> impl Iterator<Item = &str> {
         self.asks.iter().chain(&self.mentions).map(String::as_str)
     }
@@ -82,7 +83,8 @@ fn own_prose(text: &str) -> String {
 
 struct Mention<'a> {
     login: &'a str,
-    /// Its sentence. Where that only greets or thanks them, also those up to the next mention.
+    /// The sentence with the mention. If that only greets or thanks them, the next few sentences
+    /// too.
     words: &'a str,
     is_request: bool,
 }

@@ -1,7 +1,9 @@
-//! Who could review a change: those who reviewed or wrote its code lately, or its author's changes.
+//! Suggests reviewers for a change: people who lately reviewed or wrote the same code, or reviewed
+//! the same author.
 //!
-//! Each of its files, each of their directories, and its author have a share of the vote. A share
-//! is divided among the latest changes there, by their age, and from those among their people.
+//! This is a vote. Each of the change's files, each of their directories, and its author has a
+//! share. A share is divided among the latest changes there, the newer getting more, and each of
+//! those passes its weight on to its people.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,22 +27,22 @@ use crate::{project, text};
 const MOST_FILES: usize = 16;
 const MOST_DIRECTORIES: usize = 8;
 /// How many changes are read for a file or a directory, and for the author.
-const OF_A_PLACE: usize = 40;
-const OF_THE_AUTHOR: usize = 60;
+const READ_PER_PATH: usize = 40;
+const READ_OF_AUTHOR: usize = 60;
 const MOST_EVIDENCE: usize = 3;
 
-/// The shares of the directories and of the author, where the files have 1.
+/// The shares of the directories and of the author. The files together have a share of 1.
 const DIRECTORY_SHARE: f64 = 0.6;
 const AUTHOR_SHARE: f64 = 1.0;
-/// What it counts to have been asked, and to have written the code, where a review counts 1.
+/// The weights of having been asked and of having written the code. A review has a weight of 1.
 const ASKED: f64 = 0.5;
 const WROTE: f64 = 0.1;
 /// The days after which a change counts half.
 const HALF_LIFE: f64 = 30.0;
-/// How much more a change counts that has both the place and the author.
-const BOTH: f64 = 3.0;
-/// The weight of the changes that nobody has seen, so that one alone does not take a whole share.
-const UNSEEN: f64 = 0.4;
+/// How much more an earlier change counts if it shares both a path and the author.
+const PATH_AND_AUTHOR: f64 = 3.0;
+/// This is added to each pool's total weight, so that a lone change does not take a whole share.
+const SMOOTHING: f64 = 0.4;
 
 #[derive(Serialize, ToSchema)]
 pub struct Suggestions {
@@ -69,31 +71,32 @@ pub struct Evidence {
     pub change: ChangeLine,
     /// reviewed, asked or wrote.
     pub role: &'static str,
-    /// The file or directory that it shares. Absent if it shares only the author.
+    /// The file or directory that this change shares with the one asked about. Absent if it shares
+    /// only the author.
     pub path: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-enum Part {
+enum Involvement {
     Reviewed,
     Asked,
     Wrote,
 }
 
-/// The latest changes in one place, or with no `path`, of the author.
-struct Lead<'s> {
+/// The latest changes to one file or directory or, with no `path`, by the author.
+struct Pool<'s> {
     path: Option<&'s str>,
     share: f64,
     changes: Vec<ChangeNumber>,
 }
 
 /// An earlier change, as it stood at the time in question.
-struct Precedent<'s> {
+struct EarlierChange<'s> {
     change: Change,
     days_old: f64,
-    /// Each person's part, and how much that counts.
-    people: Vec<(String, Part, f64)>,
+    /// Each person's involvement, and its weight.
+    people: Vec<(String, Involvement, f64)>,
     weight: f64,
     path: Option<&'s str>,
 }
@@ -103,33 +106,35 @@ impl Suggestion {
     pub fn record(&self) -> String {
         let parts = [("reviewed", self.reviewed), ("asked for", self.asked), ("wrote", self.wrote)];
         let parts = parts.into_iter().filter(|&(_, count)| count > 0);
-        Vec::from_iter(parts.map(|(part, count)| format!("{part} {count}"))).join(", ")
+        Vec::from_iter(parts.map(|(involvement, count)| format!("{involvement} {count}")))
+            .join(", ")
     }
 }
 
-/// At most `most` people. Mail from `as_of` on is not looked at.
+/// Suggests at most `most` people. Mail from `as_of` on is not looked at.
 pub fn suggest(
     view: &View<'_>,
-    subject: &ChangeOrPatch,
+    target: &ChangeOrPatch,
     as_of: Option<Timestamp>,
     most: usize,
 ) -> Result<Suggestions> {
     let end = view.search().period().map_or(Timestamp::MAX, |(_, last)| last);
     let (before, now) = (as_of.unwrap_or(Timestamp::MAX), as_of.unwrap_or(end).min(end));
-    let author = Author::of(view, subject)?;
-    let leads = leads(view, subject, before)?;
-    let numbers = BTreeSet::from_iter(leads.iter().flat_map(|lead| &lead.changes));
-    let load = |&number| Ok((number, Precedent::new(view.change(number)?, before, now)));
-    let mut precedents: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
-    precedents.retain(|_, it| !subject.is(&it.change) && !is_a_copy(&it.change));
-    let directories = directories(&subject.paths);
-    leads.iter().for_each(|lead| lead.share_out(&mut precedents, &author, &directories));
+    let author = Author::of(view, target)?;
+    let pools = pools(view, target, before)?;
+    let numbers = BTreeSet::from_iter(pools.iter().flat_map(|pool| &pool.changes));
+    let load = |&number| Ok((number, EarlierChange::new(view.change(number)?, before, now)));
+    let mut earlier_changes: HashMap<_, _> =
+        numbers.into_par_iter().map(load).collect::<Result<_>>()?;
+    earlier_changes.retain(|_, it| !target.is(&it.change) && !is_a_copy(&it.change));
+    let directories = directories(&target.paths);
+    pools.iter().for_each(|pool| pool.share_out(&mut earlier_changes, &author, &directories));
 
-    let mut precedents = Vec::from_iter(precedents.into_values());
-    precedents.sort_by(|a, b| a.change.id.cmp(&b.change.id));
-    let ranked = rank(view, &precedents, most)?.into_iter();
+    let mut earlier_changes = Vec::from_iter(earlier_changes.into_values());
+    earlier_changes.sort_by(|a, b| a.change.id.cmp(&b.change.id));
+    let ranked = rank(view, &earlier_changes, most)?.into_iter();
     let results = ranked.filter(|(person, _)| !author.is(person)).take(most).map(suggestion);
-    Ok(Suggestions { results: results.collect(), warnings: warnings(subject, &leads) })
+    Ok(Suggestions { results: results.collect(), warnings: warnings(target, &pools) })
 }
 
 /// At most `most` people with how many of `changes` each reviewed, the most first.
@@ -138,13 +143,13 @@ pub fn of_changes(
     changes: &[Change],
     most: usize,
 ) -> Result<Vec<(String, usize)>> {
-    let precedents = changes.iter().filter(|change| !is_a_copy(change)).map(|change| {
-        let mut precedent = Precedent::new(change.clone(), Timestamp::MAX, Timestamp::MAX);
-        precedent.people.retain(|(_, part, _)| *part == Part::Reviewed);
-        Precedent { weight: 1.0, ..precedent }
+    let earlier_changes = changes.iter().filter(|change| !is_a_copy(change)).map(|change| {
+        let mut earlier = EarlierChange::new(change.clone(), Timestamp::MAX, Timestamp::MAX);
+        earlier.people.retain(|(_, involvement, _)| *involvement == Involvement::Reviewed);
+        EarlierChange { weight: 1.0, ..earlier }
     });
-    let precedents = Vec::from_iter(precedents);
-    let ranked = rank(view, &precedents, most)?.into_iter().take(most).map(suggestion);
+    let earlier_changes = Vec::from_iter(earlier_changes);
+    let ranked = rank(view, &earlier_changes, most)?.into_iter().take(most).map(suggestion);
     Ok(ranked.map(|it| (it.person, it.reviewed)).collect())
 }
 
@@ -161,69 +166,71 @@ fn directories(paths: &[String]) -> HashSet<&str> {
     paths.iter().filter_map(|path| parent(path)).collect()
 }
 
-fn leads<'s>(
+fn pools<'s>(
     view: &View<'_>,
-    subject: &'s ChangeOrPatch,
+    target: &'s ChangeOrPatch,
     before: Timestamp,
-) -> Result<Vec<Lead<'s>>> {
-    let files = Vec::from_iter(subject.paths.iter().take(MOST_FILES).map(String::as_str));
+) -> Result<Vec<Pool<'s>>> {
+    let files = Vec::from_iter(target.paths.iter().take(MOST_FILES).map(String::as_str));
     let mut seen = HashSet::default();
     let above = files.iter().filter_map(|path| parent(path)).filter(|&path| seen.insert(path));
     let above = Vec::from_iter(above.take(MOST_DIRECTORIES));
     // Many files say more than one, but not in proportion.
-    let places = [(files, 1.0), (above, DIRECTORY_SHARE)].into_iter().flat_map(|(paths, share)| {
+    let paths = [(files, 1.0), (above, DIRECTORY_SHARE)].into_iter().flat_map(|(paths, share)| {
         let share = share / (paths.len() as f64).sqrt();
         paths.into_iter().map(move |path| (path, share))
     });
-    let lead = |(path, share)| {
-        let changes = view.search().touching(&[path])?.latest(before, OF_A_PLACE)?;
-        Ok(Lead { path: Some(path), share, changes })
+    let pool = |(path, share)| {
+        let changes = view.search().touching(&[path])?.latest(before, READ_PER_PATH)?;
+        Ok(Pool { path: Some(path), share, changes })
     };
-    let mut leads: Vec<_> =
-        Vec::from_iter(places).into_par_iter().map(lead).collect::<Result<_>>()?;
-    for author in &subject.authors {
+    let mut pools: Vec<_> =
+        Vec::from_iter(paths).into_par_iter().map(pool).collect::<Result<_>>()?;
+    for author in &target.authors {
         let theirs = Query::of(Filter::Person(Role::Author, author.clone()));
-        let changes = view.find(&theirs, Grouping::Changes)?.latest(before, OF_THE_AUTHOR)?;
+        let changes = view.find(&theirs, Grouping::Changes)?.latest(before, READ_OF_AUTHOR)?;
         if !changes.is_empty() {
-            leads.push(Lead { path: None, share: AUTHOR_SHARE, changes });
+            pools.push(Pool { path: None, share: AUTHOR_SHARE, changes });
             break;
         }
     }
-    Ok(leads)
+    Ok(pools)
 }
 
-impl<'s> Lead<'s> {
+impl<'s> Pool<'s> {
     fn share_out(
         &self,
-        precedents: &mut HashMap<ChangeNumber, Precedent<'s>>,
+        earlier_changes: &mut HashMap<ChangeNumber, EarlierChange<'s>>,
         author: &Author,
         own: &HashSet<&str>,
     ) {
-        let weigh = |Precedent { change, days_old, .. }: &Precedent<'_>| {
+        let weigh = |EarlierChange { change, days_old, .. }: &EarlierChange<'_>| {
             let closeness = if self.path.is_none() {
                 let theirs = directories(&change.paths);
                 let shared = own.intersection(&theirs).count() as f64;
-                1.0 + BOTH * shared / own.union(&theirs).count().max(1) as f64
+                1.0 + PATH_AND_AUTHOR * shared / own.union(&theirs).count().max(1) as f64
             } else if author.is(change.author.label()) {
-                BOTH
+                PATH_AND_AUTHOR
             } else {
                 1.0
             };
             closeness / (1.0 + days_old / HALF_LIFE)
         };
-        let found = self.changes.iter().filter_map(|number| precedents.get(number));
-        let reviewed = found.filter(|it| it.people.iter().any(|(_, part, _)| *part != Part::Wrote));
-        let total = UNSEEN + reviewed.map(weigh).sum::<f64>();
+        let found = self.changes.iter().filter_map(|number| earlier_changes.get(number));
+        let reviewed = found.filter(|it| {
+            it.people.iter().any(|(_, involvement, _)| *involvement != Involvement::Wrote)
+        });
+        let total = SMOOTHING + reviewed.map(weigh).sum::<f64>();
         for number in &self.changes {
-            if let Some(precedent) = precedents.get_mut(number) {
-                precedent.weight += self.share * weigh(precedent) / total;
-                precedent.path = precedent.path.or(self.path);
+            if let Some(earlier) = earlier_changes.get_mut(number) {
+                earlier.weight += self.share * weigh(earlier) / total;
+                earlier.path = earlier.path.or(self.path);
             }
         }
     }
 }
 
-impl Precedent<'_> {
+impl EarlierChange<'_> {
     fn new(mut change: Change, before: Timestamp, now: Timestamp) -> Self {
         change.records.retain(|record| record.date.is_some_and(|date| date < before));
         let named = |list: fn(&Record) -> &[String]| {
@@ -232,29 +239,33 @@ impl Precedent<'_> {
         let labels = change.reviewer_labels();
         let reviewers = BTreeSet::from_iter(labels.iter().map(String::as_str));
         let asked = &named(|record| &record.reviewers) | &named(|record| &record.remark.asks);
-        // To be one of many who were asked says little.
+        // Being one of many who were asked counts for little.
         let of_asked = ASKED / (asked.len() as f64).sqrt();
         let has_landed = change.records.iter().any(|record| record.kind == Kind::Commit);
-        let people = (reviewers.iter().map(|&person| (person, Part::Reviewed, 1.0)))
-            .chain(asked.difference(&reviewers).map(|&person| (person, Part::Asked, of_asked)))
+        let people = (reviewers.iter().map(|&person| (person, Involvement::Reviewed, 1.0)))
+            .chain(
+                asked.difference(&reviewers).map(|&person| (person, Involvement::Asked, of_asked)),
+            )
             .filter(|&(person, ..)| person != change.author.label())
-            .chain(has_landed.then(|| (change.author.label(), Part::Wrote, WROTE)))
+            .chain(has_landed.then(|| (change.author.label(), Involvement::Wrote, WROTE)))
             .filter(|(person, ..)| !person.is_empty() && !project::bots::is_bot(person));
-        let people =
-            people.map(|(person, part, weight)| (person.to_owned(), part, weight)).collect();
+        let people = people
+            .map(|(person, involvement, weight)| (person.to_owned(), involvement, weight))
+            .collect();
         let age = change.idle_since().map(|date| now.duration_since(date).as_secs_f64());
         let days_old = age.unwrap_or(f64::INFINITY).max(0.0) / 86_400.0;
         Self { change, days_old, people, weight: 0.0, path: None }
     }
 }
 
-/// One person's part in one change: what it counts for, and how it spells them.
-type Vote<'p> = (f64, Part, &'p str, &'p Precedent<'p>);
+/// One person's vote from one change: its weight, their involvement, and their handle there.
+type Vote<'p> = (f64, Involvement, &'p str, &'p EarlierChange<'p>);
 
-/// The people with their votes, the best first. More than `most`, since some may be the author.
+/// The people with their votes, the best first. It returns more than `most`, since the author has
+/// yet to be taken out.
 fn rank<'p>(
     view: &View<'_>,
-    precedents: &'p [Precedent<'p>],
+    earlier_changes: &'p [EarlierChange<'p>],
     most: usize,
 ) -> Result<Vec<(String, Vec<Vote<'p>>)>> {
     let best_first = |votes: BTreeMap<String, Vec<Vote<'p>>>| {
@@ -264,21 +275,22 @@ fn rank<'p>(
         people
     };
     let mut votes = BTreeMap::<String, Vec<Vote<'p>>>::new();
-    for precedent in precedents {
-        for (person, part, weight) in &precedent.people {
-            let vote = (weight * precedent.weight, *part, &**person, precedent);
-            votes.entry(spelling_aside(person)).or_default().push(vote);
+    for earlier in earlier_changes {
+        for (person, involvement, weight) in &earlier.people {
+            let vote = (weight * earlier.weight, *involvement, &**person, earlier);
+            votes.entry(handle_key(person)).or_default().push(vote);
         }
     }
     // Looking a name up is slow, so only those near the top are joined to their logins.
     let (mut joined, mut logins) = (BTreeMap::<String, Vec<_>>::new(), HashMap::default());
     for votes in best_first(votes).into_iter().take(most.saturating_mul(2).max(24)) {
-        // The spelling to ask them by is the one under which they review.
-        let Some(&(.., handle, _)) = votes.iter().min_by_key(|(_, part, ..)| *part) else {
+        // They are shown under the handle with which they review.
+        let Some(&(.., handle, _)) = votes.iter().min_by_key(|(_, involvement, ..)| *involvement)
+        else {
             continue;
         };
         let login = view.index.login_of(handle)?.unwrap_or_else(|| handle.to_owned());
-        let key = spelling_aside(&login);
+        let key = handle_key(&login);
         logins.extend(votes.iter().map(|&(.., handle, _)| (handle, login.clone())));
         joined.entry(key).or_default().extend(votes);
     }
@@ -288,44 +300,45 @@ fn rank<'p>(
 fn suggestion((person, mut votes): (String, Vec<Vote<'_>>)) -> Suggestion {
     votes.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut seen = HashSet::default();
-    votes.retain(|(.., precedent)| seen.insert(&precedent.change.id));
-    let count = |wanted| votes.iter().filter(|(_, part, ..)| *part == wanted).count();
-    let evidence = votes.iter().take(MOST_EVIDENCE).map(|&(_, part, _, precedent)| Evidence {
-        change: ChangeLine::of(&precedent.change),
-        role: part.into(),
-        path: precedent.path.map(str::to_owned),
+    votes.retain(|(.., earlier)| seen.insert(&earlier.change.id));
+    let count = |wanted| votes.iter().filter(|(_, involvement, ..)| *involvement == wanted).count();
+    let evidence = votes.iter().take(MOST_EVIDENCE).map(|&(_, involvement, _, earlier)| Evidence {
+        change: ChangeLine::of(&earlier.change),
+        role: involvement.into(),
+        path: earlier.path.map(str::to_owned),
     });
     Suggestion {
         person,
-        reviewed: count(Part::Reviewed),
-        asked: count(Part::Asked),
-        wrote: count(Part::Wrote),
+        reviewed: count(Involvement::Reviewed),
+        asked: count(Involvement::Asked),
+        wrote: count(Involvement::Wrote),
         evidence: evidence.collect(),
     }
 }
 
-fn warnings(subject: &ChangeOrPatch, leads: &[Lead<'_>]) -> Vec<String> {
-    let files = &leads[..subject.paths.len().min(MOST_FILES)];
+fn warnings(target: &ChangeOrPatch, pools: &[Pool<'_>]) -> Vec<String> {
+    let files = &pools[..target.paths.len().min(MOST_FILES)];
     let mut warnings = Vec::new();
-    if subject.paths.is_empty() {
+    if target.paths.is_empty() {
         warnings.push("None of its files is known, so this goes by its author alone.".to_owned());
-    } else if files.iter().all(|lead| lead.changes.is_empty()) {
+    } else if files.iter().all(|pool| pool.changes.is_empty()) {
         warnings.push("No change in the archive touches these paths themselves.".to_owned());
-    } else if subject.paths.len() > MOST_FILES {
-        let all = text::counted(subject.paths.len(), "file");
+    } else if target.paths.len() > MOST_FILES {
+        let all = text::counted(target.paths.len(), "file");
         warnings.push(format!("This goes by the first {MOST_FILES} of {all}, tests last."));
     }
-    if subject.authors.is_empty() {
+    if target.authors.is_empty() {
         warnings.push("The author is not known, and so may be among these.".to_owned());
-    } else if subject.change.is_none() && leads.iter().all(|lead| lead.path.is_some()) {
+    } else if target.change.is_none() && pools.iter().all(|pool| pool.path.is_some()) {
         let note = "The archive has no change by that author. Under another name, they may be among these.";
         warnings.push(note.to_owned());
     }
     warnings
 }
 
-/// `Ada Moss`, `ada.moss` and `adamoss` are one. No GitHub login has a dot or an underscore.
-fn spelling_aside(handle: &str) -> String {
+/// Makes one key of `Ada Moss`, `ada.moss` and `adamoss`. No GitHub login has a dot or an
+/// underscore, so no two logins collide.
+fn handle_key(handle: &str) -> String {
     fold(handle).replace([' ', '.', '_'], "")
 }
 
@@ -333,20 +346,20 @@ fn spelling_aside(handle: &str) -> String {
 struct Author(HashSet<String>);
 
 impl Author {
-    fn of(view: &View<'_>, subject: &ChangeOrPatch) -> Result<Self> {
+    fn of(view: &View<'_>, target: &ChangeOrPatch) -> Result<Self> {
         let mut handles = HashSet::default();
-        for author in &subject.authors {
+        for author in &target.authors {
             for handle in view.index.handles(author)? {
                 // Nothing joins Subversion's accounts to Phabricator's, where Ada Moss is `amoss`.
                 let initialled = handle.chars().next().zip(handle.rsplit_once(' '));
                 let guess = initialled.map(|(initial, (_, surname))| format!("{initial}{surname}"));
-                handles.extend(guess.iter().chain([&handle]).map(|it| spelling_aside(it)));
+                handles.extend(guess.iter().chain([&handle]).map(|it| handle_key(it)));
             }
         }
         Ok(Self(handles))
     }
 
     fn is(&self, handle: &str) -> bool {
-        self.0.contains(&spelling_aside(handle))
+        self.0.contains(&handle_key(handle))
     }
 }

@@ -1,4 +1,5 @@
-//! A directory's health: the open changes that nobody has answered, and how long a first review takes.
+//! Lists a directory's open changes that nobody has answered, and measures how long a first review
+//! takes there.
 
 use std::collections::BTreeMap;
 
@@ -25,9 +26,9 @@ const SUGGESTED: usize = 3;
 pub struct Health {
     /// How many open changes nobody but their author has written on. Drafts are not counted.
     pub total: usize,
-    /// Those that have waited longest.
+    /// The unanswered changes that have waited longest.
     pub unreviewed: Vec<Unreviewed>,
-    /// The latest first.
+    /// Review times by month, the latest first.
     pub months: Vec<Month>,
     /// What the answer leaves out or cannot know.
     pub warnings: Vec<String>,
@@ -67,7 +68,8 @@ impl Month {
     }
 }
 
-/// Of a file or a directory, or of the whole tree. At most `most` changes are listed.
+/// The health of a file or a directory, or with no `path` of the whole tree. At most `most` changes
+/// are listed.
 pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
     let all = match path {
         Some(path) => view.search().touching(&[path])?,
@@ -110,7 +112,7 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
     })
 }
 
-/// When its wait for a review began, going by the records up to `time`.
+/// When the change's wait for a review began, going by the records up to `time`.
 fn ready_since(change: &Change, time: Timestamp) -> Option<Timestamp> {
     let starts =
         change.records.iter().filter(|it| it.kind == Kind::Pr || it.did("ready_for_review"));

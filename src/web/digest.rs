@@ -1,4 +1,4 @@
-//! A digest as a page: of a day, of a week, or of just what one mail covered.
+//! The digest page: of a day, a week, a longer span, or just what one subscriber's mail covered.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ use crate::query::Query;
 use crate::subscription::Plan;
 use crate::text;
 
-/// A mail may cover any length of time. One page reads this many changes, some weeks of them all.
+/// A subscriber's mail may cover any length of time, but one page reads at most this many changes.
+/// That is some weeks of all lists.
 const MOST_CHANGES: usize = 10_000;
 
 #[derive(Default, Deserialize)]
@@ -113,7 +114,8 @@ fn form_again(frame: Frame, given: &Given, error: &Error) -> Result<(StatusCode,
     Ok((StatusCode::BAD_REQUEST, Html(page.render()?)))
 }
 
-/// Its links stay on this site, under whatever name the reader knows it.
+/// An editor whose links are relative, so that they work under whatever name the reader knows the
+/// site.
 pub(super) fn editor<'a>(app: &App, view: &'a View<'a>) -> Result<Editor<'a>> {
     Ok(Editor::new(view, Some("")).knowing(app.lists(view)?))
 }
@@ -133,7 +135,7 @@ impl Given {
         Ok(if is_mailed { Plan::read(&self.q, &now) } else { Query::parse(&self.q, &now) }?)
     }
 
-    /// With the start of its next part, if it has one.
+    /// The window that is asked for, with the start of its next part if it has one.
     fn window(
         &self,
         view: &View<'_>,

@@ -1,22 +1,23 @@
-//! What puts a change in a queue, and the words for it.
+//! The events that put a change in a queue, and how each is worded and quoted.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::archive::View;
 use crate::change::{ChangeId, Link, Wait, Why};
 use crate::present::{quotation, wording};
 use crate::record::{CommentKind, Kind, Record, remark};
 use crate::text;
-use anyhow::Result;
-use jiff::Timestamp;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 const QUOTE_CHARS: usize = 200;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = QueueEvent)]
 pub struct Event {
-    /// asked, mentioned, pushed, answered, reviewed, changes_requested, objected, approved, unreviewed, said, failed, or
-    /// the relation of a link.
+    /// One of asked, mentioned, pushed, answered, reviewed, changes_requested, objected, approved,
+    /// unreviewed, said and failed, or else the relation of a link.
     pub why: &'static str,
     pub words: String,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -74,7 +75,7 @@ pub(super) fn event(view: &View<'_>, cause: Cause<'_>) -> Result<Event> {
     Ok(Event { why, words, date: record.date, quote, record: Some(record.id.clone()), other: None })
 }
 
-/// Never a whole address.
+/// A handle without its domain, so that no address is shown.
 pub(super) fn label(handle: &str) -> &str {
     handle.split('@').next().unwrap_or_default()
 }

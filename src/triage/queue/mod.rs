@@ -1,21 +1,23 @@
-//! One person's work: what waits for them, what they wait for, and what followed their landings.
+//! Builds a person's queue: the changes that wait for them, their own that wait for others, and
+//! what followed their landings. A change is in one section only.
 
 mod event;
-mod own;
+mod state;
 
-pub use self::event::Event;
-use self::event::{Cause, label};
-pub use self::own::Own;
-use self::own::Standing;
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 use serde::Serialize;
-use std::cmp::Reverse;
 use strum::{EnumIter, IntoEnumIterator};
 use utoipa::ToSchema;
 
+pub use self::event::Event;
+use self::event::{Cause, label};
+use self::state::EntryState;
+pub use self::state::QueueState;
 use crate::archive::View;
 use crate::change::{Change, Flag, Link, Wait, Why};
 use crate::coverage::Gap;
@@ -27,7 +29,7 @@ use crate::sorted;
 use crate::triage::ChangeLine;
 use crate::words::fold;
 
-/// How long before the archive's last mail something may have followed a landing.
+/// How many days back from the archive's last mail "After landing" looks.
 const RECENT_DAYS: i64 = 30;
 const MOST_EVENTS: usize = 3;
 
@@ -38,7 +40,7 @@ const UNMAILED: &str =
 pub struct Queue {
     /// Their login, where one is known.
     pub person: String,
-    /// The query that follows all of it, as a feed or a subscription.
+    /// The query that finds these changes, for a feed or a subscription.
     pub query: String,
     pub sections: Vec<Section>,
     /// How many entries of the user's own queue are left out, as done or snoozed.
@@ -73,13 +75,14 @@ pub enum Topic {
 pub struct Entry {
     #[serde(flatten)]
     pub change: ChangeLine,
-    /// Everyone whose move it is.
+    /// Everyone whom the change waits for.
     pub waiting: Vec<String>,
-    /// What put it here, the latest first.
+    /// The events that put the change in this section, the latest first.
     pub evidence: Vec<Event>,
     /// If the author has pushed since their review: the `pushes` of the interdiff that shows what.
     pub pushed_since_review: Option<String>,
-    /// Only the user's own queue has these three. `new` is since they last looked.
+    /// Whether the entry is new since the user last looked. Only the user's own queue has this,
+    /// `done` and `snoozed_until`.
     pub new: Option<bool>,
     pub done: Option<bool>,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -105,63 +108,69 @@ impl Topic {
     }
 }
 
-/// A change in its section.
-struct Placed<'c> {
+/// A change with its section, before any mail is read for its entry.
+struct Queued<'c> {
     change: &'c Change,
     topic: Topic,
     causes: Vec<Cause<'c>>,
-    standing: Option<Standing>,
+    state: Option<EntryState>,
 }
 
-impl Placed<'_> {
+impl Queued<'_> {
     fn is_new(&self) -> bool {
-        self.standing.is_some_and(|standing| standing.is_new)
+        self.state.is_some_and(|state| state.is_new)
     }
 }
 
-struct Reader<'v> {
+struct QueueOwner<'v> {
     view: &'v View<'v>,
-    /// Folded.
+    /// Every name, login and address of theirs, case-folded.
     handles: HashSet<String>,
     recent: Timestamp,
 }
 
-/// With at most `most` entries in each section. None if the archive has never heard of them.
-/// `own` is given if they are the user.
-pub fn of(view: &View<'_>, typed: &str, most: usize, own: Option<&Own>) -> Result<Option<Queue>> {
+/// The queue of the person `typed`, with at most `most` entries in each section, or None if the
+/// archive does not know them. `own` is given only if they are the user.
+pub fn of(
+    view: &View<'_>,
+    typed: &str,
+    most: usize,
+    own: Option<&QueueState>,
+) -> Result<Option<Queue>> {
     let typed = typed.trim().trim_start_matches('@');
     let Some(person) = view.index.known_as(typed)? else { return Ok(None) };
     let end = view.search().period().map_or(Timestamp::MIN, |(_, last)| last.min(Timestamp::now()));
     let recent = end.saturating_sub(SignedDuration::from_hours(24 * RECENT_DAYS))?;
     let handles = view.index.handles(typed)?.iter().map(|handle| fold(handle)).collect();
-    let reader = Reader { view, handles, recent };
+    let owner = QueueOwner { view, handles, recent };
 
     let changes = view.changes(candidates(view, typed, recent)?)?;
-    let mut placed = Vec::new();
+    let mut queued = Vec::new();
     for change in &changes {
-        let Some((topic, causes)) = reader.place(change) else { continue };
-        let standing =
-            |own: &Own| anyhow::Ok(own.standing(&change.id, reader.news(change, &causes)?));
-        placed.push(Placed { standing: own.map(standing).transpose()?, change, topic, causes });
+        let Some((topic, causes)) = owner.topic_and_causes(change) else { continue };
+        let state = |own: &QueueState| {
+            anyhow::Ok(own.state(&change.id, owner.latest_news(change, &causes)?))
+        };
+        queued.push(Queued { state: own.map(state).transpose()?, change, topic, causes });
     }
     let hidden = own.map(|own| {
-        let is_hidden = |it: &mut Placed<'_>| it.standing.is_some_and(Standing::is_hidden);
-        let hidden = placed.extract_if(.., |it| is_hidden(it) && !own.shows_hidden).count();
-        placed.retain(|it| it.is_new() || !own.shows_only_new);
+        let is_hidden = |it: &mut Queued<'_>| it.state.is_some_and(EntryState::is_hidden);
+        let hidden = queued.extract_if(.., |it| is_hidden(it) && !own.shows_hidden).count();
+        queued.retain(|it| it.is_new() || !own.shows_only_new);
         hidden
     });
-    placed.sort_by_key(|it| {
+    queued.sort_by_key(|it| {
         Reverse((it.is_new(), it.causes.first().and_then(Cause::date), &it.change.id))
     });
     let section = |topic| {
-        let placed = Vec::from_iter(placed.iter().filter(|it| it.topic == topic));
-        let entries = placed.par_iter().take(most).map(|placed| reader.entry(placed));
-        Ok(Section { topic, total: placed.len(), entries: entries.collect::<Result<_>>()? })
+        let queued = Vec::from_iter(queued.iter().filter(|it| it.topic == topic));
+        let entries = queued.par_iter().take(most).map(|queued| owner.entry(queued));
+        Ok(Section { topic, total: queued.len(), entries: entries.collect::<Result<_>>()? })
     };
     let terms = ["waiting", "mentioned", "author"].map(|name| query::term(name, &person));
     let mut warnings = vec![UNMAILED.to_owned()];
     warnings.extend(view.search().silence(Timestamp::now()));
-    warnings.extend(lacks(view, typed, recent)?);
+    warnings.extend(coverage_warnings(view, typed, recent)?);
     Ok(Some(Queue {
         query: terms.join(" OR "),
         hidden,
@@ -171,8 +180,8 @@ pub fn of(view: &View<'_>, typed: &str, most: usize, own: Option<&Own>) -> Resul
     }))
 }
 
-/// The gaps of the last weeks, and the lists that are lacking for the projects that they work on.
-fn lacks(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<String>> {
+/// Warns of gaps in the last weeks, and of lists that the archive lacks for the person's projects.
+fn coverage_warnings(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<String>> {
     let (search, lately) = (view.search(), recent..Timestamp::MAX);
     let roles = [Role::Author, Role::By].map(|role| Filter::Person(role, typed.to_owned()));
     let theirs =
@@ -206,12 +215,12 @@ fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<Cha
     Ok(sorted::in_order(numbers))
 }
 
-impl Reader<'_> {
+impl QueueOwner<'_> {
     fn is_them(&self, handle: &str) -> bool {
         self.handles.contains(&fold(handle))
     }
 
-    fn place<'c>(&self, change: &'c Change) -> Option<(Topic, Vec<Cause<'c>>)> {
+    fn topic_and_causes<'c>(&self, change: &'c Change) -> Option<(Topic, Vec<Cause<'c>>)> {
         let is_own = change.author.handle().is_some_and(|author| self.is_them(author));
         if !change.has(Flag::Open) {
             let causes = self.after_landing(change).filter(|causes| is_own && !causes.is_empty());
@@ -236,7 +245,7 @@ impl Reader<'_> {
         }
         if is_own {
             let mut causes = Vec::from_iter(waits.into_iter().map(Cause::Wait));
-            causes.sort_by_key(|cause| std::cmp::Reverse(cause.date()));
+            causes.sort_by_key(|cause| Reverse(cause.date()));
             if causes.is_empty() {
                 let why = if change.feedback().next().is_none() { "unreviewed" } else { "said" };
                 causes.push(Cause::Record(why, change.acts().next_back()?));
@@ -263,12 +272,13 @@ impl Reader<'_> {
         let mut causes = Vec::from_iter(said.chain(failed).chain(amended.map(Cause::Link)));
         causes
             .retain(|cause| cause.date().is_some_and(|date| date > landed && date >= self.recent));
-        causes.sort_by_key(|cause| std::cmp::Reverse(cause.date()));
+        causes.sort_by_key(|cause| Reverse(cause.date()));
         Some(causes)
     }
 
-    /// The arrival number of the latest act of someone else, or of the latest of `causes`.
-    fn news(&self, change: &Change, causes: &[Cause<'_>]) -> Result<u64> {
+    /// The arrival number of the latest act by someone else, or of the latest of `causes`. A `done`
+    /// mark holds until this passes it.
+    fn latest_news(&self, change: &Change, causes: &[Cause<'_>]) -> Result<u64> {
         let by_others = change.acts().filter(|record| !self.is_them(record.actor.label()));
         let mut latest = by_others.filter_map(|record| record.arrival(None)).max();
         for cause in causes {
@@ -285,7 +295,7 @@ impl Reader<'_> {
         Ok(latest.unwrap_or(0))
     }
 
-    fn entry(&self, Placed { change, causes, standing, .. }: &Placed<'_>) -> Result<Entry> {
+    fn entry(&self, Queued { change, causes, state, .. }: &Queued<'_>) -> Result<Entry> {
         let events = causes.iter().take(MOST_EVENTS).map(|&cause| event::event(self.view, cause));
         let waiting = change.waits().into_iter().map(|wait| label(wait.person).to_owned());
         Ok(Entry {
@@ -293,9 +303,9 @@ impl Reader<'_> {
             waiting: waiting.collect(),
             evidence: events.collect::<Result<_>>()?,
             pushed_since_review: self.pushed_since_review(change),
-            new: standing.map(|standing| standing.is_new),
-            done: standing.map(|standing| standing.is_done),
-            snoozed_until: standing.and_then(|standing| standing.snoozed_until),
+            new: state.map(|state| state.is_new),
+            done: state.map(|state| state.is_done),
+            snoozed_until: state.and_then(|state| state.snoozed_until),
         })
     }
 

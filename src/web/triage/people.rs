@@ -20,7 +20,7 @@ const MOST_LISTED: usize = 500;
 #[template(path = "web/triage/people.html")]
 struct Page<'a> {
     frame: Frame,
-    /// Each with how many changes they wrote and reviewed, the busiest first.
+    /// Each person with how many changes they wrote and reviewed, the busiest first.
     people: Vec<(&'a str, [usize; 2])>,
     total: usize,
 }

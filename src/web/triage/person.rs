@@ -30,7 +30,7 @@ struct Page {
     frame: Frame,
     queue: Queue,
     name: Option<String>,
-    /// Where the queue is longer, unless this is that page.
+    /// The URL of the same page with the whole queue, unless this is that page.
     longer: Option<String>,
     listings: [Listing; 2],
     writes: Vec<Share>,
@@ -82,7 +82,7 @@ fn directories(view: &View<'_>, matches: &Matches<'_>) -> Result<Vec<Share>> {
     Ok(parts::shares(counts.into_iter().take(MOST_DIRECTORIES), link::tree))
 }
 
-/// Where an event is shown.
+/// The URL at which an event can be read.
 fn shown_at(entry: &Entry, event: &Event) -> String {
     match (&event.record, &event.other) {
         (Some(record), _) => link::record_of(&entry.change.id, record),

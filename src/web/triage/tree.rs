@@ -1,4 +1,5 @@
-//! The page of a file or a directory, through its renames.
+//! The page of a file or a directory: its changes, failures, people and review times. It follows
+//! renames.
 
 use std::collections::BTreeMap;
 use std::collections::HashMap;
@@ -47,7 +48,7 @@ struct Page<'a> {
     health: Health,
     listings: Vec<Listing>,
     failures: Vec<Occurrences>,
-    /// How many failures there are in all, and where.
+    /// How many failures there are in all, and the URL that lists them.
     all_failures: (usize, String),
     writers: Vec<Share>,
     reviewers: Vec<Share>,
@@ -97,7 +98,7 @@ fn counted(
     most: usize,
 ) -> Result<Vec<(String, usize)>> {
     let facets = matches.facets(&[facet], within, most)?;
-    // What is no directory gets those of the root, which are not its own.
+    // For a path that is not a directory, the facet falls back to the root's directories.
     let own = if facets.directory == within { facets.of(facet) } else { &[] };
     let public = own.iter().filter(|found| facet.is_public(&found.value));
     Ok(public.map(|found| (found.value.clone(), found.count)).collect())

@@ -1,4 +1,4 @@
-//! Comments that report a miscompile or a crash.
+//! Finds the comments that report a miscompile or a crash, so that a digest can put them first.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -15,32 +15,33 @@ use crate::text;
 
 const SEARCHED_BYTES: usize = 64 * 1024;
 
-/// Finds whatever [`Alarm::read`] could, so that few comments need be read.
-const SUSPECTS: &str = "kind:comment,review,inline,message is:human \
+/// This query finds every comment that [`FaultReport::read`] could accept, so that few need be
+/// read.
+const CANDIDATES: &str = "kind:comment,review,inline,message is:human \
                         miscompil* OR crash* OR segfault* OR assert*";
 
 #[derive(Clone, Debug)]
-pub struct Alarm {
+pub struct FaultReport {
     /// `miscompile` or `crash`
     pub what: &'static str,
     /// The writer's words, from the sentence that tells of it.
     pub words: String,
 }
 
-/// The comments in `window` that may raise an alarm, by the number of their change, in order.
-pub fn suspects(search: Searcher<'_>, window: &Window) -> Result<Vec<(ChangeNumber, Matched)>> {
-    let query = Query::parse(SUSPECTS, &Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC))?;
+/// The comments in `window` that may report a fault, sorted by the number of their change.
+pub fn candidates(search: Searcher<'_>, window: &Window) -> Result<Vec<(ChangeNumber, Matched)>> {
+    let query = Query::parse(CANDIDATES, &Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC))?;
     search.find(&window.narrow(&query), Grouping::Records)?.by_change()
 }
 
-impl Alarm {
+impl FaultReport {
     pub fn is_miscompile(&self) -> bool {
         self.what == "miscompile"
     }
 
-    /// A question, a denial, a supposition or word of a fix is none.
+    /// A question, a denial, a supposition or news of a fix is not a report.
     pub fn read(comment: &str) -> Option<Self> {
-        let trouble = regex!(
+        let fault = regex!(
             r"(?i)\b((?<wrong>miscompil)|crash|segfault|assert(ion)? fail|(hit|trigger|trip|fail)\w* (an? |the |this )?assert|(this|it) (now )?asserts)"
         );
         let hedge = regex!(
@@ -49,11 +50,11 @@ impl Alarm {
         let is_over = regex!(r"(?i)\b(is|was|been|now) (fixed|gone|resolved)\b|\bto fix it\b");
         let (own, _) = quote::separate(text::head(comment, SEARCHED_BYTES));
         let code = regex!(r"(?s)```.*?(```|\z)|`[^`\n]*`");
-        // Blanks keep the offsets.
+        // Code is replaced by as many blanks, so that offsets still fit the original text.
         let prose = code.replace_all(&own, |code: &regex::Captures| " ".repeat(code[0].len()));
         regex!(r"(?s)\S.*?([.?!]+(\s|\z)|:\n|\n\s*\n|\z)").find_iter(&prose).find_map(|sentence| {
             let (start, sentence) = (sentence.start(), sentence.as_str());
-            let found = trouble.captures(sentence)?;
+            let found = fault.captures(sentence)?;
             let clause = sentence[..found.get(0)?.start()].rsplit([',', ';']).next()?;
             if hedge.is_match(clause)
                 || is_over.is_match(sentence)
@@ -64,7 +65,8 @@ impl Alarm {
             // Code may open the sentence.
             let blanks = prose[..start].trim_end_matches(' ').len();
             let mut words = quotation::opening(&own[blanks..])?;
-            // A report that is nearly all code is known by what the tool said of that.
+            // If the report is nearly all code, the tool's own error line is the best thing to
+            // quote.
             let verdict = regex!(r"(?m)^ *((?:LLVM )?ERROR: .*|.*Assertion .*|UNREACHABLE .*)")
                 .captures(&own);
             if let Some(verdict) =
@@ -89,8 +91,8 @@ mod tests {
             ("Nice work. `opt` now\ncrashes here.", "crash", "`opt` now crashes here."),
             ("Not sure why, but we hit an assert.", "crash", "Not sure why, but we hit an assert."),
         ] {
-            let alarm = Alarm::read(comment).unwrap();
-            assert_eq!((alarm.what, &*alarm.words), (what, words));
+            let fault_report = FaultReport::read(comment).unwrap();
+            assert_eq!((fault_report.what, &*fault_report.words), (what, words));
         }
     }
 
@@ -104,7 +106,7 @@ mod tests {
             "The crash was fixed last week.",
             "Rename it to `crash.ll`, and add an assert.",
         ] {
-            assert!(Alarm::read(comment).is_none(), "{comment}");
+            assert!(FaultReport::read(comment).is_none(), "{comment}");
         }
     }
 }

@@ -1,39 +1,39 @@
-//! A user's own view of their queue: what is new to them, and what they have put aside.
+//! Applies what the user has marked to their queue: which entries are new, done or snoozed.
 
 use anyhow::Result;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::archive::View;
-use crate::archive::marks::{Look, Mark, Marks};
-use crate::change::ChangeId;
+use crate::archive::marks::{Mark, Marks, Visit};
+use crate::change::{Change, ChangeId};
 
-pub struct Own {
-    /// Their login first.
+pub struct QueueState {
+    /// The user's handles. New marks are stored under the first.
     handles: Vec<String>,
-    /// By the id that each change has now, with the ids under which it was marked.
+    /// The key is the id that the change has now. The value has the ids under which it was marked.
     marks: HashMap<ChangeId, (Mark, Vec<String>)>,
-    last_look: Option<Look>,
-    now: Look,
+    last_visit: Option<Visit>,
+    now: Visit,
     file: Marks,
     pub shows_hidden: bool,
     pub shows_only_new: bool,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Standing {
+pub(super) struct EntryState {
     pub is_new: bool,
     pub is_done: bool,
     pub snoozed_until: Option<Timestamp>,
 }
 
-impl Standing {
+impl EntryState {
     pub fn is_hidden(self) -> bool {
         self.is_done || self.snoozed_until.is_some()
     }
 }
 
-impl Own {
+impl QueueState {
     pub fn load(view: &View<'_>, file: Marks, person: &str) -> Result<Self> {
         let handles =
             Vec::from_iter([person.to_owned()].into_iter().chain(view.index.handles(person)?));
@@ -46,14 +46,14 @@ impl Own {
                 ids.push(old_id.clone());
             }
         }
-        let now = Look { arrival: view.index.progress.cursor, time: Timestamp::now() };
+        let now = Visit { arrival: view.index.progress.cursor, time: Timestamp::now() };
         // A store that was restored from an older copy gives out those arrival numbers again.
         marks.retain(|_, (mark, _)| mark.arrival <= now.arrival || mark.until.is_some());
-        let last_look = file.last_look(&handles)?.filter(|look| look.arrival <= now.arrival);
+        let last_visit = file.last_visit(&handles)?.filter(|visit| visit.arrival <= now.arrival);
         Ok(Self {
             handles,
             marks,
-            last_look,
+            last_visit,
             now,
             file,
             shows_hidden: false,
@@ -61,15 +61,23 @@ impl Own {
         })
     }
 
-    /// `news` is the arrival number of the latest thing on the change that concerns them.
-    pub(super) fn standing(&self, id: &ChangeId, news: u64) -> Standing {
+    /// `news` is the arrival number of the latest thing on the change that concerns the user.
+    pub(super) fn state(&self, id: &ChangeId, news: u64) -> EntryState {
         let mark = self.marks.get(id).map(|&(mark, _)| mark);
         let until = mark.and_then(|mark| mark.until);
         let is_done = mark.is_some_and(|mark| until.is_none() && news <= mark.arrival);
         let snoozed_until = until.filter(|&until| until > self.now.time);
-        let is_unseen = |look: Look| news > look.arrival || until > Some(look.time);
-        let is_new = !is_done && snoozed_until.is_none() && self.last_look.is_none_or(is_unseen);
-        Standing { is_new, is_done, snoozed_until }
+        let is_unseen = |visit: Visit| news > visit.arrival || until > Some(visit.time);
+        let is_new = !is_done && snoozed_until.is_none() && self.last_visit.is_none_or(is_unseen);
+        EntryState { is_new, is_done, snoozed_until }
+    }
+
+    /// Whether a person other than the user has acted on `change` since the user's last visit.
+    pub fn has_unseen_acts(&self, change: &Change) -> bool {
+        let is_user = |handle: &str| self.handles.iter().any(|it| it.eq_ignore_ascii_case(handle));
+        let by_others = change.acts().filter(|record| !is_user(record.actor.label()));
+        let latest = by_others.filter_map(|record| record.arrival(None)).max();
+        self.last_visit.is_some_and(|visit| latest > Some(visit.arrival))
     }
 
     pub fn is_marked(&self, id: &ChangeId) -> bool {
@@ -87,9 +95,9 @@ impl Own {
         self.file.replace(&self.handles, &self.old_ids(changes), &[])
     }
 
-    /// From now on, only what comes later is new.
-    pub fn note_look(&self) -> Result<()> {
-        self.file.note_look(&self.handles[0], self.now)
+    /// Records that the user has seen the queue, so that only what comes later is new.
+    pub fn record_visit(&self) -> Result<()> {
+        self.file.record_visit(&self.handles[0], self.now)
     }
 
     fn old_ids(&self, changes: &[ChangeId]) -> Vec<String> {

@@ -41,7 +41,7 @@ pub enum Attribute {
     InRelease,
     OutOfRelease,
     /// A time that it spent on main, and that has ended.
-    Stay,
+    TimeOnBranch,
     /// It shows where a release branch starts, or what a release tag names.
     Fork,
     /// The release that a pull request is for.

@@ -48,7 +48,12 @@ fn the_move_passes_between_author_and_reviewers() {
             "with_others unreviewed",
             "",
         ),
-        (SPIN.comment("2 10", "cy", "cc @bo"), "bo", "with_others asked", "to_review asked"),
+        (
+            SPIN.comment("2 10", "cy", "@bo, any thoughts?"),
+            "bo",
+            "with_others asked",
+            "to_review asked",
+        ),
         (SPIN.comment("2 11", "bo", "This overflows."), "ada", "to_answer reviewed", ""),
         (
             SPIN.comment("2 12", "ada", "How so?"),
@@ -110,9 +115,40 @@ fn a_queue_quotes_the_request_and_says_what_it_cannot_know() {
     assert_eq!(archive.run(&["queue", "nobody"]).code, 1);
     let server = archive.serve();
     assert!(
-        server.get("/api/v1/queue?person=bo").body.contains(r#""query":"waiting:bo OR author:bo""#)
+        server
+            .get("/api/v1/queue?person=bo")
+            .body
+            .contains(r#""query":"waiting:bo OR mentioned:bo OR author:bo""#)
     );
     assert_eq!(server.get("/api/v1/queue?person=ada@example.org").status, 404);
+}
+
+#[test]
+fn every_mention_is_in_the_queue_until_it_is_answered() {
+    for (comment, section) in [
+        ("Hi @bo, can you review this", "to_review asked"),
+        ("PTAL @bo", "to_review asked"),
+        ("This follows the idea that @bo had last year.", "mentioned mentioned"),
+    ] {
+        let archive = Archive::of(&[
+            Pr(9, "Other").comment("1 09", "bo", "Hello."),
+            SPIN.opened("2 09", "ada", "", &patch()),
+            SPIN.comment("2 10", "ada", comment),
+        ]);
+        assert_eq!(queue(&archive, "bo"), [section], "{comment}");
+        archive.add(&[SPIN.comment("2 11", "bo", "This overflows.")]);
+        assert_eq!(queue(&archive, "bo"), [""; 0], "{comment}");
+    }
+}
+
+#[test]
+fn an_objection_after_an_approval_stops_the_landing() {
+    let archive =
+        Archive::of(&[SPIN.opened("2 09", "ada", "", &patch()), review("2 10", "bo", "approved")]);
+    assert_eq!(queue(&archive, "ada"), ["approved approved"]);
+    archive.add(&[SPIN.comment("2 11", "cy", "Please don't merge this, it miscompiles loops.")]);
+    assert_eq!(queue(&archive, "ada"), ["to_answer objected"]);
+    assert_eq!(queue(&archive, "bo"), [""; 0]);
 }
 
 #[test]

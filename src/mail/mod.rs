@@ -10,7 +10,7 @@ mod digest;
 mod flowed;
 mod former;
 mod header;
-mod html;
+pub mod html;
 mod id;
 mod line_ends;
 mod list;

@@ -102,8 +102,7 @@ fn highlights_are_features_and_say_why() {
     ];
     let picks = section(&json(&Archive::of(mails.as_flattened()), &[]), "highlights");
     assert_eq!(Vec::from_iter(picks.iter().map(|(label, _)| label)), ["#2", "#4"]);
-    let why =
-        r#"says \"Add\"; names -fspin; comes with tests; size (2 files, +40 -0 outside tests)"#;
+    let why = r#"says \"Add\"; names -fspin; comes with tests""#;
     assert!(picks[0].1.contains(why) && picks[1].1.contains("mostly documentation"), "{picks:?}");
 }
 
@@ -127,13 +126,14 @@ fn a_report_of_a_miscompile_is_quoted_whatever_is_said_after_it() {
     ];
     let talk = [("amoss", "It crashes on main."), ("oyilmaz", "Did it crash?"), ("amoss", "Yes.")];
     mails.extend(talk.map(|(who, words)| lively.comment("3 9", who, words)));
-    let discussed = section(&json(&Archive::of(&mails), &[]), "discussed");
-    let report = r#""miscompile report, from bfenwick","quote":"This miscompiles: …""#;
+    let digest = json(&Archive::of(&mails), &[]);
+    let (attention, discussed) = (section(&digest, "attention"), section(&digest, "discussed"));
+    let report = r#""miscompile report, from bfenwick","quote":"This miscompiles: "#;
     assert!(
-        discussed[0].1.contains(report) && discussed[0].1.contains("Rebased."),
-        "{discussed:?}"
+        attention[0].1.contains(report) && attention[0].1.contains("Rebased."),
+        "{attention:?}"
     );
-    assert!(!discussed[1].1.contains("report"), "{discussed:?}");
+    assert!(!discussed[0].1.contains("report"), "{discussed:?}");
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn the_zone_the_week_and_the_query_choose_the_mail() {
     assert_eq!(records(&["--tz", "Asia/Tokyo"]), 1);
     assert_eq!(records(&["--week"]), 12);
     assert_eq!(records(&["--query", "path:lld"]), 2);
-    for faulty in [["--tz", "Mars/Base"], ["--date", "2026-02"], ["--date", "9999-12-31"]] {
+    for faulty in [["--tz", "Mars/Base"], ["--date", "2026-02-30"], ["--date", "9999-12-31"]] {
         assert_eq!(archive.run(&[&["digest"], &faulty[..]].concat()).code, 2, "{faulty:?}");
     }
 }

@@ -18,7 +18,7 @@ fn an_inline_comment_is_one_line_with_its_path_and_number() {
     let archive = archive();
     for command in [["show", "1"], ["search", "kind:inline"]] {
         let lines = archive.run(&[&command[..], &["--format", "vimgrep"]].concat()).ok().stdout;
-        assert_eq!(lines, "llvm/lib/Cog.cpp:11:bo: Why two? One was enough.\n");
+        assert_eq!(lines, "llvm/lib/Cog.cpp:11:bo (file guessed): Why two? One was enough.\n");
     }
 }
 

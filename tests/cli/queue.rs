@@ -68,7 +68,7 @@ fn the_move_passes_between_author_and_reviewers() {
             SPIN.comment("2 16", "ada", "Thanks @bo!"),
             "ada",
             "approved approved",
-            "approved approved",
+            "mentioned mentioned",
         ),
         (push("2 17", "main", "a1", "Spin (#1)", "llvm/lib/Cog.cpp"), "", "", ""),
         (SPIN.comment("2 18", "cy", "This broke us."), "", "after_landing said", ""),

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::support::mail::{Pr, diff, plain, push};
+use crate::support::mail::{Pr, diff, plain, push, sha};
 use crate::support::{Archive, Output};
 
 fn patch(line: &str) -> String {
@@ -118,9 +118,15 @@ fn a_mark_follows_its_change_to_a_new_id() {
     assert!(before.contains("a1a1a1a"), "{before}");
     archive.run(&["done", "a1a1a1a1"]).ok();
 
-    archive.add(&[Pr(1, "Spin").event("2 08", "https://github.com/ada closed {url}")]);
-    archive.add(&[push("2 09", "main", "a1", "Spin (#1)", "llvm/lib/Cog.cpp")]);
-    assert_eq!(queue(&archive, &["--all"]).trim_end_matches('*'), "#1");
+    // Phabricator's mail, which arrives late, makes the commit part of a revision.
+    let closing = format!(
+        "This revision was automatically updated to reflect the committed changes.\n\
+         Closed by commit rG{:.12}: Spin (authored by ada).\n\nhttps://reviews.llvm.org/D1001",
+        sha("a1")
+    );
+    let subject = "[PATCH] D1001: Spin";
+    archive.add(&[plain("llvm-commits", "Ada Moss via Phabricator", "2 09", subject, &closing)]);
+    assert_eq!(queue(&archive, &["--all"]), "D1001");
     assert_eq!(queue(&archive, &[]), "");
 }
 

@@ -67,6 +67,16 @@ fn done_holds_until_a_person_acts() {
 }
 
 #[test]
+fn the_users_own_answer_does_not_bring_an_entry_back() {
+    let archive = asked_to_review(0);
+    let own = Pr(1, "Spin");
+    archive.add(&[own.opened("2 09", "bo", "", &patch("b")), own.comment("2 10", "cy", "Why?")]);
+    archive.run(&["done", "1"]).ok();
+    archive.add(&[own.comment("2 11", "bo", "Because the cog is stuck.")]);
+    assert_eq!(queue(&archive, &[]), "");
+}
+
+#[test]
 fn a_snooze_holds_until_its_time_whoever_acts() {
     let archive = asked_to_review(1);
     archive.run(&["snooze", "1", "--until", "3d"]).ok();

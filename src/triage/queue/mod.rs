@@ -276,8 +276,8 @@ impl QueueOwner<'_> {
         Some(causes)
     }
 
-    /// The arrival number of the latest act by someone else, or of the latest of `causes`. A `done`
-    /// mark holds until this passes it.
+    /// The arrival number of the latest act or cause that is not the owner's own. A `done` mark
+    /// holds until this passes it.
     fn latest_news(&self, change: &Change, causes: &[Cause<'_>]) -> Result<u64> {
         let by_others = change.acts().filter(|record| !self.is_them(record.actor.label()));
         let mut latest = by_others.filter_map(|record| record.arrival(None)).max();
@@ -286,9 +286,8 @@ impl QueueOwner<'_> {
                 Cause::Link(link) => self.view.linked(link)?.and_then(|other| {
                     other.commits().next().or(other.records.first())?.arrival(None)
                 }),
-                Cause::Record(_, record) if self.is_them(record.actor.label()) => None,
                 Cause::Wait(Wait { since: record, .. }) | Cause::Record(_, record) => {
-                    record.arrival(None)
+                    record.arrival(None).filter(|_| !self.is_them(record.actor.label()))
                 }
             });
         }

@@ -3,12 +3,10 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::{
-    CommitId, Fingerprint, Kind, Parsed, Remark, Source, claim, cvs_commit, from_git, git_commit,
-    github_page, human, phabricator, pull_request, push, svn_commit, workflow_page,
-};
+use super::formats::{self, from_git};
+use super::{CommitId, Fingerprint, Kind, Parsed, Remark, Source, claim};
 use crate::git::GitItem;
-use crate::mail::{Message, MessageId, Person, scrubbed};
+use crate::mail::{Message, MessageId, Person};
 use crate::project;
 use crate::raw::RawItem;
 
@@ -65,7 +63,7 @@ impl<'a> Item<'a> {
         let mut records = match self {
             Self::Mail(message) => {
                 source.header_id.clone_from(&message.header_id);
-                of_mail(message)
+                formats::parse(message)
             }
             Self::Git(item) => {
                 let (parsed, from_git) = from_git::parse(item);
@@ -95,32 +93,6 @@ impl<'a> Item<'a> {
         }
         records
     }
-}
-
-fn of_mail(message: &Message) -> Vec<Parsed> {
-    // A reply keeps its parent's subject, and may quote its body without a mark.
-    let mut records = (!message.says_re)
-        .then(|| {
-            pull_request::parse(message)
-                .or_else(|| push::parse(message))
-                .or_else(|| git_commit::parse(message))
-                .or_else(|| svn_commit::parse(message))
-                .or_else(|| cvs_commit::parse(message))
-        })
-        .flatten()
-        .or_else(|| phabricator::parse(message))
-        .or_else(|| workflow_page::parse(message))
-        .or_else(|| github_page::parse(message))
-        .unwrap_or_else(|| vec![human::parse(message)]);
-    let mut sender = Person { name: message.sender.name.clone(), ..Person::default() };
-    sender.take_address_out_of_name();
-    let relay = if message.is_via_phabricator { " via Phabricator" } else { "" };
-    for Parsed { record, body } in &mut records {
-        body.details.sender = sender.name.as_ref().map(|name| format!("{name}{relay}"));
-        record.lists.extend(message.list.clone());
-    }
-    records[0].record.lacks_attachment = !scrubbed::unfetched(message).is_empty();
-    records
 }
 
 impl Parsed {

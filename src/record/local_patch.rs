@@ -1,7 +1,7 @@
 //! A patch of the user's own, as `git diff`, `git show`, `git format-patch` or `svn diff` wrote it.
 
 use super::diff::FileDiff;
-use super::patch_series;
+use super::formats::patch_series;
 use crate::mail::Person;
 use crate::text;
 

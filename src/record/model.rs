@@ -10,7 +10,7 @@ use strum::{IntoStaticStr, VariantNames};
 use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
-use super::{Claim, CommitId, Fingerprint, Run, Sha};
+use super::{Claim, CommitId, Fingerprint, Sha};
 use crate::git::Role;
 use crate::mail::{Attachment, MessageId, Person};
 use crate::project;
@@ -184,6 +184,22 @@ pub struct FromGit {
     pub parent: Option<Sha>,
     /// A fuller clone would give its diff.
     pub lacks_diff: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Run {
+    pub number: u32,
+    pub workflow: String,
+    pub triggers: Vec<String>,
+    pub jobs: Vec<Job>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Job {
+    pub name: String,
+    pub runner: String,
+    /// Its failure does not fail the run.
+    pub advisory: bool,
 }
 
 #[derive(Clone, Debug, Default)]

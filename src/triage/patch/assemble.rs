@@ -17,7 +17,7 @@ use super::suspect::Suspicion;
 use crate::change::Change;
 use crate::git::Checkout;
 use crate::mail::Person;
-use crate::record::mailed::Mailed;
+use crate::record::verbatim::Mailed;
 use crate::record::{CommitId, Kind, Parsed, Record};
 use crate::text;
 

@@ -14,7 +14,7 @@ use crate::change::Change;
 use crate::git::{Checkout, DiffKept};
 use crate::mail::{Message, Verbatim};
 use crate::raw::RawItem;
-use crate::record::{self, Body, Item, Kind, Record, mailed};
+use crate::record::{self, Body, Item, Kind, Record, verbatim};
 use crate::triage::local;
 
 /// The fullest come first, and the rest of a commit's are pushes with no diff.
@@ -55,7 +55,7 @@ pub(super) fn best(
         match &item {
             // The copies come best first, and no mail can improve on git's own diff.
             Item::Git(read) if found.is_empty() => {
-                let mailed = mailed::of_git(record, &read.commit(), &read.origin, read.diff);
+                let mailed = verbatim::of_git(record, &read.commit(), &read.origin, read.diff);
                 return carrier.assemble(vec![mailed], checkout).map(Some);
             }
             Item::Git(_) => {}
@@ -63,7 +63,7 @@ pub(super) fn best(
                 let parts = Verbatim::parts_of(&raw);
                 let is_unsure = parts.iter().any(|it| it.harm.is_archived && it.text.contains('?'));
                 carrier.may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, message)?;
-                for version in mailed::versions(parsed, &parts) {
+                for version in verbatim::versions(parsed, &parts) {
                     found.push(carrier.assemble(version, checkout)?);
                 }
             }
@@ -96,7 +96,7 @@ fn from_checkout(
     checkout.each_diff(&[&commit], |_, kept, diff| {
         let parsed = &record::of_git_commit(&commit, repo, diff, "");
         let carrier = Carrier { change, record, parsed, description: "", may_lack_unicode: false };
-        let mailed = vec![mailed::of_git(record, &commit, repo, diff)];
+        let mailed = vec![verbatim::of_git(record, &commit, repo, diff)];
         assembled =
             Some(carrier.assemble(mailed, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
         Ok(())

@@ -3,7 +3,7 @@
 use regex::regex;
 
 use super::doubt::Doubt;
-use crate::record::mailed::Section;
+use crate::record::verbatim::Section;
 use crate::record::{PathChange, PathStatus};
 use crate::text;
 

@@ -1,7 +1,7 @@
 //! Phabricator's mail: what someone did to a revision, and their inline comments.
 
-use super::diff::{self, FileDiff};
-use super::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
+use crate::record::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
+use crate::record::diff::{self, FileDiff};
 use crate::mail::{Attachment, Message, Person};
 use crate::project;
 use crate::text;

@@ -4,15 +4,14 @@ use std::borrow::Cow;
 
 use regex::regex;
 
-use super::diff::{self, FileDiff};
-use super::{
-    CommitId, Fork, FromGit, Parsed, PathChange, PathStatus, Sha, Start, commit_log, push,
-};
+use super::{commit_log, push};
+use crate::record::{CommitId, Fork, FromGit, Parsed, PathChange, PathStatus, Sha, Start};
+use crate::record::diff::{self, FileDiff};
 use crate::git::{Commit, GitItem, Role};
 use crate::project::{self, SvnTrailer};
 use crate::text;
 
-pub(super) fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
+pub fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
     let commit = item.commit();
     let svn = trailer(&commit, &item.origin);
     let repo = if svn.is_some() { project::REPO } else { &item.origin };

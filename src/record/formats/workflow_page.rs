@@ -2,8 +2,8 @@
 //!
 //! The page has lost the file's indentation, so no YAML parser can read it.
 
-use super::run::{Job, Run};
-use super::{Kind, Parsed, Record, title};
+use crate::record::{Kind, Parsed, Record, title};
+use crate::record::model::{Job, Run};
 use crate::mail::Message;
 use crate::project;
 use crate::text;

@@ -1,6 +1,7 @@
 //! The commit mail of the git era: one commit, with its diff.
 
-use super::{CommitId, Parsed, PathChange, PathStatus, Sha, commit_log, diff, reference};
+use super::commit_log;
+use crate::record::{CommitId, Parsed, PathChange, PathStatus, Sha, diff, reference};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::text;

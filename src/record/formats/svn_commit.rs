@@ -2,8 +2,9 @@
 
 use regex::regex;
 
-use super::diff::{self, FileDiff};
-use super::{CommitId, Fork, Parsed, PathChange, PathStatus, Start, commit_log, git_commit};
+use super::{commit_log, git_commit};
+use crate::record::{CommitId, Fork, Parsed, PathChange, PathStatus, Start};
+use crate::record::diff::{self, FileDiff};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::text;

@@ -2,12 +2,12 @@
 
 use regex::regex;
 
-use super::diff::{self, FileDiff};
-use super::quote::{self, Passage};
+use crate::record::diff::{self, FileDiff};
+use crate::record::quote::{self, Passage};
 use crate::text;
 
 /// The prose, and the files of the diffs that are not quoted.
-pub(super) fn separate(text: &str) -> (String, Vec<FileDiff>) {
+pub fn separate(text: &str) -> (String, Vec<FileDiff>) {
     let mut starts: Vec<usize> =
         text::lines_starting(text, "diff --git ").chain(diff::index_lines(text)).collect();
     if starts.is_empty() {

@@ -1,6 +1,6 @@
 //! A saved pull request page: posts under `[login]` lines, with their Markdown rendered away.
 
-use super::{Kind, Parsed, Record, bot};
+use crate::record::{Kind, Parsed, Record, bot};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::text;

@@ -1,8 +1,14 @@
 //! Unified diffs, as git, Subversion and Phabricator write them.
 
+pub mod fingerprint;
+pub mod function;
+pub(super) mod pasted;
+mod path;
+pub mod rename;
+
 use std::collections::BTreeMap;
 
-use super::{PathChange, PathStatus};
+pub use self::path::{PathChange, PathStatus};
 use crate::limits;
 use crate::text;
 

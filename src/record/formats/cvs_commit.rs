@@ -1,7 +1,8 @@
 //! The commit mail of the CVS era. Its shape is unconfirmed: no real sample was at hand.
 
-use super::diff::{self, FileDiff};
-use super::{CommitId, Parsed, PathChange, PathStatus, commit_log};
+use super::commit_log;
+use crate::record::{CommitId, Parsed, PathChange, PathStatus};
+use crate::record::diff::{self, FileDiff};
 use crate::mail::Message;
 use crate::project;
 use crate::text;

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Kind, Parsed, Record, Reference, bot, diff, patch_series};
+use super::patch_series;
+use crate::record::{Kind, Parsed, Record, Reference, bot, diff};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::text;

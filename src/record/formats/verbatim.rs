@@ -5,8 +5,8 @@
 use regex::regex;
 
 use super::patch_series::{self, Letter};
-use super::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, from_git};
-use super::{diff, git_commit, phabricator, svn_commit};
+use super::{from_git, git_commit, phabricator, svn_commit};
+use crate::record::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, diff};
 use crate::git::Commit;
 use crate::mail::{Alteration, Person, Verbatim};
 use crate::text;

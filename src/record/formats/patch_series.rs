@@ -1,6 +1,6 @@
 //! The output of `git format-patch`, as pull request mail and attachments carry it.
 
-use super::{Patch, Sha, diff, pasted_diff};
+use crate::record::{Patch, Sha, diff};
 use crate::mail::{Person, decode_words};
 use crate::text;
 
@@ -11,12 +11,12 @@ pub(super) fn parse(body: &str) -> (&str, Vec<Patch>) {
 }
 
 /// The prose and the patches of a file that a person attached, and may have edited.
-pub(super) fn parse_attached(file: &str) -> (String, Vec<Patch>) {
+pub fn parse_attached(file: &str) -> (String, Vec<Patch>) {
     let (above, starts) = find(file);
-    let (mut prose, files) = pasted_diff::separate(above);
+    let (mut prose, files) = diff::pasted::separate(above);
     let mut patches = vec![Patch { files, ..Patch::default() }];
     for piece in text::pieces(file, &starts) {
-        let (words, files) = pasted_diff::separate(piece);
+        let (words, files) = diff::pasted::separate(piece);
         patches.push(Patch { files, ..patch(&words) });
         prose.push_str(&words);
     }

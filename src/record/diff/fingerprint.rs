@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::PathChange;
-use super::diff::{self, FileDiff, Line};
+use crate::record::PathChange;
+use crate::record::diff::{self, FileDiff, Line};
 use crate::project;
 
 /// A line with fewer visible characters, such as `} else {`, is in every patch.

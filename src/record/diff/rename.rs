@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::diff::{self, Line};
-use super::{Body, PathStatus, Record};
+use crate::record::diff::{self, Line};
+use crate::record::{Body, PathStatus, Record};
 
 /// A line in more of the added files than this, such as one of the licence, tells them not apart.
 const MOST_SHARING: usize = 8;

@@ -2,8 +2,9 @@
 
 use regex::regex;
 
-use super::title::{self, Intent};
-use super::{CommitId, Kind, Parsed, Record, Reference, credit};
+use super::credit;
+use crate::record::{CommitId, Kind, Parsed, Record, Reference};
+use crate::record::title::{self, Intent};
 use crate::mail::Person;
 use crate::text;
 

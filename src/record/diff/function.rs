@@ -6,7 +6,7 @@
 
 use regex::regex;
 
-use super::diff::{self, FileDiff, Line};
+use crate::record::diff::{self, FileDiff, Line};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Definition<'a> {

@@ -1,8 +1,7 @@
 //! GitHub's push mail, which all-commits carries: a ref, and any number of commits.
 
-use super::{
-    CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, commit_log, reference,
-};
+use super::commit_log;
+use crate::record::{CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, reference};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::project::ReleaseTag;

@@ -1,10 +1,8 @@
 //! Mail that no program wrote, or none that is known.
 
-use super::bot::{Bot, Tool};
-use super::{
-    CommitId, Kind, Parsed, Record, Reference, diff, pasted_diff, patch_series, phabricator,
-    pull_request, quote,
-};
+use super::{patch_series, phabricator, pull_request};
+use crate::record::{CommitId, Kind, Parsed, Record, Reference, diff, quote};
+use crate::record::bot::{Bot, Tool};
 use crate::mail::{Attachment, Message};
 use crate::project;
 use crate::text;
@@ -34,7 +32,7 @@ pub(super) fn parse(message: &Message) -> Parsed {
     record.lacks_parent =
         message.says_re && message.ancestors.is_empty() && !record.title.is_empty();
 
-    let (prose, files) = pasted_diff::separate(&body);
+    let (prose, files) = diff::pasted::separate(&body);
     let mut parsed = Parsed::new(record, without_git_version(&prose));
     parsed.add_diff(files);
     let is_sent_by_git = !has_generated_subject && is_patch_mail(&parsed.record);
@@ -91,7 +89,7 @@ fn commit_in_subject(subject: &str) -> Option<CommitId> {
     let (before, _) = subject.split_once(" - ")?;
     let word = before.rsplit("] ").next()?;
     match Reference::parse(word)
-        .or_else(|| Some(Reference::Commit(CommitId::Git(super::Sha::parse(word)?))))?
+        .or_else(|| Some(Reference::Commit(CommitId::Git(crate::record::Sha::parse(word)?))))?
     {
         Reference::Commit(commit) => Some(commit),
         _ => None,
@@ -103,7 +101,7 @@ fn repository(message: &Message) -> Option<String> {
     let mut ids = message.ancestors.iter().chain(&message.header_id);
     ids.find_map(|id| repository_in_id(id)).or_else(|| {
         let (tag, _) = message.subject.strip_prefix('[')?.split_once("] ")?;
-        let repo = super::reference::repository(tag)?;
+        let repo = crate::record::reference::repository(tag)?;
         message.body.contains(&format!("github.com/{tag}/")).then_some(repo)
     })
 }
@@ -111,7 +109,7 @@ fn repository(message: &Message) -> Option<String> {
 /// The repository in the id of a pull request's mail.
 fn repository_in_id(id: &str) -> Option<String> {
     let (repo, _) = id.strip_suffix("@github.com")?.split_once("/pull/")?;
-    super::reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
+    crate::record::reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
 }
 
 /// Drops the stubs that pipermail leaves for HTML copies, and the rules between parts.

@@ -1,15 +1,15 @@
 //! Cherry-picks that are only tried. Their objects go to a temporary folder, and neither the index
 //! nor the work tree is used.
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
-use regex::regex;
 use tempfile::TempDir;
 
 use super::checkout::Checkout;
 use super::command::{Git, printed};
 use super::object::Commit;
+use crate::text::hunk;
 
 pub struct Trial {
     git: Git,
@@ -82,7 +82,7 @@ impl Trial {
         differing.retain(|ours| {
             changed
                 .iter()
-                .any(|theirs| ours.start() <= theirs.end() && theirs.start() <= ours.end())
+                .any(|theirs| ours.start <= theirs.end && theirs.start <= ours.end)
         });
         let content = self.git.attempt(&["cat-file", "blob", &format!("{parent}:{path}")])?.stdout;
         let length = content.split_inclusive(|&byte| byte == b'\n').count();
@@ -90,8 +90,8 @@ impl Trial {
             // The conflict is not about lines, but about whether the file exists.
             vec!["--".to_owned(), path.to_owned()]
         } else {
-            let lines = |cuts: &RangeInclusive<usize>| {
-                let (above, below) = (cuts.start().clamp(&1, &length), length.min(cuts.end() + 1));
+            let lines = |cuts: &Range<usize>| {
+                let (above, below) = (cuts.start.clamp(1, length), length.min(cuts.end + 1));
                 format!("-L{above},{below}:{path}")
             };
             differing.iter().map(lines).collect()
@@ -109,18 +109,10 @@ impl Trial {
         old: &str,
         new: &str,
         path: &str,
-    ) -> Result<Vec<RangeInclusive<usize>>> {
+    ) -> Result<Vec<Range<usize>>> {
         let diff =
             self.git.text(&["diff-tree", "-r", "-U0", "--histogram", old, new, "--", path])?;
-        let place = |header: regex::Captures<'_>| {
-            let first: usize = header[1].parse().ok()?;
-            let count: usize = header.get(2).map_or("1", |count| count.as_str()).parse().ok()?;
-            let above = first.saturating_sub(usize::from(count > 0));
-            Some(above..=above + count)
-        };
-        Ok(regex!(r"(?m)^@@ -([0-9]+)(?:,([0-9]+))? ")
-            .captures_iter(&diff)
-            .filter_map(place)
-            .collect())
+        let ranges = diff.lines().filter_map(hunk::line_ranges);
+        Ok(ranges.map(|[old, _]| old).collect())
     }
 }

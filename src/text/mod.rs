@@ -1,5 +1,6 @@
 //! Small operations on text that several layers share.
 
+pub mod hunk;
 mod mask;
 
 use std::borrow::Cow;

@@ -11,70 +11,13 @@ use std::collections::BTreeMap;
 pub use self::path::{PathChange, PathStatus};
 use crate::limits;
 use crate::text;
+pub use crate::text::hunk::{Line, lines, numbered_lines};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileDiff {
     pub change: PathChange,
     /// From the first `@@` line on. Empty for a binary file or a plain rename.
     pub hunks: String,
-}
-
-/// One line of a hunk, without its sign.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Line<'a> {
-    Header(HunkHeader<'a>),
-    Added(&'a str),
-    Removed(&'a str),
-    Context(&'a str),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct HunkHeader<'a> {
-    pub old_start: u32,
-    pub new_start: u32,
-    /// The enclosing declaration, as git names it.
-    pub function: &'a str,
-}
-
-impl<'a> Line<'a> {
-    pub fn parse(line: &'a str) -> Self {
-        match line.as_bytes().first() {
-            Some(b'+') => Self::Added(&line[1..]),
-            Some(b'-') => Self::Removed(&line[1..]),
-            Some(b' ') => Self::Context(&line[1..]),
-            _ => HunkHeader::parse(line).map_or(Self::Context(line), Self::Header),
-        }
-    }
-}
-
-impl<'a> HunkHeader<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let (ranges, function) = line.strip_prefix("@@ -")?.split_once(" @@")?;
-        let (old_start, new_start) =
-            (text::leading_number(ranges)?, text::leading_number(ranges.split_once('+')?.1)?);
-        Some(Self { old_start, new_start, function: function.trim() })
-    }
-}
-
-pub fn lines(hunks: &str) -> impl Iterator<Item = Line<'_>> {
-    text::lines_at(hunks).map(|(_, line)| Line::parse(line))
-}
-
-/// Each line with its numbers in the old and the new file, where it has them.
-pub fn numbered_lines(hunks: &str) -> impl Iterator<Item = (Option<u32>, Option<u32>, &str)> {
-    let (mut old, mut new) = (None, None);
-    let step =
-        |next: &mut Option<u32>| std::mem::replace(next, next.and_then(|n| n.checked_add(1)));
-    text::lines_at(hunks).map(move |(_, line)| match Line::parse(line) {
-        Line::Header(header) => {
-            (old, new) = (Some(header.old_start), Some(header.new_start));
-            (None, None, line)
-        }
-        Line::Added(_) => (None, step(&mut new), line),
-        Line::Removed(_) => (step(&mut old), None, line),
-        Line::Context(_) if line.starts_with('\\') => (None, None, line),
-        Line::Context(_) => (step(&mut old), step(&mut new), line),
-    })
 }
 
 impl FileDiff {

@@ -58,36 +58,8 @@ fn paragraph_length(text: &str) -> usize {
     text.find("\n\n").map_or(text.len(), |end| end + 1)
 }
 
-/// How much of `text` is the hunk that it starts with. The header says how many lines that has.
 fn hunk_length(text: &str) -> usize {
-    let mut lines = text::lines_at(text);
-    let Some((mut old, mut new)) = lines.next().and_then(|(_, header)| line_counts(header)) else {
-        return paragraph_length(text);
-    };
-    let mut follows_blank = false;
-    for (at, line) in lines {
-        let (of_old, of_new) = match line.chars().next() {
-            Some('\\') => (0, 0),
-            _ if old == 0 && new == 0 => return at,
-            Some('-') if old > 0 => (1, 0),
-            Some('+') if new > 0 => (0, 1),
-            None | Some(' ' | '\u{a0}') => (1, 1),
-            // The writer cut the hunk short.
-            _ if follows_blank || line == "-- " => return at,
-            // The mailer wrapped a line.
-            _ => (0, 0),
-        };
-        (old, new) = (old.saturating_sub(of_old), new.saturating_sub(of_new));
-        follows_blank = line.trim().is_empty();
-    }
-    text.len()
-}
-
-/// The `2` and `3` of `@@ -1,2 +1,3 @@`.
-fn line_counts(header: &str) -> Option<(u32, u32)> {
-    let (old, new) = text::between(header, "@@ -", " @@")?.split_once(" +")?;
-    let count = |range: &str| range.split_once(',').map_or(Some(1), |(_, n)| text::number(n));
-    Some((count(old)?, count(new)?))
+    text::hunk::extent(text).map_or_else(|| paragraph_length(text), |extent| extent.bytes)
 }
 
 #[cfg(test)]

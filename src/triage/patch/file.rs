@@ -5,7 +5,7 @@ use regex::regex;
 use super::doubt::Doubt;
 use crate::record::verbatim::Section;
 use crate::record::{PathChange, PathStatus};
-use crate::text;
+use crate::text::{self, hunk};
 
 const NO_NEWLINE: &str = "\\ No newline at end of file\n";
 
@@ -91,7 +91,7 @@ impl Hunk {
 
     /// The enclosing declaration, as git names it.
     pub fn function(&self) -> &str {
-        self.header.split_once(" @@").map_or("", |(_, function)| function.trim())
+        hunk::HunkHeader::parse(&self.header).map_or("", |header| header.function)
     }
 
     pub fn old_lines(&self) -> impl Iterator<Item = &Line> {
@@ -202,40 +202,25 @@ impl File {
 
     /// The hunk that `text` starts with, and what follows. None unless it has the lines it promises.
     fn read_hunk<'a>(&mut self, text: &'a str) -> Option<(Hunk, &'a str)> {
-        let (header, mut rest) = text::split_line(text);
-        let ranges = regex!(r"^@@ -([0-9]+)(?:,([0-9]+))? \+([0-9]+)(?:,([0-9]+))? @@");
-        let found = ranges.captures(header)?;
-        let number = |nth| match found.get(nth) {
-            Some(digits) => text::number::<u32>(digits.as_str()).map(|number| number as usize),
-            None => Some(1),
-        };
-        let (mut old, mut new) = (number(2)?, number(4)?);
-        let mut hunk = Hunk {
-            header: header.to_owned(),
-            old_offset: number(1)?.saturating_sub(usize::from(old > 0)),
-            new_offset: number(3)?.saturating_sub(usize::from(new > 0)),
-            lines: Vec::new(),
-        };
-        while old + new > 0 || rest.starts_with("\\ ") {
-            let (written, after) = text::split_line(rest);
-            let sign = match std::mem::replace(&mut rest, after).as_bytes().first()? {
-                b' ' | b'\n' => Sign::Kept,
-                b'-' => Sign::Removed,
-                b'+' => Sign::Added,
-                b'\\' => {
-                    let last = &mut hunk.lines.last_mut()?.text;
-                    last.truncate(last.strip_suffix('\n')?.len());
+        let (hunk, rest) = text.split_at(hunk::extent(text).filter(|it| it.is_intact)?.bytes);
+        let (header, body) = text::split_line(hunk);
+        let [old_offset, new_offset] = hunk::line_ranges(header)?.map(|range| range.start);
+        let mut lines = Vec::<Line>::new();
+        for (_, written) in text::lines_at(body) {
+            let (sign, text) = match hunk::Line::parse(written) {
+                _ if written.starts_with('\\') => {
+                    lines.last_mut()?.text.pop().filter(|&end| end == '\n')?;
                     continue;
                 }
-                _ => return None,
+                hunk::Line::Context(text) => (Sign::Kept, text),
+                hunk::Line::Removed(text) => (Sign::Removed, text),
+                hunk::Line::Added(text) => (Sign::Added, text),
+                hunk::Line::Header(_) => return None,
             };
             self.is_trimmed |= written.is_empty();
-            let line = Line { sign, text: format!("{}\n", written.get(1..).unwrap_or_default()) };
-            old = old.checked_sub(usize::from(line.is_old()))?;
-            new = new.checked_sub(usize::from(line.is_new()))?;
-            hunk.lines.push(line);
+            lines.push(Line { sign, text: format!("{text}\n") });
         }
-        Some((hunk, rest))
+        Some((Hunk { header: header.to_owned(), old_offset, new_offset, lines }, rest))
     }
 
     fn check_git_head(&mut self) {

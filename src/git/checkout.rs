@@ -152,15 +152,8 @@ impl Checkout {
     /// The short sha that `branch` was at, at a moment in the past.
     pub fn tip_at(&self, branch: &str, moment: Timestamp) -> Result<String> {
         let before = format!("--min-age={}", moment.as_second());
-        self.git.text(&[
-            "rev-list",
-            "-1",
-            "--first-parent",
-            "--abbrev-commit",
-            &before,
-            branch,
-            "--",
-        ])
+        let newest = ["rev-list", "-1", "--first-parent", "--abbrev-commit", &before, branch, "--"];
+        self.git.text(&newest)
     }
 
     /// Those of `shas` that are not in the history of `tip`.

@@ -80,9 +80,7 @@ impl Trial {
         let changed = self.changed_lines(&parent, &commit.sha, path)?;
         let mut differing = self.changed_lines(&parent, tree, path)?;
         differing.retain(|ours| {
-            changed
-                .iter()
-                .any(|theirs| ours.start <= theirs.end && theirs.start <= ours.end)
+            changed.iter().any(|theirs| ours.start <= theirs.end && theirs.start <= ours.end)
         });
         let content = self.git.attempt(&["cat-file", "blob", &format!("{parent}:{path}")])?.stdout;
         let length = content.split_inclusive(|&byte| byte == b'\n').count();
@@ -104,12 +102,7 @@ impl Trial {
 
     /// Where `new` differs from `old` in a file. Each place is given by how many lines of `old` lie
     /// above its start and above its end, so two that touch, and thus conflict, share a number.
-    fn changed_lines(
-        &self,
-        old: &str,
-        new: &str,
-        path: &str,
-    ) -> Result<Vec<Range<usize>>> {
+    fn changed_lines(&self, old: &str, new: &str, path: &str) -> Result<Vec<Range<usize>>> {
         let diff =
             self.git.text(&["diff-tree", "-r", "-U0", "--histogram", old, new, "--", path])?;
         let ranges = diff.lines().filter_map(hunk::line_ranges);

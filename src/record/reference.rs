@@ -100,14 +100,9 @@ impl Reference {
             return Self::parse_url(location);
         }
         if let Some((repo, number)) = word.split_once('#') {
-            let repo = if ["", "pr", project::REPO_NICKNAME, project::REPO_NAME]
-                .iter()
-                .any(|own| repo.eq_ignore_ascii_case(own))
-            {
-                None
-            } else {
-                Some(repository(repo)?)
-            };
+            let own_names = ["", "pr", project::REPO_NICKNAME, project::REPO_NAME];
+            let is_own = own_names.iter().any(|own| repo.eq_ignore_ascii_case(own));
+            let repo = if is_own { None } else { Some(repository(repo)?) };
             return Some(Self::Pr { repo, number: text::number(number)? });
         }
         if let Some((repo, commit)) = word.split_once('@') {
@@ -163,6 +158,10 @@ impl Reference {
         Self::Commit(CommitId::Svn(revision))
     }
 
+    pub(super) fn differential(self) -> Option<u32> {
+        if let Self::Differential(number) = self { Some(number) } else { None }
+    }
+
     pub fn pr(number: u32) -> Self {
         Self::Pr { repo: None, number }
     }
@@ -172,11 +171,8 @@ impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pr { repo, number } => {
-                write!(
-                    f,
-                    "{}#{number}",
-                    repo.as_deref().filter(|&repo| repo != project::REPO).unwrap_or_default()
-                )
+                let other_repo = repo.as_deref().filter(|&repo| repo != project::REPO);
+                write!(f, "{}#{number}", other_repo.unwrap_or_default())
             }
             Self::Commit(commit) => f.write_str(&commit.short()),
             Self::Differential(number) => write!(f, "D{number}"),

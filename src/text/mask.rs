@@ -87,8 +87,7 @@ fn domain<'a>(
 /// In code, `lhs@rhs.data` multiplies matrices. It is an address only in a string, in a comment or
 /// after a label, or if it is no operand and ends as addresses commonly do.
 fn is_address_in_code(before: &str, top_level: &str) -> bool {
-    let end = &before[before.ceil_char_boundary(before.len().saturating_sub(WORD_BYTES))..];
-    let line = end.rsplit('\n').next().unwrap_or_default();
+    let line = super::tail(before, WORD_BYTES).rsplit('\n').next().unwrap_or_default();
     let is_in_words = regex!(r#"["'<]$|^[ +-]?\s*(\*|;|[A-Z][\w-]*:)|//|# "#).is_match(line);
     let is_operand = regex!(r"(=|\w\(|\breturn|\S [-+*/])\s*$").is_match(line);
     let is_common = top_level.len() == 2 || ["info", "dev", "xyz", "biz"].contains(&top_level);
@@ -101,7 +100,7 @@ fn top_level(host: &str) -> Option<String> {
 
 /// An archive's URL holds a `Message-ID` or a list's address, and breaks without it.
 fn ends_in_url(text: &str) -> bool {
-    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(WORD_BYTES))..];
+    let end = super::tail(text, WORD_BYTES);
     let word = end.rsplit(|c: char| c.is_whitespace() || "<>()[]\"'`,|".contains(c)).next();
     word.is_some_and(|word| regex!(r"://|^([a-z0-9-]+\.)+[a-z]{2,}/").is_match(word))
 }

@@ -30,6 +30,16 @@ pub fn pieces<'a>(text: &'a str, starts: &[usize]) -> impl Iterator<Item = &'a s
     starts.iter().zip(ends).map(|(&start, end)| &text[start..end])
 }
 
+/// The text before the first of the [`pieces`].
+pub fn before_first<'a>(text: &'a str, starts: &[usize]) -> &'a str {
+    starts.first().map_or(text, |&start| &text[..start])
+}
+
+/// Splits before the first line that begins with `prefix`, or else at the end.
+pub fn split_at_line<'a>(text: &'a str, prefix: &str) -> (&'a str, &'a str) {
+    text.split_at(lines_starting(text, prefix).next().unwrap_or(text.len()))
+}
+
 /// The first line, and what follows it.
 pub fn split_line(text: &str) -> (&str, &str) {
     memchr::memchr(b'\n', text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
@@ -55,6 +65,11 @@ pub fn strip_prefix_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str>
 /// At most `bytes` bytes from the start.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most `bytes` bytes from the end.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// A value fit for a one-line field: bounded, with runs of white space made single spaces.

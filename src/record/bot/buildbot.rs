@@ -66,10 +66,9 @@ fn failures(log: &str) -> Vec<Failure> {
             _ => continue,
         };
         let at = *seen.entry(failure.key.clone()).or_insert(failures.len());
+        let has_crash = failure.crash.is_some();
         match failures.get_mut(at) {
-            Some(known)
-                if known.error.is_none() || known.crash.is_none() && failure.crash.is_some() =>
-            {
+            Some(known) if known.error.is_none() || known.crash.is_none() && has_crash => {
                 *known = failure
             }
             Some(_) => {}

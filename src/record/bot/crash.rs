@@ -71,10 +71,8 @@ fn unreachable(line: &str, above: &str) -> Option<String> {
     let place = line.strip_prefix("UNREACHABLE executed at ")?.rsplit(['/', '\\']).next()?;
     let file = place.split(':').next()?;
     let has_message = above != line && !above.is_empty() && !above.starts_with(".---");
-    Some(format!(
-        "UNREACHABLE in {file}{}",
-        if has_message { format!(": {above}") } else { String::new() }
-    ))
+    let message = if has_message { format!(": {above}") } else { String::new() };
+    Some(format!("UNREACHABLE in {file}{message}"))
 }
 
 /// `SUMMARY: AddressSanitizer: heap-use-after-free file:1:2 in function`

@@ -76,13 +76,10 @@ impl Failure {
 
     pub(super) fn cause(&self) -> Cause {
         let is_object = [".o", ".pch", ".inc"].iter().any(|ending| self.key.ends_with(ending));
-        let is_linked = ["bin/", "unittests/", ".so", ".dll", ".dylib"]
-            .iter()
-            .any(|mark| self.key.contains(mark));
+        let has_any = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
+        let is_linked = has_any(&self.key, &["bin/", "unittests/", ".so", ".dll", ".dylib"]);
         let is_link_error = |error: &ErrorLine| {
-            ["undefined", "unresolved", "duplicate symbol"]
-                .iter()
-                .any(|word| error.message.contains(word))
+            has_any(&error.message, &["undefined", "unresolved", "duplicate symbol"])
         };
         if self.is_test {
             Cause::Test
@@ -165,11 +162,8 @@ fn target_key(name: &str) -> String {
 /// Targets that fail whenever anything under them does, and so say nothing.
 pub(super) fn is_umbrella(target: &str) -> bool {
     let key = target_key(target);
-    key.contains("-stamps/")
-        || key
-            .rsplit('/')
-            .next()
-            .is_some_and(|last| last.starts_with("check-") || last.ends_with("-check"))
+    let name = key.rsplit('/').next().unwrap_or_default();
+    key.contains("-stamps/") || name.starts_with("check-") || name.ends_with("-check")
 }
 
 pub fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {

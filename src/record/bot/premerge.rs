@@ -30,8 +30,7 @@ pub(super) fn logs(comment: &str) -> Vec<(&str, &str)> {
 
 fn parts(report: &str) -> Parts<'_> {
     // Logs are not escaped, so only what stands above the first is the bot's own word.
-    let (head, mut rest) =
-        report.split_at(text::lines_starting(report, DETAILS).next().unwrap_or(report.len()));
+    let (head, mut rest) = text::split_at_line(report, DETAILS);
     let mut logs = Vec::new();
     while let Some(start) = text::lines_starting(rest, DETAILS).next() {
         let block = &rest[start + DETAILS.len()..];
@@ -50,7 +49,7 @@ fn rendered_parts(comment: &str) -> Parts<'_> {
     };
     let starts: Vec<usize> =
         text::lines_at(comment).filter(|&(at, line)| is_name(at, line)).map(|(at, _)| at).collect();
-    let head = &comment[..starts.first().copied().unwrap_or(comment.len())];
+    let head = text::before_first(comment, &starts);
     (head, text::pieces(comment, &starts).map(text::split_line).collect())
 }
 

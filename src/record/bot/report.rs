@@ -119,10 +119,7 @@ impl Bot {
 
     /// Where it ran: a builder, a platform or a checker.
     pub fn place(&self) -> Option<&str> {
-        self.build
-            .as_ref()
-            .map(|build| &*build.builder)
-            .or(self.platform.as_deref())
-            .or(self.checker.as_deref())
+        let builder = self.build.as_ref().map(|build| &*build.builder);
+        builder.or(self.platform.as_deref()).or(self.checker.as_deref())
     }
 }

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use crate::project;
 use crate::record::PathChange;
 use crate::record::diff::{self, FileDiff, Line};
-use crate::project;
 
 /// A line with fewer visible characters, such as `} else {`, is in every patch.
 const SHORTEST_LINE: u32 = 8;

@@ -23,8 +23,7 @@ pub struct FileDiff {
 impl FileDiff {
     /// Reads the hunks that follow a file's headers in `section`.
     pub(super) fn new(mut change: PathChange, section: &str) -> Self {
-        let hunks =
-            text::lines_starting(section, "@@ ").next().map_or("", |at| section[at..].trim_end());
+        let hunks = text::split_at_line(section, "@@ ").1.trim_end();
         let bytes = hunks.as_bytes();
         for at in memchr::memchr_iter(b'\n', bytes) {
             change.added += u32::from(bytes.get(at + 1) == Some(&b'+'));
@@ -34,14 +33,18 @@ impl FileDiff {
     }
 }
 
-/// The files of a diff in git's form, or else in the `Index:` form.
 pub(super) fn parse(diff: &str) -> Vec<FileDiff> {
+    text::pieces(diff, &file_starts(diff)).map(parse_file).collect()
+}
+
+/// The offsets of the `diff --git` lines, or if there are none, of the `Index:` lines.
+pub(super) fn file_starts(diff: &str) -> Vec<usize> {
     let starts: Vec<usize> = text::lines_starting(diff, "diff --git ").collect();
-    if !starts.is_empty() {
-        return text::pieces(diff, &starts).map(git_file).collect();
-    }
-    let starts: Vec<usize> = index_lines(diff).collect();
-    text::pieces(diff, &starts).map(indexed_file).collect()
+    if starts.is_empty() { index_lines(diff).collect() } else { starts }
+}
+
+pub(super) fn parse_file(section: &str) -> FileDiff {
+    if section.starts_with("Index: ") { indexed_file(section) } else { git_file(section) }
 }
 
 /// The offsets of the `Index:` lines that start a file.

@@ -19,11 +19,11 @@ pub fn separate(text: &str) -> (String, Vec<FileDiff>) {
     }
     starts.sort_unstable();
 
-    let mut prose = text[..starts.first().copied().unwrap_or(text.len())].to_owned();
+    let mut prose = text::before_first(text, &starts).to_owned();
     let mut files = Vec::new();
     for section in text::pieces(text, &starts) {
         let hunks: Vec<usize> = text::lines_starting(section, "@@ -").collect();
-        let head = &section[..hunks.first().copied().unwrap_or(section.len())];
+        let head = text::before_first(section, &hunks);
         let pieces = text::pieces(section, &hunks).map(|hunk| hunk.split_at(hunk_length(hunk)));
         let mut file = String::new();
         for (code, words) in [head.split_at(head_length(head))].into_iter().chain(pieces) {

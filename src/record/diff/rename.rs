@@ -98,7 +98,7 @@ fn namesakes<'a>(
     })
 }
 
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

@@ -3,9 +3,9 @@
 use regex::regex;
 
 use super::credit;
-use crate::record::{CommitId, Kind, Parsed, Record, Reference};
-use crate::record::title::{self, Intent};
 use crate::mail::Person;
+use crate::record::title::{self, Intent};
+use crate::record::{CommitId, Kind, Parsed, Record, Reference};
 use crate::text;
 
 pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> Parsed {
@@ -88,10 +88,7 @@ fn differential(message: &str) -> Option<u32> {
         "reviewed at",
         "reviewed in",
     ];
-    let number = |link: &str| match Reference::parse(link.trim_end_matches('.'))? {
-        Reference::Differential(number) => Some(number),
-        _ => None,
-    };
+    let number = |link: &str| Reference::parse(link.trim_end_matches('.'))?.differential();
     let labelled = |label: &&str| {
         message.lines().rev().find_map(|line| {
             let link = text::strip_prefix_any_case(line.trim_start(), label)?;

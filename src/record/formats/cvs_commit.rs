@@ -1,10 +1,10 @@
 //! The commit mail of the CVS era. Its shape is unconfirmed: no real sample was at hand.
 
 use super::commit_log;
-use crate::record::{CommitId, Parsed, PathChange, PathStatus};
-use crate::record::diff::{self, FileDiff};
 use crate::mail::Message;
 use crate::project;
+use crate::record::diff::{self, FileDiff};
+use crate::record::{CommitId, Parsed, PathChange, PathStatus};
 use crate::text;
 
 const DIRECTORY: &str = "Changes in directory ";
@@ -27,15 +27,20 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
             None => parsed.record.paths.extend(file(directory, line)),
         }
     }
-    let starts: Vec<usize> = text::lines_starting(diffs, "Index: ").collect();
-    let diff = |section: &str| {
-        let path = text::split_line(&section["Index: ".len()..]).0.trim();
-        FileDiff::new(PathChange::new(PathStatus::Modified, path), section)
-    };
-    let files: Vec<FileDiff> = text::pieces(diffs, &starts).map(diff).collect();
+    let diff = |(path, text)| FileDiff::new(PathChange::new(PathStatus::Modified, path), text);
+    let files: Vec<FileDiff> = file_sections(diffs).into_iter().map(diff).collect();
     diff::count_lines(&mut parsed.record.paths, &files);
     parsed.add_diff(files);
     Some(vec![parsed])
+}
+
+/// The path and the text of each file's diff.
+pub(super) fn file_sections(diffs: &str) -> Vec<(&str, &str)> {
+    let starts: Vec<usize> = text::lines_starting(diffs, "Index: ").collect();
+    let sections = text::pieces(diffs, &starts);
+    sections
+        .map(|section| (text::split_line(&section["Index: ".len()..]).0.trim(), section))
+        .collect()
 }
 
 /// `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`

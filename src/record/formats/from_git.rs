@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use regex::regex;
 
 use super::{commit_log, push};
-use crate::record::{CommitId, Fork, FromGit, Parsed, PathChange, PathStatus, Sha, Start};
-use crate::record::diff::{self, FileDiff};
 use crate::git::{Commit, GitItem, Role};
 use crate::project::{self, SvnTrailer};
+use crate::record::diff::{self, FileDiff};
+use crate::record::{CommitId, Fork, FromGit, Parsed, PathChange, PathStatus, Sha, Start};
 use crate::text;
 
 pub fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
@@ -59,7 +59,7 @@ pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Pa
     let mut parsed = commit_log::commit(repo.to_owned(), id, commit.author.clone(), log);
     parsed.body.details.commit_date = Some(commit.author_date());
     let output = String::from_utf8_lossy(output);
-    let (raw, patch) = split(&output);
+    let (raw, patch) = text::split_at_line(&output, "diff --git ");
     let mut files: Vec<FileDiff> = diff::parse(&moved_under(prefix, patch));
     for file in files.iter_mut().filter(|file| file.hunks.contains('\r')) {
         file.hunks = file.hunks.replace("\r\n", "\n");
@@ -75,11 +75,8 @@ pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Pa
 /// The patch of a commit of `origin`, with the paths that its record has.
 pub(super) fn patch(commit: &Commit, origin: &str, output: &[u8]) -> String {
     let prefix = prefix(trailer(commit, origin).as_ref());
-    moved_under(&prefix, split(&String::from_utf8_lossy(output)).1).into_owned()
-}
-
-fn split(output: &str) -> (&str, &str) {
-    output.split_at(text::lines_starting(output, "diff --git ").next().unwrap_or(output.len()))
+    let output = String::from_utf8_lossy(output);
+    moved_under(&prefix, text::split_at_line(&output, "diff --git ").1).into_owned()
 }
 
 /// Reads a line of `git diff --raw`.
@@ -106,8 +103,7 @@ fn moved_under<'a>(prefix: &str, patch: &'a str) -> Cow<'a, str> {
     let starts = Vec::from_iter(text::lines_starting(patch, "diff --git "));
     let mut moved = String::with_capacity(patch.len() + 64 * starts.len());
     for file in text::pieces(patch, &starts) {
-        let (head, hunks) =
-            file.split_at(text::lines_starting(file, "@@ ").next().unwrap_or(file.len()));
+        let (head, hunks) = text::split_at_line(file, "@@ ");
         let mut copied = 0;
         for found in before_path.find_iter(head) {
             moved.extend([&head[copied..found.end()], prefix]);

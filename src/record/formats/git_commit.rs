@@ -1,9 +1,9 @@
 //! The commit mail of the git era: one commit, with its diff.
 
 use super::commit_log;
-use crate::record::{CommitId, Parsed, PathChange, PathStatus, Sha, diff, reference};
 use crate::mail::{Message, Person};
 use crate::project;
+use crate::record::{CommitId, Parsed, PathChange, PathStatus, Sha, diff, reference};
 use crate::text;
 
 const RULE: &str =

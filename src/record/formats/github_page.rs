@@ -1,8 +1,8 @@
 //! A saved pull request page: posts under `[login]` lines, with their Markdown rendered away.
 
-use crate::record::{Kind, Parsed, Record, bot};
 use crate::mail::{Message, Person};
 use crate::project;
+use crate::record::{Kind, Parsed, Record, bot};
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -25,7 +25,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let body = &message.body;
     let starts: Vec<usize> =
         text::lines_starting(body, "[").filter(|&at| byline(&body[at..]).is_some()).collect();
-    let description = &body[..starts.first().copied().unwrap_or(body.len())];
+    let description = text::before_first(body, &starts);
     let comments = text::pieces(body, &starts)
         .filter_map(byline)
         .map(|(login, text)| post(Kind::Comment, login, text));

@@ -1,16 +1,18 @@
 //! Mail that no program wrote, or none that is known.
 
+use regex::regex;
+
 use super::{patch_series, phabricator, pull_request};
-use crate::record::{CommitId, Kind, Parsed, Record, Reference, diff, quote};
-use crate::record::bot::{Bot, Tool};
 use crate::mail::{Attachment, Message};
 use crate::project;
+use crate::record::bot::{Bot, Tool};
+use crate::record::{CommitId, Kind, Parsed, Record, Reference, Sha, diff, quote, reference};
 use crate::text;
-use regex::regex;
 
 pub(super) fn parse(message: &Message) -> Parsed {
     let mut record = Record {
         kind: Kind::Message,
+        repo: repository(message),
         actor: message.sender.clone(),
         title: message.subject.clone(),
         ancestors: message.ancestors.clone(),
@@ -19,7 +21,6 @@ pub(super) fn parse(message: &Message) -> Parsed {
         commit: commit_in_subject(&message.subject),
         ..Record::default()
     };
-    record.repo = repository(message);
 
     let body = without_scrubbed_parts(&message.body);
     let quotes = || {
@@ -88,11 +89,10 @@ fn without_git_version(prose: &str) -> &str {
 fn commit_in_subject(subject: &str) -> Option<CommitId> {
     let (before, _) = subject.split_once(" - ")?;
     let word = before.rsplit("] ").next()?;
-    match Reference::parse(word)
-        .or_else(|| Some(Reference::Commit(CommitId::Git(crate::record::Sha::parse(word)?))))?
-    {
-        Reference::Commit(commit) => Some(commit),
-        _ => None,
+    match Reference::parse(word) {
+        Some(Reference::Commit(commit)) => Some(commit),
+        Some(_) => None,
+        None => Sha::parse(word).map(CommitId::Git),
     }
 }
 
@@ -101,7 +101,7 @@ fn repository(message: &Message) -> Option<String> {
     let mut ids = message.ancestors.iter().chain(&message.header_id);
     ids.find_map(|id| repository_in_id(id)).or_else(|| {
         let (tag, _) = message.subject.strip_prefix('[')?.split_once("] ")?;
-        let repo = crate::record::reference::repository(tag)?;
+        let repo = reference::repository(tag)?;
         message.body.contains(&format!("github.com/{tag}/")).then_some(repo)
     })
 }
@@ -109,7 +109,7 @@ fn repository(message: &Message) -> Option<String> {
 /// The repository in the id of a pull request's mail.
 fn repository_in_id(id: &str) -> Option<String> {
     let (repo, _) = id.strip_suffix("@github.com")?.split_once("/pull/")?;
-    crate::record::reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
+    reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
 }
 
 /// Drops the stubs that pipermail leaves for HTML copies, and the rules between parts.

@@ -1,7 +1,7 @@
 //! The output of `git format-patch`, as pull request mail and attachments carry it.
 
-use crate::record::{Patch, Sha, diff};
 use crate::mail::{Person, decode_words};
+use crate::record::{Patch, Sha, diff};
 use crate::text;
 
 /// The text above the first patch, and the patches.
@@ -27,7 +27,7 @@ pub(super) fn find(body: &str) -> (&str, Vec<usize>) {
     let dates = memchr::memmem::find_iter(body.as_bytes(), " Mon Sep 17 00:00:00 2001\nFrom: ");
     let line_starts = dates.map(|at| body[..at].rfind('\n').map_or(0, |end| end + 1));
     let starts: Vec<usize> = line_starts.filter(|&at| sha(&body[at..]).is_some()).collect();
-    (&body[..starts.first().copied().unwrap_or(body.len())], starts)
+    (text::before_first(body, &starts), starts)
 }
 
 /// Whether the line has a `>` depends on how the mail was encoded.

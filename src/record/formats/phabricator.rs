@@ -1,9 +1,9 @@
 //! Phabricator's mail: what someone did to a revision, and their inline comments.
 
-use crate::record::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
-use crate::record::diff::{self, FileDiff};
 use crate::mail::{Attachment, Message, Person};
 use crate::project;
+use crate::record::diff::{self, FileDiff};
+use crate::record::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
 use crate::text;
 
 const INLINE: &str = "================\nComment at: ";
@@ -65,22 +65,17 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (mut record, rest) = read_sentences(message, &body[..link])?;
     record.differential = Some(number);
     let listed = listed_files(body);
-    let without_greeting;
-    let rest = if record.actor.login.is_none() && !record.did("closed") {
-        without_greeting = read_early(rest, !listed.is_empty(), &mut record);
-        &without_greeting
-    } else {
-        rest
-    };
+    let is_early_patch =
+        record.actor.login.is_none() && !record.did("closed") && !listed.is_empty();
+    let without_greeting = is_early_patch.then(|| read_early(rest, &mut record));
+    let rest = without_greeting.as_deref().unwrap_or(rest);
 
     let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE.as_bytes()).unwrap_or(0);
     let label = text::lines_at(rest)
         .find(|&(at, line)| at >= inline_end && LABELS.contains(&line.trim_end()));
     let rest = &rest[..label.map_or(rest.len(), |(at, _)| at)];
     let starts: Vec<usize> = text::lines_starting(rest, INLINE).collect();
-    let comment = rest[..starts.first().copied().unwrap_or(rest.len())]
-        .trim_end()
-        .trim_end_matches("INLINE COMMENTS");
+    let comment = text::before_first(rest, &starts).trim_end().trim_end_matches("INLINE COMMENTS");
     let mut inlines: Vec<Parsed> =
         text::pieces(rest, &starts).filter_map(|block| inline(block, &record)).collect();
 
@@ -95,10 +90,9 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let paths = parsed.record.paths.iter_mut().chain(commented).chain(diffed);
     place(paths.collect(), body, message);
     parsed.add_diff(files);
-    parsed
-        .body
-        .attachments
-        .extend(attached.map(|patch| Attachment { name: patch.name.clone(), text: String::new() }));
+    let name_only =
+        |patch: &Attachment| Attachment { name: patch.name.clone(), text: String::new() };
+    parsed.body.attachments.extend(attached.map(name_only));
     parsed.record.kind = kind(&parsed);
 
     let says_nothing = parsed.record.kind == Kind::Action
@@ -109,10 +103,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 
 fn revision_link(line: &str) -> Option<u32> {
     let is_own = line.trim().starts_with("http") && !line.contains("?vs=");
-    match is_own.then(|| Reference::parse(line.trim()))?? {
-        Reference::Differential(number) => Some(number),
-        _ => None,
-    }
+    is_own.then(|| Reference::parse(line.trim()))??.differential()
 }
 
 /// Reads the opening sentences, and returns what follows them.
@@ -136,12 +127,9 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
         }
     }
     // Early mail has neither sentences nor a number in its subject.
+    let mut ids = message.header_id.iter().chain(&message.ancestors);
     let is_early = split_subject(&message.subject).is_none()
-        && message
-            .header_id
-            .iter()
-            .chain(&message.ancestors)
-            .any(|id| id.starts_with("differential-rev-"));
+        && ids.any(|id| id.starts_with("differential-rev-"));
     if is_early && message.ancestors.is_empty() {
         record.actions.push("created".to_owned());
     }
@@ -149,19 +137,14 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
 }
 
 /// Early mail has no sentences. Its greeting lists the reviewers, and only a patch lists files.
-fn read_early(said: &str, lists_files: bool, record: &mut Record) -> String {
-    if !lists_files {
-        return said.to_owned();
-    }
+fn read_early(said: &str, record: &mut Record) -> String {
     if !record.did("created") {
         record.actions.push("updated".to_owned());
     }
     let greeted = |line: &str| {
         let names = line.trim_end().strip_prefix("Hi ")?.strip_suffix(',')?.split(", ");
-        names
-            .map(|name| (!name.contains(' ')).then(|| text::field(name)))
-            .take(64)
-            .collect::<Option<Vec<_>>>()
+        let logins = names.map(|name| (!name.contains(' ')).then(|| text::field(name)));
+        logins.take(64).collect::<Option<Vec<_>>>()
     };
     match text::lines_at(said).find_map(|(at, line)| Some((at, line, greeted(line)?))) {
         Some((at, line, reviewers)) => {

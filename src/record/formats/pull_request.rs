@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::patch_series;
-use crate::record::{Kind, Parsed, Record, Reference, bot, diff};
 use crate::mail::{Message, Person};
 use crate::project;
+use crate::record::{Kind, Parsed, Record, Reference, bot, diff};
 use crate::text;
 
 const HUNK_START: &str = "================\n";
@@ -21,11 +21,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let record = &mut parsed.record;
     record.pr = Some(number);
     record.actor.name.clone_from(&message.sender.name);
-    let own_patch = parsed
-        .body
-        .patches
-        .iter()
-        .find(|patch| patch.author.name.is_some() && patch.author.name == record.actor.name);
+    let is_actor = |author: &Person| author.name.is_some() && author.name == record.actor.name;
+    let own_patch = parsed.body.patches.iter().find(|patch| is_actor(&patch.author));
     record.actor.address = own_patch.and_then(|patch| patch.author.address.clone());
     let are_sorted = message.date.is_none_or(|date| date >= SORTED_SINCE);
     (record.projects, record.title) = split_tags(tagged_title, are_sorted, record);
@@ -79,10 +76,8 @@ fn announcement(body: &str, number: u32) -> Option<Parsed> {
         "created" => Kind::Pr,
         "updated" => Kind::Update,
         _ => {
-            return Some(Parsed::new(
-                Record { actions: vec![text::field(action)], ..event(Kind::Action, &login, repo) },
-                "",
-            ));
+            let actions = vec![text::field(action)];
+            return Some(Parsed::new(Record { actions, ..event(Kind::Action, &login, repo) }, ""));
         }
     };
     let (description, patches) = patch_series::parse(rest);

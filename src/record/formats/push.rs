@@ -1,10 +1,12 @@
 //! GitHub's push mail, which all-commits carries: a ref, and any number of commits.
 
 use super::commit_log;
-use crate::record::{CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, reference};
 use crate::mail::{Message, Person};
 use crate::project;
 use crate::project::ReleaseTag;
+use crate::record::{
+    CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, reference,
+};
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -77,12 +79,8 @@ fn commit(block: &str, repo: &str) -> Option<Parsed> {
     let (head, log) = block.split_once("\n  Log Message:\n").unwrap_or((block, ""));
     let author = head.lines().find_map(|line| line.strip_prefix("  Author: ")).map(Person::parse);
     let log = log.strip_prefix("  -----------").unwrap_or(log);
-    let mut parsed = commit_log::commit(
-        repo.to_owned(),
-        CommitId::Git(sha(block)?),
-        author.unwrap_or_default(),
-        log,
-    );
+    let id = CommitId::Git(sha(block)?);
+    let mut parsed = commit_log::commit(repo.to_owned(), id, author.unwrap_or_default(), log);
     let path = |line: &str| {
         let (letter, path) = line.strip_prefix("    ")?.split_once(' ')?;
         let status = match letter {

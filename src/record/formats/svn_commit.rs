@@ -3,10 +3,10 @@
 use regex::regex;
 
 use super::{commit_log, git_commit};
-use crate::record::{CommitId, Fork, Parsed, PathChange, PathStatus, Start};
-use crate::record::diff::{self, FileDiff};
 use crate::mail::{Message, Person};
 use crate::project;
+use crate::record::diff::{self, FileDiff};
+use crate::record::{CommitId, Fork, Parsed, PathChange, PathStatus, Start};
 use crate::text;
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -16,7 +16,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (head, rest) = body.split_once("\nLog:")?;
 
     let starts = file_starts(rest);
-    let above = &rest[..starts.first().copied().unwrap_or(rest.len())];
+    let above = text::before_first(rest, &starts);
     // Other projects' mail lists the paths before the log.
     let (log, listed) = match split_path_lists(head) {
         (_, listed) if !listed.is_empty() => (above, listed),

@@ -5,10 +5,10 @@
 use regex::regex;
 
 use super::patch_series::{self, Letter};
-use super::{from_git, git_commit, phabricator, svn_commit};
-use crate::record::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, diff};
+use super::{cvs_commit, from_git, git_commit, phabricator, svn_commit};
 use crate::git::Commit;
 use crate::mail::{Alteration, Person, Verbatim};
+use crate::record::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, diff};
 use crate::text;
 
 /// One commit's worth of diff.
@@ -73,16 +73,9 @@ fn each(parts: &[Verbatim], read: impl Fn(&str) -> Mailed) -> Vec<Vec<Mailed>> {
     parts.iter().map(|part| vec![Mailed { harm: part.harm, ..read(&part.text) }]).collect()
 }
 
-/// The files of a diff in git's form, or else in the `Index:` form.
 fn sections(diff: &str) -> Vec<Section> {
-    let mut starts: Vec<usize> = text::lines_starting(diff, "diff --git ").collect();
-    if starts.is_empty() {
-        starts.extend(diff::index_lines(diff));
-    }
-    let section = |text: &str| {
-        Some(Section { change: diff::parse(text).into_iter().next()?.change, text: text.into() })
-    };
-    text::pieces(diff, &starts).filter_map(section).collect()
+    let section = |text: &str| Section { change: diff::parse_file(text).change, text: text.into() };
+    text::pieces(diff, &diff::file_starts(diff)).map(section).collect()
 }
 
 fn listed(record: &Record) -> Vec<String> {
@@ -112,7 +105,7 @@ fn svn(record: &Record, body: &Body, text: &str) -> Mailed {
             None => {}
         }
     }
-    let above = &text[..starts.first().copied().unwrap_or(text.len())];
+    let above = text::before_first(text, &starts);
     for copied in regex!(r"(?m)^ +(\S+).*\n +- copied ").captures_iter(above) {
         mailed.unsaid.push((svn_commit::today(&copied[1]).1, "it is a copy of another file"));
     }
@@ -129,14 +122,12 @@ fn svn(record: &Record, body: &Body, text: &str) -> Mailed {
 }
 
 fn cvs(record: &Record, text: &str) -> Mailed {
-    let section = |text: &str| {
-        let path = text::split_line(&text["Index: ".len()..]).0.trim();
+    let section = |(path, text): (&str, &str)| {
         let known = record.paths.iter().find(|change| change.path == path).cloned();
         let change = known.unwrap_or_else(|| PathChange::new(PathStatus::Modified, path));
         Section { change, text: text.to_owned() }
     };
-    let starts: Vec<usize> = text::lines_starting(text, "Index: ").collect();
-    let sections = text::pieces(text, &starts).map(section).collect();
+    let sections = cvs_commit::file_sections(text).into_iter().map(section).collect();
     Mailed { sections, listed: listed(record), ..Mailed::default() }
 }
 

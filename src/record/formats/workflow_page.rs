@@ -2,10 +2,10 @@
 //!
 //! The page has lost the file's indentation, so no YAML parser can read it.
 
-use crate::record::{Kind, Parsed, Record, title};
-use crate::record::model::{Job, Run};
 use crate::mail::Message;
 use crate::project;
+use crate::record::model::{Job, Run};
+use crate::record::{Kind, Parsed, Record, title};
 use crate::text;
 
 const EVENTS: [&str; 11] = [
@@ -27,16 +27,11 @@ const JOB_KEYS: [&str; 6] = ["name", "if", "runs-on", "needs", "permissions", "s
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (title, number) = message.subject.rsplit_once(" #").filter(|_| message.is_saved_page)?;
-    let rows: Vec<&str> = message
-        .body
-        .lines()
-        .filter_map(|line| line.trim_end().strip_prefix("| ")?.strip_suffix(" | |"))
-        .collect();
-    let entries: Vec<(&str, &str)> = rows
-        .iter()
-        .filter_map(|row| row.split_once(':'))
-        .map(|(key, value)| (key, value.trim()))
-        .collect();
+    let lines = message.body.lines().map(str::trim_end);
+    let rows =
+        Vec::from_iter(lines.filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" | |")));
+    let entries = rows.iter().filter_map(|row| row.split_once(':'));
+    let entries = Vec::from_iter(entries.map(|(key, value)| (key, value.trim())));
     let (head, jobs) = entries.split_at(entries.iter().position(|&entry| entry == ("jobs", ""))?);
     let on = head.iter().skip_while(|(key, _)| *key != "on");
     let run = Run {

@@ -32,9 +32,8 @@ impl Choice<'_> {
     pub fn series(&self, view: &View<'_>, checkout: Option<&Checkout>) -> Result<Series> {
         let (change, pushes) = (self.change, self.change.pushes());
         let read = |record: &Record| {
-            let unreadable =
-                || Unavailable(format!("no mail of {} has its diff", change.id.short()));
-            let found = copies::best(view, change, record, checkout)?.ok_or_else(unreadable)?;
+            let found =
+                copies::best(view, change, record, checkout)?.ok_or_else(|| self.no_diff())?;
             let mut series = Series {
                 change: change.id.clone(),
                 push: pushes.iter().find(|push| push.record.id == record.id).map(|it| it.number),
@@ -113,9 +112,7 @@ impl Choice<'_> {
             let doubt = format!("it landed as {names}, and this is only the last; name each");
             return Ok((record, is_a_part.then_some(doubt)));
         }
-        let record = change.pushes().last().map(|push| push.record).or(change.latest_diff());
-        let missing = || Unavailable(format!("no mail of {} has its diff", change.id.short()));
-        let record = record.ok_or_else(missing)?;
+        let record = latest_with_diff(change).ok_or_else(|| self.no_diff())?;
         let doubt = if !landings.is_empty() {
             Some(format!("it landed as {names}, whose diff is not in the archive and may differ"))
         } else if has_later_update(change) {
@@ -128,6 +125,10 @@ impl Choice<'_> {
         Ok((record, doubt))
     }
 
+    fn no_diff(&self) -> Unavailable {
+        Unavailable(format!("no mail of {} has its diff", self.change.id.short()))
+    }
+
     fn no_push(&self, number: usize) -> Unavailable {
         let has = match self.change.pushes().len() {
             0 => "no push with a diff".to_owned(),
@@ -138,9 +139,13 @@ impl Choice<'_> {
     }
 }
 
+fn latest_with_diff(change: &Change) -> Option<&Record> {
+    change.pushes().last().map(|push| push.record).or(change.latest_diff())
+}
+
 /// Whether an update follows the latest that has a diff.
 pub(super) fn has_later_update(change: &Change) -> bool {
-    let latest = change.pushes().last().map(|push| push.record).or(change.latest_diff());
+    let latest = latest_with_diff(change);
     let is_later = |other: &Record| latest.is_some_and(|latest| other.order() > latest.order());
     change.records.iter().any(|other| other.kind == Kind::Update && is_later(other))
 }

@@ -131,7 +131,7 @@ fn doubts(assembled: &Assembled) -> usize {
 /// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or
 /// in mail of its time. Mailman's default is to write `?` for each.
 fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<bool> {
-    let shows_it = |raw: RawItem| {
+    let shows_it = |raw: &RawItem| {
         let has_kept = |part: &Verbatim| {
             part.harm.is_archived && part.text.contains(|c: char| !c.is_ascii() && c != '\u{fffd}')
         };
@@ -142,18 +142,15 @@ fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<boo
         };
         !raw.is_from_git()
             && !raw.bytes.is_ascii()
-            && Verbatim::parts_of(&raw).iter().any(has_kept)
-            && is_akin(Message::decode(&raw))
+            && Verbatim::parts_of(raw).iter().any(has_kept)
+            && is_akin(Message::decode(raw))
     };
     let earlier = (arrival.saturating_sub(NEIGHBOURS)..arrival).rev();
     for neighbour in (arrival..arrival + NEIGHBOURS).chain(earlier) {
         match view.raw(neighbour) {
             Err(error) if error.is::<Damaged>() => {}
-            raw => {
-                if raw?.is_some_and(shows_it) {
-                    return Ok(true);
-                }
-            }
+            Ok(Some(raw)) if shows_it(&raw) => return Ok(true),
+            raw => _ = raw?,
         }
     }
     Ok(false)

@@ -49,14 +49,9 @@ impl Series {
     pub fn intact_copy(&self) -> Option<String> {
         let is_latest = self.push == Some(self.pushes);
         let of_commit = |commit: &Commit| {
-            let id = ChangeId::Commit {
-                repo: self.change.repo()?.to_owned(),
-                commit: commit.id.clone()?,
-            };
-            Some(
-                id.upstream_url()?
-                    + if commit.id.as_ref()?.sha().is_some() { ".patch" } else { "" },
-            )
+            let (repo, commit) = (self.change.repo()?.to_owned(), commit.id.clone()?);
+            let extension = if commit.sha().is_some() { ".patch" } else { "" };
+            Some(ChangeId::Commit { repo, commit }.upstream_url()? + extension)
         };
         match (&self.change, &self.commits[..]) {
             (ChangeId::Pr { .. }, _) if is_latest => Some(self.change.upstream_url()? + ".patch"),

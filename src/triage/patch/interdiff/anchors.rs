@@ -163,10 +163,8 @@ impl<'s> Bases<'s> {
     fn overlap(&self, rows: &[usize], shift: isize) -> Option<Vec<Anchor>> {
         let [first, second] = self.sides;
         let anchor = |&at: &usize| {
-            Some([
-                at,
-                *self.second_by_offset.get(&first.rows[at].offset.checked_add_signed(shift)?)?,
-            ])
+            let offset = first.rows[at].offset.checked_add_signed(shift)?;
+            Some([at, *self.second_by_offset.get(&offset)?])
         };
         let anchors = rows.iter().filter_map(anchor);
         anchors.map(|it| (first.text(it[0]) == second.text(it[1])).then_some(it)).collect()

@@ -100,9 +100,9 @@ fn drop_resituated(sides: &[Side<'_>; 2], places: &mut Vec<Place>) -> Vec<String
     };
     let mut earlier = HashMap::<_, Vec<usize>>::default();
     for (nth, place) in places.iter().enumerate().rev() {
-        lone(place, 0)
-            .into_iter()
-            .for_each(|(edits, _)| earlier.entry(edits).or_default().push(nth));
+        if let Some((edits, _)) = lone(place, 0) {
+            earlier.entry(edits).or_default().push(nth);
+        }
     }
     let (mut notes, mut is_dropped) = (Vec::new(), vec![false; places.len()]);
     for (nth, place) in places.iter().enumerate() {
@@ -129,8 +129,7 @@ impl Place {
     fn other_functions<'a>(&self, sides: &[Side<'a>; 2]) -> Option<[&'a str; 2]> {
         let anchor = self.anchors.first()?;
         let starts_there = |side: usize| anchor[side] == self.rows(sides, side).start;
-        let [was, is] =
-            [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function().trim());
+        let [was, is] = [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function());
         (starts_there(0) && starts_there(1) && was != is).then_some([was, is])
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use super::net::{Net, is_same};
+use crate::record::rename::file_name;
 use crate::triage::patch::file::Sign;
 
 /// Of more files that only one push has, the rest are not held against each other.
@@ -57,8 +58,4 @@ pub(super) fn pairs<'a>(
 fn edits(net: &Net) -> HashSet<String> {
     let lines = net.hunks.iter().flat_map(|hunk| &hunk.lines);
     lines.filter(|line| line.sign != Sign::Kept).map(|line| line.signed()).collect()
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

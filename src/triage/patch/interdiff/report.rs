@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::compare::{Comparison, compare};
 use super::net::{self, Net, is_same};
@@ -63,9 +63,7 @@ impl Interdiff {
         let pushes = change.pushes().len();
         if pushes < 2 {
             let (name, has) = (change.id.short(), if pushes == 0 { "no push" } else { "one push" });
-            return Err(
-                Unavailable(format!("{name} has {has}, so there is nothing to compare")).into()
-            );
+            bail!(Unavailable(format!("{name} has {has}, so there is nothing to compare")));
         }
         let to = wanted.to.unwrap_or(pushes);
         let from = wanted.from.unwrap_or(to.saturating_sub(1));

@@ -1,17 +1,17 @@
-//! Which commit last changed each line of a file.
+//! Runs `git blame`, to find the commit that last changed each line of a file.
 
 use anyhow::Result;
 
 use super::checkout::Checkout;
-use super::command::printed;
+use super::command::output_text;
 use crate::text;
 
-/// A line, and where it stands in the commit that last changed it.
+/// A line, with its path and number in the commit that last changed it.
 #[derive(Clone, Debug)]
 pub struct BlamedLine {
-    /// All zeros if the line is not committed.
+    /// The sha is all zeros if the line is not committed.
     pub sha: String,
-    /// As git writes it, which is in quotes if it has odd characters.
+    /// git puts a path with unusual characters in quotes.
     pub path: String,
     pub number: u32,
     pub text: String,
@@ -29,7 +29,7 @@ impl Checkout {
         let ranges = ranges.map(|run| format!("-L{},{}", run[0], run[run.len() - 1]));
         let mut args = vec!["blame".to_owned(), "--line-porcelain".to_owned()];
         args.extend(ranges.chain(commit.into_iter().chain(["--", path]).map(str::to_owned)));
-        let output = printed(&self.git.bytes(&args, &[])?);
+        let output = output_text(&self.git.bytes(&args, &[])?);
 
         // Each line of the file follows its own block of headers, and starts with a tab.
         let (mut blamed, mut headers) = (Vec::new(), Vec::<&str>::new());

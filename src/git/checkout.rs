@@ -1,4 +1,4 @@
-//! A user's own repository, as the context of a command: its names, its paths and its commits.
+//! Answers questions about the user's own repository: its commits, branches, paths and files.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
@@ -17,16 +17,16 @@ const RECENT_COMMITS: usize = 300;
 
 pub struct Checkout {
     pub(super) git: Git,
-    /// None for a bare repository.
+    /// The root of the work tree, or `None` for a bare repository.
     root: Option<PathBuf>,
     recent: OnceLock<Vec<Commit>>,
 }
 
 impl Checkout {
-    /// The repository that `folder` is in.
+    /// Opens the repository that `folder` is in.
     pub fn open(folder: &Path) -> Result<Self> {
         let git = Git::at(folder);
-        let root = git.ask(&["rev-parse", "--show-toplevel"])?.map(PathBuf::from);
+        let root = git.try_text(&["rev-parse", "--show-toplevel"])?.map(PathBuf::from);
         if root.is_none() {
             let found = git.text(&["rev-parse", "--git-dir"]);
             found.with_context(|| format!("{} is no git checkout", folder.display()))?;
@@ -34,7 +34,7 @@ impl Checkout {
         Ok(Self { git: root.as_deref().map_or(git, Git::at), root, recent: OnceLock::new() })
     }
 
-    /// The repositories that its remotes name, as `owner/name`.
+    /// The repositories that the remotes point to, as `owner/name`.
     pub fn remote_repos(&self) -> Result<Vec<String>> {
         Ok(self.git.remotes()?.into_iter().map(|remote| remote.repo).collect())
     }
@@ -43,21 +43,22 @@ impl Checkout {
     pub fn recent_commits(&self) -> Result<&[Commit]> {
         let list = || {
             let most = format!("-{RECENT_COMMITS}");
-            let shas = self.git.ask(&["rev-list", "--first-parent", &most, "HEAD", "--"])?;
+            let shas = self.git.try_text(&["rev-list", "--first-parent", &most, "HEAD", "--"])?;
             let shas = Vec::from_iter(shas.iter().flat_map(|it| it.lines()).map(str::to_owned));
             Ok(self.commits(&shas)?.into_iter().flatten().collect())
         };
         Ok(get_or_try(&self.recent, list)?)
     }
 
-    /// What goes before its paths to give those of the archive: `clang/` in a mirror of clang alone.
+    /// The prefix that turns the checkout's paths into the archive's: `clang/` in a mirror of
+    /// clang.
     pub fn prefix(&self) -> Result<String> {
         let project = self.recent_commits()?.iter().find_map(Commit::svn).and_then(|it| it.project);
         Ok(project.map(|project| project + "/").unwrap_or_default())
     }
 
-    /// The path from its root of a file that is named from the working directory. The file need not
-    /// exist. None if it lies outside.
+    /// Makes a path from the working directory relative to the repository's root. The file need not
+    /// exist. Returns `None` if it lies outside the repository.
     pub fn path_of(&self, file: &Path) -> Option<String> {
         let mut absolute = PathBuf::new();
         for part in std::path::absolute(file).ok()?.components() {
@@ -66,20 +67,19 @@ impl Checkout {
                 part => absolute.push(part),
             }
         }
-        // The root may be reached through a link, but a link inside it is a file of its own.
+        // A symbolic link may lead to the root, but one inside the repository is not followed.
         let root = self.root.as_ref()?.canonicalize().ok()?;
         let is_root = |folder: &&Path| folder.canonicalize().is_ok_and(|it| it == root);
         let inside = absolute.strip_prefix(absolute.ancestors().filter(is_root).last()?).ok()?;
         Some(inside.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?.join("/"))
     }
 
-    /// Whether the work tree has something at `path` from its root.
     pub fn has_path(&self, path: &str) -> bool {
         self.root.as_ref().is_some_and(|root| root.join(path).exists())
     }
 
     pub fn blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let output = self.git.attempt(&["cat-file", "blob", name])?;
+        let output = self.git.output(&["cat-file", "blob", name])?;
         Ok(output.status.success().then_some(output.stdout))
     }
 
@@ -97,13 +97,13 @@ impl Checkout {
         Ok(objects.map(|found| found.map(|(sha, object)| Commit::parse(&sha, &object))).collect())
     }
 
-    /// The shas of `A..B`, newest first. None if `name` is no range that git knows.
+    /// The shas of `A..B`, newest first, or `None` if `name` is no range that git knows.
     pub fn range(&self, name: &str) -> Result<Option<Vec<String>>> {
         if !name.contains("..") || name.starts_with('-') {
             return Ok(None);
         }
         let most = format!("-{}", limits::AUDITED_COMMITS + 1);
-        let Some(listed) = self.git.ask(&["rev-list", &most, name, "--"])? else {
+        let Some(listed) = self.git.try_text(&["rev-list", &most, name, "--"])? else {
             return Ok(None);
         };
         let shas = Vec::from_iter(listed.lines().map(str::to_owned));
@@ -112,13 +112,13 @@ impl Checkout {
         Ok(Some(shas))
     }
 
-    /// Gives `take` the sha and the diff of each of `commits`.
+    /// Calls `on_diff` with the sha and the diff of each of `commits`.
     pub fn each_diff(
         &self,
         commits: &[&Commit],
-        take: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
+        on_diff: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.git.each_diff(commits, &self.git.holes()?, take)
+        self.git.each_diff(commits, &self.git.clone_limits()?, on_diff)
     }
 
     /// What `git diff` shows for a commit, or for `A..B` what B has gained since it left A.
@@ -133,8 +133,8 @@ impl Checkout {
         self.git.text(&[&plain[..], &[&sides[0], &sides[1], "--end-of-options", &range]].concat())
     }
 
-    /// The ref that stands for upstream's branch of one of `names`: under LLVM's own remote, or
-    /// else under one of `repos`, or in a mirror of one project under any.
+    /// Finds the remote-tracking ref for the first of the branch `names` that exists. LLVM's own
+    /// remote is tried first, and then the remotes for `repos` and for mirrors of one project.
     pub fn upstream_branch(&self, names: &[String], repos: &[String]) -> Result<Option<String>> {
         let mut remotes = self.git.remotes()?;
         let is_upstream =
@@ -145,7 +145,7 @@ impl Checkout {
             names.iter().map(|name| format!("{}{name}", remote.branch_prefix()))
         });
         let refs = Vec::from_iter(refs);
-        let found = self.git.has_each(&refs)?;
+        let found = self.git.has_objects(&refs)?;
         Ok(refs.into_iter().zip(found).find_map(|(name, found)| found.then_some(name)))
     }
 
@@ -156,7 +156,7 @@ impl Checkout {
         self.git.text(&newest)
     }
 
-    /// Those of `shas` that are not in the history of `tip`.
+    /// Returns the `shas` that are not in the history of `tip`.
     pub fn not_in(&self, tip: &str, shas: &[String]) -> Result<Vec<String>> {
         let input = [shas, &[format!("^{tip}")]].concat();
         let beyond = self.git.bytes(&["rev-list", "--stdin"], &input)?;
@@ -165,8 +165,8 @@ impl Checkout {
         Ok(shas.iter().filter(|sha| beyond.contains(sha.as_str())).cloned().collect())
     }
 
-    /// The commits in the history of `tip`, from `since` on, that were converted from Subversion,
-    /// by revision.
+    /// The Subversion revision and the sha of each converted commit in the history of `tip`, from
+    /// `since` on.
     pub fn conversions(&self, tip: &str, since: Timestamp) -> Result<Vec<(u32, String)>> {
         let since = format!("--max-age={}", since.as_second().max(0));
         let log = self.git.text(&["rev-list", &since, "--format=%B%x00", tip, "--"])?;

@@ -1,4 +1,4 @@
-//! Starts git so that it only reads, stays offline, and prints the same whatever its user's settings.
+//! Runs git so that it only reads, stays offline, and prints the same whatever the user's settings.
 
 use std::ffi::OsStr;
 use std::io::{BufReader, Seek, Write};
@@ -7,8 +7,8 @@ use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-/// A hook or an alias sets these, and they would lead git to another repository than the one named.
-const INHERITED: [&str; 8] = [
+/// git sets these for a hook or an alias, and they could point it at the wrong repository.
+const REMOVED_VARIABLES: [&str; 8] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -20,7 +20,8 @@ const INHERITED: [&str; 8] = [
 ];
 
 const ENVIRONMENT: [(&str, &str); 6] = [
-    // A partial clone would fetch each object that it lacks. git before 2.45 ignores the first.
+    // A partial clone would fetch each missing object. git before 2.45 ignores the first variable,
+    // so the second forbids every protocol.
     ("GIT_NO_LAZY_FETCH", "1"),
     ("GIT_ALLOW_PROTOCOL", ""),
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -45,8 +46,8 @@ pub(super) struct Git {
     variables: Vec<(&'static str, PathBuf)>,
 }
 
-/// A git that is still printing. Dropping it ends the process.
-pub(super) struct Running {
+/// A git process whose output is still being read. Dropping it kills the process.
+pub(super) struct GitProcess {
     pub output: BufReader<ChildStdout>,
     child: Child,
     errors: std::fs::File,
@@ -64,7 +65,7 @@ impl Git {
 
     fn command(&self, args: &[impl AsRef<OsStr>], input: &[String]) -> Result<Command> {
         let mut git = Command::new("git");
-        INHERITED.iter().for_each(|name| _ = git.env_remove(name));
+        REMOVED_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
         git.envs(ENVIRONMENT).envs(self.variables.iter().cloned());
         git.arg("-C").arg(&self.folder).args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(args);
         git.stdin(Stdio::null());
@@ -78,23 +79,23 @@ impl Git {
         Ok(git)
     }
 
-    /// How it ended, for commands whose exit status is an answer.
-    pub fn attempt(&self, args: &[impl AsRef<OsStr>]) -> Result<Output> {
+    /// Does not fail if git does, for commands whose exit status is the answer.
+    pub fn output(&self, args: &[impl AsRef<OsStr>]) -> Result<Output> {
         self.command(args, &[])?.output().context("cannot run git")
     }
 
-    /// What it printed, less the last line's end. None if it failed.
-    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.attempt(args)?;
-        Ok(output.status.success().then(|| printed(&output.stdout)))
+    /// Like [`Self::text`], but returns `None` if git fails.
+    pub fn try_text(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.output(args)?;
+        Ok(output.status.success().then(|| output_text(&output.stdout)))
     }
 
-    /// What it printed, less the last line's end.
+    /// Returns git's output without the final newline.
     pub fn text(&self, args: &[impl AsRef<OsStr>]) -> Result<String> {
-        Ok(printed(&self.bytes(args, &[])?))
+        Ok(output_text(&self.bytes(args, &[])?))
     }
 
-    /// What it printed, given `input` as the lines of its standard input.
+    /// Returns git's output, with `input` as the lines of its standard input.
     pub fn bytes(&self, args: &[impl AsRef<OsStr>], input: &[String]) -> Result<Vec<u8>> {
         let output = self.command(args, input)?.output().context("cannot run git")?;
         if !output.status.success() {
@@ -103,39 +104,39 @@ impl Git {
         Ok(output.stdout)
     }
 
-    /// For output that is too large to hold.
-    pub fn start(&self, args: &[&str], input: &[String]) -> Result<Running> {
+    /// Starts git, for output that is too large to hold in memory.
+    pub fn start(&self, args: &[&str], input: &[String]) -> Result<GitProcess> {
         let errors = tempfile::tempfile().context("cannot make a temporary file")?;
         let mut command = self.command(args, input)?;
         command.stdout(Stdio::piped()).stderr(errors.try_clone()?).env("GIT_FLUSH", "0");
         let mut child = command.spawn().context("cannot run git")?;
         let output = child.stdout.take().context("git has no output")?;
-        Ok(Running { output: BufReader::with_capacity(1 << 16, output), child, errors })
+        Ok(GitProcess { output: BufReader::with_capacity(1 << 16, output), child, errors })
     }
 
-    /// Waits for a git whose output has been read, and fails if that did.
-    pub fn finish(&self, mut running: Running) -> Result<()> {
-        if running.child.wait()?.success() {
+    /// Waits for a process whose output has been read, and fails if git failed.
+    pub fn finish(&self, mut process: GitProcess) -> Result<()> {
+        if process.child.wait()?.success() {
             return Ok(());
         }
-        running.errors.rewind()?;
-        bail!(self.failure(std::io::read_to_string(&running.errors)?.as_bytes()))
+        process.errors.rewind()?;
+        bail!(self.failure(std::io::read_to_string(&process.errors)?.as_bytes()))
     }
 
-    pub fn failure(&self, said: &[u8]) -> anyhow::Error {
-        let said = printed(said);
-        let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ")).unwrap_or(&said);
+    pub fn failure(&self, stderr: &[u8]) -> anyhow::Error {
+        let stderr = output_text(stderr);
+        let cause = stderr.lines().find_map(|line| line.strip_prefix("fatal: ")).unwrap_or(&stderr);
         anyhow::anyhow!("git, in {}: {cause}", self.folder.display())
     }
 }
 
-impl Drop for Running {
+impl Drop for GitProcess {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
     }
 }
 
-pub(super) fn printed(output: &[u8]) -> String {
+pub(super) fn output_text(output: &[u8]) -> String {
     String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(output)).into_owned()
 }

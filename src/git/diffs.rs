@@ -1,4 +1,5 @@
-//! The diffs of many commits, as far as a clone has what they need.
+//! Gets the diffs of many commits from one git process. A partial or shallow clone lacks some
+//! objects, so for some commits there are only the paths, or nothing.
 
 use std::io::{BufRead, Read};
 
@@ -23,63 +24,63 @@ const DIFF_TREE: [&str; 9] = [
 ];
 const WITH_PATCH: [&str; 5] = ["--patch", "--full-index", "-U3", "--find-renames", "-l5000"];
 
-/// What a clone may lack.
+/// The ways in which a clone is incomplete.
 #[derive(Default)]
-pub(super) struct Holes {
+pub(super) struct CloneLimits {
     pub is_partial: bool,
     /// The commits of a shallow clone whose parents are cut off.
     pub shallow: HashSet<String>,
 }
 
 impl Git {
-    pub fn holes(&self) -> Result<Holes> {
+    pub fn clone_limits(&self) -> Result<CloneLimits> {
         let promisors = r"^(extensions\.partialclone|remote\..*\.promisor)$";
         let list = self.folder.join(self.text(&["rev-parse", "--git-path", "shallow"])?);
         let shallow = if list.exists() { std::fs::read_to_string(list)? } else { String::new() };
-        Ok(Holes {
-            is_partial: self.ask(&["config", "--get-regexp", promisors])?.is_some(),
+        Ok(CloneLimits {
+            is_partial: self.try_text(&["config", "--get-regexp", promisors])?.is_some(),
             shallow: shallow.lines().map(str::to_owned).collect(),
         })
     }
 
-    /// Gives `take` the sha and the diff of each of `commits`. A merge has an empty diff.
+    /// Calls `on_diff` with the sha and the diff of each of `commits`. A merge has an empty diff.
     pub fn each_diff(
         &self,
         commits: &[&Commit],
-        holes: &Holes,
-        mut take: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
+        clone_limits: &CloneLimits,
+        mut on_diff: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
     ) -> Result<()> {
         // git would show a commit whose parent is cut off as adding the whole tree.
-        let (cut_off, mut whole): (Vec<&Commit>, Vec<&Commit>) =
-            commits.iter().partition(|commit| holes.shallow.contains(&commit.sha));
-        cut_off.iter().try_for_each(|commit| take(&commit.sha, DiffKept::Nothing, b""))?;
-        if holes.is_partial {
-            let mut paths = self.paths_of(&whole)?;
+        let (cut_off, mut complete): (Vec<&Commit>, Vec<&Commit>) =
+            commits.iter().partition(|commit| clone_limits.shallow.contains(&commit.sha));
+        cut_off.iter().try_for_each(|commit| on_diff(&commit.sha, DiffKept::Nothing, b""))?;
+        if clone_limits.is_partial {
+            let mut paths = self.paths_of(&complete)?;
             let lacking = self.lacking_blobs(paths.values())?;
-            for commit in std::mem::take(&mut whole) {
+            for commit in std::mem::take(&mut complete) {
                 match paths.remove(&commit.sha) {
-                    None => take(&commit.sha, DiffKept::Nothing, b"")?,
+                    None => on_diff(&commit.sha, DiffKept::Nothing, b"")?,
                     Some(raw) if blobs_in(&raw).any(|blob| lacking.contains(&blob)) => {
-                        take(&commit.sha, DiffKept::Paths, &raw)?;
+                        on_diff(&commit.sha, DiffKept::Paths, &raw)?;
                     }
-                    Some(_) => whole.push(commit),
+                    Some(_) => complete.push(commit),
                 }
             }
         }
-        self.diff_tree(&WITH_PATCH, &whole, take)
+        self.diff_tree(&WITH_PATCH, &complete, on_diff)
     }
 
-    /// The raw lines of those `commits` whose trees the clone has.
+    /// The output of `git diff --raw` for each commit whose trees the clone has.
     fn paths_of(&self, commits: &[&Commit]) -> Result<HashMap<String, Vec<u8>>> {
         let trees = commits.iter().flat_map(|commit| {
             [&commit.sha, commit.parents.first().unwrap_or(&commit.sha)]
                 .map(|sha| format!("{sha}^{{tree}}"))
         });
-        let found = self.has_each(&Vec::from_iter(trees))?;
-        let rooted = commits.iter().zip(found.chunks(2)).filter(|(_, it)| *it == [true, true]);
-        let (rooted, mut paths) = (Vec::from_iter(rooted.map(|(&it, _)| it)), HashMap::default());
-        // git stops at a commit that has its root trees but lacks one below, so go on after it.
-        let mut rest = &rooted[..];
+        let found = self.has_objects(&Vec::from_iter(trees))?;
+        let with_root_trees = commits.iter().zip(found.chunks(2)).filter(|(_, it)| *it == [true, true]);
+        let (with_root_trees, mut paths) = (Vec::from_iter(with_root_trees.map(|(&it, _)| it)), HashMap::default());
+        // git stops at a commit that lacks a subtree, so it is started again after that commit.
+        let mut rest = &with_root_trees[..];
         while !rest.is_empty() {
             let before = paths.len();
             _ = self.diff_tree(&["--no-renames"], rest, |sha, _, raw| {
@@ -93,7 +94,7 @@ impl Git {
 
     fn lacking_blobs<'a>(&self, raw: impl Iterator<Item = &'a Vec<u8>>) -> Result<HashSet<String>> {
         let blobs = Vec::from_iter(raw.flat_map(|raw| blobs_in(raw)));
-        let found = self.has_each(&blobs)?;
+        let found = self.has_objects(&blobs)?;
         Ok(blobs.into_iter().zip(found).filter(|(_, found)| !found).map(|(it, _)| it).collect())
     }
 
@@ -101,7 +102,7 @@ impl Git {
         &self,
         options: &[&str],
         commits: &[&Commit],
-        mut take: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
+        mut on_diff: impl FnMut(&str, DiffKept, &[u8]) -> Result<()>,
     ) -> Result<()> {
         if commits.is_empty() {
             return Ok(());
@@ -112,8 +113,8 @@ impl Git {
         let (mut diff, mut raw_length, mut kept) = (Vec::new(), 0, DiffKept::Whole);
         loop {
             let start = diff.len();
-            let most = limits::GIT_DIFF_BYTES as u64;
-            if (&mut git.output).take(most).read_until(b'\n', &mut diff)? == 0 {
+            let limit = limits::GIT_DIFF_BYTES as u64;
+            if (&mut git.output).take(limit).read_until(b'\n', &mut diff)? == 0 {
                 break;
             }
             let line = &diff[start..];
@@ -122,7 +123,7 @@ impl Git {
             }
             // Every line of a hunk starts with a sign, so a bare sha can only be the next heading.
             if let Some(next) = upcoming.next_if(|sha| sha.as_bytes() == line.trim_ascii_end()) {
-                current.replace(next).map_or(Ok(()), |sha| take(sha, kept, &diff[..start]))?;
+                current.replace(next).map_or(Ok(()), |sha| on_diff(sha, kept, &diff[..start]))?;
                 diff.clear();
                 (raw_length, kept) = (0, DiffKept::Whole);
             } else if start == raw_length && line.starts_with(b":") {
@@ -133,11 +134,11 @@ impl Git {
             }
         }
         self.finish(git)?;
-        current.map_or(Ok(()), |sha| take(sha, kept, &diff))
+        current.map_or(Ok(()), |sha| on_diff(sha, kept, &diff))
     }
 }
 
-/// The contents that the lines of `git diff --raw` name. A submodule's commit is none.
+/// The blobs that the lines of `git diff --raw` name, without the commits of submodules.
 fn blobs_in(raw: &[u8]) -> impl Iterator<Item = String> {
     raw.split(|&byte| byte == b'\n').flat_map(|line| {
         let line = String::from_utf8_lossy(line.get(1..).unwrap_or_default());

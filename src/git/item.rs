@@ -1,6 +1,6 @@
-//! The form in which a commit, a branch point or a tag is stored.
+//! The form in which a commit, a branch point or a tag is kept in the store.
 //!
-//! After the mark comes a line of JSON, then git's commit object as it is, then the commit's diff.
+//! The bytes are [`RawItem::GIT_MARK`], a line of JSON, git's commit object, and the commit's diff.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::raw::RawItem;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GitItem<'a> {
-    /// The repository that it was read from, as `owner/name`.
+    /// The repository that the item was read from, as `owner/name`.
     pub origin: String,
     /// `main`, a release branch, or `tags/NAME`.
     pub reference: String,
@@ -27,21 +27,22 @@ pub struct GitItem<'a> {
     pub diff: &'a [u8],
 }
 
-/// What the commit is to the reference.
+/// How the commit belongs to the branch or tag.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// It is on the branch's line of first parents.
+    /// The commit is in the branch's first-parent history.
     Mainline,
-    /// It is the oldest of that line: the root, or a release's first commit of its own.
+    /// The commit starts that history: it is the root, or a release branch's first own commit.
     First,
-    /// A merge brought it to the branch.
+    /// A merge brought the commit to the branch.
     Merged,
-    /// It is the commit of main at which the branch starts.
+    /// The branch starts at this commit of main.
     BranchPoint,
     Tagged,
 }
 
+/// How much of a commit's diff is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DiffKept {
@@ -69,7 +70,7 @@ impl<'a> GitItem<'a> {
         Ok(RawItem { bytes, ..RawItem::default() })
     }
 
-    /// None for mail.
+    /// Returns `None` if the item is a mail.
     pub fn from_raw(raw: &'a RawItem) -> Option<Self> {
         let bytes = raw.bytes.strip_prefix(RawItem::GIT_MARK)?;
         let (heading, rest) = bytes.split_at(memchr::memchr(b'\n', bytes)? + 1);
@@ -78,7 +79,7 @@ impl<'a> GitItem<'a> {
         Some(Self { object, diff, ..item })
     }
 
-    /// The same for every reading of it, whatever the clone lacked.
+    /// The id does not depend on the diff, so a fuller clone gives another copy of the same item.
     pub fn id(&self) -> MessageId {
         MessageId::of(&["git", &self.origin, &self.reference, &self.sha])
     }

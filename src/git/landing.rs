@@ -1,8 +1,9 @@
-//! When each commit reached its branch.
+//! Works out when each commit reached its branch.
 //!
-//! The archive orders history by date, and a branch point or a tag is a date in that order. A
-//! committer's clock may be wrong, and a rebase gives many commits the same second. So a commit's
-//! date is its committer's only where that is later than its parent's, and is else a second later.
+//! The archive orders history by date, so dates must rise from parent to child. But a committer's
+//! clock may be wrong, and a rebase gives many commits the same second. So a commit gets its
+//! committer date only if that is after its parent's date, and otherwise one second after the
+//! parent's.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -10,10 +11,11 @@ use jiff::Timestamp;
 use super::command::Git;
 use super::item::Role;
 
-/// How many older commits are looked at, so that a commit gets the same date in every reading.
-const LOOK_BACK: usize = 256;
-/// A commit that is dated after this many of those that follow it had a fast clock.
-const WITNESSES: usize = 3;
+/// This many older commits are read too, so that a commit's date does not depend on where a run
+/// starts.
+const OLDER_COMMITS: usize = 256;
+/// A commit that is dated after this many of its successors had a fast clock.
+const SUCCESSORS_COMPARED: usize = 3;
 
 pub(super) struct Landing {
     pub sha: String,
@@ -22,14 +24,15 @@ pub(super) struct Landing {
 }
 
 /// A line of `git rev-list --timestamp --parents`.
-struct Listed {
+struct RevListLine {
     second: i64,
     sha: String,
     first_parent: Option<String>,
 }
 
 impl Git {
-    /// The commits that `head` has and `excluded` lack, newest first, and the parent of the oldest.
+    /// Returns the commits that `head` has and `excluded` lack, newest first, and the oldest one's
+    /// parent.
     pub fn landings(
         &self,
         head: &str,
@@ -49,12 +52,12 @@ impl Git {
             }
         }
         let older = match parent.clone().filter(|_| !listed.is_empty()) {
-            Some(sha) => self.list(&["--first-parent".into(), format!("-{LOOK_BACK}"), sha])?,
+            Some(sha) => self.list(&["--first-parent".into(), format!("-{OLDER_COMMITS}"), sha])?,
             None => Vec::new(),
         };
         let claimed = listed.iter().zip(&roles).map(|(it, &role)| (it.second, role));
-        let seconds = in_order(claimed.chain(older.iter().map(|it| (it.second, Role::Mainline))));
-        let landing = |((Listed { sha, .. }, role), second)| Landing {
+        let seconds = corrected_seconds(claimed.chain(older.iter().map(|it| (it.second, Role::Mainline))));
+        let landing = |((RevListLine { sha, .. }, role), second)| Landing {
             sha,
             role,
             date: Timestamp::from_second(second).unwrap_or(Timestamp::MAX),
@@ -62,30 +65,30 @@ impl Git {
         Ok((listed.into_iter().zip(roles).zip(seconds).map(landing).collect(), parent))
     }
 
-    fn list(&self, selection: &[String]) -> Result<Vec<Listed>> {
+    fn list(&self, selection: &[String]) -> Result<Vec<RevListLine>> {
         let mut args = vec!["rev-list", "--timestamp", "--parents"];
         args.extend(selection.iter().map(String::as_str).chain(["--"]));
         let read = |line: &str| {
             let mut words = line.split(' ');
             let (second, sha) = (words.next()?.parse().ok()?, words.next()?.to_owned());
-            Some(Listed { second, sha, first_parent: words.next().map(str::to_owned) })
+            Some(RevListLine { second, sha, first_parent: words.next().map(str::to_owned) })
         };
         let listed = self.text(&args)?.lines().map(read).collect::<Option<_>>();
         listed.context("git lists commits in a form that is not known")
     }
 }
 
-/// Strictly falling seconds for commits that come newest first, each with its committer's second.
-/// What a merge brought lands with that merge.
-fn in_order(commits: impl Iterator<Item = (i64, Role)>) -> Vec<i64> {
+/// Corrects committer dates, given newest first, so that they strictly fall. Merged commits are
+/// dated with their merge.
+fn corrected_seconds(commits: impl Iterator<Item = (i64, Role)>) -> Vec<i64> {
     let (mut mainline, mut seconds) = (Vec::new(), Vec::new());
     for (own, role) in commits {
         if role == Role::Merged {
             seconds.push(seconds.last().copied().unwrap_or(own));
             continue;
         }
-        let witnesses = mainline.last_chunk::<WITNESSES>();
-        let is_ahead = witnesses.is_some_and(|later: &[i64; _]| later.iter().all(|&it| it < own));
+        let successors = mainline.last_chunk::<SUCCESSORS_COMPARED>();
+        let is_ahead = successors.is_some_and(|later: &[i64; _]| later.iter().all(|&it| it < own));
         seconds.push(if is_ahead { 0 } else { own });
         mainline.push(own);
     }
@@ -103,7 +106,7 @@ mod tests {
 
     fn dated(oldest_first: &[i64]) -> Vec<i64> {
         let commits = oldest_first.iter().rev().map(|&second| (second, Role::Mainline));
-        in_order(commits).into_iter().rev().collect()
+        corrected_seconds(commits).into_iter().rev().collect()
     }
 
     #[test]
@@ -117,6 +120,6 @@ mod tests {
     #[test]
     fn merged_commits_land_with_their_merge() {
         let commits = [(50, Role::Mainline), (3, Role::Merged), (10, Role::Mainline)];
-        assert_eq!(in_order(commits.into_iter()), [51, 50, 10]);
+        assert_eq!(corrected_seconds(commits.into_iter()), [51, 50, 10]);
     }
 }

@@ -1,4 +1,4 @@
-//! Commit objects: getting them from git, and reading them.
+//! Gets objects from `git cat-file`, and parses commit objects.
 
 use anyhow::{Context, Result};
 use encoding_rs::{Encoding, UTF_8};
@@ -22,7 +22,7 @@ pub struct Commit {
 }
 
 impl Commit {
-    /// Never fails: what cannot be read is left empty.
+    /// What cannot be parsed is left empty.
     pub fn parse(sha: &str, object: &[u8]) -> Self {
         let head = object.split(|&byte| byte == b'\n').take_while(|line| !line.is_empty());
         let label = head.filter_map(|line| line.strip_prefix(b"encoding ")).next();
@@ -51,7 +51,7 @@ impl Commit {
         self.authored.display_with_offset(self.author_zone.unwrap_or(Offset::UTC)).to_string()
     }
 
-    /// The Subversion revision that it was converted from.
+    /// The trailer that names the Subversion revision which this commit was converted from.
     pub fn svn(&self) -> Option<SvnTrailer<'_>> {
         SvnTrailer::of(&self.message).filter(|trailer| !trailer.is_copied(self.committed))
     }
@@ -86,7 +86,7 @@ impl Git {
     }
 
     /// For each of `names`, whether the repository has that object.
-    pub fn has_each(&self, names: &[String]) -> Result<Vec<bool>> {
+    pub fn has_objects(&self, names: &[String]) -> Result<Vec<bool>> {
         let output = self.bytes(&["cat-file", "--batch-check=found", "--buffer"], names)?;
         let lines = output.split(|&byte| byte == b'\n').take(names.len());
         Ok(lines.map(|line| line == b"found").collect())

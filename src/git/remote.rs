@@ -1,4 +1,4 @@
-//! A clone's remotes, and which of them is upstream.
+//! Lists a clone's remotes, and picks the one that is upstream.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::project;
 
 pub(super) struct Remote {
     pub name: String,
-    /// The last two parts of its URL, in lower case. Empty if those are no repository's name.
+    /// The `owner/name` that the URL ends in, in lower case, or an empty string.
     pub repo: String,
     is_on_github: bool,
     /// The clone was made with `--mirror`, so it keeps this remote's branches as its own.
@@ -20,7 +20,7 @@ pub(super) struct Remote {
 impl Git {
     pub fn remotes(&self) -> Result<Vec<Remote>> {
         let keys = r"^(remote\..*\.(url|fetch)|core\.bare)$";
-        let settings = self.ask(&["config", "--get-regexp", keys])?.unwrap_or_default();
+        let settings = self.try_text(&["config", "--get-regexp", keys])?.unwrap_or_default();
         let settings = Vec::from_iter(settings.lines().filter_map(|line| line.split_once(' ')));
         let mut remotes = BTreeMap::new();
         for (key, url) in &settings {
@@ -37,7 +37,7 @@ impl Git {
     }
 
     pub fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
-        Ok(self.ask(&["merge-base", "--is-ancestor", commit, of])?.is_some())
+        Ok(self.try_text(&["merge-base", "--is-ancestor", commit, of])?.is_some())
     }
 }
 
@@ -57,7 +57,7 @@ impl Remote {
         }
     }
 
-    /// The same path on another host may be a private fork.
+    /// The host matters, since the same path on another host may be a private fork.
     pub fn is_llvms(&self) -> bool {
         self.is_on_github && self.repo == project::REPO
     }
@@ -69,12 +69,13 @@ impl Remote {
         }
     }
 
-    /// The one that is `named`, or else LLVM's. No URL is shown, since it may hold a password.
+    /// Picks the remote that is `named`, or else LLVM's. Errors show no URL, which may hold a
+    /// password.
     pub fn choose(remotes: Vec<Self>, named: Option<&str>) -> Result<Self> {
         let names = Vec::from_iter(remotes.iter().map(|remote| &*remote.name)).join(", ");
         let has = if names.is_empty() { "no remotes".to_owned() } else { names };
-        let is_it = |remote: &Self| named.map_or(remote.is_llvms(), |name| name == remote.name);
-        match (remotes.into_iter().find(is_it), named) {
+        let is_wanted = |remote: &Self| named.map_or(remote.is_llvms(), |name| name == remote.name);
+        match (remotes.into_iter().find(is_wanted), named) {
             (Some(remote), _) if remote.repo.is_empty() => {
                 bail!("the URL of the remote {} does not end in OWNER/NAME", remote.name)
             }

@@ -1,7 +1,8 @@
-//! Reads the public part of a clone: upstream's main, its release branches and its release tags.
+//! Reads the public part of a clone for the archive: upstream's main, its release branches and its
+//! release tags.
 //!
-//! What this reads may be published. So it names refs only under one remote, and it takes a tag
-//! only if that is named as LLVM's releases are and lies on one of those branches.
+//! The archive may be published, so private work must stay out. Only the refs of one remote are
+//! read, and a tag only if it is named like an LLVM release and lies on one of those branches.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::command::Git;
-use super::diffs::Holes;
+use super::diffs::CloneLimits;
 use super::item::{DiffKept, GitItem, Role};
 use super::landing::Landing;
 use super::object::Commit;
@@ -21,25 +22,25 @@ use crate::raw::RawItem;
 use crate::text;
 
 /// How many commits one run of git is asked for.
-const CHUNK: usize = 4000;
+const COMMITS_PER_PROCESS: usize = 4000;
 /// The tree with no files, which every repository has.
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 pub struct Upstream {
     git: Git,
     remote: Remote,
-    holes: Holes,
+    clone_limits: CloneLimits,
     since: Option<Timestamp>,
-    /// The tip of main, and of each release branch that has moved since then.
+    /// The tip of main, and of each release branch that has a commit after `since`.
     branches: BTreeMap<String, String>,
-    /// What each release tag names.
+    /// Each release tag, with the name of its commit.
     tags: Vec<(ReleaseTag, String)>,
 }
 
 /// What the archive has read of this repository before.
 #[derive(Default)]
 pub struct Known {
-    /// For each branch, oldest first.
+    /// The ranges of commits that were read of each branch, oldest first.
     pub runs: HashMap<String, Vec<KnownRun>>,
     /// The tags, and the branches whose start is known.
     pub references: HashSet<String>,
@@ -47,34 +48,34 @@ pub struct Known {
 
 /// Commits that follow each other without a break.
 pub struct KnownRun {
-    /// The parent of the oldest, unless that is the first of its branch.
+    /// The parent of the oldest commit, unless that is the first of its branch.
     pub parent: Option<String>,
     pub start: Timestamp,
     pub tip: String,
 }
 
-/// What a reading could not give.
+/// What could not be read from a clone.
 #[derive(Default)]
 pub struct Shortfall {
-    /// Commits with no diff, since the clone is partial or shallow.
+    /// The number of commits that have no diff because the clone is partial or shallow.
     pub without_diff: usize,
     pub too_large: usize,
-    /// The release branches of a shallow clone that cannot be told from main.
+    /// The release branches whose start lies beyond the end of a shallow clone's history.
     pub cut_off: Vec<String>,
     pub is_shallow: bool,
     pub is_partial: bool,
 }
 
 /// One pass over the clone.
-struct Reading<'a> {
+struct Reader<'a> {
     upstream: &'a Upstream,
     known: &'a Known,
-    take: &'a mut dyn FnMut(RawItem) -> Result<()>,
+    on_item: &'a mut dyn FnMut(RawItem) -> Result<()>,
     shortfall: Shortfall,
 }
 
 impl Upstream {
-    /// With no `remote`, it is the one at LLVM's own address. Commits from before `since` are left.
+    /// Without a `remote`, LLVM's own is used. Commits from before `since` are skipped.
     pub fn open(folder: &Path, remote: Option<&str>, since: Option<Timestamp>) -> Result<Self> {
         let git_folder = Git::at(folder).text(&["rev-parse", "--absolute-git-dir"])?;
         // A `.gitattributes` in the work tree would change the diffs, so git is kept away from it.
@@ -94,7 +95,8 @@ impl Upstream {
                     branches.entry(project::MAIN.to_owned()).or_insert_with(|| sha.to_owned());
                 }
                 _ if text::number(second) < since.map(Timestamp::as_second) => {}
-                // git-svn keeps the earlier life of a branch that was made again as `NAME@REVISION`.
+                // If a branch was deleted and made again, git-svn keeps the old one as
+                // `NAME@REVISION`.
                 Some(branch) if project::is_release(branch) && !branch.contains('@') => {
                     branches.insert(branch.to_owned(), sha.to_owned());
                 }
@@ -109,15 +111,15 @@ impl Upstream {
             let (folder, name) = (folder.display(), &remote.name);
             bail!("{folder} has no {prefix}main; run `git fetch {name}` there");
         }
-        Ok(Self { holes: git.holes()?, git, remote, since, branches, tags })
+        Ok(Self { clone_limits: git.clone_limits()?, git, remote, since, branches, tags })
     }
 
-    /// As `owner/name`.
+    /// The remote's repository, as `owner/name`.
     pub fn repo(&self) -> &str {
         &self.remote.repo
     }
 
-    /// Its own folder, which stays when a linked work tree is removed.
+    /// The clone's main folder, which outlives any linked work tree.
     pub fn folder(&self) -> Result<PathBuf> {
         let common = self.git.folder.join(self.git.text(&["rev-parse", "--git-common-dir"])?);
         let common = common.canonicalize()?;
@@ -125,42 +127,42 @@ impl Upstream {
     }
 
     pub fn is_partial(&self) -> bool {
-        self.holes.is_partial
+        self.clone_limits.is_partial
     }
 
-    /// Gives `take` all that is not `known`, with each branch's newest commits first.
+    /// Calls `on_item` with everything that is not `known`, and each branch's newest commits first.
     pub fn read(
         &self,
         known: &Known,
-        take: &mut dyn FnMut(RawItem) -> Result<()>,
+        on_item: &mut dyn FnMut(RawItem) -> Result<()>,
     ) -> Result<Shortfall> {
-        let (is_shallow, is_partial) = (!self.holes.shallow.is_empty(), self.is_partial());
+        let (is_shallow, is_partial) = (!self.clone_limits.shallow.is_empty(), self.is_partial());
         let shortfall = Shortfall { is_shallow, is_partial, ..Shortfall::default() };
-        let mut reading = Reading { upstream: self, known, take, shortfall };
-        // Main comes first in the map.
+        let mut reader = Reader { upstream: self, known, on_item, shortfall };
+        // `main` sorts before the release branches, so it is read first.
         for (branch, tip) in &self.branches {
-            reading.branch(branch, tip)?;
+            reader.branch(branch, tip)?;
         }
-        reading.tags()?;
-        Ok(reading.shortfall)
+        reader.tags()?;
+        Ok(reader.shortfall)
     }
 }
 
-impl Reading<'_> {
+impl Reader<'_> {
     fn branch(&mut self, branch: &str, tip: &str) -> Result<()> {
         let Upstream { git, branches, .. } = self.upstream;
         let runs = self.known.runs.get(branch).map_or(&[][..], Vec::as_slice);
         let main = (branch != project::MAIN).then(|| &*branches[project::MAIN]);
         let mut branch_point = None;
         if let Some(main) = main.filter(|_| !self.known.references.contains(branch)) {
-            let Some(point) = git.ask(&["merge-base", main, tip])? else {
+            let Some(point) = git.try_text(&["merge-base", main, tip])? else {
                 self.shortfall.cut_off.push(branch.to_owned());
                 return Ok(());
             };
             branch_point = Some(point);
         }
 
-        // What is unread ends at the tip, or just before one of the runs that were read.
+        // Each unread range ends at the tip, or just before a range that was read.
         let is_wanted = |run: &KnownRun| self.upstream.since.is_none_or(|since| run.start > since);
         let before_runs = runs.iter().enumerate().filter(|(_, run)| is_wanted(run));
         let before_runs = before_runs.filter_map(|(nth, run)| Some((run.parent.as_deref()?, nth)));
@@ -169,22 +171,22 @@ impl Reading<'_> {
             let tips = runs[..older_runs].iter().map(|run| &*run.tip);
             // Another clone may have given commits that this one lacks.
             let names = Vec::from_iter([head].into_iter().chain(tips).map(str::to_owned));
-            let found = git.has_each(&names)?;
+            let found = git.has_objects(&names)?;
             if found.first() == Some(&true) {
                 let read = names.iter().zip(found).skip(1).filter(|(_, found)| *found);
                 let excluded = Vec::from_iter(read.map(|(sha, _)| &**sha).chain(main));
-                self.stretch(branch, head, &excluded)?;
+                self.read_range(branch, head, &excluded)?;
             }
         }
         branch_point.map_or(Ok(()), |point| self.reference(branch, &point, Role::BranchPoint))
     }
 
-    fn stretch(&mut self, branch: &str, head: &str, excluded: &[&str]) -> Result<()> {
-        let Upstream { git, branches, holes, .. } = self.upstream;
+    fn read_range(&mut self, branch: &str, head: &str, excluded: &[&str]) -> Result<()> {
+        let Upstream { git, branches, clone_limits, .. } = self.upstream;
         let (mut landings, parent) = git.landings(head, excluded, self.upstream.since)?;
-        let is_cut_off = landings.iter().any(|landing| holes.shallow.contains(&landing.sha));
+        let is_cut_off = landings.iter().any(|landing| clone_limits.shallow.contains(&landing.sha));
         if (is_cut_off || parent.is_none()) && branch != project::MAIN {
-            // Some of these may be commits of main from beyond where the clone's main is cut off.
+            // Some of these commits may belong to main, beyond the end of the clone's history.
             self.shortfall.cut_off.push(branch.to_owned());
             return Ok(());
         }
@@ -197,31 +199,31 @@ impl Reading<'_> {
             };
             oldest.role = if starts_branch { Role::First } else { Role::Mainline };
         }
-        landings.chunks(CHUNK).try_for_each(|chunk| self.commits(branch, chunk))
+        landings.chunks(COMMITS_PER_PROCESS).try_for_each(|chunk| self.commits(branch, chunk))
     }
 
     fn commits(&mut self, branch: &str, landings: &[Landing]) -> Result<()> {
-        let Upstream { git, holes, remote, .. } = self.upstream;
+        let Upstream { git, clone_limits, remote, .. } = self.upstream;
         let shas = Vec::from_iter(landings.iter().map(|landing| landing.sha.clone()));
         let objects = git.objects(&shas)?.into_iter().collect::<Option<Vec<_>>>();
         let objects = objects.context("git lists a commit that it cannot read")?;
         let commits = Vec::from_iter(objects.iter().map(|(sha, it)| Commit::parse(sha, it)));
-        let places = HashMap::from_iter(shas.iter().map(String::as_str).zip(0..));
-        git.each_diff(&Vec::from_iter(&commits), holes, |sha, diff_kept, diff| {
-            let place: usize = places[sha];
+        let positions = HashMap::from_iter(shas.iter().map(String::as_str).zip(0..));
+        git.each_diff(&Vec::from_iter(&commits), clone_limits, |sha, diff_kept, diff| {
+            let position: usize = positions[sha];
             self.shortfall.without_diff += usize::from(!diff_kept.is_final());
             self.shortfall.too_large += usize::from(diff_kept == DiffKept::TooLarge);
             let item = GitItem {
                 origin: remote.repo.clone(),
                 reference: branch.to_owned(),
                 sha: sha.to_owned(),
-                role: landings[place].role,
-                landed: landings[place].date,
+                role: landings[position].role,
+                landed: landings[position].date,
                 diff_kept,
-                object: &objects[place].1,
+                object: &objects[position].1,
                 diff,
             };
-            (self.take)(item.to_raw()?)
+            (self.on_item)(item.to_raw()?)
         })
     }
 
@@ -257,6 +259,6 @@ impl Reading<'_> {
             object: &object,
             diff: &[],
         };
-        (self.take)(item.to_raw()?)
+        (self.on_item)(item.to_raw()?)
     }
 }

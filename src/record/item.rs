@@ -1,4 +1,4 @@
-//! A stored item, decoded, and the steps from that to its records.
+//! Decodes a stored item, which is a mail or something read from git, and makes its records.
 
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -16,12 +16,12 @@ pub enum Item<'a> {
 }
 
 impl<'a> Item<'a> {
-    /// Never fails: what cannot be read is left empty.
+    /// What cannot be decoded is left empty.
     pub fn decode(raw: &'a RawItem) -> Self {
         GitItem::from_raw(raw).map_or_else(|| Self::Mail(Message::decode(raw).into()), Self::Git)
     }
 
-    /// The same for all its copies.
+    /// All copies of a mail have the same id.
     pub fn id(&self) -> MessageId {
         match self {
             Self::Mail(message) => message.id,
@@ -43,20 +43,20 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Whether one of `ids` is that of a copy of it.
+    /// Whether `ids` has the id of this item or of another copy of it.
     pub fn is_among(&self, ids: &HashSet<MessageId>) -> bool {
         self.mail().map_or_else(|| ids.contains(&self.id()), |message| message.is_among(ids))
     }
 
-    /// Its records, of which there is at least one.
+    /// Returns at least one record.
     pub fn records(&self) -> Vec<Parsed> {
         let mut records = self.records_for_text();
         records.iter_mut().for_each(Parsed::prepare_for_linking);
         records
     }
 
-    /// As [`Self::records`], but without what only linking needs, which would double the time of a
-    /// search.
+    /// Like [`Self::records`], but skips [`Parsed::prepare_for_linking`], which would double the
+    /// time of a search.
     pub fn records_for_text(&self) -> Vec<Parsed> {
         let id = self.id();
         let mut source = Source { message: id, date: self.date(), ..Source::default() };
@@ -96,7 +96,7 @@ impl<'a> Item<'a> {
 }
 
 impl Parsed {
-    /// Works out what its words claim, and the fingerprint of its diff.
+    /// Fills in what links a record to others: its claims, the people it names and its fingerprint.
     pub fn prepare_for_linking(&mut self) {
         let Self { record, body } = self;
         if matches!(record.kind, Kind::Pr | Kind::Commit) {

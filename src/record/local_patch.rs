@@ -1,4 +1,5 @@
-//! A patch of the user's own, as `git diff`, `git show`, `git format-patch` or `svn diff` wrote it.
+//! Parses a patch that the user gives on the command line, as `git diff`, `git show`,
+//! `git format-patch` or `svn diff` wrote it.
 
 use super::diff::FileDiff;
 use super::formats::patch_series;
@@ -6,7 +7,7 @@ use crate::mail::Person;
 use crate::text;
 
 pub struct LocalPatch {
-    /// Empty for a bare diff.
+    /// The title is empty for a bare diff.
     pub title: String,
     pub author: Person,
     pub files: Vec<FileDiff>,

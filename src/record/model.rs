@@ -1,7 +1,7 @@
-//! What a record is.
+//! The types for a record: one event, such as a commit, a comment or a bot's report.
 //!
-//! A [`Record`] holds the facts that join and filter, and is small enough to keep in the index.
-//! Its [`Body`] holds the text, and is read again from the raw mail when it is wanted.
+//! A [`Record`] holds the facts that join and filter, and is small enough to keep in the index. Its
+//! [`Body`] holds the text, and is parsed again from the stored mail when it is needed.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -26,19 +26,19 @@ pub struct Parsed {
 pub struct Record {
     pub id: String,
     pub kind: Kind,
-    /// The messages that carried it, the fullest first. Only a commit has several, or a mail and
-    /// the text of its page.
+    /// The messages that carried the record, the most complete first. There are several only for a
+    /// commit, or for a mail that was also saved as a web page.
     pub sources: Vec<Source>,
     pub lists: Vec<String>,
     pub date: Option<Timestamp>,
-    /// Who caused it. For a commit, its author.
+    /// Who caused the event. For a commit, this is the author.
     pub actor: Person,
     pub title: String,
     pub repo: Option<String>,
     pub pr: Option<u32>,
     /// The number of a Phabricator revision.
     pub differential: Option<u32>,
-    /// The commit that it is, or that it closes or answers.
+    /// The commit that this record is, closes or replies to.
     pub commit: Option<CommitId>,
     pub branches: Vec<String>,
     /// The project tags of the subject.
@@ -46,40 +46,40 @@ pub struct Record {
     pub paths: Vec<PathChange>,
     /// What was done, in the words of GitHub or Phabricator: `approved`, `closed`, and so on.
     pub actions: Vec<String>,
-    /// Who wrote the change, where the record says so and is not theirs.
+    /// The author of the change, if the record names one besides its actor.
     pub author: Option<Person>,
-    /// Those named by `Co-authored-by` or `Patch by`.
+    /// The people after `Co-authored-by` or `Patch by`.
     pub credited: Vec<Person>,
-    /// Those asked to review.
+    /// The people who were asked to review.
     pub reviewers: Vec<String>,
-    /// Those whom a log names after `Reviewed By:`.
+    /// The people after `Reviewed By:` in a commit message.
     pub reviewed_by: Vec<String>,
     pub remark: Remark,
     /// The line of the new file that an inline comment is about.
     pub line: Option<u32>,
-    /// Where that is a range, its end.
+    /// The last line, if the inline comment is about several.
     pub last_line: Option<u32>,
-    /// Pull request numbers, top first.
+    /// The numbers of the pull requests that are stacked with this one, top first.
     pub stack: Vec<u32>,
     pub claims: Vec<Claim>,
-    /// Of a commit or a push. A change keeps it only for its latest push.
+    /// Only commits and pushes have one, and a change keeps that of its latest push alone.
     pub fingerprint: Fingerprint,
-    /// Its place among the commits of a push, which share a date.
+    /// The position among the commits of one push, which all have the same date.
     pub position: u32,
-    /// The release branch or release tag that it created.
+    /// The release branch or release tag that this record created.
     pub fork: Option<Box<Fork>>,
     /// For plain mail, the ids of the thread above it, root first.
     pub ancestors: Vec<String>,
-    /// It is a reply, and only its subject says to what.
+    /// The mail is a reply, but has no `In-Reply-To` or `References`.
     pub lacks_parent: bool,
     pub bot: Option<Box<Bot>>,
     pub run: Option<Box<Run>>,
     pub has_diff: bool,
-    /// Pipermail took a patch out of its mail, and that has not been fetched.
+    /// Pipermail replaced an attached patch with a link, which has not been fetched.
     pub lacks_attachment: bool,
-    /// It has a proposed diff, and a later push has taken its place.
+    /// A later push has replaced this record's diff.
     pub is_replaced: bool,
-    /// No format fits, and it is not plainly a person's reply.
+    /// No format fits the mail, and it is not clearly a person's reply.
     pub is_unrecognised: bool,
 }
 
@@ -99,26 +99,31 @@ pub struct Record {
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
+    /// A pull request or a Phabricator revision was opened.
     Pr,
+    /// A new diff was pushed to a pull request or a revision.
     Update,
     Review,
     Inline,
     Comment,
     Bot,
     Commit,
+    /// A change was closed, edited, labelled or the like.
     Action,
+    /// A branch or a tag was created, deleted or moved.
     Ref,
+    /// A GitHub Actions workflow ran.
     Run,
     #[default]
     Message,
 }
 
-/// What its words ask of others.
+/// Whom a comment names, and what kind of comment it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
-    /// The logins that it asks for something.
+    /// The logins that the comment asks for something.
     pub asks: Vec<String>,
-    /// The other logins that it names, such as those that it thanks.
+    /// The other logins that the comment names, for instance to thank them.
     pub mentions: Vec<String>,
     pub comment_kind: CommentKind,
 }
@@ -127,13 +132,13 @@ pub struct Remark {
 pub enum CommentKind {
     #[default]
     Other,
-    /// It approves in words.
+    /// The comment approves, as "LGTM" does.
     Assent,
-    /// It calls on others, and says nothing of the change.
+    /// The comment only pings or copies in other people.
     Referral,
-    /// It asks that the change not be landed, or reports that it breaks something.
+    /// The comment asks that the change not be landed, or reports that it breaks something.
     Objection,
-    /// Its writer says that they will not review.
+    /// The writer says that they will not review.
     Resignation,
 }
 
@@ -148,12 +153,12 @@ pub struct Fork {
 /// Where a branch starts, or what a tag names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Start {
-    /// The first six digits of a sha.
+    /// The first six digits of a sha, which is all that a push mail gives.
     Head(String),
     Revision(u32),
-    /// As git gives it.
     Commit(Sha),
-    /// Just before the commit that raised main's version, whose date the fork has.
+    /// The branch starts just before the commit that raised main's version. The [`Fork`] has that
+    /// commit's date.
     VersionBump,
 }
 
@@ -167,22 +172,22 @@ pub struct Source {
     pub date: Option<Timestamp>,
     /// The branches that this message shows the record on.
     pub branches: Vec<String>,
-    /// The arrival numbers of the message's copies, starting with the one that was parsed.
+    /// The positions in the store of the message's copies, starting with the one that was parsed.
     pub copies: Vec<u64>,
     pub git: Option<Box<FromGit>>,
 }
 
-/// What only git tells of a commit.
+/// The facts about a commit that come from git and not from mail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FromGit {
     pub sha: Sha,
-    /// The repository that it was read from, which for a mirror is not the record's.
+    /// The repository that the commit was read from. For a mirror, this is not the record's.
     pub origin: String,
-    /// The project that this repository mirrors, if it has only one of LLVM's.
+    /// The project, such as `clang`, if the repository is a mirror of that alone.
     pub mirror_of: Option<String>,
     pub role: Role,
     pub parent: Option<Sha>,
-    /// A fuller clone would give its diff.
+    /// The clone was partial or shallow, and a full one would give the diff.
     pub lacks_diff: bool,
 }
 
@@ -213,26 +218,26 @@ pub struct Body {
     pub details: Details,
 }
 
-/// What a mail says that nothing is found by.
+/// Facts from the mail that are shown, but cannot be searched for.
 #[derive(Clone, Debug, Default)]
 pub struct Details {
     /// The name in `From`, who may be a committer or a bot's owner and not the actor.
     pub sender: Option<String>,
     /// A commit's own date, as written.
     pub commit_date: Option<String>,
-    /// It is GitHub's push mail.
+    /// The record comes from GitHub's push mail.
     pub is_push: bool,
     /// The range of a push of several commits, as `old...new`.
     pub compare: Option<String>,
     /// The directories that a Subversion commit added or removed.
     pub directories: Vec<PathChange>,
-    /// The files that a Subversion commit copied, each with its source first.
+    /// The source and the destination of each file that a Subversion commit copied.
     pub copies: Vec<(String, String)>,
-    /// Whether a summary cut its diff short.
+    /// Whether the bot's summary of a pull request has only the start of the diff.
     pub is_truncated: Option<bool>,
 }
 
-/// One commit's worth of diff. Only a pull request's series fills in more than the files.
+/// The diff of one commit. Only `git format-patch` output fills in more than `files`.
 #[derive(Clone, Debug, Default)]
 pub struct Patch {
     pub sha: Option<Sha>,
@@ -261,22 +266,23 @@ impl Parsed {
 }
 
 impl Record {
-    /// The message that its text comes from.
+    /// The message that the record's text comes from.
     pub fn message(&self) -> MessageId {
         self.sources.first().map(|source| source.message).unwrap_or_default()
     }
 
-    /// Whether its text and diff come from git and not from mail.
+    /// Whether the text and the diff come from git and not from mail.
     pub fn is_from_git(&self) -> bool {
         self.sources.first().is_some_and(|source| source.git.is_some())
     }
 
-    /// The mails that carried it.
+    /// The sources that are mail.
     pub fn mails(&self) -> impl Iterator<Item = &Source> {
         self.sources.iter().filter(|source| source.git.is_none())
     }
 
-    /// Its commit's names. A Subversion revision also has a sha in each repository it was read from.
+    /// Every id of the commit. A Subversion revision also has a sha in each git repository that it
+    /// was read from.
     pub fn commit_ids(&self) -> impl Iterator<Item = CommitId> {
         let is_converted = matches!(self.commit, Some(CommitId::Svn(_)));
         let read = self.sources.iter().filter_map(|source| source.git.as_deref());
@@ -288,18 +294,17 @@ impl Record {
         self.commit_ids().any(|id| id.agrees_with(name))
     }
 
-    /// Its commit's name in git, if that is known.
     pub fn sha(&self) -> Option<Sha> {
         self.commit_ids().find_map(|id| id.sha().cloned())
     }
 
-    /// The arrival number of the copy that its text comes from.
+    /// The position in the store of the copy that the record's text comes from.
     pub fn parsed_copy(&self) -> Option<u64> {
         self.sources.first()?.copies.first().copied()
     }
 
-    /// The arrival numbers at which it was news: when it first came, and when it was first seen on
-    /// each branch that counts as a landing.
+    /// The positions in the store at which the record was new: when it first arrived, and when it
+    /// was first seen on main or on each release branch.
     pub fn news(&self) -> impl Iterator<Item = u64> {
         let landings = self
             .branches
@@ -309,7 +314,8 @@ impl Record {
         occasions.filter_map(|branch| self.arrival(branch))
     }
 
-    /// The arrival number of the first copy that showed it, on `branch` if one is given.
+    /// The position in the store of the record's first copy, or of the first that shows it on
+    /// `branch`.
     pub fn arrival(&self, branch: Option<&str>) -> Option<u64> {
         let showing = self.sources.iter().filter(|source| {
             branch.is_none_or(|branch| source.branches.iter().any(|shown| shown == branch))
@@ -321,25 +327,27 @@ impl Record {
         self.bot.is_some()
     }
 
-    /// Whether it is generated text that only repeats what its change shows anyway, or greets.
+    /// Whether this is a bot's greeting, or a bot's comment that only repeats what the change
+    /// shows.
     pub fn is_routine(&self) -> bool {
         self.bot
             .as_ref()
             .is_some_and(|bot| matches!(bot.tool, Tool::Summary | Tool::Stack | Tool::Greeting))
     }
 
-    /// Its repository, which is LLVM's if the mail names none.
+    /// The repository is LLVM's if the mail names none.
     pub fn repository(&self) -> &str {
         self.repo.as_deref().unwrap_or(project::REPO)
     }
 
-    /// Whether it is a person's contribution to a discussion.
+    /// Whether this is a person's comment, review or mail.
     pub fn is_talk(&self) -> bool {
         matches!(self.kind, Kind::Review | Kind::Inline | Kind::Comment | Kind::Message)
             && !self.is_generated()
     }
 
-    /// Whether it opens or updates a pull request. Phabricator's paths are too unsure to compare.
+    /// Whether this opens or updates a pull request. Phabricator's revisions are left out, since
+    /// their paths are too uncertain to compare.
     pub fn is_pr_push(&self) -> bool {
         matches!(self.kind, Kind::Pr | Kind::Update) && self.pr.is_some()
     }
@@ -352,7 +360,7 @@ impl Record {
         self.did("approved") || self.did("accepted")
     }
 
-    /// Every path that it touches, with both names of a renamed file.
+    /// Every changed path, with both names of a renamed file.
     pub fn touched(&self) -> impl Iterator<Item = &str> {
         self.paths
             .iter()
@@ -360,7 +368,7 @@ impl Record {
             .map(String::as_str)
     }
 
-    /// Oldest first, undated last, ties broken by kind and then by id.
+    /// A sort key: oldest first, undated last, and ties broken by kind and then by id.
     pub fn order(&self) -> (bool, Option<Timestamp>, Kind, &str) {
         (self.date.is_none(), self.date, self.kind, &self.id)
     }
@@ -384,7 +392,7 @@ impl Body {
         self.patches.iter().flat_map(|patch| &patch.files)
     }
 
-    /// Roughly the memory that it holds.
+    /// Roughly how many bytes of memory the body takes.
     pub fn size(&self) -> usize {
         let diffs: usize = self.files().map(|file| file.hunks.len()).sum();
         let attached: usize = self.attachments.iter().map(|attachment| attachment.text.len()).sum();

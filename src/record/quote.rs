@@ -1,4 +1,4 @@
-//! Tells what a writer quotes from what they say.
+//! Separates what a mail or a comment quotes from what its writer says.
 
 use crate::text;
 
@@ -8,7 +8,7 @@ pub enum Passage<'a> {
     Quoted(&'a str),
 }
 
-/// Cuts a text into alternating passages. A quote takes in the "… wrote:" line above it.
+/// Cuts a text into alternating passages. A quote includes the "… wrote:" line above it.
 pub fn passages(body: &str) -> Vec<Passage<'_>> {
     let lines: Vec<(usize, &str)> = text::lines_at(body).collect();
     let mut quoted = vec![false; lines.len()];
@@ -25,8 +25,8 @@ pub fn passages(body: &str) -> Vec<Passage<'_>> {
         if is_marked(line) {
             quoted[index] = true;
             if index > 0 && !quoted[index - 1] {
-                let introduction = introduction(&lines[..index], line);
-                quoted[introduction..index].fill(true);
+                let attribution_start = attribution_start(&lines[..index], line);
+                quoted[attribution_start..index].fill(true);
             }
         } else if line.trim().is_empty() && index > 0 {
             quoted[index] = quoted[index - 1];
@@ -44,7 +44,7 @@ pub fn passages(body: &str) -> Vec<Passage<'_>> {
     runs.filter(|passage| *passage != Passage::New("")).collect()
 }
 
-/// What the writer says, and what they quote.
+/// Returns what the writer says, and what they quote.
 pub fn separate(body: &str) -> (String, String) {
     let (mut new, mut quoted) = (Vec::new(), Vec::new());
     for passage in passages(body) {
@@ -56,12 +56,12 @@ pub fn separate(body: &str) -> (String, String) {
     (new.join("\n\n"), quoted.join("\n\n"))
 }
 
-/// An mbox writer's `>From ` is no quote.
+/// `>From ` is a mailbox's escape and not a quote.
 fn is_marked(line: &str) -> bool {
     line.trim_start_matches(' ').starts_with('>') && !line.starts_with(">From ")
 }
 
-/// Outlook puts the old mail's headers on top of it, and marks nothing.
+/// Outlook quotes without `>`, and only puts the old mail's headers above it.
 fn starts_unmarked_quote(lines: &[(usize, &str)]) -> bool {
     let starts = |line: &str, name: &str| line.trim_start_matches('*').starts_with(name);
     let first = lines[0].1;
@@ -70,9 +70,9 @@ fn starts_unmarked_quote(lines: &[(usize, &str)]) -> bool {
         || starts(first, "From:") && lines.iter().take(4).any(|(_, line)| starts(line, "Sent:"))
 }
 
-/// The index at which the lines that introduce a quote start, given all the lines above it
-/// and its first, which may be the wrapped end of the introduction.
-fn introduction(above: &[(usize, &str)], first_marked: &str) -> usize {
+/// The index in `above` at which "On Monday, Ada wrote:" starts, or its length if there is no such
+/// line. That line may be wrapped, even into the first line of the quote.
+fn attribution_start(above: &[(usize, &str)], first_marked: &str) -> usize {
     let Some(last) = above.iter().rposition(|(_, line)| !line.trim().is_empty()) else {
         return above.len();
     };

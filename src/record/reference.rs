@@ -1,4 +1,5 @@
-//! The ways in which people name a pull request, a commit or a review.
+//! Parses the ways in which people name a pull request, a commit or a review, such as `#12`,
+//! `1234abc`, `r900140`, `D900301` or a URL.
 
 use std::fmt;
 use std::ops::Range;
@@ -27,7 +28,7 @@ impl Sha {
         Self::parse(hex).filter(|_| hex.len() == 40)
     }
 
-    /// A name that git itself printed. One of SHA-256 is cut to the length of the others.
+    /// Takes a name that git printed. A SHA-256 name is cut to 40 digits.
     pub fn of_git(hex: &str) -> Self {
         Self(format!("{hex:0<7.40}"))
     }
@@ -36,7 +37,7 @@ impl Sha {
         &self.0
     }
 
-    /// The part that every spelling of it shares.
+    /// The first seven digits, which every abbreviation of this sha has.
     pub fn stem(&self) -> &str {
         &self.0[..Self::SHORTEST]
     }
@@ -46,12 +47,12 @@ impl Sha {
 pub enum CommitId {
     Git(Sha),
     Svn(u32),
-    /// CVS numbers files and not commits, so it goes by its mail.
+    /// CVS numbers files and not commits, so a CVS commit is named by its mail.
     Cvs(MessageId),
 }
 
 impl CommitId {
-    /// Whether the two can name one commit.
+    /// Whether the two ids can name the same commit, given that a sha may be abbreviated.
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Git(Sha(a)), Self::Git(Sha(b))) => {
@@ -112,16 +113,17 @@ impl Reference {
         if let Some(mail) = word.strip_prefix("cvs-") {
             return mail.parse().ok().map(|mail| Self::Commit(CommitId::Cvs(mail)));
         }
-        // Shorter numbers are registers: `r12`, `D0`.
+        // With fewer digits the word is likely a register, such as `r12` or `D0`.
         let number = |digits: &str| text::number(digits).filter(|_| digits.len() >= 3);
-        // Phabricator puts a repository's callsign before a revision. `G` takes a sha.
+        // Phabricator puts a repository's letters before a revision, as in `rL123`. `rG` takes a
+        // sha.
         let revision = word.strip_prefix('r').filter(|rest| !rest.starts_with('G'));
         let revision =
             revision.map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_uppercase()));
         let sha = Sha::parse(word.strip_prefix("rG").unwrap_or(word));
         (word.strip_prefix('D').and_then(number).map(Self::Differential))
             .or_else(|| revision.and_then(number).map(Self::svn))
-            // Without a digit it is a word, such as "defaced".
+            // Without a digit it is an ordinary word, such as "defaced".
             .or_else(|| sha.filter(|_| word.contains(|c: char| c.is_ascii_digit())).map(Self::git))
     }
 
@@ -180,7 +182,7 @@ impl fmt::Display for Reference {
     }
 }
 
-/// Every reference in a text, with its place.
+/// Every reference in a text, with its byte range.
 pub fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Reference)> {
     let candidate = regex!(
         r"(?x-u)

@@ -1,4 +1,4 @@
-//! What can be read from a title: its intent, its tags and its numbers.
+//! Reads a change's title: whether it is a revert or a reland, its tags, and its `(#12)` numbers.
 
 use regex::regex;
 
@@ -6,7 +6,7 @@ use super::Relation;
 use crate::project;
 use crate::text;
 
-/// What a title announces. The order is that of a change's life.
+/// What a title says that its change is. The variants are in the order in which they happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intent {
     Plain,
@@ -16,7 +16,7 @@ pub enum Intent {
 
 impl Intent {
     pub fn of(title: &str) -> Self {
-        match announcement(title) {
+        match split_intent(title) {
             (Self::Revert, rest)
                 if quoted(rest).is_some_and(|inner| Self::of(inner) == Self::Revert) =>
             {
@@ -61,7 +61,8 @@ pub fn is_for_release(title: &str) -> bool {
     release_branch(title).is_some() || tags(title).into_iter().any(project::is_release)
 }
 
-/// The relation that a word names, and whether it states a fact wherever it stands.
+/// The relation that a verb names, and whether it states a fact wherever it stands. "Reverts" does,
+/// but "revert" may be part of "we should revert".
 pub(super) fn verb(word: &str) -> Option<(Relation, bool)> {
     if !word.starts_with(['r', 'R', 'b', 'B', 'c', 'C', 'M']) || word.len() > 15 {
         return None;
@@ -82,8 +83,9 @@ pub(super) fn verb(word: &str) -> Option<(Relation, bool)> {
     })
 }
 
-/// The verb that a title starts with, after any tags, and what follows it.
-pub(super) fn announcement(title: &str) -> (Intent, &str) {
+/// Returns the intent of the verb that a title starts with, after any tags, and the rest of the
+/// title.
+pub(super) fn split_intent(title: &str) -> (Intent, &str) {
     let mut rest = title;
     loop {
         let end =
@@ -98,7 +100,8 @@ pub(super) fn announcement(title: &str) -> (Intent, &str) {
     }
 }
 
-/// As in `Temporarily revert`. Most others, as in `Correctly revert loops`, are about code.
+/// Matches the first word of `Temporarily revert`. Most other adverbs, as in
+/// `Correctly revert loops`, are about what the code does.
 fn is_adverb(word: &str) -> bool {
     const ADVERBS: &str = "temporarily temporary speculatively speculative tentatively \
                            provisionally manually fully completely really actually effectively";
@@ -110,7 +113,7 @@ pub(super) fn is_partial(word: &str) -> bool {
     PARTS.split(' ').any(|part| word.eq_ignore_ascii_case(part))
 }
 
-/// `Partially revert X` or `Revert the cog part of X`. What is reverted so stays in the tree.
+/// Matches `Partially revert X` and `Revert the cog part of X`, after which X is still in the tree.
 pub fn is_partial_revert(title: &str) -> bool {
     let own_words = title.split('"').next().unwrap_or_default();
     regex!(

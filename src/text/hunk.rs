@@ -17,7 +17,7 @@ pub enum Line<'a> {
 pub struct HunkHeader<'a> {
     pub old_start: u32,
     pub new_start: u32,
-    /// The enclosing declaration, as git names it.
+    /// The text after the second `@@`, where git puts the enclosing declaration.
     pub function: &'a str,
 }
 

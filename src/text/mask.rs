@@ -1,4 +1,5 @@
-//! Cuts people's addresses short, and leaves alone the code and URLs that look like them.
+//! Hides the domains of people's mail addresses, and leaves alone the code and URLs that look like
+//! addresses, such as `foo@GOTPCREL.lo` or `icon@2x.png`.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,24 +7,24 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use regex::{Captures, regex};
 
-/// How far around an address its word is read.
-const WORD_BYTES: usize = 500;
+/// How much text before and after an address is looked at.
+const CONTEXT_BYTES: usize = 500;
 
 /// The root zone's names, as the Public Suffix List has them, and those of private networks.
 static TOP_LEVEL: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("top_level_domains.txt").split_whitespace().collect());
 
-/// No member, method or file ends so.
-const UNMISTAKABLE: [&str; 5] = ["com", "org", "net", "edu", "gov"];
-/// Where `git@` is nobody. Elsewhere, it is a popular address for commits.
-const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+/// No field, method or file name ends in these.
+const UNAMBIGUOUS_DOMAINS: [&str; 5] = ["com", "org", "net", "edu", "gov"];
+/// On these hosts `git@` is an SSH login. On others it is a common address for commits.
+const GIT_HOSTS: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 
 /// `ada@example.org` becomes `ada@…`, and so does pipermail's `<ada at example.org>`.
 pub fn masked(text: &str) -> Cow<'_, str> {
     mask(text, false)
 }
 
-/// The same for text that is code throughout, as a diff is.
+/// Like [`masked`], for text that is all code, such as a diff.
 pub fn masked_code(code: &str) -> Cow<'_, str> {
     mask(code, true)
 }
@@ -31,19 +32,19 @@ pub fn masked_code(code: &str) -> Cow<'_, str> {
 fn mask(text: &str, is_all_code: bool) -> Cow<'_, str> {
     let (mut is_in_backticks, mut counted) = (false, 0);
     let plain = regex!(r"([A-Za-z0-9._+-]*[A-Za-z0-9_])@((?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})");
-    // Only its surroundings tell this form from "look at llvm.org".
+    // Only the surrounding text tells pipermail's form from "look at llvm.org".
     let archived = regex!(
         r"(?x) (<|mailto:|From:\x20|To:\x20|Cc:\x20) ([A-Za-z0-9._+-]+) \x20at\x20 (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}
         | ([A-Za-z0-9]) \x20at\x20 (?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,} (>|\x20wrote:)"
     );
     let cut = |found: &Captures<'_>| {
-        let (whole, user, host) = (found.get_match(), &found[1], &found[2]);
-        let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
-        let passed = &before[std::mem::replace(&mut counted, whole.start())..];
+        let (address, user, host) = (found.get_match(), &found[1], &found[2]);
+        let (before, after) = (&text[..address.start()], &text[address.end()..]);
+        let passed = &before[std::mem::replace(&mut counted, address.start())..];
         is_in_backticks ^= passed.matches('`').count() % 2 == 1;
         match domain(before, user, host, after, is_all_code || is_in_backticks) {
             Some(domain) => format!("{user}@…{}", &host[domain.len()..]),
-            None => whole.as_str().to_owned(),
+            None => address.as_str().to_owned(),
         }
     };
     let text = if text.contains('@') { plain.replace_all(text, cut) } else { text.into() };
@@ -53,7 +54,7 @@ fn mask(text: &str, is_all_code: bool) -> Cow<'_, str> {
     }
 }
 
-/// The part of `host` that is a person's domain, if `user@host` is an address where it stands.
+/// Returns the part of `host` to hide, or `None` if `user@host` is not an address here.
 fn domain<'a>(
     before: &str,
     user: &str,
@@ -61,16 +62,16 @@ fn domain<'a>(
     after: &str,
     is_code: bool,
 ) -> Option<&'a str> {
-    let is_remote = user == "git" && FORGES.contains(&host)
-        || regex!(r"^:[A-Za-z0-9_.~-]*(/|\.git)").is_match(super::head(after, WORD_BYTES));
+    let is_remote = user == "git" && GIT_HOSTS.contains(&host)
+        || regex!(r"^:[A-Za-z0-9_.~-]*(/|\.git)").is_match(super::head(after, CONTEXT_BYTES));
     if is_remote || ends_in_url(before) {
         return None;
     }
     // The next sentence may follow without a space.
     let mut ends = host.rmatch_indices('.').map(|(at, _)| &host[..at]);
-    let is_sure = |name: &&str| top_level(name).is_some_and(|top| UNMISTAKABLE.contains(&&*top));
+    let is_sure = |name: &&str| top_level(name).is_some_and(|top| UNAMBIGUOUS_DOMAINS.contains(&&*top));
     let goes_on_as_code = regex!(r"^([0-9_(\[]|:[0-9])").is_match(after);
-    let is_product = user.len() == 1 && host.find('.') == Some(1);
+    let is_matrix_product = user.len() == 1 && host.find('.') == Some(1);
     let is_listed = top_level(host).is_some_and(|top| {
         TOP_LEVEL.contains(&*top) && (!is_code || is_address_in_code(before, &top))
     });
@@ -78,16 +79,16 @@ fn domain<'a>(
     let is_mailbox = (before.ends_with("mailto:")
         || before.ends_with('<') && after.starts_with('>'))
         && !host.contains(char::is_uppercase);
-    if is_sure(&host) || is_mailbox || is_listed && !goes_on_as_code && !is_product {
+    if is_sure(&host) || is_mailbox || is_listed && !goes_on_as_code && !is_matrix_product {
         return Some(host);
     }
     ends.find(is_sure)
 }
 
-/// In code, `lhs@rhs.data` multiplies matrices. It is an address only in a string, in a comment or
-/// after a label, or if it is no operand and ends as addresses commonly do.
+/// In code, `lhs@rhs.data` multiplies matrices. So it counts as an address only in a string, in a
+/// comment or after a label, or if it is no operand and has a common top-level domain.
 fn is_address_in_code(before: &str, top_level: &str) -> bool {
-    let line = super::tail(before, WORD_BYTES).rsplit('\n').next().unwrap_or_default();
+    let line = super::tail(before, CONTEXT_BYTES).rsplit('\n').next().unwrap_or_default();
     let is_in_words = regex!(r#"["'<]$|^[ +-]?\s*(\*|;|[A-Z][\w-]*:)|//|# "#).is_match(line);
     let is_operand = regex!(r"(=|\w\(|\breturn|\S [-+*/])\s*$").is_match(line);
     let is_common = top_level.len() == 2 || ["info", "dev", "xyz", "biz"].contains(&top_level);
@@ -100,7 +101,7 @@ fn top_level(host: &str) -> Option<String> {
 
 /// An archive's URL holds a `Message-ID` or a list's address, and breaks without it.
 fn ends_in_url(text: &str) -> bool {
-    let end = super::tail(text, WORD_BYTES);
+    let end = super::tail(text, CONTEXT_BYTES);
     let word = end.rsplit(|c: char| c.is_whitespace() || "<>()[]\"'`,|".contains(c)).next();
     word.is_some_and(|word| regex!(r"://|^([a-z0-9-]+\.)+[a-z]{2,}/").is_match(word))
 }
@@ -110,7 +111,7 @@ mod tests {
     use super::masked;
 
     #[test]
-    fn addresses_go() {
+    fn addresses_are_masked() {
         for (text, expected) in [
             ("A <ada@example.org>, B <bo at example.org>", "A <ada@…>, B <bo@…>"),
             ("Ask ada.moss+llvm@cs.example.ac.uk.", "Ask ada.moss+llvm@…."),
@@ -133,7 +134,7 @@ mod tests {
     }
 
     #[test]
-    fn code_and_urls_stay() {
+    fn code_and_urls_are_left_alone() {
         for text in [
             "+@llvm.used = call @llvm.abs(foo@PLT) ; checkout@v4.2.2, look at llvm.org",
             "git clone git@github.com:example/kettle.git; ssh -T git@github.com",

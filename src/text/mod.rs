@@ -1,4 +1,4 @@
-//! Small operations on text that several layers share.
+//! Small string functions that several modules share.
 
 pub mod hunk;
 mod mask;
@@ -8,7 +8,7 @@ use std::borrow::Cow;
 pub use self::mask::{masked, masked_code};
 use crate::limits;
 
-/// Each line without its end, with the offset at which it starts.
+/// Each line without its newline, and the offset at which it starts.
 pub fn lines_at(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
@@ -52,7 +52,7 @@ pub fn trim_blank_lines(text: &str) -> &str {
     &text[text[..blank].rfind('\n').map_or(0, |at| at + 1)..]
 }
 
-/// What stands between the first `open` and the next `close`.
+/// The text between the first `open` and the next `close`.
 pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
@@ -72,7 +72,7 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
-/// A value fit for a one-line field: bounded, with runs of white space made single spaces.
+/// Makes text fit for a one-line field: limits its length, and collapses white space.
 pub fn field(text: &str) -> String {
     let text = head(text, limits::FIELD_BYTES).trim();
     if text.bytes().all(|b| matches!(b, b' '..=b'~'))
@@ -91,7 +91,7 @@ pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// A number written in digits alone, which `parse` does not insist on.
+/// Parses digits alone, where `str::parse` would also take a sign.
 pub fn number<T: std::str::FromStr>(text: &str) -> Option<T> {
     text.bytes().all(|b| b.is_ascii_digit()).then(|| text.parse().ok())?
 }
@@ -102,7 +102,7 @@ pub fn leading_number(text: &str) -> Option<u32> {
     text[..digits].parse().ok()
 }
 
-/// `1 change`, `1,204 changes`.
+/// Writes `1 change` or `1,204 changes`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
@@ -112,7 +112,7 @@ pub fn grouped(count: usize) -> String {
     indicatif::HumanCount(count as u64).to_string()
 }
 
-/// A user's own text with LF for any line end, and without the colours that git may be set to write.
+/// Cleans text that a user pasted or piped in: makes every line end an LF, and strips colours.
 pub fn as_pasted(text: &str) -> String {
     let text = text.replace("\r\n", "\n");
     let text = if text.trim_end().contains('\n') { text } else { text.replace('\r', "\n") };

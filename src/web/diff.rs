@@ -1,4 +1,5 @@
-//! Diffs as HTML, within a budget of lines, so that a huge one still opens quickly.
+//! Renders diffs as HTML. A page shows a limited number of lines, so that a huge diff opens
+//! quickly.
 
 use askama::Template;
 
@@ -9,7 +10,7 @@ use crate::text;
 
 const PAGE_LINES: usize = 4000;
 const PAGE_FILES: usize = 300;
-/// A longer file starts folded, and so do those after the first screens.
+/// A file with more lines starts folded, and so do the files after the first few screens.
 const UNFOLDED_LINES: usize = 400;
 const MESSAGE_CHARS: usize = 10_000;
 const LINE_CHARS: usize = 1000;
@@ -24,7 +25,7 @@ struct Row {
     class: &'static str,
     number: Option<u32>,
     text: String,
-    /// The HTML that stands under it.
+    /// The HTML of the comments that are shown under this line.
     notes: Vec<String>,
 }
 
@@ -65,7 +66,7 @@ pub(super) struct Diff {
 }
 
 struct File {
-    /// The commit that starts here, if the mail has its message.
+    /// Set for the first file of a commit, if the mail has that commit's message.
     commit: Option<Commit>,
     anchor: Option<String>,
     change: PathChange,
@@ -83,18 +84,18 @@ struct Commit {
 
 impl Commit {
     fn of(patch: &Patch) -> Option<Self> {
-        let fit = |words| text::inert(&text::shorten(words, MESSAGE_CHARS)).into_owned();
+        let displayable = |words| text::inert(&text::shorten(words, MESSAGE_CHARS)).into_owned();
         (!patch.title.is_empty()).then(|| Self {
             sha: patch.sha.as_ref().map(|sha| sha.stem().to_owned()).unwrap_or_default(),
             author: patch.author.label().to_owned(),
-            title: fit(&patch.title),
-            message: fit(&patch.message),
+            title: displayable(&patch.title),
+            message: displayable(&patch.message),
         })
     }
 }
 
 impl Diff {
-    /// `raw_url` is where the rest can be read. None if the body has no diff.
+    /// `raw_url` leads to the full diff. Returns `None` if the body has no diff.
     pub fn new(body: &Body, raw_url: String) -> Option<Self> {
         let all = body.patches.iter().flat_map(|patch| {
             patch.files.iter().enumerate().map(move |(nth, file)| (patch, nth, file))
@@ -124,7 +125,7 @@ impl Diff {
         })
     }
 
-    /// Gives an anchor to the first diff of `path`, if one is shown.
+    /// Gives the first diff of `path` an HTML id to link to, if that diff is shown.
     pub fn anchor(&mut self, path: &str) -> Option<String> {
         let (nth, file) =
             self.files.iter_mut().enumerate().find(|(_, it)| it.change.path == path)?;
@@ -132,8 +133,8 @@ impl Diff {
         file.anchor.clone()
     }
 
-    /// Puts `html` under a line of a file, which both count from 0, and unfolds that file.
-    /// False if the line is not shown.
+    /// Puts `html` under a line of a file, both counted from 0, and unfolds that file. Returns
+    /// false if the line is not shown.
     pub fn annotate(&mut self, file: usize, line: usize, html: String) -> bool {
         let Some(file) = self.files.get_mut(file) else { return false };
         let Some(row) = file.hunks.rows.get_mut(line) else { return false };

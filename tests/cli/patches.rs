@@ -1,4 +1,4 @@
-//! `patch` and `interdiff`, held against git itself.
+//! Tests `patch` and `interdiff` against git itself: git makes the commits, and must get them back.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -61,17 +61,17 @@ impl Repo {
     }
 
     #[track_caller]
-    fn takes(&self, patch: &Output) -> String {
+    fn log_after_applying(&self, patch: &Output) -> String {
         self.feed(&["am"], &patch.stdout);
         self.log()
     }
 
-    fn settles(&self, archive: &Archive) -> Output {
+    fn patch_with_checkout(&self, archive: &Archive) -> Output {
         archive.run(&["patch", "900001", "--checkout", self.0.path().to_str().unwrap()])
     }
 }
 
-/// A mail as pipermail keeps it.
+/// Rewrites a mail as pipermail archives it.
 fn archived(mail: &str) -> String {
     let (head, body) = mail.split_once("\n\n").unwrap();
     let kept =
@@ -81,14 +81,14 @@ fn archived(mail: &str) -> String {
     format!("From: llvm-commits at lists.llvm.org (via llvm-commits)\n{head}\n\n{body}")
 }
 
-fn holding(mails: &[&str]) -> Archive {
+fn archive_of(mails: &[&str]) -> Archive {
     let archive = Archive::new();
     mails.iter().for_each(|mail| _ = archive.feed(&["ingest", "-"], *mail).ok());
     archive
 }
 
 fn patch_of(mail: &str) -> Output {
-    holding(&[mail]).run(&["patch", "900001"])
+    archive_of(&[mail]).run(&["patch", "900001"])
 }
 
 #[track_caller]
@@ -98,7 +98,7 @@ fn assert_doubts(patch: &Output, doubt: &str) {
 }
 
 #[test]
-fn git_makes_the_same_commits_of_a_push() {
+fn git_am_recreates_the_commits_of_a_push() {
     let base =
         [("a.ll", BASE), ("old name.txt", "moved\n"), ("gone", "x\n"), ("dos", "a\r\nb\r\n")];
     let repo = Repo::with(&base);
@@ -115,22 +115,22 @@ fn git_makes_the_same_commits_of_a_push() {
     repo.git(&["commit", "-q", "-m", "Re: modes"]);
     let mail = repo.push("2 9", 3);
 
-    assert_eq!(Repo::with(&base).takes(&patch_of(&mail).ok()), repo.log());
+    assert_eq!(Repo::with(&base).log_after_applying(&patch_of(&mail).ok()), repo.log());
     let other = Repo::with(&base);
-    assert_eq!(other.takes(&other.settles(&holding(&[&archived(&mail)])).ok()), repo.log());
+    assert_eq!(other.log_after_applying(&other.patch_with_checkout(&archive_of(&[&archived(&mail)])).ok()), repo.log());
     let sha = repo.git(&["rev-parse", "HEAD~"]);
-    let one = holding(&[&mail]).run(&["patch", &sha[..12], "--format", "json"]).ok().json_lines();
+    let one = archive_of(&[&mail]).run(&["patch", &sha[..12], "--format", "json"]).ok().json_lines();
     assert_eq!(one[0]["commits"].as_array().unwrap().len(), 1);
     assert_eq!(one[0]["commits"][0]["title"], "Move on");
 }
 
 #[test]
-fn an_archives_at_is_named_or_else_settled() {
+fn an_at_sign_that_pipermail_replaced_is_reported_or_repaired() {
     let repo = Repo::with(&[("a.ll", BASE)]);
     let edited = BASE.replace("@old", "; Stop at once, or\n; jump foo@bar now\n@modparams");
     repo.commit("Spin", &[("a.ll", &edited), ("new.s", "call f@PLT # Halt at once\n")]);
     let mail = repo.push("2 9", 1);
-    let archive = holding(&[&archived(&mail)]);
+    let archive = archive_of(&[&archived(&mail)]);
 
     let patch = archive.run(&["patch", "900001"]);
     assert_doubts(&patch, "a.ll:3: \" at \" may have been \"@\": + at modparams = global i8 0");
@@ -158,15 +158,15 @@ fn an_archives_at_is_named_or_else_settled() {
     assert!(page().contains("lines may have had one"));
 
     let other = Repo::with(&[("a.ll", BASE)]);
-    assert_eq!(other.takes(&other.settles(&archive).ok()), repo.log());
+    assert_eq!(other.log_after_applying(&other.patch_with_checkout(&archive).ok()), repo.log());
     archive.feed(&["ingest", "-"], mail).ok();
     let intact = archive.run(&["patch", "900001"]).ok();
-    assert_eq!(Repo::with(&[("a.ll", BASE)]).takes(&intact), repo.log());
+    assert_eq!(Repo::with(&[("a.ll", BASE)]).log_after_applying(&intact), repo.log());
     assert!(!page().contains("may have had one"));
 }
 
 #[test]
-fn every_kind_of_damage_is_told() {
+fn every_kind_of_damage_is_reported() {
     let base = [("a.c", "a\n\nb\n"), ("b.c", "x\n")];
     let repo = Repo::with(&base);
     repo.commit("One", &[("a.c", "a\n\nb é c\nd e \n"), ("b.c", "y\n")]);
@@ -199,10 +199,10 @@ fn every_kind_of_damage_is_told() {
     let separator = "From llvm-commits at lists.llvm.org  Mon Mar  2 09:00:00 2026\n";
     volume.feed(&["ingest", "-"], format!("{separator}{cut}"));
     assert_doubts(&volume.run(&["patch", "900001"]), "in the middle of a line");
-    let altered = holding(&[&mail.replace("+d e \n", "+d e\n")]);
-    assert_doubts(&Repo::with(&base).settles(&altered), "does not have the hash");
+    let altered = archive_of(&[&mail.replace("+d e \n", "+d e\n")]);
+    assert_doubts(&Repo::with(&base).patch_with_checkout(&altered), "does not have the hash");
     let asked = archived(&mail.replace('é', "?"));
-    holding(&[&asked, &archived(&COG.comment("2 10", "bo", "Touché"))])
+    archive_of(&[&asked, &archived(&COG.comment("2 10", "bo", "Touché"))])
         .run(&["patch", "900001"])
         .ok();
 }
@@ -211,10 +211,10 @@ fn every_kind_of_damage_is_told() {
 fn a_checkout_puts_back_carriage_returns() {
     let repo = Repo::with(&[("a.bat", "a\r\nb\r\n")]);
     repo.commit("Spin", &[("a.bat", "a\r\nc\r\n")]);
-    let archive = holding(&[&repo.push("2 9", 1).replace('\r', "").replace('\n', "\r\n")]);
+    let archive = archive_of(&[&repo.push("2 9", 1).replace('\r', "").replace('\n', "\r\n")]);
     assert_doubts(&archive.run(&["patch", "900001"]), "CRLF");
     let other = Repo::with(&[("a.bat", "a\r\nb\r\n")]);
-    assert_eq!(other.takes(&other.settles(&archive).ok()), repo.log());
+    assert_eq!(other.log_after_applying(&other.patch_with_checkout(&archive).ok()), repo.log());
     assert!(
         archive
             .run(&["patch", "900001", "--checkout", "nowhere"])
@@ -229,7 +229,7 @@ fn a_diff_in_a_message_is_not_applied() {
     let pasted = mail::diff("b.c", "@@ -1 +1 @@\n-b\n+wrong");
     repo.commit(&format!("Spin\n\nFrom: Bo <bo@example.org>\n---\n{pasted}"), &[("a.c", "c\n")]);
     let other = Repo::with(&[("a.c", "a\n"), ("b.c", "b\n")]);
-    let log = other.takes(&patch_of(&repo.push("2 9", 1)).ok());
+    let log = other.log_after_applying(&patch_of(&repo.push("2 9", 1)).ok());
     assert_eq!(log.lines().next(), repo.log().lines().next());
     assert!(log.contains("\n+wrong\n"));
 }
@@ -241,9 +241,9 @@ fn commit_mail_subversion_and_phabricator_become_gits_form() {
         ("llvm/lib/Transforms/Scalar/Cog.cpp", &above(11, "  spinLeft();\n")),
         ("llvm/lib/CodeGen/Pulley.cpp", &above(6, "  lift(1);\n")),
     ]);
-    let archive = holding(&[&case("commit-svn"), &case("phab-created"), &case("commit-git")]);
-    repo.takes(&archive.run(&["patch", "r900201"]).ok());
-    let log = repo.takes(&archive.run(&["patch", "D900302"]).ok());
+    let archive = archive_of(&[&case("commit-svn"), &case("phab-created"), &case("commit-git")]);
+    repo.log_after_applying(&archive.run(&["patch", "r900201"]).ok());
+    let log = repo.log_after_applying(&archive.run(&["patch", "D900302"]).ok());
     assert!(log.contains("[CodeGen] Size the pulley by its load\n\nA fixed size"), "{log}");
     assert!(log.contains("Mara Quill <mara@example.org>\nTeach the cog pass"), "{log}");
     assert_eq!(
@@ -255,7 +255,7 @@ fn commit_mail_subversion_and_phabricator_become_gits_form() {
     );
 
     let svn =
-        |from, to| holding(&[&case("commit-svn").replace(from, to)]).run(&["patch", "r900201"]);
+        |from, to| archive_of(&[&case("commit-svn").replace(from, to)]).run(&["patch", "r900201"]);
     let property =
         format!("@spin()\n\nPropchange: llvm/trunk/a\n{}\n    svn:executable = *", "-".repeat(78));
     assert_doubts(&svn("@spin()", &property), "its mode");
@@ -267,7 +267,7 @@ fn commit_mail_subversion_and_phabricator_become_gits_form() {
 }
 
 #[test]
-fn a_push_does_not_pass_for_what_landed() {
+fn a_push_is_not_given_as_the_commit_that_landed() {
     let diff = |line| mail::diff("a.c", &format!("@@ -1 +1 @@\n-a\n+{line}"));
     let [pushed, committed] = mail::commit("4 9", "main", "a1", "Spin (#900001)", &diff("landed"));
     let archive = Archive::of(&[COG.opened("2 9", "amoss", "", &diff("first")), pushed]);
@@ -281,7 +281,7 @@ fn a_push_does_not_pass_for_what_landed() {
 }
 
 #[test]
-fn one_commit_does_not_pass_for_all_that_relanded() {
+fn the_last_of_several_landed_commits_has_a_doubt() {
     let commit = |when, seed, title: &str, edit| {
         let log = format!("{title}\n\nDifferential Revision: https://reviews.llvm.org/D900301");
         mail::commit(when, "main", seed, &log, &mail::diff("a.c", &format!("@@ -1 +1 @@\n{edit}")))
@@ -302,7 +302,7 @@ fn one_commit_does_not_pass_for_all_that_relanded() {
 }
 
 #[test]
-fn an_update_with_no_diff_is_told_of() {
+fn an_update_with_no_diff_is_reported() {
     let diff = |line| mail::diff("a.c", &format!("@@ -1 +1 @@\n-a\n+{line}"));
     let archive = Archive::of(&[
         COG.opened("2 9", "amoss", "", &diff("b")),
@@ -321,11 +321,11 @@ fn an_interdiff_leaves_out_what_a_rebase_brought() {
     };
     let first = Repo::with(&[("a.c", &base), ("b.c", "b\n")]);
     first.commit("Spin", &[("a.c", &edited(&base, "left")), ("b.c", "c\n")]);
-    let moved_on = format!("upstream\n{}", base.replace("line 9\n", "upstream 9\n"));
-    let second = Repo::with(&[("a.c", &moved_on), ("b.c", "b\n")]);
-    second.commit("Spin", &[("a.c", &edited(&moved_on, "left")), ("b.c", "c\n")]);
-    second.commit("Turn round", &[("a.c", &edited(&moved_on, "<right>"))]);
-    let archive = holding(&[&first.push("2 9", 1), &second.push("3 9", 2)]);
+    let new_base = format!("upstream\n{}", base.replace("line 9\n", "upstream 9\n"));
+    let second = Repo::with(&[("a.c", &new_base), ("b.c", "b\n")]);
+    second.commit("Spin", &[("a.c", &edited(&new_base, "left")), ("b.c", "c\n")]);
+    second.commit("Turn round", &[("a.c", &edited(&new_base, "<right>"))]);
+    let archive = archive_of(&[&first.push("2 9", 1), &second.push("3 9", 2)]);
 
     let hunks = "@@ -28,7 +29,7 @@ line 26\n line 27\n line 28\n line 29\n-left\n+<right>\n line 31\n line 32\n line 33\n";
     let found =

@@ -1,4 +1,4 @@
-//! The comment that a buildbot leaves when it turns red after a merge.
+//! Parses the comment that a buildbot leaves on a merged pull request when a build fails.
 
 use foldhash::HashMap;
 
@@ -35,7 +35,7 @@ pub(super) fn parse(comment: &str) -> Option<Bot> {
     })
 }
 
-/// Only where the builder's name says it.
+/// Guesses the platform from a builder's name, such as `clang-x64-windows-msvc`.
 fn platform(builder: &str) -> Option<&'static str> {
     builder.split(['-', '_']).find_map(|word| match word {
         "linux" | "ubuntu" | "debian" | "rhel" | "sles" | "fedora" => Some("Linux"),
@@ -45,7 +45,7 @@ fn platform(builder: &str) -> Option<&'static str> {
     })
 }
 
-/// Each failure's name, and the log from there to the next.
+/// Splits a build log into the name and the log of each failure.
 pub(super) fn logs(log: &str) -> Vec<(&str, &str)> {
     let starts: Vec<usize> = text::lines_at(log)
         .filter(|(_, line)| failed_name(line).is_some())
@@ -55,14 +55,14 @@ pub(super) fn logs(log: &str) -> Vec<(&str, &str)> {
     pieces.filter_map(|(line, log)| Some((failed_name(line)?, log))).collect()
 }
 
-/// A log names tests that passed as well, and may report one failure several times.
+/// A log may report one failure several times. The report that shows a crash or an error is kept.
 fn failures(log: &str) -> Vec<Failure> {
     let mut failures: Vec<Failure> = Vec::new();
     let mut seen = HashMap::default();
     for (name, log) in logs(log) {
         let failure = match name {
             test if test.contains(" :: ") => Failure::test(test, log),
-            target if !failure::is_umbrella(target) => Failure::target(target, log),
+            target if !failure::is_aggregate_target(target) => Failure::target(target, log),
             _ => continue,
         };
         let at = *seen.entry(failure.key.clone()).or_insert(failures.len());
@@ -78,6 +78,7 @@ fn failures(log: &str) -> Vec<Failure> {
     failures
 }
 
+/// The test or build target whose failure `line` announces.
 fn failed_name(line: &str) -> Option<&str> {
     if let Some(target) = line.strip_prefix("FAILED: ") {
         return Some(target.trim()).filter(|target| target.contains('/'));

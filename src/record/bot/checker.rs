@@ -1,4 +1,5 @@
-//! Formatters and linters. A diff in their comment is a proposal, not part of the change.
+//! Parses the comments of code formatters and linters. A diff in such a comment is only a
+//! suggestion, so its paths are kept as flagged files and not as part of the change.
 
 use super::{Bot, Outcome, Tool};
 use crate::project::bots;
@@ -13,9 +14,10 @@ pub(super) fn parse(comment: &str) -> Option<Bot> {
         ("IDS CHECK COMMENT", _) => (Tool::Lint, "ids-check"),
         _ => return None,
     };
-    Some(Bot { checker: Some(text::field(checker)), ..result(tool, report) })
+    Some(Bot { checker: Some(text::field(checker)), ..read_report(tool, report) })
 }
 
+/// Parses a comment on a saved web page, where only the headline names the tool.
 pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
     let headline = text::split_line(comment).0;
     let tools = [
@@ -26,10 +28,10 @@ pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
     tools
         .into_iter()
         .find(|(words, _)| headline.contains(words))
-        .map(|(_, tool)| result(tool, comment))
+        .map(|(_, tool)| read_report(tool, comment))
 }
 
-fn result(tool: Tool, report: &str) -> Bot {
+fn read_report(tool: Tool, report: &str) -> Bot {
     let has_passed = text::split_line(report.trim_start()).0.contains("this PR passed the");
     let proposed = diff::parse(report).into_iter().map(|file| file.change.path);
     let warned =

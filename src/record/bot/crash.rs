@@ -1,4 +1,5 @@
-//! What a crash is known by, whatever the platform, the checkout and the test.
+//! Finds a crash in a log and gives it a signature, such as `Assertion failed: X`. The signature
+//! leaves out paths and addresses, so one crash has the same signature on every platform.
 
 use regex::regex;
 use serde::{Deserialize, Serialize};
@@ -15,24 +16,25 @@ pub struct Crash {
     pub is_vague: bool,
 }
 
-/// What programs printed, without lit's margin. Longer lines are compiler invocations.
 pub(super) fn output_lines(log: &str) -> impl Iterator<Item = &str> {
     log.lines().filter_map(output_line)
 }
 
+/// Strips the `# |` that lit, LLVM's test runner, puts before a program's output. Returns `None`
+/// for a very long line, which is a compiler's command line.
 pub fn output_line(line: &str) -> Option<&str> {
     let printed = line.strip_prefix("# |").or(line.strip_prefix("# ")).unwrap_or(line);
     (line.len() < 2000 || printed.trim_start().starts_with("AssertionError: "))
         .then(|| printed.trim())
 }
 
-/// The crash in a log, and the line that shows it best.
+/// Returns the crash in a log, and the line that shows it best.
 pub(super) fn find(log: &str) -> Option<(Crash, String)> {
-    // A test for a crash has these words in its check lines, and FileCheck echoes its input.
-    let is_echo =
+    // A test that expects a crash has its message in the `CHECK` lines, which FileCheck prints.
+    let is_test_source =
         regex!(r"(?-u)^(//|;|\d+:|(check|next|same|label|not|dag):)|\b(CHECK|RUN)[\w-]*:");
-    let lines: Vec<&str> = output_lines(log).filter(|line| !is_echo.is_match(line)).collect();
-    let known = |signature: String, line: &str| {
+    let lines: Vec<&str> = output_lines(log).filter(|line| !is_test_source.is_match(line)).collect();
+    let with_signature = |signature: String, line: &str| {
         let signature = text::shorten(&text::field(&signature), 200).into_owned();
         (Crash { signature, is_vague: false }, line.to_owned())
     };
@@ -41,13 +43,13 @@ pub(super) fn find(log: &str) -> Option<(Crash, String)> {
             .or_else(|| fatal_error(line))
             .or_else(|| unreachable(line, lines[at.saturating_sub(1)]))
             .or_else(|| sanitizer(line));
-        Some(known(signature?, line))
+        Some(with_signature(signature?, line))
     });
-    let traced = || top_frames(&lines).map(|frames| known(frames.clone(), &frames));
-    reported.or_else(traced).or_else(|| untraced(&lines))
+    let traced = || top_frames(&lines).map(|frames| with_signature(frames.clone(), &frames));
+    reported.or_else(traced).or_else(|| crash_without_trace(&lines))
 }
 
-/// In the words of glibc, macOS, Windows and Android.
+/// Reads a failed assertion as glibc, macOS, Windows or Android prints it.
 fn assertion(line: &str) -> Option<String> {
     let condition =
         (line.split_once("Assertion `").and_then(|(_, rest)| rest.rsplit_once("' failed")))
@@ -60,32 +62,32 @@ fn assertion(line: &str) -> Option<String> {
 fn fatal_error(line: &str) -> Option<String> {
     let message = line.strip_prefix(bots::FATAL_ERROR);
     let message = message.or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
-    // Addresses, the numbers of nodes and values, and the folders of files.
-    let incidental =
+    // Addresses, the numbers of nodes and values, and directories differ from run to run.
+    let varying =
         regex!(r"(?-u)\b0x[0-9a-fA-F]+\b|\bt\d+\b|%\d+\b|(\b[A-Za-z]:)?([\w.-]*[/\\])+");
-    Some(format!("{}{}", bots::FATAL_ERROR, incidental.replace_all(message, "_")))
+    Some(format!("{}{}", bots::FATAL_ERROR, varying.replace_all(message, "_")))
 }
 
-/// Its message stands on the line above.
+/// `llvm_unreachable` prints its message on the line above its location.
 fn unreachable(line: &str, above: &str) -> Option<String> {
-    let place = line.strip_prefix("UNREACHABLE executed at ")?.rsplit(['/', '\\']).next()?;
-    let file = place.split(':').next()?;
+    let location = line.strip_prefix("UNREACHABLE executed at ")?.rsplit(['/', '\\']).next()?;
+    let file = location.split(':').next()?;
     let has_message = above != line && !above.is_empty() && !above.starts_with(".---");
     let message = if has_message { format!(": {above}") } else { String::new() };
     Some(format!("UNREACHABLE in {file}{message}"))
 }
 
-/// `SUMMARY: AddressSanitizer: heap-use-after-free file:1:2 in function`
+/// Reads `SUMMARY: AddressSanitizer: heap-use-after-free file:1:2 in function`.
 fn sanitizer(line: &str) -> Option<String> {
     let (tool, finding) = line.strip_prefix("SUMMARY: ")?.split_once("Sanitizer: ")?;
     let is_word = |word: &&str| word.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-');
     let kind: Vec<&str> =
         finding.split(' ').take_while(|word| is_word(word) && *word != "in").collect();
-    let place = match finding.split_once(" in ") {
+    let location = match finding.split_once(" in ") {
         Some((_, function)) => function_name(function),
         None => regex!(r"(?-u)([\w.+-]+):\d+").captures(finding)?[1].to_owned(),
     };
-    Some(format!("{tool}Sanitizer: {} in {place}", kind.join(" ")))
+    Some(format!("{tool}Sanitizer: {} in {location}", kind.join(" ")))
 }
 
 fn top_frames(lines: &[&str]) -> Option<String> {
@@ -93,22 +95,22 @@ fn top_frames(lines: &[&str]) -> Option<String> {
     (!top.is_empty()).then(|| format!("crash in {}", top.join(" < ")))
 }
 
-/// None unless `line` is a frame of a stack trace. Then its function, unless that has no name or
-/// only reports the crash.
+/// Reads a line of a stack trace. Returns `None` for any other line, and `Some(None)` for a frame
+/// that has no name or belongs to the crash handler.
 pub fn frame(line: &str) -> Option<Option<String>> {
-    // LLVM's own form, and that of macOS without a symbolizer.
+    // The second form is what macOS prints without a symbolizer.
     let frame = regex!(r"^(?:#\d+|\d+ +\S+) +0x[0-9a-f]+ +(?:in )?(.*)");
-    let reporting = regex!(
+    let crash_handler = regex!(
         r"^_|Signal|^(abort|raise|gsignal|pthread_kill|HandleAbort|backtrace|IsInInterceptorScope)$"
     );
     let name = function_name(&frame.captures(line)?[1]);
     Some(
-        (!name.is_empty() && !reporting.is_match(&name) && !bots::reports_a_crash(&name))
+        (!name.is_empty() && !crash_handler.is_match(&name) && !bots::reports_a_crash(&name))
             .then_some(name),
     )
 }
 
-/// Without the arguments, return type and place, which each platform writes in its own way.
+/// Strips the arguments, return type and location, which each platform prints in its own way.
 fn function_name(frame: &str) -> String {
     let frame = frame.replace("(anonymous namespace)::", "").replace("`anonymous namespace'::", "");
     let (mut name, mut depth) = (String::new(), 0_usize);
@@ -125,8 +127,8 @@ fn function_name(frame: &str) -> String {
     words.filter(|word| !word.is_empty()).last().unwrap_or_default().to_owned()
 }
 
-/// Release builds on Windows have no symbols, and a test's own program may die without a word.
-fn untraced(lines: &[&str]) -> Option<(Crash, String)> {
+/// Finds a crash that has no message and no stack trace, as in a release build on Windows.
+fn crash_without_trace(lines: &[&str]) -> Option<(Crash, String)> {
     let sign = regex!(
         r"(?-u)^(Exception Code: 0x\w+|Exit Code: -(4|6|7|8|11)$|SUMMARY: \w+Sanitizer: (?u:\S)+|Stack dump:)"
     );
@@ -199,7 +201,7 @@ mod tests {
     }
 
     #[test]
-    fn talk_of_a_crash_is_none() {
+    fn text_that_only_mentions_a_crash_is_not_one() {
         for log in [
             "# | // CHECK: SUMMARY: ThreadSanitizer: data race a.c:1 in main",
             "# |   12: Assertion failed: X, file a.c, line 1",

@@ -1,4 +1,5 @@
-//! A failed test or build target: its name across bots, and the line of its log that matters.
+//! Describes a failed test or build target: a name that is the same for every bot, and the line of
+//! its log that says what went wrong.
 
 use regex::regex;
 use serde::{Deserialize, Serialize};
@@ -10,14 +11,14 @@ use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
-    /// As the bot wrote it.
+    /// The name as the bot wrote it.
     pub name: String,
-    /// The same for every bot and platform.
+    /// The name in a form that is the same for every bot and platform.
     pub key: String,
     pub is_test: bool,
     pub error: Option<ErrorLine>,
     pub crash: Option<Crash>,
-    /// What the premerge advisor knew of it.
+    /// Why the premerge bot does not blame the pull request, such as "flaky in main".
     pub verdict: Option<String>,
 }
 
@@ -26,7 +27,7 @@ pub struct ErrorLine {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub message: String,
-    /// The warning that was made an error.
+    /// The flag of a warning that `-Werror` made an error, such as `-Wunused`.
     pub flag: Option<String>,
 }
 
@@ -41,15 +42,15 @@ impl Failure {
 
     fn new(name: &str, key: fn(&str) -> String, log: &str) -> Self {
         let (name, log) = (text::field(name), without_colour(log));
-        // What follows a crash, such as FileCheck's complaint, is only its effect.
+        // A crash comes first, since later errors, such as FileCheck's, only follow from it.
         let (crash, line) = crash::find(&log).unzip();
-        let error = line.map(|line| ErrorLine::plain(&line));
+        let error = line.map(|line| ErrorLine::without_location(&line));
         let error = error.or_else(|| ErrorLine::find(&log));
         Self { key: key(&name), name, error, crash, ..Self::default() }
     }
 
-    /// Crashes that left nothing to know them by are taken as one only on one pull request.
-    pub(super) fn confine_to(&mut self, pr: Option<u32>) {
+    /// Crashes without a location all look alike, so they are grouped only within a pull request.
+    pub(super) fn limit_vague_crash_to_pr(&mut self, pr: Option<u32>) {
         if let (Some(crash), Some(pr)) = (self.crash.as_mut().filter(|crash| crash.is_vague), pr) {
             crash.signature += &format!(" on #{pr}");
         }
@@ -59,17 +60,17 @@ impl Failure {
         self.crash.as_ref().map(|crash| &*crash.signature)
     }
 
-    /// What it is grouped by: its crash, or else its test or target.
+    /// The value that failures are grouped by: the crash signature, or else the test or target.
     pub fn group(&self) -> &str {
         self.signature().unwrap_or(&self.key)
     }
 
-    /// Its signature, if that tells its crash from others.
+    /// The crash signature, if it is specific enough to tell this crash from others.
     pub fn telling_signature(&self) -> Option<&str> {
         self.crash.as_ref().filter(|crash| !crash.is_vague).map(|crash| &*crash.signature)
     }
 
-    /// What tells it from another failure of the same test.
+    /// The crash or error message, which tells two failures of the same test apart.
     pub fn symptom(&self) -> Option<&str> {
         self.telling_signature().or(self.error.as_ref().map(|error| &*error.message))
     }
@@ -100,19 +101,19 @@ impl Failure {
 
 impl ErrorLine {
     pub(super) fn find(log: &str) -> Option<Self> {
-        first_error(log).or_else(|| lesser_error(log))
+        first_error(log).or_else(|| failed_check(log))
     }
 
-    /// Whether it could have been read from `line`, as [`crash::output_line`] gives that.
+    /// Whether this error was read from `line`, a result of [`crash::output_line`].
     pub(super) fn is_from(&self, line: &str) -> bool {
         match self.line {
             Some(_) => located_error(line).as_ref() == Some(self),
-            None => brief(line) == self.message,
+            None => normalised_message(line) == self.message,
         }
     }
 
-    fn plain(line: &str) -> Self {
-        Self { message: brief(line), ..Self::default() }
+    fn without_location(line: &str) -> Self {
+        Self { message: normalised_message(line), ..Self::default() }
     }
 }
 
@@ -126,7 +127,7 @@ impl std::fmt::Display for ErrorLine {
     }
 }
 
-/// Gives `Suite :: dir/file` the spelling of lit's XML reports, which premerge uses.
+/// Rewrites `Suite :: dir/file` as lit's XML reports spell it, since the premerge bot uses those.
 pub fn test_key(name: &str) -> String {
     let name = match name.split_once(" :: ") {
         Some((suite, path)) => {
@@ -134,7 +135,7 @@ pub fn test_key(name: &str) -> String {
             format!("{}.{}/{file}", suite.replace('.', "-"), directory.replace('.', "_"))
                 .replace("./", ".")
         }
-        // The reports repeat the suite where a test has no directory.
+        // The XML reports repeat the suite where a test has no directory.
         None => match name.split_once('.') {
             Some((suite, path)) => {
                 format!("{suite}.{}", path.strip_prefix(&format!("{suite}/")).unwrap_or(path))
@@ -159,8 +160,8 @@ fn target_key(name: &str) -> String {
     }
 }
 
-/// Targets that fail whenever anything under them does, and so say nothing.
-pub(super) fn is_umbrella(target: &str) -> bool {
+/// A target such as `check-llvm` fails whenever anything under it does, so it says nothing.
+pub(super) fn is_aggregate_target(target: &str) -> bool {
     let key = target_key(target);
     let name = key.rsplit('/').next().unwrap_or_default();
     key.contains("-stamps/") || name.starts_with("check-") || name.ends_with("-check")
@@ -175,12 +176,13 @@ pub fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
 }
 
 fn first_error(log: &str) -> Option<ErrorLine> {
-    // Whole words, since a debugger's log has `detach-on-error` and `totalDwoErrorCount`.
-    let telling = regex!(
+    // Only whole words count, since a debugger's log has `detach-on-error` and
+    // `totalDwoErrorCount`.
+    let error_words = regex!(
         r"(?-u)(^|[\s:])error[: ]|ERROR:|Error:|Assertion |undefined reference|UNREACHABLE|: Failure|Reached timeout"
     );
-    let is_protocol = |line: &str| line.contains("\":\"") && line.contains("{\"");
-    const GENERIC: [&str; 7] = [
+    let is_json = |line: &str| line.contains("\":\"") && line.contains("{\"");
+    const UNINFORMATIVE: [&str; 7] = [
         "command failed with exit",
         "ld returned",
         "error: no match found",
@@ -190,32 +192,32 @@ fn first_error(log: &str) -> Option<ErrorLine> {
         "FileCheck error: '<stdin>' is empty",
     ];
     let mut lines = crash::output_lines(log).filter(|line| {
-        telling.is_match(line)
-            && !is_protocol(line)
-            && !GENERIC.iter().any(|word| line.contains(word))
+        error_words.is_match(line)
+            && !is_json(line)
+            && !UNINFORMATIVE.iter().any(|word| line.contains(word))
     });
     lines.find_map(|line| {
         let is_prose = !line.contains(':');
-        located_error(line).or_else(|| (!is_prose).then(|| ErrorLine::plain(line)))
+        located_error(line).or_else(|| (!is_prose).then(|| ErrorLine::without_location(line)))
     })
 }
 
-/// Where no line says "error": what a test runner reports of a check that failed.
-fn lesser_error(log: &str) -> Option<ErrorLine> {
+/// Finds a test runner's report of a failed check, for logs in which no line says "error".
+fn failed_check(log: &str) -> Option<ErrorLine> {
     let verdict = regex!(
         r"(?-u)^(Value of: |Expected(:| equality)|UNEXPECTED SUCCESS: |(FAIL|ERROR): \w+ \(\w+\.|command timed out|SEH exception )"
     );
-    crash::output_lines(log).find(|line| verdict.is_match(line)).map(ErrorLine::plain)
+    crash::output_lines(log).find(|line| verdict.is_match(line)).map(ErrorLine::without_location)
 }
 
-/// `file:1:2: error: …` or Microsoft's `file(1,2): error C1234: …`.
+/// Reads `file:1:2: error: …`, or Microsoft's `file(1,2): error C1234: …`.
 fn located_error(line: &str) -> Option<ErrorLine> {
-    let (place, rest) = line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
+    let (location, rest) = line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
     let message = rest.split_once(": ")?.1;
-    let (file, line) = match place.strip_suffix(')') {
-        Some(place) => place.rsplit_once('(')?,
+    let (file, line) = match location.strip_suffix(')') {
+        Some(location) => location.rsplit_once('(')?,
         None => {
-            let (rest, last) = place.rsplit_once(':')?;
+            let (rest, last) = location.rsplit_once(':')?;
             rest.rsplit_once(':')
                 .filter(|(_, line)| text::number::<u32>(line).is_some())
                 .unwrap_or((rest, last))
@@ -229,20 +231,20 @@ fn located_error(line: &str) -> Option<ErrorLine> {
     Some(ErrorLine {
         line: Some(text::leading_number(line)?),
         file: Some(text::field(project::below_checkout(&file))),
-        message: brief(flagged.map_or(message, |(message, _)| message)),
+        message: normalised_message(flagged.map_or(message, |(message, _)| message)),
         flag: flagged
             .and_then(|(_, flags)| flags.rsplit(',').next())
             .map(|flag| flag.replace("-Werror=", "-W")),
     })
 }
 
-fn brief(message: &str) -> String {
-    // Where a bot keeps its checkout is of no interest.
+fn normalised_message(message: &str) -> String {
+    // Each bot keeps its checkout in a different directory.
     let words = message.split_whitespace().map(project::below_checkout);
     let words = Vec::from_iter(words).join(" ");
     // Addresses, process numbers and temporary names differ in every run of the same failure.
-    let incidental = regex!(r"(?-u)\b(0x)[0-9a-fA-F]{9,}\b|(==)[0-9]+(==)|(/tmp/)[\w.-]+");
-    text::shorten(&incidental.replace_all(&words, "$1$2$4…$3"), 300).into_owned()
+    let varying = regex!(r"(?-u)\b(0x)[0-9a-fA-F]{9,}\b|(==)[0-9]+(==)|(/tmp/)[\w.-]+");
+    text::shorten(&varying.replace_all(&words, "$1$2$4…$3"), 300).into_owned()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]

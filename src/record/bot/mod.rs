@@ -1,7 +1,17 @@
-//! Generated comments.
+//! Recognises the comments that bots write, and reads what they report into a [`Bot`].
 //!
-//! They are known by a marker at the start of the text, since bots change their logins, some
-//! tools post under a person's, and people quote reports.
+//! A comment is recognised by a marker at the start of its text and not by its sender, since bots
+//! change their logins, some tools post under a person's login, and people quote reports.
+//!
+//! To add a bot's format:
+//!
+//! 1. Put its marker in `project/bots.rs`, and its login too unless that ends in `[bot]`.
+//! 2. Add a variant at the end of [`Tool`] in `report.rs`. Its name becomes a value of `bot:`.
+//! 3. If the comment reports no result, add a row to `OPENINGS` in `notice.rs`. Otherwise write a
+//!    file like `checker.rs`, and call its `parse` in [`recognise`] before `notice::parse`.
+//! 4. Add an invented mail and its facts as `tests/fixtures/cases/bot-NAME.{eml,facts.txt}`, and
+//!    list the new value in `docs/queries.md`.
+//! 5. Raise `LAYOUT` in `index/`, so that existing archives parse their mail again.
 
 mod buildbot;
 mod checker;
@@ -20,7 +30,7 @@ pub use self::notice::stack_titles;
 pub use self::report::{Bot, Build, Counts, Outcome, Tool};
 use super::{Kind, Parsed};
 
-/// Marks a comment or review as generated if it is, and reads what it reports.
+/// If a bot wrote this comment or review, sets the record's `bot` and `kind`.
 pub(super) fn recognise(parsed: &mut Parsed) {
     let bot = match parsed.record.kind {
         Kind::Comment => (summary::parse(parsed))
@@ -34,7 +44,7 @@ pub(super) fn recognise(parsed: &mut Parsed) {
     mark(parsed, bot);
 }
 
-/// The same for a comment on a saved page, which has lost its markers.
+/// Like [`recognise`], for a saved web page, which has lost the hidden HTML markers.
 pub(super) fn recognise_rendered(parsed: &mut Parsed) {
     if parsed.record.kind != Kind::Comment {
         return;
@@ -53,7 +63,7 @@ pub(super) fn recognise_rendered(parsed: &mut Parsed) {
 fn mark(Parsed { record, .. }: &mut Parsed, bot: Option<Bot>) {
     let Some(mut bot) = bot else { return };
     for failure in &mut bot.failures {
-        failure.confine_to(record.pr);
+        failure.limit_vague_crash_to_pr(record.pr);
     }
     if record.kind == Kind::Comment && bot.tool != Tool::Command {
         record.kind = Kind::Bot;

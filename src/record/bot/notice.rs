@@ -1,13 +1,15 @@
-//! Generated text that reports no result: stacks, backport notices, greetings and the like.
+//! Recognises the bot comments that report no test result: lists of stacked pull requests, backport
+//! notices, greetings, commands to bots and automated reviews.
 
 use super::{Bot, Outcome, Tool};
 use crate::project::bots;
 use crate::record::{Claim, Parsed, Reference, Relation, Target};
 use crate::text;
 
-/// Graphite allows far fewer.
-const TALLEST_STACK: usize = 256;
+/// Graphite, the tool that stacks pull requests, allows far fewer than this.
+const MAX_STACK_LENGTH: usize = 256;
 
+/// The words that a comment starts with, and the bot that writes them.
 const OPENINGS: [(&str, Tool); 12] = [
     (bots::NEWCOMER_MARKER, Tool::Greeting),
     ("Thank you for submitting a Pull Request (PR) to the LLVM", Tool::Greeting),
@@ -23,7 +25,7 @@ const OPENINGS: [(&str, Tool); 12] = [
     ("Error: Command failed due to missing milestone", Tool::Backport),
 ];
 
-/// They follow a mention, so they are no openings.
+/// These follow an `@login`, so they cannot be in [`OPENINGS`].
 const BACKPORT_QUESTIONS: [&str; 2] = [
     "What do you think about merging this PR to the release branch?",
     "If you would like to add a note about this fix in the release notes",
@@ -77,7 +79,7 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
     }
 }
 
-/// `/cherry-pick sha` or `@some-bot verb`, and nothing else.
+/// Whether a comment has only lines such as `/cherry-pick sha` or `@some-bot verb`.
 fn is_command(comment: &str) -> bool {
     let addresses_bot = |line: &str| {
         line.split_once(' ').is_some_and(|(name, verb)| {
@@ -94,14 +96,14 @@ fn is_command(comment: &str) -> bool {
         && comment.lines().map(str::trim).filter(|line| !line.is_empty()).all(is_command)
 }
 
-/// Graphite's list, as Markdown or as a saved page shows it. It posts under the author's login.
+/// Reads the pull request numbers in Graphite's list, which it posts under the author's login.
 fn stack(comment: &str) -> Option<Vec<u32>> {
     text::lines_starting(comment, "This stack of pull requests is managed by").next()?;
     let entry = |line: &str| match line.strip_prefix("* **#") {
         Some(entry) => text::leading_number(entry),
         None => Some(rendered_entry(line)?.0),
     };
-    Some(comment.lines().filter_map(entry).take(TALLEST_STACK).collect::<Vec<_>>())
+    Some(comment.lines().filter_map(entry).take(MAX_STACK_LENGTH).collect::<Vec<_>>())
         .filter(|stack| !stack.is_empty())
 }
 
@@ -110,7 +112,7 @@ pub fn stack_titles(comment: &str) -> impl Iterator<Item = (u32, &str)> {
     comment.lines().filter_map(rendered_entry).filter(|(_, title)| !title.is_empty())
 }
 
-/// `• Title #123`
+/// Reads `• Title #123`.
 fn rendered_entry(line: &str) -> Option<(u32, &str)> {
     let (title, number) = line.strip_prefix("• ")?.rsplit_once(" #")?;
     Some((text::leading_number(number)?, title.trim()))

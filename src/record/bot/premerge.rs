@@ -1,35 +1,35 @@
-//! The test results that GitHub Actions posts before a merge, one comment for each platform.
+//! Parses the test results that GitHub Actions posts before a merge, one comment for each platform.
 
 use super::{Bot, Cause, Counts, Failure, Outcome, Tool};
 use crate::text;
 
 const MARKER: &str = "<!--PREMERGE ADVISOR COMMENT: ";
 const DETAILS: &str = "<details>\n<summary>";
-const EXCUSE: &str = " (Likely Already Failing)";
+const ALREADY_FAILING: &str = " (Likely Already Failing)";
 
-/// What stands above the first failure, and then each failure's summary and log.
-type Parts<'a> = (&'a str, Vec<(&'a str, &'a str)>);
+/// The text above the first failure, and each failure's name and log.
+type Sections<'a> = (&'a str, Vec<(&'a str, &'a str)>);
 
 pub(super) fn parse(comment: &str) -> Option<Bot> {
     let (platform, report) = comment.strip_prefix(MARKER)?.split_once("-->")?;
-    Some(results(platform, parts(report)))
+    Some(results(platform, sections(report)))
 }
 
-/// A report on a saved page.
+/// Parses a report on a saved web page, which has lost its marker and its markup.
 pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
     let platform = text::split_line(comment).0.strip_suffix(" Test Results")?.rsplit(' ').nth(1)?;
-    Some(results(platform, rendered_parts(comment)))
+    Some(results(platform, rendered_sections(comment)))
 }
 
-/// Each failure's name and log.
+/// Splits a report into the name and the log of each failure.
 pub(super) fn logs(comment: &str) -> Vec<(&str, &str)> {
     let (_, logs) =
-        if comment.starts_with(MARKER) { parts(comment) } else { rendered_parts(comment) };
-    logs.into_iter().map(|(summary, log)| (summary.trim_end_matches(EXCUSE), log)).collect()
+        if comment.starts_with(MARKER) { sections(comment) } else { rendered_sections(comment) };
+    logs.into_iter().map(|(summary, log)| (summary.trim_end_matches(ALREADY_FAILING), log)).collect()
 }
 
-fn parts(report: &str) -> Parts<'_> {
-    // Logs are not escaped, so only what stands above the first is the bot's own word.
+fn sections(report: &str) -> Sections<'_> {
+    // Logs are not escaped, so only the text above the first is sure to be the bot's own.
     let (head, mut rest) = text::split_at_line(report, DETAILS);
     let mut logs = Vec::new();
     while let Some(start) = text::lines_starting(rest, DETAILS).next() {
@@ -42,9 +42,9 @@ fn parts(report: &str) -> Parts<'_> {
 }
 
 /// On a saved page, a failure starts with a paragraph of one word.
-fn rendered_parts(comment: &str) -> Parts<'_> {
+fn rendered_sections(comment: &str) -> Sections<'_> {
     let is_name = |at: usize, line: &str| {
-        let name = line.trim_end_matches(EXCUSE);
+        let name = line.trim_end_matches(ALREADY_FAILING);
         comment[..at].ends_with("\n\n") && name.contains('/') && !name.contains(' ')
     };
     let starts: Vec<usize> =
@@ -54,8 +54,8 @@ fn rendered_parts(comment: &str) -> Parts<'_> {
 }
 
 fn failure(summary: &str, log: &str, head: &str) -> Failure {
-    let excused = summary.strip_suffix(EXCUSE);
-    let name = excused.unwrap_or(summary);
+    let already_failing = summary.strip_suffix(ALREADY_FAILING);
+    let name = already_failing.unwrap_or(summary);
     let failure = if head.contains("Failed Tests") {
         Failure::test(name, log)
     } else {
@@ -66,10 +66,10 @@ fn failure(summary: &str, log: &str, head: &str) -> Failure {
         reason if reason.contains("at the base commit") => "already failing at the base commit",
         _ => "likely already failing",
     };
-    Failure { verdict: excused.map(|_| verdict.to_owned()), ..failure }
+    Failure { verdict: already_failing.map(|_| verdict.to_owned()), ..failure }
 }
 
-fn results(platform: &str, (head, logs): Parts<'_>) -> Bot {
+fn results(platform: &str, (head, logs): Sections<'_>) -> Bot {
     let failures = Vec::from_iter(logs.into_iter().map(|(name, log)| failure(name, log, head)));
     let count = |outcome: &str| {
         head.lines().find_map(|line| match line.split(' ').take(5).collect::<Vec<_>>()[..] {

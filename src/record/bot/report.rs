@@ -1,4 +1,4 @@
-//! What a bot reports.
+//! The facts that are read from a bot's comment. They are stored in the index with the record.
 
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
@@ -8,12 +8,12 @@ use super::{Cause, Failure};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bot {
     pub tool: Tool,
-    /// What was first reported. A notice has none.
+    /// The result when the comment was first posted, since edits are not mailed. A notice has none.
     pub outcome: Option<Outcome>,
     pub cause: Option<Cause>,
     pub platform: Option<String>,
     pub arch: Option<String>,
-    /// Which formatter or linter.
+    /// The name of the formatter or linter.
     pub checker: Option<String>,
     pub build: Option<Build>,
     pub counts: Option<Counts>,
@@ -38,6 +38,7 @@ pub struct Bot {
     IntoStaticStr,
     VariantNames,
 )]
+/// The kinds of bot. The index stores a variant's position, so new ones go at the end.
 #[strum(serialize_all = "lowercase")]
 pub enum Tool {
     Premerge,
@@ -54,7 +55,7 @@ pub enum Tool {
     Fuzzer,
     #[strum(serialize = "test-suite")]
     TestSuite,
-    /// A person's bare instruction to a bot.
+    /// A person's comment that is only a command to a bot, such as `/cherry-pick`.
     Command,
     #[default]
     Other,
@@ -117,7 +118,7 @@ impl Bot {
         self.outcome == Some(Outcome::Failed)
     }
 
-    /// Where it ran: a builder, a platform or a checker.
+    /// The name of the builder, platform or checker.
     pub fn place(&self) -> Option<&str> {
         let builder = self.build.as_ref().map(|build| &*build.builder);
         builder.or(self.platform.as_deref()).or(self.checker.as_deref())

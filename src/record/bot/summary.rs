@@ -1,4 +1,5 @@
-//! The summary of a new pull request: the best source of its author, files and teams.
+//! Parses the summary that a bot posts on a new pull request. It is the best source of the pull
+//! request's author, files and teams.
 
 use super::{Bot, Tool};
 use crate::mail::Person;
@@ -10,7 +11,7 @@ const DIFF_FENCE: &str = "``````````diff\n";
 
 pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
     let comment = parsed.body.text.trim_start();
-    // The earliest have no marker.
+    // The earliest summaries have no marker.
     let is_early =
         comment.starts_with(bots::TEAM) && comment.contains("<summary>Changes</summary>");
     if !comment.starts_with(bots::SUMMARY_MARKER) && !is_early {
@@ -36,7 +37,7 @@ pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
     Some(Bot { teams: teams.map(text::field).collect(), ..Bot::new(Tool::Summary) })
 }
 
-/// `Author: Name (login)`
+/// Reads `Author: Name (login)`.
 fn author(line: &str) -> Option<Person> {
     let (name, login) =
         line.strip_prefix("Author: ")?.trim_end().strip_suffix(')')?.rsplit_once('(')?;
@@ -46,7 +47,7 @@ fn author(line: &str) -> Option<Person> {
     })
 }
 
-/// `- (modified) path (+9-1)`
+/// Reads `- (modified) path (+9-1)`.
 fn file(line: &str) -> Option<PathChange> {
     let (status, rest) = line.strip_prefix("- (")?.split_once(") ")?;
     let (path, counts) = rest.rsplit_once(" (")?;

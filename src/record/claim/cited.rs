@@ -1,4 +1,6 @@
-//! Every other naming of a change, and whether its sentence makes it a follow-up.
+//! Finds each pull request, commit or review that a text names, and decides from the sentence
+//! around it whether this change follows up on it ("Fix the build after #12") or only mentions it
+//! ("Similar to #12"). Reverts, relands and backports are in `stated.rs`.
 
 use regex::regex;
 
@@ -9,77 +11,78 @@ use crate::record::{Record, Reference, reference};
 use crate::text;
 
 /// How far a sentence is read on each side of a reference, in bytes.
-const REACH: usize = 160;
+const SENTENCE_BYTES: usize = 160;
 
 pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
-    let is_repair = repair().is_match(&record.title);
+    let is_fix = fix_words().is_match(&record.title);
     // The title of a revert or reland is mostly that of another change.
     let is_plain = Intent::of(&record.title) == Intent::Plain;
     // `[gn] Port SHA` does for GN's or Bazel's files what that commit did for CMake's.
     let is_port = !record.paths.is_empty() && record.touched().all(project::is_mirrored_build);
     let mut claims = Vec::new();
-    let mut read = |text: &str, place: Place| {
+    let mut read = |text: &str, text_kind: TextKind| {
         let mut last: Option<(usize, Relation)> = None;
         for (span, reference) in reference::all_in(text) {
-            // In code and logs these number attributes and stack frames.
+            // In code and logs, `#1` is the number of an attribute or a stack frame.
             let is_small = matches!(reference, Reference::Pr { number: ..100, .. });
-            if is_small && place == Place::Pasted || text[span.end..].starts_with(" 0x") {
+            if is_small && text_kind == TextKind::CodeBlock || text[span.end..].starts_with(" 0x") {
                 continue;
             }
             let sentence = Sentence::around(text, span.start, span.end);
             let in_list = last.filter(|&(end, _)| continues_list(&text[end..span.start]));
             let relation = match in_list {
                 Some((_, relation)) => relation,
-                None if is_port && place == Place::Title => Relation::FollowsUp,
-                None if sentence.follows_up(place, is_repair) => Relation::FollowsUp,
+                None if is_port && text_kind == TextKind::Title => Relation::FollowsUp,
+                None if sentence.follows_up(text_kind, is_fix) => Relation::FollowsUp,
                 None => Relation::Mentions,
             };
             last = Some((span.end, relation));
             claims.push(Claim {
-                may_move_code: !is_plain || moves_code().is_match(&sentence.before),
-                may_follow_up: sentence.may_follow_up(place) && !sentence.makes_use(),
-                ..Claim::new(relation, Target::Named(reference), sentence.whole)
+                may_move_code: !is_plain || revert_or_reland_words().is_match(&sentence.before),
+                may_follow_up: sentence.may_follow_up(text_kind) && !sentence.only_uses_it(),
+                ..Claim::new(relation, Target::Named(reference), sentence.text)
             });
         }
     };
-    let quoted = title::quoted(title::announcement(&record.title).1).filter(|_| !is_plain);
+    let quoted = title::quoted(title::split_intent(&record.title).1).filter(|_| !is_plain);
     match quoted {
-        Some(_) => read(&record.title, Place::Quoted),
-        None => read(&record.title, Place::Title),
+        Some(_) => read(&record.title, TextKind::QuotedTitle),
+        None => read(&record.title, TextKind::Title),
     }
     for (nth, part) in prose.split("```").enumerate() {
-        read(part, if nth % 2 == 0 { Place::Prose } else { Place::Pasted });
+        read(part, if nth % 2 == 0 { TextKind::Prose } else { TextKind::CodeBlock });
     }
     claims
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum TextKind {
     Title,
     Prose,
-    Quoted,
-    Pasted,
+    QuotedTitle,
+    CodeBlock,
 }
 
+/// Whether two references with this text between them are items of one list.
 fn continues_list(between: &str) -> bool {
     between.len() < 12 && regex!(r"^[\s,/&+]*(and|or|-|to)?\s*$").is_match(between)
 }
 
-fn repair() -> &'static regex::Regex {
+fn fix_words() -> &'static regex::Regex {
     regex!(
         r"(?i-u)\b(fix\w*|bugfix|correct(s|ed|ing|ion)?|repair\w*|unbreak\w*|appease\w*|pacify|placate|silenc\w+|work[ -]?around|restor\w+|xfail\w*)\b"
     )
 }
 
-fn moves_code() -> &'static regex::Regex {
+fn revert_or_reland_words() -> &'static regex::Regex {
     regex!(
         r"(?i-u)\b(revert|undo|revers|back(s|ed|ing)? ?(\w+ )?out|roll\w*[ -]?back|unrevert|re-?(land|appl|commit|submit|instat|introduc)|restor|resurrect|(second|another|previous) (attempt|try)|(back|forward-)?port|cherry|merg)"
     )
 }
 
-/// The words of a sentence before and after a reference, in lower case and on one line.
+/// The sentence around a reference. `before` and `after` are in lower case and on one line.
 struct Sentence<'a> {
-    whole: &'a str,
+    text: &'a str,
     before: String,
     after: String,
 }
@@ -87,32 +90,32 @@ struct Sentence<'a> {
 impl<'a> Sentence<'a> {
     fn around(text: &'a str, start: usize, end: usize) -> Self {
         let stop = regex!(r"[.!?]\s|\n\s*(\n|[-*] )");
-        let earliest = text.ceil_char_boundary(start.saturating_sub(REACH));
+        let earliest = text.ceil_char_boundary(start.saturating_sub(SENTENCE_BYTES));
         let first = stop.find_iter(&text[earliest..start]).last().map_or(0, |found| found.end());
-        let (first, ahead) = (earliest + first, text::head(&text[end..], REACH));
+        let (first, ahead) = (earliest + first, text::head(&text[end..], SENTENCE_BYTES));
         let last = end + stop.find(ahead).map_or(ahead.len(), |found| found.start() + 1);
         let plain = |words: &str| text::field(words).to_lowercase();
         let mut before = plain(&text[first..start]);
-        // "broken by my recent LLVM commit (r1)" is "broken by r1".
-        let padding = regex!(
+        // Filler is dropped, so "broken by my recent LLVM commit (r1)" reads as "broken by r1".
+        let filler = regex!(
             r"(?-u)([\s(\[`:]|\b(my|the|this|a|recent|previous|earlier|last|llvm|clang|svn|upstream|commits?|revisions?|rev|changes?|patch|pr|pull request)\b)+$"
         );
-        before.truncate(padding.find(&before).map_or(before.len(), |found| found.start()));
-        Self { whole: &text[first..last], before, after: plain(&text[end..last]) }
+        before.truncate(filler.find(&before).map_or(before.len(), |found| found.start()));
+        Self { text: &text[first..last], before, after: plain(&text[end..last]) }
     }
 
-    /// Whether these are the author's own words, and do more than point.
-    fn may_follow_up(&self, place: Place) -> bool {
-        let is_mail_quote = self.whole.trim_start().starts_with('>');
-        matches!(place, Place::Title | Place::Prose) && !is_mail_quote && !self.only_points()
+    /// Whether the sentence is the author's own, and does more than point to the other change.
+    fn may_follow_up(&self, text_kind: TextKind) -> bool {
+        let is_mail_quote = self.text.trim_start().starts_with('>');
+        matches!(text_kind, TextKind::Title | TextKind::Prose) && !is_mail_quote && !self.is_only_a_pointer()
     }
 
-    fn follows_up(&self, place: Place, is_repair: bool) -> bool {
-        if !self.may_follow_up(place) {
+    fn follows_up(&self, text_kind: TextKind, is_fix: bool) -> bool {
+        if !self.may_follow_up(text_kind) {
             return false;
         }
-        let leads_up = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
-        let (before, leads_up) = (&*self.before, leads_up.is_match(&self.before));
+        let ends_in_preposition = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
+        let (before, ends_in_preposition) = (&*self.before, ends_in_preposition.is_match(&self.before));
         let is_object = regex!(
             r"(?-u)\b(fix(es|ing)?|fix(es|ing)?[ -]forward( for| of)?|forward[ -]fix( for| of)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
         );
@@ -120,15 +123,15 @@ impl<'a> Sentence<'a> {
         self.says_follow_up()
             || self.blames()
             || is_object.is_match(before)
-            || self.reworks_a_part()
+            || self.extends_it()
             || self.was_made_necessary()
-            || leads_up && (place == Place::Title || repair().is_match(before) || self.adds_test())
-            || is_repair && place == Place::Title
-            || is_repair && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
+            || ends_in_preposition && (text_kind == TextKind::Title || fix_words().is_match(before) || self.adds_test())
+            || is_fix && text_kind == TextKind::Title
+            || is_fix && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
     }
 
-    /// It compares, refers the reader, or names the change that did the repairing.
-    fn only_points(&self) -> bool {
+    /// Matches "similar to r1", "see r1" and "fixed by r1".
+    fn is_only_a_pointer(&self) -> bool {
         let pointing = regex!(
             r"(?-u)\b(just as|in the same spirit as|identical to|similar(ly)?( \w+){0,3} (to|in|as)|analogous to|(un)?like( in)?|as( \w+){0,3} in|same( \w+){0,3} (as|in)|see( also)?|cf\.?|cc|based on( (?u:\S)+){0,6}|inspired by|builds? (up)?on|on top of|(context|background|reference)( in| is in)?|now that|thanks to|related to|(^|is )part of|depends on|requires|(bump|upgrade)\w*( (?u:\S)+){1,3} to|(fixed|resolved|addressed|reverted|discussed) (\w+ly |upstream )?(in|by|with)|issue|bug)$"
         );
@@ -138,19 +141,20 @@ impl<'a> Sentence<'a> {
         pointing.is_match(&self.before) && !is_feedback.is_match(&self.before)
     }
 
-    /// As in "It uses the helper from r1", which is likely in the same file and in good order.
-    fn makes_use(&self) -> bool {
+    /// Matches "This uses the helper from r1". Such a change may touch r1's files without fixing
+    /// it.
+    fn only_uses_it(&self) -> bool {
         regex!(r"(?-u)\b((re)?us(es?|ing)|relies on|calls)\b").is_match(&self.before)
     }
 
     fn says_follow_up(&self) -> bool {
-        let said = regex!(
+        let pattern = regex!(
             r"(?-u)\b(follow(s|ing)?[ -]?(up|on)|amend\w*|addendum|fix-?ups?|post[- ]?(commit|merge)|(review|code review) (comments?|feedback)|feedback|forgot(ten)?|missed|missing|omitted|overlooked|oversight|accident\w+|[iu]nadvertent\w*|premature\w*|in response to|review of|supposed to|apologies|sorry|tweak to|lost|reflect|in sync with|out-of-date|pointed out|brought up|suggest(ed|ions?)|unintend?\w+|should have been|left ?over|fall ?out|refinement|continu(es?|ation)|(partial\w*|partly) (revert|undo|re-?(land|appl))\w*|revert\w*|undo(es|ing)?|backs? out)\b( (?u:\S)+){0,7}$"
         );
-        said.is_match(&self.before)
+        pattern.is_match(&self.before)
     }
 
-    /// It says that the change did harm.
+    /// Matches "broken by r1" and "r1 caused a crash".
     fn blames(&self) -> bool {
         let harm = regex!(
             r"(?-u)\b(regress\w+|broke\w*|break\w*|(bug|crash|crasher|leak|warning|error|failure|fail|typo|mistake|miscompile|issue|problem)(s|es|ing|ed)?)\b( (?u:\S)+){0,6} (after|since|in|from|by|with)$"
@@ -164,24 +168,24 @@ impl<'a> Sentence<'a> {
         let went_on_to_harm = regex!(
             r"(?-u)\b(which|but( it)?|and (this|it|the)( test)?|this) (broke|breaks|fails|caused|regressed|missed|did ?n[o']t|was (wrong|never|not))\b"
         );
-        [&harm, &is_cause].iter().any(|said| said.is_match(&self.before))
-            || [&did_harm, &went_on_to_harm].iter().any(|said| said.is_match(&self.after))
+        [&harm, &is_cause].iter().any(|pattern| pattern.is_match(&self.before))
+            || [&did_harm, &went_on_to_harm].iter().any(|pattern| pattern.is_match(&self.after))
     }
 
-    /// As in "This expands the logic from r1".
-    fn reworks_a_part(&self) -> bool {
+    /// Matches "This expands the logic from r1".
+    fn extends_it(&self) -> bool {
         let reworks = regex!(
             r"(?-u)^this (patch |commit |change )?(expands|extends|limits|completes|corrects|refines)( (?u:\S)+){1,4} (from|in|of|by)$|\bprevious attempt (at|in)$|\bbots? did ?n[o']t like$"
         );
         reworks.is_match(&self.before)
     }
 
-    /// As in "This was introduced in r1" or "It is needed after r1".
+    /// Matches "This was introduced in r1" and "It is needed after r1".
     fn was_made_necessary(&self) -> bool {
-        let said = regex!(
+        let pattern = regex!(
             r"(?-u)^(this|that|it|which) (was|is) introduced (in|by|with)$|\bas a result of\b|\b(needed|required|necessary|unused|dead|obsolete|no longer \w+) (after|since|as of)$"
         );
-        said.is_match(&self.before)
+        pattern.is_match(&self.before)
     }
 
     fn names_origin(&self) -> bool {
@@ -202,7 +206,7 @@ mod tests {
     use crate::record::claim::described;
 
     #[test]
-    fn a_repair_is_a_follow_up() {
+    fn a_fix_is_a_follow_up() {
         for (title, text, cited) in [
             ("Fix the build after #900101", "", "#900101"),
             ("Oil", "Fixes a crash introduced by 1234abc.", "1234abc"),
@@ -232,7 +236,7 @@ mod tests {
     }
 
     #[test]
-    fn any_other_naming_is_a_mention() {
+    fn any_other_reference_is_a_mention() {
         for (title, text, cited) in [
             ("Fix the rim", "Similar to #900101, for rims.", "#900101"),
             ("Test a crash that was fixed by r900140", "", "r900140"),

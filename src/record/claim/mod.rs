@@ -1,6 +1,7 @@
-//! What a title, description or log says about other changes.
+//! Finds what a title, description or commit message claims about other changes, such as "This
+//! reverts commit 1234abc" or "Fix the build after #12".
 //!
-//! These are words only. `change` holds them against the diffs.
+//! Only the words are read here. The `change` module checks each claim against the diffs.
 
 mod cited;
 mod model;
@@ -11,7 +12,8 @@ use foldhash::HashSet;
 pub use self::model::{Claim, Relation, Target};
 use super::{Body, Record, Reference};
 
-/// Each claim once. What is said to be reverted, relanded or backported is not also cited.
+/// Returns each claim once. A change that is said to be reverted, relanded or backported is not
+/// also listed as mentioned.
 pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
     let mut claims = stated::find(record, body);
     let mut seen = HashSet::default();

@@ -1,4 +1,4 @@
-//! What a claim is.
+//! The types for one claim about another change, such as "this reverts #12".
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -10,11 +10,11 @@ use crate::text;
 pub struct Claim {
     pub relation: Relation,
     pub target: Target,
-    /// The words that say so.
+    /// The sentence or title that makes the claim.
     pub evidence: String,
-    /// It may put a change in or take one out: it says so, or stands near words that do.
+    /// The wording is that of a revert, reland or backport, or comes close to it.
     pub may_move_code: bool,
-    /// Its words leave it open to be a follow-up, if the diff shows one.
+    /// The wording does not rule out a follow-up, so the diffs may decide.
     pub may_follow_up: bool,
 }
 
@@ -34,7 +34,7 @@ pub enum Relation {
     RevertedBy,
     Relands,
     RelandedBy,
-    /// From a reland to the revert whose work it undoes, in whole or in part.
+    /// Links a reland to the revert that it undoes, fully or partly.
     Overturns,
     OverturnedBy,
     Backports,
@@ -72,7 +72,7 @@ impl Relation {
         }
     }
 
-    /// Whether it changes what a branch holds.
+    /// Whether the relation adds a change to a branch or removes one.
     pub fn moves_code(self) -> bool {
         matches!(self, Self::Reverts | Self::Relands | Self::Backports)
     }

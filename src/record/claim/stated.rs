@@ -1,7 +1,8 @@
-//! The words that say outright that a change is reverted, relanded or backported.
+//! Finds the statements that a change reverts, relands or backports another, such as the title
+//! `Revert "X (#12)"` or the line `This reverts commit 1234abc`.
 
 use super::{Claim, Relation, Target};
-use crate::record::title::{self, Intent, announcement, quoted, verb};
+use crate::record::title::{self, Intent, split_intent, quoted, verb};
 use crate::record::{Body, CommitId, Kind, Record, Reference};
 use crate::text;
 
@@ -10,7 +11,7 @@ pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
     let mut claims = Vec::new();
     in_prose(record, &body.text, &mut claims);
     let is_for_release = title::release_branch(&record.title).is_some();
-    // A series may revert its own commits, which is of no concern to others.
+    // A pull request's commits may revert each other, which concerns no other change.
     if intent != Intent::Plain || is_for_release {
         for patch in &body.patches {
             in_prose(record, &patch.message, &mut claims);
@@ -39,15 +40,15 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         claims.push(Claim::new(Relation::Backports, original, &record.title));
     }
 
-    let (verb, rest) = announcement(title);
+    let (verb, rest) = split_intent(title);
     let mut claim = |relation, rest: &str| {
         let inner = quoted(rest);
         let numbered = inner.and_then(title::split_number).map(|(_, number)| Reference::pr(number));
         let leading = inner.unwrap_or(rest).split(' ').next().and_then(|word| {
             reference(word).or_else(|| reference(&format!("r{word}")).filter(|_| is_svn(record)))
         });
-        let is_explained = claims.iter().any(|claim| claim.relation == relation);
-        // `Reland "X" (#2)` may end in the number of the revert, so it is the last resort.
+        let is_in_description = claims.iter().any(|claim| claim.relation == relation);
+        // `Reland "X" (#2)` may end in the number of the revert, so that number is the last resort.
         let anywhere = || {
             let outside = &rest[inner.map_or(0, |inner| 1 + inner.len())..];
             let numbers = outside.split(' ').filter(|word| word.contains('#'));
@@ -58,11 +59,11 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         };
         // `git revert` ends a reland's title in the number of the revert.
         let is_reland = inner.is_some_and(|inner| Intent::of(inner) == Intent::Reland);
-        let numbered = numbered.filter(|_| !(is_reland && is_explained));
-        let leading = leading.filter(|_| inner.is_none() || !is_explained);
-        let named = numbered.or(leading).or_else(|| anywhere().filter(|_| !is_explained));
+        let numbered = numbered.filter(|_| !(is_reland && is_in_description));
+        let leading = leading.filter(|_| inner.is_none() || !is_in_description);
+        let named = numbered.or(leading).or_else(|| anywhere().filter(|_| !is_in_description));
         // A quoted title is kept beside a sha, which may be from the author's own clone.
-        let titled = inner.or(Some(rest).filter(|_| named.is_none() && !is_explained));
+        let titled = inner.or(Some(rest).filter(|_| named.is_none() && !is_in_description));
         let titled = titled.map(title::bare).filter(|title| !title.is_empty());
         let targets = [named.map(Target::Named), titled.map(|title| Target::Titled(title.into()))];
         let targets = targets.into_iter().flatten();
@@ -76,14 +77,14 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         Intent::Reland => claim(Relation::Relands, rest),
         Intent::Revert => {
             claim(Relation::Reverts, rest);
-            if let Some((Intent::Revert, original)) = quoted(rest).map(announcement) {
+            if let Some((Intent::Revert, original)) = quoted(rest).map(split_intent) {
                 claim(Relation::Relands, original);
             }
         }
     }
 }
 
-/// Where there is no sha, a bare number is a revision.
+/// In the log of a Subversion commit, a bare number is a revision.
 fn is_svn(record: &Record) -> bool {
     matches!(record.commit, Some(CommitId::Svn(_)))
 }
@@ -112,14 +113,14 @@ fn in_prose(record: &Record, prose: &str, claims: &mut Vec<Claim>) {
             let earlier = at.checked_sub(back).map(|at: usize| words[at].text);
             matches!(earlier, Some("which" | "(which" | "that" | "(that"))
         };
-        let is_aside = is_relative(1) || before == "a" && is_relative(3);
+        let is_about_another_change = is_relative(1) || before == "a" && is_relative(3);
         at += 1;
-        let Some(relation) = stated_by(word, before, after, intent).filter(|_| !is_aside) else {
+        let Some(relation) = stated_by(word, before, after, intent).filter(|_| !is_about_another_change) else {
             continue;
         };
         let (listed, length) = listed_references(after, is_svn);
         at += length;
-        if is_hedged(&words[at - 1..]) {
+        if is_hypothetical_or_partial(&words[at - 1..]) {
             continue;
         }
         for (named, line) in listed {
@@ -133,7 +134,7 @@ fn in_prose(record: &Record, prose: &str, claims: &mut Vec<Claim>) {
     }
 }
 
-/// What `word` says that this change does, given its neighbours and what the title announces.
+/// The relation that `word` states, given its neighbours and the intent of the title.
 fn stated_by(word: &Word, before: &str, after: &[Word], intent: Intent) -> Option<Relation> {
     if word.text == "picked" && before == "(cherry" {
         return Some(Relation::Backports);
@@ -153,9 +154,9 @@ fn stated_by(word: &Word, before: &str, after: &[Word], intent: Intent) -> Optio
     (is_statement || is_announced || is_imperative || is_noun).then_some(relation)
 }
 
-/// Whether the words after a list make it a thought ("would also fix it") or a part ("for Darwin
-/// only"). They start with the list's last.
-fn is_hedged(words: &[Word]) -> bool {
+/// Whether what follows a list of references makes the statement hypothetical ("would also fix it")
+/// or partial ("for Darwin only"). `words` starts with the list's last word.
+fn is_hypothetical_or_partial(words: &[Word]) -> bool {
     const PREDICATES: [&str; 13] = [
         "would", "could", "should", "might", "may", "will", "did", "does", "didn't", "doesn't",
         "fixes", "is", "also",
@@ -179,35 +180,34 @@ struct Word<'a> {
     opens_paragraph: bool,
 }
 
-/// The references of `commits a ("Title"), b and c`, or of a list with one on each line, each with
-/// its line. Also how many words they take up.
+/// Reads a list such as `commits a ("Title"), b and c`, or one with an item on each line. Returns
+/// each reference with its line, and how many words the list takes up.
 fn listed_references<'a>(words: &[Word<'a>], is_svn: bool) -> (Vec<(Reference, &'a str)>, usize) {
     const FILLERS: &str = "of from the following commit commits pr revision revisions svn change \
                            changes patch and also & - *";
-    /// As in `a (and its follow-up b)`.
+    /// These are skipped only after a first reference, as in `a (and its follow-up b)`.
     const JOINERS: &str = "as well along together with plus its their follow-up follow-ups followup \
                            followups subsequent dependent related fix fixes fixup fixups patches";
-    /// The most words between two references.
-    const LONGEST_GAP: usize = 64;
-    let (mut found, mut length, mut is_in_title, mut item) = (Vec::new(), 0, false, "");
+    const MAX_WORDS_BETWEEN_REFERENCES: usize = 64;
+    let (mut found, mut length, mut is_in_title, mut bullet_line) = (Vec::new(), 0, false, "");
     for (at, word) in words.iter().enumerate() {
         let bare = word.text.trim_end_matches([':', ',', '.']);
         let is_one_of = |list: &str| {
             list.split(' ').any(|filler| bare.trim_start_matches('(').eq_ignore_ascii_case(filler))
         };
-        if at > length + LONGEST_GAP {
+        if at > length + MAX_WORDS_BETWEEN_REFERENCES {
             break;
         }
         if is_in_title || !found.is_empty() && bare.starts_with("(\"") {
             is_in_title = !bare.ends_with("\")");
             continue;
         }
-        // Whatever stands before a whole sha is meant to be "commit".
+        // Any word before a full sha is taken for a misspelling of "commit".
         let is_misspelt = at == 0
             && !title::is_partial(bare)
             && reference(bare).is_none()
             && words.get(1).is_some_and(|next| next.text.len() >= 40 && !next.text.contains('/'));
-        if std::ptr::eq(word.line, item)
+        if std::ptr::eq(word.line, bullet_line)
             || is_misspelt
             || is_one_of(FILLERS)
             || !found.is_empty() && is_one_of(JOINERS)
@@ -221,7 +221,7 @@ fn listed_references<'a>(words: &[Word<'a>], is_svn: bool) -> (Vec<(Reference, &
         found.extend(named.into_iter().map(|named| (named, word.line)));
         length = at + 1;
         if word.line.trim_start().starts_with(['*', '-']) && !word.line.contains("revert") {
-            item = word.line;
+            bullet_line = word.line;
         } else if word.text.ends_with(['.', ')', ':']) {
             break;
         }
@@ -229,7 +229,7 @@ fn listed_references<'a>(words: &[Word<'a>], is_svn: bool) -> (Vec<(Reference, &
     (found, length)
 }
 
-/// Those of a word, such as `r1001,r1002`.
+/// Reads the references in one word, such as `r1001,r1002`.
 fn references(word: &str, is_svn: bool) -> Vec<Reference> {
     let read = |part: &str| {
         let part = part.trim_matches(['.', ':', ';', '(', ')']);
@@ -240,7 +240,8 @@ fn references(word: &str, is_svn: bool) -> Vec<Reference> {
     word.split(',').flat_map(read).collect()
 }
 
-/// `r1001-r1003`. In a longer range, other people's commits probably lie between the ends.
+/// Expands `r1001-r1003`. A long range gives only its ends, since other people's commits probably
+/// lie between them.
 fn revisions(range: &str) -> Option<Vec<Reference>> {
     let (first, last) = range.strip_prefix('r')?.split_once('-')?;
     let (first, last): (u32, u32) =
@@ -257,7 +258,7 @@ fn reference(word: &str) -> Option<Reference> {
 
 #[cfg(test)]
 mod tests {
-    /// Without follow-ups and mentions, and without a title that only backs up a number.
+    /// Leaves out follow-ups and mentions, and a quoted title where there is also a number.
     fn claims(title: &str, text: &str) -> Vec<String> {
         let mut claims = crate::record::claim::described(title, text);
         claims.retain(|claim| claim.starts_with("re") || claim.starts_with("backports"));

@@ -1,4 +1,8 @@
-//! What a patch does, as hashes of its changed lines, free of context and line numbers.
+//! Reduces a patch to hashes of its changed lines, without context and line numbers.
+//!
+//! As with `git patch-id`, equal patches get equal fingerprints. Since each line has its own hash,
+//! a revert shows as the same lines with added and removed swapped, and partial matches can be
+//! counted.
 
 use std::cmp::Ordering;
 
@@ -9,22 +13,23 @@ use crate::record::PathChange;
 use crate::record::diff::{self, FileDiff, Line};
 
 /// A line with fewer visible characters, such as `} else {`, is in every patch.
-const SHORTEST_LINE: u32 = 8;
-/// Fewer lines in common than this are alike by chance.
+const MIN_LINE_LENGTH: u32 = 8;
+/// Two patches can have fewer lines than this in common by chance.
 pub const TELLING_LINES: usize = 4;
 /// A larger patch is treated as one whose diff was not mailed.
-const MOST_LINES: usize = 50_000;
+const MAX_LINES: usize = 50_000;
 /// An odd multiplier that spreads each bit over the higher ones.
-const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
+const HASH_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
-    /// Sorted, with no two of the same content.
+    /// These are sorted, and no two have the same content.
     lines: Vec<ChangedLine>,
     samples: Vec<u64>,
 }
 
-/// A hash of a path and a line's text, then a bit for "in a test", then one for "added".
+/// The top 30 bits are a hash of the path and the line's text. Bit 1 is set for a line in a test,
+/// and bit 0 for an added line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ChangedLine(u32);
 
@@ -47,34 +52,34 @@ impl ChangedLine {
 }
 
 #[derive(Clone, Copy)]
-struct Seen {
+struct Occurrence {
     line: ChangedLine,
     file: u32,
-    place: u32,
+    position: u32,
 }
 
 impl Fingerprint {
     pub const NONE: &Self = &Self { lines: Vec::new(), samples: Vec::new() };
 
-    /// The net effect of some diffs. A line that is only moved or indented is not changed.
+    /// Takes the net effect of some diffs. A line that is only moved or indented does not count.
     pub fn of<'a>(files: impl Iterator<Item = &'a FileDiff> + Clone) -> Self {
         if is_too_large(files.clone().map(|file| &file.change)) {
             return Self::default();
         }
-        let (mut seen, mut buffer) = (Vec::new(), Vec::new());
-        files.for_each(|file| add_changed_lines(file, &mut seen, &mut buffer));
-        seen.sort_unstable_by_key(|seen| seen.line);
-        let net = |alike: &[Seen]| {
-            let added = alike.iter().filter(|seen| seen.line.is_added()).count();
-            match added.cmp(&(alike.len() - added)) {
-                Ordering::Less => alike.first().copied(),
+        let (mut occurrences, mut buffer) = (Vec::new(), Vec::new());
+        files.for_each(|file| add_changed_lines(file, &mut occurrences, &mut buffer));
+        occurrences.sort_unstable_by_key(|it| it.line);
+        let net = |same_content: &[Occurrence]| {
+            let added = same_content.iter().filter(|it| it.line.is_added()).count();
+            match added.cmp(&(same_content.len() - added)) {
+                Ordering::Less => same_content.first().copied(),
                 Ordering::Equal => None,
-                Ordering::Greater => alike.last().copied(),
+                Ordering::Greater => same_content.last().copied(),
             }
         };
-        let alike = seen.chunk_by(|a, b| a.line.content() == b.line.content());
-        let seen: Vec<Seen> = alike.filter_map(net).collect();
-        Self { lines: seen.iter().map(|seen| seen.line).collect(), samples: samples(seen) }
+        let same_content = occurrences.chunk_by(|a, b| a.line.content() == b.line.content());
+        let occurrences: Vec<Occurrence> = same_content.filter_map(net).collect();
+        Self { lines: occurrences.iter().map(|it| it.line).collect(), samples: samples(occurrences) }
     }
 
     pub fn lines(&self) -> &[ChangedLine] {
@@ -93,18 +98,18 @@ impl Fingerprint {
         self.lines.len() >= TELLING_LINES
     }
 
-    /// Values that its twins and its inverses share, even inexact ones. Each stands for two lines,
-    /// so a line that thousands of patches have brings none of them together.
+    /// Keys for looking up patches that roughly repeat or undo this one. Each key covers two lines,
+    /// so that one very common line does not make thousands of patches candidates.
     pub fn samples(&self) -> &[u64] {
         &self.samples
     }
 
-    /// A value that only its exact twins and inverses share.
+    /// A key for looking up patches that exactly repeat or undo this one.
     pub fn sum(&self) -> u64 {
         self.lines.iter().map(|line| u64::from(line.content())).sum()
     }
 
-    /// Its lines that `other` has too, and those of which `other` has the inverse.
+    /// Returns the lines that `other` repeats, and the lines that `other` undoes.
     pub fn compare(&self, other: &Self) -> (Vec<ChangedLine>, Vec<ChangedLine>) {
         let is_shorter = self.lines.len() <= other.lines.len();
         let (short, long) = if is_shorter { (self, other) } else { (other, self) };
@@ -119,7 +124,7 @@ impl Fingerprint {
         (same, opposite)
     }
 
-    /// Whether one repeats or undoes enough of the other for a closer look.
+    /// Whether one patch repeats or undoes enough of the other to be worth a closer look.
     pub fn resembles(&self, other: &Self) -> bool {
         let (same, opposite) = self.compare(other);
         let shared = same.len().max(opposite.len());
@@ -129,22 +134,22 @@ impl Fingerprint {
 
 pub fn is_too_large<'a>(files: impl IntoIterator<Item = &'a PathChange>) -> bool {
     let sizes = files.into_iter().map(|file| file.added as usize + file.removed as usize);
-    sizes.sum::<usize>() > MOST_LINES
+    sizes.sum::<usize>() > MAX_LINES
 }
 
-fn add_changed_lines(diff: &FileDiff, seen: &mut Vec<Seen>, buffer: &mut Vec<u8>) {
+fn add_changed_lines(diff: &FileDiff, occurrences: &mut Vec<Occurrence>, buffer: &mut Vec<u8>) {
     let (file, _) = hash(1, &diff.change.path, buffer);
     let test_bit = u32::from(project::is_test(&diff.change.path)) << 1;
-    for (place, line) in (0..).zip(diff::lines(&diff.hunks)) {
+    for (position, line) in (0..).zip(diff::lines(&diff.hunks)) {
         let (text, added_bit) = match line {
             Line::Added(text) => (text, 1),
             Line::Removed(text) => (text, 0),
             Line::Header(_) | Line::Context(_) => continue,
         };
         let (hash, length) = hash(file, text, buffer);
-        if length >= SHORTEST_LINE {
+        if length >= MIN_LINE_LENGTH {
             let line = ChangedLine((hash >> 32 ^ hash) as u32 & !3 | test_bit | added_bit);
-            seen.push(Seen { line, file: file as u32, place });
+            occurrences.push(Occurrence { line, file: file as u32, position });
         }
     }
 }
@@ -158,40 +163,41 @@ fn hash(seed: u64, text: &str, visible: &mut Vec<u8>) -> (u64, u32) {
     }
     let mut length = 0;
     for &byte in text {
-        // As pipermail writes it, so that its copy agrees with an intact one.
+        // Pipermail writes ` at ` for `@`, and its copy must hash like an intact one.
         if byte == b'@' {
             visible[length..length + 2].copy_from_slice(b"at");
             length += 2;
         } else {
-            // Spaces are overwritten, since a branch on them would be mispredicted.
+            // White space is written and then overwritten, since a branch would be mispredicted.
             visible[length] = byte;
             length += usize::from(byte > b' ');
         }
     }
     visible[length..length + 8].fill(0);
     let mix = |hash: u64, word: &[u8; 8]| {
-        let product = u128::from(hash ^ u64::from_le_bytes(*word)) * u128::from(SCATTER);
+        let product = u128::from(hash ^ u64::from_le_bytes(*word)) * u128::from(HASH_MULTIPLIER);
         (product >> 64) as u64 ^ product as u64
     };
     (visible[..length + 7].as_chunks().0.iter().fold(seed, mix), length as u32)
 }
 
-/// Pairs of neighbouring lines, chosen by their hashes so that like patches choose alike: the least
-/// few, and the least of each file. `seen` is sorted by hash.
-fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
-    const LEAST: usize = 6;
-    if seen.len() < TELLING_LINES {
+/// Hashes pairs of neighbouring lines, and keeps the few smallest hashes and each file's smallest.
+/// As in MinHash, similar patches then likely keep some of the same. `occurrences` is sorted by
+/// hash.
+fn samples(mut occurrences: Vec<Occurrence>) -> Vec<u64> {
+    const SMALLEST_KEPT: usize = 6;
+    if occurrences.len() < TELLING_LINES {
         return Vec::new();
     }
-    let pair = |lines: &[Seen]| {
-        let [a, b] = [lines[0], lines[1]].map(|seen| u64::from(seen.line.content()));
-        (a.min(b) << 32 | a.max(b)).wrapping_mul(SCATTER)
+    let pair = |lines: &[Occurrence]| {
+        let [a, b] = [lines[0], lines[1]].map(|it| u64::from(it.line.content()));
+        (a.min(b) << 32 | a.max(b)).wrapping_mul(HASH_MULTIPLIER)
     };
-    // These do not depend on the order of the lines, or on their having neighbours.
-    let mut samples = vec![pair(&seen), pair(&seen[1..]), pair(&[seen[0], seen[2]])];
-    seen.sort_unstable_by_key(|seen| (seen.file, seen.line.is_added(), seen.place));
-    let mut all = Vec::with_capacity(seen.len());
-    for file in seen.chunk_by(|a, b| a.file == b.file) {
+    // These three do not depend on the order of the lines, or on their having neighbours.
+    let mut samples = vec![pair(&occurrences), pair(&occurrences[1..]), pair(&[occurrences[0], occurrences[2]])];
+    occurrences.sort_unstable_by_key(|it| (it.file, occurrences.line.is_added(), occurrences.position));
+    let mut all = Vec::with_capacity(occurrences.len());
+    for file in occurrences.chunk_by(|a, b| a.file == b.file) {
         let sides = file.chunk_by(|a, b| a.line.is_added() == b.line.is_added());
         let first = all.len();
         all.extend(sides.flat_map(|side| side.windows(2)).map(pair));
@@ -199,10 +205,10 @@ fn samples(mut seen: Vec<Seen>) -> Vec<u64> {
         let replaced = || (file.len() == 2).then(|| pair(file));
         samples.extend(all[first..].iter().min().copied().or_else(replaced));
     }
-    if all.len() > LEAST {
-        all.select_nth_unstable(LEAST);
+    if all.len() > SMALLEST_KEPT {
+        all.select_nth_unstable(SMALLEST_KEPT);
     }
-    samples.extend(all.into_iter().take(LEAST));
+    samples.extend(all.into_iter().take(SMALLEST_KEPT));
     samples.sort_unstable();
     samples.dedup();
     samples

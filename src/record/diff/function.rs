@@ -1,8 +1,8 @@
-//! Which functions a diff changes.
+//! Finds the functions that a diff changes.
 //!
 //! A hunk's header names the last definition above the hunk, which may have ended before the first
-//! changed line. So each hunk is read down from there, and as in git, a definition is a line that
-//! starts in the first column.
+//! changed line. So each hunk is read from the top, and as in git, a line that starts in the first
+//! column begins a new definition.
 
 use regex::regex;
 
@@ -10,43 +10,42 @@ use crate::record::diff::{self, FileDiff, Line};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Definition<'a> {
-    /// A slice of the hunks.
     pub name: &'a str,
-    /// Its methods are indented, and so are not told apart.
+    /// A class's methods are indented, so a change to one counts as a change to the class.
     pub is_class: bool,
 }
 
-/// Where a line lies, in the old file or the new.
+/// What encloses the current line, in the old file or the new.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Within<'a> {
+enum Scope<'a> {
     #[default]
     Nothing,
     Function(Definition<'a>),
-    /// Above a name, as `static void` is. Whether such a line has changed.
+    /// The lines above a function's name, such as `static void`. The flag is set if one changed.
     Preamble(bool),
 }
 
 /// Each line of a file's hunks, with the definition that it changes, if it does.
 pub fn lines(file: &FileDiff) -> impl Iterator<Item = (Line<'_>, Option<Definition<'_>>)> {
     let is_code = !is_prose(&file.change.path);
-    let (mut old, mut new) = (Within::Nothing, Within::Nothing);
+    let (mut old, mut new) = (Scope::Nothing, Scope::Nothing);
     diff::lines(&file.hunks).map(move |line| {
         let changed = match line {
             _ if !is_code => None,
             Line::Header(header) => {
-                old = Within::at_header(header.function);
+                old = Scope::at_header(header.function);
                 new = old;
                 None
             }
-            Line::Context(text) => old.pass(text, false).or(new.pass(text, false)),
-            Line::Removed(text) => old.pass(text, true),
-            Line::Added(text) => new.pass(text, true),
+            Line::Context(text) => old.advance(text, false).or(new.advance(text, false)),
+            Line::Removed(text) => old.advance(text, true),
+            Line::Added(text) => new.advance(text, true),
         };
         (line, changed)
     })
 }
 
-/// The names of the functions that a file's diff changes, in its order.
+/// The names of the functions that a file's diff changes, from top to bottom.
 pub fn changed(file: &FileDiff) -> Vec<&str> {
     let mut names = Vec::from_iter(lines(file).filter_map(|(_, changed)| Some(changed?.name)));
     names.dedup();
@@ -57,8 +56,8 @@ fn is_prose(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, end)| matches!(end, "rst" | "md" | "txt" | "html"))
 }
 
-impl<'a> Within<'a> {
-    /// git cuts a header short, so one that shows no name is kept whole.
+impl<'a> Scope<'a> {
+    /// git truncates a long header, so one in which no name is found is used as the name.
     fn at_header(header: &'a str) -> Self {
         let encloses = !header.is_empty()
             && !header.ends_with([';', ':', '}'])
@@ -70,8 +69,8 @@ impl<'a> Within<'a> {
         }
     }
 
-    /// Moves past one line, and gives the function that has changed by it.
-    fn pass(&mut self, text: &'a str, is_changed: bool) -> Option<Definition<'a>> {
+    /// Moves past one line, and returns the definition that this line changes, if any.
+    fn advance(&mut self, text: &'a str, is_changed: bool) -> Option<Definition<'a>> {
         let text = text.trim_end();
         match (text.bytes().next()?, *self) {
             (b'}' | b'/', _) => *self = Self::Nothing,
@@ -93,7 +92,7 @@ impl<'a> Within<'a> {
     }
 }
 
-/// `public:`, or a basic block with its comment.
+/// Matches `public:`, or the label of a basic block, which a comment may follow.
 fn is_label(text: &str) -> bool {
     text.split(' ').next().is_some_and(|word| word.ends_with(':') && !word.ends_with("::"))
 }

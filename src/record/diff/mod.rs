@@ -1,4 +1,4 @@
-//! Unified diffs, as git, Subversion and Phabricator write them.
+//! Splits a unified diff, as git, Subversion or Phabricator writes it, into its files.
 
 pub mod fingerprint;
 pub mod function;
@@ -16,7 +16,7 @@ pub use crate::text::hunk::{Line, lines, numbered_lines};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileDiff {
     pub change: PathChange,
-    /// From the first `@@` line on. Empty for a binary file or a plain rename.
+    /// The text from the first `@@` line on. It is empty for a binary file or a plain rename.
     pub hunks: String,
 }
 
@@ -119,7 +119,7 @@ pub fn unquote(name: &str) -> String {
     }
 }
 
-/// What a series of diffs does to each path, taken together.
+/// Sums up what a series of diffs does to each path.
 pub(super) fn net_paths<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<PathChange> {
     let mut paths = BTreeMap::<&str, PathChange>::new();
     for FileDiff { change, .. } in files {
@@ -139,7 +139,7 @@ pub(super) fn net_paths<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Pa
     paths.into_values().collect()
 }
 
-/// Gives the paths that a mail lists the line counts of its diff.
+/// Copies the counts of added and removed lines from `files` to the same `paths`.
 pub(super) fn count_lines(paths: &mut [PathChange], files: &[FileDiff]) {
     let counted: BTreeMap<&str, &PathChange> =
         files.iter().map(|file| (&*file.change.path, &file.change)).collect();

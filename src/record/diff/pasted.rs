@@ -1,4 +1,4 @@
-//! Tells the diffs in a person's text from the words around them.
+//! Separates the diffs that a person pasted into a mail from the prose around them.
 
 use regex::regex;
 
@@ -6,14 +6,14 @@ use crate::record::diff::{self, FileDiff};
 use crate::record::quote::{self, Passage};
 use crate::text;
 
-/// The prose, and the files of the diffs that are not quoted.
+/// Returns the prose, and the files of the diffs that are not quoted.
 pub fn separate(text: &str) -> (String, Vec<FileDiff>) {
     let mut starts: Vec<usize> =
         text::lines_starting(text, "diff --git ").chain(diff::index_lines(text)).collect();
     if starts.is_empty() {
         return (text.to_owned(), Vec::new());
     }
-    // Only a quote that has no marks can hold a line that starts a diff, and it runs to the end.
+    // A diff can start inside a quote only if that has no `>` marks. Such a quote runs to the end.
     if let Some(Passage::Quoted(last)) = quote::passages(text).last() {
         starts.retain(|&at| at + last.len() < text.trim_end().len());
     }
@@ -37,7 +37,8 @@ pub fn separate(text: &str) -> (String, Vec<FileDiff>) {
     (prose, files)
 }
 
-/// How much of `text` is a file's headers. What follows may be prose, or a diff of another form.
+/// The length of the file headers that `text` starts with. Prose or a diff in another form may
+/// follow.
 fn head_length(text: &str) -> usize {
     let paragraph = &text[..paragraph_length(text)];
     let header = regex!(
@@ -45,7 +46,7 @@ fn head_length(text: &str) -> usize {
          (?:dis)?similarity index|(?:rename|copy) (?:from|to)|Binary files)"
     );
     let mut lines = text::lines_at(paragraph);
-    // The lines above `+++` are headers even if the mailer wrapped them.
+    // The lines above `+++` are headers even if the mail program wrapped them.
     let end = match text::lines_starting(paragraph, "+++ ").next() {
         Some(last) => lines.find(|&(at, _)| at > last),
         None if paragraph.contains("\nGIT binary patch\n") => None,

@@ -1,4 +1,4 @@
-//! What was done to one file.
+//! What a change did to one file: how many lines it added and removed, and under which name.
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -8,6 +8,7 @@ pub struct PathChange {
     pub status: PathStatus,
     pub path: String,
     pub renamed_from: Option<String>,
+    /// The mail gave only the end of the path, and the project's directory is a guess.
     pub guessed: bool,
     pub added: u32,
     pub removed: u32,

@@ -1,33 +1,35 @@
-//! The files that a commit moved. Most mail shows a move only as a removal and an addition.
+//! Finds the files that a commit renamed. Most mail shows a rename only as a removal and an
+//! addition.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::record::diff::{self, Line};
 use crate::record::{Body, PathStatus, Record};
 
-/// A line in more of the added files than this, such as one of the licence, tells them not apart.
-const MOST_SHARING: usize = 8;
-/// A file with fewer lines of its own is alike another by chance.
-const LEAST_LINES: usize = 3;
+/// A line that more added files share, such as one of the licence, does not tell them apart.
+const MAX_FILES_PER_LINE: usize = 8;
+/// Files with different names can share fewer lines than this by chance.
+const MIN_SHARED_LINES: usize = 3;
 
-/// The old and the new path of each: as the mail says, else by their lines, else by their names.
+/// Returns the old and the new path of each renamed file. Renames that the mail states come first,
+/// then files with similar content, then files with the same name.
 pub fn find<'a>(record: &'a Record, body: &'a Body) -> Vec<(&'a str, &'a str)> {
     let changes = record.paths.iter().chain(body.files().map(|file| &file.change));
     let stated = changes.filter_map(|file| Some((file.renamed_from.as_deref()?, &*file.path)));
-    let with = |status| {
+    let paths_with = |status| {
         let files = record.paths.iter().filter(move |file| file.status == status);
         Vec::from_iter(files.map(|file| &*file.path))
     };
-    let (removed, added) = (with(PathStatus::Removed), with(PathStatus::Added));
+    let (removed, added) = (paths_with(PathStatus::Removed), paths_with(PathStatus::Added));
     let mut pairs = Vec::from_iter(stated);
     if !removed.is_empty() && !added.is_empty() {
         let gone = HashSet::from_iter(removed.iter().copied());
         let copies = body.details.copies.iter().map(|(old, new)| (&**old, &**new));
         pairs.extend(copies.filter(|(old, _)| gone.contains(old)));
-        let lines = lines_of_whole_files(body);
-        pairs.extend(alike(&removed, &added, &lines));
+        let lines = lines_of_added_and_removed_files(body);
+        pairs.extend(pair_by_content(&removed, &added, &lines));
         pairs.extend(
-            namesakes(&removed, &added)
+            pair_by_name(&removed, &added)
                 .filter(|(old, new)| !lines.contains_key(old) || !lines.contains_key(new)),
         );
     }
@@ -42,40 +44,40 @@ pub fn find<'a>(record: &'a Record, body: &'a Body) -> Vec<(&'a str, &'a str)> {
 
 type Lines<'a> = HashMap<&'a str, HashSet<&'a str>>;
 
-fn lines_of_whole_files(body: &Body) -> Lines<'_> {
-    let whole = body.files().filter(|file| file.change.status != PathStatus::Modified);
-    let with_lines = whole.map(|file| {
+fn lines_of_added_and_removed_files(body: &Body) -> Lines<'_> {
+    let added_or_removed = body.files().filter(|file| file.change.status != PathStatus::Modified);
+    let with_lines = added_or_removed.map(|file| {
         let lines = diff::lines(&file.hunks).filter_map(|line| match line {
             Line::Added(text) | Line::Removed(text) => Some(text.trim()),
             Line::Header(_) | Line::Context(_) => None,
         });
-        let telling = lines.filter(|text| text.contains(char::is_alphanumeric));
-        (&*file.change.path, HashSet::from_iter(telling))
+        let with_words = lines.filter(|text| text.contains(char::is_alphanumeric));
+        (&*file.change.path, HashSet::from_iter(with_words))
     });
     with_lines.filter(|(_, lines)| !lines.is_empty()).collect()
 }
 
-/// The pairs that share half of the larger file, as git asks, the most alike first.
-fn alike<'a>(removed: &[&'a str], added: &[&'a str], lines: &Lines<'_>) -> Vec<(&'a str, &'a str)> {
+/// The pairs that share half of the larger file, which is git's threshold too, best first.
+fn pair_by_content<'a>(removed: &[&'a str], added: &[&'a str], lines: &Lines<'_>) -> Vec<(&'a str, &'a str)> {
     let lines_of = |path: &str| lines.get(path).into_iter().flatten().copied();
-    let mut holders = HashMap::<&str, Vec<&str>>::default();
+    let mut files_by_line = HashMap::<&str, Vec<&str>>::default();
     for &new in added {
-        lines_of(new).for_each(|line| holders.entry(line).or_default().push(new));
+        lines_of(new).for_each(|line| files_by_line.entry(line).or_default().push(new));
     }
-    let is_telling = |line: &&str| holders.get(line).is_none_or(|all| all.len() <= MOST_SHARING);
-    let size = |&path: &&'a str| (path, lines_of(path).filter(is_telling).count());
+    let is_rare = |line: &&str| files_by_line.get(line).is_none_or(|all| all.len() <= MAX_FILES_PER_LINE);
+    let size = |&path: &&'a str| (path, lines_of(path).filter(is_rare).count());
     let sizes = HashMap::from_iter(removed.iter().chain(added).map(size));
     let mut scored = Vec::new();
     for &old in removed {
         let mut shared = HashMap::<&str, usize>::default();
-        for &new in lines_of(old).filter(is_telling).filter_map(|it| holders.get(it)).flatten() {
+        for &new in lines_of(old).filter(is_rare).filter_map(|it| files_by_line.get(it)).flatten() {
             *shared.entry(new).or_default() += 1;
         }
         for (new, shared) in shared {
             let percent = 100 * shared / sizes[old].max(sizes[new]);
-            let is_namesake = file_name(old) == file_name(new);
-            if percent >= 50 && (shared >= LEAST_LINES || is_namesake) {
-                scored.push((100 - percent, !is_namesake, old, new));
+            let has_same_name = file_name(old) == file_name(new);
+            if percent >= 50 && (shared >= MIN_SHARED_LINES || has_same_name) {
+                scored.push((100 - percent, !has_same_name, old, new));
             }
         }
     }
@@ -83,8 +85,8 @@ fn alike<'a>(removed: &[&'a str], added: &[&'a str], lines: &Lines<'_>) -> Vec<(
     scored.into_iter().map(|(.., old, new)| (old, new)).collect()
 }
 
-/// The files of a name that was removed once and added once.
-fn namesakes<'a>(
+/// Pairs the files whose name was removed once and added once.
+fn pair_by_name<'a>(
     removed: &[&'a str],
     added: &[&'a str],
 ) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {

@@ -1,4 +1,5 @@
-//! A commit message, whichever mail brought it.
+//! Parses a commit message into a record: its title, its pull request or review, and the people it
+//! names. Every format that carries commits uses this.
 
 use regex::regex;
 
@@ -33,10 +34,10 @@ pub(super) fn commit(repo: String, id: CommitId, author: Person, log: &str) -> P
     Parsed::new(record, message)
 }
 
-/// The number that GitHub appended on merging, as far as this commit alone can tell.
+/// The number that GitHub appended to the title on merging, as far as this commit alone can tell.
 fn own_pull_request(title: &str, message: &str) -> Option<u32> {
     let (rest, number) = title::split_number(title)?;
-    // Both keep the title of another commit, number included.
+    // A cherry-pick and git's `Reapply` keep the title of another commit, number included.
     let is_picked = message.contains("(cherry picked from commit ");
     let is_git_reapply = Intent::of(title) == Intent::Reland
         && rest.starts_with("Reapply \"")
@@ -47,25 +48,26 @@ fn own_pull_request(title: &str, message: &str) -> Option<u32> {
 
 /// A Subversion log need not start with a title: its first sentence may wrap, and end mid-line.
 fn split_first_sentence(log: &str) -> (String, &str) {
-    const MOST_LINES: usize = 4;
-    /// A shorter line was ended on purpose.
-    const SHORTEST_WRAPPED: usize = 45;
+    const MAX_WRAPPED_LINES: usize = 4;
+    /// A line shorter than this was ended on purpose, and not wrapped.
+    const MIN_WRAPPED_LENGTH: usize = 45;
     let (first, rest) = text::split_line(log);
     let (mut line, mut end) = (first, first.len());
-    for next in rest.split('\n').take(MOST_LINES) {
+    for next in rest.split('\n').take(MAX_WRAPPED_LINES) {
         let written = line.trim_end();
         if next.trim().is_empty() || written.ends_with(['.', '!', '?', ':']) {
             break;
         }
-        // What starts in capitals is a sentence of its own, unless the line above cannot end one.
+        // A line that starts with a capital is a new sentence, unless the line above cannot end
+        // one.
         let is_unfinished = regex!(
             r"(?i-u)(,|\b(a|an|the|of|to|in|on|for|from|by|with|as|at|and|or|that|when|if|is|are|into|than))$"
         );
-        let starts_anew =
+        let starts_sentence =
             regex!(r"(?-u)^\s*([A-Z][a-z]*\b[ ,]|[-*+>]|[0-9]+[.)]|\w+://|[\w -]+: )");
         let is_list_or_link = regex!(r"(?-u)^\s*([-*+] |[0-9]+[.)] |\w+://)").is_match(next);
         let is_wrapped = is_unfinished.is_match(written)
-            || written.len() >= SHORTEST_WRAPPED && !starts_anew.is_match(next);
+            || written.len() >= MIN_WRAPPED_LENGTH && !starts_sentence.is_match(next);
         if is_list_or_link || !is_wrapped {
             break;
         }
@@ -76,7 +78,8 @@ fn split_first_sentence(log: &str) -> (String, &str) {
     (text::field(&log[..end]), log[end..].trim_start_matches(' '))
 }
 
-/// The commit's own review. A lone URL may be the wrapped end of a sentence, so a label wins.
+/// The number of the commit's own Phabricator review. A URL alone on its line may be the wrapped
+/// end of a sentence about another review, so a labelled one is preferred.
 fn differential(message: &str) -> Option<u32> {
     const LABELS: [&str; 8] = [
         "differential revision:",

@@ -1,13 +1,14 @@
-//! The people whom a log credits, in a trailer or in prose.
+//! Finds the co-authors and reviewers that a commit message names, in a trailer such as
+//! `Co-authored-by:` or in prose such as "Patch by Ada Moss".
 
 use regex::regex;
 
 use crate::mail::Person;
 use crate::{project, text};
 
-const MOST: usize = 32;
-/// In words. Anything longer is a sentence.
-const LONGEST_NAME: usize = 4;
+const MAX_PEOPLE: usize = 32;
+/// Anything longer is a sentence and not a name.
+const MAX_NAME_WORDS: usize = 4;
 
 pub(super) fn find(log: &str) -> Vec<Person> {
     let credit = regex!(r"(?im)^co-authored-by:(.*)|(?-u:\b)patch(?:es)? (?:by|from):?\s+(.*)");
@@ -15,10 +16,10 @@ pub(super) fn find(log: &str) -> Vec<Person> {
         (Some(trailer), _) => vec![Person::parse(trailer.as_str())],
         (_, prose) => in_prose(prose.map_or("", |prose| prose.as_str())),
     });
-    named.filter(|person| person.handle().is_some()).take(MOST).collect()
+    named.filter(|person| person.handle().is_some()).take(MAX_PEOPLE).collect()
 }
 
-/// The people on the lines that start with one of `labels`, less groups and mailing lists.
+/// The people on the lines that start with one of `labels`, without groups and mailing lists.
 pub(super) fn listed_after(labels: &[&str], log: &str) -> Vec<String> {
     let lists = log.lines().filter_map(|line| {
         labels.iter().find_map(|label| text::strip_prefix_any_case(line.trim_start(), label))
@@ -27,14 +28,14 @@ pub(super) fn listed_after(labels: &[&str], log: &str) -> Vec<String> {
     let people = written.map(|one| Person::parse(one.trim_matches([' ', '@', '!', '.', '\r'])));
     let is_person = |handle: &String| {
         handle.starts_with(char::is_alphanumeric)
-            && handle.split(' ').count() <= LONGEST_NAME
+            && handle.split(' ').count() <= MAX_NAME_WORDS
             && !handle.contains("://")
             && !project::is_named_like_a_list(handle)
     };
-    people.map(|person| person.label().to_owned()).filter(is_person).take(MOST).collect()
+    people.map(|person| person.label().to_owned()).filter(is_person).take(MAX_PEOPLE).collect()
 }
 
-/// `Ada Moss <ada@example.org> and Bo van Lind, with a test from me`
+/// Reads the names in `Ada Moss <ada@example.org> and Bo van Lind, with a test from me`.
 fn in_prose(prose: &str) -> Vec<Person> {
     let person = regex!(
         r"(?x)^
@@ -51,7 +52,7 @@ fn in_prose(prose: &str) -> Vec<Person> {
             .or_else(|| after.strip_prefix(", ").filter(|_| after.contains(" and ")))
             .unwrap_or("");
     }
-    // An account or an address, alone on its line.
+    // A single word is taken for a login or an address.
     if people.is_empty() && !rest.replace(" at ", "@").contains(' ') {
         people.push(Person::parse(rest.trim_end_matches(['!', '.']).trim_matches(['<', '>'])));
     }

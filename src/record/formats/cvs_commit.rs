@@ -1,4 +1,4 @@
-//! The commit mail of the CVS era. Its shape is unconfirmed: no real sample was at hand.
+//! Parses the commit mail of LLVM's CVS years. The format has not been checked against a real mail.
 
 use super::commit_log;
 use crate::mail::Message;
@@ -43,7 +43,7 @@ pub(super) fn file_sections(diffs: &str) -> Vec<(&str, &str)> {
         .collect()
 }
 
-/// `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`
+/// Reads `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`.
 fn file(directory: &str, line: &str) -> Option<PathChange> {
     let (name, status) = [
         (" updated: ", PathStatus::Modified),

@@ -1,4 +1,4 @@
-//! A commit, a branch point or a tag that was read from git.
+//! Makes a record of a commit, a branch point or a tag that was read from a git repository.
 
 use std::borrow::Cow;
 
@@ -13,7 +13,7 @@ use crate::text;
 
 pub fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
     let commit = item.commit();
-    let svn = trailer(&commit, &item.origin);
+    let svn = svn_trailer(&commit, &item.origin);
     let repo = if svn.is_some() { project::REPO } else { &item.origin };
     let sha = Sha::of_git(&item.sha);
     let mut parsed = match item.role {
@@ -39,20 +39,23 @@ pub fn parse(item: &GitItem<'_>) -> (Parsed, FromGit) {
     (parsed, from_git)
 }
 
-/// Another repository's own commits may cite `llvm-svn:`, but only a mirror has `git-svn-id:`.
-fn trailer<'a>(commit: &'a Commit, origin: &str) -> Option<SvnTrailer<'a>> {
+/// The trailer that names the Subversion revision which a commit was converted from. Outside LLVM's
+/// repository only a mirror's `git-svn-id:` counts, since any commit may quote `llvm-svn:`.
+fn svn_trailer<'a>(commit: &'a Commit, origin: &str) -> Option<SvnTrailer<'a>> {
     commit.svn().filter(|trailer| trailer.project.is_some() || origin == project::REPO)
 }
 
+/// The directory that a mirror of one project, such as `clang/`, has in LLVM's repository.
 fn prefix(svn: Option<&SvnTrailer<'_>>) -> String {
     svn.and_then(|it| it.project.as_ref()).map(|project| format!("{project}/")).unwrap_or_default()
 }
 
-/// A commit of `repo` as a record. `output` has its raw lines and its patch, and `prefix` goes
-/// before each path.
+/// Makes a record of a commit of `repo`. `output` is what `git diff --raw --patch` printed, and
+/// `prefix` is put before each path.
 pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Parsed {
-    // A converted commit is its Subversion revision, so that it joins that revision's mail.
-    let (id, log) = match trailer(commit, repo) {
+    // A converted commit is named by its Subversion revision, so that it joins that revision's
+    // mail.
+    let (id, log) = match svn_trailer(commit, repo) {
         Some(svn) => (CommitId::Svn(svn.revision), svn.log),
         None => (CommitId::Git(Sha::of_git(&commit.sha)), &*commit.message),
     };
@@ -60,7 +63,7 @@ pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Pa
     parsed.body.details.commit_date = Some(commit.author_date());
     let output = String::from_utf8_lossy(output);
     let (raw, patch) = text::split_at_line(&output, "diff --git ");
-    let mut files: Vec<FileDiff> = diff::parse(&moved_under(prefix, patch));
+    let mut files: Vec<FileDiff> = diff::parse(&with_path_prefix(prefix, patch));
     for file in files.iter_mut().filter(|file| file.hunks.contains('\r')) {
         file.hunks = file.hunks.replace("\r\n", "\n");
     }
@@ -74,15 +77,15 @@ pub fn of_commit(commit: &Commit, repo: &str, output: &[u8], prefix: &str) -> Pa
 
 /// The patch of a commit of `origin`, with the paths that its record has.
 pub(super) fn patch(commit: &Commit, origin: &str, output: &[u8]) -> String {
-    let prefix = prefix(trailer(commit, origin).as_ref());
+    let prefix = prefix(svn_trailer(commit, origin).as_ref());
     let output = String::from_utf8_lossy(output);
-    moved_under(&prefix, text::split_at_line(&output, "diff --git ").1).into_owned()
+    with_path_prefix(&prefix, text::split_at_line(&output, "diff --git ").1).into_owned()
 }
 
 /// Reads a line of `git diff --raw`.
 fn path(line: &str, prefix: &str) -> Option<PathChange> {
     let (facts, names) = line.strip_prefix(':')?.split_once('\t')?;
-    let placed = |name| format!("{prefix}{}", diff::unquote(name));
+    let prefixed = |name| format!("{prefix}{}", diff::unquote(name));
     let (old, new) = names.split_once('\t').map_or((None, names), |(old, new)| (Some(old), new));
     let status = match facts.rsplit(' ').next()?.as_bytes() {
         [b'A', ..] => PathStatus::Added,
@@ -90,11 +93,11 @@ fn path(line: &str, prefix: &str) -> Option<PathChange> {
         [b'R', ..] => PathStatus::Renamed,
         _ => PathStatus::Modified,
     };
-    Some(PathChange { renamed_from: old.map(placed), ..PathChange::new(status, &placed(new)) })
+    Some(PathChange { renamed_from: old.map(prefixed), ..PathChange::new(status, &prefixed(new)) })
 }
 
 /// Puts `prefix` before the paths in the headers of each file.
-fn moved_under<'a>(prefix: &str, patch: &'a str) -> Cow<'a, str> {
+fn with_path_prefix<'a>(prefix: &str, patch: &'a str) -> Cow<'a, str> {
     if prefix.is_empty() {
         return patch.into();
     }

@@ -1,4 +1,5 @@
-//! The commit mail of the git era: one commit, with its diff.
+//! Parses the mail that LLVM's own hook sends for each git commit. It starts with `Author:`,
+//! `Date:` and `New Revision:`, and has the log, the changed paths and the diff.
 
 use super::commit_log;
 use crate::mail::{Message, Person};
@@ -6,7 +7,7 @@ use crate::project;
 use crate::record::{CommitId, Parsed, PathChange, PathStatus, Sha, diff, reference};
 use crate::text;
 
-const RULE: &str =
+const DIFF_SEPARATOR: &str =
     "################################################################################";
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
@@ -41,30 +42,31 @@ pub(super) fn heading(body: &str) -> Option<(&str, &str, &str)> {
     Some((author.trim(), date.trim(), lines.next()?.strip_prefix("New Revision:")?.trim()))
 }
 
-/// What stands above the diff, and the diff as git wrote it.
+/// Returns the text above the diff, and the diff as git wrote it.
 pub(super) fn split_diff(body: &str) -> (&str, String) {
-    let rule = text::lines_starting(body, RULE).find(|at| {
-        let after = &body[at + RULE.len()..];
+    let separator = text::lines_starting(body, DIFF_SEPARATOR).find(|at| {
+        let after = &body[at + DIFF_SEPARATOR.len()..];
         after.starts_with("\ndiff  --git")
             || after.starts_with("\ndiff --git")
             || after.trim_start().is_empty()
     });
-    match rule {
-        Some(at) => (&body[..at], repaired(&body[at + RULE.len()..])),
-        // The mailer may have written an error in place of the diff.
+    match separator {
+        Some(at) => (&body[..at], repaired(&body[at + DIFF_SEPARATOR.len()..])),
+        // The hook may have written an error in place of the diff.
         None => {
             let lists = body.rfind("\nRemoved:").unwrap_or(body.len());
-            let rule = text::lines_starting(body, RULE).find(|&at| at > lists);
-            (&body[..rule.unwrap_or(body.len())], String::new())
+            let separator = text::lines_starting(body, DIFF_SEPARATOR).find(|&at| at > lists);
+            (&body[..separator.unwrap_or(body.len())], String::new())
         }
     }
 }
 
-/// The mailer puts a newline before every "diff" and a space after it, even in `ptrdiff_t`.
+/// Undoes a bug in the hook, which puts a newline before every "diff" and a space after it, even in
+/// `ptrdiff_t`.
 fn repaired(damaged: &str) -> String {
     let mut diff = String::with_capacity(damaged.len());
     let mut copied = 0;
-    // A copy whose spaces were collapsed has its files' first lines whole again.
+    // Where an archive collapsed the double space, `diff --git` is already right.
     let is_damage = |&at: &usize| !damaged[at..].starts_with("\ndiff --git ");
     for at in memchr::memmem::find_iter(damaged.as_bytes(), "\ndiff ").filter(is_damage) {
         diff.push_str(&damaged[copied..at]);
@@ -74,7 +76,8 @@ fn repaired(damaged: &str) -> String {
     diff + &damaged[copied..]
 }
 
-/// The log may imitate the three headings, so they are sought from the end.
+/// Splits off the `Added:`, `Modified:` and `Removed:` lists. The log may have the same words, so
+/// the search starts at the end.
 fn split_path_lists(mut above: &str) -> Option<(&str, Vec<PathChange>)> {
     let mut paths = Vec::new();
     for (heading, status) in [

@@ -1,4 +1,5 @@
-//! A saved pull request page: posts under `[login]` lines, with their Markdown rendered away.
+//! Parses a pull request page that was saved from a browser. Each comment stands under a `[login]`
+//! line, and its Markdown has been rendered to plain text.
 
 use crate::mail::{Message, Person};
 use crate::project;
@@ -24,15 +25,15 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 
     let body = &message.body;
     let starts: Vec<usize> =
-        text::lines_starting(body, "[").filter(|&at| byline(&body[at..]).is_some()).collect();
+        text::lines_starting(body, "[").filter(|&at| split_login(&body[at..]).is_some()).collect();
     let description = text::before_first(body, &starts);
     let comments = text::pieces(body, &starts)
-        .filter_map(byline)
+        .filter_map(split_login)
         .map(|(login, text)| post(Kind::Comment, login, text));
     Some([post(Kind::Pr, author, description)].into_iter().chain(comments).collect())
 }
 
-/// The page gives its number after the title, or by pointing at itself in a stack.
+/// The number follows the title, or else marks this pull request's own entry in a Graphite stack.
 fn title_and_number(message: &Message) -> Option<(&str, u32)> {
     let titled = message
         .subject
@@ -44,7 +45,8 @@ fn title_and_number(message: &Message) -> Option<(&str, u32)> {
     })
 }
 
-fn byline(post: &str) -> Option<(&str, &str)> {
+/// Splits a comment into the login on its `[login]` line and its text.
+fn split_login(post: &str) -> Option<(&str, &str)> {
     let (line, rest) = text::split_line(post);
     let login = line.trim_end().strip_prefix('[')?.strip_suffix(']')?;
     let is_login = |login: &str| {

@@ -1,4 +1,4 @@
-//! Mail that no program wrote, or none that is known.
+//! Parses mail that fits no generated format, which is mostly people's replies and patches.
 
 use regex::regex;
 
@@ -26,7 +26,8 @@ pub(super) fn parse(message: &Message) -> Parsed {
     let quotes = || {
         quote::passages(&body).iter().any(|passage| matches!(passage, quote::Passage::Quoted(_)))
     };
-    // Archives drop the "Re:", and the bridge's own mail has an In-Reply-To as well.
+    // Archives drop the "Re:", and generated mail has an `In-Reply-To` too, so under a generated
+    // subject only a quote shows a reply.
     let has_generated_subject = record.pr.is_some() || record.differential.is_some();
     let is_reply =
         message.says_re || !message.ancestors.is_empty() && (!has_generated_subject || quotes());
@@ -38,7 +39,7 @@ pub(super) fn parse(message: &Message) -> Parsed {
     parsed.add_diff(files);
     let is_sent_by_git = !has_generated_subject && is_patch_mail(&parsed.record);
     parsed.record.is_unrecognised = !is_reply && !is_sent_by_git;
-    // The parts of a series answer its first mail, but each is a change of its own.
+    // The patches of a series reply to its first mail, but each is a change of its own.
     if is_sent_by_git && !message.says_re && is_part_of_a_series(&parsed.record.title) {
         parsed.record.ancestors.clear();
     }
@@ -48,7 +49,8 @@ pub(super) fn parse(message: &Message) -> Parsed {
     parsed
 }
 
-/// A patch's diff becomes the mail's own, and its other words stay with the attachment.
+/// Adds an attachment. The diff of a patch file becomes the mail's diff, and the rest of the file
+/// stays the attachment's text.
 fn attach(parsed: &mut Parsed, attachment: &Attachment) {
     let mut attachment = attachment.clone();
     if [".patch", ".diff"].iter().any(|ending| attachment.name.ends_with(ending)) {
@@ -59,7 +61,7 @@ fn attach(parsed: &mut Parsed, attachment: &Attachment) {
     parsed.body.attachments.push(attachment);
 }
 
-/// `[PATCH v2 1/3] Title` with its diff, or the cover letter of such a series.
+/// Whether this is `[PATCH v2 1/3] Title` with a diff, or the cover letter of such a series.
 fn is_patch_mail(record: &Record) -> bool {
     let tag = record.title.strip_prefix('[').and_then(|rest| rest.split(']').next());
     let words = || tag.unwrap_or_default().split(' ');
@@ -68,13 +70,13 @@ fn is_patch_mail(record: &Record) -> bool {
     words().any(|word| word.starts_with("PATCH")) && (record.has_diff || is_cover)
 }
 
-/// `[PATCH 2/3]`, or `[PATCH 1/3]`, which may follow a cover letter or an earlier version.
+/// Matches `[PATCH 2/3]`, and also `[PATCH 1/3]`, which may reply to a cover letter.
 fn is_part_of_a_series(title: &str) -> bool {
     let numbers = regex!(r"^\[[^\]]* 0*([1-9][0-9]*)/0*([0-9]+)\]").captures(title);
     numbers.is_some_and(|numbers| &numbers[2] != "1")
 }
 
-/// `git format-patch` signs with its version.
+/// `git format-patch` ends a mail with git's version as the signature.
 fn without_git_version(prose: &str) -> &str {
     let is_version = |signature: &str| {
         signature.starts_with(|c: char| c.is_ascii_digit()) && !signature.trim_end().contains('\n')
@@ -96,7 +98,7 @@ fn commit_in_subject(subject: &str) -> Option<CommitId> {
     }
 }
 
-/// The repository that GitHub's ids name, or else the subject's tag if a link bears it out.
+/// The repository in GitHub's message ids, or else the subject's tag if a link confirms it.
 fn repository(message: &Message) -> Option<String> {
     let mut ids = message.ancestors.iter().chain(&message.header_id);
     ids.find_map(|id| repository_in_id(id)).or_else(|| {
@@ -106,13 +108,12 @@ fn repository(message: &Message) -> Option<String> {
     })
 }
 
-/// The repository in the id of a pull request's mail.
 fn repository_in_id(id: &str) -> Option<String> {
     let (repo, _) = id.strip_suffix("@github.com")?.split_once("/pull/")?;
     reference::repository(repo.trim_start_matches(project::MESSAGE_ID_PREFIX))
 }
 
-/// Drops the stubs that pipermail leaves for HTML copies, and the rules between parts.
+/// Drops the notes that pipermail leaves in place of HTML parts, and its lines between parts.
 fn without_scrubbed_parts(body: &str) -> String {
     let parts = body.split("-------------- next part --------------\n");
     parts

@@ -21,7 +21,8 @@ use super::Parsed;
 use crate::mail::{Message, Person, scrubbed};
 
 pub(super) fn parse(message: &Message) -> Vec<Parsed> {
-    // A reply keeps its parent's subject, and may quote its body without a mark.
+    // A reply keeps its parent's subject and may quote its body without `>`, so it could pass for
+    // the generated mail that it answers.
     let mut records = (!message.says_re)
         .then(|| {
             pull_request::parse(message)

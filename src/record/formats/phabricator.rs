@@ -1,4 +1,6 @@
-//! Phabricator's mail: what someone did to a revision, and their inline comments.
+//! Parses the mail of Phabricator, where LLVM reviewed code before GitHub. A mail opens with
+//! sentences such as "ada accepted this revision.", and goes on with a comment, inline comments,
+//! labelled sections and a diff. Each inline comment becomes a record of its own.
 
 use crate::mail::{Attachment, Message, Person};
 use crate::project;
@@ -6,7 +8,7 @@ use crate::record::diff::{self, FileDiff};
 use crate::record::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
 use crate::text;
 
-const INLINE: &str = "================\nComment at: ";
+const INLINE_COMMENT_START: &str = "================\nComment at: ";
 
 /// How a sentence goes on after the user's name, and the action that it reports.
 const SENTENCES: [(&str, &str); 26] = [
@@ -38,7 +40,8 @@ const SENTENCES: [(&str, &str); 26] = [
     ("set the repository", ""),
 ];
 
-/// The labels that end what the writer says, in LLVM's wording and in the stock one.
+/// The section labels that end the writer's comment, in LLVM's wording and in Phabricator's
+/// default.
 const LABELS: [&str; 12] = [
     "Repository:",
     "REPOSITORY",
@@ -67,14 +70,14 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let listed = listed_files(body);
     let is_early_patch =
         record.actor.login.is_none() && !record.did("closed") && !listed.is_empty();
-    let without_greeting = is_early_patch.then(|| read_early(rest, &mut record));
+    let without_greeting = is_early_patch.then(|| read_early_patch(rest, &mut record));
     let rest = without_greeting.as_deref().unwrap_or(rest);
 
-    let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE.as_bytes()).unwrap_or(0);
+    let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE_COMMENT_START.as_bytes()).unwrap_or(0);
     let label = text::lines_at(rest)
         .find(|&(at, line)| at >= inline_end && LABELS.contains(&line.trim_end()));
     let rest = &rest[..label.map_or(rest.len(), |(at, _)| at)];
-    let starts: Vec<usize> = text::lines_starting(rest, INLINE).collect();
+    let starts: Vec<usize> = text::lines_starting(rest, INLINE_COMMENT_START).collect();
     let comment = text::before_first(rest, &starts).trim_end().trim_end_matches("INLINE COMMENTS");
     let mut inlines: Vec<Parsed> =
         text::pieces(rest, &starts).filter_map(|block| inline(block, &record)).collect();
@@ -88,7 +91,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let commented = inlines.iter_mut().flat_map(|inline| &mut inline.record.paths);
     let diffed = files.iter_mut().map(|file| &mut file.change);
     let paths = parsed.record.paths.iter_mut().chain(commented).chain(diffed);
-    place(paths.collect(), body, message);
+    move_to_current_tree(paths.collect(), body, message);
     parsed.add_diff(files);
     let name_only =
         |patch: &Attachment| Attachment { name: patch.name.clone(), text: String::new() };
@@ -116,7 +119,7 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
     };
     let mut rest = body.trim_start();
     let mut is_recognised = false;
-    // The sentences are an open set, so one that is not known does not end them.
+    // Phabricator has more sentences than are listed, so an unknown one does not end them.
     let opening = rest;
     for (at, line) in text::lines_at(opening).take_while(|(_, line)| !line.trim().is_empty()) {
         let is_by_actor = |record: &Record| line.split(' ').next() == record.actor.login.as_deref();
@@ -136,8 +139,9 @@ fn read_sentences<'a>(message: &Message, body: &'a str) -> Option<(Record, &'a s
     (is_recognised || is_early).then_some((record, rest))
 }
 
-/// Early mail has no sentences. Its greeting lists the reviewers, and only a patch lists files.
-fn read_early(said: &str, record: &mut Record) -> String {
+/// Reads an early mail with a patch, which has no sentences but greets the reviewers by login.
+/// Returns the text without that greeting.
+fn read_early_patch(comment: &str, record: &mut Record) -> String {
     if !record.did("created") {
         record.actions.push("updated".to_owned());
     }
@@ -146,15 +150,16 @@ fn read_early(said: &str, record: &mut Record) -> String {
         let logins = names.map(|name| (!name.contains(' ')).then(|| text::field(name)));
         logins.take(64).collect::<Option<Vec<_>>>()
     };
-    match text::lines_at(said).find_map(|(at, line)| Some((at, line, greeted(line)?))) {
+    match text::lines_at(comment).find_map(|(at, line)| Some((at, line, greeted(line)?))) {
         Some((at, line, reviewers)) => {
             record.reviewers = reviewers;
-            format!("{}{}", &said[..at], said[at + line.len()..].trim_start_matches('\n'))
+            format!("{}{}", &comment[..at], comment[at + line.len()..].trim_start_matches('\n'))
         }
-        None => said.to_owned(),
+        None => comment.to_owned(),
     }
 }
 
+/// Adds what one sentence reports to `record`. Returns false if `line` is no known sentence.
 fn read_sentence(line: &str, record: &mut Record) -> bool {
     if let Some(closing) = line.strip_prefix("Closed by commit ") {
         if let Some(Reference::Commit(commit)) =
@@ -167,7 +172,8 @@ fn read_sentence(line: &str, record: &mut Record) -> bool {
         {
             let author =
                 Person::with_login(user.split(',').next().unwrap_or(user).trim_start_matches('@'));
-            // The sender may have committed it for them, so the two are not joined.
+            // The sender may have committed it for the author, so they are not taken for one
+            // person.
             if record.actor.login.is_none() {
                 record.actor = author.clone();
             }
@@ -192,6 +198,7 @@ fn read_sentence(line: &str, record: &mut Record) -> bool {
     {
         record.reviewers.extend(names.trim_end_matches('.').split(", ").take(64).map(text::field));
     }
+    // Herald is Phabricator's own bot, whose sentences are mixed with the user's.
     if user != "Herald" {
         record.actor.login.get_or_insert_with(|| text::field(user));
         if !action.is_empty() && !record.did(action) {
@@ -228,23 +235,23 @@ fn kind(Parsed { record, body }: &Parsed) -> Kind {
     }
 }
 
-fn inline(block: &str, of: &Record) -> Option<Parsed> {
-    let (place_line, rest) = text::split_line(block.strip_prefix(INLINE)?);
-    let (path, lines) = place_line.rsplit_once(':')?;
-    let rule = text::lines_starting(rest, "----------------\n").next()?;
+fn inline(block: &str, parent: &Record) -> Option<Parsed> {
+    let (location, rest) = text::split_line(block.strip_prefix(INLINE_COMMENT_START)?);
+    let (path, lines) = location.rsplit_once(':')?;
+    let separator = text::lines_starting(rest, "----------------\n").next()?;
     let record = Record {
         kind: Kind::Inline,
         paths: vec![PathChange::new(PathStatus::Modified, path)],
         line: text::leading_number(lines),
         last_line: lines.split_once('-').and_then(|(_, last)| text::leading_number(last)),
-        actor: of.actor.clone(),
-        title: of.title.clone(),
-        repo: of.repo.clone(),
-        differential: of.differential,
+        actor: parent.actor.clone(),
+        title: parent.title.clone(),
+        repo: parent.repo.clone(),
+        differential: parent.differential,
         ..Record::default()
     };
-    let mut parsed = Parsed::new(record, text::split_line(&rest[rule..]).1);
-    parsed.body.hunk = rest[..rule].trim_end_matches('\n').to_owned();
+    let mut parsed = Parsed::new(record, text::split_line(&rest[separator..]).1);
+    parsed.body.hunk = rest[..separator].trim_end_matches('\n').to_owned();
     Some(parsed)
 }
 
@@ -253,14 +260,15 @@ pub(super) fn listed_files(body: &str) -> Vec<PathChange> {
     listed.map(|path| PathChange::new(PathStatus::Modified, path)).collect()
 }
 
-/// The indented lines under a label, in LLVM's wording or the stock one.
+/// The indented lines under a label, which has one of two spellings.
 fn below_label<'a>(body: &'a str, label: [&str; 2]) -> impl Iterator<Item = &'a str> {
     let below = body.lines().skip_while(move |line| !label.contains(&line.trim_end())).skip(1);
     below.map_while(|line| Some(line.strip_prefix("  ")?.trim()))
 }
 
-/// Moves a mail's paths of the Subversion era to today's tree, all into one project.
-fn place(paths: Vec<&mut PathChange>, body: &str, message: &Message) {
+/// Rewrites paths of the Subversion years, which were relative to a project, to today's tree. All
+/// the paths of one mail are put in the same project.
+fn move_to_current_tree(paths: Vec<&mut PathChange>, body: &str, message: &Message) {
     let repository = below_label(body, ["Repository:", "REPOSITORY"]).next();
     let project = project::guess_project(
         &Vec::from_iter(paths.iter().map(|change| &*change.path)),

@@ -1,4 +1,5 @@
-//! The mails that LLVM's bridge sends for the events of a pull request.
+//! Parses the mail for the events of a GitHub pull request. The sender is LLVM's own service,
+//! called the bridge here, and the subject is `[project] Title (PR #1)`.
 
 use jiff::Timestamp;
 
@@ -10,13 +11,13 @@ use crate::text;
 
 const HUNK_START: &str = "================\n";
 const HUNK_END: &str = "----------------\n";
-/// 2024-02-06, when the bridge began to sort its tags.
-const SORTED_SINCE: Timestamp = Timestamp::constant(1_707_177_600, 0);
+/// On 2024-02-06 the bridge began to sort the project tags in a subject.
+const TAGS_SORTED_SINCE: Timestamp = Timestamp::constant(1_707_177_600, 0);
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (tagged_title, number) = split_subject(&message.subject)?;
     let body = without_spilled_headers(&message.body).trim();
-    let mut parsed = announcement(body, number).or_else(|| remark(body, number))?;
+    let mut parsed = parse_action(body, number).or_else(|| parse_review_or_comment(body, number))?;
 
     let record = &mut parsed.record;
     record.pr = Some(number);
@@ -24,7 +25,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let is_actor = |author: &Person| author.name.is_some() && author.name == record.actor.name;
     let own_patch = parsed.body.patches.iter().find(|patch| is_actor(&patch.author));
     record.actor.address = own_patch.and_then(|patch| patch.author.address.clone());
-    let are_sorted = message.date.is_none_or(|date| date >= SORTED_SINCE);
+    let are_sorted = message.date.is_none_or(|date| date >= TAGS_SORTED_SINCE);
     (record.projects, record.title) = split_tags(tagged_title, are_sorted, record);
     if record.kind == Kind::Pr {
         rejoin_cut_title(&mut parsed);
@@ -33,13 +34,14 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     Some(vec![parsed])
 }
 
-/// What stands before `(PR #1)`, and the number.
+/// Splits `Title (PR #1)` into the title and the number.
 pub(super) fn split_subject(subject: &str) -> Option<(&str, u32)> {
     let (title, number) = subject.strip_suffix(')')?.rsplit_once("(PR #")?;
     Some((title.trim_end(), text::number(number)?))
 }
 
-/// A Reply-To with names that are not ASCII can end the header block early.
+/// A `Reply-To` with names that are not ASCII can end the headers early, so that the remaining
+/// headers open the body.
 fn without_spilled_headers(body: &str) -> &str {
     let is_header =
         |line: &str| line.starts_with("In-Reply-To: <") || line.starts_with("Message-ID:");
@@ -65,8 +67,8 @@ fn login_in(profile: &str) -> Option<String> {
     Some(login.strip_prefix("apps/").map_or_else(|| login.to_owned(), |app| format!("{app}[bot]")))
 }
 
-/// `{profile} {action} {URL}`, followed by patches if the action is `created` or `updated`.
-fn announcement(body: &str, number: u32) -> Option<Parsed> {
+/// Parses `{profile} {action} {URL}`. Patches follow if the action is `created` or `updated`.
+fn parse_action(body: &str, number: u32) -> Option<Parsed> {
     let (first, rest) = text::split_line(body);
     let mut words = first.split(' ');
     let (profile, action, url) = (words.next()?, words.next()?, words.next()?);
@@ -88,12 +90,13 @@ fn announcement(body: &str, number: u32) -> Option<Parsed> {
     Some(parsed)
 }
 
-/// A review, a comment or an inline comment. All end in the pull request's URL.
-fn remark(body: &str, number: u32) -> Option<Parsed> {
+/// Parses a review, a comment or an inline comment. All end in the pull request's URL.
+fn parse_review_or_comment(body: &str, number: u32) -> Option<Parsed> {
     let (body, url) = body.rsplit_once('\n')?;
     let repo = repository(url, number)?;
     if let Some(rest) = body.strip_prefix(HUNK_START) {
-        // A removed row of dashes looks like the rule. The true one has the writer under it.
+        // A removed line of dashes looks like the hunk's end. The real end has "login wrote:" under
+        // it.
         let (end, (login, comment)) = text::lines_starting(rest, HUNK_END)
             .find_map(|at| Some((at, comment(&rest[at + HUNK_END.len()..])?)))?;
         let mut parsed = Parsed::new(event(Kind::Inline, login, repo), comment);
@@ -127,13 +130,15 @@ fn comment(body: &str) -> Option<(&str, &str)> {
         .then_some((login, comment))
 }
 
-/// Tells the bridge's project tags from the title's own, which may be the same words.
+/// Splits the project tags that the bridge added from the title, which may start with the same
+/// tags.
 fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String>, String) {
     let mut tags: Vec<String> = Vec::new();
     while let Some((tag, rest)) = title.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
         let is_in_order =
             tags.iter().all(|earlier| if are_sorted { **earlier < *tag } else { earlier != tag });
-        // Unsorted tags also counted the files of merges, which the patches leave out.
+        // Before they were sorted, tags also counted the files of merges, which the patches leave
+        // out.
         let is_touched =
             || !are_sorted || record.touched().any(|path| project::project_tag(path) == tag);
         if !project::is_project_tag(tag)

@@ -1,4 +1,5 @@
-//! GitHub's push mail, which all-commits carries: a ref, and any number of commits.
+//! Parses the mail that GitHub sends to all-commits for each push. It names a branch or tag and
+//! lists any number of commits, without their diffs.
 
 use super::commit_log;
 use crate::mail::{Message, Person};
@@ -44,9 +45,10 @@ pub fn heads(header_id: &str) -> Option<(&str, &str)> {
         .filter(|(old, new)| start.contains("/push/refs/") && is_head(old) && is_head(new))
 }
 
-/// The head of a ref that does not exist.
+/// What [`heads`] gives for a branch or tag before it is created, and after it is deleted.
 pub const NO_HEAD: &str = "000000";
 
+/// Notes the creation of a release branch or a release tag.
 fn fork(message: &Message, branch: String) -> Option<Box<Fork>> {
     let (_, head) = heads(message.header_id.as_deref()?).filter(|&(old, _)| old == NO_HEAD)?;
     let start = Some(Start::Head(head.to_owned()));
@@ -67,7 +69,8 @@ fn without_trailers(mut body: &str) -> &str {
     body
 }
 
-/// A log message can imitate the first line of a block, but hardly the URL that confirms it.
+/// Reads a `Commit:` line. A commit message can have such a line too, so the URL under it must end
+/// in the same sha.
 fn sha(block: &str) -> Option<Sha> {
     let (first, rest) = text::split_line(block);
     let hex = first.strip_prefix("  Commit: ")?.trim_end();

@@ -1,4 +1,5 @@
-//! The commit mail of the Subversion era, with paths moved to where the files are today.
+//! Parses the commit mail of LLVM's Subversion years. Paths such as `cfe/trunk/lib` are rewritten
+//! to where the files are today, `clang/lib`.
 
 use regex::regex;
 
@@ -25,7 +26,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let is_own = head.contains(project::VIEWVC)
         || message.list.as_deref().is_some_and(project::is_own_list)
         || listed.iter().any(|(_, path)| project::is_own_svn_path(path));
-    // Revision numbers mean nothing outside their repository, which only the list stands for.
+    // Revision numbers are unique only within a repository, and the list is all that names another.
     let repo = if is_own { project::REPO } else { message.list.as_deref().unwrap_or("svn") };
     let author = Person::with_login(account);
     let mut parsed = commit_log::commit(repo.to_owned(), CommitId::Svn(revision), author, log);
@@ -40,7 +41,7 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     record.fork = fork(above, message);
     record.branches.extend(record.fork.as_ref().map(|fork| fork.branch.clone()));
     for (status, written) in listed {
-        let (branch, path) = today(written);
+        let (branch, path) = split_svn_path(written);
         record.branches.extend(branch.map(text::field));
         let paths =
             if path.ends_with('/') { &mut body.details.directories } else { &mut record.paths };
@@ -56,7 +57,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     Some(vec![parsed])
 }
 
-/// A release branch that is copied from trunk, by the list of paths or the release script's log.
+/// Finds the creation of a release branch, from a copy of trunk or the release script's log
+/// message.
 fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
     let copied = regex!(
         r"(?-u)/branches/(release_\w+)/[ a-z()]*\n +- copied from r([0-9]+), [\w-]+/trunk/?\n"
@@ -68,12 +70,14 @@ fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
     Some(Box::new(Fork { branch, date: message.date, start }))
 }
 
+/// The source and the destination of each copied file.
 fn copies(above: &str) -> Vec<(String, String)> {
     let copied = regex!(r"(?m-u)^ +([!-~]+)[ a-z()]*\n +- copied[ a-z,]* from r[0-9]+, ([!-~]+)");
-    copied.captures_iter(above).map(|found| (today(&found[2]).1, today(&found[1]).1)).collect()
+    copied.captures_iter(above).map(|found| (split_svn_path(&found[2]).1, split_svn_path(&found[1]).1)).collect()
 }
 
-pub(super) fn today(written: &str) -> (Option<&str>, String) {
+/// Splits a Subversion path into its branch and its path in today's tree.
+pub(super) fn split_svn_path(written: &str) -> (Option<&str>, String) {
     match written.strip_prefix("trunk/") {
         Some(path) => (Some(project::MAIN), path.to_owned()),
         None => project::from_svn(written)
@@ -94,9 +98,9 @@ pub(super) fn file_starts(body: &str) -> Vec<usize> {
     text::lines_at(body).map(|(at, _)| at).filter(|&at| starts_file(&body[at..])).collect()
 }
 
-/// A heading with a path on the same line, followed by a link or a rule.
+/// Matches a line such as `Modified: path` that is followed by a link or a row of `=` or `-`.
 fn starts_file(rest: &str) -> bool {
-    // This is asked of every line of a diff, and none of those starts with a capital.
+    // This runs for every line of a diff, and no line of a hunk starts with a capital.
     if !rest.starts_with(|c: char| c.is_ascii_uppercase()) {
         return false;
     }
@@ -109,11 +113,11 @@ fn starts_file(rest: &str) -> bool {
 
 pub(super) fn file(section: &str) -> Option<FileDiff> {
     let (heading, written) = text::split_line(section).0.split_once(": ")?;
-    let (_, path) = today(written.split(" (from ").next()?.trim());
+    let (_, path) = split_svn_path(written.split(" (from ").next()?.trim());
     Some(FileDiff::new(PathChange::new(status(heading)?, &path), section))
 }
 
-/// Reads the lists upwards from the end, until a line belongs to the log.
+/// Splits the log from the lists of changed paths below it, by reading upwards from the end.
 fn split_path_lists(above: &str) -> (&str, Vec<(PathStatus, &str)>) {
     let lines: Vec<(usize, &str)> = text::lines_at(above.trim_end()).collect();
     let (mut end, mut listed, mut pending) = (above.len(), Vec::new(), Vec::new());

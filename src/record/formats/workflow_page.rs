@@ -1,4 +1,4 @@
-//! A saved page of a GitHub Actions run, which shows its workflow file.
+//! Parses a saved web page of a GitHub Actions run, which shows the run's workflow file.
 //!
 //! The page has lost the file's indentation, so no YAML parser can read it.
 

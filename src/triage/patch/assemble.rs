@@ -1,4 +1,5 @@
-//! Makes commits of one version of a mail's diffs, and holds them against what the mail promises.
+//! Makes commits from the diffs in one copy of a mail, and checks them against the mail's own patch
+//! numbers, list of files and diffstat.
 
 use std::collections::BTreeSet;
 
@@ -12,23 +13,23 @@ use super::blobs::Blobs;
 use super::doubt::Doubt;
 use super::file::{Content, File, Sign};
 use super::model::Commit;
-use super::settle::Settler;
-use super::suspect::Suspicion;
+use super::verify::Verifier;
+use super::damage::PossibleDamage;
 use crate::change::Change;
 use crate::git::Checkout;
 use crate::mail::Person;
-use crate::record::verbatim::Mailed;
+use crate::record::verbatim::VerbatimDiff;
 use crate::record::{CommitId, Kind, Parsed, Record};
 use crate::text;
 
-/// One copy of the mail of a change's record.
-pub(super) struct Carrier<'a> {
+/// One stored copy of the mail that has a record's diff.
+pub(super) struct MailCopy<'a> {
     pub change: &'a Change,
-    /// As all its mails tell of it.
+    /// The record as merged from all its mails.
     pub record: &'a Record,
-    /// As this copy does.
+    /// The record as parsed from this copy alone.
     pub parsed: &'a Parsed,
-    /// The change's, for a diff that has no message of its own.
+    /// The change's description, for a diff that has no commit message of its own.
     pub description: &'a str,
     pub may_lack_unicode: bool,
 }
@@ -39,62 +40,64 @@ pub(super) struct Assembled {
     pub is_archived: bool,
 }
 
-impl Carrier<'_> {
-    pub fn assemble(&self, mut all: Vec<Mailed>, checkout: Option<&Checkout>) -> Result<Assembled> {
-        let mut doubts = Vec::from_iter(self.check_numbering(&mut all).map(Doubt::new));
+impl MailCopy<'_> {
+    pub fn assemble(&self, mut diffs: Vec<VerbatimDiff>, checkout: Option<&Checkout>) -> Result<Assembled> {
+        let mut doubts = Vec::from_iter(self.check_numbering(&mut diffs).map(Doubt::new));
         if self.parsed.body.details.is_truncated == Some(true) {
             doubts.push(Doubt::new("only the bot's summary has the diff, and it cut that short"));
         }
-        if all.iter().any(|mailed| mailed.harm.is_cut_short) {
+        if diffs.iter().any(|diff| diff.alteration.is_cut_short) {
             doubts
                 .push(Doubt::new("the mail stops in the middle of a line; fetch its volume again"));
         }
-        let (mut settler, mut commits) = (Settler::new(Blobs::new(checkout)), Vec::new());
+        let (mut verifier, mut commits) = (Verifier::new(Blobs::new(checkout)), Vec::new());
         let mut latest_blobs = HashMap::default();
-        for mailed in &all {
-            let mut files = Vec::from_iter(mailed.sections.iter().map(File::read));
-            let suspicion = Suspicion {
-                harm: mailed.harm,
+        for diff in &diffs {
+            let mut files = Vec::from_iter(diff.sections.iter().map(File::read));
+            let damage = PossibleDamage {
+                alteration: diff.alteration,
                 may_lack_unicode: self.may_lack_unicode,
                 is_trimmed: files.iter().any(|file| file.is_trimmed),
             };
             for file in &mut files {
-                settler.settle(file, suspicion)?;
+                verifier.verify(file, damage)?;
                 check_sequence(file, &mut latest_blobs);
             }
-            commits.push(Commit { doubts: omissions(mailed, &files), files, ..self.words(mailed) });
+            commits.push(Commit { doubts: omissions(diff, &files), files, ..self.commit_without_files(diff) });
         }
-        Ok(Assembled { commits, doubts, is_archived: all.iter().any(|it| it.harm.is_archived) })
+        Ok(Assembled { commits, doubts, is_archived: diffs.iter().any(|it| it.alteration.is_archived) })
     }
 
-    /// Drops the patches that stand above a pull request's series, in its description.
-    fn check_numbering(&self, all: &mut Vec<Mailed>) -> Option<String> {
-        let place = |mailed: &Mailed| mailed.heading.as_ref()?.place;
-        let total = all.iter().rev().find_map(place).map_or(1, |(_, total)| total);
-        if self.record.kind == Kind::Pr && all.len() > total {
-            let above = text::counted(all.drain(..all.len() - total).count(), "earlier patch");
+    /// Returns a doubt if patches of the series are missing. Also drops any patches above a pull
+    /// request's series, which were pasted into its description.
+    fn check_numbering(&self, diffs: &mut Vec<VerbatimDiff>) -> Option<String> {
+        let position = |diff: &VerbatimDiff| diff.heading.as_ref()?.position;
+        let total = diffs.iter().rev().find_map(position).map_or(1, |(_, total)| total);
+        if self.record.kind == Kind::Pr && diffs.len() > total {
+            let above = text::counted(diffs.drain(..diffs.len() - total).count(), "earlier patch");
             return Some(format!("{above} in the mail was taken for part of the description"));
         }
-        let places = Vec::from_iter(all.iter().filter_map(place).map(|(own, _)| own));
+        let positions = Vec::from_iter(diffs.iter().filter_map(position).map(|(own, _)| own));
         // git sends each part of a series in a mail of its own.
-        let is_a_part =
+        let is_one_of_a_series =
             self.record.kind == Kind::Message && self.record.title.contains(&format!("/{total}]"));
-        let is_whole = places.is_empty() || is_a_part || places.iter().copied().eq(1..=total);
-        (!is_whole).then(|| format!("the series has {total} commits, and this mail has {places:?}"))
+        let is_complete = positions.is_empty() || is_one_of_a_series || positions.iter().copied().eq(1..=total);
+        (!is_complete).then(|| format!("the series has {total} commits, and this mail has {positions:?}"))
     }
 
-    /// A commit with no files yet.
-    fn words(&self, mailed: &Mailed) -> Commit {
+    /// The author, date, title and message of a commit.
+    fn commit_without_files(&self, diff: &VerbatimDiff) -> Commit {
         let (Self { change, record, .. }, body) = (self, &self.parsed.body);
         let sent = record.date.map(|date| date.to_zoned_datetime(TimeZone::UTC));
         let sent = sent.and_then(|date| rfc2822::to_string(&date).ok());
-        let (id, author, date, title, message) = match (&mailed.heading, record.kind) {
+        let (id, author, date, title, message) = match (&diff.heading, record.kind) {
             (Some(own), _) => {
                 let date = Some(own.date.clone()).filter(|date| !date.is_empty());
                 (own.sha.clone().map(CommitId::Git), &own.author, date, &own.title, &*own.message)
             }
             (None, Kind::Commit) => {
-                // Subversion's date has no zone. git reads the other as it stands.
+                // Subversion's date has no zone, so it is dropped. A git commit's date can be used
+                // as it is.
                 let date = body.details.commit_date.clone();
                 let date = date.filter(|date| date.parse::<jiff::Timestamp>().is_ok());
                 (record.commit.clone(), &record.actor, date, &self.parsed.record.title, &*body.text)
@@ -104,8 +107,8 @@ impl Carrier<'_> {
                 (record.commit.clone(), &change.author, None, &change.title, self.description)
             }
         };
-        let message = match mailed.harm.is_archived {
-            true => with_addresses(message),
+        let message = match diff.alteration.is_archived {
+            true => restore_addresses(message),
             false => message.to_owned(),
         };
         Commit {
@@ -113,7 +116,7 @@ impl Carrier<'_> {
             author: Person::clone(author),
             date: date.or(sent),
             title: title.clone(),
-            // The bridge's mail library escapes such a line even where no mailbox asks for it.
+            // The sender of pull request mail escapes `From ` even outside a mailbox.
             message: regex!("(?m)^>From ").replace_all(&message, "From ").into_owned(),
             files: Vec::new(),
             doubts: Vec::new(),
@@ -121,11 +124,13 @@ impl Carrier<'_> {
     }
 }
 
-fn with_addresses(message: &str) -> String {
+/// Restores the `@` in addresses such as `<ada at example.org>`.
+fn restore_addresses(message: &str) -> String {
     regex!(r"(?-u)<([\w.+-]+) at ([\w-]+(?:\.[\w-]+)*)>").replace_all(message, "<$1@$2>").into()
 }
 
-/// A pull request's series leaves its merges out, and with them what they did to its files.
+/// Checks that a file starts from the blob that the previous commit left. It may not, since a pull
+/// request's mail leaves out merge commits.
 fn check_sequence(file: &mut File, latest_blobs: &mut HashMap<String, String>) {
     let earlier = latest_blobs.remove(file.old_path());
     let Some((old, new)) = file.blobs.clone() else {
@@ -140,12 +145,12 @@ fn check_sequence(file: &mut File, latest_blobs: &mut HashMap<String, String>) {
     latest_blobs.insert(file.change.path.clone(), new);
 }
 
-/// What the mail says that the commit does, and its diffs do not.
-fn omissions(mailed: &Mailed, files: &[File]) -> Vec<Doubt> {
+/// Doubts about changes that the mail reports and its diffs lack, and the reverse.
+fn omissions(diff: &VerbatimDiff, files: &[File]) -> Vec<Doubt> {
     let shown: BTreeSet<&str> =
         files.iter().flat_map(|it| [&*it.change.path, it.old_path()]).collect();
-    let listed: BTreeSet<&str> = mailed.listed.iter().map(String::as_str).collect();
-    let mut doubts = Vec::from_iter(mailed.unsaid.iter().map(|(path, what)| {
+    let listed: BTreeSet<&str> = diff.listed.iter().map(String::as_str).collect();
+    let mut doubts = Vec::from_iter(diff.not_in_diff.iter().map(|(path, what)| {
         Doubt::of_file(path, format!("{what}, which the patch does not convey"))
     }));
     doubts.extend(listed.difference(&shown).map(|it| Doubt::of_file(it, "its diff is missing")));
@@ -162,7 +167,7 @@ fn omissions(mailed: &Mailed, files: &[File]) -> Vec<Doubt> {
     }
     if files.is_empty() {
         doubts.push(Doubt::new("the commit is empty, or its diff is missing"));
-    } else if let Some(stat) = mailed.stat {
+    } else if let Some(stat) = diff.stat {
         let count = |sign| files.iter().flat_map(File::lines).filter(|it| it.sign == sign).count();
         let paths = BTreeSet::from_iter(files.iter().map(|file| &file.change.path));
         let is_readable = !files.iter().any(|file| matches!(file.content, Content::Broken(_)));

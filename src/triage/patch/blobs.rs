@@ -1,4 +1,5 @@
-//! The contents of files by git's hashes: from a checkout, and from what a series has made so far.
+//! Looks up the contents of files by their git hashes, in the user's checkout and among the files
+//! that earlier commits of a series have produced.
 
 use anyhow::Result;
 use ring::digest::{Context as Hasher, SHA1_FOR_LEGACY_USE_ONLY};
@@ -7,27 +8,28 @@ use crate::git::Checkout;
 
 pub(super) struct Blobs<'a> {
     checkout: Option<&'a Checkout>,
-    made: Vec<(String, Vec<u8>)>,
+    produced: Vec<(String, Vec<u8>)>,
 }
 
 impl<'a> Blobs<'a> {
     pub fn new(checkout: Option<&'a Checkout>) -> Self {
-        Self { checkout, made: Vec::new() }
+        Self { checkout, produced: Vec::new() }
     }
 
-    /// `hash` may be the start of one. A file that does not exist is empty.
+    /// `hash` may be abbreviated. A hash of zeros, which means that there is no file, gives no
+    /// bytes.
     pub fn get(&self, hash: &str) -> Result<Option<Vec<u8>>> {
         if is_absent(hash) {
             return Ok(Some(Vec::new()));
         }
-        if let Some((_, made)) = self.made.iter().find(|(own, _)| own.starts_with(hash)) {
-            return Ok(Some(made.clone()));
+        if let Some((_, produced)) = self.produced.iter().find(|(own, _)| own.starts_with(hash)) {
+            return Ok(Some(produced.clone()));
         }
         let Some(checkout) = self.checkout else { return Ok(None) };
         Ok(checkout.blob(&format!("{hash}^{{blob}}"))?.filter(|blob| has_hash(blob, hash)))
     }
 
-    /// A file as the checkout has it now. That may be a checkout of one project alone.
+    /// A file as it is at `HEAD`. In a mirror of one project, the path lacks its first directory.
     pub fn current(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let Some(checkout) = self.checkout.filter(|_| !path.contains('\0')) else {
             return Ok(None);
@@ -39,7 +41,7 @@ impl<'a> Blobs<'a> {
     }
 
     pub fn remember(&mut self, content: Vec<u8>) {
-        self.made.push((hash(&content), content));
+        self.produced.push((hash(&content), content));
     }
 }
 

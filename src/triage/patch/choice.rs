@@ -1,12 +1,13 @@
-//! Which of a change's diffs is meant.
+//! Decides which of a change's diffs the user means: a numbered push, a named commit or mail, what
+//! landed, or the latest push.
 
 use anyhow::Result;
 use regex::regex;
 
-use super::copies;
+use super::best_copy;
 use super::doubt::Doubt;
 use super::model::Series;
-use super::suspect::has_at;
+use super::damage::may_hide_at_sign;
 use crate::archive::View;
 use crate::change::{Change, Status};
 use crate::git::Checkout;
@@ -22,18 +23,19 @@ pub(super) const UPDATED_LATER: &str = "it was updated later, and that mail has 
 
 pub struct Choice<'a> {
     pub change: &'a Change,
-    /// What the change was called. That may be the name of one of its commits or mails.
+    /// The name that the user gave, which may be that of one of the change's commits or mails.
     pub name: &'a str,
     pub push: Option<usize>,
 }
 
 impl Choice<'_> {
-    /// The push, else what the name picks out, else what landed, else the latest push.
+    /// Reads the numbered push, or else the commit or mail that `name` names, or else the commit
+    /// that landed, or else the latest push.
     pub fn series(&self, view: &View<'_>, checkout: Option<&Checkout>) -> Result<Series> {
         let (change, pushes) = (self.change, self.change.pushes());
         let read = |record: &Record| {
             let found =
-                copies::best(view, change, record, checkout)?.ok_or_else(|| self.no_diff())?;
+                best_copy::best(view, change, record, checkout)?.ok_or_else(|| self.no_diff())?;
             let mut series = Series {
                 change: change.id.clone(),
                 push: pushes.iter().find(|push| push.record.id == record.id).map(|it| it.number),
@@ -52,19 +54,19 @@ impl Choice<'_> {
         let commit = self.named_commit();
         let is_named =
             |id: Option<&CommitId>| id.zip(commit.as_ref()).is_some_and(|(a, b)| a.agrees_with(b));
-        let goes_by_it = |record: &Record| commit.as_ref().is_some_and(|it| record.goes_by(it));
+        let has_named_commit = |record: &Record| commit.as_ref().is_some_and(|it| record.goes_by(it));
         let header_id = self.name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
         let is_the_mail = |record: &Record| {
             record.sources.iter().any(|source| source.header_id.as_deref() == Some(header_id))
         };
         let named = change.records.iter().filter(|record| record.has_diff).rfind(|record| {
-            record.kind == Kind::Commit && goes_by_it(record) || is_the_mail(record)
+            record.kind == Kind::Commit && has_named_commit(record) || is_the_mail(record)
         });
         if let Some(record) = named {
             return read(record);
         }
-        let has_landed = change.records.iter().any(goes_by_it);
-        // It is then a commit of a series, and only the mail tells of which.
+        let has_landed = change.records.iter().any(has_named_commit);
+        // A commit that has not landed belongs to a push, and only the text of the mail says which.
         for push in pushes.iter().rev().filter(|_| commit.is_some() && !has_landed) {
             let shas = view.body(push.record)?.patches.into_iter().filter_map(|patch| patch.sha);
             if shas.map(CommitId::Git).any(|id| is_named(Some(&id))) {
@@ -89,7 +91,7 @@ impl Choice<'_> {
         let is_its_number = text::number(name).is_some_and(|it| self.change.id.pr() == Some(it));
         match Reference::parse(name) {
             Some(Reference::Commit(commit)) => Some(commit),
-            // `D156184` would pass for a sha.
+            // `D156184` is a review, though it would also parse as a sha.
             Some(_) => None,
             None if is_its_number => None,
             None => (name.strip_prefix('r').and_then(text::number).map(CommitId::Svn))
@@ -97,7 +99,8 @@ impl Choice<'_> {
         }
     }
 
-    /// The diff that best stands for the change, and why it may not.
+    /// The record whose diff best stands for the change, and a doubt if it may not be the final
+    /// one.
     fn latest(&self) -> Result<(&Record, Option<String>), Unavailable> {
         let (change, mut landings) = (self.change, self.change.landings());
         if change.is_on_main() {
@@ -108,9 +111,9 @@ impl Choice<'_> {
             let reverts = change.links_of(Relation::RevertedBy).filter(|link| link.is_on_main());
             let reverted =
                 reverts.filter_map(|link| link.date).filter(|&it| Some(it) <= record.date).max();
-            let is_a_part = landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
+            let landed_in_several = landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
             let doubt = format!("it landed as {names}, and this is only the last; name each");
-            return Ok((record, is_a_part.then_some(doubt)));
+            return Ok((record, landed_in_several.then_some(doubt)));
         }
         let record = latest_with_diff(change).ok_or_else(|| self.no_diff())?;
         let doubt = if !landings.is_empty() {
@@ -143,7 +146,7 @@ fn latest_with_diff(change: &Change) -> Option<&Record> {
     change.pushes().last().map(|push| push.record).or(change.latest_diff())
 }
 
-/// Whether an update follows the latest that has a diff.
+/// Whether the change was updated after its latest mail with a diff.
 pub(super) fn has_later_update(change: &Change) -> bool {
     let latest = latest_with_diff(change);
     let is_later = |other: &Record| latest.is_some_and(|latest| other.order() > latest.order());
@@ -152,8 +155,8 @@ pub(super) fn has_later_update(change: &Change) -> bool {
 
 fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     let lacks_address = series.commits.iter().any(|commit| commit.author.address.is_none());
-    let is_obscured =
-        is_archived && series.commits.iter().any(|it| has_at(&it.title) || has_at(&it.message));
+    let may_have_lost_at_sign =
+        is_archived && series.commits.iter().any(|it| may_hide_at_sign(&it.title) || may_hide_at_sign(&it.message));
     let lacks_mode = series.files().any(|it| it.lacks_mode);
     let scissors = regex!(r"(?m)^.{0,20}(-\s*(>8|8<|>%|%<)|(>8|8<|>%|%<)\s*-)");
     let has_scissors = series.commits.iter().any(|commit| scissors.is_match(&commit.message));
@@ -164,7 +167,7 @@ fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
         ),
         (change.status == Some(Status::Reverted), "the change was reverted"),
         (lacks_address, "the mail does not give the author's address"),
-        (is_obscured, "\" at \" in a commit message may have been \"@\""),
+        (may_have_lost_at_sign, "\" at \" in a commit message may have been \"@\""),
         (lacks_mode, "the mail gives no modes, so new files are taken not to be executable"),
     ];
     series.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_owned()));

@@ -1,4 +1,6 @@
-//! A reason not to vouch for a patch.
+//! A doubt is one way in which a patch may differ from what its author wrote, such as a line whose
+//! ` at ` may have been `@`. `patch` refuses a patch with doubts unless it is given
+//! `--allow-doubts`.
 
 use std::fmt;
 
@@ -28,7 +30,7 @@ impl Doubt {
     }
 }
 
-/// One line, which starts as a compiler's diagnostic does.
+/// Writes one line, which starts with `path:line:` as a compiler's diagnostic does.
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.path, self.line) {

@@ -1,4 +1,5 @@
-//! One file's diff, read strictly: whatever does not add up is a doubt.
+//! Parses one file's diff strictly, and rewrites its headers in git's form. Anything that does not
+//! add up, such as a hunk with too few lines, becomes a doubt.
 
 use regex::regex;
 
@@ -12,14 +13,15 @@ const NO_NEWLINE: &str = "\\ No newline at end of file\n";
 #[derive(Clone, Debug)]
 pub(super) struct File {
     pub change: PathChange,
-    /// In git's form, down to the first hunk.
+    /// The headers above the first hunk, in git's form.
     pub head: String,
-    /// The hashes of the `index` line. A submodule has none, since its hashes name no content.
+    /// The old and new hash on the `index` line. A submodule's are left out, since they name no
+    /// blobs.
     pub blobs: Option<(String, String)>,
     pub content: Content,
     /// A blank line of context has lost its space.
     pub is_trimmed: bool,
-    /// It is new, and its diff is of a form that has no modes.
+    /// The file is new, and its diff is in a format that has no file modes.
     pub lacks_mode: bool,
     pub doubts: Vec<Doubt>,
 }
@@ -31,14 +33,14 @@ pub(super) enum Content {
     Encoded(String),
     /// The mail says only that a binary file differs.
     Omitted(String),
-    /// As it was mailed, since it cannot be read.
+    /// The text as it was mailed, since it cannot be parsed.
     Broken(String),
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Hunk {
     header: String,
-    /// How many lines of each file stand above it.
+    /// How many lines of the old and the new file are above the hunk.
     pub old_offset: usize,
     pub new_offset: usize,
     pub lines: Vec<Line>,
@@ -47,13 +49,13 @@ pub(super) struct Hunk {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Line {
     pub sign: Sign,
-    /// With its end, unless the file has none there.
+    /// Includes the newline, unless the file ends without one.
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Sign {
-    Kept,
+    Context,
     Removed,
     Added,
 }
@@ -67,10 +69,10 @@ impl Line {
         self.sign != Sign::Removed
     }
 
-    /// With its sign, and without its LF.
+    /// The line with its `+`, `-` or space, and without its newline.
     pub fn signed(&self) -> String {
         let sign = match self.sign {
-            Sign::Kept => ' ',
+            Sign::Context => ' ',
             Sign::Removed => '-',
             Sign::Added => '+',
         };
@@ -89,7 +91,7 @@ impl Hunk {
         Self { header, old_offset, new_offset, lines }
     }
 
-    /// The enclosing declaration, as git names it.
+    /// The enclosing declaration, which git puts at the end of the header.
     pub fn function(&self) -> &str {
         hunk::HunkHeader::parse(&self.header).map_or("", |header| header.function)
     }
@@ -177,7 +179,7 @@ impl File {
 
     fn read_content(&mut self, mut rest: &str) -> Result<Content, String> {
         if let Some(data) = rest.strip_prefix("GIT binary patch\n") {
-            return encoded(data).ok_or_else(|| "its binary data is damaged".to_owned());
+            return binary_patch(data).ok_or_else(|| "its binary data is damaged".to_owned());
         }
         if rest.starts_with("Binary files ") {
             return Ok(Content::Omitted(format!("{}\n", text::split_line(rest).0)));
@@ -200,7 +202,8 @@ impl File {
         }
     }
 
-    /// The hunk that `text` starts with, and what follows. None unless it has the lines it promises.
+    /// Returns the hunk that `text` starts with and the text after it, or `None` if the hunk is
+    /// damaged.
     fn read_hunk<'a>(&mut self, text: &'a str) -> Option<(Hunk, &'a str)> {
         let (hunk, rest) = text.split_at(hunk::extent(text).filter(|it| it.is_intact)?.bytes);
         let (header, body) = text::split_line(hunk);
@@ -212,7 +215,7 @@ impl File {
                     lines.last_mut()?.text.pop().filter(|&end| end == '\n')?;
                     continue;
                 }
-                hunk::Line::Context(text) => (Sign::Kept, text),
+                hunk::Line::Context(text) => (Sign::Context, text),
                 hunk::Line::Removed(text) => (Sign::Removed, text),
                 hunk::Line::Added(text) => (Sign::Added, text),
                 hunk::Line::Header(_) => return None,
@@ -237,7 +240,7 @@ impl File {
         }
     }
 
-    /// Puts git's headers in the place of Subversion's, Phabricator's or CVS's.
+    /// Replaces the headers of Subversion, Phabricator or CVS with git's.
     fn translate_head(&mut self) {
         let written = std::mem::take(&mut self.head);
         let name = |mark| written.lines().find_map(|line| line.strip_prefix(mark)).unwrap_or("");
@@ -246,7 +249,7 @@ impl File {
         let is_at_top = self.hunks().iter().all(|hunk| hunk.old_offset + hunk.new_offset == 0);
         let (is_filled, is_emptied) =
             (is_at_top && is_all(Sign::Added), is_at_top && is_all(Sign::Removed));
-        // Commit mail says what became of a file. `Index:` does not.
+        // Commit mail says whether a file was added or removed, but an `Index:` header does not.
         if written.starts_with("Index: ") && self.change.status == PathStatus::Modified {
             if is_filled {
                 self.change.status = PathStatus::Added;
@@ -289,20 +292,21 @@ fn git_head_length(text: &str) -> usize {
     text::lines_at(text).find(|(_, line)| !header.is_match(line)).map_or(text.len(), |(at, _)| at)
 }
 
-/// Any other line is the rest of the hunk, which a wrapped line has pushed out.
+/// Any other line after a hunk means that one of its lines was wrapped, and pushed the last one
+/// out.
 fn may_follow_a_hunk(line: &str) -> bool {
-    let rules = ["@@ -", "Index: ", "__________", "```", "-------------- next part"];
+    let separators = ["@@ -", "Index: ", "__________", "```", "-------------- next part"];
     let is_git_line = line.trim_start_matches('>').starts_with("From ");
     let is_signature = line == "-- " || line == "--";
     line.trim().is_empty()
         || is_signature
         || is_git_line
-        || rules.iter().any(|it| line.starts_with(it))
+        || separators.iter().any(|it| line.starts_with(it))
 }
 
-/// Base 85 has no space, so pipermail's ` at ` can only have been `@`.
-fn encoded(data: &str) -> Option<Content> {
-    let is_whole = |line: &str| {
+/// Checks and restores the data of a binary patch. Base 85 has no space, so ` at ` was always `@`.
+fn binary_patch(data: &str) -> Option<Content> {
+    let has_stated_length = |line: &str| {
         let bytes = match line.as_bytes().first() {
             Some(size @ b'A'..=b'Z') => size - b'A' + 1,
             Some(size @ b'a'..=b'z') => size - b'a' + 27,
@@ -311,13 +315,13 @@ fn encoded(data: &str) -> Option<Content> {
         line.len() == 1 + usize::from(bytes).div_ceil(4) * 5
     };
     let mut restored = "GIT binary patch\n".to_owned();
-    // The second block undoes the first, and shows that the first was not cut short.
+    // The second block is the reverse patch, and shows that the first was not cut short.
     let mut blocks = data.split("\n\n");
     for _ in 0..2 {
         let (kind, lines) = text::split_line(blocks.next()?);
         let lines = lines.trim_end().replace(" at ", "@");
-        let is_sound = regex!("^(literal|delta) [0-9]+$").is_match(kind);
-        (is_sound && lines.split('\n').all(is_whole)).then_some(())?;
+        let has_valid_heading = regex!("^(literal|delta) [0-9]+$").is_match(kind);
+        (has_valid_heading && lines.split('\n').all(has_stated_length)).then_some(())?;
         restored.extend([kind, "\n", &lines, "\n\n"]);
     }
     Some(Content::Encoded(restored))

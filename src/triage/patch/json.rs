@@ -1,4 +1,5 @@
-//! Patches and interdiffs as JSON.
+//! The JSON output of `patch` and `interdiff`. The doc comments here are published in the OpenAPI
+//! description.
 
 use serde::Serialize;
 use utoipa::ToSchema;

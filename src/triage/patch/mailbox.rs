@@ -1,4 +1,4 @@
-//! Writes a series so that a plain `git am` makes of it exactly its commits.
+//! Writes a series as a mailbox from which a plain `git am` makes exactly its commits.
 
 use regex::regex;
 
@@ -6,17 +6,17 @@ use super::model::{Commit, Series};
 use crate::text;
 
 impl Series {
-    /// Doubts and notes stand under the first `---`, which git leaves out of the commit.
+    /// Doubts and notes go under the first `---`, where git leaves them out of the commit message.
     pub fn mailbox(&self) -> String {
         let doubts = self.doubts().into_iter().map(|doubt| format!("DOUBT: {doubt}"));
         let remarks = doubts.chain(self.notes.iter().map(|note| format!("Note: {note}")));
         let mut remarks: String = remarks.map(|it| format!("{}\n", one_line(&it))).collect();
         let total = self.commits.len();
-        let letter = |(place, commit): (usize, &Commit)| {
-            let tag = if total > 1 { format!("[PATCH {place}/{total}]") } else { "[PATCH]".into() };
-            letter(commit, &tag, &std::mem::take(&mut remarks))
+        let patch_mail = |(position, commit): (usize, &Commit)| {
+            let tag = if total > 1 { format!("[PATCH {position}/{total}]") } else { "[PATCH]".into() };
+            patch_mail(commit, &tag, &std::mem::take(&mut remarks))
         };
-        (1..).zip(&self.commits).map(letter).collect()
+        (1..).zip(&self.commits).map(patch_mail).collect()
     }
 }
 
@@ -24,7 +24,7 @@ fn one_line(text: &str) -> String {
     text::inert(text).replace('\n', " ")
 }
 
-fn letter(commit: &Commit, tag: &str, remarks: &str) -> String {
+fn patch_mail(commit: &Commit, tag: &str, remarks: &str) -> String {
     let sha = commit.id.as_ref().and_then(|id| id.sha()).map_or("", |sha| sha.as_str());
     let name = commit.author.name.as_deref().or(commit.author.handle()).unwrap_or("Unknown");
     let name = match one_line(name) {
@@ -37,13 +37,14 @@ fn letter(commit: &Commit, tag: &str, remarks: &str) -> String {
     let date = commit.date.as_ref().map(|date| format!("Date: {}\n", one_line(date)));
     let title = one_line(&commit.title);
 
-    // git takes `[Tag]` and `Re:` off a subject. An empty one in the body makes it use what follows.
-    let is_at_risk = regex!(r"(?i)^([\[:]|re:)|=\?").is_match(&title);
-    let (overrule, message) = match is_at_risk {
+    // git strips `[Tag]` and `Re:` from a subject. After an empty `Subject:` in the body, it takes
+    // the next line as the title, unchanged.
+    let git_would_alter = regex!(r"(?i)^([\[:]|re:)|=\?").is_match(&title);
+    let (empty_subject, message) = match git_would_alter {
         true => ("Subject: \n\n", format!("{title}\n\n{}", commit.message)),
         false => ("", commit.message.clone()),
     };
-    let mut body = format!("{overrule}{}---\n{remarks}\n{}", inert_to_git(&message), commit.diff());
+    let mut body = format!("{empty_subject}{}---\n{remarks}\n{}", escape_for_git_am(&message), commit.diff());
     let mut encoding = "8bit";
     // git drops a CR at the end of a line that is not encoded.
     if body.contains('\r') {
@@ -58,12 +59,12 @@ fn letter(commit: &Commit, tag: &str, remarks: &str) -> String {
 }
 
 /// Indents the lines of a message that git would take for a header, a diff or another mail.
-fn inert_to_git(message: &str) -> String {
+fn escape_for_git_am(message: &str) -> String {
     let is_header = regex!(r"(?i)^(from:|subject:|date:|>from |\[PATCH\]\s)");
     let is_break = regex!(r"^(diff -|Index: |---(\s|$)|@@ -|From .*[0-9]:[0-9])");
     let line = |(nth, line): (usize, &str)| {
         let prefix = match (nth, is_break.is_match(line)) {
-            // Indented, it would go on from a header above it.
+            // An indented first line would continue the header above it.
             (0, is_break) if is_break || is_header.is_match(line) => "> ",
             (_, true) => " ",
             _ => "",

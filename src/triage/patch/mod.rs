@@ -1,23 +1,30 @@
-//! A change's commits as `git am` takes them, and what changed between two of its pushes.
+//! The `patch` and `interdiff` commands: a change's commits as `git am` takes them, and what
+//! changed between two of its pushes.
 //!
-//! Mail damages diffs. What can be proved is mended, and all else is a [`Doubt`].
+//! Mail damages diffs: it wraps lines, drops carriage returns, and writes ` at ` for `@`. A repair
+//! is made only where git's hashes or a checkout confirm it. All other possible damage is reported
+//! as a [`Doubt`].
+//!
+//! `choice.rs` picks the record, and `best_copy.rs` tries each copy of its mail. For one copy,
+//! `assemble.rs` makes the commits, `file.rs` parses each file and `verify.rs` repairs it.
+//! `mailbox.rs` writes the result.
 
 mod assemble;
 mod blobs;
 mod choice;
-mod copies;
+mod best_copy;
 mod doubt;
 mod file;
 mod interdiff;
 mod json;
 mod mailbox;
 mod model;
-mod readings;
-mod settle;
-mod suspect;
+mod candidates;
+mod verify;
+mod damage;
 
 pub use self::choice::{Choice, Unavailable};
-pub use self::copies::obscured_lines;
+pub use self::best_copy::obscured_lines;
 pub use self::doubt::Doubt;
 pub use self::interdiff::{Interdiff, Pushes};
 pub use self::json::{InterdiffJson, PatchJson};

@@ -1,4 +1,4 @@
-//! What a patch is.
+//! The types for a series of commits that were recovered from mail.
 
 use super::doubt::Doubt;
 use super::file::File;
@@ -11,14 +11,14 @@ use crate::record::{Body, CommitId, Patch};
 #[derive(Debug)]
 pub struct Series {
     pub change: ChangeId,
-    /// None for what landed.
+    /// The number of the push, or `None` for a commit that landed.
     pub push: Option<usize>,
     /// How many pushes the archive has.
     pub pushes: usize,
     pub commits: Vec<Commit>,
-    /// Those about the whole. Each file has its own.
+    /// The doubts about the series as a whole. Commits and files have their own.
     pub(super) doubts: Vec<Doubt>,
-    /// What a reader should know, though it casts no doubt on the code.
+    /// What a reader should know, though the code is not in doubt.
     pub notes: Vec<String>,
 }
 
@@ -26,7 +26,7 @@ pub struct Series {
 pub struct Commit {
     pub id: Option<CommitId>,
     pub author: Person,
-    /// As in a mail's header.
+    /// The text for the `Date:` header.
     pub date: Option<String>,
     pub title: String,
     pub message: String,
@@ -35,17 +35,17 @@ pub struct Commit {
 }
 
 impl Series {
-    /// Empty if it can be vouched for.
+    /// The doubts about the series, its commits and their files.
     pub fn doubts(&self) -> Vec<Doubt> {
         let is_several = self.commits.len() > 1;
-        let of_commits = (1..).zip(&self.commits).flat_map(|(place, commit)| {
+        let of_commits = (1..).zip(&self.commits).flat_map(|(position, commit)| {
             let all = commit.doubts.iter().chain(commit.files.iter().flat_map(|file| &file.doubts));
-            all.map(move |doubt| Doubt { commit: is_several.then_some(place), ..doubt.clone() })
+            all.map(move |doubt| Doubt { commit: is_several.then_some(position), ..doubt.clone() })
         });
         self.doubts.iter().cloned().chain(of_commits).collect()
     }
 
-    /// Where its code can be had without passing through mail.
+    /// A URL at which the code can be had without passing through mail.
     pub fn intact_copy(&self) -> Option<String> {
         let is_latest = self.push == Some(self.pushes);
         let of_commit = |commit: &Commit| {
@@ -67,7 +67,7 @@ impl Series {
         self.commits.iter().flat_map(|commit| &commit.files)
     }
 
-    /// Its diffs, in the shape that a record has them.
+    /// The repaired diffs as a record's body, so that they can be shown like any other.
     pub fn body(&self) -> Body {
         let diff = |file: &File| FileDiff {
             change: file.change.clone(),
@@ -79,7 +79,6 @@ impl Series {
 }
 
 impl Commit {
-    /// In git's form.
     pub fn diff(&self) -> String {
         self.files.iter().map(File::text).collect()
     }

@@ -1,21 +1,25 @@
-//! Finds the lines of the base that the diffs of two pushes both show.
+//! Lines up the diffs of two pushes to one file.
+//!
+//! An anchor is a line of the base file that both diffs show, as context or as a removed line. If
+//! the pushes have the same base, anchors are found by line number. After a rebase the numbers
+//! differ, and they are found by text.
 
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::net;
+use super::net_diff;
 use crate::triage::patch::file::{Hunk, Line, Sign};
 
 /// Hunks that share fewer lines share only context, and may do so by chance.
-const LEAST_OVERLAP: usize = 4;
-/// How many of the ways in which a hunk may have been shifted are tried.
-const MOST_SHIFTS: usize = 4;
+const MIN_OVERLAP: usize = 4;
+/// How many distances are tried by which a rebase may have shifted a hunk.
+const MAX_SHIFTS: usize = 4;
 
-/// The row of each side that shows one line of the base.
+/// For each of the two pushes, the index in [`Side::rows`] of the same line of the base.
 pub(super) type Anchor = [usize; 2];
 
-/// One push's hunks, and all their lines in a row.
+/// One push's hunks, with all their lines in one list.
 pub(super) struct Side<'a> {
     pub hunks: &'a [Hunk],
     pub rows: Vec<Row<'a>>,
@@ -26,7 +30,7 @@ pub(super) struct Side<'a> {
 pub(super) struct Row<'a> {
     pub line: &'a Line,
     pub hunk: usize,
-    /// How many lines of the base stand above it.
+    /// How many lines of the base are above this line.
     pub offset: usize,
 }
 
@@ -48,7 +52,7 @@ impl<'a> Side<'a> {
         (0..self.rows.len()).filter(|&at| self.rows[at].line.is_old()).collect()
     }
 
-    /// Where a line of the base stands in the result, if `passed` hunks are above it.
+    /// Turns an offset in the base into one in the patched file, given how many hunks are above it.
     pub fn shifted(&self, offset: usize, passed: usize) -> usize {
         let Some(last) = passed.checked_sub(1).map(|last| &self.hunks[last]) else { return offset };
         let new_end = last.new_offset + last.lines.iter().filter(|line| line.is_new()).count();
@@ -70,21 +74,22 @@ pub(super) fn by_number([first, second]: &[Side<'_>; 2]) -> Vec<Anchor> {
     first.base_rows().into_iter().filter_map(anchor).collect()
 }
 
-/// A rebase mostly just shifts a hunk's lines. Only where no shift fits are they paired one by one.
+/// A rebase usually just shifts a hunk, so a single shift is tried for each. Only if none fits are
+/// the hunk's lines paired one by one.
 pub(super) fn by_text(sides: &[Side<'_>; 2]) -> Vec<Anchor> {
     let (bases, first) = (Bases::new(sides), &sides[0]);
-    let (alike, rows) = (bases.alike(), first.base_rows());
-    let (mut anchors, mut last_shift, mut alike) = (Vec::<Anchor>::new(), 0, &alike[..]);
+    let (equal_rows, rows) = (bases.equal_rows(), first.base_rows());
+    let (mut anchors, mut last_shift, mut equal_rows) = (Vec::<Anchor>::new(), 0, &equal_rows[..]);
     for rows in rows.chunk_by(|&a, &b| first.rows[a].hunk == first.rows[b].hunk) {
         let own;
-        (own, alike) = alike.split_at(alike.partition_point(|it| it[0] <= rows[rows.len() - 1]));
+        (own, equal_rows) = equal_rows.split_at(equal_rows.partition_point(|it| it[0] <= rows[rows.len() - 1]));
         let passed = anchors.last().map(|last| last[1]);
         let is_ahead = |anchor: &Anchor| Some(anchor[1]) > passed;
-        let paired = bases.convincing(own).filter(is_ahead).collect::<Vec<_>>();
+        let paired = bases.reliable(own).filter(is_ahead).collect::<Vec<_>>();
         let distinctive = Vec::from_iter(paired.iter().filter(|it| bases.is_distinctive(it)));
         let fit = |shift: isize| {
             let overlap = bases.overlap(rows, shift)?;
-            let is_enough = shift == last_shift || overlap.len() >= LEAST_OVERLAP.min(rows.len());
+            let is_enough = shift == last_shift || overlap.len() >= MIN_OVERLAP.min(rows.len());
             let is_agreed = distinctive.iter().all(|it| bases.shift(it) == shift);
             (is_enough && is_agreed && is_ahead(overlap.first()?)).then_some((shift, overlap))
         };
@@ -100,11 +105,11 @@ pub(super) fn by_text(sides: &[Side<'_>; 2]) -> Vec<Anchor> {
     anchors
 }
 
-/// What two pushes show of their bases, which differ.
+/// The lines that two pushes show of their different bases.
 struct Bases<'s> {
     sides: &'s [Side<'s>; 2],
     second_by_offset: HashMap<usize, usize>,
-    /// How often each side shows a text.
+    /// How often each push shows a line with this text.
     counts: HashMap<&'s str, [usize; 2]>,
 }
 
@@ -119,12 +124,12 @@ impl<'s> Bases<'s> {
         Self { sides, second_by_offset: sides[1].rows_by_offset(), counts }
     }
 
-    /// The rows that a diff of the two pairs.
-    fn alike(&self) -> Vec<Anchor> {
+    /// The rows that a diff of the two bases finds equal.
+    fn equal_rows(&self) -> Vec<Anchor> {
         let rows = self.sides.each_ref().map(Side::base_rows);
         let [old, new] = [0, 1]
             .map(|side| Vec::from_iter(rows[side].iter().map(|&at| self.sides[side].text(at))));
-        let same = net::runs(&old, &new).into_iter().filter(|(is_same, ..)| *is_same);
+        let same = net_diff::runs(&old, &new).into_iter().filter(|(is_same, ..)| *is_same);
         let pairs = same.flat_map(|(_, old, new)| old.zip(new));
         pairs.map(|(old, new)| [rows[0][old], rows[1][new]]).collect()
     }
@@ -134,18 +139,19 @@ impl<'s> Bases<'s> {
         self.counts[text] == [1, 1] && text.contains(char::is_alphanumeric)
     }
 
-    /// Any two hunks may share a line, even one with words. Two lines, or one that both remove, tell.
-    fn convincing(&self, alike: &[Anchor]) -> impl Iterator<Item = Anchor> {
+    /// Drops the matches that may be chance. Two hunks must share two distinctive lines, or both
+    /// remove the same one.
+    fn reliable(&self, equal_rows: &[Anchor]) -> impl Iterator<Item = Anchor> {
         let weight = |anchor: &Anchor| {
             let is_removed =
                 |side: usize| self.sides[side].rows[anchor[side]].line.sign == Sign::Removed;
             1 + usize::from(is_removed(0) && is_removed(1))
         };
-        let tells = move |shared: &&[Anchor]| {
+        let is_reliable = move |shared: &&[Anchor]| {
             shared.iter().filter(|it| self.is_distinctive(it)).map(weight).sum::<usize>() >= 2
         };
         let hunk = |anchor: &Anchor| self.sides[1].rows[anchor[1]].hunk;
-        alike.chunk_by(move |a, b| hunk(a) == hunk(b)).filter(tells).flatten().copied()
+        equal_rows.chunk_by(move |a, b| hunk(a) == hunk(b)).filter(is_reliable).flatten().copied()
     }
 
     fn shift(&self, anchor: &Anchor) -> isize {
@@ -153,13 +159,14 @@ impl<'s> Bases<'s> {
         new.wrapping_sub(old).cast_signed()
     }
 
-    fn commonest_shifts(&self, alike: &[Anchor]) -> Vec<isize> {
-        let mut runs = Vec::from_iter(alike.chunk_by(|a, b| self.shift(a) == self.shift(b)));
+    fn commonest_shifts(&self, equal_rows: &[Anchor]) -> Vec<isize> {
+        let mut runs = Vec::from_iter(equal_rows.chunk_by(|a, b| self.shift(a) == self.shift(b)));
         runs.sort_by_key(|run| Reverse(run.len()));
-        runs.iter().take(MOST_SHIFTS).map(|run| self.shift(&run[0])).collect()
+        runs.iter().take(MAX_SHIFTS).map(|run| self.shift(&run[0])).collect()
     }
 
-    /// Where the second side shows the first's `rows`, if they are shifted so. None if it disagrees.
+    /// The anchors for the first push's `rows`, if they moved by `shift`. Returns `None` if the
+    /// second push shows other text there.
     fn overlap(&self, rows: &[usize], shift: isize) -> Option<Vec<Anchor>> {
         let [first, second] = self.sides;
         let anchor = |&at: &usize| {

@@ -1,14 +1,15 @@
 //! Compares what two pushes do to one file.
 //!
-//! The lines of the base that both diffs show are anchors, and hunks that share one are a place.
-//! For each place, the text that the first push leaves is compared with what the second leaves.
+//! Hunks that share an anchor (see `anchors.rs`) form a region. For each region, the text after the
+//! first push is compared with the text after the second. If the first push turns `a` into `b`, and
+//! the second turns `a` into `c`, the result is `-b +c`.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::anchors::{self, Anchor, Side};
-use super::net;
+use super::net_diff;
 use crate::triage::patch::file::{Hunk, Line, Sign};
 
 const CONTEXT: usize = 3;
@@ -19,57 +20,58 @@ pub(super) struct Comparison {
     pub notes: Vec<String>,
 }
 
-/// Some hunks of each push, and the rows of each that are one line of the base.
-struct Place {
+/// The hunks of each push that cover one part of the file, and the anchors that join them.
+struct Region {
     hunks: [Range<usize>; 2],
     anchors: Vec<Anchor>,
 }
 
-/// The text that each push leaves at a place. A line is `true` if a rebase brought it.
+/// The text of a region after each push. A new line is marked `true` if a rebase brought it.
 #[derive(Default)]
-struct Images<'a> {
+struct Results<'a> {
     old: Vec<&'a str>,
     new: Vec<(&'a str, bool)>,
-    is_contested: bool,
+    /// The rebase changed lines that the first push replaces.
+    has_conflict: bool,
 }
 
 pub(super) fn compare(first: &[Hunk], second: &[Hunk], is_rebased: bool) -> Comparison {
     let sides = [Side::new(first), Side::new(second)];
     let anchors = if is_rebased { anchors::by_text(&sides) } else { anchors::by_number(&sides) };
-    let (mut places, mut comparison) = (places(&sides, anchors), Comparison::default());
+    let (mut regions, mut comparison) = (regions(&sides, anchors), Comparison::default());
     if is_rebased {
-        comparison.notes = drop_resituated(&sides, &mut places);
+        comparison.notes = drop_moved_edits(&sides, &mut regions);
     }
-    for place in places {
-        let images = place.images(&sides, is_rebased);
-        let [old, new] = [0, 1].map(|side| place.offset(&sides, side));
-        if images.is_contested {
+    for region in regions {
+        let results = region.results(&sides, is_rebased);
+        let [old, new] = [0, 1].map(|side| region.offset(&sides, side));
+        if results.has_conflict {
             let note = "the rebase changed lines that the earlier push replaces";
             comparison.notes.push(format!("near line {}, {note}", new + 1));
         }
-        if let Some([was, is]) = place.other_functions(&sides).filter(|_| is_rebased) {
+        if let Some([old_name, new_name]) = region.other_functions(&sides).filter(|_| is_rebased) {
             let note = "it moved, or the rebase changed that";
-            comparison.notes.push(format!("near line {}, `{was}` is now `{is}`: {note}", new + 1));
+            comparison.notes.push(format!("near line {}, `{old_name}` is now `{new_name}`: {note}", new + 1));
         }
         let named = [1, 0]
             .into_iter()
-            .find_map(|side| sides[side].hunks[place.hunks[side].clone()].first());
-        comparison.hunks.extend(cut(old, new, named.map_or("", Hunk::function), &images.diff()));
+            .find_map(|side| sides[side].hunks[region.hunks[side].clone()].first());
+        comparison.hunks.extend(cut(old, new, named.map_or("", Hunk::function), &results.diff()));
     }
     comparison
 }
 
-/// In the order of the file. A hunk with no anchor is a place of its own.
-fn places(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Place> {
+/// Groups the hunks into regions, from top to bottom. A hunk with no anchor is a region of its own.
+fn regions(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Region> {
     let ends = sides.each_ref().map(|side| side.hunks.len());
     // A new file has no base.
     if sides.iter().all(|side| side.base_rows().is_empty() && side.hunks.len() == 1) {
-        return vec![Place { hunks: [0..1, 0..1], anchors }];
+        return vec![Region { hunks: [0..1, 0..1], anchors }];
     }
     let hunks = |anchor: &Anchor| [0, 1].map(|side| sides[side].rows[anchor[side]].hunk);
     let shares_a_hunk =
         |a: &Anchor, b: &Anchor| hunks(a)[0] == hunks(b)[0] || hunks(a)[1] == hunks(b)[1];
-    let (mut places, mut next) = (Vec::new(), [0, 0]);
+    let (mut regions, mut next) = (Vec::new(), [0, 0]);
     for shared in anchors.chunk_by(shares_a_hunk).map(Some).chain([None]) {
         let start = shared.map_or(ends, |anchors| hunks(&anchors[0]));
         while let Some(side) = (0..2)
@@ -78,62 +80,64 @@ fn places(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Place> {
         {
             let from = next;
             next[side] += 1;
-            places.push(Place { hunks: [0, 1].map(|it| from[it]..next[it]), anchors: Vec::new() });
+            regions.push(Region { hunks: [0, 1].map(|it| from[it]..next[it]), anchors: Vec::new() });
         }
         if let Some(anchors @ [.., last]) = shared {
             next = hunks(last).map(|hunk| hunk + 1);
-            places.push(Place {
+            regions.push(Region {
                 hunks: [0, 1].map(|it| start[it]..next[it]),
                 anchors: anchors.into(),
             });
         }
     }
-    places
+    regions
 }
 
-/// Takes out the pairs of hunks that make the same edit among different lines, and names them.
-fn drop_resituated(sides: &[Side<'_>; 2], places: &mut Vec<Place>) -> Vec<String> {
-    let lone = |place: &Place, side: usize| {
-        let hunk = sides[side].hunks.get(place.hunks[side].start)?;
-        let edits = hunk.lines.iter().filter(|line| line.sign != Sign::Kept);
-        place.hunks[1 - side].is_empty().then(|| (Vec::from_iter(edits.map(Line::signed)), hunk))
+/// Drops the pairs of hunks that make the same edit in different context, and returns a note on
+/// each.
+fn drop_moved_edits(sides: &[Side<'_>; 2], regions: &mut Vec<Region>) -> Vec<String> {
+    let edits_of_unpaired_hunk = |region: &Region, side: usize| {
+        let hunk = sides[side].hunks.get(region.hunks[side].start)?;
+        let edits = hunk.lines.iter().filter(|line| line.sign != Sign::Context);
+        region.hunks[1 - side].is_empty().then(|| (Vec::from_iter(edits.map(Line::signed)), hunk))
     };
     let mut earlier = HashMap::<_, Vec<usize>>::default();
-    for (nth, place) in places.iter().enumerate().rev() {
-        if let Some((edits, _)) = lone(place, 0) {
+    for (nth, region) in regions.iter().enumerate().rev() {
+        if let Some((edits, _)) = edits_of_unpaired_hunk(region, 0) {
             earlier.entry(edits).or_default().push(nth);
         }
     }
-    let (mut notes, mut is_dropped) = (Vec::new(), vec![false; places.len()]);
-    for (nth, place) in places.iter().enumerate() {
-        if let Some((edits, hunk)) = lone(place, 1)
-            && let Some(twin) = earlier.get_mut(&edits).and_then(Vec::pop)
+    let (mut notes, mut is_dropped) = (Vec::new(), vec![false; regions.len()]);
+    for (nth, region) in regions.iter().enumerate() {
+        if let Some((edits, hunk)) = edits_of_unpaired_hunk(region, 1)
+            && let Some(same_edit) = earlier.get_mut(&edits).and_then(Vec::pop)
         {
-            (is_dropped[nth], is_dropped[twin]) = (true, true);
+            (is_dropped[nth], is_dropped[same_edit]) = (true, true);
             let note =
                 "the same edit stands among other lines: it moved, or the rebase changed them";
             notes.push(format!("near line {}, {note}", hunk.new_offset + 1));
         }
     }
     let mut is_dropped = is_dropped.into_iter();
-    places.retain(|_| is_dropped.next() == Some(false));
+    regions.retain(|_| is_dropped.next() == Some(false));
     notes
 }
 
-impl Place {
+impl Region {
     fn rows(&self, sides: &[Side<'_>; 2], side: usize) -> Range<usize> {
         sides[side].starts[self.hunks[side].start]..sides[side].starts[self.hunks[side].end]
     }
 
-    /// What git names above each push's first hunk, if those start alike and are named otherwise.
+    /// The functions in the two hunk headers, if they differ though the hunks start at the same
+    /// line.
     fn other_functions<'a>(&self, sides: &[Side<'a>; 2]) -> Option<[&'a str; 2]> {
         let anchor = self.anchors.first()?;
         let starts_there = |side: usize| anchor[side] == self.rows(sides, side).start;
-        let [was, is] = [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function());
-        (starts_there(0) && starts_there(1) && was != is).then_some([was, is])
+        let [old_name, new_name] = [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function());
+        (starts_there(0) && starts_there(1) && old_name != new_name).then_some([old_name, new_name])
     }
 
-    /// How many lines stand above it in what one push leaves.
+    /// How many lines are above the region after one push.
     fn offset(&self, sides: &[Side<'_>; 2], side: usize) -> usize {
         let first = |side: usize| sides[side].hunks[self.hunks[side].clone()].first();
         let above_anchor = |side: usize| {
@@ -150,8 +154,8 @@ impl Place {
         }
     }
 
-    fn images<'a>(&self, sides: &[Side<'a>; 2], is_rebased: bool) -> Images<'a> {
-        let (rows, mut images) = ([0, 1].map(|side| self.rows(sides, side)), Images::default());
+    fn results<'a>(&self, sides: &[Side<'a>; 2], is_rebased: bool) -> Results<'a> {
+        let (rows, mut results) = ([0, 1].map(|side| self.rows(sides, side)), Results::default());
         let mut from = [rows[0].start, rows[1].start];
         for (nth, anchor) in self.anchors.iter().map(Some).chain([None]).enumerate() {
             let to = anchor.copied().unwrap_or([rows[0].end, rows[1].end]);
@@ -164,18 +168,18 @@ impl Place {
                     .all(|it| sides[it].rows[from[it] - 1].hunk == sides[it].rows[to[it]].hunk);
             let both_see_base = [&old, &new].iter().all(|lines| lines.iter().any(|it| it.is_old()));
             if is_rebased && (is_enclosed || both_see_base) {
-                images.add_rebased(&old, &new, is_enclosed);
+                results.add_rebased(&old, &new, is_enclosed);
             } else {
-                images.add(&old, &new);
+                results.add(&old, &new);
             }
             if anchor.is_some() {
                 let [old, new] = [0, 1].map(|side| sides[side].rows[to[side]].line);
-                images.old.extend(old.is_new().then_some(&*old.text));
-                images.new.extend(new.is_new().then_some((&*new.text, false)));
+                results.old.extend(old.is_new().then_some(&*old.text));
+                results.new.extend(new.is_new().then_some((&*new.text, false)));
                 from = to.map(|at| at + 1);
             }
         }
-        images
+        results
     }
 }
 
@@ -183,44 +187,46 @@ fn texts<'a>(lines: &[&'a Line], is_wanted: fn(&Line) -> bool) -> Vec<&'a str> {
     lines.iter().filter(|line| is_wanted(line)).map(|line| &*line.text).collect()
 }
 
-impl<'a> Images<'a> {
-    /// Lines of the base that only one push shows are left as they are by the other.
+impl<'a> Results<'a> {
+    /// Adds the lines between two anchors. A base line that only one push shows is unchanged by the
+    /// other.
     fn add(&mut self, old: &[&'a Line], new: &[&'a Line]) {
         self.old.extend([texts(old, Line::is_new), texts(new, Line::is_old)].concat());
         let left = [texts(old, Line::is_old), texts(new, Line::is_new)].concat();
         self.new.extend(left.into_iter().map(|text| (text, false)));
     }
 
-    /// Here the two bases differ, and that is the rebase's doing.
+    /// Like [`Self::add`], where a rebase made the bases differ. That difference is not the
+    /// author's.
     fn add_rebased(&mut self, old: &[&'a Line], new: &[&'a Line], is_enclosed: bool) {
         let [removed_first, removed_second] =
             [old, new].map(|lines| texts(lines, |line| line.sign == Sign::Removed));
         self.old.extend(texts(old, |line| line.sign == Sign::Added));
         match (removed_first.is_empty(), removed_second.is_empty()) {
-            (false, false) => self.is_contested = true,
+            (false, false) => self.has_conflict = true,
             (true, _) => self.old.extend(removed_second),
-            // Between two anchors, it is the new base that lacks them.
-            (false, true) if is_enclosed => self.is_contested = true,
+            // Between two anchors the second push shows every line, so its base lacks these.
+            (false, true) if is_enclosed => self.has_conflict = true,
             (false, true) => self.new.extend(removed_first.into_iter().map(|text| (text, false))),
         }
         let left = new.iter().filter(|line| line.is_new());
-        self.new.extend(left.map(|line| (&*line.text, line.sign == Sign::Kept)));
+        self.new.extend(left.map(|line| (&*line.text, line.sign == Sign::Context)));
     }
 
     fn diff(&self) -> Vec<Line> {
         let new = Vec::from_iter(self.new.iter().map(|&(text, _)| text));
         let line = |(sign, at): (Sign, usize)| match sign {
             Sign::Removed => Line { sign, text: self.old[at].to_owned() },
-            _ if self.new[at].1 => Line { sign: Sign::Kept, text: new[at].to_owned() },
+            _ if self.new[at].1 => Line { sign: Sign::Context, text: new[at].to_owned() },
             _ => Line { sign, text: new[at].to_owned() },
         };
-        net::diff(&self.old, &new).into_iter().map(line).collect()
+        net_diff::diff(&self.old, &new).into_iter().map(line).collect()
     }
 }
 
-/// The hunks that show what is changed among `lines`.
+/// Cuts the changed `lines`, with some context, into hunks. `old` and `new` are their offsets.
 pub(super) fn cut(mut old: usize, mut new: usize, function: &str, lines: &[Line]) -> Vec<Hunk> {
-    let changed = Vec::from_iter((0..lines.len()).filter(|&at| lines[at].sign != Sign::Kept));
+    let changed = Vec::from_iter((0..lines.len()).filter(|&at| lines[at].sign != Sign::Context));
     let (mut hunks, mut passed) = (Vec::new(), 0);
     for near in changed.chunk_by(|a, b| b - a <= 2 * CONTEXT + 1) {
         let start = near[0].saturating_sub(CONTEXT);

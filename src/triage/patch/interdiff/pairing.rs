@@ -1,30 +1,30 @@
-//! Decides which file of one push is which of the other, where their names differ.
+//! Matches the files of two pushes, including files that have a different path in each.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use super::net::{Net, is_same};
+use super::net_diff::{NetDiff, is_same};
 use crate::record::rename::file_name;
 use crate::triage::patch::file::Sign;
 
-/// Of more files that only one push has, the rest are not held against each other.
-const MOST_CANDIDATES: usize = 200;
+/// Every pair of unmatched files is compared, so only this many of each push are considered.
+const MAX_CANDIDATES: usize = 200;
 
-/// The path that each push gives a file. A push that leaves the file alone has no diff under it.
+/// Each file's path in the old and the new push. A file that only one push touches has it twice.
 pub(super) fn pairs<'a>(
-    old: &BTreeMap<&'a str, Net>,
-    new: &BTreeMap<&'a str, Net>,
+    old: &BTreeMap<&'a str, NetDiff>,
+    new: &BTreeMap<&'a str, NetDiff>,
 ) -> Vec<[&'a str; 2]> {
-    let only = |own: &BTreeMap<&'a str, Net>, other: &BTreeMap<&str, Net>| {
+    let only = |own: &BTreeMap<&'a str, NetDiff>, other: &BTreeMap<&str, NetDiff>| {
         let paths = own.keys().filter(|path| !other.contains_key(*path));
-        Vec::from_iter(paths.take(MOST_CANDIDATES).map(|&path| (path, edits(&own[path]))))
+        Vec::from_iter(paths.take(MAX_CANDIDATES).map(|&path| (path, edits(&own[path]))))
     };
-    let (gone, come) = (only(old, new), only(new, old));
+    let (only_old, only_new) = (only(old, new), only(new, old));
     let mut candidates = Vec::new();
-    for (was, old_edits) in &gone {
-        for (is, new_edits) in &come {
-            let (first, second) = (&old[was], &new[is]);
+    for (old_path, old_edits) in &only_old {
+        for (new_path, new_edits) in &only_new {
+            let (first, second) = (&old[old_path], &new[new_path]);
             let shared = old_edits.intersection(new_edits).count();
             let percent = 200 * shared / (old_edits.len() + new_edits.len()).max(1);
             let score = match (&first.origin, &second.origin) {
@@ -33,29 +33,29 @@ pub(super) fn pairs<'a>(
                 (Some(_), Some(_)) if is_same(&first.base, &second.base) == Some(true) => {
                     101 + percent
                 }
-                (Some(_), Some(_)) if file_name(was) == file_name(is) => percent,
+                (Some(_), Some(_)) if file_name(old_path) == file_name(new_path) => percent,
                 (None, None) => percent,
                 _ => 0,
             };
-            // git too takes half for a rename.
-            candidates.extend((score >= 50).then_some((std::cmp::Reverse(score), *was, *is)));
+            // Half of the lines is git's threshold for a rename too.
+            candidates.extend((score >= 50).then_some((std::cmp::Reverse(score), *old_path, *new_path)));
         }
     }
     candidates.sort_unstable();
     let (mut pairs, mut unpaired) =
         (Vec::new(), BTreeSet::from_iter(old.keys().chain(new.keys()).copied()));
-    for (_, was, is) in candidates {
-        if unpaired.contains(was) && unpaired.remove(is) {
-            unpaired.remove(was);
-            pairs.push([was, is]);
+    for (_, old_path, new_path) in candidates {
+        if unpaired.contains(old_path) && unpaired.remove(new_path) {
+            unpaired.remove(old_path);
+            pairs.push([old_path, new_path]);
         }
     }
     pairs.extend(unpaired.into_iter().map(|path| [path; 2]));
-    pairs.sort_unstable_by_key(|&[_, is]| is);
+    pairs.sort_unstable_by_key(|&[_, new_path]| new_path);
     pairs
 }
 
-fn edits(net: &Net) -> HashSet<String> {
+fn edits(net: &NetDiff) -> HashSet<String> {
     let lines = net.hunks.iter().flat_map(|hunk| &hunk.lines);
-    lines.filter(|line| line.sign != Sign::Kept).map(|line| line.signed()).collect()
+    lines.filter(|line| line.sign != Sign::Context).map(|line| line.signed()).collect()
 }

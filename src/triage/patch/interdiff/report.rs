@@ -1,11 +1,12 @@
-//! Two pushes, compared commit by commit and file by file.
+//! Builds the interdiff of two pushes: notes on their commits, and hunks for each file that
+//! differs.
 
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
 use super::compare::{Comparison, compare};
-use super::net::{self, Net, is_same};
+use super::net_diff::{self, NetDiff, is_same};
 use super::pairing;
 use crate::archive::View;
 use crate::change::{Change, ChangeId};
@@ -15,7 +16,7 @@ use crate::triage::patch::doubt::Doubt;
 use crate::triage::patch::file::Hunk;
 use crate::triage::patch::model::Series;
 
-/// `A..B`. With no `B` it is the latest push, and with no `A` the one before `B`.
+/// A range `A..B` of pushes. `B` defaults to the latest push, and `A` to the one before `B`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pushes {
     pub from: Option<usize>,
@@ -26,9 +27,9 @@ pub struct Interdiff {
     pub change: ChangeId,
     pub from: usize,
     pub to: usize,
-    /// How many the archive has.
+    /// How many pushes the archive has.
     pub pushes: usize,
-    /// What became of the commits and their messages.
+    /// Notes on commits that were added, dropped or reworded.
     pub notes: Vec<String>,
     pub files: Vec<FileChange>,
     pub doubts: Vec<Doubt>,
@@ -37,7 +38,7 @@ pub struct Interdiff {
 pub struct FileChange {
     pub path: String,
     pub is_rebased: bool,
-    /// What hunks cannot show.
+    /// Differences that hunks cannot show, such as a new file mode.
     pub notes: Vec<String>,
     pub hunks: String,
 }
@@ -70,15 +71,15 @@ impl Interdiff {
         let read = |push| Choice { change, name: "", push: Some(push) }.series(view, None);
         let (second, first) = (read(to)?, read(from)?);
 
-        let (old, new, untouched) = (net::of(&first), net::of(&second), Net::default());
+        let (old, new, untouched) = (net_diff::of(&first), net_diff::of(&second), NetDiff::default());
         let (mut files, mut rebased) = (Vec::new(), 0);
-        for [was, path] in pairing::pairs(&old, &new) {
+        for [old_path, path] in pairing::pairs(&old, &new) {
             view.go_on()?;
-            let nets = [old.get(was), new.get(path)].map(|net| net.unwrap_or(&untouched));
+            let nets = [old.get(old_path), new.get(path)].map(|net| net.unwrap_or(&untouched));
             let mut file = FileChange::new(path, nets, [from, to]);
-            if was != path {
+            if old_path != path {
                 file.notes.retain(|note| !note.contains(" renames it from "));
-                file.notes.insert(0, format!("in push {from} its name is {was}"));
+                file.notes.insert(0, format!("in push {from} its name is {old_path}"));
             }
             rebased += usize::from(is_same(&nets[0].base, &nets[1].base) == Some(false));
             files.extend(Some(file).filter(|it| !it.hunks.is_empty() || !it.notes.is_empty()));
@@ -89,8 +90,8 @@ impl Interdiff {
             notes.push(format!("It was rebased. What that brought to {count} is left out."));
         }
         let doubts = [(from, &first), (to, &second)].into_iter().flat_map(|(push, series)| {
-            let bearing = series.doubts().into_iter().filter(|doubt| bears_on(doubt, &files));
-            bearing.map(move |it| Doubt {
+            let relevant = series.doubts().into_iter().filter(|doubt| is_relevant(doubt, &files));
+            relevant.map(move |it| Doubt {
                 reason: format!("in push {push}, {}", it.reason),
                 commit: None,
                 ..it
@@ -102,7 +103,7 @@ impl Interdiff {
         Ok(Self { change: change.id.clone(), from, to, pushes, notes, files, doubts })
     }
 
-    /// What to say if it has no files.
+    /// The message to show if no file differs.
     pub fn sameness(&self) -> &'static str {
         match self.doubts[..] {
             [] => "Both pushes make the same edits.",
@@ -112,13 +113,13 @@ impl Interdiff {
 }
 
 impl FileChange {
-    fn new(path: &str, [old, new]: [&Net; 2], [from, to]: [usize; 2]) -> Self {
+    fn new(path: &str, [old, new]: [&NetDiff; 2], [from, to]: [usize; 2]) -> Self {
         let is_disjoint = old.is_disjoint || new.is_disjoint;
         let is_in_both = !old.hunks.is_empty() && !new.hunks.is_empty();
-        let has_one_base = is_same(&old.base, &new.base);
-        let by_text = is_in_both && (is_disjoint || has_one_base != Some(true));
-        let has_one_result = is_same(&old.result, &new.result);
-        let Comparison { hunks, mut notes } = match has_one_result {
+        let has_same_base = is_same(&old.base, &new.base);
+        let by_text = is_in_both && (is_disjoint || has_same_base != Some(true));
+        let has_same_result = is_same(&old.result, &new.result);
+        let Comparison { hunks, mut notes } = match has_same_result {
             Some(true) => Comparison::default(),
             _ => compare(&old.hunks, &new.hunks, by_text),
         };
@@ -126,9 +127,9 @@ impl FileChange {
             let actions = own.actions.iter().filter(|action| !other.actions.contains(action));
             notes.extend(actions.map(|action| format!("only push {push} {action}")));
         }
-        if (old.is_binary || new.is_binary) && has_one_result != Some(true) {
+        if (old.is_binary || new.is_binary) && has_same_result != Some(true) {
             notes.push("it is binary, and differs".to_owned());
-        } else if hunks.is_empty() && (has_one_base, has_one_result) == (Some(true), Some(false)) {
+        } else if hunks.is_empty() && (has_same_base, has_same_result) == (Some(true), Some(false)) {
             notes.push("its hashes differ, though the mail does not show how".to_owned());
         } else if is_disjoint && !hunks.is_empty() {
             notes.push(
@@ -136,12 +137,12 @@ impl FileChange {
             );
         }
         let hunks = hunks.iter().map(Hunk::text).collect();
-        Self { path: path.to_owned(), is_rebased: has_one_base == Some(false), notes, hunks }
+        Self { path: path.to_owned(), is_rebased: has_same_base == Some(false), notes, hunks }
     }
 }
 
-/// A doubtful line matters only if it is shown.
-fn bears_on(doubt: &Doubt, files: &[FileChange]) -> bool {
+/// A doubt about a line matters only if the interdiff shows that line.
+fn is_relevant(doubt: &Doubt, files: &[FileChange]) -> bool {
     let Some(text) = &doubt.text else { return true };
     let own = files.iter().filter(|file| Some(&file.path) == doubt.path.as_ref());
     own.flat_map(|file| file.hunks.split('\n')).any(|line| line.get(1..) == text.get(1..))

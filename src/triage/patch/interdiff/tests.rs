@@ -1,7 +1,8 @@
-//! Random edits, against the files that they make.
+//! Makes random edits to files, and checks that the interdiff of their diffs gives the right
+//! result.
 
 use super::compare::{compare, cut};
-use super::net;
+use super::net_diff;
 use crate::triage::patch::file::{Hunk, Line, Sign};
 
 fn edited(lines: &[String], random: &mut fastrand::Rng) -> Vec<String> {
@@ -19,7 +20,7 @@ fn edited(lines: &[String], random: &mut fastrand::Rng) -> Vec<String> {
 
 fn hunks(old: &[String], new: &[String]) -> Vec<Hunk> {
     let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(String::as_str)));
-    cut(0, 0, "", &net::lines(&old, &new))
+    cut(0, 0, "", &net_diff::lines(&old, &new))
 }
 
 fn applied(lines: &[String], hunks: &[Hunk]) -> Vec<String> {
@@ -34,18 +35,18 @@ fn applied(lines: &[String], hunks: &[Hunk]) -> Vec<String> {
     lines
 }
 
-/// What some commits make of `base`, and their net diff.
+/// Makes some random commits to `base`, and returns the resulting file and their net diff.
 fn push(base: &[String], random: &mut fastrand::Rng) -> (Vec<String>, Vec<Hunk>) {
     let (mut file, mut commits) = (base.to_vec(), Vec::new());
     for _ in 0..random.usize(1..4) {
         let next = edited(&file, random);
         commits.push(hunks(&std::mem::replace(&mut file, next), &file));
     }
-    (file, net::compose(commits.iter().map(Vec::as_slice)).unwrap())
+    (file, net_diff::compose(commits.iter().map(Vec::as_slice)).unwrap())
 }
 
 #[test]
-fn on_one_base_it_is_the_diff_of_the_results() {
+fn on_the_same_base_the_interdiff_turns_one_result_into_the_other() {
     for seed in 0..3000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let base = Vec::from_iter((0..random.usize(..60)).map(|n| format!("line {}\n", n % 25)));
@@ -60,19 +61,19 @@ fn what_a_rebase_brings_is_never_a_change() {
     for seed in 0..3000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let base = Vec::from_iter((0..40).map(|n| format!("line {n}\n")));
-        let mut moved_on = base.clone();
-        moved_on.insert(random.usize(..40), "upstream\n".to_owned());
-        moved_on[random.usize(..40)] = "upstream too\n".to_owned();
+        let mut new_base = base.clone();
+        new_base.insert(random.usize(..40), "upstream\n".to_owned());
+        new_base[random.usize(..40)] = "upstream too\n".to_owned();
         let at = random.usize(..40);
         let with = |lines: &[String], word: &str| {
             let at = lines.iter().position(|line| *line == base[at])?;
             Some(hunks(lines, &[&lines[..at], &[word.to_owned()], &lines[at + 1..]].concat()))
         };
         for (word, changed) in [("left\n", &[][..]), ("right\n", &["-left", "+right"])] {
-            let Some((a, b)) = with(&base, "left\n").zip(with(&moved_on, word)) else { continue };
+            let Some((a, b)) = with(&base, "left\n").zip(with(&new_base, word)) else { continue };
             let hunks = compare(&a, &b, true).hunks;
             let lines =
-                hunks.iter().flat_map(|hunk| &hunk.lines).filter(|it| it.sign != Sign::Kept);
+                hunks.iter().flat_map(|hunk| &hunk.lines).filter(|it| it.sign != Sign::Context);
             assert_eq!(Vec::from_iter(lines.map(Line::signed)), changed, "{seed}");
         }
     }
@@ -112,7 +113,7 @@ fn a_rebase_elsewhere_hides_no_edit_among_repeated_lines() {
 }
 
 #[test]
-fn an_edit_that_moves_to_a_like_function_is_told() {
+fn an_edit_that_moves_to_a_similar_function_gets_a_note() {
     let lines = |text: &str| Vec::from_iter(text.split_inclusive(' ').map(str::to_owned));
     let edit = hunks(&lines("a b c d e f "), &lines("a b c wipe d e f ")).remove(0).lines;
     let [a, b] =

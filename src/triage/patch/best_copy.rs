@@ -1,14 +1,15 @@
-//! Picks the least damaged of all the copies of a record's diff.
+//! Picks the least damaged copy of a record's diff. The archive may hold the same mail from several
+//! sources, and git may have the commit too.
 
 use std::cmp::Reverse;
 
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use super::assemble::{Assembled, Carrier};
+use super::assemble::{Assembled, MailCopy};
 use super::file::File;
 use super::model::Commit;
-use super::suspect::has_at;
+use super::damage::may_hide_at_sign;
 use crate::archive::{Damaged, View};
 use crate::change::Change;
 use crate::git::{Checkout, DiffKept};
@@ -17,12 +18,12 @@ use crate::raw::RawItem;
 use crate::record::{self, Body, Item, Kind, Record, verbatim};
 use crate::triage::local;
 
-/// The fullest come first, and the rest of a commit's are pushes with no diff.
-const MOST_COPIES: usize = 32;
-/// How far to look on each side of a copy, to learn its archive's charset.
+/// The most complete copies come first. A commit's later ones are push mails, which have no diff.
+const MAX_COPIES: usize = 32;
+/// How many stored items on each side of a copy are read to learn its archive's charset.
 const NEIGHBOURS: u64 = 1000;
 
-/// None if no copy has a diff that can be read.
+/// Returns `None` if no copy has a diff that can be read.
 pub(super) fn best(
     view: &View<'_>,
     change: &Change,
@@ -34,7 +35,7 @@ pub(super) fn best(
     let description =
         described.map(|record| view.body(record)).transpose()?.unwrap_or_default().text;
     let (mut found, mut damage) = (Vec::new(), None);
-    for &arrival in record.sources.iter().flat_map(|source| &source.copies).take(MOST_COPIES) {
+    for &arrival in record.sources.iter().flat_map(|source| &source.copies).take(MAX_COPIES) {
         let raw = match view.raw(arrival) {
             Err(error) if error.is::<Damaged>() => {
                 damage = Some(error);
@@ -50,21 +51,21 @@ pub(super) fn best(
         else {
             continue;
         };
-        let mut carrier =
-            Carrier { change, record, parsed, description: &description, may_lack_unicode: false };
+        let mut copy =
+            MailCopy { change, record, parsed, description: &description, may_lack_unicode: false };
         match &item {
             // The copies come best first, and no mail can improve on git's own diff.
             Item::Git(read) if found.is_empty() => {
-                let mailed = verbatim::of_git(record, &read.commit(), &read.origin, read.diff);
-                return carrier.assemble(vec![mailed], checkout).map(Some);
+                let diff = verbatim::of_git(record, &read.commit(), &read.origin, read.diff);
+                return copy.assemble(vec![diff], checkout).map(Some);
             }
             Item::Git(_) => {}
             Item::Mail(message) => {
                 let parts = Verbatim::parts_of(&raw);
                 let is_unsure = parts.iter().any(|it| it.harm.is_archived && it.text.contains('?'));
-                carrier.may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, message)?;
+                copy.may_lack_unicode = is_unsure && !keeps_unicode(view, arrival, message)?;
                 for version in verbatim::versions(parsed, &parts) {
-                    found.push(carrier.assemble(version, checkout)?);
+                    found.push(copy.assemble(version, checkout)?);
                 }
             }
         }
@@ -82,7 +83,7 @@ pub(super) fn best(
     }
 }
 
-/// The commit itself, if the checkout has it with its files.
+/// Reads the commit from the user's checkout, if that has it with its files.
 fn from_checkout(
     change: &Change,
     record: &Record,
@@ -95,26 +96,27 @@ fn from_checkout(
     let (repo, mut assembled) = (record.repository(), None);
     checkout.each_diff(&[&commit], |_, kept, diff| {
         let parsed = &record::of_git_commit(&commit, repo, diff, "");
-        let carrier = Carrier { change, record, parsed, description: "", may_lack_unicode: false };
-        let mailed = vec![verbatim::of_git(record, &commit, repo, diff)];
+        let copy = MailCopy { change, record, parsed, description: "", may_lack_unicode: false };
+        let diff = vec![verbatim::of_git(record, &commit, repo, diff)];
         assembled =
-            Some(carrier.assemble(mailed, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
+            Some(copy.assemble(diff, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
         Ok(())
     })?;
     Ok(assembled.filter(|assembled| doubts(assembled) == 0))
 }
 
-/// How many lines of `body`, which is that of `record`, may have had `@` for their ` at `.
+/// Counts the lines in a record's diff whose ` at ` may have been `@`.
 pub fn obscured_lines(view: &View<'_>, record: &Record, body: &Body) -> Result<usize> {
     let lines = body.files().flat_map(|file| file.hunks.lines());
-    let suspect = lines.filter(|line| !line.starts_with("@@") && has_at(line)).count();
+    let suspect = lines.filter(|line| !line.starts_with("@@") && may_hide_at_sign(line)).count();
     let copy = record.parsed_copy().filter(|_| suspect > 0 && !record.is_from_git());
     let raw = copy.map(|arrival| view.raw(arrival)).transpose()?.flatten();
     let is_archived = raw.iter().flat_map(Verbatim::parts_of).any(|part| part.harm.is_archived);
     Ok(if is_archived { suspect } else { 0 })
 }
 
-/// A copy can lose lines and carriage returns without a trace, so having them counts most.
+/// A sort key, best first. A copy can lose lines and carriage returns without a trace, so having
+/// more of them counts most.
 fn rank(assembled: &Assembled) -> impl Ord + use<> {
     let files = || assembled.commits.iter().flat_map(|commit| &commit.files);
     let lines = || files().flat_map(File::lines);
@@ -131,11 +133,11 @@ fn doubts(assembled: &Assembled) -> usize {
 /// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or
 /// in mail of its time. Mailman's default is to write `?` for each.
 fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<bool> {
-    let shows_it = |raw: &RawItem| {
+    let has_unicode = |raw: &RawItem| {
         let has_kept = |part: &Verbatim| {
             part.harm.is_archived && part.text.contains(|c: char| !c.is_ascii() && c != '\u{fffd}')
         };
-        let is_akin = |other: Message| {
+        let is_from_same_archive = |other: Message| {
             let apart = other.date.zip(message.date).map(|(a, b)| a.duration_since(b).abs());
             let is_near = apart.is_some_and(|apart| apart < SignedDuration::from_hours(31 * 24));
             other.id == message.id || other.list == message.list && is_near
@@ -143,13 +145,13 @@ fn keeps_unicode(view: &View<'_>, arrival: u64, message: &Message) -> Result<boo
         !raw.is_from_git()
             && !raw.bytes.is_ascii()
             && Verbatim::parts_of(raw).iter().any(has_kept)
-            && is_akin(Message::decode(raw))
+            && is_from_same_archive(Message::decode(raw))
     };
     let earlier = (arrival.saturating_sub(NEIGHBOURS)..arrival).rev();
     for neighbour in (arrival..arrival + NEIGHBOURS).chain(earlier) {
         match view.raw(neighbour) {
             Err(error) if error.is::<Damaged>() => {}
-            Ok(Some(raw)) if shows_it(&raw) => return Ok(true),
+            Ok(Some(raw)) if has_unicode(&raw) => return Ok(true),
             raw => _ = raw?,
         }
     }

@@ -1,4 +1,8 @@
-//! Proves a file's diff right by git's hashes, mending it on the way, or else names what is unsure.
+//! Checks a file's diff against the hashes on its `index` line, and repairs it where possible.
+//!
+//! Old lines are copied from the old blob, if the checkout has it. For new lines, candidates are
+//! tried until the patched file has the new hash. Lines that stay unconfirmed, and that mail may
+//! have damaged, become doubts.
 
 use anyhow::Result;
 use regex::regex;
@@ -6,86 +10,88 @@ use regex::regex;
 use super::blobs::{self, Blobs};
 use super::doubt::Doubt;
 use super::file::{Content, File, Hunk, Line, Sign};
-use super::readings::Readings;
-use super::suspect::{self, Suspicion};
+use super::candidates::Candidates;
+use super::damage::{self, PossibleDamage};
 
-/// What is hashed in search of the right readings of one series.
+/// The most bytes that are hashed in the search for one series' original lines.
 const SEARCH_BYTES: usize = 256 * crate::limits::MIB;
-/// A wrong reading passes for the right one at most once in two to this power.
+/// Candidates are limited so that a wrong one matches an abbreviated hash at most once in 2^20.
 const SAFETY_BITS: usize = 20;
 
-pub(super) struct Settler<'a> {
+pub(super) struct Verifier<'a> {
     blobs: Blobs<'a>,
     search_bytes: usize,
 }
 
-/// How much of a diff has been proved.
+/// How much of a diff is confirmed.
 #[derive(Clone, Copy, PartialEq)]
-enum Proved {
+enum Verified {
     Nothing,
     OldLines,
     All,
 }
 
-impl<'a> Settler<'a> {
+impl<'a> Verifier<'a> {
     pub fn new(blobs: Blobs<'a>) -> Self {
         Self { blobs, search_bytes: SEARCH_BYTES }
     }
 
-    /// The files of a series must come in its order.
-    pub fn settle(&mut self, file: &mut File, suspicion: Suspicion) -> Result<()> {
-        if suspicion.harm.is_archived && file.head.lines().any(suspect::has_at) {
+    /// The files of a series must be given in order, since later commits build on earlier ones.
+    pub fn verify(&mut self, file: &mut File, damage: PossibleDamage) -> Result<()> {
+        if damage.alteration.is_archived && file.head.lines().any(damage::may_hide_at_sign) {
             file.doubt("\" at \" in its name may have been \"@\"");
         }
         match file.content {
             Content::Hunks(_) if file.doubts.is_empty() || !file.hunks().is_empty() => {
-                let proved = self.prove(file, suspicion)?;
-                name_suspects(file, suspicion, proved);
+                let verified = self.check_hashes(file, damage)?;
+                add_doubts(file, damage, verified);
             }
-            Content::Omitted(_) => self.refer_to_blobs(file)?,
+            Content::Omitted(_) => self.expand_binary_hashes(file)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn prove(&mut self, file: &mut File, suspicion: Suspicion) -> Result<Proved> {
-        let Some((old, new)) = file.blobs.clone() else { return self.fit_current(file, suspicion) };
+    fn check_hashes(&mut self, file: &mut File, damage: PossibleDamage) -> Result<Verified> {
+        let Some((old, new)) = file.blobs.clone() else { return self.check_against_head(file, damage) };
         let Some(base) = self.blobs.get(&old)? else {
-            // A removed file stands whole in its diff.
+            // The diff of a removed file has all its lines, so they can be checked against the old
+            // hash.
             return if blobs::is_absent(&new) {
-                Ok(self.make(file, Sign::Removed, &[], &old, suspicion).unwrap_or(Proved::Nothing))
+                Ok(self.search_for_hash(file, Sign::Removed, &[], &old, damage).unwrap_or(Verified::Nothing))
             } else {
-                self.fit_current(file, suspicion)
+                self.check_against_head(file, damage)
             };
         };
         let base = lines_of(&base);
         if !copy_lines(file, Line::is_old, |hunk| hunk.old_offset, &base) {
             file.doubt("its diff does not fit the file that it was made for");
-            return Ok(Proved::Nothing);
+            return Ok(Verified::Nothing);
         }
         if let Some(result) = self.blobs.get(&new)? {
             copy_lines(file, Line::is_new, |hunk| hunk.new_offset, &lines_of(&result));
         }
-        Ok(self.make(file, Sign::Added, &base, &new, suspicion).unwrap_or(Proved::OldLines))
+        Ok(self.search_for_hash(file, Sign::Added, &base, &new, damage).unwrap_or(Verified::OldLines))
     }
 
-    /// Looks for the reading of the lines with `sign` by which `base` becomes the blob `wanted`.
-    fn make(
+    /// Searches for the original of the lines with `sign`, such that the result has the hash
+    /// `wanted`.
+    fn search_for_hash(
         &mut self,
         file: &mut File,
         sign: Sign,
         base: &[&[u8]],
         wanted: &str,
-        suspicion: Suspicion,
-    ) -> Option<Proved> {
+        damage: PossibleDamage,
+    ) -> Option<Verified> {
         let mailed =
             Vec::from_iter(file.lines().filter(|line| line.sign == sign).map(Line::signed));
-        let readings = Readings::new(&mailed, suspicion.harm.is_archived);
-        let most = 1 << (4 * wanted.len() - SAFETY_BITS).min(14);
-        for (nth, (reading, end)) in readings.likeliest_first().take(most).enumerate() {
+        let candidates = Candidates::new(&mailed, damage.alteration.is_archived);
+        let max_candidates = 1 << (4 * wanted.len() - SAFETY_BITS).min(14);
+        for (nth, (candidate, end)) in candidates.likeliest_first().take(max_candidates).enumerate() {
             let mut hunks = file.hunks().to_vec();
             let lines = hunks.iter_mut().flat_map(|hunk| &mut hunk.lines);
-            for (line, read) in lines.filter(|line| line.sign == sign).zip(reading) {
+            for (line, read) in lines.filter(|line| line.sign == sign).zip(candidate) {
                 let end = if line.text.ends_with('\n') { end } else { "" };
                 line.text = format!("{}{end}", &read[1..]);
             }
@@ -93,9 +99,9 @@ impl<'a> Settler<'a> {
             if blobs::has_hash(&content, wanted) {
                 file.content = Content::Hunks(hunks);
                 self.blobs.remember(content);
-                return Some(Proved::All);
+                return Some(Verified::All);
             }
-            // Building a reading costs more than hashing it.
+            // Building a candidate costs more than hashing it.
             let cost = content.len() + 256 * file.lines().count();
             self.search_bytes = self.search_bytes.saturating_sub(cost);
             if self.search_bytes == 0 && nth > 0 {
@@ -106,26 +112,27 @@ impl<'a> Settler<'a> {
         None
     }
 
-    /// With no hash to go by, the lines that are not new can still be found in the checkout.
-    fn fit_current(&self, file: &mut File, suspicion: Suspicion) -> Result<Proved> {
+    /// Without a blob to check against, the old lines can still be looked for in the checkout's
+    /// file.
+    fn check_against_head(&self, file: &mut File, damage: PossibleDamage) -> Result<Verified> {
         let Some(current) = self.blobs.current(file.old_path())? else {
-            return Ok(Proved::Nothing);
+            return Ok(Verified::Nothing);
         };
         let (current, mut found) = (lines_of(&current), file.clone());
-        let Content::Hunks(hunks) = &mut found.content else { return Ok(Proved::Nothing) };
+        let Content::Hunks(hunks) = &mut found.content else { return Ok(Verified::Nothing) };
         let mut has_returns = false;
         for hunk in hunks {
             let fits = |&offset: &usize| fits(hunk.old_lines(), &current[offset..]);
-            let mut places = (0..=current.len()).filter(fits);
+            let mut offsets = (0..=current.len()).filter(fits);
             let stated = Some(hunk.old_offset).filter(|&at| at <= current.len() && fits(&at));
-            let Some(offset) = stated.or_else(|| places.next().filter(|_| places.next().is_none()))
+            let Some(offset) = stated.or_else(|| offsets.next().filter(|_| offsets.next().is_none()))
             else {
-                return Ok(Proved::Nothing);
+                return Ok(Verified::Nothing);
             };
             let old = hunk.lines.iter_mut().filter(|line| line.is_old());
             for (line, actual) in old.zip(&current[offset..]) {
                 has_returns |= actual.ends_with(b"\r\n") && !line.text.ends_with("\r\n");
-                if suspicion.of(line).is_some() {
+                if damage.of(line).is_some() {
                     line.text = String::from_utf8_lossy(actual).into_owned();
                 }
             }
@@ -134,19 +141,20 @@ impl<'a> Settler<'a> {
         if has_returns {
             file.doubt("its lines end in CRLF in the checkout, and mail has dropped the CR");
         }
-        Ok(Proved::OldLines)
+        Ok(Verified::OldLines)
     }
 
-    /// git applies a binary diff with no data if it has the result, and is given whole hashes.
-    fn refer_to_blobs(&self, file: &mut File) -> Result<()> {
-        let whole = |hash: &str| {
+    /// git applies a binary diff that has no data if it has the resulting blob and the hashes are
+    /// in full.
+    fn expand_binary_hashes(&self, file: &mut File) -> Result<()> {
+        let full_hash = |hash: &str| {
             let absent = blobs::is_absent(hash).then(|| "0".repeat(40));
             anyhow::Ok(absent.or(self.blobs.get(hash)?.map(|blob| blobs::hash(&blob))))
         };
         if let Some((old, new)) = &file.blobs
-            && let (Some(whole_old), Some(whole_new)) = (whole(old)?, whole(new)?)
+            && let (Some(full_old), Some(full_new)) = (full_hash(old)?, full_hash(new)?)
         {
-            let range = format!("index {whole_old}..{whole_new}");
+            let range = format!("index {full_old}..{full_new}");
             file.head = file.head.replace(&format!("index {old}..{new}"), &range);
         } else {
             file.doubt("it is binary, and the mail does not have its content");
@@ -155,11 +163,11 @@ impl<'a> Settler<'a> {
     }
 }
 
-fn name_suspects(file: &mut File, suspicion: Suspicion, proved: Proved) {
-    if proved == Proved::All || file.hunks().is_empty() {
+fn add_doubts(file: &mut File, damage: PossibleDamage, verified: Verified) {
+    if verified == Verified::All || file.hunks().is_empty() {
         return;
     }
-    if proved == Proved::Nothing
+    if verified == Verified::Nothing
         && regex!(r"(?i-u)\.(bat|cmd|sln|vcxproj|csproj)$|crlf").is_match(&file.change.path)
         && !file.lines().any(|line| line.text.contains('\r'))
     {
@@ -170,10 +178,10 @@ fn name_suspects(file: &mut File, suspicion: Suspicion, proved: Proved) {
             "it replaces lines by the same lines, so mail has dropped what differs, such as a CR",
         );
     }
-    suspicion.of_spacing().into_iter().for_each(|reason| file.doubt(reason));
+    damage.of_spacing().into_iter().for_each(|reason| file.doubt(reason));
     let doubt = |(number, line): (usize, &Line)| {
-        let is_open = proved == Proved::Nothing || !line.is_old() || line.text.contains('\u{fffd}');
-        let reason = suspicion.of(line).filter(|_| is_open)?;
+        let is_unverified = verified == Verified::Nothing || !line.is_old() || line.text.contains('\u{fffd}');
+        let reason = damage.of(line).filter(|_| is_unverified)?;
         let (number, text) = (number.try_into().ok(), Some(line.signed()));
         Some(Doubt { line: number, text, ..Doubt::of_file(&file.change.path, reason) })
     };
@@ -182,7 +190,7 @@ fn name_suspects(file: &mut File, suspicion: Suspicion, proved: Proved) {
 }
 
 fn replaces_lines_by_themselves(hunk: &Hunk) -> bool {
-    hunk.lines.split(|line| line.sign == Sign::Kept).filter(|edit| !edit.is_empty()).any(|edit| {
+    hunk.lines.split(|line| line.sign == Sign::Context).filter(|edit| !edit.is_empty()).any(|edit| {
         let texts = |sign| edit.iter().filter(move |line| line.sign == sign).map(|line| &line.text);
         texts(Sign::Removed).eq(texts(Sign::Added))
     })
@@ -192,13 +200,14 @@ fn lines_of(content: &[u8]) -> Vec<&[u8]> {
     content.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
-/// Whether `actual` starts with what mail can have made `lines` of.
+/// Whether `lines` can be a mailed copy of the first lines of `actual`.
 fn fits<'l>(mut lines: impl Iterator<Item = &'l Line>, actual: &[&[u8]]) -> bool {
     let mut actual = actual.iter().map(|line| String::from_utf8_lossy(line));
-    lines.all(|line| actual.next().is_some_and(|actual| suspect::resembles(&line.text, &actual)))
+    lines.all(|line| actual.next().is_some_and(|actual| damage::resembles(&line.text, &actual)))
 }
 
-/// Takes one side of a diff from the file itself, if all of it fits and is UTF-8.
+/// Replaces the old or the new lines of a diff with the file's own, if they all match and are
+/// UTF-8.
 fn copy_lines(
     file: &mut File,
     is_on_side: fn(&Line) -> bool,
@@ -220,7 +229,7 @@ fn copy_lines(
     true
 }
 
-/// What `hunks` make of `base`. For [`Sign::Removed`], what they take away.
+/// Applies `hunks` to `base`. For [`Sign::Removed`], returns the lines that they remove instead.
 fn applied(hunks: &[Hunk], sign: Sign, base: &[&[u8]]) -> Option<Vec<u8>> {
     let (mut content, mut copied) = (Vec::new(), 0);
     for hunk in hunks {
@@ -228,7 +237,7 @@ fn applied(hunks: &[Hunk], sign: Sign, base: &[&[u8]]) -> Option<Vec<u8>> {
             content.extend(base.get(copied..hunk.old_offset)?.concat());
             copied = hunk.old_offset + hunk.old_lines().count();
         }
-        let lines = hunk.lines.iter().filter(|line| [sign, Sign::Kept].contains(&line.sign));
+        let lines = hunk.lines.iter().filter(|line| [sign, Sign::Context].contains(&line.sign));
         lines.for_each(|line| content.extend(line.text.as_bytes()));
     }
     content.extend(base.get(copied..)?.concat());

@@ -1,5 +1,5 @@
-//! Cherry-picks that are only tried. Their objects go to a temporary folder, and neither the index
-//! nor the work tree is used.
+//! Tries cherry-picks without changing the user's repository. New objects go to a temporary folder,
+//! and neither the index nor the work tree is used.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::checkout::Checkout;
-use super::command::{Git, printed};
+use super::command::{Git, output_text};
 use super::object::Commit;
 use crate::text::hunk;
 
@@ -17,11 +17,11 @@ pub struct Trial {
 }
 
 pub enum Pick {
-    /// With the tree that results.
+    /// Holds the sha of the resulting tree.
     Applies(String),
-    /// The tree has all that the commit would bring.
+    /// The tree already has the commit's changes.
     Empty,
-    /// With the files that conflict.
+    /// Holds the paths that conflict.
     Conflicts(Vec<String>),
 }
 
@@ -55,9 +55,9 @@ impl Trial {
         let ours = ["commit-tree", "--no-gpg-sign", "-m", "trial", "-p", parent, tree];
         let ours = self.git.text(&ours)?;
         let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
-        let output = self.git.attempt(&[&merge[..], &[&ours, &commit.sha]].concat())?;
-        let printed = printed(&output.stdout);
-        let mut fields = printed.split('\0').filter(|field| !field.is_empty());
+        let output = self.git.output(&[&merge[..], &[&ours, &commit.sha]].concat())?;
+        let output_text = output_text(&output.stdout);
+        let mut fields = output_text.split('\0').filter(|field| !field.is_empty());
         match (output.status.code(), fields.next()) {
             (Some(0), Some(merged)) if merged == tree => Ok(Pick::Empty),
             (Some(0), Some(merged)) => Ok(Pick::Applies(merged.to_owned())),
@@ -67,8 +67,8 @@ impl Trial {
         }
     }
 
-    /// The commits that made the lines of `path` at which `commit` conflicts with `tree`, newest
-    /// first, less those in the history of `base`.
+    /// The commits that last changed the lines of `path` at which `commit` conflicts with `tree`,
+    /// newest first. Commits in the history of `base` are left out.
     pub fn in_the_way(
         &self,
         tree: &str,
@@ -79,17 +79,18 @@ impl Trial {
         let (parent, unwanted) = (format!("{}^", commit.sha), format!("^{base}"));
         let changed = self.changed_lines(&parent, &commit.sha, path)?;
         let mut differing = self.changed_lines(&parent, tree, path)?;
+        // Ranges that only touch conflict too.
         differing.retain(|ours| {
             changed.iter().any(|theirs| ours.start <= theirs.end && theirs.start <= ours.end)
         });
-        let content = self.git.attempt(&["cat-file", "blob", &format!("{parent}:{path}")])?.stdout;
+        let content = self.git.output(&["cat-file", "blob", &format!("{parent}:{path}")])?.stdout;
         let length = content.split_inclusive(|&byte| byte == b'\n').count();
         let selection = if differing.is_empty() || length == 0 {
             // The conflict is not about lines, but about whether the file exists.
             vec!["--".to_owned(), path.to_owned()]
         } else {
-            let lines = |cuts: &Range<usize>| {
-                let (above, below) = (cuts.start.clamp(1, length), length.min(cuts.end + 1));
+            let lines = |range: &Range<usize>| {
+                let (above, below) = (range.start.clamp(1, length), length.min(range.end + 1));
                 format!("-L{above},{below}:{path}")
             };
             differing.iter().map(lines).collect()
@@ -100,8 +101,7 @@ impl Trial {
         Ok(self.git.text(&args)?.lines().filter(is_sha).map(str::to_owned).collect())
     }
 
-    /// Where `new` differs from `old` in a file. Each place is given by how many lines of `old` lie
-    /// above its start and above its end, so two that touch, and thus conflict, share a number.
+    /// The ranges of lines of a file in `old` that differ in `new`, counted from 0.
     fn changed_lines(&self, old: &str, new: &str, path: &str) -> Result<Vec<Range<usize>>> {
         let diff =
             self.git.text(&["diff-tree", "-r", "-U0", "--histogram", old, new, "--", path])?;

@@ -1,36 +1,36 @@
-//! What some mailed lines may have been, in the order in which to try it.
+//! Lists what some mailed lines may originally have been, most likely first. Each ` at ` may have
+//! been `@`, and each LF may have been CRLF. `verify.rs` tries the candidates against git's hash.
 
 use foldhash::HashMap;
 
-use super::suspect;
+use super::damage;
 
-/// The ways to read some lines. Each ` at ` between the same two words is read alike.
-pub(super) struct Readings<'a> {
+/// All the ` at `s between the same two words form a group, and are restored together.
+pub(super) struct Candidates<'a> {
     lines: &'a [String],
     /// For each line, the offset and the group of each ` at `.
-    ats: Vec<Vec<(usize, usize)>>,
-    /// For each group, whether it is likely `@`.
+    spelled_ats: Vec<Vec<(usize, usize)>>,
+    /// For each group, whether it was likely `@`.
     guess: Vec<bool>,
 }
 
-impl<'a> Readings<'a> {
+impl<'a> Candidates<'a> {
     pub fn new(lines: &'a [String], is_archived: bool) -> Self {
         let (mut groups, mut guess) = (HashMap::default(), Vec::new());
-        let mut group = |at: suspect::At<'a>| {
-            let group = groups.entry((at.between, at.is_likely_a_sign)).or_insert_with(|| {
-                guess.push(at.is_likely_a_sign);
+        let mut group = |at: damage::SpelledAt<'a>| {
+            let group = groups.entry((at.between, at.is_likely_at_sign)).or_insert_with(|| {
+                guess.push(at.is_likely_at_sign);
                 guess.len() - 1
             });
             (at.offset, *group)
         };
-        let of_line = |line| suspect::ats(line).filter(|_| is_archived).map(&mut group).collect();
-        let ats = lines.iter().map(String::as_str).map(of_line).collect();
-        Self { lines, ats, guess }
+        let of_line = |line| damage::spelled_ats(line).filter(|_| is_archived).map(&mut group).collect();
+        let spelled_ats = lines.iter().map(String::as_str).map(of_line).collect();
+        Self { lines, spelled_ats, guess }
     }
 
-    /// As mailed, as guessed, all as `@`, each of those with CRLF, then ever further from the guess.
-    ///
-    /// A reading is the lines, and the end that they take.
+    /// Yields lines and their line end: as mailed, as guessed, and with every `@` restored; then
+    /// those three with CRLF; then the guess with ever more groups flipped.
     pub fn likeliest_first(&self) -> impl Iterator<Item = (Vec<String>, &'static str)> {
         let count = self.guess.len();
         let mut plain = vec![vec![false; count], self.guess.clone(), vec![true; count]];
@@ -44,16 +44,16 @@ impl<'a> Readings<'a> {
             (signs, "\n")
         });
         ended.chain(flipped).map(|(signs, end)| {
-            let read = |(line, ats): (&String, &Vec<(usize, usize)>)| {
-                let chosen = ats.iter().filter(|(_, group)| signs[*group]);
-                suspect::with_signs(line, chosen.map(|&(offset, _)| offset))
+            let read = |(line, spelled_ats): (&String, &Vec<(usize, usize)>)| {
+                let chosen = spelled_ats.iter().filter(|(_, group)| signs[*group]);
+                damage::restore_at_signs(line, chosen.map(|&(offset, _)| offset))
             };
-            (self.lines.iter().zip(&self.ats).map(read).collect(), end)
+            (self.lines.iter().zip(&self.spelled_ats).map(read).collect(), end)
         })
     }
 }
 
-/// The subsets of `0..count` that are not empty, the smallest first.
+/// The non-empty subsets of `0..count`, smallest first.
 fn subsets(count: usize) -> impl Iterator<Item = Vec<usize>> {
     std::iter::successors((count > 0).then(|| vec![0]), move |last: &Vec<usize>| {
         let size = last.len();

@@ -1,4 +1,4 @@
-//! What all the commits of a push do to each file, taken together.
+//! Combines the commits of a push into one diff for each file.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -11,43 +11,44 @@ use crate::record::PathStatus;
 use crate::triage::patch::file::{Content, File, Hunk, Line, Sign};
 use crate::triage::patch::model::Series;
 
-/// After this long, a diff is finished coarsely. It is still right.
-const PATIENCE: Duration = Duration::from_millis(400);
+/// After this long the diff algorithm stops looking for the shortest diff. The result is still
+/// right.
+const DIFF_TIME_LIMIT: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
-pub(super) struct Net {
+pub(super) struct NetDiff {
     pub hunks: Vec<Hunk>,
-    /// Its path before the push. None for a new file.
+    /// The path before the push, or `None` for a new file.
     pub origin: Option<String>,
     /// The file's hashes before and after, where the diffs give them.
     pub base: Option<String>,
     pub result: Option<String>,
-    /// What it does apart from lines: `removes it`, and so on.
+    /// What the push does to the file besides editing lines, such as `removes it`.
     pub actions: Vec<String>,
     pub is_binary: bool,
-    /// Its commits do not follow from one another, so `hunks` has theirs side by side.
+    /// The commits' diffs could not be combined, so `hunks` has them one after another.
     pub is_disjoint: bool,
 }
 
-/// A stretch of a file, of which diffs show only some lines.
-enum Stretch {
+/// A part of a file: some lines that no diff shows, or one line that a diff does.
+enum Segment {
     Unseen(usize),
     Seen { line: Line, function: String },
 }
 
-/// By the path that each file has at the end.
-pub(super) fn of(series: &Series) -> BTreeMap<&str, Net> {
+/// The net diff of each file, by its path after the last commit.
+pub(super) fn of(series: &Series) -> BTreeMap<&str, NetDiff> {
     let mut histories = BTreeMap::<&str, Vec<&File>>::new();
     for file in series.files() {
         let mut history = histories.remove(file.old_path()).unwrap_or_default();
         history.push(file);
         histories.entry(&file.change.path).or_default().extend(history);
     }
-    histories.into_iter().filter_map(|(path, history)| Some((path, net(&history)?))).collect()
+    histories.into_iter().filter_map(|(path, history)| Some((path, combine_history(&history)?))).collect()
 }
 
-/// None if the file is added and removed again.
-fn net(history: &[&File]) -> Option<Net> {
+/// Returns `None` if the file is added and removed again.
+fn combine_history(history: &[&File]) -> Option<NetDiff> {
     let (first, last) = (history.first()?, history.last()?);
     let mut actions = Vec::new();
     match (first.change.status, last.change.status) {
@@ -69,7 +70,7 @@ fn net(history: &[&File]) -> Option<Net> {
     let composed = compose(history.iter().map(|file| file.hunks()));
     let side_by_side = || history.iter().flat_map(|file| file.hunks()).cloned().collect();
     let mut blobs = history.iter().filter_map(|file| file.blobs.as_ref());
-    Some(Net {
+    Some(NetDiff {
         origin: (first.change.status != PathStatus::Added).then(|| first.old_path().to_owned()),
         is_disjoint: composed.is_none(),
         hunks: composed.unwrap_or_else(side_by_side),
@@ -81,30 +82,31 @@ fn net(history: &[&File]) -> Option<Net> {
     })
 }
 
-/// None if either hash is unknown. git shortens them to different lengths.
+/// Compares hashes that may be abbreviated differently. Returns `None` if either is unknown.
 pub(super) fn is_same(a: &Option<String>, b: &Option<String>) -> Option<bool> {
     a.as_ref().zip(b.as_ref()).map(|(a, b)| a.starts_with(b) || b.starts_with(a))
 }
 
-/// One diff for several in a row. None if a hunk disagrees with what earlier ones showed.
+/// Combines consecutive diffs. Returns `None` if a hunk contradicts the lines that earlier ones
+/// show.
 pub(super) fn compose<'a>(mut diffs: impl Iterator<Item = &'a [Hunk]>) -> Option<Vec<Hunk>> {
     diffs.try_fold(VecDeque::new(), apply).map(hunks)
 }
 
-fn apply(mut rest: VecDeque<Stretch>, hunks: &[Hunk]) -> Option<VecDeque<Stretch>> {
+fn apply(mut rest: VecDeque<Segment>, hunks: &[Hunk]) -> Option<VecDeque<Segment>> {
     let (mut done, mut passed) = (VecDeque::new(), 0);
     for hunk in hunks {
         while passed < hunk.old_offset {
             let next = take(&mut rest, &mut done, hunk.old_offset - passed);
-            passed += if let Stretch::Unseen(lines) = next { lines } else { 1 };
+            passed += if let Segment::Unseen(lines) = next { lines } else { 1 };
             done.push_back(next);
         }
         (passed == hunk.old_offset).then_some(())?;
         for line in &hunk.lines {
             passed += usize::from(line.is_old());
             let sign = match line.is_old().then(|| take(&mut rest, &mut done, 1)) {
-                Some(Stretch::Seen { line: seen, .. }) if seen.text != line.text => return None,
-                Some(Stretch::Seen { line: Line { sign: Sign::Added, .. }, .. }) => match line.sign
+                Some(Segment::Seen { line: seen, .. }) if seen.text != line.text => return None,
+                Some(Segment::Seen { line: Line { sign: Sign::Added, .. }, .. }) => match line.sign
                 {
                     Sign::Removed => continue,
                     _ => Sign::Added,
@@ -112,56 +114,57 @@ fn apply(mut rest: VecDeque<Stretch>, hunks: &[Hunk]) -> Option<VecDeque<Stretch
                 _ => line.sign,
             };
             let (line, function) = (Line { sign, ..line.clone() }, hunk.function().to_owned());
-            done.push_back(Stretch::Seen { line, function });
+            done.push_back(Segment::Seen { line, function });
         }
     }
     done.extend(rest);
     Some(done)
 }
 
-/// The next line of the file as it now is, or up to `most` that are unseen.
-fn take(rest: &mut VecDeque<Stretch>, done: &mut VecDeque<Stretch>, most: usize) -> Stretch {
+/// Takes the file's next line, or up to `max_unseen` unseen lines. Removed lines are moved to
+/// `done`.
+fn take(rest: &mut VecDeque<Segment>, done: &mut VecDeque<Segment>, max_unseen: usize) -> Segment {
     loop {
         match rest.pop_front() {
-            Some(gone @ Stretch::Seen { line: Line { sign: Sign::Removed, .. }, .. }) => {
+            Some(gone @ Segment::Seen { line: Line { sign: Sign::Removed, .. }, .. }) => {
                 done.push_back(gone);
             }
-            Some(Stretch::Unseen(lines)) if lines > most => {
-                rest.push_front(Stretch::Unseen(lines - most));
-                return Stretch::Unseen(most);
+            Some(Segment::Unseen(lines)) if lines > max_unseen => {
+                rest.push_front(Segment::Unseen(lines - max_unseen));
+                return Segment::Unseen(max_unseen);
             }
-            next => return next.unwrap_or(Stretch::Unseen(most)),
+            next => return next.unwrap_or(Segment::Unseen(max_unseen)),
         }
     }
 }
 
-fn hunks(stretches: VecDeque<Stretch>) -> Vec<Hunk> {
+fn hunks(segments: VecDeque<Segment>) -> Vec<Hunk> {
     let (mut hunks, mut old, mut new) = (Vec::new(), 0, 0);
-    let is_seen = |stretch: &Stretch| matches!(stretch, Stretch::Seen { .. });
-    for run in Vec::from(stretches).chunk_by(|a, b| is_seen(a) && is_seen(b)) {
+    let is_seen = |stretch: &Segment| matches!(stretch, Segment::Seen { .. });
+    for run in Vec::from(segments).chunk_by(|a, b| is_seen(a) && is_seen(b)) {
         let side = |is_on_it: fn(&Line) -> bool| {
             Vec::from_iter(run.iter().filter_map(|stretch| match stretch {
-                Stretch::Seen { line, .. } if is_on_it(line) => Some(&*line.text),
+                Segment::Seen { line, .. } if is_on_it(line) => Some(&*line.text),
                 _ => None,
             }))
         };
         let (before, after) = (side(Line::is_old), side(Line::is_new));
         match &run[0] {
-            Stretch::Unseen(lines) => (old, new) = (old + lines, new + lines),
+            Segment::Unseen(lines) => (old, new) = (old + lines, new + lines),
             // A later commit may have put back what an earlier one took out.
-            Stretch::Seen { function, .. } if before != after => {
+            Segment::Seen { function, .. } if before != after => {
                 hunks.push(Hunk::new(old, new, function, lines(&before, &after)));
             }
-            Stretch::Seen { .. } => {}
+            Segment::Seen { .. } => {}
         }
         (old, new) = (old + before.len(), new + after.len());
     }
     hunks
 }
 
-/// The runs in which `old` and `new` agree, and those in which they do not.
+/// The runs of lines in `old` and `new`, each with whether the two are equal there.
 pub(super) fn runs(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range<usize>)> {
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + DIFF_TIME_LIMIT);
     let operations = similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, deadline);
     let (mut in_old, mut in_new) = (0, 0);
     let run = |operation: &similar::DiffOp| {
@@ -173,12 +176,12 @@ pub(super) fn runs(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range
     operations.iter().map(run).collect()
 }
 
-/// Each line of a diff, with its place in `new`, or in `old` if it is removed.
+/// Each line of a diff, with its index in `new`, or in `old` if it is removed.
 pub(super) fn diff(old: &[&str], new: &[&str]) -> Vec<(Sign, usize)> {
     let mut lines = Vec::new();
     for (is_same, old, new) in runs(old, new) {
         lines.extend(old.filter(|_| !is_same).map(|at| (Sign::Removed, at)));
-        lines.extend(new.map(|at| (if is_same { Sign::Kept } else { Sign::Added }, at)));
+        lines.extend(new.map(|at| (if is_same { Sign::Context } else { Sign::Added }, at)));
     }
     lines
 }

@@ -31,10 +31,8 @@ impl Trial {
         let real = std::path::absolute(checkout.git.folder.join(real))?;
         let objects = TempDir::new().context("cannot make a temporary folder")?;
         std::fs::create_dir(objects.path().join("info"))?;
-        std::fs::write(
-            objects.path().join("info/alternates"),
-            real.as_os_str().as_encoded_bytes(),
-        )?;
+        let alternates = objects.path().join("info/alternates");
+        std::fs::write(alternates, real.as_os_str().as_encoded_bytes())?;
         let mut git = checkout.git.clone().with_variable("GIT_OBJECT_DIRECTORY", objects.path());
         for name in
             ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"]
@@ -56,8 +54,8 @@ impl Trial {
         let ours = self.git.text(&ours)?;
         let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
         let output = self.git.output(&[&merge[..], &[&ours, &commit.sha]].concat())?;
-        let output_text = output_text(&output.stdout);
-        let mut fields = output_text.split('\0').filter(|field| !field.is_empty());
+        let stdout = output_text(&output.stdout);
+        let mut fields = stdout.split('\0').filter(|field| !field.is_empty());
         match (output.status.code(), fields.next()) {
             (Some(0), Some(merged)) if merged == tree => Ok(Pick::Empty),
             (Some(0), Some(merged)) => Ok(Pick::Applies(merged.to_owned())),

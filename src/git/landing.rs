@@ -56,7 +56,8 @@ impl Git {
             None => Vec::new(),
         };
         let claimed = listed.iter().zip(&roles).map(|(it, &role)| (it.second, role));
-        let seconds = corrected_seconds(claimed.chain(older.iter().map(|it| (it.second, Role::Mainline))));
+        let seconds =
+            corrected_seconds(claimed.chain(older.iter().map(|it| (it.second, Role::Mainline))));
         let landing = |((RevListLine { sha, .. }, role), second)| Landing {
             sha,
             role,

@@ -6,20 +6,20 @@
 
 mod blame;
 mod checkout;
+mod cherry_pick;
 mod command;
 mod diffs;
 mod item;
 mod landing;
 mod object;
-mod cherry_pick;
 mod remote;
 mod upstream;
 mod user;
 
 pub use self::blame::BlamedLine;
 pub use self::checkout::Checkout;
+pub use self::cherry_pick::{Pick, Trial};
 pub use self::item::{DiffKept, GitItem, Role};
 pub use self::object::Commit;
-pub use self::cherry_pick::{Pick, Trial};
 pub use self::upstream::{Known, KnownRun, Shortfall, Upstream};
 pub use self::user::user_names;

@@ -75,14 +75,11 @@ impl<'a> Item<'a> {
             let authors = body.patches.iter_mut().map(|patch| &mut patch.author);
             let people = authors.chain(&mut record.author).chain(&mut record.credited);
             people.chain([&mut record.actor]).for_each(Person::take_address_out_of_name);
-            record.id = match (&record.commit, record.repo.as_deref()) {
-                (Some(CommitId::Cvs(_)), _) => id.to_string(),
-                (Some(commit), Some(project::REPO)) if record.kind == Kind::Commit => {
-                    commit.to_string()
-                }
-                (Some(commit), Some(repo)) if record.kind == Kind::Commit => {
-                    format!("{repo}@{commit}")
-                }
+            let commit = record.commit.as_ref().filter(|_| record.kind == Kind::Commit);
+            record.id = match (commit, record.repo.as_deref()) {
+                _ if matches!(record.commit, Some(CommitId::Cvs(_))) => id.to_string(),
+                (Some(commit), Some(project::REPO)) => commit.to_string(),
+                (Some(commit), Some(repo)) => format!("{repo}@{commit}"),
                 _ if index == 0 => id.to_string(),
                 _ => format!("{id}-{index:03}"),
             };

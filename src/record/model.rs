@@ -306,10 +306,8 @@ impl Record {
     /// The positions in the store at which the record was new: when it first arrived, and when it
     /// was first seen on main or on each release branch.
     pub fn news(&self) -> impl Iterator<Item = u64> {
-        let landings = self
-            .branches
-            .iter()
-            .filter(|branch| self.kind == Kind::Commit && project::is_landing(branch));
+        let branches = self.branches.iter().filter(|_| self.kind == Kind::Commit);
+        let landings = branches.filter(|branch| project::is_landing(branch));
         let occasions = [None].into_iter().chain(landings.map(|branch| Some(&**branch)));
         occasions.filter_map(|branch| self.arrival(branch))
     }
@@ -330,9 +328,8 @@ impl Record {
     /// Whether this is a bot's greeting, or a bot's comment that only repeats what the change
     /// shows.
     pub fn is_routine(&self) -> bool {
-        self.bot
-            .as_ref()
-            .is_some_and(|bot| matches!(bot.tool, Tool::Summary | Tool::Stack | Tool::Greeting))
+        let tool = self.bot.as_ref().map(|bot| bot.tool);
+        matches!(tool, Some(Tool::Summary | Tool::Stack | Tool::Greeting))
     }
 
     /// The repository is LLVM's if the mail names none.
@@ -362,10 +359,8 @@ impl Record {
 
     /// Every changed path, with both names of a renamed file.
     pub fn touched(&self) -> impl Iterator<Item = &str> {
-        self.paths
-            .iter()
-            .flat_map(|path| [&path.path].into_iter().chain(&path.renamed_from))
-            .map(String::as_str)
+        let names = self.paths.iter().map(|it| [Some(&*it.path), it.renamed_from.as_deref()]);
+        names.flatten().flatten()
     }
 
     /// A sort key: oldest first, undated last, and ties broken by kind and then by id.

@@ -144,7 +144,6 @@ pub fn tags(title: &str) -> Vec<&str> {
 
 /// Whether the title promises no functional change.
 pub fn is_nfc(title: &str) -> bool {
-    title
-        .split(|c: char| !c.is_alphanumeric())
-        .any(|word| word.eq_ignore_ascii_case("nfc") || word == "NFCI")
+    let mut words = title.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| word.eq_ignore_ascii_case("nfc") || word == "NFCI")
 }

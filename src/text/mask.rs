@@ -69,7 +69,8 @@ fn domain<'a>(
     }
     // The next sentence may follow without a space.
     let mut ends = host.rmatch_indices('.').map(|(at, _)| &host[..at]);
-    let is_sure = |name: &&str| top_level(name).is_some_and(|top| UNAMBIGUOUS_DOMAINS.contains(&&*top));
+    let is_sure =
+        |name: &&str| top_level(name).is_some_and(|top| UNAMBIGUOUS_DOMAINS.contains(&&*top));
     let goes_on_as_code = regex!(r"^([0-9_(\[]|:[0-9])").is_match(after);
     let is_matrix_product = user.len() == 1 && host.find('.') == Some(1);
     let is_listed = top_level(host).is_some_and(|top| {

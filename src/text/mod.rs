@@ -24,6 +24,11 @@ pub fn lines_starting<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item 
         .filter(|&at| at == 0 || text.as_bytes()[at - 1] == b'\n')
 }
 
+/// The offsets of the lines that `is_wanted` accepts, given each line's offset and text.
+pub fn lines_where(text: &str, is_wanted: impl Fn(usize, &str) -> bool) -> Vec<usize> {
+    lines_at(text).filter(|&(at, line)| is_wanted(at, line)).map(|(at, _)| at).collect()
+}
+
 /// The pieces of `text` that begin at each of the ascending offsets.
 pub fn pieces<'a>(text: &'a str, starts: &[usize]) -> impl Iterator<Item = &'a str> {
     let ends = starts.iter().copied().skip(1).chain([text.len()]);
@@ -55,6 +60,10 @@ pub fn trim_blank_lines(text: &str) -> &str {
 /// The text between the first `open` and the next `close`.
 pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
+}
+
+pub fn contains_any(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| text.contains(word))
 }
 
 pub fn strip_prefix_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {

@@ -38,21 +38,16 @@ impl Hunks {
                 diff::Line::Removed(_) => "del",
                 diff::Line::Context(_) => "",
             };
-            Row {
-                class,
-                number: new.or(old),
-                text: text::inert(&text::shorten(line, LINE_CHARS)).into_owned(),
-                notes: Vec::new(),
-            }
+            let text = text::inert(&text::shorten(line, LINE_CHARS)).into_owned();
+            Row { class, number: new.or(old), text, notes: Vec::new() }
         };
         Self { rows: lines.map(row).collect() }
     }
 
     /// The last lines of an inline comment's hunk, which ends at the line that it is about.
     pub fn ending(hunk: &str, lines: usize) -> Self {
-        Self::new(
-            diff::numbered_lines(hunk).skip(text::lines_at(hunk).count().saturating_sub(lines)),
-        )
+        let skipped = text::lines_at(hunk).count().saturating_sub(lines);
+        Self::new(diff::numbered_lines(hunk).skip(skipped))
     }
 }
 
@@ -118,11 +113,8 @@ impl Diff {
                 is_open: lines <= UNFOLDED_LINES && PAGE_LINES - room <= 4 * UNFOLDED_LINES,
             });
         }
-        (!files.is_empty()).then(|| Self {
-            omitted: body.files().count() - files.len(),
-            files,
-            raw_url,
-        })
+        let omitted = body.files().count() - files.len();
+        (!files.is_empty()).then_some(Self { omitted, files, raw_url })
     }
 
     /// Gives the first diff of `path` an HTML id to link to, if that diff is shown.

@@ -117,9 +117,13 @@ fn git_am_recreates_the_commits_of_a_push() {
 
     assert_eq!(Repo::with(&base).log_after_applying(&patch_of(&mail).ok()), repo.log());
     let other = Repo::with(&base);
-    assert_eq!(other.log_after_applying(&other.patch_with_checkout(&archive_of(&[&archived(&mail)])).ok()), repo.log());
+    assert_eq!(
+        other.log_after_applying(&other.patch_with_checkout(&archive_of(&[&archived(&mail)])).ok()),
+        repo.log()
+    );
     let sha = repo.git(&["rev-parse", "HEAD~"]);
-    let one = archive_of(&[&mail]).run(&["patch", &sha[..12], "--format", "json"]).ok().json_lines();
+    let one =
+        archive_of(&[&mail]).run(&["patch", &sha[..12], "--format", "json"]).ok().json_lines();
     assert_eq!(one[0]["commits"].as_array().unwrap().len(), 1);
     assert_eq!(one[0]["commits"][0]["title"], "Move on");
 }

@@ -47,10 +47,7 @@ fn platform(builder: &str) -> Option<&'static str> {
 
 /// Splits a build log into the name and the log of each failure.
 pub(super) fn logs(log: &str) -> Vec<(&str, &str)> {
-    let starts: Vec<usize> = text::lines_at(log)
-        .filter(|(_, line)| failed_name(line).is_some())
-        .map(|(at, _)| at)
-        .collect();
+    let starts = text::lines_where(log, |_, line| failed_name(line).is_some());
     let pieces = text::pieces(log, &starts).map(text::split_line);
     pieces.filter_map(|(line, log)| Some((failed_name(line)?, log))).collect()
 }

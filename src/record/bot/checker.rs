@@ -20,22 +20,16 @@ pub(super) fn parse(comment: &str) -> Option<Bot> {
 /// Parses a comment on a saved web page, where only the headline names the tool.
 pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
     let headline = text::split_line(comment).0;
-    let tools = [
-        ("code formatter", Tool::Format),
-        ("undef deprecator", Tool::Format),
-        ("linter", Tool::Lint),
-    ];
-    tools
-        .into_iter()
-        .find(|(words, _)| headline.contains(words))
-        .map(|(_, tool)| read_report(tool, comment))
+    let is_formatter = text::contains_any(headline, &["code formatter", "undef deprecator"]);
+    let tool = if is_formatter { Tool::Format } else { Tool::Lint };
+    (is_formatter || headline.contains("linter")).then(|| read_report(tool, comment))
 }
 
 fn read_report(tool: Tool, report: &str) -> Bot {
     let has_passed = text::split_line(report.trim_start()).0.contains("this PR passed the");
     let proposed = diff::parse(report).into_iter().map(|file| file.change.path);
     let warned =
-        report.lines().filter(|line| line.contains(": warning: ") || line.contains(": error: "));
+        report.lines().filter(|line| text::contains_any(line, &[": warning: ", ": error: "]));
     let mut flagged: Vec<String> =
         proposed.chain(warned.filter_map(|line| line.split(':').next()).map(text::field)).collect();
     flagged.sort();

@@ -33,7 +33,8 @@ pub(super) fn find(log: &str) -> Option<(Crash, String)> {
     // A test that expects a crash has its message in the `CHECK` lines, which FileCheck prints.
     let is_test_source =
         regex!(r"(?-u)^(//|;|\d+:|(check|next|same|label|not|dag):)|\b(CHECK|RUN)[\w-]*:");
-    let lines: Vec<&str> = output_lines(log).filter(|line| !is_test_source.is_match(line)).collect();
+    let lines: Vec<&str> =
+        output_lines(log).filter(|line| !is_test_source.is_match(line)).collect();
     let with_signature = |signature: String, line: &str| {
         let signature = text::shorten(&text::field(&signature), 200).into_owned();
         (Crash { signature, is_vague: false }, line.to_owned())
@@ -63,8 +64,7 @@ fn fatal_error(line: &str) -> Option<String> {
     let message = line.strip_prefix(bots::FATAL_ERROR);
     let message = message.or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
     // Addresses, the numbers of nodes and values, and directories differ from run to run.
-    let varying =
-        regex!(r"(?-u)\b0x[0-9a-fA-F]+\b|\bt\d+\b|%\d+\b|(\b[A-Za-z]:)?([\w.-]*[/\\])+");
+    let varying = regex!(r"(?-u)\b0x[0-9a-fA-F]+\b|\bt\d+\b|%\d+\b|(\b[A-Za-z]:)?([\w.-]*[/\\])+");
     Some(format!("{}{}", bots::FATAL_ERROR, varying.replace_all(message, "_")))
 }
 
@@ -104,10 +104,8 @@ pub fn frame(line: &str) -> Option<Option<String>> {
         r"^_|Signal|^(abort|raise|gsignal|pthread_kill|HandleAbort|backtrace|IsInInterceptorScope)$"
     );
     let name = function_name(&frame.captures(line)?[1]);
-    Some(
-        (!name.is_empty() && !crash_handler.is_match(&name) && !bots::reports_a_crash(&name))
-            .then_some(name),
-    )
+    let is_handler = crash_handler.is_match(&name) || bots::reports_a_crash(&name);
+    Some((!name.is_empty() && !is_handler).then_some(name))
 }
 
 /// Strips the arguments, return type and location, which each platform prints in its own way.

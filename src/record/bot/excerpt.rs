@@ -45,7 +45,7 @@ impl<'a> Log<'a> {
     }
 
     pub fn whole_of(&self, failure: &Failure) -> String {
-        self.failure_logs.get(&failure.name).map(|failure_logs| failure_logs.join("\n")).unwrap_or_default()
+        self.failure_logs.get(&failure.name).map(|logs| logs.join("\n")).unwrap_or_default()
     }
 
     /// Returns `None` if the report has no log for this failure.

@@ -77,16 +77,16 @@ impl Failure {
 
     pub(super) fn cause(&self) -> Cause {
         let is_object = [".o", ".pch", ".inc"].iter().any(|ending| self.key.ends_with(ending));
-        let has_any = |text: &str, words: &[&str]| words.iter().any(|word| text.contains(word));
-        let is_linked = has_any(&self.key, &["bin/", "unittests/", ".so", ".dll", ".dylib"]);
-        let is_link_error = |error: &ErrorLine| {
-            has_any(&error.message, &["undefined", "unresolved", "duplicate symbol"])
-        };
+        let is_linked =
+            text::contains_any(&self.key, &["bin/", "unittests/", ".so", ".dll", ".dylib"]);
+        let message = self.error.as_ref().map_or("", |error| &error.message);
+        let is_link_error =
+            text::contains_any(message, &["undefined", "unresolved", "duplicate symbol"]);
         if self.is_test {
             Cause::Test
         } else if is_object {
             Cause::Compile
-        } else if is_linked || self.error.as_ref().is_some_and(is_link_error) {
+        } else if is_linked || is_link_error {
             Cause::Link
         } else {
             Cause::Build
@@ -192,9 +192,7 @@ fn first_error(log: &str) -> Option<ErrorLine> {
         "FileCheck error: '<stdin>' is empty",
     ];
     let mut lines = crash::output_lines(log).filter(|line| {
-        error_words.is_match(line)
-            && !is_json(line)
-            && !UNINFORMATIVE.iter().any(|word| line.contains(word))
+        error_words.is_match(line) && !is_json(line) && !text::contains_any(line, &UNINFORMATIVE)
     });
     lines.find_map(|line| {
         let is_prose = !line.contains(':');
@@ -212,7 +210,8 @@ fn failed_check(log: &str) -> Option<ErrorLine> {
 
 /// Reads `file:1:2: error: …`, or Microsoft's `file(1,2): error C1234: …`.
 fn located_error(line: &str) -> Option<ErrorLine> {
-    let (location, rest) = line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
+    let (location, rest) =
+        line.split_once(": error").or_else(|| line.split_once(": fatal error"))?;
     let message = rest.split_once(": ")?.1;
     let (file, line) = match location.strip_suffix(')') {
         Some(location) => location.rsplit_once('(')?,

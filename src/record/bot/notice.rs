@@ -47,16 +47,14 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
     }
     if let Some(&(_, tool)) = OPENINGS.iter().find(|(opening, _)| comment.starts_with(opening)) {
         let has_failed = matches!(tool, Tool::Backport | Tool::TestSuite)
-            && ["Failed to", "Command failed", "Unable to"]
-                .iter()
-                .any(|words| comment.contains(words));
+            && text::contains_any(comment, &["Failed to", "Command failed", "Unable to"]);
         return Some(Bot { outcome: has_failed.then_some(Outcome::Failed), ..Bot::new(tool) });
     }
     let tool = if is_command(comment) {
         Tool::Command
     } else if text::lines_starting(comment, bots::FUZZER_MARKER).next().is_some() {
         Tool::Fuzzer
-    } else if is_by_bot && BACKPORT_QUESTIONS.iter().any(|question| comment.contains(question)) {
+    } else if is_by_bot && text::contains_any(comment, &BACKPORT_QUESTIONS) {
         Tool::Backport
     } else if is_by_bot && comment.contains("Thank you for submitting a Pull Request") {
         Tool::Greeting
@@ -72,21 +70,17 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
         || login.starts_with("copilot-pull-request-reviewer")
         || text::strip_prefix_any_case(&body.text, "## pull request overview").is_some()
             && body.text.contains("Copilot reviewed ");
-    if is_copilot {
-        Some(Bot::new(Tool::Copilot))
-    } else {
-        bots::is_bot(login).then(|| Bot::new(Tool::Other))
-    }
+    let tool = if is_copilot { Tool::Copilot } else { Tool::Other };
+    (is_copilot || bots::is_bot(login)).then(|| Bot::new(tool))
 }
 
 /// Whether a comment has only lines such as `/cherry-pick sha` or `@some-bot verb`.
 fn is_command(comment: &str) -> bool {
     let addresses_bot = |line: &str| {
-        line.split_once(' ').is_some_and(|(name, verb)| {
-            name.starts_with('@')
-                && (name.ends_with("-bot") || bots::is_bot(&name[1..]))
-                && verb.split(' ').count() <= 2
-        })
+        let Some((name, verb)) = line.strip_prefix('@').and_then(|it| it.split_once(' ')) else {
+            return false;
+        };
+        (name.ends_with("-bot") || bots::is_bot(name)) && verb.split(' ').count() <= 2
     };
     let is_command = |line: &str| {
         let commands = ["/cherry-pick", "/branch ", "/test-suite", "/libcxx-bot "];

@@ -25,7 +25,7 @@ pub(super) fn parse_rendered(comment: &str) -> Option<Bot> {
 pub(super) fn logs(comment: &str) -> Vec<(&str, &str)> {
     let (_, logs) =
         if comment.starts_with(MARKER) { sections(comment) } else { rendered_sections(comment) };
-    logs.into_iter().map(|(summary, log)| (summary.trim_end_matches(ALREADY_FAILING), log)).collect()
+    logs.into_iter().map(|(name, log)| (name.trim_end_matches(ALREADY_FAILING), log)).collect()
 }
 
 fn sections(report: &str) -> Sections<'_> {
@@ -47,10 +47,11 @@ fn rendered_sections(comment: &str) -> Sections<'_> {
         let name = line.trim_end_matches(ALREADY_FAILING);
         comment[..at].ends_with("\n\n") && name.contains('/') && !name.contains(' ')
     };
-    let starts: Vec<usize> =
-        text::lines_at(comment).filter(|&(at, line)| is_name(at, line)).map(|(at, _)| at).collect();
-    let head = text::before_first(comment, &starts);
-    (head, text::pieces(comment, &starts).map(text::split_line).collect())
+    let starts = text::lines_where(comment, is_name);
+    (
+        text::before_first(comment, &starts),
+        text::pieces(comment, &starts).map(text::split_line).collect(),
+    )
 }
 
 fn failure(summary: &str, log: &str, head: &str) -> Failure {
@@ -86,12 +87,11 @@ fn results(platform: &str, (head, logs): Sections<'_>) -> Bot {
         failures.first().map(Failure::cause).or(build_failed.then_some(Cause::Build))
     };
     let says_passed =
-        head.contains("The build succeeded") || head.contains("passed the premerge checks");
+        text::contains_any(head, &["The build succeeded", "passed the premerge checks"]);
+    let success = (says_passed || passed > 0).then_some(Outcome::Passed);
     let heading = head.lines().find_map(|line| line.strip_suffix(" Test Results"));
     Bot {
-        outcome: cause
-            .map(|_| Outcome::Failed)
-            .or((says_passed || passed > 0).then_some(Outcome::Passed)),
+        outcome: cause.map(|_| Outcome::Failed).or(success),
         cause,
         platform: Some(text::field(platform)),
         arch: heading.and_then(|heading| heading.rsplit(' ').next()).map(text::field),

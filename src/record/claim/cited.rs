@@ -44,11 +44,8 @@ pub(super) fn find(record: &Record, prose: &str) -> Vec<Claim> {
             });
         }
     };
-    let quoted = title::quoted(title::split_intent(&record.title).1).filter(|_| !is_plain);
-    match quoted {
-        Some(_) => read(&record.title, TextKind::QuotedTitle),
-        None => read(&record.title, TextKind::Title),
-    }
+    let quotes_a_title = !is_plain && title::quoted(title::split_intent(&record.title).1).is_some();
+    read(&record.title, if quotes_a_title { TextKind::QuotedTitle } else { TextKind::Title });
     for (nth, part) in prose.split("```").enumerate() {
         read(part, if nth % 2 == 0 { TextKind::Prose } else { TextKind::CodeBlock });
     }
@@ -107,15 +104,19 @@ impl<'a> Sentence<'a> {
     /// Whether the sentence is the author's own, and does more than point to the other change.
     fn may_follow_up(&self, text_kind: TextKind) -> bool {
         let is_mail_quote = self.text.trim_start().starts_with('>');
-        matches!(text_kind, TextKind::Title | TextKind::Prose) && !is_mail_quote && !self.is_only_a_pointer()
+        matches!(text_kind, TextKind::Title | TextKind::Prose)
+            && !is_mail_quote
+            && !self.is_only_a_pointer()
     }
 
     fn follows_up(&self, text_kind: TextKind, is_fix: bool) -> bool {
         if !self.may_follow_up(text_kind) {
             return false;
         }
-        let ends_in_preposition = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
-        let (before, ends_in_preposition) = (&*self.before, ends_in_preposition.is_match(&self.before));
+        let ends_in_preposition =
+            regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
+        let (before, ends_in_preposition) =
+            (&*self.before, ends_in_preposition.is_match(&self.before));
         let is_object = regex!(
             r"(?-u)\b(fix(es|ing)?|fix(es|ing)?[ -]forward( for| of)?|forward[ -]fix( for| of)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
         );
@@ -125,7 +126,10 @@ impl<'a> Sentence<'a> {
             || is_object.is_match(before)
             || self.extends_it()
             || self.was_made_necessary()
-            || ends_in_preposition && (text_kind == TextKind::Title || fix_words().is_match(before) || self.adds_test())
+            || ends_in_preposition
+                && (text_kind == TextKind::Title
+                    || fix_words().is_match(before)
+                    || self.adds_test())
             || is_fix && text_kind == TextKind::Title
             || is_fix && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
     }

@@ -35,8 +35,6 @@ fn described(title: &str, text: &str) -> Vec<String> {
         Target::Named(reference) => format!("{} {reference}", claim.relation.name()),
         Target::Titled(title) => format!("{} {title:?}", claim.relation.name()),
     };
-    find(&record, &Body { text: text.into(), ..Body::default() })
-        .into_iter()
-        .map(describe)
-        .collect()
+    let body = Body { text: text.into(), ..Body::default() };
+    find(&record, &body).into_iter().map(describe).collect()
 }

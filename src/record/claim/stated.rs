@@ -2,7 +2,7 @@
 //! `Revert "X (#12)"` or the line `This reverts commit 1234abc`.
 
 use super::{Claim, Relation, Target};
-use crate::record::title::{self, Intent, split_intent, quoted, verb};
+use crate::record::title::{self, Intent, quoted, split_intent, verb};
 use crate::record::{Body, CommitId, Kind, Record, Reference};
 use crate::text;
 
@@ -52,10 +52,8 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         let anywhere = || {
             let outside = &rest[inner.map_or(0, |inner| 1 + inner.len())..];
             let numbers = outside.split(' ').filter(|word| word.contains('#'));
-            numbers
-                .filter_map(reference)
-                .next()
-                .filter(|_| relation == Relation::Relands || outside.ends_with(')'))
+            let is_trusted = relation == Relation::Relands || outside.ends_with(')');
+            numbers.filter_map(reference).next().filter(|_| is_trusted)
         };
         // `git revert` ends a reland's title in the number of the revert.
         let is_reland = inner.is_some_and(|inner| Intent::of(inner) == Intent::Reland);
@@ -115,7 +113,9 @@ fn in_prose(record: &Record, prose: &str, claims: &mut Vec<Claim>) {
         };
         let is_about_another_change = is_relative(1) || before == "a" && is_relative(3);
         at += 1;
-        let Some(relation) = stated_by(word, before, after, intent).filter(|_| !is_about_another_change) else {
+        let Some(relation) =
+            stated_by(word, before, after, intent).filter(|_| !is_about_another_change)
+        else {
             continue;
         };
         let (listed, length) = listed_references(after, is_svn);

@@ -79,7 +79,8 @@ impl Fingerprint {
         };
         let same_content = occurrences.chunk_by(|a, b| a.line.content() == b.line.content());
         let occurrences: Vec<Occurrence> = same_content.filter_map(net).collect();
-        Self { lines: occurrences.iter().map(|it| it.line).collect(), samples: samples(occurrences) }
+        let lines = occurrences.iter().map(|it| it.line).collect();
+        Self { lines, samples: samples(occurrences) }
     }
 
     pub fn lines(&self) -> &[ChangedLine] {
@@ -194,8 +195,9 @@ fn samples(mut occurrences: Vec<Occurrence>) -> Vec<u64> {
         (a.min(b) << 32 | a.max(b)).wrapping_mul(HASH_MULTIPLIER)
     };
     // These three do not depend on the order of the lines, or on their having neighbours.
-    let mut samples = vec![pair(&occurrences), pair(&occurrences[1..]), pair(&[occurrences[0], occurrences[2]])];
-    occurrences.sort_unstable_by_key(|it| (it.file, occurrences.line.is_added(), occurrences.position));
+    let mut samples =
+        vec![pair(&occurrences), pair(&occurrences[1..]), pair(&[occurrences[0], occurrences[2]])];
+    occurrences.sort_unstable_by_key(|it| (it.file, it.line.is_added(), it.position));
     let mut all = Vec::with_capacity(occurrences.len());
     for file in occurrences.chunk_by(|a, b| a.file == b.file) {
         let sides = file.chunk_by(|a, b| a.line.is_added() == b.line.is_added());

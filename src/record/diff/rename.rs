@@ -58,13 +58,18 @@ fn lines_of_added_and_removed_files(body: &Body) -> Lines<'_> {
 }
 
 /// The pairs that share half of the larger file, which is git's threshold too, best first.
-fn pair_by_content<'a>(removed: &[&'a str], added: &[&'a str], lines: &Lines<'_>) -> Vec<(&'a str, &'a str)> {
+fn pair_by_content<'a>(
+    removed: &[&'a str],
+    added: &[&'a str],
+    lines: &Lines<'_>,
+) -> Vec<(&'a str, &'a str)> {
     let lines_of = |path: &str| lines.get(path).into_iter().flatten().copied();
     let mut files_by_line = HashMap::<&str, Vec<&str>>::default();
     for &new in added {
         lines_of(new).for_each(|line| files_by_line.entry(line).or_default().push(new));
     }
-    let is_rare = |line: &&str| files_by_line.get(line).is_none_or(|all| all.len() <= MAX_FILES_PER_LINE);
+    let is_rare =
+        |line: &&str| files_by_line.get(line).is_none_or(|all| all.len() <= MAX_FILES_PER_LINE);
     let size = |&path: &&'a str| (path, lines_of(path).filter(is_rare).count());
     let sizes = HashMap::from_iter(removed.iter().chain(added).map(size));
     let mut scored = Vec::new();

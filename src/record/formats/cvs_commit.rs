@@ -37,10 +37,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 /// The path and the text of each file's diff.
 pub(super) fn file_sections(diffs: &str) -> Vec<(&str, &str)> {
     let starts: Vec<usize> = text::lines_starting(diffs, "Index: ").collect();
-    let sections = text::pieces(diffs, &starts);
-    sections
-        .map(|section| (text::split_line(&section["Index: ".len()..]).0.trim(), section))
-        .collect()
+    let path = |section| text::split_line(section).0["Index: ".len()..].trim();
+    text::pieces(diffs, &starts).map(|section| (path(section), section)).collect()
 }
 
 /// Reads `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`.

@@ -35,10 +35,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 
 /// The number follows the title, or else marks this pull request's own entry in a Graphite stack.
 fn title_and_number(message: &Message) -> Option<(&str, u32)> {
-    let titled = message
-        .subject
-        .rsplit_once(" #")
-        .and_then(|(title, number)| Some((title, text::number(number)?)));
+    let titled = message.subject.rsplit_once(" #");
+    let titled = titled.and_then(|(title, number)| Some((title, text::number(number)?)));
     titled.filter(|_| message.list.is_none()).or_else(|| {
         let (entry, _) = message.body.split_once("(View in Graphite)")?;
         Some((&*message.subject, text::leading_number(entry.rsplit_once(" #")?.1)?))

@@ -81,10 +81,8 @@ fn without_git_version(prose: &str) -> &str {
     let is_version = |signature: &str| {
         signature.starts_with(|c: char| c.is_ascii_digit()) && !signature.trim_end().contains('\n')
     };
-    prose
-        .rsplit_once("\n-- \n")
-        .filter(|(_, last)| is_version(last))
-        .map_or(prose, |(text, _)| text)
+    let signed = prose.rsplit_once("\n-- \n").filter(|(_, signature)| is_version(signature));
+    signed.map_or(prose, |(text, _)| text)
 }
 
 /// The commit in `[llvm] 13a4a5d - Title` or `r900201 - Title`.
@@ -116,8 +114,6 @@ fn repository_in_id(id: &str) -> Option<String> {
 /// Drops the notes that pipermail leaves in place of HTML parts, and its lines between parts.
 fn without_scrubbed_parts(body: &str) -> String {
     let parts = body.split("-------------- next part --------------\n");
-    parts
-        .filter(|part| !part.starts_with("An HTML attachment was scrubbed..."))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let kept = parts.filter(|part| !part.starts_with("An HTML attachment was scrubbed..."));
+    Vec::from_iter(kept).join("\n")
 }

@@ -23,19 +23,13 @@ use crate::mail::{Message, Person, scrubbed};
 pub(super) fn parse(message: &Message) -> Vec<Parsed> {
     // A reply keeps its parent's subject and may quote its body without `>`, so it could pass for
     // the generated mail that it answers.
-    let mut records = (!message.says_re)
-        .then(|| {
-            pull_request::parse(message)
-                .or_else(|| push::parse(message))
-                .or_else(|| git_commit::parse(message))
-                .or_else(|| svn_commit::parse(message))
-                .or_else(|| cvs_commit::parse(message))
-        })
-        .flatten()
-        .or_else(|| phabricator::parse(message))
-        .or_else(|| workflow_page::parse(message))
-        .or_else(|| github_page::parse(message))
-        .unwrap_or_else(|| vec![human::parse(message)]);
+    let generated =
+        [pull_request::parse, push::parse, git_commit::parse, svn_commit::parse, cvs_commit::parse];
+    let generated = generated.into_iter().filter(|_| !message.says_re);
+    let mut parsers =
+        generated.chain([phabricator::parse, workflow_page::parse, github_page::parse]);
+    let mut records =
+        parsers.find_map(|parse| parse(message)).unwrap_or_else(|| vec![human::parse(message)]);
     let mut sender = Person { name: message.sender.name.clone(), ..Person::default() };
     sender.take_address_out_of_name();
     let relay = if message.is_via_phabricator { " via Phabricator" } else { "" };

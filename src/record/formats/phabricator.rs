@@ -73,7 +73,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let without_greeting = is_early_patch.then(|| read_early_patch(rest, &mut record));
     let rest = without_greeting.as_deref().unwrap_or(rest);
 
-    let inline_end = memchr::memmem::rfind(rest.as_bytes(), INLINE_COMMENT_START.as_bytes()).unwrap_or(0);
+    let inline_end =
+        memchr::memmem::rfind(rest.as_bytes(), INLINE_COMMENT_START.as_bytes()).unwrap_or(0);
     let label = text::lines_at(rest)
         .find(|&(at, line)| at >= inline_end && LABELS.contains(&line.trim_end()));
     let rest = &rest[..label.map_or(rest.len(), |(at, _)| at)];
@@ -192,10 +193,8 @@ fn read_sentence(line: &str, record: &mut Record) -> bool {
     if !sentence.ends_with('.') || user == "I" {
         return false;
     }
-    if let Some(names) = ["added reviewers: ", "added a reviewer: "]
-        .iter()
-        .find_map(|start| sentence.strip_prefix(start))
-    {
+    let lists_reviewers = ["added reviewers: ", "added a reviewer: "];
+    if let Some(names) = lists_reviewers.iter().find_map(|start| sentence.strip_prefix(start)) {
         record.reviewers.extend(names.trim_end_matches('.').split(", ").take(64).map(text::field));
     }
     // Herald is Phabricator's own bot, whose sentences are mixed with the user's.

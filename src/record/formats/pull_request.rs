@@ -17,7 +17,8 @@ const TAGS_SORTED_SINCE: Timestamp = Timestamp::constant(1_707_177_600, 0);
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (tagged_title, number) = split_subject(&message.subject)?;
     let body = without_spilled_headers(&message.body).trim();
-    let mut parsed = parse_action(body, number).or_else(|| parse_review_or_comment(body, number))?;
+    let mut parsed =
+        parse_action(body, number).or_else(|| parse_review_or_comment(body, number))?;
 
     let record = &mut parsed.record;
     record.pr = Some(number);

@@ -40,9 +40,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 pub fn heads(header_id: &str) -> Option<(&str, &str)> {
     let (start, heads) = header_id.rsplit_once('@')?.0.rsplit_once('/')?;
     let is_head = |head: &str| head.len() == 6 && head.bytes().all(|b| b.is_ascii_hexdigit());
-    heads
-        .split_once('-')
-        .filter(|(old, new)| start.contains("/push/refs/") && is_head(old) && is_head(new))
+    let (old, new) = heads.split_once('-')?;
+    (start.contains("/push/refs/") && is_head(old) && is_head(new)).then_some((old, new))
 }
 
 /// What [`heads`] gives for a branch or tag before it is created, and after it is deleted.

@@ -73,7 +73,8 @@ fn fork(above: &str, message: &Message) -> Option<Box<Fork>> {
 /// The source and the destination of each copied file.
 fn copies(above: &str) -> Vec<(String, String)> {
     let copied = regex!(r"(?m-u)^ +([!-~]+)[ a-z()]*\n +- copied[ a-z,]* from r[0-9]+, ([!-~]+)");
-    copied.captures_iter(above).map(|found| (split_svn_path(&found[2]).1, split_svn_path(&found[1]).1)).collect()
+    let path = |written: &str| split_svn_path(written).1;
+    copied.captures_iter(above).map(|found| (path(&found[2]), path(&found[1]))).collect()
 }
 
 /// Splits a Subversion path into its branch and its path in today's tree.
@@ -95,7 +96,7 @@ fn status(heading: &str) -> Option<PathStatus> {
 }
 
 pub(super) fn file_starts(body: &str) -> Vec<usize> {
-    text::lines_at(body).map(|(at, _)| at).filter(|&at| starts_file(&body[at..])).collect()
+    text::lines_where(body, |at, _| starts_file(&body[at..]))
 }
 
 /// Matches a line such as `Modified: path` that is followed by a link or a row of `=` or `-`.

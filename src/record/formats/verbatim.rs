@@ -12,6 +12,8 @@ use crate::mail::{Alteration, Person, Verbatim};
 use crate::record::{Body, CommitId, Kind, Parsed, PathChange, PathStatus, Record, Sha, diff};
 use crate::text;
 
+const COPIED: &str = "it is a copy of another file";
+
 /// The diff of one commit.
 #[derive(Debug, Default)]
 pub struct VerbatimDiff {
@@ -57,22 +59,26 @@ pub struct Stat {
 /// versions where the mail has the same diff more than once.
 pub fn versions(parsed: &Parsed, parts: &[Verbatim]) -> Vec<Vec<VerbatimDiff>> {
     let Parsed { record, body } = parsed;
-    let mut versions = match (record.kind, &record.commit) {
-        (Kind::Message, _) => vec![parts.iter().flat_map(|part| human_mail_diffs(record, part)).collect()],
-        (Kind::Commit, Some(CommitId::Git(_))) => from_each_part(parts, |text| git_commit_diff(record, text)),
-        (Kind::Commit, Some(CommitId::Svn(_))) => from_each_part(parts, |text| svn_commit_diff(record, body, text)),
-        (Kind::Commit, _) => from_each_part(parts, |text| cvs_commit_diff(record, text)),
-        (Kind::Bot, _) => from_each_part(parts, |text| summary_diff(record, text)),
-        _ if record.pr.is_some() => parts.iter().map(format_patch_diffs).collect(),
+    let commit_diff = |text: &str| match (record.kind, &record.commit) {
+        (Kind::Commit, Some(CommitId::Git(_))) => git_commit_diff(record, text),
+        (Kind::Commit, Some(CommitId::Svn(_))) => svn_commit_diff(record, body, text),
+        (Kind::Commit, _) => cvs_commit_diff(record, text),
+        (Kind::Bot, _) => summary_diff(record, text),
         // Phabricator both shows its diff and attaches it.
-        _ => from_each_part(parts, |text| phabricator_diff(record, &parts[0].text, text)),
+        _ => phabricator_diff(record, &parts[0].text, text),
+    };
+    let version = |part: &Verbatim| match record.kind {
+        kind if record.pr.is_some() && !matches!(kind, Kind::Commit | Kind::Bot) => {
+            format_patch_diffs(part)
+        }
+        _ => vec![VerbatimDiff { alteration: part.harm, ..commit_diff(&part.text) }],
+    };
+    let mut versions: Vec<Vec<_>> = match record.kind {
+        Kind::Message => vec![parts.iter().flat_map(|it| human_mail_diffs(record, it)).collect()],
+        _ => parts.iter().map(version).collect(),
     };
     versions.retain(|version| version.iter().any(|diff| !diff.sections.is_empty()));
     versions
-}
-
-fn from_each_part(parts: &[Verbatim], read: impl Fn(&str) -> VerbatimDiff) -> Vec<Vec<VerbatimDiff>> {
-    parts.iter().map(|part| vec![VerbatimDiff { alteration: part.harm, ..read(&part.text) }]).collect()
 }
 
 fn sections(diff: &str) -> Vec<Section> {
@@ -96,12 +102,13 @@ fn svn_commit_diff(record: &Record, body: &Body, text: &str) -> VerbatimDiff {
         match svn_commit::file(section) {
             Some(file) => {
                 if first.contains(" (from ") {
-                    diff.not_in_diff.push((file.change.path.clone(), "it is a copy of another file"));
+                    diff.not_in_diff.push((file.change.path.clone(), COPIED));
                 }
                 diff.sections.push(Section { change: file.change, text: section.to_owned() });
             }
             None if section.contains("svn:executable") || section.contains("svn:special") => {
-                let (_, path) = svn_commit::split_svn_path(first.trim_start_matches("Propchange: "));
+                let (_, path) =
+                    svn_commit::split_svn_path(first.trim_start_matches("Propchange: "));
                 diff.not_in_diff.push((path, "its mode is set by a Subversion property"));
             }
             None => {}
@@ -109,7 +116,7 @@ fn svn_commit_diff(record: &Record, body: &Body, text: &str) -> VerbatimDiff {
     }
     let above = text::before_first(text, &starts);
     for copied in regex!(r"(?m)^ +(\S+).*\n +- copied ").captures_iter(above) {
-        diff.not_in_diff.push((svn_commit::split_svn_path(&copied[1]).1, "it is a copy of another file"));
+        diff.not_in_diff.push((svn_commit::split_svn_path(&copied[1]).1, COPIED));
     }
     let removed = body.details.directories.iter().filter(|it| it.status == PathStatus::Removed);
     diff.not_in_diff.extend(removed.map(|it| (it.path.clone(), "the whole directory is removed")));
@@ -141,8 +148,10 @@ fn summary_diff(record: &Record, text: &str) -> VerbatimDiff {
 fn phabricator_diff(record: &Record, first_part: &str, text: &str) -> VerbatimDiff {
     // The mail's paths are relative to a project, and the record has them as in today's tree.
     let in_current_tree = |written: PathChange| {
-        let (tail, split_svn_path) = (format!("/{}", written.path), svn_commit::split_svn_path(&written.path).1);
-        let exact = record.paths.iter().find(|own| own.path == written.path || own.path == split_svn_path);
+        let (tail, split_svn_path) =
+            (format!("/{}", written.path), svn_commit::split_svn_path(&written.path).1);
+        let exact =
+            record.paths.iter().find(|own| own.path == written.path || own.path == split_svn_path);
         let guessed = || {
             let guesses =
                 record.paths.iter().filter(|own| own.guessed && own.path.ends_with(&tail));
@@ -155,14 +164,10 @@ fn phabricator_diff(record: &Record, first_part: &str, text: &str) -> VerbatimDi
     };
     let start = diff::index_lines(text).next().unwrap_or(0);
     let moved = |Section { change, text }| Section { change: in_current_tree(change), text };
-    VerbatimDiff {
-        sections: sections(&text[start..]).into_iter().map(moved).collect(),
-        listed: phabricator::listed_files(first_part)
-            .into_iter()
-            .map(|it| in_current_tree(it).path)
-            .collect(),
-        ..VerbatimDiff::default()
-    }
+    let sections = sections(&text[start..]).into_iter().map(moved).collect();
+    let listed = phabricator::listed_files(first_part).into_iter();
+    let listed = listed.map(|it| in_current_tree(it).path).collect();
+    VerbatimDiff { sections, listed, ..VerbatimDiff::default() }
 }
 
 fn format_patch_diffs(part: &Verbatim) -> Vec<VerbatimDiff> {
@@ -231,6 +236,7 @@ fn stat(rest: &str) -> Option<Stat> {
 /// mirror of one project shows only that project's files.
 pub fn of_git(record: &Record, commit: &Commit, origin: &str, diff: &[u8]) -> VerbatimDiff {
     let sections = sections(&from_git::patch(commit, origin, diff));
-    let alteration = Alteration { is_recoded: str::from_utf8(diff).is_err(), ..Alteration::default() };
+    let alteration =
+        Alteration { is_recoded: str::from_utf8(diff).is_err(), ..Alteration::default() };
     VerbatimDiff { sections, alteration, listed: listed(record), ..VerbatimDiff::default() }
 }

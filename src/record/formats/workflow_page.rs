@@ -34,13 +34,11 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let entries = Vec::from_iter(entries.map(|(key, value)| (key, value.trim())));
     let (head, jobs) = entries.split_at(entries.iter().position(|&entry| entry == ("jobs", ""))?);
     let on = head.iter().skip_while(|(key, _)| *key != "on");
+    let triggers = on.filter(|(key, value)| EVENTS.contains(key) && value.is_empty());
     let run = Run {
         number: text::number(number)?,
         workflow: text::field(head.iter().find(|(key, _)| *key == "name")?.1),
-        triggers: on
-            .filter(|(key, value)| EVENTS.contains(key) && value.is_empty())
-            .map(|(key, _)| (*key).to_owned())
-            .collect(),
+        triggers: triggers.map(|(key, _)| (*key).to_owned()).collect(),
         jobs: read_jobs(&jobs[1..]),
     };
     let pr = title::split_number(title);
@@ -58,14 +56,12 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
 fn read_jobs(entries: &[(&str, &str)]) -> Vec<Job> {
     let mut jobs: Vec<Job> = Vec::new();
     for (at, &(key, value)) in entries.iter().enumerate() {
-        let opens_job = value.is_empty()
+        if let Some(&(next_key, next_value)) = entries.get(at + 1)
+            && value.is_empty()
             && !matches!(key, "with" | "env" | "environment")
-            && entries.get(at + 1).is_some_and(|(next, _)| JOB_KEYS.contains(next));
-        if opens_job {
-            let name = entries
-                .get(at + 1)
-                .filter(|(next, _)| *next == "name")
-                .map_or(key, |(_, name)| name);
+            && JOB_KEYS.contains(&next_key)
+        {
+            let name = if next_key == "name" { next_value } else { key };
             jobs.push(Job { name: text::field(name), ..Job::default() });
         }
         match (jobs.last_mut(), key, value) {

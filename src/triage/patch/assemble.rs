@@ -10,11 +10,11 @@ use jiff::tz::TimeZone;
 use regex::regex;
 
 use super::blobs::Blobs;
+use super::damage::PossibleDamage;
 use super::doubt::Doubt;
 use super::file::{Content, File, Sign};
 use super::model::Commit;
 use super::verify::Verifier;
-use super::damage::PossibleDamage;
 use crate::change::Change;
 use crate::git::Checkout;
 use crate::mail::Person;
@@ -41,7 +41,11 @@ pub(super) struct Assembled {
 }
 
 impl MailCopy<'_> {
-    pub fn assemble(&self, mut diffs: Vec<VerbatimDiff>, checkout: Option<&Checkout>) -> Result<Assembled> {
+    pub fn assemble(
+        &self,
+        mut diffs: Vec<VerbatimDiff>,
+        checkout: Option<&Checkout>,
+    ) -> Result<Assembled> {
         let mut doubts = Vec::from_iter(self.check_numbering(&mut diffs).map(Doubt::new));
         if self.parsed.body.details.is_truncated == Some(true) {
             doubts.push(Doubt::new("only the bot's summary has the diff, and it cut that short"));
@@ -63,9 +67,17 @@ impl MailCopy<'_> {
                 verifier.verify(file, damage)?;
                 check_sequence(file, &mut latest_blobs);
             }
-            commits.push(Commit { doubts: omissions(diff, &files), files, ..self.commit_without_files(diff) });
+            commits.push(Commit {
+                doubts: omissions(diff, &files),
+                files,
+                ..self.commit_without_files(diff)
+            });
         }
-        Ok(Assembled { commits, doubts, is_archived: diffs.iter().any(|it| it.alteration.is_archived) })
+        Ok(Assembled {
+            commits,
+            doubts,
+            is_archived: diffs.iter().any(|it| it.alteration.is_archived),
+        })
     }
 
     /// Returns a doubt if patches of the series are missing. Also drops any patches above a pull
@@ -81,8 +93,10 @@ impl MailCopy<'_> {
         // git sends each part of a series in a mail of its own.
         let is_one_of_a_series =
             self.record.kind == Kind::Message && self.record.title.contains(&format!("/{total}]"));
-        let is_complete = positions.is_empty() || is_one_of_a_series || positions.iter().copied().eq(1..=total);
-        (!is_complete).then(|| format!("the series has {total} commits, and this mail has {positions:?}"))
+        let is_complete =
+            positions.is_empty() || is_one_of_a_series || positions.iter().copied().eq(1..=total);
+        (!is_complete)
+            .then(|| format!("the series has {total} commits, and this mail has {positions:?}"))
     }
 
     /// The author, date, title and message of a commit.

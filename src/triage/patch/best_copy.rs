@@ -7,9 +7,9 @@ use anyhow::Result;
 use jiff::SignedDuration;
 
 use super::assemble::{Assembled, MailCopy};
+use super::damage::may_hide_at_sign;
 use super::file::File;
 use super::model::Commit;
-use super::damage::may_hide_at_sign;
 use crate::archive::{Damaged, View};
 use crate::change::Change;
 use crate::git::{Checkout, DiffKept};
@@ -98,8 +98,7 @@ fn from_checkout(
         let parsed = &record::of_git_commit(&commit, repo, diff, "");
         let copy = MailCopy { change, record, parsed, description: "", may_lack_unicode: false };
         let diff = vec![verbatim::of_git(record, &commit, repo, diff)];
-        assembled =
-            Some(copy.assemble(diff, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
+        assembled = Some(copy.assemble(diff, Some(checkout))?).filter(|_| kept == DiffKept::Whole);
         Ok(())
     })?;
     Ok(assembled.filter(|assembled| doubts(assembled) == 0))
@@ -125,9 +124,8 @@ fn rank(assembled: &Assembled) -> impl Ord + use<> {
 }
 
 fn doubts(assembled: &Assembled) -> usize {
-    let of_files = |commit: &Commit| commit.files.iter().map(|it| it.doubts.len()).sum::<usize>();
-    let of_commits = assembled.commits.iter().map(|commit| commit.doubts.len() + of_files(commit));
-    assembled.doubts.len() + of_commits.sum::<usize>()
+    let of_commits = assembled.commits.iter().flat_map(Commit::all_doubts);
+    assembled.doubts.len() + of_commits.count()
 }
 
 /// Whether the archive that `message` comes from has kept a character that is not ASCII, in it or

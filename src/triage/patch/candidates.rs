@@ -24,7 +24,8 @@ impl<'a> Candidates<'a> {
             });
             (at.offset, *group)
         };
-        let of_line = |line| damage::spelled_ats(line).filter(|_| is_archived).map(&mut group).collect();
+        let of_line =
+            |line| damage::spelled_ats(line).filter(|_| is_archived).map(&mut group).collect();
         let spelled_ats = lines.iter().map(String::as_str).map(of_line).collect();
         Self { lines, spelled_ats, guess }
     }

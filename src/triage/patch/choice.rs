@@ -5,9 +5,9 @@ use anyhow::Result;
 use regex::regex;
 
 use super::best_copy;
+use super::damage::may_hide_at_sign;
 use super::doubt::Doubt;
 use super::model::Series;
-use super::damage::may_hide_at_sign;
 use crate::archive::View;
 use crate::change::{Change, Status};
 use crate::git::Checkout;
@@ -54,7 +54,8 @@ impl Choice<'_> {
         let commit = self.named_commit();
         let is_named =
             |id: Option<&CommitId>| id.zip(commit.as_ref()).is_some_and(|(a, b)| a.agrees_with(b));
-        let has_named_commit = |record: &Record| commit.as_ref().is_some_and(|it| record.goes_by(it));
+        let has_named_commit =
+            |record: &Record| commit.as_ref().is_some_and(|it| record.goes_by(it));
         let header_id = self.name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
         let is_the_mail = |record: &Record| {
             record.sources.iter().any(|source| source.header_id.as_deref() == Some(header_id))
@@ -111,7 +112,8 @@ impl Choice<'_> {
             let reverts = change.links_of(Relation::RevertedBy).filter(|link| link.is_on_main());
             let reverted =
                 reverts.filter_map(|link| link.date).filter(|&it| Some(it) <= record.date).max();
-            let landed_in_several = landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
+            let landed_in_several =
+                landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
             let doubt = format!("it landed as {names}, and this is only the last; name each");
             return Ok((record, landed_in_several.then_some(doubt)));
         }
@@ -155,16 +157,15 @@ pub(super) fn has_later_update(change: &Change) -> bool {
 
 fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     let lacks_address = series.commits.iter().any(|commit| commit.author.address.is_none());
-    let may_have_lost_at_sign =
-        is_archived && series.commits.iter().any(|it| may_hide_at_sign(&it.title) || may_hide_at_sign(&it.message));
+    let mut texts = series.commits.iter().flat_map(|commit| [&commit.title, &commit.message]);
+    let may_have_lost_at_sign = is_archived && texts.any(|text| may_hide_at_sign(text));
     let lacks_mode = series.files().any(|it| it.lacks_mode);
     let scissors = regex!(r"(?m)^.{0,20}(-\s*(>8|8<|>%|%<)|(>8|8<|>%|%<)\s*-)");
     let has_scissors = series.commits.iter().any(|commit| scissors.is_match(&commit.message));
+    let scissors_note =
+        "a commit message has a scissors line, so apply it with `git am --no-scissors`";
     let notes = [
-        (
-            has_scissors,
-            "a commit message has a scissors line, so apply it with `git am --no-scissors`",
-        ),
+        (has_scissors, scissors_note),
         (change.status == Some(Status::Reverted), "the change was reverted"),
         (lacks_address, "the mail does not give the author's address"),
         (may_have_lost_at_sign, "\" at \" in a commit message may have been \"@\""),

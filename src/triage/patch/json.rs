@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::doubt::Doubt;
-use super::interdiff::Interdiff;
+use super::interdiff::{Interdiff, InterdiffFile};
 use super::model::{self, Series};
 use crate::record::CommitId;
 
@@ -54,16 +54,6 @@ pub struct InterdiffJson {
     doubts: Vec<Doubt>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct InterdiffFile {
-    path: String,
-    /// The two pushes start from different versions of it, so line numbers are approximate.
-    rebased: bool,
-    /// What hunks cannot show.
-    notes: Vec<String>,
-    hunks: String,
-}
-
 impl PatchJson {
     pub fn new(series: &Series, allows_doubts: bool) -> Self {
         let commit = |commit: &model::Commit| PatchCommit {
@@ -95,19 +85,13 @@ impl PatchJson {
 
 impl InterdiffJson {
     pub fn new(interdiff: Interdiff) -> Self {
-        let files = interdiff.files.into_iter().map(|file| InterdiffFile {
-            path: file.path,
-            rebased: file.is_rebased,
-            notes: file.notes,
-            hunks: file.hunks,
-        });
         Self {
             change: interdiff.change.to_string(),
             from: interdiff.from,
             to: interdiff.to,
             pushes: interdiff.pushes,
             notes: interdiff.notes,
-            files: files.collect(),
+            files: interdiff.files,
             doubts: interdiff.doubts,
         }
     }

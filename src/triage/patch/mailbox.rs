@@ -13,7 +13,8 @@ impl Series {
         let mut remarks: String = remarks.map(|it| format!("{}\n", one_line(&it))).collect();
         let total = self.commits.len();
         let patch_mail = |(position, commit): (usize, &Commit)| {
-            let tag = if total > 1 { format!("[PATCH {position}/{total}]") } else { "[PATCH]".into() };
+            let tag =
+                if total > 1 { format!("[PATCH {position}/{total}]") } else { "[PATCH]".into() };
             patch_mail(commit, &tag, &std::mem::take(&mut remarks))
         };
         (1..).zip(&self.commits).map(patch_mail).collect()
@@ -44,7 +45,8 @@ fn patch_mail(commit: &Commit, tag: &str, remarks: &str) -> String {
         true => ("Subject: \n\n", format!("{title}\n\n{}", commit.message)),
         false => ("", commit.message.clone()),
     };
-    let mut body = format!("{empty_subject}{}---\n{remarks}\n{}", escape_for_git_am(&message), commit.diff());
+    let mut body =
+        format!("{empty_subject}{}---\n{remarks}\n{}", escape_for_git_am(&message), commit.diff());
     let mut encoding = "8bit";
     // git drops a CR at the end of a line that is not encoded.
     if body.contains('\r') {

@@ -10,21 +10,21 @@
 //! `mailbox.rs` writes the result.
 
 mod assemble;
-mod blobs;
-mod choice;
 mod best_copy;
+mod blobs;
+mod candidates;
+mod choice;
+mod damage;
 mod doubt;
 mod file;
 mod interdiff;
 mod json;
 mod mailbox;
 mod model;
-mod candidates;
 mod verify;
-mod damage;
 
-pub use self::choice::{Choice, Unavailable};
 pub use self::best_copy::obscured_lines;
+pub use self::choice::{Choice, Unavailable};
 pub use self::doubt::Doubt;
 pub use self::interdiff::{Interdiff, Pushes};
 pub use self::json::{InterdiffJson, PatchJson};

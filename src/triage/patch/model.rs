@@ -39,8 +39,8 @@ impl Series {
     pub fn doubts(&self) -> Vec<Doubt> {
         let is_several = self.commits.len() > 1;
         let of_commits = (1..).zip(&self.commits).flat_map(|(position, commit)| {
-            let all = commit.doubts.iter().chain(commit.files.iter().flat_map(|file| &file.doubts));
-            all.map(move |doubt| Doubt { commit: is_several.then_some(position), ..doubt.clone() })
+            let position = is_several.then_some(position);
+            commit.all_doubts().map(move |doubt| Doubt { commit: position, ..doubt.clone() })
         });
         self.doubts.iter().cloned().chain(of_commits).collect()
     }
@@ -79,6 +79,10 @@ impl Series {
 }
 
 impl Commit {
+    pub(super) fn all_doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.doubts.iter().chain(self.files.iter().flat_map(|file| &file.doubts))
+    }
+
     pub fn diff(&self) -> String {
         self.files.iter().map(File::text).collect()
     }

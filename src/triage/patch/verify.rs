@@ -8,10 +8,10 @@ use anyhow::Result;
 use regex::regex;
 
 use super::blobs::{self, Blobs};
-use super::doubt::Doubt;
-use super::file::{Content, File, Hunk, Line, Sign};
 use super::candidates::Candidates;
 use super::damage::{self, PossibleDamage};
+use super::doubt::Doubt;
+use super::file::{Content, File, Hunk, Line, Sign};
 
 /// The most bytes that are hashed in the search for one series' original lines.
 const SEARCH_BYTES: usize = 256 * crate::limits::MIB;
@@ -53,15 +53,16 @@ impl<'a> Verifier<'a> {
     }
 
     fn check_hashes(&mut self, file: &mut File, damage: PossibleDamage) -> Result<Verified> {
-        let Some((old, new)) = file.blobs.clone() else { return self.check_against_head(file, damage) };
+        let Some((old, new)) = file.blobs.clone() else {
+            return self.check_against_head(file, damage);
+        };
         let Some(base) = self.blobs.get(&old)? else {
-            // The diff of a removed file has all its lines, so they can be checked against the old
-            // hash.
-            return if blobs::is_absent(&new) {
-                Ok(self.search_for_hash(file, Sign::Removed, &[], &old, damage).unwrap_or(Verified::Nothing))
-            } else {
-                self.check_against_head(file, damage)
-            };
+            if !blobs::is_absent(&new) {
+                return self.check_against_head(file, damage);
+            }
+            // The diff of a removed file has all its lines, so they must have the old hash.
+            let verified = self.search_for_hash(file, Sign::Removed, &[], &old, damage);
+            return Ok(verified.unwrap_or(Verified::Nothing));
         };
         let base = lines_of(&base);
         if !copy_lines(file, Line::is_old, |hunk| hunk.old_offset, &base) {
@@ -71,7 +72,8 @@ impl<'a> Verifier<'a> {
         if let Some(result) = self.blobs.get(&new)? {
             copy_lines(file, Line::is_new, |hunk| hunk.new_offset, &lines_of(&result));
         }
-        Ok(self.search_for_hash(file, Sign::Added, &base, &new, damage).unwrap_or(Verified::OldLines))
+        let verified = self.search_for_hash(file, Sign::Added, &base, &new, damage);
+        Ok(verified.unwrap_or(Verified::OldLines))
     }
 
     /// Searches for the original of the lines with `sign`, such that the result has the hash
@@ -88,7 +90,8 @@ impl<'a> Verifier<'a> {
             Vec::from_iter(file.lines().filter(|line| line.sign == sign).map(Line::signed));
         let candidates = Candidates::new(&mailed, damage.alteration.is_archived);
         let max_candidates = 1 << (4 * wanted.len() - SAFETY_BITS).min(14);
-        for (nth, (candidate, end)) in candidates.likeliest_first().take(max_candidates).enumerate() {
+        for (nth, (candidate, end)) in candidates.likeliest_first().take(max_candidates).enumerate()
+        {
             let mut hunks = file.hunks().to_vec();
             let lines = hunks.iter_mut().flat_map(|hunk| &mut hunk.lines);
             for (line, read) in lines.filter(|line| line.sign == sign).zip(candidate) {
@@ -125,7 +128,8 @@ impl<'a> Verifier<'a> {
             let fits = |&offset: &usize| fits(hunk.old_lines(), &current[offset..]);
             let mut offsets = (0..=current.len()).filter(fits);
             let stated = Some(hunk.old_offset).filter(|&at| at <= current.len() && fits(&at));
-            let Some(offset) = stated.or_else(|| offsets.next().filter(|_| offsets.next().is_none()))
+            let Some(offset) =
+                stated.or_else(|| offsets.next().filter(|_| offsets.next().is_none()))
             else {
                 return Ok(Verified::Nothing);
             };
@@ -180,7 +184,8 @@ fn add_doubts(file: &mut File, damage: PossibleDamage, verified: Verified) {
     }
     damage.of_spacing().into_iter().for_each(|reason| file.doubt(reason));
     let doubt = |(number, line): (usize, &Line)| {
-        let is_unverified = verified == Verified::Nothing || !line.is_old() || line.text.contains('\u{fffd}');
+        let is_unverified =
+            verified == Verified::Nothing || !line.is_old() || line.text.contains('\u{fffd}');
         let reason = damage.of(line).filter(|_| is_unverified)?;
         let (number, text) = (number.try_into().ok(), Some(line.signed()));
         Some(Doubt { line: number, text, ..Doubt::of_file(&file.change.path, reason) })
@@ -190,10 +195,13 @@ fn add_doubts(file: &mut File, damage: PossibleDamage, verified: Verified) {
 }
 
 fn replaces_lines_by_themselves(hunk: &Hunk) -> bool {
-    hunk.lines.split(|line| line.sign == Sign::Context).filter(|edit| !edit.is_empty()).any(|edit| {
-        let texts = |sign| edit.iter().filter(move |line| line.sign == sign).map(|line| &line.text);
-        texts(Sign::Removed).eq(texts(Sign::Added))
-    })
+    hunk.lines.split(|line| line.sign == Sign::Context).filter(|edit| !edit.is_empty()).any(
+        |edit| {
+            let texts =
+                |sign| edit.iter().filter(move |line| line.sign == sign).map(|line| &line.text);
+            texts(Sign::Removed).eq(texts(Sign::Added))
+        },
+    )
 }
 
 fn lines_of(content: &[u8]) -> Vec<&[u8]> {

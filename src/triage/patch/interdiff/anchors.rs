@@ -82,7 +82,8 @@ pub(super) fn by_text(sides: &[Side<'_>; 2]) -> Vec<Anchor> {
     let (mut anchors, mut last_shift, mut equal_rows) = (Vec::<Anchor>::new(), 0, &equal_rows[..]);
     for rows in rows.chunk_by(|&a, &b| first.rows[a].hunk == first.rows[b].hunk) {
         let own;
-        (own, equal_rows) = equal_rows.split_at(equal_rows.partition_point(|it| it[0] <= rows[rows.len() - 1]));
+        (own, equal_rows) =
+            equal_rows.split_at(equal_rows.partition_point(|it| it[0] <= rows[rows.len() - 1]));
         let passed = anchors.last().map(|last| last[1]);
         let is_ahead = |anchor: &Anchor| Some(anchor[1]) > passed;
         let paired = bases.reliable(own).filter(is_ahead).collect::<Vec<_>>();

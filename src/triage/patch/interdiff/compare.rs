@@ -38,27 +38,24 @@ struct Results<'a> {
 pub(super) fn compare(first: &[Hunk], second: &[Hunk], is_rebased: bool) -> Comparison {
     let sides = [Side::new(first), Side::new(second)];
     let anchors = if is_rebased { anchors::by_text(&sides) } else { anchors::by_number(&sides) };
-    let (mut regions, mut comparison) = (regions(&sides, anchors), Comparison::default());
-    if is_rebased {
-        comparison.notes = drop_moved_edits(&sides, &mut regions);
-    }
+    let (mut regions, mut hunks) = (regions(&sides, anchors), Vec::new());
+    let mut notes = if is_rebased { drop_moved_edits(&sides, &mut regions) } else { Vec::new() };
     for region in regions {
         let results = region.results(&sides, is_rebased);
         let [old, new] = [0, 1].map(|side| region.offset(&sides, side));
         if results.has_conflict {
             let note = "the rebase changed lines that the earlier push replaces";
-            comparison.notes.push(format!("near line {}, {note}", new + 1));
+            notes.push(format!("near line {}, {note}", new + 1));
         }
         if let Some([old_name, new_name]) = region.other_functions(&sides).filter(|_| is_rebased) {
             let note = "it moved, or the rebase changed that";
-            comparison.notes.push(format!("near line {}, `{old_name}` is now `{new_name}`: {note}", new + 1));
+            notes.push(format!("near line {}, `{old_name}` is now `{new_name}`: {note}", new + 1));
         }
-        let named = [1, 0]
-            .into_iter()
-            .find_map(|side| sides[side].hunks[region.hunks[side].clone()].first());
-        comparison.hunks.extend(cut(old, new, named.map_or("", Hunk::function), &results.diff()));
+        let first_hunk = |side: usize| sides[side].hunks[region.hunks[side].clone()].first();
+        let named = first_hunk(1).or(first_hunk(0));
+        hunks.extend(cut(old, new, named.map_or("", Hunk::function), &results.diff()));
     }
-    comparison
+    Comparison { hunks, notes }
 }
 
 /// Groups the hunks into regions, from top to bottom. A hunk with no anchor is a region of its own.
@@ -80,7 +77,8 @@ fn regions(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Region> {
         {
             let from = next;
             next[side] += 1;
-            regions.push(Region { hunks: [0, 1].map(|it| from[it]..next[it]), anchors: Vec::new() });
+            regions
+                .push(Region { hunks: [0, 1].map(|it| from[it]..next[it]), anchors: Vec::new() });
         }
         if let Some(anchors @ [.., last]) = shared {
             next = hunks(last).map(|hunk| hunk + 1);
@@ -133,7 +131,8 @@ impl Region {
     fn other_functions<'a>(&self, sides: &[Side<'a>; 2]) -> Option<[&'a str; 2]> {
         let anchor = self.anchors.first()?;
         let starts_there = |side: usize| anchor[side] == self.rows(sides, side).start;
-        let [old_name, new_name] = [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function());
+        let [old_name, new_name] =
+            [0, 1].map(|side| sides[side].hunks[self.hunks[side].start].function());
         (starts_there(0) && starts_there(1) && old_name != new_name).then_some([old_name, new_name])
     }
 
@@ -144,14 +143,11 @@ impl Region {
             let anchor = self.anchors.first().map_or(0, |it| sides[side].rows[it[side]].offset);
             anchor.saturating_sub(first(side).map_or(0, |hunk| hunk.old_offset))
         };
-        match (first(side), first(1 - side)) {
-            (Some(own), _) => own
-                .new_offset
-                .saturating_sub(above_anchor(1 - side).saturating_sub(above_anchor(side))),
-            (None, other) => {
-                sides[side].shifted(other.map_or(0, |it| it.old_offset), self.hunks[side].start)
-            }
-        }
+        let Some(own) = first(side) else {
+            let offset = first(1 - side).map_or(0, |other| other.old_offset);
+            return sides[side].shifted(offset, self.hunks[side].start);
+        };
+        own.new_offset.saturating_sub(above_anchor(1 - side).saturating_sub(above_anchor(side)))
     }
 
     fn results<'a>(&self, sides: &[Side<'a>; 2], is_rebased: bool) -> Results<'a> {

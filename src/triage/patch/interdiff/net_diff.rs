@@ -44,7 +44,8 @@ pub(super) fn of(series: &Series) -> BTreeMap<&str, NetDiff> {
         history.push(file);
         histories.entry(&file.change.path).or_default().extend(history);
     }
-    histories.into_iter().filter_map(|(path, history)| Some((path, combine_history(&history)?))).collect()
+    let combined = |(path, history): (_, Vec<_>)| Some((path, combine_history(&history)?));
+    histories.into_iter().filter_map(combined).collect()
 }
 
 /// Returns `None` if the file is added and removed again.

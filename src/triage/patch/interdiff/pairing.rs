@@ -38,7 +38,11 @@ pub(super) fn pairs<'a>(
                 _ => 0,
             };
             // Half of the lines is git's threshold for a rename too.
-            candidates.extend((score >= 50).then_some((std::cmp::Reverse(score), *old_path, *new_path)));
+            candidates.extend((score >= 50).then_some((
+                std::cmp::Reverse(score),
+                *old_path,
+                *new_path,
+            )));
         }
     }
     candidates.sort_unstable();

@@ -31,14 +31,17 @@ pub struct Interdiff {
     pub pushes: usize,
     /// Notes on commits that were added, dropped or reworded.
     pub notes: Vec<String>,
-    pub files: Vec<FileChange>,
+    pub files: Vec<InterdiffFile>,
     pub doubts: Vec<Doubt>,
 }
 
-pub struct FileChange {
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct InterdiffFile {
     pub path: String,
+    /// The two pushes start from different versions of it, so line numbers are approximate.
+    #[serde(rename = "rebased")]
     pub is_rebased: bool,
-    /// Differences that hunks cannot show, such as a new file mode.
+    /// What hunks cannot show.
     pub notes: Vec<String>,
     pub hunks: String,
 }
@@ -71,12 +74,13 @@ impl Interdiff {
         let read = |push| Choice { change, name: "", push: Some(push) }.series(view, None);
         let (second, first) = (read(to)?, read(from)?);
 
-        let (old, new, untouched) = (net_diff::of(&first), net_diff::of(&second), NetDiff::default());
+        let (old, new, untouched) =
+            (net_diff::of(&first), net_diff::of(&second), NetDiff::default());
         let (mut files, mut rebased) = (Vec::new(), 0);
         for [old_path, path] in pairing::pairs(&old, &new) {
             view.go_on()?;
             let nets = [old.get(old_path), new.get(path)].map(|net| net.unwrap_or(&untouched));
-            let mut file = FileChange::new(path, nets, [from, to]);
+            let mut file = InterdiffFile::new(path, nets, [from, to]);
             if old_path != path {
                 file.notes.retain(|note| !note.contains(" renames it from "));
                 file.notes.insert(0, format!("in push {from} its name is {old_path}"));
@@ -112,7 +116,7 @@ impl Interdiff {
     }
 }
 
-impl FileChange {
+impl InterdiffFile {
     fn new(path: &str, [old, new]: [&NetDiff; 2], [from, to]: [usize; 2]) -> Self {
         let is_disjoint = old.is_disjoint || new.is_disjoint;
         let is_in_both = !old.hunks.is_empty() && !new.hunks.is_empty();
@@ -129,7 +133,8 @@ impl FileChange {
         }
         if (old.is_binary || new.is_binary) && has_same_result != Some(true) {
             notes.push("it is binary, and differs".to_owned());
-        } else if hunks.is_empty() && (has_same_base, has_same_result) == (Some(true), Some(false)) {
+        } else if hunks.is_empty() && (has_same_base, has_same_result) == (Some(true), Some(false))
+        {
             notes.push("its hashes differ, though the mail does not show how".to_owned());
         } else if is_disjoint && !hunks.is_empty() {
             notes.push(
@@ -142,7 +147,7 @@ impl FileChange {
 }
 
 /// A doubt about a line matters only if the interdiff shows that line.
-fn is_relevant(doubt: &Doubt, files: &[FileChange]) -> bool {
+fn is_relevant(doubt: &Doubt, files: &[InterdiffFile]) -> bool {
     let Some(text) = &doubt.text else { return true };
     let own = files.iter().filter(|file| Some(&file.path) == doubt.path.as_ref());
     own.flat_map(|file| file.hunks.split('\n')).any(|line| line.get(1..) == text.get(1..))

@@ -19,8 +19,9 @@ use crate::change::{self, Change, ChangeId};
 use crate::index::{self, ChangeNumber, NewRecord, Progress, Reader, Snapshot};
 use crate::limits::MIB;
 use crate::mail::MessageId;
+use crate::raw::RawItem;
 use crate::record::{Body, Kind, Parsed, Record};
-use crate::store::Store;
+use crate::store::{FormerIds, Store};
 
 /// How much raw mail is handed on at a time. It is freed once it has been parsed.
 pub(super) const CHUNK_BYTES: usize = 4 * MIB;
@@ -33,6 +34,7 @@ pub(super) struct Indexer {
     /// Opened when there is something to write.
     writer: Option<index::Writer>,
     store: Store,
+    former_ids: FormerIds,
 }
 
 /// Bodies by record id.
@@ -41,7 +43,8 @@ type Bodies = HashMap<String, Body>;
 impl Indexer {
     pub fn open(generation: &Path, store: Store) -> Result<Self> {
         let mut reader = Reader::open(generation)?;
-        Ok(Self { snapshot: reader.snapshot()?, reader, writer: None, store })
+        let former_ids = store.former_ids()?;
+        Ok(Self { snapshot: reader.snapshot()?, reader, writer: None, store, former_ids })
     }
 
     pub fn progress(&self) -> Progress {
@@ -137,7 +140,11 @@ impl Indexer {
         let has_news = |message| messages.contains(&message);
         let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, has_news));
         let copies = sources.flat_map(|source| &source.copies);
-        readings.extend(self.read(copies.copied().collect())?);
+        let (copies, former_ids) = (self.read(copies.copied().collect())?, &self.former_ids);
+        readings.par_extend(copies.into_par_iter().map(|(arrival, raw)| {
+            let hash = raw.hash();
+            Reading::new(&former_ids.decode(&raw, hash), hash, arrival)
+        }));
         let mut merged = merge::merge(readings);
         // A push that was read again for one commit also gave its others, which have not changed.
         merged.retain(|id, _| wanted.contains(id));
@@ -149,12 +156,12 @@ impl Indexer {
         Ok((kept, merged))
     }
 
-    fn read(&mut self, arrivals: BTreeSet<u64>) -> Result<Vec<Reading>> {
+    fn read(&mut self, arrivals: BTreeSet<u64>) -> Result<Vec<(u64, RawItem)>> {
         let mut copies = Vec::new();
         for arrival in arrivals {
             copies.extend(self.store.read(arrival)?.map(|raw| (arrival, raw)));
         }
-        Ok(copies.into_par_iter().map(|(arrival, raw)| Reading::of(&raw, arrival)).collect())
+        Ok(copies)
     }
 
     /// The bodies of those `records` that are not `at_hand`.
@@ -167,7 +174,9 @@ impl Indexer {
         let wanted: HashSet<(u64, &str)> =
             missing.filter_map(|record| Some((record.parsed_copy()?, &*record.id))).collect();
         let mut bodies = Bodies::default();
-        for reading in self.read(wanted.iter().map(|&(arrival, _)| arrival).collect())? {
+        let copies = self.read(wanted.iter().map(|&(arrival, _)| arrival).collect())?;
+        let parse = |(arrival, raw)| Reading::of(&raw, arrival);
+        for reading in copies.into_par_iter().map(parse).collect::<Vec<_>>() {
             let found = reading
                 .records
                 .into_iter()

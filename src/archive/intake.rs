@@ -18,10 +18,8 @@ use super::omitted::{Name, Omitted};
 use super::{Writer, admission, explain, generation};
 use crate::change::merge::Reading;
 use crate::limits::MIB;
-use crate::mail::MessageId;
 use crate::raw::{CopyHash, RawItem};
-use crate::record::Item;
-use crate::store::{Block, Held, Store};
+use crate::store::{Block, Forgotten, FormerIds, Held, Store};
 use crate::text;
 
 /// A larger mail might take all the memory, so it is left to the backlog and its own process.
@@ -141,11 +139,11 @@ fn store_all(
     to_index: &SyncSender<Stored>,
 ) -> Result<Tally> {
     let store = &mut Store::open_for_writing(folder)?;
-    let (mut tally, mut batch, forgotten) =
-        (Tally::default(), Batch::default(), store.forgotten()?);
+    let (forgotten, former_ids) = (store.forgotten()?, store.former_ids()?);
+    let (mut tally, mut batch) = (Tally::default(), Batch::default());
     for chunk in chunks {
         tally.read += chunk.len();
-        batch.add(sift(chunk, store, omitted, &mut tally)?, &forgotten, &mut tally)?;
+        batch.add(sift(chunk, store, omitted, &mut tally)?, &forgotten, &former_ids, &mut tally)?;
         // If the indexer has stopped, it has an error of its own to tell.
         if batch.weight >= BATCH_BYTES
             && to_index.send(std::mem::take(&mut batch).commit(store)?).is_err()
@@ -203,7 +201,8 @@ impl Batch {
     fn add(
         &mut self,
         new: Vec<(CopyHash, RawItem)>,
-        forgotten: &HashSet<MessageId>,
+        forgotten: &Forgotten,
+        former_ids: &FormerIds,
         tally: &mut Tally,
     ) -> Result<()> {
         let groups = Block::group(new.into_iter().filter(|(hash, _)| self.seen.insert(*hash)));
@@ -211,7 +210,7 @@ impl Batch {
         let pack = |mut group: Vec<(CopyHash, RawItem)>| {
             let mut fates = Vec::new();
             group.retain(|(hash, raw)| {
-                let fate = catch_unwind(AssertUnwindSafe(|| Fate::of(raw, *hash, forgotten)));
+                let fate = catch_unwind(AssertUnwindSafe(|| Fate::of(raw, *hash, forgotten, former_ids)));
                 fates.push(fate.unwrap_or(Fate::Stored(None)));
                 matches!(fates.last(), Some(Fate::Stored(_)))
             });
@@ -242,9 +241,9 @@ impl Batch {
 }
 
 impl Fate {
-    fn of(raw: &RawItem, hash: CopyHash, forgotten: &HashSet<MessageId>) -> Self {
-        let item = Item::decode(raw);
-        if item.is_among(forgotten) {
+    fn of(raw: &RawItem, hash: CopyHash, forgotten: &Forgotten, former_ids: &FormerIds) -> Self {
+        let item = former_ids.decode(raw, hash);
+        if forgotten.contains(raw, &item) {
             Self::Forgotten
         } else if let Err(excess) = admission::admit(&item) {
             tracing::warn!("error: refused {}: {excess}", Name::of(&item));

@@ -16,7 +16,6 @@ use super::indexer::{BATCH_BYTES, CHUNK_BYTES, Indexer};
 use super::omitted::Omitted;
 use crate::index;
 use crate::raw::RawItem;
-use crate::record::Item;
 use crate::store::{Damaged, Store};
 
 /// The hidden command that calls [`Job::run`].
@@ -46,6 +45,7 @@ impl Job {
             return index::Writer::create(scratch.path(), 0);
         }
         let mut store = Store::open_file(&self.store)?;
+        let former_ids = store.former_ids()?;
         let mut indexer = Indexer::open(&self.generation, Store::open_file(&self.store)?)?;
         let pending =
             Omitted::load(&self.generation)?.pending(&store, indexer.progress().cursor)?;
@@ -61,9 +61,10 @@ impl Job {
                 }
                 writeln!(announcements, "{}", readings.len() + chunk.len())?;
                 let read = |(arrival, raw): (u64, RawItem)| {
-                    let item = Item::decode(&raw);
+                    let hash = raw.hash();
+                    let item = former_ids.decode(&raw, hash);
                     admission::admit(&item)?;
-                    admission::read(&item, raw.hash(), arrival)
+                    admission::read(&item, hash, arrival)
                 };
                 let chunk: Vec<_> = chunk.into_par_iter().map(read).collect::<Result<_>>()?;
                 weight += chunk.iter().map(admission::extra_weight).sum::<usize>();

@@ -60,13 +60,7 @@ impl Writer {
             let created = Draft::start(&self.folder, &self.folder).and_then(Draft::finish);
             created.with_context(|| format!("cannot write to {}", self.folder.display()))?;
         }
-        let store = loss::open_store(&self.folder)?;
-        let (is_empty, has_traces) = (store.cursor()? == 0, store.has_traces()?);
-        drop(store);
-        // New mail need not wait for this.
-        if has_traces && let Err(error) = self.rewrite_store() {
-            tracing::warn!("cannot clear the traces of forgotten mail from the store: {error:#}");
-        }
+        let is_empty = loss::open_store(&self.folder)?.cursor()? == 0;
         match self.examine_index() {
             Ok(()) => self.catch_up()?,
             Err(_) if is_empty => self.rebuild()?,

@@ -7,7 +7,7 @@ use regex::regex;
 use super::content::Content;
 use super::mime::{self, Part};
 use super::quality::Origin;
-use super::{CopyQuality, Message, Person, date, former, header, list, padding, page};
+use super::{CopyQuality, Message, Person, date, header, list, padding, page};
 use crate::raw::RawItem;
 use crate::text;
 
@@ -19,23 +19,21 @@ impl Message {
     pub fn decode(raw: &RawItem) -> Self {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
-        let mut message = Self::read(&root);
-        let former_id = former::id(raw, &root, &message);
-
+        let mut message = Self::as_written(&root);
         message.date = message.date.or(raw.delivered);
         message.take_off_list_marks(raw.list.as_deref());
-        message.id = message.own_id();
+        message.id = message.compute_id();
         message.written_date = message.date;
         if let Some(received) = received(&root)
             && message.date.is_none_or(|date| date.duration_since(received) > LONGEST_LEAD)
         {
             message.date = Some(received);
         }
-        message.former_id = Some(former_id).filter(|&id| id != message.id);
         message
     }
 
-    fn read(root: &Part<'_>) -> Self {
+    /// The message with the list's additions still on its sender and subject, and with no id.
+    pub(super) fn as_written(root: &Part<'_>) -> Self {
         let list_header =
             root.raw_header(HeaderName::ListId).or_else(|| root.raw_header("X-BeenThere"));
         let list = list_header.and_then(|value| list::from_header(&value));
@@ -56,12 +54,11 @@ impl Message {
             ancestors.retain(|id| *id != parent);
             ancestors.push(parent);
         }
-        let header_id = root.header(HeaderName::MessageId).as_text();
         let subject = text::field(root.header(HeaderName::Subject).as_text().unwrap_or_default());
         Self {
             is_automatic_reply: is_automatic_reply(root, &subject),
             subject,
-            header_id: header_id.map(unspaced).filter(|id| !id.is_empty()),
+            header_id: header_id(root),
             ancestors,
             date: root.raw_header(HeaderName::Date).and_then(|value| date::parse(&value)),
             list,
@@ -87,6 +84,10 @@ impl Message {
         self.says_re = subject.is_reply;
         self.subject = subject.text.to_owned();
     }
+}
+
+pub(super) fn header_id(root: &Part<'_>) -> Option<String> {
+    root.header(HeaderName::MessageId).as_text().map(unspaced).filter(|id| !id.is_empty())
 }
 
 /// When the last server on its way took it.

@@ -8,7 +8,8 @@ use super::{Attachment, CopyQuality, MessageId, Person};
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub id: MessageId,
-    /// Another id that links to it may hold.
+    /// The id that the first release gave it, if the store has kept one. Decoding leaves this
+    /// empty.
     pub former_id: Option<MessageId>,
     /// The `Message-ID` header, without its angle brackets.
     pub header_id: Option<String>,
@@ -34,7 +35,7 @@ pub struct Message {
 
 impl Message {
     /// The date is part of it, since some mailers use a `Message-ID` twice.
-    pub(super) fn own_id(&self) -> MessageId {
+    pub(super) fn compute_id(&self) -> MessageId {
         let date = self.date.map(|date| date.as_second().to_string()).unwrap_or_default();
         if let Some(header_id) = &self.header_id {
             return MessageId::of(&[header_id, &date]);
@@ -52,7 +53,7 @@ impl Message {
             let dated = in_other_zones.map(|at| MessageId::of(&[header_id, &at.to_string()]));
             dated.chain([MessageId::of_any_date(header_id)])
         });
-        let mut own = [self.id].into_iter().chain(self.former_id).chain(by_header);
+        let mut own = [self.id].into_iter().chain(by_header);
         !ids.is_empty() && own.any(|id| ids.contains(&id))
     }
 }

@@ -8,7 +8,7 @@ mod date;
 mod decode;
 mod digest;
 mod flowed;
-mod former;
+mod former_id;
 mod header;
 pub mod html;
 mod id;
@@ -30,6 +30,7 @@ pub mod walk;
 
 pub use self::content::Attachment;
 pub use self::date::parse as parse_date;
+pub use self::former_id::former_id;
 pub use self::id::MessageId;
 pub use self::list::is_list_name;
 pub use self::message::Message;

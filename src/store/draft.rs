@@ -12,7 +12,7 @@ use rusqlite::types::Value;
 use rusqlite::{params, params_from_iter};
 
 use super::damage::sound;
-use super::{Damaged, FILE, Lost, Store, last_given, schema};
+use super::{Damaged, FILE, Lost, Store, last_given, migration, schema};
 use crate::files;
 use crate::mail::MessageId;
 
@@ -55,6 +55,8 @@ impl Draft {
         let store = Store::connect(&file.0, schema::open_for_writing)?;
         // A draft that fails is thrown away, not rolled back.
         store.db.pragma_update(None, "journal_mode", "MEMORY")?;
+        // Rows that are copied and then deleted must leave no bytes behind.
+        store.db.pragma_update(None, "secure_delete", true)?;
         Ok(Self { store, file, target })
     }
 
@@ -85,6 +87,7 @@ impl Draft {
                 .prepare_cached("INSERT OR IGNORE INTO copies VALUES (?, ?, 0, 0, 0, ?, ?)")?
                 .execute(params![lost.arrival as i64, hash, lost.list(), delivered])?;
         }
+        transaction.execute("DELETE FROM former_ids WHERE hash NOT IN (SELECT hash FROM copies)", [])?;
         transaction.commit()?;
         Ok(lost)
     }
@@ -101,6 +104,12 @@ impl Draft {
 
     fn take_mail(&mut self, old: &mut Store, left_out: &[u64]) -> Result<Vec<Lost>> {
         self.skip_arrivals(last_given(&old.db).or_else(|_| old.cursor())?)?;
+        if old.format()? == 1 {
+            let rows = migration::find_former_ids(old)?;
+            let transaction = self.store.db.transaction()?;
+            migration::save_former_ids(&transaction, &rows)?;
+            transaction.commit()?;
+        }
         old.scan(|mut copies| {
             copies.retain(|(arrival, _)| !left_out.contains(arrival));
             self.store.restore(copies)
@@ -110,7 +119,7 @@ impl Draft {
     /// Copies the tables that hold no mail, and returns whether they could be read to their ends.
     fn take_notes(&mut self, old: &Store) -> Result<bool> {
         let (transaction, mut is_whole) = (self.store.db.transaction()?, true);
-        for table in ["forgotten", "bookmarks", "checkouts"] {
+        for table in ["forgotten", "bookmarks", "checkouts", "former_ids"] {
             let copy = || {
                 if !old.db.table_exists(None, table)? {
                     return Ok(());
@@ -129,7 +138,6 @@ impl Draft {
             };
             is_whole &= sound(copy())?.is_some();
         }
-        transaction.execute("UPDATE forgotten SET is_scrubbed = TRUE", [])?;
         transaction.commit()?;
         Ok(is_whole)
     }
@@ -149,13 +157,12 @@ impl Draft {
     }
 
     pub fn leave_out_checkouts(&mut self) -> Result<()> {
-        self.store.db.pragma_update(None, "secure_delete", true)?;
         self.store.set_checkouts(&[])
     }
 
     /// Notes that a message must never be stored again.
     pub fn forget(&self, message: MessageId) -> Result<()> {
-        let remember = "INSERT OR IGNORE INTO forgotten VALUES (?, TRUE)";
+        let remember = "INSERT OR IGNORE INTO forgotten VALUES (?, FALSE)";
         self.store.db.execute(remember, [message.0.to_be_bytes()])?;
         Ok(())
     }

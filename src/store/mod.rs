@@ -10,6 +10,7 @@ mod checkouts;
 mod damage;
 mod draft;
 mod forget;
+mod migration;
 mod scan;
 mod schema;
 
@@ -26,6 +27,8 @@ pub use self::checkouts::Remembered;
 use self::damage::sound;
 pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
+pub use self::forget::Forgotten;
+pub use self::migration::FormerIds;
 pub use self::scan::{Held, Lost};
 pub use self::schema::{copy_database, is_well_formed, open_database};
 use crate::files;
@@ -52,13 +55,6 @@ struct Entry {
 }
 
 impl Store {
-    /// The store must exist. A [`Draft`] makes one.
-    pub fn open_for_writing(folder: &Path) -> Result<Self> {
-        Self::connect(&folder.join(FILE), |path| {
-            schema::open_for_reading(path).and_then(|_| schema::open_for_writing(path))
-        })
-    }
-
     pub fn open(folder: &Path) -> Result<Self> {
         Self::open_file(&folder.join(FILE))
     }

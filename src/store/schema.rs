@@ -11,7 +11,7 @@ use rusqlite_migration::{M, Migrations};
 use super::damage::{Damaged, is_corruption, sound};
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
-const STEPS: &[&str] = &[
+pub(super) const STEPS: &[&str] = &[
     "
     CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, zstd BLOB NOT NULL) STRICT;
     CREATE TABLE copies (
@@ -45,6 +45,8 @@ const STEPS: &[&str] = &[
         remote TEXT,
         since INTEGER
     ) STRICT, WITHOUT ROWID;
+    CREATE TABLE former_ids (hash BLOB PRIMARY KEY, message BLOB) STRICT, WITHOUT ROWID;
+    ALTER TABLE forgotten RENAME COLUMN is_scrubbed TO may_be_former_id;
 ",
 ];
 

@@ -3,34 +3,12 @@
 use crate::reading::{fixture, ingested, parse};
 use crate::support::Archive;
 
-/// The ids are those that the first release gave. Never make them again.
-#[test]
-fn a_link_outlives_a_better_reading_of_its_mail() {
-    let without_id = |name| fixture(name).replace("Message-ID:", "X-Was:");
-    for (mail, id, subject) in [
-        (fixture("date-named-zone.mbox"), "8079c37c6914edb1", "CET"),
-        (without_id("flowed.eml"), "b230781d10599098", "Flowed text"),
-        (without_id("attached-patch-message.eml"), "2adb173aacd9b795", "Please review"),
-        (without_id("sender-via-group.mbox"), "bec6ccf9120e5ef5", "One"),
-        (without_id("reply-by-subject.mbox"), "3d36d44a09329740", "The kettle is slow"),
-    ] {
-        let archive = ingested(&mail);
-        assert!(
-            archive.serve().get(&format!("/mail/{id}")).body.contains(&format!("<h1>{subject}<"))
-        );
-        assert_eq!(archive.show(id)["title"], subject);
-        archive.run(&["forget", id]).ok();
-        assert!(archive.feed(&["ingest", "-"], mail).ok().stderr.contains("1 forgotten"), "{id}");
-    }
-}
-
 #[test]
 fn a_named_zone_and_its_number_give_one_message() {
     let named = fixture("date-named-zone.mbox");
     let archive = ingested(&named);
     let said = archive.feed(&["ingest", "-"], named.replace("00 CET", "00 +0100")).ok().stderr;
     assert!(said.contains("0 new, 5 already known"), "{said}");
-    assert_eq!(archive.show("8079c37c6914edb1")["title"], "CET");
 }
 
 #[test]
@@ -45,18 +23,6 @@ fn forgotten_mail_stays_out_however_it_is_dated() {
         assert!(archive.feed(&["ingest", "-"], copy).ok().stderr.contains("1 forgotten"), "{date}");
     }
     assert_eq!(archive.count("marzipan"), 0);
-}
-
-/// The first release kept only the id, which holds the date as it read it.
-#[test]
-fn what_the_first_release_forgot_stays_out() {
-    let zoned = fixture("date-named-zone.mbox");
-    let archive = ingested(&fixture("flowed.eml"));
-    let store = rusqlite::Connection::open(archive.dir().join("mail.sqlite")).unwrap();
-    store.execute("INSERT INTO forgotten VALUES (x'8079c37c6914edb1', TRUE)", []).unwrap();
-    for copy in [zoned.replace("00 CET", "00 +0100"), zoned] {
-        assert!(archive.feed(&["ingest", "-"], copy).ok().stderr.contains("1 forgotten"));
-    }
 }
 
 fn text_of(copies: [&str; 2]) -> String {

@@ -14,14 +14,14 @@ pub fn parse(text: &str) -> Option<Timestamp> {
     let ends_in_offset =
         text.rsplit(' ').next().is_some_and(|zone| zone.starts_with(['+', '-']) && zone.len() > 3);
     if ends_in_offset && RFC_2822.parse_timestamp(text.trim()).is_ok() {
-        return parse_literally(text);
+        return parse_as_first_release(text);
     }
-    parse_literally(&spelling::usual(text)).or_else(|| parse_literally(text))
+    parse_as_first_release(&spelling::usual(text)).or_else(|| parse_as_first_release(text))
 }
 
 /// Former ids and the hashes of stored copies hold what this gives, so it must never change.
 /// Teach [`spelling`] instead.
-pub fn parse_literally(text: &str) -> Option<Timestamp> {
+pub fn parse_as_first_release(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     let date =
         RFC_2822.parse_timestamp(text).or_else(|_| text.parse()).ok().or_else(|| loose(text))?;

@@ -39,6 +39,9 @@ impl Backlog<'_> {
                 return Ok(last.max(cursor));
             };
             let Some(Failure { suspects, cause }) = self.attempt(copies)? else {
+                // A worker that succeeds without doing its job would be started for ever.
+                let cursor = generation::progress(self.generation)?.cursor;
+                ensure!(cursor >= next, "the second listlens did not write the index");
                 copies = copies.saturating_mul(2);
                 continue;
             };

@@ -78,10 +78,6 @@ impl Job {
 
     /// Runs it in a process of its own. None if that succeeds.
     pub(super) fn delegate(&self, lock: &File) -> Result<Option<Failure>> {
-        // The executable of the unit tests has no commands.
-        if cfg!(test) {
-            return self.run(&mut io::sink()).map(|()| None);
-        }
         let output = Command::new(own_executable()?)
             .args([COMMAND, "--"])
             .args([&self.store, &self.generation])

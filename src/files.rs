@@ -1,4 +1,4 @@
-//! File operations that must hold across a crash, or must keep a file private.
+//! File operations that must survive a crash, or must keep a file private.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,7 +16,7 @@ pub fn write_durably(path: &Path, content: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
-/// Puts a finished file in another's place, in one step that needs no room on the disk.
+/// Renames `draft` to `path` atomically and durably. This needs no free space on the disk.
 pub fn replace(path: &Path, draft: &Path) -> io::Result<()> {
     // Windows refuses while a reader has the file open, which each does only for a moment.
     let mut tries = if cfg!(windows) { 200 } else { 0 };
@@ -30,7 +30,8 @@ pub fn replace(path: &Path, draft: &Path) -> io::Result<()> {
     std::path::absolute(path)?.parent().map_or(Ok(()), sync_folder)
 }
 
-/// An empty file that its owner can write, and that only the readers of `original` can read.
+/// Creates an empty file that its owner can write, and that only the readers of `original` can
+/// read.
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn create_like(original: &Path, path: &Path) -> io::Result<File> {
     let mut options = File::options();
@@ -54,7 +55,7 @@ pub fn inherit_access(original: &Path, path: &Path) -> io::Result<()> {
     fs::set_permissions(path, original.permissions())
 }
 
-/// What tells that a file has been written to, or that another has taken its place.
+/// A file's identity, size and time. It changes when the file is written to or replaced.
 #[derive(PartialEq)]
 pub struct Stamp {
     inode: u64,

@@ -1,4 +1,5 @@
-//! What must hold for any input. The fuzzers in `fuzz/` and the property tests both call these.
+//! Assertions that must hold for any input. The fuzzers in `fuzz/` and the property tests both call
+//! them.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +23,7 @@ pub fn split(bytes: &[u8]) {
     let mut exported = Vec::new();
     mails.iter().for_each(|mail| mbox::write(mail, &mut exported).expect("memory can be written"));
     let again: Vec<RawItem> = split::split(&exported[..], None).flatten().collect();
-    // A digest that is kept for its own words gives its members once more.
+    // Sets are compared, since a digest that was kept for a person's text gives its members again.
     let ids =
         |mails: &[RawItem]| BTreeSet::from_iter(mails.iter().map(|mail| Message::decode(mail).id));
     assert_eq!(ids(&again), ids(&mails), "an export changed the mail");
@@ -51,8 +52,8 @@ pub fn records(bytes: &[u8]) {
     assert_eq!(postcard::from_bytes(&stored), Ok(forwards), "the index would change a change");
 }
 
-/// Any text is a query or an error, and either can be shown. As a facet's value, it gives a term
-/// that is read back as that value.
+/// Any text parses as a query or gives an error, and either can be shown. Used as a facet's value,
+/// the text gives a term that parses back to that value.
 pub fn query(text: &str) {
     top_level_terms(text);
     let value = crate::text::field(text);
@@ -150,7 +151,7 @@ mod tests {
         })
     }
 
-    /// Bodies made of lines that tempt a splitter.
+    /// Bodies with lines that could be mistaken for mbox separators.
     fn bodies() -> impl Strategy<Value = Vec<String>> {
         let line = select(
             &[
@@ -169,7 +170,7 @@ mod tests {
         prop::collection::vec(body, 1..5)
     }
 
-    fn headed(number: usize, body: &str) -> String {
+    fn mail_with_headers(number: usize, body: &str) -> String {
         format!("From: ada at example.org (Ada)\nMessage-ID: <{number}@example.org>\n\n{body}")
     }
 
@@ -187,7 +188,7 @@ mod tests {
             bodies in bodies(),
             top in select(&["", " a stray fold\n", "a stray line\n", "X-Odd: 1\n\n", "From bo Mon Mar  2 09:00:00 2026\n"][..]),
         ) {
-            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| top.to_owned() + &headed(number, body)).collect();
+            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| top.to_owned() + &mail_with_headers(number, body)).collect();
             let mut exported = Vec::new();
             for mail in &mails {
                 mbox::write(&RawItem { bytes: mail.clone().into(), ..RawItem::default() }, &mut exported)?;
@@ -197,7 +198,7 @@ mod tests {
 
         #[test]
         fn a_volume_splits_only_at_its_separators(bodies in bodies(), gap in "\n?", ends in "\r?\n") {
-            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| headed(number, body)).collect();
+            let mails: Vec<String> = (0..).zip(&bodies).map(|(number, body)| mail_with_headers(number, body)).collect();
             let entry = |mail| format!("From ada at example.org  Mon Mar  2 09:00:00 2026\n{mail}{gap}");
             let entries: Vec<String> = mails.iter().map(|mail| entry(mail).replace('\n', &ends)).collect();
             let volume = entries.concat();

@@ -1,4 +1,4 @@
-//! Holds the source to its layout: a module imports only from those above it in `lib.rs`, and no
+//! Checks the layering of the source: a module imports only from those above it in `lib.rs`, and no
 //! files import each other in a circle.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,9 +11,10 @@ type Item = Vec<String>;
 
 #[derive(Default)]
 struct File {
-    /// What its `use` lines bring in, by the name that it then has.
+    /// What the file's `use` lines bring in, by the name that each item then has.
     names: BTreeMap<String, Item>,
-    /// Those that it does not merely pass on, and the paths that it spells out.
+    /// The items that the file uses itself: its imports other than re-exports, and the paths in its
+    /// code.
     needs: Vec<Item>,
 }
 
@@ -70,12 +71,12 @@ fn read(source: &str, module: &[String]) -> File {
 }
 
 /// The file that defines `item`.
-fn home<'a>(item: &[String], files: &'a BTreeMap<Item, File>) -> &'a Item {
+fn defining_file<'a>(item: &[String], files: &'a BTreeMap<Item, File>) -> &'a Item {
     let prefixes = (0..=item.len()).rev();
     let (module, file) =
         prefixes.into_iter().find_map(|end| files.get_key_value(&item[..end])).unwrap();
     match item.get(module.len()).and_then(|name| file.names.get(name).or(file.names.get("*"))) {
-        Some(source) if source != item => home(source, files),
+        Some(source) if source != item => defining_file(source, files),
         _ => module,
     }
 }
@@ -93,8 +94,8 @@ fn imports() -> BTreeMap<Item, BTreeSet<Item>> {
         }
     }
     let of_file = |(module, file): (&Item, &File)| {
-        let homes = file.needs.iter().map(|item| home(item, &files));
-        let others = homes.filter(|&home| home != module && !home.is_empty());
+        let definers = file.needs.iter().map(|item| defining_file(item, &files));
+        let others = definers.filter(|&defining_file| defining_file != module && !defining_file.is_empty());
         (module.clone(), others.cloned().collect())
     };
     files.iter().map(of_file).collect()
@@ -102,10 +103,10 @@ fn imports() -> BTreeMap<Item, BTreeSet<Item>> {
 
 #[test]
 fn a_module_imports_only_from_those_above_it() {
-    let place =
+    let position =
         |module: &Item| include_str!("lib.rs").find(&format!("mod {};", module[0])).unwrap();
     for (module, imported) in imports().iter().filter(|(module, _)| !module.is_empty()) {
-        let below = imported.iter().find(|other| place(other) > place(module));
+        let below = imported.iter().find(|other| position(other) > position(module));
         assert_eq!(below, None, "{module:?} imports from below");
     }
 }
@@ -114,7 +115,7 @@ fn a_module_imports_only_from_those_above_it() {
 fn no_files_import_each_other_in_a_circle() {
     let mut left = imports();
     assert!(left.values().map(BTreeSet::len).sum::<usize>() > 500, "the imports were not read");
-    // What imports nothing that is left is in no circle. From any other file, one is reached.
+    // Remove files that import nothing that is left. Any file that remains leads to a circle.
     while let Some(free) = left.iter().find(|(_, all)| all.is_empty()).map(|(it, _)| it.clone()) {
         left.remove(&free);
         left.values_mut().for_each(|imported| _ = imported.remove(&free));

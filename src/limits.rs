@@ -1,4 +1,4 @@
-//! The sizes past which input is refused. Each is well above what the lists carry.
+//! The sizes past which input is refused or cut. Each is well above what the lists carry.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ pub const ATTACHMENT_BYTES: usize = 16 * MIB;
 /// The diff of one commit from git. Of a larger one, only the paths are kept.
 pub const GIT_DIFF_BYTES: usize = 8 * MIB;
 
-/// Pushes to personal branches that are kept as sources of one commit. `change::echo` has the rest.
+/// How many pushes to personal branches are kept as sources of one commit.
 pub const SIDE_PUSHES: usize = 32;
 /// MIME parts inside MIME parts.
 pub const MIME_DEPTH: usize = 64;
@@ -36,18 +36,19 @@ pub const PAGE_SIZE: usize = 200;
 /// Results in one mbox from the site.
 pub const DOWNLOADED_RESULTS: usize = 10_000;
 
-/// The work for one request to the site.
+/// The time that the site spends on one request.
 pub const WORK_TIME: Duration = Duration::from_secs(10);
-/// Open at once. The server asks for twice as many open files, and else makes do with half of those
-/// that it may have.
+/// Connections that the site has open at once. The server asks the system for twice as many open
+/// files. If it gets fewer, it uses half of those for connections.
 pub const CONNECTIONS: usize = 512;
 
-/// Large responses that their clients have not yet read.
+/// The total of large responses that their clients have not yet read.
 pub const UNREAD_BYTES: usize = 256 * MIB;
 /// The body of an HTTP request.
 pub const REQUEST_BYTES: usize = 16 * 1024;
-/// A patch or a list of commits, on the command line and on the site.
+/// A patch or a list of commits that is given on the command line.
 pub const OWN_TEXT_BYTES: usize = 128 * MIB;
+/// A patch or a list of commits that is posted to the site.
 pub const POSTED_TEXT_BYTES: usize = 2 * MIB;
 /// Commits in one audit.
 pub const AUDITED_COMMITS: usize = 100_000;

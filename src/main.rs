@@ -1,3 +1,5 @@
+//! The `listlens` binary. All its work is done by the library.
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,4 +1,4 @@
-//! Values that threads share.
+//! Helpers for values that threads share: fallible lazy initialisation, and locking.
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -12,7 +12,8 @@ pub fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Re
     }
 }
 
-/// For what is whole between any two steps, even if a thread panicked while it held it.
+/// Locks `mutex` even if a thread panicked while it held it. Use it only for a value that a panic
+/// cannot leave half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

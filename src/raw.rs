@@ -1,13 +1,14 @@
-//! What the store holds: a copy of a mail, or something read from git, as bytes.
+//! The unit that the store holds: the bytes of one copy of a mail, or of one item read from git.
 
 use jiff::Timestamp;
 
-/// A mail is as it was received, with mbox escapes undone. Its lines end in LF, but for those of a
-/// diff of a CRLF file. `git::GitItem` has the form of the other kind.
+/// A mail is kept as it was received, with mbox escapes undone. Its lines end in LF, except in the
+/// diff of a CRLF file. `git::GitItem` describes the bytes of an item from git.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawItem {
     pub bytes: Vec<u8>,
-    /// The list that the folder, the digest or the user named. It outranks only a subject's prefix.
+    /// The list that the folder, the digest or the user named. The mail's own headers take
+    /// precedence over it, but a subject's prefix does not.
     pub list: Option<String>,
     /// The date on the mbox separator, for mail without a usable `Date`.
     pub delivered: Option<Timestamp>,
@@ -25,7 +26,7 @@ impl RawItem {
         self.bytes.starts_with(Self::GIT_MARK)
     }
 
-    /// Roughly the memory that it takes to work on, for sizing batches.
+    /// Roughly how much memory parsing and indexing the item takes, for sizing batches.
     pub fn weight(&self) -> usize {
         self.bytes.len() + 2048
     }

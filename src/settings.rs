@@ -1,4 +1,5 @@
-//! The archive's place and the operator's settings.
+//! Finds the archive's folder, and reads the operator's settings from `listlens.toml` and the
+//! environment.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -38,11 +39,11 @@ pub struct Settings {
     pub dkim_domain: Option<String>,
     pub dkim_selector: Option<String>,
     pub sync_url: Option<String>,
-    /// The projects whose lists `sync` takes, unless `sync_lists` names them. None means all.
+    /// The projects whose lists `sync` takes, unless `sync_lists` names the lists. Empty means all.
     pub projects: Vec<String>,
     pub sync_lists: Vec<String>,
     pub sync_minutes: Option<NonZeroU32>,
-    /// For a release, the last commit that it has from main, or the time of that.
+    /// For each release, the last commit that it has from main, or the time of that commit.
     pub branch_points: BTreeMap<String, String>,
 }
 
@@ -54,14 +55,14 @@ impl Settings {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        // Text that is pasted from a web page has these.
+        // Settings that are pasted from a web page have no-break spaces.
         let text = text.replace('\u{a0}', " ");
         // The error's own display would quote the line, password and all.
         let mut settings: Self = toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             anyhow::anyhow!("{}, line {line}: {}", path.display(), error.message())
         })?;
-        settings.apply(|key| {
+        settings.override_and_validate(|key| {
             std::env::var(format!("LISTLENS_{key}")).ok().filter(|value| !value.is_empty())
         })?;
         settings.dkim_key = settings.dkim_key.map(|key| archive.join(key));
@@ -76,7 +77,8 @@ impl Settings {
         }
     }
 
-    /// None if the file may not be read: it can hold a password, and a search needs no more.
+    /// Empty if the user may not read the file. It can hold a password, and a search should work
+    /// without access to it.
     pub fn branch_points(archive: &Path) -> Result<BTreeMap<String, String>> {
         match std::fs::File::open(archive.join(FILE)) {
             Ok(_) => Ok(Self::load(archive)?.branch_points),
@@ -84,7 +86,7 @@ impl Settings {
         }
     }
 
-    fn apply(&mut self, variable: impl Fn(&str) -> Option<String>) -> Result<()> {
+    fn override_and_validate(&mut self, variable: impl Fn(&str) -> Option<String>) -> Result<()> {
         for (key, value) in [
             ("ME", &mut self.me),
             ("BASE_URL", &mut self.base_url),

@@ -1,18 +1,19 @@
-//! Lists that are in order.
+//! Operations on sorted lists.
 
-/// `items` after the first ones, which `is_before`. It takes steps that double, since what is
-/// sought is mostly near the start.
+/// Skips the leading items for which `is_before` holds. It searches in steps that double, since the
+/// answer is usually near the start.
 #[inline]
 pub fn skip_while<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> &[T] {
-    let mut reach = 1;
-    while items.get(reach - 1).is_some_and(&is_before) {
-        reach *= 2;
+    let mut step = 1;
+    while items.get(step - 1).is_some_and(&is_before) {
+        step *= 2;
     }
-    let (start, end) = (reach / 2, items.len().min(reach - 1));
+    let (start, end) = (step / 2, items.len().min(step - 1));
     &items[start + items[start..end].partition_point(is_before)..]
 }
 
-/// Without repeats. The stable sort is quick on what is a few sorted runs already.
+/// Sorts `items` and removes duplicates. The stable sort is quick on input that is a few sorted
+/// runs.
 pub fn in_order<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort();
     items.dedup();

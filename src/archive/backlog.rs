@@ -68,7 +68,7 @@ impl Backlog<'_> {
 
     fn rule_out_damage(&self, store: &mut Store, omitted: &Omitted) -> Result<()> {
         ensure!(Reader::open(self.generation)?.check_files().is_ok(), Unsound("it is damaged"));
-        let is_known = store.lost()?.iter().all(|lost| omitted.contains(lost.arrival));
+        let is_known = store.damaged_copies()?.iter().all(|lost| omitted.contains(lost.arrival));
         ensure!(is_known, Unsound("some of its mail is damaged"));
         Ok(())
     }

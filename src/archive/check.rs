@@ -36,7 +36,7 @@ pub fn check(folder: &Path) -> Result<Checked> {
     folder::require(folder)?;
     let stillness = lock::hold_still(folder)?;
     let mut store = loss::open_store(folder)?;
-    let is_well_formed = store::is_well_formed(&folder.join(store::FILE))?;
+    let passes_integrity_check = store::passes_integrity_check(&folder.join(store::FILE))?;
     let (omitted, mut stored, mut copies) = (omitted_in(folder), Copies::new(), 0);
     let lost = store.scan(|mut sound| {
         copies += sound.len();
@@ -53,7 +53,7 @@ pub fn check(folder: &Path) -> Result<Checked> {
     drop((store, stillness));
 
     let mut remarks = Vec::new();
-    if !is_well_formed && loss.is_empty() {
+    if !passes_integrity_check && loss.is_empty() {
         let rewritten =
             lock::take(folder).and_then(|lock| Writer::holding(folder, lock).rewrite_store());
         rewritten.context("the store is malformed, and cannot be rewritten here")?;
@@ -75,7 +75,7 @@ pub fn check(folder: &Path) -> Result<Checked> {
     }
     check_private_databases(folder)?;
     let (copies, messages) = (copies + loss.len(), count_messages(&stored));
-    Ok(Checked { copies, messages, remarks, loss, is_mendable: is_well_formed })
+    Ok(Checked { copies, messages, remarks, loss, is_mendable: passes_integrity_check })
 }
 
 fn omitted_in(folder: &Path) -> Omitted {
@@ -84,7 +84,7 @@ fn omitted_in(folder: &Path) -> Omitted {
 
 pub(super) fn check_private_databases(folder: &Path) -> Result<()> {
     for path in folder::PRIVATE_DATABASES.map(|name| folder.join(name)) {
-        let is_sound = !path.exists() || store::is_well_formed(&path)?;
+        let is_sound = !path.exists() || store::passes_integrity_check(&path)?;
         ensure!(is_sound, "{} is damaged; restore that file from a backup", path.display());
     }
     Ok(())

@@ -19,7 +19,7 @@ use super::{Writer, admission, explain, generation};
 use crate::change::merge::Reading;
 use crate::limits::MIB;
 use crate::raw::{CopyHash, RawItem};
-use crate::store::{Block, Forgotten, FormerIds, Held, Store};
+use crate::store::{Block, Forgotten, FormerIds, Lookup, Store};
 use crate::text;
 
 /// A larger mail might take all the memory, so it is left to the backlog and its own process.
@@ -166,11 +166,11 @@ fn sift(
 ) -> Result<Vec<(CopyHash, RawItem)>> {
     let hashes: Vec<CopyHash> = chunk.iter().map(RawItem::hash).collect();
     let (mut new, mut mending) = (Vec::new(), Vec::new());
-    for ((held, hash), raw) in store.holds(&hashes)?.into_iter().zip(hashes).zip(chunk) {
-        match held {
-            Held::No => new.push((hash, raw)),
-            Held::Damaged(arrival) => mending.push((arrival, raw)),
-            Held::Sound(arrival) => tally.unindexable += usize::from(omitted.is_set_aside(arrival)),
+    for ((found, hash), raw) in store.look_up_all(&hashes)?.into_iter().zip(hashes).zip(chunk) {
+        match found {
+            Lookup::Absent => new.push((hash, raw)),
+            Lookup::Damaged(arrival) => mending.push((arrival, raw)),
+            Lookup::Intact(arrival) => tally.unindexable += usize::from(omitted.is_set_aside(arrival)),
         }
     }
     if !mending.is_empty() {

@@ -11,7 +11,7 @@ use super::omitted::{Name, Omission, Omitted, Reason};
 use crate::index::Snapshot;
 use crate::index::{Progress, Reader};
 use crate::record::{Record, Source};
-use crate::store::{Damaged, Lost, Store};
+use crate::store::{Damaged, DamagedCopy, Store};
 use crate::text;
 
 /// Damaged copies, by arrival number.
@@ -19,8 +19,8 @@ use crate::text;
 pub struct Loss(BTreeMap<u64, Name>);
 
 impl Loss {
-    pub(super) fn of(lost: &[Lost], folder: &Path) -> Self {
-        let unnamed = |lost: &Lost| {
+    pub(super) fn of(lost: &[DamagedCopy], folder: &Path) -> Self {
+        let unnamed = |lost: &DamagedCopy| {
             let list = lost.list().map(str::to_owned);
             (lost.arrival, Name { list, date: lost.date(), ..Name::default() })
         };
@@ -121,7 +121,7 @@ pub(super) fn with_count(error: anyhow::Error, indexed: Progress) -> anyhow::Err
 }
 
 /// Makes `sync` fetch the lost copies again, which mends them.
-pub(super) fn seek_again(lost: &[Lost], folder: &Path) {
+pub(super) fn seek_again(lost: &[DamagedCopy], folder: &Path) {
     let rewind = || {
         let store = Store::open_for_writing(folder)?;
         lost.iter().try_for_each(|lost| store.rewind_bookmarks(lost))

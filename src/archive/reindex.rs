@@ -41,7 +41,7 @@ pub fn salvage(folder: &Path) -> Result<Reindexed> {
             "the list of forgotten mail is lost; if such mail comes back, forget it again"
         );
     }
-    let (loss, old_store) = (Loss::of(&lost, folder), draft.keep_the_old()?);
+    let (loss, old_store) = (Loss::of(&lost, folder), draft.keep_old_store()?);
     writer.replace_store(draft, &Loss::default())?;
     finish(writer, loss, old_store)
 }

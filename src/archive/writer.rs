@@ -76,7 +76,7 @@ impl Writer {
         let forgotten = index::Reader::open(&self.generation)?.snapshot()?.progress.forgotten;
         ensure!(forgotten == store.forgotten_count()?, "it holds forgotten mail");
         for (arrival, _) in Omitted::load(&self.generation)?.lost() {
-            ensure!(store.read_if_sound(arrival)?.is_none(), "it lacks mail that has been mended");
+            ensure!(store.read_if_intact(arrival)?.is_none(), "it lacks mail that has been mended");
         }
         Ok(())
     }
@@ -125,7 +125,7 @@ impl Writer {
     }
 
     fn rebuild(&mut self) -> Result<()> {
-        let lost = Store::open(&self.folder)?.lost()?;
+        let lost = Store::open(&self.folder)?.damaged_copies()?;
         let loss = Loss::of(&lost, &self.folder);
         let built = self.build_index(&self.folder.join(store::FILE), &loss)?;
         loss::seek_again(&lost, &self.folder);

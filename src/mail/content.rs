@@ -1,9 +1,9 @@
-//! Gathers all the text in a mail's parts, as its body and its attachments.
+//! Collects all the text in a mail's MIME parts, as one body and a list of attachments.
 
 use mail_parser::{HeaderName, MimeHeaders};
 
 use super::html::Vocabulary;
-use super::mime::{self, Part, Piece, Shape};
+use super::mime::{self, Part, Child, Structure};
 use super::{flowed, html, list};
 use crate::text;
 
@@ -14,7 +14,8 @@ pub struct Content {
     pub attachments: Vec<Attachment>,
     /// How many line breaks were taken out of flowed text.
     pub joined_lines: usize,
-    /// Whether it is that of an enclosed mail, whose digests are not taken apart.
+    /// Whether this is the content of an attached mail. A digest inside such a mail is not split
+    /// into messages, so its text is collected here.
     is_enclosed: bool,
 }
 
@@ -33,49 +34,49 @@ impl Content {
     }
 
     fn add(&mut self, part: &Part<'_>) {
-        match part.shape() {
-            Shape::Multipart => self.add_pieces(part),
-            // It is stored as a message of its own.
-            Shape::Enclosure(mail) if !self.is_enclosed && part.is_a_member(&mail) => {}
-            Shape::Enclosure(mail) => self.add_enclosed(part, &part.open(&mail)),
-            Shape::Leaf => self.add_leaf(part),
+        match part.structure() {
+            Structure::Multipart => self.add_multipart(part),
+            // A digest's member is stored as a message of its own.
+            Structure::EnclosedMail(mail) if !self.is_enclosed && part.is_digest_member(&mail) => {}
+            Structure::EnclosedMail(mail) => self.add_enclosed(part, &part.open(&mail)),
+            Structure::Leaf => self.add_leaf(part),
         }
     }
 
-    fn add_pieces(&mut self, whole: &Part<'_>) {
-        let are_alternatives = whole.media_type().1 == "alternative";
+    fn add_multipart(&mut self, multipart: &Part<'_>) {
+        let are_alternatives = multipart.media_type().1 == "alternative";
         let start = self.body.len();
-        let has_parts = whole.pieces().any(|piece| matches!(piece, Piece::Part(_)));
-        let (mut margins, mut shown) = (Vec::new(), None);
-        for piece in whole.pieces() {
-            match piece {
-                Piece::Part(part) if are_alternatives && self.body.len() > start => {
+        let has_parts = multipart.children().any(|child| matches!(child, Child::Part(_)));
+        let (mut outside_texts, mut shown) = (Vec::new(), None);
+        for child in multipart.children() {
+            match child {
+                Child::Part(part) if are_alternatives && self.body.len() > start => {
                     let shown = shown.get_or_insert_with(|| Vocabulary::of(&self.body[start..]));
                     self.add_alternative(&part, shown);
                 }
-                Piece::Part(part) => self.add(&part),
-                Piece::Margin(margin) => margins.push(String::from_utf8_lossy(margin)),
+                Child::Part(part) => self.add(&part),
+                Child::OutsideText(outside) => outside_texts.push(String::from_utf8_lossy(outside)),
             }
         }
-        for margin in margins {
-            if !(has_parts && is_notice_for_old_clients(&margin)) {
-                self.show(margin.replace('\r', ""));
+        for outside in outside_texts {
+            if !(has_parts && is_notice_for_old_clients(&outside)) {
+                self.append_to_body(outside.replace('\r', ""));
             }
         }
     }
 
-    /// Takes from a further version what the one that is `shown` lacks.
+    /// Adds what another version in a `multipart/alternative` has beyond the one that is `shown`.
     fn add_alternative(&mut self, part: &Part<'_>, shown: &Vocabulary) {
-        match (part.shape(), part.media_type()) {
-            (Shape::Multipart, _) => {
-                for piece in part.pieces() {
-                    match piece {
-                        Piece::Part(part) => self.add_alternative(&part, shown),
-                        Piece::Margin(margin) => self.attach("", &String::from_utf8_lossy(margin)),
+        match (part.structure(), part.media_type()) {
+            (Structure::Multipart, _) => {
+                for child in part.children() {
+                    match child {
+                        Child::Part(part) => self.add_alternative(&part, shown),
+                        Child::OutsideText(outside) => self.attach("", &String::from_utf8_lossy(outside)),
                     }
                 }
             }
-            (Shape::Leaf, ("text", "html")) if !part.is_attached() => {
+            (Structure::Leaf, ("text", "html")) if !part.is_attached() => {
                 let source = part.text();
                 if !shown.covers(&source) {
                     self.attach("HTML version", &html::text(&source));
@@ -102,13 +103,13 @@ impl Content {
 
     fn add_leaf(&mut self, part: &Part<'_>) {
         let name = part.headers().attachment_name().unwrap_or_default();
-        // A name alone does not make the only text an attachment.
+        // Some mailers give the mail's only text a file name, which does not make it an attachment.
         let is_shown = !part.is_attached() && (name.is_empty() || self.body.is_empty());
         match part.media_type() {
-            ("text", "html") if is_shown => self.show(html::text(&part.text())),
+            ("text", "html") if is_shown => self.append_to_body(html::text(&part.text())),
             ("text", "plain") | ("multipart", _) if is_shown => {
                 let text = self.unflowed(part);
-                self.show(text);
+                self.append_to_body(text);
             }
             ("text", _) => self.attach(name, &part.text()),
             ("image" | "audio" | "video", _) => self.attach(name, ""),
@@ -120,13 +121,13 @@ impl Content {
 
     fn unflowed(&mut self, part: &Part<'_>) -> String {
         let text = part.text();
-        let Some(deletes_space) = part.flowing() else { return text };
+        let Some(deletes_space) = part.flowed_deletes_space() else { return text };
         let joined = flowed::join(&text, deletes_space);
         self.joined_lines += text.lines().count().saturating_sub(joined.lines().count());
         joined
     }
 
-    fn show(&mut self, mut text: String) {
+    fn append_to_body(&mut self, mut text: String) {
         text.truncate(list::strip_footers(&text).len());
         if self.body.is_empty() {
             self.body = text;
@@ -143,11 +144,11 @@ impl Content {
     }
 }
 
-/// "This is a multi-part message in MIME format", in any of its wordings.
-fn is_notice_for_old_clients(margin: &str) -> bool {
-    const LONGEST: usize = 400;
-    margin.len() <= LONGEST && {
-        let margin = margin.to_ascii_lowercase();
-        ["mime", "multipart", "multi-part"].iter().any(|word| margin.contains(word))
+/// Whether `text` is "This is a multi-part message in MIME format", in any of its wordings.
+fn is_notice_for_old_clients(text: &str) -> bool {
+    const MAX_BYTES: usize = 400;
+    text.len() <= MAX_BYTES && {
+        let text = text.to_ascii_lowercase();
+        ["mime", "multipart", "multi-part"].iter().any(|word| text.contains(word))
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a raw mail into a message.
+//! Decodes a raw mail into a [`Message`]: its headers, its text, its list and its id.
 
 use jiff::{SignedDuration, Timestamp};
 use mail_parser::{HeaderName, HeaderValue};
@@ -11,8 +11,8 @@ use super::{CopyQuality, Message, Person, date, header, list, padding, page};
 use crate::raw::RawItem;
 use crate::text;
 
-/// How far a sender's clock may be ahead of a server's before it is taken to be wrong.
-const LONGEST_LEAD: SignedDuration = SignedDuration::from_hours(24);
+/// How far a sender's clock may be ahead of a server's before the server's date is used instead.
+const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
 
 impl Message {
     /// Never fails: what cannot be read is left empty.
@@ -21,11 +21,11 @@ impl Message {
         let root = Part::root(&bytes);
         let mut message = Self::as_written(&root);
         message.date = message.date.or(raw.delivered);
-        message.take_off_list_marks(raw.list.as_deref());
+        message.undo_list_changes(raw.list.as_deref());
         message.id = message.compute_id();
         message.written_date = message.date;
         if let Some(received) = received(&root)
-            && message.date.is_none_or(|date| date.duration_since(received) > LONGEST_LEAD)
+            && message.date.is_none_or(|date| date.duration_since(received) > MAX_CLOCK_SKEW)
         {
             message.date = Some(received);
         }
@@ -38,15 +38,15 @@ impl Message {
             root.raw_header(HeaderName::ListId).or_else(|| root.raw_header("X-BeenThere"));
         let list = list_header.and_then(|value| list::from_header(&value));
         let content = Content::of(root);
-        if root.raw_header(header::SAVED_PAGE).is_some() {
+        if root.raw_header(header::SAVED_PAGE_MARK).is_some() {
             let page = page::decode(&content.body);
             let quality = CopyQuality::new(&page.body, 0, Origin::Page);
             return Self { list: list.or(page.list), quality, ..page };
         }
         let from = root.raw_header(HeaderName::From).unwrap_or_default();
-        let origin = match root.raw_header(header::FETCHED) {
+        let origin = match root.raw_header(header::FETCHED_MARK) {
             Some(_) => Origin::VolumeWithPatches,
-            None if root.is_archived() => Origin::Volume,
+            None if root.is_from_pipermail() => Origin::Volume,
             None => Origin::Delivery,
         };
         let mut ancestors = ids(root.header(HeaderName::References));
@@ -70,15 +70,16 @@ impl Message {
         }
     }
 
-    /// Restores the sender and the subject, and settles the list. `archive` is where it came from.
-    fn take_off_list_marks(&mut self, archive: Option<&str>) {
+    /// Takes the list's additions off the sender and the subject, and decides which list the mail
+    /// is from. `fallback_list` is the list that the mail's folder or the user named.
+    fn undo_list_changes(&mut self, fallback_list: Option<&str>) {
         let sender = &mut self.sender;
         let written = sender.name.as_deref().unwrap_or_default();
         self.is_via_phabricator = written.contains(" via Phabricator via ");
         let named = list::take_from_group_sender(sender).or_else(|| list::take_from_sender(sender));
         list::drop_relay(sender);
-        let known = self.list.take().or(named).or(archive.map(str::to_owned));
-        let subject = list::strip_subject(&self.subject, known.as_deref(), list::REPLY_MARKS);
+        let known = self.list.take().or(named).or(fallback_list.map(str::to_owned));
+        let subject = list::strip_subject(&self.subject, known.as_deref(), list::REPLY_PREFIXES);
         // A cross-posted thread keeps the prefix of the list that it began on.
         self.list = known.or(subject.list);
         self.says_re = subject.is_reply;
@@ -87,10 +88,10 @@ impl Message {
 }
 
 pub(super) fn header_id(root: &Part<'_>) -> Option<String> {
-    root.header(HeaderName::MessageId).as_text().map(unspaced).filter(|id| !id.is_empty())
+    root.header(HeaderName::MessageId).as_text().map(without_spaces).filter(|id| !id.is_empty())
 }
 
-/// When the last server on its way took it.
+/// When the last mail server received the mail.
 fn received(root: &Part<'_>) -> Option<Timestamp> {
     date::parse(root.raw_header(HeaderName::Received)?.rsplit_once(';')?.1)
 }
@@ -118,15 +119,15 @@ fn parent(root: &Part<'_>) -> Option<String> {
     ids.pop().filter(|_| ends_in_id)
 }
 
-/// The first and the last few ids of a header, which are enough to place a mail in its thread.
+/// The first id of a header and its last few, which are enough to place a mail in its thread.
 fn ids(header: &HeaderValue<'_>) -> Vec<String> {
-    const NEAREST: usize = 20;
+    const LAST_IDS: usize = 20;
     let all = header.as_text_list().unwrap_or_default();
-    let kept = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + NEAREST >= all.len());
-    kept.map(|(_, id)| unspaced(id)).filter(|id| !id.is_empty()).collect()
+    let kept = all.iter().enumerate().filter(|(at, _)| *at == 0 || at + LAST_IDS >= all.len());
+    kept.map(|(_, id)| without_spaces(id)).filter(|id| !id.is_empty()).collect()
 }
 
 /// Mailers fold long ids in the middle.
-fn unspaced(id: &str) -> String {
+fn without_spaces(id: &str) -> String {
     text::field(id).replace(' ', "")
 }

@@ -1,29 +1,29 @@
-//! `format=flowed` text (RFC 3676), whose lines were broken only for the journey.
+//! Joins the lines of `format=flowed` text (RFC 3676), which the mail client broke for transport.
 
 /// Joins each line that ends in a space to the next. `deletes_space` is the `delsp` parameter.
 pub fn join(text: &str, deletes_space: bool) -> String {
     let mut joined = String::with_capacity(text.len());
-    // The quote depth of the last line, if it flows on.
-    let mut flowing = None;
+    // This is the quote depth of the previous line, if that line continues on this one.
+    let mut continued_depth = None;
     for line in text.lines() {
         let unquoted = line.trim_start_matches('>');
         let depth = line.len() - unquoted.len();
         let content = unquoted.strip_prefix(' ').unwrap_or(unquoted);
-        let is_signature_rule = content == "-- ";
+        let is_signature_separator = content == "-- ";
         // Clients label pasted patches flowed, though their blank lines of context are a space.
         let is_blank = content.trim().is_empty();
-        if flowing != Some(depth) || is_signature_rule || is_blank {
-            joined.extend(flowing.map(|_| '\n'));
+        if continued_depth != Some(depth) || is_signature_separator || is_blank {
+            joined.extend(continued_depth.map(|_| '\n'));
             joined.push_str(&line[..depth]);
             // A no-break space tells the writer's own `>` from a quote.
             if depth > 0 && !content.is_empty() || content.starts_with('>') {
                 joined.push(if depth > 0 { ' ' } else { '\u{a0}' });
             }
         }
-        let broken = content.strip_suffix(' ').filter(|_| !is_signature_rule && !is_blank);
+        let broken = content.strip_suffix(' ').filter(|_| !is_signature_separator && !is_blank);
         joined.push_str(broken.filter(|_| deletes_space).unwrap_or(content));
-        flowing = broken.map(|_| depth);
-        joined.extend(flowing.is_none().then_some('\n'));
+        continued_depth = broken.map(|_| depth);
+        joined.extend(continued_depth.is_none().then_some('\n'));
     }
     joined
 }

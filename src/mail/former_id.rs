@@ -20,7 +20,7 @@ pub fn former_id(raw: &RawItem) -> Option<MessageId> {
     let date = date::parse_as_first_release(&date_header);
     // The id of nearly all mail is made from two headers, so the body need not be decoded.
     if decode::header_id(&root).is_some()
-        && root.raw_header(header::SAVED_PAGE).is_none()
+        && root.raw_header(header::SAVED_PAGE_MARK).is_none()
         && date == date::parse(&date_header)
     {
         return None;

@@ -1,15 +1,16 @@
-//! Finds headers in raw bytes, without decoding them.
+//! Finds headers in the raw bytes of a mail, without decoding them, and names the headers that
+//! listlens adds.
 
 use super::InputError;
 
 /// Marks a mail that wraps a saved web page.
-pub const SAVED_PAGE: &str = "X-Listlens-Saved-Page";
+pub const SAVED_PAGE_MARK: &str = "X-Listlens-Saved-Page";
 
-/// Marks a mail in the middle of which its volume ended.
-pub const CUT_SHORT: &str = "X-Listlens-Cut-Short";
+/// Marks a mail that is incomplete because its pipermail volume ended in the middle of it.
+pub const CUT_SHORT_MARK: &str = "X-Listlens-Cut-Short";
 
-/// Marks an archive's mail whose patches were fetched and attached, and each of those.
-pub const FETCHED: &str = "X-Listlens-Fetched";
+/// Marks a pipermail copy whose scrubbed patches were fetched and attached, and each such patch.
+pub const FETCHED_MARK: &str = "X-Listlens-Fetched";
 
 /// Whether `line` starts a header.
 pub fn is_field(line: &[u8]) -> bool {
@@ -22,7 +23,7 @@ pub fn is_line(line: &[u8]) -> bool {
     is_field(line) || matches!(line.first(), Some(b' ' | b'\t'))
 }
 
-/// The name of each header that `bytes` starts with, and all that follows its colon up to the next.
+/// The name and the undecoded value of each header at the start of `bytes`.
 pub fn fields(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let mut rest = bytes;
     std::iter::from_fn(move || {
@@ -43,13 +44,13 @@ pub fn has(bytes: &[u8], name: &str) -> bool {
     })
 }
 
-/// Whether `bytes` starts with headers of which one is found only in mail.
-pub fn are_a_mails(bytes: &[u8]) -> bool {
-    let telling = ["from", "message-id", "subject", "received", "return-path", SAVED_PAGE];
-    telling.iter().any(|name| has(bytes, name))
+/// Whether `bytes` starts with headers, of which at least one is found only in mail.
+pub fn look_like_mail(bytes: &[u8]) -> bool {
+    let typical = ["from", "message-id", "subject", "received", "return-path", SAVED_PAGE_MARK];
+    typical.iter().any(|name| has(bytes, name))
 }
 
-/// The headers and the body. Text that no blank line sets off from the headers is body too.
+/// Splits a mail or a part into headers and body. The blank line between them may be missing.
 pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
     let (mut at, mut end) = (0, 0);
     for line in bytes.split_inclusive(|&b| b == b'\n') {
@@ -60,7 +61,8 @@ pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
             (_, follows_header) if is_field(line) || follows_header && at > 0 && is_line(line) => {
                 end = at + line.len();
             }
-            // A stray line among headers is a bad fold, but one on top shows that there are none.
+            // A stray line among headers is a badly folded one, but a stray first line means that
+            // there are no headers.
             _ if at == 0 => break,
             _ => {}
         }
@@ -70,10 +72,10 @@ pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
 }
 
 /// A mail cut inside its headers would be stored under the wrong id, so it is refused.
-pub(super) fn check_whole(bytes: &[u8]) -> Result<(), InputError> {
-    let is_whole = bytes.ends_with(b"\n") && has(bytes, "message-id")
+pub(super) fn check_complete(bytes: &[u8]) -> Result<(), InputError> {
+    let is_complete = bytes.ends_with(b"\n") && has(bytes, "message-id")
         || memchr::memmem::find(bytes, b"\n\n").is_some();
-    if is_whole { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
+    if is_complete { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
 }
 
 #[cfg(test)]

@@ -1,20 +1,25 @@
-//! The text of an HTML part.
+//! Turns HTML into text. Nothing else in listlens reads HTML.
+//!
+//! A mail that has no `Message-ID` gets its id from its text, so a change to what these functions
+//! give changes ids.
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use mail_parser::decoders::html::html_to_text;
 
-/// mail-parser's own conversion loses link targets and glues blocks together, so it gets only what
-/// html2text cannot take.
+/// Lays `html` out as plain text.
+///
+/// mail-parser's conversion loses link targets and glues blocks together, so it gets only the HTML
+/// that is too large or too deep for html2text.
 pub fn text(html: &str) -> String {
-    let (tame, rest) = html.split_at(tame_length(html));
-    let tame = &without_row_spans(tame);
+    let (simple, rest) = html.split_at(simple_length(html));
+    let simple = &without_row_spans(simple);
     let renderer =
         html2text::config::plain().raw_mode(true).allow_width_overflow().no_link_wrapping();
-    let text = renderer.string_from_read(tame.as_bytes(), 1000);
-    text.unwrap_or_else(|_| html_to_text(tame)) + &html_to_text(rest)
+    let text = renderer.string_from_read(simple.as_bytes(), 1000);
+    text.unwrap_or_else(|_| html_to_text(simple)) + &html_to_text(rest)
 }
 
-/// html2text panics on some tables that have them, and puts each cell on a line of its own anyway.
+/// Removes `rowspan`, on which html2text can panic. Each cell gets a line of its own anyway.
 fn without_row_spans(html: &str) -> String {
     let (mut plain, mut copied) = (String::new(), 0);
     for Ok(token) in Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span()) {
@@ -30,11 +35,12 @@ fn without_row_spans(html: &str) -> String {
     plain + &html[copied..]
 }
 
-/// How much of `html` has few and shallow enough elements. Laying out deep ones is quadratic.
-fn tame_length(html: &str) -> usize {
-    const MOST_TAGS: usize = 10_000;
-    const MOST_OPEN: usize = 64;
-    const NEED_NO_END: [&str; 14] =
+/// The length of the start of `html` whose elements are few and shallow enough for html2text, which
+/// takes quadratic time on deep ones.
+fn simple_length(html: &str) -> usize {
+    const MAX_TAGS: usize = 10_000;
+    const MAX_DEPTH: usize = 64;
+    const NEED_NO_END_TAG: [&str; 14] =
         ["br", "col", "dd", "dt", "hr", "img", "li", "link", "meta", "p", "td", "th", "tr", "wbr"];
     let mut open: Vec<Vec<u8>> = Vec::new();
     let tokens = Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span());
@@ -42,11 +48,11 @@ fn tame_length(html: &str) -> usize {
         tokens.filter(|it| !matches!(it, Ok(Token::String(_) | Token::Error(_)))).enumerate()
     {
         match token {
-            Token::StartTag(tag) if count >= MOST_TAGS || open.len() == MOST_OPEN => {
+            Token::StartTag(tag) if count >= MAX_TAGS || open.len() == MAX_DEPTH => {
                 return html.floor_char_boundary(tag.span.start);
             }
             Token::StartTag(tag)
-                if !NEED_NO_END.iter().any(|name| name.as_bytes() == *tag.name) =>
+                if !NEED_NO_END_TAG.iter().any(|name| name.as_bytes() == *tag.name) =>
             {
                 open.push(tag.name.0);
             }
@@ -61,7 +67,7 @@ fn tame_length(html: &str) -> usize {
     html.len()
 }
 
-/// The text of `html` with its tags taken out, and nothing laid out.
+/// The text of `html` with tags and comments removed and entities decoded, but not laid out.
 pub fn without_tags(html: &str) -> String {
     let pieces = Tokenizer::new(html).filter_map(|Ok(token)| match token {
         Token::String(piece) => Some(piece.value.0),
@@ -70,7 +76,7 @@ pub fn without_tags(html: &str) -> String {
     String::from_utf8_lossy(&Vec::from_iter(pieces).concat()).into_owned()
 }
 
-/// The words of the plain version that HTML parts are alternatives to.
+/// The words of a mail's plain text, for telling whether its HTML version says any more.
 pub struct Vocabulary(foldhash::HashSet<String>);
 
 impl Vocabulary {
@@ -79,7 +85,8 @@ impl Vocabulary {
         Self(distinct.into_iter().map(str::to_owned).collect())
     }
 
-    /// Whether it has most of the words of `html`. That is far quicker than laying them out.
+    /// Whether the plain text has at least half the words of `html`. This is far quicker than
+    /// [`text`].
     pub fn covers(&self, html: &str) -> bool {
         let plain = html_to_text(&html.replace('<', " <"));
         words(&plain).filter(|&word| self.0.contains(word)).count() * 2 >= words(&plain).count()

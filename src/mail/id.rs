@@ -1,4 +1,4 @@
-//! The public id of a message.
+//! The public id of a message, as it appears in links and in output.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::hash::hash64;
 
-/// The same for all copies of a message.
+/// A hash that is the same for all copies of a message. It is not the `Message-ID` header, which
+/// the code calls `header_id`.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -20,7 +21,7 @@ impl MessageId {
 
     /// Stands for every mail with this `Message-ID`, whatever its date.
     pub fn of_any_date(header_id: &str) -> Self {
-        Self::of(&[header_id, ""])
+        Self(hash64(&[header_id, ""]))
     }
 }
 

@@ -1,4 +1,5 @@
-//! What a list server adds to a mail: finding the list's name, and taking the additions off.
+//! Finds the name of a mail's list, and removes what the list server added to the sender, the
+//! subject and the body.
 
 use super::Person;
 use crate::project;
@@ -18,7 +19,8 @@ pub fn from_header(value: &str) -> Option<String> {
     (!name.is_empty()).then_some(name)
 }
 
-/// Undoes `Name via list <list@host>`, and returns the list. That address identifies nobody.
+/// Turns `Name via list <list@host>` into `Name`, and returns the list. The address is dropped,
+/// because it is the list's and not the person's.
 pub fn take_from_sender(sender: &mut Person) -> Option<String> {
     let name = format!(" {}", sender.name.as_deref().unwrap_or_default());
     let local = sender.address.as_deref().and_then(|address| address.split('@').next());
@@ -36,7 +38,8 @@ pub fn take_from_sender(sender: &mut Person) -> Option<String> {
     Some(list)
 }
 
-/// The same for Google Groups' `'Name' via Title` and Sympa's `Name (via list Mailing List)`.
+/// Does what [`take_from_sender`] does, for Google Groups' `'Name' via Title` and Sympa's `Name
+/// (via list Mailing List)`.
 pub fn take_from_group_sender(sender: &mut Person) -> Option<String> {
     let written = sender.name.as_deref()?;
     let google = || written.strip_prefix('\'')?.rsplit_once("' via ");
@@ -47,9 +50,9 @@ pub fn take_from_group_sender(sender: &mut Person) -> Option<String> {
     list
 }
 
-/// Takes off the address that a list sends all its mail from, which identifies nobody.
+/// Removes the address that the list server sends all its mail from, which identifies nobody.
 pub fn drop_relay(sender: &mut Person) {
-    // For a sender with no name, the archive repeats the address.
+    // Pipermail repeats the address as the name of a sender who has none.
     let is_relay = |written: &mut String| {
         written.replacen(" at ", "@", 1).eq_ignore_ascii_case(project::RELAY_ADDRESS)
     };
@@ -58,11 +61,11 @@ pub fn drop_relay(sender: &mut Person) {
 }
 
 /// What mail clients put before a reply's subject, in the languages that have their own word.
-pub const REPLY_MARKS: &[&str] =
+pub const REPLY_PREFIXES: &[&str] =
     &["re:", "re :", "aw:", "antw:", "sv:", "odp:", "回复:", "回复：", "答复:"];
 
 /// A subject without `Re:` and list prefixes.
-pub struct Subject<'a> {
+pub struct StrippedSubject<'a> {
     pub text: &'a str,
     pub list: Option<String>,
     pub is_reply: bool,
@@ -71,13 +74,13 @@ pub struct Subject<'a> {
 pub fn strip_subject<'a>(
     subject: &'a str,
     known_list: Option<&str>,
-    marks: &[&str],
-) -> Subject<'a> {
-    let mut stripped = Subject { text: subject, list: None, is_reply: false };
+    reply_prefixes: &[&str],
+) -> StrippedSubject<'a> {
+    let mut stripped = StrippedSubject { text: subject, list: None, is_reply: false };
     loop {
         let rest = stripped.text.trim_start();
         let prefix = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        if let Some(rest) = marks.iter().find_map(|mark| text::strip_prefix_any_case(rest, mark)) {
+        if let Some(rest) = reply_prefixes.iter().find_map(|reply| text::strip_prefix_any_case(rest, reply)) {
             (stripped.text, stripped.is_reply) = (rest, true);
         } else if let Some((list, rest)) = prefix
             && (is_list_name(list)
@@ -86,7 +89,7 @@ pub fn strip_subject<'a>(
             stripped.list.get_or_insert_with(|| list.to_lowercase());
             stripped.text = rest;
         } else {
-            return Subject { text: rest, ..stripped };
+            return StrippedSubject { text: rest, ..stripped };
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reads mbox files and pipermail volumes, and writes mboxrd.
 //!
-//! Escaping of `From ` cannot be trusted in either, so a separator is known by its shape and by
-//! the headers that follow it.
+//! A body's `From ` lines are often left unescaped, so a separator is recognised by its shape and
+//! by the headers that follow it.
 
 use std::io::{self, BufRead, Read, Write};
 
@@ -13,26 +13,28 @@ use super::{InputError, Message, date, header, line_ends};
 use crate::limits;
 use crate::raw::RawItem;
 
-/// git's constant, which starts each patch that a pull request mail carries.
+/// The fixed date in the `From ` line of `git format-patch`. Pull request mail has such lines in
+/// its body.
 const GIT_DATE: &str = "Mon Sep 17 00:00:00 2001";
 
 /// The sender in the separators that [`write`] makes.
-const OWN_SENDER: &str = "listlens ";
+const EXPORT_SENDER: &str = "listlens ";
 
-/// For the address and the id that a saved page does not show.
-const NO_HOST: &str = "listlens.invalid";
+/// The host of the address and the `Message-ID` that an export makes up for a saved page.
+const INVALID_HOST: &str = "listlens.invalid";
 
-/// How far headers are read to find out whether they are a mail's.
+/// How many bytes after a `From ` line are read to decide whether a mail starts there.
 const LOOK_AHEAD_BYTES: usize = 256 * 1024;
 
 /// What is known of a stream before it is read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Framing {
-    /// It may be several files, one after another.
+    /// The stream may be several files of different styles, one after another.
     Unknown,
-    /// It comes from a list's archive, so a mail of another style was pasted into a body.
+    /// The stream is a pipermail volume, so a separator of another style was pasted into a body.
     Volume,
-    /// It is one mail, as a mail server delivers it: with a `From ` line, and nothing escaped.
+    /// The stream is one mail as a mail server delivers it, with a `From ` line and nothing
+    /// escaped.
     Single,
 }
 
@@ -45,29 +47,30 @@ pub struct Separator {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Style {
+    /// A sender and a date in the form of `ctime`.
     Dated,
-    /// Dated, but not in the words of `ctime`, so that it may as well be prose.
-    Wordy,
+    /// A line with a date in another form, which may as well be a sentence of the body.
+    Ambiguous,
     /// Two spaces before the date, and the sender repeated in the first header.
     Pipermail,
     GitPatch,
-    /// An export's. Its escaping can be trusted, so any text may follow.
-    Own,
+    /// Written by [`write`], whose escaping can be trusted, so the next line need not be a header.
+    Export,
     /// Recent Thunderbird writes neither sender nor date.
-    Bare,
+    Empty,
 }
 
 impl Separator {
     pub fn parse(line: &[u8], next_line: &[u8]) -> Option<Self> {
         let rest = line.strip_prefix(b"From ")?;
-        let is_own = rest.starts_with(OWN_SENDER.as_bytes());
-        if rest.len() > limits::FIELD_BYTES || !is_own && !header::is_field(next_line) {
+        let is_export = rest.starts_with(EXPORT_SENDER.as_bytes());
+        if rest.len() > limits::FIELD_BYTES || !is_export && !header::is_field(next_line) {
             return None;
         }
         let rest = String::from_utf8_lossy(rest);
         let rest = rest.trim_end();
         if rest.is_empty() || rest == "-" {
-            return Some(Self { date: None, style: Style::Bare });
+            return Some(Self { date: None, style: Style::Empty });
         }
         let weekdays = ["Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun "];
         let (sender, when) =
@@ -83,9 +86,9 @@ impl Separator {
             && !when.ends_with(':');
         let style = match (is_pipermail, is_usual) {
             (true, _) => Style::Pipermail,
-            (_, true) if is_own => Style::Own,
+            (_, true) if is_export => Style::Export,
             (_, true) => Style::Dated,
-            _ => Style::Wordy,
+            _ => Style::Ambiguous,
         };
         // The date may be nonsense, but it must look like one.
         let is_date_like = when.matches(':').count() >= 1 && when.split_whitespace().count() <= 6;
@@ -98,12 +101,12 @@ impl Separator {
         use Style::*;
         match (current.style, self.style) {
             _ if framing == Framing::Single => Verdict::No,
-            (_, Pipermail) | (GitPatch, GitPatch) | (Bare, Bare) => Verdict::Yes,
+            (_, Pipermail) | (GitPatch, GitPatch) | (Empty, Empty) => Verdict::Yes,
             (_, GitPatch) => Verdict::No,
             (Pipermail, _) if framing == Framing::Volume => Verdict::No,
-            (Pipermail, _) | (_, Wordy | Bare) => Verdict::IfHeaders(are_a_whole_mails),
-            (_, Own) => Verdict::Yes,
-            (_, Dated) => Verdict::IfHeaders(may_be_a_mails),
+            (Pipermail, _) | (_, Ambiguous | Empty) => Verdict::IfHeaders(have_sender_and_id_or_date),
+            (_, Export) => Verdict::Yes,
+            (_, Dated) => Verdict::IfHeaders(have_a_mail_header),
         }
     }
 }
@@ -111,38 +114,39 @@ impl Separator {
 enum Verdict {
     Yes,
     No,
-    /// It depends on the block of headers that follows.
+    /// The function decides, from the block of headers after the `From ` line.
     IfHeaders(fn(&[u8]) -> bool),
 }
 
-fn are_a_whole_mails(headers: &[u8]) -> bool {
+fn have_sender_and_id_or_date(headers: &[u8]) -> bool {
     let has = |name| header::has(headers, name);
     has("from") && (has("message-id") || has("date"))
 }
 
-/// A line of a log, such as `error: …`, looks like a header too.
-fn may_be_a_mails(headers: &[u8]) -> bool {
-    header::are_a_mails(headers) || ["date", "to"].iter().any(|name| header::has(headers, name))
+/// Asks for a header that mail has, because a line of a log, such as `error: …`, looks like a
+/// header too.
+fn have_a_mail_header(headers: &[u8]) -> bool {
+    header::look_like_mail(headers) || ["date", "to"].iter().any(|name| header::has(headers, name))
 }
 
 /// The start of a message: its separator, and the lines that were read to confirm that.
-struct Opening {
+struct MessageStart {
     separator: Separator,
     offset: u64,
     lines: Vec<u8>,
 }
 
-/// The messages of a stream that starts with a separator.
+/// Iterates over the messages of a stream that starts with a separator.
 pub struct Reader<R> {
     input: R,
     framing: Framing,
-    next: Option<Opening>,
+    next: Option<MessageStart>,
     pending_error: Option<InputError>,
-    /// How many bytes were read, and where the last two lines began.
-    consumed: u64,
+    bytes_read: u64,
+    /// The offsets of the last two lines that were read.
     line_starts: [u64; 2],
     is_cut_short: bool,
-    returns: line_ends::Returns,
+    returns: line_ends::CarriageReturns,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -152,7 +156,7 @@ impl<R: BufRead> Reader<R> {
             framing,
             next: None,
             pending_error: None,
-            consumed: 0,
+            bytes_read: 0,
             line_starts: [0; 2],
             is_cut_short: false,
             returns: Default::default(),
@@ -166,13 +170,13 @@ impl<R: BufRead> Reader<R> {
         }
         reader.read_line(&mut header)?;
         let separator = Separator::parse(&line, &header).ok_or(InputError::NotMail)?;
-        reader.next = Some(Opening { separator, offset: reader.line_starts[0], lines: header });
+        reader.next = Some(MessageStart { separator, offset: reader.line_starts[0], lines: header });
         Ok(reader)
     }
 
     /// Where in the stream the next message starts, or else where the stream ended.
     pub fn offset(&self) -> u64 {
-        self.next.as_ref().map_or(self.consumed, |next| next.offset)
+        self.next.as_ref().map_or(self.bytes_read, |next| next.offset)
     }
 
     /// Whether the stream ended inside the message that was last read.
@@ -183,13 +187,13 @@ impl<R: BufRead> Reader<R> {
     /// Appends a line, ending it in LF, and reads at most a little more than a message may hold.
     fn read_line(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
         let start = buffer.len();
-        let most = limits::MESSAGE_BYTES as u64 + 1;
-        let read = self.input.by_ref().take(most).read_until(b'\n', buffer)?;
-        self.line_starts = [self.line_starts[1], self.consumed];
-        self.consumed += read as u64;
+        let limit = limits::MESSAGE_BYTES as u64 + 1;
+        let read = self.input.by_ref().take(limit).read_until(b'\n', buffer)?;
+        self.line_starts = [self.line_starts[1], self.bytes_read];
+        self.bytes_read += read as u64;
         if let Some(line) = buffer[start..].strip_suffix(b"\n") {
-            let (end, surplus) = (buffer.len() - 1, self.returns.surplus(line));
-            buffer.drain(end - surplus..end);
+            let (end, bytes_to_strip) = (buffer.len() - 1, self.returns.bytes_to_strip(line));
+            buffer.drain(end - bytes_to_strip..end);
         }
         Ok(read)
     }
@@ -204,8 +208,8 @@ impl<R: BufRead> Reader<R> {
         Ok(&bytes[start..])
     }
 
-    fn read_message(&mut self, opening: Opening) -> Result<RawItem, InputError> {
-        let Opening { separator, lines: mut bytes, .. } = opening;
+    fn read_message(&mut self, message_start: MessageStart) -> Result<RawItem, InputError> {
+        let MessageStart { separator, lines: mut bytes, .. } = message_start;
         let mut is_too_large = false;
         let mut previous = last_line(&bytes);
         loop {
@@ -220,11 +224,11 @@ impl<R: BufRead> Reader<R> {
                 let is_separator = match next.ends(separator, self.framing) {
                     Verdict::Yes => true,
                     Verdict::No => false,
-                    Verdict::IfHeaders(convince) => convince(self.read_headers(start, &mut bytes)?),
+                    Verdict::IfHeaders(are_convincing) => are_convincing(self.read_headers(start, &mut bytes)?),
                 };
                 if is_separator {
                     self.next =
-                        Some(Opening { separator: next, offset, lines: bytes.split_off(start) });
+                        Some(MessageStart { separator: next, offset, lines: bytes.split_off(start) });
                     bytes.truncate(previous);
                     break;
                 }
@@ -245,13 +249,14 @@ impl<R: BufRead> Reader<R> {
         if self.next.is_none() {
             let last_separator = Separator::parse(&bytes[previous..], b"From:");
             let stops_mid_line = !bytes.ends_with(b"\n");
-            let headers = header::check_whole(&bytes);
+            let headers = header::check_complete(&bytes);
             self.is_cut_short = stops_mid_line || last_separator.is_some() || headers.is_err();
             headers?;
             if separator.style == Style::Pipermail && stops_mid_line {
-                // It is kept, since a whole copy that comes later takes its place.
+                // The mail is stored anyway, since a complete copy that comes later takes its
+                // place.
                 self.pending_error = Some(InputError::Truncated("the last message stops mid-line"));
-                bytes.splice(..0, format!("{}: yes\n", header::CUT_SHORT).into_bytes());
+                bytes.splice(..0, format!("{}: yes\n", header::CUT_SHORT_MARK).into_bytes());
             }
         }
         // Pipermail escapes only some lines, so undoing it there would be a guess.
@@ -270,7 +275,7 @@ impl<R: BufRead> Iterator for Reader<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.next.take() {
-            Some(opening) => Some(self.read_message(opening)),
+            Some(message_start) => Some(self.read_message(message_start)),
             None => self.pending_error.take().map(Err),
         }
     }
@@ -307,14 +312,14 @@ fn unescape(bytes: Vec<u8>) -> Vec<u8> {
 pub fn write(raw: &RawItem, out: &mut impl Write) -> io::Result<()> {
     let message = Message::decode(raw);
     let date = message.written_date.unwrap_or(Timestamp::UNIX_EPOCH);
-    writeln!(out, "From {OWN_SENDER}{}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
+    writeln!(out, "From {EXPORT_SENDER}{}", date.strftime("%a %b %e %H:%M:%S %Y"))?;
     if let Some(list) = raw.list.as_ref().filter(|&list| message.list.as_ref() == Some(list))
         && header::is_field(&raw.bytes)
         && !header::has(&raw.bytes, "list-id")
     {
         writeln!(out, "List-Id: <{list}>")?;
     }
-    if header::has(&raw.bytes, header::SAVED_PAGE) && !header::has(&raw.bytes, "from") {
+    if header::has(&raw.bytes, header::SAVED_PAGE_MARK) && !header::has(&raw.bytes, "from") {
         out.write_all(headers_of_page(&message).as_bytes())?;
     }
     let mut written = 0;
@@ -327,10 +332,11 @@ pub fn write(raw: &RawItem, out: &mut impl Write) -> io::Result<()> {
     out.write_all(b"\n")
 }
 
-/// What a mail program needs to list a saved page. Reading it back goes by the page alone.
+/// The headers that a mail client needs to list a saved page. listlens ignores them when it reads
+/// the export again.
 fn headers_of_page(page: &Message) -> String {
     let address = page.sender.address.as_deref().and_then(|address| address.parse().ok());
-    let address = address.or_else(|| format!("unknown@{NO_HOST}").parse().ok());
+    let address = address.or_else(|| format!("unknown@{INVALID_HOST}").parse().ok());
     let name = Some(page.sender.label().replace(char::is_control, " ")).filter(|it| !it.is_empty());
     let mut headers = Headers::new();
     if let Some(address) = address {
@@ -338,7 +344,7 @@ fn headers_of_page(page: &Message) -> String {
     }
     headers.set(field::Subject::from(page.subject.clone()));
     let id = page.header_id.clone().filter(|id| id.bytes().all(|byte| byte.is_ascii_graphic()));
-    let id = id.unwrap_or_else(|| format!("{}@{NO_HOST}", page.id));
+    let id = id.unwrap_or_else(|| format!("{}@{INVALID_HOST}", page.id));
     let date = page.date.map(|date| date.strftime("Date: %a, %d %b %Y %T +0000\n").to_string());
     let named = headers.to_string().replace("\r\n", "\n");
     format!("{named}{}Message-ID: <{id}>\nMIME-Version: 1.0\n", date.unwrap_or_default())

@@ -1,7 +1,8 @@
-//! The parts of a mail.
+//! Cuts a mail into its MIME parts.
 //!
-//! mail-parser reads their headers and decodes their content. They are cut apart here, since it
-//! sees a boundary in the middle of a line, and lets one malformed part swallow those after it.
+//! mail-parser reads each part's headers and decodes its content. It does not do the cutting,
+//! because it sees a boundary in the middle of a line, and lets one malformed part swallow the
+//! parts after it.
 
 use std::borrow::Cow;
 
@@ -12,12 +13,12 @@ use mail_parser::{GetHeader, HeaderName, HeaderValue, MessageParser, MessagePart
 use super::{header, padding};
 use crate::{limits, text};
 
-/// An encoded enclosure is a copy in memory, so it counts for this many levels.
+/// An encoded attached mail is a copy in memory, so it counts as this many levels of depth.
 const ENCODED_LEVELS: usize = 16;
 
 /// A whole mail, or a part of one.
 pub struct Part<'a> {
-    /// Only its headers are filled in.
+    /// Only the part's headers are filled in.
     parsed: MessagePart<'a>,
     head: &'a [u8],
     body: Cow<'a, [u8]>,
@@ -25,18 +26,18 @@ pub struct Part<'a> {
     is_in_digest: bool,
 }
 
-pub enum Shape<'a> {
-    /// See [`Part::pieces`].
+pub enum Structure<'a> {
+    /// See [`Part::children`].
     Multipart,
     /// The bytes of a mail, for [`Part::open`].
-    Enclosure(Cow<'a, [u8]>),
+    EnclosedMail(Cow<'a, [u8]>),
     Leaf,
 }
 
-pub enum Piece<'a> {
+pub enum Child<'a> {
     Part(Part<'a>),
-    /// What stands above the first part or below the last.
-    Margin(&'a [u8]),
+    /// The preamble before the first part, or the epilogue after the last.
+    OutsideText(&'a [u8]),
 }
 
 impl<'a> Part<'a> {
@@ -52,7 +53,7 @@ impl<'a> Part<'a> {
         Self { parsed, head, body: body.into(), depth, is_in_digest }
     }
 
-    /// The mail that this part encloses.
+    /// Parses `enclosed`, the mail that this part holds.
     pub fn open<'b>(&self, enclosed: &'b [u8]) -> Part<'b> {
         let is_encoded = self.is_encoded_as("base64") || self.is_encoded_as("quoted-printable");
         Part::new(enclosed, self.depth + if is_encoded { ENCODED_LEVELS } else { 1 }, false)
@@ -66,7 +67,8 @@ impl<'a> Part<'a> {
         self.parsed.headers.header_value(&name).unwrap_or(&HeaderValue::Empty)
     }
 
-    /// A header as it was written, since mail-parser misreads archives' `From` and `Date`.
+    /// A header as it was written. mail-parser misreads the `From` and `Date` that pipermail
+    /// writes.
     pub fn raw_header(&self, name: impl Into<HeaderName<'static>>) -> Option<Cow<'a, str>> {
         let name = name.into();
         let header = self.parsed.headers.iter().find(|header| header.name == name)?;
@@ -74,7 +76,7 @@ impl<'a> Part<'a> {
         Some(String::from_utf8_lossy(self.head.get(range)?))
     }
 
-    /// Such as `("text", "plain")`, which is also what no label means.
+    /// The type and subtype. A part without a `Content-Type` is plain text, or a mail in a digest.
     pub fn media_type(&self) -> (&str, &str) {
         match self.parsed.content_type() {
             Some(label) => (label.ctype(), label.subtype().unwrap_or("plain")),
@@ -91,32 +93,33 @@ impl<'a> Part<'a> {
         self.depth > limits::MIME_DEPTH
     }
 
-    /// Whether the `mail` that it encloses can stand as a message of its own.
-    pub fn is_a_member(&self, mail: &[u8]) -> bool {
-        self.is_in_digest && header::are_a_mails(mail)
+    /// Whether `mail`, which this part holds, is a digest's member and is stored as a message of
+    /// its own.
+    pub fn is_digest_member(&self, mail: &[u8]) -> bool {
+        self.is_in_digest && header::look_like_mail(mail)
     }
 
-    /// What is not the container that it claims to be is a leaf.
-    pub fn shape(&self) -> Shape<'_> {
+    /// A part that claims to be multipart but has no boundary line counts as a leaf.
+    pub fn structure(&self) -> Structure<'_> {
         match self.media_type() {
-            _ if self.is_too_deep() => Shape::Leaf,
-            ("multipart", _) if self.delimiters().next().is_some() => Shape::Multipart,
-            ("message", "rfc822" | "global") => Shape::Enclosure(self.contents()),
-            _ => Shape::Leaf,
+            _ if self.is_too_deep() => Structure::Leaf,
+            ("multipart", _) if self.delimiters().next().is_some() => Structure::Multipart,
+            ("message", "rfc822" | "global") => Structure::EnclosedMail(self.contents()),
+            _ => Structure::Leaf,
         }
     }
 
-    /// A part ends at the next boundary, whatever state it is in.
-    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+    /// The children of a multipart. Each ends at the next boundary, even if it is malformed.
+    pub fn children(&self) -> impl Iterator<Item = Child<'_>> {
         let is_digest = self.media_type() == ("multipart", "digest");
         let (mut start, mut is_open) = (0, false);
         let last = Delimiter { start: self.body.len(), end: self.body.len(), opens: false };
         self.delimiters().chain([last]).map(move |delimiter| {
             let bytes = &self.body[std::mem::replace(&mut start, delimiter.end)..delimiter.start];
             if std::mem::replace(&mut is_open, delimiter.opens) {
-                Piece::Part(Part::new(bytes, self.depth + 1, is_digest))
+                Child::Part(Part::new(bytes, self.depth + 1, is_digest))
             } else {
-                Piece::Margin(bytes)
+                Child::OutsideText(bytes)
             }
         })
     }
@@ -152,11 +155,11 @@ impl<'a> Part<'a> {
 
     /// The contents in their charset, with LF line ends.
     pub fn text(&self) -> String {
-        let text = self.text_with_returns();
+        let text = self.text_keeping_cr();
         if memchr::memchr(b'\r', text.as_bytes()).is_some() { text.replace('\r', "") } else { text }
     }
 
-    pub fn text_with_returns(&self) -> String {
+    pub fn text_keeping_cr(&self) -> String {
         let contents = self.contents();
         match self.parameter("charset").and_then(|name| charset_decoder(name.as_bytes())) {
             Some(decode) => decode(&contents),
@@ -164,15 +167,17 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// Whether pipermail wrote it: as `address (Name)`, with nothing about delivery or encoding.
-    pub fn is_archived(&self) -> bool {
+    /// Whether pipermail wrote this mail: its sender is `address (Name)`, and it has no `To` or
+    /// `Content-Type`.
+    pub fn is_from_pipermail(&self) -> bool {
         self.raw_header(HeaderName::From).is_some_and(|from| from.trim_end().ends_with(')'))
             && [HeaderName::To, HeaderName::ContentType].map(|name| self.raw_header(name))
                 == [None, None]
     }
 
-    /// For `format=flowed` text, whether the space at a soft line break is to be deleted.
-    pub fn flowing(&self) -> Option<bool> {
+    /// None unless the text is `format=flowed`. Then, whether the space at a soft line break is
+    /// deleted.
+    pub fn flowed_deletes_space(&self) -> Option<bool> {
         let is =
             |name, value| self.parameter(name).is_some_and(|own| own.eq_ignore_ascii_case(value));
         is("format", "flowed").then(|| is("delsp", "yes"))
@@ -189,7 +194,7 @@ impl<'a> Part<'a> {
     }
 }
 
-/// A boundary's line.
+/// Where a boundary line is, and whether a part follows it.
 struct Delimiter {
     start: usize,
     end: usize,

@@ -1,8 +1,9 @@
-//! A mirrored site has each message twice: in a volume, and on a page of its own.
+//! Skips the duplicate pages in a downloaded copy of a pipermail site.
 //!
-//! The two need not get one id, since a page has the server's zone where the mail may have none,
-//! and old pages lack the `Message-ID`. So a page is taken only if its volume plainly lacks it, as
-//! a nightly `.gz` lacks the day's mail.
+//! Such a site has each message twice: in a volume, and on a page of its own. The two may get
+//! different ids, since a page has the server's zone where the mail may have none, and old pages
+//! lack the `Message-ID`. So a page is taken only if its volume clearly lacks it, as a nightly
+//! `.gz` lacks the last day's mail.
 
 use std::path::Path;
 
@@ -16,7 +17,7 @@ use crate::raw::RawItem;
 use crate::text;
 
 pub struct Mirror<'a> {
-    /// By the folder of a volume's pages, the `Message-ID`s in its text, once any of that is read.
+    /// For each folder of pages, the `Message-ID`s in its volume. None until that volume is read.
     volumes: HashMap<&'a Path, Option<HashSet<MessageId>>>,
 }
 
@@ -25,7 +26,8 @@ impl<'a> Mirror<'a> {
         Self { volumes: inputs.iter().filter_map(folder_of_page).map(|at| (at, None)).collect() }
     }
 
-    /// Whether `mail` is a page of what was read before. A walk comes to a volume before its pages.
+    /// Whether `mail` is the page of a message that was read from a volume. `walk` gives a volume
+    /// before its pages.
     pub fn repeats(&mut self, input: &Input, mail: &RawItem) -> bool {
         if self.volumes.is_empty() {
             return false;

@@ -1,7 +1,7 @@
-//! Files and streams to messages.
+//! Turns files and streams into messages.
 //!
-//! [`walk`] finds files, [`split`] cuts a stream into raw mail, and [`Message::decode`] reads
-//! one. Only the first two do I/O.
+//! [`walk`] finds the files under a path, [`split`] cuts a file into raw mail, and
+//! [`Message::decode`] reads the headers and the text of one mail. Only the first two do I/O.
 
 mod content;
 mod date;
@@ -51,7 +51,7 @@ pub enum InputError {
     )]
     NotMail,
     #[error("not mail: its lines end in CR alone; convert them to LF")]
-    BareReturns,
+    CrLineEnds,
     #[error("truncated: {0}")]
     Truncated(&'static str),
     #[error("a message is over the size limit of {} MiB", crate::limits::MESSAGE_BYTES >> 20)]

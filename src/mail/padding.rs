@@ -1,24 +1,24 @@
-//! Takes off the spaces that an editor, a terminal or a gateway put at the end of every line.
+//! Removes the spaces that an editor, a terminal or a gateway put at the end of every line.
 //!
 //! Spaces at the end of only some lines are the writer's, and matter in a diff.
 
 use std::borrow::Cow;
 
-/// Looks no further than the first line that has no padding.
+/// Stops at the first line that has no padding, so ordinary mail costs almost nothing.
 pub fn strip(text: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     let lines = || text.split(|&b| b == b'\n');
     // Editors spare a line that a backslash continues.
-    let is_telling = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.ends_with(b"\\");
-    let mut filled = lines().filter(is_telling).map(padding);
-    let common = filled.try_fold(usize::MAX, |least, own| (own > 0).then(|| least.min(own)));
+    let counts = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.ends_with(b"\\");
+    let mut paddings = lines().filter(counts).map(padding);
+    let common = paddings.try_fold(usize::MAX, |least, own| (own > 0).then(|| least.min(own)));
     let Some(common) = common else { return text };
-    let mut bare = Vec::with_capacity(text.len());
+    let mut stripped = Vec::with_capacity(text.len());
     for line in lines() {
-        bare.extend_from_slice(&line[..line.len() - padding(line).min(common)]);
-        bare.push(b'\n');
+        stripped.extend_from_slice(&line[..line.len() - padding(line).min(common)]);
+        stripped.push(b'\n');
     }
-    bare.pop();
-    bare.into()
+    stripped.pop();
+    stripped.into()
 }
 
 fn padding(line: &[u8]) -> usize {
@@ -29,9 +29,9 @@ fn padding(line: &[u8]) -> usize {
 mod tests {
     #[test]
     fn only_what_every_line_has_is_padding() {
-        for (text, bare) in [("-a   \n+a  \n   \n\n", "-a \n+a\n \n\n"), ("-a \n+a\n", "-a \n+a\n")]
+        for (text, stripped) in [("-a   \n+a  \n   \n\n", "-a \n+a\n \n\n"), ("-a \n+a\n", "-a \n+a\n")]
         {
-            assert_eq!(super::strip(text.as_bytes().into()), bare.as_bytes());
+            assert_eq!(super::strip(text.as_bytes().into()), stripped.as_bytes());
         }
     }
 }

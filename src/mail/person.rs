@@ -1,4 +1,4 @@
-//! A person, as far as one mail shows them.
+//! A person's login, name and address, as far as one mail gives them.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,11 +14,11 @@ pub struct Person {
 
 impl Person {
     pub fn with_login(login: &str) -> Self {
-        Self { login: present(login), ..Self::default() }
+        Self { login: non_empty_field(login), ..Self::default() }
     }
 
     pub fn with_name(name: &str) -> Self {
-        Self { name: present(name), ..Self::default() }
+        Self { name: non_empty_field(name), ..Self::default() }
     }
 
     /// Reads `Name <a@b>`, `a@b (Name)` or a bare name or address, with `@` spelt either way.
@@ -34,11 +34,11 @@ impl Person {
             _ => (mailbox.as_str(), None),
         };
         let name = name.trim().trim_matches('"').replace("\\\"", "\"");
-        Self { login: None, name: present(&name), address }
+        Self { login: None, name: non_empty_field(&name), address }
     }
 
-    /// Makes the name fit to show. Archives and mailers put the address there if they have no name,
-    /// and the part before its `@` then stands for the person.
+    /// Makes the name safe to show in public. Archives and mailers use the address as the name when
+    /// there is none, and the part before its `@` is then used instead.
     pub fn take_address_out_of_name(&mut self) {
         let in_name =
             self.name.as_deref().and_then(|name| address(name.trim_matches(['\'', '<', '>'])));
@@ -52,7 +52,7 @@ impl Person {
         self.name = masked.or(unnamed).filter(|name| !name.is_empty());
     }
 
-    /// The most telling identifier: the login, else the name, else the address.
+    /// The best identifier that is known: the login, else the name, else the address.
     pub fn handle(&self) -> Option<&str> {
         self.login.as_deref().or(self.name.as_deref()).or(self.address.as_deref())
     }
@@ -63,7 +63,7 @@ impl Person {
     }
 }
 
-fn present(value: &str) -> Option<String> {
+fn non_empty_field(value: &str) -> Option<String> {
     Some(text::field(value)).filter(|value| !value.is_empty())
 }
 

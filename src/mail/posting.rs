@@ -1,4 +1,4 @@
-//! Tells a list's postings from the other mail that lies in the same folders and mailboxes.
+//! Tells a list's postings from the private mail that lies in the same folders and mailboxes.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use regex::regex;
 use super::{Person, decode_words, header, list};
 use crate::raw::RawItem;
 
-/// Why a mail must not be published, whichever way it came.
+/// Why a mail must not be published.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Private {
     #[strum(serialize = "unsent drafts")]
@@ -15,7 +15,7 @@ pub enum Private {
     /// Mailman's reminders and confirmations have passwords.
     #[strum(serialize = "a list server's notices")]
     Notice,
-    /// Its links have a subscriber's tokens.
+    /// A digest from listlens has its subscriber's secret tokens in its links.
     #[strum(serialize = "sent by listlens")]
     OwnMail,
     #[strum(serialize = "marked as not for archives")]
@@ -24,13 +24,13 @@ pub enum Private {
     #[strum(serialize = "with a Bcc")]
     Bcc,
     #[strum(serialize = "not posted to a list that this archive follows")]
-    NoPosting,
+    NotAPosting,
 }
 
 impl Private {
-    /// None for mail that may be published, if the operator has chosen to.
+    /// Checks a mail that the operator chose to ingest. None if it may be published.
     pub fn of(mail: &RawItem) -> Option<Self> {
-        let is_a_servers = |from: &str| {
+        let is_list_server = |from: &str| {
             regex!(r"(?i-u)(^|<)([\w.-]+-(bounces|request|confirm)|mailman(-owner)?)(\+[!-~]*)?@")
                 .is_match(from)
         };
@@ -44,53 +44,54 @@ impl Private {
             if is_draft {
                 Some(Self::Draft)
             } else if is("X-List-Administrivia") && value() == "yes"
-                || is("From") && is_a_servers(&value())
+                || is("From") && is_list_server(&value())
             {
-                let subject = value_of(mail, "Subject").unwrap_or_default();
+                let subject = header_value(mail, "Subject").unwrap_or_default();
                 (!is_a_digest(&subject)).then_some(Self::Notice)
             } else if is("List-Id") && value().starts_with("listlens <") {
                 Some(Self::OwnMail)
             } else if is("X-No-Archive") && value() == "yes" || is("X-Archive") && value() == "no" {
                 Some(Self::NoArchive)
             } else {
-                (is("Bcc") && !value().is_empty() && marked_by(mail).is_none()).then_some(Self::Bcc)
+                (is("Bcc") && !value().is_empty() && list_in_headers(mail).is_none()).then_some(Self::Bcc)
             }
         })
     }
 
-    /// The same for mail that nobody has chosen, since it was taken as it arrived.
+    /// Checks a mail that was taken as it arrived, with nobody choosing it. Such mail must also be
+    /// a posting of one of the `followed` lists.
     pub fn of_live(mail: &RawItem, followed: &[String]) -> Option<Self> {
         // A member of a list's digest has only that digest's list.
-        let list = || marked_by(mail).or_else(|| mail.list.clone());
+        let list = || list_in_headers(mail).or_else(|| mail.list.clone());
         let is_posting = || list().is_some_and(|list| followed.contains(&list));
-        Self::of(mail).or_else(|| (!is_posting()).then_some(Self::NoPosting))
+        Self::of(mail).or_else(|| (!is_posting()).then_some(Self::NotAPosting))
     }
 }
 
-/// The list whose server has marked `mail`. A subject's prefix shows nothing, since a private reply
-/// keeps it.
-fn marked_by(mail: &RawItem) -> Option<String> {
-    let marked = ["List-Id", "X-BeenThere"].into_iter().find_map(|name| value_of(mail, name));
+/// The list whose server put its headers on `mail`. A subject's prefix proves nothing, since a
+/// private reply keeps it.
+fn list_in_headers(mail: &RawItem) -> Option<String> {
+    let marked = ["List-Id", "X-BeenThere"].into_iter().find_map(|name| header_value(mail, name));
     let by_sender = || {
-        let from = decode_words(&value_of(mail, "From")?);
+        let from = decode_words(&header_value(mail, "From")?);
         list::take_from_sender(&mut Person::parse(&from))
     };
     marked.map_or_else(by_sender, |value| list::from_header(&value))
 }
 
-fn value_of<'a>(mail: &'a RawItem, name: &str) -> Option<Cow<'a, str>> {
+fn header_value<'a>(mail: &'a RawItem, name: &str) -> Option<Cow<'a, str>> {
     let mut fields = header::fields(&mail.bytes);
     let (_, value) = fields.find(|(own, _)| own.eq_ignore_ascii_case(name.as_bytes()))?;
     Some(String::from_utf8_lossy(value))
 }
 
-/// `mail` less the headers that tell who received this copy, which the list did not publish.
+/// `mail` without the headers that name the receiver of this copy, which the list did not publish.
 pub fn as_posted(mail: RawItem) -> RawItem {
-    const OF_THE_RECEIVER: [&str; 6] =
+    const RECEIVER_HEADERS: [&str; 6] =
         ["Bcc", "Resent-Bcc", "Delivered-To", "X-Original-To", "Envelope-To", "X-Gmail-Labels"];
     let (mut bytes, mut length) = (Vec::with_capacity(mail.bytes.len()), 0);
     for (name, value) in header::fields(&mail.bytes) {
-        if !OF_THE_RECEIVER.iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes())) {
+        if !RECEIVER_HEADERS.iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes())) {
             bytes.extend([name, b":", value].concat());
         }
         length += name.len() + 1 + value.len();

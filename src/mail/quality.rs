@@ -1,13 +1,13 @@
-//! Which of a message's copies tells the most.
+//! Ranks the copies of one message, so that the most complete one is parsed.
 
 use crate::text;
 
 const NEXT_PART: &str = "-------------- next part --------------\n";
 
-/// The greater is the better copy.
+/// The greater value is the better copy. The fields are compared in order.
 ///
-/// Length alone would favour pipermail's, which its damage makes longer. That damage adds no line
-/// to the first part, so an archive's copy wins only over one that was cut short.
+/// Size alone would favour pipermail's copy, which ` at ` for `@` makes longer. Pipermail adds no
+/// lines to the first part, so its copy wins on lines only over one that was cut short.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CopyQuality {
     lines: usize,
@@ -17,7 +17,7 @@ pub struct CopyQuality {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
-    /// It has lost its place in its thread as well.
+    /// A saved page is worst, because it has also lost its place in the thread.
     #[default]
     Page,
     Volume,
@@ -28,13 +28,13 @@ pub enum Origin {
 impl CopyQuality {
     /// `joined` is how many line breaks were taken out of flowed text.
     pub(super) fn new(body: &str, joined: usize, origin: Origin) -> Self {
-        let own = match origin {
+        let first_part = match origin {
             Origin::Delivery => body,
             _ if text::split_line(body.trim_start()).0.ends_with(" was scrubbed...") => "",
             _ => &body[..text::lines_starting(body, NEXT_PART).next().unwrap_or(body.len())],
         };
-        let own = own.trim();
-        let breaks = memchr::memchr_iter(b'\n', own.as_bytes()).count();
-        Self { lines: breaks + joined + usize::from(!own.is_empty()), origin, bytes: body.len() }
+        let first_part = first_part.trim();
+        let breaks = memchr::memchr_iter(b'\n', first_part.as_bytes()).count();
+        Self { lines: breaks + joined + usize::from(!first_part.is_empty()), origin, bytes: body.len() }
     }
 }

@@ -1,6 +1,7 @@
-//! The patches that pipermail takes out of a mail, leaving a stub with a link.
+//! Finds the patches that pipermail has scrubbed from a mail, and puts them back.
 //!
-//! Once they are fetched, the mail is stored a second time, with each as a MIME part of its own.
+//! Pipermail replaces an attachment by a stub with a link. Once `sync` has fetched the patches, the
+//! mail is stored a second time, with each patch as a MIME part.
 
 use lettre::message::Body;
 use lettre::message::header::ContentTransferEncoding;
@@ -11,11 +12,11 @@ use super::{Message, header};
 use crate::raw::RawItem;
 use crate::text;
 
-/// The stub of a patch.
+/// What pipermail left in place of a patch.
 #[derive(Debug, PartialEq)]
 pub struct Stub {
     pub name: String,
-    /// Where it lies below its list's folder. The host that the stub names is never used.
+    /// The patch's path below its list's folder. The host that the stub names is never used.
     pub path: String,
 }
 
@@ -51,9 +52,9 @@ fn stub(part: &str) -> Option<Stub> {
     is_patch.then(|| Stub { name: name + ".patch", path })
 }
 
-/// A copy of an archive's `mail` that has the files of its stubs attached.
+/// A copy of `mail` with `files` attached. None unless `mail` came from pipermail.
 pub fn restore(mail: &RawItem, files: &[(Stub, Vec<u8>)]) -> Option<RawItem> {
-    if !Part::root(&mail.bytes).is_archived() {
+    if !Part::root(&mail.bytes).is_from_pipermail() {
         return None;
     }
     let (head, body) = header::split(&mail.bytes);
@@ -74,7 +75,7 @@ pub fn restore(mail: &RawItem, files: &[(Stub, Vec<u8>)]) -> Option<RawItem> {
             header::FETCHED
         );
         bytes.extend(part.bytes());
-        // Encoding keeps its line ends as they are, through an export too.
+        // Base64 keeps the patch's line ends as they are, through an export too.
         let encoded =
             Body::new_with_encoding(file.clone(), ContentTransferEncoding::Base64).ok()?;
         bytes.extend(encoded.into_vec().into_iter().filter(|&byte| byte != b'\r'));

@@ -1,8 +1,9 @@
-//! A mail's texts with nothing tidied away, and what the journey may have done to each.
+//! Gives a mail's texts with nothing tidied away, for extracting patches, and says how each may
+//! have been altered on its way.
 
 use mail_parser::HeaderName;
 
-use super::mime::{Part, Piece, Shape};
+use super::mime::{Part, Child, Structure};
 use super::{flowed, header, html, line_ends, padding, page};
 use crate::raw::RawItem;
 
@@ -19,11 +20,11 @@ pub struct Verbatim {
 pub struct Alteration {
     /// Pipermail writes ` at ` for `@`, and `?` for what its charset lacks.
     pub is_archived: bool,
-    /// Its charset was not UTF-8, so the bytes of what is not ASCII are unsure.
+    /// The charset was not UTF-8, so the original bytes of non-ASCII characters are uncertain.
     pub is_recoded: bool,
-    /// Its last line is not whole.
+    /// The last line is incomplete.
     pub is_cut_short: bool,
-    /// The form that it came in, if that does not keep white space.
+    /// The form that the text came in, if that form does not keep white space.
     pub reshaped_as: Option<&'static str>,
 }
 
@@ -31,7 +32,7 @@ impl Verbatim {
     pub fn parts_of(raw: &RawItem) -> Vec<Self> {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
-        if root.raw_header(header::SAVED_PAGE).is_some() {
+        if root.raw_header(header::SAVED_PAGE_MARK).is_some() {
             let harm = Alteration {
                 is_archived: true,
                 reshaped_as: Some("a saved page"),
@@ -40,13 +41,13 @@ impl Verbatim {
             return vec![Self { text: page::decode(&root.text()).body, is_attached: false, harm }];
         }
         // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
-        let is_obscured = |from: &str| from.contains(" at ") && !from.contains('@');
-        let is_archived = root.is_archived()
-            || root.raw_header(HeaderName::From).is_some_and(|from| is_obscured(&from))
-            || root.raw_header(header::FETCHED).is_some();
-        let is_cut_short = root.raw_header(header::CUT_SHORT).is_some();
+        let is_obfuscated = |from: &str| from.contains(" at ") && !from.contains('@');
+        let is_archived = root.is_from_pipermail()
+            || root.raw_header(HeaderName::From).is_some_and(|from| is_obfuscated(&from))
+            || root.raw_header(header::FETCHED_MARK).is_some();
+        let is_cut_short = root.raw_header(header::CUT_SHORT_MARK).is_some();
         let mut parts = Vec::new();
-        gather(
+        collect_texts(
             &root,
             Alteration { is_archived, is_cut_short, ..Alteration::default() },
             &mut parts,
@@ -55,34 +56,34 @@ impl Verbatim {
     }
 }
 
-fn gather(part: &Part<'_>, harm: Alteration, found: &mut Vec<Verbatim>) {
-    match part.shape() {
-        Shape::Multipart => {
+fn collect_texts(part: &Part<'_>, harm: Alteration, found: &mut Vec<Verbatim>) {
+    match part.structure() {
+        Structure::Multipart => {
             let (are_alternatives, before) = (part.media_type().1 == "alternative", found.len());
-            for piece in part.pieces() {
-                if let Piece::Part(inner) = piece
+            for child in part.children() {
+                if let Child::Part(inner) = child
                     && !(are_alternatives && found.len() > before && inner.media_type().1 == "html")
                 {
-                    gather(&inner, harm, found);
+                    collect_texts(&inner, harm, found);
                 }
             }
         }
-        Shape::Enclosure(mail) => gather(&part.open(&mail), harm, found),
-        Shape::Leaf if matches!(part.media_type().0, "image" | "audio" | "video") => {}
-        Shape::Leaf => found.push(leaf(part, harm)),
+        Structure::EnclosedMail(mail) => collect_texts(&part.open(&mail), harm, found),
+        Structure::Leaf if matches!(part.media_type().0, "image" | "audio" | "video") => {}
+        Structure::Leaf => found.push(leaf(part, harm)),
     }
 }
 
 fn leaf(part: &Part<'_>, harm: Alteration) -> Verbatim {
     // Pipermail leaves the files that it scrubs as they were sent.
-    let harm = if part.is_attached() && part.raw_header(header::FETCHED).is_some() {
+    let harm = if part.is_attached() && part.raw_header(header::FETCHED_MARK).is_some() {
         Alteration::default()
     } else {
         harm
     };
-    let written = part.text_with_returns();
+    let written = part.text_keeping_cr();
     let is_recoded = written.as_bytes() != &*part.contents();
-    let (text, reshaped_as) = match (part.media_type(), part.flowing()) {
+    let (text, reshaped_as) = match (part.media_type(), part.flowed_deletes_space()) {
         (("text", "html"), _) => (html::text(&written), Some("HTML")),
         (_, Some(deletes_space)) => (flowed::join(&written, deletes_space), Some("flowed text")),
         _ => (String::from_utf8_lossy(&line_ends::with_lf_ends(written.into())).into(), None),

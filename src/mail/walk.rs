@@ -1,4 +1,4 @@
-//! Finds the files under the paths that a user named.
+//! Finds the files under the paths that a user named, and guesses the list of each from its path.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -15,9 +15,9 @@ use crate::text;
 pub struct Input {
     /// `-` is standard input.
     pub path: PathBuf,
-    /// Named by the user, and not just found in a folder, so it ought to be mail.
+    /// Whether the user named this very file. If so, it is an error that it is not mail.
     pub is_named: bool,
-    /// The list that its place suggests.
+    /// The list that the name of the file or its folder suggests.
     pub list: Option<String>,
 }
 
@@ -26,7 +26,7 @@ impl Input {
         self.path.as_os_str() == "-"
     }
 
-    /// Whether it is named as pipermail names a volume.
+    /// Whether the file is named like a pipermail volume.
     pub fn is_volume(&self) -> bool {
         let name = self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         name.trim_end_matches(".gz").strip_suffix(".txt").is_some_and(|stem| {
@@ -35,7 +35,7 @@ impl Input {
         })
     }
 
-    /// Whether a mail program keeps it as a draft: by its Maildir flag, its folder or its name.
+    /// Whether the file holds drafts, judging by its Maildir flag, its folder or its name.
     pub fn is_draft(&self) -> bool {
         let mut names = self.path.iter().rev().map(|name| name.to_string_lossy());
         let (file, parent) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
@@ -66,7 +66,7 @@ pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
         let mut found = Vec::new();
         if root.is_dir() {
             let entries = WalkDir::new(root).follow_links(true).into_iter();
-            for entry in entries.filter_entry(|entry| !is_scratch(entry)) {
+            for entry in entries.filter_entry(|entry| !is_skipped_folder(entry)) {
                 match entry {
                     Ok(entry) if entry.file_type().is_file() => {
                         found.push((entry.into_path(), false))
@@ -99,7 +99,7 @@ pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
     inputs
 }
 
-/// Sorts `9` before `10`, by putting its length in front of each number.
+/// A key that sorts `9` before `10`, by putting each number's length in front of it.
 fn natural_key(path: &Path) -> Vec<u8> {
     let runs = path
         .as_os_str()
@@ -111,14 +111,14 @@ fn natural_key(path: &Path) -> Vec<u8> {
     runs.flat_map(|run| length(run).chain(run.iter().copied())).collect()
 }
 
-/// A Maildir's `tmp` holds mail that is still being written.
-fn is_scratch(entry: &DirEntry) -> bool {
+/// Whether a folder is `.git`, or a Maildir's `tmp`, which holds mail that is still being written.
+fn is_skipped_folder(entry: &DirEntry) -> bool {
     let name = entry.file_name();
     entry.depth() > 0
         && (name == ".git" || name == "tmp" && entry.path().with_file_name("cur").is_dir())
 }
 
-/// `llvm-commits`, `llvm-commits.mbox` or `.INBOX.llvm-commits`.
+/// Finds the list in a name such as `llvm-commits`, `llvm-commits.mbox` or `.INBOX.llvm-commits`.
 fn list_in_name(path: &Path) -> Option<String> {
     path.file_name()?.to_str()?.split('.').find(|word| is_list_name(word)).map(str::to_lowercase)
 }

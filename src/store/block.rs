@@ -1,4 +1,4 @@
-//! Mail compressed together.
+//! Compresses neighbouring mail into one zstd block, and decompresses it again.
 
 use std::io;
 use std::ops::Range;
@@ -17,10 +17,10 @@ const TARGET_BYTES: usize = 256 * 1024;
 
 pub struct Block {
     pub(super) packed: Vec<u8>,
-    pub(super) members: Vec<Member>,
+    pub(super) members: Vec<BlockMember>,
 }
 
-pub(super) struct Member {
+pub(super) struct BlockMember {
     pub hash: CopyHash,
     pub range: Range<usize>,
     pub list: Option<String>,
@@ -57,7 +57,7 @@ impl Block {
         let member = |(hash, raw): &(CopyHash, RawItem)| {
             let start = bytes.len();
             bytes.extend_from_slice(&raw.bytes);
-            Member {
+            BlockMember {
                 hash: *hash,
                 range: start..bytes.len(),
                 list: raw.list.clone(),
@@ -77,8 +77,8 @@ fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     Ok(packed)
 }
 
-/// Holds the last block that it unpacked. Its memory is used again, since a short-lived process
-/// spends more on getting fresh pages than on filling them.
+/// Holds the block that was last decompressed. The buffer is reused, since a short-lived process
+/// spends more time on getting fresh pages than on filling them.
 #[derive(Default)]
 pub(super) struct Unpacker {
     decompressor: Decompressor<'static>,
@@ -86,17 +86,18 @@ pub(super) struct Unpacker {
 }
 
 impl Unpacker {
-    /// Gives as much of a damaged block as it can, since each copy in it has a hash of its own.
+    /// Decompresses as much as possible even of a damaged block. Each copy in it has its own hash,
+    /// so the intact ones can still be read.
     pub fn unpack(&mut self, packed: &[u8]) {
         let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
         let size = size.filter(|&size| size <= 2 * limits::MESSAGE_BYTES as u64).unwrap_or(0);
-        let room = (size as usize).max(4 * TARGET_BYTES);
+        let capacity = (size as usize).max(4 * TARGET_BYTES);
         self.bytes.clear();
-        self.bytes.shrink_to(room);
-        self.bytes.reserve_exact(room);
+        self.bytes.shrink_to(capacity);
+        self.bytes.reserve_exact(capacity);
         if self.decompressor.decompress_to_buffer(packed, &mut self.bytes).is_err() {
             // Unlike a `Vec`, a slice keeps what was written before the error.
-            self.bytes.resize(room, 0);
+            self.bytes.resize(capacity, 0);
             _ = self.decompressor.decompress_to_buffer(packed, &mut self.bytes[..]);
         }
     }

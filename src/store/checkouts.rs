@@ -1,4 +1,4 @@
-//! The git checkouts that were read, so that `sync` can read what they have gained.
+//! Records which git checkouts were ingested, so that `sync` can read their new commits.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use super::Store;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remembered {
     pub folder: PathBuf,
-    /// None for LLVM's own, whatever it is called.
+    /// The remote to read. None means the one that points to LLVM's repository, whatever its name.
     pub remote: Option<String>,
     pub since: Option<Timestamp>,
 }

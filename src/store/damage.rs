@@ -1,16 +1,16 @@
-//! How damage to the store shows, and what is said of it.
+//! Recognises damage to the store, and words the errors that tell the user what to do about it.
 
 use anyhow::Result;
 use rusqlite::{ErrorCode, ffi};
 
-/// The store, in an archive's folder.
+/// The name of the store's file in an archive's folder.
 pub const FILE: &str = "mail.sqlite";
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Damaged {
     #[error("a stored message is damaged; run `listlens check`")]
     Copy,
-    /// With what is the matter with it.
+    /// The text says what is wrong with the file, as in "is missing".
     #[error(
         "{FILE} {0}; restore the archive from a backup, or give up the missing mail with `listlens reindex --accept-loss`, then sync or ingest it again"
     )]
@@ -23,8 +23,9 @@ pub fn is_corruption(error: &anyhow::Error) -> bool {
     matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
-/// None if a query that any sound store answers has failed through what is in the file.
-pub(super) fn sound<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
+/// Turns an error that damage to the file explains into None. Use it only for queries that succeed
+/// on any intact store.
+pub(super) fn unless_damaged<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
     let is_damage = |error: &rusqlite::Error| {
         error.sqlite_error().is_none_or(|error| {
             use ErrorCode::{DatabaseCorrupt, NotADatabase, TooBig, Unknown};

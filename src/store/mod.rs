@@ -1,15 +1,16 @@
-//! The raw mail and the commits from git, in SQLite: the only data that cannot be made again.
+//! Keeps the raw mail and the commits from git in SQLite. This is the only data that cannot be
+//! rebuilt.
 //!
-//! Neighbouring mail is compressed together, since one diff is mailed many times over. Every copy
-//! has an arrival number, which is never used twice, and a hash, against which every read is
-//! verified. `index/README.md` describes the format.
+//! Neighbouring mail is compressed together, since one diff is mailed many times over. Each stored
+//! copy has an arrival number, which counts up and is never used twice, and a hash, against which
+//! every read is verified. `index/README.md` describes the tables.
 
 mod block;
-mod bookmark;
+mod bookmarks;
 mod checkouts;
 mod damage;
 mod draft;
-mod forget;
+mod forgotten;
 mod migration;
 mod scan;
 mod schema;
@@ -22,29 +23,29 @@ use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
 pub use self::block::Block;
 use self::block::Unpacker;
-pub use self::bookmark::{Bookmark, Version};
+pub use self::bookmarks::{Bookmark, Version};
 pub use self::checkouts::Remembered;
-use self::damage::sound;
+use self::damage::unless_damaged;
 pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
-pub use self::forget::Forgotten;
+pub use self::forgotten::Forgotten;
 pub use self::migration::FormerIds;
-pub use self::scan::{Held, Lost};
-pub use self::schema::{copy_database, is_well_formed, open_database};
+pub use self::scan::{Lookup, DamagedCopy};
+pub use self::schema::{copy_database, passes_integrity_check, open_database};
 use crate::files;
 use crate::raw::{CopyHash, RawItem};
 
 pub struct Store {
     db: Connection,
     path: PathBuf,
-    /// Of the file that was at `path` when it was opened.
+    /// Identifies the file that was at `path` when the store was opened.
     stamp: Option<files::Stamp>,
     unpacker: Unpacker,
     /// The block that the unpacker holds.
     unpacked: Option<i64>,
 }
 
-/// Where a copy lies, and what is known of it beside its bytes.
+/// A row of the table `copies`.
 struct Entry {
     hash: CopyHash,
     block: i64,
@@ -59,7 +60,8 @@ impl Store {
         Self::open_file(&folder.join(FILE))
     }
 
-    /// It never waits, so it may see half a commit. It may not see later commits.
+    /// Opens the store without ever waiting for a writer. A read may then see half a commit, and
+    /// may miss later commits.
     pub fn open_without_lock(folder: &Path) -> Result<Self> {
         Self::connect(&folder.join(FILE), schema::open_without_lock)
     }
@@ -73,7 +75,7 @@ impl Store {
         Ok(Self { db: open(path)?, path: path.to_owned(), stamp, unpacker, unpacked: None })
     }
 
-    /// Whether its file is still as it was when it was opened.
+    /// Whether the file is still as it was when the store was opened.
     pub fn is_unchanged(&self) -> bool {
         files::Stamp::of(&self.path) == self.stamp
     }
@@ -85,20 +87,20 @@ impl Store {
     /// The arrival number of the latest copy, or 0.
     pub fn cursor(&self) -> Result<u64> {
         let last = "SELECT coalesce(max(arrival), 0) FROM copies";
-        let last = sound(self.db.query_row(last, [], |row| row.get::<_, i64>(0)))?;
-        last.map_or_else(|| last_given(&self.db), |last| Ok(last as u64))
+        let last = unless_damaged(self.db.query_row(last, [], |row| row.get::<_, i64>(0)))?;
+        last.map_or_else(|| last_assigned_arrival(&self.db), |last| Ok(last as u64))
     }
 
     /// Stores blocks durably, and returns the arrival number of the first copy. The rest follow it.
     pub fn append(&mut self, blocks: &[Block]) -> Result<u64> {
         let transaction = self.db.transaction()?;
-        let first = last_given(&transaction)? + 1;
+        let first = last_assigned_arrival(&transaction)? + 1;
         insert(&transaction, "INSERT", blocks, first..)?;
         transaction.commit()?;
         Ok(first)
     }
 
-    /// Stores copies under the arrival numbers that they have had, in place of what is there.
+    /// Stores copies under arrival numbers that they had before, replacing any damaged rows.
     pub fn restore(&mut self, copies: Vec<(u64, RawItem)>) -> Result<()> {
         let (arrivals, mails): (Vec<u64>, Vec<RawItem>) = copies.into_iter().unzip();
         let blocks = Block::pack_all(mails.into_iter().map(|raw| (raw.hash(), raw)))?;
@@ -110,7 +112,7 @@ impl Store {
     /// None if that copy was forgotten, and [`Damaged::Copy`] if it is not as it was stored.
     pub fn read(&mut self, arrival: u64) -> Result<Option<RawItem>> {
         match self.read_verified(arrival) {
-            Err(error) if schema::meets_journal(&error) => {
+            Err(error) if schema::is_hot_journal(&error) => {
                 *self = Self::open_file(&self.path)?;
                 self.read_verified(arrival)
             }
@@ -119,11 +121,11 @@ impl Store {
     }
 
     fn read_verified(&mut self, arrival: u64) -> Result<Option<RawItem>> {
-        let entry = sound(self.entry(arrival))?.ok_or(Damaged::Copy)?;
+        let entry = unless_damaged(self.entry(arrival))?.ok_or(Damaged::Copy)?;
         let Some(Entry { hash, block, start, length, list, delivered }) = entry else {
             return Ok(None);
         };
-        let block = sound(self.unpack(block))?.unwrap_or_default();
+        let block = unless_damaged(self.unpack(block))?.unwrap_or_default();
         let bytes = block.get(start..start + length).unwrap_or_default().to_vec();
         let raw = RawItem { bytes, list, delivered };
         ensure!(raw.hash() == hash, Damaged::Copy);
@@ -163,7 +165,7 @@ impl Store {
 }
 
 /// The highest arrival number that was ever given out, or 0.
-fn last_given(db: &Connection) -> Result<u64> {
+fn last_assigned_arrival(db: &Connection) -> Result<u64> {
     let last = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'copies'";
     Ok(db.query_row(last, [], |row| row.get::<_, i64>(0))? as u64)
 }

@@ -1,4 +1,5 @@
-//! The store's tables, and how a database of listlens is opened.
+//! Defines the store's tables, and opens SQLite databases: the store, and those of subscribers and
+//! marks.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,9 +9,10 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-use super::damage::{Damaged, is_corruption, sound};
+use super::damage::{Damaged, is_corruption, unless_damaged};
 
-/// Step `n` makes format `n` from the one before. A released step is never edited.
+/// Step `n` makes format `n` from the one before. A released step is never edited. `migration.rs`
+/// does what SQL alone cannot.
 pub(super) const STEPS: &[&str] = &[
     "
     CREATE TABLE blocks (id INTEGER PRIMARY KEY AUTOINCREMENT, zstd BLOB NOT NULL) STRICT;
@@ -52,16 +54,16 @@ pub(super) const STEPS: &[&str] = &[
 
 pub(super) const FORMAT: usize = STEPS.len();
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Opens or creates a database, and takes it through the `steps` that it has not had.
+/// Opens or creates a database, and applies the `steps` that it has not had yet.
 ///
-/// It keeps SQLite's rollback journal, because a database in WAL mode does not open in a read-only
-/// folder.
+/// The database keeps SQLite's rollback journal, because one in WAL mode does not open in a
+/// read-only folder.
 pub fn open_database(path: &Path, steps: &[&str]) -> Result<Connection> {
     let mut db =
         Connection::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    db.busy_timeout(PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     if format_of(&db, path, steps.len())? < steps.len() {
         let migrations = Migrations::from_iter(steps.iter().map(|step| M::up(step)));
         migrations
@@ -84,15 +86,15 @@ pub(super) fn open_for_writing(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-/// The connection cannot write. It may outlive its file, which a [`super::Draft`] replaces, and
-/// must then not take the new file's journal for one that it should roll back.
+/// Opens a read-only connection. It may outlive its file, which a [`super::Draft`] replaces, and a
+/// writable one would then roll back the new file's journal.
 pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
     ensure!(path.try_exists()?, Damaged::File("is missing"));
     let db = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     // This makes SQLite read what is left of a file that was cut short.
     db.pragma_update(None, "writable_schema", true)?;
     let format = format_of(&db, path, FORMAT).or_else(|error| {
-        if !meets_journal(&error) {
+        if !is_hot_journal(&error) {
             return Err(error);
         }
         format_of(&connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?, path, FORMAT)
@@ -102,11 +104,10 @@ pub(super) fn open_for_reading(path: &Path) -> Result<Connection> {
         Err(error) => return Err(error),
         // A new store is given its name only once it has its tables.
         Ok(0) => bail!(Damaged::File("has been emptied")),
-        // Only a writer migrates it, so that an older store opens where it is read-only or damaged.
         Ok(_) => {}
     }
     let tables = db.prepare("SELECT 1 FROM blocks, copies, forgotten, bookmarks").map(drop);
-    ensure!(sound(tables)?.is_some(), Damaged::File("has lost its tables"));
+    ensure!(unless_damaged(tables)?.is_some(), Damaged::File("has lost its tables"));
     Ok(db)
 }
 
@@ -121,8 +122,8 @@ pub(super) fn open_without_lock(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-/// Whether a reader has met a killed writer's journal, which opening the store again rolls back.
-pub(super) fn meets_journal(error: &anyhow::Error) -> bool {
+/// Whether a read failed on a killed writer's journal. Opening the store again rolls that back.
+pub(super) fn is_hot_journal(error: &anyhow::Error) -> bool {
     let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error);
     code.is_some_and(|code| code.extended_code == rusqlite::ffi::SQLITE_READONLY_ROLLBACK)
 }
@@ -135,18 +136,17 @@ pub fn copy_database(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Has SQLite check the structures of a database.
-pub fn is_well_formed(path: &Path) -> Result<bool> {
+pub fn passes_integrity_check(path: &Path) -> Result<bool> {
     let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let verdict = db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0));
-    Ok(sound(verdict)?.is_some_and(|verdict| verdict == "ok"))
+    Ok(unless_damaged(verdict)?.is_some_and(|verdict| verdict == "ok"))
 }
 
 /// Where the file cannot be written, SQLite opens it for reading.
 fn connect(path: &Path, access: OpenFlags) -> Result<Connection> {
     let db = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)
         .with_context(|| format!("cannot open {}", path.display()))?;
-    db.busy_timeout(PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     Ok(db)
 }
 

@@ -1,7 +1,7 @@
-//! The top of a saved page.
+//! Reads the line below a saved page's title that names its sender.
 
-/// How many lines may stand above the page's own title.
-pub const LINES_ON_TOP: usize = 3;
+/// How many lines, such as a browser's own heading, may come before the page's title.
+pub const MAX_LEADING_LINES: usize = 3;
 
 /// The name in a line such as `[Ada Moss]`.
 pub fn byline(line: &str) -> Option<&str> {

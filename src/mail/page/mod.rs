@@ -1,18 +1,19 @@
-//! A saved web page: one of pipermail's, or else text with a title, `[Name via list]` or `[login]`,
-//! then the body.
+//! Reads a web page that a user saved or copied, as a message.
 //!
-//! A page is stored as a mail with one marking header, so that all else handles only mail.
+//! The page is either one of pipermail's, or text that has a title, then `[Name via list]` or
+//! `[login]`, then the body. It is stored as a mail with a marking header, so that other code
+//! handles only mail.
 
 mod byline;
 mod pipermail;
 
-use self::byline::{LINES_ON_TOP, byline};
-use super::header::SAVED_PAGE;
+use self::byline::{MAX_LEADING_LINES, byline};
+use super::header::SAVED_PAGE_MARK;
 use super::{Message, Person};
 use crate::text;
 
 pub fn wrap(page: &[u8]) -> Vec<u8> {
-    let headers = format!("{SAVED_PAGE}: yes\nContent-Type: text/plain; charset=utf-8\n\n");
+    let headers = format!("{SAVED_PAGE_MARK}: yes\nContent-Type: text/plain; charset=utf-8\n\n");
     [headers.as_bytes(), page].concat()
 }
 
@@ -21,12 +22,12 @@ pub fn start(head: &str) -> Option<usize> {
     if let Some(start) = pipermail::start(head) {
         return Some(start);
     }
-    let filled = text::lines_at(head).filter(|(_, line)| !line.trim().is_empty());
-    let lines: Vec<_> = filled.take(LINES_ON_TOP + 2).collect();
+    let non_blank = text::lines_at(head).filter(|(_, line)| !line.trim().is_empty());
+    let lines: Vec<_> = non_blank.take(MAX_LEADING_LINES + 2).collect();
     let is_workflow = || head.contains("| name: ");
     let titled = lines.windows(2).find(|pair| {
         let ((_, title), (at, next)) = (pair[0], pair[1]);
-        // A section of a settings file has no blank line after it.
+        // `[name]` also starts a section of an INI file, but no blank line follows it there.
         let stands_alone = || head[at..].lines().nth(1).is_none_or(|line| line.trim().is_empty());
         byline(next).is_some() && stands_alone() || ends_in_number(title) && is_workflow()
     });

@@ -1,9 +1,9 @@
-//! The page that pipermail makes of one message: its HTML, or the text that people copy from it.
+//! Reads pipermail's page for one message, either as HTML or as the text that people copy from it.
 
 use percent_encoding::percent_decode_str;
 use regex::regex;
 
-use super::byline::{self, LINES_ON_TOP};
+use super::byline::{self, MAX_LEADING_LINES};
 use crate::mail::{Message, Person, date, html, list};
 use crate::text;
 
@@ -17,8 +17,8 @@ pub fn start(head: &str) -> Option<usize> {
 }
 
 fn html_start(page: &str) -> Option<usize> {
-    let filled = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
-    let (at, _) = filled.take(LINES_ON_TOP + 1).find(|(_, line)| line.starts_with('<'))?;
+    let non_blank = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
+    let (at, _) = non_blank.take(MAX_LEADING_LINES + 1).find(|(_, line)| line.starts_with('<'))?;
     page.contains(ARTICLE).then_some(at)
 }
 
@@ -32,7 +32,7 @@ pub fn from_html(page: &str) -> Option<Message> {
             .as_ref()
             .map_or(String::new(), |found| text::field(&html::without_tags(&found[group])))
     };
-    // The link is for answering, so this is the message's own id.
+    // The page's reply link has this message's own id as its `In-Reply-To`.
     let id = regex!(r"In-Reply-To=%3C(\S+?)%3E").captures(above);
     Some(Message {
         header_id: id.map(|id| text::field(&percent_decode_str(&id[1]).decode_utf8_lossy())),
@@ -64,7 +64,8 @@ pub fn from_text(page: &str) -> Option<Message> {
     })
 }
 
-/// The subject, the sender on one line or two, and the date, which is the dependable sign.
+/// The top of a copied page: the subject, the sender on one or two lines, and the date. Only the
+/// date has a shape that can be recognised, so the rest is found from there.
 struct Heading<'a> {
     start: usize,
     end: usize,
@@ -75,15 +76,15 @@ struct Heading<'a> {
 
 impl<'a> Heading<'a> {
     fn find(page: &'a str) -> Option<Self> {
-        let filled = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
-        let lines: Vec<_> = filled.take(LINES_ON_TOP + 4).collect();
+        let non_blank = text::lines_at(page).filter(|(_, line)| !line.trim().is_empty());
+        let lines: Vec<_> = non_blank.take(MAX_LEADING_LINES + 4).collect();
         let ctime =
             regex!(r"^\s*[A-Z][a-z]{2}\s[A-Z][a-z]{2}\s+[0-9]{1,2}\s[0-9:]{8}\s\S+\s[0-9]{4}\s*$");
-        let dated = lines.iter().position(|(_, line)| ctime.is_match(line))?;
-        let (above, (at, date)) = (&lines[..dated], lines[dated]);
+        let date_line = lines.iter().position(|(_, line)| ctime.is_match(line))?;
+        let (above, (at, date)) = (&lines[..date_line], lines[date_line]);
         let (name, _) = split_address(&text::field(above.last()?.1))?;
         let is_split = name.is_empty() && above.len() > 2;
-        let (above, byline) = above.split_at(dated - 1 - usize::from(is_split));
+        let (above, byline) = above.split_at(date_line - 1 - usize::from(is_split));
         let &(start, subject) = above.last()?;
         // The other kind of saved page has its sender in brackets, and may quote this kind.
         let is_other_kind = above.iter().skip(1).any(|(_, line)| byline::byline(line).is_some());
@@ -92,7 +93,7 @@ impl<'a> Heading<'a> {
     }
 }
 
-/// `Name local at domain`
+/// Splits `Name local at domain` into the name and the address.
 fn split_address(byline: &str) -> Option<(String, String)> {
     let found = regex!(r"^(.*?) ?(\S+)(?: at |@)(\S+)$").captures(byline)?;
     Some((found[1].to_owned(), format!("{}@{}", &found[2], &found[3])))

@@ -1,4 +1,5 @@
-//! How far `sync` has read each volume. It is kept with the mail, so that the two never part.
+//! Records how far `sync` has read each pipermail volume. The bookmarks are in the same file as the
+//! mail, so that a backup never has the one without the other.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +7,9 @@ use anyhow::Result;
 use jiff::ToSpan;
 use rusqlite::params;
 
-use super::{Entry, Lost, Store};
+use super::{Entry, DamagedCopy, Store};
 
-/// The default is that of a volume that is wanted and not yet read.
+/// The default bookmark stands for a volume that is wanted but not yet read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bookmark {
     /// Where in the plain text the last message that was stored starts.
@@ -17,9 +18,9 @@ pub struct Bookmark {
     pub headers: Option<[u8; 16]>,
     /// How much of the plain text was read.
     pub length: u64,
-    /// Whether it came from the `.txt` and not the `.txt.gz`.
+    /// Whether the text came from the `.txt` rather than the `.txt.gz`.
     pub is_plain: bool,
-    /// Of that file, if it was read to its end.
+    /// The version of that file, if it was read to its end.
     pub version: Version,
 }
 
@@ -56,10 +57,10 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// Makes `sync` read again the volumes that a lost copy may have come from.
-    pub fn rewind_bookmarks(&self, lost: &Lost) -> Result<()> {
-        // `sync` names the list of all that it stores.
-        let list = match &lost.entry {
+    /// Makes `sync` read again the volumes that a damaged copy may have come from.
+    pub fn rewind_bookmarks(&self, damaged: &DamagedCopy) -> Result<()> {
+        // `sync` stores a list with every copy, so a copy without one did not come from `sync`.
+        let list = match &damaged.entry {
             Some(Entry { list: None, .. }) => return Ok(()),
             Some(Entry { list: Some(list), .. }) => format!("%/{list}/"),
             None => "%".to_owned(),
@@ -71,7 +72,7 @@ impl Store {
         // A volume's name has the year of its first day, which for a week may be the year before.
         let mut rewound = 0;
         for days in [-8, 1] {
-            let date = lost.date().and_then(|date| date.checked_add((days * 24).hours()).ok());
+            let date = damaged.date().and_then(|date| date.checked_add((days * 24).hours()).ok());
             let year = date.map(|date| date.strftime("%Y").to_string());
             rewound += rewind.execute(params![list, year])?;
         }

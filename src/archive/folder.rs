@@ -1,4 +1,4 @@
-//! Whether a folder holds an archive.
+//! Tells whether a folder holds an archive, and names the archive's private files.
 
 use std::path::Path;
 
@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use super::generation;
 use crate::store;
 
-pub(super) const MARKS: &str = "marks.sqlite";
+pub const MARKS: &str = "marks.sqlite";
 /// The databases of what people have asked for or marked, which are left out of a shared copy.
-pub(super) const PRIVATE_DATABASES: [&str; 2] = ["subscribers.sqlite", MARKS];
+pub const PRIVATE_DATABASES: [&str; 2] = ["subscribers.sqlite", MARKS];
 
-pub(super) fn exists(folder: &Path) -> bool {
+pub fn exists(folder: &Path) -> bool {
     folder.join(store::FILE).exists() || generation::exists(folder)
 }
 

@@ -1,4 +1,7 @@
-//! The folders of the index. A new one is filled beside the current one, then swapped in whole.
+//! Keeps each build of the index, a *generation*, in a folder of its own under `search/`.
+//!
+//! The file `search/CURRENT` names the generation in use. A rebuild fills a new folder while
+//! readers use the old one, and then replaces `CURRENT` with one rename.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,44 +13,44 @@ use crate::{files, text};
 
 const FOLDER: &str = "search";
 const POINTER: &str = "CURRENT";
-/// What becomes the pointer. It waits in the generation that it names.
+/// The next `CURRENT`. It is written into the new generation at the start, so that switching needs
+/// no free space.
 const NEXT_POINTER: &str = "NEXT";
 
-pub(super) fn exists(archive: &Path) -> bool {
+pub fn exists(archive: &Path) -> bool {
     archive.join(FOLDER).join(POINTER).exists()
 }
 
-pub(super) fn current(archive: &Path) -> Result<PathBuf> {
+pub fn current(archive: &Path) -> Result<PathBuf> {
     let folder = archive.join(FOLDER);
     let name = fs::read_to_string(folder.join(POINTER)).context("it is missing")?;
     Ok(folder
         .join(text::number::<u64>(name.trim()).context("its CURRENT file is damaged")?.to_string()))
 }
 
-pub(super) fn progress(generation: &Path) -> Result<Progress> {
+pub fn progress(generation: &Path) -> Result<Progress> {
     Reader::open(generation)?.progress()
 }
 
-/// A generation that is being filled. Unless it is made current, it is removed: the likely cause
-/// is a full disk, which half an index would keep full.
-pub(super) struct Fresh {
+/// A generation that is being filled. It is removed unless it is made current, because the likely
+/// cause of a failure is a full disk, which half an index would keep full.
+pub struct NewGeneration {
     pub path: PathBuf,
     is_current: bool,
 }
 
-impl Fresh {
-    /// An empty folder, with a name that no reader has open.
+impl NewGeneration {
+    /// Creates an empty folder, with a name that no reader has open.
     pub fn start(archive: &Path) -> Result<Self> {
         let name = jiff::Timestamp::now().as_microsecond().unsigned_abs();
-        let fresh = Self { path: archive.join(FOLDER).join(name.to_string()), is_current: false };
-        let pointer = fresh.path.join(NEXT_POINTER);
-        fs::create_dir_all(&fresh.path)
+        let new = Self { path: archive.join(FOLDER).join(name.to_string()), is_current: false };
+        let pointer = new.path.join(NEXT_POINTER);
+        fs::create_dir_all(&new.path)
             .and_then(|()| files::write_durably(&pointer, format!("{name}\n").as_bytes()))
-            .with_context(|| format!("cannot create {}", fresh.path.display()))?;
-        Ok(fresh)
+            .with_context(|| format!("cannot create {}", new.path.display()))?;
+        Ok(new)
     }
 
-    /// It needs no room on the disk.
     pub fn make_current(mut self) -> Result<PathBuf> {
         files::sync_folder(&self.path)?;
         self.is_current = true;
@@ -57,7 +60,7 @@ impl Fresh {
     }
 }
 
-impl Drop for Fresh {
+impl Drop for NewGeneration {
     fn drop(&mut self) {
         if !self.is_current {
             _ = fs::remove_dir_all(&self.path);
@@ -66,7 +69,7 @@ impl Drop for Fresh {
 }
 
 /// Removes old and abandoned generations. What cannot be removed now is tried again next time.
-pub(super) fn remove_others(generation: &Path) {
+pub fn remove_others(generation: &Path) {
     let entries = generation.parent().and_then(|folder| fs::read_dir(folder).ok());
     for other in entries.into_iter().flatten().flatten().map(|entry| entry.path()) {
         if other.is_dir()

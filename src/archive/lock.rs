@@ -1,11 +1,13 @@
-//! The lock on an archive. The system releases it if its holder dies.
+//! The file lock that lets one writer at a time into an archive. The system releases it if its
+//! holder dies.
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub(super) const FILE: &str = "lock";
+pub const FILE: &str = "lock";
+const WAITING: &str = "waiting for another listlens to finish writing";
 
 fn open(folder: &Path) -> Result<File> {
     let opened = fs::create_dir_all(folder).and_then(|()| {
@@ -15,17 +17,17 @@ fn open(folder: &Path) -> Result<File> {
 }
 
 /// Waits for any other writer.
-pub(super) fn take(folder: &Path) -> Result<File> {
+pub fn take(folder: &Path) -> Result<File> {
     let lock = open(folder)?;
     if lock.try_lock().is_err() {
-        tracing::info!("waiting for another listlens to finish writing");
+        tracing::info!("{WAITING}");
         lock.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
     }
     Ok(lock)
 }
 
 /// None if another writer is at work.
-pub(super) fn try_take(folder: &Path) -> Result<Option<File>> {
+pub fn try_take(folder: &Path) -> Result<Option<File>> {
     let lock = open(folder)?;
     match lock.try_lock() {
         Ok(()) => Ok(Some(lock)),
@@ -35,12 +37,12 @@ pub(super) fn try_take(folder: &Path) -> Result<Option<File>> {
 }
 
 /// Makes writers wait until the result is dropped. It works in a read-only folder too.
-pub(super) fn hold_still(folder: &Path) -> Result<Option<File>> {
+pub fn take_shared(folder: &Path) -> Result<Option<File>> {
     let Ok(lock) = open(folder).or_else(|_| File::open(folder.join(FILE))) else {
         return Ok(None);
     };
     if lock.try_lock_shared().is_err() {
-        tracing::info!("waiting for another listlens to finish writing");
+        tracing::info!("{WAITING}");
         lock.lock_shared().with_context(|| format!("cannot lock {}", folder.display()))?;
     }
     Ok(Some(lock))

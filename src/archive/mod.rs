@@ -1,51 +1,30 @@
-//! The one door to the store and the index.
+//! An archive is a folder with a store of raw mail and a search index that is derived from it. All
+//! other modules reach the two through this one.
 //!
-//! Readers never wait for the lock. One [`Writer`] at a time commits to the store first and to the index
-//! second, so after a crash the index is at worst behind, and the next writer catches it up.
+//! | Folder | Job |
+//! |---|---|
+//! | `read/` | Opens an archive and answers questions from it, without waiting for a writer |
+//! | `write/` | Stores new mail, and joins it into the index |
+//! | `recovery/` | Deals with crashes, damage, and mail that cannot be indexed |
+//! | `upkeep/` | The commands `backup`, `check`, `export`, `forget` and `reindex` |
+//! | `state/` | What is saved beside the mail: the progress of `sync`, and a user's marks |
 
-mod admission;
-mod backlog;
-mod backup;
-pub mod bookmarks;
-mod check;
-pub mod checkouts;
-mod export;
-mod failures;
-mod fault;
 mod folder;
-mod follower;
-mod forget;
 mod generation;
-mod indexer;
-mod intake;
-mod linked_facts;
 mod lock;
-mod lookup;
-mod loss;
-pub mod marks;
-mod omitted;
-mod reach;
-mod reader;
-mod reindex;
-mod status;
-mod stores;
-mod view;
-pub mod worker;
-mod writer;
+mod read;
+mod recovery;
+mod state;
+mod upkeep;
+mod write;
 
-pub use self::backup::{Contents, backup};
-pub use self::check::check;
-pub use self::export::export;
-pub use self::fault::{Rebuilding, explain};
 pub use self::folder::require;
-pub use self::forget::forget;
-pub use self::intake::Intake;
-pub use self::lookup::Unresolved;
-pub use self::loss::Loss;
-pub use self::reader::Archive;
-pub use self::reindex::{reindex, salvage};
-pub use self::status::{ListStatus, Status};
-pub use self::view::{View, copies_of};
-pub use self::writer::Writer;
+pub use self::read::{Archive, ListStatus, Status, Unresolved, View, copies_of};
+pub use self::recovery::errors::{Rebuilding, explain};
+pub use self::recovery::loss::Loss;
+pub use self::recovery::worker;
+pub use self::state::{bookmarks, checkouts, marks};
+pub use self::upkeep::{Contents, backup, check, export, forget, reindex, salvage};
+pub use self::write::intake::Intake;
 pub use crate::index::catch_damage;
 pub use crate::store::Damaged;

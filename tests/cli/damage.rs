@@ -1,6 +1,7 @@
-//! Damage costs only the mail that it hit, is told in words that say what to run, and can be mended.
+//! Tests that damage to the store costs only the mail that it hit, that errors say what to run, and
+//! that the mail can be repaired.
 
-use std::fs::{self};
+use std::fs;
 use std::path::PathBuf;
 
 use rusqlite::Connection;
@@ -14,7 +15,7 @@ fn store_file(archive: &Archive) -> PathBuf {
     archive.dir().join("mail.sqlite")
 }
 
-fn store(archive: &Archive) -> Connection {
+pub fn store(archive: &Archive) -> Connection {
     Connection::open(store_file(archive)).unwrap()
 }
 
@@ -22,7 +23,7 @@ fn notes() -> [String; 3] {
     [note(1, "first"), note(2, "second"), note(3, "third")]
 }
 
-/// Each mail has a block of its own.
+/// An archive in which each mail has a compressed block of its own.
 fn archive_of_blocks(mails: &[String]) -> Archive {
     let archive = Archive::new();
     mails.iter().for_each(|mail| _ = archive.add(&[mail]));
@@ -45,7 +46,7 @@ fn damaged_archive() -> Archive {
 }
 
 #[track_caller]
-fn assert_names_the_second(output: &Output) {
+fn assert_reports_second_note(output: &Output) {
     assert_eq!(output.code, 2, "{}", output.stderr);
     for words in ["1 message damaged", "<2@example.org>, \"Note 2\"", "`listlens "] {
         assert!(output.stderr.contains(words), "{}", output.stderr);
@@ -53,15 +54,15 @@ fn assert_names_the_second(output: &Output) {
 }
 
 #[track_caller]
-fn assert_whole(archive: &Archive, mails: &[String]) {
+fn assert_intact_with(archive: &Archive, mails: &[String]) {
     assert_eq!(archive.run(&["check"]).ok().stderr, "");
     assert_eq!(archive.everything(), Archive::of(mails).everything());
 }
 
 #[test]
-fn export_gives_all_sound_mail_and_names_the_rest() {
+fn export_gives_all_intact_mail_and_names_the_rest() {
     let output = damaged_archive().run(&["export"]);
-    assert_names_the_second(&output);
+    assert_reports_second_note(&output);
     let [first, _, third] = notes();
     assert_eq!(output.stdout, Archive::of(&[first, third]).run(&["export"]).ok().stdout);
 }
@@ -69,31 +70,31 @@ fn export_gives_all_sound_mail_and_names_the_rest() {
 #[test]
 fn ingest_mends_damaged_mail_that_the_index_still_has() {
     let archive = damaged_archive();
-    assert_names_the_second(&archive.run(&["check"]));
+    assert_reports_second_note(&archive.run(&["check"]));
     assert!(archive.add(&notes()).stderr.contains("mended 1 damaged message"));
-    assert_whole(&archive, &notes());
+    assert_intact_with(&archive, &notes());
 }
 
 #[test]
 fn reindex_leaves_out_damaged_mail_until_it_is_mended() {
     let archive = damaged_archive();
-    assert_names_the_second(&archive.run(&["reindex"]));
+    assert_reports_second_note(&archive.run(&["reindex"]));
     let count = archive.run(&["count", "first OR second OR third"]).ok();
     assert_eq!(count.stdout, "2\n");
     assert!(count.stderr.contains("leaves out 1 stored message"), "{}", count.stderr);
-    assert_names_the_second(&archive.run(&["check"]));
+    assert_reports_second_note(&archive.run(&["check"]));
     archive.add(&notes());
-    assert_whole(&archive, &notes());
+    assert_intact_with(&archive, &notes());
 }
 
 #[test]
 fn a_backup_names_what_it_lacks_and_can_be_mended() {
     let copy = Archive::new();
-    assert_names_the_second(&damaged_archive().run(&["backup", copy.dir().to_str().unwrap()]));
+    assert_reports_second_note(&damaged_archive().run(&["backup", copy.dir().to_str().unwrap()]));
     assert_eq!(copy.count("first OR third"), 2);
-    assert_names_the_second(&copy.run(&["check"]));
+    assert_reports_second_note(&copy.run(&["check"]));
     copy.add(&notes());
-    assert_whole(&copy, &notes());
+    assert_intact_with(&copy, &notes());
 }
 
 #[test]
@@ -110,7 +111,7 @@ fn sync_mends_what_check_has_found() {
 }
 
 #[test]
-fn a_change_with_damaged_mail_is_shown_and_takes_more() {
+fn a_change_with_damaged_mail_is_shown_and_gets_new_mail() {
     let pr = Pr(7, "Spin");
     let diff = crate::support::mail::diff("a.c", "@@ -1 +1 @@\n-old\n+new");
     let mails = [
@@ -126,30 +127,30 @@ fn a_change_with_damaged_mail_is_shown_and_takes_more() {
     archive.add(&mails[2..]);
     assert_eq!((archive.count("sound"), archive.count("later")), (1, 1));
     archive.add(&mails);
-    assert_whole(&archive, &mails);
+    assert_intact_with(&archive, &mails);
 }
 
 #[test]
 fn forget_works_on_and_beside_damaged_mail() {
     let archive = damaged_archive();
     archive.run(&["forget", "1@example.org"]).ok();
-    assert_names_the_second(&archive.run(&["check"]));
+    assert_reports_second_note(&archive.run(&["check"]));
     archive.run(&["forget", "2@example.org"]).ok();
     archive.add(&notes());
-    assert_whole(&archive, &notes()[2..]);
+    assert_intact_with(&archive, &notes()[2..]);
 }
 
 #[test]
 fn damaged_mail_can_be_given_up() {
     let archive = damaged_archive();
-    let told = archive.run(&["reindex", "--accept-loss"]).ok().stderr;
-    assert!(told.contains("<2@example.org>") && told.contains("mail.sqlite.damaged-"), "{told}");
+    let stderr = archive.run(&["reindex", "--accept-loss"]).ok().stderr;
+    assert!(stderr.contains("<2@example.org>") && stderr.contains("mail.sqlite.damaged-"), "{stderr}");
     let [first, _, third] = notes();
-    assert_whole(&archive, &[first, third]);
+    assert_intact_with(&archive, &[first, third]);
 }
 
 #[test]
-fn a_store_that_knows_less_than_its_index_is_refused_until_the_loss_is_accepted() {
+fn a_store_behind_its_index_is_refused_until_the_loss_is_accepted() {
     let older = fs::read(store_file(&Archive::of(&notes()[..1]))).unwrap();
     for content in [None, Some(&b""[..]), Some(&[b'x'; 8192]), Some(&older)] {
         let archive = Archive::of(&notes());
@@ -165,21 +166,21 @@ fn a_store_that_knows_less_than_its_index_is_refused_until_the_loss_is_accepted(
         assert!(archive.run(&["check"]).stderr.contains("the index knows of 3 messages"));
         archive.run(&["reindex", "--accept-loss"]).ok();
         archive.add(&notes());
-        assert_whole(&archive, &notes());
+        assert_intact_with(&archive, &notes());
         let reused = "SELECT 1 FROM copies WHERE arrival IN (2, 3)";
         assert!(!store(&archive).prepare(reused).unwrap().exists([]).unwrap());
     }
 }
 
 #[test]
-fn damage_to_any_page_of_the_store_is_told_and_can_be_overcome() {
+fn damage_to_any_page_of_the_store_is_reported_and_can_be_repaired() {
     const PAGE: usize = 4096;
     let original = Archive::of(&notes());
-    let (sound, mail) =
+    let (intact, mail) =
         (fs::read(store_file(&original)).unwrap(), original.run(&["export"]).stdout);
-    for page in 0..sound.len() / PAGE {
+    for page in 0..intact.len() / PAGE {
         let archive = Archive::of(&notes());
-        let mut bytes = sound.clone();
+        let mut bytes = intact.clone();
         bytes[page * PAGE..][..PAGE].fill(0);
         fs::write(store_file(&archive), bytes).unwrap();
         for command in ["export", "status", "check"] {

@@ -1,4 +1,4 @@
-//! Nothing that was reported as stored is lost to a kill or a full disk.
+//! Tests that a kill or a full disk loses nothing that was reported as stored.
 
 #![cfg(unix)]
 
@@ -25,7 +25,8 @@ fn listing(archive: &Archive) -> Vec<(PathBuf, u64)> {
     entries.map(sized).collect()
 }
 
-/// Kills the command once its files were seen to change so often. False if it ended before that.
+/// Kills the command once the archive's files have changed `changes` times. False if it ended
+/// before that.
 fn kill_after(changes: usize, archive: &Archive, args: &[&str]) -> bool {
     let mut last = listing(archive);
     let mut child = archive.command(args).stderr(Stdio::null()).spawn().unwrap();
@@ -39,7 +40,8 @@ fn kill_after(changes: usize, archive: &Archive, args: &[&str]) -> bool {
     child.wait().unwrap().code().is_none()
 }
 
-/// Kills `args` ever later, until it outruns the kill. Each time, a rerun must make up for it.
+/// Kills the command at later and later points, until it finishes first. After each kill, running
+/// it again must give the same archive as an undisturbed run.
 fn assert_survives_kills(args: &[&str]) {
     let clean = Archive::of(&earlier_mail());
     clean.run(args).ok();
@@ -101,7 +103,7 @@ fn run_with_little_room(
     (output.status.code().unwrap(), String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
-/// They take more room in the index than in the store.
+/// Text that takes more space in the index than in the store.
 fn random_words() -> String {
     let mut random = fastrand::Rng::with_seed(1);
     (0..120_000).map(|at| if at % 9 == 0 { '\n' } else { random.lowercase() }).collect()
@@ -155,13 +157,13 @@ fn a_forget_on_a_full_disk_changes_nothing() {
 #[test]
 fn the_next_backup_removes_what_a_killed_one_left() {
     let archive = Archive::of(&earlier_mail());
-    let shelf = tempfile::tempdir().unwrap();
+    let parent = tempfile::tempdir().unwrap();
     let names =
-        || Vec::from_iter(shelf.path().read_dir().unwrap().map(|it| it.unwrap().file_name()));
-    let destination = shelf.path().join("copy");
+        || Vec::from_iter(parent.path().read_dir().unwrap().map(|it| it.unwrap().file_name()));
+    let destination = parent.path().join("copy");
     let backup = ["backup", destination.to_str().unwrap()];
 
-    // It makes its folder, and then waits for this lock.
+    // The backup makes its temporary folder, and then waits for this lock.
     let lock = std::fs::File::open(archive.dir().join("lock")).unwrap();
     lock.lock().unwrap();
     let mut child = archive.command(&backup).stderr(Stdio::null()).spawn().unwrap();

@@ -1,10 +1,12 @@
-//! Archives of every released format open, and those of a later one are left alone.
+//! Tests that archives of every released format open with nothing lost, and that those of a later
+//! format are left alone.
 
 use std::fs;
 use std::path::Path;
 
 use rusqlite::Connection;
 
+use crate::damage::store;
 use crate::reading::{fixture, ingested};
 use crate::support::Archive;
 use crate::support::mail::note;
@@ -42,10 +44,6 @@ fn an_older_store_is_migrated_only_by_a_write() {
     assert_eq!(format(), 1);
     archive.feed(&["ingest", "-"], volume(7..8)).ok();
     assert_eq!((format(), archive.count("topic")), (2.into(), 3));
-}
-
-fn store(archive: &Archive) -> Connection {
-    Connection::open(archive.dir().join("mail.sqlite")).unwrap()
 }
 
 /// An archive of format 1 that holds `mail`, and has no index.

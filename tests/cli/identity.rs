@@ -1,4 +1,4 @@
-//! Which copies are one message, which of them is read, and that its ids last.
+//! Tests which copies count as one message, and which of them is parsed.
 
 use crate::reading::{fixture, ingested, parse};
 use crate::support::Archive;
@@ -25,7 +25,7 @@ fn forgotten_mail_stays_out_however_it_is_dated() {
     assert_eq!(archive.count("marzipan"), 0);
 }
 
-fn text_of(copies: [&str; 2]) -> String {
+fn text_in_either_order(copies: [&str; 2]) -> String {
     let texts = [copies, [copies[1], copies[0]]].map(|order| {
         let archive = Archive::new();
         order.iter().for_each(|copy| _ = archive.feed(&["ingest", "-"], *copy).ok());
@@ -36,14 +36,14 @@ fn text_of(copies: [&str; 2]) -> String {
 }
 
 #[test]
-fn an_archives_copy_wins_only_over_one_that_was_cut_short() {
+fn a_pipermail_copy_wins_only_over_one_that_was_cut_short() {
     let (intact, archived) =
         (fixture("pipermail-copy-wins.eml"), fixture("pipermail-copy-wins.txt"));
     let stub = "-------------- next part --------------\nA non-text attachment was scrubbed...\n";
     for archived in [archived.clone(), archived.clone() + stub] {
-        assert_eq!(text_of([&intact, &archived]), "From here it calls lid@PLT twice.");
+        assert_eq!(text_in_either_order([&intact, &archived]), "From here it calls lid@PLT twice.");
     }
-    assert!(text_of([&intact, &(archived + "And more.\n")]).ends_with("And more."));
+    assert!(text_in_either_order([&intact, &(archived + "And more.\n")]).ends_with("And more."));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What `ingest` and `parse` take, and what they say of what they do not.
+//! Tests which kinds of file `ingest` and `parse` read, and how they report the others.
 
 use std::io::Write;
 

@@ -1,4 +1,5 @@
-//! Every word of any MIME tree, in any container, can be found, or its mail is counted as skipped.
+//! Tests on random MIME trees, in every kind of file, that each word can be found unless its mail
+//! is counted as skipped.
 
 use std::io::Write;
 
@@ -27,7 +28,7 @@ enum Tree {
 enum Flaw {
     None,
     Unclosed,
-    WordsInMargins,
+    WordsOutsideParts,
     PaddedBoundaries,
 }
 
@@ -51,7 +52,7 @@ const LEAVES: &[&str] = &[
 fn tree() -> impl Strategy<Value = Tree> {
     select(LEAVES).prop_map(Tree::Leaf).prop_recursive(4, 10, 3, |inner| {
         let subtype = select(&["mixed", "alternative", "related", "digest", "signed"][..]);
-        let flaws = &[Flaw::None, Flaw::Unclosed, Flaw::WordsInMargins, Flaw::PaddedBoundaries];
+        let flaws = &[Flaw::None, Flaw::Unclosed, Flaw::WordsOutsideParts, Flaw::PaddedBoundaries];
         prop_oneof![
             3 => (subtype, select(&flaws[..]), prop::collection::vec(inner.clone(), 0..4))
                 .prop_map(|(subtype, flaw, parts)| Tree::Multipart { subtype, flaw, parts }),
@@ -62,13 +63,13 @@ fn tree() -> impl Strategy<Value = Tree> {
     })
 }
 
-/// Writes mail, and numbers its words.
+/// Writes mail in which every word is different, and counts the words.
 #[derive(Default)]
-struct Writer {
+struct MailWriter {
     words: usize,
 }
 
-/// Letters alone, so that it is one token.
+/// A unique word for `number`. It has only letters, so that it is one token.
 fn word(number: usize) -> String {
     format!("z{number}z")
         .bytes()
@@ -76,7 +77,7 @@ fn word(number: usize) -> String {
         .collect()
 }
 
-impl Writer {
+impl MailWriter {
     fn fill(&mut self, template: &str) -> String {
         let spared = template.replace("@@", "\0");
         let mut pieces = spared.split('@');
@@ -107,16 +108,16 @@ impl Writer {
             Tree::Multipart { subtype, flaw, parts } => {
                 // Each boundary starts with the one around it.
                 let boundary = format!("b{}", "1".repeat(depth + 1));
-                let margin = if *flaw == Flaw::WordsInMargins { "@\n" } else { "" };
+                let outside = if *flaw == Flaw::WordsOutsideParts { "@\n" } else { "" };
                 let pad = if *flaw == Flaw::PaddedBoundaries { " " } else { "" };
                 let mut text =
                     format!("Content-Type: multipart/{subtype}; boundary={boundary}\n\n");
-                text += &self.fill(margin);
+                text += &self.fill(outside);
                 for part in parts {
                     text += &format!("--{boundary}{pad}\n{}", self.part(part, depth + 1));
                 }
                 if *flaw != Flaw::Unclosed {
-                    text += &format!("--{boundary}--{pad}\n{}", self.fill(margin));
+                    text += &format!("--{boundary}--{pad}\n{}", self.fill(outside));
                 }
                 text
             }
@@ -125,7 +126,7 @@ impl Writer {
 }
 
 /// Puts `mails` where `ingest` can read them, and returns the path.
-fn contain(container: &str, mails: &[String], archive: &Archive) -> String {
+fn write_container(container: &str, mails: &[String], archive: &Archive) -> String {
     let joined = |top: &str| mails.iter().map(|mail| format!("{top}{mail}\n")).collect::<String>();
     let bytes = match container {
         "maildir" => {
@@ -167,10 +168,10 @@ proptest! {
         trees in prop::collection::vec(tree(), 1..12),
         container in select(&["maildir", "mbox", "pipermail", "unescaped CRLF", "digest", "gzip"][..]),
     ) {
-        let (archive, mut writer) = (Archive::new(), Writer::default());
+        let (archive, mut writer) = (Archive::new(), MailWriter::default());
         let (mails, last_words): (Vec<_>, Vec<_>) =
             trees.iter().map(|tree| (writer.mail(tree, 0), writer.words)).unzip();
-        let said = archive.run(&["ingest", &contain(container, &mails, &archive)]).stderr;
+        let said = archive.run(&["ingest", &write_container(container, &mails, &archive)]).stderr;
         let skipped: usize = said.split(" skipped").next().unwrap().rsplit(' ').next().unwrap().parse()?;
 
         let server = archive.serve();
@@ -178,10 +179,10 @@ proptest! {
             server.get(&format!("/api/v1/search?q={}", word(number))).body.contains("\"total\":0")
         };
         let lost: Vec<usize> = (1..=writer.words).filter(is_lost).collect();
-        let mut losers: Vec<_> = lost.iter().map(|n| last_words.partition_point(|last| last < n)).collect();
-        losers.dedup();
-        let shown = losers.first().map(|&at| (word(lost[0]), &mails[at]));
-        prop_assert_eq!(losers.len(), skipped, "{}{:?}", said, shown);
+        let mut incomplete_mails: Vec<_> = lost.iter().map(|n| last_words.partition_point(|last| last < n)).collect();
+        incomplete_mails.dedup();
+        let shown = incomplete_mails.first().map(|&at| (word(lost[0]), &mails[at]));
+        prop_assert_eq!(incomplete_mails.len(), skipped, "{}{:?}", said, shown);
         prop_assert!(is_lost(&0), "a word that is in no mail was found");
     }
 }

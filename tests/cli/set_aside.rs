@@ -1,6 +1,7 @@
-//! Mail that makes indexing fail is set aside and reported, and stops nothing.
+//! Tests that mail which makes indexing fail is set aside and reported, and does not hold up other
+//! mail.
 
-// Only such a build can be made to fail.
+// Only a debug build has the switch that makes a mail fail.
 #![cfg(debug_assertions)]
 
 use crate::support::mail::note;
@@ -11,7 +12,8 @@ fn notes() -> Vec<String> {
     (1..=5).map(|number| note(number, "word")).collect()
 }
 
-/// Runs a command in which reading the third note ends in `fault`. Gives its status and its words.
+/// Runs a command in which parsing the third note ends in `fault`. Returns its exit code and its
+/// stderr.
 fn run_with_fault(archive: &Archive, fault: &str, args: &[&str]) -> (Option<i32>, String) {
     let mut command = archive.command(args);
     // An abort may leave a core file.
@@ -34,10 +36,10 @@ fn new_mail_that_fails_is_set_aside_until_reindex_succeeds() {
     for fault in ["error", "panic"] {
         let archive = Archive::new();
         let file = archive.file("notes.mbox", mbox(&notes()));
-        let (code, told) = run_with_fault(&archive, fault, &["ingest", &file]);
-        assert_eq!(code, Some(2), "{told}");
-        assert!(told.contains("set aside <3@example.org>"), "{told}");
-        assert!(told.contains("4 new, 0 already known, 1 skipped"), "{told}");
+        let (code, stderr) = run_with_fault(&archive, fault, &["ingest", &file]);
+        assert_eq!(code, Some(2), "{stderr}");
+        assert!(stderr.contains("set aside <3@example.org>"), "{stderr}");
+        assert!(stderr.contains("4 new, 0 already known, 1 skipped"), "{stderr}");
         assert_third_is_set_aside(&archive);
 
         archive.run(&["reindex"]).ok();
@@ -50,12 +52,12 @@ fn new_mail_that_fails_is_set_aside_until_reindex_succeeds() {
 fn stored_mail_that_aborts_the_indexer_is_set_aside_and_can_be_forgotten() {
     let archive = Archive::of(&notes());
     std::fs::remove_dir_all(archive.dir().join("search")).unwrap();
-    let (code, told) = run_with_fault(&archive, "abort", &["count"]);
-    assert_eq!(code, Some(0), "{told}");
+    let (code, stderr) = run_with_fault(&archive, "abort", &["count"]);
+    assert_eq!(code, Some(0), "{stderr}");
     assert_third_is_set_aside(&archive);
 
-    let (code, told) = run_with_fault(&archive, "abort", &["forget", "3@example.org"]);
-    assert_eq!(code, Some(0), "{told}");
+    let (code, stderr) = run_with_fault(&archive, "abort", &["forget", "3@example.org"]);
+    assert_eq!(code, Some(0), "{stderr}");
     assert_eq!(archive.run(&["check"]).ok().stderr, "");
     assert!(!archive.run(&["export"]).ok().stdout.contains("Note 3"));
 }
@@ -65,7 +67,7 @@ fn sync_reports_mail_that_it_sets_aside() {
     let (site, archive) = (Site::start(&["2020-March.txt"]), Archive::new());
     site.put("2020-March.txt", volume(0..5).replace("Topic 0003", "Note 3"));
     let sync = ["sync", LIST, "--from", &site.url, "--since", "2020"];
-    let (code, told) = run_with_fault(&archive, "panic", &sync);
-    assert!(code == Some(2) && told.contains("set aside <0003@example.org>"), "{told}");
+    let (code, stderr) = run_with_fault(&archive, "panic", &sync);
+    assert!(code == Some(2) && stderr.contains("set aside <0003@example.org>"), "{stderr}");
     assert_eq!(archive.count("paragraph"), 4);
 }

@@ -1,10 +1,9 @@
-//! `check`, `backup` and `forget`.
+//! Tests `check`, `backup` and `forget`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rusqlite::Connection;
-
+use crate::damage::store;
 use crate::support::Archive;
 use crate::support::mail::{self, note};
 
@@ -16,10 +15,6 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 fn index_file(archive: &Archive, ending: &str) -> PathBuf {
     let mut files = files_under(&archive.dir().join("search")).into_iter();
     files.find(|file| file.to_string_lossy().ends_with(ending)).unwrap()
-}
-
-fn store(archive: &Archive) -> Connection {
-    Connection::open(archive.dir().join("mail.sqlite")).unwrap()
 }
 
 fn flip_a_byte(path: &Path) {
@@ -45,9 +40,9 @@ fn check_reports_and_rebuilds_a_damaged_index() {
         assert!(archive.run(&["check"]).ok().stderr.contains("has been rebuilt"));
         assert_eq!(archive.everything(), before);
     }
-    let sound = archive.run(&["check"]).ok();
-    assert_eq!(sound.stderr, "");
-    assert!(sound.stdout.contains("agree on 2 messages"));
+    let intact = archive.run(&["check"]).ok();
+    assert_eq!(intact.stderr, "");
+    assert!(intact.stdout.contains("agree on 2 messages"));
 }
 
 #[test]
@@ -167,7 +162,7 @@ fn forget_leaves_no_trace_and_keeps_the_neighbours() {
 }
 
 #[test]
-fn forget_neither_waits_for_a_reader_nor_leaves_the_site_behind() {
+fn forget_does_not_wait_for_readers_and_a_running_site_sees_it() {
     let archive = Archive::of(&[note(1, "kept"), note(2, "regretted")]);
     let site = archive.serve();
     assert!(site.get("/search.mbox").body.contains("regretted"));

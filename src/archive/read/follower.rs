@@ -1,4 +1,4 @@
-//! Follows the index from commit to commit and from generation to generation, for readers.
+//! Keeps a long-lived reader on the index's latest commit, also across rebuilds.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Writer, generation};
+use crate::archive::generation;
+use crate::archive::recovery::errors::explain;
+use crate::archive::write::writer::Writer;
 use crate::index::{Reader, Snapshot};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
@@ -25,7 +27,7 @@ impl Follower {
         self.reader.insert(known.map_or_else(|| Reader::open(&current), Ok)?).snapshot()
     }
 
-    /// Has a thread rebuild the index, unless one is at it.
+    /// Starts a thread that rebuilds the index, unless one is running.
     pub fn start_repair(&mut self, archive: &Path) {
         if self.repair.as_ref().is_none_or(JoinHandle::is_finished) {
             let archive = archive.to_owned();
@@ -33,7 +35,7 @@ impl Follower {
                 if let Err(error) = Writer::lock(&archive).and_then(Writer::close) {
                     tracing::error!(
                         "error: the index cannot be rebuilt: {:#}",
-                        super::explain(error)
+                        explain(error)
                     );
                     thread::sleep(PAUSE_AFTER_FAILURE);
                 }

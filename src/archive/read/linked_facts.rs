@@ -1,4 +1,5 @@
-//! Reads from other changes what the verdict on one needs.
+//! Loads what a change's summary needs from its linked changes, such as why it was reverted, and
+//! what happened to a backport's original.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,13 +10,13 @@ use crate::present::quotation;
 use crate::present::verdict::{self, LaterChange, LinkedFacts};
 use crate::record::{Kind, Record, Relation};
 
-/// How many originals of one backport, and how many sequels of each, are read.
-const MOST_READ: usize = 50;
+/// How many linked changes are loaded at most, for each kind of link that is followed.
+const MAX_LINKS: usize = 50;
 
 impl View<'_> {
     pub fn linked_facts(&self, change: &Change) -> Result<LinkedFacts> {
         Ok(LinkedFacts {
-            reason: verdict::last_revert(change).map_or(Ok(None), |link| self.reason(link))?,
+            reason: verdict::last_revert(change).map_or(Ok(None), |link| self.revert_reason(link))?,
             first_release: self.releases.first_holding(&self.index, change)?.map(str::to_owned),
             first_version: self.releases.first_version(&self.index, change)?,
             later_changes: self.later_changes(change)?,
@@ -29,18 +30,18 @@ impl View<'_> {
         let proposed = backport.base.as_ref().and_then(Base::branch);
         let branches = Vec::from_iter(backport.releases().into_iter().chain(proposed));
         let mut later_changes = Vec::<LaterChange>::new();
-        for picked in backport.links_of(Backports).take(MOST_READ) {
+        for picked in backport.links_of(Backports).take(MAX_LINKS) {
             let Some(original) = self.linked(picked)? else { continue };
             let later = original.links.into_iter().filter(|link| {
                 matches!(link.relation, RevertedBy | RelandedBy | FollowedUpBy)
                     && link.is_on_main()
                     && backport.links_of(Backports).all(|own| {
-                        // What came before a reland that it picks is in that reland.
+                        // If the backport picks a reland, an earlier revert no longer matters.
                         own.change != link.change
                             && (link.relation != RevertedBy || own.date <= link.date)
                     })
             });
-            for link in later.take(MOST_READ) {
+            for link in later.take(MAX_LINKS) {
                 if later_changes.iter().all(|known| known.link.change != link.change) {
                     let is_backported = self.linked(&link)?.is_some_and(|later_change| {
                         branches.iter().any(|branch| later_change.releases().contains(branch))
@@ -53,13 +54,13 @@ impl View<'_> {
         Ok(later_changes)
     }
 
-    /// A change as it stood at `time`, joined again from the records that it and its linked changes
-    /// had by then. None if it had none.
+    /// `change` as it was at `time`, joined again from the records that it and its linked changes
+    /// had by then. None if it had no records yet.
     pub fn as_it_stood(&self, change: &Change, time: Timestamp) -> Result<Option<Change>> {
         let was_there = |record: &&Record| record.date.is_some_and(|date| date <= time);
         let Some(first) = change.records.iter().find(was_there) else { return Ok(None) };
         let linked = change.amendments().chain(change.links_of(Relation::BackportedBy));
-        let linked = linked.filter_map(|link| link.change.as_ref()).take(MOST_READ);
+        let linked = linked.filter_map(|link| link.change.as_ref()).take(MAX_LINKS);
         let linked = self.changes(self.index.change_numbers(linked)?)?;
         let records = linked.iter().chain([change]).flat_map(|change| &change.records);
         let joined = change::join(records.filter(was_there).cloned().collect());
@@ -71,8 +72,9 @@ impl View<'_> {
         numbers.first().map(|&number| self.index.change(number)).transpose()
     }
 
-    /// A reason is often added on merging, and edits to a description are not mailed.
-    fn reason(&self, link: &Link) -> Result<Option<String>> {
+    /// Tries the revert's commit message before its description, since a reason is often added on
+    /// merging, and edits to a description are not mailed.
+    fn revert_reason(&self, link: &Link) -> Result<Option<String>> {
         let Some(revert) = self.linked(link)? else { return Ok(None) };
         let commit = revert.commits().find(|record| record.commit == link.commit);
         let opening = revert.description().filter(|record| record.kind != Kind::Commit);

@@ -1,4 +1,4 @@
-//! Finds a change or a message by any of its names.
+//! Finds a change or a message from what a user types: a number, a hash, a URL or an id.
 
 use anyhow::Result;
 
@@ -15,9 +15,11 @@ use crate::text;
 pub struct Unresolved(String);
 
 impl View<'_> {
-    /// The changes that `name` can mean: a number, a sha, a URL, a public id or a `Message-ID`.
+    /// The changes that `name` can mean. It may be a number, a commit hash, a URL, a public id or a
+    /// `Message-ID`.
     ///
-    /// A short sha or a push may mean several. An id that a change has since absorbed means that change.
+    /// A short hash or a push can mean several changes. The id of a change that was later joined
+    /// into another means that other change.
     pub fn resolve(&self, name: &str) -> Result<Vec<Change>> {
         let name = name.trim();
         let references = [
@@ -41,7 +43,7 @@ impl View<'_> {
             .or(name.strip_prefix("ref-"))
             .unwrap_or_else(|| text::head(name, 16));
         let header_id = name.trim_start_matches("id:").trim_matches(['<', '>']);
-        self.going_by(
+        self.changes_named(
             &[Key::header_id(header_id)]
                 .into_iter()
                 .chain(hash.parse::<MessageId>().map(Key::from))
@@ -49,7 +51,7 @@ impl View<'_> {
         )
     }
 
-    /// The one change that goes by `name`. Else the error is [`Unresolved`].
+    /// The one change that `name` means. If there are none or several, the error is [`Unresolved`].
     pub fn resolve_one(&self, name: &str) -> Result<Change> {
         let why = match <[Change; 1]>::try_from(self.resolve(name)?) {
             Ok([change]) => return Ok(change),
@@ -59,14 +61,14 @@ impl View<'_> {
         Err(Unresolved(why).into())
     }
 
-    /// `repo` narrows a reference that names none.
+    /// The changes that `reference` means. `repo` narrows a reference that names no repository.
     pub fn named(&self, reference: &Reference, repo: Option<&str>) -> Result<Vec<Change>> {
-        let mut found = self.going_by(&[Key::of(reference, repo.unwrap_or(project::REPO))])?;
+        let mut found = self.changes_named(&[Key::of(reference, repo.unwrap_or(project::REPO))])?;
         match reference {
             Reference::Pr { number, repo: named } => {
                 found.retain(|change| change.id.pr() == Some(*number));
                 if found.is_empty() && named.is_none() && repo.is_none() {
-                    found = self.all_with(Filter::number(*number))?;
+                    found = self.changes_matching(Filter::number(*number))?;
                 }
             }
             Reference::Differential(number) => {
@@ -80,9 +82,10 @@ impl View<'_> {
                     own.any(|record| record.goes_by(wanted))
                 };
                 found.retain(holds);
-                // It may be a commit of a pull request's series, or only the subject of a reply.
+                // The hash may belong to a commit inside a pull request, or appear only in a
+                // reply's subject.
                 if found.is_empty() {
-                    found = self.all_with(Filter::Commit(wanted.clone()))?;
+                    found = self.changes_matching(Filter::Commit(wanted.clone()))?;
                 }
                 found.retain(|change| {
                     repo.is_none_or(|repo| {
@@ -94,12 +97,13 @@ impl View<'_> {
         Ok(found)
     }
 
-    /// The pull requests of a change's stack, top first, each with its change if the archive has it.
+    /// The pull requests of a change's stack, top first, each with its change if the archive has
+    /// it.
     ///
-    /// Its own list was mailed before any later pull request was put on top, so those are found by
-    /// their links.
+    /// The list in the change's own mail lacks any pull request that was put on top later, so those
+    /// are found by their links.
     pub fn stack_of(&self, change: &Change) -> Result<Vec<(u32, Option<Change>)>> {
-        const TALLEST: usize = 256;
+        const MAX_STACK: usize = 256;
         let member = |&number: &u32| {
             Ok((number, self.named(&Reference::pr(number), change.repo())?.into_iter().next()))
         };
@@ -107,7 +111,7 @@ impl View<'_> {
         if stack.is_empty() {
             stack.extend(change.id.pr().map(|number| (number, Some(change.clone()))));
         }
-        while stack.len() < TALLEST
+        while stack.len() < MAX_STACK
             && let Some(top) = stack.iter().find_map(|(_, change)| change.as_ref())
         {
             let is_new = |number: &u32| stack.iter().all(|(known, _)| known != number);
@@ -126,17 +130,17 @@ impl View<'_> {
     /// The message with a public id or a `Message-ID`, and the changes that have records from it.
     pub fn message(&self, id: &str) -> Result<Option<(Source, Vec<Change>)>> {
         let (public, header) = (id.parse::<MessageId>().ok(), id.trim_matches(['<', '>']));
-        let changes = self.going_by(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
+        let changes = self.changes_named(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
 
-        let is_it = |source: &&Source| {
+        let is_wanted = |source: &&Source| {
             source.ids().any(|id| Some(id) == public) || source.header_id.as_deref() == Some(header)
         };
         let records = changes.iter().flat_map(|change| &change.records);
-        let source = records.flat_map(Record::mails).find(is_it).cloned();
+        let source = records.flat_map(Record::mails).find(is_wanted).cloned();
         Ok(source.map(|source| (source, changes)))
     }
 
-    fn going_by(&self, keys: &[Key]) -> Result<Vec<Change>> {
+    fn changes_named(&self, keys: &[Key]) -> Result<Vec<Change>> {
         let mut changes = self
             .index
             .named(keys)?
@@ -148,7 +152,7 @@ impl View<'_> {
         Ok(changes)
     }
 
-    fn all_with(&self, filter: Filter) -> Result<Vec<Change>> {
+    fn changes_matching(&self, filter: Filter) -> Result<Vec<Change>> {
         let matches = self.find(&Query::of(filter), Grouping::Changes)?;
         matches.nearest(None, 20)?.into_iter().map(|number| self.index.change(number)).collect()
     }

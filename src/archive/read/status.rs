@@ -1,12 +1,12 @@
-//! What an archive holds, and how fresh it is.
+//! Counts what an archive holds, and says which lists, branches and dates it covers.
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::View;
-use super::generation;
-use super::omitted::Omitted;
+use crate::archive::generation;
+use crate::archive::recovery::omitted::Omitted;
 use crate::coverage::{Coverage, Gap, Run};
 use crate::index::Inverse;
 use crate::project;
@@ -75,7 +75,7 @@ impl View<'_> {
             lacking_lists.clear();
         }
         Ok(Status {
-            format: self.stores.with(|store| store.format())?,
+            format: self.store_pool.with(|store| store.format())?,
             messages: self.index.progress.mails(),
             git_items: self.index.progress.git_items,
             copies: self.index.progress.copies as usize + self.omitted_copies()?,
@@ -94,10 +94,10 @@ impl View<'_> {
     }
 
     fn omitted_copies(&self) -> Result<usize> {
-        Ok(Omitted::load(&generation::current(&self.stores.folder)?)?.0.len())
+        Ok(Omitted::load(&generation::current(&self.store_pool.folder)?)?.0.len())
     }
 
-    /// The lists by name.
+    /// The status of each list, sorted by name.
     pub fn lists(&self) -> Result<Vec<ListStatus>> {
         let describe = |name: String| {
             let records = self.index.count(Attribute::List, &name)?;
@@ -108,7 +108,8 @@ impl View<'_> {
         self.index.lists()?.into_iter().map(describe).collect()
     }
 
-    /// It looks at the archive's last days first, since every page shows this.
+    /// The date of a list's latest mail. Every page of the site shows this, so the archive's last
+    /// days are searched first.
     fn last_date(&self, list: &str) -> Result<Option<Timestamp>> {
         let Some((first, last)) = self.search().period() else { return Ok(None) };
         let back = |days: i64| last.checked_sub(SignedDuration::from_hours(24 * days));
@@ -151,7 +152,7 @@ impl BranchStatus {
         Some((self.first_date, self.last_date))
     }
 
-    /// As in `main of llvm/circt` or `release_90, clang only`.
+    /// A name such as `main of llvm/circt` or `release_90, clang only`.
     pub fn name(&self) -> String {
         match (&self.project, &*self.repo) {
             (Some(project), _) => format!("{}, {project} only", self.branch),

@@ -1,9 +1,9 @@
-//! Reads the store without waiting for a writer.
+//! Reads the store without waiting for a writer, through a pool of connections.
 //!
 //! SQLite makes readers wait while a writer commits, except in WAL mode, which does not open in a
-//! read-only folder. So readers here take no lock. That is safe because the store is only added to,
-//! and every copy is verified against its hash: a read that meets half a commit gives the right copy
-//! or fails. Only then is it done again with the lock.
+//! read-only folder. So these connections take no lock. That is safe because every copy is verified
+//! against its hash: a read that meets half a commit gives the right copy or fails. A read that
+//! fails is done again with the lock.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
@@ -17,14 +17,14 @@ use crate::store::{Damaged, Store};
 /// On Windows an open connection would keep `forget` from replacing the file.
 const KEEPS_IDLE: bool = !cfg!(windows);
 
-pub(super) struct Stores {
+pub struct StorePool {
     pub folder: PathBuf,
     /// Connections without locks, kept for the next reader.
     idle: Mutex<Vec<Store>>,
     damage_warning: Once,
 }
 
-impl Stores {
+impl StorePool {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned(), idle: Mutex::default(), damage_warning: Once::new() }
     }
@@ -39,7 +39,8 @@ impl Stores {
         found.map(Some).or_else(|_| Store::open(&self.folder)?.read(arrival))
     }
 
-    /// `work` must either verify what it reads, or be harmless if that is half a commit.
+    /// Runs `work` on the store. It must either verify what it reads, or be harmless if it sees
+    /// half a commit.
     pub fn with<T>(&self, work: impl Fn(&mut Store) -> Result<T>) -> Result<T> {
         self.without_lock(&work).or_else(|_| work(&mut Store::open(&self.folder)?))
     }
@@ -49,7 +50,8 @@ impl Stores {
         let mut store = match idle.filter(Store::is_unchanged) {
             Some(store) => store,
             None => {
-                // The others may keep a file that was replaced, with forgotten mail in it, alive.
+                // The other idle connections could keep a replaced file, with forgotten mail in it,
+                // on the disk.
                 lock(&self.idle).clear();
                 Store::open_without_lock(&self.folder)?
             }

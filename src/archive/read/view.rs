@@ -1,4 +1,5 @@
-//! The archive at one moment.
+//! A consistent view of the archive at one commit: its searches, its changes and the text of its
+//! mail.
 
 use std::io::Write;
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::stores::Stores;
+use super::store_pool::StorePool;
 use crate::change::Change;
 use crate::index::{ChangeNumber, Snapshot};
 use crate::mail::{mbox, posting};
@@ -24,7 +25,7 @@ const DAMAGED_TEXT: &str = "[listlens: the stored mail is damaged; run `listlens
 
 pub struct View<'a> {
     pub index: Arc<Snapshot>,
-    pub(super) stores: &'a Stores,
+    pub(super) store_pool: &'a StorePool,
     pub(super) releases: Releases,
     budget: &'a dyn Budget,
     /// The last copy that each thread parsed, since one mail may hold hundreds of records.
@@ -35,17 +36,18 @@ pub struct View<'a> {
 type ParsedCopy = (u64, Arc<[Parsed]>);
 
 impl<'a> View<'a> {
-    pub(super) fn new(index: Arc<Snapshot>, stores: &'a Stores) -> Self {
-        let releases = Releases::new(stores.folder.clone());
-        Self { index, stores, releases, budget: &Unlimited, last_parsed: Mutex::default() }
+    pub(super) fn new(index: Arc<Snapshot>, store_pool: &'a StorePool) -> Self {
+        let releases = Releases::new(store_pool.folder.clone());
+        Self { index, store_pool, releases, budget: &Unlimited, last_parsed: Mutex::default() }
     }
 
-    /// All its work stops with a `search::Refusal` when `budget` says so.
+    /// Makes all the view's work stop with a `search::Refusal` once `budget` is used up.
     pub fn within(self, budget: &'a dyn Budget) -> Self {
         Self { budget, ..self }
     }
 
-    /// For long work that reads nothing, to ask between its steps.
+    /// Fails if the budget is used up. Long work that reads nothing from the view calls this
+    /// between its steps.
     pub fn go_on(&self) -> Result<()> {
         Ok(self.budget.go_on()?)
     }
@@ -63,7 +65,7 @@ impl<'a> View<'a> {
         self.index.change(number)
     }
 
-    /// In the order of `numbers`.
+    /// Loads changes on all cores, and returns them in the order of `numbers`.
     pub fn changes(&self, numbers: impl IntoIterator<Item = ChangeNumber>) -> Result<Vec<Change>> {
         Vec::from_iter(numbers).into_par_iter().map(|number| self.change(number)).collect()
     }
@@ -71,7 +73,7 @@ impl<'a> View<'a> {
     /// None if the copy has been forgotten since this view was taken.
     pub fn raw(&self, arrival: u64) -> Result<Option<RawItem>> {
         self.budget.go_on()?;
-        self.stores.read(arrival)
+        self.store_pool.read(arrival)
     }
 
     /// The text of a record, read again from its mail.
@@ -83,7 +85,7 @@ impl<'a> View<'a> {
             Some((_, parsed)) => parsed,
             None => match self.raw(arrival) {
                 Err(error) if is_damaged_copy(&error) => {
-                    self.stores.warn_of_damage();
+                    self.store_pool.warn_of_damage();
                     return Ok(Body { text: DAMAGED_TEXT.to_owned(), ..Body::default() });
                 }
                 raw => {
@@ -103,7 +105,7 @@ impl<'a> View<'a> {
     pub fn write_copy(&self, arrival: u64, out: &mut impl Write) -> Result<()> {
         let raw = match self.raw(arrival) {
             Err(error) if is_damaged_copy(&error) => {
-                self.stores.warn_of_damage();
+                self.store_pool.warn_of_damage();
                 let stand_in = format!(
                     "From: listlens\nSubject: Copy {arrival} is damaged\n\n{DAMAGED_TEXT}\n"
                 );
@@ -115,7 +117,8 @@ impl<'a> View<'a> {
     }
 }
 
-/// The best copy of each message behind `records`, less those that are `seen`, to which they are added.
+/// The arrival number of the best copy of each message behind `records`. Numbers in `seen` are
+/// skipped, and the others are added to it.
 pub fn copies_of<'r>(
     records: impl IntoIterator<Item = &'r Record>,
     seen: &mut HashSet<u64>,

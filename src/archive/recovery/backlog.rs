@@ -1,22 +1,23 @@
-//! Indexes the mail that is stored but not yet searchable, and sets aside any that cannot be.
+//! Indexes the mail that is stored but not yet searchable, and sets aside any that cannot be
+//! indexed.
 //!
-//! Such mail may be why the last writer stopped, so a [`Job`] does the work. When one fails, the
-//! next is given half as much, until a single copy has failed on its own.
+//! A [`Job`] does the work in another process. After a failure the next job gets half as many
+//! copies, until one copy has failed alone. The parent module has an example.
 
 use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::generation;
-use super::omitted::{Name, Omission, Omitted, Reason};
+use super::omitted::{Description, Omission, Omitted, Reason};
 use super::worker::{Failure, Job};
+use crate::archive::generation;
 use crate::index::Reader;
 use crate::limits::MIB;
 use crate::record::Item;
 use crate::store::{Damaged, Store};
 
-pub(super) struct Backlog<'a> {
+pub struct Backlog<'a> {
     pub store: &'a Path,
     pub generation: &'a Path,
     pub lock: &'a File,
@@ -25,10 +26,11 @@ pub(super) struct Backlog<'a> {
 /// The index cannot be added to, but a new one can be built.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(super) struct Unsound(&'static str);
+pub struct NeedsRebuild(&'static str);
 
 impl Backlog<'_> {
-    /// Returns the last arrival number that it has dealt with.
+    /// Works through the backlog, and returns the last arrival number that is now indexed or
+    /// omitted.
     pub fn clear(&self) -> Result<u64> {
         let (mut store, mut omitted) =
             (Store::open_file(self.store)?, Omitted::load(self.generation)?);
@@ -38,7 +40,7 @@ impl Backlog<'_> {
             let Some(&next) = omitted.pending(&store, cursor)?.first() else {
                 return Ok(last.max(cursor));
             };
-            let Some(Failure { suspects, cause }) = self.attempt(copies)? else {
+            let Some(Failure { suspects, cause }) = self.run_job(copies)? else {
                 // A worker that succeeds without doing its job would be started for ever.
                 let cursor = generation::progress(self.generation)?.cursor;
                 ensure!(cursor >= next, "the second listlens did not write the index");
@@ -53,23 +55,23 @@ impl Backlog<'_> {
             } else if copies > 1 {
                 copies = suspects.div_ceil(2);
             } else if generation::progress(self.generation)?.cursor < next {
-                // Where nothing at all can be indexed, it is not this mail's fault.
-                self.attempt(0)?.map_or(Ok(()), |failure| Err(anyhow!(failure.cause)))?;
+                // If even an empty index cannot be written, this mail is not to blame.
+                self.run_job(0)?.map_or(Ok(()), |failure| Err(anyhow!(failure.cause)))?;
                 self.set_aside(next, cause, &mut store, &mut omitted)?;
                 copies = 2;
             }
         }
     }
 
-    fn attempt(&self, copies: usize) -> Result<Option<Failure>> {
+    fn run_job(&self, copies: usize) -> Result<Option<Failure>> {
         Job { store: self.store.into(), generation: self.generation.into(), copies }
-            .delegate(self.lock)
+            .run_in_subprocess(self.lock)
     }
 
     fn rule_out_damage(&self, store: &mut Store, omitted: &Omitted) -> Result<()> {
-        ensure!(Reader::open(self.generation)?.check_files().is_ok(), Unsound("it is damaged"));
+        ensure!(Reader::open(self.generation)?.check_files().is_ok(), NeedsRebuild("it is damaged"));
         let is_known = store.damaged_copies()?.iter().all(|lost| omitted.contains(lost.arrival));
-        ensure!(is_known, Unsound("some of its mail is damaged"));
+        ensure!(is_known, NeedsRebuild("some of its mail is damaged"));
         Ok(())
     }
 
@@ -81,9 +83,10 @@ impl Backlog<'_> {
         omitted: &mut Omitted,
     ) -> Result<()> {
         let mut raw = store.read(arrival)?.ok_or(Damaged::Copy)?;
-        // Its start is enough to name it, and is safe to read here.
+        // The start of the mail is enough to describe it, and is small enough to decode in this
+        // process.
         raw.bytes.truncate(MIB);
-        let name = std::panic::catch_unwind(|| Name::of(&Item::decode(&raw))).unwrap_or_default();
+        let name = std::panic::catch_unwind(|| Description::of(&Item::decode(&raw))).unwrap_or_default();
         tracing::warn!("set aside {name}: {cause}; it is stored, but cannot be searched");
         omitted.0.insert(arrival, Omission { name, reason: Reason::SetAside(cause) });
         omitted.save(self.generation)

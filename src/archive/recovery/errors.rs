@@ -1,4 +1,4 @@
-//! Puts the errors of libraries that have met a damaged file into words that say what to run.
+//! Rewords the errors that libraries give on a damaged file, so that they say which command to run.
 
 use std::io::{self, ErrorKind};
 
@@ -12,9 +12,9 @@ use crate::store;
 #[error("the index is being rebuilt; try again later")]
 pub struct Rebuilding;
 
-/// Leaves any other error as it is.
+/// Rewords an error that comes from damage, and leaves any other as it is.
 pub fn explain(error: Error) -> Error {
-    if store::is_corruption(&error) || is_misread(&error) {
+    if store::is_corruption(&error) || is_bad_column_value(&error) {
         anyhow!("a database of the archive is damaged; run `listlens check`")
     } else if is_from_damaged_index(&error) {
         anyhow!("the index is damaged; run `listlens check`, which rebuilds it ({error:#})")
@@ -23,13 +23,13 @@ pub fn explain(error: Error) -> Error {
     }
 }
 
-/// What is the matter with an index, as a clause.
-pub(super) fn of_index(fault: &Error) -> String {
-    if is_bare(fault) { "its files cannot be read".to_owned() } else { fault.to_string() }
+/// Says what is wrong with the index, as a clause such as "it is missing".
+pub fn describe_index_error(error: &Error) -> String {
+    if is_from_index_library(error) { "its files cannot be read".to_owned() } else { error.to_string() }
 }
 
 /// Whether a row has a value that listlens never writes.
-fn is_misread(error: &Error) -> bool {
+fn is_bad_column_value(error: &Error) -> bool {
     use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
     matches!(
         error.downcast_ref(),
@@ -37,17 +37,18 @@ fn is_misread(error: &Error) -> bool {
     )
 }
 
-/// Other failures, such as a write to a full disk, say what listlens was doing.
+/// Other failures, such as a write to a full disk, have a context that says what listlens was
+/// doing.
 fn is_from_damaged_index(error: &Error) -> bool {
     let is_of_content = |error: &io::Error| {
         use ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
         matches!(error.kind(), InvalidData | InvalidInput | Other | UnexpectedEof)
     };
-    error.is::<DamagedFile>() || is_bare(error) && error.downcast_ref().is_none_or(is_of_content)
+    error.is::<DamagedFile>() || is_from_index_library(error) && error.downcast_ref().is_none_or(is_of_content)
 }
 
-/// Whether an error is in the words of a library that reads the index, and in no others.
-fn is_bare(error: &Error) -> bool {
+/// Whether an error comes straight from a library that reads the index, with no context added.
+fn is_from_index_library(error: &Error) -> bool {
     error.chain().next().is_some_and(|outermost| {
         outermost.is::<tantivy::TantivyError>()
             || outermost.is::<postcard::Error>()

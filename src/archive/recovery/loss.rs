@@ -1,4 +1,5 @@
-//! Names the mail that the store has lost. The index often knows what the store cannot tell.
+//! Detects that the store has lost mail, and names that mail. The index often still knows the
+//! subject and the id of a copy that can no longer be read.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,33 +7,32 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::generation;
-use super::omitted::{Name, Omission, Omitted, Reason};
-use crate::index::Snapshot;
-use crate::index::{Progress, Reader};
+use super::omitted::{Description, Omission, Omitted, Reason};
+use crate::archive::generation;
+use crate::index::{Progress, Reader, Snapshot};
 use crate::record::{Record, Source};
 use crate::store::{Damaged, DamagedCopy, Store};
 use crate::text;
 
 /// Damaged copies, by arrival number.
 #[derive(Debug, Default)]
-pub struct Loss(BTreeMap<u64, Name>);
+pub struct Loss(BTreeMap<u64, Description>);
 
 impl Loss {
-    pub(super) fn of(lost: &[DamagedCopy], folder: &Path) -> Self {
+    pub(in crate::archive) fn of(lost: &[DamagedCopy], folder: &Path) -> Self {
         let unnamed = |lost: &DamagedCopy| {
             let list = lost.list().map(str::to_owned);
-            (lost.arrival, Name { list, date: lost.date(), ..Name::default() })
+            (lost.arrival, Description { list, date: lost.date(), ..Description::default() })
         };
         let mut loss = Self(lost.iter().map(unnamed).collect());
         if !loss.is_empty() {
-            // Without a sound index, the list and the date must do.
+            // If the index cannot be read either, the list and the date must do.
             _ = loss.take_names_from_index(folder);
         }
         loss
     }
 
-    pub(super) fn omitted_from(omitted: &Omitted) -> Self {
+    pub(in crate::archive) fn omitted_from(omitted: &Omitted) -> Self {
         Self(omitted.lost().map(|(arrival, name)| (arrival, name.clone())).collect())
     }
 
@@ -63,12 +63,12 @@ impl Loss {
         self.0.len()
     }
 
-    pub(super) fn contains(&self, arrival: u64) -> bool {
+    pub(in crate::archive) fn contains(&self, arrival: u64) -> bool {
         self.0.contains_key(&arrival)
     }
 
-    pub(super) fn to_omitted(&self) -> Omitted {
-        let omission = |(&arrival, name): (&u64, &Name)| {
+    pub(in crate::archive) fn to_omitted(&self) -> Omitted {
+        let omission = |(&arrival, name): (&u64, &Description)| {
             (arrival, Omission { name: name.clone(), reason: Reason::Lost })
         };
         Omitted(self.0.iter().map(omission).collect())
@@ -83,35 +83,37 @@ impl fmt::Display for Loss {
     }
 }
 
-pub(super) fn each_record(index: &Snapshot, mut visit: impl FnMut(&Record)) -> Result<()> {
+pub fn each_record(index: &Snapshot, mut visit: impl FnMut(&Record)) -> Result<()> {
     for address in index.changes() {
         index.change_at(address)?.records.iter().for_each(&mut visit);
     }
     Ok(())
 }
 
-pub(super) const OUTRUN: Damaged = Damaged::File("lacks mail that its index has seen");
+pub const STORE_IS_BEHIND: Damaged = Damaged::File("lacks mail that its index has seen");
 
-/// Opens the store, unless it knows less than its index, which is then the only witness of a loss.
-pub(super) fn open_store(folder: &Path) -> Result<Store> {
-    // The index goes first, since writers commit to it second.
+/// Opens the store, but fails if it is behind its index, which is then the only evidence of lost
+/// mail.
+pub fn open_store(folder: &Path) -> Result<Store> {
+    // The index is read first, since writers commit to it second.
     let indexed = generation::current(folder).and_then(|current| generation::progress(&current));
     let Ok(indexed) = indexed else { return Store::open(folder) };
     let store =
-        Store::open(folder).and_then(|store| ensure_has_all(&store, indexed).map(|()| store));
-    store.map_err(|error| with_count(error, indexed))
+        Store::open(folder).and_then(|store| ensure_not_behind(&store, indexed).map(|()| store));
+    store.map_err(|error| with_message_count(error, indexed))
 }
 
-/// Fails if the store knows less than an index that has come as far as `indexed`.
-pub(super) fn ensure_has_all(store: &Store, indexed: Progress) -> Result<()> {
-    // Forgetting the latest mail moves the cursor back.
+/// Fails if the store is behind an index whose progress is `indexed`.
+pub fn ensure_not_behind(store: &Store, indexed: Progress) -> Result<()> {
+    // Forgetting the latest mail moves the store's cursor back, so the count of forgotten mail is
+    // compared first.
     let stored = (store.forgotten_count()?, store.cursor()?);
-    ensure!(stored >= (indexed.forgotten, indexed.cursor), OUTRUN);
+    ensure!(stored >= (indexed.forgotten, indexed.cursor), STORE_IS_BEHIND);
     Ok(())
 }
 
 /// Adds to an error about a damaged store how much mail is at stake.
-pub(super) fn with_count(error: anyhow::Error, indexed: Progress) -> anyhow::Error {
+pub fn with_message_count(error: anyhow::Error, indexed: Progress) -> anyhow::Error {
     let messages = text::counted(indexed.messages as usize, "message");
     if error.is::<Damaged>() {
         error.context(format!("the index knows of {messages}"))
@@ -120,8 +122,8 @@ pub(super) fn with_count(error: anyhow::Error, indexed: Progress) -> anyhow::Err
     }
 }
 
-/// Makes `sync` fetch the lost copies again, which mends them.
-pub(super) fn seek_again(lost: &[DamagedCopy], folder: &Path) {
+/// Makes `sync` fetch the damaged copies again, which repairs them.
+pub fn fetch_again_on_sync(lost: &[DamagedCopy], folder: &Path) {
     let rewind = || {
         let store = Store::open_for_writing(folder)?;
         lost.iter().try_for_each(|lost| store.rewind_bookmarks(lost))

@@ -1,4 +1,5 @@
-//! The stored copies that an index leaves out, and why. The list is kept in its folder.
+//! Lists the stored copies that an index leaves out, and why. The list is a file in the index's
+//! folder.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,27 +18,27 @@ use crate::{files, text};
 
 const FILE: &str = "omitted.json";
 
-/// By arrival number.
+/// The omitted copies, by arrival number.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Omitted(pub BTreeMap<u64, Omission>);
+pub struct Omitted(pub BTreeMap<u64, Omission>);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Omission {
-    pub name: Name,
+pub struct Omission {
+    pub name: Description,
     pub reason: Reason,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) enum Reason {
+pub enum Reason {
     /// The store's copy is damaged.
     Lost,
-    /// Indexing it fails, as described.
+    /// Indexing the copy fails, with this error.
     SetAside(String),
 }
 
-/// As much as is known of which message a copy is.
+/// What is known about the message of a copy, for naming it to the operator.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Name {
+pub struct Description {
     pub id: Option<MessageId>,
     pub header_id: Option<String>,
     pub title: Option<String>,
@@ -69,20 +70,20 @@ impl Omitted {
         self.0.get(&arrival).is_some_and(|omission| omission.reason != Reason::Lost)
     }
 
-    pub fn lost(&self) -> impl Iterator<Item = (u64, &Name)> {
+    pub fn lost(&self) -> impl Iterator<Item = (u64, &Description)> {
         let lost = self.0.iter().filter(|(_, omission)| omission.reason == Reason::Lost);
         lost.map(|(&arrival, omission)| (arrival, &omission.name))
     }
 
     /// The messages that are set aside, each with the cause.
-    pub fn set_aside(&self) -> impl Iterator<Item = (&Name, &str)> {
+    pub fn set_aside(&self) -> impl Iterator<Item = (&Description, &str)> {
         self.0.values().filter_map(|Omission { name, reason }| match reason {
             Reason::SetAside(cause) => Some((name, &**cause)),
             Reason::Lost => None,
         })
     }
 
-    /// The copies that an index which has come to `cursor` has yet to take in.
+    /// The copies after `cursor` that still have to be indexed.
     pub fn pending(&self, store: &Store, cursor: u64) -> Result<Vec<u64>> {
         let mut arrivals = store.arrivals_after(cursor)?;
         arrivals.retain(|&arrival| !self.contains(arrival));
@@ -90,7 +91,7 @@ impl Omitted {
     }
 }
 
-impl Name {
+impl Description {
     pub fn of(item: &Item<'_>) -> Self {
         let message = match item {
             Item::Mail(message) => message,
@@ -109,7 +110,7 @@ impl Name {
     }
 }
 
-impl fmt::Display for Name {
+impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = match (&self.header_id, self.id) {
             (Some(header_id), _) => format!("<{header_id}>"),

@@ -1,7 +1,10 @@
-//! A process that indexes stored mail for a writer, so that no mail can end the writer itself.
+//! The second process that indexes a backlog for a writer, so that no mail can crash the writer
+//! itself.
 //!
-//! Before each risky step it prints how many copies it has in hand. If the writer has gone, that
-//! fails and ends it. Until then it shares the writer's lock, which it gets as its standard input.
+//! Before each risky step the worker prints how many copies it is working on, which tells the
+//! writer how many to suspect after a crash. If the writer has died, printing fails and ends the
+//! worker. Until then the worker keeps the archive locked, since it gets the lock file as its
+//! standard input.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -11,35 +14,36 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::admission;
-use super::indexer::{BATCH_BYTES, CHUNK_BYTES, Indexer};
 use super::omitted::Omitted;
+use crate::archive::write::indexer::{BATCH_BYTES, CHUNK_BYTES, Indexer};
+use crate::archive::write::parsing;
 use crate::index;
 use crate::raw::RawItem;
 use crate::store::{Damaged, Store};
 
 /// The hidden command that calls [`Job::run`].
 pub const COMMAND: &str = "index-backlog";
-/// Its exit status if the machine is at fault and not the mail.
+/// The worker's exit status if the machine is at fault and not the mail.
 const MACHINE_FAULT: i32 = 75;
 
 #[derive(clap::Args)]
 pub struct Job {
     pub(super) store: PathBuf,
     pub(super) generation: PathBuf,
-    /// How many of the pending copies to index. With 0 it only shows that an index can be written.
+    /// How many of the pending copies to index. With 0, the job only tests that an index can be
+    /// written.
     pub(super) copies: usize,
 }
 
 /// How a job failed.
 pub(super) struct Failure {
-    /// How many copies were in hand, or 0 if no mail is to blame.
+    /// How many copies the worker was working on, or 0 if no mail is to blame.
     pub suspects: usize,
     pub cause: String,
 }
 
 impl Job {
-    pub fn run(&self, announcements: &mut impl Write) -> Result<()> {
+    pub fn run(&self, progress_out: &mut impl Write) -> Result<()> {
         if self.copies == 0 {
             let scratch = tempfile::tempdir_in(self.generation.with_file_name(""))?;
             return index::Writer::create(scratch.path(), 0);
@@ -59,25 +63,25 @@ impl Job {
                     weight += raw.weight();
                     chunk.push((arrival, raw));
                 }
-                writeln!(announcements, "{}", readings.len() + chunk.len())?;
+                writeln!(progress_out, "{}", readings.len() + chunk.len())?;
                 let read = |(arrival, raw): (u64, RawItem)| {
                     let hash = raw.hash();
                     let item = former_ids.decode(&raw, hash);
-                    admission::admit(&item)?;
-                    admission::read(&item, hash, arrival)
+                    parsing::check_limits(&item)?;
+                    parsing::parse(&item, hash, arrival)
                 };
                 let chunk: Vec<_> = chunk.into_par_iter().map(read).collect::<Result<_>>()?;
-                weight += chunk.iter().map(admission::extra_weight).sum::<usize>();
+                weight += chunk.iter().map(parsing::extra_weight).sum::<usize>();
                 readings.extend(chunk);
             }
             indexer.add(readings)?;
-            writeln!(announcements, "0")?;
+            writeln!(progress_out, "0")?;
         }
         indexer.close()
     }
 
-    /// Runs it in a process of its own. None if that succeeds.
-    pub(super) fn delegate(&self, lock: &File) -> Result<Option<Failure>> {
+    /// Runs the job in a process of its own. None if it succeeds.
+    pub(super) fn run_in_subprocess(&self, lock: &File) -> Result<Option<Failure>> {
         let output = Command::new(own_executable()?)
             .args([COMMAND, "--"])
             .args([&self.store, &self.generation])
@@ -89,11 +93,11 @@ impl Job {
         if output.status.success() {
             return Ok(None);
         }
-        let [announced, said] =
+        let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-        let in_hand = announced.lines().last().and_then(|line| line.parse().ok());
-        let suspects = in_hand.filter(|_| may_be_due_to_mail(output.status)).unwrap_or(0);
-        let cause = match said.lines().next() {
+        let in_progress = stdout.lines().last().and_then(|line| line.parse().ok());
+        let suspects = in_progress.filter(|_| may_be_due_to_mail(output.status)).unwrap_or(0);
+        let cause = match stderr.lines().next() {
             Some(line) => line.trim_start_matches("error: ").to_owned(),
             None => format!("the indexer ended with {}", output.status),
         };
@@ -124,7 +128,7 @@ fn may_be_due_to_mail(status: ExitStatus) -> bool {
 /// Whether an error comes from the files or the disk, so that any mail would have met it.
 pub fn is_machine_fault(error: &anyhow::Error) -> bool {
     use tantivy::TantivyError as Tantivy;
-    // Threads and memory run out because of what is in hand.
+    // Running out of threads or memory can be the fault of the mail.
     let is_of_files = |error: &io::Error| {
         !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
     };

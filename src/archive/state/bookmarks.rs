@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Writer;
-use super::folder;
+use crate::archive::folder;
+use crate::archive::write::writer::Writer;
 use crate::store::Store;
 pub use crate::store::{Bookmark, Version};
 
-/// By the name of the volume.
+/// The bookmarks of one list, by the name of the volume.
 pub type Bookmarks = BTreeMap<String, Bookmark>;
 
 pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
@@ -21,7 +21,8 @@ pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
     }
 }
 
-/// The mail that they vouch for must be stored first.
+/// Call this only after the mail that the bookmarks cover is stored, or a crash would lose that
+/// mail.
 pub fn save(folder: &Path, list_url: &str, bookmarks: &Bookmarks) -> Result<()> {
     let _writer = Writer::lock(folder)?;
     Store::open_for_writing(folder)?.set_bookmarks(list_url, bookmarks)

@@ -4,23 +4,23 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::folder;
-use super::stores::Stores;
-use super::writer::Writer;
+use crate::archive::folder;
+use crate::archive::read::store_pool::StorePool;
+use crate::archive::write::writer::Writer;
 pub use crate::store::Remembered;
 use crate::store::Store;
 
 pub fn load(folder: &Path) -> Result<Vec<Remembered>> {
     if folder::exists(folder) {
-        Stores::new(folder).with(|store| store.checkouts())
+        StorePool::new(folder).with(|store| store.checkouts())
     } else {
         Ok(Vec::new())
     }
 }
 
-/// Adds a checkout, and drops those that are gone.
+/// Adds a checkout, and drops any whose folder is gone.
 pub fn remember(folder: &Path, checkout: &Remembered) -> Result<()> {
-    let with_it = |mut all: Vec<Remembered>| {
+    let updated = |mut all: Vec<Remembered>| {
         let earlier = all.extract_if(.., |known| known.folder == checkout.folder).next();
         let since = earlier.map_or(checkout.since, |earlier| earlier.since.min(checkout.since));
         all.retain(|known| known.folder.exists());
@@ -29,10 +29,10 @@ pub fn remember(folder: &Path, checkout: &Remembered) -> Result<()> {
         all
     };
     let known = load(folder)?;
-    if with_it(known.clone()) == known {
+    if updated(known.clone()) == known {
         return Ok(());
     }
     let _writer = Writer::lock(folder)?;
     let mut store = Store::open_for_writing(folder)?;
-    store.set_checkouts(&with_it(store.checkouts()?))
+    store.set_checkouts(&updated(store.checkouts()?))
 }

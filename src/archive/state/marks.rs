@@ -1,7 +1,8 @@
-//! What a user has marked in their queue, and when they last looked at it.
+//! Keeps what a user has marked as done or snoozed in their queue, and when they last looked at it.
 //!
-//! This is the user's own data, so it has a database of its own, which no site reads and only its
-//! owner may. It holds public ids and arrival numbers, both of which outlast any index.
+//! This is private, so it has a database of its own, which the site never reads and only its owner
+//! can. It refers to mail by public ids and arrival numbers, which a rebuild of the index does not
+//! change.
 
 use std::fs::File;
 use std::path::Path;
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
-use super::folder::MARKS;
+use crate::archive::folder::MARKS;
 use crate::store;
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.

@@ -7,10 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::folder;
-use super::generation::{self, Fresh};
-use super::loss::{self, Loss};
-use super::{Archive, Writer, check, lock};
+use super::check;
+use crate::archive::generation::{self, NewGeneration};
+use crate::archive::recovery::loss::{self, Loss};
+use crate::archive::write::writer::Writer;
+use crate::archive::{Archive, folder, lock};
 use crate::index::Reader;
 use crate::store::{self, Draft};
 use crate::{files, settings};
@@ -20,12 +21,13 @@ const DRAFT_PREFIX: &str = ".listlens-backup-";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
     Everything,
-    /// No subscribers, no marks, no paths of checkouts, and no settings, since those may hold a password.
+    /// Leaves out subscribers, marks, the paths of checkouts, and the settings, which may hold a
+    /// password.
     MailOnly,
 }
 
-/// Makes `destination` an archive of its own, which appears whole or not at all. Returns the
-/// damaged mail, which it lacks.
+/// Makes `destination` a complete archive, which appears all at once or not at all. Returns the
+/// damaged mail, which the copy lacks.
 pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<Loss> {
     // This brings the index up to date, which a read-only copy could not do for itself.
     Archive::open(folder)?;
@@ -38,7 +40,7 @@ pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<L
 
     let write = || {
         let destination = std::path::absolute(destination)?;
-        let (draft, _claim) = start_draft(destination.parent().context("it is the root folder")?)?;
+        let (draft, _draft_lock) = start_draft(destination.parent().context("it is the root folder")?)?;
         let loss = copy(folder, draft.path(), contents)?;
         files::replace(&destination, draft.path())?;
         anyhow::Ok(loss)
@@ -46,8 +48,8 @@ pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<L
     write().with_context(|| format!("cannot write {}", destination.display()))
 }
 
-/// A folder in `parent`, and a lock on it, by whose absence the draft of a killed backup is known.
-/// Where folders cannot be locked, such drafts stay.
+/// Creates a temporary folder in `parent` and locks it. An unlocked one was left by a killed
+/// backup, and is removed first. Such folders stay on systems that cannot lock a folder.
 fn start_draft(parent: &Path) -> io::Result<(TempDir, Option<File>)> {
     fs::create_dir_all(parent)?;
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
@@ -60,16 +62,16 @@ fn start_draft(parent: &Path) -> io::Result<(TempDir, Option<File>)> {
     }
     loop {
         let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(parent)?;
-        let claim = File::open(draft.path()).ok().filter(|draft| draft.lock().is_ok());
-        // Another backup may have swept it away before it was claimed.
+        let draft_lock = File::open(draft.path()).ok().filter(|draft| draft.lock().is_ok());
+        // Another backup may have removed the folder before it was locked.
         if draft.path().exists() {
-            return Ok((draft, claim));
+            return Ok((draft, draft_lock));
         }
     }
 }
 
 fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
-    let _stillness = lock::hold_still(from)?;
+    let _shared_lock = lock::take_shared(from)?;
     // Subscribers go first, so that they cannot have been sent mail that the copy lacks.
     if contents == Contents::Everything {
         for name in folder::PRIVATE_DATABASES.into_iter().filter(|name| from.join(name).exists()) {
@@ -99,12 +101,12 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
 }
 
 fn copy_index(index: &Path, to: &Path) -> Result<()> {
-    let fresh = Fresh::start(to)?;
+    let new = NewGeneration::start(to)?;
     for entry in fs::read_dir(index)? {
         let entry = entry?;
-        copy_file(&entry.path(), &fresh.path.join(entry.file_name()))?;
+        copy_file(&entry.path(), &new.path.join(entry.file_name()))?;
     }
-    fresh.make_current().map(drop)
+    new.make_current().map(drop)
 }
 
 fn copy_database(from: &Path, to: &Path) -> Result<()> {

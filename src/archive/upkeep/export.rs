@@ -1,20 +1,20 @@
-//! Gives back the stored mail. It needs no index.
+//! Writes all the stored mail as an mbox. This works without an index.
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::folder;
-use super::loss::{self, Loss};
+use crate::archive::folder;
+use crate::archive::recovery::loss::{self, Loss};
 use crate::mail::mbox;
 use crate::store::Store;
 
-/// Writes every sound copy of mail as mboxrd, in order of arrival, and returns the others.
+/// Writes every intact copy of mail as mboxrd, in order of arrival, and returns the damaged ones.
 pub fn export(folder: &Path, out: &mut impl Write) -> Result<Loss> {
     folder::require(folder)?;
-    // A store that lacks mail still gives what it has, before that is told.
-    let verdict = loss::open_store(folder).map(drop);
+    // A store that is behind its index still exports what it has, and the error comes afterwards.
+    let completeness = loss::open_store(folder).map(drop);
     let mut store = Store::open(folder)?;
     let mut from_git = 0;
     let lost = store.scan(|mut copies| {
@@ -27,5 +27,5 @@ pub fn export(folder: &Path, out: &mut impl Write) -> Result<Loss> {
         );
     }
     out.flush()?;
-    verdict.map(|()| Loss::of(&lost, folder))
+    completeness.map(|()| Loss::of(&lost, folder))
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::Writer;
-use super::folder;
-use super::loss::Loss;
-use super::omitted::{Name, Omitted};
+use crate::archive::folder;
+use crate::archive::recovery::loss::Loss;
+use crate::archive::recovery::omitted::{Description, Omitted};
+use crate::archive::write::writer::Writer;
 use crate::change::Key;
 use crate::index::Reader;
 use crate::mail::MessageId;
@@ -27,7 +27,8 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
             bail!("several messages use that Message-ID; name one of {}", described.join(", "))
         }
     };
-    // Deleting it would leave its bytes in the unused space of the store and the index.
+    // The store and the index are written anew, since deleting would leave bytes in their unused
+    // space.
     let mut leave_out = || {
         let mut draft = Draft::start(folder, folder)?;
         let lost = draft.fill(&mut Store::open(folder)?, &source.copies)?;
@@ -42,7 +43,7 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
     Ok(source.copies.len())
 }
 
-/// The messages that go by `name`, each with all its copies, be they indexed or omitted.
+/// The messages that have `name` as an id, each with all its copies, whether indexed or omitted.
 fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
     let index = Reader::open(generation)?.snapshot()?;
     let name = name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
@@ -58,7 +59,7 @@ fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
         }));
     }
     for (arrival, omission) in Omitted::load(generation)?.0 {
-        let Name { id: Some(message), header_id, date, .. } = omission.name else { continue };
+        let Description { id: Some(message), header_id, date, .. } = omission.name else { continue };
         if Some(message) == public_id || header_id.as_deref() == Some(name) {
             found.push(Source {
                 message,

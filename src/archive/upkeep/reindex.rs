@@ -1,19 +1,19 @@
-//! Builds the index again, and on request the store too.
+//! Rebuilds the index from the store. With `--accept-loss`, it also rebuilds a damaged store.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::folder;
-use super::loss::Loss;
-use super::omitted::Omitted;
-use super::{Writer, generation, lock};
+use crate::archive::recovery::loss::Loss;
+use crate::archive::recovery::omitted::Omitted;
+use crate::archive::write::writer::Writer;
+use crate::archive::{folder, generation, lock};
 use crate::store::{Damaged, Draft, Store};
 
 pub struct Reindexed {
     pub messages: usize,
     pub loss: Loss,
-    /// Where the store is that was replaced.
+    /// Where the replaced store was kept.
     pub old_store: Option<PathBuf>,
 }
 
@@ -24,10 +24,10 @@ pub fn reindex(folder: &Path) -> Result<Reindexed> {
     finish(writer, loss, None)
 }
 
-/// Makes a sound archive of whatever can still be read, and gives up the rest.
+/// Makes an intact archive of whatever can still be read, and gives up the rest.
 pub fn salvage(folder: &Path) -> Result<Reindexed> {
     folder::require(folder)?;
-    let mut writer = Writer::holding(folder, lock::take(folder)?);
+    let mut writer = Writer::with_lock(folder, lock::take(folder)?);
     let mut draft = Draft::start(folder, folder)?;
     let lost = match Store::open(folder) {
         Err(error) if error.is::<Damaged>() => Vec::new(),

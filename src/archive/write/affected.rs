@@ -1,4 +1,4 @@
-//! Finds the indexed changes that new mail can affect.
+//! Finds the indexed changes that a batch of new mail can affect. The parent module has an example.
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -8,55 +8,59 @@ use crate::change::{Change, Key, Keys};
 use crate::index::{Address, ChangeNumber, Snapshot};
 use crate::record::Record;
 
-/// Changes with their dense numbers.
+/// Each change comes with its number in the index.
 #[derive(Default)]
-pub(super) struct Reach {
-    /// Those that the new records touch, and those that they touch in turn.
+pub struct Affected {
+    /// The changes that the new records touch, directly or through other changes. They are joined
+    /// again.
     pub old: Vec<(Change, ChangeNumber)>,
-    /// Those that only cite one of these, or are cited by one.
+    /// The changes that only cite one of `old`, or are cited by one. Only their links can change.
     pub neighbours: Vec<(Change, ChangeNumber)>,
 }
 
-impl Reach {
+impl Affected {
     pub fn of(readings: &[Reading], index: &Snapshot) -> Result<Self> {
-        let mut reach = Self::default();
+        let mut affected = Self::default();
         if index.progress.messages == 0 {
-            return Ok(reach);
+            return Ok(affected);
         }
         let mut search = Search::new(index);
         let new = readings.iter().flat_map(|reading| &reading.records).map(|parsed| &parsed.record);
         let messages = readings.iter().map(|reading| Key::from(reading.message)).collect();
-        let mut found = search.step(&Vec::from_iter(new), messages)?;
+        let mut found = search.load_touched(&Vec::from_iter(new), messages)?;
         while !found.is_empty() {
             let records = Vec::from_iter(found.iter().flat_map(|(change, _)| &change.records));
-            let next = search.step(&records, Vec::new())?;
-            reach.old.extend(std::mem::replace(&mut found, next));
+            let next = search.load_touched(&records, Vec::new())?;
+            affected.old.extend(std::mem::replace(&mut found, next));
         }
         let citing = Vec::from_iter(search.homes.iter().map(|home| home.cited()));
         let near = [index.named(&search.cited)?, index.mentioning(&citing)?].concat();
-        reach.neighbours = search.take(near, |_| true)?;
-        Ok(reach)
+        affected.neighbours = search.load(near, |_| true)?;
+        Ok(affected)
     }
 }
 
 struct Search<'a> {
     index: &'a Snapshot,
-    /// The addresses of the changes that were taken.
-    taken: HashSet<Address>,
+    /// The changes that were already loaded.
+    loaded: HashSet<Address>,
+    /// The keys that were already looked up.
     asked_names: HashSet<Key>,
     asked_mentions: HashSet<Key>,
+    /// The names by which a neighbour could cite one of the loaded changes.
     homes: Vec<Key>,
+    /// The names that the loaded changes cite.
     cited: Vec<Key>,
 }
 
 impl<'a> Search<'a> {
     fn new(index: &'a Snapshot) -> Self {
-        let (taken, asked_names, asked_mentions, homes, cited) = Default::default();
-        Self { index, taken, asked_names, asked_mentions, homes, cited }
+        let (loaded, asked_names, asked_mentions, homes, cited) = Default::default();
+        Self { index, loaded, asked_names, asked_mentions, homes, cited }
     }
 
-    /// The changes not yet taken that `records` touch, or that go by one of `also`.
-    fn step(&mut self, records: &[&Record], also: Vec<Key>) -> Result<Vec<(Change, ChangeNumber)>> {
+    /// Loads the further changes that `records` touch, or that have one of `also` as a name.
+    fn load_touched(&mut self, records: &[&Record], also: Vec<Key>) -> Result<Vec<(Change, ChangeNumber)>> {
         let Keys { mut names, mut mentions, homes, cited } = Keys::of(records.iter().copied());
         self.homes.extend(homes);
         self.cited.extend(cited);
@@ -64,13 +68,13 @@ impl<'a> Search<'a> {
         names.retain(|&key| self.asked_names.insert(key));
         mentions.retain(|&key| self.asked_mentions.insert(key));
         let touched = [self.index.named(&mentions)?, self.index.mentioning(&names)?].concat();
-        let mut found = self.take(touched, |_| true)?;
-        found.extend(self.lookalikes(records)?);
+        let mut found = self.load(touched, |_| true)?;
+        found.extend(self.load_similar(records)?);
         Ok(found)
     }
 
-    /// The changes not yet taken that have a diff like that of one of `records`.
-    fn lookalikes(&mut self, records: &[&Record]) -> Result<Vec<(Change, ChangeNumber)>> {
+    /// Loads the further changes that have a diff like that of one of `records`.
+    fn load_similar(&mut self, records: &[&Record]) -> Result<Vec<(Change, ChangeNumber)>> {
         let mut by_sample = HashMap::<Key, Vec<&Record>>::default();
         for &record in records {
             for &sample in record.fingerprint.samples() {
@@ -82,22 +86,22 @@ impl<'a> Search<'a> {
             ours.any(|ours| ours.fingerprint.resembles(&theirs.fingerprint))
         };
         let sharing = self.index.named(&Vec::from_iter(by_sample.keys().copied()))?;
-        self.take(sharing, |change| change.records.iter().any(is_alike))
+        self.load(sharing, |change| change.records.iter().any(is_alike))
     }
 
-    fn take(
+    fn load(
         &mut self,
         mut addresses: Vec<Address>,
         is_wanted: impl Fn(&Change) -> bool,
     ) -> Result<Vec<(Change, ChangeNumber)>> {
-        addresses.retain(|address| !self.taken.contains(address));
+        addresses.retain(|address| !self.loaded.contains(address));
         addresses.sort_unstable();
         addresses.dedup();
         let mut changes = Vec::new();
         for address in addresses {
             let change = self.index.change_at(address)?;
             if is_wanted(&change) {
-                self.taken.insert(address);
+                self.loaded.insert(address);
                 changes.push((change, self.index.change_number(address)));
             }
         }

@@ -1,7 +1,4 @@
-//! Works stored mail into the index.
-//!
-//! It loads the changes that a batch can affect, joins their records with the new ones,
-//! and writes what came out different. So the result cannot depend on how mail was batched.
+//! Joins a batch of parsed mail into the index. The parent module explains how, with an example.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,7 +8,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::reach::Reach;
+use super::affected::Affected;
 use crate::change::echo;
 use crate::change::locate::{self, Candidates};
 use crate::change::merge::{self, Reading};
@@ -23,12 +20,12 @@ use crate::raw::RawItem;
 use crate::record::{Body, Kind, Parsed, Record};
 use crate::store::{FormerIds, Store};
 
-/// How much raw mail is handed on at a time. It is freed once it has been parsed.
-pub(super) const CHUNK_BYTES: usize = 4 * MIB;
+/// How much raw mail is parsed at a time. The raw bytes are freed once they are parsed.
+pub const CHUNK_BYTES: usize = 4 * MIB;
 /// How much mail goes into one commit.
-pub(super) const BATCH_BYTES: usize = 56 * MIB;
+pub const BATCH_BYTES: usize = 56 * MIB;
 
-pub(super) struct Indexer {
+pub struct Indexer {
     reader: Reader,
     snapshot: Arc<Snapshot>,
     /// Opened when there is something to write.
@@ -60,7 +57,7 @@ impl Indexer {
         let Some(cursor) = readings.iter().map(|reading| reading.arrival).max() else {
             return Ok(());
         };
-        let Reach { old, neighbours } = Reach::of(&readings, &self.snapshot)?;
+        let Affected { old, neighbours } = Affected::of(&readings, &self.snapshot)?;
         let old_records = || old.iter().flat_map(|(change, _)| &change.records);
 
         let messages: HashSet<MessageId> = readings.iter().map(|reading| reading.message).collect();
@@ -112,10 +109,11 @@ impl Indexer {
         Ok(())
     }
 
-    /// The old records that stay as they are, and the new and the changed ones with their bodies.
+    /// Returns the old records that stay as they are, and the new or changed records with their
+    /// bodies.
     ///
-    /// A record that new mail repeats, or whose message has a new copy, is merged again from all
-    /// its mail but the echoes.
+    /// An old record is merged again from the stored mail if the batch has another mail about it,
+    /// or another copy of one of its mails.
     fn merge_with<'a>(
         &mut self,
         old: impl Iterator<Item = &'a Record>,
@@ -133,12 +131,13 @@ impl Indexer {
         };
         let (stale, kept): (Vec<&Record>, Vec<&Record>) = old.partition(is_stale);
         wanted.extend(stale.iter().map(|record| record.id.clone()));
-        // A copied page that a record has absorbed is a record again, until the next join.
+        // A saved page that was folded into a record becomes a record of its own again, until the
+        // join folds it back.
         let others =
             stale.iter().filter(|it| it.kind != Kind::Commit).flat_map(|it| &it.sources[1..]);
         wanted.extend(others.map(|page| page.message.to_string()));
-        let has_news = |message| messages.contains(&message);
-        let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, has_news));
+        let is_in_batch = |message| messages.contains(&message);
+        let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, is_in_batch));
         let copies = sources.flat_map(|source| &source.copies);
         let (copies, former_ids) = (self.read(copies.copied().collect())?, &self.former_ids);
         readings.par_extend(copies.into_par_iter().map(|(arrival, raw)| {
@@ -150,7 +149,7 @@ impl Indexer {
         merged.retain(|id, _| wanted.contains(id));
         for old in stale {
             if let Some(new) = merged.get_mut(&old.id) {
-                echo::carry_over(old, &mut new.record, has_news);
+                echo::carry_over(old, &mut new.record, is_in_batch);
             }
         }
         Ok((kept, merged))
@@ -164,13 +163,13 @@ impl Indexer {
         Ok(copies)
     }
 
-    /// The bodies of those `records` that are not `at_hand`.
+    /// Reads from the store the bodies of the `records` that are not in `known`.
     fn bodies_of<'a>(
         &mut self,
         records: impl Iterator<Item = &'a Record>,
-        at_hand: &Bodies,
+        known: &Bodies,
     ) -> Result<Bodies> {
-        let missing = records.filter(|record| !at_hand.contains_key(&record.id));
+        let missing = records.filter(|record| !known.contains_key(&record.id));
         let wanted: HashSet<(u64, &str)> =
             missing.filter_map(|record| Some((record.parsed_copy()?, &*record.id))).collect();
         let mut bodies = Bodies::default();
@@ -186,6 +185,7 @@ impl Indexer {
         Ok(bodies)
     }
 
+    /// Guesses the file of each inline comment whose mail names none, from the diffs of its change.
     fn locate_inline_comments(
         &mut self,
         changes: &mut [Change],
@@ -199,27 +199,27 @@ impl Indexer {
             changes.iter_mut().filter(|change| change.records.iter().any(locate::needs_guess))
         {
             let old = before.get(&change.id).map(|&(old, _)| old);
-            let is_fresh = |record: &Record| bodies.contains_key(&record.id);
+            let is_new = |record: &Record| bodies.contains_key(&record.id);
             let old_diffs = old.into_iter().flat_map(diffs).map(|record| &record.id);
-            // A guess stands while the diffs that it was made from do.
-            let settled: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
-                && !diffs(change).any(is_fresh)
+            // Earlier guesses stay valid as long as the change's diffs are the same.
+            let already_guessed: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
+                && !diffs(change).any(is_new)
             {
                 old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
             } else {
                 HashSet::default()
             };
-            let is_due = |record: &Record| {
-                locate::needs_guess(record) && (is_fresh(record) || !settled.contains(&record.id))
+            let needs_new_guess = |record: &Record| {
+                locate::needs_guess(record) && (is_new(record) || !already_guessed.contains(&record.id))
             };
-            if !change.records.iter().any(is_due) {
+            if !change.records.iter().any(needs_new_guess) {
                 continue;
             }
-            let clues = change.records.iter().filter(|record| record.has_diff || is_due(record));
-            let loaded = self.bodies_of(clues, bodies)?;
+            let needed = change.records.iter().filter(|record| record.has_diff || needs_new_guess(record));
+            let loaded = self.bodies_of(needed, bodies)?;
             let body = |record: &Record| bodies.get(&record.id).or_else(|| loaded.get(&record.id));
             let candidates = Candidates::new(diffs(change).filter_map(body).flat_map(Body::files));
-            for record in change.records.iter_mut().filter(|record| is_due(record)) {
+            for record in change.records.iter_mut().filter(|record| needs_new_guess(record)) {
                 record.paths =
                     Vec::from_iter(body(record).and_then(|body| candidates.locate(&body.hunk)));
             }
@@ -227,6 +227,8 @@ impl Indexer {
         Ok(())
     }
 
+    /// Writes the changes and records that differ from `before`, and removes the ones that are
+    /// gone.
     fn write(
         &mut self,
         writer: &mut index::Writer,
@@ -237,8 +239,8 @@ impl Indexer {
         let mut outdated_changes = before.clone();
         let mut outdated_records: HashMap<&str, _> = before
             .values()
-            .flat_map(|&(change, number)| placed_records(change, number))
-            .map(|placed| (&*placed.0.id, placed))
+            .flat_map(|&(change, number)| numbered_records(change, number))
+            .map(|numbered| (&*numbered.0.id, numbered))
             .collect();
         let (mut new_changes, mut new_records) = (Vec::new(), Vec::new());
         for change in changes {
@@ -249,15 +251,16 @@ impl Indexer {
             } else {
                 new_changes.push((change, number));
             }
-            for placed in placed_records(change, number) {
-                if outdated_records.get(&*placed.0.id) == Some(&placed) {
-                    outdated_records.remove(&*placed.0.id);
+            for numbered in numbered_records(change, number) {
+                if outdated_records.get(&*numbered.0.id) == Some(&numbered) {
+                    outdated_records.remove(&*numbered.0.id);
                 } else {
-                    new_records.push(placed);
+                    new_records.push(numbered);
                 }
             }
         }
-        // A deletion applies only to what was added before it.
+        // tantivy applies a deletion only to documents that were added before it, so removals go
+        // first.
         outdated_changes.keys().for_each(|id| writer.remove_change(id));
         outdated_records.values().for_each(|(record, ..)| writer.remove_record(record));
 
@@ -275,7 +278,7 @@ impl Indexer {
 
 /// Each record of a change, with the change's number and its own ordinal. A record is written again
 /// if any of the three differs.
-fn placed_records(
+fn numbered_records(
     change: &Change,
     number: ChangeNumber,
 ) -> impl Iterator<Item = (&Record, ChangeNumber, u32)> {

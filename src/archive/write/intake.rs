@@ -1,8 +1,8 @@
-//! The pipeline that new mail goes through.
+//! Takes new mail into an archive, through a pipeline of three stages.
 //!
-//! The caller splits files into mail. One thread has small chunks of it parsed and compressed on
-//! all cores, and stores them a batch at a time, while another indexes the batch before. Each
-//! stage holds one batch, which bounds the memory.
+//! The caller splits files into mail. A second thread has chunks of that mail parsed and compressed
+//! on all cores, and stores them a batch at a time. A third indexes the batch before. Each stage
+//! holds one batch, which bounds the memory.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -14,32 +14,36 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::indexer::{BATCH_BYTES, CHUNK_BYTES};
-use super::omitted::{Name, Omitted};
-use super::{Writer, admission, explain, generation};
+use super::parsing;
+use super::writer::Writer;
+use crate::archive::generation;
+use crate::archive::recovery::errors::explain;
+use crate::archive::recovery::omitted::{Description, Omitted};
 use crate::change::merge::Reading;
 use crate::limits::MIB;
 use crate::raw::{CopyHash, RawItem};
 use crate::store::{Block, Forgotten, FormerIds, Lookup, Store};
 use crate::text;
 
-/// A larger mail might take all the memory, so it is left to the backlog and its own process.
-const SAFE_BYTES: usize = 16 * MIB;
+/// A larger mail might take all the memory, so it is only stored here, and a worker process indexes
+/// it.
+const MAX_IN_PROCESS_BYTES: usize = 16 * MIB;
 
 /// What became of the mail that was offered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct IntakeCounts {
     pub read: usize,
     pub new: usize,
-    /// Turned away, because it was forgotten on request.
+    /// Mail that was refused because it has been forgotten.
     pub forgotten: usize,
-    /// Over a limit of the index and so turned away, or stored and set aside.
+    /// Mail that was refused for being over a limit of the index, or that was stored and set aside.
     pub unindexable: usize,
     /// Copies that took the place of damaged ones.
-    mended: usize,
+    repaired: usize,
 }
 
-impl Tally {
-    /// Repeats, and further copies of a message.
+impl IntakeCounts {
+    /// How many were duplicates, or further copies of a known message.
     pub fn known(self) -> usize {
         self.read.saturating_sub(self.new + self.forgotten + self.unindexable)
     }
@@ -55,7 +59,7 @@ pub struct Intake {
 
 struct Pipeline {
     chunks: SyncSender<Vec<RawItem>>,
-    thread: JoinHandle<Result<Tally>>,
+    thread: JoinHandle<Result<IntakeCounts>>,
 }
 
 impl Intake {
@@ -73,7 +77,7 @@ impl Intake {
     }
 
     /// When this returns, all the mail is on disk and searchable.
-    pub fn finish(mut self) -> Result<Tally> {
+    pub fn finish(mut self) -> Result<IntakeCounts> {
         self.send_chunk()?.join()
     }
 
@@ -97,85 +101,86 @@ impl Intake {
 }
 
 impl Pipeline {
-    fn join(self) -> Result<Tally> {
+    fn join(self) -> Result<IntakeCounts> {
         drop(self.chunks);
         self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 
 /// The last arrival number of a batch that is on disk, and its readings if every copy has one.
-type Stored = (u64, Option<Vec<Reading>>);
+type StoredBatch = (u64, Option<Vec<Reading>>);
 
-fn run(folder: &Path, chunks: Receiver<Vec<RawItem>>) -> Result<Tally> {
+fn run(folder: &Path, chunks: Receiver<Vec<RawItem>>) -> Result<IntakeCounts> {
     let mut writer = Writer::lock(folder)?;
     let known_before = generation::progress(&writer.generation)?.messages;
     let omitted = &Omitted::load(&writer.generation)?;
     let (to_index, stored) = mpsc::sync_channel(0);
-    let mut tally = thread::scope(|scope| {
+    let mut counts = thread::scope(|scope| {
         let storing = scope.spawn(move || {
             store_all(folder, chunks, omitted, &to_index).context("cannot store the mail")
         });
         let indexed =
             stored.into_iter().try_for_each(|(last, readings)| writer.index(last, readings));
-        let tally = storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        indexed.and(tally)
+        let counts = storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        indexed.and(counts)
     })?;
-    if tally.mended > 0 {
-        tracing::info!("mended {}", text::counted(tally.mended, "damaged message"));
-        writer.examine_index().or_else(|fault| writer.rebuild_because(&fault))?;
+    if counts.repaired > 0 {
+        tracing::info!("mended {}", text::counted(counts.repaired, "damaged message"));
+        writer.verify_index().or_else(|error| writer.rebuild_because(&error))?;
     }
     let set_aside = Omitted::load(&writer.generation)?.set_aside().count();
-    tally.unindexable += set_aside.saturating_sub(omitted.set_aside().count());
+    counts.unindexable += set_aside.saturating_sub(omitted.set_aside().count());
     let known = generation::progress(&writer.generation)?.messages;
-    tally.new = known.saturating_sub(known_before) as usize;
+    counts.new = known.saturating_sub(known_before) as usize;
     writer.close()?;
-    Ok(tally)
+    Ok(counts)
 }
 
 fn store_all(
     folder: &Path,
     chunks: Receiver<Vec<RawItem>>,
     omitted: &Omitted,
-    to_index: &SyncSender<Stored>,
-) -> Result<Tally> {
+    to_index: &SyncSender<StoredBatch>,
+) -> Result<IntakeCounts> {
     let store = &mut Store::open_for_writing(folder)?;
     let (forgotten, former_ids) = (store.forgotten()?, store.former_ids()?);
-    let (mut tally, mut batch) = (Tally::default(), Batch::default());
+    let (mut counts, mut batch) = (IntakeCounts::default(), Batch::default());
     for chunk in chunks {
-        tally.read += chunk.len();
-        batch.add(sift(chunk, store, omitted, &mut tally)?, &forgotten, &former_ids, &mut tally)?;
-        // If the indexer has stopped, it has an error of its own to tell.
+        counts.read += chunk.len();
+        batch.add(keep_new(chunk, store, omitted, &mut counts)?, &forgotten, &former_ids, &mut counts)?;
+        // If the indexer has stopped, it reports its own error.
         if batch.weight >= BATCH_BYTES
             && to_index.send(std::mem::take(&mut batch).commit(store)?).is_err()
         {
-            return Ok(tally);
+            return Ok(counts);
         }
     }
     if !batch.readings.is_empty() {
         _ = to_index.send(batch.commit(store)?);
     }
-    Ok(tally)
+    Ok(counts)
 }
 
-/// Returns the copies that the store has never had, and mends those of which it has damaged ones.
-fn sift(
+/// Returns the copies that are new to the store. A copy that the store has in damaged form is
+/// repaired.
+fn keep_new(
     chunk: Vec<RawItem>,
     store: &mut Store,
     omitted: &Omitted,
-    tally: &mut Tally,
+    counts: &mut IntakeCounts,
 ) -> Result<Vec<(CopyHash, RawItem)>> {
     let hashes: Vec<CopyHash> = chunk.iter().map(RawItem::hash).collect();
-    let (mut new, mut mending) = (Vec::new(), Vec::new());
+    let (mut new, mut repairs) = (Vec::new(), Vec::new());
     for ((found, hash), raw) in store.look_up_all(&hashes)?.into_iter().zip(hashes).zip(chunk) {
         match found {
             Lookup::Absent => new.push((hash, raw)),
-            Lookup::Damaged(arrival) => mending.push((arrival, raw)),
-            Lookup::Intact(arrival) => tally.unindexable += usize::from(omitted.is_set_aside(arrival)),
+            Lookup::Damaged(arrival) => repairs.push((arrival, raw)),
+            Lookup::Intact(arrival) => counts.unindexable += usize::from(omitted.is_set_aside(arrival)),
         }
     }
-    if !mending.is_empty() {
-        tally.mended += mending.len();
-        store.restore(mending)?;
+    if !repairs.is_empty() {
+        counts.repaired += repairs.len();
+        store.restore(repairs)?;
     }
     Ok(new)
 }
@@ -184,14 +189,14 @@ fn sift(
 #[derive(Default)]
 struct Batch {
     blocks: Vec<Block>,
-    /// One for each copy in the blocks.
+    /// One for each copy in the blocks. None leaves that copy to the backlog.
     readings: Vec<Option<Reading>>,
     seen: HashSet<CopyHash>,
     weight: usize,
 }
 
-/// What is to become of a new copy.
-enum Fate {
+/// What happens to a new copy.
+enum Outcome {
     Stored(Option<Reading>),
     Forgotten,
     Refused,
@@ -203,36 +208,36 @@ impl Batch {
         new: Vec<(CopyHash, RawItem)>,
         forgotten: &Forgotten,
         former_ids: &FormerIds,
-        tally: &mut Tally,
+        counts: &mut IntakeCounts,
     ) -> Result<()> {
         let groups = Block::group(new.into_iter().filter(|(hash, _)| self.seen.insert(*hash)));
         self.weight += groups.iter().flatten().map(|(_, raw)| raw.weight()).sum::<usize>();
         let pack = |mut group: Vec<(CopyHash, RawItem)>| {
-            let mut fates = Vec::new();
+            let mut outcomes = Vec::new();
             group.retain(|(hash, raw)| {
-                let fate = catch_unwind(AssertUnwindSafe(|| Fate::of(raw, *hash, forgotten, former_ids)));
-                fates.push(fate.unwrap_or(Fate::Stored(None)));
-                matches!(fates.last(), Some(Fate::Stored(_)))
+                let outcome = catch_unwind(AssertUnwindSafe(|| Outcome::of(raw, *hash, forgotten, former_ids)));
+                outcomes.push(outcome.unwrap_or(Outcome::Stored(None)));
+                matches!(outcomes.last(), Some(Outcome::Stored(_)))
             });
-            Ok((Block::pack(&group)?, fates))
+            Ok((Block::pack(&group)?, outcomes))
         };
-        for (block, fates) in groups.into_par_iter().map(pack).collect::<Result<Vec<_>>>()? {
+        for (block, outcomes) in groups.into_par_iter().map(pack).collect::<Result<Vec<_>>>()? {
             self.blocks.push(block);
-            for fate in fates {
-                match fate {
-                    Fate::Stored(reading) => {
-                        self.weight += reading.as_ref().map_or(0, admission::extra_weight);
+            for outcome in outcomes {
+                match outcome {
+                    Outcome::Stored(reading) => {
+                        self.weight += reading.as_ref().map_or(0, parsing::extra_weight);
                         self.readings.push(reading);
                     }
-                    Fate::Forgotten => tally.forgotten += 1,
-                    Fate::Refused => tally.unindexable += 1,
+                    Outcome::Forgotten => counts.forgotten += 1,
+                    Outcome::Refused => counts.unindexable += 1,
                 }
             }
         }
         Ok(())
     }
 
-    fn commit(self, store: &mut Store) -> Result<Stored> {
+    fn commit(self, store: &mut Store) -> Result<StoredBatch> {
         let first = store.append(&self.blocks)?;
         let last = first + self.readings.len() as u64 - 1;
         let numbered = self.readings.into_iter().zip(first..);
@@ -240,18 +245,18 @@ impl Batch {
     }
 }
 
-impl Fate {
+impl Outcome {
     fn of(raw: &RawItem, hash: CopyHash, forgotten: &Forgotten, former_ids: &FormerIds) -> Self {
         let item = former_ids.decode(raw, hash);
         if forgotten.contains(raw, &item) {
             Self::Forgotten
-        } else if let Err(excess) = admission::admit(&item) {
-            tracing::warn!("error: refused {}: {excess}", Name::of(&item));
+        } else if let Err(error) = parsing::check_limits(&item) {
+            tracing::warn!("error: refused {}: {error}", Description::of(&item));
             Self::Refused
-        } else if raw.bytes.len() > SAFE_BYTES {
+        } else if raw.bytes.len() > MAX_IN_PROCESS_BYTES {
             Self::Stored(None)
         } else {
-            Self::Stored(admission::read(&item, hash, 0).ok())
+            Self::Stored(parsing::parse(&item, hash, 0).ok())
         }
     }
 }

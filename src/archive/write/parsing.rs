@@ -1,4 +1,4 @@
-//! What a message must pass to be indexed, and what it weighs once it is parsed.
+//! Parses one copy for the index, and guards against mail that would take too much memory.
 
 use anyhow::{Result, ensure};
 
@@ -7,9 +7,9 @@ use crate::raw::CopyHash;
 use crate::record::Item;
 use crate::{limits, text, words};
 
-/// Fails, naming the limit, if indexing the message would take too much memory.
-/// What is kept of a commit from git has a limit of its own.
-pub(super) fn admit(item: &Item<'_>) -> Result<()> {
+/// Fails, naming the limit, if indexing the message would take too much memory. Items from git are
+/// cut to size when they are read.
+pub fn check_limits(item: &Item<'_>) -> Result<()> {
     let Some(message) = item.mail() else { return Ok(()) };
     let attached = message.attachments.iter().map(|attachment| &*attachment.text);
     let texts = Vec::from_iter(attached.chain([&*message.body]));
@@ -21,19 +21,21 @@ pub(super) fn admit(item: &Item<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn read(item: &Item<'_>, hash: CopyHash, arrival: u64) -> Result<Reading> {
+pub fn parse(item: &Item<'_>, hash: CopyHash, arrival: u64) -> Result<Reading> {
     #[cfg(debug_assertions)]
     item.mail().map_or(Ok(()), fail_for_a_test)?;
     Ok(Reading::new(item, hash, arrival))
 }
 
-/// What a reading weighs beyond its raw mail. A push of 60 KB can give hundreds of records.
-pub(super) fn extra_weight(reading: &Reading) -> usize {
+/// The memory that parsed records take beyond their raw mail. A push of 60 KB can give hundreds of
+/// records.
+pub fn extra_weight(reading: &Reading) -> usize {
     const RECORD_BYTES: usize = 2048;
     reading.records.len().saturating_sub(1) * RECORD_BYTES
 }
 
-/// No mail is known that breaks the parser, so tests name a subject that is to, and how.
+/// No known mail breaks the parser, so tests of recovery set `LISTLENS_TEST_FAULT=HOW:SUBJECT`.
+/// Release builds do not have this.
 #[cfg(debug_assertions)]
 fn fail_for_a_test(message: &crate::mail::Message) -> Result<()> {
     let fault = std::env::var("LISTLENS_TEST_FAULT").unwrap_or_default();

@@ -1,4 +1,5 @@
-//! The holder of the lock, whose duty is an index that has all the store's mail.
+//! The one writer of an archive. It holds the lock, and makes sure that the index has all of the
+//! store's mail.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -6,71 +7,73 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::backlog::{Backlog, Unsound};
-use super::folder;
-use super::generation::{self, Fresh};
 use super::indexer::Indexer;
-use super::lock;
-use super::loss::{self, Loss};
-use super::omitted::Omitted;
+use crate::archive::generation::{self, NewGeneration};
+use crate::archive::recovery::backlog::{Backlog, NeedsRebuild};
+use crate::archive::recovery::errors;
+use crate::archive::recovery::loss::{self, Loss};
+use crate::archive::recovery::omitted::Omitted;
+use crate::archive::{folder, lock};
 use crate::change::merge::Reading;
 use crate::index;
 use crate::store::{self, Draft, Store};
 
 pub struct Writer {
-    pub(super) folder: PathBuf,
-    /// The current one.
-    pub(super) generation: PathBuf,
+    folder: PathBuf,
+    /// The folder of the index in use.
+    pub generation: PathBuf,
     /// The last arrival number that is indexed or omitted.
     covered: u64,
     /// Opened when there is something to add.
     indexer: Option<Indexer>,
-    /// Last, so that it is released last.
+    /// This field is last, so that the lock is released after all else is dropped.
     lock: File,
 }
 
 impl Writer {
     /// Waits for any other writer, and creates the archive if there is none.
     pub fn lock(folder: &Path) -> Result<Self> {
-        Self::holding(folder, lock::take(folder)?).started()
+        Self::with_lock(folder, lock::take(folder)?).prepare()
     }
 
     /// None if another writer is at work.
-    pub(super) fn try_lock(folder: &Path) -> Result<Option<Self>> {
-        lock::try_take(folder)?.map(|lock| Self::holding(folder, lock).started()).transpose()
+    pub fn try_lock(folder: &Path) -> Result<Option<Self>> {
+        lock::try_take(folder)?.map(|lock| Self::with_lock(folder, lock).prepare()).transpose()
     }
 
     /// Builds a new index from the store. Readers go on using the old one until it is whole.
     pub fn reindex(folder: &Path) -> Result<Self> {
-        let mut writer = Self::holding(folder, lock::take(folder)?);
+        let mut writer = Self::with_lock(folder, lock::take(folder)?);
         loss::open_store(folder)?;
         writer.rebuild()?;
         Ok(writer)
     }
 
-    /// One that has not looked at the archive, and must first rebuild the index.
-    pub(super) fn holding(folder: &Path, lock: File) -> Self {
+    /// A writer that has not examined the archive, for callers that go on to replace the store or
+    /// the index.
+    pub fn with_lock(folder: &Path, lock: File) -> Self {
         Draft::remove_abandoned(folder);
         let generation = generation::current(folder).unwrap_or_default();
         Self { folder: folder.to_owned(), generation, covered: 0, indexer: None, lock }
     }
 
-    fn started(mut self) -> Result<Self> {
+    /// Creates the archive if there is none, and rebuilds or catches up the index if it needs that.
+    fn prepare(mut self) -> Result<Self> {
         if !folder::exists(&self.folder) {
             let created = Draft::start(&self.folder, &self.folder).and_then(Draft::finish);
             created.with_context(|| format!("cannot write to {}", self.folder.display()))?;
         }
         let is_empty = loss::open_store(&self.folder)?.cursor()? == 0;
-        match self.examine_index() {
+        match self.verify_index() {
             Ok(()) => self.catch_up()?,
             Err(_) if is_empty => self.rebuild()?,
-            Err(fault) => self.rebuild_because(&fault)?,
+            Err(cause) => self.rebuild_because(&cause)?,
         }
         Ok(self)
     }
 
     /// Fails with the reason why the index must be rebuilt.
-    pub(super) fn examine_index(&self) -> Result<()> {
+    pub fn verify_index(&self) -> Result<()> {
         generation::remove_others(&generation::current(&self.folder)?);
         let mut store = Store::open(&self.folder)?;
         let forgotten = index::Reader::open(&self.generation)?.snapshot()?.progress.forgotten;
@@ -81,9 +84,10 @@ impl Writer {
         Ok(())
     }
 
-    /// Indexes the copies that were just stored, up to the arrival number `last`. If they have no
-    /// readings, or if adding those fails, they are left to the backlog, which finds out why.
-    pub(super) fn index(&mut self, last: u64, readings: Option<Vec<Reading>>) -> Result<()> {
+    /// Indexes the copies that were just stored, up to the arrival number `last`. If they were not
+    /// parsed, or if adding them fails, they are left to the backlog, which finds the mail that is
+    /// at fault.
+    pub fn index(&mut self, last: u64, readings: Option<Vec<Reading>>) -> Result<()> {
         if last <= self.covered {
             return Ok(());
         }
@@ -110,59 +114,60 @@ impl Writer {
         let store = &self.folder.join(store::FILE);
         match (Backlog { store, generation: &self.generation, lock: &self.lock }).clear() {
             Ok(covered) => self.covered = covered,
-            Err(fault) if fault.is::<Unsound>() => self.rebuild_because(&fault)?,
+            Err(cause) if cause.is::<NeedsRebuild>() => self.rebuild_because(&cause)?,
             Err(error) => return Err(error.context("cannot write the index")),
         }
         Ok(())
     }
 
-    pub(super) fn rebuild_because(&mut self, fault: &anyhow::Error) -> Result<()> {
+    pub fn rebuild_because(&mut self, cause: &anyhow::Error) -> Result<()> {
         tracing::warn!(
             "rebuilding the index from the stored mail, because {}",
-            super::fault::of_index(fault)
+            errors::describe_index_error(cause)
         );
         self.rebuild()
     }
 
     fn rebuild(&mut self) -> Result<()> {
-        let lost = Store::open(&self.folder)?.damaged_copies()?;
-        let loss = Loss::of(&lost, &self.folder);
+        let damaged = Store::open(&self.folder)?.damaged_copies()?;
+        let loss = Loss::of(&damaged, &self.folder);
         let built = self.build_index(&self.folder.join(store::FILE), &loss)?;
-        loss::seek_again(&lost, &self.folder);
-        self.adopt(built)
+        loss::fetch_again_on_sync(&damaged, &self.folder);
+        self.switch_to(built)
     }
 
     /// Replaces the store and the index together. If either cannot be made, nothing has changed.
-    pub(super) fn replace_store(&mut self, draft: Draft, loss: &Loss) -> Result<()> {
+    pub fn replace_store(&mut self, draft: Draft, loss: &Loss) -> Result<()> {
         let built = self.build_index(draft.path(), loss)?;
         draft.finish()?;
-        self.adopt(built)
+        self.switch_to(built)
     }
 
-    /// Replaces the store by one with the same mail, and nothing else, in it.
-    pub(super) fn rewrite_store(&mut self) -> Result<()> {
+    /// Replaces the store by a fresh file with the same mail, which cures a malformed database.
+    pub fn rewrite_store(&mut self) -> Result<()> {
         let mut draft = Draft::start(&self.folder, &self.folder)?;
         draft.fill(&mut Store::open(&self.folder)?, &[])?;
         draft.finish()
     }
 
-    /// A whole index of the store in the file `store`, and the last arrival number that it covers.
-    fn build_index(&mut self, store: &Path, loss: &Loss) -> Result<(Fresh, u64)> {
+    /// Builds an index of the store in the file `store`. Also returns the last arrival number that
+    /// it covers.
+    fn build_index(&mut self, store: &Path, loss: &Loss) -> Result<(NewGeneration, u64)> {
         self.close_indexer()?;
         let build = || {
-            let fresh = Fresh::start(&self.folder)?;
-            index::Writer::create(&fresh.path, Store::open_file(store)?.forgotten_count()?)?;
+            let new = NewGeneration::start(&self.folder)?;
+            index::Writer::create(&new.path, Store::open_file(store)?.forgotten_count()?)?;
             if !loss.is_empty() {
-                loss.to_omitted().save(&fresh.path)?;
+                loss.to_omitted().save(&new.path)?;
             }
-            let covered = Backlog { store, generation: &fresh.path, lock: &self.lock }.clear()?;
-            anyhow::Ok((fresh, covered))
+            let covered = Backlog { store, generation: &new.path, lock: &self.lock }.clear()?;
+            anyhow::Ok((new, covered))
         };
         build().context("cannot build the index")
     }
 
-    fn adopt(&mut self, (fresh, covered): (Fresh, u64)) -> Result<()> {
-        (self.generation, self.covered) = (fresh.make_current()?, covered);
+    fn switch_to(&mut self, (new, covered): (NewGeneration, u64)) -> Result<()> {
+        (self.generation, self.covered) = (new.make_current()?, covered);
         Ok(())
     }
 
@@ -175,9 +180,9 @@ impl Writer {
     pub fn close(mut self) -> Result<()> {
         let has_written = self.indexer.is_some();
         self.close_indexer()?;
-        // A merge reads much that nothing else does, and so may have found damage.
+        // Merging segments reads files that nothing else reads, and so may have found damage.
         if has_written {
-            self.examine_index().or_else(|fault| self.rebuild_because(&fault))?;
+            self.verify_index().or_else(|cause| self.rebuild_because(&cause))?;
         }
         Ok(())
     }

@@ -95,7 +95,8 @@ fn imports() -> BTreeMap<Item, BTreeSet<Item>> {
     }
     let of_file = |(module, file): (&Item, &File)| {
         let definers = file.needs.iter().map(|item| defining_file(item, &files));
-        let others = definers.filter(|&defining_file| defining_file != module && !defining_file.is_empty());
+        let others =
+            definers.filter(|&defining_file| defining_file != module && !defining_file.is_empty());
         (module.clone(), others.cloned().collect())
     };
     files.iter().map(of_file).collect()

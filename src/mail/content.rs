@@ -3,7 +3,7 @@
 use mail_parser::{HeaderName, MimeHeaders};
 
 use super::html::Vocabulary;
-use super::mime::{self, Part, Child, Structure};
+use super::mime::{self, Child, Part, Structure};
 use super::{flowed, html, list};
 use crate::text;
 
@@ -72,7 +72,9 @@ impl Content {
                 for child in part.children() {
                     match child {
                         Child::Part(part) => self.add_alternative(&part, shown),
-                        Child::OutsideText(outside) => self.attach("", &String::from_utf8_lossy(outside)),
+                        Child::OutsideText(outside) => {
+                            self.attach("", &String::from_utf8_lossy(outside))
+                        }
                     }
                 }
             }

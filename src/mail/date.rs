@@ -33,7 +33,8 @@ pub fn parse_as_first_release(text: &str) -> Option<Timestamp> {
 
 fn read(text: &str, spellings: Spellings) -> Option<Timestamp> {
     // jiff takes a name such as `CET` for UTC, as RFC 2822 asks.
-    let suits_jiff = spellings == Spellings::OfFirstRelease || text.rsplit(' ').next().is_some_and(is_signed);
+    let suits_jiff =
+        spellings == Spellings::OfFirstRelease || text.rsplit(' ').next().is_some_and(is_signed);
     let date = (suits_jiff.then(|| RFC_2822.parse_timestamp(text).ok()).flatten())
         .or_else(|| text.parse().ok())
         .or_else(|| Offset::UTC.to_timestamp(text.parse().ok()?).ok())
@@ -48,7 +49,8 @@ fn without_comment(text: &str) -> &str {
 
 /// Recognises each word by its shape, since old mailers agree on the words but not on their order.
 fn read_words(text: &str, spellings: Spellings) -> Option<Timestamp> {
-    let mut words: Words<'_> = text.split([' ', '\t', '\n', ',']).filter(|word| !word.is_empty()).collect();
+    let mut words: Words<'_> =
+        text.split([' ', '\t', '\n', ',']).filter(|word| !word.is_empty()).collect();
     let mut fields = Fields::default();
     while let Some(word) = words.pop_front() {
         if spellings == Spellings::OfFirstRelease || fields.take_odd(word, &mut words).is_none() {
@@ -91,22 +93,37 @@ impl Fields {
 
     /// Takes an odd spelling that starts at `word` and may go on in `rest`. None if there is none.
     fn take_odd<'a>(&mut self, word: &'a str, rest: &mut Words<'a>) -> Option<()> {
-        let after_gmt = ["GMT", "UTC", "UT"].iter().find_map(|gmt| text::strip_prefix_any_case(word, gmt));
+        let after_gmt =
+            ["GMT", "UTC", "UT"].iter().find_map(|gmt| text::strip_prefix_any_case(word, gmt));
         if let Some(attached) = after_gmt {
             // The offset in `GMT+2` or `UTC +5:30` may be in hours.
-            let offset = if is_signed(attached) { attached } else { rest.pop_front_if(|next| is_signed(next))? };
-            self.zone = Some(from_hhmm(signed_number(offset)? * if offset.len() <= 3 { 100 } else { 1 })?);
-        } else if self.day.is_some() && let Some(month) = month_number(word) {
+            let offset = if is_signed(attached) {
+                attached
+            } else {
+                rest.pop_front_if(|next| is_signed(next))?
+            };
+            self.zone =
+                Some(from_hhmm(signed_number(offset)? * if offset.len() <= 3 { 100 } else { 1 })?);
+        } else if self.day.is_some()
+            && let Some(month) = month_number(word)
+        {
             // The year in `2 Apr 04` or `2 Apr 104` is read as RFC 2822 says.
-            let is_short_year = |next: &mut &str| matches!(next.len(), 2 | 3) && text::number::<i16>(next).is_some();
+            let is_short_year = |next: &mut &str| {
+                matches!(next.len(), 2 | 3) && text::number::<i16>(next).is_some()
+            };
             let year: i16 = rest.pop_front_if(is_short_year)?.parse().ok()?;
-            (self.month, self.year) = (Some(month), Some(year + if year < 50 { 2000 } else { 1900 }));
-        } else if word.len() == 10 && let Ok(date) = word.parse::<Date>() {
+            (self.month, self.year) =
+                (Some(month), Some(year + if year < 50 { 2000 } else { 1900 }));
+        } else if word.len() == 10
+            && let Ok(date) = word.parse::<Date>()
+        {
             // An ISO date is read with a time such as `10:39 PM`, but not with a zone after it.
             let time = rest.pop_front()?;
             let is_plain = rest.is_empty() && time.bytes().all(|b| b.is_ascii_digit() || b == b':');
-            self.take_time(time, rest).filter(|()| !is_plain && rest.is_empty() && self.zone.is_none())?;
-            (self.year, self.month, self.day) = (Some(date.year()), Some(date.month()), Some(date.day()));
+            self.take_time(time, rest)
+                .filter(|()| !is_plain && rest.is_empty() && self.zone.is_none())?;
+            (self.year, self.month, self.day) =
+                (Some(date.year()), Some(date.month()), Some(date.day()));
         } else {
             self.take_time(word, rest)?;
         }
@@ -126,7 +143,8 @@ impl Fields {
         } else if !suffix.is_empty() {
             return None;
         }
-        let is_pm = rest.pop_front_if(|next| is_am_or_pm(next)).map(|it| it.starts_with(['P', 'p']));
+        let is_pm =
+            rest.pop_front_if(|next| is_am_or_pm(next)).map(|it| it.starts_with(['P', 'p']));
         let hour = match (hour, is_pm) {
             (12, Some(false)) => 0,
             (..12, Some(true)) => hour + 12,

@@ -1,6 +1,6 @@
 //! Splits a MIME digest into its member mails, and refuses mail that nests too deeply to be read.
 
-use super::mime::{Part, Child, Structure};
+use super::mime::{Child, Part, Structure};
 use super::{InputError, Message, header, line_ends};
 use crate::raw::RawItem;
 
@@ -31,7 +31,11 @@ fn split_digest(mail: RawItem, level: usize, mails: &mut Vec<RawItem>) -> Result
         mails.push(mail);
     }
     members.into_iter().try_for_each(|bytes| {
-        split_digest(RawItem { bytes, list: digest.list.clone(), delivered: None }, level + 1, mails)
+        split_digest(
+            RawItem { bytes, list: digest.list.clone(), delivered: None },
+            level + 1,
+            mails,
+        )
     })
 }
 

@@ -75,7 +75,11 @@ pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
 pub(super) fn check_complete(bytes: &[u8]) -> Result<(), InputError> {
     let is_complete = bytes.ends_with(b"\n") && has(bytes, "message-id")
         || memchr::memmem::find(bytes, b"\n\n").is_some();
-    if is_complete { Ok(()) } else { Err(InputError::Truncated("a message stops inside its headers")) }
+    if is_complete {
+        Ok(())
+    } else {
+        Err(InputError::Truncated("a message stops inside its headers"))
+    }
 }
 
 #[cfg(test)]

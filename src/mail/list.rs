@@ -80,7 +80,9 @@ pub fn strip_subject<'a>(
     loop {
         let rest = stripped.text.trim_start();
         let prefix = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        if let Some(rest) = reply_prefixes.iter().find_map(|reply| text::strip_prefix_any_case(rest, reply)) {
+        if let Some(rest) =
+            reply_prefixes.iter().find_map(|reply| text::strip_prefix_any_case(rest, reply))
+        {
             (stripped.text, stripped.is_reply) = (rest, true);
         } else if let Some((list, rest)) = prefix
             && (is_list_name(list)

@@ -104,7 +104,9 @@ impl Separator {
             (_, Pipermail) | (GitPatch, GitPatch) | (Empty, Empty) => Verdict::Yes,
             (_, GitPatch) => Verdict::No,
             (Pipermail, _) if framing == Framing::Volume => Verdict::No,
-            (Pipermail, _) | (_, Ambiguous | Empty) => Verdict::IfHeaders(have_sender_and_id_or_date),
+            (Pipermail, _) | (_, Ambiguous | Empty) => {
+                Verdict::IfHeaders(have_sender_and_id_or_date)
+            }
             (_, Export) => Verdict::Yes,
             (_, Dated) => Verdict::IfHeaders(have_a_mail_header),
         }
@@ -170,7 +172,8 @@ impl<R: BufRead> Reader<R> {
         }
         reader.read_line(&mut header)?;
         let separator = Separator::parse(&line, &header).ok_or(InputError::NotMail)?;
-        reader.next = Some(MessageStart { separator, offset: reader.line_starts[0], lines: header });
+        reader.next =
+            Some(MessageStart { separator, offset: reader.line_starts[0], lines: header });
         Ok(reader)
     }
 
@@ -224,11 +227,16 @@ impl<R: BufRead> Reader<R> {
                 let is_separator = match next.ends(separator, self.framing) {
                     Verdict::Yes => true,
                     Verdict::No => false,
-                    Verdict::IfHeaders(are_convincing) => are_convincing(self.read_headers(start, &mut bytes)?),
+                    Verdict::IfHeaders(are_convincing) => {
+                        are_convincing(self.read_headers(start, &mut bytes)?)
+                    }
                 };
                 if is_separator {
-                    self.next =
-                        Some(MessageStart { separator: next, offset, lines: bytes.split_off(start) });
+                    self.next = Some(MessageStart {
+                        separator: next,
+                        offset,
+                        lines: bytes.split_off(start),
+                    });
                     bytes.truncate(previous);
                     break;
                 }

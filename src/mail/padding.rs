@@ -29,7 +29,8 @@ fn padding(line: &[u8]) -> usize {
 mod tests {
     #[test]
     fn only_what_every_line_has_is_padding() {
-        for (text, stripped) in [("-a   \n+a  \n   \n\n", "-a \n+a\n \n\n"), ("-a \n+a\n", "-a \n+a\n")]
+        for (text, stripped) in
+            [("-a   \n+a  \n   \n\n", "-a \n+a\n \n\n"), ("-a \n+a\n", "-a \n+a\n")]
         {
             assert_eq!(super::strip(text.as_bytes().into()), stripped.as_bytes());
         }

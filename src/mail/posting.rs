@@ -53,7 +53,8 @@ impl Private {
             } else if is("X-No-Archive") && value() == "yes" || is("X-Archive") && value() == "no" {
                 Some(Self::NoArchive)
             } else {
-                (is("Bcc") && !value().is_empty() && list_in_headers(mail).is_none()).then_some(Self::Bcc)
+                (is("Bcc") && !value().is_empty() && list_in_headers(mail).is_none())
+                    .then_some(Self::Bcc)
             }
         })
     }

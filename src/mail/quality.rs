@@ -35,6 +35,10 @@ impl CopyQuality {
         };
         let first_part = first_part.trim();
         let breaks = memchr::memchr_iter(b'\n', first_part.as_bytes()).count();
-        Self { lines: breaks + joined + usize::from(!first_part.is_empty()), origin, bytes: body.len() }
+        Self {
+            lines: breaks + joined + usize::from(!first_part.is_empty()),
+            origin,
+            bytes: body.len(),
+        }
     }
 }

@@ -131,7 +131,8 @@ fn detect_kind(head: &[u8]) -> Result<(Kind, usize), InputError> {
 /// The offsets of the first few lines that are not blank.
 fn leading_lines(head: &[u8]) -> impl Iterator<Item = usize> {
     let lines = head.split_inclusive(|&b| b == b'\n');
-    let with_offsets = lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    let with_offsets =
+        lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
     with_offsets
         .filter(|(_, line)| !line.trim_ascii().is_empty())
         .map(|(at, _)| at)

@@ -3,7 +3,7 @@
 
 use mail_parser::HeaderName;
 
-use super::mime::{Part, Child, Structure};
+use super::mime::{Child, Part, Structure};
 use super::{flowed, header, html, line_ends, padding, page};
 use crate::raw::RawItem;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::ToSpan;
 use rusqlite::params;
 
-use super::{Entry, DamagedCopy, Store};
+use super::{DamagedCopy, Entry, Store};
 
 /// The default bookmark stands for a volume that is wanted but not yet read.
 #[derive(Clone, Debug, Default, PartialEq)]

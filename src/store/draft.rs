@@ -13,7 +13,7 @@ use rusqlite::types::Value;
 use rusqlite::{params, params_from_iter};
 
 use super::damage::unless_damaged;
-use super::{Damaged, FILE, DamagedCopy, Store, last_assigned_arrival, migration, schema};
+use super::{Damaged, DamagedCopy, FILE, Store, last_assigned_arrival, migration, schema};
 use crate::files;
 use crate::mail::MessageId;
 
@@ -90,7 +90,8 @@ impl Draft {
                 .prepare_cached("INSERT OR IGNORE INTO copies VALUES (?, ?, 0, 0, 0, ?, ?)")?
                 .execute(params![damaged.arrival as i64, hash, damaged.list(), delivered])?;
         }
-        transaction.execute("DELETE FROM former_ids WHERE hash NOT IN (SELECT hash FROM copies)", [])?;
+        transaction
+            .execute("DELETE FROM former_ids WHERE hash NOT IN (SELECT hash FROM copies)", [])?;
         transaction.commit()?;
         Ok(damaged)
     }
@@ -175,7 +176,8 @@ impl Draft {
         if !self.target.metadata().is_ok_and(|old| old.len() > 0) {
             return Ok(None);
         }
-        let kept = with_suffix(&self.target, &format!(".damaged-{}", Timestamp::now().as_microsecond()));
+        let kept =
+            with_suffix(&self.target, &format!(".damaged-{}", Timestamp::now().as_microsecond()));
         fs::hard_link(&self.target, &kept).or_else(|_| fs::copy(&self.target, &kept).map(drop))?;
         Ok(Some(kept))
     }

@@ -30,8 +30,8 @@ pub use self::damage::{Damaged, FILE, is_corruption};
 pub use self::draft::Draft;
 pub use self::forgotten::Forgotten;
 pub use self::migration::FormerIds;
-pub use self::scan::{Lookup, DamagedCopy};
-pub use self::schema::{copy_database, passes_integrity_check, open_database};
+pub use self::scan::{DamagedCopy, Lookup};
+pub use self::schema::{copy_database, open_database, passes_integrity_check};
 use crate::files;
 use crate::raw::{CopyHash, RawItem};
 

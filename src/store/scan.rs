@@ -86,7 +86,10 @@ impl Store {
         let (mut damaged, mut copies, mut weight) = (Vec::new(), Vec::new(), 0);
         for arrival in arrivals {
             let Some(raw) = self.read_if_intact(arrival)? else {
-                damaged.push(DamagedCopy { arrival, entry: unless_damaged(self.entry(arrival))?.flatten() });
+                damaged.push(DamagedCopy {
+                    arrival,
+                    entry: unless_damaged(self.entry(arrival))?.flatten(),
+                });
                 continue;
             };
             weight += raw.weight();
@@ -109,7 +112,8 @@ impl Store {
         let mut arrivals = Vec::new();
         if !self.list_arrivals("copies NOT INDEXED", cursor, &mut arrivals)? {
             // The rows beyond a damaged page can still be looked up one by one.
-            for arrival in arrivals.last().unwrap_or(&cursor) + 1..=last_assigned_arrival(&self.db)? {
+            for arrival in arrivals.last().unwrap_or(&cursor) + 1..=last_assigned_arrival(&self.db)?
+            {
                 let is_forgotten = matches!(unless_damaged(self.entry(arrival))?, Some(None));
                 arrivals.extend((!is_forgotten).then_some(arrival));
             }

@@ -144,7 +144,10 @@ fn forget_works_on_and_beside_damaged_mail() {
 fn damaged_mail_can_be_given_up() {
     let archive = damaged_archive();
     let stderr = archive.run(&["reindex", "--accept-loss"]).ok().stderr;
-    assert!(stderr.contains("<2@example.org>") && stderr.contains("mail.sqlite.damaged-"), "{stderr}");
+    assert!(
+        stderr.contains("<2@example.org>") && stderr.contains("mail.sqlite.damaged-"),
+        "{stderr}"
+    );
     let [first, _, third] = notes();
     assert_intact_with(&archive, &[first, third]);
 }

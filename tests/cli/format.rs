@@ -109,7 +109,9 @@ fn mail_that_the_first_release_forgot_is_still_refused() {
     forgotten.push((zoned.replace("00 CET", "00 +0100"), id, subject));
     for (mail, id, _) in forgotten {
         let (archive, backup) = (archive_of_format(1), Archive::new());
-        store(&archive).execute(&format!("INSERT INTO forgotten VALUES (x'{id}', TRUE)"), []).unwrap();
+        store(&archive)
+            .execute(&format!("INSERT INTO forgotten VALUES (x'{id}', TRUE)"), [])
+            .unwrap();
         archive.run(&["backup", backup.dir().to_str().unwrap()]).ok();
         for upgraded in [archive, backup] {
             let said = upgraded.feed(&["ingest", "-"], &*mail).ok().stderr;

@@ -50,7 +50,11 @@ impl View<'_> {
 
     /// The other changes that each of the first `limit` failures of `change` was reported on, by
     /// the key of the failure.
-    pub fn spreads_of(&self, change: &Change, limit: usize) -> Result<HashMap<String, Occurrences>> {
+    pub fn spreads_of(
+        &self,
+        change: &Change,
+        limit: usize,
+    ) -> Result<HashMap<String, Occurrences>> {
         const NEAREST: usize = 6;
         let mut seen = HashSet::default();
         let reported =

@@ -33,10 +33,7 @@ impl Follower {
             let archive = archive.to_owned();
             self.repair = Some(thread::spawn(move || {
                 if let Err(error) = Writer::lock(&archive).and_then(Writer::close) {
-                    tracing::error!(
-                        "error: the index cannot be rebuilt: {:#}",
-                        explain(error)
-                    );
+                    tracing::error!("error: the index cannot be rebuilt: {:#}", explain(error));
                     thread::sleep(PAUSE_AFTER_FAILURE);
                 }
             }));

@@ -16,7 +16,8 @@ const MAX_LINKS: usize = 50;
 impl View<'_> {
     pub fn linked_facts(&self, change: &Change) -> Result<LinkedFacts> {
         Ok(LinkedFacts {
-            reason: verdict::last_revert(change).map_or(Ok(None), |link| self.revert_reason(link))?,
+            reason: verdict::last_revert(change)
+                .map_or(Ok(None), |link| self.revert_reason(link))?,
             first_release: self.releases.first_holding(&self.index, change)?.map(str::to_owned),
             first_version: self.releases.first_version(&self.index, change)?,
             later_changes: self.later_changes(change)?,

@@ -130,7 +130,8 @@ impl View<'_> {
     /// The message with a public id or a `Message-ID`, and the changes that have records from it.
     pub fn message(&self, id: &str) -> Result<Option<(Source, Vec<Change>)>> {
         let (public, header) = (id.parse::<MessageId>().ok(), id.trim_matches(['<', '>']));
-        let changes = self.changes_named(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
+        let changes =
+            self.changes_named(&[public.map_or_else(|| Key::header_id(header), Key::from)])?;
 
         let is_wanted = |source: &&Source| {
             source.ids().any(|id| Some(id) == public) || source.header_id.as_deref() == Some(header)

@@ -69,7 +69,10 @@ impl Backlog<'_> {
     }
 
     fn rule_out_damage(&self, store: &mut Store, omitted: &Omitted) -> Result<()> {
-        ensure!(Reader::open(self.generation)?.check_files().is_ok(), NeedsRebuild("it is damaged"));
+        ensure!(
+            Reader::open(self.generation)?.check_files().is_ok(),
+            NeedsRebuild("it is damaged")
+        );
         let is_known = store.damaged_copies()?.iter().all(|lost| omitted.contains(lost.arrival));
         ensure!(is_known, NeedsRebuild("some of its mail is damaged"));
         Ok(())
@@ -86,7 +89,8 @@ impl Backlog<'_> {
         // The start of the mail is enough to describe it, and is small enough to decode in this
         // process.
         raw.bytes.truncate(MIB);
-        let name = std::panic::catch_unwind(|| Description::of(&Item::decode(&raw))).unwrap_or_default();
+        let name =
+            std::panic::catch_unwind(|| Description::of(&Item::decode(&raw))).unwrap_or_default();
         tracing::warn!("set aside {name}: {cause}; it is stored, but cannot be searched");
         omitted.0.insert(arrival, Omission { name, reason: Reason::SetAside(cause) });
         omitted.save(self.generation)

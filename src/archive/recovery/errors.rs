@@ -25,7 +25,11 @@ pub fn explain(error: Error) -> Error {
 
 /// Says what is wrong with the index, as a clause such as "it is missing".
 pub fn describe_index_error(error: &Error) -> String {
-    if is_from_index_library(error) { "its files cannot be read".to_owned() } else { error.to_string() }
+    if is_from_index_library(error) {
+        "its files cannot be read".to_owned()
+    } else {
+        error.to_string()
+    }
 }
 
 /// Whether a row has a value that listlens never writes.
@@ -44,7 +48,8 @@ fn is_from_damaged_index(error: &Error) -> bool {
         use ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
         matches!(error.kind(), InvalidData | InvalidInput | Other | UnexpectedEof)
     };
-    error.is::<DamagedFile>() || is_from_index_library(error) && error.downcast_ref().is_none_or(is_of_content)
+    error.is::<DamagedFile>()
+        || is_from_index_library(error) && error.downcast_ref().is_none_or(is_of_content)
 }
 
 /// Whether an error comes straight from a library that reads the index, with no context added.

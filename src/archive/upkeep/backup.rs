@@ -40,7 +40,8 @@ pub fn backup(folder: &Path, destination: &Path, contents: Contents) -> Result<L
 
     let write = || {
         let destination = std::path::absolute(destination)?;
-        let (draft, _draft_lock) = start_draft(destination.parent().context("it is the root folder")?)?;
+        let (draft, _draft_lock) =
+            start_draft(destination.parent().context("it is the root folder")?)?;
         let loss = copy(folder, draft.path(), contents)?;
         files::replace(&destination, draft.path())?;
         anyhow::Ok(loss)

@@ -66,10 +66,11 @@ pub fn check(folder: &Path) -> Result<Checked> {
             return Err(index_error);
         }
         let problem = errors::describe_index_error(&index_error);
-        Writer::reindex(folder)
-            .and_then(Writer::close)
-            .with_context(|| format!("the index is faulty ({problem}) and cannot be rebuilt here"))?;
-        remarks.push(format!("the index was faulty and has been rebuilt from the store: {problem}"));
+        Writer::reindex(folder).and_then(Writer::close).with_context(|| {
+            format!("the index is faulty ({problem}) and cannot be rebuilt here")
+        })?;
+        remarks
+            .push(format!("the index was faulty and has been rebuilt from the store: {problem}"));
     }
     for (name, cause) in omitted_in(folder).set_aside() {
         remarks.push(format!("set aside {name}: {cause}; `listlens reindex` tries it again, and `listlens forget` removes it"));

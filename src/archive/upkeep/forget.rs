@@ -59,7 +59,9 @@ fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
         }));
     }
     for (arrival, omission) in Omitted::load(generation)?.0 {
-        let Description { id: Some(message), header_id, date, .. } = omission.name else { continue };
+        let Description { id: Some(message), header_id, date, .. } = omission.name else {
+            continue;
+        };
         if Some(message) == public_id || header_id.as_deref() == Some(name) {
             found.push(Source {
                 message,

@@ -60,7 +60,11 @@ impl<'a> Search<'a> {
     }
 
     /// Loads the further changes that `records` touch, or that have one of `also` as a name.
-    fn load_touched(&mut self, records: &[&Record], also: Vec<Key>) -> Result<Vec<(Change, ChangeNumber)>> {
+    fn load_touched(
+        &mut self,
+        records: &[&Record],
+        also: Vec<Key>,
+    ) -> Result<Vec<(Change, ChangeNumber)>> {
         let Keys { mut names, mut mentions, homes, cited } = Keys::of(records.iter().copied());
         self.homes.extend(homes);
         self.cited.extend(cited);

@@ -202,20 +202,23 @@ impl Indexer {
             let is_new = |record: &Record| bodies.contains_key(&record.id);
             let old_diffs = old.into_iter().flat_map(diffs).map(|record| &record.id);
             // Earlier guesses stay valid as long as the change's diffs are the same.
-            let already_guessed: HashSet<&String> = if diffs(change).map(|record| &record.id).eq(old_diffs)
-                && !diffs(change).any(is_new)
-            {
-                old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
-            } else {
-                HashSet::default()
-            };
+            let already_guessed: HashSet<&String> =
+                if diffs(change).map(|record| &record.id).eq(old_diffs)
+                    && !diffs(change).any(is_new)
+                {
+                    old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
+                } else {
+                    HashSet::default()
+                };
             let needs_new_guess = |record: &Record| {
-                locate::needs_guess(record) && (is_new(record) || !already_guessed.contains(&record.id))
+                locate::needs_guess(record)
+                    && (is_new(record) || !already_guessed.contains(&record.id))
             };
             if !change.records.iter().any(needs_new_guess) {
                 continue;
             }
-            let needed = change.records.iter().filter(|record| record.has_diff || needs_new_guess(record));
+            let needed =
+                change.records.iter().filter(|record| record.has_diff || needs_new_guess(record));
             let loaded = self.bodies_of(needed, bodies)?;
             let body = |record: &Record| bodies.get(&record.id).or_else(|| loaded.get(&record.id));
             let candidates = Candidates::new(diffs(change).filter_map(body).flat_map(Body::files));

@@ -147,7 +147,12 @@ fn store_all(
     let (mut counts, mut batch) = (IntakeCounts::default(), Batch::default());
     for chunk in chunks {
         counts.read += chunk.len();
-        batch.add(keep_new(chunk, store, omitted, &mut counts)?, &forgotten, &former_ids, &mut counts)?;
+        batch.add(
+            keep_new(chunk, store, omitted, &mut counts)?,
+            &forgotten,
+            &former_ids,
+            &mut counts,
+        )?;
         // If the indexer has stopped, it reports its own error.
         if batch.weight >= BATCH_BYTES
             && to_index.send(std::mem::take(&mut batch).commit(store)?).is_err()
@@ -175,7 +180,9 @@ fn keep_new(
         match found {
             Lookup::Absent => new.push((hash, raw)),
             Lookup::Damaged(arrival) => repairs.push((arrival, raw)),
-            Lookup::Intact(arrival) => counts.unindexable += usize::from(omitted.is_set_aside(arrival)),
+            Lookup::Intact(arrival) => {
+                counts.unindexable += usize::from(omitted.is_set_aside(arrival))
+            }
         }
     }
     if !repairs.is_empty() {
@@ -215,7 +222,9 @@ impl Batch {
         let pack = |mut group: Vec<(CopyHash, RawItem)>| {
             let mut outcomes = Vec::new();
             group.retain(|(hash, raw)| {
-                let outcome = catch_unwind(AssertUnwindSafe(|| Outcome::of(raw, *hash, forgotten, former_ids)));
+                let outcome = catch_unwind(AssertUnwindSafe(|| {
+                    Outcome::of(raw, *hash, forgotten, former_ids)
+                }));
                 outcomes.push(outcome.unwrap_or(Outcome::Stored(None)));
                 matches!(outcomes.last(), Some(Outcome::Stored(_)))
             });

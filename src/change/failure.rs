@@ -1,4 +1,5 @@
-//! One failure across changes: the evidence for whether it is a change's own fault.
+//! Collects the changes on which bots reported the same failure. If a test also fails on changes
+//! that share no files with this one, this one is probably not at fault.
 
 use std::collections::BTreeSet;
 
@@ -10,17 +11,17 @@ use crate::record::Record;
 use crate::record::bot::{Bot, ErrorLine, Failure};
 use crate::text;
 
-/// What the same failure is known by on other changes.
+/// The key by which a failure is recognised on other changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Trace<'a> {
     /// A test or target, however it failed.
     Test(&'a str),
-    /// A crash, or a test or target that failed without one.
+    /// A crash's signature, or a test or target that failed without a crash.
     Cause(&'a str),
 }
 
 impl<'a> Trace<'a> {
-    /// Its crash, if the log tells that from others, and else its test.
+    /// Uses the crash's signature if that is specific enough, and otherwise the test.
     pub fn of(failure: &'a Failure) -> Self {
         failure.telling_signature().map_or(Self::Test(&failure.key), Self::Cause)
     }
@@ -30,7 +31,7 @@ impl<'a> Trace<'a> {
         key
     }
 
-    fn fits(self, failure: &Failure) -> bool {
+    fn matches(self, failure: &Failure) -> bool {
         match self {
             Self::Test(key) => failure.key.eq_ignore_ascii_case(key),
             Self::Cause(key) => failure.group().eq_ignore_ascii_case(key),
@@ -38,17 +39,17 @@ impl<'a> Trace<'a> {
     }
 }
 
-/// The failures of a report in its order, with those of one crash together. Where a crash is vague,
-/// a test that `spreads` shows on other changes too stands alone, since that is all the evidence.
-pub fn by_cause<'a>(bot: &'a Bot, spreads: &HashMap<String, Occurrences>) -> Vec<Vec<&'a Failure>> {
-    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::default());
+/// Groups the failures of a report that have the same crash. If the crash is too vague to be a key,
+/// a test that also failed on other changes stays alone, since that is its only evidence.
+pub fn by_cause<'a>(bot: &'a Bot, known: &HashMap<String, Occurrences>) -> Vec<Vec<&'a Failure>> {
+    let (mut groups, mut group_of) = (Vec::<Vec<_>>::new(), HashMap::default());
     for failure in &bot.failures {
-        let trace = Trace::of(failure);
-        let is_only_here = spreads.get(trace.key()).is_some_and(|spread| spread.total == 1);
-        let cause = (if is_only_here { failure.group() } else { trace.key() }, failure.symptom());
-        match *places.entry(cause).or_insert(groups.len()) {
+        let key = Trace::of(failure).key();
+        let is_only_here = known.get(key).is_some_and(|occurrences| occurrences.total == 1);
+        let cause = (if is_only_here { failure.group() } else { key }, failure.symptom());
+        match *group_of.entry(cause).or_insert(groups.len()) {
             new if new == groups.len() => groups.push(vec![failure]),
-            known => groups[known].push(failure),
+            existing => groups[existing].push(failure),
         }
     }
     groups
@@ -59,28 +60,27 @@ pub fn by_cause<'a>(bot: &'a Bot, spreads: &HashMap<String, Occurrences>) -> Vec
 pub struct Hit {
     pub change: ChangeId,
     pub title: String,
-    /// When it was first reported there.
+    /// The date of the first report on this change.
     pub date: Option<Timestamp>,
-    /// Platforms and builders.
+    /// The platforms and builders that reported the failure.
     pub places: BTreeSet<String>,
     pub failure: Failure,
-    /// The keys of all that failed so.
+    /// The keys of all the tests and targets that failed in this way.
     pub tests: BTreeSet<String>,
-    /// The record that first reported it.
+    /// The id of the first report's record.
     pub record: String,
     paths: Vec<String>,
 }
 
 /// Every report of a failure in a change.
 pub fn reports(change: &Change) -> impl Iterator<Item = (&Record, &Bot, &Failure)> {
-    change
-        .bots()
-        .flat_map(|(record, bot)| bot.failures.iter().map(move |failure| (record, bot, failure)))
+    change.bots().flat_map(|(record, bot)| bot.failures.iter().map(move |it| (record, bot, it)))
 }
 
 impl Hit {
     pub fn find(change: &Change, trace: Trace<'_>) -> Option<Self> {
-        let found: Vec<_> = reports(change).filter(|(_, _, failure)| trace.fits(failure)).collect();
+        let found: Vec<_> =
+            reports(change).filter(|(_, _, failure)| trace.matches(failure)).collect();
         let &(record, _, failure) = found.first()?;
         Some(Self {
             change: change.id.clone(),
@@ -94,33 +94,25 @@ impl Hit {
         })
     }
 
-    /// When it was, whether its change shares files with `other`, and if it failed differently.
+    /// Compares this change with `other`, as in `2026-03-03, no shared files, another error`.
     pub fn remarks(&self, other: &Change) -> String {
         let date = self.date.map(|date| date.strftime("%F").to_string());
         let is_known = !self.paths.is_empty() && !other.paths.is_empty();
-        let files = is_known.then_some(if self.shares_files(&other.paths) {
-            "shares files"
-        } else {
-            "no shared files"
-        });
+        let shares = self.paths.iter().any(|path| other.paths.binary_search(path).is_ok());
+        let files = is_known.then_some(if shares { "shares files" } else { "no shared files" });
         let own = reports(other).filter(|(_, _, failure)| failure.key == self.failure.key);
         let own: Vec<&str> = own.filter_map(|(_, _, failure)| failure.symptom()).collect();
         let differs = |symptom| !own.is_empty() && !own.contains(&symptom);
         let error = self.failure.symptom().is_some_and(differs).then_some("another error");
         date.as_deref().into_iter().chain(files).chain(error).collect::<Vec<_>>().join(", ")
     }
-
-    /// Whether its change touches one of `paths`, which are sorted.
-    pub fn shares_files(&self, paths: &[String]) -> bool {
-        self.paths.iter().any(|path| paths.binary_search(path).is_ok())
-    }
 }
 
-/// Where one failure struck.
+/// The changes that one failure was reported on.
 #[derive(Clone, Debug)]
 pub struct Occurrences {
     pub key: String,
-    /// How many changes it hit. Only some of them may be in `hits`.
+    /// The number of changes, of which `hits` may hold only some.
     pub total: usize,
     /// Oldest first.
     pub hits: Vec<Hit>,
@@ -132,7 +124,7 @@ impl Occurrences {
         Self { key: key.to_owned(), total, hits }
     }
 
-    /// The crash that it is, if it is not a test or target.
+    /// The crash's signature, if the key is a crash and not a test or target.
     pub fn signature(&self) -> Option<&str> {
         self.hits.first()?.failure.signature().filter(|it| it.eq_ignore_ascii_case(&self.key))
     }
@@ -142,7 +134,7 @@ impl Occurrences {
         Vec::from_iter(BTreeSet::from_iter(tests))
     }
 
-    /// The first and the last report.
+    /// The dates on which the first and the last of the changes got the failure.
     pub fn period(&self) -> Option<(Timestamp, Timestamp)> {
         Some((self.hits.iter().find_map(|hit| hit.date)?, self.hits.last()?.date?))
     }
@@ -195,13 +187,13 @@ impl Occurrences {
         others
     }
 
-    /// The evidence as seen from `change`: `also on #12 (2026-03-03, no shared files) and 2 more`.
-    pub fn evidence(&self, change: &Change, most: usize) -> String {
+    /// Names the other changes, as in `also on #12 (2026-03-03, no shared files) and 2 more`.
+    pub fn evidence(&self, change: &Change, limit: usize) -> String {
         let describe = |hit: &&Hit| match hit.remarks(change) {
             remarks if remarks.is_empty() => hit.change.short(),
             remarks => format!("{} ({remarks})", hit.change.short()),
         };
-        let named: Vec<String> = self.others(&change.id).iter().take(most).map(describe).collect();
+        let named: Vec<String> = self.others(&change.id).iter().take(limit).map(describe).collect();
         match self.total.saturating_sub(1 + named.len()) {
             0 if named.is_empty() => "on no other change".to_owned(),
             0 => format!("also on {}", named.join(", ")),

@@ -1,8 +1,8 @@
 //! The unbroken runs of a branch's history.
 //!
-//! Each push is a step from an old head to a new one, and so is each commit from git. Only the loose
-//! ends are kept, so a whole branch takes two of them however long it is. With the steps a→b, b→c
-//! and d→e, the runs are a..c and d..e, and whatever led from c to d is missing.
+//! Each push is a step from an old head to a new one, and so is each commit from git. Only the
+//! loose ends are stored, so an unbroken branch takes two entries however long it is. With the
+//! steps a→b, b→c and d→e, the runs are a..c and d..e, and whatever led from c to d is missing.
 
 use std::collections::BTreeSet;
 
@@ -14,12 +14,12 @@ use crate::project;
 use crate::record::push::{self, NO_HEAD};
 use crate::record::{Kind, Record, Source};
 
-/// What tells of a branch's steps.
+/// Where a branch's steps are known from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum StepSource {
     Pushes,
     Git,
-    /// The same, less the commits whose diff the clone lacked.
+    /// Only those commits from git whose diff the clone had.
     GitDiffs,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct ChainId {
     /// For git, the repository that was read.
     pub repo: String,
     pub branch: String,
-    pub witness: StepSource,
+    pub source: StepSource,
 }
 
 #[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
@@ -39,10 +39,11 @@ pub(super) struct Chain {
     tips: BTreeSet<End>,
     /// The list that carries the pushes.
     pub list: Option<String>,
-    /// The one project of LLVM's that the repository mirrors.
+    /// The project, if the repository is the mirror of a single LLVM project.
     pub mirror_of: Option<String>,
 }
 
+/// A head at which a run starts or stops.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct End {
     head: String,
@@ -65,12 +66,12 @@ pub(super) struct Step<'a> {
 pub struct Run<'a> {
     pub repo: &'a str,
     pub branch: &'a str,
-    pub witness: &'a StepSource,
+    pub source: &'a StepSource,
     pub list: Option<&'a str>,
     pub mirror_of: Option<&'a str>,
-    /// The head before its first step. None if that step made the branch.
+    /// The head before the first step, or `None` if that step created the branch.
     pub parent: Option<&'a str>,
-    /// The heads after its first and its last step, and their dates.
+    /// The heads after the first and the last step. `first` and `last` are those steps' dates.
     pub first_head: &'a str,
     pub tip: &'a str,
     pub first: Timestamp,
@@ -87,10 +88,10 @@ fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>>
     let branch = source.branches.first().filter(|branch| project::is_landing(branch))?;
     let date = source.date?;
     let id =
-        |repo: &str, witness| ChainId { repo: repo.to_owned(), branch: branch.clone(), witness };
+        |repo: &str, source| ChainId { repo: repo.into(), branch: branch.clone(), source };
     let Some(git) = &source.git else {
         let (old, new) = push::heads(source.header_id.as_deref()?)?;
-        // A commit is on other lists too, which are those of its diff.
+        // The record also has the lists that its diff went to, but pushes come on all-commits.
         let list = record.lists.iter().min_by_key(|list| *list != project::ALL_COMMITS);
         let chain = id(record.repository(), StepSource::Pushes);
         return Some(vec![Step { chain, old, new, date, list, mirror_of: None }]);
@@ -100,17 +101,16 @@ fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>>
         Role::Mainline => git.parent.as_ref()?.as_str(),
         Role::Merged | Role::BranchPoint | Role::Tagged => return None,
     };
-    let step = |witness| Step {
-        chain: id(&git.origin, witness),
+    let step = |source| Step {
+        chain: id(&git.origin, source),
         old,
         new: git.sha.as_str(),
         date,
         list: None,
         mirror_of: git.mirror_of.as_ref(),
     };
-    let witnesses =
-        [StepSource::Git].into_iter().chain((!git.lacks_diff).then_some(StepSource::GitDiffs));
-    Some(witnesses.map(step).collect())
+    let with_diff = (!git.lacks_diff).then_some(StepSource::GitDiffs);
+    Some([StepSource::Git].into_iter().chain(with_diff).map(step).collect())
 }
 
 impl Chain {
@@ -118,18 +118,18 @@ impl Chain {
     pub fn add(&mut self, step: &Step<'_>) {
         let second = step.date.as_second();
         let end = |head: &str, other: &str| End { head: head.into(), second, other: other.into() };
-        if !take_nearest(&mut self.tips, step.old, second) {
+        if !remove_nearest(&mut self.tips, step.old, second) {
             self.starts.insert(end(step.old, step.new));
         }
-        if !take_nearest(&mut self.starts, step.new, second) {
+        if !remove_nearest(&mut self.starts, step.new, second) {
             self.tips.insert(end(step.new, step.old));
         }
         self.list = self.list.take().into_iter().chain(step.list.cloned()).min();
         self.mirror_of = self.mirror_of.take().max(step.mirror_of.cloned());
     }
 
-    /// Oldest first. Every step adds a start or takes a tip, and adds a tip or takes a start, so
-    /// there are as many of the one as of the other.
+    /// The runs, oldest first. Every step adds a start or removes a tip, and adds a tip or removes
+    /// a start, so starts and tips always pair up.
     pub fn runs<'a>(&'a self, id: &'a ChainId) -> impl Iterator<Item = Run<'a>> {
         let by_date = |ends: &'a BTreeSet<End>| {
             let mut ends = Vec::from_iter(ends);
@@ -140,7 +140,7 @@ impl Chain {
         by_date(&self.starts).into_iter().zip(by_date(&self.tips)).map(move |(start, tip)| Run {
             repo: if self.mirror_of.is_some() { project::REPO } else { &id.repo },
             branch: &id.branch,
-            witness: &id.witness,
+            source: &id.source,
             list: self.list.as_deref(),
             mirror_of: self.mirror_of.as_deref(),
             parent: Some(&*start.head).filter(|&head| head != NO_HEAD),
@@ -152,9 +152,10 @@ impl Chain {
     }
 }
 
-/// Mail gives only six digits, which two commits may share, so the one nearest in time is meant.
-/// A branch that was deleted and made again has a break there, and not a join.
-fn take_nearest(ends: &mut BTreeSet<End>, head: &str, second: i64) -> bool {
+/// Removes the loose end at `head`, and says whether there was one. Mail gives only six digits of a
+/// sha, which two commits may share, so the end nearest in time is chosen. `NO_HEAD` never matches:
+/// a branch that was deleted and created again has a break there.
+fn remove_nearest(ends: &mut BTreeSet<End>, head: &str, second: i64) -> bool {
     let from = End { head: head.to_owned(), second: i64::MIN, other: String::new() };
     let same = ends.range(from..).take_while(|end| end.head == head && head != NO_HEAD);
     let nearest = same.min_by_key(|end| end.second.abs_diff(second)).cloned();
@@ -163,19 +164,19 @@ fn take_nearest(ends: &mut BTreeSet<End>, head: &str, second: i64) -> bool {
 
 impl Run<'_> {
     pub fn is_from_git(&self) -> bool {
-        *self.witness != StepSource::Pushes
+        *self.source != StepSource::Pushes
     }
 
-    /// `main` stands for `master` too.
+    /// `main` and `master` count as the same branch.
     pub fn is_on(&self, branch: &str) -> bool {
-        self.branch == branch || project::is_main(self.branch) && project::is_main(branch)
+        project::canonical_branch(self.branch) == project::canonical_branch(branch)
     }
 
     pub fn spans(&self, after: Timestamp, before: Timestamp) -> bool {
         self.first <= after && before <= self.last
     }
 
-    /// Whether nothing can lie between it and a run that starts later.
+    /// Whether nothing can be missing between this run and one that starts later.
     pub(super) fn leads_to(&self, later: &Self) -> bool {
         let is_tip = |head: &str| self.tip.starts_with(head) || head.starts_with(self.tip);
         // Within one chain, the dates of two runs say nothing: the break between them is proved.
@@ -184,7 +185,6 @@ impl Run<'_> {
     }
 
     pub fn shares_chain(&self, other: &Self) -> bool {
-        (self.witness, self.branch, self.mirror_of)
-            == (other.witness, other.branch, other.mirror_of)
+        (self.source, self.branch, self.mirror_of) == (other.source, other.branch, other.mirror_of)
     }
 }

@@ -1,4 +1,4 @@
-//! A time for which the archive lacks something, and how that is put to a reader.
+//! A period for which the archive lacks mail or commits, and the warnings about it.
 
 use std::fmt;
 use std::ops::Range;
@@ -17,7 +17,7 @@ pub struct Gap {
     pub branch: Option<String>,
     /// The list that should have had the mail. Absent for a gap between commits from git.
     pub list: Option<String>,
-    /// What is missing lies between these two.
+    /// What is missing lies between `after` and `before`.
     #[schema(value_type = String, format = DateTime)]
     pub after: Timestamp,
     #[schema(value_type = String, format = DateTime)]
@@ -30,7 +30,8 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// Mail may come a little out of order, so a proved gap's ends are not always in order.
+    /// Whether the gap overlaps `period`. Mail may come a little out of order, so a proved gap can
+    /// end before it starts.
     pub fn meets(&self, period: &Range<Timestamp>) -> bool {
         let is_same_moment = self.proved && self.after >= self.before && period.start <= self.after;
         self.after.min(self.before) < period.end && (period.start < self.before || is_same_moment)
@@ -38,8 +39,8 @@ impl Gap {
 
     /// A sentence that names the latest few of `gaps`, and one on how to fill them.
     pub fn warning(gaps: &[Self]) -> Option<String> {
-        const MOST_NAMED: usize = 3;
-        let unnamed = gaps.len().saturating_sub(MOST_NAMED);
+        const MAX_NAMED: usize = 3;
+        let unnamed = gaps.len().saturating_sub(MAX_NAMED);
         let mut named = Vec::from_iter(gaps[unnamed..].iter().map(Self::to_string));
         if unnamed > 0 {
             let earlier = text::counted(unnamed, "earlier gap");
@@ -67,14 +68,9 @@ impl fmt::Display for Gap {
         let repo = self.repo.as_deref().filter(|&repo| repo != project::REPO);
         let repo = repo.map(|repo| format!(" of {repo}")).unwrap_or_default();
         match (&self.branch, &self.list) {
-            (Some(branch), _) if self.proved => {
-                write!(f, "commits to {branch}{repo} are missing between {after} and {before}")
-            }
             (Some(branch), _) => {
-                write!(
-                    f,
-                    "commits to {branch}{repo} are likely missing between {after} and {before}"
-                )
+                let missing = if self.proved { "missing" } else { "likely missing" };
+                write!(f, "commits to {branch}{repo} are {missing} between {after} and {before}")
             }
             (None, list) => {
                 let what = if self.lacks_commits { "mail is" } else { "reviews are" };

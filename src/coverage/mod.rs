@@ -1,13 +1,15 @@
-//! What the archive covers, and where it has gaps. Pure, and blind to the order in which mail came.
+//! Works out which periods the archive covers, and where it has gaps. Nothing here does I/O, and
+//! the result does not depend on the order in which mail came.
 //!
-//! There are two kinds of evidence. Pushes and git's commits each name the head before them, so a
-//! break in that `chain` proves a gap. Other mail has only its list's `rhythm`, by which a long
-//! silence is a likely gap. What one source lacks, another may fill.
+//! There are two kinds of evidence. Each push and each commit from git names the head before it, so
+//! a break in that chain proves a gap (`chain.rs`). For other mail, a silence that is unusually
+//! long for its list is a likely gap (`activity.rs`). `model.rs` combines the two, since one source
+//! may fill what another lacks.
 
+mod activity;
 mod chain;
 mod gap;
 mod model;
-mod rhythm;
 
 pub use self::chain::{Run, StepSource};
 pub use self::gap::Gap;

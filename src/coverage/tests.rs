@@ -1,3 +1,5 @@
+//! Tests of finding gaps, from the chain of pushes and from the silences of a list.
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::Coverage;
@@ -14,22 +16,15 @@ fn mail(list: &str, at: i64) -> Record {
 
 /// The push from head `old` to `new`, `at` hours in.
 fn push(at: i64, old: i64, new: i64) -> Record {
-    let id = format!(
-        "llvm/llvm-project/push/refs/heads/main/{:06x}-{:06x}@github.com",
-        old + 1,
-        new + 1
-    );
+    let (old, new) = (old + 1, new + 1);
+    let id = format!("llvm/llvm-project/push/refs/heads/main/{old:06x}-{new:06x}@github.com");
     let (record, branches) = (mail("all-commits", at), vec!["main".to_owned()]);
     let source = Source { header_id: Some(id), date: record.date, branches, ..Source::default() };
-    Record {
-        kind: Kind::Commit,
-        branches: source.branches.clone(),
-        sources: vec![source],
-        ..record
-    }
+    let branches = source.branches.clone();
+    Record { kind: Kind::Commit, branches, sources: vec![source], ..record }
 }
 
-/// The hours between which each gap lies, with the records added one at a time.
+/// Adds the records one at a time, and gives each gap's hours and whether it is proved.
 fn gaps(records: &[Record]) -> Vec<(i64, i64, bool)> {
     let mut coverage = Coverage::default();
     coverage.add_dates(records.iter());
@@ -37,11 +32,8 @@ fn gaps(records: &[Record]) -> Vec<(i64, i64, bool)> {
         coverage.add_steps(records[..nth].iter(), [record].into_iter());
     }
     let at = |date: Timestamp| date.duration_since(hour(0)).as_hours();
-    coverage
-        .gaps(hour(9000))
-        .iter()
-        .map(|gap| (at(gap.after), at(gap.before), gap.proved))
-        .collect()
+    let gaps = coverage.gaps(hour(9000));
+    gaps.iter().map(|gap| (at(gap.after), at(gap.before), gap.proved)).collect()
 }
 
 #[test]
@@ -59,21 +51,21 @@ fn just_the_lost_pushes_are_gaps_in_any_order_and_with_repeats() {
 
 #[test]
 fn two_commits_with_the_same_six_digits_neither_hide_nor_make_a_gap() {
-    let whole = [push(1, 0, 7), push(2, 7, 2), push(3, 2, 3), push(4, 3, 7), push(5, 7, 5)];
-    assert_eq!(gaps(&whole), []);
-    assert_eq!(gaps(&[&whole[..3], &whole[4..]].concat()), [(3, 5, true)]);
+    let complete = [push(1, 0, 7), push(2, 7, 2), push(3, 2, 3), push(4, 3, 7), push(5, 7, 5)];
+    assert_eq!(gaps(&complete), []);
+    assert_eq!(gaps(&[&complete[..3], &complete[4..]].concat()), [(3, 5, true)]);
 }
 
 #[test]
 fn a_silent_working_day_is_a_gap_but_a_weekend_is_not() {
     let is_working = |at: &i64| (at - 8).rem_euclid(7 * 24) < 5 * 24 && (at - 8) % 24 > 8;
-    let whole = Vec::from_iter((8..8 * 7 * 24).filter(is_working));
+    let complete = Vec::from_iter((8..8 * 7 * 24).filter(is_working));
     let of = |hours: &[i64]| gaps(&Vec::from_iter(hours.iter().map(|&at| mail("cfe-commits", at))));
-    assert_eq!(of(&whole), []);
+    assert_eq!(of(&complete), []);
     let wednesday = 23 * 24 + 8;
-    let holed = whole.iter().copied().filter(|at| !(wednesday..wednesday + 24).contains(at));
-    assert_eq!(of(&Vec::from_iter(holed)), [(wednesday, wednesday + 33, false)]);
-    assert_eq!(of(&[&[-400_000], &whole[..], &[400_000]].concat()), [], "two have wrong dates");
+    let with_gap = complete.iter().copied().filter(|at| !(wednesday..wednesday + 24).contains(at));
+    assert_eq!(of(&Vec::from_iter(with_gap)), [(wednesday, wednesday + 33, false)]);
+    assert_eq!(of(&[&[-400_000], &complete[..], &[400_000]].concat()), [], "two have wrong dates");
 }
 
 #[test]

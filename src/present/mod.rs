@@ -1,4 +1,4 @@
-//! Records and changes as the CLI, the site and digests all show them: in JSON and in words.
+//! The JSON and the phrases that the command line, the site and the digests share.
 
 pub mod json;
 pub mod quotation;

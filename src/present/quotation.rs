@@ -1,4 +1,4 @@
-//! Cuts people's words down to a line. It leaves words out, and never changes or adds any.
+//! Shortens what people wrote to a one-line quotation. Words are left out, but never changed.
 
 use regex::regex;
 
@@ -6,10 +6,10 @@ use crate::record::{quote, title};
 use crate::text;
 
 const QUOTE_CHARS: usize = 200;
-/// Enough to get past a long quotation or log to what the writer says.
+/// Only this much of a text is read. It is enough to get past a long quotation or log.
 const SEARCHED_BYTES: usize = 64 * 1024;
 
-/// One line of at most `chars` characters that is safe to show, with no whole address in it.
+/// One line of at most `chars` characters that is safe to show, with mail addresses masked.
 pub fn line(words: &str, chars: usize) -> String {
     let words = text::field(words);
     text::inert(&text::shorten(&text::masked(&words), chars)).into_owned()
@@ -24,12 +24,12 @@ pub fn opening(body: &str) -> Option<String> {
     prose.contains(char::is_alphanumeric).then_some(prose)
 }
 
-/// The first sentence of a description, unless that only repeats the `title` or is a trailer or a link.
+/// The first sentence of a description, unless that repeats `title` or is a trailer or a link.
 pub fn first_sentence(title: &str, description: &str) -> Option<String> {
-    let stock = regex!(
+    let boilerplate = regex!(
         r"(?m)^Summary:|^#+ .*|^(\(cherry picked|[A-Za-z-]+( Revision| By)?: \S*$|\S+-[Bb]y: |(git-)?svn-id:).*"
     );
-    let opening = opening(&stock.replace_all(text::head(description, SEARCHED_BYTES), ""))?;
+    let opening = opening(&boilerplate.replace_all(text::head(description, SEARCHED_BYTES), ""))?;
     let end = regex!(r"[a-z0-9)`]{2}[.!?]( [A-Z…]|$)").captures(&opening).and_then(|it| it.get(1));
     let sentence = &opening[..end.map_or(opening.len(), |end| end.start())];
     let words = sentence.split(' ').filter(|word| !word.contains(['/', '#', '…'])).count();
@@ -37,11 +37,11 @@ pub fn first_sentence(title: &str, description: &str) -> Option<String> {
         .then(|| sentence.to_owned())
 }
 
-/// What a revert says beyond what it reverts, its trailers, and what git and GitHub wrote for it.
+/// The reason that a revert gives: its text without trailers and what git or GitHub wrote for it.
 pub fn reason(title: &str, description: &str) -> Option<String> {
-    /// Fewer words only name what is reverted.
-    const LEAST_TITLE_WORDS: usize = 4;
-    let stock = regex!(
+    /// A shorter title only names what is reverted.
+    const MIN_TITLE_WORDS: usize = 4;
+    let boilerplate = regex!(
         r#"(?mx)
           ^Summary:
         | (Reverts\ [\w./-]*\#\d+
@@ -53,7 +53,7 @@ pub fn reason(title: &str, description: &str) -> Option<String> {
         | ^(\*\ )?Revert\ ".*"(\ \(\#\d+\))*$"#
     );
     let title = title::bare(title);
-    let description = stock.replace_all(text::head(description, SEARCHED_BYTES), "");
+    let description = boilerplate.replace_all(text::head(description, SEARCHED_BYTES), "");
     let said = description.lines().filter(|line| title::bare(line.trim()) != title);
     let said = Vec::from_iter(said).join("\n");
     // A title that goes on after what it reverts has the reason, as in "Revert r1, it breaks X".
@@ -61,7 +61,7 @@ pub fn reason(title: &str, description: &str) -> Option<String> {
         regex!(r"(?i-u)[,;.] \w| - |\b(as|because|due|since|to|it|for now|while|until)\b");
     let after_verb = title.split_once("evert").map_or(title, |(_, after)| after);
     let is_own = !title.contains('"')
-        && title.split(' ').count() >= LEAST_TITLE_WORDS
+        && title.split(' ').count() >= MIN_TITLE_WORDS
         && (has_reason.is_match(after_verb) || opening(&said).is_none());
     opening(&format!("{}\n\n{said}", if is_own { title } else { "" }))
 }

@@ -1,137 +1,132 @@
-//! The line that settles a change: landed as what, reverted by whom and why, back, in which releases.
+//! Writes the sentence that sums up a change's history, such as "Landed as 1a2b3c4d in main on
+//! 2026-03-02; reverted by #12 (ada, 2026-03-03: "It hangs."); relanded by #15 (bo, 2026-03-05)."
 
-use super::wording::{self, Piece, day};
+use super::wording::{self, day};
 use crate::change::{Change, ChangeId, Flag, Link, Status};
 use crate::record::{Kind, Relation};
 use crate::text;
 
-/// The most landings, turns or backports that are named.
-const MOST: usize = 8;
-const MOST_FOLLOW_UPS: usize = 3;
+/// The sentence names at most this many landings, reverts and relands, or backports.
+const MAX_NAMED: usize = 8;
+const MAX_FOLLOW_UPS: usize = 3;
 
-/// What other changes add to the story of one.
+/// A piece of the sentence, with the change that a page should link it to.
+pub type Piece = (String, Option<ChangeId>);
+
+/// The facts about a change that must be loaded from other changes.
 #[derive(Default)]
 pub struct LinkedFacts {
     /// Why [`last_revert`] was made, in its author's words.
     pub reason: Option<String>,
-    /// The earliest release that had it when it was cut from main.
+    /// The earliest release branch that was cut from main with the change in it.
     pub first_release: Option<String>,
-    /// The version of the first tagged release that had it.
+    /// The version of the first tagged release that had the change.
     pub first_version: Option<String>,
     pub later_changes: Vec<LaterChange>,
-    /// That a gap in the archive may hide some of its story.
+    /// A warning that a gap in the archive may hide some of the change's history.
     pub warning: Option<String>,
 }
 
 impl LinkedFacts {
-    /// Its first release, unless a revert on a branch that the mail does not name may be there.
+    /// The first release, unless a revert on an unnamed branch may have taken the change out of it.
     pub fn sure_release(&self, change: &Change) -> Option<&str> {
-        let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_unplaced);
+        let may_be_out = change.links_of(Relation::RevertedBy).any(Link::is_on_unnamed_branch);
         self.first_release.as_deref().filter(|_| !may_be_out)
     }
 }
 
-/// What happened on main to the original of a backport, afterwards.
+/// A revert, reland or follow-up of a backport's original on main.
 pub struct LaterChange {
-    /// The original's link to what reverted, relanded or repaired it.
+    /// The link from the original.
     pub link: Link,
-    /// Whether the backport's release has that too.
+    /// Whether the later change has reached the backport's release too.
     pub is_backported: bool,
 }
 
-impl LaterChange {
-    /// The words before and after the other change's name.
-    fn words(&self) -> (String, String) {
-        let there = if self.is_backported { "backported too" } else { "not backported" };
-        (format!("{} ", self.link.phrase()), format!(" ({}, {there})", day(self.link.date)))
-    }
-}
-
-/// The revert that says most about where a change stands.
+/// A change's latest revert, preferring one on main to one on a release, and that to a proposal.
 pub fn last_revert(change: &Change) -> Option<&Link> {
     let reverts = change.links_of(Relation::RevertedBy);
     reverts.max_by_key(|link| (link.is_on_main(), !link.branches.is_empty(), link.date))
 }
 
 pub fn verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<Piece> {
-    let mut line = Sentence::default();
-    line.landings(change);
-    line.turns(change, linked_facts.reason.as_deref());
-    line.follow_ups(change);
+    let mut sentence = Sentence::default();
+    sentence.landings(change);
+    sentence.reverts_and_relands(change, linked_facts.reason.as_deref());
+    sentence.follow_ups(change);
     if let Some(release) = linked_facts.sure_release(change) {
-        line.say(format!("; in {release} since it was cut"));
+        sentence.push(format!("; in {release} since it was cut"));
     }
-    line.backports(change, linked_facts.reason.as_deref());
+    sentence.backports(change, linked_facts.reason.as_deref());
     if let Some(version) = &linked_facts.first_version {
-        line.say(format!("; first released in {version}"));
+        sentence.push(format!("; first released in {version}"));
     }
-    line.say(".");
+    sentence.push(".");
     if !linked_facts.later_changes.is_empty() {
-        line.say(" On main, its original was ");
-        line.later_changes(&linked_facts.later_changes);
-        line.say(".");
+        sentence.push(" On main, its original was ");
+        sentence.later_changes(&linked_facts.later_changes);
+        sentence.push(".");
     }
-    line.0
+    sentence.0
 }
 
 /// As in `on main, its original was reverted by #2 (2026-03-03, not backported)`.
 pub fn later_changes(later_changes: &[LaterChange]) -> Option<String> {
-    let mut line = Sentence::default();
-    line.say("on main, its original was ");
-    line.later_changes(later_changes);
-    (!later_changes.is_empty()).then(|| line.0.into_iter().map(|(words, _)| words).collect())
+    let mut sentence = Sentence::default();
+    sentence.push("on main, its original was ");
+    sentence.later_changes(later_changes);
+    (!later_changes.is_empty()).then(|| sentence.0.into_iter().map(|(words, _)| words).collect())
 }
 
 #[derive(Default)]
 struct Sentence(Vec<Piece>);
 
 impl Sentence {
-    fn say(&mut self, words: impl Into<String>) {
+    fn push(&mut self, words: impl Into<String>) {
         self.0.push((words.into(), None));
     }
 
-    fn name(&mut self, link: &Link) {
+    fn push_name(&mut self, link: &Link) {
         self.0.push((link.label(), link.change.clone()));
     }
 
-    fn say_rest(&mut self, all: usize, named: usize) {
+    fn push_rest(&mut self, all: usize, named: usize) {
         if all > named {
-            self.say(format!(" and {} more", text::grouped(all - named)));
+            self.push(format!(" and {} more", text::grouped(all - named)));
         }
     }
 
     fn landings(&mut self, change: &Change) {
         let landings = change.landings();
-        for (nth, &(commit, ref branches, record)) in landings.iter().take(MOST).enumerate() {
+        for (nth, &(commit, ref branches, record)) in landings.iter().take(MAX_NAMED).enumerate() {
             let id =
                 |repo: &str| ChangeId::Commit { repo: repo.to_owned(), commit: commit.clone() };
-            self.say(if nth == 0 { "Landed as " } else { ", and as " });
+            self.push(if nth == 0 { "Landed as " } else { ", and as " });
             self.0.push((commit.short(), change.repo().map(id)));
             let when = record.date.map(|date| format!(" on {}", day(Some(date))));
-            self.say(format!(" in {}{}", branches.join(" and "), when.unwrap_or_default()));
+            self.push(format!(" in {}{}", branches.join(" and "), when.unwrap_or_default()));
         }
-        self.say_rest(landings.len(), MOST);
+        self.push_rest(landings.len(), MAX_NAMED);
         if landings.is_empty() {
-            self.say(without_landing(change));
+            self.push(without_landing(change));
         }
     }
 
-    /// Its reverts and relands as they happened, but for those that come after a backport.
-    fn turns(&mut self, change: &Change, reason: Option<&str>) {
+    /// The reverts and relands that follow a backport are left to [`Self::backports`].
+    fn reverts_and_relands(&mut self, change: &Change, reason: Option<&str>) {
         use Relation::*;
-        let mut turns = turns(change);
-        turns.retain(|link| !follows_a_backport(change, link));
-        // Of many, the last ones count.
-        let skipped = turns.len().saturating_sub(MOST);
+        let links = reverts_and_relands(change).filter(|link| !follows_a_backport(change, link));
+        let links = oldest_first(links);
+        let skipped = links.len().saturating_sub(MAX_NAMED);
         if skipped > 0 {
-            self.say(format!("; {} more reverts and relands", text::grouped(skipped)));
+            self.push(format!("; {} more reverts and relands", text::grouped(skipped)));
         }
-        turns[skipped..].iter().for_each(|link| self.turn(change, link, reason));
-        // A review's own later commit has no link to it.
-        let last = turns.iter().rfind(|link| link.is_on_main()).map(|link| link.relation);
+        links[skipped..].iter().for_each(|link| self.revert_or_reland(change, link, reason));
+        // A change has no link to its own later commits, so only its status shows what they did.
+        let last = links.iter().rfind(|link| link.is_on_main()).map(|link| link.relation);
         match (change.status, last) {
-            (Some(Status::Reverted), Some(RelandedBy)) => self.say("; since reverted again"),
-            (Some(Status::Relanded), Some(RevertedBy)) => self.say("; back in since"),
+            (Some(Status::Reverted), Some(RelandedBy)) => self.push("; since reverted again"),
+            (Some(Status::Relanded), Some(RevertedBy)) => self.push("; back in since"),
             _ => {}
         }
     }
@@ -139,16 +134,16 @@ impl Sentence {
     fn follow_ups(&mut self, change: &Change) {
         let landed = change.links_of(Relation::FollowedUpBy).filter(|link| link.is_on_main());
         let landed: Vec<&Link> = landed.collect();
-        for (nth, link) in landed.iter().take(MOST_FOLLOW_UPS).enumerate() {
-            self.say(if nth == 0 { "; followed up by " } else { ", " });
-            self.name(link);
+        for (nth, link) in landed.iter().take(MAX_FOLLOW_UPS).enumerate() {
+            self.push(if nth == 0 { "; followed up by " } else { ", " });
+            self.push_name(link);
         }
-        self.say_rest(landed.len(), MOST_FOLLOW_UPS);
+        self.push_rest(landed.len(), MAX_FOLLOW_UPS);
     }
 
-    fn turn(&mut self, change: &Change, link: &Link, reason: Option<&str>) {
-        self.say(format!("; {} ", link.phrase()));
-        self.name(link);
+    fn revert_or_reland(&mut self, change: &Change, link: &Link, reason: Option<&str>) {
+        self.push(format!("; {} ", link.phrase()));
+        self.push_name(link);
         let who = link.author.as_ref().map(|author| author.label().to_owned());
         let when = link.date.map(|date| day(Some(date)));
         let mut facts =
@@ -157,72 +152,68 @@ impl Sentence {
             facts += &format!("{}\"{reason}\"", if facts.is_empty() { "" } else { ": " });
         }
         if !facts.is_empty() {
-            self.say(format!(" ({facts})"));
+            self.push(format!(" ({facts})"));
         }
     }
 
-    /// Its backports, and what became of them on their releases, as that happened.
+    /// Names the backports, and the reverts and relands on their releases, in order of time.
     fn backports(&mut self, change: &Change, reason: Option<&str>) {
-        let mut links = turns(change);
-        links.retain(|link| follows_a_backport(change, link));
-        links.extend(change.links_of(Relation::BackportedBy));
-        links.sort_by_key(|link| (link.date.is_none(), link.date));
-        for link in links.iter().take(MOST) {
+        let later = reverts_and_relands(change).filter(|link| follows_a_backport(change, link));
+        let links = oldest_first(later.chain(change.links_of(Relation::BackportedBy)));
+        for link in links.iter().take(MAX_NAMED) {
             match &link.branches[..] {
                 _ if link.relation != Relation::BackportedBy => {
-                    self.turn(change, link, reason);
+                    self.revert_or_reland(change, link, reason);
                     continue;
                 }
-                [] => self.say(format!("; {} ", link.phrase())),
-                branches => self.say(format!("; in {} through ", branches.join(" and "))),
+                [] => self.push(format!("; {} ", link.phrase())),
+                branches => self.push(format!("; in {} through ", branches.join(" and "))),
             }
-            self.name(link);
+            self.push_name(link);
         }
-        self.say_rest(links.len(), MOST);
+        self.push_rest(links.len(), MAX_NAMED);
     }
 
     fn later_changes(&mut self, later_changes: &[LaterChange]) {
-        for (nth, later_change) in later_changes.iter().take(MOST).enumerate() {
-            let (before, after) = later_change.words();
-            self.say(format!("{}{before}", if nth == 0 { "" } else { ", " }));
-            self.name(&later_change.link);
-            self.say(after);
+        for (nth, LaterChange { link, is_backported }) in later_changes.iter().take(MAX_NAMED).enumerate() {
+            self.push(format!("{}{} ", if nth == 0 { "" } else { ", " }, link.phrase()));
+            self.push_name(link);
+            let there = if *is_backported { "backported too" } else { "not backported" };
+            self.push(format!(" ({}, {there})", day(link.date)));
         }
-        self.say_rest(later_changes.len(), MOST);
+        self.push_rest(later_changes.len(), MAX_NAMED);
     }
 }
 
-/// Its reverts and relands, oldest first.
-fn turns(change: &Change) -> Vec<&Link> {
-    use Relation::*;
-    let is_turn = |link: &&Link| matches!(link.relation, RevertedBy | RelandedBy | OverturnedBy);
-    let mut turns = Vec::from_iter(change.links.iter().filter(is_turn));
-    turns.sort_by_key(|link| (link.date.is_none(), link.date));
-    turns
+fn reverts_and_relands(change: &Change) -> impl Iterator<Item = &Link> {
+    change.links.iter().filter(|link| link.is_revert_or_reland())
 }
 
-fn follows_a_backport(change: &Change, turn: &Link) -> bool {
+fn oldest_first<'a>(links: impl Iterator<Item = &'a Link>) -> Vec<&'a Link> {
+    let mut links = Vec::from_iter(links);
+    links.sort_by_key(|link| (link.date.is_none(), link.date));
+    links
+}
+
+fn follows_a_backport(change: &Change, link: &Link) -> bool {
     let mut backports = change.links_of(Relation::BackportedBy);
-    !turn.is_on_main() && backports.any(|backport| backport.date <= turn.date)
+    !link.is_on_main() && backports.any(|backport| backport.date <= link.date)
 }
 
+/// The start of the sentence for a change that has no known landing.
 fn without_landing(change: &Change) -> String {
-    let last = |action| change.records.iter().rfind(|record| record.did(action));
+    let is_abandoned = change.records.iter().any(|record| record.did("abandoned"));
     match (change.status, &change.id) {
         (Some(Status::Open), _) => {
-            let opened = change
-                .records
-                .iter()
-                .find(|record| record.kind == Kind::Pr)
-                .and_then(|record| record.date);
-            let since = match opened {
-                Some(_) => format!(" since {}", day(opened)),
+            let opening = change.records.iter().find(|record| record.kind == Kind::Pr);
+            let since = match opening.and_then(|record| record.date) {
+                Some(date) => format!(" since {}", day(Some(date))),
                 None if change.last_date().is_none() => " as of mail that has no date".to_owned(),
                 None => String::new(),
             };
             format!("Open{since}{}", if change.has(Flag::Approved) { ", and approved" } else { "" })
         }
-        (Some(Status::Closed), _) if last("abandoned").is_some() => "Abandoned".to_owned(),
+        (Some(Status::Closed), _) if is_abandoned => "Abandoned".to_owned(),
         (Some(Status::Closed), _) => "Closed, with no landing in this archive".to_owned(),
         (Some(_), _) => "Its landing is not in this archive".to_owned(),
         (None, ChangeId::Thread(_)) => {
@@ -232,7 +223,7 @@ fn without_landing(change: &Change) -> String {
             format!("Last {}", change.records.last().map(wording::action).unwrap_or_default())
         }
         (None, _) if wording::is_only_run(change) => {
-            "Only a workflow run is in this archive, and it does not say whether this landed"
+            "Only a workflow run is in this archive, and it does not push whether this landed"
                 .to_owned()
         }
         (None, _) => match Vec::from_iter(change.branches())[..] {

@@ -1,4 +1,4 @@
-//! The words that several outputs share, so that they say it alike, and say only what mail shows.
+//! Short phrases for dates, records, bots' reports and failures, which all outputs share.
 
 use std::collections::BTreeSet;
 
@@ -8,16 +8,13 @@ use crate::change::failure::Occurrences;
 use crate::change::{Basis, Change, ChangeId, Link};
 use crate::record::bot::{Bot, Outcome, Tool};
 use crate::record::{Body, Kind, Record};
-use crate::text;
-
-/// A piece of a sentence, and the change or commit that it names, if any.
-pub type Piece = (String, Option<ChangeId>);
+use crate::{sorted, text};
 
 pub fn day(date: Option<Timestamp>) -> String {
     date.map_or_else(|| "undated".to_owned(), |date| date.strftime("%F").to_string())
 }
 
-/// What shows that two changes are related.
+/// The evidence for a link, as a sentence.
 pub fn proof(Link { basis, evidence, .. }: &Link) -> String {
     match basis {
         Basis::Words => format!("\"{evidence}\""),
@@ -36,7 +33,7 @@ pub fn period(period: Option<(Timestamp, Timestamp)>) -> String {
     if day(first) == day(last) { day(first) } else { format!("{} to {}", day(first), day(last)) }
 }
 
-/// One word for where a change stands, also for those that have no status.
+/// One word for where a change stands, even if it has no status.
 pub fn state(change: &Change) -> &'static str {
     match (change.status, &change.id) {
         (Some(status), _) => status.name(),
@@ -51,7 +48,7 @@ pub fn is_only_run(change: &Change) -> bool {
     change.records.iter().all(|record| record.kind == Kind::Run)
 }
 
-/// When a record was mailed. A saved page does not say, but may give its commit's own day.
+/// When a record was mailed. A saved web page has no such date, but may give its commit's day.
 pub fn when(record: &Record, body: &Body) -> String {
     match (record.date, &body.details.commit_date) {
         (None, Some(written)) => format!("written {}", text::head(written, 10)),
@@ -64,13 +61,6 @@ pub fn action(record: &Record) -> String {
     if let Some(bot) = record.bot.as_deref().filter(|_| record.kind != Kind::Inline) {
         return report(bot);
     }
-    let actions = || {
-        record
-            .actions
-            .join(", ")
-            .replace("changes_requested", "requested changes")
-            .replace('_', " ")
-    };
     match record.kind {
         Kind::Pr => "opened".to_owned(),
         Kind::Update => format!("pushed {}", text::counted(record.paths.len(), "file")),
@@ -79,34 +69,27 @@ pub fn action(record: &Record) -> String {
             (None, _) => "commented on a file that the mail does not name".to_owned(),
             (Some(file), line) => {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                format!(
-                    "commented on {}{line}{}",
-                    file.path,
-                    if file.guessed { " (file guessed)" } else { "" }
-                )
+                let guessed = if file.guessed { " (file guessed)" } else { "" };
+                format!("commented on {}{line}{guessed}", file.path)
             }
         },
         Kind::Comment => "commented".to_owned(),
         Kind::Commit => {
-            let to = if record.branches.is_empty() {
-                String::new()
-            } else {
-                format!(" to {}", text::shorten(&record.branches.join(", "), 200))
-            };
-            format!(
-                "committed {}{to}",
-                record.commit.as_ref().map(|commit| commit.short()).unwrap_or_default()
-            )
+            let commit = record.commit.as_ref().map(|commit| commit.short()).unwrap_or_default();
+            let to = if record.branches.is_empty() { "" } else { " to " };
+            format!("committed {commit}{to}{}", text::shorten(&record.branches.join(", "), 200))
         }
-        Kind::Run => record
-            .run
-            .as_ref()
-            .map(|run| format!("run {} of {}", run.number, run.workflow))
-            .unwrap_or_default(),
+        Kind::Run => match &record.run {
+            Some(run) => format!("run {} of {}", run.number, run.workflow),
+            None => String::new(),
+        },
         Kind::Message if record.ancestors.is_empty() => "wrote".to_owned(),
         Kind::Message => "replied".to_owned(),
         Kind::Action if record.actions.is_empty() => "changed its details".to_owned(),
-        Kind::Review | Kind::Action | Kind::Ref | Kind::Bot => actions(),
+        Kind::Review | Kind::Action | Kind::Ref | Kind::Bot => {
+            let actions = record.actions.join(", ");
+            actions.replace("changes_requested", "requested changes").replace('_', " ")
+        }
     }
 }
 
@@ -114,7 +97,7 @@ pub fn action(record: &Record) -> String {
 pub fn report(bot: &Bot) -> String {
     let who = match (bot.tool, bot.place()) {
         (Tool::Format | Tool::Lint, Some(checker)) => checker.to_owned(),
-        (Tool::Premerge | Tool::Buildbot, Some(place)) => format!("{} on {place}", bot.tool.name()),
+        (Tool::Premerge | Tool::Buildbot, Some(host)) => format!("{} on {host}", bot.tool.name()),
         (Tool::Format, None) => "formatter".to_owned(),
         (Tool::Summary, _) => return "summarised it".to_owned(),
         (Tool::Stack, _) => return "listed its stack".to_owned(),
@@ -142,30 +125,25 @@ pub fn result(bot: &Bot) -> String {
     }
 }
 
-/// When and where a failure struck, and whether the changes share files.
-pub fn facts(spread: &Occurrences) -> Vec<String> {
-    let places: BTreeSet<&str> =
-        spread.hits.iter().flat_map(|hit| &hit.places).map(String::as_str).collect();
-    let places = match Vec::from_iter(places)[..] {
-        [first, second, ref more @ ..] if more.len() > 1 => {
-            format!("{first}, {second} and {} more", more.len())
-        }
-        ref few => few.join(", "),
-    };
-    let is_sample = spread.total > spread.hits.len();
-    let sample =
-        if is_sample { format!("the latest {}: ", spread.hits.len()) } else { String::new() };
-    let errors: BTreeSet<&str> =
-        spread.hits.iter().filter_map(|hit| hit.failure.symptom()).collect();
-    let errors =
-        if errors.len() > 1 { format!("{} different errors", errors.len()) } else { String::new() };
-    let tests = match spread.tests()[..] {
-        _ if spread.signature().is_none() => String::new(),
+/// Phrases that say when and where a failure was reported, and whether its changes share files.
+pub fn facts(failure: &Occurrences) -> Vec<String> {
+    let hits = &failure.hits;
+    let tests = match failure.tests()[..] {
+        _ if failure.signature().is_none() => String::new(),
         [only] => format!("in {only}"),
         ref tests => format!("in {}", text::counted(tests.len(), "test")),
     };
-    [tests, sample + &period(spread.period()), places, spread.overlap(), errors]
-        .into_iter()
-        .filter(|fact| !fact.is_empty())
-        .collect()
+    let mut dates = period(failure.period());
+    if failure.total > hits.len() {
+        dates = format!("the latest {}: {dates}", hits.len());
+    }
+    let platforms = hits.iter().flat_map(|hit| &hit.places).map(String::as_str);
+    let platforms = match sorted::in_order(platforms.collect())[..] {
+        ref few if few.len() < 4 => few.join(", "),
+        ref many => format!("{}, {} and {} more", many[0], many[1], many.len() - 2),
+    };
+    let errors = BTreeSet::from_iter(hits.iter().filter_map(|hit| hit.failure.symptom())).len();
+    let errors = (errors > 1).then(|| format!("{errors} different errors"));
+    let facts = [tests, dates, platforms, failure.overlap()].into_iter().chain(errors);
+    facts.filter(|fact| !fact.is_empty()).collect()
 }

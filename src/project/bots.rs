@@ -1,14 +1,14 @@
-//! The marks that LLVM's bots and tools leave.
+//! The account names and fixed phrases by which LLVM's bots and crashes are recognised.
 
 pub const ACCOUNTS: [&str; 2] = ["llvmbot", "llvm-ci"];
 
-/// A hidden comment that starts so names the check that wrote the report.
+/// The start of the hidden HTML comment that names the check which wrote a report.
 pub const MARKER: &str = "<!--LLVM ";
 pub const SUMMARY_MARKER: &str = "<!--LLVM PR SUMMARY COMMENT-->";
 pub const NEWCOMER_MARKER: &str = "<!--LLVM NEW CONTRIBUTOR COMMENT-->";
 pub const BUILDBOT_ADVICE_MARKER: &str = "<!--LLVM BUILDBOT INFORMATION COMMENT-->";
 pub const FUZZER_MARKER: &str = "<!-- llvm-hackme-state";
-/// A team that a summary notifies.
+/// The prefix of the teams that a pull request's summary notifies.
 pub const TEAM: &str = "@llvm/pr-subscribers-";
 pub const BUILDBOT_OPENING: &str = "LLVM Buildbot has detected a new failure on ";
 

@@ -1,17 +1,17 @@
 //! Where LLVM's code and reviews are kept.
 
-/// The repository of mail that names none.
+/// The repository that is assumed where mail names none.
 pub const REPO: &str = "llvm/llvm-project";
-/// What people call it before a number, as in `llvm#123`.
+/// What people call the repository before a number, as in `llvm#123`.
 pub const REPO_NICKNAME: &str = "llvm";
 pub const REPO_NAME: &str = "llvm-project";
 pub const PHABRICATOR: &str = "https://reviews.llvm.org";
-/// Subversion's mail linked to it.
+/// The repository browser that Subversion's commit mail linked to.
 pub const VIEWVC: &str = "llvm.org/viewvc/";
-/// The mailer of pull requests puts it before the repository in a `Message-ID`.
+/// The mailer of pull requests puts this before the repository in a `Message-ID`.
 pub const MESSAGE_ID_PREFIX: &str = "llvm.org/";
 
-/// The owner of the mirrors that Subversion's projects had, one repository each.
+/// The GitHub organisation that mirrored each Subversion project as a repository of its own.
 pub const MIRRORS: &str = "llvm-mirror/";
 
 /// Whether `host` has served LLVM's Phabricator or its Subversion.

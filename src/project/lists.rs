@@ -3,18 +3,20 @@
 use super::tree::project_of_list;
 
 pub const PIPERMAIL: &str = "https://lists.llvm.org/pipermail/";
-/// mlir-commits sends all its mail from here.
+/// mlir-commits puts this address in the `From` of all its mail.
 pub const RELAY_ADDRESS: &str = "llvmlistbot@llvm.org";
 
-/// It has a mail for each push to any branch, but no diffs.
+/// This list has a mail for each push to any branch, but no diffs.
 pub const ALL_COMMITS: &str = "all-commits";
-/// It has the commits and pull requests of every project that are for a branch other than main.
+/// This list has every project's commits and pull requests for branches other than main.
 pub const BRANCH_COMMITS: &str = "llvm-branch-commits";
 const LLVM_COMMITS: &str = "llvm-commits";
+/// This list gets no new mail, since its project has left the tree.
+const RETIRED_LIST: &str = "parallel_libs-commits";
 
 /// The lists that get a project's reviews and diffs for main, each with its top directories.
 /// llvm-commits also gets any directory that is not named here.
-const PROJECT_LISTS: [(&str, &[&str]); 8] = [
+const PROJECT_LISTS: [(&str, &[&str]); 9] = [
     (LLVM_COMMITS, &["llvm", "bolt", "compiler-rt", "lld", "offload", "polly"]),
     ("cfe-commits", &["clang", "clang-tools-extra", "libclc", "libunwind"]),
     ("flang-commits", &["flang"]),
@@ -23,38 +25,37 @@ const PROJECT_LISTS: [(&str, &[&str]); 8] = [
     ("lldb-commits", &["lldb"]),
     ("mlir-commits", &["mlir"]),
     ("openmp-commits", &["openmp"]),
+    (RETIRED_LIST, &["parallel-libs"]),
 ];
-/// The list of a project that has left the tree. It gets no new mail.
-const RETIRED_LIST: (&str, &[&str]) = ("parallel_libs-commits", &["parallel-libs"]);
 
 /// The projects that the `projects` setting may name.
 pub fn projects() -> impl Iterator<Item = &'static str> {
-    PROJECT_LISTS.into_iter().chain([RETIRED_LIST]).flat_map(|(_, projects)| projects).copied()
+    PROJECT_LISTS.into_iter().flat_map(|(_, projects)| projects).copied()
 }
 
 /// The list that gets the reviews and diffs of a top directory.
 pub fn list_of(directory: &str) -> &'static str {
-    let mut lists = PROJECT_LISTS.into_iter().chain([RETIRED_LIST]);
+    let mut lists = PROJECT_LISTS.into_iter();
     lists.find(|(_, own)| own.contains(&directory)).map_or(LLVM_COMMITS, |(list, _)| list)
 }
 
 /// The lists that carry all the mail of `projects`, or of the whole tree if none is named.
 pub fn lists_for(projects: &[String]) -> Vec<&'static str> {
     let is_wanted = |&(list, _): &(&str, _)| match projects {
-        [] => list != RETIRED_LIST.0,
+        [] => list != RETIRED_LIST,
         named => named.iter().any(|project| list_of(project) == list),
     };
-    let own = PROJECT_LISTS.into_iter().chain([RETIRED_LIST]).filter(is_wanted);
+    let own = PROJECT_LISTS.into_iter().filter(is_wanted);
     own.map(|(list, _)| list).chain([ALL_COMMITS, BRANCH_COMMITS]).collect()
 }
 
-/// Whether a word in lower case is named like one of the lists.
+/// Whether a word in lower case looks like the name of an LLVM list.
 pub fn is_named_like_a_list(word: &str) -> bool {
     word.ends_with("-commits") || matches!(word, "llvm-dev" | "cfe-dev" | "lldb-dev")
 }
 
 pub fn is_own_list(list: &str) -> bool {
-    project_of_list(list).is_some() || [ALL_COMMITS, BRANCH_COMMITS, RETIRED_LIST.0].contains(&list)
+    project_of_list(list).is_some() || [ALL_COMMITS, BRANCH_COMMITS, RETIRED_LIST].contains(&list)
 }
 
 /// Whether a commit that is mailed to `list` with no branch named is on main.

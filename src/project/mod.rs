@@ -8,7 +8,9 @@ mod subversion;
 mod tree;
 mod versions;
 
-pub use self::branches::{MAIN, is_landing, is_main, is_release, release_branches};
+pub use self::branches::{
+    MAIN, canonical_branch, is_landing, is_main, is_release, release_branches,
+};
 pub use self::hosts::{
     MESSAGE_ID_PREFIX, MIRRORS, PHABRICATOR, REPO, REPO_NAME, REPO_NICKNAME, VIEWVC, is_own_host,
 };

@@ -7,7 +7,7 @@ use super::tree::from_svn;
 use crate::text;
 
 const LAST_REVISION: u32 = 375_505;
-/// 2019-10-23, just after that revision.
+/// The move to git was on 2019-10-23, just after the last revision.
 pub const MOVE_TO_GIT: Timestamp = Timestamp::constant(1_571_788_800, 0);
 
 /// The last line of a converted commit's log: `llvm-svn:` in llvm-project, and `git-svn-id:` in the
@@ -15,7 +15,7 @@ pub const MOVE_TO_GIT: Timestamp = Timestamp::constant(1_571_788_800, 0);
 #[derive(Debug, PartialEq)]
 pub struct SvnTrailer<'a> {
     pub revision: u32,
-    /// For a mirror, the directory of llvm-project that its root is.
+    /// For a mirror, the directory of llvm-project that corresponds to the mirror's root.
     pub project: Option<String>,
     /// The log as it was committed to Subversion.
     pub log: &'a str,
@@ -36,7 +36,7 @@ impl<'a> SvnTrailer<'a> {
         Some(Self { revision: text::number(&found[2])?, project, log: above })
     }
 
-    /// A commit made in git keeps the trailer of an old commit that it picks or relands.
+    /// Whether the trailer is not the commit's own, but came with an old commit that it picks.
     pub fn is_copied(&self, committed: Timestamp) -> bool {
         self.revision <= LAST_REVISION && committed > MOVE_TO_GIT
     }

@@ -46,7 +46,7 @@ pub fn is_own_svn_path(path: &str) -> bool {
     from_svn(path).is_some_and(|(_, path)| path.split('/').next().is_some_and(is_project_tag))
 }
 
-/// `path` from the root of the checkout that it lies in, if its name shows one.
+/// Cuts a build machine's path down to the part below `llvm-project/`, if it has that directory.
 pub fn below_checkout(path: &str) -> &str {
     path.rsplit("llvm-project/").next().unwrap_or(path)
 }
@@ -72,8 +72,8 @@ pub fn from_svn(path: &str) -> Option<(&str, String)> {
     Some((branch, format!("{project}/{file}")))
 }
 
-/// The project that all of a review's `paths` probably lie in, if they are relative to one: by
-/// Phabricator's callsign, else by a telling directory or tag of the title, else by the list.
+/// Phabricator's paths may be relative to a project, as in `lib/Sema/Sema.cpp`. This guesses that
+/// project from the repository's callsign, a distinctive directory, the title's tags, or the list.
 pub fn guess_project<'a>(
     paths: &[&str],
     callsign: Option<&str>,
@@ -118,12 +118,12 @@ pub fn is_release_notes(path: &str) -> bool {
     path.contains("/ReleaseNotes")
 }
 
-/// The GN and Bazel files, which follow CMake's after the fact.
+/// Whether a file belongs to the GN or Bazel builds, which are updated to follow CMake's.
 pub fn is_mirrored_build(path: &str) -> bool {
     path.starts_with("llvm/utils/gn/") || path.starts_with("utils/bazel/")
 }
 
-/// The part of the tree that a directory lies in. `llvm` is too large to be one.
+/// The top directory, or within the very large `llvm` a library or target, as in `llvm: X86`.
 pub fn area(directory: &str) -> Option<String> {
     match directory.split('/').collect::<Vec<_>>()[..] {
         ["llvm", "lib", "Target", part, ..]
@@ -134,7 +134,7 @@ pub fn area(directory: &str) -> Option<String> {
     }
 }
 
-/// Whether a file is a test, a document or a build file, and so no part of what is shipped as code.
+/// Whether a file is a test, a document or a build file, and so is not shipped as code.
 pub fn is_supporting_file(path: &str) -> bool {
     const ENDINGS: [&str; 8] =
         [".md", ".rst", ".html", ".cmake", "CMakeLists.txt", "LLVMBuild.txt", ".gn", ".bazel"];

@@ -8,7 +8,7 @@ use crate::text;
 /// A tag such as `llvmorg-22.1.3` or `llvmorg-23.1.0-rc1`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReleaseTag {
-    /// Without `llvmorg-`.
+    /// The tag's name without `llvmorg-`.
     pub version: String,
     /// The names that its release branch may have.
     pub branches: Vec<String>,
@@ -22,7 +22,7 @@ impl ReleaseTag {
         Self::of_version(name.trim_start_matches("tags/").strip_prefix(Self::PREFIX)?)
     }
 
-    /// Reads a tag's name, or a whole version number.
+    /// Reads a tag's name, or a version such as `22.1.3`.
     pub fn of_version(name: &str) -> Option<Self> {
         let version = name.strip_prefix(Self::PREFIX).unwrap_or(name);
         let found = regex!(r"^([0-9]+\.[0-9]+)\.[0-9]+(-rc[0-9]+)?$").captures(version)?;
@@ -30,7 +30,7 @@ impl ReleaseTag {
         Some(Self { version: version.to_owned(), branches })
     }
 
-    /// What stands for it where a record has a branch.
+    /// The tag as a record lists it among its branches.
     pub fn reference(&self) -> String {
         format!("tags/{}{}", Self::PREFIX, self.version)
     }
@@ -40,7 +40,7 @@ impl ReleaseTag {
     }
 }
 
-/// The release branch that left main just before a commit, if that raises main's major version.
+/// If a commit raises main's major version, returns the release branch that was cut just before.
 pub fn release_ended_by<'a>(
     title: &str,
     mut paths: impl Iterator<Item = &'a str>,

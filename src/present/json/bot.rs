@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::present;
+use super::non_empty;
 use crate::record::bot;
 
 #[derive(Serialize, ToSchema)]
@@ -34,7 +34,7 @@ pub(super) struct Bot {
 struct Failure {
     name: String,
     key: String,
-    /// The first real error line. The next four are its parts.
+    /// The first real error line. `file`, `line`, `message` and `flag` are its parts.
     error: Option<String>,
     file: Option<String>,
     line: Option<u32>,
@@ -65,8 +65,8 @@ impl Bot {
             skipped: bot.counts.map(|counts| counts.skipped),
             failed: bot.counts.map(|counts| counts.failed),
             failures: bot.failures.iter().map(Failure::new).collect(),
-            flagged: present(&bot.flagged),
-            teams: present(&bot.teams),
+            flagged: non_empty(bot.flagged.clone()),
+            teams: non_empty(bot.teams.clone()),
         }
     }
 }

@@ -3,12 +3,12 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{FailureSpread, Record, Snippet, date, label, present, repo, revision, sha};
+use super::{FailureSpread, Record, Snippet, date, label, non_empty, repo, revision, sha};
 use crate::change;
 use crate::change::failure::Occurrences;
 use crate::present::verdict::LinkedFacts;
 use crate::project;
-use crate::record::{self, Body, CommitId};
+use crate::record::{self, Body};
 use crate::search::snippet;
 
 /// A pull request, revision, direct commit or thread.
@@ -30,7 +30,7 @@ pub struct Change {
     releases: Option<Vec<String>>,
     /// Only where one change is shown: the first tagged release that had it, as in 22.1.3.
     first_released_in: Option<String>,
-    /// Likewise, what the archive does not know that its story depends on.
+    /// Only where one change is shown: gaps in the archive that may hide some of its history.
     warnings: Option<Vec<String>>,
     reviewers: Option<Vec<String>>,
     links: Vec<Link>,
@@ -62,7 +62,7 @@ struct Commit {
 #[derive(Serialize, ToSchema)]
 struct Link {
     relation: &'static str,
-    /// What shows it: words, diff or both.
+    /// The kind of evidence: words, diff or both.
     basis: &'static str,
     /// Absent if the archive lacks the other change.
     change: Option<String>,
@@ -72,7 +72,7 @@ struct Link {
     revision: Option<String>,
     title: Option<String>,
     author: Option<String>,
-    /// Where and when the commit that is meant landed.
+    /// The branches that the linked commit landed on.
     branches: Option<Vec<String>>,
     date: Option<String>,
     evidence: String,
@@ -95,34 +95,21 @@ impl Change {
     }
 
     pub fn without_addresses(self) -> Self {
-        Self {
-            records: self
-                .records
-                .map(|records| records.into_iter().map(Record::without_address).collect()),
-            ..self
-        }
+        let strip = |all: Vec<Record>| all.into_iter().map(Record::without_address).collect();
+        Self { records: self.records.map(strip), ..self }
     }
 
     pub fn new(change: &change::Change) -> Self {
-        let commit = |id: Option<&CommitId>, branches| Commit {
-            sha: sha(id),
-            revision: revision(id),
-            branches,
-        };
-        let mut commits: Vec<Commit> = change
-            .commits()
-            .map(|record| Commit {
-                sha: super::sha_of(record),
-                ..commit(record.commit.as_ref(), record.branches.clone())
-            })
-            .collect();
+        let mut commits = Vec::from_iter(change.commits().map(|record| Commit {
+            sha: super::sha_of(record),
+            revision: revision(record.commit.as_ref()),
+            branches: record.branches.clone(),
+        }));
         if commits.is_empty() {
-            commits.extend(
-                change
-                    .landings()
-                    .iter()
-                    .map(|(id, ..)| commit(Some(id), vec![project::MAIN.to_owned()])),
-            );
+            for (id, ..) in change.landings() {
+                let branches = vec![project::MAIN.to_owned()];
+                commits.push(Commit { sha: sha(Some(id)), revision: revision(Some(id)), branches });
+            }
         }
         Self {
             id: change.id.to_string(),
@@ -135,10 +122,8 @@ impl Change {
             url: change.id.upstream_url(),
             paths: change.paths.clone(),
             commits,
-            releases: present(
-                &change.releases().into_iter().map(str::to_owned).collect::<Vec<_>>(),
-            ),
-            reviewers: present(&change.reviewer_labels()),
+            releases: non_empty(change.releases().into_iter().map(str::to_owned)),
+            reviewers: non_empty(change.reviewer_labels()),
             links: change.links.iter().map(Link::new).collect(),
             first_released_in: None,
             warnings: None,
@@ -149,21 +134,20 @@ impl Change {
         }
     }
 
-    /// With its records, whose text `body` reads, and the evidence on its failures.
+    /// The change with its records and its failures. `body` loads the text of a record.
     pub fn whole(
         change: &change::Change,
         linked_facts: LinkedFacts,
-        spreads: impl IntoIterator<Item = Occurrences>,
+        failures: impl IntoIterator<Item = Occurrences>,
         body: impl Fn(&record::Record) -> anyhow::Result<Body>,
     ) -> anyhow::Result<Self> {
         let records =
             change.records.iter().map(|record| Ok(Record::new(record, &body(record)?, &change.id)));
-        let mut failures: Vec<FailureSpread> =
-            spreads.into_iter().map(|spread| FailureSpread::new(&spread)).collect();
+        let mut failures = Vec::from_iter(failures.into_iter().map(|it| FailureSpread::new(&it)));
         failures.sort_by(|a, b| (&a.key, &a.signature).cmp(&(&b.key, &b.signature)));
         Ok(Self {
             records: Some(records.collect::<anyhow::Result<_>>()?),
-            failures: Some(failures).filter(|failures| !failures.is_empty()),
+            failures: non_empty(failures),
             first_released_in: linked_facts.first_version,
             warnings: linked_facts.warning.map(|warning| vec![warning]),
             ..Self::new(change)
@@ -182,7 +166,7 @@ impl Link {
             sha: sha(link.commit.as_ref()),
             revision: revision(link.commit.as_ref()),
             title: link.title.clone(),
-            branches: present(&link.branches),
+            branches: non_empty(link.branches.clone()),
             author: link.author.as_ref().and_then(label),
             date: date(link.date),
             evidence: link.evidence.clone(),

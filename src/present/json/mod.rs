@@ -1,9 +1,10 @@
-//! The public JSON. Keys may be added, but never renamed or removed.
+//! The public JSON. Keys may be added, but never renamed or removed. The doc comments of these
+//! types and their fields are the descriptions in the OpenAPI document.
 
 mod bot;
 mod change;
+mod failure;
 mod record;
-mod spread;
 
 use regex::regex;
 use serde::Serialize;
@@ -11,7 +12,7 @@ use utoipa::ToSchema;
 
 pub use self::change::Change;
 pub use self::record::Record;
-pub use self::spread::FailureSpread;
+pub use self::failure::FailureSpread;
 use crate::mail;
 use crate::record::CommitId;
 use crate::search::snippet;
@@ -30,7 +31,7 @@ pub fn line(value: &impl Serialize) -> String {
     }
     let mut value = serde_json::to_value(value).unwrap_or_default();
     prune(&mut value);
-    // JSON lets these stand, but a terminal would obey them. They occur only inside strings.
+    // JSON allows these control characters in strings, but a terminal would obey them.
     let obeyed = regex!(r"[\x7f-\u{9f}\u{202a}-\u{202e}\u{2066}-\u{2069}]");
     let escape = |found: &regex::Captures<'_>| {
         String::from_iter(found[0].encode_utf16().map(|unit| format!("\\u{unit:04x}")))
@@ -38,11 +39,11 @@ pub fn line(value: &impl Serialize) -> String {
     obeyed.replace_all(&value.to_string(), escape).into_owned()
 }
 
-fn present<T: Clone>(items: &[T]) -> Option<Vec<T>> {
-    (!items.is_empty()).then(|| items.to_vec())
+fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
 
-fn written(text: &str) -> Option<String> {
+fn non_empty_text(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
@@ -50,7 +51,7 @@ fn sha(commit: Option<&CommitId>) -> Option<String> {
     Some(commit?.sha()?.as_str().to_owned())
 }
 
-/// A Subversion revision has one too, once it has been read from git.
+/// A Subversion revision has a sha too, once it has been read from git.
 fn sha_of(record: &crate::record::Record) -> Option<String> {
     record.sha().map(|sha| sha.as_str().to_owned())
 }
@@ -59,7 +60,7 @@ fn revision(commit: Option<&CommitId>) -> Option<String> {
     commit.filter(|commit| matches!(commit, CommitId::Svn(_))).map(ToString::to_string)
 }
 
-/// Another project's Subversion mail is filed under its list, which is no repository's name.
+/// Subversion mail from outside LLVM has its list in place of a repository, and that is left out.
 fn repo(repo: Option<&str>) -> Option<String> {
     repo.filter(|repo| repo.contains('/')).map(str::to_owned)
 }
@@ -69,7 +70,7 @@ fn date(date: Option<jiff::Timestamp>) -> Option<String> {
 }
 
 fn label(person: &mail::Person) -> Option<String> {
-    written(person.label())
+    non_empty_text(person.label())
 }
 
 #[derive(Serialize, ToSchema)]

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::bot::Bot;
-use super::{Snippet, date, label, present, repo, revision, sha_of, written};
+use super::{Snippet, date, label, non_empty, repo, revision, sha_of, non_empty_text};
 use crate::change;
 use crate::record::{self, Body, Kind, quote};
 use crate::search::snippet;
@@ -15,7 +15,7 @@ pub struct Record {
     id: String,
     /// commit, pr, update, review, inline, comment, bot, action, ref, run or message.
     kind: &'static str,
-    /// mail, or git if its text and diff were read from there.
+    /// mail, or git if the text and diff were read from a checkout.
     source: &'static str,
     change: String,
     lists: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Record {
     from_name: Option<String>,
     title: String,
     text: Option<String>,
-    /// Where `text` has quotes: the rest of it.
+    /// `text` without its quotations, if it has any.
     new_text: Option<String>,
     quoted: Option<String>,
     repo: Option<String>,
@@ -50,7 +50,7 @@ pub struct Record {
     commit_date: Option<String>,
     /// The range of a push of several commits.
     compare: Option<String>,
-    /// Those that a Subversion commit added or removed.
+    /// The directories that a Subversion commit added or removed.
     directories: Option<Vec<Path>>,
     /// Whether a summary cut its diff short.
     truncated: Option<bool>,
@@ -72,7 +72,7 @@ pub struct Record {
     snippet: Option<Snippet>,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 struct Path {
     /// added, modified, removed or renamed.
     status: &'static str,
@@ -84,7 +84,7 @@ struct Path {
 }
 
 /// One commit of a pull request's series.
-#[derive(Clone, Serialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 struct Patch {
     sha: String,
     author: String,
@@ -138,39 +138,33 @@ impl Record {
             actor_address: record.actor.address.clone(),
             from_name: body.details.sender.clone(),
             title: record.title.clone(),
-            text: written(&body.text),
+            text: non_empty_text(&body.text),
             new_text: (!quoted.is_empty()).then_some(new_text),
-            quoted: written(&quoted),
+            quoted: non_empty_text(&quoted),
             repo: repo(record.repo.as_deref()),
-            // Whether a commit's last number is its own is settled only among other records.
+            // The number that ends a commit's title may be another change's, so the change decides.
             pr: if record.kind == Kind::Commit { change.pr() } else { record.pr.or(change.pr()) },
             differential: record.differential.map(|number| format!("D{number}")),
             sha: sha_of(record),
             revision: revision(record.commit.as_ref()),
             branches: record.branches.clone(),
-            projects: present(&record.projects),
+            projects: non_empty(record.projects.clone()),
             paths: record.paths.iter().map(Path::new).collect(),
-            hunk: written(&body.hunk),
+            hunk: non_empty_text(&body.hunk),
             line: record.line,
             last_line: record.last_line,
             commit_date: body.details.commit_date.clone(),
             compare: body.details.compare.clone(),
-            directories: present(&Vec::from_iter(body.details.directories.iter().map(Path::new))),
+            directories: non_empty(body.details.directories.iter().map(Path::new)),
             truncated: body.details.is_truncated,
-            actions: present(&record.actions),
+            actions: non_empty(record.actions.clone()),
             author: record.author.as_ref().and_then(label),
             author_name: record.author.as_ref().and_then(|author| author.name.clone()),
-            credited: present(&record.credited.iter().filter_map(label).collect::<Vec<_>>()),
-            reviewers: present(&record.reviewers),
-            stack: present(&record.stack),
-            patches: present(&patches.collect::<Vec<_>>()),
-            attachments: present(
-                &body
-                    .attachments
-                    .iter()
-                    .map(|attachment| attachment.name.clone())
-                    .collect::<Vec<_>>(),
-            ),
+            credited: non_empty(record.credited.iter().filter_map(label)),
+            reviewers: non_empty(record.reviewers.clone()),
+            stack: non_empty(record.stack.clone()),
+            patches: non_empty(patches),
+            attachments: non_empty(body.attachments.iter().map(|it| it.name.clone())),
             generated: record.is_generated(),
             bot: record.bot.as_deref().map(Bot::new),
             run: record.run.as_deref().cloned(),

@@ -1,321 +1,118 @@
-//! One invented mail for each format and trap. `NAME.facts.txt` has its model-labelled values.
+//! Compares what listlens prints for one invented mail of each format with model-labelled facts.
+//!
+//! Each line of `NAME.facts.txt` is `PATH: VALUE`. The path leads into the first record that
+//! `parse` prints for the mail. It may also start with `records` for all of those records, `show`
+//! for the JSON that `show` prints for the mail's Message-ID, or `diff` for `show --diff`.
+//!
+//! | Line | Says |
+//! |---|---|
+//! | `bot.teams: mlir` | The values at the path are exactly those of all its lines, in any order. |
+//! | `pr: (none)` | The path has no value. |
+//! | `paths.status,path: added a.ll` | These fields, joined by spaces, have this value. |
+//! | `records[2].line: 7` | The second item of the array has this value. |
+//! | `show.links[relation=reverts].pr: 9` | The items whose `relation` is `reverts` have this value. |
+//! | `text contains: PR89001` | The value has this text in it. |
+//! | `note: …` | Nothing is checked. It is a remark for the reader. |
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::Value;
 
 use crate::support::{Archive, cases, fixtures};
 
-/// What listlens made of one mail.
-struct Seen {
-    records: Vec<Value>,
-    /// The change of its first record, in an archive of all the cases.
-    change: Value,
-    /// The diff that `show` prints.
-    diff: String,
-}
+/// The expected values for each path.
+type Facts = BTreeMap<String, Vec<String>>;
 
-/// Every value at a dotted path, as text. Arrays are flattened.
-fn at(value: &Value, path: &str) -> Vec<String> {
-    match (value, path.split_once('.').unwrap_or((path, ""))) {
-        (Value::Array(items), _) => items.iter().flat_map(|item| at(item, path)).collect(),
-        (Value::Null, _) => Vec::new(),
-        (Value::String(text), ("", _)) => vec![text.clone()],
-        (_, ("", _)) => vec![value.to_string()],
-        (_, (key, rest)) => at(&value[key], rest),
-    }
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn paths(paths: &Value) -> Vec<String> {
-    let letter = |status| {
-        if status == "removed" { "D".to_owned() } else { str::to_uppercase(status)[..1].to_owned() }
-    };
-    let kept = items(paths).filter(|path| path["status"] != "renamed");
-    kept.map(|path| format!("{} {}", letter(text(&path["status"])), text(&path["path"]))).collect()
-}
-
-impl Seen {
-    fn first(&self, path: &str) -> Vec<String> {
-        at(&self.records[0], path)
-    }
-
-    fn linked(&self, relation: &str, key: &str) -> Vec<String> {
-        items(&self.change["links"])
-            .filter(|link| link["relation"] == relation)
-            .flat_map(|link| at(link, key))
-            .collect()
-    }
-
-    fn failures_with(&self, verdict: &str) -> Vec<String> {
-        let failures = items(&self.records[0]["bot"]["failures"]);
-        failures
-            .filter(|failure| text(&failure["verdict"]).contains(verdict))
-            .flat_map(|failure| at(failure, "name"))
-            .collect()
-    }
-
-    /// The kind, in the words of the facts files.
-    fn kind(&self) -> String {
-        let record = &self.records[0];
-        match (text(&record["kind"]), text(&record["bot"]["tool"])) {
-            ("bot", "stack") => "stack-comment".into(),
-            ("bot", "summary") => "bot-pr-summary".into(),
-            ("bot", "backport") => "bot-backport-notice".into(),
-            ("bot", tool) => format!("bot-{tool}"),
-            ("message", _) => "human".into(),
-            ("commit", _) if record["revision"].is_string() => "commit-svn".into(),
-            ("commit" | "ref", _) if record["lists"][0] == "all-commits" => "push".into(),
-            ("commit", _) => "commit-git".into(),
-            _ if record["differential"].is_string() => "phabricator".into(),
-            ("pr", _) => "pr-opened".into(),
-            ("update", _) => "pr-updated".into(),
-            ("inline", _) => "pr-inline-comment".into(),
-            (kind, _) => format!("pr-{kind}"),
-        }
-    }
-
-    /// A path of today's tree, spelt as in Subversion.
-    fn in_subversion(&self, path: &str) -> String {
-        let branch = match &*self.first("branches")[0] {
-            "main" => "/trunk/".to_owned(),
-            branch => format!("/branches/{branch}/"),
-        };
-        path.replacen('/', &branch, 1)
-    }
-
-    /// What was seen for a fact that has to match exactly, in the notation of `facts`.
-    fn values(&self, key: &str, facts: &[String]) -> Option<Vec<String>> {
-        let record = &self.records[0];
-        let map = |path, edit: &dyn Fn(&str) -> String| {
-            self.first(path).iter().map(|value| edit(value)).collect()
-        };
-        let has = |part: &str| facts.iter().any(|fact| fact.contains(part));
-        let app = text(&record["actor"]).strip_suffix("[bot]");
-        Some(match key {
-            // The subject was cut short, and the patch has the rest.
-            "title" if facts[0].ends_with('…') => {
-                let length = facts[0].trim_end_matches('…').len();
-                map("title", &|title| format!("{}…", &title[..length]))
-            }
-            "actor" if record["bot"]["tool"] == "copilot" => vec!["Copilot".to_owned()],
-            "actor_url" => Vec::from_iter(app.map(|app| format!("https://github.com/apps/{app}"))),
-            "action" if self.kind() == "phabricator" => map("actions", &|it| it.replace('_', "-")),
-            "path" if has("/trunk/") || has("/branches/") => {
-                paths(&record["paths"]).iter().map(|path| self.in_subversion(path)).collect()
-            }
-            "directory" => {
-                paths(&record["directories"]).iter().map(|path| self.in_subversion(path)).collect()
-            }
-            "from_name" | "compare" | "repo" | "actor_name" | "actor_address" | "new_text" => {
-                self.first(key)
-            }
-            // Subversion wrote the server's own time, and named no zone.
-            "commit_date" if record["revision"].is_string() => {
-                map(key, &|date| format!("{date} (US Central)"))
-            }
-            "commit_date" | "commit_day" => self.first("commit_date"),
-            "truncated" => map(key, &|is| if is == "true" { "yes" } else { "no" }.to_owned()),
-            "pr_author_name" => self.first("author_name"),
-            "patch_author" => {
-                let author = |patch: &Value| {
-                    format!("{} <{}>", text(&patch["author"]), text(&patch["author_address"]))
-                };
-                Vec::from_iter(BTreeSet::from_iter(items(&record["patches"]).map(author)))
-            }
-            "repaired_diff_line" => {
-                self.diff.lines().filter(|line| *line == facts[0]).map(str::to_owned).collect()
-            }
-            "reverts_revision" => {
-                self.linked("reverts", "revision").iter().map(|it| it[1..].to_owned()).collect()
-            }
-            "kind" => vec![self.kind()],
-            "list" => self.first("lists"),
-            "message_id" => map("messages.message_id", &|id| format!("<{id}>")),
-            "date" | "pr" | "actor" | "text" | "differential" | "hunk" => self.first(key),
-            "title" | "full_title" => self.first("title"),
-            "own_pr" | "current" => self.first("pr"),
-            "project" => self.first("projects"),
-            "description" => self.first("text"),
-            "action" | "state" | "ref_event" => self.first("actions"),
-            "sha" | "sha_prefix" => {
-                self.records.iter().flat_map(|record| at(record, "sha")).collect()
-            }
-            "revision" => map("revision", &|revision| revision[1..].to_owned()),
-            "author" => match (self.first("actor_address").pop(), self.kind() == "push") {
-                (Some(address), true) => vec![format!("{} <{address}>", text(&record["actor"]))],
-                _ => self.first("actor"),
-            },
-            "ref" => map("branches", &|branch| {
-                format!("refs/{}{branch}", if branch.starts_with("tags/") { "" } else { "heads/" })
-            }),
-            "branch" => self.first("branches"),
-            "commit_count" => vec![
-                self.records.iter().filter(|record| record["kind"] == "commit").count().to_string(),
-            ],
-            "path" if self.kind() == "phabricator" => self.first("paths.path"),
-            "path" => paths(&record["paths"]),
-            "commit_1_path" | "commit_2_path" | "commit_3_path" => {
-                paths(&self.records[key[7..8].parse::<usize>().unwrap() - 1]["paths"])
-            }
-            "renamed" => items(&record["paths"])
-                .filter_map(|path| {
-                    Some(format!("{} -> {}", path["from"].as_str()?, text(&path["path"])))
-                })
-                .collect(),
-            "file" => {
-                let count = |path: &Value, key: &str| path[key].as_u64().unwrap_or(0);
-                let line = |path| format!("+{} -{}", count(path, "added"), count(path, "removed"));
-                items(&record["paths"])
-                    .map(|path| {
-                        format!("{} {} {}", text(&path["status"]), text(&path["path"]), line(path))
-                    })
-                    .collect()
-            }
-            "files_affected" => vec![items(&record["paths"]).count().to_string()],
-            "patch_sha" => self.first("patches.sha"),
-            "patch_title" => self.first("patches.title"),
-            "patch_count" => vec![self.first("patches").len().to_string()],
-            "new_line" => self.first("line"),
-            "pr_author" => self.first("author"),
-            "reviewer" => self.first("reviewers"),
-            "patch_by" => self.first("credited"),
-            "stack_top_first" => vec![self.first("stack").join(" ")],
-            "inline" => {
-                let place = |inline: &Value| {
-                    let lines = [at(inline, "line"), at(inline, "last_line")].concat().join("-");
-                    format!("{}:{lines}", text(&inline["paths"][0]["path"]))
-                };
-                let said = |inline: &Value| {
-                    inline["new_text"].as_str().unwrap_or(text(&inline["text"])).to_owned()
-                };
-                self.records[1..]
-                    .iter()
-                    .map(|inline| format!("{} {}", place(inline), said(inline)))
-                    .collect()
-            }
-            "automated" => vec![if record["generated"] == true { "yes" } else { "no" }.into()],
-            "platform" | "arch" | "passed" | "skipped" | "failed" | "builder" | "worker"
-            | "building" | "step_number" => self.first(&format!("bot.{key}")),
-            "counts" => self.first("bot.passed"),
-            "step_name" => self.first("bot.step"),
-            "team" => self.first("bot.teams"),
-            "tool" => self.first("bot.checker"),
-            "flagged_path" => self.first("bot.flagged"),
-            "failed_test" | "failed_tests" | "failed_target" => self.first("bot.failures.name"),
-            "failing_at_base" => self.failures_with("base"),
-            "flaky" => self.failures_with("flaky"),
-            "outcome" => match record["bot"]["cause"].as_str() {
-                Some("test") => vec!["tests-failed".into()],
-                Some(_) => vec!["build-failed".into()],
-                None => self.first("bot.outcome"),
-            },
-            "reverts_pr" => self.linked("reverts", "pr"),
-            "reverts_sha" => self.linked("reverts", "sha"),
-            "relands_pr" => self.linked("relands", "pr"),
-            "backport_pr" => self.linked("backported_by", "pr"),
-            "backport_of_pr" | "original_pr" => self.linked("backports", "pr"),
-            "backport_of_sha" | "cherry_picked_from" => self.linked("backports", "sha"),
-            "merges_revision" => self
-                .linked("backports", "revision")
-                .iter()
-                .map(|revision| revision[1..].to_owned())
-                .collect(),
-            "reply_to_sha" => at(&self.change, "commits.sha"),
-            _ => return None,
-        })
-    }
-
-    /// The text that has to contain a fact.
-    fn text_holding(&self, key: &str) -> Option<String> {
-        let path = match key {
-            "fixes_issue" | "bugzilla" | "mentions_pr" | "requested_by" | "cherry_pick"
-            | "command" | "suggestion" | "co_author" | "trunk" => "text",
-            "commented_line" | "hunk_header" => "hunk",
-            "builder_id" | "build_number" => "bot.url",
-            "target_branch" => "title",
-            _ => return None,
-        };
-        Some(self.first(path).concat())
-    }
-}
-
-/// The facts of a mail by key. One in brackets, such as `(none)`, says that there is no value.
-fn facts(mail: &Path) -> BTreeMap<String, Vec<String>> {
-    let mut facts = BTreeMap::<_, Vec<_>>::new();
+fn read_facts(mail: &Path) -> Facts {
+    let mut facts = Facts::new();
     let lines = std::fs::read_to_string(mail.with_extension("facts.txt")).unwrap();
-    for (key, fact) in lines.lines().map(|line| line.split_once(": ").unwrap()) {
-        let values = facts.entry(key.to_owned()).or_default();
-        values.extend((!fact.starts_with('(')).then(|| fact.to_owned()));
+    for (path, value) in lines.lines().map(|line| line.split_once(": ").unwrap()) {
+        let values = facts.entry(path.to_owned()).or_default();
+        values.extend((value != "(none)").then(|| value.to_owned()));
     }
-    // These are remarks for the reader.
     facts.remove("note");
     facts
 }
 
-fn disagreements(mail: &Path, records: Vec<Value>, archive: &Archive) -> Vec<String> {
-    let name = mail.file_name().unwrap().display();
-    let id = records[0]["sha"].as_str().unwrap_or(text(&records[0]["change"]));
-    let (change, diff) = (archive.show(id), archive.run(&["show", "--diff", id]).ok().stdout);
-    let seen = Seen { records, change, diff };
-    let mut wrong = Vec::new();
-    for (key, mut facts) in facts(mail) {
-        if let Some(text) = seen.text_holding(&key) {
-            wrong.extend(
-                facts
-                    .iter()
-                    .filter(|fact| !text.replace(" at ", "@").contains(*fact))
-                    .map(|fact| format!("{name}: no {key} {fact}")),
-            );
-        } else if key == "attachment" {
-            // An archive has only a stub, in the text.
-            let kept = [seen.first("attachments"), seen.first("text")].concat().concat();
-            wrong.extend((!kept.contains(&facts[0])).then(|| format!("{name}: no attachment")));
-        } else {
-            let mut values =
-                seen.values(&key, &facts).unwrap_or_else(|| panic!("{name}: {key} is not checked"));
-            values.sort();
-            facts.sort();
-            wrong.extend(
-                (values != facts).then(|| format!("{name}: {key} is {values:?}, not {facts:?}")),
-            );
-        }
+/// The items of an array, nothing for null, and any other value by itself.
+fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        single => std::slice::from_ref(single),
     }
-    wrong
 }
 
-fn all_cases() -> Archive {
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Every value at a path of the form that the facts files use.
+fn values_at(value: &Value, path: &str) -> Vec<String> {
+    if path.is_empty() {
+        return vec![as_text(value)];
+    }
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    if step.contains(',') {
+        let fields = step.split(',').flat_map(|field| values_at(value, field));
+        return vec![Vec::from_iter(fields).join(" ")];
+    }
+    let (key, condition) = step.trim_end_matches(']').split_once('[').unwrap_or((step, ""));
+    let is_selected = |&(number, item): &(usize, &Value)| match condition.split_once('=') {
+        Some((field, wanted)) => item[field] == wanted,
+        None => condition.is_empty() || number == condition.parse::<usize>().unwrap(),
+    };
+    let selected = (1..).zip(items(&value[key])).filter(is_selected);
+    selected.flat_map(|(_, item)| values_at(item, rest)).collect()
+}
+
+/// Describes each fact that the output for one mail does not match. `records` are from `parse`.
+fn mismatches(name: &str, facts: Facts, records: Vec<Value>, archive: &Archive) -> Vec<String> {
+    let mut output = records[0].clone();
+    let message_id = format!("<{}>", values_at(&output, "messages.message_id")[0]);
+    output["records"] = records.into();
+    let shown = archive.run(&["show", "--format", "json", &message_id]).ok();
+    output["show"] = shown.json_lines().into();
+    output["diff"] = archive.run(&["show", "--diff", &message_id]).ok().stdout.into();
+
+    let mismatch = |(path, mut expected): (String, Vec<String>)| {
+        let mut actual = values_at(&output, path.trim_end_matches(" contains"));
+        actual.sort();
+        expected.sort();
+        let matches = match path.ends_with(" contains") {
+            true => expected.iter().all(|text| actual.iter().any(|value| value.contains(text))),
+            false => actual == expected,
+        };
+        (!matches).then(|| format!("{name}: {path}: expected {expected:?}, got {actual:?}"))
+    };
+    facts.into_iter().filter_map(mismatch).collect()
+}
+
+fn archive_of(folder: &Path) -> Archive {
     let archive = Archive::new();
-    archive.run(&["ingest", cases().to_str().unwrap()]).ok();
+    archive.run(&["ingest", folder.to_str().unwrap()]).ok();
     archive
 }
 
 fn check_each_mail(folder: &str, count: usize) {
-    let files = fixtures(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let is_one_mail = |path: &PathBuf| {
+    let archive = archive_of(&fixtures(folder));
+    let (mut checked, mut wrong) = (0, Vec::new());
+    for path in fixtures(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap();
-        !name.ends_with(".facts.txt") && !name.starts_with("Week-of")
-    };
-    let mails: Vec<PathBuf> = files.filter(is_one_mail).collect();
-    assert_eq!(mails.len(), count);
-    let archive = Archive::new();
-    archive.run(&["ingest", fixtures(folder).to_str().unwrap()]).ok();
-    let check = |path: &PathBuf| {
-        // An archive's text has no list headers, so its folder would name the list.
-        let list =
-            if path.extension().unwrap() == "txt" { &["--list", "llvm-commits"][..] } else { &[] };
-        let records = archive.run(&[&["parse", path.to_str().unwrap()], list].concat());
-        disagreements(path, records.ok().json_lines(), &archive)
-    };
-    let wrong: Vec<String> = mails.iter().flat_map(check).collect();
+        if name.ends_with(".facts.txt") || name.starts_with("Week-of") {
+            continue;
+        }
+        let mut parse = vec!["parse", path.to_str().unwrap()];
+        // Text from a list's web archive has no header that names the list.
+        if name.ends_with(".txt") {
+            parse.extend(["--list", "llvm-commits"]);
+        }
+        let records = archive.run(&parse).ok().json_lines();
+        wrong.extend(mismatches(name, read_facts(&path), records, &archive));
+        checked += 1;
+    }
+    assert_eq!(checked, count);
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -329,24 +126,29 @@ fn every_old_or_odd_format_gives_its_facts() {
     check_each_mail("formats", 30);
 }
 
+/// In the volume's facts, `message_N` names the case that its Nth mail was made from, and
+/// `message_N.PATH` replaces a fact of that case which the archiver changed.
 #[test]
 fn the_pipermail_volume_gives_its_eleven_messages() {
-    let archive = all_cases();
+    let archive = archive_of(&cases());
     let volume = cases().join("Week-of-Mon-20260302.txt");
     let records = archive.run(&["parse", volume.to_str().unwrap()]).ok().json_lines();
     assert_eq!(records.len(), 11);
-    let names = facts(&volume);
-    let check = |(nth, record): (usize, Value)| {
-        let name = &names[&format!("message_{}", nth + 1)][0];
-        disagreements(&cases().join(format!("{name}.eml")), vec![record], &archive)
-    };
-    let wrong: Vec<String> = records.into_iter().enumerate().flat_map(check).collect();
+    let (volume_facts, mut wrong) = (read_facts(&volume), Vec::new());
+    for (number, record) in (1..).zip(records) {
+        let name = &volume_facts[&format!("message_{number}")][0];
+        let mut facts = read_facts(&cases().join(name));
+        facts.extend(volume_facts.iter().filter_map(|(path, values)| {
+            Some((path.strip_prefix(&format!("message_{number}."))?.to_owned(), values.clone()))
+        }));
+        wrong.extend(mismatches(name, facts, vec![record], &archive));
+    }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
-fn the_cases_tell_one_story() {
-    let archive = all_cases();
+fn the_cases_are_joined_into_changes() {
+    let archive = archive_of(&cases());
     assert_eq!(
         archive.find("kind:commit added:\"ptrdiff_t Gap\"").len(),
         2,
@@ -359,6 +161,7 @@ fn the_cases_tell_one_story() {
     );
     assert_eq!(archive.find("author:mara@example.org is:backported"), ["#900101"]);
     assert_eq!(archive.find("path:llvm/lib/Transforms/Scalar/Cog.cpp"), ["D900301", "r900150"]);
+    assert_eq!(archive.find("base:release/22.x"), ["#900104"]);
     assert_eq!(archive.find("is:landed pr:D900302"), ["D900302"]);
     assert_eq!(
         archive.count("by:ines-varga (kind:bot OR is:approved is:generated) pr:900101"),
@@ -368,9 +171,9 @@ fn the_cases_tell_one_story() {
 
     let change = archive.show("900101");
     let commits: Vec<_> =
-        items(&change["records"]).filter(|record| record["kind"] == "commit").collect();
+        items(&change["records"]).iter().filter(|record| record["kind"] == "commit").collect();
     assert_eq!(commits.len(), 1);
-    assert_eq!(at(commits[0], "branches"), ["main", "users/zbaer/lanterns"]);
-    assert_eq!(at(commits[0], "lists"), ["all-commits", "llvm-commits"]);
+    assert_eq!(values_at(commits[0], "branches"), ["main", "users/zbaer/lanterns"]);
+    assert_eq!(values_at(commits[0], "lists"), ["all-commits", "llvm-commits"]);
     assert_eq!(commits[0]["date"], "2026-03-03T21:48:40Z", "the push to main dates it");
 }

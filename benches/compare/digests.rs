@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::process::{self, listlens};
 use crate::report::{self, Target};
-use crate::traffic::World;
+use crate::traffic::Vocabulary;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
@@ -40,10 +40,11 @@ fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
     let end: Timestamp = status["last_date"].as_str().context("the archive is empty")?.parse()?;
     let (start, cursor) = (end.checked_sub(DAY)?, status["copies"].as_i64().unwrap_or_default());
 
-    let (world, mut rng, mut queries) = (World::new(), Rng::with_seed(1), BTreeSet::new());
+    let (vocabulary, mut rng, mut queries) =
+        (Vocabulary::new(), Rng::with_seed(1), BTreeSet::new());
     queries.insert(String::new());
     while queries.len() < subscribers {
-        queries.insert(interest(&world, &mut rng));
+        queries.insert(subscription_query(&vocabulary, &mut rng));
     }
     for (nth, query) in queries.iter().enumerate() {
         let mut add = listlens(dir);
@@ -52,7 +53,8 @@ fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
             add.arg(format!("reader{nth}@example.org")).arg(query).stderr(Stdio::null()),
         )?;
     }
-    // As on every day but a subscription's first, the cursor says what is new.
+    // Only a subscription's first digest goes by date. The cursor is set about one day's mail back,
+    // so that a later digest is timed.
     let db = rusqlite::Connection::open(database)?;
     db.execute("UPDATE subscriptions SET cursor = ?1", [(cursor - 1150).max(0)])?;
 
@@ -64,21 +66,22 @@ fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
         db.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
     println!("{mails} of {} subscribers had news.", queries.len());
     report::targets(&[
-        Target::AtMost(subscribers as f64 * 0.003).judge("All digests, s", seconds),
-        Target::AtMost(80.0).judge("Largest mail, KB", f64::from(largest) / 1e3),
+        Target::AtMost(subscribers as f64 * 0.003).check("All digests, s", seconds),
+        Target::AtMost(80.0).check("Largest mail, KB", f64::from(largest) / 1e3),
     ]);
     Ok(())
 }
 
-/// Something a maintainer might follow.
-fn interest(world: &World, rng: &mut Rng) -> String {
-    let (area, other, login) = (world.area(rng), world.area(rng), &world.person(rng).login);
+/// A query that a maintainer might subscribe to.
+fn subscription_query(vocabulary: &Vocabulary, rng: &mut Rng) -> String {
+    let (area, other, login) =
+        (vocabulary.area(rng), vocabulary.area(rng), &vocabulary.person(rng).login);
     match rng.u8(..6) {
         0 => format!("path:{}", area.sources),
         1 => format!("path:{} OR path:{}", area.sources, other.sources),
         2 => format!("author:{login} OR reviewer:{login}"),
         3 => format!("tag:{} -is:nfc", area.name),
-        4 => format!("{} OR {}", world.topic(rng), world.identifier(rng)),
+        4 => format!("{} OR {}", vocabulary.topic(rng), vocabulary.identifier(rng)),
         _ => format!("path:{} OR author:{login}", area.sources),
     }
 }

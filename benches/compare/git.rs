@@ -1,4 +1,4 @@
-//! Times the reading of a git checkout, beside git's own printing of the same commits.
+//! Times `ingest --git` on a checkout, and `git log -p` on the same commits.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -21,29 +21,30 @@ pub struct Args {
 }
 
 pub fn run(Args { checkout, remote, rounds }: &Args) -> Result<()> {
-    let (mut logs, mut firsts, mut agains, mut heap) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let (mut log_times, mut first_times, mut repeat_times, mut heap) =
+        (Vec::new(), Vec::new(), Vec::new(), 0);
     for _ in 0..*rounds {
         let branches = ["mai[n]", "maste[r]", "release[/_]*"];
         let mut log = Command::new("git");
         log.arg("-C").arg(checkout).args(["log", "-p"]);
         log.args(branches.map(|branch| format!("--remotes={remote}/{branch}")));
-        logs.push(process::measure(&mut log, |_| Ok(()))?.time);
+        log_times.push(process::measure(&mut log, |_| Ok(()))?.time);
 
         let archive = tempfile::tempdir()?;
         let mut ingest = process::listlens(archive.path());
         ingest.args(["ingest", "--remote", remote, "--git"]).arg(checkout).stderr(Stdio::null());
         let first = process::measure(&mut ingest, |_| Ok(()))?;
         heap = heap.max(first.heap.unwrap_or_default());
-        firsts.push(first.time);
-        agains.push(process::measure(&mut ingest, |_| Ok(()))?.time);
+        first_times.push(first.time);
+        repeat_times.push(process::measure(&mut ingest, |_| Ok(()))?.time);
     }
-    let [log, first, again] =
-        [logs, firsts, agains].map(|mut times| report::percentile(&mut times, 50).as_secs_f64());
+    let [log, first, again] = [log_times, first_times, repeat_times]
+        .map(|mut times| report::percentile(&mut times, 50).as_secs_f64());
     println!("git log -p takes {log:.1} s, and ingest --git {first:.1} s.");
     report::targets(&[
-        Target::AtMost(1.3).judge("ingest --git / git log -p", first / log),
-        Target::AtMost(512.0).judge("Peak heap, MB", megabytes(heap)),
-        Target::AtMost(0.2).judge("With nothing new, s", again),
+        Target::AtMost(1.3).check("ingest --git / git log -p", first / log),
+        Target::AtMost(512.0).check("Peak heap, MB", megabytes(heap)),
+        Target::AtMost(0.2).check("With nothing new, s", again),
     ]);
     Ok(())
 }

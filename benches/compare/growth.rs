@@ -1,4 +1,4 @@
-//! Whether ingesting slows down as the archive grows.
+//! Measures whether ingesting slows down as the archive grows.
 
 use std::path::{Path, PathBuf};
 
@@ -20,11 +20,11 @@ pub struct Args {
 
 pub fn run(Args { small, large }: &Args) -> Result<()> {
     let (small, large) = (rate(small)?, rate(large)?);
-    report::targets(&[Target::AtLeast(0.8).judge("Large rate / small rate", large / small)]);
+    report::targets(&[Target::AtLeast(0.8).check("Large rate / small rate", large / small)]);
     Ok(())
 }
 
-/// In MB/s, from the median run.
+/// The rate of the median run, in MB/s.
 fn rate(folder: &Path) -> Result<f64> {
     let scratch = tempfile::tempdir()?;
     let mail = tools::as_maildir(folder, scratch.path())?;

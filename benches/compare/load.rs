@@ -13,12 +13,12 @@ use crate::report::{self, Target};
 use crate::server::Server;
 use crate::{scale, traffic};
 
-/// Asked of the records that are older than all new mail, so their answers must not change.
-const SETTLED: [&str; 4] =
+/// These are limited to records older than all the new mail, so their answers must not change.
+const FIXED_QUERIES: [&str; 4] =
     ["", "overflow", "kind:inline path:llvm", "result:failed -platform:linux"];
 
-/// For wrk, in Lua.
-const DISTINCT: &str = "local nth = 0
+/// A Lua script for wrk, which adds a counter to each URL.
+const DISTINCT_URLS_SCRIPT: &str = "local nth = 0
 request = function() nth = nth + 1; return wrk.format(nil, wrk.path .. '&nth=' .. nth) end";
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let rate = measure(&args.dir, args)?;
     let baseline = process::baseline_archive().map(|dir| measure(dir, args)).transpose()?;
-    report::targets(&Vec::from_iter(report::beside(
+    report::targets(&Vec::from_iter(report::against_baseline(
         "Pages a second",
         Target::AtLeast(5.0),
         rate,
@@ -57,7 +57,7 @@ fn measure(dir: &Path, Args { page, distinct, seconds, .. }: &Args) -> Result<f6
     wrk.args(["--threads=1", "--connections=64", "--timeout=30s", "--latency"]);
     let script = tempfile::NamedTempFile::new()?;
     if *distinct {
-        std::fs::write(&script, DISTINCT)?;
+        std::fs::write(&script, DISTINCT_URLS_SCRIPT)?;
         wrk.arg("--script").arg(script.path());
     }
     wrk.arg(format!("--duration={seconds}s")).arg(server.url.clone() + page);
@@ -65,7 +65,7 @@ fn measure(dir: &Path, Args { page, distinct, seconds, .. }: &Args) -> Result<f6
     let report = thread::scope(|scope| {
         let wrk = scope.spawn(|| process::output(&mut wrk).context("install wrk"));
         thread::scope(|scope| {
-            let mails = || traffic::sequel(last_pr).take_while(|_| !wrk.is_finished());
+            let mails = || traffic::continuation(last_pr).take_while(|_| !wrk.is_finished());
             let ingest = scope.spawn(move || scale::pipe(mails(), dir));
             while !ingest.is_finished() {
                 checker.check()?;
@@ -76,7 +76,7 @@ fn measure(dir: &Path, Args { page, distinct, seconds, .. }: &Args) -> Result<f6
     })?;
     checker.check()?;
     let indexed = process::output(listlens(dir).args(["count", "--records"]))?;
-    checker.judge(indexed.trim().parse() == Ok(checker.records));
+    checker.count_answer(indexed.trim().parse() == Ok(checker.records));
 
     print!("{report}");
     println!(
@@ -96,18 +96,19 @@ fn measure(dir: &Path, Args { page, distinct, seconds, .. }: &Args) -> Result<f6
     let rate = figure("Requests/sec:").context("wrk gave no rate")?.trim().parse()?;
     let p99: SignedDuration = figure("99%").context("wrk gave no p99")?.trim().parse()?;
     report::targets(&[
-        Target::AtMost(2.0).judge("p99, s", p99.as_secs_f64()),
-        Target::AtMost(0.0).judge("Wrong answers", checker.wrong.into()),
-        Target::AtMost(0.0).judge("Error statuses", faults("Non-2xx or 3xx responses:")),
-        Target::AtMost(0.0).judge("Dropped connections", faults("Socket errors:")),
+        Target::AtMost(2.0).check("p99, s", p99.as_secs_f64()),
+        Target::AtMost(0.0).check("Wrong answers", checker.wrong.into()),
+        Target::AtMost(0.0).check("Error statuses", faults("Non-2xx or 3xx responses:")),
+        Target::AtMost(0.0).check("Dropped connections", faults("Socket errors:")),
     ]);
     Ok(rate)
 }
 
+/// Checks that the server's answers stay right while it is under load.
 struct Checker<'a> {
     server: &'a Server,
-    /// Each page, and what it said before the load began.
-    settled: Vec<(String, Value)>,
+    /// Each page's URL, with its answer from before the load began.
+    fixed_answers: Vec<(String, Value)>,
     /// The latest count of all records, which may only grow.
     records: u64,
     answers: u32,
@@ -120,21 +121,21 @@ impl<'a> Checker<'a> {
             let page = format!("{RECORDS}{query} date:<{}", traffic::END.strftime("%F"));
             answer(server, &page).map(|answer| (page, answer))
         };
-        let settled = SETTLED.into_iter().map(ask).collect::<Result<_>>()?;
-        Ok(Self { server, settled, records: records(server)?, answers: 0, wrong: 0 })
+        let fixed_answers = FIXED_QUERIES.into_iter().map(ask).collect::<Result<_>>()?;
+        Ok(Self { server, fixed_answers, records: records(server)?, answers: 0, wrong: 0 })
     }
 
     fn check(&mut self) -> Result<()> {
-        for nth in 0..self.settled.len() {
-            let (page, expected) = &self.settled[nth];
-            self.judge(answer(self.server, page)? == *expected);
+        for nth in 0..self.fixed_answers.len() {
+            let (page, expected) = &self.fixed_answers[nth];
+            self.count_answer(answer(self.server, page)? == *expected);
         }
         let earlier = std::mem::replace(&mut self.records, records(self.server)?);
-        self.judge(earlier <= self.records);
+        self.count_answer(earlier <= self.records);
         Ok(())
     }
 
-    fn judge(&mut self, is_right: bool) {
+    fn count_answer(&mut self, is_right: bool) {
         self.answers += 1;
         self.wrong += u32::from(!is_right);
     }
@@ -142,7 +143,7 @@ impl<'a> Checker<'a> {
 
 const RECORDS: &str = "/api/v1/search?records=1&q=";
 
-/// The total, the results and the facet counts.
+/// The API's JSON for a search, which has the total, the results and the facet counts.
 fn answer(server: &Server, page: &str) -> Result<Value> {
     Ok(serde_json::from_str(&server.get(page)?)?)
 }

@@ -13,14 +13,14 @@ use walkdir::WalkDir;
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();
 
-/// In place of the one that Cargo built for this benchmark.
+/// Measures `binary` in place of the listlens that Cargo built.
 pub fn use_binary(binary: PathBuf) {
     BINARY.get_or_init(|| binary);
 }
 
 static BASELINE: OnceLock<[PathBuf; 2]> = OnceLock::new();
 
-/// Another listlens to measure beside this one, and its own archive of the same mail.
+/// Sets a second listlens to compare with, and its own archive of the same mail.
 pub fn use_baseline(binary_and_archive: [PathBuf; 2]) {
     BASELINE.get_or_init(|| binary_and_archive);
 }
@@ -29,7 +29,7 @@ pub fn baseline_archive() -> Option<&'static Path> {
     BASELINE.get().map(|[_, archive]| &**archive)
 }
 
-/// The binary that `archive` belongs to, pointed at it.
+/// A listlens command with `--dir archive`. The baseline's archive gets the baseline's binary.
 pub fn listlens(archive: &Path) -> Command {
     let mut command = Command::new(match BASELINE.get() {
         Some([binary, own]) if own == archive => binary,
@@ -50,7 +50,7 @@ pub fn search(archive: &Path, query: &str) -> Result<Duration> {
 /// What one process cost, from start to exit.
 pub struct Cost {
     pub time: Duration,
-    /// Peak anonymous memory in bytes, which leaves out mapped files. Only Linux tells.
+    /// Peak anonymous memory in bytes, which leaves out mapped files. None except on Linux.
     pub heap: Option<u64>,
 }
 

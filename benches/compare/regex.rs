@@ -1,4 +1,4 @@
-//! Times the first page of regexes on the site.
+//! Times the site's first page of results for regex queries.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use fastrand::Rng;
 use crate::process;
 use crate::report::{self, Target, milliseconds};
 use crate::server::Server;
-use crate::traffic::World;
+use crate::traffic::Vocabulary;
 
 const PATTERNS: usize = 200;
 
@@ -22,17 +22,22 @@ pub struct Args {
 pub fn run(Args { dir }: &Args) -> Result<()> {
     let (p95, refused) = measure(dir)?;
     let baseline = process::baseline_archive().map(measure).transpose()?.map(|(p95, _)| p95);
-    let mut targets = vec![Target::AtMost(0.0).judge("Refused", refused as f64)];
-    targets.extend(report::beside("Those answered, p95 ms", Target::AtMost(0.1), p95, baseline));
+    let mut targets = vec![Target::AtMost(0.0).check("Refused", refused as f64)];
+    targets.extend(report::against_baseline(
+        "Those answered, p95 ms",
+        Target::AtMost(0.1),
+        p95,
+        baseline,
+    ));
     report::targets(&targets);
     Ok(())
 }
 
 /// The p95 of the regexes that were answered, in milliseconds, and how many were not.
 fn measure(dir: &Path) -> Result<(f64, usize)> {
-    let (world, mut rng) = (World::new(), Rng::with_seed(1));
+    let (vocabulary, mut rng) = (Vocabulary::new(), Rng::with_seed(1));
     let (server, mut times) = (Server::start(dir)?, Vec::new());
-    for pattern in (0..PATTERNS).map(|nth| pattern(nth, &world, &mut rng)) {
+    for pattern in (0..PATTERNS).map(|nth| pattern(nth, &vocabulary, &mut rng)) {
         match server.time(&format!("/?q=re:\"{pattern}\"")) {
             Err(error) if matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(_))) => {}
             time => times.push(time?),
@@ -47,9 +52,9 @@ fn measure(dir: &Path) -> Result<(f64, usize)> {
     Ok((p95, refused))
 }
 
-/// About names as popular as they are in the mail.
-fn pattern(nth: usize, world: &World, rng: &mut Rng) -> String {
-    let name = world.identifier(rng);
+/// A regex of one of five shapes, built from an identifier drawn as often as in the mail.
+fn pattern(nth: usize, vocabulary: &Vocabulary, rng: &mut Rng) -> String {
+    let name = vocabulary.identifier(rng);
     let last_part = name.rfind(char::is_uppercase).unwrap_or_default();
     let (start, end) = name.split_at(last_part);
     match nth % 5 {
@@ -57,6 +62,6 @@ fn pattern(nth: usize, world: &World, rng: &mut Rng) -> String {
         1 => format!(r"(?i)\b{name}\b"),
         2 => format!(r"{start}\w+\("),
         3 => format!(r"{start}.*{end}"),
-        _ => format!(r"{name}|{}", world.identifier(rng)),
+        _ => format!(r"{name}|{}", vocabulary.identifier(rng)),
     }
 }

@@ -24,8 +24,8 @@ pub enum Target {
 }
 
 impl Target {
-    /// A row of what was measured, its value, this target, and whether it was met.
-    pub fn judge(self, what: &str, value: f64) -> [String; 4] {
+    /// A table row: a figure's name, its value, this target, and whether the target was met.
+    pub fn check(self, what: &str, value: f64) -> [String; 4] {
         let (target, met) = match self {
             Self::AtLeast(bound) => (format!("at least {bound}"), value >= bound),
             Self::AtMost(bound) => (format!("at most {bound}"), value <= bound),
@@ -39,10 +39,10 @@ pub fn targets(rows: &[[String; 4]]) {
     table(["Figure", "Measured", "Target", ""], rows);
 }
 
-/// The rows that every ingest is judged by, whatever its size.
+/// The rows for the disk and memory targets, which apply to an ingest of any size.
 pub fn footprint(disk: u64, mail: u64, heap: Option<u64>) -> Vec<[String; 4]> {
-    let disk = Target::AtMost(0.55).judge("Disk / raw mail", disk as f64 / mail as f64);
-    let heap = heap.map(|heap| Target::AtMost(512.0).judge("Peak heap, MB", megabytes(heap)));
+    let disk = Target::AtMost(0.55).check("Disk / raw mail", disk as f64 / mail as f64);
+    let heap = heap.map(|heap| Target::AtMost(512.0).check("Peak heap, MB", megabytes(heap)));
     [disk].into_iter().chain(heap).collect()
 }
 
@@ -61,8 +61,13 @@ pub fn milliseconds(time: Duration) -> f64 {
 }
 
 /// A row for `ours` as a share of the baseline's figure, if there is a baseline.
-pub fn beside(what: &str, target: Target, ours: f64, baseline: Option<f64>) -> Option<[String; 4]> {
+pub fn against_baseline(
+    what: &str,
+    target: Target,
+    ours: f64,
+    baseline: Option<f64>,
+) -> Option<[String; 4]> {
     baseline.map(|theirs| {
-        target.judge(&format!("{what}: {ours:.1} / the baseline's {theirs:.1}"), ours / theirs)
+        target.check(&format!("{what}: {ours:.1} / the baseline's {theirs:.1}"), ours / theirs)
     })
 }

@@ -14,7 +14,7 @@ use crate::process::{self, Cost, listlens};
 use crate::report::{self, Target, megabytes, milliseconds};
 use crate::server::Server;
 use crate::templates::{Mail, after};
-use crate::traffic::{self, END, FIRST_PR, Spec, World};
+use crate::traffic::{self, END, FIRST_PR, Spec, Vocabulary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +52,7 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     let mut workloads = workloads(traffic, newest_pr(dir)?, &files(dir)?);
     workloads.retain(|it| only.as_ref().is_none_or(|only| it.name.contains(only)));
     if only.is_none() {
-        targets.push(Target::AtMost(2.0).judge("An audit of 5,000 commits, s", audit(dir)?));
+        targets.push(Target::AtMost(2.0).check("An audit of 5,000 commits, s", audit(dir)?));
     }
     let first_search = |dir: &&Path| {
         let times = (0..5).map(|_| Server::start(dir)?.time("/?q=path:llvm the"));
@@ -61,20 +61,20 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     let first = dirs.iter().map(first_search).collect::<Result<Vec<_>>>()?;
     println!("The first search after a start takes {:.0} ms.", first[0]);
     let (half, what) = (Target::AtMost(0.5), "The first search after a start, ms");
-    targets.extend(report::beside(what, half, first[0], first.get(1).copied()));
+    targets.extend(report::against_baseline(what, half, first[0], first.get(1).copied()));
 
     let servers = dirs.iter().map(|dir| Server::start(dir)).collect::<Result<Vec<_>>>()?;
     let (server, mut rows) = (&servers[0], Vec::new());
-    for Workload { name, pages, way, limit } in workloads {
+    for Workload { name, pages, method, limit } in workloads {
         let measured = if matches!(limit, Limit::ShareOfBaseline(..)) { dirs.len() } else { 1 };
         let mut times = vec![Vec::new(); measured];
-        // The two take turns, so that a slow moment of the machine hits them alike.
+        // The two binaries alternate, so that a slow moment of the machine affects both equally.
         for page in &pages {
             for (nth, times) in times.iter_mut().enumerate() {
-                times.push(match way {
-                    Way::Get => servers[nth].time(page)?,
-                    Way::Diagnose => servers[nth].time_post("/api/v1/diagnose", page)?,
-                    Way::Command => process::search(dirs[nth], page)?,
+                times.push(match method {
+                    Method::Get => servers[nth].time(page)?,
+                    Method::Diagnose => servers[nth].time_post("/api/v1/diagnose", page)?,
+                    Method::Command => process::search(dirs[nth], page)?,
                 });
             }
         }
@@ -82,11 +82,11 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
             |times: &Vec<_>, percent| milliseconds(report::percentile(&mut times.clone(), percent));
         targets.extend(match limit {
             Limit::P95(most) => {
-                Some(Target::AtMost(most).judge(&format!("{name}, p95 ms"), at(&times[0], 95)))
+                Some(Target::AtMost(most).check(&format!("{name}, p95 ms"), at(&times[0], 95)))
             }
             Limit::ShareOfBaseline(percent, share) => {
                 let (what, theirs) = (format!("{name}, p{percent} ms"), times.get(1));
-                report::beside(
+                report::against_baseline(
                     &what,
                     Target::AtMost(share),
                     at(&times[0], percent),
@@ -123,7 +123,7 @@ fn records(dir: &Path, query: &str, sort: &str, count: usize) -> Result<Vec<Valu
     Ok(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
-/// Those of the latest commits, so a busy file is here more often.
+/// The first path of each of the latest commits, so a busy file is listed more often.
 fn files(dir: &Path) -> Result<Vec<String>> {
     let commits = records(dir, "kind:commit", "newest", 1000)?;
     let paths = commits.iter().filter_map(|commit| commit["paths"][0]["path"].as_str());
@@ -155,7 +155,7 @@ pub fn pipe(mails: impl Iterator<Item = Mail>, dir: &Path) -> Result<(Cost, u64)
     Ok((cost, bytes))
 }
 
-/// Builds a new archive, and returns the targets that this can be judged by.
+/// Builds a new archive, and returns the rows for its disk and memory targets.
 fn ingest(traffic: &Spec, dir: &Path) -> Result<Vec<[String; 4]>> {
     let (cost, bytes) = pipe(traffic.mails(), dir)?;
     let (seconds, disk) = (cost.time.as_secs_f64(), process::disk_use(dir)?);
@@ -182,79 +182,79 @@ pub fn newest_pr(dir: &Path) -> Result<u32> {
 struct Workload {
     name: &'static str,
     pages: Vec<String>,
-    way: Way,
+    method: Method,
     limit: Limit,
 }
 
 #[derive(Clone, Copy)]
-enum Way {
+enum Method {
     Get,
-    /// They are reports to post.
+    /// The pages are crash reports, which are posted to the API.
     Diagnose,
-    /// They are queries for `listlens search`.
+    /// The pages are queries for `listlens search`.
     Command,
 }
 
 #[derive(Clone, Copy)]
 enum Limit {
-    /// In milliseconds.
+    /// The most that the 95th percentile may be, in milliseconds.
     P95(f64),
     /// A percentile, and what share of the baseline's it may be.
     ShareOfBaseline(usize, f64),
 }
 
-type Draw<'a> = &'a dyn Fn(&mut Rng) -> String;
+type Generator<'a> = &'a dyn Fn(&mut Rng) -> String;
 
 fn workloads(traffic: &Spec, newest_pr: u32, files: &[String]) -> Vec<Workload> {
-    let (world, rng) = (World::new(), &mut Rng::with_seed(traffic.seed));
+    let (vocabulary, rng) = (Vocabulary::new(), &mut Rng::with_seed(traffic.seed));
     let search = |query: &str| format!("/?q={query}");
     let broad = ["", "the", "to", "test", "llvm", "return", "const", "if"].map(search);
     let mut workloads = vec![
         Workload {
             name: "Search, realistic mix",
-            pages: distinct(1000, rng, |rng| search(&query(&world, traffic, rng))),
-            way: Way::Get,
+            pages: distinct(1000, rng, |rng| search(&query(&vocabulary, traffic, rng))),
+            method: Method::Get,
             limit: Limit::ShareOfBaseline(95, 0.5),
         },
         Workload {
             name: "Search, empty or common word",
             pages: broad.into_iter().cycle().take(80).collect(),
-            way: Way::Get,
+            method: Method::Get,
             limit: Limit::ShareOfBaseline(95, 0.33),
         },
         Workload {
             name: "Change",
             pages: distinct(500, rng, |rng| format!("/pr/{}", rng.u32(FIRST_PR..=newest_pr))),
-            way: Way::Get,
+            method: Method::Get,
             limit: Limit::P95(20.0),
         },
         Workload {
             name: "Digest",
             pages: distinct(100, rng, |rng| format!("/digest/{}", traffic.day(rng))),
-            way: Way::Get,
+            method: Method::Get,
             limit: Limit::P95(100.0),
         },
         Workload {
             name: "CLI search, realistic mix",
-            pages: distinct(100, rng, |rng| query(&world, traffic, rng)),
-            way: Way::Command,
+            pages: distinct(100, rng, |rng| query(&vocabulary, traffic, rng)),
+            method: Method::Command,
             limit: Limit::ShareOfBaseline(50, 0.5),
         },
         Workload {
             name: "Diagnosis",
-            pages: distinct(100, rng, |rng| crash_report(&world, rng)),
-            way: Way::Diagnose,
+            pages: distinct(100, rng, |rng| crash_report(&vocabulary, rng)),
+            method: Method::Diagnose,
             limit: Limit::P95(300.0),
         },
     ];
-    let person = |rng: &mut Rng| world.person(rng).login.clone();
+    let person = |rng: &mut Rng| vocabulary.person(rng).login.clone();
     let pr = |rng: &mut Rng| rng.u32(FIRST_PR..=newest_pr).to_string();
     let path = |rng: &mut Rng| {
         let parts = Vec::from_iter(files[rng.usize(..files.len())].split('/'));
         parts[..rng.usize(1..=parts.len())].join("/")
     };
     let release = |rng: &mut Rng| format!("{RELEASE}?{}", rng.u32(..));
-    let triage: [(_, _, Draw<'_>, _); 6] = [
+    let triage: [(_, _, Generator<'_>, _); 6] = [
         ("Queue", "/api/v1/queue?person=", &person, 200.0),
         ("Reviewers", "/api/v1/reviewers?ref=", &pr, 200.0),
         ("Similar", "/api/v1/similar?ref=", &pr, 200.0),
@@ -262,10 +262,10 @@ fn workloads(traffic: &Spec, newest_pr: u32, files: &[String]) -> Vec<Workload> 
         ("A path's page", "/tree/", &path, 100.0),
         ("A release's page", "/release/", &release, 100.0),
     ];
-    workloads.extend(triage.map(|(name, route, subject, p95)| Workload {
+    workloads.extend(triage.map(|(name, route, argument, p95)| Workload {
         name,
-        pages: distinct(200, rng, |rng| format!("{route}{}", subject(rng))),
-        way: Way::Get,
+        pages: distinct(200, rng, |rng| format!("{route}{}", argument(rng))),
+        method: Method::Get,
         limit: Limit::P95(p95),
     }));
     workloads
@@ -278,23 +278,23 @@ fn distinct(count: usize, rng: &mut Rng, mut page: impl FnMut(&mut Rng) -> Strin
     pages.filter(|page| seen.insert(page.clone())).take(count).collect()
 }
 
-/// Something a maintainer might ask, about names as popular as they are in the mail.
-fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
-    let (area, login) = (world.area(rng), &world.person(rng).login);
-    let (word, other) = (world.topic(rng), world.topic(rng));
-    let (directory, identifier) = (&area.sources, world.identifier(rng));
+/// A query that a maintainer might type, with names drawn as often as in the mail.
+fn query(vocabulary: &Vocabulary, traffic: &Spec, rng: &mut Rng) -> String {
+    let (area, login) = (vocabulary.area(rng), &vocabulary.person(rng).login);
+    let (word, other) = (vocabulary.topic(rng), vocabulary.topic(rng));
+    let (directory, identifier) = (&area.sources, vocabulary.identifier(rng));
     match rng.u8(..18) {
         0 | 1 => word.to_owned(),
         2 => format!("{word} {other}"),
-        3 => format!("\"{} {word}\"", world.word(rng)),
+        3 => format!("\"{} {word}\"", vocabulary.word(rng)),
         4 | 5 => identifier,
         6 => format!("{identifier:.7}*"),
         7 => format!("path:{directory}"),
-        8 => format!("path:{} {word}", world.source(area, rng)),
+        8 => format!("path:{} {word}", vocabulary.source(area, rng)),
         9 => format!("path:{directory} is:open"),
         10 => format!("author:{login}"),
         11 => format!("by:{login} kind:inline path:{directory}"),
-        12 => format!("test:{}", world.failure(rng).path),
+        12 => format!("test:{}", vocabulary.failure(rng).path),
         13 => format!("added:{identifier}"),
         14 => format!("function:{identifier}"),
         15 => format!("is:reverted date:{}", traffic.day(rng).strftime("%Y-%m")),
@@ -303,27 +303,32 @@ fn query(world: &World, traffic: &Spec, rng: &mut Rng) -> String {
     }
 }
 
-/// As long as a real one: some prose, a reproducer, an assertion and a deep stack.
-fn crash_report(world: &World, rng: &mut Rng) -> String {
-    let area = world.area(rng);
-    let mut report =
-        format!("[{}] Crash in {} with {}\n\n", area.name, world.topic(rng), world.topic(rng));
-    (0..80).for_each(|_| report.extend([world.word(rng), " "]));
+/// A crash report as long as a real one: some prose, a reproducer, an assertion and a deep stack.
+fn crash_report(vocabulary: &Vocabulary, rng: &mut Rng) -> String {
+    let area = vocabulary.area(rng);
+    let mut report = format!(
+        "[{}] Crash in {} with {}\n\n",
+        area.name,
+        vocabulary.topic(rng),
+        vocabulary.topic(rng)
+    );
+    (0..80).for_each(|_| report.extend([vocabulary.word(rng), " "]));
     for nth in 0..30 {
         let operation = ["add", "mul", "shl", "xor"][nth % 4];
-        report += &format!("\n  %{} = {operation} i32 %v{nth}, {}", world.word(rng), rng.u8(..));
+        report +=
+            &format!("\n  %{} = {operation} i32 %v{nth}, {}", vocabulary.word(rng), rng.u8(..));
     }
-    let (source, condition) = (world.source(area, rng), world.identifier(rng));
+    let (source, condition) = (vocabulary.source(area, rng), vocabulary.identifier(rng));
     report += &format!(
         "\nopt: {source}:{}: Assertion `{condition} && \"{}\"' failed.",
         rng.u16(..),
-        world.topic(rng)
+        vocabulary.topic(rng)
     );
     for nth in 0..25 {
         report += &format!(
             "\n#{nth} 0x{:016x} llvm::{}(int) (opt+0x1)",
             rng.u32(..),
-            world.identifier(rng)
+            vocabulary.identifier(rng)
         );
     }
     report

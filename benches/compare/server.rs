@@ -1,4 +1,4 @@
-//! The site, started for a benchmark.
+//! Starts `listlens serve` for a benchmark, and times requests to it.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -20,7 +20,7 @@ impl Server {
     pub fn start(dir: &Path) -> Result<Self> {
         let mut command = listlens(dir);
         command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
-        // It logs every request.
+        // The server logs every request.
         command.stderr(Stdio::null());
         // A proxy from the environment would be timed too.
         let agent = ureq::Agent::config_builder().proxy(None).build().into();

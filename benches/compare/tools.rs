@@ -15,7 +15,7 @@ use crate::report::{self, Target, megabytes, milliseconds};
 
 /// Queries that all three tools read alike, and that any commit list answers.
 const QUERIES: [&str; 5] = ["test", "revert", "overflow", "fix crash", "\"pull request\""];
-/// With a rare literal, with a common one, with anchors, and with no literal at all.
+/// Regexes with a rare literal, with a common one, with anchors, and with no literal at all.
 const REGEXES: [&str; 6] = [
     r"getResult\w*\(",
     r"(?i)\boverflow",
@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<()> {
         let set_up = |tool| Indexer::set_up(tool, homes.path(), &mail);
         let all = [set_up(Tool::Listlens)?, set_up(Tool::Notmuch)?, set_up(Tool::Mu)?];
         let mut figures = [all[0].measure()?, all[1].measure()?, all[2].measure()?];
-        // The tools take turns, so that a slow moment of the machine hits them alike.
+        // The tools alternate, so that a slow moment of the machine affects all equally.
         for _ in 0..args.runs {
             for (nth, query) in QUERIES.iter().enumerate() {
                 for (indexer, figures) in all.iter().zip(&mut figures) {
@@ -68,11 +68,11 @@ pub fn run(args: &Args) -> Result<()> {
     print_figures(&all);
     println!("\nThe disk figure of listlens includes the mail; the others need the Maildir too.");
     print_targets(&all, bytes);
-    race_ripgrep(&scratch.path().join("regex"), &mail, args.runs)
+    compare_with_ripgrep(&scratch.path().join("regex"), &mail, args.runs)
 }
 
-/// Each counts its matches: listlens in its archive, and ripgrep in the raw mail.
-fn race_ripgrep(archive: &Path, mail: &Path, runs: u32) -> Result<()> {
+/// Times the counting of each regex's matches, by listlens and by ripgrep in the raw mail.
+fn compare_with_ripgrep(archive: &Path, mail: &Path, runs: u32) -> Result<()> {
     process::output(listlens(archive).arg("ingest").arg(mail))?;
     let mut rows = Vec::new();
     for pattern in REGEXES {
@@ -90,7 +90,7 @@ fn race_ripgrep(archive: &Path, mail: &Path, runs: u32) -> Result<()> {
         }
         let [ours, ripgrep] = times.map(|mut it| milliseconds(report::percentile(&mut it, 50)));
         let what = format!("`{pattern}`: {ours:.0} ms / ripgrep's {ripgrep:.0}");
-        rows.push(Target::AtMost(1.0).judge(&what, ours / ripgrep));
+        rows.push(Target::AtMost(1.0).check(&what, ours / ripgrep));
     }
     report::targets(&rows);
     Ok(())
@@ -140,7 +140,7 @@ struct Indexer<'a> {
     mail: &'a Path,
 }
 
-/// One tool in one round.
+/// The measurements of one tool in one round.
 struct Round {
     first: Cost,
     again: Cost,
@@ -269,15 +269,15 @@ fn print_targets([ours, notmuch, mu]: &[Figures; 3], mail: u64) {
     let speedup = |other: &Figures| other.first.div_duration_f64(ours.first);
     let again = ours.first.div_duration_f64(ours.again);
     let mut rows = vec![
-        Target::AtLeast(25.0).judge("Ingest speed / notmuch", speedup(notmuch)),
-        Target::AtLeast(10.0).judge("Ingest speed / mu", speedup(mu)),
-        Target::AtLeast(5.0).judge("Speed on known mail / first ingest", again),
+        Target::AtLeast(25.0).check("Ingest speed / notmuch", speedup(notmuch)),
+        Target::AtLeast(10.0).check("Ingest speed / mu", speedup(mu)),
+        Target::AtLeast(5.0).check("Speed on known mail / first ingest", again),
     ];
     rows.extend(report::footprint(ours.disk, mail, ours.heap));
     for (index, query) in QUERIES.iter().enumerate() {
         let rival = notmuch.queries[index].min(mu.queries[index]);
         let what = format!("Speed of `{query}` / the faster rival");
-        rows.push(Target::AtLeast(1.0).judge(&what, rival.div_duration_f64(ours.queries[index])));
+        rows.push(Target::AtLeast(1.0).check(&what, rival.div_duration_f64(ours.queries[index])));
     }
     report::targets(&rows);
 }

@@ -1,4 +1,5 @@
-//! Feeds an archive a few mails at a time, as `sync` does, and sees what that leaves.
+//! Builds an archive a few mails at a time, as `sync` does, and compares its size and search speed
+//! with those of an archive built at once.
 
 use std::path::Path;
 use std::time::Duration;
@@ -35,6 +36,6 @@ pub fn run(Args { traffic, each }: &Args) -> Result<()> {
     let disk =
         process::disk_use(trickled.path())? as f64 / process::disk_use(at_once.path())? as f64;
     println!("It takes {disk:.2} times the disk of the same mail ingested at once.");
-    report::targets(&[Target::AtMost(1.5).judge("CLI search / the same at once", slowdown)]);
+    report::targets(&[Target::AtMost(1.5).check("CLI search / the same at once", slowdown)]);
     Ok(())
 }

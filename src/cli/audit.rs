@@ -1,16 +1,17 @@
-//! `listlens audit`
+//! `listlens audit` prints the reverts and fixes that a list of commits, or a release, lacks.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::here::{self, Here};
-use super::terminal::{BAD, BOLD, DIM, GOOD, Line, NAME, Terminal};
-use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
-use crate::present::json;
-use crate::triage::audit::listing::{self, Listed};
+use super::context::{Context, Outcome, ReportFormat, note_each};
+use super::input::here::{self, Here};
+use super::input::own_text;
+use super::output::terminal::{BAD, DIM, GOOD, Line, NAME, Terminal};
+use super::output::{change_line, ignore_closed_pipe, print_json_lines};
+use crate::triage::audit::listing::{self, ListedCommit};
 use crate::triage::audit::{self, Audit, Missing, Request};
 use crate::{query, text};
 
@@ -45,74 +46,61 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let here = Here::or_at(context, args.checkout.clone());
     let checkout = here.checkout()?;
-    let mut request = Request {
-        release: args.release.as_deref(),
-        as_of: args.as_of,
-        checkout,
-        ..Request::default()
-    };
-    for given in &args.refs {
-        if given == "-" {
-            request.listed.extend(listing::parse(&own_text::read(Path::new(given))?)?);
+    let release = args.release.as_deref();
+    let mut request = Request { release, as_of: args.as_of, checkout, ..Request::default() };
+    for typed in &args.refs {
+        if typed == "-" {
+            request.listed.extend(listing::parse(&own_text::read(Path::new(typed))?)?);
             continue;
         }
         // A number or a sha means the same everywhere, so git is asked only about other names.
-        let is_gits = !listing::is_ref(given) && !given.contains(char::is_whitespace);
-        let git = checkout.filter(|_| is_gits);
-        if let Some(shas) = git.map_or(Ok(None), |checkout| checkout.range(given))? {
-            request.listed.extend(shas.iter().map(|sha| Listed::new(sha)));
-            request.tip = Some(here::tip_of(given));
-        } else if let Some(commit) = git.map_or(Ok(None), |checkout| checkout.commit(given))? {
-            request.listed.push(Listed::new(&commit.sha));
+        let is_git_name = !listing::is_ref(typed) && !typed.contains(char::is_whitespace);
+        let git = checkout.filter(|_| is_git_name);
+        if let Some(shas) = git.map_or(Ok(None), |checkout| checkout.range(typed))? {
+            request.listed.extend(shas.iter().map(|sha| ListedCommit::new(sha)));
+            request.tip = Some(here::tip_of(typed));
+        } else if let Some(commit) = git.map_or(Ok(None), |checkout| checkout.commit(typed))? {
+            request.listed.push(ListedCommit::new(&commit.sha));
         } else {
             let why = if git.is_some() {
                 "git knows no such range"
             } else {
                 "a range needs a checkout of this project; see --checkout"
             };
-            ensure!(!is_gits || !given.contains(".."), "{given}: {why}");
-            request.listed.extend(listing::parse(given)?);
+            ensure!(!is_git_name || !typed.contains(".."), "{typed}: {why}");
+            request.listed.extend(listing::parse(typed)?);
         }
     }
     let archive = context.archive()?;
     let audit = audit::of(&archive.view()?, request)?;
-    // An answer that is cut short is not a clean one.
-    let printed = if args.format == ReportFormat::Json {
-        writeln!(io::stdout(), "{}", json::line(&audit))
-    } else {
-        print(&audit, context.terminal())
-    };
-    printed.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )?;
-    audit.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
-    audit.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
+    ignore_closed_pipe(match args.format {
+        ReportFormat::Json => print_json_lines([&audit]),
+        ReportFormat::Text => print(&audit, context.terminal()),
+    })?;
+    note_each("warning", &audit.warnings);
+    note_each("note", &audit.notes);
     Ok(if audit.clean { Outcome::Done } else { Outcome::NothingFound })
 }
 
 fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
     for (heading, entries) in audit.sections() {
-        terminal.gap();
-        terminal.print(Line::new().styled(BOLD, heading))?;
-        for (place, missing) in entries {
-            print_missing(format!("{place:>2}. "), missing, &mut terminal)?;
+        terminal.heading(heading)?;
+        for (number, missing) in entries {
+            print_missing(format!("{number:>2}. "), missing, &mut terminal)?;
         }
     }
     if !audit.proposed.is_empty() {
-        terminal.gap();
-        terminal.print(Line::new().styled(BOLD, "Proposed, and not known to have landed"))?;
+        terminal.heading("Proposed, and not known to have landed")?;
     }
     for proposal in &audit.proposed {
         print_missing(String::new(), proposal, &mut terminal)?;
     }
     if !audit.unknown.is_empty() {
-        terminal.gap();
-        terminal.print(Line::new().styled(BOLD, "Not checked"))?;
+        terminal.heading("Not checked")?;
     }
     for unknown in &audit.unknown {
-        terminal.print_whole(
-            Line::new().plain(&unknown.name).styled(DIM, format!(": {}", unknown.why)),
-        )?;
+        let why = format!(": {}", unknown.why);
+        terminal.print_whole(Line::new().plain(&unknown.name).styled(DIM, why))?;
     }
     terminal.gap();
     if !audit.missing.is_empty() {
@@ -126,10 +114,10 @@ fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
     terminal.finish()
 }
 
-fn print_missing(place: String, missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
-    terminal.print(
-        Line::new().styled(DIM, place).append(change_line::named(&missing.name(), &missing.change)),
-    )?;
+/// Prints a missing commit, why it is needed, and whether it applies in the checkout.
+fn print_missing(number: String, missing: &Missing, terminal: &mut Terminal) -> io::Result<()> {
+    let change = change_line::named(&missing.name(), &missing.change);
+    terminal.print(Line::new().styled(DIM, number).append(change))?;
     for reason in &missing.reasons {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();
         terminal.print(Line::new().plain(format!("    {} {}{title}", reason.verb(), reason.of)))?;

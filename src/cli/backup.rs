@@ -1,10 +1,10 @@
-//! `listlens backup`
+//! `listlens backup` copies the archive to a new folder.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note, report_loss};
+use super::context::{Context, Outcome, note, report_loss};
 use crate::archive::{self, Contents};
 
 const EXAMPLES: &str = "\
@@ -31,8 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let contents = if args.no_subscribers { Contents::MailOnly } else { Contents::Everything };
     let loss = archive::backup(&context.folder()?, &args.destination, contents)?;
     note(format_args!("copied the archive to {}", args.destination.display()));
-    Ok(report_loss(
-        &loss,
-        "the copy lacks that mail, so keep your earlier backups; run `listlens check`",
-    ))
+    let consequence =
+        "the copy lacks that mail, so keep your earlier backups; run `listlens check`";
+    Ok(report_loss(&loss, consequence))
 }

@@ -1,10 +1,10 @@
-//! `listlens check`
+//! `listlens check` verifies the store and the index, and says how to repair what is lost.
 
 use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note, report_loss};
+use super::context::{Context, Outcome, note, report_loss};
 use crate::{archive, text};
 
 pub fn run(context: &Context) -> Result<Outcome> {
@@ -17,16 +17,14 @@ pub fn run(context: &Context) -> Result<Outcome> {
         } else {
             "restore it from a backup, or run `listlens reindex --accept-loss` and then sync or ingest the same mail"
         };
-        return Ok(report_loss(
-            &checked.loss,
-            &format!("the store has lost {lost} of {all} copies: {remedy}"),
-        ));
+        let consequence = format!("the store has lost {lost} of {all} copies: {remedy}");
+        return Ok(report_loss(&checked.loss, &consequence));
     }
+    let (messages, copies) =
+        (text::counted(checked.messages, "message"), text::grouped(checked.copies));
     writeln!(
         io::stdout(),
-        "ok: the store and the index agree on {} (copies stored: {})",
-        text::counted(checked.messages, "message"),
-        text::grouped(checked.copies)
+        "ok: the store and the index agree on {messages} (copies stored: {copies})"
     )?;
     Ok(Outcome::Done)
 }

@@ -1,21 +1,22 @@
-//! What all commands share.
+//! What every command uses: global options, exit statuses, formats, and messages to standard error.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ColorChoice;
 
-use super::terminal::Terminal;
+use super::output::terminal::Terminal;
 use crate::archive::{Archive, Loss};
 use crate::{settings, text};
 
-/// How a command ended, short of an error that stopped it.
+/// The exit status of a command that was not stopped by an error.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outcome {
     Done = 0,
     NothingFound = 1,
-    /// It went on past errors, which it has reported.
+    /// The command reported some errors, and carried on.
     Incomplete = 2,
     /// `EX_TEMPFAIL`, which makes a mail server deliver again later.
     TryAgain = 75,
@@ -43,7 +44,7 @@ impl Context {
     }
 }
 
-/// The formats of commands that have no mail to give.
+/// The values of `--format` for commands that cannot print raw mail.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(super) enum ReportFormat {
     #[default]
@@ -63,7 +64,7 @@ pub(super) enum ChangeFormat {
     Vimgrep,
 }
 
-/// Names the damaged mail, if there is any, and says how that bears on the command's result.
+/// Reports any damaged mail, followed by what that means for the command.
 pub(super) fn report_loss(loss: &Loss, consequence: &str) -> Outcome {
     if loss.is_empty() {
         return Outcome::Done;
@@ -73,6 +74,11 @@ pub(super) fn report_loss(loss: &Loss, consequence: &str) -> Outcome {
 }
 
 /// Writes a line to standard error. If that is closed, there is nobody to tell.
-pub(super) fn note(message: impl std::fmt::Display) {
+pub(super) fn note(message: impl Display) {
     _ = writeln!(io::stderr(), "{}", text::inert(&message.to_string()));
+}
+
+/// Writes each message to standard error after a label, which is `warning` or `note`.
+pub(super) fn note_each(label: &str, messages: impl IntoIterator<Item: Display>) {
+    messages.into_iter().for_each(|message| note(format_args!("{label}: {message}")));
 }

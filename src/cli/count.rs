@@ -1,11 +1,11 @@
-//! `listlens count`
+//! `listlens count` prints the number of matches of a query, in all or for each value of a facet.
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 
-use super::query_args::{self, QueryArgs};
-use super::{Context, Outcome, note};
+use super::context::{Context, Outcome, note};
+use super::input::query_args::{self, QueryArgs};
 use crate::query::Facet;
 use crate::text;
 
@@ -32,31 +32,25 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let query = args.query.parse(context)?;
-    let mut out = BufWriter::new(io::stdout().lock());
     if args.query.explain {
-        write!(out, "{}", text::inert(&query.to_string()))?;
+        return query_args::explain(&query);
+    }
+    let archive = context.archive()?;
+    let view = archive.view()?;
+    query_args::warn(&view, &query)?;
+    let matches = view.find(&query, query_args::grouping(args.records))?;
+    let total = matches.count()?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    if let Some(facet) = args.by {
+        for found in matches.facets(&[facet], query.directory(), usize::MAX)?.of(facet) {
+            let value = text::inert(&found.value).replace('\t', " ");
+            writeln!(out, "{}\t{value}", found.count)?;
+        }
     } else {
-        let archive = context.archive()?;
-        let view = archive.view()?;
-        query_args::warn(&view, &query)?;
-        let matches = view.find(&query, query_args::grouping(args.records))?;
-        let total = matches.count()?;
-        match args.by {
-            None => writeln!(out, "{total}")?,
-            Some(facet) => {
-                for found in matches.facets(&[facet], query.directory(), usize::MAX)?.of(facet) {
-                    writeln!(
-                        out,
-                        "{}\t{}",
-                        found.count,
-                        text::inert(&found.value).replace('\t', " ")
-                    )?;
-                }
-            }
-        }
-        if total == 0 {
-            view.search().hints(&query)?.iter().for_each(note);
-        }
+        writeln!(out, "{total}")?;
+    }
+    if total == 0 {
+        view.search().hints(&query)?.iter().for_each(note);
     }
     out.flush()?;
     Ok(Outcome::Done)

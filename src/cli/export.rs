@@ -1,10 +1,10 @@
-//! `listlens export`
+//! `listlens export` writes all the stored mail to standard output as an mbox.
 
 use std::io::{self, BufWriter};
 
 use anyhow::Result;
 
-use super::{Context, Outcome, report_loss};
+use super::context::{Context, Outcome, report_loss};
 use crate::archive;
 
 pub fn run(context: &Context) -> Result<Outcome> {

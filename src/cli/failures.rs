@@ -1,19 +1,20 @@
-//! `listlens failures`
+//! `listlens failures` lists the failures that bots reported, with the changes that each one hit.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 
-use super::query_args::{self, LimitArgs, QueryArgs};
-use super::terminal::{BAD, BOLD, DIM, Line, NAME, PLAIN, Terminal};
-use super::{Context, Outcome, ReportFormat, note};
+use super::context::{Context, Outcome, ReportFormat, note};
+use super::input::query_args::{self, LimitArgs, QueryArgs};
+use super::output::print_json_lines;
+use super::output::terminal::{BAD, BOLD, DIM, Line, PLAIN, Terminal};
 use crate::change::failure::Occurrences;
 use crate::present::{json, wording};
 use crate::text;
 
-/// How many of a failure's changes are looked at, and how many of those are printed as text.
-const GATHERED: usize = 100;
-const PRINTED: usize = 6;
+/// How many changes are loaded for each failure. The text format prints only the latest few.
+const MAX_LOADED_CHANGES: usize = 100;
+const MAX_PRINTED_CHANGES: usize = 6;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,57 +37,46 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let query = args.query.parse(context)?;
     if args.query.explain {
-        write!(io::stdout(), "{}", text::inert(&query.to_string()))?;
-        return Ok(Outcome::Done);
+        return query_args::explain(&query);
     }
     let archive = context.archive()?;
     let view = archive.view()?;
     query_args::warn(&view, &query)?;
-    let (spreads, total) = view.failures(&query, args.limit.most(), GATHERED)?;
+    let (failures, total) = view.failures(&query, args.limit.most(), MAX_LOADED_CHANGES)?;
     if args.format == ReportFormat::Json {
-        spreads.iter().try_for_each(|spread| {
-            writeln!(io::stdout(), "{}", json::line(&json::FailureSpread::new(spread)))
-        })?;
+        print_json_lines(failures.iter().map(json::FailureSpread::new))?;
     } else {
         let mut terminal = context.terminal();
-        spreads.iter().try_for_each(|spread| print(spread, &mut terminal))?;
+        failures.iter().try_for_each(|failure| print(failure, &mut terminal))?;
         terminal.finish()?;
     }
     if total == 0 {
         note(format_args!("No failure was reported. {}", view.coverage()?));
         view.search().hints(&query)?.iter().for_each(note);
-    } else if total > spreads.len() {
-        note(format_args!(
-            "{} of {}; --all shows the rest",
-            spreads.len(),
-            text::counted(total, "failure")
-        ));
+    } else if total > failures.len() {
+        query_args::note_limit(failures.len(), total, "failure");
     }
     Ok(Outcome::Done)
 }
 
-fn print(spread: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
+fn print(failure: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
     terminal.gap();
-    terminal.print_whole(Line::new().styled(BOLD, &spread.key))?;
-    let count = Line::new()
-        .plain("  ")
-        .styled(if spread.total > 1 { BAD } else { PLAIN }, text::counted(spread.total, "change"));
-    terminal.print_whole(count.plain(format!("; {}", wording::facts(spread).join("; "))))?;
-    if let Some(error) = spread.latest_error() {
+    terminal.print_whole(Line::new().styled(BOLD, &failure.key))?;
+    let count = Line::new().plain("  ").styled(
+        if failure.total > 1 { BAD } else { PLAIN },
+        text::counted(failure.total, "change"),
+    );
+    terminal.print_whole(count.plain(format!("; {}", wording::facts(failure).join("; "))))?;
+    if let Some(error) = failure.latest_error() {
         terminal.print(Line::new().styled(DIM, format!("  {error}")))?;
     }
-    for hit in spread.hits.iter().rev().take(PRINTED) {
-        let name = Line::new()
-            .plain("  ")
-            .link(NAME, hit.change.short(), hit.change.upstream_url())
-            .padded(11);
+    for hit in failure.hits.iter().rev().take(MAX_PRINTED_CHANGES) {
+        let name = Line::new().plain("  ").change_name(&hit.change).padded(11);
         terminal
             .print(name.styled(DIM, format!(" {} ", wording::day(hit.date))).plain(&hit.title))?;
     }
-    match spread.total.saturating_sub(PRINTED) {
-        0 => Ok(()),
-        more => {
-            terminal.print(Line::new().styled(DIM, format!("  and {} more", text::grouped(more))))
-        }
+    if let more @ 1.. = failure.total.saturating_sub(MAX_PRINTED_CHANGES) {
+        terminal.print(Line::new().styled(DIM, format!("  and {} more", text::grouped(more))))?;
     }
+    Ok(())
 }

@@ -1,8 +1,8 @@
-//! `listlens forget`
+//! `listlens forget` removes one message from the archive for good.
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note};
+use super::context::{Context, Outcome, note};
 use crate::archive;
 use crate::subscription::Subscribers;
 use crate::text;
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let folder = context.folder()?;
-    // First, so that one who cannot reach the queued digests is told before anything is done.
+    // A user who may not erase the queued digests gets this error before anything is removed.
     let subscribers = Subscribers::open_existing(&folder)?;
     let copies = archive::forget(&folder, &args.message)?;
     if let Some(erased @ 1..) = subscribers.map(|it| it.erase_digests()).transpose()? {

@@ -1,8 +1,8 @@
-//! The hidden command by which listlens has a second process write the index.
+//! The hidden command that `archive::worker` runs as a child process, to write the index.
 
 use std::io;
 
-use super::{Outcome, note};
+use super::context::{Outcome, note};
 use crate::archive::worker::{self, Job};
 
 pub fn run(job: &Job) -> Outcome {

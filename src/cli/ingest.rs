@@ -1,4 +1,4 @@
-//! `listlens ingest`
+//! `listlens ingest` adds mail from files, or the commits of a git checkout, to the archive.
 
 use std::path::PathBuf;
 
@@ -6,8 +6,8 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
-use super::inputs::Inputs;
-use super::{Context, Outcome, note};
+use super::context::{Context, Outcome, note, note_each};
+use super::input::mail_files::MailFiles;
 use crate::archive::Intake;
 use crate::mail::posting::Private;
 use crate::mail::walk::Input;
@@ -39,7 +39,7 @@ Examples:
 #[command(after_help = EXAMPLES, mut_arg("paths", |paths| paths.required(false).required_unless_present("git")))]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: MailFiles,
     /// Read upstream's main, release branches and release tags from this clone, and remember it
     #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "list", "single"])]
     git: Option<PathBuf>,
@@ -60,7 +60,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         return Ok(report(&gain?));
     }
     ingest(&args.inputs, context).or_else(|error| {
-        if !args.inputs.is_a_delivery() {
+        if !args.inputs.is_stdin() {
             return Err(error);
         }
         // The fault is the archive's and not the mail's, so a mail server should keep it queued.
@@ -69,31 +69,30 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     })
 }
 
-fn ingest(inputs: &Inputs, context: &Context) -> Result<Outcome> {
+fn ingest(inputs: &MailFiles, context: &Context) -> Result<Outcome> {
     let folder = context.folder()?;
-    let followed = inputs.is_live().then(|| Settings::load(&folder)).transpose()?;
-    let followed = followed.map(|settings| settings.lists());
-    let screen = |input: &Input, mail: &RawItem| match &followed {
+    let followed_lists =
+        inputs.is_unchecked_delivery().then(|| Settings::load(&folder)).transpose()?;
+    let followed_lists = followed_lists.map(|settings| settings.lists());
+    let reason_to_skip = |input: &Input, mail: &RawItem| match &followed_lists {
         Some(lists) => Private::of_live(mail, lists),
         None if input.is_draft() => Some(Private::Draft),
         None => Private::of(mail),
     };
     let mut intake = Intake::new(&folder);
-    let mut skipped = inputs.read(true, screen, |mail| intake.push(mail))?;
+    let mut skipped = inputs.read(true, reason_to_skip, |mail| intake.push(mail))?;
     let tally = intake.finish()?;
     skipped.add_forgotten(tally.forgotten);
     skipped.add_unindexable(tally.unindexable);
-    let (read, new, known) = (
-        text::counted(tally.read, "message"),
-        text::grouped(tally.new),
-        text::grouped(tally.known()),
-    );
+    let read = text::counted(tally.read, "message");
+    let [new, known] = [tally.new, tally.known()].map(text::grouped);
     note(format_args!("{read} read: {new} new, {known} already known, {skipped}"));
     Ok(skipped.outcome())
 }
 
+/// Prints what was read from a checkout. `sync` uses this too.
 pub fn report(gain: &Gain) -> Outcome {
     note(gain);
-    gain.remarks().iter().for_each(|remark| note(format_args!("warning: {remark}")));
+    note_each("warning", gain.remarks());
     if gain.unindexable > 0 { Outcome::Incomplete } else { Outcome::Done }
 }

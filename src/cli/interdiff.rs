@@ -1,13 +1,13 @@
-//! `listlens interdiff`
+//! `listlens interdiff` prints what changed between two pushes to a pull request.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 
-use super::here::Here;
-use super::terminal::{BAD, BOLD, DIM, Line, NAME, Terminal};
-use super::{Context, Outcome, ReportFormat};
-use crate::present::json;
+use super::context::{Context, Outcome, ReportFormat};
+use super::input::here::Here;
+use super::output::print_json_lines;
+use super::output::terminal::{BAD, BOLD, DIM, Line, Terminal};
 use crate::triage::patch::{Interdiff, InterdiffJson, Pushes};
 
 const EXAMPLES: &str = "\
@@ -35,9 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let change = view.resolve_one(&Here::new(context).name(&view, &args.reference)?)?;
     let interdiff = Interdiff::new(&view, &change, args.pushes.unwrap_or_default())?;
     match args.format {
-        ReportFormat::Json => {
-            writeln!(io::stdout(), "{}", json::line(&InterdiffJson::new(interdiff)))
-        }
+        ReportFormat::Json => print_json_lines([InterdiffJson::new(interdiff)]),
         ReportFormat::Text => print(&interdiff, context.terminal()),
     }?;
     Ok(Outcome::Done)
@@ -45,7 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn print(interdiff: &Interdiff, mut terminal: Terminal) -> io::Result<()> {
     let Interdiff { change, from, to, pushes, notes, files, doubts } = interdiff;
-    let name = Line::new().link(NAME, change.short(), change.upstream_url());
+    let name = Line::new().change_name(change);
     terminal
         .print_whole(name.styled(BOLD, format!(" from push {from} to push {to}, of {pushes}")))?;
     notes.iter().try_for_each(|note| terminal.print_whole(Line::new().plain(note)))?;

@@ -1,13 +1,13 @@
-//! `listlens mcp`
+//! `listlens mcp` runs the Model Context Protocol server on standard input and output.
 
 use anyhow::Result;
 
-use super::{Context, Outcome};
+use super::context::{Context, Outcome};
 
 pub fn run(context: &Context) -> Result<Outcome> {
     let (archive, runtime) = (context.archive()?, tokio::runtime::Runtime::new()?);
     let served = runtime.block_on(crate::mcp::serve(archive));
-    // A thread that reads standard input cannot be stopped.
+    // Dropping the runtime would wait for its threads, which may be blocked in a read.
     runtime.shutdown_background();
     served.map(|()| Outcome::Done)
 }

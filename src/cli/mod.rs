@@ -1,9 +1,8 @@
-//! The command line: one file for each command.
+//! The command line. This file parses the arguments and turns the result into an exit status. Each
+//! command has a file of its own, and what commands share is in `context`, `input` and `output`.
 
 mod audit;
 mod backup;
-mod browser;
-mod change_line;
 mod check;
 mod context;
 mod count;
@@ -11,20 +10,17 @@ mod demo;
 mod diagnose;
 mod digest;
 mod done;
-mod editor;
 mod export;
 mod failures;
 mod forget;
-mod here;
 mod index_backlog;
 mod ingest;
-mod inputs;
+mod input;
 mod interdiff;
 mod mcp;
-mod own_text;
+mod output;
 mod parse;
 mod patch;
-mod query_args;
 mod queue;
 mod reindex;
 mod reviewers;
@@ -34,10 +30,8 @@ mod serve;
 mod show;
 mod similar;
 mod status;
-mod story;
 mod subscriptions;
 mod sync;
-mod terminal;
 mod unreviewed;
 mod why;
 
@@ -49,7 +43,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use self::context::{ChangeFormat, Context, Outcome, ReportFormat, note, report_loss};
+use self::context::{Context, Outcome, ReportFormat, note};
+use self::input::{here, own_text, query_args};
+use self::output::{change_line, terminal};
 use crate::archive::{self, worker};
 use crate::text;
 
@@ -146,9 +142,9 @@ pub fn run() -> ExitCode {
 }
 
 fn report_panic(panic: &panic::PanicHookInfo<'_>) {
-    let what = text::shorten(panic.payload_as_str().unwrap_or_default(), 200).replace('\n', " ");
-    let place = panic.location().map(ToString::to_string).unwrap_or_default();
-    note(format_args!("error: an internal fault ({what}, at {place})"));
+    let message = text::shorten(panic.payload_as_str().unwrap_or_default(), 200).replace('\n', " ");
+    let location = panic.location().map(ToString::to_string).unwrap_or_default();
+    note(format_args!("error: an internal fault ({message}, at {location})"));
     note("this is a bug in listlens");
     let backtrace = std::backtrace::Backtrace::capture();
     if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
@@ -199,7 +195,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
     }
 }
 
-/// Only listlens's own events are shown: tantivy tells of every commit.
+/// Logs only listlens's own events, because tantivy logs every commit to the index.
 fn start_logging() {
     use tracing_subscriber::prelude::*;
     let ours =

@@ -1,12 +1,12 @@
-//! `listlens parse`
+//! `listlens parse` prints the records in some mail as JSON, without using an archive.
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::inputs::Inputs;
-use super::{Outcome, note};
+use super::context::{Outcome, note};
+use super::input::mail_files::MailFiles;
 use crate::change;
 use crate::present::json;
 use crate::record;
@@ -20,31 +20,25 @@ use crate::record;
 )]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: MailFiles,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     let mut out = BufWriter::new(io::stdout().lock());
-    let skipped = args.inputs.read(
-        false,
-        |_, _| None,
-        |mail| {
-            let parsed = record::Item::decode(&mail).records();
-            let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
-            let homes: HashMap<_, _> = changes
-                .iter()
-                .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
-                .collect();
-            for record::Parsed { record, body } in &parsed {
-                writeln!(
-                    out,
-                    "{}",
-                    json::line(&json::Record::new(record, body, homes[&record.id]))
-                )?;
-            }
-            Ok(())
-        },
-    )?;
+    let print = |mail| {
+        let parsed = record::Item::decode(&mail).records();
+        let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
+        let change_ids: HashMap<_, _> = changes
+            .iter()
+            .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
+            .collect();
+        for record::Parsed { record, body } in &parsed {
+            let record = json::Record::new(record, body, change_ids[&record.id]);
+            writeln!(out, "{}", json::line(&record))?;
+        }
+        Ok(())
+    };
+    let skipped = args.inputs.read(false, |_, _| None, print)?;
     out.flush()?;
     if !skipped.is_empty() {
         note(&skipped);

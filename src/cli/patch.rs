@@ -1,14 +1,14 @@
-//! `listlens patch`
+//! `listlens patch` prints a change's commits for `git am`, unless mail may have damaged them.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::here::Here;
-use super::{Context, Outcome, ReportFormat, note};
+use super::context::{Context, Outcome, ReportFormat, note, note_each};
+use super::input::here::Here;
+use super::output::{ignore_closed_pipe, print_json_lines};
 use crate::git::Checkout;
-use crate::present::json;
 use crate::text;
 use crate::triage::patch::{Choice, PatchJson, Series};
 
@@ -46,9 +46,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let here = Here::or_at(context, args.checkout.clone());
     let archive = context.archive()?;
     let view = archive.view()?;
-    // What a checkout settles is proved by hashes, so any repository will do.
-    let around = || Checkout::open(Path::new(".")).ok();
-    let checkout = args.checkout.as_deref().map(Checkout::open).transpose()?.or_else(around);
+    // Every repair is verified by blob hashes, so even an unrelated repository is safe to use.
+    let surrounding = || Checkout::open(Path::new(".")).ok();
+    let checkout = args.checkout.as_deref().map(Checkout::open).transpose()?.or_else(surrounding);
     let read = |name: &String| {
         let choice = Choice { change: &view.resolve_one(name)?, name, push: args.push };
         choice.series(&view, checkout.as_ref())
@@ -57,19 +57,14 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let doubts = Vec::from_iter(all.iter().flat_map(Series::doubts));
 
     let may_print = doubts.is_empty() || args.allow_doubts;
-    let printed = if args.format == ReportFormat::Json {
-        let line = |series| json::line(&PatchJson::new(series, may_print));
-        all.iter().try_for_each(|series| writeln!(io::stdout(), "{}", line(series)))
+    ignore_closed_pipe(if args.format == ReportFormat::Json {
+        print_json_lines(all.iter().map(|series| PatchJson::new(series, may_print)))
     } else if may_print {
         print(&String::from_iter(all.iter().map(Series::mailbox)), context)
     } else {
         Ok(())
-    };
-    // A reader that has left early must still hear of the doubts.
-    if !printed.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        printed?;
-    }
-    all.iter().flat_map(|series| &series.notes).for_each(|it| note(format_args!("note: {it}")));
+    })?;
+    note_each("note", all.iter().flat_map(|series| &series.notes));
     if doubts.is_empty() {
         return Ok(Outcome::Done);
     }
@@ -89,6 +84,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::NothingFound)
 }
 
+/// A pipe gets the exact bytes. A terminal gets colour, with control characters replaced.
 fn print(mailbox: &str, context: &Context) -> io::Result<()> {
     if !io::stdout().is_terminal() {
         return io::stdout().write_all(mailbox.as_bytes());

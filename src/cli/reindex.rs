@@ -1,8 +1,8 @@
-//! `listlens reindex`
+//! `listlens reindex` rebuilds the index from the store.
 
 use anyhow::Result;
 
-use super::{Context, Outcome, note, report_loss};
+use super::context::{Context, Outcome, note, report_loss};
 use crate::{archive, text};
 
 /// Rebuild the index from the stored mail
@@ -23,10 +23,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     spinner.finish_and_clear();
     note(format_args!("{} reindexed", text::counted(reindexed.messages, "message")));
     if let Some(path) = reindexed.old_store {
-        note(format_args!(
-            "the old store is kept as {}; delete it when you are sure",
-            path.display()
-        ));
+        let path = path.display();
+        note(format_args!("the old store is kept as {path}; delete it when you are sure"));
     }
     Ok(if args.accept_loss {
         report_loss(&reindexed.loss, "that mail is given up, until sync or ingest brings it again");

@@ -1,18 +1,18 @@
-//! `listlens reviewers`
+//! `listlens reviewers` suggests reviewers for a change, a patch or some paths.
 
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::here::Here;
-use super::terminal::{BOLD, DIM, Line, Terminal};
-use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
-use crate::present::json;
-use crate::query;
-use crate::query::QueryContext;
+use super::context::{Context, Outcome, ReportFormat, note, note_each};
+use super::input::here::Here;
+use super::input::own_text;
+use super::output::terminal::{BOLD, DIM, Line, Terminal};
+use super::output::{change_line, print_json_lines};
+use crate::query::{self, QueryContext};
 use crate::triage::ChangeOrPatch;
 use crate::triage::reviewers::{self, Suggestion};
 
@@ -53,22 +53,22 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     let here = Here::new(context);
     let in_tree = |typed: &String| here.path(typed).unwrap_or_else(|| typed.clone());
-    let subject = match (&args.reference, &args.patch) {
-        (Some(name), _) => here.subject(&view, name)?,
+    let target = match (&args.reference, &args.patch) {
+        (Some(name), _) => here.change_or_patch(&view, name)?,
         (_, Some(file)) => own_text::patch(file)?,
         _ => ChangeOrPatch::of_paths(&Vec::from_iter(args.path.iter().map(in_tree))),
     };
     let author = args.author.map(|typed| here.person(&view, &typed)).transpose()?;
-    let subject = subject.also_by(author.as_deref());
-    let found = reviewers::suggest(&view, &subject, args.as_of, args.limit.get())?;
+    let target = target.also_by(author.as_deref());
+    let found = reviewers::suggest(&view, &target, args.as_of, args.limit.get())?;
     if args.format == ReportFormat::Json {
-        found.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+        print_json_lines(&found.results)?;
     } else {
         let mut terminal = context.terminal();
         found.results.iter().try_for_each(|suggestion| print(suggestion, &mut terminal))?;
         terminal.finish()?;
     }
-    found.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    note_each("note", &found.warnings);
     if found.results.is_empty() {
         note(format_args!("Nobody else is known to have worked there. {}", view.coverage()?));
         return Ok(Outcome::NothingFound);

@@ -1,4 +1,4 @@
-//! `listlens search`
+//! `listlens search` prints the matches of a query as text, JSON, an mbox or lines for an editor.
 
 use std::io::{self, BufWriter, Write};
 
@@ -6,11 +6,10 @@ use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::context::ChangeFormat;
-use super::editor;
-use super::query_args::{self, LimitArgs, QueryArgs};
-use super::terminal::{self, DIM, Line, NAME, PERSON, PLAIN, Terminal};
-use super::{Context, Outcome, note};
+use super::context::{ChangeFormat, Context, Outcome, note};
+use super::input::query_args::{self, LimitArgs, QueryArgs};
+use super::output::terminal::{self, DIM, Line, PERSON, PLAIN, Terminal};
+use super::output::vimgrep;
 use crate::archive::{self, View};
 use crate::present::{json, wording};
 use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort, is_report};
@@ -30,6 +29,7 @@ Examples:
   listlens search is:relanded --format json | jq .title
   listlens search 'added:re:\"m_c_\\w+\"' --format vimgrep";
 
+/// The examples, and a table of the qualifiers.
 fn after_help() -> String {
     let row = |qualifier: &Qualifier| {
         let values = Some(qualifier.fixed_values().join(", ")).filter(|all| !all.is_empty());
@@ -71,12 +71,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     };
     if args.query.explain {
         let sort = args.sort.unwrap_or_else(|| query.natural_sort());
-        writeln!(
-            io::stdout(),
-            "{}sorted by: {}",
-            text::inert(&query.to_string()),
-            <&str>::from(sort)
-        )?;
+        query_args::explain(&query)?;
+        writeln!(io::stdout(), "sorted by: {}", <&str>::from(sort))?;
         return Ok(Outcome::Done);
     }
     let archive = context.archive()?;
@@ -93,7 +89,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     hints.iter().for_each(note);
     if let Some(looser) = view.search().looser(&query, &hints, &query_args::now())? {
         note(format_args!("A looser query finds something: {}", looser.text));
-        // A program that reads another format would take those for matches.
+        // A program that reads another format would mistake these results for matches of its query.
         if args.format == ChangeFormat::Text {
             print(&looser, &args, &view, context)?;
         }
@@ -101,7 +97,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::NothingFound)
 }
 
-/// For a report or a log that was pasted in place of a query.
+/// Handles a bug report or a log that was pasted in place of a query.
 fn diagnose(args: &Args, view: &View<'_>, context: &Context) -> Result<Outcome> {
     note("This reads as a report or a log. `listlens diagnose` looks for its fix and its cause.");
     if args.format == ChangeFormat::Text {
@@ -110,7 +106,7 @@ fn diagnose(args: &Args, view: &View<'_>, context: &Context) -> Result<Outcome> 
     Ok(Outcome::NothingFound)
 }
 
-/// Returns whether anything was found.
+/// Runs `query` and prints its results. Returns whether there were any.
 fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Result<bool> {
     let grouping = query_args::grouping(args.records);
     let matches = view.find(query, grouping)?;
@@ -124,10 +120,8 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
     match args.format {
         ChangeFormat::Text => {
             let mut terminal = context.terminal();
-            let snippet = |hit: &Hit| printer.snippet(hit);
-            each_prepared(&page, snippet, |hit, snippet| {
-                printer.text(hit, snippet, &mut terminal)
-            })?;
+            let print = |hit: &Hit, snippet| printer.text(hit, snippet, &mut terminal);
+            each_prepared(&page, |hit| printer.snippet(hit), print)?;
             terminal.finish()?;
         }
         ChangeFormat::Json => {
@@ -146,37 +140,31 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
             out.flush()?;
         }
         ChangeFormat::Vimgrep => {
-            let (mut out, mut lacking) = (stdout(), 0);
+            let (mut out, mut without_lines) = (stdout(), 0);
             let matched = HashMap::from_iter(matches.by_change()?);
             each_prepared(
                 &page,
-                |hit| printer.diff_lines(hit, &matched[&hit.number]),
+                |hit| printer.vimgrep_lines(hit, &matched[&hit.number]),
                 |_, lines| {
-                    lacking += usize::from(lines.is_empty());
+                    without_lines += usize::from(lines.is_empty());
                     Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", text::inert(line)))?)
                 },
             )?;
-            if lacking > 0 {
-                note(format_args!(
-                    "Not shown: {} with no match in a diff.",
-                    text::counted(lacking, "result")
-                ));
+            if without_lines > 0 {
+                let results = text::counted(without_lines, "result");
+                note(format_args!("Not shown: {results} with no match in a diff."));
             }
             out.flush()?;
         }
     }
     if page.next.is_some() {
         let noun = if args.records { "record" } else { "change" };
-        note(format_args!(
-            "{} of {}; --all shows the rest",
-            page.len(),
-            text::counted(matches.count()?, noun)
-        ));
+        query_args::note_limit(page.len(), matches.count()?, noun);
     }
     Ok(true)
 }
 
-/// Prints the results in order, with the slow part, reading their text, done on all cores.
+/// Runs the slow `prepare` on all cores, and then `print` for each result in order.
 fn each_prepared<T: Send>(
     page: &Page<'_>,
     prepare: impl Fn(&Hit) -> Result<T> + Sync,
@@ -197,15 +185,14 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    /// A change that only filters found needs none, nor does one whose title shows the match.
+    /// A change gets no snippet if the query has no words, or if its title already shows the match.
     fn snippet(&self, hit: &Hit) -> Result<Option<Snippet>> {
-        let is_telling = self.grouping == Grouping::Records
+        let needs_snippet = self.grouping == Grouping::Records
             || self.query.has_words() && !Marked::title(&hit.change.title, self.query).is_marked();
-        if is_telling {
-            self.view.search().snippet(hit, self.query, snippet::UNREDACTED)
-        } else {
-            Ok(None)
+        if !needs_snippet {
+            return Ok(None);
         }
+        self.view.search().snippet(hit, self.query, snippet::UNREDACTED)
     }
 
     fn json(&self, hit: &Hit) -> Result<String> {
@@ -215,17 +202,17 @@ impl Printer<'_> {
         }
         let body = self.view.body(hit.record())?;
         let snippet = if self.query.has_words() { self.snippet(hit)? } else { None };
-        Ok(json::line(
-            &json::Record::new(hit.record(), &body, &hit.change.id).with_snippet(snippet),
-        ))
+        let record = json::Record::new(hit.record(), &body, &hit.change.id);
+        Ok(json::line(&record.with_snippet(snippet)))
     }
 
-    /// The inline comments of a result, if those are asked for. Else the matching lines of one of
-    /// its diffs: the landed one if that has any, else the latest.
-    fn diff_lines(&self, hit: &Hit, matched: &Matched) -> Result<Vec<String>> {
+    /// The lines for `--format vimgrep`: the result's matching inline comments, if the query asks
+    /// for those. Otherwise they are the matching lines of its landed diff, or else of its latest
+    /// diff that has any.
+    fn vimgrep_lines(&self, hit: &Hit, matched: &Matched) -> Result<Vec<String>> {
         let comments = hit.records(self.grouping).iter().filter(|record| matched.contains(record));
         let comments = comments.filter(|_| self.query.asks_for_inline_comments());
-        let comments = comments.filter_map(|it| editor::comment_line(self.view, it).transpose());
+        let comments = comments.filter_map(|it| vimgrep::comment_line(self.view, it).transpose());
         let comments = comments.collect::<Result<Vec<_>>>()?;
         if !comments.is_empty() {
             return Ok(comments);
@@ -255,10 +242,7 @@ impl Printer<'_> {
             Grouping::Changes => (wording::state(change), &change.author),
             Grouping::Records => (record.kind.name(), &record.actor),
         };
-        let name = Line::new()
-            .link(NAME, change.id.short(), change.id.upstream_url())
-            .plain(" ")
-            .padded(INDENT);
+        let name = Line::new().change_name(&change.id).plain(" ").padded(INDENT);
         let line = name
             .styled(terminal::style_of_state(state), format!("{state:9}"))
             .styled(DIM, format!("{:11}", wording::day(record.date)));
@@ -266,9 +250,8 @@ impl Printer<'_> {
         let person_width = terminal.width.map(|width| (width / 7).min(18));
         let person =
             person.cut(person_width.unwrap_or(usize::MAX)).padded(person_width.unwrap_or(16));
-        terminal.print(
-            line.append(person).plain(" ").marked(PLAIN, &Marked::title(&change.title, self.query)),
-        )?;
+        let title = Marked::title(&change.title, self.query);
+        terminal.print(line.append(person).plain(" ").marked(PLAIN, &title))?;
 
         let below = Line::new().padded(INDENT);
         match snippet {

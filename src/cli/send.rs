@@ -1,10 +1,10 @@
-//! `listlens send`
+//! `listlens send` makes the subscribers' digests that are due, and mails them.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Context, Outcome, note};
+use super::context::{Context, Outcome, note, note_each};
 use crate::settings::Settings;
 use crate::subscription::Post;
 
@@ -31,7 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let now = args.as_of.unwrap_or_else(Timestamp::now);
     let report =
         if args.queue_only { post.queue(&archive, now) } else { post.send(&archive, now) }?;
-    report.problems.iter().for_each(|problem| note(format_args!("warning: {problem}")));
+    note_each("warning", &report.problems);
     note(&report);
     Ok(if report.problems.is_empty() { Outcome::Done } else { Outcome::Incomplete })
 }

@@ -1,4 +1,4 @@
-//! `listlens serve`
+//! `listlens serve` runs the web site, and any background sync, until a signal stops it.
 
 use std::io::{self, Write};
 use std::net::TcpListener;
@@ -8,15 +8,15 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 
-use super::{Context, Outcome};
+use super::context::{Context, Outcome};
 use crate::archive::Archive;
 use crate::settings::Settings;
 use crate::sync::{self, Site, Watcher};
 use crate::web::{self, App};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-/// How long requests and mail in hand may take to finish once the server is told to stop.
-const GRACE: Duration = Duration::from_secs(10);
+/// How long requests and outgoing mail may take to finish after a stop signal.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Serve the web site
 #[derive(clap::Args)]
@@ -37,11 +37,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let settings = Settings::load(&folder)?;
     let listener = bind(&args.listen)?;
     let site = args.sync.then(|| Site::new(&settings)).transpose()?;
-    let watchers: Vec<Watcher> = args
-        .watch
-        .iter()
-        .map(|maildir| Watcher::new(maildir, &folder, settings.lists()))
-        .collect::<Result<_>>()?;
+    let watch = |maildir: &PathBuf| Watcher::new(maildir, &folder, settings.lists());
+    let watchers = args.watch.iter().map(watch).collect::<Result<Vec<_>>>()?;
     let minutes = settings.sync_minutes;
     let app = App::new(Archive::open_or_create(&folder)?, settings, None);
     for watcher in watchers {
@@ -65,11 +62,11 @@ pub fn until_stopped(app: Arc<App>, listener: TcpListener) -> Result<Outcome> {
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(async {
         listener.set_nonblocking(true)?;
-        let (stop, impatience) = (stop_signal()?, stop_signal()?);
+        let (stop, stop_for_timeout) = (stop_signal()?, stop_signal()?);
         writeln!(io::stdout(), "Serving on http://{}/", listener.local_addr()?)?;
         tokio::select! {
             served = web::serve(app, mailroom, tokio::net::TcpListener::from_std(listener)?, stop) => served,
-            () = async { impatience.await; tokio::time::sleep(GRACE).await } => Ok(()),
+            () = async { stop_for_timeout.await; tokio::time::sleep(SHUTDOWN_TIMEOUT).await } => Ok(()),
         }
     });
     runtime.shutdown_background();

@@ -1,16 +1,15 @@
-//! `listlens show`
+//! `listlens show` prints everything that is known about one change.
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Context as _;
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use super::here::Here;
-use super::story::Story;
-use super::terminal::{BAD, BOLD, Line, Terminal};
-use super::{ChangeFormat, Context, Outcome, note};
-use super::{browser, editor};
+use super::context::{ChangeFormat, Context, Outcome, note};
+use super::input::here::Here;
+use super::output::terminal::{BAD, BOLD, Line, Terminal};
+use super::output::timeline::Timeline;
+use super::output::{browser, vimgrep};
 use crate::archive;
 use crate::change::Change;
 use crate::present::json;
@@ -18,8 +17,8 @@ use crate::settings::Settings;
 use crate::text;
 use crate::triage::patch::{Choice, Doubt, Series, Unavailable};
 
-/// How many failures are looked up on other changes.
-const TRACED_FAILURES: usize = 200;
+/// How many of a change's failures are looked up on other changes.
+const MAX_FAILURES: usize = 200;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,10 +45,10 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct ChangeWithDoubts {
     #[serde(flatten)]
     change: json::Change,
-    /// About the diff.
+    /// The ways in which mail may have damaged the diff.
     doubts: Option<Vec<Doubt>>,
 }
 
@@ -83,7 +82,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if args.format == ChangeFormat::Vimgrep {
         let comments = changes.iter().flat_map(|(change, _)| &change.records);
         let lines = comments
-            .map(|record| editor::comment_line(&view, record))
+            .map(|record| vimgrep::comment_line(&view, record))
             .collect::<Result<Vec<_>>>()?;
         lines.iter().flatten().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
         return Ok(outcome);
@@ -102,8 +101,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let mut terminal = context.terminal();
         for (change, name) in &changes {
             terminal.gap();
-            let spreads = view.spreads_of(change, TRACED_FAILURES)?;
-            Story { view: &view, change, spreads, terminal: &mut terminal }.tell(false)?;
+            let occurrences = view.spreads_of(change, MAX_FAILURES)?;
+            Timeline { view: &view, change, occurrences, terminal: &mut terminal }.print()?;
             diff(change, name)?.iter().try_for_each(|series| print_diff(series, &mut terminal))?;
         }
         terminal.finish()?;
@@ -114,14 +113,16 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
                 let copies = archive::copies_of(&change.records, &mut written);
                 copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
             } else {
-                let spreads = view.spreads_of(change, TRACED_FAILURES)?.into_values();
-                let whole =
-                    json::Change::whole(change, view.linked_facts(change)?, spreads, |record| {
-                        view.body(record)
-                    })?;
+                let occurrences = view.spreads_of(change, MAX_FAILURES)?.into_values();
+                let full = json::Change::whole(
+                    change,
+                    view.linked_facts(change)?,
+                    occurrences,
+                    |record| view.body(record),
+                )?;
                 let series = diff(change, name)?;
-                let shown = Shown {
-                    change: whole.with_diff(series.as_ref().map(Series::body)),
+                let shown = ChangeWithDoubts {
+                    change: full.with_diff(series.as_ref().map(Series::body)),
                     doubts: series.map(|series| series.doubts()),
                 };
                 writeln!(out, "{}", json::line(&shown))?;
@@ -141,10 +142,10 @@ fn print_diff(series: &Series, terminal: &mut Terminal) -> io::Result<()> {
     for doubt in doubts {
         terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt))?;
     }
-    for (place, commit) in (1..).zip(&series.commits) {
+    for (number, commit) in (1..).zip(&series.commits) {
         terminal.gap();
         if series.commits.len() > 1 {
-            let heading = format!("Commit {place}: {}", commit.title);
+            let heading = format!("Commit {number}: {}", commit.title);
             terminal.print_whole(Line::new().styled(BOLD, heading))?;
         }
         terminal.diff(&commit.diff())?;

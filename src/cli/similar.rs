@@ -1,14 +1,15 @@
-//! `listlens similar`
+//! `listlens similar` lists the changes that overlap or repeat a change or a patch.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::here::Here;
-use super::terminal::{BOLD, DIM, Line, PLAIN, Terminal};
-use super::{Context, Outcome, ReportFormat, change_line, note, own_text};
-use crate::present::json;
+use super::context::{Context, Outcome, ReportFormat, note, note_each};
+use super::input::here::Here;
+use super::input::own_text;
+use super::output::terminal::{DIM, PLAIN, Terminal};
+use super::output::{change_line, print_json_lines};
 use crate::triage::similar::{self, Similar};
 
 const EXAMPLES: &str = "\
@@ -33,17 +34,17 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let view = archive.view()?;
-    let subject = match &args.patch {
+    let target = match &args.patch {
         Some(file) => own_text::patch(file)?,
-        None => Here::new(context).subject(&view, &args.reference.unwrap_or_default())?,
+        None => Here::new(context).change_or_patch(&view, &args.reference.unwrap_or_default())?,
     };
-    let similar = similar::find(&view, &subject)?;
+    let similar = similar::find(&view, &target)?;
     if args.format == ReportFormat::Json {
-        similar.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+        print_json_lines(&similar.results)?;
     } else {
         print(&similar, context.terminal())?;
     }
-    similar.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    note_each("note", &similar.warnings);
     if similar.results.is_empty() {
         note(format_args!("Nothing like it was found. {}", view.coverage()?));
     }
@@ -51,18 +52,17 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 }
 
 fn print(similar: &Similar, mut terminal: Terminal) -> io::Result<()> {
-    for (heading, alike) in [
+    for (heading, changes) in [
         ("Open changes to the same code", Vec::from_iter(similar.open())),
         ("Other attempts", Vec::from_iter(similar.attempts())),
     ] {
-        if !alike.is_empty() {
-            terminal.gap();
-            terminal.print(Line::new().styled(BOLD, heading))?;
+        if !changes.is_empty() {
+            terminal.heading(heading)?;
         }
-        for likeness in alike {
-            terminal.print(change_line::line(&likeness.change))?;
-            likeness.outcome.iter().try_for_each(|it| terminal.paragraphs(4, PLAIN, it))?;
-            likeness.evidence.iter().try_for_each(|it| terminal.paragraphs(4, DIM, it))?;
+        for found in changes {
+            terminal.print(change_line::line(&found.change))?;
+            found.outcome.iter().try_for_each(|it| terminal.paragraphs(4, PLAIN, it))?;
+            found.evidence.iter().try_for_each(|it| terminal.paragraphs(4, DIM, it))?;
         }
     }
     terminal.finish()

@@ -1,4 +1,4 @@
-//! `listlens status`
+//! `listlens status` prints the archive's size, coverage and gaps, and the state of the outbox.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -7,10 +7,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Context, Outcome, ReportFormat, note};
+use super::context::{Context, Outcome, ReportFormat, note};
+use super::output::print_json_lines;
 use crate::archive::{ListStatus, Status, checkouts};
 use crate::coverage::Gap;
-use crate::present::{json, wording};
+use crate::present::wording;
 use crate::subscription::Backlog;
 use crate::text;
 
@@ -32,51 +33,46 @@ struct Report {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let status = context.archive()?.view()?.status()?;
-    // Only its owner may read the subscribers' file, and anybody may ask about the archive.
+    // Only the owner may read the subscribers' file, but anyone may see the rest of the status.
     let outbox = Backlog::of(&context.folder()?, Timestamp::now()).unwrap_or_else(|error| {
         note(format_args!("warning: the outbox is left out: {error:#}"));
         None
     });
     let remembered = checkouts::load(&context.folder()?)?;
     let checkouts = Vec::from_iter(remembered.into_iter().map(|it| it.folder));
-    let mut out = io::stdout().lock();
     if args.format == ReportFormat::Json {
-        writeln!(out, "{}", json::line(&Report { status, checkouts, outbox }))?;
+        print_json_lines([Report { status, checkouts, outbox }])?;
         return Ok(Outcome::Done);
     }
-    writeln!(out, "archive       {} (format {})", context.folder()?.display(), status.format)?;
-    writeln!(
-        out,
-        "messages      {} (copies stored: {})",
-        text::grouped(status.messages as usize),
-        text::grouped(status.copies)
-    )?;
-    if status.git_items > 0 {
-        writeln!(
-            out,
-            "from git      {} commits and refs",
-            text::grouped(status.git_items as usize)
-        )?;
-    }
-    writeln!(out, "records       {}", text::grouped(status.records))?;
-    writeln!(out, "changes       {}", text::grouped(status.changes))?;
-    writeln!(out, "dates         {}", wording::period(status.first_date.zip(status.last_date)))?;
-    let advice = if status.unrecognised > 0 {
-        " (see them with `listlens search --records is:unrecognised`)"
-    } else {
-        ""
-    };
-    writeln!(out, "unrecognised  {}{advice}", text::grouped(status.unrecognised))?;
-    write_coverage(&status, &mut out)?;
-    for folder in &checkouts {
-        writeln!(out, "checkout      {}", text::inert(&folder.to_string_lossy()))?;
-    }
-    outbox.map_or(Ok(()), |outbox| write_outbox(&outbox, &mut out))?;
+    row("archive", format!("{} (format {})", context.folder()?.display(), status.format))?;
+    print_counts(&status)?;
+    print_coverage(&status)?;
+    checkouts.iter().try_for_each(|folder| row("checkout", folder.to_string_lossy()))?;
+    outbox.iter().try_for_each(print_outbox)?;
     Ok(Outcome::Done)
 }
 
-fn write_coverage(status: &Status, out: &mut impl Write) -> io::Result<()> {
-    let mut row = |name: &str, text: String| writeln!(out, "{name:14}{}", text::inert(&text));
+fn row(name: &str, value: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stdout(), "{name:14}{}", text::inert(value.as_ref()))
+}
+
+fn print_counts(status: &Status) -> io::Result<()> {
+    let [messages, copies] = [status.messages as usize, status.copies].map(text::grouped);
+    row("messages", format!("{messages} (copies stored: {copies})"))?;
+    if status.git_items > 0 {
+        row("from git", text::grouped(status.git_items as usize) + " commits and refs")?;
+    }
+    row("records", text::grouped(status.records))?;
+    row("changes", text::grouped(status.changes))?;
+    row("dates", wording::period(status.first_date.zip(status.last_date)))?;
+    let advice = match status.unrecognised {
+        0 => "",
+        _ => " (see them with `listlens search --records is:unrecognised`)",
+    };
+    row("unrecognised", text::grouped(status.unrecognised) + advice)
+}
+
+fn print_coverage(status: &Status) -> io::Result<()> {
     for ListStatus { name, records, first_date, last_date } in &status.lists {
         let records = text::counted(*records, "record");
         let (first, latest) = (wording::day(*first_date), wording::minute(*last_date));
@@ -93,20 +89,20 @@ fn write_coverage(status: &Status, out: &mut impl Write) -> io::Result<()> {
     row("gaps", Gap::advice(&status.gaps).unwrap_or_else(|| "none found".to_owned()))
 }
 
-fn write_outbox(outbox: &Backlog, out: &mut impl Write) -> io::Result<()> {
-    write!(out, "outbox        {} waiting", text::counted(outbox.waiting, "mail"))?;
+fn print_outbox(outbox: &Backlog) -> io::Result<()> {
+    let mut waiting = text::counted(outbox.waiting, "mail") + " waiting";
     if let Some(seconds) = outbox.age_seconds {
         let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
         let since = wording::minute(outbox.oldest);
-        write!(out, ", the oldest for {hours} h {minutes} min, since {since}")?;
+        waiting += &format!(", the oldest for {hours} h {minutes} min, since {since}");
     }
-    writeln!(out)?;
+    row("outbox", waiting)?;
     if outbox.suspended > 0 {
         let count = text::grouped(outbox.suspended);
-        writeln!(out, "suspended     {count} (see them with `listlens subscriptions list`)")?;
+        row("suspended", count + " (see them with `listlens subscriptions list`)")?;
     }
     if let Some(error) = &outbox.last_error {
-        writeln!(out, "last error    {}: {}", wording::minute(Some(error.date)), error.message)?;
+        row("last error", format!("{}: {}", wording::minute(Some(error.date)), error.message))?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `listlens subscriptions`
+//! `listlens subscriptions` lets the operator list, add and remove e-mail subscriptions.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::{Context, Outcome, ReportFormat, note, send};
+use super::context::{Context, Outcome, ReportFormat, note, note_each};
+use super::send;
 use crate::archive::Archive;
 use crate::present::json;
 use crate::subscription::{Cadence, Mark, Plan, Recipient, Schedule, Subscribers, Subscription};
@@ -35,7 +36,7 @@ enum Action {
         format: ReportFormat,
     },
     /// Subscribe an address without asking it, and lift its suspension
-    Add(Addition),
+    Add(AddArgs),
     /// End one subscription, or all those of an address
     Remove {
         #[arg(value_name = "NUMBER|ADDRESS")]
@@ -44,7 +45,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Addition {
+struct AddArgs {
     address: Recipient,
     /// Put -- before a query that starts with a dash [default: everything]
     query: Option<String>,
@@ -65,7 +66,7 @@ struct Addition {
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.action {
         Action::List { format } => list(format, context),
-        Action::Add(addition) => add(addition, context),
+        Action::Add(add_args) => add(add_args, context),
         Action::Remove { which } => remove(&which, context),
     }?;
     Ok(Outcome::Done)
@@ -101,7 +102,7 @@ fn list(format: ReportFormat, context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// A word, and what a server said to bring that about.
+/// The subscription's state in a word, and the mail server's reply if that caused it.
 fn state(subscription: &Subscription) -> (&'static str, Option<&str>) {
     match subscription {
         Subscription { suspension: Some(reply), .. } => ("suspended", Some(reply)),
@@ -111,13 +112,13 @@ fn state(subscription: &Subscription) -> (&'static str, Option<&str>) {
     }
 }
 
-fn add(addition: Addition, context: &Context) -> Result<()> {
-    let Addition { address, query, weekly, hour, tz: zone, since } = addition;
+fn add(args: AddArgs, context: &Context) -> Result<()> {
+    let AddArgs { address, query, weekly, hour, tz: zone, since } = args;
     let (folder, now) = (context.folder()?, Timestamp::now());
     let cadence = if weekly { Cadence::Weekly } else { Cadence::Daily };
     let schedule = Schedule { cadence, hour, zone };
     let plan = Plan::new(&query.unwrap_or_default(), schedule, since.unwrap_or(now))?;
-    plan.parse(now)?.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
+    note_each("note", &plan.parse(now)?.notes);
     let archive = Archive::open_or_create(&folder)?;
     let start = match since {
         Some(time) => Mark::dated(time),

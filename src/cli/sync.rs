@@ -1,12 +1,14 @@
-//! `listlens sync`
+//! `listlens sync` fetches new mail from the lists' archives, and new commits from checkouts.
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil::Date};
 
-use super::inputs::list_name;
-use super::{Context, Outcome, ingest, note};
+use super::context::{Context, Outcome, note};
+use super::ingest;
+use super::input::mail_files::list_name;
+use super::input::query_args;
 use crate::coverage::Gap;
 use crate::query::parse_period;
 use crate::settings::Settings;
@@ -39,7 +41,7 @@ pub struct Args {
 }
 
 fn first_day(written: &str) -> Result<Date, String> {
-    let period = parse_period(written, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?;
+    let period = parse_period(written, &query_args::now())?;
     Ok(TimeZone::UTC.to_datetime(period.start).date())
 }
 
@@ -59,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             Step::Read(gain) => return outcome = outcome.max(ingest::report(&gain)),
             Step::Failed(error) => vec![error],
             Step::Synced(list, report) => {
-                tell(list, &report);
+                print_report(list, &report);
                 has_older |= report.left_older;
                 report.problems
             }
@@ -80,7 +82,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn tell(list: &str, report: &Report) {
+fn print_report(list: &str, report: &Report) {
     if report.volumes > 0 {
         let new = text::counted(report.new, "new message");
         let patches = match report.patches {
@@ -91,7 +93,7 @@ fn tell(list: &str, report: &Report) {
     }
 }
 
-/// It draws only on a terminal.
+/// The bar is hidden unless standard error is a terminal.
 fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
     ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))

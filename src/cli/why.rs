@@ -1,17 +1,18 @@
-//! `listlens why`
+//! `listlens why` prints the changes and review comments behind some lines of a checkout.
 
-use std::io::{self, Write};
+use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use regex::regex;
 
-use super::here::Here;
-use super::terminal::{BAD, BOLD, DIM, Line, NAME, PERSON, PLAIN, Terminal};
-use super::{Context, Outcome, ReportFormat, note};
+use super::context::{Context, Outcome, ReportFormat, note};
+use super::input::here::Here;
+use super::output::print_json_lines;
+use super::output::terminal::{BAD, BOLD, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::git::Checkout;
-use crate::present::{json, wording};
+use crate::present::wording;
 use crate::text;
 use crate::triage::why::{self, Explanation, Role};
 
@@ -29,8 +30,8 @@ Exit status: 0 success, 1 the lines are not committed or the archive lacks their
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A file of the work tree, and a line or a range of lines
-    #[arg(value_name = "PATH:LINE[-LINE]", value_parser = place)]
-    place: Place,
+    #[arg(value_name = "PATH:LINE[-LINE]", value_parser = parse_location)]
+    location: Location,
     /// The git checkout [default: the one around here]
     #[arg(long, value_name = "DIR")]
     checkout: Option<PathBuf>,
@@ -39,19 +40,19 @@ pub struct Args {
 }
 
 #[derive(Clone)]
-struct Place {
+struct Location {
     file: String,
     lines: RangeInclusive<u32>,
 }
 
-/// A compiler's `PATH:LINE:COLUMN:` will do too.
-fn place(typed: &str) -> Result<Place, &'static str> {
+/// Also accepts a compiler's `PATH:LINE:COLUMN:`.
+fn parse_location(typed: &str) -> Result<Location, &'static str> {
     let read = || {
         let found =
             regex!(r"^(.+?):([0-9]+)(?:[-,]([0-9]+)|:[0-9]+)?:?$").captures(typed.trim())?;
         let first = text::number(&found[2]).filter(|&first| first > 0)?;
         let last = found.get(3).map_or(Some(first), |last| text::number(last.as_str()))?;
-        (first <= last).then(|| Place { file: found[1].to_owned(), lines: first..=last })
+        (first <= last).then(|| Location { file: found[1].to_owned(), lines: first..=last })
     };
     read().ok_or("give a file and a line from 1, as in Loom.cpp:120 or Loom.cpp:120-130")
 }
@@ -62,11 +63,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let checkout = here.checkout()?.context(
         "this is not inside a checkout of the archive's project; go there, or name one with --checkout",
     )?;
-    let path = path_in(checkout, &args.place.file)?;
+    let path = path_in(checkout, &args.location.file)?;
     let (explanations, uncommitted) =
-        why::explain(&archive.view()?, checkout, &path, args.place.lines)?;
+        why::explain(&archive.view()?, checkout, &path, args.location.lines)?;
     if args.format == ReportFormat::Json {
-        explanations.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
+        print_json_lines(&explanations)?;
     } else {
         let mut terminal = context.terminal();
         explanations.iter().try_for_each(|it| print(it, &mut terminal))?;
@@ -84,43 +85,39 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(if is_known { Outcome::Done } else { Outcome::NothingFound })
 }
 
-/// A file is named from the working directory, or else from the root, or as the archive names it.
+/// The file's path from the root of the checkout. `typed` may be relative to the working directory
+/// or to the root, or be the path that the archive uses.
 fn path_in(checkout: &Checkout, typed: &str) -> Result<String> {
     let from_root = [Some(typed), typed.strip_prefix(&checkout.prefix()?)].into_iter().flatten();
     let from_root = from_root.filter(|path| Path::new(path).is_relative()).map(str::to_owned);
-    let mut readings = checkout.path_of(Path::new(typed)).into_iter().chain(from_root);
-    readings
+    let mut candidates = checkout.path_of(Path::new(typed)).into_iter().chain(from_root);
+    candidates
         .find(|path| checkout.has_path(path))
         .with_context(|| format!("the checkout has no {typed}"))
 }
 
-fn print(it: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
-    let runs = it.lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+fn print(step: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
+    let runs = step.lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     });
-    let commit = it.revision.as_deref().unwrap_or(text::head(&it.sha, 12));
-    let place = format!(" {}:{} in {commit}", it.path, Vec::from_iter(runs).join(","));
+    let commit = step.revision.as_deref().unwrap_or(text::head(&step.sha, 12));
+    let location = format!(" {}:{} in {commit}", step.path, Vec::from_iter(runs).join(","));
     terminal.gap();
-    let name = Line::new().link(NAME, &it.name, it.url.clone()).plain(" ").styled(BOLD, &it.title);
-    terminal.print(
-        name.styled(PERSON, format!("  {}", it.author))
-            .styled(DIM, format!(" {}", wording::day(Some(it.date)))),
-    )?;
-    terminal.print_whole(
-        Line::new().padded(2).styled(BOLD, <&str>::from(it.role)).styled(DIM, place),
-    )?;
-    if it.role == Role::Wrote {
-        terminal.paragraphs(
-            2,
-            PLAIN,
-            it.verdict.as_deref().unwrap_or("It is not in this archive."),
-        )?;
-        it.warning.iter().try_for_each(|warning| terminal.paragraphs(2, BAD, warning))?;
+    let name =
+        Line::new().link(NAME, &step.name, step.url.clone()).plain(" ").styled(BOLD, &step.title);
+    let day = format!(" {}", wording::day(Some(step.date)));
+    terminal.print(name.styled(PERSON, format!("  {}", step.author)).styled(DIM, day))?;
+    let role = Line::new().padded(2).styled(BOLD, <&str>::from(step.role));
+    terminal.print_whole(role.styled(DIM, location))?;
+    if step.role == Role::Wrote {
+        let verdict = step.verdict.as_deref().unwrap_or("It is not in this archive.");
+        terminal.paragraphs(2, PLAIN, verdict)?;
+        step.warning.iter().try_for_each(|warning| terminal.paragraphs(2, BAD, warning))?;
         terminal.gap();
-        terminal.paragraphs(4, PLAIN, &it.description)?;
+        terminal.paragraphs(4, PLAIN, &step.description)?;
     }
-    for comment in &it.comments {
+    for comment in &step.comments {
         terminal.gap();
         let by = Line::new().padded(2).styled(PERSON, &comment.by);
         terminal

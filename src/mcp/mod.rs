@@ -1,10 +1,13 @@
-//! Serves the archive to an assistant, read-only, by the Model Context Protocol.
+//! Serves the archive read-only to an AI assistant, by the Model Context Protocol (MCP).
+//!
+//! `tools` lists the tools. Each is a struct of arguments in `archive_tools` or `triage_tools`, and
+//! answers with a `page`.
 
+mod archive_tools;
 mod page;
-mod reading;
 mod stdio;
 mod tools;
-mod triage;
+mod triage_tools;
 
 use std::sync::Arc;
 
@@ -28,7 +31,7 @@ const INSTRUCTIONS: &str = "LLVM's commit mailing lists, joined into changes. Fi
 
 struct Server(Arc<Archive>);
 
-/// Ends when the client closes standard input.
+/// Serves requests until the client closes standard input.
 pub async fn serve(archive: Archive) -> Result<()> {
     match Server(Arc::new(archive)).serve(stdio::Stdio::start()).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
@@ -51,7 +54,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| tool.described()).collect()))
+        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| tool.definition()).collect()))
     }
 
     async fn call_tool(
@@ -62,12 +65,13 @@ impl ServerHandler for Server {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("no tool has this name", None))?;
         let (archive, arguments) =
-            (Arc::clone(&self.0), tool.as_meant(request.arguments.unwrap_or_default()));
+            (Arc::clone(&self.0), tool.coerce_arguments(request.arguments.unwrap_or_default()));
         let work = move || {
             archive.read(|view| (tool.call)(&view.within(&UntilCancelled(context)), arguments))
         };
         let outcome = tokio::task::spawn_blocking(work).await;
-        // A fault goes to the assistant, which can mend its call.
+        // An error is returned as the tool's result and not as a protocol error, so that the
+        // assistant sees it and can correct its call.
         let result = match outcome.map_err(anyhow::Error::from).flatten() {
             Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer)]),
             Err(error) => {
@@ -79,6 +83,7 @@ impl ServerHandler for Server {
     }
 }
 
+/// Lets a search run for as long as it needs, unless the client cancels the request.
 struct UntilCancelled(RequestContext<RoleServer>);
 
 impl Budget for UntilCancelled {

@@ -1,4 +1,5 @@
-//! An answer, cut to a size that an assistant can afford, with the mail in it set apart.
+//! One page of a tool's answer. A page is small enough for an assistant's context, and keeps all
+//! text from mail under the key `quoted_mail`, so that the assistant can tell it from instructions.
 
 use anyhow::Result;
 use rmcp::schemars::JsonSchema;
@@ -10,9 +11,9 @@ use crate::archive::View;
 use crate::present::json;
 use crate::text;
 
-/// A page ends with the item that takes it past this.
+/// A page ends with the item that takes it past this size.
 const PAGE_BYTES: usize = 8 * 1024;
-const MOST_ITEMS: usize = 200;
+const MAX_ITEMS: usize = 200;
 /// A longer line is cut into several, so that no item is much larger than a page.
 const LINE_BYTES: usize = 2000;
 
@@ -23,27 +24,27 @@ pub(super) struct Page {
     notice: &'static str,
     total: usize,
     next_offset: Option<usize>,
-    quoted_mail: Quoted,
+    quoted_mail: QuotedMail,
 }
 
 #[derive(Serialize)]
-struct Quoted {
-    /// These name paths, branches and people, and so quote mail too.
+struct QuotedMail {
+    /// Warnings name paths, branches and people, so they count as text from mail too.
     warnings: Option<Vec<String>>,
-    /// What the items are of. Only the first page has it.
+    /// A summary of the whole answer, such as the change whose records the items are.
     about: Option<Value>,
     items: Vec<Value>,
 }
 
 impl Page {
-    /// `items` start at `offset`, and are made only as far as they are needed.
+    /// `items` start at `offset`. Only as many as fit on the page are computed.
     pub fn new<T: Serialize>(
         total: usize,
         offset: usize,
         items: impl IntoIterator<Item = Result<T>>,
     ) -> Result<Self> {
         let (mut taken, mut bytes) = (Vec::new(), 0);
-        for item in items.into_iter().take(MOST_ITEMS) {
+        for item in items.into_iter().take(MAX_ITEMS) {
             let item = serde_json::to_value(item?)?;
             bytes += json::line(&item).len();
             taken.push(item);
@@ -52,7 +53,7 @@ impl Page {
             }
         }
         let next_offset = Some(offset.saturating_add(taken.len())).filter(|&next| next < total);
-        let quoted_mail = Quoted { warnings: None, about: None, items: taken };
+        let quoted_mail = QuotedMail { warnings: None, about: None, items: taken };
         Ok(Self { notice: NOTICE, total, next_offset, quoted_mail })
     }
 
@@ -60,13 +61,13 @@ impl Page {
         Self::new(all.len(), offset, all.iter().skip(offset).map(Ok))
     }
 
-    pub fn of_lines(whole: &str, offset: usize) -> Result<Self> {
+    pub fn of_lines(full_text: &str, offset: usize) -> Result<Self> {
         let mut lines = Vec::new();
-        for mut rest in whole.lines() {
+        for mut rest in full_text.lines() {
             while rest.len() > LINE_BYTES {
-                let part = text::head(rest, LINE_BYTES);
-                lines.push(part);
-                rest = &rest[part.len()..];
+                let head = text::head(rest, LINE_BYTES);
+                lines.push(head);
+                rest = &rest[head.len()..];
             }
             lines.push(rest);
         }
@@ -86,7 +87,7 @@ impl Page {
     }
 }
 
-/// A tool's arguments, which know how to answer.
-pub(super) trait Call: DeserializeOwned + JsonSchema + 'static {
+/// A tool, implemented on the struct of its arguments.
+pub(super) trait ToolCall: DeserializeOwned + JsonSchema + 'static {
     fn answer(self, view: &View<'_>) -> Result<Page>;
 }

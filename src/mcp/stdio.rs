@@ -1,7 +1,7 @@
-//! JSON-RPC on standard input and output, a message a line.
+//! Sends and receives JSON-RPC on standard input and output, one message per line.
 //!
-//! rmcp's own transport answers neither a line that is not JSON nor a batch, which the protocol of
-//! 2025-03-26 allows.
+//! This replaces rmcp's own transport, which answers neither a line that is not JSON nor a batch of
+//! requests. Version 2025-03-26 of the protocol allows batches.
 
 use std::io::{self, BufRead, Write};
 use std::sync::{Arc, Mutex};
@@ -30,26 +30,25 @@ struct Batch {
 
 impl Stdio {
     pub fn start() -> Self {
-        let ((received, messages), batches) =
-            (mpsc::unbounded_channel(), Arc::<Batches>::default());
+        let ((sender, messages), batches) = (mpsc::unbounded_channel(), Arc::<Batches>::default());
         let shared = Arc::clone(&batches);
         std::thread::spawn(move || {
             let mut lines = io::stdin().lock().split(b'\n');
-            lines.try_for_each(|line| take_line(&line?, &received, &shared))
+            lines.try_for_each(|line| receive_line(&line?, &sender, &shared))
         });
         Self { messages, batches }
     }
 }
 
-fn take_line(
+fn receive_line(
     line: &[u8],
-    received: &UnboundedSender<ClientJsonRpcMessage>,
+    sender: &UnboundedSender<ClientJsonRpcMessage>,
     batches: &Batches,
 ) -> io::Result<()> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     let messages = match serde_json::from_slice(line) {
         Err(_) if line.is_empty() => return Ok(()),
-        Err(error) => return print(&fault(&Value::Null, ErrorCode::PARSE_ERROR, &error)),
+        Err(error) => return print(&error_reply(&Value::Null, ErrorCode::PARSE_ERROR, &error)),
         Ok(Value::Array(all)) if !all.is_empty() => {
             let requests = all.iter().filter(|message| message.get("method").is_some());
             let awaited_ids = Vec::from_iter(requests.filter_map(|it| it.get("id")).cloned());
@@ -61,15 +60,15 @@ fn take_line(
     };
     for message in messages {
         if message["method"] == "notifications/cancelled" {
-            batches.settle(&message["params"]["requestId"], None)?;
+            batches.reply(&message["params"]["requestId"], None)?;
         }
         let (id, is_notification) =
             (&message["id"], message.get("method").is_some() && message.get("id").is_none());
         match serde::Deserialize::deserialize(&message) {
-            Ok(message) => _ = received.send(message),
+            Ok(message) => _ = sender.send(message),
             Err(_) if is_notification => {}
             Err(error) => {
-                batches.settle(id, Some(fault(id, ErrorCode::INVALID_REQUEST, &error)))?
+                batches.reply(id, Some(error_reply(id, ErrorCode::INVALID_REQUEST, &error)))?
             }
         }
     }
@@ -77,23 +76,24 @@ fn take_line(
 }
 
 impl Batches {
-    /// Prints the reply to the request `id`, at once or with the last of its batch.
-    fn settle(&self, id: &Value, reply: Option<Value>) -> io::Result<()> {
+    /// Prints the reply to the request `id`. The replies to a batch are kept until all can be
+    /// printed together. A cancelled request has no reply.
+    fn reply(&self, id: &Value, reply: Option<Value>) -> io::Result<()> {
         let mut batches = lock(&self.0);
-        let Some(at) = batches.iter().position(|batch| batch.awaited_ids.contains(id)) else {
+        let Some(index) = batches.iter().position(|batch| batch.awaited_ids.contains(id)) else {
             return reply.iter().try_for_each(print);
         };
-        batches[at].awaited_ids.retain(|awaited| awaited != id);
-        batches[at].replies.extend(reply);
-        if batches[at].awaited_ids.is_empty() {
-            let replies = Some(batches.remove(at).replies).filter(|all| !all.is_empty());
+        batches[index].awaited_ids.retain(|awaited| awaited != id);
+        batches[index].replies.extend(reply);
+        if batches[index].awaited_ids.is_empty() {
+            let replies = Some(batches.remove(index).replies).filter(|all| !all.is_empty());
             replies.map_or(Ok(()), |replies| print(&replies.into()))?;
         }
         Ok(())
     }
 }
 
-fn fault(id: &Value, code: ErrorCode, error: &serde_json::Error) -> Value {
+fn error_reply(id: &Value, code: ErrorCode, error: &serde_json::Error) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": error.to_string() } })
 }
 
@@ -109,7 +109,7 @@ impl Transport<RoleServer> for Stdio {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let reply = serde_json::to_value(message).map_err(io::Error::from);
-        std::future::ready(reply.and_then(|it| self.batches.settle(&it["id"].clone(), Some(it))))
+        std::future::ready(reply.and_then(|it| self.batches.reply(&it["id"].clone(), Some(it))))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

@@ -1,11 +1,12 @@
-//! The list of tools, and how a call reaches one.
+//! Lists the tools, and turns a client's JSON arguments into a call of one.
 
 use anyhow::Result;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::Value;
 
-use super::page::Call;
-use super::{reading, triage};
+use super::archive_tools::{Count, Digest, Failures, Search, Show, Status};
+use super::page::ToolCall;
+use super::triage_tools::{Audit, Diagnose, Interdiff, Patch, Queue, Reviewers, Similar, Why};
 use crate::archive::View;
 use crate::present::json;
 
@@ -17,45 +18,33 @@ pub(super) struct Tool {
 }
 
 pub(super) static TOOLS: [Tool; 14] = [
-    Tool::of::<reading::Search>("search", "Find pull requests, commits and threads"),
-    Tool::of::<reading::Show>("show", "One change: where it stands, its links, and what was said"),
-    Tool::of::<triage::Diagnose>(
+    Tool::of::<Search>("search", "Find pull requests, commits and threads"),
+    Tool::of::<Show>("show", "One change: where it stands, its links, and what was said"),
+    Tool::of::<Diagnose>(
         "diagnose",
         "From a crash, a log or a red bot to its fix, earlier reports and its cause",
     ),
-    Tool::of::<reading::Failures>(
-        "failures",
-        "Crashes and failing tests, the most widespread first",
-    ),
-    Tool::of::<reading::Digest>(
-        "digest",
-        "A day or a week summed up, with what needs a look first",
-    ),
-    Tool::of::<triage::Audit>("audit", "The reverts and fixes that some commits or a release lack"),
-    Tool::of::<triage::Reviewers>("reviewers", "Who reviewed and wrote some code lately"),
-    Tool::of::<triage::Similar>(
-        "similar",
-        "Open changes to the same code, and other attempts at the same",
-    ),
-    Tool::of::<reading::Count>(
-        "count",
-        "How many changes or records a query finds, in all or by a facet",
-    ),
-    Tool::of::<reading::Status>("status", "What the archive covers, and where it has gaps"),
-    Tool::of::<triage::Queue>("queue", "What waits for someone, and what they wait for"),
-    Tool::of::<triage::Patch>("patch", "A change's commits for git am, by lines"),
-    Tool::of::<triage::Interdiff>(
+    Tool::of::<Failures>("failures", "Crashes and failing tests, the most widespread first"),
+    Tool::of::<Digest>("digest", "A day or a week summed up, with what needs a look first"),
+    Tool::of::<Audit>("audit", "The reverts and fixes that some commits or a release lack"),
+    Tool::of::<Reviewers>("reviewers", "Who reviewed and wrote some code lately"),
+    Tool::of::<Similar>("similar", "Open changes to the same code, and other attempts at the same"),
+    Tool::of::<Count>("count", "How many changes or records a query finds, in all or by a facet"),
+    Tool::of::<Status>("status", "What the archive covers, and where it has gaps"),
+    Tool::of::<Queue>("queue", "What waits for someone, and what they wait for"),
+    Tool::of::<Patch>("patch", "A change's commits for git am, by lines"),
+    Tool::of::<Interdiff>(
         "interdiff",
         "What changed between two pushes, less what a rebase brought",
     ),
-    Tool::of::<triage::Why>(
+    Tool::of::<Why>(
         "why",
         "From lines of a checkout to the change and the review that decided them",
     ),
 ];
 
 impl Tool {
-    const fn of<C: Call>(name: &'static str, description: &'static str) -> Self {
+    const fn of<C: ToolCall>(name: &'static str, description: &'static str) -> Self {
         let call = |view: &View<'_>, arguments| {
             let call: C = serde_json::from_value(Value::Object(arguments))?;
             Ok(json::line(&call.answer(view)?))
@@ -63,9 +52,10 @@ impl Tool {
         Self { name, description, with_schema: rmcp::model::Tool::with_input_schema::<C>, call }
     }
 
-    /// Assistants put numbers in quotes, give a number for a name, and one item for a list.
-    pub fn as_meant(&self, mut arguments: JsonObject) -> JsonObject {
-        let schema = self.described().input_schema;
+    /// Converts arguments to the types in the tool's schema. Assistants often put a number in
+    /// quotes, give a number for a string, or give one item for a list.
+    pub fn coerce_arguments(&self, mut arguments: JsonObject) -> JsonObject {
+        let schema = self.definition().input_schema;
         arguments.retain(|_, value| !value.is_null());
         for (name, value) in &mut arguments {
             let kind = schema.get("properties").map_or(&Value::Null, |all| &all[name]["type"]);
@@ -85,7 +75,7 @@ impl Tool {
         arguments
     }
 
-    pub fn described(&self) -> rmcp::model::Tool {
+    pub fn definition(&self) -> rmcp::model::Tool {
         let tool = rmcp::model::Tool::new(self.name, self.description, JsonObject::new());
         (self.with_schema)(tool).annotate(ToolAnnotations::new().read_only(true).open_world(false))
     }

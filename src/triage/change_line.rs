@@ -1,4 +1,4 @@
-//! A change in one line, as every answer names it.
+//! The one-line summary of a change that every triage answer uses.
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
@@ -18,7 +18,7 @@ pub struct ChangeLine {
     pub author: String,
     /// open, closed, landed, reverted or relanded; else pushed, thread or ref.
     pub status: &'static str,
-    /// When it landed, or else when a person last acted on it.
+    /// When the change landed, or else when a person last acted on it.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub date: Option<Timestamp>,
     pub url: Option<String>,
@@ -41,13 +41,14 @@ impl ChangeLine {
         }
     }
 
-    /// As one of its commits shows it. A log may cite a review that is about something else.
+    /// Uses the title, author and date of one of the change's commits, because a commit message may
+    /// cite a review that is about something else.
     pub fn of_commit(change: &Change, commit: &Record) -> Self {
         let change_line = Self::of(change);
         let merged =
             title::split_number(&commit.title).filter(|&(_, it)| Some(it) == change.id.pr());
         let (title, author) = match merged {
-            // GitHub gives the commit to the author of the pull request, whose login says more.
+            // A merged commit is by the pull request's author, whose login is the better name.
             Some((title, _)) => (title, change_line.author.clone()),
             None => (&*commit.title, commit.actor.label().to_owned()),
         };

@@ -1,4 +1,5 @@
-//! Where a diff works, in terms that hold whatever base it was made against.
+//! Finds where two diffs edit the same code. An edit is identified by its text and its function,
+//! not by its line number, so the diffs may be against different versions of a file.
 
 use std::collections::BTreeSet;
 
@@ -7,30 +8,32 @@ use foldhash::{HashMap, HashSet};
 use crate::record::diff::{self, FileDiff, Line};
 use crate::record::function;
 
-/// With fewer letters and digits, such as `return false;` has, a line is in many places.
-const LEAST_TELLING: usize = 16;
+/// A line with fewer letters and digits, such as `return false;`, does not identify an edit.
+const MIN_CHARS: usize = 16;
 
-/// A line that is removed, or the two lines between which some are added.
+/// A removed line, or the two context lines between which lines are added.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Spot<'a> {
+struct Site<'a> {
     path: &'a str,
     function: Option<&'a str>,
     lines: [&'a str; 2],
 }
 
+/// The sites and the functions that one diff edits.
 #[derive(Default)]
 pub(super) struct Footprint<'a> {
-    /// Each with its line in the old file.
-    spots: HashMap<Spot<'a>, u32>,
+    /// The value is the line number in the old file.
+    sites: HashMap<Site<'a>, u32>,
     functions: HashSet<(&'a str, &'a str)>,
 }
 
 #[derive(Default)]
 pub(super) struct Overlap {
-    /// At how many spots both work, and the path and line of the first.
+    /// How many sites both diffs edit.
     pub lines: usize,
+    /// The path and line number of the first such site.
     pub first_line: Option<(String, u32)>,
-    /// Paths and names.
+    /// The path and name of each function that both diffs change.
     pub functions: BTreeSet<(String, String)>,
 }
 
@@ -50,12 +53,12 @@ impl<'a> Footprint<'a> {
     fn add(&mut self, file: &'a FileDiff) {
         let path = file.change.renamed_from.as_ref().unwrap_or(&file.change.path).as_str();
         let numbers = diff::numbered_lines(&file.hunks).map(|(old, ..)| old.unwrap_or_default());
-        // The last line of context, and the function of what was added since, if anything was.
+        // `above` is the last context line, and `added_to` the function of any lines added since.
         let (mut above, mut added_to) = (None, None);
         for ((line, changed), number) in function::lines(file).zip(numbers) {
             let function = changed.filter(|it| !it.is_class).map(|it| it.name);
             self.functions.extend(function.map(|name| (path, name)));
-            let spot = match line {
+            let site = match line {
                 Line::Header(_) => {
                     (above, added_to) = (None, None);
                     None
@@ -66,22 +69,22 @@ impl<'a> Footprint<'a> {
                 }
                 Line::Removed(text) => {
                     above = None;
-                    Some(Spot { path, function, lines: [text.trim(), ""] })
+                    Some(Site { path, function, lines: [text.trim(), ""] })
                 }
                 Line::Context(text) if text.trim().is_empty() => None,
                 Line::Context(text) => (above.replace(text.trim()).zip(added_to.take()))
-                    .map(|(above, function)| Spot { path, function, lines: [above, text.trim()] }),
+                    .map(|(above, function)| Site { path, function, lines: [above, text.trim()] }),
             };
-            if let Some(spot) = spot.filter(Spot::is_telling) {
-                self.spots.entry(spot).or_insert(number);
+            if let Some(site) = site.filter(Site::is_distinctive) {
+                self.sites.entry(site).or_insert(number);
             }
         }
     }
 
     pub fn overlap<'b>(&self, files: impl Iterator<Item = &'b FileDiff>) -> Overlap {
         let other = Footprint::of(files);
-        let shared = self.spots.iter().filter(|(spot, _)| other.spots.contains_key(spot));
-        let shared = BTreeSet::from_iter(shared.map(|(spot, &line)| (spot.path, line)));
+        let shared = self.sites.iter().filter(|(site, _)| other.sites.contains_key(site));
+        let shared = BTreeSet::from_iter(shared.map(|(site, &line)| (site.path, line)));
         let functions = self.functions.iter().filter(|it| other.functions.contains(it));
         Overlap {
             lines: shared.len(),
@@ -91,11 +94,11 @@ impl<'a> Footprint<'a> {
     }
 }
 
-impl Spot<'_> {
-    /// Within a function, little is enough.
-    fn is_telling(&self) -> bool {
+impl Site<'_> {
+    /// Within a known function, a shorter line is distinctive enough.
+    fn is_distinctive(&self) -> bool {
         let letters =
             self.lines.iter().flat_map(|line| line.chars()).filter(|c| c.is_alphanumeric());
-        letters.count() >= if self.function.is_some() { LEAST_TELLING / 2 } else { LEAST_TELLING }
+        letters.count() >= if self.function.is_some() { MIN_CHARS / 2 } else { MIN_CHARS }
     }
 }

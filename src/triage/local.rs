@@ -1,4 +1,4 @@
-//! The commits of a user's checkout, as the archive knows them: by name, or by their content.
+//! Matches the commits of a user's checkout with those in the archive, by name or by their diffs.
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -12,10 +12,11 @@ use crate::git::{Checkout, Commit, DiffKept};
 use crate::project;
 use crate::record::{self, CommitId, Record, Reference, Sha, title};
 
-/// Shares of a patch's changed lines.
-const NEARLY_ALL: f32 = 0.9;
-const MUCH: f32 = 0.6;
-/// How many years before it was made a pick's original is looked for by its title.
+/// A local commit with this share of an upstream commit's changed lines contains that commit.
+const MIN_CONTAINED_SHARE: f32 = 0.9;
+/// Two commits with the same title are copies if they share this much of their changed lines.
+const MIN_SHARE_WITH_SAME_TITLE: f32 = 0.6;
+/// How many years back the original of a pick is looked for by its title.
 const YEARS_BACK: i16 = 3;
 
 /// What the archive calls a commit: its Subversion revision if it has one, or else its sha.
@@ -23,6 +24,10 @@ pub fn id_of(commit: &Commit) -> CommitId {
     commit
         .svn()
         .map_or_else(|| CommitId::Git(Sha::of_git(&commit.sha)), |it| CommitId::Svn(it.revision))
+}
+
+pub(super) fn is_on_main(commit: &Record) -> bool {
+    commit.branches.iter().any(|branch| project::is_main(branch))
 }
 
 /// Whether a checkout is of a project that the archive is about, going by its remotes or its commits.
@@ -60,8 +65,8 @@ pub fn knows(view: &View<'_>, commit: &Commit) -> Result<bool> {
     Ok(false)
 }
 
-/// Each of `commits` by its sha, as the archive would have it. One whose diff the clone cannot
-/// give is left out.
+/// Parses `commits` into records like the archive's, keyed by sha. A commit is left out if the
+/// clone cannot give its whole diff.
 pub fn read(checkout: &Checkout, commits: &[&Commit]) -> Result<HashMap<String, Record>> {
     let (prefix, mut read) = (checkout.prefix()?, HashMap::default());
     let by_sha = HashMap::from_iter(commits.iter().map(|commit| (&*commit.sha, *commit)));
@@ -77,7 +82,7 @@ pub fn read(checkout: &Checkout, commits: &[&Commit]) -> Result<HashMap<String, 
     Ok(read)
 }
 
-/// The landed commits of which `local` is a copy. A squash has several.
+/// The landed commits that `local` is a copy of. A squashed commit has several.
 pub fn originals(view: &View<'_>, local: &Record) -> Result<Vec<CommitId>> {
     let year = |date| Offset::UTC.to_datetime(date).year();
     let made = year(local.date.unwrap_or_default());
@@ -86,15 +91,15 @@ pub fn originals(view: &View<'_>, local: &Record) -> Result<Vec<CommitId>> {
     let addresses = crate::sorted::in_order(view.index.named(&Keys::of_twins(local, years))?);
     let changes = view.changes(addresses.into_iter().map(|at| view.index.change_number(at)))?;
     let landings = changes.iter().flat_map(|change| change.landings()).map(|(.., record)| record);
-    let mut alike = Vec::from_iter(landings.filter_map(|it| Some((likeness(local, it)?, it))));
-    // Of equal ones, main's comes before a release's, and a reland before what it relands.
-    let is_on_main = |record: &Record| record.branches.iter().any(|it| project::is_main(it));
+    let mut alike = Vec::from_iter(landings.filter_map(|it| Some((similarity(local, it)?, it))));
+    // A commit on main is preferred to one on a release branch, and a reland to its original.
     alike.sort_by_key(|&(percent, it)| std::cmp::Reverse((is_on_main(it), percent, it.date)));
 
     let (mut explained, mut originals) = (HashSet::default(), Vec::new());
     for (_, upstream) in alike {
         let (shared, _) = local.fingerprint.compare(&upstream.fingerprint);
         let new = shared.iter().filter(|&&line| explained.insert(line)).count();
+        // A further original counts only if most of its shared lines are not explained yet.
         if originals.is_empty() || 2 * new > shared.len() {
             originals.extend(upstream.commit.clone());
         }
@@ -102,25 +107,25 @@ pub fn originals(view: &View<'_>, local: &Record) -> Result<Vec<CommitId>> {
     Ok(originals)
 }
 
-/// In percent, if `local` is a copy of `upstream` or holds all of it. A pick whose conflicts were
-/// resolved differs in some lines, but keeps its title.
-fn likeness(local: &Record, upstream: &Record) -> Option<u8> {
+/// The percentage of changed lines in common, if `local` is a copy of `upstream` or contains it. A
+/// pick whose conflicts were resolved differs in some lines, but keeps its title.
+fn similarity(local: &Record, upstream: &Record) -> Option<u8> {
     let (ours, theirs) = (&local.fingerprint, &upstream.fingerprint);
-    let is_namesake = title::bare(&local.title) == title::bare(&upstream.title);
+    let has_same_title = title::bare(&local.title) == title::bare(&upstream.title);
     if ours.is_empty() && theirs.is_empty() || !upstream.has_diff {
-        return (is_namesake && local.touched().eq(upstream.touched())).then_some(0);
+        return (has_same_title && local.touched().eq(upstream.touched())).then_some(0);
     }
     let shared = ours.compare(theirs).0.len() as f32;
     let [of_ours, of_theirs] = [ours, theirs].map(|it| shared / it.lines().len().max(1) as f32);
     let both = of_ours.min(of_theirs);
     let is_copy = both == 1.0
-        || is_namesake && both >= MUCH
-        || theirs.is_telling() && of_theirs >= NEARLY_ALL;
+        || has_same_title && both >= MIN_SHARE_WITH_SAME_TITLE
+        || theirs.is_telling() && of_theirs >= MIN_CONTAINED_SHARE;
     is_copy.then_some((100.0 * both) as u8)
 }
 
-/// The commits in `checkout` that are `records`. `tips` are the branches to look for a Subversion
-/// revision in, if the archive does not know its sha there.
+/// Finds the commit of each record in `checkout`. A Subversion revision whose sha the archive does
+/// not know is looked for in the branches `tips`.
 pub fn find(
     checkout: &Checkout,
     records: &[&Record],

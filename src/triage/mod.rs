@@ -1,8 +1,10 @@
-//! The work that follows a look-up. Each answer is a plain value that carries its evidence, and
-//! the command line, the site and `mcp` only print it.
+//! Answers the questions that take more than a search: what a fork lacks, what caused a failure,
+//! who should review a change, and so on. Each answer is a plain value with its evidence, which the
+//! command line, the site and the MCP server only print.
 
 pub mod audit;
 mod change_line;
+mod change_or_patch;
 pub mod diagnose;
 mod footprint;
 pub mod local;
@@ -10,9 +12,8 @@ pub mod patch;
 pub mod queue;
 pub mod reviewers;
 pub mod similar;
-mod subject;
 pub mod unreviewed;
 pub mod why;
 
 pub use self::change_line::ChangeLine;
-pub use self::subject::ChangeOrPatch;
+pub use self::change_or_patch::ChangeOrPatch;

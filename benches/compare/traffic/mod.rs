@@ -1,11 +1,12 @@
-//! Seeded LLVM-shaped mail of any length, in order of time and in constant memory.
+//! Generates any amount of mail that resembles LLVM's, from a seed, in order of time and in
+//! constant memory.
 //!
-//! [`world`] holds the names, [`text`] writes prose and diffs with them, and [`story`] writes all
-//! the mail of one change. This module interleaves the stories.
+//! [`vocabulary`] has the names, [`text`] writes prose and diffs with them, and [`change`] writes
+//! all the mail of one change. This module interleaves the changes.
 
-mod story;
+mod change;
 mod text;
-mod world;
+mod vocabulary;
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Write};
@@ -17,8 +18,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use self::story::{Due, Push, Storyteller};
-pub use self::world::World;
+use self::change::{ChangeGenerator, Pending, Push};
+pub use self::vocabulary::Vocabulary;
 use crate::maildir::Maildir;
 use crate::templates::{self, Mail, after};
 
@@ -56,7 +57,7 @@ impl Spec {
 }
 
 /// Endless new mail for an archive of traffic whose last pull request is `last_pr`.
-pub fn sequel(last_pr: u32) -> impl Iterator<Item = Mail> {
+pub fn continuation(last_pr: u32) -> impl Iterator<Item = Mail> {
     Traffic::new(last_pr.into(), last_pr + 1, END)
 }
 
@@ -99,22 +100,22 @@ pub fn write_mbox(mails: impl Iterator<Item = Mail>, mut out: impl Write) -> io:
     Ok(bytes)
 }
 
-/// Endless mail. Only the stories under way are in memory, and each ends within months.
+/// Endless mail. Only the changes under way are in memory, and each ends within months.
 struct Traffic {
-    storyteller: Storyteller,
-    /// When the next story begins.
+    generator: ChangeGenerator,
+    /// When the next change begins.
     now: Timestamp,
     /// Mail that is written but not yet due, by time and then by order of writing.
-    pending: BTreeMap<(Timestamp, u64), Due>,
+    pending: BTreeMap<(Timestamp, u64), Pending>,
     written: u64,
-    /// Of each branch that has been pushed to.
+    /// The latest sha of each branch that has been pushed to.
     heads: BTreeMap<String, String>,
 }
 
 impl Traffic {
     fn new(seed: u64, first_pr: u32, now: Timestamp) -> Self {
         Self {
-            storyteller: Storyteller::new(seed, first_pr),
+            generator: ChangeGenerator::new(seed, first_pr),
             now,
             pending: BTreeMap::new(),
             written: 0,
@@ -139,15 +140,15 @@ impl Iterator for Traffic {
                 && first.key().0 <= self.now
             {
                 return Some(match first.remove() {
-                    Due::Mail(mail) => mail,
-                    Due::Push(push) => self.push_mail(push),
+                    Pending::Mail(mail) => mail,
+                    Pending::Push(push) => self.push_mail(push),
                 });
             }
-            for due in self.storyteller.tell(self.now) {
+            for pending in self.generator.next_change(self.now) {
                 self.now = after(self.now, SECONDS_PER_MAIL);
                 self.written += 1;
-                let (Due::Mail(Mail { time, .. }) | Due::Push(Push { time, .. })) = due;
-                self.pending.insert((time, self.written), due);
+                let (Pending::Mail(Mail { time, .. }) | Pending::Push(Push { time, .. })) = pending;
+                self.pending.insert((time, self.written), pending);
             }
         }
     }

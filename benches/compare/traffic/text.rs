@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 
-use super::world::{Area, World, capitalized, zipf};
+use super::vocabulary::{Area, Vocabulary, capitalized, zipf};
 use crate::templates::{FileDiff, Hunk, Status};
 
-// In these shapes `F` is a function, `V` a variable, `W` a word and `N` a number, each after `$`.
+// In these templates `$F` becomes a function, `$V` a variable, `$W` a word and `$N` a number.
 const CPP: [&str; 16] = [
     "  if (!$F($V))",
     "  }",
@@ -43,14 +43,14 @@ const IR: [&str; 12] = [
 const MEDIAN_LINES: f64 = 21.0;
 
 /// A log-normal draw: usually near `median`, and now and then many times it.
-pub fn heavy_tailed(rng: &mut Rng, median: f64, spread: f64, limit: usize) -> usize {
+pub fn heavy_tailed(rng: &mut Rng, median: f64, sigma: f64, limit: usize) -> usize {
     let normal = (rng.f64() + rng.f64() + rng.f64() + rng.f64() - 2.0) * 3.0_f64.sqrt();
-    ((median * (spread * normal).exp()) as usize).clamp(1, limit)
+    ((median * (sigma * normal).exp()) as usize).clamp(1, limit)
 }
 
-/// The author of one change's text, who keeps returning to the same few names.
+/// Writes the text of one change, and reuses a few names throughout it.
 pub struct Writer<'a> {
-    world: &'a World,
+    vocabulary: &'a Vocabulary,
     rng: Rng,
     area: &'a Area,
     functions: Vec<String>,
@@ -58,19 +58,19 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(world: &'a World, mut rng: Rng) -> Self {
+    pub fn new(vocabulary: &'a Vocabulary, mut rng: Rng) -> Self {
         Self {
-            world,
-            area: world.area(&mut rng),
-            functions: (0..4).map(|_| world.identifier(&mut rng)).collect(),
-            variables: (0..12).map(|_| capitalized(world.topic(&mut rng))).collect(),
+            vocabulary,
+            area: vocabulary.area(&mut rng),
+            functions: (0..4).map(|_| vocabulary.identifier(&mut rng)).collect(),
+            variables: (0..12).map(|_| capitalized(vocabulary.topic(&mut rng))).collect(),
             rng,
         }
     }
 
     pub fn title(&mut self) -> String {
         let verb = zipf(&["Add", "Fix", "Use", "Remove", "Handle", "Avoid", "Fold"], &mut self.rng);
-        let (area, topic) = (self.area, self.world.topic(&mut self.rng));
+        let (area, topic) = (self.area, self.vocabulary.topic(&mut self.rng));
         let mut title = format!("[{}] {verb} {topic}", area.name);
         let ending = *zipf(&[" $W $W $W $W", " $W in $F", " $W $W (NFC)"], &mut self.rng);
         self.fill(ending, &mut title);
@@ -81,10 +81,10 @@ impl<'a> Writer<'a> {
     pub fn prose(&mut self, median: f64) -> String {
         let mut text = String::new();
         for _ in 0..heavy_tailed(&mut self.rng, median, 0.8, 60) {
-            text += &capitalized(self.world.word(&mut self.rng));
+            text += &capitalized(self.vocabulary.word(&mut self.rng));
             for _ in 0..self.rng.u8(4..20) {
-                let shape = if self.rng.u8(..16) == 0 { " `$F`" } else { " $W" };
-                self.fill(shape, &mut text);
+                let template = if self.rng.u8(..16) == 0 { " `$F`" } else { " $W" };
+                self.fill(template, &mut text);
             }
             text += *zipf(&[". ", ".\n\n", "? "], &mut self.rng);
         }
@@ -95,9 +95,13 @@ impl<'a> Writer<'a> {
     pub fn files(&mut self) -> Vec<FileDiff> {
         let mut paths = Vec::new();
         for _ in 0..heavy_tailed(&mut self.rng, 3.0, 1.0, 200) {
-            let (world, rng) = (self.world, &mut self.rng);
-            let area = if rng.u8(..8) == 0 { world.area(rng) } else { self.area };
-            paths.push(if rng.bool() { world.source(area, rng) } else { world.test(area, rng) });
+            let (vocabulary, rng) = (self.vocabulary, &mut self.rng);
+            let area = if rng.u8(..8) == 0 { vocabulary.area(rng) } else { self.area };
+            paths.push(if rng.bool() {
+                vocabulary.source(area, rng)
+            } else {
+                vocabulary.test(area, rng)
+            });
         }
         paths.sort();
         paths.dedup();
@@ -106,14 +110,14 @@ impl<'a> Writer<'a> {
 
     pub fn file(&mut self, path: &str) -> FileDiff {
         let is_test = path.ends_with(".ll");
-        let (shapes, header): (&[&str], _) = match is_test {
+        let (templates, header): (&[&str], _) = match is_test {
             true => (&IR, "define void @$F(ptr %$V) {"),
             false => (&CPP, "bool $F(Instruction &$V) {"),
         };
         let mut left = heavy_tailed(&mut self.rng, MEDIAN_LINES, 1.4, 5_000);
         if is_test && self.rng.u8(..3) == 0 {
             let mut lines = String::new();
-            self.code(shapes, '+', left, &mut lines);
+            self.code(templates, '+', left, &mut lines);
             let hunk = Hunk { start: 1, function: String::new(), lines };
             return FileDiff::new(path, Status::Added, vec![hunk]);
         }
@@ -124,7 +128,7 @@ impl<'a> Writer<'a> {
             let (mut function, mut lines) = (String::new(), String::new());
             self.fill(header, &mut function);
             for (sign, count) in [(' ', 3), ('-', removed), ('+', added), (' ', 3)] {
-                self.code(shapes, sign, count, &mut lines);
+                self.code(templates, sign, count, &mut lines);
             }
             start += self.rng.usize(10..400);
             hunks.push(Hunk { start, function, lines });
@@ -138,32 +142,32 @@ impl<'a> Writer<'a> {
     pub fn function(&mut self) -> &str {
         // Longer changes name more functions.
         if self.rng.u8(..6) == 0 {
-            self.functions.push(self.world.identifier(&mut self.rng));
+            self.functions.push(self.vocabulary.identifier(&mut self.rng));
             return &self.functions[self.functions.len() - 1];
         }
         &self.functions[self.rng.usize(..self.functions.len())]
     }
 
-    fn code(&mut self, shapes: &[&str], sign: char, lines: usize, out: &mut String) {
+    fn code(&mut self, templates: &[&str], sign: char, lines: usize, out: &mut String) {
         out.reserve(lines * 64);
         for _ in 0..lines {
             out.push(sign);
-            let shape = shapes[self.rng.usize(..shapes.len())];
-            self.fill(shape, out);
+            let template = templates[self.rng.usize(..templates.len())];
+            self.fill(template, out);
             out.push('\n');
         }
     }
 
-    fn fill(&mut self, shape: &str, out: &mut String) {
+    fn fill(&mut self, template: &str, out: &mut String) {
         // On strings this short, an array pattern's plain scan beats a char pattern's search.
-        let mut pieces = shape.split(['$']);
+        let mut pieces = template.split(['$']);
         out.extend(pieces.next());
         for piece in pieces {
-            let (hole, literal) = piece.split_at(1);
-            match hole {
+            let (placeholder, literal) = piece.split_at(1);
+            match placeholder {
                 "F" => *out += self.function(),
                 "V" => *out += &self.variables[self.rng.usize(..self.variables.len())],
-                "W" => *out += self.world.word(&mut self.rng),
+                "W" => *out += self.vocabulary.word(&mut self.rng),
                 _ => out.extend([self.rng.char('1'..'4'), self.rng.digit(10)]),
             }
             *out += literal;

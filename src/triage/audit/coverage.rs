@@ -1,4 +1,6 @@
-//! Whether the archive has all that could revert or repair what is held.
+//! Checks that the archive has every commit that could revert or repair an audited one.
+//!
+//! An audit that finds nothing missing is called clean only if this check has no warnings.
 
 use std::ops::Range;
 
@@ -6,8 +8,8 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::holding::{Holding, Release};
-use super::listing::Listed;
+use super::audited_set::{AuditedSet, Release};
+use super::listing::ListedCommit;
 use super::report::{Missing, Unknown};
 use super::walk::Version;
 use crate::archive::View;
@@ -15,32 +17,34 @@ use crate::coverage::{Coverage, Gap, Run};
 use crate::query::{Attribute, Filter, Grouping, Query};
 use crate::record::Record;
 use crate::search::STALE;
+use crate::triage::local::is_on_main;
 use crate::{project, sorted};
 
-/// A commit that is lost this long before a release's cut may still be reverted after it.
-const REVERT_TIME: SignedDuration = SignedDuration::from_hours(60 * 24);
+/// How long after it landed a commit is still likely to be reverted.
+const REVERT_WINDOW: SignedDuration = SignedDuration::from_hours(60 * 24);
 
-/// What the archive lacks between the oldest commit that is held and the moment asked about.
+/// What the archive lacks between the oldest audited commit and the moment asked about.
 #[derive(Default)]
-pub(super) struct Span {
+pub(super) struct CoverageCheck {
     pub gaps: Vec<Gap>,
-    /// Each keeps the audit from being clean.
+    /// Any warning keeps the audit from being clean.
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
 }
 
-impl Span {
+impl CoverageCheck {
     pub fn of(
         view: &View<'_>,
-        listed: &[Listed],
-        held: &[Version],
-        holding: &Holding,
+        listed: &[ListedCommit],
+        versions: &[Version],
+        audited: &AuditedSet,
     ) -> Result<Self> {
-        let (coverage, release) = (view.index.coverage()?, holding.release.as_ref());
-        let moment = holding.as_of.unwrap_or_else(Timestamp::now);
-        let records = Vec::from_iter(held.iter().filter_map(Version::record));
+        let (coverage, release) = (view.index.coverage()?, audited.release.as_ref());
+        let moment = audited.as_of.unwrap_or_else(Timestamp::now);
+        let records = Vec::from_iter(versions.iter().filter_map(Version::record));
         let own_since = listed.iter().filter_map(|it| it.own_since).min();
-        let cut = release.and_then(|it| it.cut).and_then(|cut| cut.checked_sub(REVERT_TIME).ok());
+        // A commit from shortly before the release branched may have been reverted since.
+        let cut = release.and_then(|it| it.cut).and_then(|cut| cut.checked_sub(REVERT_WINDOW).ok());
         let starts = records.iter().filter_map(|it| it.date).chain(own_since).chain(cut);
         let Some(start) = starts.min().or(release.map(|_| Timestamp::MIN)) else {
             return Ok(Self::default());
@@ -51,14 +55,18 @@ impl Span {
 
         let mut gaps = view.search().gaps()?;
         gaps.retain(|gap| {
-            let is_its = gap.repo.as_ref().is_none_or(|repo| repos.contains(repo));
-            is_its && gap.lacks_commits && gap.meets(&(start..moment)) && is_drawn_on(gap, holding)
+            let is_relevant = gap.repo.as_ref().is_none_or(|repo| repos.contains(repo));
+            is_relevant
+                && gap.lacks_commits
+                && gap.meets(&(start..moment))
+                && is_on_relevant_branch(gap, audited)
         });
         let mut warnings = Vec::from_iter(Gap::warning(&gaps));
-        let mains = Vec::from_iter(repos.iter().filter_map(|repo| coverage.of_main(repo, moment)));
+        let main_periods =
+            Vec::from_iter(repos.iter().filter_map(|repo| coverage.of_main(repo, moment)));
         let end = match release.is_some() || records.is_empty() {
-            true => mains.iter().map(|main| main.end).max(),
-            false => ends(coverage, &records, moment).min(),
+            true => main_periods.iter().map(|main| main.end).max(),
+            false => covered_until(coverage, &records, moment).min(),
         };
         if let Some(end) = end.filter(|&end| moment.duration_since(end) > STALE) {
             warnings.push(format!(
@@ -67,7 +75,7 @@ impl Span {
                 end.strftime("%F")
             ));
         }
-        let first = mains.iter().map(|main| main.start).min();
+        let first = main_periods.iter().map(|main| main.start).min();
         if own_since.is_some_and(|written| first.is_none_or(|first| written < first)) {
             warnings.push(
                 "Some of the fork's commits are older than this archive, so they may be picks that \
@@ -75,37 +83,40 @@ impl Span {
                     .to_owned(),
             );
         }
-        warnings.extend(release.and_then(|release| late_start(coverage, release)));
+        warnings.extend(release.and_then(|release| late_start_warning(coverage, release)));
         let period = start.max(first.unwrap_or(start))..end.unwrap_or(moment);
-        let notes = Vec::from_iter(unchained(coverage, &repos, period));
+        let notes = Vec::from_iter(unproved_note(coverage, &repos, period));
         Ok(Self { gaps, warnings, notes })
     }
 }
 
-/// Whether a gap is on a branch that the holder has commits from.
-fn is_drawn_on(gap: &Gap, holding: &Holding) -> bool {
-    let of_release = holding.release.iter().flat_map(|release| &release.branches);
-    let mut branches = holding.branches.iter().chain(of_release);
+/// Whether a gap is on main, or on a branch that the audited set has commits from.
+fn is_on_relevant_branch(gap: &Gap, audited: &AuditedSet) -> bool {
+    let of_release = audited.release.iter().flat_map(|release| &release.branches);
+    let mut branches = audited.branches.iter().chain(of_release);
     match &gap.branch {
         Some(branch) => project::is_main(branch) || branches.any(|it| it == branch),
         None => gap.list.as_deref() != Some(project::BRANCH_COMMITS) || branches.next().is_some(),
     }
 }
 
-/// For each way in which commits of main came, until when the archive has what came after them.
-fn ends<'a>(
+/// When the archive's knowledge of main ends, for each source of `records`. A source is a
+/// repository, with the lists that mailed the commit.
+fn covered_until<'a>(
     coverage: &'a Coverage,
     records: &[&'a Record],
     moment: Timestamp,
 ) -> impl Iterator<Item = Timestamp> {
-    let on_main = records.iter().filter(|it| it.branches.iter().any(|on| project::is_main(on)));
-    let mut ways = Vec::from_iter(on_main.map(|it| (it.repository(), &it.lists[..])));
-    ways.extend(records.first().filter(|_| ways.is_empty()).map(|it| (it.repository(), &[][..])));
-    sorted::in_order(ways).into_iter().filter_map(move |(repo, lists)| {
+    let on_main = records.iter().filter(|record| is_on_main(record));
+    let mut sources = Vec::from_iter(on_main.map(|it| (it.repository(), &it.lists[..])));
+    sources.extend(
+        records.first().filter(|_| sources.is_empty()).map(|it| (it.repository(), &[][..])),
+    );
+    sorted::in_order(sources).into_iter().filter_map(move |(repo, lists)| {
         let mailed =
             lists.iter().filter_map(|list| coverage.of_list(list, moment)).map(|it| it.end).max();
         let Some(mailed) = mailed else { return Some(coverage.of_main(repo, moment)?.end) };
-        // Pushes or git take over from a list only if they start before it ends.
+        // Push mail or a checkout extends a list's coverage only if it starts before the list ends.
         let runs =
             Vec::from_iter(coverage.runs().filter(|it| it.repo == repo && it.is_on(project::MAIN)));
         let takes_over = runs.iter().any(|run| run.first.duration_since(mailed) <= STALE);
@@ -113,10 +124,10 @@ fn ends<'a>(
     })
 }
 
-/// Says so if the first commits of a release's own branch are not in the archive.
-fn late_start(coverage: &Coverage, release: &Release) -> Option<String> {
-    let is_its = |run: &Run<'_>| release.branches.iter().any(|branch| run.is_on(branch));
-    let runs = Vec::from_iter(coverage.runs().filter(is_its));
+/// A warning, if the archive lacks the first commits of a release's branch.
+fn late_start_warning(coverage: &Coverage, release: &Release) -> Option<String> {
+    let is_relevant = |run: &Run<'_>| release.branches.iter().any(|branch| run.is_on(branch));
+    let runs = Vec::from_iter(coverage.runs().filter(is_relevant));
     let first = runs.iter().min_by_key(|run| run.first)?;
     // A branch that Subversion made has mail from before its first push.
     (release.cut > Some(project::MOVE_TO_GIT) && runs.iter().all(|run| run.parent.is_some())).then(|| {
@@ -125,8 +136,13 @@ fn late_start(coverage: &Coverage, release: &Release) -> Option<String> {
     })
 }
 
-/// Says so if some of `period` has neither pushes nor git to prove it whole.
-fn unchained(coverage: &Coverage, repos: &[String], period: Range<Timestamp>) -> Option<String> {
+/// A note, if part of `period` is covered only by single commit mails. Push mail and git name each
+/// commit's predecessor, so only they can prove that no commit was lost.
+fn unproved_note(
+    coverage: &Coverage,
+    repos: &[String],
+    period: Range<Timestamp>,
+) -> Option<String> {
     let runs = coverage
         .runs()
         .filter(|it| it.is_on(project::MAIN) && repos.iter().any(|repo| repo == it.repo));
@@ -141,26 +157,27 @@ fn unchained(coverage: &Coverage, repos: &[String], period: Range<Timestamp>) ->
     })
 }
 
-/// The commits that may undo a held one without saying so: they change just its files soon after
-/// it, and the archive has the diff of only one of the two.
-pub(super) fn uncompared(
+/// The commits that may revert an audited commit without saying so. Such a commit changes exactly
+/// the same files soon after it, and the diffs cannot be compared because the archive lacks one.
+pub(super) fn possible_silent_reverts(
     view: &View<'_>,
-    held: &[Version],
-    holding: &Holding,
+    versions: &[Version],
+    audited: &AuditedSet,
     missing: &[(Version, Missing)],
 ) -> Result<Vec<Unknown>> {
-    const WHY: &str =
+    const REASON: &str =
         "it changes just the files of a held commit, and one of their diffs is not in the archive";
-    /// More than this are of a project whose diffs the archive has never had.
+    /// More commits without a diff than this mean that the archive never had the project's diffs.
     const MOST_WITHOUT_DIFF: usize = 200;
-    let dated = held.iter().filter_map(|it| Some((it, it.record()?, it.date?)));
+    let dated = versions.iter().filter_map(|it| Some((it, it.record()?, it.date?)));
     let dated = Vec::from_iter(dated.filter(|(_, record, _)| !record.paths.is_empty()));
     let Some(start) = dated.iter().map(|&(.., date)| date).min() else { return Ok(Vec::new()) };
     let has_diff = |version: &Version| version.change.latest_diff().is_some();
     let mut queries = vec![vec![Filter::lacks_diff(), Filter::Date(start..Timestamp::MAX)]];
-    let bare = dated.iter().filter(|(version, ..)| !has_diff(version)).take(MOST_WITHOUT_DIFF);
-    queries.extend(bare.map(|&(_, record, date)| {
-        let until = date.saturating_add(REVERT_TIME).unwrap_or(Timestamp::MAX);
+    let without_diff =
+        dated.iter().filter(|(version, ..)| !has_diff(version)).take(MOST_WITHOUT_DIFF);
+    queries.extend(without_diff.map(|&(_, record, date)| {
+        let until = date.saturating_add(REVERT_WINDOW).unwrap_or(Timestamp::MAX);
         vec![Filter::exact(Attribute::File, &record.paths[0].path), Filter::Date(date..until)]
     }));
     let mut numbers = Vec::new();
@@ -171,37 +188,32 @@ pub(super) fn uncompared(
 
     let mut by_files = HashMap::<Vec<&str>, Vec<_>>::default();
     for &(version, record, date) in &dated {
-        by_files
-            .entry(sorted::in_order(record.touched().collect()))
-            .or_default()
-            .push((version, date));
+        by_files.entry(files_of(record)).or_default().push((version, date));
     }
-    let told = HashSet::from_iter(missing.iter().map(|(version, _)| &version.change.id));
+    let reported = HashSet::from_iter(missing.iter().map(|(version, _)| &version.change.id));
     let mut unknown = Vec::new();
-    for change in view
-        .changes(sorted::in_order(numbers))?
-        .iter()
-        .filter(|it| it.is_on_main() && !told.contains(&it.id))
-    {
+    let candidates = view.changes(sorted::in_order(numbers))?;
+    for change in candidates.iter().filter(|it| it.is_on_main() && !reported.contains(&it.id)) {
         for (id, _, record) in change.landings() {
-            let is_after = |&(version, date): &(&Version, Timestamp)| {
-                let is_soon = record
-                    .date
-                    .is_some_and(|it| it > date && it.duration_since(date) <= REVERT_TIME);
-                let is_linked = change
-                    .links
-                    .iter()
-                    .any(|link| link.change.as_ref() == Some(&version.change.id));
-                is_soon && !is_linked && has_diff(version) != change.latest_diff().is_some()
+            let may_revert = |&(version, date): &(&Version, Timestamp)| {
+                let is_soon = |it: Timestamp| it > date && it.duration_since(date) <= REVERT_WINDOW;
+                let mut linked = change.links.iter().filter_map(|link| link.change.as_ref());
+                record.date.is_some_and(is_soon)
+                    && !linked.any(|id| *id == version.change.id)
+                    && has_diff(version) != change.latest_diff().is_some()
             };
-            let same_files = by_files.get(&sorted::in_order(record.touched().collect()));
-            if same_files.is_some_and(|held| held.iter().any(is_after))
-                && holding.had_landed(record.date)
-                && !holding.has(view, change, record)?
+            let same_files = by_files.get(&files_of(record));
+            if same_files.is_some_and(|earlier| earlier.iter().any(may_revert))
+                && audited.is_in_time(record.date)
+                && !audited.has(view, change, record)?
             {
-                unknown.push(Unknown { name: id.short(), why: WHY });
+                unknown.push(Unknown { name: id.short(), why: REASON });
             }
         }
     }
     Ok(unknown)
+}
+
+fn files_of(record: &Record) -> Vec<&str> {
+    sorted::in_order(record.touched().collect())
 }

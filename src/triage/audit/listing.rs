@@ -1,4 +1,4 @@
-//! A list of commits, as git prints one or a person pastes it.
+//! Parses a list of commits, as git prints one or as a person pastes it.
 
 use jiff::Timestamp;
 use regex::regex;
@@ -9,43 +9,42 @@ use crate::{limits, text};
 /// What git puts before a line in a graph, a diff, a message or `git cherry`.
 const MARGIN: [char; 8] = ['*', '|', '/', '\\', '+', '-', ' ', '\t'];
 
-/// One commit of the list.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub struct Listed {
-    /// As the list names it.
+pub struct ListedCommit {
+    /// The sha, revision or pull request, as the list spells it.
     pub name: String,
-    /// What it is a copy of, by its log or by its diff.
+    /// The commits that it was picked from, according to its message or its diff.
     pub origins: Vec<String>,
-    /// The shas that it reverts, likewise.
+    /// The shas that it reverts, according to its message or its diff.
     pub reverts: Vec<String>,
-    /// Set if its diff shows it to be the fork's own. If it was picked after all, that was from a
-    /// commit that the archive lacks, and that landed after this time.
+    /// The author date, if the diff shows that the commit is the fork's own work. It could still be
+    /// a pick of a commit that the archive lacks, which would have landed after this date.
     pub own_since: Option<Timestamp>,
 }
 
-impl Listed {
+impl ListedCommit {
     pub fn new(name: &str) -> Self {
         Self { name: text::field(name), ..Self::default() }
     }
 
-    /// Notes what a line of its log says that it picks or reverts.
-    pub(super) fn read_log(&mut self, line: &str) {
-        self.origins.extend(origin(line));
+    /// Records the commit that a line of this commit's message says it picks or reverts.
+    pub(super) fn read_message_line(&mut self, line: &str) {
+        self.origins.extend(picked_from(line));
         let reverted = regex!(r"(?-u)This reverts commit ([0-9a-f]{7,40})\b").captures(line);
         self.reverts.extend(reverted.map(|found| found[1].to_owned()));
     }
 }
 
-fn origin(line: &str) -> Option<String> {
-    let origin = regex!(
+fn picked_from(line: &str) -> Option<String> {
+    let picked_from = regex!(
         r"(?-u)\(cherry picked from commit ([0-9a-f]{7,40})\)|(?:git-svn-id: [!-~]+@|llvm-svn: )([0-9]+)"
     );
-    let found = origin.captures(line)?;
+    let found = picked_from.captures(line)?;
     Some(found.get(1).map_or_else(|| format!("r{}", &found[2]), |sha| sha.as_str().to_owned()))
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Unreadable {
+pub enum ListError {
     #[error("the list has no commits")]
     Empty,
     #[error("the list is over the limit of {} commits", text::grouped(limits::AUDITED_COMMITS))]
@@ -54,33 +53,33 @@ pub enum Unreadable {
 
 /// Reads `git rev-list`, `git log` in full or with `--oneline`, `git cherry`, a rebase's todo list, a
 /// `/cherry-pick` comment, or plain refs.
-pub fn parse(list: &str) -> Result<Vec<Listed>, Unreadable> {
+pub fn parse(list: &str) -> Result<Vec<ListedCommit>, ListError> {
     let list = text::as_pasted(list);
-    // A log's message is indented, also in a graph, and may quote a heading.
+    // `git log` indents messages, so a quoted `commit SHA` line is not taken for a heading.
     let heading =
         regex!(r"(?-u)^(?:(?:[|/\\] {1,3})*\*[-.|/\\ ]* )?commit ([0-9a-fA-F]{7,40})(?: \(|\s*$)");
     let is_a_log = list.lines().any(|line| heading.is_match(line));
-    let mut listed = Vec::<Listed>::new();
+    let mut listed = Vec::<ListedCommit>::new();
     for line in list.lines() {
         if let Some(found) = heading.captures(line) {
-            listed.push(Listed::new(&found[1]));
+            listed.push(ListedCommit::new(&found[1]));
         } else if !is_a_log || !line.starts_with(MARGIN) {
-            // Only in a plain list is a line that is no ref a slip.
-            let is_told_of = !is_a_log && (origin(line).is_none() || listed.is_empty());
-            let names = names(line).into_iter().filter(|it| is_told_of || is_ref(it));
-            listed.extend(names.map(Listed::new));
+            // In a plain list, a line that is not a ref is kept, so that it is reported.
+            let reports_bad_lines = !is_a_log && (picked_from(line).is_none() || listed.is_empty());
+            let refs_in = refs_in(line).into_iter().filter(|it| reports_bad_lines || is_ref(it));
+            listed.extend(refs_in.map(ListedCommit::new));
         }
-        listed.last_mut().into_iter().for_each(|last| last.read_log(line));
+        listed.last_mut().into_iter().for_each(|last| last.read_message_line(line));
         if listed.len() > limits::AUDITED_COMMITS {
-            return Err(Unreadable::TooLong);
+            return Err(ListError::TooLong);
         }
     }
     Ok(listed)
 }
 
-/// All its words if each is a ref, else the first if a title follows that. Any other line is kept
-/// whole, to be reported.
-fn names(line: &str) -> Vec<&str> {
+/// The refs on one line: every word if all are refs, or the first word if a title follows it. Any
+/// other line is returned as it is, to be reported as not checked.
+fn refs_in(line: &str) -> Vec<&str> {
     let line = line.trim_start_matches(MARGIN).trim_end();
     let command = regex!(r"^(cherry-pick:?|pick|reword|edit|squash|fixup( -[cC])?|[presf])\s+");
     let line = match command.find(line).map(|found| &line[found.end()..]) {

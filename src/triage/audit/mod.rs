@@ -1,31 +1,37 @@
-//! Which commits of a fork or a release were reverted or repaired by commits that it lacks.
+//! Finds the reverts and fixes that a fork or a release lacks for the commits that it has.
 //!
-//! A `listing` is read, and `resolve`d to the upstream commits that it holds, with the help of a
-//! checkout for a `fork`'s own. The `walk` follows those to what is missing. `coverage` says
-//! whether the archive can know that this is all, and `picks` whether the list applies.
+//! For example, a fork picked commit A. Upstream later reverted A with B, and relanded it with C.
+//! The audit reports B and C as missing, in that order. The steps are:
+//!
+//! 1. `listing` reads the user's list of commits.
+//! 2. `fork` uses a checkout, if there is one, to tell the fork's picks from its own work.
+//! 3. `resolve` and `release` find the upstream commits that the list and the release contain.
+//! 4. `walk` follows the links from those commits to the later ones that are missing.
+//! 5. `coverage` checks that no gap in the archive could hide another missing commit.
+//! 6. `picks` tries the missing commits in the checkout.
 
+mod audited_set;
 mod coverage;
 mod fork;
-mod holding;
+mod fork_reverts;
 pub mod listing;
 mod picks;
 mod release;
 mod report;
 mod resolve;
-mod reverts;
 mod walk;
 mod weight;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use self::coverage::Span;
-use self::holding::Holding;
-use self::listing::Listed;
-use self::picks::Picks;
+use self::audited_set::AuditedSet;
+use self::coverage::CoverageCheck;
+use self::listing::ListedCommit;
+use self::picks::PickRequest;
 pub use self::release::UnknownRelease;
 pub use self::report::{Audit, Missing};
-use self::resolve::Held;
+use self::resolve::Resolved;
 use self::walk::{Version, Walk};
 use crate::archive::View;
 use crate::git::Checkout;
@@ -33,13 +39,13 @@ use crate::project;
 
 #[derive(Default)]
 pub struct Request<'a> {
-    pub listed: Vec<Listed>,
-    /// All that this release holds is audited too.
+    pub listed: Vec<ListedCommit>,
+    /// A release whose commits are audited too. The listed commits count as picked on top of it.
     pub release: Option<&'a str>,
-    /// What landed after this moment does not count. None is now.
+    /// Commits that landed after this moment are ignored. The default is now.
     pub as_of: Option<Timestamp>,
     pub checkout: Option<&'a Checkout>,
-    /// The end of the range that was listed, which the missing commits are tried on.
+    /// The newest commit of a listed range. The missing commits are tried on top of it.
     pub tip: Option<&'a str>,
 }
 
@@ -48,36 +54,41 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
     if let Some(checkout) = checkout {
         fork::identify(view, checkout, &mut listed)?;
     }
-    let mut held = Held::of_all(view, &listed)?;
-    let branches = held.versions.iter().filter_map(Version::record).flat_map(|it| &it.branches);
-    let holding = Holding {
-        commits: held.versions.iter().filter_map(|version| version.commit.clone()).collect(),
-        reverted: std::mem::take(&mut held.reverted),
+    let mut resolved = Resolved::of_list(view, &listed)?;
+    let branches = resolved.versions.iter().filter_map(Version::record).flat_map(|it| &it.branches);
+    let audited = AuditedSet {
+        commits: resolved.versions.iter().filter_map(|version| version.commit.clone()).collect(),
+        reverted: std::mem::take(&mut resolved.reverted),
         branches: branches.filter(|branch| project::is_release(branch)).cloned().collect(),
         release: request.release.map(|name| release::named(view, name, as_of)).transpose()?,
         as_of,
     };
-    held.drop_repeats();
-    let picked = held.versions.clone();
-    let span = Span::of(view, &listed, &picked, &holding)?;
+    resolved.dedup();
+    let listed_versions = resolved.versions.clone();
+    let coverage = CoverageCheck::of(view, &listed, &listed_versions, &audited)?;
     let mut warnings = Vec::new();
-    if let Some(release) = &holding.release {
-        warnings = release.doubts(view)?;
-        held.add(release.held(view, &holding)?);
+    if let Some(release) = &audited.release {
+        warnings = release.warnings(view)?;
+        resolved.add(release.commits_to_check(view, &audited)?);
     }
 
-    held.drop_repeats();
-    let Held { versions, absent, mut unknown, .. } = held;
-    let of_absent = resolve::later_changes_of_absent(view, &holding, &absent)?;
-    let mut findings = Walk::new(view, &holding).run(&versions, &of_absent)?;
-    unknown.extend(coverage::uncompared(view, &picked, &holding, &findings.missing)?);
-    warnings.extend(span.warnings);
+    resolved.dedup();
+    let Resolved { versions, absent, mut unknown, .. } = resolved;
+    let amending_absent = resolve::later_changes_of_absent(view, &audited, &absent)?;
+    let mut findings = Walk::new(view, &audited).run(&versions, &amending_absent)?;
+    unknown.extend(coverage::possible_silent_reverts(
+        view,
+        &listed_versions,
+        &audited,
+        &findings.missing,
+    )?);
+    warnings.extend(coverage.warnings);
     let clean = findings.missing.is_empty() && unknown.is_empty() && warnings.is_empty();
 
-    let (mut notes, mut onto) = (span.notes, None);
+    let (mut notes, mut onto) = (coverage.notes, None);
     if let Some(checkout) = checkout.filter(|_| !findings.missing.is_empty()) {
-        let picks = Picks { view, checkout, holding: &holding, listed: &listed, tip };
-        match picks.try_all(&picked, &mut findings.missing) {
+        let picks = PickRequest { view, checkout, audited: &audited, listed: &listed, tip };
+        match picks.try_all(&listed_versions, &mut findings.missing) {
             Ok(tried_on) => onto = Some(tried_on),
             Err(error) => notes.push(format!("The picks were not tried: {error:#}.")),
         }
@@ -92,13 +103,13 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
         missing: findings.missing.into_iter().map(|(_, missing)| missing).collect(),
         proposed: proposed.map(|(_, proposal)| proposal).collect(),
         unknown,
-        gaps: span.gaps,
+        gaps: coverage.gaps,
         warnings,
         notes,
     })
 }
 
-/// For a list that is given as text, and no checkout. Only a release may go without a list.
+/// Audits a list given as text, without a checkout. It may be empty only if a release is named.
 pub fn of_text(
     view: &View<'_>,
     list: &str,
@@ -106,6 +117,6 @@ pub fn of_text(
     as_of: Option<Timestamp>,
 ) -> Result<Audit> {
     let listed = listing::parse(list)?;
-    anyhow::ensure!(release.is_some() || !listed.is_empty(), listing::Unreadable::Empty);
+    anyhow::ensure!(release.is_some() || !listed.is_empty(), listing::ListError::Empty);
     of(view, Request { listed, release, as_of, ..Request::default() })
 }

@@ -1,10 +1,11 @@
-//! Tries the missing commits in a checkout, and finds what a conflicting one needs first.
+//! Tries to cherry-pick the missing commits in the user's checkout, without touching its work tree.
+//! For a commit that conflicts, it looks for the upstream commits that have to be picked first.
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 
-use super::holding::Holding;
-use super::listing::Listed;
+use super::audited_set::AuditedSet;
+use super::listing::ListedCommit;
 use super::report::{Missing, Need};
 use super::walk::Version;
 use crate::archive::View;
@@ -14,36 +15,41 @@ use crate::record::CommitId;
 use crate::text;
 use crate::triage::local;
 
-/// The most commits that are picked to clear the way for one.
-const MOST_NEEDS: usize = 16;
+/// The most prerequisites that are picked to resolve one conflict.
+const MAX_PREREQUISITES: usize = 16;
 /// The most commits that are tried in one audit.
-const MOST_PICKS: usize = 500;
+const MAX_PICKS: usize = 500;
 
-pub(super) struct Picks<'a> {
+pub(super) struct PickRequest<'a> {
     pub view: &'a View<'a>,
     pub checkout: &'a Checkout,
-    pub holding: &'a Holding,
-    pub listed: &'a [Listed],
+    pub audited: &'a AuditedSet,
+    pub listed: &'a [ListedCommit],
     pub tip: Option<&'a str>,
 }
 
-/// The picks that have been made so far.
+/// The tree after some picks, and the commits that were picked.
 #[derive(Clone)]
-struct State {
+struct Picked {
     tree: String,
     picked: Vec<Commit>,
 }
 
-/// One trial, on top of the commit `base`.
+/// Picks commits on top of the commit `base`.
 struct Picker<'a> {
-    picks: &'a Picks<'a>,
+    request: &'a PickRequest<'a>,
     trial: Trial,
     base: String,
 }
 
-impl Picks<'_> {
-    /// Marks each of `missing` that the checkout has, and returns what they were tried on.
-    pub fn try_all(&self, held: &[Version], missing: &mut [(Version, Missing)]) -> Result<String> {
+impl PickRequest<'_> {
+    /// Records whether each of `missing` applies, and returns the name of the commit that they were
+    /// tried on. `listed` are picked first if that commit lacks them.
+    pub fn try_all(
+        &self,
+        listed: &[Version],
+        missing: &mut [(Version, Missing)],
+    ) -> Result<String> {
         let main = local::upstream_main(self.view, self.checkout)?;
         let (onto, has_the_list) = self.onto()?;
         let tips = [main.unwrap_or_else(|| onto.clone())];
@@ -51,53 +57,50 @@ impl Picks<'_> {
             let records = Vec::from_iter(versions.into_iter().filter_map(Version::record));
             local::find(self.checkout, &records, &tips)
         };
-        ensure!(missing.len() <= MOST_PICKS, "there are over {MOST_PICKS}");
+        ensure!(missing.len() <= MAX_PICKS, "there are over {MAX_PICKS}");
         let commits = find(missing.iter().map(|(version, _)| version).collect())?;
         for ((_, entry), commit) in missing.iter_mut().zip(&commits) {
             entry.sha = commit.as_ref().map(|commit| commit.sha.clone()).or(entry.sha.take());
         }
-        ensure!(
-            commits.iter().any(Option::is_some),
-            "the checkout has none of them; run `git fetch`"
-        );
+        let has_any = commits.iter().any(Option::is_some);
+        ensure!(has_any, "the checkout has none of them; run `git fetch`");
 
         let base =
             self.checkout.commit(&onto)?.with_context(|| format!("the checkout has no {onto}"))?;
-        let picker = Picker { picks: self, trial: Trial::new(self.checkout)?, base: base.sha };
-        let mut needed = State { tree: picker.trial.tree_of(&picker.base)?, picked: Vec::new() };
+        let picker = Picker { request: self, trial: Trial::new(self.checkout)?, base: base.sha };
+        let mut required = Picked { tree: picker.trial.tree_of(&picker.base)?, picked: Vec::new() };
         if !has_the_list {
-            ensure!(
-                held.len() <= MOST_PICKS,
-                "the list is no range, and has over {MOST_PICKS} commits"
-            );
-            let mut held = Vec::from_iter(held);
-            held.sort_by_key(|version| version.date);
-            let held = Vec::from_iter(find(held)?.into_iter().flatten());
-            let shas = Vec::from_iter(held.iter().map(|commit| commit.sha.clone()));
+            let is_short = listed.len() <= MAX_PICKS;
+            ensure!(is_short, "the list is no range, and has over {MAX_PICKS} commits");
+            let mut listed = Vec::from_iter(listed);
+            listed.sort_by_key(|version| version.date);
+            let listed = Vec::from_iter(find(listed)?.into_iter().flatten());
+            let shas = Vec::from_iter(listed.iter().map(|commit| commit.sha.clone()));
             let unpicked = self.checkout.not_in(&picker.base, &shas)?;
-            for commit in held.iter().filter(|commit| unpicked.contains(&commit.sha)) {
-                picker.pick(&mut needed, commit)?;
+            for commit in listed.iter().filter(|commit| unpicked.contains(&commit.sha)) {
+                picker.pick(&mut required, commit)?;
             }
         }
 
-        // Whoever picks only what is needed has none of the optional commits before it.
-        let mut all = needed.clone();
+        // A user may skip the optional commits, so a required commit is tried without them. An
+        // optional commit is tried on top of everything before it.
+        let mut all = required.clone();
         for ((_, entry), commit) in missing.iter_mut().zip(&commits) {
             let Some(commit) = commit.as_ref().filter(|it| it.parents.len() == 1) else { continue };
             if entry.optional {
-                picker.mark(&mut all, commit, entry)?;
-            } else if all.tree == needed.tree {
-                picker.mark(&mut needed, commit, entry)?;
-                all = needed.clone();
+                picker.pick_and_record(&mut all, commit, entry)?;
+            } else if all.tree == required.tree {
+                picker.pick_and_record(&mut required, commit, entry)?;
+                all = required.clone();
             } else {
-                picker.mark(&mut needed, commit, entry)?;
+                picker.pick_and_record(&mut required, commit, entry)?;
                 picker.pick(&mut all, commit)?;
             }
         }
         Ok(onto)
     }
 
-    /// The name of what the picks go on top of, and whether that has the listed commits already.
+    /// The name of the commit to pick onto, and whether it already has the listed commits.
     fn onto(&self) -> Result<(String, bool)> {
         if let Some(tip) = self.tip {
             return Ok((tip.to_owned(), true));
@@ -107,11 +110,11 @@ impl Picks<'_> {
         if let Some(first) = self.listed.first().filter(|_| self.listed.len() > 1)
             && let Some(commit) = self.checkout.commit(&first.name)?
             && commit.parents.iter().any(is_listed)
-            && self.holding.release.is_none()
+            && self.audited.release.is_none()
         {
             return Ok((text::head(&commit.sha, 12).to_owned(), true));
         }
-        let Some(release) = &self.holding.release else { return Ok(("HEAD".to_owned(), false)) };
+        let Some(release) = &self.audited.release else { return Ok(("HEAD".to_owned(), false)) };
         if let Some(tag) =
             ReleaseTag::of_version(&release.name.to_lowercase()).filter(|_| !release.lacks_tag)
         {
@@ -128,12 +131,12 @@ impl Picks<'_> {
         }
     }
 
-    /// Whether the holder has an upstream commit, under this sha or as a pick.
-    fn is_held(&self, commit: &Commit) -> Result<bool> {
+    /// Whether the audited set has an upstream commit, under this sha or as a pick.
+    fn is_in_set(&self, commit: &Commit) -> Result<bool> {
         let id = local::id_of(commit);
         for change in self.view.resolve(&id.to_string())? {
             if let Some(record) = change.commits().find(|record| record.goes_by(&id)) {
-                return self.holding.has(self.view, &change, record);
+                return self.audited.has(self.view, &change, record);
             }
         }
         Ok(false)
@@ -142,7 +145,7 @@ impl Picks<'_> {
 
 impl Picker<'_> {
     /// A pick that conflicts is skipped, as with `git cherry-pick --abort`.
-    fn pick(&self, state: &mut State, commit: &Commit) -> Result<Pick> {
+    fn pick(&self, state: &mut Picked, commit: &Commit) -> Result<Pick> {
         let pick = self.trial.pick(&state.tree, commit)?;
         if let Pick::Applies(tree) = &pick {
             state.tree.clone_from(tree);
@@ -151,15 +154,21 @@ impl Picker<'_> {
         Ok(pick)
     }
 
-    fn mark(&self, state: &mut State, commit: &Commit, entry: &mut Missing) -> Result<()> {
+    fn pick_and_record(
+        &self,
+        state: &mut Picked,
+        commit: &Commit,
+        entry: &mut Missing,
+    ) -> Result<()> {
         let pick = self.pick(state, commit)?;
         entry.applies = Some(!matches!(pick, Pick::Conflicts(_)));
         entry.empty = matches!(pick, Pick::Empty).then_some(true);
         let mut needs = Vec::new();
         if let Pick::Conflicts(files) = pick {
-            let cleared = self.needs(state, commit)?;
-            entry.needs_suffice = Some(cleared.is_some());
-            needs = cleared.map_or_else(|| self.in_the_way(state, commit, &files), Ok)?;
+            let prerequisites = self.prerequisites(state, commit)?;
+            entry.needs_suffice = Some(prerequisites.is_some());
+            needs =
+                prerequisites.map_or_else(|| self.conflict_causes(state, commit, &files), Ok)?;
             entry.conflicts = Some(files);
         }
         let need = |commit: &Commit| Need {
@@ -171,21 +180,25 @@ impl Picker<'_> {
         Ok(())
     }
 
-    /// Commits that apply in turn, and after which `commit` does, none of which can be left out.
-    fn needs(&self, state: &State, commit: &Commit) -> Result<Option<Vec<Commit>>> {
+    /// A list of commits that apply one after another and make `commit` apply, from which none can
+    /// be left out. None if no such list was found.
+    fn prerequisites(&self, state: &Picked, commit: &Commit) -> Result<Option<Vec<Commit>>> {
         let mut needs = Vec::<Commit>::new();
-        // Whichever of them conflicts next shows what else is in the way.
-        while let Some((stuck, files, reached)) = self.first_conflict(state, &needs, commit)? {
+        // Each round adds the commits behind the next conflict, which may be in a prerequisite.
+        while let Some((conflicting, files, reached)) =
+            self.first_conflict(state, &needs, commit)?
+        {
             let known = HashSet::from_iter(needs.iter().map(|it| it.sha.clone()));
-            let mut more = self.in_the_way(&reached, &stuck, &files)?;
+            let mut more = self.conflict_causes(&reached, &conflicting, &files)?;
             more.retain(|it| !known.contains(&it.sha));
-            if more.is_empty() || needs.len() + more.len() > MOST_NEEDS {
+            if more.is_empty() || needs.len() + more.len() > MAX_PREREQUISITES {
                 return Ok(None);
             }
-            let at = needs.iter().position(|it| it.sha == stuck.sha).unwrap_or(needs.len());
+            let at = needs.iter().position(|it| it.sha == conflicting.sha).unwrap_or(needs.len());
             needs.splice(at..at, more);
             needs.sort_by_key(|it| it.committed);
         }
+        // A prerequisite is dropped if the rest apply without it.
         for at in (0..needs.len()).rev() {
             let without = [&needs[..at], &needs[at + 1..]].concat();
             if !without.is_empty() && self.first_conflict(state, &without, commit)?.is_none() {
@@ -195,13 +208,14 @@ impl Picker<'_> {
         Ok(Some(needs))
     }
 
-    /// Picks `needs` and then `commit`, up to one that conflicts.
+    /// Picks `needs` and then `commit`. Returns the first commit that conflicts, its conflicting
+    /// files, and the state before it.
     fn first_conflict(
         &self,
-        state: &State,
+        state: &Picked,
         needs: &[Commit],
         commit: &Commit,
-    ) -> Result<Option<(Commit, Vec<String>, State)>> {
+    ) -> Result<Option<(Commit, Vec<String>, Picked)>> {
         let mut state = state.clone();
         for next in needs.iter().chain([commit]) {
             if let Pick::Conflicts(files) = self.pick(&mut state, next)? {
@@ -211,17 +225,23 @@ impl Picker<'_> {
         Ok(None)
     }
 
-    /// The upstream commits that made the lines at which `commit` conflicts, oldest first.
-    fn in_the_way(&self, state: &State, commit: &Commit, files: &[String]) -> Result<Vec<Commit>> {
+    /// The upstream commits that changed the lines at which `commit` conflicts and that the audited
+    /// set lacks, oldest first.
+    fn conflict_causes(
+        &self,
+        state: &Picked,
+        commit: &Commit,
+        files: &[String],
+    ) -> Result<Vec<Commit>> {
         let mut shas = Vec::new();
-        for file in files.iter().take(MOST_NEEDS) {
+        for file in files.iter().take(MAX_PREREQUISITES) {
             shas.extend(self.trial.in_the_way(&state.tree, commit, file, &self.base)?);
         }
         let mut seen = HashSet::from_iter(state.picked.iter().map(|it| it.sha.clone()));
         shas.retain(|sha| seen.insert(sha.clone()));
         let mut found = Vec::new();
-        for commit in self.picks.checkout.commits(&shas)?.into_iter().flatten().rev() {
-            if commit.parents.len() == 1 && !self.picks.is_held(&commit)? {
+        for commit in self.request.checkout.commits(&shas)?.into_iter().flatten().rev() {
+            if commit.parents.len() == 1 && !self.request.is_in_set(&commit)? {
                 found.push(commit);
             }
         }

@@ -1,13 +1,13 @@
-//! What a release holds that may need a revert or a repair.
+//! Looks up a release by name, and finds those of its commits that may need a revert or a fix.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::holding::{Holding, Release};
+use super::audited_set::{AuditedSet, Release};
 use super::report::Unknown;
-use super::resolve::Held;
+use super::resolve::Resolved;
 use super::walk::Version;
 use crate::archive::View;
 use crate::change::{Change, Flag, Link};
@@ -15,14 +15,14 @@ use crate::project::{self, ReleaseTag};
 use crate::query::{Attribute, Filter, Grouping, Node, Query};
 use crate::record::Relation;
 
-const AMENDS_THE_UNSEEN: &str =
+const AMENDS_ABSENT_COMMIT: &str =
     "it reverts or repairs a commit that the archive lacks, and that the release may hold";
 
 #[derive(Debug, thiserror::Error)]
 #[error("this archive knows no release {0}")]
 pub struct UnknownRelease(pub String);
 
-/// `name` is that of a branch, or of a version or its tag.
+/// Finds the release that `name` means, which is a branch, a version or a tag.
 pub(super) fn named(view: &View<'_>, name: &str, as_of: Option<Timestamp>) -> Result<Release> {
     let folded = name.to_lowercase();
     let tag = ReleaseTag::of_version(&folded);
@@ -43,61 +43,66 @@ pub(super) fn named(view: &View<'_>, name: &str, as_of: Option<Timestamp>) -> Re
 }
 
 impl Release {
-    fn filter(&self) -> Filter {
-        Filter::Release(self.name.clone(), self.branches.clone())
-    }
-
-    pub fn doubts(&self, view: &View<'_>) -> Result<Vec<String>> {
+    /// What the archive does not know about the release.
+    pub fn warnings(&self, view: &View<'_>) -> Result<Vec<String>> {
         let (name, releases) = (&self.name, view.search().releases);
-        let mut doubts = Vec::from_iter(releases.doubt_about(&view.index, name, &self.branches)?);
-        doubts.extend(self.lacks_tag.then(|| {
+        let mut warnings =
+            Vec::from_iter(releases.doubt_about(&view.index, name, &self.branches)?);
+        warnings.extend(self.lacks_tag.then(|| {
             format!("This archive lacks the tag of {name}, so this is its branch as it is now.")
         }));
         let first = view.search().period().map(|(first, _)| first);
         if let Some((first, _)) = first.zip(self.cut).filter(|(first, cut)| first > cut) {
             let first = first.strftime("%F");
-            doubts.push(format!("This archive starts on {first}, after {name} left main."));
+            warnings.push(format!("This archive starts on {first}, after {name} left main."));
         }
-        Ok(doubts)
+        Ok(warnings)
     }
 
-    /// Those of its commits that were amended after it was cut, and what cannot be checked.
-    pub fn held(&self, view: &View<'_>, holding: &Holding) -> Result<Held> {
+    /// The release's commits that were reverted or repaired after it branched, and the changes that
+    /// cannot be checked because the archive lacks the commit that they amend.
+    pub fn commits_to_check(&self, view: &View<'_>, audited: &AuditedSet) -> Result<Resolved> {
         let since = self.cut.unwrap_or(Timestamp::MIN);
-        let lately = || Node::Filter(Filter::Date(since..Timestamp::MAX));
+        let since_cut = || Node::Filter(Filter::Date(since..Timestamp::MAX));
         let is = |what| Node::Filter(Filter::is(what));
-        // `release:` goes by a review's largest commit, and a release may hold only another.
+        // The filter `release:` looks only at a change's largest commit, and the release may have
+        // just one of the others. So the whole repository is searched, if it is known.
         let repo = self.repo.as_deref().map(|repo| Filter::exact(Attribute::Repo, repo));
-        let amended = [Filter::AmendedSince(since), repo.clone().unwrap_or_else(|| self.filter())];
-        let there =
+        let release = Filter::Release(self.name.clone(), self.branches.clone());
+        let amended = [Filter::AmendedSince(since), repo.clone().unwrap_or(release)];
+        let on_branch =
             self.branches.iter().map(|it| Node::Filter(Filter::exact(Attribute::Branch, it)));
-        let backports = [is(Flag::Backport), Node::Any(there.collect()), lately()];
-        let mut amending = vec![Node::Any(vec![is(Flag::Revert), is(Flag::FollowUp)]), lately()];
+        let backports = [is(Flag::Backport), Node::Any(on_branch.collect()), since_cut()];
+        let mut amending = vec![Node::Any(vec![is(Flag::Revert), is(Flag::FollowUp)]), since_cut()];
         amending.extend(repo.map(Node::Filter));
 
-        let mut held = Held::default();
+        let mut resolved = Resolved::default();
         for change in changes(view, amended.map(Node::Filter))?.map(Arc::new) {
             for (.., record) in change.landings() {
-                if holding.has(view, &change, record)? {
-                    held.versions.push(Version::of(&change, Some(record)));
+                if audited.has(view, &change, record)? {
+                    resolved.versions.push(Version::of(&change, Some(record)));
                     break;
                 }
             }
         }
         for change in changes(view, backports)? {
             if change.links_of(Relation::Backports).any(|link| link.change.is_none()) {
-                let doubt = held.add_originals(view, &change)?;
-                held.unknown.extend(doubt.map(|why| Unknown { name: change.id.short(), why }));
+                let problem = resolved.add_originals(view, &change)?;
+                resolved
+                    .unknown
+                    .extend(problem.map(|why| Unknown { name: change.id.short(), why }));
             }
         }
         if self.cut.is_some() {
             for change in changes(view, amending)? {
-                if amends_an_older_commit(view, holding, &held, &change)? {
-                    held.unknown.push(Unknown { name: change.id.short(), why: AMENDS_THE_UNSEEN });
+                if amends_absent_commit(view, audited, &resolved, &change)? {
+                    resolved
+                        .unknown
+                        .push(Unknown { name: change.id.short(), why: AMENDS_ABSENT_COMMIT });
                 }
             }
         }
-        Ok(held)
+        Ok(resolved)
     }
 }
 
@@ -108,36 +113,33 @@ fn changes(view: &View<'_>, all: impl Into<Vec<Node>>) -> Result<std::vec::IntoI
     Ok(changes.into_iter())
 }
 
-/// Whether the release lacks `change`, and what that amends may be from before the archive's start.
-fn amends_an_older_commit(
+/// Whether the release lacks `change`, and `change` reverts or repairs a commit that is not in the
+/// archive. That commit may be older than the archive, and so be in the release.
+fn amends_absent_commit(
     view: &View<'_>,
-    holding: &Holding,
-    held: &Held,
+    audited: &AuditedSet,
+    resolved: &Resolved,
     change: &Change,
 ) -> Result<bool> {
     let is_absent = |link: &Link| {
-        let is_held = |id| held.absent.iter().any(|it| it.agrees_with(id));
+        let is_accounted_for = |id| resolved.absent.iter().any(|it| it.agrees_with(id));
         let amends = match link.relation {
             Relation::Reverts => true,
-            // Subversion's revisions are shared with projects on other lists.
+            // An unknown Subversion revision may belong to a project on another list.
             Relation::FollowsUp => link.commit.as_ref().is_some_and(|id| id.sha().is_some()),
             _ => false,
         };
-        amends && link.change.is_none() && !link.commit.as_ref().is_some_and(is_held)
+        amends && link.change.is_none() && !link.commit.as_ref().is_some_and(is_accounted_for)
     };
-    // Beside one that is known, it is mostly the same commit in another clone or project.
+    // If the change also amends a known commit, the unknown one is usually the same commit in
+    // another clone or project.
     let is_known = |link: &Link| {
         matches!(link.relation, Relation::Reverts | Relation::FollowsUp) && link.change.is_some()
     };
-    if !change.is_on_main()
-        || change.links.iter().any(is_known)
-        || !change.links.iter().any(is_absent)
-        || !holding.had_landed(change.landings().last().and_then(|(.., record)| record.date))
-    {
-        return Ok(false);
-    }
-    change
-        .landings()
-        .last()
-        .map_or(Ok(false), |(.., record)| Ok(!holding.has(view, change, record)?))
+    let Some(&(.., record)) = change.landings().last() else { return Ok(false) };
+    Ok(change.is_on_main()
+        && !change.links.iter().any(is_known)
+        && change.links.iter().any(is_absent)
+        && audited.is_in_time(record.date)
+        && !audited.has(view, change, record)?)
 }

@@ -1,4 +1,4 @@
-//! What an audit finds.
+//! The result of an audit. The comments on serialized fields are also the API's documentation.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -16,10 +16,10 @@ pub struct Audit {
     pub clean: bool,
     /// How many refs were given.
     pub refs: usize,
-    /// How many of them a checkout shows to be the fork's own work.
+    /// How many of the refs a checkout shows to be the fork's own work.
     pub own: usize,
     pub release: Option<String>,
-    /// What in the checkout the missing commits were tried on.
+    /// The commit or branch of the checkout that the missing commits were tried on.
     pub onto: Option<String>,
     /// The commits that the set lacks, in the order to pick them.
     pub missing: Vec<Missing>,
@@ -29,16 +29,16 @@ pub struct Audit {
     pub unknown: Vec<Unknown>,
     /// The gaps that could hide something missing.
     pub gaps: Vec<Gap>,
-    /// What the archive does not know that the answer depends on. With any, it is not clean.
+    /// What the archive lacks that the answer depends on. An audit with a warning is not clean.
     pub warnings: Vec<String>,
-    /// What else a reader should know.
+    /// Remarks that do not keep the audit from being clean.
     pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Weight {
-    /// It touches only tests, comments, documents or build files, or it merely builds on a change.
+    /// Only tests, comments, documents or build files change, or the commit only builds on another.
     Minor,
     Fix,
     Revert,
@@ -58,19 +58,20 @@ pub struct Missing {
     pub revision: Option<String>,
     #[serde(flatten)]
     pub change: ChangeLine,
-    /// It brings back what the set has reverted, or builds on that. Nothing else needs it.
+    /// The commit brings back a change that the set has reverted, or builds on one. Nothing else
+    /// needs it.
     pub optional: bool,
     pub weight: Weight,
     pub reasons: Vec<Reason>,
     /// With a checkout: whether `git cherry-pick` takes it, after those before it that apply.
     pub applies: Option<bool>,
-    /// It applies, and changes nothing.
+    /// The commit applies, and changes nothing.
     pub empty: Option<bool>,
     /// The files in which it conflicts.
     pub conflicts: Option<Vec<String>>,
     /// For a conflict: the upstream commits that changed the same lines, in the order to pick them.
     pub needs: Option<Vec<Need>>,
-    /// Whether it was seen to apply after those.
+    /// Whether the commit applied once those in `needs` were picked.
     pub needs_suffice: Option<bool>,
 }
 
@@ -79,15 +80,16 @@ pub struct Missing {
 pub struct Reason {
     /// reverts, relands, overturns, follows_up, or continues for a further commit of one review.
     pub relation: &'static str,
-    /// The commit that it does that to, which is held or comes earlier in the list.
+    /// The commit that is reverted, relanded or repaired. It is in the set, or earlier in the list
+    /// of missing commits.
     pub of: String,
     pub title: Option<String>,
     #[serde(skip)]
     pub change: Option<ChangeId>,
-    /// words, diff or both.
+    /// What shows the relation: words, diff or both.
     pub basis: &'static str,
     pub evidence: String,
-    /// Those two in a sentence.
+    /// The basis and the evidence as one sentence.
     #[serde(skip)]
     pub proof: String,
 }
@@ -101,10 +103,10 @@ pub struct Unknown {
 }
 
 impl Audit {
-    /// The missing commits under a heading for each kind, each with its place in the order to pick.
+    /// The missing commits grouped under headings, each with its number in the order to pick them.
     pub fn sections(&self) -> Vec<(&'static str, Vec<(usize, &Missing)>)> {
-        let section = |heading, is_its: fn(&Missing) -> bool| {
-            (heading, Vec::from_iter((1..).zip(&self.missing).filter(|(_, it)| is_its(it))))
+        let section = |heading, belongs: fn(&Missing) -> bool| {
+            (heading, Vec::from_iter((1..).zip(&self.missing).filter(|(_, it)| belongs(it))))
         };
         let mut sections = vec![
             section("Reverts and fixes", |it| !it.optional && it.weight > Weight::Minor),
@@ -134,19 +136,16 @@ impl Audit {
             0 => "nothing is known to be missing".to_owned(),
             count => format!("{} missing", text::counted(count, "commit")),
         }];
-        let count =
-            |is_it: fn(&Missing) -> bool| self.missing.iter().filter(|it| is_it(it)).count();
-        let shares = [
+        let count = |is_counted: fn(&Missing) -> bool| {
+            self.missing.iter().filter(|it| is_counted(it)).count()
+        };
+        let counts = [
             (count(|it| it.optional), "of them optional"),
             (count(|it| !it.optional && it.weight == Weight::Minor), "minor"),
             (count(|it| it.applies == Some(false)), "in conflict"),
         ];
-        parts.extend(
-            shares
-                .iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, what)| format!("{count} {what}")),
-        );
+        let counts = counts.iter().filter(|(count, _)| *count > 0);
+        parts.extend(counts.map(|(count, what)| format!("{count} {what}")));
         let missing = parts.join(", ");
         match self.unknown.len() {
             0 => format!("{what}: {missing}."),
@@ -172,7 +171,7 @@ impl Missing {
         }
     }
 
-    /// What people call the commit, or else the change.
+    /// The commit's revision or short sha, or the change's name if it has no commit.
     pub fn name(&self) -> String {
         let sha = self.sha.as_deref().map(|sha| text::head(sha, 12).to_owned());
         self.revision.clone().or(sha).unwrap_or_else(|| self.change.id.short())

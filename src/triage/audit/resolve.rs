@@ -1,4 +1,4 @@
-//! What the archive has of a listed commit, and of one that it lacks.
+//! Looks up the listed commits in the archive, with the commits that they were picked from.
 
 use std::sync::Arc;
 
@@ -6,67 +6,67 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::holding::{self, Holding};
-use super::listing::{self, Listed};
+use super::audited_set::{self, AuditedSet};
+use super::fork_reverts::ForkReverts;
+use super::listing::{self, ListedCommit};
 use super::report::{Reason, Unknown};
-use super::reverts::Reverts;
 use super::walk::{LaterChange, Version};
 use crate::archive::View;
 use crate::change::{Change, Key};
-use crate::project;
 use crate::record::{CommitId, Fingerprint, Patch, Record, Reference, Relation, Sha};
+use crate::{project, sorted};
 
 const LACKS_ORIGINAL: &str = "it backports a commit that is not in the archive";
 
-/// Some commits that are held, with what they are copies of.
+/// The result of looking up some refs.
 #[derive(Clone, Default)]
-pub(super) struct Held {
+pub(super) struct Resolved {
+    /// The commits that the archive has, and the originals of those that are picks.
     pub versions: Vec<Version>,
-    /// Those that the archive lacks.
+    /// The commits that the archive lacks.
     pub absent: Vec<CommitId>,
     pub unknown: Vec<Unknown>,
-    /// What the holder has itself reverted, and not picked again.
+    /// The commits that the fork has reverted itself, and has not picked again.
     pub reverted: HashSet<CommitId>,
 }
 
-impl Held {
-    pub fn of_all<'l>(view: &View<'_>, listed: &'l [Listed]) -> Result<Self> {
+impl Resolved {
+    pub fn of_list<'l>(view: &View<'_>, listed: &'l [ListedCommit]) -> Result<Self> {
         // A change may be large, so a ref that is listed again and again is looked up once.
         let distinct = Vec::from_iter(HashSet::from_iter(listed));
-        let look_up = |&it: &&'l Listed| Ok((it, Self::of(view, it)?));
+        let look_up = |&it: &&'l ListedCommit| Ok((it, Self::of(view, it)?));
         let found = distinct.par_iter().map(look_up).collect::<Result<HashMap<_, _>>>()?;
         let each = Vec::from_iter(listed.iter().map(|it| found[it].clone()));
-        let reverts = Reverts::new(listed, |at| each[at].versions.is_empty());
-        let (mut held, mut out) = (Self::default(), Self::default());
-        for (at, mut one) in each.into_iter().enumerate() {
-            // The fork's revert of a listed commit is understood, though the archive lacks it.
-            if reverts.explains(at) {
+        let reverts = ForkReverts::new(listed, |index| each[index].versions.is_empty());
+        let (mut resolved, mut undone) = (Self::default(), Self::default());
+        for (index, mut one) in each.into_iter().enumerate() {
+            // The archive lacks the fork's own revert, which need not be reported as unknown.
+            if reverts.reverts_listed_commits(index) {
                 one = Self::default();
             }
-            if reverts.is_undone(at) { &mut out } else { &mut held }.add(one);
+            if reverts.is_undone(index) { &mut undone } else { &mut resolved }.add(one);
         }
-        for name in reverts.unlisted() {
-            out.add(Self::of(view, &Listed::new(name))?);
+        for name in reverts.unlisted_targets() {
+            undone.add(Self::of(view, &ListedCommit::new(name))?);
         }
-        let kept = HashSet::from_iter(held.versions.iter().map(|version| &version.commit));
-        let gone = out.versions.into_iter().filter(|version| !kept.contains(&version.commit));
-        held.reverted = gone.filter_map(|version| version.commit).collect();
-        Ok(held)
+        let kept = HashSet::from_iter(resolved.versions.iter().map(|version| &version.commit));
+        let gone = undone.versions.into_iter().filter(|version| !kept.contains(&version.commit));
+        resolved.reverted = gone.filter_map(|version| version.commit).collect();
+        Ok(resolved)
     }
 
-    fn of(view: &View<'_>, listed: &Listed) -> Result<Self> {
-        let mut held = Self::default();
-        let doubt = match listing::is_ref(&listed.name) {
+    fn of(view: &View<'_>, listed: &ListedCommit) -> Result<Self> {
+        let mut resolved = Self::default();
+        let problem = match listing::is_ref(&listed.name) {
             _ if listed.own_since.is_some() => None,
-            true => held.resolve(view, listed)?,
+            true => resolved.resolve(view, listed)?,
             false => Some("it is no commit, revision or pull request"),
         };
-        held.unknown.extend(doubt.map(|why| Unknown { name: listed.name.clone(), why }));
-        Ok(held)
+        resolved.unknown.extend(problem.map(|why| Unknown { name: listed.name.clone(), why }));
+        Ok(resolved)
     }
 
-    /// A commit's sequels are the same however often it is listed.
-    pub fn drop_repeats(&mut self) {
+    pub fn dedup(&mut self) {
         let mut seen = HashSet::default();
         self.versions.retain(|it| seen.insert((it.change.id.clone(), it.commit.clone())));
     }
@@ -77,16 +77,17 @@ impl Held {
         self.unknown.extend(more.unknown);
     }
 
-    /// Gives the reason why it cannot be vouched for, if there is one.
-    fn resolve(&mut self, view: &View<'_>, listed: &Listed) -> Result<Option<&'static str>> {
+    /// Adds a listed commit and its origins. Returns the reason if the commit cannot be checked.
+    fn resolve(&mut self, view: &View<'_>, listed: &ListedCommit) -> Result<Option<&'static str>> {
         let own = self.look_up(view, &listed.name)?;
         let origins = listed.origins.iter().map(|origin| self.look_up(view, origin));
         let origins = origins.collect::<Result<Vec<_>>>()?;
-        // A fork's own commit stands for all that it was picked from.
+        // A pick that the archive lacks can still be checked through its origins.
         let is_a_copy = own.is_some_and(|why| why != LACKS_ORIGINAL) && !origins.is_empty();
         Ok(if is_a_copy { origins.into_iter().flatten().next() } else { own })
     }
 
+    /// Adds the commit that `name` refers to. Returns the reason if it cannot be checked.
     fn look_up(&mut self, view: &View<'_>, name: &str) -> Result<Option<&'static str>> {
         let (mut changes, named) = (view.resolve(name)?, commit_id(name));
         changes.retain(|change| change.status.is_some() || change.commits().next().is_some());
@@ -102,52 +103,53 @@ impl Held {
                 return Ok(Some("it is not in the archive"));
             }
         };
-        let doubt = self.add_originals(view, &change)?;
+        let problem = self.add_originals(view, &change)?;
         let is_a_backport = change.links_of(Relation::Backports).next().is_some();
         if change.status.is_none() {
             self.absent.extend(named);
             let why = "the archive has it on neither main nor a release branch";
-            return Ok(doubt.or((!is_a_backport).then_some(why)));
+            return Ok(problem.or((!is_a_backport).then_some(why)));
         }
         let landings = change.landings();
         let is_named = |record: &Record| named.as_ref().is_some_and(|it| record.goes_by(it));
         let landing = landings.iter().find(|(.., it)| is_named(it)).or(landings.first());
         let landing = landing.map(|&(.., record)| record);
-        let doubt = match named.as_ref().zip(landing.filter(|record| !is_named(record))) {
-            Some((pushed, landed)) if !is_what_landed(view, &change, pushed, landed)? => {
-                doubt.or(Some("it is a commit of a pull request, and something else landed"))
+        let problem = match named.as_ref().zip(landing.filter(|record| !is_named(record))) {
+            Some((pushed, landed)) if !has_same_diff_as_landed(view, &change, pushed, landed)? => {
+                problem.or(Some("it is a commit of a pull request, and something else landed"))
             }
-            _ => doubt,
+            _ => problem,
         };
-        let original = landing.and_then(|copy| holding::original_of(&change, copy));
+        let original = landing.and_then(|copy| audited_set::original_of(&change, copy));
         self.versions.extend(original.map(|original| Version::of(&change, Some(original))));
         self.versions.push(Version::of(&change, landing));
         let is_a_proposal = landing.is_none() && !is_a_backport;
-        Ok(doubt.or(is_a_proposal.then_some("it is not known to have landed")))
+        Ok(problem.or(is_a_proposal.then_some("it is not known to have landed")))
     }
 
-    /// The fate of a backport is that of its original.
+    /// Adds the commits that `change` backports, because reverts and fixes name those and not the
+    /// backport. Returns the reason if the archive lacks one.
     pub fn add_originals(
         &mut self,
         view: &View<'_>,
         change: &Change,
     ) -> Result<Option<&'static str>> {
-        let mut doubt = None;
+        let mut problem = None;
         for link in change.links_of(Relation::Backports) {
             match view.linked(link)? {
                 Some(original) => self.versions.push(Version::linked(original.into(), link)),
                 None => {
                     self.absent.extend(link.commit.clone());
-                    doubt = Some(LACKS_ORIGINAL);
+                    problem = Some(LACKS_ORIGINAL);
                 }
             }
         }
-        Ok(doubt)
+        Ok(problem)
     }
 }
 
 /// Whether a commit that was pushed to a pull request changes the same lines as what landed.
-fn is_what_landed(
+fn has_same_diff_as_landed(
     view: &View<'_>,
     change: &Change,
     pushed: &CommitId,
@@ -171,24 +173,23 @@ pub(super) fn commit_id(name: &str) -> Option<CommitId> {
     }
 }
 
-/// A commit that the archive lacks may still be named by one that it has.
+/// The missing reverts and fixes on main that name one of the `absent` commits.
 pub(super) fn later_changes_of_absent(
     view: &View<'_>,
-    holding: &Holding,
+    audited: &AuditedSet,
     absent: &[CommitId],
 ) -> Result<Vec<LaterChange>> {
     let key = |id: &CommitId| Key::of(&Reference::Commit(id.clone()), project::REPO);
     let by_key = HashMap::from_iter(absent.iter().map(|id| (key(id), id)));
     let keys = Vec::from_iter(by_key.keys().flat_map(|&key| [key, key.cited()]));
-    let numbers = view.index.mentioning(&keys)?.into_iter().map(|at| view.index.change_number(at));
+    let numbers =
+        view.index.mentioning(&keys)?.into_iter().map(|address| view.index.change_number(address));
     let mut later_changes = Vec::new();
-    for change in
-        view.changes(crate::sorted::in_order(numbers.collect()))?.into_iter().map(Arc::new)
-    {
+    for change in view.changes(sorted::in_order(numbers.collect()))?.into_iter().map(Arc::new) {
         let landings = change.landings();
         let on_main = landings.iter().find(|(_, on, _)| on.iter().any(|it| project::is_main(it)));
         let Some(&(.., record)) = on_main else { continue };
-        if holding.has(view, &change, record)? {
+        if audited.has(view, &change, record)? {
             continue;
         }
         for link in change.links.iter().filter(|link| link.change.is_none()) {

@@ -1,4 +1,8 @@
-//! Follows what is held to what reverted, relanded or repaired it, and those in turn.
+//! Follows links from the audited commits to the reverts, relands and fixes that the set lacks.
+//!
+//! The walk is breadth-first. A missing commit is walked in turn, because whoever picks it also
+//! needs its fixes. A commit is optional if it only brings back a change that the set has reverted:
+//! a fork with A and its revert B is consistent without the reland C.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -8,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::holding::Holding;
+use super::audited_set::AuditedSet;
 use super::report::{Missing, Reason, Weight};
 use super::weight;
 use crate::archive::View;
@@ -18,34 +22,36 @@ use crate::project;
 use crate::record::{CommitId, Record, Relation};
 use crate::triage::ChangeLine;
 
-/// A late revert in a long chain undoes every reland before it.
-const MOST_REASONS: usize = 8;
+/// The most reasons kept for one commit. In a long chain, a revert undoes every reland before it.
+const MAX_REASONS: usize = 8;
+/// How far out of order the dates of two commit mails may be.
 const MAIL_DELAY: SignedDuration = SignedDuration::from_hours(1);
 
-/// A change as of one of its commits, which is held or is to be picked.
+/// A version of a change: the change as one of its commits landed it. The version of a change that
+/// has not landed has no commit.
 #[derive(Clone)]
 pub(super) struct Version {
     pub change: Arc<Change>,
     pub commit: Option<CommitId>,
     pub date: Option<Timestamp>,
-    /// It is wanted only for the sake of a change that the holder has reverted.
+    /// The walk reached this commit only through a change that the set has reverted.
     is_optional: bool,
-    /// It is wanted only for the sake of a minor commit, which the holder lacks.
+    /// The walk reached this commit only through a minor commit that the set lacks.
     is_minor: bool,
 }
 
-/// A later commit that bears on a version.
+/// A later commit that reverts, relands, repairs or continues an earlier one.
 #[derive(Clone)]
 pub(super) struct LaterChange {
     pub version: Version,
-    /// None for a further commit of the same review.
+    /// The link from the earlier commit to this one. None for a later commit of the same review.
     pub relation: Option<Relation>,
     pub reason: Reason,
 }
 
 #[derive(Default)]
 pub(super) struct Findings {
-    /// In the order to pick them.
+    /// The missing commits, in the order to pick them.
     pub missing: Vec<(Version, Missing)>,
     pub proposed: Vec<(Version, Missing)>,
 }
@@ -71,33 +77,34 @@ impl Version {
         self.commit.as_ref().map_or_else(|| self.change.id.short(), CommitId::short)
     }
 
-    /// Its name, or that of the later commit of the same review that `other` has `relation` to.
-    fn name_in(&self, other: &Change, relation: Relation) -> String {
+    /// The name of the commit that `other` has `relation` to. That is this commit, unless the link
+    /// names a later commit of the same change.
+    fn name_as_target_of(&self, other: &Change, relation: Relation) -> String {
         let is_later =
             |link: &&Link| link.change.as_ref() == Some(&self.change.id) && link.date > self.date;
         let meant = other.links_of(relation).filter(is_later).find_map(|link| link.commit.as_ref());
         meant.map_or_else(|| self.name(), CommitId::short)
     }
 
-    /// Each branch has its own release notes, so what main does to them repairs no other's.
+    /// Each branch has its own release notes, so no other branch needs an edit to those on main.
     fn only_edits_notes(&self) -> bool {
         let paths = self.record().map_or(&[][..], |record| &record.paths);
         !paths.is_empty() && paths.iter().all(|it| project::is_release_notes(&it.path))
     }
 
-    /// When it landed, or else when it was proposed.
+    /// When the commit landed, or else when the change was proposed.
     fn known_since(&self) -> Option<Timestamp> {
         self.record().or(self.change.records.first())?.date
     }
 
     pub fn change_line(&self) -> ChangeLine {
-        self.record().map_or_else(
-            || ChangeLine::of(&self.change),
-            |it| ChangeLine::of_commit(&self.change, it),
-        )
+        match self.record() {
+            Some(record) => ChangeLine::of_commit(&self.change, record),
+            None => ChangeLine::of(&self.change),
+        }
     }
 
-    /// Commits of one push share a date.
+    /// The key that sorts commits in the order to pick them. The commits of one push share a date.
     fn order(&self) -> impl Ord + use<> {
         let revision = self.commit.clone().filter(|id| id.sha().is_none());
         let position = self.record().map(|record| record.position);
@@ -107,14 +114,14 @@ impl Version {
 
 pub(super) struct Walk<'a> {
     view: &'a View<'a>,
-    holding: &'a Holding,
-    /// In a chain of reverts and relands, each change is linked to many others.
+    audited: &'a AuditedSet,
+    /// A cache of changes, because in a chain of reverts and relands each is linked to many others.
     loaded: Mutex<HashMap<ChangeId, Arc<Change>>>,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(view: &'a View<'a>, holding: &'a Holding) -> Self {
-        Self { view, holding, loaded: Mutex::default() }
+    pub fn new(view: &'a View<'a>, audited: &'a AuditedSet) -> Self {
+        Self { view, audited, loaded: Mutex::default() }
     }
 
     fn linked(&self, link: &Link) -> Result<Option<Arc<Change>>> {
@@ -128,37 +135,37 @@ impl<'a> Walk<'a> {
         Ok(change)
     }
 
-    /// `found` are sequels that were come by in another way.
-    pub fn run(&self, held: &[Version], found: &[LaterChange]) -> Result<Findings> {
-        let (findings, restorers) = self.walk(held, found, &HashSet::default())?;
-        if restorers.is_empty() { Ok(findings) } else { Ok(self.walk(held, found, &restorers)?.0) }
+    /// `pending` are missing commits that the caller has already found.
+    pub fn run(&self, in_set: &[Version], pending: &[LaterChange]) -> Result<Findings> {
+        let (findings, restoring) = self.walk(in_set, pending, &HashSet::default())?;
+        Ok(if restoring.is_empty() { findings } else { self.walk(in_set, pending, &restoring)?.0 })
     }
 
-    /// Also gives the commits that are optional for one reason, and needed only since they repeat
-    /// something that is held. They bring back what the holder has reverted, so a second walk takes
-    /// them, the `restorers`, as optional.
+    /// One pass, which treats the commits in `restoring` as optional.
+    ///
+    /// It also returns the commits that a second pass should treat so: those that are optional by
+    /// one path, and required by another only because they reland a commit in the set.
     fn walk(
         &self,
-        held: &[Version],
-        found: &[LaterChange],
-        restorers: &HashSet<Option<CommitId>>,
+        in_set: &[Version],
+        pending: &[LaterChange],
+        restoring: &HashSet<Option<CommitId>>,
     ) -> Result<(Findings, HashSet<Option<CommitId>>)> {
         let (mut seen, mut optional, mut needed) =
             <(HashSet<_>, HashSet<_>, HashSet<_>)>::default();
         let (mut missing, mut proposed) = (BTreeMap::new(), BTreeMap::new());
-        let (mut frontier, mut found, mut is_held) = (held.to_vec(), found.to_vec(), true);
-        while !frontier.is_empty() || !found.is_empty() {
-            let next = frontier.par_iter().map(|version| self.lacking(version, is_held));
-            found.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-            found
-                .retain(|later_change| self.holding.had_landed(later_change.version.known_since()));
-            let weights = found.par_iter().map(|it| {
+        let (mut frontier, mut pending, mut is_in_set) = (in_set.to_vec(), pending.to_vec(), true);
+        while !frontier.is_empty() || !pending.is_empty() {
+            let next = frontier.par_iter().map(|version| self.lacking(version, is_in_set));
+            pending.extend(next.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            pending.retain(|later| self.audited.is_in_time(later.version.known_since()));
+            let weights = pending.par_iter().map(|it| {
                 weight::of(self.view, &it.version.change, it.version.record(), &it.reason)
             });
             let weights = weights.collect::<Result<Vec<_>>>()?;
-            (frontier, is_held) = (Vec::new(), false);
+            (frontier, is_in_set) = (Vec::new(), false);
             for (LaterChange { mut version, relation, reason }, weight) in
-                found.drain(..).zip(weights)
+                pending.drain(..).zip(weights)
             {
                 let has_landed = version.record().is_some();
                 if has_landed && version.is_optional {
@@ -166,16 +173,16 @@ impl<'a> Walk<'a> {
                 } else if relation != Some(Relation::RelandedBy) {
                     needed.insert(version.commit.clone());
                 }
-                version.is_optional |= restorers.contains(&version.commit);
+                version.is_optional |= restoring.contains(&version.commit);
                 version.is_minor |= weight == Weight::Minor;
 
                 let list = if has_landed { &mut missing } else { &mut proposed };
-                let described = || (version.clone(), described(&version));
-                let (_, entry) = list.entry(version.order()).or_insert_with(described);
+                let new_entry = || (version.clone(), to_missing(&version));
+                let (_, entry) = list.entry(version.order()).or_insert_with(new_entry);
                 entry.optional &= version.is_optional;
                 entry.weight =
                     entry.weight.max(if version.is_minor { Weight::Minor } else { weight });
-                if entry.reasons.len() < MOST_REASONS
+                if entry.reasons.len() < MAX_REASONS
                     && entry.reasons.iter().all(|known| known.of != reason.of)
                 {
                     entry.reasons.push(reason);
@@ -186,67 +193,70 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        let is_restorer = |(version, entry): &&(Version, Missing)| {
+        let is_restoring = |(version, entry): &&(Version, Missing)| {
             !entry.optional
                 && optional.contains(&version.commit)
                 && !needed.contains(&version.commit)
         };
-        let restorers =
-            missing.values().filter(is_restorer).map(|(it, _)| it.commit.clone()).collect();
+        let restoring =
+            missing.values().filter(is_restoring).map(|(it, _)| it.commit.clone()).collect();
         let (missing, proposed) =
             (missing.into_values().collect(), proposed.into_values().collect());
-        Ok((Findings { missing, proposed }, restorers))
+        Ok((Findings { missing, proposed }, restoring))
     }
 
-    /// The sequels of a version that the holder needs and does not have.
-    fn lacking(&self, version: &Version, is_held: bool) -> Result<Vec<LaterChange>> {
+    /// The later commits that `version` needs and that the set lacks. `is_in_set` is false if
+    /// `version` is itself missing.
+    fn lacking(&self, version: &Version, is_in_set: bool) -> Result<Vec<LaterChange>> {
         use Relation::*;
         let mut later_changes = self.amendments(version, &version.change, None)?;
-        later_changes.extend(further_commits(version));
-        // What repairs a change that was relanded often names the original.
+        later_changes.extend(later_commits_of_review(version));
+        // A fix for a relanded change often names the original commit, and not the reland.
         for link in version.change.links_of(Relands) {
             let Some(original) = self.linked(link)? else { continue };
             later_changes.extend(self.amendments(version, &original, Some(FollowedUpBy))?);
         }
-        later_changes.sort_by_cached_key(|later_change| later_change.version.order());
+        later_changes.sort_by_cached_key(|later| later.version.order());
 
-        // The last revert or reland that is held settles whether the change is there.
-        let (mut settled, mut is_in, mut lacking) = (version.date, true, Vec::new());
-        for later_change in later_changes {
-            let Version { change, date, .. } = &later_change.version;
-            match later_change.version.record() {
-                Some(record) if self.holding.has(self.view, change, record)? => {
-                    if matches!(later_change.relation, None | Some(RevertedBy | RelandedBy)) {
-                        (settled, is_in) = (*date, later_change.relation != Some(RevertedBy));
+        // The last revert or reland in the set decides whether the change is applied there.
+        let (mut last_toggled, mut is_applied, mut lacking) = (version.date, true, Vec::new());
+        for later in later_changes {
+            let Version { change, date, .. } = &later.version;
+            match later.version.record() {
+                Some(record) if self.audited.has(self.view, change, record)? => {
+                    if matches!(later.relation, None | Some(RevertedBy | RelandedBy)) {
+                        (last_toggled, is_applied) = (*date, later.relation != Some(RevertedBy));
                     }
                 }
-                _ => lacking.push(later_change),
+                _ => lacking.push(later),
             }
         }
-        let is_undoing = is_held && version.change.has(Flag::Revert);
-        for LaterChange { version: later_change, relation, .. } in &mut lacking {
-            let restores =
-                is_undoing && *relation != Some(FollowedUpBy) || *relation == Some(OverturnedBy);
-            later_change.is_optional = version.is_optional || !is_in || restores;
-            later_change.is_minor = version.is_minor;
+        let is_revert_in_set = is_in_set && version.change.has(Flag::Revert);
+        for LaterChange { version: later, relation, .. } in &mut lacking {
+            let restores = is_revert_in_set && *relation != Some(FollowedUpBy)
+                || *relation == Some(OverturnedBy);
+            later.is_optional = version.is_optional || !is_applied || restores;
+            later.is_minor = version.is_minor;
         }
         lacking.retain(|LaterChange { version, relation, .. }| {
-            let is_later = version.date.is_none() || version.date >= settled;
+            let is_later = version.date.is_none() || version.date >= last_toggled;
             match relation {
-                Some(RevertedBy) => is_in && is_later,
+                Some(RevertedBy) => is_applied && is_later,
                 None | Some(RelandedBy) => {
-                    is_in |= is_later && version.record().is_some();
+                    is_applied |= is_later && version.record().is_some();
                     is_later
                 }
-                // What a missing revert took out comes back by its own links, if it is held.
-                Some(OverturnedBy) => is_held,
-                _ => is_in,
+                // A commit that undoes a revert matters only if the set has that revert. Otherwise
+                // it is reached as a reland of the original.
+                Some(OverturnedBy) => is_in_set,
+                _ => is_applied,
             }
         });
         Ok(lacking)
     }
 
-    /// What reverted, relanded or repaired `change` from the time of `version` on, or `only` one of those.
+    /// The commits that revert, reland or repair `change` from the date of `version` on. `only`
+    /// narrows them to one relation.
     fn amendments(
         &self,
         version: &Version,
@@ -254,26 +264,23 @@ impl<'a> Walk<'a> {
         only: Option<Relation>,
     ) -> Result<Vec<LaterChange>> {
         let mut later_changes = Vec::new();
-        // Where dates need not choose among several landings, they may be a little out of order.
+        // If the change landed once, no date has to choose between landings, so an amendment whose
+        // mail is dated a little earlier still counts.
         let landed_once = change.id == version.change.id && change.landings().len() == 1;
         let slack = if landed_once { MAIL_DELAY } else { SignedDuration::ZERO };
         let earliest = version.date.and_then(|date| date.checked_sub(slack).ok());
         for link in change.amendments().filter(|link| only.is_none_or(|only| link.relation == only))
         {
             let is_proposed = link.commit.is_none();
-            if is_proposed || self.holding.draws_on(link) && link.date >= earliest {
+            if is_proposed || self.audited.could_pick(link) && link.date >= earliest {
                 let other = self.linked(link)?.map(|other| Version::linked(other, link));
                 let other = other.filter(|it| !is_proposed || is_undecided(&it.change));
                 let Some(other) = other.filter(|it| !it.only_edits_notes()) else { continue };
                 let relation = link.relation.inverse();
-                let of = version.name_in(&other.change, relation);
+                let of = version.name_as_target_of(&other.change, relation);
                 let reason = Reason::new(relation, of, Some(version.change_line()), link);
-                let other = Version { date: other.date.max(version.date), ..other };
-                later_changes.push(LaterChange {
-                    version: other,
-                    relation: Some(link.relation),
-                    reason,
-                });
+                let version = Version { date: other.date.max(version.date), ..other };
+                later_changes.push(LaterChange { version, relation: Some(link.relation), reason });
             }
         }
         Ok(later_changes)
@@ -281,7 +288,7 @@ impl<'a> Walk<'a> {
 }
 
 /// The later commits of the same review on main.
-fn further_commits(version: &Version) -> impl Iterator<Item = LaterChange> {
+fn later_commits_of_review(version: &Version) -> impl Iterator<Item = LaterChange> {
     let Version { change, commit, date, .. } = version;
     change.landings().into_iter().filter_map(move |(id, branches, record)| {
         let is_further = Some(id) != commit.as_ref() && date.is_some() && record.date >= *date;
@@ -298,7 +305,7 @@ fn is_undecided(change: &Change) -> bool {
     matches!(change.status, Some(Status::Open | Status::Closed))
 }
 
-fn described(version: &Version) -> Missing {
+fn to_missing(version: &Version) -> Missing {
     let change_line = version.change_line();
     let change_line = ChangeLine { date: version.date.or(change_line.date), ..change_line };
     Missing::new(change_line, version.commit.as_ref(), version.record().and_then(Record::sha))

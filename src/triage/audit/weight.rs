@@ -1,4 +1,5 @@
-//! How much a missing commit matters. This sorts the list, and never drops anything from it.
+//! Rates a missing commit as a revert, a fix or minor. The rating only groups the report, and never
+//! removes a commit from it.
 
 use anyhow::Result;
 use regex::regex;
@@ -10,10 +11,10 @@ use crate::project;
 use crate::record::diff::{self, FileDiff, Line};
 use crate::record::{Record, Relation};
 
-/// A change to more lines of code than this is new work, unless its title or its link says otherwise.
-const LARGEST_QUIET_FIX: u32 = 100;
+/// A follow-up that changes more lines of code than this is new work, even if its description
+/// mentions a fix. Only its title or the evidence for its link can make it a fix.
+const MAX_UNTITLED_FIX_LINES: u32 = 100;
 
-/// The weight of a commit for one reason.
 pub(super) fn of(
     view: &View<'_>,
     change: &Change,
@@ -38,26 +39,28 @@ pub(super) fn of(
     })
 }
 
-/// Whether a follow-up mends what it follows, and does not merely build on it.
+/// Whether a follow-up fixes the earlier change, and does not only build on it.
 fn repairs(record: &Record, text: &str, reason: &Reason) -> bool {
-    let harm = regex!(
+    let fix_words = regex!(
         r"(?i-u)\b((re-?|bug)?fix(es|ed|ing|up)?|regress\w+|crash\w*|assert\w*|bugs?|PR[0-9]{4,}|br(eak|oke)\w*|unbreak|fail\w*|miscompil\w+|leak\w*|(in)?correct\w*|wrong\w*|mistak\w+|accident\w+|[iu]n(advertent|intend?)\w*|forg[eo]t\w*|miss(ed|ing)|omitted|restor\w+|revert\w*|undo\w*|avoid\w*|prevent\w*|s(uppress|ilenc)\w*|warning\w*|spurious|false positives?|undefined|use-after-\w+|overflow\w*|race|deadlock|hang|exposed|caused|problems?|issues?)\b"
     );
     let code = record.paths.iter().filter(|file| !project::is_supporting_file(&file.path));
     let size =
         code.map(|file| file.added.saturating_add(file.removed)).fold(0, u32::saturating_add);
     reason.basis == "diff"
-        || harm.is_match(&record.title)
-        || harm.is_match(&reason.evidence)
-        || size <= LARGEST_QUIET_FIX && harm.is_match(text)
+        || fix_words.is_match(&record.title)
+        || fix_words.is_match(&reason.evidence)
+        || size <= MAX_UNTITLED_FIX_LINES && fix_words.is_match(text)
 }
 
 /// Whether each side of a diff is the same once its line comments are taken off.
 fn only_edits_comments(file: &FileDiff) -> bool {
-    let is_hashed = [".py", ".sh", ".yml", ".yaml"].iter().any(|it| file.change.path.ends_with(it));
+    let uses_hash_comments =
+        [".py", ".sh", ".yml", ".yaml"].iter().any(|it| file.change.path.ends_with(it));
     let code = |line: &'_ str| {
         // What looks like a comment after a quote may be inside a string.
-        let (before, _) = line.split_once(if is_hashed { "#" } else { "//" }).unwrap_or((line, ""));
+        let (before, _) =
+            line.split_once(if uses_hash_comments { "#" } else { "//" }).unwrap_or((line, ""));
         if before.contains(['"', '\'']) { line } else { before }.trim_end().to_owned()
     };
     let (mut removed, mut added) = (Vec::new(), Vec::new());
@@ -65,7 +68,7 @@ fn only_edits_comments(file: &FileDiff) -> bool {
         match line {
             Line::Removed(text) => removed.push(code(text)),
             Line::Added(text) => added.push(code(text)),
-            // A line that is only moved past this one has changed the code.
+            // Context lines are compared too, so that moving a line past one counts as a change.
             Line::Context(text) => {
                 [&mut removed, &mut added].into_iter().for_each(|it| it.push(code(text)))
             }

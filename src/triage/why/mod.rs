@@ -1,7 +1,7 @@
-//! From a line of code to the change in which it was decided, with what was said of it there.
+//! Goes from a line of code to the change that wrote it, and to the review comments on that line.
 //!
-//! `trace` follows a line back through git, past commits that only moved, formatted or restored it.
-//! `report` then finds each of those commits in the archive.
+//! `trace` follows the line back through git, past commits that only moved, formatted or restored
+//! it. `report` then finds each of those commits in the archive.
 
 mod origin;
 mod report;

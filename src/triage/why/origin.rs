@@ -1,29 +1,28 @@
-//! Where a line that a commit added stood before it, if the commit only formatted or moved it.
+//! Finds where an added line was before a commit, if the commit only reformatted or moved it.
 
 use crate::record::diff::{self, FileDiff};
 
-/// Fewer letters and digits than this are the same in two places by chance. git's blame asks the
-/// same of a move within a file, and twice as much of one between files.
-const LEAST_MOVED: usize = 20;
+/// A move needs this many matching letters and digits, because fewer match by chance. `git blame`
+/// asks the same of a move within a file, and twice as much of a move between files.
+const MIN_MOVED_CHARS: usize = 20;
 
-/// A line that a diff adds or removes.
-pub(super) struct Edit<'a> {
-    /// In the new file for an added line, and in the old one for a removed line.
+pub(super) struct ChangedLine<'a> {
+    /// An added line has the new file's path and number, and a removed line has the old file's.
     pub path: &'a str,
     pub number: u32,
     pub text: &'a str,
-    /// The text without white space.
-    visible: String,
+    stripped: String,
 }
 
-/// The lines that are replaced in one place.
+/// A run of changed lines with no context line between them.
 #[derive(Default)]
 pub(super) struct Block<'a> {
-    pub removed: Vec<Edit<'a>>,
-    pub added: Vec<Edit<'a>>,
+    pub removed: Vec<ChangedLine<'a>>,
+    pub added: Vec<ChangedLine<'a>>,
 }
 
-pub(super) fn visible(text: &str) -> String {
+/// `text` without any white space.
+pub(super) fn stripped(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -34,10 +33,11 @@ pub(super) fn blocks<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Block
             (change.renamed_from.as_ref().unwrap_or(&change.path), Block::default());
         for (old, new, line) in diff::numbered_lines(hunks) {
             let text = line.get(1..).unwrap_or_default();
-            let edit = |path, number| Edit { path, number, text, visible: visible(text) };
+            let changed =
+                |path, number| ChangedLine { path, number, text, stripped: stripped(text) };
             match (old, new) {
-                (Some(old), None) => block.removed.push(edit(old_path, old)),
-                (None, Some(new)) => block.added.push(edit(&change.path, new)),
+                (Some(old), None) => block.removed.push(changed(old_path, old)),
+                (None, Some(new)) => block.added.push(changed(&change.path, new)),
                 _ if line.starts_with('\\') => {}
                 _ => blocks.push(std::mem::take(&mut block)),
             }
@@ -49,62 +49,65 @@ pub(super) fn blocks<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Block
 }
 
 impl<'a> Block<'a> {
-    pub fn place_of(&self, path: &str, number: u32) -> Option<usize> {
-        self.added.iter().position(|edit| edit.number == number && edit.path == path)
+    pub fn index_of_added(&self, path: &str, number: u32) -> Option<usize> {
+        self.added.iter().position(|line| line.number == number && line.path == path)
     }
 
-    /// The removed line in which the added one at `at` began, if only white space and the wrapping
-    /// of comments differ: in the whole block, or in that line.
-    pub fn before_formatting(&self, at: usize) -> Option<&Edit<'a>> {
-        let bare = |edit: &Edit<'_>| edit.visible.trim_start_matches('/').to_owned();
+    /// The removed line in which the added line at `index` began, if only white space and the
+    /// wrapping of comments changed, either in the whole block or in that line.
+    pub fn before_formatting(&self, index: usize) -> Option<&ChangedLine<'a>> {
+        let uncommented = |line: &ChangedLine<'_>| line.stripped.trim_start_matches('/').to_owned();
         let [old, new] =
-            [&self.removed, &self.added].map(|side| Vec::from_iter(side.iter().map(bare)));
-        if new[at].is_empty() {
+            [&self.removed, &self.added].map(|side| Vec::from_iter(side.iter().map(uncommented)));
+        if new[index].is_empty() {
             return None;
         }
         if old.concat() != new.concat() {
-            let nth =
-                self.added[..at].iter().filter(|it| it.visible == self.added[at].visible).count();
-            return self.removed.iter().filter(|it| it.visible == self.added[at].visible).nth(nth);
+            let is_same = |line: &&ChangedLine<'_>| line.stripped == self.added[index].stripped;
+            let nth = self.added[..index].iter().filter(is_same).count();
+            return self.removed.iter().filter(is_same).nth(nth);
         }
-        let (offset, mut end) = (new[..at].iter().map(String::len).sum::<usize>(), 0);
-        let holds_it = |line: &String| {
+        let (offset, mut end) = (new[..index].iter().map(String::len).sum::<usize>(), 0);
+        let contains_offset = |line: &String| {
             end += line.len();
             end > offset
         };
-        self.removed.get(old.iter().position(holds_it)?)
+        self.removed.get(old.iter().position(contains_offset)?)
     }
 }
 
-/// The line among `sides` that is the same as `lines[at]` and has the most of its neighbours, with
-/// how many letters and digits they share.
-pub(super) fn twin<'e, 'a>(
-    lines: &[Edit<'_>],
-    at: usize,
-    sides: impl Iterator<Item = &'e Vec<Edit<'a>>>,
-) -> Option<(&'e Edit<'a>, usize)> {
-    let is_same = |(ours, theirs): &(&Edit<'_>, &Edit<'_>)| ours.visible == theirs.visible;
-    let weight =
-        |(edit, _): (&Edit<'_>, _)| edit.visible.chars().filter(|c| c.is_alphanumeric()).count();
-    let twins = sides.flat_map(|side| {
-        let places = (0..side.len()).filter(|&place| side[place].visible == lines[at].visible);
-        places.map(move |place| {
+/// The line in `sides` that equals `lines[index]` and has the longest run of equal lines around it.
+/// Also returns how many letters and digits that run has.
+pub(super) fn best_match<'e, 'a>(
+    lines: &[ChangedLine<'_>],
+    index: usize,
+    sides: impl Iterator<Item = &'e Vec<ChangedLine<'a>>>,
+) -> Option<(&'e ChangedLine<'a>, usize)> {
+    let is_same =
+        |(ours, theirs): &(&ChangedLine<'_>, &ChangedLine<'_>)| ours.stripped == theirs.stripped;
+    let weight = |(line, _): (&ChangedLine<'_>, _)| {
+        line.stripped.chars().filter(|c| c.is_alphanumeric()).count()
+    };
+    let matches = sides.flat_map(|side| {
+        let others = (0..side.len()).filter(|&other| side[other].stripped == lines[index].stripped);
+        others.map(move |other| {
             let above =
-                lines[..at].iter().rev().zip(side[..place].iter().rev()).take_while(is_same);
-            let below = lines[at..].iter().zip(&side[place..]).take_while(is_same);
-            (&side[place], above.chain(below).map(weight).sum())
+                lines[..index].iter().rev().zip(side[..other].iter().rev()).take_while(is_same);
+            let below = lines[index..].iter().zip(&side[other..]).take_while(is_same);
+            (&side[other], above.chain(below).map(weight).sum())
         })
     });
-    twins.min_by_key(|(edit, shared)| (std::cmp::Reverse(*shared), edit.path != lines[at].path))
+    matches
+        .min_by_key(|(line, shared)| (std::cmp::Reverse(*shared), line.path != lines[index].path))
 }
 
-/// The removed line elsewhere in a commit that the added line at `at` in `block` is.
+/// The removed line that the commit moved to become the added line at `index` in `block`.
 pub(super) fn before_move<'e, 'a>(
     blocks: &'e [Block<'a>],
     block: &Block<'_>,
-    at: usize,
-) -> Option<&'e Edit<'a>> {
-    let (old, shared) = twin(&block.added, at, blocks.iter().map(|block| &block.removed))?;
-    let files = if old.path == block.added[at].path { 1 } else { 2 };
-    (shared >= files * LEAST_MOVED).then_some(old)
+    index: usize,
+) -> Option<&'e ChangedLine<'a>> {
+    let (old, shared) = best_match(&block.added, index, blocks.iter().map(|block| &block.removed))?;
+    let files = if old.path == block.added[index].path { 1 } else { 2 };
+    (shared >= files * MIN_MOVED_CHARS).then_some(old)
 }

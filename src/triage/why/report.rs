@@ -1,4 +1,4 @@
-//! What the archive has on each commit behind a line.
+//! Describes each commit behind some lines, with its change's description and review comments.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::origin::visible;
+use super::origin::stripped;
 use super::trace::{Role, Step, Tracer};
 use crate::archive::View;
 use crate::change::Change;
@@ -16,20 +16,20 @@ use crate::record::{Kind, Record, diff, quote};
 use crate::triage::{ChangeLine, local};
 use crate::{limits, text};
 
-/// A comment this many lines below one is often about it too.
-const NEAR: usize = 3;
-/// A line with fewer letters and digits, such as `}`, does not show where a comment is.
-const LEAST_TELLING: usize = 6;
+/// A review comment is often about the few lines above its own line too.
+const COMMENT_REACH: usize = 3;
+/// A line with fewer letters and digits, such as `}`, is too common to match a comment by.
+const MIN_DISTINCTIVE_CHARS: usize = 6;
 
-/// One commit's part in some lines.
+/// What one commit did to some of the lines.
 #[derive(Serialize)]
 pub struct Explanation {
-    /// Absent if the archive lacks the commit.
+    /// The change's id, or none if the archive lacks the commit.
     pub change: Option<String>,
     pub sha: String,
     pub revision: Option<String>,
     pub role: Role,
-    /// Where the lines stand in that commit.
+    /// The path and the line numbers are those in this commit, not in the work tree.
     pub path: String,
     pub lines: Vec<u32>,
     pub title: String,
@@ -43,7 +43,7 @@ pub struct Explanation {
     /// The review comments on those lines.
     pub comments: Vec<Comment>,
     pub warning: Option<String>,
-    /// What people call the change, or else the commit.
+    /// The short name of the change, or else of the commit.
     #[serde(skip)]
     pub name: String,
 }
@@ -55,24 +55,21 @@ pub struct Comment {
     pub text: String,
 }
 
-/// `path` is from the root of the checkout, and the lines are those of its work tree. Also gives
-/// how many of them are not committed.
+/// Explains `lines` of the file `path` in the work tree, which is relative to the root of the
+/// checkout. Also returns how many of the lines are not committed.
 pub fn explain(
     view: &View<'_>,
     checkout: &Checkout,
     path: &str,
     lines: RangeInclusive<u32>,
 ) -> Result<(Vec<Explanation>, usize)> {
-    let numbers = Vec::from_iter(lines.take(limits::EXPLAINED_LINES + 1));
-    ensure!(
-        numbers.len() <= limits::EXPLAINED_LINES,
-        "that is over the limit of {} lines",
-        limits::EXPLAINED_LINES
-    );
+    let limit = limits::EXPLAINED_LINES;
+    let numbers = Vec::from_iter(lines.take(limit + 1));
+    ensure!(numbers.len() <= limit, "that is over the limit of {limit} lines");
     let mut blamed = checkout.blame(None, path, &numbers)?;
     let uncommitted = blamed.extract_if(.., |line| line.sha.bytes().all(|it| it == b'0')).count();
     let mut steps = Vec::<Step>::new();
-    // Several lines may lead to one commit by different ways.
+    // Several lines may reach the same commit in different rounds of the trace.
     for step in (Tracer { view, checkout }).follow(blamed)? {
         let key = |it: &Step| (it.commit.sha.clone(), it.role, it.lines[0].path.clone());
         match steps.iter_mut().find(|known| key(known) == key(&step)) {
@@ -112,7 +109,8 @@ fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {
     let own = change.commits().find(|record| record.goes_by(&id));
     let change_line =
         own.map_or_else(|| ChangeLine::of(change), |record| ChangeLine::of_commit(change, record));
-    // The log is what was true on landing, but a pull request may have said more.
+    // The commit message says what was true on landing, so the description of the pull request is
+    // used only if the message has no body.
     for record in own.into_iter().chain(change.description()) {
         explanation.description = view.body(record)?.text;
         if !explanation.description.is_empty() {
@@ -141,11 +139,11 @@ fn comments(
     lines: &[BlamedLine],
 ) -> Result<Vec<Comment>> {
     // GitHub's mail names no file, and Phabricator's may name it from any directory.
-    let may_be_there = |record: &&Record| {
+    let may_be_on_file = |record: &&Record| {
         record.kind == Kind::Inline && record.paths.iter().all(|it| path.ends_with(&it.path))
     };
     let mut comments = Vec::new();
-    for record in change.records.iter().filter(may_be_there) {
+    for record in change.records.iter().filter(may_be_on_file) {
         let body = view.body(record)?;
         if lines.iter().any(|line| is_about(record, &body.hunk, line)) {
             let (by, text) = (record.actor.label().to_owned(), quote::separate(&body.text).0);
@@ -155,25 +153,25 @@ fn comments(
     Ok(comments)
 }
 
-/// Later pushes move lines, so a comment is placed by the code that it quotes. Where that has since
-/// been rewritten, often because of the comment, its line number has to do.
+/// Whether a review comment is about `line`. Later pushes move lines, so the code that the comment
+/// quotes is matched. That code is often rewritten because of the comment, so its line number
+/// counts too.
 fn is_about(comment: &Record, hunk: &str, line: &BlamedLine) -> bool {
     // Pipermail writes ` at ` for `@`.
-    let bare = |text: &str| visible(text).replace('@', "at");
+    let normalized = |text: &str| stripped(text).replace('@', "at");
     let quoted = diff::lines(hunk).filter_map(|line| match line {
         diff::Line::Added(text) | diff::Line::Context(text) => Some(text),
         diff::Line::Removed(_) | diff::Line::Header(_) => None,
     });
-    let quoted = Vec::from_iter(quoted.map(bare));
+    let quoted = Vec::from_iter(quoted.map(normalized));
     // GitHub's hunk ends at the line that is commented on, and Phabricator's is a few around it.
-    let shown = if comment.pr.is_some() {
-        &quoted[quoted.len().saturating_sub(NEAR + 1)..]
-    } else {
-        &quoted
-    };
-    let wanted = bare(&line.text);
-    let is_telling = wanted.chars().filter(|c| c.is_alphanumeric()).count() >= LEAST_TELLING;
+    let first =
+        if comment.pr.is_some() { quoted.len().saturating_sub(COMMENT_REACH + 1) } else { 0 };
+    let wanted = normalized(&line.text);
+    let is_distinctive =
+        wanted.chars().filter(|c| c.is_alphanumeric()).count() >= MIN_DISTINCTIVE_CHARS;
     let numbers = comment.line.map(|first| first..=comment.last_line.unwrap_or(first));
-    let is_there = !comment.paths.is_empty() && numbers.is_some_and(|it| it.contains(&line.number));
-    is_there || is_telling && shown.contains(&wanted)
+    let has_line_number =
+        !comment.paths.is_empty() && numbers.is_some_and(|it| it.contains(&line.number));
+    has_line_number || is_distinctive && quoted[first..].contains(&wanted)
 }

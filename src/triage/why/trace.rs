@@ -1,20 +1,20 @@
-//! Follows lines back from the commits that blame names to those that wrote them.
+//! Follows lines back from the commits that `git blame` names to the commits that wrote them.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::origin::{self, Block, Edit};
+use super::origin::{self, Block, ChangedLine};
 use crate::archive::View;
 use crate::change::Change;
 use crate::git::{BlamedLine, Checkout, Commit};
-use crate::record::{self, Body, Record, Relation, diff};
+use crate::record::{self, Body, Relation, diff};
 use crate::triage::local;
 use crate::{project, sorted};
 
 /// How many commits one line is followed through.
-const MOST_STEPS: usize = 12;
+const MAX_STEPS: usize = 12;
 
 /// What a commit did to a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
@@ -23,10 +23,10 @@ const MOST_STEPS: usize = 12;
 pub enum Role {
     Formatted,
     Moved,
-    /// It reverted a commit that had changed or removed the line.
+    /// The commit reverted one that had changed or removed the line.
     Restored,
     Relanded,
-    /// It took the line from main to a release or a fork.
+    /// The commit copied the line from main to a release or a fork.
     Picked,
     Wrote,
 }
@@ -36,14 +36,15 @@ pub(super) struct Step {
     pub commit: Commit,
     pub change: Option<Change>,
     pub role: Role,
-    /// As they stand in that commit.
+    /// The lines, with their numbers in this commit.
     pub lines: Vec<BlamedLine>,
 }
 
-/// Where to look next for a line.
-enum Lead {
-    /// Blame it in this commit's parent.
-    Before(String, String, u32),
+/// Where a line came from, and so where the trace goes on.
+enum Source {
+    /// The line has to be blamed in the parent of the commit `sha`.
+    Before { sha: String, path: String, number: u32 },
+    /// The commit that added the line is already known.
     At(BlamedLine),
 }
 
@@ -53,27 +54,29 @@ pub(super) struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    /// The commits that blame names come first, then those that each was looked through to.
+    /// Returns steps for the commits that blame names, and then for those that the lines came from.
     pub fn follow(&self, mut lines: Vec<BlamedLine>) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
-        for _ in 0..MOST_STEPS {
-            let mut leads = Vec::new();
-            for sha in in_first_order(lines.iter().map(|line| line.sha.clone())) {
-                let own = Vec::from_iter(lines.iter().filter(|line| line.sha == sha).cloned());
+        for _ in 0..MAX_STEPS {
+            let mut sources = Vec::new();
+            while let Some(sha) = lines.first().map(|line| line.sha.clone()) {
+                let own = Vec::from_iter(lines.extract_if(.., |line| line.sha == sha));
                 let Some(commit) = self.checkout.commit(&sha)? else { continue };
-                self.look_at(commit, own, &mut steps, &mut leads)?;
+                self.trace_commit(commit, own, &mut steps, &mut sources)?;
             }
-            lines = self.blame(leads)?;
+            lines = self.blame(sources)?;
         }
         Ok(steps)
     }
 
-    fn look_at(
+    /// Adds steps for what `commit` did to `lines`, and a source for each line that it did not
+    /// write.
+    fn trace_commit(
         &self,
         commit: Commit,
         lines: Vec<BlamedLine>,
         steps: &mut Vec<Step>,
-        leads: &mut Vec<Lead>,
+        sources: &mut Vec<Source>,
     ) -> Result<()> {
         let id = local::id_of(&commit);
         let changes = self.view.resolve(&id.to_string())?;
@@ -83,39 +86,40 @@ impl Tracer<'_> {
         let earlier = self.earlier(&commit, change.as_ref())?;
         let bodies =
             earlier.iter().map(|(_, commit)| self.diff(commit)).collect::<Result<Vec<_>>>()?;
-        let theirs = Vec::from_iter(bodies.iter().map(|body| origin::blocks(body.files())));
+        let earlier_blocks = Vec::from_iter(bodies.iter().map(|body| origin::blocks(body.files())));
 
         let mut by_role = BTreeMap::<_, Vec<BlamedLine>>::new();
         for line in lines {
             let path = diff::unquote(&line.path);
-            let place = blocks.iter().find_map(|it| Some((it, it.place_of(&path, line.number)?)));
-            let found = place.and_then(|(block, at)| {
-                let mut repeated = earlier.iter().zip(&theirs);
+            let position =
+                blocks.iter().find_map(|it| Some((it, it.index_of_added(&path, line.number)?)));
+            let found = position.and_then(|(block, index)| {
+                let mut repeated = earlier.iter().zip(&earlier_blocks);
                 (repeated.find_map(|((role, other), blocks)| {
-                    Some((*role, repeats(*role, other, blocks, block, at)?))
+                    Some((*role, source_in_earlier_commit(*role, other, blocks, block, index)?))
                 }))
-                .or_else(|| Some((Role::Formatted, before(&commit, block.before_formatting(at)?))))
                 .or_else(|| {
-                    Some((Role::Moved, before(&commit, origin::before_move(&blocks, block, at)?)))
+                    Some((Role::Formatted, before(&commit, block.before_formatting(index)?)))
+                })
+                .or_else(|| {
+                    Some((
+                        Role::Moved,
+                        before(&commit, origin::before_move(&blocks, block, index)?),
+                    ))
                 })
             });
-            let (role, lead) = found.unzip();
-            leads.extend(lead);
-            by_role
-                .entry((role.unwrap_or(Role::Wrote), path.clone()))
-                .or_default()
-                .push(BlamedLine { path, ..line });
+            let (role, source) = found.unzip();
+            sources.extend(source);
+            let key = (role.unwrap_or(Role::Wrote), path.clone());
+            by_role.entry(key).or_default().push(BlamedLine { path, ..line });
         }
-        steps.extend(by_role.into_iter().map(|((role, _), lines)| Step {
-            commit: commit.clone(),
-            change: change.clone(),
-            role,
-            lines,
-        }));
+        for ((role, _), lines) in by_role {
+            steps.push(Step { commit: commit.clone(), change: change.clone(), role, lines });
+        }
         Ok(())
     }
 
-    /// With the paths of the checkout. It is empty for a merge, and where the clone lacks it.
+    /// The diff has the checkout's paths. It is empty for a merge, or if the clone lacks the files.
     fn diff(&self, commit: &Commit) -> Result<Body> {
         let mut body = Body::default();
         self.checkout.each_diff(&[commit], |_, _, diff| {
@@ -125,8 +129,8 @@ impl Tracer<'_> {
         Ok(body)
     }
 
-    /// The commits whose work `commit` repeats or undoes, oldest first, with its role if it does so
-    /// for a line.
+    /// The commits that `commit` picks, relands or reverts, each with the role that `commit` has
+    /// for a line taken from there. The originals of a pick come first, and then the oldest.
     fn earlier(&self, commit: &Commit, change: Option<&Change>) -> Result<Vec<(Role, Commit)>> {
         let mut names = Vec::new();
         if let Some(change) = change {
@@ -141,22 +145,18 @@ impl Tracer<'_> {
             }));
             // A review's later commit has no link to its earlier ones.
             let (id, landings) = (local::id_of(commit), change.landings());
-            let place = landings.iter().position(|(.., record)| record.goes_by(&id)).unwrap_or(0);
-            let is_on_main =
-                |record: &Record| record.branches.iter().any(|it| project::is_main(it));
-            let role = if landings.get(place).is_some_and(|it| is_on_main(it.2)) {
-                Role::Relanded
-            } else {
-                Role::Picked
-            };
-            names.extend(landings[..place].iter().map(|&(id, ..)| (role, id.clone())));
+            let position =
+                landings.iter().position(|(.., record)| record.goes_by(&id)).unwrap_or(0);
+            let is_on_main = landings.get(position).is_some_and(|it| local::is_on_main(it.2));
+            let role = if is_on_main { Role::Relanded } else { Role::Picked };
+            names.extend(landings[..position].iter().map(|&(id, ..)| (role, id.clone())));
         } else if let Some(own) = local::read(self.checkout, &[commit])?.get(&commit.sha) {
             names
                 .extend(local::originals(self.view, own)?.into_iter().map(|id| (Role::Picked, id)));
         }
 
         let (own, mut found) = (local::id_of(commit), Vec::new());
-        for (role, id) in names.into_iter().filter(|(_, id)| *id != own).take(MOST_STEPS) {
+        for (role, id) in names.into_iter().filter(|(_, id)| *id != own).take(MAX_STEPS) {
             let changes = self.view.resolve(&id.to_string())?;
             let records = changes.iter().flat_map(Change::commits).filter(|it| it.goes_by(&id));
             let tip = match role {
@@ -172,13 +172,13 @@ impl Tracer<'_> {
         Ok(found)
     }
 
-    /// One blame for each file of each commit.
-    fn blame(&self, leads: Vec<Lead>) -> Result<Vec<BlamedLine>> {
+    /// Resolves `sources` to lines, running `git blame` once for each file of each commit.
+    fn blame(&self, sources: Vec<Source>) -> Result<Vec<BlamedLine>> {
         let (mut lines, mut wanted) = (Vec::new(), BTreeMap::<_, Vec<u32>>::new());
-        for lead in leads {
-            match lead {
-                Lead::At(line) => lines.push(line),
-                Lead::Before(sha, path, number) => {
+        for source in sources {
+            match source {
+                Source::At(line) => lines.push(line),
+                Source::Before { sha, path, number } => {
                     wanted.entry((sha, path)).or_default().push(number)
                 }
             }
@@ -191,35 +191,31 @@ impl Tracer<'_> {
     }
 }
 
-fn before(commit: &Commit, line: &Edit<'_>) -> Lead {
-    Lead::Before(commit.sha.clone(), line.path.to_owned(), line.number)
+fn before(commit: &Commit, line: &ChangedLine<'_>) -> Source {
+    Source::Before { sha: commit.sha.clone(), path: line.path.to_owned(), number: line.number }
 }
 
-/// Where `other`, whose diff has `blocks`, added the line at `at` in `block`, or for a revert,
-/// removed it.
-fn repeats(
+/// Finds the added line at `index` in `block` in the earlier commit `other`, whose diff has
+/// `blocks`. A revert restores a line that `other` removed, and a pick or a reland repeats one that
+/// it added.
+fn source_in_earlier_commit(
     role: Role,
     other: &Commit,
     blocks: &[Block<'_>],
     block: &Block<'_>,
-    at: usize,
-) -> Option<Lead> {
+    index: usize,
+) -> Option<Source> {
     let is_restored = role == Role::Restored;
     let sides = blocks.iter().map(|it| if is_restored { &it.removed } else { &it.added });
-    let (line, _) = origin::twin(&block.added, at, sides)?;
+    let (line, _) = origin::best_match(&block.added, index, sides)?;
     let file = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    (file(line.path) == file(block.added[at].path)).then(|| match is_restored {
+    (file(line.path) == file(block.added[index].path)).then(|| match is_restored {
         true => before(other, line),
-        false => Lead::At(BlamedLine {
+        false => Source::At(BlamedLine {
             sha: other.sha.clone(),
             path: line.path.to_owned(),
             number: line.number,
             text: line.text.to_owned(),
         }),
     })
-}
-
-fn in_first_order(shas: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = foldhash::HashSet::default();
-    shas.filter(|sha| seen.insert(sha.clone())).collect()
 }

@@ -1,27 +1,28 @@
-//! `audit`, `diagnose`, `queue`, `reviewers` and `similar` in the API. A patch or a long list is posted as text.
+//! The JSON API for `audit`, `diagnose`, `queue`, `reviewers`, `similar` and `unreviewed`. A patch,
+//! a log or a long list is posted as plain text. The doc comments here are the OpenAPI text.
 
 use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
-use axum::extract::{Query as Parameters, State};
+use axum::extract::{Query, State};
 use axum::response::Response;
 use utoipa::OpenApi;
 
-use super::given::Given;
+use super::given::{self, Given};
 use crate::query;
 use crate::triage::audit::Audit;
 use crate::triage::diagnose::Diagnosis;
 use crate::triage::queue::Queue;
-use crate::triage::reviewers::Suggestions;
-use crate::triage::similar::Similar;
+use crate::triage::reviewers::{self, Suggestions};
+use crate::triage::similar::{self, Similar};
 use crate::triage::unreviewed::{self, Health};
-use crate::triage::{reviewers, similar};
 use crate::web::App;
 use crate::web::api::{Problem, answer};
 
-type Pairs = Parameters<Vec<(String, String)>>;
-type Posted = Result<Bytes, BytesRejection>;
+type AppState = State<Arc<App>>;
+type Pairs = Query<Vec<(String, String)>>;
+type Body = Result<Bytes, BytesRejection>;
 
 #[derive(OpenApi)]
 #[openapi(paths(audit, diagnose, queue, reviewers, similar, unreviewed))]
@@ -38,15 +39,11 @@ responses(
     (status = "4XX", body = Problem, description = "Nothing to audit, or no such release"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn audit(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-    posted: Posted,
-) -> Response {
+pub async fn audit(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
     answer(&app, move |view| {
-        let given = Given::new(pairs, posted)?;
-        let list = Vec::from_iter(given.all("ref").chain([&*given.posted])).join("\n");
-        super::given::audit(view, &list, given.one("release"), given.moment("as_of")?)
+        let request = Given::new(pairs, body)?;
+        let list = Vec::from_iter(request.all("ref").chain([&*request.body])).join("\n");
+        given::audit(view, &list, request.one("release"), request.moment("as_of")?)
     })
     .await
 }
@@ -60,13 +57,10 @@ pub(in crate::web) async fn audit(
     (status = "4XX", body = Problem, description = "A faulty request, or nobody of that name"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn queue(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-) -> Response {
+pub async fn queue(State(app): AppState, Query(pairs): Pairs) -> Response {
     answer(&app, move |view| {
-        let given = Given::new(pairs, Ok(Bytes::new()))?;
-        super::given::queue(view, given.required("person")?, given.limit(50)?)
+        let request = Given::of_text(pairs, String::new());
+        given::queue(view, request.required("person")?, request.limit(50)?)
     })
     .await
 }
@@ -84,15 +78,11 @@ responses(
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn reviewers(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-    posted: Posted,
-) -> Response {
+pub async fn reviewers(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
     answer(&app, move |view| {
-        let given = Given::new(pairs, posted)?;
-        let subject = given.subject(view)?.also_by(given.one("author"));
-        Ok(reviewers::suggest(view, &subject, given.moment("as_of")?, given.limit(5)?)?)
+        let request = Given::new(pairs, body)?;
+        let target = request.change_or_patch(view)?.also_by(request.one("author"));
+        Ok(reviewers::suggest(view, &target, request.moment("as_of")?, request.limit(5)?)?)
     })
     .await
 }
@@ -106,13 +96,11 @@ responses(
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn similar(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-    posted: Posted,
-) -> Response {
-    answer(&app, move |view| Ok(similar::find(view, &Given::new(pairs, posted)?.subject(view)?)?))
-        .await
+pub async fn similar(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
+    answer(&app, move |view| {
+        Ok(similar::find(view, &Given::new(pairs, body)?.change_or_patch(view)?)?)
+    })
+    .await
 }
 
 /// The fixes, earlier reports and likely causes of a crash, a log or a red bot
@@ -127,12 +115,8 @@ responses(
     (status = "4XX", body = Problem, description = "Nothing to diagnose, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn diagnose(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-    posted: Posted,
-) -> Response {
-    answer(&app, move |view| Given::new(pairs, posted)?.diagnosis(view)).await
+pub async fn diagnose(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
+    answer(&app, move |view| Given::new(pairs, body)?.diagnosis(view)).await
 }
 
 /// The open changes that nobody has answered, and how long a first review takes
@@ -144,17 +128,11 @@ pub(in crate::web) async fn diagnose(
     (status = "4XX", body = Problem, description = "A faulty request"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub(in crate::web) async fn unreviewed(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Pairs,
-) -> Response {
+pub async fn unreviewed(State(app): AppState, Query(pairs): Pairs) -> Response {
     answer(&app, move |view| {
-        let given = Given::of_text(pairs, String::new());
-        Ok(unreviewed::of(
-            view,
-            given.one("path").map(query::in_tree).as_deref(),
-            given.limit(20)?,
-        )?)
+        let request = Given::of_text(pairs, String::new());
+        let path = request.one("path").map(query::in_tree);
+        Ok(unreviewed::of(view, path.as_deref(), request.limit(20)?)?)
     })
     .await
 }

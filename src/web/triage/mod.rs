@@ -1,4 +1,5 @@
-//! The routes that are built on `triage`: its API, and the pages of people, releases and paths.
+//! The routes for `crate::triage`: its API, and the pages for diagnoses, people, releases and
+//! paths.
 
 pub(super) mod api;
 pub(super) mod diagnose;

@@ -1,4 +1,8 @@
-//! What the pages of people, releases and paths share. `parts.html` draws these.
+//! The lists of changes and the bar charts that the pages for a person, a release and a path share.
+//! `parts.html` renders them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -10,7 +14,7 @@ use crate::triage::ChangeLine;
 use crate::web::frame::Frame;
 use crate::web::{App, Result, link};
 
-const LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 /// The latest few changes that a query finds.
 pub(super) struct Listing {
@@ -25,39 +29,51 @@ impl Listing {
         Self::of(view, heading, query, &find(view, query)?)
     }
 
-    /// `matches` are those of `query`, come by more cheaply.
+    /// `matches` must be those of `query`, which is only used for the link to the full list.
     pub fn of(
         view: &View<'_>,
         heading: &'static str,
         query: &str,
         matches: &Matches<'_>,
     ) -> Result<Self> {
-        let changes = view.changes(matches.latest(Timestamp::MAX, LISTED)?)?;
+        let changes = view.changes(matches.latest(Timestamp::MAX, MAX_LISTED)?)?;
         let mut changes = Vec::from_iter(changes.iter().map(ChangeLine::of));
-        changes.sort_by_key(|change| std::cmp::Reverse(change.date));
+        changes.sort_by_key(|change| Reverse(change.date));
         Ok(Self { heading, total: matches.count()?, changes, url: link::search(query) })
     }
 }
 
-/// A name with a count, and its share of the largest in percent.
-pub(super) struct Share {
+/// One row of a bar chart. `percent` is its count relative to the largest.
+pub(super) struct Bar {
     pub name: String,
     pub url: String,
     pub count: usize,
     pub percent: usize,
 }
 
-/// `counts` have the largest first.
-pub(super) fn shares(
+/// `counts` must be sorted with the largest first.
+pub(super) fn bars(
     counts: impl IntoIterator<Item = (String, usize)>,
     url: fn(&str) -> String,
-) -> Vec<Share> {
+) -> Vec<Bar> {
     let mut largest = 1;
-    let share = |(name, count): (String, usize)| {
+    let bar = |(name, count): (String, usize)| {
         largest = largest.max(count);
-        Share { url: url(&name), name, count, percent: (100 * count).div_ceil(largest) }
+        Bar { url: url(&name), name, count, percent: (100 * count).div_ceil(largest) }
     };
-    counts.into_iter().map(share).collect()
+    counts.into_iter().map(bar).collect()
+}
+
+/// The `limit` names that occur most often, with their counts. Ties are in alphabetical order.
+pub(super) fn most_common<'a>(
+    names: impl Iterator<Item = &'a str>,
+    limit: usize,
+) -> Vec<(String, usize)> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts.into_iter().take(limit).map(|(name, count)| (name.to_owned(), count)).collect()
 }
 
 pub(super) fn parse(query: &str) -> Result<Query> {
@@ -68,7 +84,7 @@ pub(super) fn find<'v>(view: &'v View<'_>, query: &str) -> Result<Matches<'v>> {
     Ok(view.find(&parse(query)?, Grouping::Changes)?)
 }
 
-/// The frame of a page whose news `query` finds.
+/// The frame of a page, with a link to the feed for `query`.
 pub(super) fn frame(app: &App, view: &View<'_>, title: &str, query: &str) -> Result<Frame> {
     Ok(Frame { feed: Some(link::with("/feed.atom", &[("q", query)])), ..app.frame(view, title)? })
 }

@@ -1,4 +1,4 @@
-//! `/people`: who has written and reviewed in the archive's last year.
+//! The page `/people`, which lists who wrote and reviewed changes in the archive's last year.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::web::{App, Result, link};
 use crate::{project, text};
 
 const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
-const MOST_LISTED: usize = 500;
+const MAX_LISTED: usize = 500;
 
 #[derive(Template)]
 #[template(path = "web/triage/people.html")]
@@ -25,12 +25,13 @@ struct Page<'a> {
     total: usize,
 }
 
-pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
     app.read(|app, view| {
         let end = view.search().period().map_or(Timestamp::MIN, |(_, last)| last);
-        let lately = Query::of(Filter::Date(end.checked_sub(YEAR).unwrap_or(end)..Timestamp::MAX));
+        let last_year =
+            Query::of(Filter::Date(end.checked_sub(YEAR).unwrap_or(end)..Timestamp::MAX));
         let roles = [Facet::Author, Facet::Reviewer];
-        let facets = view.find(&lately, Grouping::Changes)?.facets(&roles, "", usize::MAX)?;
+        let facets = view.find(&last_year, Grouping::Changes)?.facets(&roles, "", usize::MAX)?;
         let mut counts = BTreeMap::<&str, [usize; 2]>::new();
         for (nth, role) in roles.into_iter().enumerate() {
             let is_person = |name: &str| role.is_public(name) && !project::bots::is_bot(name);
@@ -40,7 +41,7 @@ pub(in crate::web) async fn page(State(app): State<Arc<App>>) -> Result<Html<Str
         }
         let (total, mut people) = (counts.len(), Vec::from_iter(counts));
         people.sort_by_key(|(_, [wrote, reviewed])| std::cmp::Reverse(wrote + reviewed));
-        people.truncate(MOST_LISTED);
+        people.truncate(MAX_LISTED);
         Ok(Html(Page { frame: app.frame(view, "People")?, people, total }.render()?))
     })
     .await

@@ -1,6 +1,6 @@
-//! A person's page: their queue, their changes and reviews, and where in the tree they work.
+//! The page `/people/{person}`: that person's queue, their changes and reviews, and the directories
+//! they work in.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
@@ -9,7 +9,7 @@ use axum::response::Html;
 use jiff::Timestamp;
 
 use super::given;
-use super::parts::{self, Listing, Share};
+use super::parts::{self, Bar, Listing};
 use crate::archive::View;
 use crate::present::wording;
 use crate::search::Matches;
@@ -19,10 +19,10 @@ use crate::web::frame::Frame;
 use crate::web::{App, Result, link};
 use crate::{limits, query, text};
 
-const QUEUED: usize = 12;
-/// How many of their latest changes and reviews show where they work.
+const ENTRIES_PER_SECTION: usize = 12;
+/// How many of a person's latest changes, and of their reviews, are used to find their directories.
 const SAMPLED: usize = 100;
-const MOST_DIRECTORIES: usize = 8;
+const MAX_DIRECTORIES: usize = 8;
 
 #[derive(Template)]
 #[template(path = "web/triage/person.html")]
@@ -33,33 +33,36 @@ struct Page {
     /// The URL of the same page with the whole queue, unless this is that page.
     longer: Option<String>,
     listings: [Listing; 2],
-    writes: Vec<Share>,
-    reviews: Vec<Share>,
+    writes: Vec<Bar>,
+    reviews: Vec<Bar>,
 }
 
-pub(in crate::web) async fn page(
+pub async fn page(
     State(app): State<Arc<App>>,
     Path(person): Path<String>,
-    Parameters(given): Given,
+    Parameters(parameters): Given,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let is_long = given.contains_key("all");
-        let queue = given::queue(view, &person, if is_long { limits::PAGE_SIZE } else { QUEUED })?;
+        let shows_all = parameters.contains_key("all");
+        let queue = given::queue(
+            view,
+            &person,
+            if shows_all { limits::PAGE_SIZE } else { ENTRIES_PER_SECTION },
+        )?;
         let [author, reviewed] = ["author", "reviewer"].map(|it| query::term(it, &queue.person));
-        let part = |heading, query: &str| {
+        let listing = |heading, query: &str| {
             let matches = parts::find(view, query)?;
-            Result::<_>::Ok((
-                Listing::of(view, heading, query, &matches)?,
-                directories(view, &matches)?,
-            ))
+            let listing = Listing::of(view, heading, query, &matches)?;
+            Result::<_>::Ok((listing, directories(view, &matches)?))
         };
-        let (own, others) = rayon::join(|| part("Changes", &author), || part("Reviews", &reviewed));
+        let (own, others) =
+            rayon::join(|| listing("Changes", &author), || listing("Reviews", &reviewed));
         let ((own, writes), (others, reviews)) = (own?, others?);
         let mut names = view.index.handles(&queue.person)?.into_iter();
         let page = Page {
             frame: parts::frame(app, view, &queue.person, &queue.query)?,
             name: names.find(|name| *name != queue.person && !name.contains('@')),
-            longer: (!is_long).then(|| link::with(&link::person(&queue.person), &[("all", "1")])),
+            longer: (!shows_all).then(|| link::with(&link::person(&queue.person), &[("all", "1")])),
             listings: [own, others],
             queue,
             writes,
@@ -70,16 +73,10 @@ pub(in crate::web) async fn page(
     .await
 }
 
-fn directories(view: &View<'_>, matches: &Matches<'_>) -> Result<Vec<Share>> {
-    let mut counts = BTreeMap::<String, usize>::new();
-    for change in view.changes(matches.latest(Timestamp::MAX, SAMPLED)?)? {
-        for directory in change.main_directories(2) {
-            *counts.entry(directory.to_owned()).or_default() += 1;
-        }
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    Ok(parts::shares(counts.into_iter().take(MOST_DIRECTORIES), link::tree))
+fn directories(view: &View<'_>, matches: &Matches<'_>) -> Result<Vec<Bar>> {
+    let latest = view.changes(matches.latest(Timestamp::MAX, SAMPLED)?)?;
+    let directories = latest.iter().flat_map(|change| change.main_directories(2));
+    Ok(parts::bars(parts::most_common(directories, MAX_DIRECTORIES), link::tree))
 }
 
 /// The URL at which an event can be read.

@@ -1,5 +1,5 @@
-//! A release's page: what it lacks, what is proposed for it and what was backported; and the audit
-//! of a pasted list.
+//! The page `/release/{name}`: the reverts and fixes that a release lacks, and its proposed and
+//! landed backports. Its form audits a pasted list of commits.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,8 +21,8 @@ use crate::web::frame::Frame;
 use crate::web::{App, Error, Result, link};
 use crate::{project, query, text};
 
-/// Of each list of an audit.
-const MOST_SHOWN: usize = 500;
+/// The most entries that are shown in each section of an audit.
+const MAX_SHOWN: usize = 500;
 
 #[derive(Template)]
 #[template(path = "web/triage/release.html")]
@@ -32,7 +32,7 @@ struct Page<'a> {
     query: String,
     cut: Option<Timestamp>,
     audit: Audit,
-    /// What the box holds. If anything, that is what was audited.
+    /// The text in the form. If there is any, `audit` is the audit of that list.
     pasted: &'a str,
     listings: Vec<Listing>,
     releases: Vec<String>,
@@ -44,7 +44,8 @@ impl Page<'_> {
     }
 }
 
-pub(in crate::web) async fn latest(State(app): State<Arc<App>>) -> Result<Redirect> {
+/// Redirects to the page of the latest release.
+pub async fn latest(State(app): State<Arc<App>>) -> Result<Redirect> {
     let releases = app.read(|_, view| releases(view)).await?;
     let latest = releases.first().ok_or_else(|| Error::NotFound {
         message: "This archive knows no release. Only all-commits names release branches."
@@ -54,14 +55,11 @@ pub(in crate::web) async fn latest(State(app): State<Arc<App>>) -> Result<Redire
     Ok(Redirect::temporary(&link::release(latest?)))
 }
 
-pub(in crate::web) async fn page(
-    State(app): State<Arc<App>>,
-    Path(name): Path<String>,
-) -> Result<Html<String>> {
+pub async fn page(State(app): State<Arc<App>>, Path(name): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| render(app, view, &name, "", true)).await
 }
 
-pub(in crate::web) async fn audit(
+pub async fn audit(
     State(app): State<Arc<App>>,
     Path(name): Path<String>,
     form: Result<Form<HashMap<String, String>>, FormRejection>,
@@ -110,7 +108,7 @@ fn render(
     Ok(Html(page.render()?))
 }
 
-/// The latest first.
+/// The names of the archive's releases, the latest first.
 fn releases(view: &View<'_>) -> Result<Vec<String>> {
     let mut names = view.search().release_names()?;
     // Subversion's names, such as `release_70`, start with no number and are the oldest.

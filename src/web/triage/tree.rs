@@ -1,7 +1,6 @@
-//! The page of a file or a directory: its changes, failures, people and review times. It follows
-//! renames.
+//! The pages under `/tree`. A file's or a directory's page has its changes, failures, people and
+//! review times, including those from before it was renamed.
 
-use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -10,12 +9,11 @@ use axum::extract::{Path, State};
 use axum::response::Html;
 use jiff::{SignedDuration, Timestamp};
 
-use super::parts::{self, Listing, Share};
+use super::parts::{self, Bar, Listing};
 use crate::archive::View;
-use crate::change::Change;
-use crate::change::Flag;
 use crate::change::failure::Occurrences;
-use crate::present::wording;
+use crate::change::{Change, Flag};
+use crate::current::wording;
 use crate::query::{self, Attribute, Facet, Filter};
 use crate::record::Kind;
 use crate::search::{Matches, OtherName};
@@ -27,12 +25,12 @@ use crate::web::histogram::Histogram;
 use crate::web::{App, Error, Result, link, privacy};
 use crate::{limits, text};
 
-const MOST_PEOPLE: usize = 8;
-const MOST_DIRECTORIES: usize = 60;
+const MAX_PEOPLE: usize = 8;
+const MAX_DIRECTORIES: usize = 60;
 /// How many of the latest changes show who reviews, and which files there are.
 const SAMPLED: usize = 200;
-const MOST_UNREVIEWED: usize = 5;
-const MOST_FAILURES: usize = 5;
+const MAX_UNREVIEWED: usize = 5;
+const MAX_FAILURES: usize = 5;
 const FAILURE_DAYS: i64 = 14;
 const WRITER_DAYS: i64 = 365;
 
@@ -50,22 +48,22 @@ struct Page<'a> {
     failures: Vec<Occurrences>,
     /// How many failures there are in all, and the URL that lists them.
     all_failures: (usize, String),
-    writers: Vec<Share>,
-    reviewers: Vec<Share>,
-    directories: Vec<Share>,
-    files: Vec<Share>,
+    writers: Vec<Bar>,
+    reviewers: Vec<Bar>,
+    directories: Vec<Bar>,
+    files: Vec<Bar>,
 }
 
 #[derive(Template)]
 #[template(path = "web/triage/root.html")]
 struct Root {
     frame: Frame,
-    directories: Vec<Share>,
+    directories: Vec<Bar>,
 }
 
 impl Page<'_> {
-    /// The name and URL of each directory above it, and its own name.
-    fn trail(&self) -> (Vec<(&str, String)>, &str) {
+    /// The name and URL of each directory above the path, and the last part of the path.
+    fn breadcrumbs(&self) -> (Vec<(&str, String)>, &str) {
         let name = |end: usize| self.path[..end].rsplit('/').next().unwrap_or_default();
         let above =
             self.path.match_indices('/').map(|(end, _)| (name(end), link::tree(&self.path[..end])));
@@ -73,49 +71,39 @@ impl Page<'_> {
     }
 }
 
-pub(in crate::web) async fn root(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub async fn root(State(app): State<Arc<App>>) -> Result<Html<String>> {
     app.read(|app, view| {
         let directories =
-            counted(&parts::find(view, "")?, Facet::Directory, "", limits::PAGE_SIZE)?;
-        let directories = parts::shares(directories, link::tree);
+            facet_counts(&parts::find(view, "")?, Facet::Directory, "", limits::PAGE_SIZE)?;
+        let directories = parts::bars(directories, link::tree);
         Ok(Html(Root { frame: app.frame(view, "The tree")?, directories }.render()?))
     })
     .await
 }
 
-pub(in crate::web) async fn page(
-    State(app): State<Arc<App>>,
-    Path(path): Path<String>,
-) -> Result<Html<String>> {
+pub async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| Ok(Html(Page::new(app, view, &query::in_tree(&path))?.render()?)))
         .await
 }
 
-fn counted(
+fn facet_counts(
     matches: &Matches<'_>,
     facet: Facet,
     within: &str,
-    most: usize,
+    limit: usize,
 ) -> Result<Vec<(String, usize)>> {
-    let facets = matches.facets(&[facet], within, most)?;
+    let facets = matches.facets(&[facet], within, limit)?;
     // For a path that is not a directory, the facet falls back to the root's directories.
     let own = if facets.directory == within { facets.of(facet) } else { &[] };
     let public = own.iter().filter(|found| facet.is_public(&found.value));
     Ok(public.map(|found| (found.value.clone(), found.count)).collect())
 }
 
-/// The files that lie right in `directory`, each with how many of the `latest` changes touch it.
+/// The files directly in `directory`, each with how many of the `latest` changes touch it.
 fn files_in(directory: &str, latest: &[Change]) -> Vec<(String, usize)> {
-    let mut counts = BTreeMap::<String, usize>::new();
-    for path in latest.iter().flat_map(|change| &change.paths) {
-        if path.rsplit_once('/').is_some_and(|(parent, _)| parent == directory) {
-            *counts.entry(path.clone()).or_default() += 1;
-        }
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    counts.truncate(MOST_DIRECTORIES);
-    counts
+    let paths = latest.iter().flat_map(|change| &change.paths).map(String::as_str);
+    let is_inside = |path: &&str| path.rsplit_once('/').is_some_and(|it| it.0 == directory);
+    parts::most_common(paths.filter(is_inside), MAX_DIRECTORIES)
 }
 
 impl<'a> Page<'a> {
@@ -131,52 +119,53 @@ impl<'a> Page<'a> {
         let since =
             |days: i64| end.checked_sub(SignedDuration::from_hours(24 * days)).unwrap_or(end);
 
+        // The page is made in three independent pieces, which run in parallel.
         let history = || {
             let commits = touching.and(&Filter::exact(Attribute::Kind, Kind::Commit.name()))?;
             let search =
                 Search::new(&HashMap::from([("q".to_owned(), format!("{query} kind:commit"))]))?;
             let facets = commits.facets(&[Facet::Month], "", 0)?;
-            let lately = commits.and(&Filter::Date(since(WRITER_DAYS)..Timestamp::MAX))?;
+            let last_year = commits.and(&Filter::Date(since(WRITER_DAYS)..Timestamp::MAX))?;
             Result::<_>::Ok((
                 facets.total,
                 Histogram::of(&commits, facets.of(Facet::Month), &search)?,
-                counted(&lately, Facet::Author, "", MOST_PEOPLE)?,
-                counted(&touching, Facet::Directory, path, MOST_DIRECTORIES)?,
+                facet_counts(&last_year, Facet::Author, "", MAX_PEOPLE)?,
+                facet_counts(&touching, Facet::Directory, path, MAX_DIRECTORIES)?,
             ))
         };
         let recent = format!("{query} date:>={}", wording::day(Some(since(FAILURE_DAYS))));
-        let present = || {
-            let listing = |(heading, what): (_, Flag)| {
-                let query = format!("{query} is:{}", <&str>::from(what));
-                Listing::of(view, heading, &query, &touching.and(&Filter::is(what))?)
+        let current = || {
+            let listing = |(heading, flag): (_, Flag)| {
+                let query = format!("{query} is:{}", <&str>::from(flag));
+                Listing::of(view, heading, &query, &touching.and(&Filter::is(flag))?)
             };
             let listings =
                 [("Open", Flag::Open), ("Reverts", Flag::Revert), ("Landed", Flag::Landed)];
             Result::<_>::Ok((
                 listings.into_iter().map(listing).collect::<Result<_>>()?,
-                view.failures(&parts::parse(&recent)?, MOST_FAILURES, 1)?,
+                view.failures(&parts::parse(&recent)?, MAX_FAILURES, 1)?,
                 view.changes(touching.latest(Timestamp::MAX, SAMPLED)?)?,
             ))
         };
-        let health = || unreviewed::of(view, Some(path), MOST_UNREVIEWED);
-        let ((history, present), health) = rayon::join(|| rayon::join(history, present), health);
+        let health = || unreviewed::of(view, Some(path), MAX_UNREVIEWED);
+        let ((history, current), health) = rayon::join(|| rayon::join(history, current), health);
         let (commits, histogram, writers, directories) = history?;
-        let (listings, (failures, all_failures), latest) = present?;
-        let reviewers = reviewers::of_changes(view, &latest, MOST_PEOPLE)?;
+        let (listings, (failures, all_failures), latest) = current?;
+        let reviewers = reviewers::of_changes(view, &latest, MAX_PEOPLE)?;
         let [directories, files] = [directories, files_in(path, &latest)].map(|counts| {
-            let mut shares = parts::shares(counts, link::tree);
-            for share in &mut shares {
-                share.name.drain(..share.name.rfind('/').map_or(0, |slash| slash + 1));
+            let mut bars = parts::bars(counts, link::tree);
+            for bar in &mut bars {
+                bar.name.drain(..bar.name.rfind('/').map_or(0, |slash| slash + 1));
             }
-            shares
+            bars
         });
         Ok(Self {
             frame: parts::frame(app, view, path, &query)?,
             other_names: view.search().other_names(path)?,
             failures: failures.into_iter().map(privacy::spread).collect(),
             all_failures: (all_failures, link::with("/failures", &[("q", &recent)])),
-            writers: parts::shares(writers, link::person),
-            reviewers: parts::shares(reviewers, link::person),
+            writers: parts::bars(writers, link::person),
+            reviewers: parts::bars(reviewers, link::person),
             files,
             path,
             query,

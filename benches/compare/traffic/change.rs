@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::FIRST_PR;
 use super::text::{Writer, heavy_tailed};
-use super::world::World;
+use super::vocabulary::Vocabulary;
 use crate::templates::{
     Commit, FileDiff, MAIN, Mail, Outcome, Person, Platform, PullRequest, Verdict, after,
 };
@@ -16,9 +16,10 @@ const HOUR: f64 = 3_600.0;
 const TWO_WEEKS: usize = 14 * 24 * 3_600;
 const RELEASE: &str = "release/22.x";
 
-pub enum Due {
+/// A mail that is written, and waits for its time to be sent.
+pub enum Pending {
     Mail(Mail),
-    /// Its mail names the branch's previous head, which is known only when its time has come.
+    /// A push's mail names the branch's previous head, which is known only when the push is due.
     Push(Push),
 }
 
@@ -29,24 +30,24 @@ pub struct Push {
     pub commits: Vec<Commit>,
 }
 
-pub struct Storyteller {
-    world: World,
+pub struct ChangeGenerator {
+    vocabulary: Vocabulary,
     rng: Rng,
     next_pr: u32,
 }
 
-impl Storyteller {
+impl ChangeGenerator {
     pub fn new(seed: u64, next_pr: u32) -> Self {
-        Self { world: World::new(), rng: Rng::with_seed(seed), next_pr }
+        Self { vocabulary: Vocabulary::new(), rng: Rng::with_seed(seed), next_pr }
     }
 
     /// The mail of one change that begins at `now`, in no particular order.
-    pub fn tell(&mut self, now: Timestamp) -> Vec<Due> {
-        let Self { world, rng, next_pr } = self;
-        let mut story = Story {
-            world,
-            author: world.person(rng),
-            writer: Writer::new(world, rng.fork()),
+    pub fn next_change(&mut self, now: Timestamp) -> Vec<Pending> {
+        let Self { vocabulary, rng, next_pr } = self;
+        let mut change = ChangeMail {
+            vocabulary,
+            author: vocabulary.person(rng),
+            writer: Writer::new(vocabulary, rng.fork()),
             pace: heavy_tailed(rng, 2.0 * HOUR, 1.6, TWO_WEEKS) as f64,
             rng: rng.fork(),
             now,
@@ -54,21 +55,22 @@ impl Storyteller {
             pushes: Vec::new(),
         };
         match rng.u8(..100) {
-            0 => story.thread(),
-            1..=5 => story.personal_push(),
-            6..=22 => story.direct_commit(),
+            0 => change.thread(),
+            1..=5 => change.personal_push(),
+            6..=22 => change.direct_commit(),
             _ => {
-                story.pull_request(*next_pr);
+                change.pull_request(*next_pr);
                 *next_pr += 1;
             }
         }
-        let mails = story.mails.into_iter().map(Due::Mail);
-        mails.chain(story.pushes.into_iter().map(Due::Push)).collect()
+        let mails = change.mails.into_iter().map(Pending::Mail);
+        mails.chain(change.pushes.into_iter().map(Pending::Push)).collect()
     }
 }
 
-struct Story<'a> {
-    world: &'a World,
+/// Collects the mail of one change while its events are invented.
+struct ChangeMail<'a> {
+    vocabulary: &'a Vocabulary,
     author: &'a Person,
     writer: Writer<'a>,
     /// The usual seconds between events. Some changes take minutes, and some take weeks.
@@ -79,7 +81,7 @@ struct Story<'a> {
     pushes: Vec<Push>,
 }
 
-impl Story<'_> {
+impl ChangeMail<'_> {
     fn chance(&mut self, percent: u8) -> bool {
         self.rng.u8(..100) < percent
     }
@@ -101,7 +103,7 @@ impl Story<'_> {
         let (subject, text) = (format!("[RFC] {}", self.writer.title()), self.writer.prose(12.0));
         let mut last = Mail::letter(self.now, self.author, &subject, &text);
         while self.chance(70) {
-            let by = self.world.person(&mut self.rng);
+            let by = self.vocabulary.person(&mut self.rng);
             let reply = last.reply(self.later(), by, &self.writer.prose(5.0));
             self.mails.push(std::mem::replace(&mut last, reply));
         }
@@ -110,14 +112,15 @@ impl Story<'_> {
 
     fn personal_push(&mut self) {
         let commits: Vec<_> = (0..self.rng.u8(1..6)).map(|_| self.commit()).collect();
-        let branch = format!("users/{}/{}", self.author.login, self.world.topic(&mut self.rng));
+        let branch =
+            format!("users/{}/{}", self.author.login, self.vocabulary.topic(&mut self.rng));
         self.push(&branch, &commits);
     }
 
     fn direct_commit(&mut self) {
         let commit = self.commit();
         self.land(&commit, MAIN);
-        self.aftermath(&commit);
+        self.maybe_backport_or_revert(&commit);
     }
 
     fn pull_request(&mut self, number: u32) {
@@ -136,9 +139,9 @@ impl Story<'_> {
         if stacked {
             self.mails.push(pr.stack(after(self.now, 20), &[number, number - 1]));
         }
-        self.check(&pr);
+        self.bot_comments(&pr);
 
-        let reviewer = self.world.person(&mut self.rng);
+        let reviewer = self.vocabulary.person(&mut self.rng);
         // Most changes need a round of review or none, and a few need dozens.
         for _ in 1..heavy_tailed(&mut self.rng, 1.25, 0.95, 40) {
             self.review(&pr, reviewer);
@@ -156,8 +159,7 @@ impl Story<'_> {
         }
     }
 
-    /// What the bots say about a new pull request.
-    fn check(&mut self, pr: &PullRequest) {
+    fn bot_comments(&mut self, pr: &PullRequest) {
         if self.chance(4) {
             self.mails.push(pr.greeting(after(self.now, 15)));
         }
@@ -171,7 +173,7 @@ impl Story<'_> {
                 10..=21 => {
                     let count = heavy_tailed(&mut self.rng, 1.5, 1.0, 40);
                     let mut tests: Vec<_> =
-                        (0..count).map(|_| self.world.failure(&mut self.rng)).collect();
+                        (0..count).map(|_| self.vocabulary.failure(&mut self.rng)).collect();
                     tests.sort_by_key(|test| (&test.suite, &test.path));
                     tests.dedup_by_key(|test| &test.path);
                     pr.premerge(time, platform, &Outcome::TestsFailed(&tests))
@@ -209,8 +211,8 @@ impl Story<'_> {
             let Some(hunk) = file.quote(self.writer.function()).or_else(|| file.quote("")) else {
                 continue;
             };
-            let remark = pr.inline(self.later(), reviewer, hunk, &self.writer.prose(1.5));
-            self.mails.push(remark);
+            let comment = pr.inline(self.later(), reviewer, hunk, &self.writer.prose(1.5));
+            self.mails.push(comment);
             if self.chance(40) {
                 let reply = pr.inline(self.later(), self.author, hunk, &self.writer.prose(1.0));
                 self.mails.push(reply);
@@ -237,32 +239,31 @@ impl Story<'_> {
         self.mails.extend([approval, pr.action(self.now, self.author, "closed")]);
         self.land(&commit, MAIN);
         if self.chance(10) {
-            let builder = format!("{}-x86_64-linux", self.world.area(&mut self.rng).name);
-            let test = self.world.failure(&mut self.rng);
+            let builder = format!("{}-x86_64-linux", self.vocabulary.area(&mut self.rng).name);
+            let test = self.vocabulary.failure(&mut self.rng);
             self.mails.push(pr.buildbot(after(self.now, 2_400), &builder.to_lowercase(), test));
         }
-        self.aftermath(&commit);
+        self.maybe_backport_or_revert(&commit);
     }
 
-    /// Now and then a commit is backported, or reverted and perhaps relanded.
-    fn aftermath(&mut self, commit: &Commit) {
+    fn maybe_backport_or_revert(&mut self, commit: &Commit) {
         if self.chance(2) {
             let backport = commit.cherry_pick(self.later());
             self.land(&backport, RELEASE);
         } else if self.chance(4) {
-            let revert = self.undo(commit, &format!("Revert \"{}\"", commit.title));
+            let revert = self.revert(commit, &format!("Revert \"{}\"", commit.title));
             if self.chance(60) {
-                self.undo(&revert, &format!("Reapply \"{}\"", commit.title));
+                self.revert(&revert, &format!("Reapply \"{}\"", commit.title));
             }
         }
     }
 
-    fn undo(&mut self, commit: &Commit, title: &str) -> Commit {
+    fn revert(&mut self, commit: &Commit, title: &str) -> Commit {
         let text = format!("This reverts commit {}.\n\n{}", commit.sha, self.writer.prose(1.0));
         let files: Vec<_> = commit.files.iter().map(FileDiff::inverse).collect();
-        let undoing = Commit::new(self.later(), self.author, title, &text, &files);
-        self.land(&undoing, MAIN);
-        undoing
+        let reverting = Commit::new(self.later(), self.author, title, &text, &files);
+        self.land(&reverting, MAIN);
+        reverting
     }
 
     fn land(&mut self, commit: &Commit, branch: &str) {

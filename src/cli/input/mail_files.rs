@@ -1,4 +1,4 @@
-//! Reads the files that `ingest` and `parse` are given, and keeps count of what was passed over.
+//! Reads the mail in the files that `ingest` and `parse` are given, and counts what is skipped.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Outcome, note};
+use crate::cli::context::{Outcome, note};
 use crate::mail::InputError;
 use crate::mail::mirror::Mirror;
 use crate::mail::posting::Private;
@@ -16,7 +16,7 @@ use crate::raw::RawItem;
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Inputs {
+pub struct MailFiles {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -28,6 +28,7 @@ pub struct Inputs {
     single: bool,
 }
 
+/// Validates a mailing list's name on the command line.
 pub fn list_name(name: &str) -> Result<String, &'static str> {
     let is_name =
         !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_+".contains(&b));
@@ -36,36 +37,37 @@ pub fn list_name(name: &str) -> Result<String, &'static str> {
         .ok_or("a list's name has only letters, digits, -, _ and +, as in llvm-commits")
 }
 
-/// In a folder this is no error.
+/// This reason is an error for a file that the user named, but not for one found in a folder.
 const NOT_MAIL: &str = "not mail";
 
-/// What was not read, by reason.
+/// How many files and mails were skipped, by reason.
 #[derive(Default)]
 pub struct Skipped {
     reasons: BTreeMap<&'static str, usize>,
     has_errors: bool,
 }
 
-impl Inputs {
-    /// Whether there is only standard input, as when a mail server delivers.
-    pub fn is_a_delivery(&self) -> bool {
+impl MailFiles {
+    /// Whether the only input is standard input, as when a mail server delivers.
+    pub fn is_stdin(&self) -> bool {
         self.paths == [Path::new("-")]
     }
 
-    /// Whether a mail server delivers a mail that nobody has looked at, or vouched for with `--list`.
-    pub fn is_live(&self) -> bool {
-        self.single && self.is_a_delivery() && self.list.is_none()
+    /// Whether this is a delivery by a mail server, which anyone could have sent. With `--list`,
+    /// the operator vouches for the mail.
+    pub fn is_unchecked_delivery(&self) -> bool {
+        self.single && self.is_stdin() && self.list.is_none()
     }
 
-    /// Gives each mail to `take`. A bad file is named and skipped; only an error from `take` stops it.
+    /// Passes each mail to `take`, and stops if that fails. A bad file is reported and skipped.
     pub fn read(
         &self,
         shows_progress: bool,
-        screen: impl Fn(&Input, &RawItem) -> Option<Private>,
+        reason_to_skip: impl Fn(&Input, &RawItem) -> Option<Private>,
         mut take: impl FnMut(RawItem) -> Result<()>,
     ) -> Result<Skipped> {
         let inputs = walk::walk(&self.paths);
-        let bar = if shows_progress { progress_bar(&inputs) } else { ProgressBar::hidden() };
+        let bar = if shows_progress { progress_bar(&inputs)? } else { ProgressBar::hidden() };
         let mut skipped = Skipped::default();
         let mut mirror = Mirror::new(&inputs);
         for input in &inputs {
@@ -83,7 +85,7 @@ impl Inputs {
             for mail in mails {
                 match mail {
                     Ok(mail) if mirror.repeats(input, &mail) => skipped.count("also in a volume"),
-                    Ok(mail) => match screen(input, &mail) {
+                    Ok(mail) => match reason_to_skip(input, &mail) {
                         Some(private) => skipped.count(private.into()),
                         None => take(mail)?,
                     },
@@ -96,27 +98,20 @@ impl Inputs {
     }
 }
 
-/// It draws only on a terminal.
-fn progress_bar(inputs: &[Input]) -> ProgressBar {
+/// The bar is hidden unless standard error is a terminal.
+fn progress_bar(inputs: &[Input]) -> Result<ProgressBar> {
     let bar = ProgressBar::no_length();
-    if !bar.is_hidden() {
-        let total: Option<u64> = inputs
-            .iter()
-            .map(|input| {
-                (!input.is_stdin()).then(|| input.path.metadata().map_or(0, |file| file.len()))
-            })
-            .sum();
-        let template = if total.is_some() {
-            "{wide_bar} {bytes}/{total_bytes}, {eta} left"
-        } else {
-            "{spinner} {bytes} read"
-        };
-        bar.set_length(total.unwrap_or(0));
-        bar.set_style(
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
+    if bar.is_hidden() {
+        return Ok(bar);
     }
-    bar
+    let template = if inputs.iter().any(Input::is_stdin) {
+        "{spinner} {bytes} read"
+    } else {
+        let sizes = inputs.iter().map(|input| input.path.metadata().map_or(0, |file| file.len()));
+        bar.set_length(sizes.sum());
+        "{wide_bar} {bytes}/{total_bytes}, {eta} left"
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?))
 }
 
 impl Skipped {
@@ -161,11 +156,9 @@ impl Skipped {
 impl std::fmt::Display for Skipped {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} skipped", text::grouped(self.reasons.values().sum()))?;
-        let reasons: Vec<String> = self
-            .reasons
-            .iter()
-            .map(|(reason, count)| format!("{} {reason}", text::grouped(*count)))
-            .collect();
+        let counts =
+            self.reasons.iter().map(|(reason, &count)| text::grouped(count) + " " + reason);
+        let reasons = Vec::from_iter(counts);
         if reasons.is_empty() { Ok(()) } else { write!(f, " ({})", reasons.join(", ")) }
     }
 }

@@ -5,18 +5,18 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// It prints the URL too, for a machine that has no browser.
+/// Also prints the URL, for a machine that has no browser.
 pub fn open(url: &str) -> Result<()> {
     writeln!(io::stdout(), "{url}")?;
-    let usual = if cfg!(target_os = "macos") {
+    let default_opener = if cfg!(target_os = "macos") {
         "open"
     } else if cfg!(windows) {
         "explorer"
     } else {
         "xdg-open"
     };
-    let named = std::env::var("BROWSER").ok().filter(|name| !name.trim().is_empty());
-    let words = shell_words::split(named.as_deref().unwrap_or(usual))?;
+    let configured = std::env::var("BROWSER").ok().filter(|name| !name.trim().is_empty());
+    let words = shell_words::split(configured.as_deref().unwrap_or(default_opener))?;
     let (program, arguments) = words.split_first().context("BROWSER names no program")?;
     let status = Command::new(program).args(arguments).arg(url).status();
     let status =

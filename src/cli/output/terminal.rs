@@ -1,4 +1,5 @@
-//! Standard output for people: colour, hyperlinks, width and a pager where there is a terminal.
+//! Writes text for people to standard output. On a terminal it adds colour and hyperlinks, fits
+//! lines to the width, and uses a pager.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::{Child, Command, Stdio};
@@ -7,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
 use unicode_width::UnicodeWidthChar;
 
+use crate::change::ChangeId;
 use crate::search::snippet::Marked;
 use crate::text;
 
@@ -28,7 +30,8 @@ pub fn style_of_state(state: &str) -> Style {
     }
 }
 
-/// One line of output. Text from mail goes through here, and so cannot command the terminal.
+/// One line of styled text. Control characters are replaced as text is added, so that mail cannot
+/// send escape sequences to the terminal.
 #[derive(Default)]
 pub struct Line(Vec<Span>);
 
@@ -61,6 +64,12 @@ impl Line {
         self
     }
 
+    /// Adds a change's short name, as a link to its page on GitHub or Phabricator.
+    pub fn change_name(self, id: &ChangeId) -> Self {
+        self.link(NAME, id.short(), id.upstream_url())
+    }
+
+    /// Adds text with its matches highlighted.
     pub fn marked(self, style: Style, marked: &Marked) -> Self {
         marked.pieces().into_iter().fold(self, |line, (text, is_marked)| {
             line.styled(if is_marked { MATCH } else { style }, text)
@@ -76,13 +85,13 @@ impl Line {
         self.0.iter().flat_map(|span| span.text.chars()).map(width_of).sum()
     }
 
-    /// At least `width` columns wide.
+    /// Adds spaces until the line is at least `width` columns wide.
     pub fn padded(self, width: usize) -> Self {
         let missing = width.saturating_sub(self.width());
         self.plain(" ".repeat(missing))
     }
 
-    /// At most `width` columns wide, ending in an ellipsis if it was wider.
+    /// Cuts a line that is wider than `width` columns, and ends it with an ellipsis.
     pub fn cut(mut self, width: usize) -> Self {
         if self.width() <= width {
             return self;
@@ -103,20 +112,18 @@ pub struct Terminal {
     pager: Option<Child>,
     is_styled: bool,
     has_printed: bool,
-    owes_gap: bool,
-    /// None for a pipe or a file, where nothing is cut or wrapped.
+    is_gap_pending: bool,
+    /// The width in columns. None for a pipe or a file, where nothing is cut or wrapped.
     pub width: Option<usize>,
 }
 
 impl Terminal {
     pub fn new(color: ColorChoice, may_page: bool) -> Self {
         let stdout = io::stdout();
-        let is_styled = match color {
-            ColorChoice::Auto => {
-                anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never
-            }
-            chosen => chosen == ColorChoice::Always,
-        };
+        let supports_color =
+            || anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+        let is_styled =
+            color == ColorChoice::Always || color == ColorChoice::Auto && supports_color();
         let width =
             terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0).max(20));
         let mut pager = (may_page && stdout.is_terminal()).then(start_pager).flatten();
@@ -124,14 +131,8 @@ impl Terminal {
             Some(input) => Box::new(input),
             None => Box::new(stdout),
         };
-        Self {
-            out: BufWriter::new(out),
-            pager,
-            is_styled,
-            has_printed: false,
-            owes_gap: false,
-            width,
-        }
+        let out = BufWriter::new(out);
+        Self { out, pager, is_styled, has_printed: false, is_gap_pending: false, width }
     }
 
     /// Prints a line, cut to the terminal's width.
@@ -139,9 +140,9 @@ impl Terminal {
         self.print_whole(line.cut(self.width.unwrap_or(usize::MAX)))
     }
 
-    /// Prints a line of which nothing may be lost.
+    /// Prints a line without cutting it.
     pub fn print_whole(&mut self, line: Line) -> io::Result<()> {
-        if std::mem::take(&mut self.owes_gap) {
+        if std::mem::take(&mut self.is_gap_pending) {
             writeln!(self.out)?;
         }
         self.has_printed = true;
@@ -170,18 +171,20 @@ impl Terminal {
                 _ if ["diff ", "--- ", "+++ "].iter().any(|it| line.starts_with(it)) => BOLD,
                 _ => PLAIN,
             };
-            self.print_whole(Line(vec![Span {
-                text: text::inert(line).into(),
-                style,
-                url: None,
-            }]))?;
+            let span = Span { text: text::inert(line).into(), style, url: None };
+            self.print_whole(Line(vec![span]))?;
         }
         Ok(())
     }
 
+    pub fn heading(&mut self, text: &str) -> io::Result<()> {
+        self.gap();
+        self.print(Line::new().styled(BOLD, text))
+    }
+
     /// Asks for one blank line before whatever is printed next, unless that is the first line.
     pub fn gap(&mut self) {
-        self.owes_gap = self.has_printed;
+        self.is_gap_pending = self.has_printed;
     }
 
     /// Prints text under an indent, wrapped to the terminal's width.
@@ -190,9 +193,8 @@ impl Terminal {
             self.width.map_or(usize::MAX, |width| width.min(120).saturating_sub(indent).max(10));
         for line in text.lines() {
             for row in textwrap::wrap(&text::inert(line).replace('\t', "    "), width) {
-                self.print_whole(
-                    Line::new().padded(if row.is_empty() { 0 } else { indent }).styled(style, row),
-                )?;
+                let indent = if row.is_empty() { 0 } else { indent };
+                self.print_whole(Line::new().padded(indent).styled(style, row))?;
             }
         }
         Ok(())
@@ -212,12 +214,12 @@ impl Drop for Terminal {
     }
 }
 
-/// None if the user wants no pager, or theirs does not start.
+/// Returns None if the user has set the pager to nothing, or if it does not start.
 fn start_pager() -> Option<Child> {
-    let named = ["LISTLENS_PAGER", "PAGER"].iter().find_map(|name| std::env::var(name).ok());
-    let words = shell_words::split(named.as_deref().unwrap_or("less")).ok()?;
+    let configured = ["LISTLENS_PAGER", "PAGER"].iter().find_map(|name| std::env::var(name).ok());
+    let words = shell_words::split(configured.as_deref().unwrap_or("less")).ok()?;
     let (program, arguments) = words.split_first()?;
-    // As git does: pass colour, and get out of the way if everything fits.
+    // As with git, `less` passes colour through, and exits if everything fits on one screen.
     let options = std::env::var_os("LESS").unwrap_or_else(|| "FRX".into());
     Command::new(program).args(arguments).env("LESS", options).stdin(Stdio::piped()).spawn().ok()
 }

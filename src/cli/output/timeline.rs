@@ -1,4 +1,5 @@
-//! A change's story, for a terminal.
+//! Prints one change for `listlens show`: its title and verdict, links, stack, description and
+//! files, and then its records in order of time.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -18,10 +19,11 @@ use crate::text;
 const HUNK_LINES: usize = 4;
 const INDENT: usize = 4;
 
-pub struct Story<'a> {
+pub struct Timeline<'a> {
     pub view: &'a View<'a>,
     pub change: &'a Change,
-    pub spreads: HashMap<String, Occurrences>,
+    /// Where else each of the change's failures was reported, by the failure's key.
+    pub occurrences: HashMap<String, Occurrences>,
     pub terminal: &'a mut Terminal,
 }
 
@@ -29,87 +31,68 @@ fn indented() -> Line {
     Line::new().padded(INDENT)
 }
 
-impl Story<'_> {
-    pub fn tell(mut self, with_diff: bool) -> Result<()> {
+impl Timeline<'_> {
+    pub fn print(mut self) -> Result<()> {
         let change = self.change;
         self.heading()?;
         self.links()?;
         self.stack()?;
-        let described = change.description();
-        if let Some(record) = described {
+        let description = change.description();
+        if let Some(record) = description {
             let text = self.view.body(record)?.text;
             self.terminal.gap();
             self.terminal.paragraphs(INDENT, PLAIN, &text)?;
         }
         self.files()?;
 
-        let (folded, told): (Vec<&Record>, Vec<&Record>) =
+        let (routine, shown): (Vec<&Record>, Vec<&Record>) =
             change.records.iter().partition(|record| record.is_routine());
         let mut last_hunk = String::new();
         self.terminal.gap();
-        for record in told {
-            self.event(record, Some(record) == described, &mut last_hunk)?;
+        for record in shown {
+            self.event(record, Some(record) == description, &mut last_hunk)?;
         }
-        if !folded.is_empty() {
-            self.terminal.print(Line::new().styled(
-                DIM,
-                format!("Not shown: {}.", text::counted(folded.len(), "generated notice")),
-            ))?;
-        }
-        if let Some(record) = change.latest_diff().filter(|_| with_diff) {
-            self.diff(&self.view.body(record)?)?;
+        if !routine.is_empty() {
+            let notices = text::counted(routine.len(), "generated notice");
+            self.terminal.print(Line::new().styled(DIM, format!("Not shown: {notices}.")))?;
         }
         Ok(())
     }
 
     fn heading(&mut self) -> Result<()> {
         let change = self.change;
-        let title = Line::new()
-            .link(NAME, change.id.short(), change.id.upstream_url())
-            .plain(" ")
-            .styled(BOLD, &change.title);
+        let title = Line::new().change_name(&change.id).plain(" ").styled(BOLD, &change.title);
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
         let linked_facts = self.view.linked_facts(change)?;
-        let verdict =
-            verdict(change, &linked_facts).into_iter().fold(Line::new(), |line, (words, named)| {
-                match named {
-                    Some(id) => line.link(NAME, words, id.upstream_url()),
-                    None => line.styled(style, words),
-                }
-            });
-        self.terminal.print_whole(verdict)?;
+        let add_piece = |line: Line, (words, named): wording::Piece| match named {
+            Some(id) => line.link(NAME, words, id.upstream_url()),
+            None => line.styled(style, words),
+        };
+        let pieces = verdict(change, &linked_facts).into_iter();
+        self.terminal.print_whole(pieces.fold(Line::new(), add_piece))?;
         linked_facts.warning.iter().try_for_each(|it| self.terminal.paragraphs(0, BAD, it))?;
+        let (author, reviewers) = (change.author.label(), change.reviewers());
         let mut people = Line::new();
-        if !change.author.label().is_empty() {
-            people = people.plain("By ").styled(PERSON, change.author.label());
+        if !author.is_empty() {
+            people = people.plain("By ").styled(PERSON, author);
         }
-        if !change.reviewers().is_empty() {
-            people = people
-                .plain(if change.author.label().is_empty() {
-                    "Reviewed by "
-                } else {
-                    ", reviewed by "
-                })
-                .styled(PERSON, Vec::from_iter(change.reviewers()).join(", "));
+        if !reviewers.is_empty() {
+            let label = if author.is_empty() { "Reviewed by " } else { ", reviewed by " };
+            people = people.plain(label).styled(PERSON, Vec::from_iter(reviewers).join(", "));
         }
         let gap = if people.width() > 0 { "  " } else { "" };
-        Ok(self.terminal.print_whole(
-            people.plain(gap).styled(DIM, change.id.upstream_url().unwrap_or_default()),
-        )?)
+        let url = change.id.upstream_url().unwrap_or_default();
+        Ok(self.terminal.print_whole(people.plain(gap).styled(DIM, url))?)
     }
 
     fn links(&mut self) -> Result<()> {
         self.terminal.gap();
         for link in self.change.links_beside_stack() {
-            let name = Line::new().plain(format!("{} ", link.phrase())).link(
-                NAME,
-                link.label(),
-                link.change.as_ref().and_then(ChangeId::upstream_url),
-            );
-            self.terminal.print(
-                name.plain(" ").plain(link.title.as_deref().unwrap_or("(not in this archive)")),
-            )?;
+            let url = link.change.as_ref().and_then(ChangeId::upstream_url);
+            let name = Line::new().plain(link.phrase()).plain(" ").link(NAME, link.label(), url);
+            let title = link.title.as_deref().unwrap_or("(not in this archive)");
+            self.terminal.print(name.plain(" ").plain(title))?;
             self.terminal.paragraphs(INDENT, DIM, &wording::proof(link))?;
         }
         Ok(())
@@ -127,18 +110,14 @@ impl Story<'_> {
         self.terminal.print(Line::new().plain("Stack, top first:"))?;
         for (number, member) in stack {
             let pointer = if self.change.id.pr() == Some(number) { "  > " } else { "    " };
-            let about = member
-                .as_ref()
-                .map(|member| (wording::state(member), &*member.title))
-                .or_else(|| Some(("unknown", titles.get(&number)?)))
-                .map(|(state, title)| format!(" {state:9}{title}"));
+            let about = match (&member, titles.get(&number)) {
+                (Some(member), _) => format!(" {:9}{}", wording::state(member), member.title),
+                (None, Some(title)) => format!(" {:9}{title}", "unknown"),
+                (None, None) => String::new(),
+            };
             let url = member.and_then(|member| member.id.upstream_url());
-            self.terminal.print(
-                Line::new()
-                    .plain(pointer)
-                    .link(NAME, format!("#{number}"), url)
-                    .plain(about.unwrap_or_default()),
-            )?;
+            let name = Line::new().plain(pointer).link(NAME, format!("#{number}"), url);
+            self.terminal.print(name.plain(about))?;
         }
         Ok(())
     }
@@ -152,37 +131,33 @@ impl Story<'_> {
             let count =
                 |sign, count| if count > 0 { format!(" {sign}{count}") } else { String::new() };
             let line = indented().plain(format!("{} {from}{}", file.status.letter(), file.path));
-            self.terminal.print_whole(
-                line.styled(GOOD, count('+', file.added)).styled(BAD, count('-', file.removed)),
-            )?;
+            let (added, removed) = (count('+', file.added), count('-', file.removed));
+            self.terminal.print_whole(line.styled(GOOD, added).styled(BAD, removed))?;
         }
         Ok(())
     }
 
+    /// `last_hunk` is the code that was last quoted, which is not printed again for a reply.
     fn event(
         &mut self,
         record: &Record,
         is_description: bool,
         last_hunk: &mut String,
     ) -> Result<()> {
-        let has_failed = record.bot.as_ref().is_some_and(|bot| bot.has_failed());
-        let style = if has_failed {
-            BAD
-        } else if record.approves() {
-            GOOD
-        } else {
-            PLAIN
+        let bot = record.bot.as_deref();
+        let style = match bot {
+            Some(bot) if bot.has_failed() => BAD,
+            _ if record.approves() => GOOD,
+            _ => PLAIN,
         };
-        let is_result = record
-            .bot
-            .as_ref()
-            .is_some_and(|bot| bot.outcome.is_some() && bot.tool != Tool::Buildbot);
+        let is_result = bot.is_some_and(|bot| bot.outcome.is_some() && bot.tool != Tool::Buildbot);
+        // These bots edit their comment later, and only its first version is mailed.
         let who = if is_result {
             Line::new().styled(DIM, "first reported")
         } else {
             Line::new().styled(PERSON, record.actor.label())
         };
-        // Only an undated record needs its text for this.
+        // `wording::when` needs the text only of a record that has no date.
         let body = if record.date.is_none() { self.view.body(record)? } else { Body::default() };
         let when = Line::new().styled(DIM, wording::when(record, &body)).plain("  ");
         self.terminal
@@ -192,49 +167,47 @@ impl Story<'_> {
             self.terminal.paragraphs(INDENT, PLAIN, &format!("on {}", run.triggers.join(", ")))?;
             for job in &run.jobs {
                 let advisory = if job.advisory { ", advisory" } else { "" };
-                self.terminal.print(
-                    indented().plain(&job.name).styled(DIM, format!(" ({}{advisory})", job.runner)),
-                )?;
+                let runner = format!(" ({}{advisory})", job.runner);
+                self.terminal.print(indented().plain(&job.name).styled(DIM, runner))?;
             }
         }
-        match record.bot.as_deref() {
-            Some(bot) if bot.outcome.is_some() => self.findings(bot),
-            _ if is_description
-                || matches!(
-                    record.kind,
-                    Kind::Commit | Kind::Update | Kind::Action | Kind::Ref | Kind::Run
-                ) =>
-            {
-                Ok(())
-            }
-            _ => self.remark(&self.view.body(record)?, last_hunk),
+        let is_comment = !matches!(
+            record.kind,
+            Kind::Commit | Kind::Update | Kind::Action | Kind::Ref | Kind::Run
+        );
+        match bot {
+            Some(bot) if bot.outcome.is_some() => self.bot_failures(bot),
+            _ if is_description || !is_comment => Ok(()),
+            _ => self.comment(&self.view.body(record)?, last_hunk),
         }
     }
 
-    fn findings(&mut self, bot: &Bot) -> Result<()> {
-        for alike in failure::by_cause(bot, &self.spreads) {
-            for failure in &alike {
+    fn bot_failures(&mut self, bot: &Bot) -> Result<()> {
+        for same_cause in failure::by_cause(bot, &self.occurrences) {
+            for failure in &same_cause {
                 let advice = failure.verdict.as_ref().map(|advice| format!(" (advisor: {advice})"));
                 let name = indented().styled(BOLD, &failure.name);
                 self.terminal.print_whole(name.plain(advice.unwrap_or_default()))?;
             }
-            let failure = alike[0];
+            let failure = same_cause[0];
             let error = failure.error.as_ref().map(ToString::to_string).unwrap_or_default();
             self.terminal.paragraphs(INDENT + 2, DIM, &error)?;
-            let evidence = self
-                .spreads
-                .get(Trace::of(failure).key())
-                .map(|spread| spread.evidence(self.change, 5))
-                .unwrap_or_default();
-            self.terminal.paragraphs(INDENT + 2, PLAIN, &evidence)?;
+            if let Some(occurrences) = self.occurrences.get(Trace::of(failure).key()) {
+                self.terminal.paragraphs(
+                    INDENT + 2,
+                    PLAIN,
+                    &occurrences.evidence(self.change, 5),
+                )?;
+            }
         }
-        let mut details =
-            bot.flagged.iter().cloned().chain(bot.build.as_ref().and_then(|build| build.url()));
-        Ok(details
-            .try_for_each(|detail| self.terminal.print_whole(indented().styled(DIM, detail)))?)
+        let build_url = bot.build.as_ref().and_then(|build| build.url());
+        for detail in bot.flagged.iter().chain(&build_url) {
+            self.terminal.print_whole(indented().styled(DIM, detail))?;
+        }
+        Ok(())
     }
 
-    fn remark(&mut self, body: &Body, last_hunk: &mut String) -> Result<()> {
+    fn comment(&mut self, body: &Body, last_hunk: &mut String) -> Result<()> {
         if body.hunk != *last_hunk {
             let lines: Vec<&str> = body.hunk.lines().collect();
             for line in &lines[lines.len().saturating_sub(HUNK_LINES)..] {
@@ -245,14 +218,12 @@ impl Story<'_> {
         for passage in quote::passages(&body.text) {
             match passage {
                 Passage::New(text) => self.terminal.paragraphs(INDENT, PLAIN, text)?,
-                Passage::Quoted(text) if text.lines().count() <= HUNK_LINES => {
-                    self.terminal.paragraphs(INDENT, DIM, text)?
+                Passage::Quoted(text) => {
+                    let count = text.lines().count();
+                    let summary = format!("> [{} quoted]", text::counted(count, "line"));
+                    let shown = if count <= HUNK_LINES { text } else { &*summary };
+                    self.terminal.paragraphs(INDENT, DIM, shown)?
                 }
-                Passage::Quoted(text) => self.terminal.paragraphs(
-                    INDENT,
-                    DIM,
-                    &format!("> [{} quoted]", text::counted(text.lines().count(), "line")),
-                )?,
             }
         }
         for attachment in &body.attachments {
@@ -264,18 +235,6 @@ impl Story<'_> {
         }
         if !body.text.is_empty() {
             self.terminal.gap();
-        }
-        Ok(())
-    }
-
-    fn diff(&mut self, body: &Body) -> Result<()> {
-        for file in body.files() {
-            self.terminal.gap();
-            self.terminal.print_whole(
-                Line::new()
-                    .styled(BOLD, format!("{} {}", file.change.status.letter(), file.change.path)),
-            )?;
-            file.hunks.lines().try_for_each(|line| self.terminal.print_whole(diff_line(line)))?;
         }
         Ok(())
     }

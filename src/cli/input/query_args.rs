@@ -1,5 +1,6 @@
-//! A query on the command line, and how many of its results are wanted.
+//! The arguments of the commands that take a query, and the messages that those commands share.
 
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
@@ -7,9 +8,10 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::here::Here;
-use super::{Context, note};
 use crate::archive::View;
+use crate::cli::context::{Context, Outcome, note, note_each};
 use crate::query::{Grouping, Qualifier, Query};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct QueryArgs {
@@ -47,12 +49,12 @@ impl QueryArgs {
 
     pub fn parse(&self, context: &Context) -> Result<Query> {
         let query = Query::parse_in(&self.text(), &now(), &Here::new(context))?;
-        query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
+        note_each("note", &query.notes);
         Ok(query)
     }
 }
 
-/// The shell takes the quotes off `author:"Ada Moss"`. Among other arguments, they are put back.
+/// Puts back the quotes that the shell took off an argument such as `author:"Ada Moss"`.
 fn requoted(argument: &str) -> String {
     let is_qualified = |word: &str| {
         word.split_once(':').is_some_and(|(name, _)| {
@@ -62,7 +64,7 @@ fn requoted(argument: &str) -> String {
     let has_syntax = argument.contains('"')
         || argument.split(' ').skip(1).any(|word| word == "OR" || is_qualified(word));
     match argument.split_once(':') {
-        // The shell takes them off a regex too, in which `(` and `|` are no syntax of the query.
+        // A regex is always quoted, so that its `(` and `|` are not read as query syntax.
         _ if let Some(start) = regex_start(argument)
             && !argument[start..].starts_with('"') =>
         {
@@ -88,10 +90,21 @@ pub fn grouping(records: bool) -> Grouping {
     if records { Grouping::Records } else { Grouping::Changes }
 }
 
-/// Says what the archive does not know that `query` depends on.
+/// Warns about anything that `query` depends on and the archive lacks.
 pub fn warn(view: &View<'_>, query: &Query) -> Result<()> {
-    view.search().caveats(query)?.iter().for_each(|caveat| note(format_args!("warning: {caveat}")));
+    note_each("warning", view.search().caveats(query)?);
     Ok(())
+}
+
+/// Prints how `query` was parsed, for `--explain`.
+pub fn explain(query: &Query) -> Result<Outcome> {
+    write!(io::stdout(), "{}", text::inert(&query.to_string()))?;
+    Ok(Outcome::Done)
+}
+
+/// Says that `--limit` has cut the results short.
+pub fn note_limit(shown: usize, total: usize, noun: &str) {
+    note(format_args!("{shown} of {}; --all shows the rest", text::counted(total, noun)));
 }
 
 pub fn now() -> ZonedDateTime {

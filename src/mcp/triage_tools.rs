@@ -1,26 +1,28 @@
-//! The tools that are built on `triage`. The assistant reads the comments on their arguments.
+//! The tools that give the answers of `crate::triage`. The doc comment of each argument is sent to
+//! the assistant as its description.
 
-use super::page::Call;
-use super::page::Page;
-use crate::archive::View;
-use crate::git::Checkout;
-use crate::limits;
-use crate::record::LocalPatch;
-use crate::text;
-use crate::triage::diagnose::{self, Input};
-use crate::triage::local;
-use crate::triage::patch::{Choice, Interdiff as Compared};
-use crate::triage::{ChangeOrPatch, audit, reviewers, similar};
-use crate::triage::{queue, why};
-use anyhow::ensure;
-use anyhow::{Context, Error, Result, bail};
-use rmcp::schemars::{self, JsonSchema};
-use serde::Deserialize;
-use serde_json::json;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-fn subject(view: &View<'_>, name: Option<String>, patch: Option<String>) -> Result<ChangeOrPatch> {
+use anyhow::{Context, Error, Result, bail, ensure};
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::page::{Page, ToolCall};
+use crate::archive::View;
+use crate::git::Checkout;
+use crate::record::LocalPatch;
+use crate::triage::diagnose::{self, Input};
+use crate::triage::patch::{Choice, Interdiff as Compared};
+use crate::triage::{ChangeOrPatch, audit, local, queue, reviewers, similar, why};
+use crate::{limits, text};
+
+fn change_or_patch(
+    view: &View<'_>,
+    name: Option<String>,
+    patch: Option<String>,
+) -> Result<ChangeOrPatch> {
     match (name, patch) {
         (Some(name), None) => ChangeOrPatch::of_change(view, &view.resolve_one(&name)?),
         (None, Some(patch)) => Ok(ChangeOrPatch::of_patch(LocalPatch::parse(&patch)?)),
@@ -40,7 +42,7 @@ pub(super) struct Audit {
     offset: usize,
 }
 
-impl Call for Audit {
+impl ToolCall for Audit {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let audit = audit::of_text(view, &self.refs.join("\n"), self.release.as_deref(), None)?;
         let missing = audit.missing.iter().map(|it| json!({ "missing": it }));
@@ -67,14 +69,14 @@ pub(super) struct Reviewers {
     author: Option<String>,
 }
 
-impl Call for Reviewers {
+impl ToolCall for Reviewers {
     fn answer(self, view: &View<'_>) -> Result<Page> {
-        let subject = match (&self.name, &self.patch, &self.paths[..]) {
+        let target = match (&self.name, &self.patch, &self.paths[..]) {
             (None, None, [_, ..]) => ChangeOrPatch::of_paths(&self.paths),
-            (.., []) => subject(view, self.name, self.patch)?,
+            (.., []) => change_or_patch(view, self.name, self.patch)?,
             _ => bail!("give one thing to ask about"),
         };
-        let found = reviewers::suggest(view, &subject.also_by(self.author.as_deref()), None, 5)?;
+        let found = reviewers::suggest(view, &target.also_by(self.author.as_deref()), None, 5)?;
         Ok(Page::of(&found.results, 0)?.warning(found.warnings))
     }
 }
@@ -91,9 +93,9 @@ pub(super) struct Similar {
     offset: usize,
 }
 
-impl Call for Similar {
+impl ToolCall for Similar {
     fn answer(self, view: &View<'_>) -> Result<Page> {
-        let found = similar::find(view, &subject(view, self.name, self.patch)?)?;
+        let found = similar::find(view, &change_or_patch(view, self.name, self.patch)?)?;
         Ok(Page::of(&found.results, self.offset)?.warning(found.warnings))
     }
 }
@@ -113,7 +115,7 @@ pub(super) struct Diagnose {
     offset: usize,
 }
 
-impl Call for Diagnose {
+impl ToolCall for Diagnose {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let change = self.name.map(|name| view.resolve_one(&name)).transpose()?;
         let input = match (&self.text, &change) {
@@ -138,7 +140,7 @@ pub(super) struct Queue {
     offset: usize,
 }
 
-impl Call for Queue {
+impl ToolCall for Queue {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let queue = queue::of(view, &self.person, limits::PAGE_SIZE, None)?;
         let queue = queue.context("nobody in this archive goes by that name")?;
@@ -169,7 +171,7 @@ pub(super) struct Patch {
     offset: usize,
 }
 
-impl Call for Patch {
+impl ToolCall for Patch {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let change = &view.resolve_one(&self.name)?;
         let series = Choice { change, name: &self.name, push: self.push }.series(view, None)?;
@@ -195,7 +197,7 @@ pub(super) struct Interdiff {
     offset: usize,
 }
 
-impl Call for Interdiff {
+impl ToolCall for Interdiff {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let pushes = self.pushes.map(|pushes| pushes.parse().map_err(Error::msg)).transpose()?;
         let found =
@@ -227,7 +229,7 @@ pub(super) struct Why {
     offset: usize,
 }
 
-impl Call for Why {
+impl ToolCall for Why {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let checkout = Checkout::open(Path::new(self.checkout.as_deref().unwrap_or(".")))?;
         ensure!(

@@ -12,12 +12,12 @@ use crate::{project, query, sorted};
 pub struct ChangeOrPatch {
     pub(super) change: Option<Change>,
     pub(super) title: String,
-    /// Any handle of theirs.
+    /// The names, logins and addresses of the authors.
     pub(super) authors: Vec<String>,
-    /// The most telling first.
+    /// The touched paths, with source files before tests and mirrored build files.
     pub(super) paths: Vec<String>,
     pub(super) files: Vec<FileDiff>,
-    pub(super) print: Fingerprint,
+    pub(super) fingerprint: Fingerprint,
 }
 
 impl ChangeOrPatch {
@@ -48,6 +48,7 @@ impl ChangeOrPatch {
         Self::new(typed.iter().map(|path| query::in_tree(path)).collect(), Vec::new())
     }
 
+    /// Adds an author whom the user has named.
     pub fn also_by(mut self, author: Option<&str>) -> Self {
         self.authors.extend(author.map(|author| author.trim().trim_start_matches('@').to_owned()));
         self
@@ -57,7 +58,7 @@ impl ChangeOrPatch {
         let mut paths = sorted::in_order(paths);
         paths.retain(|path| !path.is_empty());
         paths.sort_by_key(|path| (project::is_mirrored_build(path), project::is_test(path)));
-        Self { paths, print: Fingerprint::of(files.iter()), files, ..Self::default() }
+        Self { paths, fingerprint: Fingerprint::of(files.iter()), files, ..Self::default() }
     }
 
     pub(super) fn is(&self, other: &Change) -> bool {

@@ -1,17 +1,6 @@
-//! The tools that search and read the archive. The assistant reads the comments on their arguments.
+//! The tools that search and read the archive. The doc comment of each argument is sent to the
+//! assistant as its description.
 
-use super::page::Call;
-use super::page::Page;
-use crate::archive::View;
-use crate::change::Change;
-use crate::digest::{CommitRange, Editor, Length, Request, Window};
-use crate::present::{verdict, wording};
-use crate::query::Facet;
-use crate::query::{Grouping, Query};
-use crate::record::Record;
-use crate::search::snippet::UNREDACTED;
-use crate::text;
-use crate::triage::ChangeLine;
 use anyhow::{Context, Error, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -19,23 +8,35 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// Of a record's text in the list of a change's records.
-const TEXT_CHARS: usize = 600;
-const MOST_NAMED: usize = 20;
+use super::page::{Page, ToolCall};
+use crate::archive::View;
+use crate::change::Change;
+use crate::digest::{CommitRange, Editor, Length, Request, Window};
+use crate::present::{verdict, wording};
+use crate::query::{Facet, Grouping, Query};
+use crate::record::Record;
+use crate::search::snippet::UNREDACTED;
+use crate::text;
+use crate::triage::ChangeLine;
+
+/// How much of each record's text `show` gives when it lists a change's records.
+const EXCERPT_CHARS: usize = 600;
+/// The most results on a page, and the most paths or links in a change's overview.
+const MAX_LISTED: usize = 20;
 
 fn parse(query: &str) -> Result<Query> {
     Ok(Query::parse(query, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?)
 }
 
-/// What a reader must know about `query`, and why it may have found nothing.
-fn remarks(view: &View<'_>, query: &Query, total: usize) -> Result<Vec<String>> {
-    let mut remarks = view.search().caveats(query)?;
-    remarks.extend(query.notes.iter().map(ToString::to_string));
+/// The caveats about `query`, and if it found nothing, the likely reasons.
+fn warnings(view: &View<'_>, query: &Query, total: usize) -> Result<Vec<String>> {
+    let mut warnings = view.search().caveats(query)?;
+    warnings.extend(query.notes.iter().map(ToString::to_string));
     if total == 0 {
-        remarks.extend(view.search().hints(query)?.iter().map(ToString::to_string));
-        remarks.push(view.coverage()?);
+        warnings.extend(view.search().hints(query)?.iter().map(ToString::to_string));
+        warnings.push(view.coverage()?);
     }
-    Ok(remarks)
+    Ok(warnings)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -49,12 +50,12 @@ pub(super) struct Search {
     offset: usize,
 }
 
-impl Call for Search {
+impl ToolCall for Search {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let query = parse(&self.query)?;
         let matches = view.find(&query, Grouping::Changes)?;
         let total = matches.count()?;
-        let page = matches.page(query.natural_sort(), None, self.offset.min(total) + MOST_NAMED)?;
+        let page = matches.page(query.natural_sort(), None, self.offset.min(total) + MAX_LISTED)?;
         let hits = page.without_first(self.offset).hits(|change| change)?;
         let items = hits.iter().map(|hit| {
             let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
@@ -65,7 +66,7 @@ impl Call for Search {
                 snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text)).into();
             Ok(item)
         });
-        Ok(Page::new(total, self.offset, items)?.warning(remarks(view, &query, total)?))
+        Ok(Page::new(total, self.offset, items)?.warning(warnings(view, &query, total)?))
     }
 }
 
@@ -84,7 +85,7 @@ pub(super) struct Show {
     offset: usize,
 }
 
-impl Call for Show {
+impl ToolCall for Show {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let change = view.resolve_one(&self.name)?;
         if let Some(id) = &self.record {
@@ -100,7 +101,7 @@ impl Call for Show {
             return Ok(Page::of_lines(&String::from_iter(files), self.offset)?.warning([warning]));
         }
         let records = Vec::from_iter(change.records.iter().filter(|record| !record.is_routine()));
-        let items = records.iter().skip(self.offset).map(|record| in_brief(view, record));
+        let items = records.iter().skip(self.offset).map(|record| record_summary(view, record));
         let about = (self.offset == 0).then(|| overview(view, &change)).transpose()?;
         let gaps = view.search().gaps_in_story(&change)?;
         Ok(Page::new(records.len(), self.offset, items)?.about(about).warning(gaps))
@@ -110,28 +111,28 @@ impl Call for Show {
 fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
     let verdict = verdict::verdict(change, &view.linked_facts(change)?).into_iter();
     let links = change.links.iter().map(|link| format!("{} {}", link.phrase(), link.label()));
-    let some = |mut all: Vec<String>| {
-        if let Some(rest @ 1..) = all.len().checked_sub(MOST_NAMED) {
-            all.splice(MOST_NAMED.., [format!("and {rest} more")]);
+    let capped = |mut all: Vec<String>| {
+        if let Some(rest @ 1..) = all.len().checked_sub(MAX_LISTED) {
+            all.splice(MAX_LISTED.., [format!("and {rest} more")]);
         }
         all
     };
     let mut about = serde_json::to_value(ChangeLine::of(change))?;
     about["verdict"] = String::from_iter(verdict.map(|(words, _)| words)).into();
-    about["paths"] = some(change.paths.clone()).into();
-    about["links"] = some(links.collect()).into();
+    about["paths"] = capped(change.paths.clone()).into();
+    about["links"] = capped(links.collect()).into();
     Ok(about)
 }
 
-fn in_brief(view: &View<'_>, record: &Record) -> Result<Value> {
-    let whole = view.body(record)?.text;
-    let text = text::shorten(&whole, TEXT_CHARS);
+fn record_summary(view: &View<'_>, record: &Record) -> Result<Value> {
+    let full_text = view.body(record)?.text;
+    let text = text::shorten(&full_text, EXCERPT_CHARS);
     Ok(json!({
         "date": record.date,
         "by": record.actor.label(),
         "did": wording::action(record),
         "text": (!text.is_empty()).then_some(&text),
-        "whole_text_in_record": (text != whole).then_some(&record.id),
+        "whole_text_in_record": (text != full_text).then_some(&record.id),
     }))
 }
 
@@ -145,20 +146,20 @@ pub(super) struct Failures {
     offset: usize,
 }
 
-impl Call for Failures {
+impl ToolCall for Failures {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let query = parse(&self.query)?;
-        let (spreads, total) = view.failures(&query, self.offset.saturating_add(MOST_NAMED), 5)?;
-        let items = spreads.iter().skip(self.offset).map(|spread| {
+        let (failures, total) = view.failures(&query, self.offset.saturating_add(MAX_LISTED), 5)?;
+        let items = failures.iter().skip(self.offset).map(|failure| {
             Ok(json!({
-                "failure": spread.key,
-                "changes": spread.total,
-                "facts": wording::facts(spread).join("; "),
-                "error": spread.latest_error(),
-                "latest": Vec::from_iter(spread.hits.iter().rev().map(|hit| hit.change.to_string())),
+                "failure": failure.key,
+                "changes": failure.total,
+                "facts": wording::facts(failure).join("; "),
+                "error": failure.latest_error(),
+                "latest": Vec::from_iter(failure.hits.iter().rev().map(|hit| hit.change.to_string())),
             }))
         });
-        Ok(Page::new(total, self.offset, items)?.warning(remarks(view, &query, total)?))
+        Ok(Page::new(total, self.offset, items)?.warning(warnings(view, &query, total)?))
     }
 }
 
@@ -179,7 +180,7 @@ pub(super) struct Digest {
     offset: usize,
 }
 
-impl Call for Digest {
+impl ToolCall for Digest {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let (query, now) = (parse(&self.query)?, Timestamp::now());
         let window = match (self.range, self.date) {
@@ -211,7 +212,7 @@ pub(super) struct Count {
     offset: usize,
 }
 
-impl Call for Count {
+impl ToolCall for Count {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let query = parse(&self.query)?;
         let matches =
@@ -224,11 +225,8 @@ impl Call for Count {
         let public =
             |facet: Facet| facets.of(facet).iter().filter(move |it| facet.is_public(&it.value));
         let page = Page::of(&Vec::from_iter(facet.into_iter().flat_map(public)), self.offset)?;
-        Ok(page.about(Some(json!({ "count": facets.total }))).warning(remarks(
-            view,
-            &query,
-            facets.total,
-        )?))
+        let warnings = warnings(view, &query, facets.total)?;
+        Ok(page.about(Some(json!({ "count": facets.total }))).warning(warnings))
     }
 }
 
@@ -236,7 +234,7 @@ impl Call for Count {
 #[serde(deny_unknown_fields)]
 pub(super) struct Status {}
 
-impl Call for Status {
+impl ToolCall for Status {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         Page::of(&[view.status()?], 0)
     }

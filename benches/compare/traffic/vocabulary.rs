@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use crate::templates::{Person, TestFailure};
 
-const GRAMMAR: &str = "the to a is of and this in for it that we be not with on if as can are \
+const STOP_WORDS: &str = "the to a is of and this in for it that we be not with on if as can are \
     but I when so or an should from use by have no here only now do will also would which there \
     same all more because then does need think why other before after already still instead";
 const JARGON: &str = "test type value fix case function code loop vector pass instruction call \
@@ -45,7 +45,7 @@ const ROOTS: [(&str, &str, &str); 12] = [
     ("llvm/lib/Target", "llvm/test/CodeGen", "LLVM"),
 ];
 /// The busiest areas have real names, in the order of [`ROOTS`].
-const FAMOUS: [&str; 12] = [
+const REAL_AREA_NAMES: [&str; 12] = [
     "InstCombine",
     "AMDGPU",
     "Sema",
@@ -77,38 +77,38 @@ pub struct Area {
     id: usize,
 }
 
-pub struct World {
-    /// The commonest first.
+pub struct Vocabulary {
+    /// All the words, the commonest first.
     words: Vec<String>,
-    /// How many of the first words are grammar, which makes no names.
-    grammar: usize,
+    /// How many of the first words are stop words, which are not used in names.
+    stop_words: usize,
     people: Vec<Person>,
     areas: Vec<Area>,
     failures: Vec<TestFailure>,
 }
 
-impl World {
+impl Vocabulary {
     pub fn new() -> Self {
-        let real = GRAMMAR.split(' ').chain(JARGON.split(' ')).map(str::to_owned);
-        let mut world = Self {
-            words: real.chain((1_024..).map(coin)).take(WORDS).collect(),
-            grammar: GRAMMAR.split(' ').count(),
+        let real = STOP_WORDS.split(' ').chain(JARGON.split(' ')).map(str::to_owned);
+        let mut vocabulary = Self {
+            words: real.chain((1_024..).map(invented_word)).take(WORDS).collect(),
+            stop_words: STOP_WORDS.split(' ').count(),
             people: (0..PEOPLE).map(person).collect(),
             areas: (0..AREAS).map(area).collect(),
             failures: Vec::new(),
         };
         let rng = &mut Rng::with_seed(0);
-        world.failures = (0..FAILURES).map(|_| world.new_failure(rng)).collect();
-        world
+        vocabulary.failures = (0..FAILURES).map(|_| vocabulary.new_failure(rng)).collect();
+        vocabulary
     }
 
     pub fn word(&self, rng: &mut Rng) -> &str {
         zipf(&self.words, rng).as_str()
     }
 
-    /// A word that is not grammar.
+    /// A word that is not a stop word.
     pub fn topic(&self, rng: &mut Rng) -> &str {
-        zipf(&self.words[self.grammar..], rng).as_str()
+        zipf(&self.words[self.stop_words..], rng).as_str()
     }
 
     /// A camelCase name. Ranks have no bound, so new names never stop appearing (Heaps' law).
@@ -184,7 +184,7 @@ pub fn capitalized(word: &str) -> String {
 }
 
 /// A pronounceable word that spells `number`.
-fn coin(mut number: usize) -> String {
+fn invented_word(mut number: usize) -> String {
     let mut word = String::new();
     while number > 0 {
         word += SYLLABLES[number % SYLLABLES.len()];
@@ -194,13 +194,15 @@ fn coin(mut number: usize) -> String {
 }
 
 fn person(id: usize) -> Person {
-    let (given, family) = (coin(32 + id * 7 % 900), coin(2_000 + id));
+    let (given, family) = (invented_word(32 + id * 7 % 900), invented_word(2_000 + id));
     let name = format!("{} {}", capitalized(&given), capitalized(&family));
     Person::new(&format!("{}{family}", &given[..1]), &name)
 }
 
 fn area(id: usize) -> Area {
     let (sources, tests, suite) = ROOTS[id % ROOTS.len()];
-    let name = FAMOUS.get(id).map_or_else(|| capitalized(&coin(9_000 + id)), |&name| name.into());
+    let name = REAL_AREA_NAMES
+        .get(id)
+        .map_or_else(|| capitalized(&invented_word(9_000 + id)), |&name| name.into());
     Area { sources: format!("{sources}/{name}"), tests: format!("{tests}/{name}"), name, suite, id }
 }

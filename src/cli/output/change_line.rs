@@ -1,4 +1,4 @@
-//! A change on one line, as `audit`, `queue`, `reviewers` and `similar` print it.
+//! Formats a change's name, status, date, title and author as one line, for the triage commands.
 
 use super::terminal::{DIM, Line, NAME, PERSON, style_of_state};
 use crate::present::wording;
@@ -8,6 +8,7 @@ pub fn line(change_line: &ChangeLine) -> Line {
     named(&change_line.id.short(), change_line)
 }
 
+/// Shows `name`, such as a commit's sha, in place of the change's own.
 pub fn named(name: &str, change_line: &ChangeLine) -> Line {
     let state =
         Line::new().styled(style_of_state(change_line.status), change_line.status).padded(8);

@@ -1,13 +1,13 @@
-//! The git checkout that a command is run in, and what it makes of the refs and paths typed there.
+//! Interprets what the user typed in the light of where the command runs: `HEAD~3` and relative
+//! paths by the surrounding git checkout, and `@me` by the settings or git's configuration.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::Context as _;
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 
-use super::context::{Context, note};
 use crate::archive::View;
+use crate::cli::context::{Context, note};
 use crate::git::{self, Checkout};
 use crate::once::get_or_try;
 use crate::query::QueryContext;
@@ -16,14 +16,14 @@ use crate::settings::Settings;
 use crate::text;
 use crate::triage::{ChangeOrPatch, local};
 
-/// It starts git only when something is typed that the archive cannot make sense of.
+/// The checkout is opened on first use, so a command that needs none never starts git.
 pub struct Here<'a> {
     context: &'a Context,
-    named: Option<PathBuf>,
+    folder: Option<PathBuf>,
     checkout: OnceLock<Option<Checkout>>,
 }
 
-const WHO: &str =
+const UNKNOWN_USER: &str =
     "it is not known who you are; put me = \"LOGIN\" in listlens.toml, or set LISTLENS_ME";
 
 impl<'a> Here<'a> {
@@ -31,15 +31,15 @@ impl<'a> Here<'a> {
         Self::or_at(context, None)
     }
 
-    /// `--checkout` names another than the one around the working directory.
-    pub fn or_at(context: &'a Context, named: Option<PathBuf>) -> Self {
-        Self { context, named, checkout: OnceLock::new() }
+    /// `folder` is the value of `--checkout`, and defaults to the working directory.
+    pub fn or_at(context: &'a Context, folder: Option<PathBuf>) -> Self {
+        Self { context, folder, checkout: OnceLock::new() }
     }
 
-    /// None outside a checkout, and inside one of another project.
+    /// Returns None outside a checkout, and in a checkout of an unrelated project.
     pub fn checkout(&self) -> Result<Option<&Checkout>> {
         let find = || {
-            if let Some(folder) = &self.named {
+            if let Some(folder) = &self.folder {
                 return Checkout::open(folder).map(Some);
             }
             let Ok(checkout) = Checkout::open(Path::new(".")) else { return Ok(None) };
@@ -49,7 +49,7 @@ impl<'a> Here<'a> {
         Ok(get_or_try(&self.checkout, find)?.as_ref())
     }
 
-    /// The user: by the setting `me`, or else the first of git's names for them that the archive knows.
+    /// The setting `me`, or else the first of git's names for the user that the archive knows.
     pub fn user(&self, view: &View<'_>) -> Result<Option<String>> {
         if let Some(me) = Settings::load(&self.context.folder()?)?.me {
             let me = me.trim().trim_start_matches('@');
@@ -59,17 +59,18 @@ impl<'a> Here<'a> {
         names.filter_map(|name| view.index.known_as(&name).transpose()).next().transpose()
     }
 
-    /// `typed` itself, unless it is `@me`.
+    /// Replaces `@me` with the user's name, and returns any other name as it is.
     pub fn person(&self, view: &View<'_>, typed: &str) -> Result<String> {
         if typed.trim().eq_ignore_ascii_case("@me") {
-            self.user(view)?.context(WHO)
+            self.user(view)?.context(UNKNOWN_USER)
         } else {
             Ok(typed.to_owned())
         }
     }
 
-    /// What the archive calls the commits of `typed`, oldest first. That is `typed` itself, unless
-    /// only git knows it.
+    /// Translates a ref or a range that only git knows into the archive's names for its commits,
+    /// oldest first. A local pick becomes its upstream original. Any other text is returned as it
+    /// is.
     pub fn names(&self, view: &View<'_>, typed: &str) -> Result<Vec<String>> {
         let as_typed = vec![typed.to_owned()];
         if !view.resolve(typed)?.is_empty() {
@@ -87,11 +88,8 @@ impl<'a> Here<'a> {
                 originals = local::originals(view, own)?;
             }
             for original in &originals {
-                let sha = text::head(&commit.sha, 9);
-                note(format_args!(
-                    "note: {sha} is not upstream's, but has the content of {}",
-                    original.short()
-                ));
+                let (sha, name) = (text::head(&commit.sha, 9), original.short());
+                note(format_args!("note: {sha} is not upstream's, but has the content of {name}"));
             }
             originals.extend(originals.is_empty().then(|| local::id_of(commit)));
             names.extend(originals.iter().map(ToString::to_string));
@@ -99,7 +97,7 @@ impl<'a> Here<'a> {
         Ok(names)
     }
 
-    /// The same, where one commit is wanted.
+    /// Like `names`, but more than one commit is an error.
     pub fn name(&self, view: &View<'_>, typed: &str) -> Result<String> {
         match <[String; 1]>::try_from(self.names(view, typed)?) {
             Ok([name]) => Ok(name),
@@ -108,16 +106,14 @@ impl<'a> Here<'a> {
     }
 
     /// The change that `typed` names, or else the diff of a commit or range of the user's own.
-    pub fn subject(&self, view: &View<'_>, typed: &str) -> Result<ChangeOrPatch> {
+    pub fn change_or_patch(&self, view: &View<'_>, typed: &str) -> Result<ChangeOrPatch> {
         if view.resolve(typed)?.is_empty()
             && let Some(checkout) = self.checkout()?
             && let Some(tip) = checkout.commit(tip_of(typed))?
         {
             if !typed.contains("..") && local::knows(view, &tip)? {
-                return ChangeOrPatch::of_change(
-                    view,
-                    &view.resolve_one(&local::id_of(&tip).to_string())?,
-                );
+                let change = view.resolve_one(&local::id_of(&tip).to_string())?;
+                return ChangeOrPatch::of_change(view, &change);
             }
             let patch = LocalPatch::parse(&checkout.diff_of(typed)?)?;
             let (title, author) = (text::field(tip.title()), tip.author);
@@ -140,27 +136,23 @@ impl QueryContext for Here<'_> {
 
     fn path(&self, typed: &str) -> Option<String> {
         let path = Path::new(typed);
-        let is_outright = path.is_absolute() || [".", ".."].iter().any(|it| path.starts_with(it));
-        // A bare file name is searched for in every directory, as it is outside a checkout.
-        if !is_outright && !(path.is_dir() || typed.contains('/') && path.exists()) {
+        let is_explicit = path.is_absolute() || [".", ".."].iter().any(|it| path.starts_with(it));
+        // A bare file name is left alone, so that it matches in every directory.
+        if !is_explicit && !(path.is_dir() || typed.contains('/') && path.exists()) {
             return None;
         }
         let checkout = self.checkout().ok()??;
         let (from_root, prefix) = (checkout.path_of(path)?, checkout.prefix().ok()?);
-        let is_rooted_already = prefix.is_empty() && checkout.has_path(typed);
-        (is_outright || !is_rooted_already)
+        let is_from_root = prefix.is_empty() && checkout.has_path(typed);
+        (is_explicit || !is_from_root)
             .then(|| (prefix + &from_root).trim_end_matches('/').to_owned())
     }
 
     fn commits(&self, typed: &str) -> Option<Vec<CommitId>> {
         let checkout = self.checkout().ok()??;
-        let shas = match checkout.range(typed) {
-            Ok(shas) => shas.unwrap_or_else(|| vec![typed.to_owned()]),
-            Err(error) => {
-                note(format_args!("warning: {error}"));
-                return None;
-            }
-        };
+        let range =
+            checkout.range(typed).inspect_err(|error| note(format_args!("warning: {error}")));
+        let shas = range.ok()?.unwrap_or_else(|| vec![typed.to_owned()]);
         checkout.commits(&shas).ok()?.iter().map(|it| it.as_ref().map(local::id_of)).collect()
     }
 }

@@ -1,0 +1,28 @@
+//! The ways of showing an answer that several commands share.
+
+pub mod browser;
+pub mod change_line;
+pub mod terminal;
+pub mod timeline;
+pub mod vimgrep;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::present::json;
+
+/// Prints each item to standard output as one line of JSON.
+pub fn print_json_lines(items: impl IntoIterator<Item: Serialize>) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    items.into_iter().try_for_each(|item| writeln!(out, "{}", json::line(&item)))
+}
+
+/// Lets a command go on to its warnings and its exit status after a reader such as `head` has
+/// closed the pipe. A closed pipe would otherwise end the command with status 0.
+pub fn ignore_closed_pipe(printed: io::Result<()>) -> io::Result<()> {
+    match printed {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}

@@ -1,4 +1,15 @@
-//! The file that holds every address and token, apart from the archive's mail.
+//! Opens and migrates `subscribers.sqlite`, which holds every address and token and the outbox. It
+//! is separate from the archive's mail. Other files of this module add the queries to
+//! [`Subscribers`].
+//!
+//! The tables:
+//! - `subscribers`, `subscriptions`: confirmed addresses, and the queries that each gets.
+//! - `requests`, `attempts`: unconfirmed sign-ups, and the counts that limit their rate.
+//! - `outbox`: mail to deliver. The view `queue` leaves out the digests of paused subscriptions.
+//! - `digests`: what each queued digest covers, so that it can be made again.
+//! - `handovers`: the deliveries that were started, and whether a server accepted the mail.
+//! - `spent`: hashes of the tokens that were used.
+//! - `last_error`: the latest failure, for `status`.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -132,10 +143,10 @@ pub struct Subscribers {
 }
 
 impl Subscribers {
-    /// Creates the file, for its owner's eyes only, if there is none.
+    /// Opens the database. A new file is made readable only by its owner.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        // Closing a file drops the locks that SQLite holds on it, so one that exists is left alone.
+        // An existing file is not opened here, since closing it would drop SQLite's locks on it.
         if !path.exists() {
             create_private(&path).with_context(|| format!("cannot write {}", path.display()))?;
         }
@@ -146,13 +157,13 @@ impl Subscribers {
         Ok(Self { db, folder: folder.to_owned() })
     }
 
-    /// None if nobody has ever subscribed.
+    /// Returns None if nobody has ever subscribed.
     pub fn open_existing(folder: &Path) -> Result<Option<Self>> {
         folder.join(FILE).exists().then(|| Self::open(folder)).transpose()
     }
 
-    /// Does all of `work` or none, with other writers shut out from the start.
-    pub(super) fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs `work` in a transaction that locks other writers out from its start.
+    pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction =
             rusqlite::Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
         let done = work()?;
@@ -160,8 +171,8 @@ impl Subscribers {
         Ok(done)
     }
 
-    /// One process sends at a time. The system releases the lock if it dies.
-    pub(super) fn wait_for_turn(&self) -> Result<File> {
+    /// Waits for the lock that lets one process send at a time. A crash releases the lock.
+    pub(super) fn lock_for_sending(&self) -> Result<File> {
         let path = self.folder.join("send.lock");
         let locked = create_private(&path).and_then(|file| file.lock().map(|()| file));
         locked.with_context(|| format!("cannot lock {}", path.display()))
@@ -176,9 +187,19 @@ impl Subscribers {
         let rows = || self.db.prepare_cached(sql)?.query_and_then(parameters, read)?.collect();
         Result::map_err(rows(), explain)
     }
+
+    /// Runs a query that gives at most one row.
+    pub(super) fn select_one<T>(
+        &self,
+        sql: &str,
+        parameters: impl rusqlite::Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.select(sql, parameters, read)?.pop())
+    }
 }
 
-/// Nothing can make this file again, so there is only one remedy.
+/// Advises a restore if the file is corrupt, since it cannot be rebuilt as the index can.
 fn explain(error: Error) -> Error {
     if !store::is_corruption(&error) {
         return error;
@@ -186,8 +207,8 @@ fn explain(error: Error) -> Error {
     anyhow!("{FILE} is damaged; stop listlens and copy that file from a backup")
 }
 
-/// If the file is new, only its owner may read it. Windows can neither lock nor empty a file that is
-/// open only for appending, so it is opened for writing.
+/// Opens a file, or creates it so that only its owner can read it. The mode is write and not
+/// append, since Windows can neither lock nor truncate a file that is open only for appending.
 pub(super) fn create_private(path: &Path) -> std::io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
@@ -199,10 +220,14 @@ pub(super) fn read_time(row: &Row, column: &str) -> Result<Timestamp> {
     Ok(Timestamp::from_second(row.get(column)?)?)
 }
 
-/// The column `error`, if it has a value, with the time in another.
-pub(super) fn read_trouble(row: &Row, time: &str) -> Result<Option<Trouble>> {
+pub(super) fn read_optional_time(row: &Row, column: &str) -> Result<Option<Timestamp>> {
+    Ok(row.get::<_, Option<i64>>(column)?.map(Timestamp::from_second).transpose()?)
+}
+
+/// Reads the column `error`, if it is not null, with its date from the column `time`.
+pub(super) fn read_delivery_error(row: &Row, time: &str) -> Result<Option<DeliveryError>> {
     let message: Option<String> = row.get("error")?;
-    message.map(|message| Ok(Trouble { date: read_time(row, time)?, message })).transpose()
+    message.map(|message| Ok(DeliveryError { date: read_time(row, time)?, message })).transpose()
 }
 
 pub(super) fn read_recipient(row: &Row) -> Result<Recipient> {
@@ -219,7 +244,7 @@ pub(super) fn read_plan(row: &Row) -> Result<Plan> {
 }
 
 #[derive(serde::Serialize)]
-pub struct Trouble {
+pub struct DeliveryError {
     pub date: Timestamp,
     pub message: String,
 }
@@ -227,6 +252,7 @@ pub struct Trouble {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::subscription::Checkpoint;
 
     fn upgraded(rows: &str) -> (tempfile::TempDir, Subscribers) {
         let folder = tempfile::tempdir().unwrap();
@@ -251,17 +277,17 @@ mod tests {
         .unwrap();
         drop(old);
         let subscribers = Subscribers::open(folder.path()).unwrap();
-        let next = || subscribers.next_outgoing(Timestamp::MAX, &[]).unwrap();
+        let next = || subscribers.next_queued(Timestamp::MAX, &[]).unwrap();
         assert_eq!(next().unwrap().message, b"hi");
         assert_eq!(subscribers.erase_digests().unwrap(), 1);
         assert!(next().is_none());
         let erased = subscribers.erased_digests().unwrap().remove(0);
-        let (from, query) = (erased.subscription.mark, erased.subscription.plan.query);
+        let (from, query) = (erased.subscription.checkpoint, erased.subscription.plan.query);
         assert_eq!((from.time.as_second(), erased.to.cursor, &*query), (3600, Some(5), "lld"));
     }
 
     #[test]
-    fn format_1_gives_back_what_a_pause_or_a_passing_refusal_withheld() {
+    fn upgrading_format_1_keeps_paused_checkpoints_and_lifts_wrong_suspensions() {
         let (_folder, subscribers) = upgraded(
             "INSERT INTO subscribers VALUES
                  ('ada@example.org', 'a', 'permanent error (550): 5.4.5 Limit exceeded'),
@@ -271,16 +297,15 @@ mod tests {
                  (2, 'bo@example.org', 'd', '', 'daily', 8, 'UTC', FALSE, 100, 5);",
         );
         let resumed = |cursor| {
-            let start = super::super::Mark {
-                time: Timestamp::UNIX_EPOCH,
-                cursor: Some(cursor),
-                witness: None,
-            };
+            let start =
+                Checkpoint { cursor: Some(cursor), ..Checkpoint::dated(Timestamp::UNIX_EPOCH) };
             subscribers.resume(1, start).unwrap();
-            subscribers.all().unwrap()[0].mark.cursor
+            subscribers.all().unwrap()[0].checkpoint.cursor
         };
         assert_eq!(resumed(9), Some(5));
-        let active = Vec::from_iter(subscribers.all().unwrap().iter().map(|one| one.is_active()));
+        let active = Vec::from_iter(
+            subscribers.all().unwrap().iter().map(|subscription| subscription.is_active()),
+        );
         assert_eq!(active, [true, false]);
         subscribers.pause(1).unwrap();
         assert_eq!(resumed(12), Some(12));
@@ -294,9 +319,9 @@ mod tests {
                  (1, 'ada@example.org', 'c', 'x', 'daily', 8, 'Mars/Base', FALSE, 100, 5),
                  (2, 'ada@example.org', 'd', 'y', 'daily', 8, 'UTC', FALSE, 100, 5);",
         );
-        let each = subscribers.each().unwrap();
-        assert_eq!(each[0].as_ref().err().unwrap().to_string(), "subscription 1");
-        assert_eq!(each[1].as_ref().ok().unwrap().id, 2);
+        let all_with_errors = subscribers.all_with_errors().unwrap();
+        assert_eq!(all_with_errors[0].as_ref().err().unwrap().to_string(), "subscription 1");
+        assert_eq!(all_with_errors[1].as_ref().ok().unwrap().id, 2);
 
         std::fs::write(folder.path().join(FILE), [7; 4096]).unwrap();
         let error = Subscribers::open(folder.path()).err().unwrap().to_string();
@@ -314,17 +339,17 @@ mod tests {
                 VALUES (1, 7, NULL, 'ada@example.org', 100, 160, 1, 'Later', CAST('digest' AS BLOB)),
                        (2, NULL, 'confirm', 'bo@example.org', 120, 120, 0, NULL, CAST('ask' AS BLOB));";
         let (_folder, subscribers) = upgraded(rows);
-        let one = subscribers.all().unwrap().remove(0);
-        assert!(one.is_held_up && one.mark.cursor == Some(5));
-        assert_eq!(one.trouble.as_ref().unwrap().message, "Later");
+        let subscription = subscribers.all().unwrap().remove(0);
+        assert!(subscription.has_queued_digest && subscription.checkpoint.cursor == Some(5));
+        assert_eq!(subscription.trouble.as_ref().unwrap().message, "Later");
         let next = |second, busy: &[i64]| {
             let now = Timestamp::from_second(second).unwrap();
-            subscribers.next_outgoing(now, busy).unwrap().map(|mail| mail.message)
+            subscribers.next_queued(now, busy).unwrap().map(|mail| mail.message)
         };
         assert_eq!(next(160, &[]).unwrap(), b"ask");
         assert_eq!(next(159, &[2]), None);
         assert_eq!(next(160, &[2]).unwrap(), b"digest");
-        subscribers.remove(&one).unwrap();
+        subscribers.remove(&subscription).unwrap();
         assert_eq!(next(160, &[2]), None);
     }
 }

@@ -1,4 +1,4 @@
-//! The operator's DKIM key, made ready to sign with.
+//! Loads the operator's DKIM key, with which outgoing mail is signed.
 
 use anyhow::{Context, Result, ensure};
 use lettre::message::dkim::{
@@ -10,7 +10,7 @@ use regex::regex;
 
 use crate::settings::Settings;
 
-/// Not `Content-Type`, which lettre writes only after signing.
+/// The headers that are signed. `Content-Type` cannot be, since lettre writes it after signing.
 const SIGNED: [&str; 10] = [
     "From",
     "To",
@@ -24,7 +24,7 @@ const SIGNED: [&str; 10] = [
     "List-Unsubscribe-Post",
 ];
 
-/// None if no key is set. The result's `Debug` prints the private key.
+/// Returns None if no key is set. Never log the result: its `Debug` prints the private key.
 pub fn load(settings: &Settings, from_domain: &str) -> Result<Option<DkimConfig>> {
     let Some(path) = &settings.dkim_key else { return Ok(None) };
     let selector = settings.dkim_selector.as_deref().context("dkim_key needs a dkim_selector")?;

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::database::create_private;
-use super::outbox::Outgoing;
+use super::outbox::QueuedMail;
 
 /// A mail always gets the same name, so delivering it again after a crash replaces it.
-pub fn deliver(maildir: &Path, mail: &Outgoing) -> io::Result<()> {
+pub fn deliver(maildir: &Path, mail: &QueuedMail) -> io::Result<()> {
     for part in ["tmp", "new", "cur"] {
         fs::create_dir_all(maildir.join(part))?;
     }

@@ -1,34 +1,37 @@
-//! Subscribers, and the mail that goes to them. `docs/mail.md` is the operator's manual.
+//! Subscriptions to digests by e-mail. `docs/mail.md` is the operator's manual. [`Mailer`] is the
+//! entry point for sending, and [`Subscribers`] is the database.
 //!
-//! A digest enters the outbox in the transaction that moves its subscription's cursor, and leaves
-//! only once a server has taken it. So nothing is skipped, and a mail is repeated only if word of
-//! that is lost. Nothing here reads the clock: every caller says what time it is.
+//! A digest enters the outbox in the transaction that moves its subscription's checkpoint, and
+//! leaves only once a server has accepted it. So no digest is skipped, and one is repeated only if
+//! the server's acknowledgement is lost. The current time is always a parameter, so that tests can
+//! set it.
 
-mod backlog;
-mod blame;
-mod courier;
+mod bounce;
+mod compose;
 mod database;
 mod dkim;
-mod leave;
-mod letter;
 mod maildir;
+mod mailer;
 mod outbox;
+mod outbox_status;
 mod plan;
-mod post;
 mod report;
-mod roster;
 mod schedule;
+mod sender;
 mod signup;
 mod smtp;
-mod spent;
+mod subscriptions;
 mod token;
+mod unsubscribe;
+mod used_token;
 
-pub use self::backlog::Backlog;
-pub use self::database::{Subscribers, Trouble};
-pub use self::leave::Exit;
+pub use self::database::{DeliveryError, Subscribers};
+pub use self::mailer::Mailer;
+pub use self::outbox_status::OutboxStatus;
 pub use self::plan::{Plan, Recipient};
-pub use self::post::Post;
-pub use self::roster::{Mark, Subscription};
 pub use self::schedule::{Cadence, Schedule};
-pub use self::signup::Application;
+pub use self::signup::SignupOutcome;
+pub use self::subscriptions::{Checkpoint, Subscription};
 pub use self::token::Token;
+pub use self::unsubscribe::UnsubscribeTarget;
+pub use self::{Checkpoint as Mark, Mailer as Post, OutboxStatus as Backlog};

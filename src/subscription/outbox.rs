@@ -1,38 +1,39 @@
-//! Finished mail, kept on disk until a server has taken it.
+//! The outbox: composed mail, which stays in the database until a server has accepted it.
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::params;
 
-use super::database::{read_recipient, read_time};
-use super::roster::{Mark, Subscription};
+use super::database::{read_optional_time, read_recipient, read_time};
+use super::subscriptions::{Checkpoint, Subscription};
 use super::{Recipient, Subscribers, Token};
 
-/// The wait after a first failure, which doubles up to the longest.
+/// The wait before the first retry. It doubles with each failure, up to the longest.
 const FIRST_WAIT_SECONDS: i64 = 60;
 const LONGEST_WAIT_SECONDS: i64 = 3600;
 
-/// What a mail is for. When that is deleted, so is the mail.
-pub enum Reason<'a> {
+/// What a mail belongs to. Deleting that request or subscription deletes the mail too.
+pub enum Owner<'a> {
     Request(&'a Token),
-    /// With the id of its subscription.
+    /// The id of the new subscription.
     Welcome(i64),
-    /// The subscription as it stood before, and the last arrival number that the digest covers.
+    /// The subscription before its checkpoint moved, and the last arrival number in the digest.
     Digest(&'a Subscription, u64),
 }
 
-/// A digest whose text was erased. `subscription` has the query and the place that it was made from.
-pub struct Erased {
+/// A queued digest whose text was erased. `subscription` has the query and the checkpoint from
+/// which the digest was made.
+pub struct ErasedDigest {
     pub mail: i64,
     pub subscription: Subscription,
-    pub to: Mark,
+    pub to: Checkpoint,
 }
 
-pub struct Outgoing {
+pub struct QueuedMail {
     pub id: i64,
     pub recipient: Recipient,
     pub queued: Timestamp,
-    /// When a server first refused it for good.
+    /// When a server first rejected the mail as a permanent failure.
     pub refused: Option<Timestamp>,
     pub message: Vec<u8>,
 }
@@ -40,30 +41,31 @@ pub struct Outgoing {
 /// Why a mail was not delivered.
 #[derive(Debug, PartialEq)]
 pub enum Undelivered {
-    /// No mail can go now: the server is down, or will not have us.
+    /// No mail can go now, because the server is down or rejects the sender.
     Outage(String),
-    /// This mail was not taken, or not known to be, but may be later.
-    Refused(String),
-    /// The server says that it will never take this mail. That is often untrue, as of a quota.
-    Unwanted(String),
+    /// The server deferred this mail, or did not acknowledge it.
+    Deferred(String),
+    /// The server says that it will never accept this mail. That is often untrue, as with a quota.
+    Rejected(String),
     /// The server says that there is no such address.
-    Gone(String),
+    UnknownAddress(String),
 }
 
 impl Subscribers {
     pub(super) fn enqueue(
         &self,
-        reason: Reason,
+        owner: Owner,
         recipient: &Recipient,
         message: &[u8],
         now: Timestamp,
     ) -> Result<()> {
-        let (subscription, request) = match reason {
-            Reason::Request(token) => (None, Some(token)),
-            Reason::Welcome(id) | Reason::Digest(&Subscription { id, .. }, _) => (Some(id), None),
+        let (subscription, request) = match owner {
+            Owner::Request(token) => (None, Some(token)),
+            Owner::Welcome(id) | Owner::Digest(&Subscription { id, .. }, _) => (Some(id), None),
         };
-        let (is_digest, queued) = (matches!(reason, Reason::Digest(..)), now.as_second());
-        // Somebody is waiting for any other mail, so a round that began earlier takes it too.
+        let (is_digest, queued) = (matches!(owner, Owner::Digest(..)), now.as_second());
+        // Someone is waiting for a confirmation or a welcome, so it is due even for a run that
+        // began before it was queued.
         let due = if is_digest { queued } else { 0 };
         self.db.execute(
             "INSERT INTO outbox
@@ -71,8 +73,8 @@ impl Subscribers {
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             params![subscription, request, is_digest, recipient.as_str(), queued, due, message],
         )?;
-        if let Reason::Digest(Subscription { plan, mark, .. }, through) = reason {
-            let (covered, cursor) = mark.columns();
+        if let Owner::Digest(Subscription { plan, checkpoint, .. }, through) = owner {
+            let (covered, cursor) = checkpoint.columns();
             self.db.execute(
                 "INSERT INTO digests VALUES (last_insert_rowid(), ?1, ?2, ?3, ?4)",
                 params![plan.query, covered, cursor, through.cast_signed()],
@@ -81,28 +83,29 @@ impl Subscribers {
         Ok(())
     }
 
-    /// Erases the text of every digest that waits, since it may quote mail that is now forgotten.
-    /// The next round makes each again. Returns how many there are.
+    /// Erases the text of every queued digest, since it may quote mail that `forget` has removed.
+    /// The next run makes each again. Returns the number of digests.
     pub fn erase_digests(&self) -> Result<usize> {
-        let _turn = self.wait_for_turn()?;
+        let _lock = self.lock_for_sending()?;
         Ok(self.db.execute("UPDATE outbox SET message = x'' WHERE is_digest", [])?)
     }
 
-    pub(super) fn erased_digests(&self) -> Result<Vec<Erased>> {
+    pub(super) fn erased_digests(&self) -> Result<Vec<ErasedDigest>> {
         let sql = "SELECT digests.*, subscription, queued
                    FROM digests JOIN outbox ON id = mail WHERE length(message) = 0";
         self.select(sql, [], |row| {
-            let subscription = self.numbered(row.get("subscription")?)?;
+            let subscription = self.by_id(row.get("subscription")?)?;
             let mut subscription = subscription.context("a digest has no subscription")?;
-            (subscription.plan.query, subscription.mark) = (row.get("query")?, Mark::read(row)?);
+            (subscription.plan.query, subscription.checkpoint) =
+                (row.get("query")?, Checkpoint::read(row)?);
             let cursor = Some(row.get::<_, i64>("through")?.cast_unsigned());
-            let to = Mark { cursor, ..Mark::dated(read_time(row, "queued")?) };
-            Ok(Erased { mail: row.get("mail")?, subscription, to })
+            let to = Checkpoint { cursor, ..Checkpoint::dated(read_time(row, "queued")?) };
+            Ok(ErasedDigest { mail: row.get("mail")?, subscription, to })
         })
     }
 
-    /// With no `message`, nothing is left to tell.
-    pub(super) fn refill(&self, mail: i64, message: Option<Vec<u8>>) -> Result<()> {
+    /// Gives an erased digest its new text, or deletes it if it would now be empty.
+    pub(super) fn replace_message(&self, mail: i64, message: Option<Vec<u8>>) -> Result<()> {
         match message {
             Some(text) => {
                 self.db.execute("UPDATE outbox SET message = ?2 WHERE id = ?1", (mail, text))
@@ -112,42 +115,41 @@ impl Subscribers {
         Ok(())
     }
 
-    /// Digests go last, and among them those that failed, lest one stand in the way of all.
-    pub(super) fn next_outgoing(&self, now: Timestamp, busy: &[i64]) -> Result<Option<Outgoing>> {
+    /// The next mail to deliver, other than those in `busy`. Digests go last. Among them, those
+    /// that failed before go last, so that one bad mail cannot block the rest.
+    pub(super) fn next_queued(&self, now: Timestamp, busy: &[i64]) -> Result<Option<QueuedMail>> {
         let sql = "SELECT * FROM outbox WHERE id = (
                        SELECT id FROM queue WHERE due <= ?1 AND length(message) > 0
                            AND id NOT IN (SELECT value FROM json_each(?2))
                        ORDER BY is_digest, failed, id LIMIT 1)";
-        let mut found =
-            self.select(sql, (now.as_second(), serde_json::to_string(busy)?), |row| {
-                Ok(Outgoing {
-                    id: row.get("id")?,
-                    recipient: read_recipient(row)?,
-                    queued: read_time(row, "queued")?,
-                    refused: row
-                        .get::<_, Option<i64>>("refused")?
-                        .map(Timestamp::from_second)
-                        .transpose()?,
-                    message: row.get("message")?,
-                })
-            })?;
-        Ok(found.pop())
+        self.select_one(sql, (now.as_second(), serde_json::to_string(busy)?), |row| {
+            Ok(QueuedMail {
+                id: row.get("id")?,
+                recipient: read_recipient(row)?,
+                queued: read_time(row, "queued")?,
+                refused: read_optional_time(row, "refused")?,
+                message: row.get("message")?,
+            })
+        })
     }
 
-    /// A mail sets out only once this is on disk. On a full disk its delivery could not be noted
-    /// either, and every round would send it again.
-    pub(super) fn hand_over(&self, mail: &Outgoing) -> Result<()> {
+    /// Records that a delivery is about to start. On a full disk this fails and the mail stays
+    /// unsent. Otherwise it would go out, its delivery could not be recorded, and every run would
+    /// send it again.
+    pub(super) fn record_attempt(&self, mail: &QueuedMail) -> Result<()> {
         self.db.execute("REPLACE INTO handovers VALUES (?1, FALSE)", [mail.id])?;
         Ok(())
     }
 
-    /// To delete a mail needs room for a journal of its size, and to mark it needs hardly any.
-    pub(super) fn dequeue(&self, mail: &Outgoing) -> Result<()> {
-        let mark =
+    /// Deletes a delivered mail. That needs disk space for a journal of the mail's size. If it
+    /// fails, the mail is only marked, which needs hardly any, and the next run deletes it.
+    pub(super) fn dequeue(&self, mail: &QueuedMail) -> Result<()> {
+        let set_delivered =
             || self.db.execute("UPDATE handovers SET is_taken = TRUE WHERE mail = ?1", [mail.id]);
-        let deleted =
-            self.atomically(|| mark().map_err(Into::into).and_then(|_| self.clear_delivered()));
-        deleted.inspect_err(|_| _ = mark())
+        let deleted = self.transaction(|| {
+            set_delivered().map_err(Into::into).and_then(|_| self.clear_delivered())
+        });
+        deleted.inspect_err(|_| _ = set_delivered())
     }
 
     pub(super) fn clear_delivered(&self) -> Result<()> {
@@ -159,19 +161,19 @@ impl Subscribers {
         Ok(())
     }
 
-    /// Puts off a mail that failed.
-    pub(super) fn defer(&self, mail: &Outgoing, error: &str, now: Timestamp) -> Result<()> {
+    /// Schedules a retry for a mail that failed.
+    pub(super) fn defer(&self, mail: &QueuedMail, error: &str, now: Timestamp) -> Result<()> {
         self.db
             .execute("UPDATE outbox SET failed = ?2 WHERE id = ?1", [mail.id, now.as_second()])?;
-        self.put_off(Some(mail.id), error, now)
+        self.schedule_retry(Some(mail.id), error, now)
     }
 
-    /// Puts off every mail that is due.
+    /// Schedules a retry for every mail that is due.
     pub(super) fn defer_all(&self, error: &str, now: Timestamp) -> Result<()> {
-        self.put_off(None, error, now)
+        self.schedule_retry(None, error, now)
     }
 
-    fn put_off(&self, id: Option<i64>, error: &str, now: Timestamp) -> Result<()> {
+    fn schedule_retry(&self, id: Option<i64>, error: &str, now: Timestamp) -> Result<()> {
         self.db.execute(
             "UPDATE outbox SET due = ?2 + min(?4 << min(failures, 16), ?5),
                                failures = failures + 1, error = ?3
@@ -181,16 +183,16 @@ impl Subscribers {
         Ok(())
     }
 
-    /// Notes a refusal that the server calls permanent, unless there was one before.
-    pub(super) fn note_refusal(&self, mail: &Outgoing, now: Timestamp) -> Result<()> {
+    /// Records the time of a mail's first permanent rejection.
+    pub(super) fn record_rejection(&self, mail: &QueuedMail, now: Timestamp) -> Result<()> {
         let sql = "UPDATE outbox SET refused = ?2 WHERE id = ?1 AND refused IS NULL";
         self.db.execute(sql, [mail.id, now.as_second()])?;
         Ok(())
     }
 
-    /// Deletes a mail that cannot be delivered. Returns whether it is a digest, and the one before
-    /// it was given up too.
-    pub(super) fn give_up(&self, mail: &Outgoing) -> Result<bool> {
+    /// Deletes a mail that cannot be delivered. Returns whether it is the second digest in a row
+    /// that is given up for its subscription.
+    pub(super) fn give_up(&self, mail: &QueuedMail) -> Result<bool> {
         let is_first = self.db.execute(
             "UPDATE subscriptions SET missed = digests.covered
              FROM digests JOIN outbox ON outbox.id = mail

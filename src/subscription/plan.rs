@@ -1,4 +1,4 @@
-//! What a subscriber asks for, checked: who, what and when.
+//! The validated parts of a subscription: the recipient's address, and the query with its schedule.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,16 +8,16 @@ use lettre::Address;
 use regex::regex;
 
 use super::Schedule;
-use crate::query::Query;
-use crate::query::QueryError;
+use crate::query::{Query, QueryError};
 
 /// An address that is safe in a header and in an SMTP command.
 #[derive(Clone, Debug)]
 pub struct Recipient(pub(super) Address);
 
+/// What a subscription sends, and when.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// As typed.
+    /// The query as the subscriber typed it.
     pub query: String,
     pub schedule: Schedule,
 }
@@ -25,7 +25,8 @@ pub struct Plan {
 impl FromStr for Recipient {
     type Err = &'static str;
 
-    /// The standard also allows quotes, routes and numeric hosts, which only abuse has a use for.
+    /// Accepts only plain addresses. The standard also allows quotes, routes and numeric hosts, but
+    /// only abusers need those.
     fn from_str(typed: &str) -> Result<Self, Self::Err> {
         let plain = regex!(r"^[A-Za-z0-9_.+'=-]+@[A-Za-z0-9.-]+\.[A-Za-z][A-Za-z0-9-]+$");
         let typed = Some(typed.trim()).filter(|typed| typed.len() <= 254 && plain.is_match(typed));
@@ -35,7 +36,7 @@ impl FromStr for Recipient {
 }
 
 impl Recipient {
-    /// The same for the spellings that providers deliver to one inbox.
+    /// The address without dots, `+tag` and capitals, which providers ignore when they deliver.
     pub(super) fn inbox(&self) -> String {
         let user = self.0.user().split('+').next().unwrap_or_default().replace('.', "");
         format!("{user}@{}", self.0.domain()).to_lowercase()
@@ -59,7 +60,7 @@ impl Plan {
         plan.check(start).map(|()| plan)
     }
 
-    /// A query that was good may cease to be, since its dates pass.
+    /// Checks that the query can match from `start` on, which it cannot once its dates have passed.
     pub fn check(&self, start: Timestamp) -> Result<(), QueryError> {
         Query::check_lasting(&self.query, &start.to_zoned_datetime(self.schedule.zone.clone()))
     }
@@ -68,8 +69,8 @@ impl Plan {
         Self::read(&self.query, &now.to_zoned_datetime(self.schedule.zone.clone()))
     }
 
-    /// What a subscription means by `query`. One that an earlier version took, though
-    /// [`Self::check`] would not, means what it did then.
+    /// Parses `query` as a subscription's. A stored query that [`Self::check`] would now refuse is
+    /// parsed as an ordinary search, which is how the release that accepted it read it.
     pub fn read(query: &str, now: &ZonedDateTime) -> Result<Query, QueryError> {
         Query::parse_lasting(query, now).or_else(|_| Query::parse(query, now))
     }

@@ -1,4 +1,4 @@
-//! What came of a round of the post.
+//! The summary of one run of `send`, for the command's output and the server's log.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -9,11 +9,11 @@ use crate::text;
 pub struct Report {
     pub queued: usize,
     pub sent: usize,
-    /// What is left in the outbox.
+    /// How many mails are left in the outbox.
     pub waiting: usize,
-    /// What the operator should know of.
+    /// Warnings for the operator.
     pub problems: Vec<String>,
-    /// Where the mail went, if not to a server.
+    /// The Maildir that mail is delivered to, if there is no SMTP server.
     pub(super) maildir: Option<PathBuf>,
 }
 

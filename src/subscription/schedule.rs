@@ -33,8 +33,8 @@ impl Cadence {
 impl Schedule {
     /// The first time after `time` at which a digest is due.
     ///
-    /// Each calendar day has one. Where the clocks skip the hour it is the next, and where they
-    /// repeat it, the first.
+    /// Daylight saving time neither drops nor doubles a digest. If the clocks skip the hour, the
+    /// digest is due in the next, and if they repeat it, at its first occurrence.
     pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let today = self.zone.to_datetime(time).date();
         std::iter::successors(Some(today), |day| day.tomorrow().ok())

@@ -1,4 +1,5 @@
-//! Double opt-in: a request from the form becomes a subscription only through a link in a mail.
+//! Double opt-in: a request from the sign-up form becomes a subscription only through the link in a
+//! confirmation mail. Requests are rate-limited by client and by inbox.
 
 use std::net::IpAddr;
 
@@ -6,131 +7,124 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::params;
 
+use super::compose::{Composer, HOURS_TO_CONFIRM};
 use super::database::{read_plan, read_recipient};
-use super::letter::{HOURS_TO_CONFIRM, Letterhead};
-use super::outbox::Reason;
-use super::{Mark, Plan, Recipient, Subscribers, Token};
+use super::outbox::Owner;
+use super::{Checkpoint, Plan, Recipient, Subscribers, Token};
 use crate::digest::zone_name;
 
 const HOUR: i64 = 3600;
-/// So many attempts in so many seconds.
+/// A number of attempts, and the period in seconds for which each counts.
 struct Quota(i64, i64);
 
 const PER_CLIENT: Quota = Quota(10, HOUR);
 const PER_INBOX: Quota = Quota(3, 24 * HOUR);
 
-/// All that whoever filled in the form may learn.
+/// The answer to the sign-up form. It must not reveal anything about the address.
 #[derive(PartialEq)]
-pub enum Application {
-    /// A mail is on its way, unless that inbox has had its share.
-    Taken,
+pub enum SignupOutcome {
+    /// A confirmation mail is queued, unless that inbox is over its quota.
+    Accepted,
     TooManyFromClient,
 }
 
 impl Subscribers {
-    /// It never looks whether the address is known, so neither its answer nor its time can tell.
-    pub(super) fn apply(
+    /// Stores a request and queues its confirmation mail. This never checks whether the address is
+    /// subscribed, so neither the answer nor its timing can reveal that.
+    pub fn sign_up(
         &self,
-        letterhead: &Letterhead,
+        composer: &Composer,
         recipient: &Recipient,
         Plan { query, schedule }: &Plan,
         client: IpAddr,
         now: Timestamp,
-    ) -> Result<Application> {
+    ) -> Result<SignupOutcome> {
         let token = Token::generate()?;
-        let message = letterhead.confirmation(recipient, &token, now)?;
-        self.atomically(|| {
-            self.forget_attempts(now)?;
-            if !self.spend(&network(client), PER_CLIENT, now)? {
-                return Ok(Application::TooManyFromClient);
+        let message = composer.confirmation(recipient, &token, now)?;
+        self.transaction(|| {
+            self.delete_expired_attempts(now)?;
+            if !self.count_attempt(&network(client), PER_CLIENT, now)? {
+                return Ok(SignupOutcome::TooManyFromClient);
             }
-            if self.spend(&recipient.inbox(), PER_INBOX, now)? {
+            if self.count_attempt(&recipient.inbox(), PER_INBOX, now)? {
                 let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
                 let expires = now.as_second() + HOURS_TO_CONFIRM * HOUR;
+                let address = recipient.as_str();
                 self.db.execute(
                     "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                    params![
-                        token,
-                        recipient.as_str(),
-                        query,
-                        cadence,
-                        schedule.hour,
-                        zone,
-                        expires
-                    ],
+                    params![token, address, query, cadence, schedule.hour, zone, expires],
                 )?;
-                self.enqueue(Reason::Request(&token), recipient, &message, now)?;
+                self.enqueue(Owner::Request(&token), recipient, &message, now)?;
             }
-            Ok(Application::Taken)
+            Ok(SignupOutcome::Accepted)
         })
     }
 
-    /// What the token would confirm, if it is still good.
+    /// The request that `token` would confirm, unless it has expired.
     pub fn request(&self, token: &Token, now: Timestamp) -> Result<Option<(Recipient, Plan)>> {
-        let mut found = self.select(
+        self.select_one(
             "SELECT * FROM requests WHERE token = ?1 AND expires > ?2",
             params![token, now.as_second()],
             |row| Ok((read_recipient(row)?, read_plan(row)?)),
-        )?;
-        Ok(found.pop())
+        )
     }
 
-    /// Does nothing the second time.
-    pub(super) fn confirm(
-        &self,
-        letterhead: &Letterhead,
-        token: &Token,
-        start: Mark,
-    ) -> Result<()> {
-        self.atomically(|| {
+    /// Turns a request into a subscription, and queues the welcome mail. A repeat does nothing.
+    pub fn confirm(&self, composer: &Composer, token: &Token, start: Checkpoint) -> Result<()> {
+        self.transaction(|| {
             let Some((recipient, plan)) = self.request(token, start.time)? else { return Ok(()) };
-            // The inbox's owner wanted that mail, so it does not count against them.
+            // The inbox's owner wanted this confirmation mail, so it is taken off the quota.
             self.db.execute(
                 "DELETE FROM attempts WHERE rowid = (SELECT max(rowid) FROM attempts WHERE who = ?1)",
-                [pseudonym(&recipient.inbox())],
+                [hashed(&recipient.inbox())],
             )?;
             self.insert(&recipient, &plan, start)?;
-            let new = self.held_by(&recipient, &plan)?.context("the subscription was not stored")?;
-            self.retire_request(token, Some(new.id))?;
-            let welcome = letterhead.welcome(&new, token, start.time)?;
-            self.enqueue(Reason::Welcome(new.id), &recipient, &welcome, start.time)
+            let new = self.by_address_and_query(&recipient, &plan)?.context("the subscription was not stored")?;
+            self.close_request(token, Some(new.id))?;
+            let welcome = composer.welcome(&new, token, start.time)?;
+            self.enqueue(Owner::Welcome(new.id), &recipient, &welcome, start.time)
         })
     }
 
-    /// Returns what to tell the operator of the confirmations that expired undelivered.
-    pub(super) fn forget_expired(&self, now: Timestamp) -> Result<Vec<String>> {
+    /// Deletes expired requests. Returns a warning for each whose mail was never delivered.
+    pub(super) fn delete_expired(&self, now: Timestamp) -> Result<Vec<String>> {
         let sql = "SELECT outbox.address, coalesce(error, 'it was never tried') AS error
                    FROM outbox JOIN requests ON token = request WHERE expires <= ?1";
         let undelivered = self.select(sql, [now.as_second()], |row| {
             let (to, error) = (read_recipient(row)?, row.get::<_, String>("error")?);
             Ok(format!("a confirmation to {to} has expired undelivered, and is given up: {error}"))
         })?;
-        undelivered.iter().try_for_each(|problem| self.note_error(problem, now))?;
+        undelivered.iter().try_for_each(|problem| self.record_error(problem, now))?;
         self.db.execute("DELETE FROM requests WHERE expires <= ?1", [now.as_second()])?;
-        self.forget_attempts(now).map(|()| undelivered)
+        self.delete_expired_attempts(now).map(|()| undelivered)
     }
 
-    fn forget_attempts(&self, now: Timestamp) -> Result<()> {
+    fn delete_expired_attempts(&self, now: Timestamp) -> Result<()> {
         self.db.execute("DELETE FROM attempts WHERE expires <= ?1", [now.as_second()])?;
         Ok(())
     }
 
-    /// Counts an attempt, unless `who` has used up the quota.
-    fn spend(&self, who: &str, Quota(most, seconds): Quota, now: Timestamp) -> Result<bool> {
+    /// Counts an attempt by `who`. Returns false, without counting it, if the quota is used up.
+    fn count_attempt(
+        &self,
+        who: &str,
+        Quota(most, seconds): Quota,
+        now: Timestamp,
+    ) -> Result<bool> {
         let counted = self.db.execute(
             "INSERT INTO attempts SELECT ?1, ?2
              WHERE (SELECT count(*) FROM attempts WHERE who = ?1) < ?3",
-            params![pseudonym(who), now.as_second() + seconds, most],
+            params![hashed(who), now.as_second() + seconds, most],
         )?;
         Ok(counted > 0)
     }
 }
 
-fn pseudonym(who: &str) -> String {
+fn hashed(who: &str) -> String {
     blake3::hash(who.as_bytes()).to_hex().to_string()
 }
 
-/// One IPv6 customer has a whole /64 to pick addresses from.
+/// The key by which a client is rate-limited. One IPv6 customer has a whole /64 of addresses.
 fn network(client: IpAddr) -> String {
     match client.to_canonical() {
         IpAddr::V4(address) => address.to_string(),

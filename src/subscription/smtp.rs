@@ -1,7 +1,7 @@
-//! Hands mail to the operator's SMTP server.
+//! Delivers mail to the operator's SMTP server.
 //!
-//! It gives the commands one by one, since lettre's transport does not say which of them failed,
-//! and only a reply to `RCPT` can be the recipient's fault.
+//! The commands are sent one by one, since lettre's transport does not say which of them failed,
+//! and only a reply to `RCPT` can mean that the address is bad.
 
 use std::error::Error as _;
 use std::io;
@@ -18,15 +18,16 @@ use lettre::transport::smtp::{Error, commands};
 use percent_encoding::percent_decode_str;
 use regex::regex;
 
-use super::blame;
-use super::outbox::{Outgoing, Undelivered};
+use super::bounce;
+use super::outbox::{QueuedMail, Undelivered};
 use crate::text;
 
-/// How long a reply may take, by RFC 5321. To give up sooner on a mail's receipt repeats the mail.
-const REPLY_PATIENCE: Duration = Duration::from_mins(5);
-const RECEIPT_PATIENCE: Duration = Duration::from_mins(10);
-/// Nothing depends on the reply to a goodbye.
-const GOODBYE_PATIENCE: Duration = Duration::from_secs(2);
+/// RFC 5321's timeouts for a command, and for the acknowledgement of a mail's text. Giving up on
+/// the latter too soon would send the mail twice.
+const REPLY_TIMEOUT: Duration = Duration::from_mins(5);
+const DATA_TIMEOUT: Duration = Duration::from_mins(10);
+/// Nothing depends on the reply to `QUIT`.
+const QUIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Servers limit the mails of one connection, commonly to 100.
 const MAILS_PER_CONNECTION: usize = 50;
 
@@ -43,7 +44,7 @@ pub struct Server {
     security: Security,
     login: Option<Credentials>,
     sender: Address,
-    receipt_patience: Duration,
+    data_timeout: Duration,
 }
 
 /// A connection that is made when it is first needed, and again after any failure.
@@ -54,7 +55,7 @@ pub struct Session {
 }
 
 impl Server {
-    /// No error quotes the URL, which may hold a password.
+    /// Parses the setting `smtp_url`. No error quotes the URL, which may hold a password.
     pub fn new(url: &str, sender: Address) -> Result<Self> {
         let form = regex!(
             r"(?x)^ smtp(?<s>s)?:// (?:(?<user>[^:/]+):(?<password>.*)@)?
@@ -81,10 +82,10 @@ impl Server {
         );
         let port = part("port").map_or(Ok(usual_port), str::parse);
         let port = port.context("smtp_url has no valid port")?;
-        Ok(Self { host, port, security, login, sender, receipt_patience: RECEIPT_PATIENCE })
+        Ok(Self { host, port, security, login, sender, data_timeout: DATA_TIMEOUT })
     }
 
-    pub fn deliver(&self, mail: &Outgoing, session: &mut Session) -> Result<(), Undelivered> {
+    pub fn deliver(&self, mail: &QueuedMail, session: &mut Session) -> Result<(), Undelivered> {
         if session.sent == MAILS_PER_CONNECTION {
             *session = Session::default();
         }
@@ -100,9 +101,9 @@ impl Server {
         let hello = ClientId::Domain(self.sender.domain().to_owned());
         let tls = || TlsParameters::new(self.host.clone());
         let wrapper = (self.security == Security::Tls).then(tls).transpose()?;
-        let place = (&*self.host, self.port);
+        let address = (&*self.host, self.port);
         let mut connection =
-            SmtpConnection::connect(place, Some(REPLY_PATIENCE), &hello, wrapper.as_ref(), None)?;
+            SmtpConnection::connect(address, Some(REPLY_TIMEOUT), &hello, wrapper.as_ref(), None)?;
         if self.security == Security::StartTls {
             connection.starttls(&tls()?, &hello)?;
         }
@@ -112,23 +113,25 @@ impl Server {
         Ok(connection)
     }
 
-    fn transact(&self, server: &mut SmtpConnection, mail: &Outgoing) -> Result<(), Undelivered> {
-        allow(server, REPLY_PATIENCE)?;
+    fn transact(&self, server: &mut SmtpConnection, mail: &QueuedMail) -> Result<(), Undelivered> {
+        set_timeout(server, REPLY_TIMEOUT)?;
         server
             .command(commands::Mail::new(Some(self.sender.clone()), Vec::new()))
             .map_err(outage)?;
         let recipient = commands::Rcpt::new(mail.recipient.0.clone(), Vec::new());
         server.command(recipient).map_err(|error| match (error.status(), error.source()) {
-            (Some(code), Some(words)) if blame::is_gone(code.into(), &words.to_string()) => {
-                Undelivered::Gone(describe(&error))
+            (Some(code), Some(message))
+                if bounce::is_unknown_address(code.into(), &message.to_string()) =>
+            {
+                Undelivered::UnknownAddress(describe(&error))
             }
             _ => refusal(error),
         })?;
         server.command(commands::Data).map_err(refusal)?;
-        allow(server, self.receipt_patience)?;
+        set_timeout(server, self.data_timeout)?;
         server.message(&mail.message).map(drop).map_err(|error| match error.status() {
-            // It may be this one mail that the server chokes on.
-            None => Undelivered::Refused(format!("no receipt came: {}", describe(&error))),
+            // This is not treated as an outage, since the server may be failing on this mail alone.
+            None => Undelivered::Deferred(format!("no receipt came: {}", describe(&error))),
             Some(_) => refusal(error),
         })
     }
@@ -137,22 +140,23 @@ impl Server {
 impl Drop for Session {
     fn drop(&mut self) {
         if let Some(connection) = &mut self.connection
-            && allow(connection, GOODBYE_PATIENCE).is_ok()
+            && set_timeout(connection, QUIT_TIMEOUT).is_ok()
         {
             connection.abort();
         }
     }
 }
 
-fn allow(server: &mut SmtpConnection, patience: Duration) -> Result<(), Undelivered> {
-    server.set_timeout(Some(patience)).map_err(|error| Undelivered::Outage(error.to_string()))
+fn set_timeout(server: &mut SmtpConnection, timeout: Duration) -> Result<(), Undelivered> {
+    server.set_timeout(Some(timeout)).map_err(|error| Undelivered::Outage(error.to_string()))
 }
 
 fn refusal(error: Error) -> Undelivered {
     match error.status().map(u16::from) {
+        // 421 closes the connection, and 530 asks for a login. Both affect every mail.
         None | Some(421 | 530) => outage(error),
-        Some(500..) => Undelivered::Unwanted(describe(&error)),
-        Some(_) => Undelivered::Refused(describe(&error)),
+        Some(500..) => Undelivered::Rejected(describe(&error)),
+        Some(_) => Undelivered::Deferred(describe(&error)),
     }
 }
 
@@ -206,24 +210,24 @@ mod tests {
     }
 
     #[test]
-    fn a_receipt_has_its_own_time_limit_and_its_lack_is_no_outage() {
+    fn a_missing_acknowledgement_times_out_and_is_not_an_outage() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let patient = server(&format!("smtp://{}", listener.local_addr().unwrap())).unwrap();
-        assert_eq!(patient.receipt_patience, Duration::from_secs(600));
+        let default = server(&format!("smtp://{}", listener.local_addr().unwrap())).unwrap();
+        assert_eq!(default.data_timeout, Duration::from_secs(600));
         std::thread::spawn(move || {
             let (mut client, _) = listener.accept().unwrap();
             client.write_all(b"220 ready\r\n250 hello\r\n250 ok\r\n250 ok\r\n354 go\r\n").unwrap();
             BufReader::new(client).lines().map_while(Result::ok).find(|line| line == "QUIT");
         });
-        let mail = Outgoing {
+        let mail = QueuedMail {
             refused: None,
             id: 1,
             recipient: "ada@example.org".parse().unwrap(),
             queued: jiff::Timestamp::UNIX_EPOCH,
             message: b"Subject: Hello".to_vec(),
         };
-        let hasty = Server { receipt_patience: Duration::from_millis(20), ..patient };
-        let result = hasty.deliver(&mail, &mut Session::default());
-        assert!(matches!(result, Err(Undelivered::Refused(why)) if why.starts_with("no receipt")));
+        let impatient = Server { data_timeout: Duration::from_millis(20), ..default };
+        let result = impatient.deliver(&mail, &mut Session::default());
+        assert!(matches!(result, Err(Undelivered::Deferred(why)) if why.starts_with("no receipt")));
     }
 }

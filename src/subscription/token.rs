@@ -1,9 +1,9 @@
-//! The secrets that links carry in place of passwords.
+//! The secret tokens that links in mail carry in place of passwords.
 
 use anyhow::{Result, anyhow};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 
-/// 128 random bits. It has no `Debug` or `Display`, so that it is not logged by accident.
+/// 128 random bits. The type has no `Debug` or `Display`, so a token cannot be logged by accident.
 #[derive(Clone, Default, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Token(String);
@@ -15,7 +15,7 @@ impl Token {
         Ok(Self(format!("{:032x}", u128::from_le_bytes(bytes))))
     }
 
-    /// A link to `path` that carries it, in the query string, which is never logged.
+    /// A link to `path` with this token in the query string, which the server never logs.
     pub fn route(&self, path: &str) -> String {
         format!(
             "{path}?token={}",
@@ -23,7 +23,7 @@ impl Token {
         )
     }
 
-    /// A name that is always the same for one `purpose`, and does not give the token away.
+    /// Derives an identifier that is constant for one `purpose`, and does not reveal the token.
     pub(super) fn derive(&self, purpose: &str) -> String {
         let key = blake3::hash(self.0.as_bytes());
         blake3::keyed_hash(key.as_bytes(), purpose.as_bytes()).to_hex()[..24].to_owned()

@@ -1,38 +1,38 @@
-//! Fetches the patches that pipermail has taken out of a list's mail.
+//! Downloads the patches that pipermail, Mailman's archiver, has "scrubbed" from a list's mail: it
+//! replaces each attachment with a link to a file on the site.
 //!
-//! The index knows which mail still lacks one, so an interrupted run loses nothing, and mail that
-//! was stored earlier gets its patches too.
+//! The index is asked which mail still lacks an attachment. So an interrupted run loses nothing,
+//! and mail that was stored earlier gets its patches too.
 
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 
+use super::batch::Batch;
 use super::http::{Client, Unavailable};
-use super::ledger::Ledger;
-use super::reply::{Refusal, Reply};
-use crate::archive::bookmarks::{Bookmark, Version};
+use super::reply::Refusal;
+use crate::archive::bookmarks::Bookmark;
 use crate::archive::{self, Archive};
-use crate::limits::{self, MIB};
+use crate::limits;
 use crate::mail::{Message, scrubbed};
 use crate::query::{Attribute, Filter, Grouping, Query};
 use crate::record::Record;
 
-/// After this many patches in a row were withheld, the rest would be too.
+/// After this many downloads in a row have failed, the site is taken to be blocking them all.
 const MOST_FAILURES: usize = 3;
 
 pub struct Attachments<'a, 'l> {
     pub client: &'a Client,
     pub list: &'a str,
     pub list_url: &'a str,
-    pub ledger: &'a mut Ledger<'l>,
+    pub batch: &'a mut Batch<'l>,
     pub problems: &'a mut Vec<anyhow::Error>,
 }
 
 impl Attachments<'_, '_> {
-    /// For the mail from `since` on, newest first. Returns how many it fetched.
+    /// Downloads the missing patches of mail from `since` on, newest first. Returns their number.
     pub fn fetch(&mut self, folder: &Path, since: Timestamp, bar: &ProgressBar) -> Result<usize> {
         if archive::require(folder).is_err() {
             return Ok(0);
@@ -71,7 +71,7 @@ impl Attachments<'_, '_> {
                 }
                 if !files.is_empty() {
                     (fetched, failures) = (fetched + files.len(), 0);
-                    self.ledger.add(Vec::from_iter(scrubbed::restore(&mail, &files)))?;
+                    self.batch.add(Vec::from_iter(scrubbed::restore(&mail, &files)))?;
                 } else if failures >= MOST_FAILURES {
                     return Ok(fetched);
                 }
@@ -80,35 +80,25 @@ impl Attachments<'_, '_> {
         Ok(fetched)
     }
 
-    /// None if the site does not have it, which is noted so that it is not asked for again.
+    /// Downloads one attachment, or returns None if the site does not have it. A missing file gets
+    /// a bookmark of length 1, so that later runs do not ask for it again.
     fn get(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
         let url = format!("{}{path}", self.list_url);
-        if self.ledger.bookmark(path).length > 0 {
+        if self.batch.bookmark(path).length > 0 {
             return Ok(None);
         }
-        let content = match self.client.get(&url, 0, &Version::default())? {
-            Reply::Content(content) => content,
-            Reply::Refused(refusal @ Refusal::Absent(_)) => {
-                tracing::warn!("cannot get {url}: {refusal}");
-                self.ledger.advance(
-                    path,
-                    Bookmark { length: 1, ..Bookmark::default() },
-                    Vec::new(),
-                )?;
+        let file = match self.client.get_whole(&url, limits::ATTACHMENT_BYTES) {
+            Err(error) if matches!(error.downcast_ref(), Some(Refusal::Absent(_))) => {
+                tracing::warn!("{error:#}");
+                let missing = Bookmark { length: 1, ..Bookmark::default() };
+                self.batch.advance(path, missing, Vec::new())?;
                 return Ok(None);
             }
-            Reply::Refused(refusal) => bail!("cannot get {url}: {refusal}"),
-            Reply::Unchanged | Reply::TooShort => bail!("the server did not send {url}"),
+            file => file?,
         };
-        let mut file = Vec::new();
-        let mut body = content.body.take(limits::ATTACHMENT_BYTES as u64);
-        body.read_to_end(&mut file).with_context(|| format!("cannot get {url}"))?;
-        let limit = limits::ATTACHMENT_BYTES;
-        ensure!(file.len() < limit, "{url} is over the limit of {} MiB", limit / MIB);
         let start = file.trim_ascii_start().get(..5).unwrap_or_default().to_ascii_lowercase();
-        if matches!(&start[..], b"<!doc" | b"<html") {
-            return Err(anyhow!("{url} is no patch; it may be an error page or a bot check"));
-        }
+        let is_html = matches!(&start[..], b"<!doc" | b"<html");
+        ensure!(!is_html, "{url} is no patch; it may be an error page or a bot check");
         Ok(Some(file))
     }
 }

@@ -1,4 +1,4 @@
-//! Takes into the archive what a git checkout has and the archive lacks.
+//! Adds to the archive the commits, branch points and tags of a git checkout that it lacks.
 
 use std::fmt;
 use std::path::Path;
@@ -19,35 +19,39 @@ use crate::raw::RawItem;
 use crate::record::{Fork, Start};
 use crate::{limits, project, text};
 
-/// Of about a MiB each.
+/// How many bundles of commits, each of about a MiB, may wait to be stored.
 const BUNDLES_AHEAD: usize = 24;
 
-/// What one reading of a checkout did.
-pub struct Gain {
+/// What one reading of a checkout added to the archive.
+pub struct CheckoutReport {
     repo: String,
-    /// Commits, branch points and tags.
+    /// How many commits, branch points and tags were added.
     pub new: usize,
     pub unindexable: usize,
     shortfall: Shortfall,
 }
 
-/// Reads a checkout, and remembers it.
+/// Reads a checkout, and remembers its path so that `sync` reads it again.
 pub fn ingest(
     checkout: &Path,
     remote: Option<&str>,
     since: Option<Timestamp>,
     folder: &Path,
     bar: &ProgressBar,
-) -> Result<Gain> {
+) -> Result<CheckoutReport> {
     let upstream = Upstream::open(checkout, remote, since)?;
     let remote = remote.map(str::to_owned);
-    // First, so that `sync` finishes a reading that is interrupted.
+    // The checkout is remembered first, so that `sync` finishes a reading that is interrupted.
     checkouts::remember(folder, &Remembered { folder: upstream.folder()?, remote, since })?;
     read(&upstream, folder, bar)
 }
 
-/// Reads what a remembered checkout has gained. None, with a warning, if it is gone.
-pub fn catch_up(checkout: &Remembered, folder: &Path, bar: &ProgressBar) -> Result<Option<Gain>> {
+/// Reads what is new in a remembered checkout. If its folder is gone, warns and returns None.
+pub fn catch_up(
+    checkout: &Remembered,
+    folder: &Path,
+    bar: &ProgressBar,
+) -> Result<Option<CheckoutReport>> {
     if !checkout.folder.exists() {
         let gone = checkout.folder.display();
         tracing::warn!(
@@ -59,7 +63,7 @@ pub fn catch_up(checkout: &Remembered, folder: &Path, bar: &ProgressBar) -> Resu
     read(&upstream, folder, bar).map(Some)
 }
 
-fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<Gain> {
+fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<CheckoutReport> {
     let known = known(upstream, folder)?;
     // git is the slowest step, so it reads ahead while the archive is busy with a commit.
     let (bundles, received) = mpsc::sync_channel(BUNDLES_AHEAD);
@@ -76,7 +80,12 @@ fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<Gain> {
     });
     let tally = tally?.unwrap_or_default();
     let repo = upstream.repo().to_owned();
-    Ok(Gain { repo, new: tally.new, unindexable: tally.unindexable, shortfall: shortfall? })
+    Ok(CheckoutReport {
+        repo,
+        new: tally.new,
+        unindexable: tally.unindexable,
+        shortfall: shortfall?,
+    })
 }
 
 fn read_in_bundles(
@@ -98,13 +107,14 @@ fn read_in_bundles(
     shortfall
 }
 
+/// Lists the commits and branch points that the archive has, so that git need not read them again.
 fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {
     let archive = Archive::open_or_create(folder)?;
     let (index, mut known) = (archive.view()?.index, Known::default());
     // A partial clone would only fail again to give the diffs that it lacked.
-    let witness = if upstream.is_partial() { StepSource::Git } else { StepSource::GitDiffs };
+    let source = if upstream.is_partial() { StepSource::Git } else { StepSource::GitDiffs };
     let mut repo = upstream.repo();
-    for run in index.coverage()?.runs_read(upstream.repo(), witness) {
+    for run in index.coverage()?.runs_read(upstream.repo(), source) {
         let (parent, tip) = (run.parent.map(str::to_owned), run.tip.to_owned());
         known.runs.entry(run.branch.to_owned()).or_default().push(KnownRun {
             parent,
@@ -122,8 +132,8 @@ fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {
     Ok(known)
 }
 
-impl Gain {
-    /// What the clone could not give, each as a sentence.
+impl CheckoutReport {
+    /// Sentences that tell the user what a shallow, partial or oversized history left out.
     pub fn remarks(&self) -> Vec<String> {
         let Shortfall { without_diff, too_large, cut_off, is_shallow, is_partial } =
             &self.shortfall;
@@ -160,8 +170,10 @@ impl Gain {
     }
 }
 
-impl fmt::Display for Gain {
+impl fmt::Display for CheckoutReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {} new commits and refs from git", self.repo, text::grouped(self.new))
     }
 }
+
+pub use CheckoutReport as Gain;

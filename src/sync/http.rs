@@ -1,21 +1,25 @@
-//! A polite HTTP client: one request at a time and not too many, obedient to robots.txt, patient
-//! with a busy server, and bound to one site.
+//! A polite HTTP client for one site. It sends one request at a time with a pause between them,
+//! obeys robots.txt, waits for a busy server, and follows no redirect to another host.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use ureq::http::{Response, StatusCode, Uri, header};
+use regex::bytes::Regex;
+use robotxt::Robots;
+use ureq::http::{Response, StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy};
+use url::Url;
 
-use super::reply::{Refusal, Reply, value};
-use super::robots::Robots;
-use super::version;
+use super::reply::{Refusal, Reply, header_value};
+use super::validators;
 use crate::archive::bookmarks::Version;
+use crate::limits::MIB;
+use crate::once::lock;
 use crate::{mail, text};
 
 const USER_AGENT: &str = concat!("listlens/", env!("CARGO_PKG_VERSION"));
@@ -24,43 +28,43 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 5;
 /// The least time between two requests, unless robots.txt asks for more.
-const PACE: Duration = Duration::from_millis(200);
-/// RFC 9309 sets both.
-const ROBOTS_LIFE: Duration = Duration::from_hours(24);
+const REQUEST_INTERVAL: Duration = Duration::from_millis(200);
+/// RFC 9309 lets a robots.txt be cached for this long.
+const ROBOTS_MAX_AGE: Duration = Duration::from_hours(24);
+/// RFC 9309 asks that at least this much of it be read.
 const ROBOTS_BYTES: u64 = 500 * 1024;
-/// The pauses before each further attempt.
-pub const BACK_OFF: [Duration; 3] =
+/// The pause before each retry.
+pub const RETRY_PAUSES: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
 /// A server that asks for a longer pause ends the run.
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 
-/// The server keeps failing, so asking it for more of the same list would only add to its load.
+/// The server keeps failing, so more requests for the same list would only add to its load.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot get {url}: {reason}")]
 pub struct Unavailable {
     pub url: String,
     pub reason: String,
     pub retry_after: Option<Duration>,
-    /// It cannot be reached, or wants to be left alone. Otherwise another list may still work.
+    /// Whether the site is down or has asked for a pause. Otherwise another list may still work.
     pub is_whole_site: bool,
 }
 
 pub struct Client {
     agent: Agent,
-    manners: Mutex<Manners>,
+    state: Mutex<SiteState>,
 }
 
-/// What is remembered in order to be polite.
-#[derive(Default)]
-struct Manners {
+/// What the client remembers about the site, in order to obey robots.txt and space out requests.
+struct SiteState {
     robots: Robots,
     robots_read: Option<Instant>,
     last_request: Option<Instant>,
 }
 
-impl Manners {
-    fn await_turn(&mut self) {
-        let gap = PACE.max(self.robots.crawl_delay);
+impl SiteState {
+    fn wait_before_request(&mut self) {
+        let gap = REQUEST_INTERVAL.max(self.robots.crawl_delay().unwrap_or_default());
         thread::sleep(
             self.last_request.map_or(Duration::ZERO, |last| gap.saturating_sub(last.elapsed())),
         );
@@ -69,7 +73,7 @@ impl Manners {
 }
 
 impl Client {
-    /// It honours the proxy variables and the system's certificates.
+    /// Makes a client that uses the proxy variables and the system's certificates.
     pub fn new() -> Result<Self> {
         check_proxy_variables()?;
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange; the mail is public")]
@@ -87,74 +91,94 @@ impl Client {
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT))
             .timeout_per_write(Some(SILENCE_TIMEOUT));
-        Ok(Self { agent: config.build().new_agent(), manners: Mutex::default() })
+        let state =
+            SiteState { robots: Robots::allow_all(), robots_read: None, last_request: None };
+        Ok(Self { agent: config.build().new_agent(), state: Mutex::new(state) })
     }
 
     /// Gets a file from `offset` on, unless it is still the `known` version.
     pub fn get(&self, url: &str, offset: u64, known: &Version) -> Result<Reply> {
-        let manners = &mut *self.manners.lock().unwrap_or_else(PoisonError::into_inner);
-        if manners.robots_read.is_none_or(|read| read.elapsed() >= ROBOTS_LIFE) {
-            manners.robots = Robots::default();
-            manners.robots = self.robots(url, manners)?;
-            manners.robots_read = Some(Instant::now());
+        let (url, state) = (Url::parse(url)?, &mut *lock(&self.state));
+        if state.robots_read.is_none_or(|read| read.elapsed() >= ROBOTS_MAX_AGE) {
+            state.robots = Robots::allow_all();
+            state.robots = self.robots(&url, state)?;
+            state.robots_read = Some(Instant::now());
         }
-        self.follow(url, offset, known, manners, on_same_site)
+        self.follow(&url, offset, known, state, is_same_site)
     }
 
-    /// Those of the site that `url` is on. A site that is too busy to send them is not asked for more.
-    fn robots(&self, url: &str, manners: &mut Manners) -> Result<Robots, Unavailable> {
+    /// Reads a whole file into memory, and fails if it has `limit` bytes or more. If the site
+    /// refuses to send it, the error has the [`Refusal`].
+    pub fn get_whole(&self, url: &str, limit: usize) -> Result<Vec<u8>> {
+        let context = || format!("cannot get {url}");
+        let body = match self.get(url, 0, &Version::default())? {
+            Reply::Content(content) => content.body,
+            Reply::Refused(refusal) => return Err(refusal).with_context(context),
+            Reply::Unchanged | Reply::TooShort => bail!("the server did not send {url}"),
+        };
+        let mut file = Vec::new();
+        body.take(limit as u64).read_to_end(&mut file).with_context(context)?;
+        ensure!(file.len() < limit, "{url} is over the limit of {} MiB", limit / MIB);
+        Ok(file)
+    }
+
+    /// Downloads the robots.txt of the site that `url` is on. Fails if the site is too busy to send
+    /// it, since RFC 9309 then forbids every other request.
+    fn robots(&self, url: &Url, state: &mut SiteState) -> Result<Robots> {
         let unavailable = |reason, retry_after| Unavailable {
-            url: url.to_owned(),
+            url: url.to_string(),
             reason,
             retry_after,
             is_whole_site: true,
         };
-        let place = url.parse().ok().and_then(|uri| on_same_site(&uri, "/robots.txt"));
-        let place = place.map(|uri| uri.to_string()).unwrap_or_default();
         let mut text = Vec::new();
-        // RFC 9309 has this one file followed to any host.
-        let reply = self.follow(&place, 0, &Version::default(), manners, resolve);
+        // RFC 9309 says to follow this file's redirects even to another host.
+        let reply =
+            self.follow(&url.join("/robots.txt")?, 0, &Version::default(), state, |_, _| true);
         match reply.map_err(anyhow::Error::downcast) {
             Ok(Reply::Content(content)) => {
                 let read = content.body.take(ROBOTS_BYTES).read_to_end(&mut text);
                 read.map_err(|error| unavailable(format!("robots.txt: {error}"), None))?;
             }
             Err(Ok(Unavailable { reason, retry_after, .. })) => {
-                return Err(unavailable(format!("robots.txt: {reason}"), retry_after));
+                bail!(unavailable(format!("robots.txt: {reason}"), retry_after));
             }
             // A file that is refused, or redirects without end, sets no rules.
             Ok(_) | Err(Err(_)) => {}
         }
-        let robots = Robots::parse(&String::from_utf8_lossy(&text));
-        let wish = format!("robots.txt asks for {:?} between requests", robots.crawl_delay);
-        if robots.crawl_delay > LONGEST_PAUSE {
-            return Err(unavailable(wish, None));
-        } else if robots.crawl_delay > PACE {
-            tracing::info!("{wish}");
+        let robots = parse_robots(&text);
+        let delay = robots.crawl_delay().unwrap_or_default();
+        let remark = format!("robots.txt asks for {delay:?} between requests");
+        if delay > LONGEST_PAUSE {
+            bail!(unavailable(remark, None));
+        } else if delay > REQUEST_INTERVAL {
+            tracing::info!("{remark}");
         }
         Ok(robots)
     }
 
+    /// Gets `url`, following each redirect that `may_redirect` allows.
     fn follow(
         &self,
-        url: &str,
+        url: &Url,
         offset: u64,
         known: &Version,
-        manners: &mut Manners,
-        redirect: fn(&Uri, &str) -> Option<Uri>,
+        state: &mut SiteState,
+        may_redirect: fn(&Url, &Url) -> bool,
     ) -> Result<Reply> {
-        let mut uri: Uri = url.parse()?;
+        let mut current = url.clone();
         for _ in 0..=MOST_REDIRECTS {
-            if !manners.robots.allows(uri.path()) {
+            if !state.robots.is_allowed(current.path()) {
                 return Ok(Reply::Refused(Refusal::Robots));
             }
-            let response = self.get_patiently(&uri, offset, known, manners)?;
-            match value(&response, header::LOCATION) {
+            let response = self.get_with_retries(&current, offset, known, state)?;
+            match header_value(&response, header::LOCATION) {
                 Some(location) if response.status().is_redirection() => {
-                    let Some(next) = redirect(&uri, location) else {
+                    let next = current.join(location).ok();
+                    let Some(next) = next.filter(|next| may_redirect(&current, next)) else {
                         bail!("{url} redirects off the site, to {}", text::field(location));
                     };
-                    uri = next;
+                    current = next;
                 }
                 _ => return Ok(Reply::new(response, offset, known)),
             }
@@ -162,39 +186,39 @@ impl Client {
         bail!("{url} redirects more than {MOST_REDIRECTS} times")
     }
 
-    fn get_patiently(
+    fn get_with_retries(
         &self,
-        uri: &Uri,
+        url: &Url,
         offset: u64,
         known: &Version,
-        manners: &mut Manners,
+        state: &mut SiteState,
     ) -> Result<Response<Body>, Unavailable> {
-        let mut pauses = BACK_OFF.into_iter();
+        let mut pauses = RETRY_PAUSES.into_iter();
         loop {
-            manners.await_turn();
-            let answer = self.get_once(uri, offset, known);
+            state.wait_before_request();
+            let answer = self.get_once(url, offset, known);
             let is_throttled =
                 answer.as_ref().is_ok_and(|it| it.status() == StatusCode::TOO_MANY_REQUESTS);
-            let (reason, retry_after, may_pass) = match answer {
+            let (reason, retry_after, may_retry) = match answer {
                 Ok(response) if !is_busy(&response) => return Ok(response),
                 Ok(response) => {
                     (format!("the server says {}", response.status()), retry_after(&response), true)
                 }
-                Err(ureq::Error::Io(error)) => (error.to_string(), None, is_passing(&error)),
+                Err(ureq::Error::Io(error)) => (error.to_string(), None, is_transient(&error)),
                 Err(error) => (error.to_string(), None, matches!(error, ureq::Error::Timeout(_))),
             };
             match pauses.next().map(|pause| pause.max(retry_after.unwrap_or_default())) {
-                Some(pause) if may_pass && pause <= LONGEST_PAUSE => {
-                    tracing::info!("{uri}: {reason}; trying again in {pause:?}");
+                Some(pause) if may_retry && pause <= LONGEST_PAUSE => {
+                    tracing::info!("{url}: {reason}; trying again in {pause:?}");
                     thread::sleep(pause);
                 }
                 _ => {
-                    let wish = retry_after
+                    let remark = retry_after
                         .map(|pause| format!(", and asks for a pause of {} s", pause.as_secs()));
-                    let reason = reason + &wish.unwrap_or_default();
-                    let is_whole_site = is_throttled || retry_after.is_some() || !may_pass;
+                    let reason = reason + &remark.unwrap_or_default();
+                    let is_whole_site = is_throttled || retry_after.is_some() || !may_retry;
                     return Err(Unavailable {
-                        url: uri.to_string(),
+                        url: url.to_string(),
                         reason,
                         retry_after,
                         is_whole_site,
@@ -206,22 +230,22 @@ impl Client {
 
     fn get_once(
         &self,
-        uri: &Uri,
+        url: &Url,
         offset: u64,
         known: &Version,
     ) -> Result<Response<Body>, ureq::Error> {
-        let mut request = self.agent.get(uri).header(header::ACCEPT_ENCODING, "identity");
+        let mut request = self.agent.get(url.as_str()).header(header::ACCEPT_ENCODING, "identity");
         if offset > 0 {
             request = request.header(header::RANGE, format!("bytes={offset}-"));
         }
-        if let Some((name, value)) = version::condition(known) {
+        if let Some((name, value)) = validators::condition(known) {
             request = request.header(name, value);
         }
         request.call()
     }
 }
 
-/// ureq would pass over a value that it cannot use, and connect directly.
+/// Fails on a proxy variable that ureq cannot use, since ureq would silently connect directly.
 fn check_proxy_variables() -> Result<()> {
     for name in ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
     {
@@ -237,7 +261,7 @@ fn check_proxy_variables() -> Result<()> {
     Ok(())
 }
 
-/// Rate limiters also answer 403, and show what they mean by `Retry-After`.
+/// Whether the server asks us to try later. Some rate limiters send a 403 with `Retry-After`.
 fn is_busy(response: &Response<Body>) -> bool {
     let status = response.status();
     status.is_server_error()
@@ -246,7 +270,7 @@ fn is_busy(response: &Response<Body>) -> bool {
 }
 
 /// A connection that broke may work next time, unlike one that could not be made.
-fn is_passing(error: &io::Error) -> bool {
+fn is_transient(error: &io::Error) -> bool {
     use io::ErrorKind::*;
     matches!(
         error.kind(),
@@ -254,47 +278,77 @@ fn is_passing(error: &io::Error) -> bool {
     )
 }
 
-/// The header gives seconds or a date.
+/// The pause that `Retry-After` asks for, which it gives in seconds or as a date.
 fn retry_after(response: &Response<Body>) -> Option<Duration> {
-    let wish = value(response, header::RETRY_AFTER)?;
-    let until_date = || mail::parse_date(wish)?.duration_since(Timestamp::now()).try_into().ok();
-    text::number(wish).map(Duration::from_secs).or_else(until_date)
+    let value = header_value(response, header::RETRY_AFTER)?;
+    let until_date = || mail::parse_date(value)?.duration_since(Timestamp::now()).try_into().ok();
+    text::number(value).map(Duration::from_secs).or_else(until_date)
 }
 
-/// Where a redirect leads, if that is the same server or its HTTPS twin.
-fn on_same_site(from: &Uri, location: &str) -> Option<Uri> {
-    let to = resolve(from, location)?;
-    let is_no_downgrade = [from.scheme_str(), Some("https")].contains(&to.scheme_str());
-    (to.authority() == from.authority() && is_no_downgrade).then_some(to)
+/// Whether a redirect stays on the same server. It may go from HTTP to HTTPS, but not back.
+fn is_same_site(from: &Url, to: &Url) -> bool {
+    to.authority() == from.authority() && [from.scheme(), "https"].contains(&to.scheme())
 }
 
-fn resolve(from: &Uri, location: &str) -> Option<Uri> {
-    let (scheme, authority) = (from.scheme_str()?, from.authority()?);
-    let absolute = match location {
-        _ if location.contains("://") => location.to_owned(),
-        _ if location.starts_with("//") => format!("{scheme}:{location}"),
-        _ if location.starts_with('/') => format!("{scheme}://{authority}{location}"),
-        _ => format!("{scheme}://{authority}{}/{location}", from.path().rsplit_once('/')?.0),
-    };
-    absolute.parse().ok()
+/// Reads the rules for listlens. RFC 9309 names a crawler without its version, but an administrator
+/// may well copy `listlens/0.1.0` from a log, so a version is removed first.
+fn parse_robots(text: &[u8]) -> Robots {
+    let versioned = Regex::new(r"(?i-u)(user-agent\s*:\s*listlens)/\S*").unwrap();
+    Robots::parse(&versioned.replace_all(text, b"$1"), "listlens")
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn redirects_stay_on_the_site() {
-        let from = "http://example.org/a/b.txt".parse().unwrap();
-        for (location, expected) in [
-            ("c.txt", Some("http://example.org/a/c.txt")),
-            ("/c.txt", Some("http://example.org/c.txt")),
-            ("https://example.org/c.txt", Some("https://example.org/c.txt")),
-            ("//mirror.example.org/c.txt", None),
-            ("http://example.org:81/c.txt", None),
-            ("http://example.org@mirror.example.org/c.txt", None),
-            ("ftp://example.org/c.txt", None),
+        let from = Url::parse("http://example.org/a/b.txt").unwrap();
+        for (location, is_followed) in [
+            ("c.txt", true),
+            ("/c.txt", true),
+            ("https://example.org/c.txt", true),
+            ("//mirror.example.org/c.txt", false),
+            ("http://example.org:81/c.txt", false),
+            ("http://example.org@mirror.example.org/c.txt", false),
+            ("ftp://example.org/c.txt", false),
         ] {
-            let to = super::on_same_site(&from, location).map(|to| to.to_string());
-            assert_eq!(to.as_deref(), expected, "{location}");
+            assert_eq!(
+                is_same_site(&from, &from.join(location).unwrap()),
+                is_followed,
+                "{location}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_longest_robots_rule_of_the_most_specific_group_decides() {
+        for (text, allows) in [
+            ("", true),
+            ("<html>Not found</html>", true),
+            ("Disallow: /", true),
+            ("User-agent: *\nDisallow:", true),
+            ("\u{feff}User-Agent: * # all\r\nDisallow: /mail/", false),
+            ("User-agent: other\nDisallow: /", true),
+            ("User-agent: *\nUser-agent: other\nDisallow: /", false),
+            ("User-agent: *\nDisallow: /x\nUser-agent: other\nDisallow: /", true),
+            ("User-agent: *\nDisallow: /\n\nUser-agent: ListLens/1\nDisallow:", true),
+            ("User-agent: *\nAllow: /mail/\nDisallow: /", true),
+            ("User-agent: *\nAllow: /mail\nDisallow: /mail", true),
+            ("User-agent: *\nDisallow: /*.txt$", true),
+            ("User-agent: *\nDisallow: /*.gz$", false),
+            ("User-agent: *\nDisallow: /m%61il/*May", false),
+        ] {
+            let robots = parse_robots(text.as_bytes());
+            assert_eq!(robots.is_allowed("/mail/2026-May.txt.gz"), allows, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_invalid_crawl_delay_is_ignored() {
+        for (value, millis) in [("1.5", 1500), ("-1", 0), ("soon", 0), ("1e99", 0)] {
+            let robots = parse_robots(format!("User-agent: *\nCrawl-delay: {value}").as_bytes());
+            assert_eq!(robots.crawl_delay().unwrap_or_default().as_millis(), millis);
         }
     }
 }

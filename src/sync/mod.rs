@@ -1,23 +1,25 @@
-//! Keeps an archive current: from a Mailman 2 site, a git checkout and a Maildir.
+//! Keeps an archive up to date from a Mailman 2 site (`site`), a git checkout (`checkout`) and a
+//! Maildir (`watch`).
 //!
-//! Mail is stored before the bookmark that says it was read. A crash between the two means that
-//! some is read twice, and the store ignores repeats.
+//! A bookmark records how far each file of the site has been read. Mail is stored before its
+//! bookmark, so a crash between the two only means that some is read twice, and the store ignores
+//! repeats.
 
 mod attachments;
-mod catalog;
+mod batch;
 pub mod checkout;
 mod download;
 mod http;
-mod ledger;
 mod reply;
-mod robots;
-mod round;
+mod run;
 mod schedule;
 mod site;
-mod version;
+mod validators;
+mod volumes;
 mod watch;
 
-pub use self::round::{Round, Step};
+pub use self::run::{SyncEvent, SyncRun};
 pub use self::schedule::keep_syncing;
-pub use self::site::{Reach, Report, Site};
+pub use self::site::{Report, Site, SyncScope};
 pub use self::watch::Watcher;
+pub use self::{SyncEvent as Step, SyncRun as Round, SyncScope as Reach};

@@ -1,11 +1,11 @@
-//! What a server's response to a request for a file means.
+//! Interprets the HTTP response to a conditional request for a file, or for the end of one.
 
 use std::io::{self, Read};
 
 use ureq::Body;
 use ureq::http::{Response, StatusCode, header};
 
-use super::version;
+use super::validators;
 use crate::archive::bookmarks::Version;
 use crate::text;
 
@@ -31,7 +31,7 @@ pub struct Content {
     /// Where in the file the body starts. A server may ignore the offset that was asked for.
     pub start: u64,
     pub length: Option<u64>,
-    /// Whether a body that stops early gives an error, rather than looking whole.
+    /// Whether the body has a length or is chunked. If not, a broken connection looks like its end.
     pub is_framed: bool,
     pub version: Version,
     pub body: Transfer,
@@ -50,7 +50,7 @@ impl Read for Transfer {
 }
 
 impl Reply {
-    /// The request was for the file from `offset` on, unless it is still the `known` version.
+    /// `offset` and `known` are the start of the range and the version that the request named.
     pub fn new(response: Response<Body>, offset: u64, known: &Version) -> Self {
         let start = match response.status() {
             StatusCode::OK => 0,
@@ -66,33 +66,34 @@ impl Reply {
         };
         let length = response.body().content_length();
         // A file that changed in this very second may change again under the same date.
-        let modified = value(&response, header::LAST_MODIFIED)
-            .filter(|&modified| Some(modified) != value(&response, header::DATE));
+        let modified = header_value(&response, header::LAST_MODIFIED)
+            .filter(|&modified| Some(modified) != header_value(&response, header::DATE));
         let version = Version {
-            etag: value(&response, header::ETAG).map(str::to_owned),
+            etag: header_value(&response, header::ETAG).map(str::to_owned),
             modified: modified.map(str::to_owned),
         };
         // Some servers ignore the condition. The body is then left unread.
-        if version::has_changed(known, &version) == Some(false) {
+        if validators::has_changed(known, &version) == Some(false) {
             return Self::Unchanged;
         }
         Self::Content(Content {
             start,
             length,
-            is_framed: length.is_some() || value(&response, header::TRANSFER_ENCODING).is_some(),
+            is_framed: length.is_some()
+                || header_value(&response, header::TRANSFER_ENCODING).is_some(),
             version,
             body: Transfer(response.into_body().into_reader()),
         })
     }
 }
 
-pub fn value(response: &Response<Body>, name: header::HeaderName) -> Option<&str> {
+pub fn header_value(response: &Response<Body>, name: header::HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
 }
 
 /// Whether `Content-Range` says that the body is all of the file from `offset` on.
 fn runs_to_the_end(response: &Response<Body>, offset: u64) -> bool {
-    let range = value(response, header::CONTENT_RANGE)
+    let range = header_value(response, header::CONTENT_RANGE)
         .and_then(|range| range.strip_prefix(&format!("bytes {offset}-"))?.split_once('/'));
     range.is_some_and(|(last, length)| {
         text::number::<u64>(last).and_then(|last| last.checked_add(1)) == text::number(length)

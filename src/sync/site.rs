@@ -1,10 +1,9 @@
-//! Chooses the volumes of a list that are wanted, and downloads them.
+//! Syncs one list of a Mailman 2 site: reads its index page, selects volumes, and downloads them.
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -12,53 +11,52 @@ use jiff::tz::TimeZone;
 use ureq::http::Uri;
 
 use super::attachments::Attachments;
-use super::catalog::{self, Volume};
-use super::download::{Download, TurnedAway};
+use super::batch::{Batch, Unwritable};
+use super::download::{Blocked, Download};
 use super::http::{Client, Unavailable};
-use super::ledger::{Ledger, Unwritable};
-use super::reply::Reply;
-use crate::archive::bookmarks::Version;
+use super::volumes::{self, Volume};
 use crate::limits::MIB;
 use crate::project;
 use crate::settings::Settings;
 use crate::text;
 
-/// Thirty years of weekly volumes take less than one.
+/// The largest index page that is read. Thirty years of weekly volumes take less than 1 MiB.
 const INDEX_BYTES: usize = 16 * MIB;
 
-/// After this many volumes in a row were withheld, the rest would be too.
-const MOST_TURNED_AWAY: usize = 3;
+/// After this many volumes in a row were refused, the site is taken to be blocking them all.
+const MOST_BLOCKED: usize = 3;
 
-/// A Mailman 2 site, and the lists that are wanted from it.
+/// A Mailman 2 site, and the lists to download from it.
 pub struct Site {
     client: Client,
-    /// With a final slash.
+    /// The URL of the folder of all lists, with a final slash.
     url: String,
     lists: Vec<String>,
 }
 
-/// Which volumes to look at.
+/// Which volumes a sync checks for new mail.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum SyncScope {
     Since(Date),
-    /// As far back as any earlier sync went, or else two weeks.
+    /// As far back as any earlier sync went, or two weeks for the first.
     AsBefore,
-    /// The same, less the finished volumes that were read whole. Those seldom grow.
+    /// Like `AsBefore`, but skips finished volumes that were read to the end, as they seldom grow.
     Unfinished,
 }
 
+/// What the sync of one list did.
 #[derive(Default)]
 pub struct Report {
     pub new: usize,
     /// How many scrubbed patches were fetched.
     pub patches: usize,
     /// Whether the list's index could be read.
-    pub is_listed: bool,
-    /// How many were looked at without trouble.
+    pub has_index: bool,
+    /// How many volumes were checked without an error.
     pub volumes: usize,
     /// Whether this was a first sync that left older volumes alone.
     pub left_older: bool,
-    /// What went wrong without stopping the rest.
+    /// The errors that did not stop the sync.
     pub problems: Vec<anyhow::Error>,
 }
 
@@ -81,21 +79,21 @@ impl Site {
         &self.lists
     }
 
-    /// Downloads the volumes within `reach`, and then their scrubbed patches.
+    /// Downloads the volumes within `scope`, and then their scrubbed patches.
     pub(super) fn sync(
         &self,
         list: &str,
-        reach: Reach,
+        scope: SyncScope,
         folder: &Path,
         bar: &ProgressBar,
     ) -> Result<Report> {
-        self.download(list, folder, bar, |volumes, ledger, today| {
-            choose(volumes, reach, ledger, today)
+        self.download(list, folder, bar, |volumes, batch, today| {
+            select(volumes, scope, batch, today)
         })
     }
 
-    /// Downloads the volumes of `periods` that no sync has wanted. They get bookmarks of another
-    /// name, or else the next sync would take everything from the oldest of them on.
+    /// Downloads the volumes that overlap `periods` and that no sync has selected. Their bookmarks
+    /// are named `gap/…`, or else the next sync would take every volume from the oldest of them on.
     pub(super) fn fill(
         &self,
         list: &str,
@@ -103,13 +101,13 @@ impl Site {
         folder: &Path,
         bar: &ProgressBar,
     ) -> Result<Report> {
-        self.download(list, folder, bar, |volumes, ledger, _| {
+        self.download(list, folder, bar, |volumes, batch, _| {
             volumes.retain(|volume| {
                 periods.iter().any(|period| volume.may_have_mail_of(period))
-                    && !ledger.volumes().any(|wanted| wanted == volume.name)
+                    && !batch.volumes().any(|wanted| wanted == volume.name)
             });
             volumes.iter_mut().for_each(|volume| volume.key = format!("gap/{}", volume.name));
-            Choice::default()
+            Selection::default()
         })
     }
 
@@ -118,71 +116,58 @@ impl Site {
         list: &str,
         folder: &Path,
         bar: &ProgressBar,
-        choose: impl FnOnce(&mut Vec<Volume>, &Ledger<'_>, Date) -> Choice,
+        select: impl FnOnce(&mut Vec<Volume>, &Batch<'_>, Date) -> Selection,
     ) -> Result<Report> {
         let list_url = &format!("{}{list}/", self.url);
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
-        let (mut ledger, mut report) = (Ledger::open(folder, list_url)?, Report::default());
+        let (mut batch, mut report) = (Batch::open(folder, list_url)?, Report::default());
         let mut volumes = match self.volumes(list_url, today) {
             Ok(volumes) => volumes,
             Err(error) if error.is::<Unavailable>() => return Err(error),
             Err(error) => return Ok(Report { problems: vec![error], ..report }),
         };
-        let Choice { left_older, since } = choose(&mut volumes, &ledger, today);
-        volumes.iter().for_each(|volume| ledger.want(&volume.key));
+        let Selection { left_older, since } = select(&mut volumes, &batch, today);
+        volumes.iter().for_each(|volume| batch.register(&volume.key));
 
         let (client, problems) = (&self.client, &mut report.problems);
-        let mut turned_away = 0;
+        let mut refusals = 0;
         for (number, volume) in (1..).zip(&volumes) {
             bar.set_message(format!("{list} {} ({number} of {})", volume.name, volumes.len()));
-            let ledger = &mut ledger;
-            let result = Download { client, list, list_url, volume, ledger, bar, problems }.run();
-            let is_withheld = result.as_ref().is_err_and(|error| error.is::<TurnedAway>());
-            turned_away = if is_withheld { turned_away + 1 } else { 0 };
+            let batch = &mut batch;
+            let result = Download { client, list, list_url, volume, batch, bar, problems }.run();
+            let is_blocked = result.as_ref().is_err_and(|error| error.is::<Blocked>());
+            refusals = if is_blocked { refusals + 1 } else { 0 };
             match result {
                 Ok(()) => report.volumes += 1,
                 Err(error) if error.is::<Unwritable>() => return Err(error),
-                Err(error) if error.is::<Unavailable>() => return ledger.commit().and(Err(error)),
-                Err(error) if turned_away == MOST_TURNED_AWAY => {
-                    let reason = format!("{turned_away} volumes in a row were withheld ({error})");
+                Err(error) if error.is::<Unavailable>() => return batch.commit().and(Err(error)),
+                Err(error) if refusals == MOST_BLOCKED => {
+                    let reason = format!("{refusals} volumes in a row were withheld ({error})");
                     let url = list_url.clone();
                     let blocked =
                         Unavailable { url, reason, retry_after: None, is_whole_site: false };
-                    return ledger.commit().and(Err(blocked.into()));
+                    return batch.commit().and(Err(blocked.into()));
                 }
                 Err(error) => problems.push(error),
             }
         }
-        ledger.commit()?;
+        batch.commit()?;
         if let Some(since) = since {
             let mut attachments =
-                Attachments { client, list, list_url, ledger: &mut ledger, problems };
+                Attachments { client, list, list_url, batch: &mut batch, problems };
             let fetched = attachments.fetch(folder, since, bar);
-            report.patches = ledger.commit().and(fetched)?;
+            report.patches = batch.commit().and(fetched)?;
         }
-        if ledger.unindexable > 0 {
-            let messages = text::counted(ledger.unindexable, "message");
+        if batch.unindexable > 0 {
+            let messages = text::counted(batch.unindexable, "message");
             report.problems.push(anyhow!("{list}: {messages} could not be indexed"));
         }
-        Ok(Report { new: ledger.new, is_listed: true, left_older, ..report })
+        Ok(Report { new: batch.new, has_index: true, left_older, ..report })
     }
 
     fn volumes(&self, list_url: &str, today: Date) -> Result<Vec<Volume>> {
-        let body = match self.client.get(list_url, 0, &Version::default())? {
-            Reply::Content(content) => content.body,
-            Reply::Refused(refusal) => bail!("cannot get {list_url}: {refusal}"),
-            Reply::Unchanged | Reply::TooShort => bail!("the server did not send {list_url}"),
-        };
-        let mut page = Vec::new();
-        body.take(INDEX_BYTES as u64)
-            .read_to_end(&mut page)
-            .with_context(|| format!("cannot get {list_url}"))?;
-        ensure!(
-            page.len() < INDEX_BYTES,
-            "{list_url} is over the limit of {} MiB",
-            INDEX_BYTES / MIB
-        );
-        let volumes = catalog::parse(&String::from_utf8_lossy(&page), today);
+        let page = self.client.get_whole(list_url, INDEX_BYTES)?;
+        let volumes = volumes::parse(&String::from_utf8_lossy(&page), today);
         ensure!(
             !volumes.is_empty(),
             "{list_url} names no volumes; it is a bot check, or not the index of a Mailman 2 archive, or has no mail"
@@ -192,27 +177,32 @@ impl Site {
 }
 
 #[derive(Default)]
-struct Choice {
+struct Selection {
     /// Whether a first sync has left older volumes out.
     left_older: bool,
-    /// The start of the mail whose scrubbed patches are wanted.
+    /// Scrubbed patches are downloaded for the mail from this time on.
     since: Option<Timestamp>,
 }
 
-/// Keeps the volumes within reach.
-fn choose(volumes: &mut Vec<Volume>, reach: Reach, ledger: &Ledger<'_>, today: Date) -> Choice {
-    let earlier = ledger.volumes().filter_map(catalog::period_of).map(|period| period.start).min();
-    let (since, is_first) = match (reach, earlier) {
-        (Reach::Since(day), _) | (_, Some(day)) => (day, false),
-        (_, None) => (catalog::last_two_weeks(volumes, today), true),
+/// Removes from `volumes` those that are out of `scope`.
+fn select(
+    volumes: &mut Vec<Volume>,
+    scope: SyncScope,
+    batch: &Batch<'_>,
+    today: Date,
+) -> Selection {
+    let earlier = batch.volumes().filter_map(volumes::period_of).map(|period| period.start).min();
+    let (since, is_first) = match (scope, earlier) {
+        (SyncScope::Since(day), _) | (_, Some(day)) => (day, false),
+        (_, None) => (volumes::last_two_weeks(volumes, today), true),
     };
     let listed = volumes.len();
-    volumes.retain(|volume| volume.reaches(since));
+    volumes.retain(|volume| volume.ends_after(since));
     let left_older = is_first && volumes.len() < listed;
     let first = volumes.iter().filter_map(|volume| Some(volume.period.as_ref()?.start)).min();
     let since = first.and_then(|day| day.yesterday().ok()?.to_zoned_datetime(TimeZone::UTC).ok());
-    if reach == Reach::Unfinished {
-        volumes.retain(|volume| volume.is_open || ledger.bookmark(&volume.name).length == 0);
+    if scope == SyncScope::Unfinished {
+        volumes.retain(|volume| volume.is_open || batch.bookmark(&volume.name).length == 0);
     }
-    Choice { left_older, since: since.map(|start| start.timestamp()) }
+    Selection { left_older, since: since.map(|start| start.timestamp()) }
 }

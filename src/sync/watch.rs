@@ -1,6 +1,8 @@
-//! Follows a Maildir, or a folder of them, and never changes it.
+//! Adds the mail that arrives in a Maildir, or in a folder of Maildirs, to the archive. The Maildir
+//! is only read.
 //!
-//! It polls the folders' modification times, which costs little and works on every file system.
+//! The watcher polls the folders' modification times, which costs little and works on every file
+//! system.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -24,34 +26,35 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 /// File times can be this coarse, so a folder may change again without its time doing so.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-/// A program that copies mail in without the detour through `tmp` may pause for this long.
+/// How long a file is watched for growth, since some programs write straight to `new`.
 const LONGEST_WRITE: Duration = Duration::from_mins(10);
 
 pub struct Watcher {
     root: PathBuf,
     archive: PathBuf,
-    /// Of each `new` and `cur` folder.
-    stamps: HashMap<PathBuf, Stamp>,
-    stored: HashSet<Delivery>,
-    /// The lists whose postings it takes.
-    followed: Vec<String>,
-    /// The length at which each file was read that may still be growing.
-    young: HashMap<PathBuf, u64>,
+    /// The modification time of each `new` and `cur` folder.
+    folder_times: HashMap<PathBuf, FolderTime>,
+    stored: HashSet<FileId>,
+    /// Only mail that was posted to these lists is stored.
+    lists: Vec<String>,
+    /// The files that may still be growing, each with its length when it was read.
+    growing: HashMap<PathBuf, u64>,
 }
 
 #[derive(Clone, Copy)]
-struct Stamp {
+struct FolderTime {
     modified: SystemTime,
     first_seen: Instant,
-    /// Whether the folder was listed after that tick of its clock had surely ended.
+    /// Whether the folder was listed more than a [`CLOCK_TICK`] after this time was first seen. Any
+    /// later change then gives it a new time.
     is_final: bool,
 }
 
-/// Stands for a file, and stays the same when a mail client moves it to `cur` or flags it.
+/// Identifies a file in a Maildir, even after a mail client has moved it to `cur` or flagged it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Delivery(blake3::Hash);
+struct FileId(blake3::Hash);
 
-impl Delivery {
+impl FileId {
     fn of(file: &Path) -> Self {
         let maildir = file.ancestors().nth(2).unwrap_or(file);
         let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -61,7 +64,7 @@ impl Delivery {
 }
 
 impl Watcher {
-    pub fn new(root: &Path, archive: &Path, followed: Vec<String>) -> Result<Self> {
+    pub fn new(root: &Path, archive: &Path, lists: Vec<String>) -> Result<Self> {
         fs::read_dir(root).with_context(|| format!("cannot watch {}", root.display()))?;
         if mail_folders(root).is_empty() {
             tracing::warn!("{} holds no Maildir yet: it has no `new` or `cur`", root.display());
@@ -69,20 +72,20 @@ impl Watcher {
         Ok(Self {
             root: root.to_owned(),
             archive: archive.to_owned(),
-            stamps: HashMap::default(),
+            folder_times: HashMap::default(),
             stored: HashSet::default(),
-            followed,
-            young: HashMap::default(),
+            lists,
+            growing: HashMap::default(),
         })
     }
 
-    /// Takes in the mail that is there, then all that comes. Never returns.
+    /// Stores the mail that is there, and then each new mail. Never returns.
     pub fn run(mut self) {
         loop {
             let files = self.new_files();
-            if let Err(error) = self.take_in(&files) {
+            if let Err(error) = self.store(&files) {
                 tracing::warn!("watch: {error:#}; trying again in {PAUSE_AFTER_FAILURE:?}");
-                self.stamps.clear();
+                self.folder_times.clear();
                 thread::sleep(PAUSE_AFTER_FAILURE);
             }
             thread::sleep(POLL);
@@ -91,13 +94,13 @@ impl Watcher {
 
     fn new_files(&mut self) -> Vec<PathBuf> {
         // Writing to a file does not change the time of its folder.
-        self.young.retain(|file, length| {
-            let (now, is_young) = size_of(file);
+        self.growing.retain(|file, length| {
+            let (now, is_recent) = length_and_recency(file);
             if now != *length {
-                self.stored.remove(&Delivery::of(file));
-                self.stamps.clear();
+                self.stored.remove(&FileId::of(file));
+                self.folder_times.clear();
             }
-            now == *length && is_young
+            now == *length && is_recent
         });
         let mut folders = mail_folders(&self.root);
         folders.retain(|folder| self.may_have_changed(folder));
@@ -105,7 +108,7 @@ impl Watcher {
             .iter()
             .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten())
             .map(|entry| entry.path())
-            .filter(|file| !self.stored.contains(&Delivery::of(file)) && file.is_file())
+            .filter(|file| !self.stored.contains(&FileId::of(file)) && file.is_file())
             .collect();
         // Maildir names start with the time, and neighbours in time compress well together.
         files.sort_unstable();
@@ -116,34 +119,35 @@ impl Watcher {
         let Ok(modified) = folder.metadata().and_then(|folder| folder.modified()) else {
             return true;
         };
-        let fresh = Stamp { modified, first_seen: Instant::now(), is_final: false };
-        let stamp = self.stamps.entry(folder.to_owned()).or_insert(fresh);
-        if stamp.modified != modified {
-            *stamp = fresh;
+        let fresh = FolderTime { modified, first_seen: Instant::now(), is_final: false };
+        let time = self.folder_times.entry(folder.to_owned()).or_insert(fresh);
+        if time.modified != modified {
+            *time = fresh;
         }
-        !std::mem::replace(&mut stamp.is_final, stamp.first_seen.elapsed() > CLOCK_TICK)
+        !std::mem::replace(&mut time.is_final, time.first_seen.elapsed() > CLOCK_TICK)
     }
 
-    fn take_in(&mut self, files: &[PathBuf]) -> Result<()> {
-        let (mut intake, mut taken) = (Intake::new(&self.archive), Vec::new());
-        let mut left = BTreeMap::<&str, usize>::new();
+    fn store(&mut self, files: &[PathBuf]) -> Result<()> {
+        let (mut intake, mut done) = (Intake::new(&self.archive), Vec::new());
+        let mut skipped = BTreeMap::<&str, usize>::new();
         for input in walk::walk(files) {
-            let (length, is_young) = size_of(&input.path);
-            self.young.extend(is_young.then(|| (input.path.clone(), length)));
-            // The folder's name is no sign that a mail in it was posted, so it is added afterwards.
+            let (length, is_recent) = length_and_recency(&input.path);
+            self.growing.extend(is_recent.then(|| (input.path.clone(), length)));
+            // A folder that is named after a list does not prove that its mail was posted there, so
+            // the list is filled in only after the check for private mail.
             let mails = match input.open() {
                 Ok(file) => split::split(file, None),
                 // A mail client moved it, and it will be found under its new name.
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) => Box::new([Err(InputError::Io(error))].into_iter()),
             };
-            let mut is_settled = true;
+            let mut was_read = true;
             for mail in mails {
                 match mail {
                     Ok(mail) => {
                         let draft = input.is_draft().then_some(Private::Draft);
-                        match draft.or_else(|| Private::of_live(&mail, &self.followed)) {
-                            Some(private) => *left.entry(private.into()).or_default() += 1,
+                        match draft.or_else(|| Private::of_live(&mail, &self.lists)) {
+                            Some(private) => *skipped.entry(private.into()).or_default() += 1,
                             None => {
                                 let list = mail.list.or_else(|| input.list.clone());
                                 intake.push(RawItem { list, ..mail })?;
@@ -152,19 +156,19 @@ impl Watcher {
                     }
                     Err(InputError::Empty) => {}
                     Err(error) => {
-                        is_settled &= !matches!(error, InputError::Io(_));
+                        was_read &= !matches!(error, InputError::Io(_));
                         tracing::warn!("watch: {}: {error}", text::inert(&input.name()));
                     }
                 }
             }
-            taken.extend(is_settled.then(|| Delivery::of(&input.path)));
+            done.extend(was_read.then(|| FileId::of(&input.path)));
         }
-        if taken.is_empty() {
+        if done.is_empty() {
             return Ok(());
         }
         let new = intake.finish()?.new;
-        self.stored.extend(taken);
-        for (why, count) in left {
+        self.stored.extend(done);
+        for (why, count) in skipped {
             tracing::info!("watch: {} skipped ({why})", text::counted(count, "mail"));
         }
         if new > 0 {
@@ -174,8 +178,8 @@ impl Watcher {
     }
 }
 
-/// A file's length, and whether it was written lately. One that is gone has neither.
-fn size_of(file: &Path) -> (u64, bool) {
+/// A file's length, and whether it was modified within [`LONGEST_WRITE`].
+fn length_and_recency(file: &Path) -> (u64, bool) {
     file.metadata().map_or((0, false), |file| {
         let age = file.modified().ok().and_then(|time| time.elapsed().ok());
         (file.len(), age.is_none_or(|age| age < LONGEST_WRITE))

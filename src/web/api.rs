@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::extract::{Query as Parameters, State};
+use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 use utoipa::{OpenApi, ToSchema};
 
-use super::asked::{self, Given, Search};
+use super::params::{self, Params, Search};
 use super::{App, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
 use crate::limits;
@@ -20,7 +20,7 @@ use crate::query::Facet;
 use crate::search::{FacetValue, Hit};
 use crate::triage::patch::{InterdiffJson, PatchJson};
 
-/// How many records of a change come with their text.
+/// A change with more records is refused, since each would come with its text.
 const MOST_RECORDS: usize = 5000;
 
 #[derive(OpenApi)]
@@ -67,7 +67,7 @@ pub(super) struct Problem {
     suggestion: Option<String>,
 }
 
-/// `<` is escaped, so that a response stays text even where it is pasted into a page.
+/// Makes a JSON response. `<` is escaped, so that the JSON stays text if it is pasted into a page.
 pub(super) fn respond(value: &impl Serialize) -> Response {
     (
         [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")],
@@ -76,6 +76,7 @@ pub(super) fn respond(value: &impl Serialize) -> Response {
         .into_response()
 }
 
+/// Runs `work` on the archive, and responds with its result or its error as JSON.
 pub(super) async fn answer<T: Serialize>(
     app: &Arc<App>,
     work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
@@ -84,8 +85,7 @@ pub(super) async fn answer<T: Serialize>(
 }
 
 pub(super) fn refuse(error: Error) -> Response {
-    let suggestion = if let Error::Query(fault) = &error { fault.corrected() } else { None };
-    let body = respond(&Problem { error: error.message(), suggestion });
+    let body = respond(&Problem { error: error.message(), suggestion: error.corrected_query() });
     error.with_body(body)
 }
 
@@ -100,24 +100,18 @@ pub(super) fn refuse(error: Error) -> Response {
     (status = 200, body = Results, description = "One page of results"),
     (status = 400, body = Problem, description = "A faulty query or parameter"),
 ))]
-pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        let search = Search::new(&given)?;
+        let search = Search::new(&params)?;
         let matches = view.find(&search.query, search.grouping)?;
-        let (hits, next) = asked::hits(&matches, search.page())?;
+        let (hits, next) = params::hits(&matches, search.page())?;
         let found = |hit: &Hit| {
             let snippet = || view.search().snippet(hit, &search.query, privacy::passage);
             let snippet = search.query.has_words().then(snippet).transpose()?.flatten();
             anyhow::Ok(if search.is_of_records() {
-                Found::Record(Box::new(
-                    json::Record::new(
-                        hit.record(),
-                        &privacy::body(view, hit.record())?,
-                        &hit.change.id,
-                    )
-                    .with_snippet(snippet)
-                    .without_address(),
-                ))
+                let body = privacy::body(view, hit.record())?;
+                let record = json::Record::new(hit.record(), &body, &hit.change.id);
+                Found::Record(Box::new(record.with_snippet(snippet).without_address()))
             } else {
                 Found::Change(Box::new(json::Change::new(&hit.change).with_snippet(snippet)))
             })
@@ -125,26 +119,16 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
         let results = hits.par_iter().map(found).collect::<anyhow::Result<_>>()?;
         let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet != Facet::Day));
         let counted = matches.facets(&wanted, search.query.directory(), facets::MOST_VALUES)?;
-        let public = |facet: Facet| {
-            (
-                facet.name(),
-                counted
-                    .of(facet)
-                    .iter()
-                    .filter(|found| facet.is_public(&found.value))
-                    .cloned()
-                    .collect(),
-            )
+        let values = |&facet: &Facet| {
+            let public = counted.of(facet).iter().filter(|found| facet.is_public(&found.value));
+            (facet.name(), public.cloned().collect())
         };
-        let facets = wanted.iter().copied().map(public).collect();
+        let size = |&facet: &Facet| (facet.name(), counted.variety(facet));
         Ok(Results {
             total: counted.total,
             results,
-            facets,
-            facet_sizes: wanted
-                .iter()
-                .map(|&facet| (facet.name(), counted.variety(facet)))
-                .collect(),
+            facets: wanted.iter().map(values).collect(),
+            facet_sizes: wanted.iter().map(size).collect(),
             next: next.map(|next| next.to_string()),
             warnings: Some(view.search().caveats(&search.query)?).filter(|all| !all.is_empty()),
         })
@@ -160,17 +144,17 @@ pub(super) async fn search(State(app): State<Arc<App>>, Parameters(given): Given
     (status = 400, body = Problem, description = "A faulty request, or a name of several changes"),
     (status = 404, body = Problem, description = "No such change"),
 ))]
-pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn change(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        let change = super::patch::change(view, asked::required(&given, "ref")?)?;
+        let change = super::patch::change(view, params::required(&params, "ref")?)?;
         if change.records.len() > MOST_RECORDS {
             return Err(Error::BadRequest(format!(
                 "This change is over the limit of {MOST_RECORDS} records. Page through them with search."
             )));
         }
-        let spreads = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::spread);
+        let failures = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::occurrences);
         let body = |record: &_| privacy::body(view, record);
-        Ok(json::Change::whole(&change, view.linked_facts(&change)?, spreads, body)?.without_addresses())
+        Ok(json::Change::whole(&change, view.linked_facts(&change)?, failures, body)?.without_addresses())
     })
     .await
 }
@@ -185,10 +169,10 @@ pub(super) async fn change(State(app): State<Arc<App>>, Parameters(given): Given
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change, push or diff"),
 ))]
-pub(super) async fn patch(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn patch(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        let series = super::patch::series(view, asked::required(&given, "ref")?, &given)?;
-        Ok(PatchJson::new(&series, super::patch::allows_doubts(&given)))
+        let series = super::patch::series(view, params::required(&params, "ref")?, &params)?;
+        Ok(PatchJson::new(&series, params::flag(&params, "allow_doubts")))
     })
     .await
 }
@@ -202,15 +186,12 @@ pub(super) async fn patch(State(app): State<Arc<App>>, Parameters(given): Given)
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change or push"),
 ))]
-pub(super) async fn interdiff(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn interdiff(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        let pushes = asked::parsed(&given, "pushes", "two numbers, as in 1..3")?;
-        let change = super::patch::change(view, asked::required(&given, "ref")?)?;
-        Ok(InterdiffJson::new(super::interdiff::compare(
-            view,
-            &change,
-            pushes.unwrap_or_default(),
-        )?))
+        let pushes = params::parsed(&params, "pushes", "two numbers, as in 1..3")?;
+        let change = super::patch::change(view, params::required(&params, "ref")?)?;
+        let interdiff = super::interdiff::compare(view, &change, pushes.unwrap_or_default())?;
+        Ok(InterdiffJson::new(interdiff))
     })
     .await
 }
@@ -222,17 +203,12 @@ pub(super) async fn interdiff(State(app): State<Arc<App>>, Parameters(given): Gi
     (status = 200, body = Failures, description = "The failures"),
     (status = 400, body = Problem, description = "A faulty query or parameter"),
 ))]
-pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn failures(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        let search = Search::new(&given)?;
-        let (spreads, total) = view.failures(&search.query, search.limit, 20)?;
-        Ok(Failures {
-            total,
-            results: spreads
-                .into_iter()
-                .map(|spread| json::FailureSpread::new(&privacy::spread(spread)))
-                .collect(),
-        })
+        let search = Search::new(&params)?;
+        let (failures, total) = view.failures(&search.query, search.limit, 20)?;
+        let masked = failures.into_iter().map(privacy::occurrences);
+        Ok(Failures { total, results: masked.map(|it| json::FailureSpread::new(&it)).collect() })
     })
     .await
 }
@@ -241,9 +217,9 @@ pub(super) async fn failures(State(app): State<Arc<App>>, Parameters(given): Giv
 #[utoipa::path(get, path = "/api/v1/complete", params(
     ("term" = Option<String>, Query, description = "One term, as far as it has been typed"),
 ), responses((status = 200, body = Vec<String>, description = "Whole terms, the most useful first")))]
-pub(super) async fn complete(State(app): State<Arc<App>>, Parameters(given): Given) -> Response {
+pub(super) async fn complete(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
-        Ok(view.search().completions(given.get("term").map_or("", String::as_str), 12)?)
+        Ok(view.search().completions(params.get("term").map_or("", String::as_str), 12)?)
     })
     .await
 }

@@ -1,16 +1,18 @@
-//! What all requests share.
+//! The state that all requests share, and [`App::read`], through which a handler reads the archive.
+
+use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
-use std::sync::{Arc, Mutex};
+use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Result;
-use super::background::Background;
-use super::crowd::Crowd;
 use super::error::Error;
 use super::frame::Frame;
-use super::lanes::Lanes;
-use super::metrics::Metrics;
+use super::server::background::Background;
+use super::server::coalescer::Coalescer;
+use super::server::metrics::Metrics;
+use super::server::scheduler::Scheduler;
 use crate::archive::{Archive, ListStatus, View};
 use crate::index::Progress;
 use crate::limits;
@@ -18,21 +20,21 @@ use crate::once::lock;
 use crate::settings::Settings;
 
 pub struct App {
-    /// `/healthz` fails once one of its threads has ended.
+    /// `/healthz` fails once one of these threads has ended.
     pub background: Background,
     pub(super) archive: Archive,
     pub(super) settings: Settings,
     pub(super) metrics: Metrics,
-    pub(super) crowd: Crowd,
-    /// Shown on top of every page.
+    pub(super) coalescer: Coalescer,
+    /// A banner for the top of every page.
     notice: Option<&'static str>,
-    pub(super) lanes: Lanes,
-    /// Downloads take turns, so that however many there are, they hold one place in the lanes.
+    pub(super) scheduler: Scheduler,
+    /// Downloads take turns, so that together they use only one of the scheduler's slots.
     pub(super) downloading: tokio::sync::Mutex<()>,
     /// A permit for each KiB of large responses that clients have not yet read.
     unread: Arc<Semaphore>,
-    /// The state of the lists, and the commit that it was worked out for.
-    freshness: Mutex<Option<(Progress, Arc<[ListStatus]>)>>,
+    /// A cache of the lists' status, with the state of the index for which it is valid.
+    list_status: Mutex<Option<(Progress, Arc<[ListStatus]>)>>,
 }
 
 impl App {
@@ -42,32 +44,33 @@ impl App {
             archive,
             settings,
             metrics: Metrics::new(),
-            crowd: Crowd::default(),
+            coalescer: Coalescer::default(),
             notice,
-            lanes: Lanes::new(),
+            scheduler: Scheduler::new(),
             downloading: Default::default(),
             unread: Arc::new(Semaphore::new(limits::UNREAD_BYTES / 1024)),
-            freshness: Mutex::default(),
+            list_status: Mutex::default(),
         })
     }
 
-    /// Runs `work` on the archive, once it has a turn.
+    /// Runs `work` on a view of the archive, once the scheduler has a slot for it.
     pub(super) async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self, &View<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let app = Arc::clone(self);
-        self.lanes
+        self.scheduler
             .run(move |budget| app.archive.read(|view| work(&app, &view.within(budget))))
             .await
     }
 
-    /// Counts a large response against the limit until its client has read it or left.
-    pub(super) fn hold(&self, bytes: Bytes) -> Result<Bytes> {
+    /// Counts a large response against the memory limit until its client has read it or left. Fails
+    /// if the limit is reached.
+    pub(super) fn limit_memory(&self, bytes: Bytes) -> Result<Bytes> {
         const SMALL: usize = limits::MIB / 4;
         struct Held {
             bytes: Bytes,
-            _room: OwnedSemaphorePermit,
+            _permit: OwnedSemaphorePermit,
         }
         impl AsRef<[u8]> for Held {
             fn as_ref(&self) -> &[u8] {
@@ -78,21 +81,27 @@ impl App {
             return Ok(bytes);
         }
         let size = bytes.len().min(limits::UNREAD_BYTES) / 1024;
-        let room = Arc::clone(&self.unread).try_acquire_many_owned(size as u32);
-        Ok(Bytes::from_owner(Held { bytes, _room: room.map_err(|_| Error::Busy)? }))
+        let permit = Arc::clone(&self.unread).try_acquire_many_owned(size as u32);
+        Ok(Bytes::from_owner(Held { bytes, _permit: permit.map_err(|_| Error::Busy)? }))
     }
 
     pub(super) fn frame(&self, view: &View<'_>, title: &str) -> Result<Frame> {
         Ok(Frame { notice: self.notice, lists: self.lists(view)?, ..Frame::bare(title) })
     }
 
+    /// The date of the archive's latest mail, but no later than `now`, since mail can be misdated.
+    pub(super) fn latest_mail(&self, view: &View<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
+        let latest = self.lists(view)?.iter().filter_map(|list| list.last_date).max();
+        Ok(latest.map(|latest| latest.min(now)))
+    }
+
     pub(super) fn lists(&self, view: &View<'_>) -> Result<Arc<[ListStatus]>> {
-        let known = lock(&self.freshness).clone();
+        let known = lock(&self.list_status).clone();
         if let Some((_, lists)) = known.filter(|(progress, _)| *progress == view.index.progress) {
             return Ok(lists);
         }
         let lists = Arc::<[ListStatus]>::from(view.lists()?);
-        *lock(&self.freshness) = Some((view.index.progress, Arc::clone(&lists)));
+        *lock(&self.list_status) = Some((view.index.progress, Arc::clone(&lists)));
         Ok(lists)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 const CSS: &str = "text/css; charset=utf-8";
 
+/// The name, media type and content of each file.
 pub(super) const FILES: &[(&str, &str, &str)] = &[
     ("site.css", CSS, include_str!("../../static/site.css")),
     ("change.css", CSS, include_str!("../../static/change.css")),
@@ -13,7 +14,7 @@ pub(super) const FILES: &[(&str, &str, &str)] = &[
     ("icon.svg", "image/svg+xml", include_str!("../../static/icon.svg")),
 ];
 
-/// The URL changes with the content, so that a file can be cached for good.
+/// The URL of a file. It changes with the content, so that browsers can cache the file forever.
 pub(super) fn url(name: &str) -> String {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let all: String = FILES.iter().map(|(_, _, content)| *content).collect();

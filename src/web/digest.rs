@@ -1,4 +1,5 @@
-//! The digest page: of a day, a week, a longer span, or just what one subscriber's mail covered.
+//! The digest page. It covers a day, a week, a range of days or commits, or exactly what one
+//! subscriber's mail covered.
 
 use std::sync::Arc;
 
@@ -18,24 +19,25 @@ use crate::query::Query;
 use crate::subscription::Plan;
 use crate::text;
 
-/// A subscriber's mail may cover any length of time, but one page reads at most this many changes.
-/// That is some weeks of all lists.
+/// One page reads at most this many changes, which is some weeks of all lists. A subscriber's mail
+/// may cover more, and is then shown in parts.
 const MOST_CHANGES: usize = 10_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Given {
+pub(super) struct DigestParams {
     q: String,
     tz: String,
-    /// The page's form cannot put the day in the path.
+    /// The day, for the page's form, which cannot put it in the path.
     date: String,
     /// `OLD..NEW`, in place of days.
     range: String,
     week: Option<String>,
     all: Option<String>,
-    /// Asks for the day or week as a subscriber would have had it.
+    /// Asks for the day or week as a subscription's mail would have shown it.
     mailed: Option<String>,
-    /// A mail's window: two times in seconds, and two arrival numbers.
+    /// With `to`, `after` and `through`, what one mail covered: two times in seconds, and two
+    /// arrival numbers.
     from: Option<i64>,
     to: Option<i64>,
     after: Option<u32>,
@@ -50,77 +52,76 @@ pub(super) struct Given {
 #[template(path = "web/digest.html")]
 struct Page<'a> {
     frame: Frame,
-    given: &'a Given,
+    params: &'a DigestParams,
     day: String,
     fault: Option<String>,
     body: String,
     previous: Option<String>,
     next: Option<String>,
-    /// The next part of a mail's window that is too large for one page.
+    /// The URL of the next part, if a mail's window is too large for one page.
     rest: Option<String>,
 }
 
 pub(super) async fn page(
     State(app): State<Arc<App>>,
     day: Option<Path<String>>,
-    Parameters(given): Parameters<Given>,
+    Parameters(params): Parameters<DigestParams>,
 ) -> Result<(StatusCode, Html<String>)> {
-    let given = Given { date: day.map_or(given.date, |Path(day)| day), ..given };
+    let params = DigestParams { date: day.map_or(params.date, |Path(day)| day), ..params };
     app.read(move |app, view| {
         let now = Timestamp::now();
-        let asked =
-            given.query(now).and_then(|query| Ok((given.window(view, &query, now)?, query)));
-        let ((window, rest), query) = match asked {
+        let parsed =
+            params.query(now).and_then(|query| Ok((params.window(view, &query, now)?, query)));
+        let ((window, rest), query) = match parsed {
             Err(fault @ (Error::Query(_) | Error::BadRequest(_))) => {
-                return form_again(app.frame(view, "Digest")?, &given, &fault);
+                return form_with_error(app.frame(view, "Digest")?, &params, &fault);
             }
-            asked => asked?,
+            parsed => parsed?,
         };
-        let zone = given.zone()?;
-        let all = given.all.is_some();
-        let digest = editor(app, view)?.digest(&Request {
-            query: &query,
-            typed: &given.q,
-            window: &window,
-            all,
-        })?;
+        let zone = params.zone()?;
+        let all = params.all.is_some();
+        let request = Request { query: &query, typed: &params.q, window: &window, all };
+        let digest = editor(app, view)?.digest(&request)?;
         let [previous, next] = digest::neighbours(view, &query, &window)?.map(|day| {
-            let window = Window::days(day?, given.length(), zone.clone(), now).ok()?;
-            Some(window.route(&given.q, false))
+            let window = Window::days(day?, params.length(), zone.clone(), now).ok()?;
+            Some(window.route(&params.q, false))
         });
         let page = Page {
             frame: app.frame(view, &format!("Digest of {}", digest.title))?,
-            given: &given,
+            params: &params,
             day: window.last_day().to_string(),
             fault: None,
             body: digest.to_html_fragment()?,
             previous,
             next,
-            rest: rest
-                .map(|start| format!("{}&part={}", window.route(&given.q, all), start.as_second())),
+            rest: rest.map(|start| {
+                format!("{}&part={}", window.route(&params.q, all), start.as_second())
+            }),
         };
         Ok((StatusCode::OK, Html(page.render()?)))
     })
     .await
 }
 
-/// The form as it was filled in, with what is wrong with it.
-fn form_again(frame: Frame, given: &Given, error: &Error) -> Result<(StatusCode, Html<String>)> {
-    let meant = if let Error::Query(fault) = error { fault.corrected() } else { None };
-    let advice = meant.map(|query| format!("; did you mean {query} ?")).unwrap_or_default();
-    let (day, fault) = (given.date.clone(), Some(error.message() + &advice));
+/// Shows the form as it was filled in, with the error.
+fn form_with_error(
+    frame: Frame,
+    params: &DigestParams,
+    error: &Error,
+) -> Result<(StatusCode, Html<String>)> {
+    let advice = error.corrected_query().map(|query| format!("; did you mean {query} ?"));
+    let (day, fault) = (params.date.clone(), Some(error.message() + &advice.unwrap_or_default()));
     let (body, previous, next, rest) = Default::default();
-    let page = Page { frame, given, day, fault, body, previous, next, rest };
+    let page = Page { frame, params, day, fault, body, previous, next, rest };
     Ok((StatusCode::BAD_REQUEST, Html(page.render()?)))
 }
 
-/// An editor whose links are relative, so that they work under whatever name the reader knows the
-/// site.
+/// Makes a digest editor whose links are relative, so that they work under any host name.
 pub(super) fn editor<'a>(app: &App, view: &'a View<'a>) -> Result<Editor<'a>> {
     Ok(Editor::new(view, Some("")).knowing(app.lists(view)?))
 }
 
-impl Given {
+impl DigestParams {
     fn zone(&self) -> Result<TimeZone> {
         digest::parse_zone(&self.tz).map_err(Error::BadRequest)
     }
@@ -135,7 +136,7 @@ impl Given {
         Ok(if is_mailed { Plan::read(&self.q, &now) } else { Query::parse(&self.q, &now) }?)
     }
 
-    /// The window that is asked for, with the start of its next part if it has one.
+    /// The window that the URL asks for, with the start of its next part if it has one.
     fn window(
         &self,
         view: &View<'_>,
@@ -151,9 +152,9 @@ impl Given {
             .filter(|&(from, to)| from <= to)
             .ok_or_else(|| Error::BadRequest("This link names no period.".to_owned()))?;
         let after = self.after.map(u64::from);
-        let whole = Window::arrivals(from..to, after, through.into(), self.zone()?);
-        let whole = whole.dated_from(time(self.since)).bounded();
-        Ok(whole.part(view, query, time(self.part), MOST_CHANGES)?)
+        let window = Window::arrivals(from..to, after, through.into(), self.zone()?);
+        let window = window.dated_from(time(self.since)).bounded();
+        Ok(window.part(view, query, time(self.part), MOST_CHANGES)?)
     }
 
     fn days(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {

@@ -1,4 +1,5 @@
-//! A change's records in order, with inline comments gathered under their hunks.
+//! The discussion on a change's page: its records in order, with inline comments grouped by the
+//! hunk that they are about.
 
 use askama::Template;
 use foldhash::HashMap;
@@ -16,7 +17,7 @@ use crate::record::{Body, Kind, PathChange, Record};
 use crate::text;
 
 const HUNK_LINES: usize = 8;
-/// How much of one text or attachment is shown. The rest is a link away.
+/// How much of one text, and of one attachment, is shown. A link leads to the rest.
 const TEXT_BYTES: usize = 60_000;
 const FOLDED_BYTES: usize = 12_000;
 const MOST_PASSAGES: usize = 200;
@@ -28,9 +29,9 @@ const MOST_ATTACHMENTS: usize = 20;
 pub(super) struct Entry<'a> {
     /// The code that inline comments are about.
     pub hunk: String,
-    /// At least one.
+    /// Never empty.
     pub posts: Vec<Post<'a>>,
-    /// Its place in the diff on the same page.
+    /// The HTML id of these comments in the diff on the same page.
     pub in_diff: Option<String>,
 }
 
@@ -39,25 +40,25 @@ pub(super) struct Post<'a> {
     pub url: String,
     pub when: String,
     action: String,
-    /// Each with its words.
+    /// The label and URL of each link in the byline.
     links: Vec<(&'static str, String)>,
-    pub words: Words,
-    /// How an inline comment starts.
+    pub text: RecordText,
+    /// The first words of an inline comment.
     pub opening: Option<String>,
 }
 
 /// A record's text, with long quotes and logs folded.
 #[derive(Template)]
-#[template(path = "web/words.html")]
-pub(super) struct Words {
+#[template(path = "web/record_text.html")]
+pub(super) struct RecordText {
     blocks: Vec<Block>,
 }
 
 struct Block {
-    /// The line that stands for it while it is folded.
+    /// If the block is folded, the summary line that is shown for it.
     fold: Option<String>,
     html: SafeHtml,
-    /// Where the rest is, if it is cut short.
+    /// If the block is cut short, the URL of the full text.
     rest: Option<String>,
 }
 
@@ -75,7 +76,7 @@ impl<'a> Entry<'a> {
     }
 
     fn is_card(&self) -> bool {
-        self.is_inline() || self.first().is_talk() && !self.posts[0].words.is_empty()
+        self.is_inline() || self.first().is_talk() && !self.posts[0].text.is_empty()
     }
 
     fn code(&self) -> Hunks {
@@ -113,29 +114,29 @@ impl<'a> Post<'a> {
             ),
         ];
         let is_description = change.description().is_some_and(|it| it.id == record.id);
-        let words = match record.kind {
-            _ if is_description => Words { blocks: Vec::new() },
-            Kind::Commit => Words::folded(view, record, "Commit message", &body.text),
-            _ => Words::new(view, record, body),
+        let text = match record.kind {
+            _ if is_description => RecordText { blocks: Vec::new() },
+            Kind::Commit => RecordText::folded(view, record, "Commit message", &body.text),
+            _ => RecordText::new(view, record, body),
         };
         Self {
             record,
             url: link::record(change, record),
             when: wording::when(record, body),
             action,
-            links: links.into_iter().filter_map(|(words, url)| Some((words, url?))).collect(),
-            words,
+            links: links.into_iter().filter_map(|(label, url)| Some((label, url?))).collect(),
+            text,
             opening: is_inline.then(|| quotation::opening(&body.text)).flatten(),
         }
     }
 
-    /// None for a bot, and for a sender without a name.
+    /// The URL of the author's page. None for a bot, and for a sender without a name.
     pub fn person_url(&self) -> Option<String> {
         let label = self.record.actor.label();
         (!self.record.is_generated() && !label.is_empty()).then(|| link::person(label))
     }
 
-    fn tone(&self) -> &'static str {
+    fn class(&self) -> &'static str {
         match &self.record.bot {
             Some(bot) if bot.has_failed() => "minus",
             _ if self.record.approves() => "plus",
@@ -153,9 +154,9 @@ pub(super) fn entries<'a>(
     let pushes = change.pushes().into_iter().map(|push| (&*push.record.id, push.number));
     let pushes = HashMap::from_iter(pushes);
     let read = |&record: &&'a Record| {
-        // Only Phabricator's updates have words of their own.
-        let is_silent = record.is_routine() || record.is_pr_push() || record.kind == Kind::Ref;
-        let body = if is_silent { Body::default() } else { privacy::body(view, record)? };
+        // These records have no text worth reading. Of pushes, only Phabricator's updates have any.
+        let has_no_text = record.is_routine() || record.is_pr_push() || record.kind == Kind::Ref;
+        let body = if has_no_text { Body::default() } else { privacy::body(view, record)? };
         Ok((Post::new(view, change, record, &body, pushes.get(&*record.id).copied()), body.hunk))
     };
     let mut entries: Vec<Entry<'a>> = Vec::new();
@@ -174,23 +175,25 @@ pub(super) fn entries<'a>(
     Ok(entries)
 }
 
-impl Words {
+impl RecordText {
     pub fn new(view: &View<'_>, record: &Record, body: &Body) -> Self {
-        let writer = Writer { view, record };
+        let renderer = Renderer { view, record };
         let folded = |summary: &str| Some(summary.to_owned());
         let mut blocks = match record.bot.as_deref() {
             _ if body.text.is_empty() => Vec::new(),
-            None if record.kind == Kind::Run => vec![writer.plain(folded("Workflow"), &body.text)],
-            None if record.kind == Kind::Commit => vec![writer.plain(None, &body.text)],
-            None if record.kind == Kind::Message => writer.mail(&body.text),
-            None => vec![writer.markdown(None, &body.text)],
+            None if record.kind == Kind::Run => {
+                vec![renderer.plain(folded("Workflow"), &body.text)]
+            }
+            None if record.kind == Kind::Commit => vec![renderer.plain(None, &body.text)],
+            None if record.kind == Kind::Message => renderer.mail(&body.text),
+            None => vec![renderer.markdown(None, &body.text)],
             Some(bot) => match bot.tool {
-                Tool::Summary | Tool::Command => vec![writer.markdown(None, &body.text)],
+                Tool::Summary | Tool::Command => vec![renderer.markdown(None, &body.text)],
                 // The page's list of failures has their logs.
                 Tool::Premerge | Tool::Buildbot => Vec::new(),
-                _ if bot.has_failed() => vec![writer.markdown(folded("Report"), &body.text)],
+                _ if bot.has_failed() => vec![renderer.markdown(folded("Report"), &body.text)],
                 Tool::Format | Tool::Lint => Vec::new(),
-                _ => vec![writer.markdown(folded("Generated text"), &body.text)],
+                _ => vec![renderer.markdown(folded("Generated text"), &body.text)],
             },
         };
         blocks.extend(body.attachments.iter().take(MOST_ATTACHMENTS).map(|attachment| {
@@ -198,7 +201,7 @@ impl Words {
             let is_whole = (1..=FOLDED_BYTES).contains(&attachment.text.len());
             Block {
                 rest: (!is_whole).then(|| link::raw(record)),
-                ..writer.plain(Some(format!("Attached: {}", attachment.name)), &text)
+                ..renderer.plain(Some(format!("Attached: {}", attachment.name)), &text)
             }
         }));
         Self { blocks }
@@ -207,7 +210,7 @@ impl Words {
     fn folded(view: &View<'_>, record: &Record, summary: &str, text: &str) -> Self {
         let message = format!("{}\n\n{text}", record.title);
         Self {
-            blocks: vec![Writer { view, record }.plain(Some(summary.to_owned()), message.trim())],
+            blocks: vec![Renderer { view, record }.plain(Some(summary.to_owned()), message.trim())],
         }
     }
 
@@ -216,13 +219,13 @@ impl Words {
     }
 }
 
-/// Makes blocks of one record's text.
-struct Writer<'a> {
+/// Renders pieces of one record's text as blocks, with its references linked.
+struct Renderer<'a> {
     view: &'a View<'a>,
     record: &'a Record,
 }
 
-impl Writer<'_> {
+impl Renderer<'_> {
     fn block(
         &self,
         render: fn(&str, markdown::Links<'_>) -> SafeHtml,
@@ -246,12 +249,12 @@ impl Writer<'_> {
         self.block(if is_github { markdown::comment } else { markdown::remarkup }, fold, text)
     }
 
-    /// Mail has no syntax but its quote marks.
+    /// Renders a mail as plain text, with its long quotes folded.
     fn mail(&self, text: &str) -> Vec<Block> {
         let passages = quote::passages(text);
         let block = |passage: &Passage<'_>| match *passage {
             Passage::New(text) => self.plain(None, text),
-            Passage::Quoted(text) => self.plain(markdown::fold_of(text), text),
+            Passage::Quoted(text) => self.plain(markdown::fold_summary(text), text),
         };
         let mut blocks = Vec::from_iter(passages.iter().take(MOST_PASSAGES).map(block));
         if let Some(last) = blocks.last_mut().filter(|_| passages.len() > MOST_PASSAGES) {

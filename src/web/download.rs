@@ -1,37 +1,35 @@
-//! Mail as an mbox. It is read as the client takes it, so a slow one holds no thread and little memory.
+//! Streams the mail of a search or a change as an mbox. Each chunk is read only when the client
+//! wants it, so a slow client holds no thread and little memory.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{Query as Parameters, State};
+use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use tokio::time::sleep;
 
-use super::asked::{self, Given, Search};
 use super::error::Error;
+use super::params::{self, Params, Search};
 use super::{App, Result};
 use crate::archive;
 use crate::limits::{self, MIB};
 use crate::search::Refusal;
 use crate::text;
 
-const PIECE_BYTES: usize = MIB / 8;
-/// How long a download waits for room, if the server has none.
+const CHUNK_BYTES: usize = MIB / 8;
+/// How long a download waits before it tries again, if the server is busy.
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// All the results, or with `limit` one page of them.
-pub(super) async fn results(
-    State(app): State<Arc<App>>,
-    Parameters(given): Given,
-) -> Result<Response> {
+/// `/search.mbox`: the mail of all results, or with `limit` of one page of them.
+pub(super) async fn results(State(app): State<Arc<App>>, params: Params) -> Result<Response> {
     let owner = Arc::clone(&app);
     app.read(move |_, view| {
-        let (search, most) = (Search::new(&given)?, limits::DOWNLOADED_RESULTS);
+        let (search, most) = (Search::new(&params)?, limits::DOWNLOADED_RESULTS);
         let matches = view.find(&search.query, search.grouping)?;
-        let is_paged = asked::required(&given, "limit").is_ok();
+        let is_paged = params::value(&params, "limit").is_some();
         if !is_paged && matches.count()? > most {
             return Err(Error::BadRequest(format!(
                 "That is over the limit of {} results in one download. Narrow the query with date:, \
@@ -56,16 +54,15 @@ pub(super) async fn results(
     .await
 }
 
-/// `copies` are arrival numbers.
+/// Streams the stored mail with the arrival numbers `copies`. `name` goes into the file's name.
 pub(super) fn mbox(app: Arc<App>, copies: Vec<u64>, name: &str) -> Response {
     let start = (app, Arc::<[u64]>::from(copies), 0);
-    let pieces = futures_util::stream::try_unfold(start, async |(app, copies, done)| {
+    let chunks = futures_util::stream::try_unfold(start, async |(app, copies, done)| {
         while done < copies.len() {
-            match next_piece(&app, Arc::clone(&copies), done).await {
-                Ok((piece, done)) => return Ok(Some((piece, (app, copies, done)))),
+            match next_chunk(&app, Arc::clone(&copies), done).await {
+                Ok((chunk, done)) => return Ok(Some((chunk, (app, copies, done)))),
                 Err(Error::Busy | Error::Refused(Refusal::Crowded)) => sleep(PAUSE).await,
-                // The response then ends without its last chunk, which tells the client that it is
-                // cut short.
+                // The response then lacks its last chunk, so the client sees that it is cut short.
                 Err(error) => {
                     tracing::error!("error: a download is cut short: {error:?}");
                     return Err(io::Error::other(error.message()));
@@ -79,19 +76,19 @@ pub(super) fn mbox(app: Arc<App>, copies: Vec<u64>, name: &str) -> Response {
         (header::CONTENT_TYPE, "application/mbox".to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"listlens-{name}.mbox\"")),
     ];
-    (headers, Body::from_stream(futures_util::StreamExt::fuse(pieces))).into_response()
+    (headers, Body::from_stream(futures_util::StreamExt::fuse(chunks))).into_response()
 }
 
-/// The mail that follows the first `done` of `copies`, and how many are done after it.
-async fn next_piece(app: &Arc<App>, copies: Arc<[u64]>, mut done: usize) -> Result<(Bytes, usize)> {
+/// Reads the next chunk, which starts at `copies[done]`. Returns it with the new value of `done`.
+async fn next_chunk(app: &Arc<App>, copies: Arc<[u64]>, mut done: usize) -> Result<(Bytes, usize)> {
     let _turn = app.downloading.lock().await;
     app.read(move |app, view| {
-        let mut piece = Vec::new();
-        while piece.len() < PIECE_BYTES && done < copies.len() {
-            view.write_copy(copies[done], &mut piece)?;
+        let mut chunk = Vec::new();
+        while chunk.len() < CHUNK_BYTES && done < copies.len() {
+            view.write_copy(copies[done], &mut chunk)?;
             done += 1;
         }
-        Ok((app.hold(piece.into())?, done))
+        Ok((app.limit_memory(chunk.into())?, done))
     })
     .await
 }

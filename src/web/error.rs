@@ -19,7 +19,7 @@ pub(super) enum Error {
     BadRequest(String),
     NotFound {
         message: String,
-        /// What was asked for, as a query to try instead.
+        /// A query to offer on the error page, or empty.
         query: String,
     },
     Busy,
@@ -30,11 +30,12 @@ pub(super) enum Error {
 }
 
 impl Error {
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::NotFound { message: message.into(), query: String::new() }
+    }
+
     pub fn no_page() -> Self {
-        Self::NotFound {
-            message: "There is no page at this address.".to_owned(),
-            query: String::new(),
-        }
+        Self::not_found("There is no page at this address.")
     }
 
     fn status(&self) -> StatusCode {
@@ -46,7 +47,7 @@ impl Error {
         }
     }
 
-    /// The cause of an internal error goes to the log, not to the client.
+    /// The message for the client. The cause of an internal error goes only to the log.
     pub fn message(&self) -> String {
         String::from(match self {
             Self::Refused(refusal) => return refusal.to_string(),
@@ -61,6 +62,12 @@ impl Error {
         })
     }
 
+    /// The query with its fault corrected, if the error is in a query and has an obvious fix.
+    pub fn corrected_query(&self) -> Option<String> {
+        if let Self::Query(fault) = self { fault.corrected() } else { None }
+    }
+
+    /// Makes a response with this error's status and the given body, and logs an internal error.
     pub fn with_body(self, body: impl IntoResponse) -> Response {
         let mut response = (self.status(), body).into_response();
         if self.status() == StatusCode::SERVICE_UNAVAILABLE {
@@ -79,35 +86,31 @@ impl Error {
 struct Page<'a> {
     frame: Frame,
     message: &'a str,
+    /// A faulty query in three pieces: before the fault, the fault, and after it.
     pieces: Option<[&'a str; 3]>,
-    /// Words, a query, and its URL.
+    /// A query to try instead: the words that introduce it, the query, and its URL.
     instead: Option<(&'static str, String, String)>,
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let (title, pieces, instead) = match &self {
-            Self::Query(error) => (
-                "This query cannot be read",
-                Some(error.pieces()),
-                error.corrected().map(|query| ("Did you mean", query)),
-            ),
-            Self::BadRequest(_) | Self::Refused(_) => {
-                ("This request cannot be answered", None, None)
-            }
-            Self::NotFound { query, .. } => (
-                "Not found",
-                None,
-                (!query.is_empty()).then(|| ("Look for mentions of", query.clone())),
-            ),
-            Self::Busy | Self::Rebuilding => ("Busy", None, None),
-            Self::Damaged(_) | Self::Internal(_) => ("Server error", None, None),
+        let title = match &self {
+            Self::Query(_) => "This query cannot be read",
+            Self::BadRequest(_) | Self::Refused(_) => "This request cannot be answered",
+            Self::NotFound { .. } => "Not found",
+            Self::Busy | Self::Rebuilding => "Busy",
+            Self::Damaged(_) | Self::Internal(_) => "Server error",
         };
+        let instead = match &self {
+            Self::NotFound { query, .. } if !query.is_empty() => {
+                Some(("Look for mentions of", query.clone()))
+            }
+            _ => self.corrected_query().map(|query| ("Did you mean", query)),
+        };
+        let pieces = if let Self::Query(error) = &self { Some(error.pieces()) } else { None };
+        let query = pieces.map(|pieces| pieces.concat()).unwrap_or_default();
         let page = Page {
-            frame: Frame {
-                query: pieces.map(|pieces| pieces.concat()).unwrap_or_default(),
-                ..Frame::bare(title)
-            },
+            frame: Frame { query, ..Frame::bare(title) },
             message: &self.message(),
             pieces: pieces.filter(|pieces| !pieces[1].is_empty()),
             instead: instead.map(|(words, query)| (words, query.clone(), link::search(&query))),
@@ -130,7 +133,7 @@ impl From<anyhow::Error> for Error {
         } else if error.is::<Unavailable>() {
             let mut message = format!("{error}.");
             message.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-            Self::NotFound { message, query: String::new() }
+            Self::not_found(message)
         } else if error.is::<Rebuilding>() {
             Self::Rebuilding
         } else if error.is::<Damaged>() {

@@ -1,11 +1,12 @@
-//! The facets beside the results, as links that add a term to the query or take it out.
+//! The facets beside the search results. Each value is a link that adds or removes a query term.
 
-use super::asked::Search;
+use super::filtered::Search;
 use crate::query::{self, Facet};
 use crate::search::{FacetValue, Facets, Matches};
 use crate::text;
 
 pub(super) const MOST_VALUES: usize = 25;
+/// How many values of a facet are shown before the fold.
 const UNFOLDED: usize = 5;
 
 const HEADINGS: [(Facet, &str); 14] = [
@@ -25,14 +26,15 @@ const HEADINGS: [(Facet, &str); 14] = [
     (Facet::Month, "Month"),
 ];
 
+/// One facet with its values.
 pub(super) struct Group {
     pub name: &'static str,
     pub heading: &'static str,
-    /// The directories above those listed, each with its URL.
+    /// For the directory facet, a breadcrumb trail: the name and URL of each parent directory.
     pub trail: Vec<(String, String)>,
     pub first: Vec<Choice>,
     pub more: Vec<Choice>,
-    /// What to say if there are values that it does not list.
+    /// A remark for when the facet has more values than are listed.
     pub rest: Option<String>,
 }
 
@@ -44,7 +46,7 @@ pub(super) struct Choice {
     pub is_active: bool,
 }
 
-/// What the page shows of `matches`.
+/// Counts the values of the facets that the page shows.
 pub(super) fn count(matches: &Matches<'_>, search: &Search) -> anyhow::Result<Facets> {
     let wanted = HEADINGS.map(|(facet, _)| facet);
     matches.descend(matches.facets(&wanted, search.query.directory(), MOST_VALUES)?, MOST_VALUES)
@@ -52,20 +54,21 @@ pub(super) fn count(matches: &Matches<'_>, search: &Search) -> anyhow::Result<Fa
 
 pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
     let terms = query::top_level_terms(&search.text);
-    let (asked, directory) = (search.query.directory(), &*facets.directory);
-    // Going up or down replaces the term for a directory on the way, and keeps any other.
-    let is_on_the_way = text::strip_prefix_any_case(directory, asked)
-        .is_some_and(|below| !asked.is_empty() && (below.is_empty() || below.starts_with('/')));
+    let (filtered, directory) = (search.query.directory(), &*facets.directory);
+    // A link to a parent or child directory replaces the query's `path:` term if that names the
+    // listed directory or one of its parents. Any other `path:` term is kept.
+    let is_within_filter = text::strip_prefix_any_case(directory, filtered)
+        .is_some_and(|below| !filtered.is_empty() && (below.is_empty() || below.starts_with('/')));
     let is_directory = |term: &str| {
-        is_on_the_way
-            && term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(asked))
+        is_within_filter
+            && term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(filtered))
     };
     let group = |&(facet, heading): &(Facet, &'static str)| {
         let choice = |found: &FacetValue| {
             let term = facet.term(&found.value);
-            let is_active = terms.iter().any(|given| given.eq_ignore_ascii_case(&term));
+            let is_active = terms.iter().any(|typed| typed.eq_ignore_ascii_case(&term));
             let url = match facet {
-                _ if is_active => search.refined(|given| given.eq_ignore_ascii_case(&term), None),
+                _ if is_active => search.refined(|typed| typed.eq_ignore_ascii_case(&term), None),
                 Facet::Directory => search.refined(is_directory, Some(&term)),
                 _ => search.refined(|_| false, Some(&term)),
             };
@@ -97,22 +100,22 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
             let (all, name) = (text::grouped(facets.variety(facet)), facet.qualifier());
             format!("The {} {which} of {all}. For another, search with {name}:", first.len())
         });
-        // Folding one value away would save no room.
+        // Folding a single value away would save no room.
         let more = if first.len() > UNFOLDED + 1 { first.split_off(UNFOLDED) } else { Vec::new() };
 
         let mut trail = Vec::new();
         if facet == Facet::Directory && !directory.is_empty() {
             trail.extend(
-                is_on_the_way.then(|| ("all".to_owned(), search.refined(is_directory, None))),
+                is_within_filter.then(|| ("all".to_owned(), search.refined(is_directory, None))),
             );
             let ends = directory.match_indices('/').map(|(at, _)| at).chain([directory.len()]);
             let above =
                 ends.map(|end| search.refined(is_directory, Some(&facet.term(&directory[..end]))));
             trail.extend(directory.split('/').map(str::to_owned).zip(above));
         }
-        let is_telling = first.len() > usize::from(facet == Facet::Repo)
+        let is_useful = first.len() > usize::from(facet == Facet::Repo)
             || !trail.is_empty() && facets.total > 0;
-        is_telling.then_some(Group { name: facet.name(), heading, trail, first, more, rest })
+        is_useful.then_some(Group { name: facet.name(), heading, trail, first, more, rest })
     };
     HEADINGS.iter().filter_map(group).collect()
 }

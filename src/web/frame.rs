@@ -1,4 +1,5 @@
-//! What stands around every page: the search box, the navigation, and how fresh each list is.
+//! The data for `frame.html`, the layout around every page: the search box, the navigation, and the
+//! time of each list's latest mail.
 
 use std::sync::Arc;
 
@@ -6,6 +7,7 @@ use super::assets;
 use crate::archive::ListStatus;
 use crate::present::wording;
 
+#[derive(Default)]
 pub(super) struct Frame {
     pub title: String,
     /// The text in the search box.
@@ -16,15 +18,9 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// For a page that must be shown even when the archive cannot be read.
+    /// A frame with no data from the archive, so that an error page works when that cannot be read.
     pub fn bare(title: &str) -> Self {
-        Self {
-            title: title.to_owned(),
-            query: String::new(),
-            feed: None,
-            notice: None,
-            lists: Arc::default(),
-        }
+        Self { title: title.to_owned(), ..Self::default() }
     }
 
     pub fn asset(&self, name: &str) -> String {
@@ -35,10 +31,7 @@ impl Frame {
     pub fn freshness(&self) -> Vec<(&str, String)> {
         let mut lists: Vec<&ListStatus> = self.lists.iter().collect();
         lists.sort_by_key(|list| std::cmp::Reverse(list.records));
-        lists
-            .into_iter()
-            .take(6)
-            .map(|list| (&*list.name, wording::minute(list.last_date)))
-            .collect()
+        lists.truncate(6);
+        lists.into_iter().map(|list| (&*list.name, wording::minute(list.last_date))).collect()
     }
 }

@@ -1,16 +1,16 @@
-//! The matches over time, as bars that narrow the dates.
+//! The bar chart of a search's results over time. Each bar narrows the search to its day or month.
 
 use anyhow::Result;
 use jiff::civil::Date;
 
-use super::asked::Search;
+use super::params::Search;
 use crate::query::Facet;
 use crate::search::{FacetValue, Matches};
 use crate::text;
 
 /// A longer period is drawn by months.
 const MOST_DAYS: i32 = 150;
-/// In the units of the drawing.
+/// The sizes are in the SVG's own units.
 const BAR_WIDTH: i32 = 10;
 const HEIGHT: usize = 40;
 
@@ -21,7 +21,7 @@ pub(super) struct Histogram {
     pub last: String,
     /// What a bar stands for: `day` or `month`.
     pub unit: &'static str,
-    /// The title of the tallest bar, which gives the scale where nothing can be hovered over.
+    /// The title of the tallest bar. It shows the scale on a touch screen, which has no tooltips.
     pub peak: String,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Bar {
     pub url: String,
 }
 
-/// The place of `2026-02-02` among days, or of `2026-02` among months.
+/// Numbers days such as `2026-02-02`, or months such as `2026-02`, consecutively.
 fn ordinal(value: &str) -> Option<i32> {
     match value.parse::<Date>() {
         Ok(day) => day.since(Date::ZERO).ok().map(|span| span.get_days()),
@@ -42,12 +42,13 @@ fn ordinal(value: &str) -> Option<i32> {
     }
 }
 
+/// How many days or months there are from the first value to the last, both included.
 fn length(values: &[FacetValue]) -> Option<i32> {
     Some(ordinal(&values.last()?.value)? - ordinal(&values.first()?.value)? + 1)
 }
 
 impl Histogram {
-    /// None if all falls on one day.
+    /// Returns None if all results fall on one day.
     pub fn of(
         matches: &Matches<'_>,
         months: &[FacetValue],
@@ -69,8 +70,8 @@ impl Histogram {
         let title = |found: &FacetValue| format!("{}: {}", found.value, text::grouped(found.count));
         let bar = |found: &FacetValue| {
             let term = Facet::Day.term(&found.value);
-            // A day replaces the month that it lies in, but only narrows any other period.
-            let is_wider = |given: &str| given.starts_with("date:2") && term.starts_with(given);
+            // A day replaces a `date:` term for its own month or year, and is added to any other.
+            let is_wider = |typed: &str| typed.starts_with("date:2") && term.starts_with(typed);
             Some(Bar {
                 x: (ordinal(&found.value)? - start) * BAR_WIDTH,
                 height: (found.count * HEIGHT / tallest.count).max(2),

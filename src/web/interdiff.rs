@@ -1,13 +1,13 @@
-//! The page of what changed between two pushes.
+//! The interdiff page: what changed between two pushes of a pull request or revision.
 
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::{Path, State};
 use axum::response::Html;
 
-use super::asked::{self, Given};
 use super::frame::Frame;
+use super::params::{self, Params};
 use super::{App, Result, link, privacy};
 use crate::archive::View;
 use crate::change::Change;
@@ -33,7 +33,7 @@ struct Page<'a> {
 struct File<'a> {
     path: &'a str,
     notes: &'a [String],
-    /// Each line's class, number and text.
+    /// Each line's CSS class, number and text.
     rows: Vec<(&'static str, Option<u32>, String)>,
 }
 
@@ -44,6 +44,7 @@ impl Page<'_> {
         pushes.map(|push| (push.number, wording::minute(push.record.date))).collect()
     }
 
+    /// The name, label and selected push of the form's two fields.
     fn ends(&self) -> [(&'static str, &'static str, usize); 2] {
         [("from", "From", self.interdiff.from), ("to", "to", self.interdiff.to)]
     }
@@ -58,10 +59,10 @@ impl Page<'_> {
 pub(super) async fn page(
     State(app): State<Arc<App>>,
     Path(name): Path<String>,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let [from, to] = ["from", "to"].map(|end| asked::parsed(&given, end, "a push's number"));
+        let [from, to] = ["from", "to"].map(|end| params::parsed(&params, end, "a push's number"));
         let change = privacy::change(super::patch::change(view, &name)?);
         let interdiff = compare(view, &change, Pushes { from: from?, to: to? })?;
         let (mut files, mut room) = (Vec::new(), PAGE_LINES);
@@ -78,7 +79,7 @@ pub(super) async fn page(
     .await
 }
 
-/// Fit to be shown.
+/// Compares two pushes, with addresses masked in the result.
 pub(super) fn compare(view: &View<'_>, change: &Change, pushes: Pushes) -> Result<Interdiff> {
     let mut interdiff = Interdiff::new(view, change, pushes)?;
     let hunks = interdiff.files.iter_mut().map(|file| &mut file.hunks);

@@ -1,4 +1,4 @@
-//! The URLs of this site. Users' text enters them only through here, encoded.
+//! Builds the URLs of this site's pages, and percent-encodes the untrusted text that goes in them.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -7,15 +7,15 @@ use crate::change::{Change, ChangeId, Key};
 use crate::project;
 use crate::record::{CommitId, Record, Reference};
 
-/// A longer discussion is cut into pages.
+/// How many records one page of a discussion has.
 pub(super) const PAGE_RECORDS: usize = 150;
 
 const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-/// `path` with those parameters added that have a value.
+/// Adds parameters to `path`, leaving out those whose value is empty.
 pub(super) fn with(path: &str, parameters: &[(&str, &str)]) -> String {
-    let given = parameters.iter().filter(|(_, value)| !value.is_empty());
-    match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+    let present = parameters.iter().filter(|(_, value)| !value.is_empty());
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(present).finish() {
         encoded if encoded.is_empty() => path.to_owned(),
         encoded => format!("{path}{}{encoded}", if path.contains('?') { '&' } else { '?' }),
     }
@@ -29,25 +29,29 @@ pub(super) fn failure(key: &str) -> String {
     format!("/failures/{}", segments(key))
 }
 
-/// The diagnosis of a failure that bots reported on a change. With no key, of the first.
+/// The diagnosis of a failure that bots reported on a change. An empty `failure` means the first.
 pub(super) fn diagnosis(change: &ChangeId, failure: &str) -> String {
     with("/diagnose", &[("ref", &change.to_string()), ("failure", failure)])
 }
 
-/// By their login, or else their name.
+/// A person's page. `label` is their login, or else their name.
 pub(super) fn person(label: &str) -> String {
     format!("/people/{}", segment(label))
 }
 
-/// A file or a directory.
+/// The page of a file or a directory.
 pub(super) fn tree(path: &str) -> String {
     format!("/tree/{}", segments(path))
 }
 
-/// By its name or its branch: `22.x` and `release/22.x` lead to one page.
+/// A release's page. `22.x` and `release/22.x` lead to the same one.
 pub(super) fn release(name: &str) -> String {
-    let means_it = |short: &&str| project::release_branches(short).iter().any(|it| it == name);
-    format!("/release/{}", segment(name.strip_prefix("release/").filter(means_it).unwrap_or(name)))
+    let is_same_release =
+        |short: &&str| project::release_branches(short).iter().any(|it| it == name);
+    format!(
+        "/release/{}",
+        segment(name.strip_prefix("release/").filter(is_same_release).unwrap_or(name))
+    )
 }
 
 /// The patch of one push, or else the latest.
@@ -65,12 +69,12 @@ pub(super) fn commit(change: &ChangeId, commit: &Record) -> String {
     with(&change.route(), &[("commit", &commit.id)])
 }
 
-/// It takes the parameters `from` and `to`.
+/// The interdiff page, to which a caller may add the parameters `from` and `to`.
 pub(super) fn interdiff(change: &ChangeId) -> String {
     format!("/interdiff/{}", segments(&change.to_string()))
 }
 
-/// What one push changed in the one before it.
+/// The interdiff between a push and the one before it. None for the first push.
 pub(super) fn since_push_before(change: &ChangeId, push: usize) -> Option<String> {
     let (from, to) = ((push > 1).then(|| push - 1)?.to_string(), push.to_string());
     Some(with(&interdiff(change), &[("from", &from), ("to", &to)]))
@@ -81,8 +85,8 @@ pub(super) fn push(change: &ChangeId, push: usize) -> String {
     with(&change.route(), &[("push", &push.to_string())]) + "#diff"
 }
 
-/// Where a number or sha in the text of `record` leads: to its page here if there is one.
-/// Otherwise GitHub knows best, since a number may be an issue's.
+/// The target for a pull request number or a sha in the text of `record`: its page here if the
+/// archive has it, and otherwise GitHub, since a number may be an issue's.
 pub(super) fn named(view: &View<'_>, record: &Record, name: &Reference) -> Option<String> {
     let own = record.repository();
     let is_here = view.index.named(&[Key::of(name, own)]).is_ok_and(|found| !found.is_empty());
@@ -95,7 +99,7 @@ pub(super) fn named(view: &View<'_>, record: &Record, name: &Reference) -> Optio
             if is_here {
                 return Some(ChangeId::Pr { repo, number }.route());
             }
-            // GitHub redirects from there if it is a pull request.
+            // GitHub redirects from `issues/N` if N is a pull request.
             is_github.then(|| format!("https://github.com/{repo}/issues/{number}"))
         }
         Reference::Commit(commit) => {
@@ -111,14 +115,14 @@ fn segment(text: &str) -> String {
 }
 
 fn segments(path: &str) -> String {
-    // A browser would resolve dot segments before asking.
+    // A browser would resolve `.` and `..` before sending the URL, so the slashes are encoded too.
     if path.split('/').any(|part| part == "." || part == "..") {
         return segment(path);
     }
     Vec::from_iter(path.split('/').map(segment)).join("/")
 }
 
-/// The message that a record's text is from. For a commit from git, its patch has all of that text.
+/// The page of a record's mail. A commit from git has no mail, so its patch is linked instead.
 pub(super) fn mail(record: &Record) -> String {
     match record.is_from_git() {
         true => with(&patch_of_commit(record), &[("allow_doubts", "1")]),
@@ -126,21 +130,22 @@ pub(super) fn mail(record: &Record) -> String {
     }
 }
 
-/// The same as it was received.
+/// Like [`mail`], but for the message as it was received.
 pub(super) fn raw(record: &Record) -> String {
     mail(record) + if record.is_from_git() { "" } else { "/raw" }
 }
 
+/// The HTML id of a record on its change's page.
 pub(super) fn anchor(record_id: &str) -> String {
     format!("r-{}", record_id.rsplit('@').next().unwrap_or(record_id))
 }
 
-/// As [`record`], where the length of the discussion is not known.
+/// Like [`record`], for a caller that does not know how long the discussion is.
 pub(super) fn record_of(change: &ChangeId, record_id: &str) -> String {
     format!("{}#{}", with(&change.route(), &[("at", record_id)]), anchor(record_id))
 }
 
-/// A record's place on its change's page. In a long discussion it also says which page.
+/// A record on its change's page. For a long discussion, the parameter `at` selects the page.
 pub(super) fn record(change: &Change, record: &Record) -> String {
     let at = if change.records.len() > PAGE_RECORDS { &*record.id } else { "" };
     format!("{}#{}", with(&change.id.route(), &[("at", at)]), anchor(&record.id))

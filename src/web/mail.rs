@@ -1,4 +1,4 @@
-//! One message.
+//! The page of one mail, and the same mail as it was received.
 
 use std::sync::Arc;
 
@@ -31,50 +31,36 @@ struct Page<'a> {
     diff: Option<Diff>,
 }
 
-/// `/mail/ID` and `/mail/ID/raw`. A `Message-ID` will do for the id, and may have slashes.
+/// `/mail/ID` and `/mail/ID/raw`. The id may also be a `Message-ID`, which can contain slashes.
 pub(super) async fn message(
     State(app): State<Arc<App>>,
     Path(path): Path<String>,
 ) -> Result<Response> {
     app.read(move |app, view| {
         let id = path.strip_suffix("/raw").unwrap_or(&path);
-        let missing = || Error::NotFound {
-            message: "This archive has no such message.".to_owned(),
-            query: String::new(),
-        };
+        let missing = || Error::not_found("This archive has no such message.");
         let (source, changes) = view.message(id)?.ok_or_else(missing)?;
-        let raw = source
-            .copies
-            .first()
-            .map(|&arrival| view.raw(arrival))
-            .transpose()?
-            .flatten()
-            .ok_or_else(missing)?;
+        let raw = view.raw(*source.copies.first().ok_or_else(missing)?)?.ok_or_else(missing)?;
         if id != path {
-            return Ok((
-                [(header::CONTENT_TYPE, "text/plain; charset=utf-8")],
-                posting::as_posted(raw).bytes,
-            )
-                .into_response());
+            let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
+            return Ok((headers, posting::as_posted(raw).bytes).into_response());
         }
 
         let mut message = Message::decode(&raw);
         message.sender.take_address_out_of_name();
         let changes: Vec<Change> = changes.into_iter().take(100).map(privacy::change).collect();
-        let all = changes
-            .iter()
-            .flat_map(|change| change.records.iter().map(move |record| (change, record)));
-        let records: Vec<_> = all
-            .filter(|(_, record)| {
-                record.sources.iter().any(|carrier| carrier.message == message.id)
-            })
-            .collect();
+        let mut records = Vec::new();
+        for change in &changes {
+            records.extend(change.records.iter().map(|record| (change, record)));
+        }
+        records.retain(|(_, record)| record.sources.iter().any(|it| it.message == message.id));
         let patch = records.iter().find(|(_, record)| {
             record.has_diff && record.message() == message.id && !record.is_generated()
         });
         let body = patch.map(|(_, record)| privacy::body(view, record)).transpose()?;
         let text = body.as_ref().map_or(&message.body, |body| &body.text);
         let shown = bot::without_colour(text::head(text, SHOWN_BYTES));
+        let raw_url = format!("/mail/{}/raw", message.id);
         let page = Page {
             frame: app.frame(view, &privacy::masked(&message.subject))?,
             message: &message,
@@ -82,9 +68,7 @@ pub(super) async fn message(
                 link::named(view, records.first()?.1, name)
             }),
             is_cut: text.len() > SHOWN_BYTES,
-            diff: body
-                .as_ref()
-                .and_then(|body| Diff::new(body, format!("/mail/{}/raw", message.id))),
+            diff: body.as_ref().and_then(|body| Diff::new(body, raw_url)),
             records,
         };
         Ok(Html(page.render()?).into_response())

@@ -1,13 +1,14 @@
-//! The site and its API. `routes.rs` lists them; a page is a struct and the template beside it.
+//! The web site and its JSON API.
+//!
+//! Start at `routes.rs`, which maps every URL to its handler. A page is a struct with an askama
+//! template beside it. A handler reads the archive through `App::read`, masks addresses with
+//! `privacy`, and builds URLs with `link`. `server/` has the plumbing that is not about any one
+//! page.
 
 mod api;
 mod app;
-mod asked;
 mod assets;
-mod background;
 mod change;
-mod connections;
-mod crowd;
 mod diff;
 mod digest;
 mod discussion;
@@ -16,29 +17,31 @@ mod error;
 mod facets;
 mod failures;
 mod feed;
-mod files;
 mod frame;
-mod health;
 mod help;
 mod histogram;
 mod interdiff;
-mod lanes;
 mod link;
-mod literal;
 mod mail;
 mod markdown;
-mod metrics;
-mod middleware;
 mod openapi;
+mod params;
 mod patch;
 mod privacy;
 mod routes;
 mod search;
+mod server;
+mod static_files;
 mod status;
 mod subscription;
 mod triage;
 
 pub use self::app::App;
-pub use self::connections::serve;
 use self::error::{Error, Result};
-pub use self::subscription::Mailroom;
+pub use self::server::connections::serve;
+pub use self::subscription::MailThread;
+pub use MailThread as Mailroom;
+
+mod asked {
+    pub(super) use super::params::{Params as Given, Search};
+}

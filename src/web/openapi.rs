@@ -1,4 +1,4 @@
-//! The API's OpenAPI document: what the handlers say of themselves, and what holds for them all.
+//! Serves the API's OpenAPI document: the handlers' own descriptions, plus what they all share.
 
 use axum::response::Response;
 use utoipa::OpenApi;
@@ -14,7 +14,7 @@ pub(super) async fn document() -> Response {
         .content("application/json", Content::new(Some(Ref::from_schema_name("Problem"))))
         .build();
     for route in document.paths.paths.values_mut() {
-        // A handler of both methods is described once, and so twice under one id.
+        // A handler for both GET and POST is described once, so both operations have the same id.
         if let (Some(get), Some(post)) = (&mut route.get, &mut route.post) {
             get.request_body = None;
             post.operation_id = get.operation_id.as_ref().map(|id| format!("{id}_of_text"));

@@ -1,17 +1,15 @@
-//! A change's commits as a download for `git am`. Like raw mail, it has its authors' addresses.
+//! Serves a change's commits as a file for `git am`. Like raw mail, it has the authors' addresses.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 
-use super::asked::{self, Given};
 use super::frame::Frame;
-use super::link;
-use super::{App, Error, Result};
+use super::params::{self, Params};
+use super::{App, Error, Result, link};
 use crate::archive::View;
 use crate::change::Change;
 use crate::text;
@@ -19,7 +17,7 @@ use crate::triage::patch::{Choice, Series};
 
 const MOST_SHOWN: usize = 50;
 
-/// What is shown in place of a patch that has doubts.
+/// The page that is shown in place of a patch that mail may have altered.
 #[derive(Template)]
 #[template(path = "web/doubted.html")]
 struct Doubted<'a> {
@@ -31,28 +29,21 @@ struct Doubted<'a> {
     anyway: String,
 }
 
-pub(super) fn allows_doubts(given: &HashMap<String, String>) -> bool {
-    given.get("allow_doubts").is_some_and(|value| !matches!(value.trim(), "" | "0" | "false"))
-}
-
 pub(super) async fn download(
     State(app): State<Arc<App>>,
     Path(name): Path<String>,
-    Parameters(given): Given,
+    params: Params,
     uri: Uri,
 ) -> Result<Response> {
     app.read(move |app, view| {
-        let series = series(view, &name, &given)?;
+        let series = series(view, &name, &params)?;
         let doubts = series.doubts();
-        if !doubts.is_empty() && !allows_doubts(&given) {
-            let push = given.get("push").map_or("", String::as_str);
+        if !doubts.is_empty() && !params::flag(&params, "allow_doubts") {
+            let push = params.get("push").map_or("", String::as_str);
+            let masked = |doubt: String| text::inert(&text::masked(&doubt)).into_owned();
             let page = Doubted {
                 frame: app.frame(view, "This patch may be damaged")?,
-                doubts: doubts
-                    .iter()
-                    .take(MOST_SHOWN)
-                    .map(|it| text::inert(&text::masked(&it.to_string())).into_owned())
-                    .collect(),
+                doubts: doubts.iter().take(MOST_SHOWN).map(|it| masked(it.to_string())).collect(),
                 count: doubts.len(),
                 intact_copy: series.intact_copy(),
                 anyway: link::with(uri.path(), &[("push", push), ("allow_doubts", "1")]),
@@ -74,22 +65,17 @@ pub(super) async fn download(
     .await
 }
 
-pub(super) fn series(
-    view: &View<'_>,
-    name: &str,
-    given: &HashMap<String, String>,
-) -> Result<Series> {
-    let push = asked::parsed(given, "push", "a push's number")?;
+pub(super) fn series(view: &View<'_>, name: &str, params: &Params) -> Result<Series> {
+    let push = params::parsed(params, "push", "a push's number")?;
     Ok(Choice { change: &change(view, name)?, name, push }.series(view, None)?)
 }
 
-/// The one change that goes by `name`.
+/// Finds the change that `name` refers to. Fails if there is none, or more than one.
 pub(super) fn change(view: &View<'_>, name: &str) -> Result<Change> {
-    match <[Change; 1]>::try_from(super::change::find(view, name)?) {
-        Ok([change]) => Ok(change),
-        Err(several) => Err(Error::BadRequest(format!(
-            "{} go by that name.",
-            text::counted(several.len(), "change")
-        ))),
+    let mut found = super::change::find(view, name)?;
+    if found.len() > 1 {
+        let changes = text::counted(found.len(), "change");
+        return Err(Error::BadRequest(format!("{changes} go by that name.")));
     }
+    Ok(found.remove(0))
 }

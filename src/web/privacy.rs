@@ -1,4 +1,4 @@
-//! Keeps people's addresses off pages, feeds and the API. Only raw mail has them.
+//! Masks e-mail addresses in pages, feeds and the API. Only raw mail and patches keep them.
 
 use std::borrow::Cow;
 
@@ -22,7 +22,7 @@ fn mask_code(code: &mut String) {
     }
 }
 
-/// A record's text, fit to be shown.
+/// Loads a record's text, with addresses masked and control characters made harmless.
 pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
     let mut body = view.body(record)?;
     let text =
@@ -38,9 +38,9 @@ pub(super) fn body(view: &View<'_>, record: &Record) -> anyhow::Result<Body> {
     Ok(body)
 }
 
-/// A passage of a record's indexed text, fit to be shown.
-pub(super) fn passage<'t>(record: &Record, place: TextField, text: &'t str) -> Cow<'t, str> {
-    match place {
+/// Masks a passage of a record's indexed text, for a search snippet.
+pub(super) fn passage<'t>(record: &Record, field: TextField, text: &'t str) -> Cow<'t, str> {
+    match field {
         TextField::Added => text::masked_code(text),
         TextField::Hunk if record.kind != Kind::Message => text::masked_code(text),
         TextField::Log => masked(&text::inert(&bot::without_colour(text))).into_owned().into(),
@@ -48,7 +48,6 @@ pub(super) fn passage<'t>(record: &Record, place: TextField, text: &'t str) -> C
     }
 }
 
-/// A change, fit to be shown.
 pub(super) fn change(mut change: Change) -> Change {
     mask(&mut change.title);
     for link in &mut change.links {
@@ -63,12 +62,12 @@ pub(super) fn change(mut change: Change) -> Change {
     change
 }
 
-pub(super) fn spread(mut spread: Occurrences) -> Occurrences {
-    for hit in &mut spread.hits {
-        [&mut hit.title]
-            .into_iter()
-            .chain(hit.failure.error.as_mut().map(|error| &mut error.message))
-            .for_each(mask);
+pub(super) fn occurrences(mut occurrences: Occurrences) -> Occurrences {
+    for hit in &mut occurrences.hits {
+        mask(&mut hit.title);
+        hit.failure.error.iter_mut().for_each(|error| mask(&mut error.message));
     }
-    spread
+    occurrences
 }
+
+pub(super) use occurrences;

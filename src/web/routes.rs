@@ -1,4 +1,4 @@
-//! Every route. A URL that has worked must go on working.
+//! Maps every URL to its handler. People keep links, so a route is never removed or renamed.
 
 use std::sync::Arc;
 
@@ -8,14 +8,17 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 
-use super::subscription::{leave, manage, signup};
+use super::server::{health, middleware};
+use super::subscription::{manage, signup, unsubscribe};
+use super::triage::api::{audit, diagnose, queue, reviewers, similar, unreviewed};
+use super::triage::{diagnose, people, person, release, tree};
 use super::{
-    App, Mailroom, api, change, digest, download, failures, feed, files, health, help, interdiff,
-    mail, middleware, openapi, patch, search, status, triage,
+    App, MailThread, api, change, digest, download, failures, feed, help, interdiff, mail, openapi,
+    patch, search, static_files, status,
 };
 use crate::limits;
 
-pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
+pub(super) fn router(app: Arc<App>, mail_thread: MailThread) -> Router {
     let posted = DefaultBodyLimit::max(limits::POSTED_TEXT_BYTES);
     Router::new()
         .route("/", get(search::page))
@@ -26,22 +29,16 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/change/{*name}", get(change::named))
         .route("/{revision}", get(change::revision))
         .route("/mail/{*id}", get(mail::message))
-        .route("/people", get(triage::people::page))
-        .route("/people/{person}", get(triage::person::page))
-        .route("/release", get(triage::release::latest))
-        .route(
-            "/release/{*name}",
-            get(triage::release::page).post(triage::release::audit).layer(posted),
-        )
-        .route("/tree", get(triage::tree::root))
-        .route("/tree/", get(triage::tree::root))
-        .route("/tree/{*path}", get(triage::tree::page))
+        .route("/people", get(people::page))
+        .route("/people/{person}", get(person::page))
+        .route("/release", get(release::latest))
+        .route("/release/{*name}", get(release::page).post(release::audit).layer(posted))
+        .route("/tree", get(tree::root))
+        .route("/tree/", get(tree::root))
+        .route("/tree/{*path}", get(tree::page))
         .route("/patch/{*name}", get(patch::download))
         .route("/interdiff/{*name}", get(interdiff::page))
-        .route(
-            "/diagnose",
-            get(triage::diagnose::page).post(triage::diagnose::submit).layer(posted),
-        )
+        .route("/diagnose", get(diagnose::page).post(diagnose::submit).layer(posted))
         .route("/failures", get(failures::list))
         .route("/failures/{*key}", get(failures::one))
         .route("/digest", get(digest::page))
@@ -49,7 +46,7 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/subscribe", get(signup::form).post(signup::submit))
         .route("/subscribe/confirm", get(signup::ask_to_confirm).post(signup::confirm))
         .route("/subscriptions", get(manage::page).post(manage::change))
-        .route("/unsubscribe", get(leave::ask).post(leave::leave))
+        .route("/unsubscribe", get(unsubscribe::ask).post(unsubscribe::unsubscribe))
         .route("/status", get(status::page))
         .route("/help", get(help::page))
         .route("/api/v1/search", get(api::search))
@@ -57,36 +54,27 @@ pub(super) fn router(app: Arc<App>, mailroom: Mailroom) -> Router {
         .route("/api/v1/patch", get(api::patch))
         .route("/api/v1/interdiff", get(api::interdiff))
         .route("/api/v1/failures", get(api::failures))
-        .route("/api/v1/queue", get(triage::api::queue))
-        .route("/api/v1/audit", get(triage::api::audit).post(triage::api::audit).layer(posted))
-        .route(
-            "/api/v1/reviewers",
-            get(triage::api::reviewers).post(triage::api::reviewers).layer(posted),
-        )
-        .route(
-            "/api/v1/similar",
-            get(triage::api::similar).post(triage::api::similar).layer(posted),
-        )
-        .route(
-            "/api/v1/diagnose",
-            get(triage::api::diagnose).post(triage::api::diagnose).layer(posted),
-        )
-        .route("/api/v1/unreviewed", get(triage::api::unreviewed))
+        .route("/api/v1/queue", get(queue))
+        .route("/api/v1/audit", get(audit).post(audit).layer(posted))
+        .route("/api/v1/reviewers", get(reviewers).post(reviewers).layer(posted))
+        .route("/api/v1/similar", get(similar).post(similar).layer(posted))
+        .route("/api/v1/diagnose", get(diagnose).post(diagnose).layer(posted))
+        .route("/api/v1/unreviewed", get(unreviewed))
         .route("/api/v1/complete", get(api::complete))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(openapi::document))
         .route("/healthz", get(health::health))
         .route("/metrics", get(health::scrape))
-        .route("/robots.txt", get(files::robots))
-        .route("/favicon.ico", get(files::favicon))
-        .route("/static/{name}", get(files::file))
-        .fallback(middleware::nothing_here)
+        .route("/robots.txt", get(static_files::robots))
+        .route("/favicon.ico", get(static_files::favicon))
+        .route("/static/{name}", get(static_files::file))
+        .fallback(middleware::not_found)
         .method_not_allowed_fallback(middleware::wrong_method)
         // Each layer wraps those above it.
-        .layer(Extension(mailroom))
+        .layer(Extension(mail_thread))
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
         .layer(from_fn(middleware::etag))
-        .layer(from_fn_with_state(Arc::clone(&app), middleware::hold))
+        .layer(from_fn_with_state(Arc::clone(&app), middleware::limit_memory))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(2)))
         .layer(from_fn(middleware::time_limit))
         .layer(from_fn(middleware::security_headers))
@@ -107,19 +95,19 @@ mod tests {
     use crate::archive::Archive;
     use crate::settings::Settings;
 
-    /// These do the same little work whatever they are sent, and whatever the archive holds.
+    /// These routes do the same small amount of work for any request and any archive.
     const CONSTANT: [&str; 5] =
         ["/api/v1/openapi.json", "/healthz", "/robots.txt", "/favicon.ico", "/static/{name}"];
 
     #[tokio::test]
-    async fn no_route_works_outside_the_lanes() {
+    async fn every_route_goes_through_the_scheduler() {
         let folder = tempfile::tempdir().unwrap();
         let archive = Archive::open_or_create(folder.path()).unwrap();
         let (app, address) =
             (App::new(archive, Settings::default(), None), ([127, 0, 0, 1], 1).into());
-        let mailroom = Mailroom::start(&app, address).unwrap();
-        app.lanes.close();
-        let site = TowerToHyperService::new(router(app, mailroom));
+        let mail_thread = MailThread::start(&app, address).unwrap();
+        app.scheduler.close();
+        let site = TowerToHyperService::new(router(app, mail_thread));
 
         let (source, _) = include_str!("routes.rs").split_once(".fallback(").unwrap();
         let routes = Vec::from_iter(source.split(".route(").skip(1));

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use askama::Template;
-use axum::extract::{Query as Parameters, State};
+use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
-use super::asked;
-use super::asked::{Given, Search};
-use super::crowd::Wanted;
 use super::facets::{self, Group};
 use super::frame::Frame;
 use super::histogram::Histogram;
+use super::params::{self, Params, Search};
+use super::server::coalescer::PageKey;
 use super::triage::diagnose;
 use super::{App, Error, Result, link, privacy};
 use crate::archive::View;
@@ -44,16 +43,16 @@ struct Page<'a> {
     frame: Frame,
     search: &'a Search,
     sort: Sort,
-    /// A regex was tried on only some of the archive, so every count is a lower bound.
+    /// Whether a regex was tried on only part of the archive, so that counts are lower bounds.
     is_partial: bool,
-    /// Otherwise what was typed found nothing, and this is a looser query.
+    /// False if the typed query found nothing, and the results are those of a looser one.
     is_as_typed: bool,
     total: String,
     rows: Vec<Row<'a>>,
     next: Option<String>,
     groups: Vec<Group>,
     histogram: Option<Histogram>,
-    /// On the query, and on why it found nothing.
+    /// Remarks on the query, and on why it found nothing.
     notes: Vec<Note>,
     is_archive_empty: bool,
 }
@@ -68,16 +67,13 @@ struct Row<'a> {
 }
 
 impl Page<'_> {
-    /// The name and URL of each order, and whether it is the present one.
+    /// The name and URL of each sort order, and whether it is the current one.
     fn sorts(&self) -> Vec<(&'static str, String, bool)> {
         let offered = [Sort::Relevance, Sort::Newest, Sort::Oldest]
             .into_iter()
             .skip(usize::from(!self.search.query.has_words() || self.is_partial));
-        offered
-            .map(|sort| {
-                (sort.into(), self.search.url("/", &[("sort", sort.into())]), sort == self.sort)
-            })
-            .collect()
+        let url = |sort: Sort| self.search.url("/", &[("sort", sort.into())]);
+        offered.map(|sort| (sort.into(), url(sort), sort == self.sort)).collect()
     }
 
     /// Each term of the query, and the URL without it.
@@ -99,34 +95,34 @@ impl Page<'_> {
 
 pub(super) async fn page(
     State(app): State<Arc<App>>,
-    Parameters(given): Given,
+    params: Params,
     uri: Uri,
 ) -> Result<Response> {
-    let asked = Instant::now();
+    let arrived = Instant::now();
     app.read(move |app, view| {
-        let typed = given.get("q").map_or("", |typed| typed);
-        let search = match Search::new(&given) {
+        let typed = params.get("q").map_or("", |typed| typed);
+        let search = match Search::new(&params) {
             Err(Error::Query(_)) if query::is_report(typed) => {
                 return Ok(Html(diagnosis(app, view, typed)?).into_response());
             }
             search => search?,
         };
-        let names_one =
+        let is_reference =
             Reference::parse(&search.text).is_some() || text::number::<u32>(&search.text).is_some();
-        if names_one
-            && given.len() == 1
+        if is_reference
+            && params.len() == 1
             && let [change] = &view.resolve(&search.text)?[..]
         {
             return Ok(Redirect::to(&change.id.route()).into_response());
         }
-        let wanted = Wanted { url: uri.to_string(), commit: view.index.progress };
-        Ok(Html(app.crowd.share(wanted, asked, || render(app, view, &search, Vec::new()))?)
-            .into_response())
+        let key = PageKey { url: uri.to_string(), commit: view.index.progress };
+        let page = app.coalescer.share(key, arrived, || render(app, view, &search, Vec::new()))?;
+        Ok(Html(page).into_response())
     })
     .await
 }
 
-/// A change that only filters found needs none.
+/// The snippet for a result. A change that was found by filters alone gets none.
 fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet>> {
     if !search.is_of_records() && !search.query.has_words() {
         return Ok(None);
@@ -134,43 +130,35 @@ fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet
     Ok(view.search().snippet(hit, &search.query, privacy::passage)?)
 }
 
+/// Renders the diagnosis page for a crash report or a log that was pasted into the search box.
 fn diagnosis(app: &App, view: &View<'_>, pasted: &str) -> Result<String> {
     let remark = "No change has all of this, so it was read as a report or a log.".to_owned();
     Ok(diagnose::render(app, view, pasted, "", Some(remark))?.0)
 }
 
-/// `notes` say why this is shown in place of what was typed, if it is.
+/// Renders the results. `notes` is empty unless `search` is a looser query in place of the typed
+/// one, and then explains that.
 fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> Result<String> {
     let is_as_typed = notes.is_empty();
     let (matches, period) =
         view.search().find_page(&search.query, search.grouping, search.page())?;
     let is_partial = period.is_some();
     let page = if is_partial { search.page().by_date() } else { search.page() };
-    let (found, facets) = rayon::join(
-        || {
-            let (hits, next) = asked::hits(&matches, page)?;
-            let snippets = hits
-                .par_iter()
-                .map(|hit| snippet(view, search, hit))
-                .collect::<Result<Vec<_>>>()?;
-            Ok::<_, Error>((hits, snippets, next))
-        },
-        || facets::count(&matches, search),
-    );
+    let load_hits = || {
+        let (hits, next) = params::hits(&matches, page)?;
+        let snippets = hits.par_iter().map(|hit| snippet(view, search, hit));
+        let snippets = snippets.collect::<Result<Vec<_>>>()?;
+        Ok::<_, Error>((hits, snippets, next))
+    };
+    let (found, facets) = rayon::join(load_hits, || facets::count(&matches, search));
     let ((hits, snippets, next), facets) = (found?, facets?);
     let mut rows = Vec::new();
     for (hit, snippet) in hits.iter().zip(snippets) {
         let (change, record) = (&*hit.change, hit.record());
         let snippet_url = link::record(change, record);
         let url = if search.is_of_records() { snippet_url.clone() } else { change.id.route() };
-        rows.push(Row {
-            change,
-            record,
-            url,
-            title: Marked::title(&change.title, &search.query),
-            snippet,
-            snippet_url,
-        });
+        let title = Marked::title(&change.title, &search.query);
+        rows.push(Row { change, record, url, title, snippet, snippet_url });
     }
 
     notes.extend(search.query.notes.clone());
@@ -198,6 +186,7 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
         notes.extend(hints);
     }
     let title = if search.text.is_empty() { "Latest activity" } else { &search.text };
+    let noun = if search.is_of_records() { "record" } else { "change" };
     let page = Page {
         frame: Frame {
             query: search.text.clone(),
@@ -208,10 +197,7 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
         sort: page.sort,
         is_partial,
         is_as_typed,
-        total: text::counted(
-            facets.total,
-            if search.is_of_records() { "record" } else { "change" },
-        ),
+        total: text::counted(facets.total, noun),
         rows,
         next: next.map(|next| {
             let sort = is_partial.then(|| ("sort", page.sort.into()));
@@ -230,20 +216,15 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
     Ok(page.render()?)
 }
 
-/// Says on which days a regex was tried, and offers the others.
+/// The note that says on which days a regex was tried, and how to search the others.
 fn note_on_period(period: &Range<Timestamp>, sort: Sort) -> Note {
-    let (tried, others) = match sort {
-        Sort::Oldest => {
-            let day = period.end.strftime("%F");
-            (format!("before {day}"), format!("date:>={day}"))
-        }
-        _ => {
-            let day = period.start.strftime("%F");
-            (format!("since {day}"), format!("date:<{day}"))
-        }
+    let (side, time, comparison) = match sort {
+        Sort::Oldest => ("before", period.end, ">="),
+        _ => ("since", period.start, "<"),
     };
+    let day = time.strftime("%F");
     Note::new(format!(
-        "The regex was tried only on mail {tried}, so there may be more. For exact counts, narrow \
-         the query or use the command line. For the other days, add {others}."
+        "The regex was tried only on mail {side} {day}, so there may be more. For exact counts, \
+         narrow the query or use the command line. For the other days, add date:{comparison}{day}."
     ))
 }

@@ -1,4 +1,4 @@
-//! What the archive covers, and where it has gaps.
+//! The `/status` page: which lists and branches the archive covers, and where it has gaps.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! A change's page. The values are model-labelled.
+//! Tests of a change's page. The expected values are model-labelled.
 
 use regex::Regex;
 
@@ -9,7 +9,7 @@ use crate::support::{Archive, case};
 const COG: &str = "llvm/lib/Cog/Cog.cpp";
 const SPIN: Pr = Pr(9001, "[Cog] Spin twice");
 
-/// A pull request with two pushes, inline comments, failures and a long life.
+/// The mail of a pull request with two pushes, inline comments, failures and a long timeline.
 pub fn long_story() -> Vec<String> {
     let once = "@@ -10,1 +10,3 @@\n checkBearings();\n+spinTwice(Left);\n+skipTheOil();";
     let again = "@@ -50,1 +50,3 @@\n checkBearings();\n+spinTwice(Left);\n+oilTheAxle();";
@@ -64,14 +64,14 @@ fn between<'a>(html: &'a str, start: &str, end: &str) -> &'a str {
     html.split_once(start).expect(start).1.split_once(end).expect(end).0
 }
 
-/// What a reader sees of it, on one line.
+/// The text that a reader sees of `html`, on one line.
 fn words(html: &str) -> String {
     let text = Regex::new("<[^>]*>").unwrap().replace_all(html, " ").into_owned();
     Vec::from_iter(html_escape::decode_html_entities(&text).split_whitespace()).join(" ")
 }
 
 #[test]
-fn its_life_is_one_timeline() {
+fn the_timeline_has_every_step() {
     let html = page(&Archive::of(&long_story()), "/pr/9001");
     assert_eq!(
         words(between(&html, "aria-label=\"Timeline\">", "</ol>")),
@@ -161,7 +161,7 @@ pub fn rivals() -> [String; 2] {
 }
 
 #[test]
-fn an_open_change_shows_its_like_and_until_it_is_reviewed_who_could() {
+fn an_open_change_shows_similar_changes_and_suggests_reviewers_until_reviewed() {
     let archive = Archive::of(&[&long_story()[..], &rivals()].concat());
     let html = page(&archive, "/pr/9010");
     let part = |heading| words(between(&html, &format!("{heading}</h2>"), "</section>"));

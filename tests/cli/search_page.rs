@@ -1,4 +1,4 @@
-//! What stands around the results: facets, pages, completion and help.
+//! Tests of the search page around its results: facets, paging, completion and help.
 
 use regex::regex;
 
@@ -125,7 +125,7 @@ fn a_broad_regex_stops_once_its_page_is_full_and_says_so() {
     let next = &regex!("rel=\"next\" href=\"([^\"]*)").captures(&page).unwrap()[1];
     assert_eq!(titles(&site.get(&next.replace("&#38;", "&")).body)[0], "22900");
     assert_eq!(titles(&site.get("/?q=re:%2200;%22&sort=oldest").body)[0], "100");
-    // Where no period fills the page, all is searched.
+    // If no period fills the page, the whole archive is searched.
     assert!(site.get("/?q=re:%22%5E.;%22").body.contains("<h1>10 changes"));
     assert_eq!(archive.count("re:\"00;\""), 259);
 }

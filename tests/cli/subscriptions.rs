@@ -1,4 +1,4 @@
-//! The promises about who is sent what, and when. `send --as-of` is the clock.
+//! Tests of which mail each subscriber is sent, and when. `send --as-of` sets the clock.
 
 use mail_parser::MessageParser;
 
@@ -30,7 +30,7 @@ pub fn text_of(mail: &str) -> String {
     MessageParser::new().parse(mail).unwrap().body_text(0).unwrap().into_owned()
 }
 
-/// The text of the one mail that is sent at `time`, or nothing.
+/// Runs `send` at `time`, and returns the text of the one mail that it sends, if any.
 pub fn send(archive: &Archive, time: &str) -> String {
     archive.run(&["send", "--as-of", time]).ok();
     let mails = collect(archive);

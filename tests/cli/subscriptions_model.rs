@@ -1,5 +1,5 @@
-//! Random runs of mail, pauses, edits, refusals, hangs and restarts, against a model of what each
-//! subscriber is owed. They play in 2099, so that the site's own clock never sends anything.
+//! Compares random sequences of mail, pauses, edits, refusals, hangs and restarts with a model of
+//! what each subscriber should get. They are set in 2099, so the server's clock never sends mail.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
@@ -29,9 +29,9 @@ const REFUSALS: [Fault; 7] = [
 const HANGS: [Fault; 3] = [("EHLO", STALL), ("RCPT", STALL), (".", STALL)];
 
 /// A query, and whether it finds a change.
-type Interest = (&'static str, fn(Change) -> bool);
+type ModelQuery = (&'static str, fn(Change) -> bool);
 
-const INTERESTS: [Interest; 6] = [
+const QUERIES: [ModelQuery; 6] = [
     ("", |_| true),
     ("path:lld", |change| change.is_in_lld),
     ("is:reverted", |change| change.is_reverted),
@@ -48,30 +48,30 @@ struct Change {
 }
 
 struct Reader {
-    interest: Interest,
+    interest: ModelQuery,
     is_paused: bool,
-    /// When its next digest is due, as listed. It moves on when one is made.
+    /// When the next digest is due, according to `subscriptions list`.
     due: Value,
     /// The changes as they stood at its last digest, and those that have had mail since.
     seen: BTreeMap<u32, Change>,
-    stirred: BTreeSet<u32>,
-    owed: Vec<u32>,
+    with_new_mail: BTreeSet<u32>,
+    expected: Vec<u32>,
 }
 
 impl Reader {
     fn catch_up(&mut self, changes: &BTreeMap<u32, Change>) {
         let (_, finds) = self.interest;
         let is_news = |number: &u32| {
-            self.stirred.contains(number) || !self.seen.get(number).is_some_and(|&then| finds(then))
+            self.with_new_mail.contains(number) || !self.seen.get(number).is_some_and(|&then| finds(then))
         };
         let news = changes.iter().filter(|&(number, &change)| finds(change) && is_news(number));
         let news: Vec<u32> = news.map(|(&number, _)| number).collect();
-        self.owed.extend(news);
+        self.expected.extend(news);
         self.skip(changes);
     }
 
     fn skip(&mut self, changes: &BTreeMap<u32, Change>) {
-        (self.seen, self.stirred) = (changes.clone(), BTreeSet::new());
+        (self.seen, self.with_new_mail) = (changes.clone(), BTreeSet::new());
     }
 }
 
@@ -80,11 +80,12 @@ struct Run {
     site: Server,
     archive: Archive,
     relay: Arc<Relay>,
-    /// Since the start of March.
+    /// The hours since the start of March.
     hours: u32,
     changes: BTreeMap<u32, Change>,
     readers: Vec<Reader>,
-    /// By `Message-ID`, each with whether the sender may not know that it was taken.
+    /// The mail received, by `Message-ID`, each with whether its acknowledgement may have been
+    /// lost.
     inbox: BTreeMap<String, (String, bool)>,
 }
 
@@ -92,11 +93,11 @@ impl Run {
     fn new(seed: u64) -> Self {
         let (mut rng, archive) = (Rng::with_seed(seed), Archive::new());
         let readers = READERS.map(|address| {
-            let interest = rng.choice(INTERESTS).unwrap();
+            let interest = rng.choice(QUERIES).unwrap();
             let add = ["subscriptions", "add", "--since", "2099-03-01", "--", address, interest.0];
             archive.run(&add).ok();
-            let (due, seen, stirred, owed) = Default::default();
-            Reader { interest, is_paused: false, due, seen, stirred, owed }
+            let (due, seen, with_new_mail, expected) = Default::default();
+            Reader { interest, is_paused: false, due, seen, with_new_mail, expected }
         });
         let (relay, (changes, inbox)) = (Relay::serving(&archive), Default::default());
         let site = archive.serve();
@@ -115,24 +116,24 @@ impl Run {
             13..15 => self.send(Some(&HANGS)),
             15..18 => self.pause_or_resume(reader),
             18 => {
-                self.readers[reader].interest = self.rng.choice(INTERESTS).unwrap();
+                self.readers[reader].interest = self.rng.choice(QUERIES).unwrap();
                 let query = self.readers[reader].interest.0.replace(' ', "+");
-                self.order(reader, &format!("save&q={query}"));
+                self.submit(reader, &format!("save&q={query}"));
             }
             _ => self.site = self.archive.serve(),
         }
     }
 
     fn ingest(&mut self) {
-        let mails: Vec<String> = (0..self.rng.u8(1..4)).map(|_| self.happen()).collect();
+        let mails: Vec<String> = (0..self.rng.u8(1..4)).map(|_| self.random_mail()).collect();
         self.archive.add(&mails);
     }
 
-    /// A landing, a revert or a comment.
-    fn happen(&mut self) -> String {
+    /// Makes the mail of a random landing, revert or comment.
+    fn random_mail(&mut self) -> String {
         let when = format!("{} {}", 1 + self.hours / 24, self.hours % 24);
-        let standing = self.changes.iter().filter(|(_, one)| !one.is_revert && !one.is_reverted);
-        let old = self.rng.choice(Vec::from_iter(standing.map(|(&number, &one)| (number, one))));
+        let revertible = self.changes.iter().filter(|(_, one)| !one.is_revert && !one.is_reverted);
+        let old = self.rng.choice(Vec::from_iter(revertible.map(|(&number, &one)| (number, one))));
         let mut number = 101 + self.changes.len() as u32;
         let path = |is_in_lld| if is_in_lld { "lld/A.cpp" } else { "llvm/A.cpp" };
         let mail = match (old, self.rng.u8(..4)) {
@@ -153,11 +154,11 @@ impl Run {
                 landing(&when, number, path(is_in_lld))
             }
         };
-        self.readers.iter_mut().for_each(|reader| _ = reader.stirred.insert(number));
+        self.readers.iter_mut().for_each(|reader| _ = reader.with_new_mail.insert(number));
         mail.replace("Mar 2026", "Mar 2099")
     }
 
-    /// Some hours later, with one of `faults`. A sender that hangs may be killed.
+    /// Runs `send` some hours later, with one of `faults`. A sender that hangs may be killed.
     fn send(&mut self, faults: Option<&[Fault]>) {
         self.hours += self.rng.u32(2..26);
         let fault = faults.and_then(|faults| self.rng.choice(faults).copied());
@@ -208,17 +209,17 @@ impl Run {
             reader.skip(&self.changes);
             "resume"
         };
-        self.order(nth, action);
+        self.submit(nth, action);
         self.note_digests();
     }
 
-    fn order(&self, reader: usize, action: &str) {
+    fn submit(&self, reader: usize, action: &str) {
         let page = own_page(&self.archive, READERS[reader]);
-        let order = format!("id={}&action={action}", reader + 1);
-        assert_eq!(post(&self.site, &page, &order).status, 303, "{order}");
+        let submit = format!("id={}&action={action}", reader + 1);
+        assert_eq!(post(&self.site, &page, &submit).status, 303, "{submit}");
     }
 
-    /// Lets all go well until nothing is left to send, and compares the inboxes with the model.
+    /// Sends without faults until the outbox is empty, and compares the inboxes with the model.
     fn finish(mut self) -> usize {
         let paused = (0..READERS.len()).filter(|&nth| self.readers[nth].is_paused);
         Vec::from_iter(paused).into_iter().for_each(|nth| self.pause_or_resume(nth));
@@ -230,14 +231,14 @@ impl Run {
             let own = self.inbox.values().filter(|(mail, _)| mail.contains(address));
             let mut got: Vec<u32> = own.flat_map(|(mail, _)| entries(mail)).collect();
             got.sort_unstable();
-            reader.owed.sort_unstable();
-            assert_eq!(got, reader.owed, "{address}");
+            reader.expected.sort_unstable();
+            assert_eq!(got, reader.expected, "{address}");
         }
-        self.readers.iter().map(|reader| reader.owed.len()).sum()
+        self.readers.iter().map(|reader| reader.expected.len()).sum()
     }
 }
 
-/// `MODEL_RUNS` asks for more runs.
+/// Set the environment variable `MODEL_RUNS` for more runs.
 #[test]
 fn each_matching_change_reaches_each_subscriber_once() {
     let runs = std::env::var("MODEL_RUNS").map_or(4, |runs| runs.parse().unwrap());

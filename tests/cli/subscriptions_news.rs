@@ -1,4 +1,4 @@
-//! What counts as news for a query: a change that comes to match, whatever mail makes it so.
+//! Tests that a change is in a digest whenever it starts to match the query, whatever the cause.
 
 use crate::subscriptions::{collect, entries, landing, revert, subscribe, text_of};
 use crate::subscriptions_web::post;
@@ -41,7 +41,7 @@ fn a_change_is_sent_on_each_day_that_it_comes_to_match() {
         ("is:relanded", [false, false, false, false, true, false]),
         ("kind:pr is:landed", [false, true, false, false, false, false]),
         ("kind:commit -is:reverted", [false, true, false, false, true, false]),
-        // It matched all along, so only its own mail is news.
+        // The change matched all along, so only its own mail is news.
         ("path:lld OR is:reverted", [true, true, false, false, false, false]),
         ("is:landed", [false, true, false, false, false, false]),
     ] {
@@ -75,7 +75,7 @@ fn neglect() -> Vec<Vec<String>> {
     days
 }
 
-/// Each change that is listed, after its day of March.
+/// For each query, the day of March and the number of each change that is listed.
 const GONE_IDLE: [(&str, &[(u32, u32)]); 5] = [
     ("is:open idle:2d", &[(5, 101), (9, 101)]),
     ("idle:2d", &[(5, 101), (6, 102), (9, 101)]),
@@ -116,7 +116,7 @@ fn the_digest_of_a_past_day_has_what_went_idle_then() {
 }
 
 #[test]
-fn a_change_is_sent_when_the_move_becomes_ones_own() {
+fn a_change_is_sent_when_it_starts_waiting_for_the_subscriber() {
     let pr = Pr(101, "Change 101");
     let mut days = neglect();
     days[6] = vec![pr.updated("9 9", "amoss", &diff(PATH, "@@ -1 +1 @@\n-old\n+newer"))];

@@ -1,4 +1,4 @@
-//! An SMTP server on loopback that does as it is told.
+//! An SMTP server on loopback that can be told to refuse, stall or hang up.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use crate::support::Archive;
 
-/// The start of a command, and the reply to it. The end of a mail is a dot and its recipient.
+/// The start of a command, and the reply to give it. The end of a mail's text counts as the command
+/// `.<recipient>`.
 pub type Fault = (&'static str, &'static str);
-/// In place of a reply. At the end of a mail, the server has taken it all the same.
+/// A fault that closes the connection. At the end of a mail, that mail is still accepted.
 pub const HANG_UP: &str = "hang up";
-/// This one lasts until the fault is lifted, and then the command succeeds.
+/// A fault that delays the reply until the fault is lifted. The command then succeeds.
 pub const STALL: &str = "stall";
 
 #[derive(Default)]
@@ -29,7 +30,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// Starts one, and makes it the archive's.
+    /// Starts a server, and writes the settings that make `archive` send to it.
     pub fn serving(archive: &Archive) -> Arc<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let settings = format!(
@@ -43,7 +44,7 @@ impl Relay {
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let relay = Arc::clone(&shared);
-                thread::spawn(move || relay.converse(&client));
+                thread::spawn(move || relay.serve_client(&client));
             }
         });
         relay
@@ -55,7 +56,7 @@ impl Relay {
         self.changed.notify_all();
     }
 
-    /// The mail that it has taken since the last call.
+    /// The mail that the server has accepted since the last call.
     pub fn collect(&self) -> Vec<String> {
         std::mem::take(&mut self.state().taken)
     }
@@ -73,7 +74,7 @@ impl Relay {
         self.state.lock().unwrap()
     }
 
-    fn converse(&self, mut client: &TcpStream) -> io::Result<()> {
+    fn serve_client(&self, mut client: &TcpStream) -> io::Result<()> {
         let mut lines = BufReader::new(client).lines().map_while(Result::ok);
         let mut recipient = String::new();
         client.write_all(b"220 ready\r\n")?;

@@ -1,4 +1,4 @@
-//! What follows from each thing that an SMTP server may say.
+//! Tests how `send` handles each kind of failure of an SMTP server.
 
 use std::process::{Child, Stdio};
 use std::sync::Arc;
@@ -45,7 +45,7 @@ fn with(mails: &[String], words: &str) -> usize {
 }
 
 #[test]
-fn a_passing_fault_is_retried_ever_more_slowly() {
+fn a_temporary_failure_is_retried_with_backoff() {
     for fault in [("RCPT", "451 4.3.0 Try later"), ("EHLO", HANG_UP)] {
         let site = Site::new();
         assert_eq!(site.send("03T08:00", Some(fault)), (2, vec![]));
@@ -154,7 +154,7 @@ fn a_mail_whose_delivery_cannot_be_noted_is_sent_at_most_once() {
 }
 
 #[test]
-fn a_mail_that_breaks_the_connection_does_not_stay_in_front() {
+fn a_mail_that_breaks_the_connection_does_not_block_others() {
     let (site, fault) = (Site::new(), Some(("RCPT TO:<ada", HANG_UP)));
     assert_eq!(site.send("03T08:00", fault).1.len(), 0);
     assert!(site.send("03T08:01", fault).1.concat().contains("To: bo@example.org"));
@@ -213,7 +213,7 @@ fn a_pause_keeps_what_was_queued_and_what_came_before_it() {
 }
 
 #[test]
-fn the_operator_and_the_subscriber_see_the_trouble() {
+fn the_operator_and_the_subscriber_see_delivery_errors() {
     let site = Site::new();
     site.send("03T08:00", Some(("RCPT TO:<ada", "452 4.2.2 <ada@example.org>: \"Full\"")));
     let status = site.archive.run(&["status"]).ok().stdout;

@@ -53,7 +53,7 @@ fn a_fault_on_the_digests_page_keeps_its_form() {
 }
 
 #[test]
-fn from_the_form_to_the_last_delete() {
+fn a_visitor_subscribes_manages_and_deletes() {
     let (archive, server) = site();
     assert!(server.get("/subscribe?q=SLP").body.contains("would have sent 2 mails"));
     assert_eq!(post(&server, "/subscribe", "email=ada%40example.org&q=SLP").status, 200);
@@ -96,7 +96,7 @@ fn from_the_form_to_the_last_delete() {
 }
 
 #[test]
-fn the_own_page_asks_before_it_deletes_and_says_what_it_did() {
+fn the_manage_page_asks_before_it_deletes_and_says_what_it_did() {
     let (archive, server) = site();
     for query in ["lld", "SLP"] {
         archive.run(&["subscriptions", "add", "ada@example.org", query]).ok();
@@ -134,7 +134,7 @@ fn a_confirmation_is_fixed_text_and_expires() {
 }
 
 #[test]
-fn one_click_leaves_in_either_encoding() {
+fn one_click_unsubscribes_in_either_encoding() {
     let multipart = "--b\r\nContent-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n";
     let (archive, server) = site();
     for (kind, body) in
@@ -154,7 +154,7 @@ fn one_click_leaves_in_either_encoding() {
 }
 
 #[test]
-fn a_made_up_token_is_not_told_that_it_has_left() {
+fn an_unknown_token_is_not_reported_as_unsubscribed() {
     let (archive, server) = site();
     archive.run(&["subscriptions", "add", "ada@example.org"]).ok();
     for link in ["/unsubscribe", "/unsubscribe?token=0123456789abcdef0123456789abcdef"] {
@@ -190,7 +190,7 @@ fn a_confirmation_mail_ends_what_it_asked_for() {
 }
 
 #[test]
-fn the_form_tells_nothing_and_floods_nobody() {
+fn the_form_reveals_no_subscriber_and_is_rate_limited() {
     let (archive, server) = site();
     archive.run(&["subscriptions", "add", "ada@example.org"]).ok();
     let apply = |user: &str| post(&server, "/subscribe", &format!("email={user}%40example.org"));

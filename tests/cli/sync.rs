@@ -1,9 +1,10 @@
-//! What `sync` asks a well-behaved site for.
+//! Tests of `sync` against a well-behaved site: which files it requests, and how it resumes.
 
 use crate::support::Archive;
 use crate::sync_site::{LIST, Site, volume};
 
-/// Three finished weeks and an open one, of two messages each. The open one's `.gz` lags.
+/// A site with three finished weekly volumes and an open one, of two messages each. The open
+/// volume's `.gz` is behind its `.txt`.
 fn weekly_site() -> Site {
     let weeks = ["0302", "0309", "0316", "0323"].map(|day| format!("Week-of-Mon-2020{day}.txt.gz"));
     let site = Site::start(&weeks.each_ref().map(String::as_str));

@@ -1,4 +1,4 @@
-//! How `sync` treats a site that wants less of it, and what it says when it is turned away.
+//! Tests that `sync` obeys robots.txt and rate limits, and what it reports when it is blocked.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -9,7 +9,7 @@ use crate::sync_site::{Fault, LIST, ROBOTS, Site, volume};
 const BOT_CHECK: &str =
     "<html><body>Are you human? See <a href=\"robots.txt\">this</a></body></html>";
 
-/// The newest first, with one message each.
+/// A site with `count` yearly volumes of one message each, and their names, newest first.
 fn yearly_site(count: usize) -> (Site, Vec<String>) {
     let names: Vec<String> = (0..count).map(|age| format!("{}.txt", 2020 - age)).collect();
     let site = Site::start(&names.iter().map(String::as_str).collect::<Vec<_>>());
@@ -22,7 +22,7 @@ fn reply(status: u16, head: &str, body: &'static str) -> Fault {
 }
 
 #[test]
-fn a_refusal_with_retry_after_is_a_wish_for_a_pause() {
+fn a_refusal_with_retry_after_is_treated_as_a_rate_limit() {
     let ((site, names), archive) = (yearly_site(2), Archive::new());
     site.fail(&names[0], [reply(403, "Retry-After: 3600\r\n", "")]);
     let output = site.sync(&archive, &["--since", "2000"]);
@@ -92,7 +92,7 @@ fn a_site_too_busy_to_send_its_robots_txt_is_asked_for_nothing_else() {
 }
 
 #[test]
-fn falling_back_on_the_nightly_gzip_is_said() {
+fn falling_back_on_the_nightly_gzip_is_reported() {
     for (status, code) in [(404, 0), (403, 2)] {
         let (site, archive) = (Site::start(&["2020-March.txt.gz"]), Archive::new());
         site.put("2020-March.txt.gz", volume(0..2));
@@ -122,7 +122,7 @@ fn a_weak_etag_costs_no_second_download() {
     assert_eq!(archive.count(""), 6);
 }
 
-/// Plays a SOCKS 5 proxy for one connection, which it leads to `site` whatever is asked for.
+/// Starts a SOCKS 5 proxy for one connection, which goes to `site` whatever host is asked for.
 fn socks_proxy(site: &Site) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("socks5://{}", listener.local_addr().unwrap());

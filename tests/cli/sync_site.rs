@@ -18,13 +18,13 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct State {
-    /// By name within the list's folder, where the index is "".
+    /// The files by their names within the list's folder. The index page is named "".
     pub files: BTreeMap<String, Vec<u8>>,
     /// What goes wrong with the next requests for a file.
     pub faults: BTreeMap<String, VecDeque<Fault>>,
     pub ignores_range: bool,
     pub ignores_conditions: bool,
-    /// Its tags differ from one reply to the next, and only `Last-Modified` can be trusted.
+    /// The ETags differ from one reply to the next, so only `Last-Modified` can be trusted.
     pub has_weak_etags: bool,
     pub requests: Vec<Request>,
     pub connections: usize,
@@ -35,7 +35,7 @@ pub enum Fault {
     Reply(u16, String, &'static str),
     /// Hangs up after this much of the body.
     Cut(usize),
-    /// The same, having promised no length, so that the body looks whole.
+    /// Like `Cut`, but without a `Content-Length`, so that the body looks complete.
     CutUnframed(usize),
 }
 
@@ -46,7 +46,7 @@ pub struct Request {
 }
 
 impl Site {
-    /// Its index links to `downloads`.
+    /// Starts a site whose index page links to `downloads`.
     pub fn start(downloads: &[&str]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/pipermail/", listener.local_addr().unwrap());
@@ -68,7 +68,7 @@ impl Site {
         self.state.lock().unwrap()
     }
 
-    /// A name that ends in `.gz` is compressed.
+    /// Adds or replaces a file. It is compressed if its name ends in `.gz`.
     pub fn put(&self, name: &str, content: impl Into<Vec<u8>>) {
         let mut content = content.into();
         if name.ends_with(".gz") {
@@ -95,7 +95,7 @@ impl Site {
     }
 }
 
-/// None once the connection is over.
+/// Answers one request. Returns None once the connection is closed.
 fn answer(stream: &mut BufReader<TcpStream>, state: &Mutex<State>) -> Option<()> {
     let mut lines = stream.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let path = lines.next()?.split(' ').nth(1)?.to_owned();

@@ -1,4 +1,4 @@
-//! The site over HTTP.
+//! Tests of the web server as a whole: links, escaping, paging, errors, headers and shutdown.
 
 use serde_json::Value;
 

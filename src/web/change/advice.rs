@@ -1,4 +1,4 @@
-//! For a change that is not in the tree: who could review it, and what else is like it.
+//! The suggested reviewers and similar changes on the page of an open, closed or reverted change.
 
 use askama::Template;
 
@@ -16,9 +16,9 @@ const MOST_SIMILAR: usize = 4;
 #[template(path = "web/change/advice.html")]
 pub(super) struct Advice {
     reviewers: Option<Suggestions>,
-    /// Under each heading, at least one.
-    alike: Vec<(&'static str, Vec<Likeness>)>,
-    /// What the search for those could not see.
+    /// Similar changes in groups, each with its heading. No group is empty.
+    groups: Vec<(&'static str, Vec<Likeness>)>,
+    /// What the search for similar changes could not cover.
     warnings: Vec<String>,
     all_url: String,
 }
@@ -28,24 +28,24 @@ impl Advice {
         if !matches!(change.status, Some(Status::Open | Status::Closed | Status::Reverted)) {
             return Ok(Self::default());
         }
-        let subject = ChangeOrPatch::of_change(view, change)?;
+        let target = ChangeOrPatch::of_change(view, change)?;
         let awaits_review = change.status == Some(Status::Open)
             && change.reviewers().is_empty()
             && change.feedback().next().is_none();
         let reviewers =
-            awaits_review.then(|| reviewers::suggest(view, &subject, None, MOST_REVIEWERS));
-        let similar = similar::find(view, &subject)?;
-        // The page shows these elsewhere.
+            awaits_review.then(|| reviewers::suggest(view, &target, None, MOST_REVIEWERS));
+        let similar = similar::find(view, &target)?;
+        // Linked changes and the rest of the stack are shown elsewhere on the page.
         let is_new = |other: &Likeness| {
             change.links.iter().all(|link| link.change.as_ref() != Some(&other.change.id))
                 && other.change.id.pr().is_none_or(|number| !change.stack().contains(&number))
         };
         let (open, attempts): (Vec<_>, _) =
             similar.results.into_iter().filter(is_new).partition(|it| it.kind == "open");
-        let alike = [("Similar open changes", open), ("Other attempts", attempts)];
+        let groups = [("Similar open changes", open), ("Other attempts", attempts)];
         Ok(Self {
             reviewers: reviewers.transpose()?.filter(|found| !found.results.is_empty()),
-            alike: alike.into_iter().filter(|(_, all)| !all.is_empty()).collect(),
+            groups: groups.into_iter().filter(|(_, all)| !all.is_empty()).collect(),
             warnings: similar.warnings,
             all_url: link::with("/api/v1/similar", &[("ref", &change.id.to_string())]),
         })

@@ -1,4 +1,4 @@
-//! What the bots reported on a change, with the failures of all reports grouped by cause.
+//! The "Bots" section of a change's page: each CI report, and all their failures grouped by cause.
 
 use askama::Template;
 use foldhash::HashMap;
@@ -15,10 +15,10 @@ use crate::web::{Result, link, privacy};
 const MOST_REPORTS: usize = 100;
 /// How many different tests and targets are listed.
 const MOST_FAILED: usize = 60;
-/// How many of one cause stand outside its fold.
+/// How many tests or targets of one cause are shown before the fold.
 const UNFOLDED_FAILED: usize = 3;
 const OTHER_CHANGES: usize = 3;
-/// A compiler's command line is longer, and is not what failed.
+/// Log lines are cut to this length, since a longer one is usually a compiler's command line.
 const LINE_CHARS: usize = 300;
 const ERROR_CHARS: usize = 1000;
 
@@ -28,38 +28,39 @@ pub(super) struct Bots<'a> {
     change: &'a Change,
     reports: Vec<Report<'a>>,
     causes: Vec<Cause<'a>>,
-    /// How many reports of a failure there was no room for.
+    /// How many failures were left out for lack of room.
     unlisted: usize,
 }
 
 struct Report<'a> {
     record: &'a Record,
     bot: &'a Bot,
-    /// Of a build that failed without naming a test or a target.
+    /// The log of a build that failed without naming a test or a target.
     log: Option<Excerpt>,
 }
 
-/// The failures with one crash, or else with one error.
+/// The failures that share a crash signature, or else an error message.
 struct Cause<'a> {
-    words: &'a str,
-    /// Where else the crash struck. Without one, each test has evidence of its own.
-    evidence: Option<Evidence>,
-    failed: Vec<Failed<'a>>,
+    heading: &'a str,
+    /// The other changes with this crash. If the cause is not a crash, each test has its own list.
+    other_changes: Option<OtherChanges>,
+    failed: Vec<FailedTest<'a>>,
 }
 
-/// A test or a target.
-struct Failed<'a> {
+/// A test or a build target that failed.
+struct FailedTest<'a> {
     failure: &'a Failure,
-    places: Vec<&'a str>,
+    /// The platforms or builders on which it failed.
+    platforms: Vec<&'a str>,
     advice: Option<&'a str>,
-    evidence: Option<Evidence>,
+    other_changes: Option<OtherChanges>,
     log: Option<Excerpt>,
 }
 
 /// The other changes that a failure hit.
 #[derive(Template)]
 #[template(path = "web/change/evidence.html")]
-struct Evidence {
+struct OtherChanges {
     others: Vec<(Hit, String)>,
     more: usize,
     url: String,
@@ -68,7 +69,7 @@ struct Evidence {
 #[derive(Template)]
 #[template(path = "web/change/excerpt.html")]
 struct Excerpt {
-    /// Each with whether it is the error.
+    /// Each line, and whether it is the error.
     lines: Vec<(String, bool)>,
     above: usize,
     below: usize,
@@ -78,8 +79,9 @@ struct Excerpt {
 impl<'a> Bots<'a> {
     /// None if no bot reported a result.
     pub fn of(view: &View<'_>, change: &'a Change) -> Result<Option<Self>> {
-        let spreads = view.spreads_of(change, MOST_FAILED)?.into_iter();
-        let spreads = HashMap::from_iter(spreads.map(|(key, it)| (key, privacy::spread(it))));
+        let failures = view.spreads_of(change, MOST_FAILED)?.into_iter();
+        let failures =
+            HashMap::from_iter(failures.map(|(key, it)| (key, privacy::occurrences(it))));
         let mut bots = Self { change, reports: Vec::new(), causes: Vec::new(), unlisted: 0 };
         let results = change.bots().filter(|(_, bot)| bot.outcome.is_some());
         for (record, bot) in results.take(MOST_REPORTS) {
@@ -87,7 +89,7 @@ impl<'a> Bots<'a> {
             let text = if has_log { privacy::body(view, record)?.text } else { String::new() };
             let log = Log::new(bot.tool, &text);
             for failure in &bot.failures {
-                bots.add(failure, bot, &spreads, || {
+                bots.add(failure, bot, &failures, || {
                     Some(Excerpt::new(log.excerpt_of(failure)?, record))
                 });
             }
@@ -105,17 +107,19 @@ impl<'a> Bots<'a> {
         self.reports.iter().filter(|report| report.bot.has_failed()).count()
     }
 
+    /// Lists a failure under its cause, or merges it with an earlier report of the same test.
     fn add(
         &mut self,
         failure: &'a Failure,
         bot: &'a Bot,
-        spreads: &HashMap<String, Occurrences>,
+        failures: &HashMap<String, Occurrences>,
         log: impl Fn() -> Option<Excerpt>,
     ) {
-        let words = failure.signature().or(failure.symptom()).unwrap_or("No error line was found");
+        let heading =
+            failure.signature().or(failure.symptom()).unwrap_or("No error line was found");
         let is_full =
             self.causes.iter().map(|cause| cause.failed.len()).sum::<usize>() == MOST_FAILED;
-        let cause = self.causes.iter().position(|cause| cause.words == words);
+        let cause = self.causes.iter().position(|cause| cause.heading == heading);
         let mut listed = cause.into_iter().flat_map(|at| &self.causes[at].failed);
         let known = listed.position(|failed| failed.failure.key == failure.key);
         if is_full && known.is_none() {
@@ -123,22 +127,29 @@ impl<'a> Bots<'a> {
             return;
         }
         let (change, trace) = (self.change, Trace::of(failure));
-        let evidence = || spreads.get(trace.key()).map(|spread| Evidence::new(spread, change));
+        let other_changes =
+            || failures.get(trace.key()).map(|occurrences| OtherChanges::new(occurrences, change));
         let is_crash = matches!(trace, Trace::Cause(_));
         let cause = cause.unwrap_or_else(|| {
-            let evidence = is_crash.then(evidence).flatten();
-            self.causes.push(Cause { words, evidence, failed: Vec::new() });
+            let other_changes = is_crash.then(other_changes).flatten();
+            self.causes.push(Cause { heading, other_changes, failed: Vec::new() });
             self.causes.len() - 1
         });
         let all = &mut self.causes[cause].failed;
         let known = known.unwrap_or_else(|| {
-            let evidence = (!is_crash).then(evidence).flatten();
-            all.push(Failed { failure, places: Vec::new(), advice: None, evidence, log: None });
+            let other_changes = (!is_crash).then(other_changes).flatten();
+            all.push(FailedTest {
+                failure,
+                platforms: Vec::new(),
+                advice: None,
+                other_changes,
+                log: None,
+            });
             all.len() - 1
         });
         let failed = &mut all[known];
-        let place = bot.place().filter(|place| !failed.places.contains(place));
-        failed.places.extend(place);
+        let platform = bot.place().filter(|platform| !failed.platforms.contains(platform));
+        failed.platforms.extend(platform);
         failed.advice = failed.advice.or(failure.verdict.as_deref());
         failed.log = failed.log.take().or_else(log);
     }
@@ -151,9 +162,9 @@ impl Cause<'_> {
     }
 }
 
-impl Failed<'_> {
-    /// What its error says that the words for its cause do not.
-    fn particulars(&self) -> Option<String> {
+impl FailedTest<'_> {
+    /// What this failure's error adds to the heading of its cause.
+    fn details(&self) -> Option<String> {
         let error = self.failure.error.as_ref()?;
         match (&error.file, error.line, &self.failure.crash) {
             (Some(file), Some(line), _) => Some(format!("at {file}:{line}")),
@@ -163,12 +174,12 @@ impl Failed<'_> {
     }
 }
 
-impl Evidence {
-    fn new(spread: &Occurrences, change: &Change) -> Self {
-        let nearest = spread.others(&change.id).into_iter().take(OTHER_CHANGES);
+impl OtherChanges {
+    fn new(occurrences: &Occurrences, change: &Change) -> Self {
+        let nearest = occurrences.others(&change.id).into_iter().take(OTHER_CHANGES);
         let others = Vec::from_iter(nearest.map(|hit| (hit.clone(), hit.remarks(change))));
-        let more = spread.total.saturating_sub(1 + others.len());
-        Self { others, more, url: link::failure(&spread.key) }
+        let more = occurrences.total.saturating_sub(1 + others.len());
+        Self { others, more, url: link::failure(&occurrences.key) }
     }
 }
 
@@ -176,10 +187,8 @@ impl Excerpt {
     fn new(excerpt: bot::Excerpt<'_>, record: &Record) -> Self {
         let line = |(nth, line): (usize, &str)| {
             let is_error = excerpt.error == Some(nth);
-            (
-                text::shorten(line, if is_error { ERROR_CHARS } else { LINE_CHARS }).into_owned(),
-                is_error,
-            )
+            let length = if is_error { ERROR_CHARS } else { LINE_CHARS };
+            (text::shorten(line, length).into_owned(), is_error)
         };
         Self {
             lines: excerpt.lines.iter().copied().enumerate().map(line).collect(),

@@ -1,20 +1,20 @@
-//! The page of a change, under each of its names.
+//! The routes of a change's page. Each turns its URL into a name such as `#123`, `D123` or a sha,
+//! and shows the change of that name.
 
 mod advice;
 mod bots;
-mod life;
+mod comment_position;
 mod page;
 mod patch;
-mod placing;
+mod timeline;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::{Path, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
-use super::asked::Given;
 use super::link::PAGE_RECORDS;
+use super::params::Params;
 use super::{App, Error, Result, download, link, privacy};
 use crate::archive::{self, View};
 use crate::change::{Change, ChangeId};
@@ -24,88 +24,83 @@ use crate::text;
 pub(super) async fn pull_request(
     State(app): State<Arc<App>>,
     Path(number): Path<String>,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<Response> {
-    let repo = given.get("repo").map_or("", String::as_str);
-    show(&app, format!("{repo}#{number}"), given).await
+    let repo = params.get("repo").map_or("", String::as_str);
+    show(&app, format!("{repo}#{number}"), params).await
 }
 
 pub(super) async fn commit(
     State(app): State<Arc<App>>,
     Path(sha): Path<String>,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<Response> {
-    let repo = given.get("repo").map(|repo| format!("{repo}@")).unwrap_or_default();
-    show(&app, repo + &sha, given).await
+    let repo = params.get("repo").map(|repo| format!("{repo}@")).unwrap_or_default();
+    show(&app, repo + &sha, params).await
 }
 
 /// `/D123` and `/r123`
 pub(super) async fn revision(
     State(app): State<Arc<App>>,
     Path(name): Path<String>,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<Response> {
     name.strip_prefix(['D', 'r']).and_then(text::number::<u32>).ok_or_else(Error::no_page)?;
-    show(&app, name, given).await
+    show(&app, name, params).await
 }
 
 pub(super) async fn named(
     State(app): State<Arc<App>>,
     Path(name): Path<String>,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<Response> {
-    show(&app, name, given).await
+    show(&app, name, params).await
 }
 
-/// The changes that go by `name`, of which there is at least one.
+/// Finds the changes that `name` refers to, with addresses masked. Fails if there is none.
 pub(super) fn find(view: &View<'_>, name: &str) -> Result<Vec<Change>> {
     let found = view.resolve(name)?;
     if found.is_empty() {
         let message = format!("Nothing goes by {}. {}", text::shorten(name, 200), view.coverage()?);
-        return Err(Error::NotFound {
-            message,
-            query: if Reference::parse(name).is_some() { name.to_owned() } else { String::new() },
-        });
+        let query = if Reference::parse(name).is_some() { name } else { "" };
+        return Err(Error::NotFound { message, query: query.to_owned() });
     }
     Ok(found.into_iter().map(privacy::change).collect())
 }
 
-async fn show(app: &Arc<App>, name: String, given: HashMap<String, String>) -> Result<Response> {
+async fn show(app: &Arc<App>, name: String, params: Params) -> Result<Response> {
     let owner = Arc::clone(app);
     app.read(move |app, view| {
         let changes = find(view, &name)?;
         let [change] = &changes[..] else {
             let ids: Vec<String> =
                 changes.iter().take(40).map(|change| change.id.to_string()).collect();
-            return Ok(Redirect::to(&link::with(
-                "/",
-                &[("q", &ids.join(" OR ")), ("sort", "relevance")],
-            ))
-            .into_response());
+            let url = link::with("/", &[("q", &ids.join(" OR ")), ("sort", "relevance")]);
+            return Ok(Redirect::to(&url).into_response());
         };
-        if given.get("format").is_some_and(|format| format == "mbox") {
+        if params.get("format").is_some_and(|format| format == "mbox") {
             let copies = archive::copies_of(&change.records, &mut Default::default());
             return Ok(download::mbox(owner, copies, &change.id.short()));
         }
-        // A commit's address goes on working after a review has absorbed it.
-        let is_absorbed = matches!(Reference::parse(&name), Some(Reference::Commit(_)))
+        // A commit's URL redirects to its pull request or revision, if the archive has one.
+        let is_joined = matches!(Reference::parse(&name), Some(Reference::Commit(_)))
             && !matches!(change.id, ChangeId::Commit { .. });
-        if is_absorbed || name.starts_with("thread-") && name != change.id.to_string() {
+        if is_joined || name.starts_with("thread-") && name != change.id.to_string() {
             let opened = patch::commit(change, &name).filter(|_| change.commits().count() > 1);
             let url = opened.map_or_else(|| change.id.route(), |it| link::commit(&change.id, it));
             return Ok(Redirect::temporary(&url).into_response());
         }
-        let at = given
+        let at = params
             .get("at")
             .and_then(|id| change.records.iter().position(|record| record.id == *id));
-        let push = given.get("push").filter(|number| !number.is_empty());
+        let push = params.get("push").filter(|number| !number.is_empty());
         let push = push.map(|number| patch::push(change, number)).transpose()?;
-        let commit = given.get("commit").filter(|name| !name.is_empty()).map(|name| {
+        let commit = params.get("commit").filter(|name| !name.is_empty()).map(|name| {
             let message = format!("{} has no such commit.", change.id.short());
             patch::commit(change, name).ok_or(Error::NotFound { message, query: name.clone() })
         });
-        let asked = push.map(|push| push.record).or(commit.transpose()?);
-        let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, asked)?;
+        let requested = push.map(|push| push.record).or(commit.transpose()?);
+        let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, requested)?;
         Ok(Html(page).into_response())
     })
     .await

@@ -1,19 +1,19 @@
-//! Puts a change's page together.
+//! Assembles a change's page from its sections: verdict, timeline, stack, bots, discussion, diff.
 
 use askama::Template;
 use foldhash::HashMap;
 
 use super::advice::Advice;
 use super::bots::Bots;
-use super::life::Life;
 use super::patch::Patch;
+use super::timeline::Timeline;
 use crate::archive::View;
 use crate::change::{Basis, Change, ChangeId, Link};
 use crate::present::verdict::{LinkedFacts, verdict};
 use crate::present::wording;
 use crate::record::{Kind, Record, bot};
 use crate::text;
-use crate::web::discussion::{self, Entry, Words};
+use crate::web::discussion::{self, Entry, RecordText};
 use crate::web::frame::Frame;
 use crate::web::link::{self, PAGE_RECORDS};
 use crate::web::{App, Result, privacy};
@@ -28,26 +28,26 @@ const MOST_DIRECTORIES: usize = 5;
 struct Page<'a> {
     frame: Frame,
     change: &'a Change,
-    /// Each piece with the URL of what it names.
+    /// The sentence on the change's state, in pieces, each with the URL of what it names.
     verdict: Vec<(String, Option<String>)>,
     warning: Option<&'a str>,
-    life: Option<Life>,
-    description: Option<Words>,
+    timeline: Option<Timeline>,
+    description: Option<RecordText>,
     releases: Vec<&'a str>,
-    stack: Vec<Stacked>,
+    stack: Vec<StackMember>,
     advice: Advice,
     bots: Option<Bots<'a>>,
     entries: Vec<Entry<'a>>,
     /// Each page's number and URL, and whether it is this one. Empty if there is only one.
     pages: Vec<(usize, String, bool)>,
-    /// On the first page.
+    /// The diff, which only the first page of a long discussion has.
     patch: Option<Patch<'a>>,
 }
 
 /// A pull request of a stack.
-struct Stacked {
+struct StackMember {
     id: ChangeId,
-    /// None if the archive lacks it.
+    /// None if the archive lacks this pull request.
     state: Option<&'static str>,
     title: String,
 }
@@ -61,19 +61,19 @@ impl Page<'_> {
         self.change.links_beside_stack().count().saturating_sub(MOST_LINKS)
     }
 
-    fn remarks(&self) -> usize {
+    fn comment_count(&self) -> usize {
         self.change.records.iter().filter(|record| record.is_talk()).count()
     }
 
-    /// Each with their latest verdict, and the class that colours it.
+    /// Each reviewer, with their latest decision and the CSS class that colours it.
     fn reviewers(&self) -> Vec<(String, Option<(&'static str, &'static str)>)> {
-        let standing = |record: &Record| match () {
+        let decision = |record: &Record| match () {
             _ if record.approves() => Some(Some(("approved", "plus"))),
             _ if record.did("changes_requested") => Some(Some(("requested changes", "minus"))),
             _ => record.did("resigned").then_some(None),
         };
         let verdicts =
-            self.change.records.iter().filter_map(|it| Some((it.actor.handle()?, standing(it)?)));
+            self.change.records.iter().filter_map(|it| Some((it.actor.handle()?, decision(it)?)));
         let latest = HashMap::from_iter(verdicts);
         let reviewers = self.change.reviewer_labels().into_iter().zip(self.change.reviewers());
         reviewers.map(|(label, handle)| (label, latest.get(handle).copied().flatten())).collect()
@@ -89,30 +89,32 @@ impl Page<'_> {
     }
 }
 
-/// `page` counts from 0.
+/// Renders one page of the discussion, counted from 0. `requested` is the push or commit whose diff
+/// to show, if not the latest.
 pub(super) fn render<'a>(
     app: &App,
     view: &View<'_>,
     change: &'a Change,
     page: usize,
-    asked: Option<&'a Record>,
+    requested: Option<&'a Record>,
 ) -> Result<String> {
     let records = Vec::from_iter(&change.records);
     let pages = Vec::from_iter(records.chunks(PAGE_RECORDS));
     let mut entries = discussion::entries(view, change, pages.get(page).unwrap_or(&&[][..]))?;
     let patch = match (page, pages.len()) {
-        (0, 0 | 1) => Patch::new(view, change, asked, &mut entries)?,
+        (0, 0 | 1) => Patch::new(view, change, requested, &mut entries)?,
         (0, _) => {
             let inline = change.records.iter().filter(|record| record.kind == Kind::Inline);
             let inline = Vec::from_iter(inline.take(MOST_INLINE));
-            Patch::new(view, change, asked, &mut discussion::entries(view, change, &inline)?)?
+            Patch::new(view, change, requested, &mut discussion::entries(view, change, &inline)?)?
         }
         _ => None,
     };
     let page_link = |(nth, records): (usize, &&[&Record])| {
         (nth + 1, link::record(change, records[0]), nth == page)
     };
-    let words = |record| privacy::body(view, record).map(|body| Words::new(view, record, &body));
+    let words =
+        |record| privacy::body(view, record).map(|body| RecordText::new(view, record, &body));
     let linked_facts = view.linked_facts(change)?;
     let mut releases = change.releases();
     releases.extend(linked_facts.sure_release(change));
@@ -122,7 +124,7 @@ pub(super) fn render<'a>(
         change,
         verdict: linked_verdict(change, &linked_facts),
         warning: linked_facts.warning.as_deref(),
-        life: Life::of(change),
+        timeline: Timeline::of(change),
         description: change.description().map(words).transpose()?.filter(|it| !it.is_empty()),
         releases: releases.into_iter().collect(),
         stack: stack(view, change)?,
@@ -145,15 +147,15 @@ fn linked_verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<(String, O
     pieces.map(|(words, named)| (words, named.and_then(url))).collect()
 }
 
-fn stack(view: &View<'_>, change: &Change) -> Result<Vec<Stacked>> {
+fn stack(view: &View<'_>, change: &Change) -> Result<Vec<StackMember>> {
     let list = change.stack_list().map(|list| privacy::body(view, list)).transpose()?;
     let text = list.unwrap_or_default().text;
     let titles = HashMap::from_iter(bot::stack_titles(&text));
     let stacked = |(number, member): (u32, Option<Change>)| match member.map(privacy::change) {
         Some(member) => {
-            Stacked { state: Some(wording::state(&member)), id: member.id, title: member.title }
+            StackMember { state: Some(wording::state(&member)), id: member.id, title: member.title }
         }
-        None => Stacked {
+        None => StackMember {
             id: ChangeId::Pr { repo: change.repo().unwrap_or_default().to_owned(), number },
             state: None,
             title: titles.get(&number).copied().unwrap_or_default().to_owned(),

@@ -1,10 +1,11 @@
-//! One version of a change's diff: its files, its commits, and the inline comments at their lines.
+//! The diff section of a change's page. It shows one push or commit: its files, its diff, and the
+//! inline comments at their lines.
 
 use std::collections::BTreeMap;
 
 use askama::Template;
 
-use super::placing;
+use super::comment_position;
 use crate::archive::View;
 use crate::change::{Change, Push};
 use crate::present::wording;
@@ -27,11 +28,12 @@ pub(super) struct Patch<'a> {
     push: Option<usize>,
     pub paths: &'a [PathChange],
     files: Vec<File<'a>>,
-    /// The comments on other files, by path. The mail may not name one.
+    /// The comments on files that this version does not list, by path. The key is None if the mail
+    /// names no file.
     elsewhere: BTreeMap<Option<&'a str>, Vec<Thread>>,
     diff: Option<Diff>,
     is_truncated: bool,
-    /// The lines in which an archive may have rewritten an `@`.
+    /// How many lines may have had an `@` that a web archive rewrote as " at ".
     obscured: usize,
 }
 
@@ -41,7 +43,7 @@ struct File<'a> {
     threads: Vec<Thread>,
 }
 
-/// An inline comment and its replies, in one line.
+/// An inline comment and its replies, summarized in one line of the list of files.
 struct Thread {
     url: String,
     line: Option<u32>,
@@ -49,11 +51,11 @@ struct Thread {
     opening: String,
     replies: usize,
     is_placed: bool,
-    /// The latest push when it was written.
+    /// The latest push at the time of the comment.
     push: Option<usize>,
 }
 
-/// A thread as it stands in the diff.
+/// An inline comment and its replies, as they are shown inside the diff.
 #[derive(Template)]
 #[template(path = "web/change/note.html")]
 struct Note<'a> {
@@ -66,32 +68,32 @@ pub(super) fn push<'a>(change: &'a Change, number: &str) -> Result<Push<'a>> {
     let wanted: usize = text::number(number)
         .ok_or_else(|| Error::BadRequest("`push` takes a number, from 1.".to_owned()))?;
     let pushes = change.pushes();
-    pushes.iter().find(|push| push.number == wanted).copied().ok_or_else(|| Error::NotFound {
-        message: match pushes.len() {
+    pushes.iter().find(|push| push.number == wanted).copied().ok_or_else(|| {
+        Error::not_found(match pushes.len() {
             0 => format!("This archive has no push of {}.", change.id.short()),
             last => format!("{} has no push {wanted}. Its last is {last}.", change.id.short()),
-        },
-        query: String::new(),
+        })
     })
 }
 
-/// The commit of `change` that goes by `name`.
+/// The commit of `change` that `name` refers to.
 pub(super) fn commit<'a>(change: &'a Change, name: &str) -> Option<&'a Record> {
     let Reference::Commit(id) = Reference::parse(name)? else { return None };
     change.commits().find(|record| record.goes_by(&id))
 }
 
 impl<'a> Patch<'a> {
-    /// Of `asked`, or else the latest. The inline comments among `entries` learn their place in it.
+    /// Shows the diff of `requested`, or else the latest. Sets `in_diff` on those of `entries`
+    /// whose line is in that diff.
     pub fn new(
         view: &View<'_>,
         change: &'a Change,
-        asked: Option<&'a Record>,
+        requested: Option<&'a Record>,
         entries: &mut [Entry<'a>],
     ) -> Result<Option<Self>> {
         let pushes = change.pushes();
-        let shown = asked.or(change.latest_diff());
-        let paths = shown.filter(|_| asked.is_some()).or(change.latest_patch());
+        let shown = requested.or(change.latest_diff());
+        let paths = shown.filter(|_| requested.is_some()).or(change.latest_patch());
         let paths = paths.map_or(&[][..], |record| &record.paths);
         let body = shown.map(|record| body(view, change, record)).transpose()?.unwrap_or_default();
         let mut diff = shown.and_then(|record| Diff::new(&body, link::raw(record)));
@@ -124,18 +126,14 @@ impl<'a> Patch<'a> {
         }))
     }
 
-    /// The versions that are no push: each one's name and URL, and whether it is the one shown.
+    /// The versions of the diff that are not pushes: each one's name and URL, and whether it is the
+    /// one shown.
     fn other_versions(&self) -> Vec<(String, String, bool)> {
         const MOST: usize = 12;
-        let (change, is_shown) =
-            (self.change, |it: &Record| self.shown.is_some_and(|own| own.id == it.id));
-        let commits = Vec::from_iter(
-            change
-                .landings()
-                .into_iter()
-                .map(|(.., record)| record)
-                .filter(|it| it.kind == Kind::Commit),
-        );
+        let change = self.change;
+        let is_shown = |record: &Record| self.shown.is_some_and(|shown| shown.id == record.id);
+        let landings = change.landings().into_iter().map(|(.., record)| record);
+        let commits = Vec::from_iter(landings.filter(|record| record.kind == Kind::Commit));
         if commits.len() > 1 {
             let offered =
                 commits.iter().enumerate().filter(|&(nth, it)| nth < MOST || is_shown(it));
@@ -153,7 +151,7 @@ impl<'a> Patch<'a> {
         change.latest_diff().filter(|it| !is_push(it)).map(version).into_iter().collect()
     }
 
-    /// Of just the version that is shown.
+    /// The URL of the patch of the version that is shown.
     fn download_url(&self) -> String {
         match self.shown.filter(|it| it.kind == Kind::Commit && self.change.commits().count() > 1) {
             Some(commit) => link::patch_of_commit(commit),
@@ -174,7 +172,8 @@ impl<'a> Patch<'a> {
     }
 }
 
-/// With a commit's message on top of its diff, as a push has it, unless the page starts with that.
+/// Loads a record's diff. For a commit, the commit message is put above it, as for a push, unless
+/// that message is already the page's description.
 fn body(view: &View<'_>, change: &Change, record: &Record) -> Result<Body> {
     let mut body = privacy::body(view, record)?;
     if record.kind == Kind::Commit
@@ -190,7 +189,7 @@ fn body(view: &View<'_>, change: &Change, record: &Record) -> Result<Body> {
 }
 
 impl Thread {
-    /// Also puts the thread into `diff`, if that has its line.
+    /// Summarizes the comments of `entry`, and inserts them into `diff` if that has their line.
     fn place(
         entry: &mut Entry<'_>,
         body: &Body,
@@ -199,11 +198,12 @@ impl Thread {
     ) -> Result<Self> {
         let (first, mut line) = (entry.first(), entry.first().line);
         if let Some(diff) = diff
-            && let Some(spot) = placing::spot(first, &entry.hunk, body.files())
+            && let Some(position) = comment_position::find(first, &entry.hunk, body.files())
         {
             let anchor = format!("diff-{}", link::anchor(&first.id));
-            if diff.annotate(spot.file, spot.row, Note { entry, anchor: &anchor }.render()?) {
-                (entry.in_diff, line) = (Some(anchor), spot.number);
+            if diff.annotate(position.file, position.row, Note { entry, anchor: &anchor }.render()?)
+            {
+                (entry.in_diff, line) = (Some(anchor), position.number);
             }
         }
         let post = &entry.posts[0];

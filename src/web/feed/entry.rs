@@ -1,4 +1,5 @@
-//! What an entry says: the news first, then where its change stands.
+//! Builds the entries of a feed. An entry has the latest event first, then the state of its change,
+//! then a few earlier events.
 
 use askama::Template;
 use jiff::Timestamp;
@@ -30,30 +31,41 @@ pub struct Entry {
 #[derive(Template)]
 #[template(path = "web/feed/entry.html")]
 struct Content<'a> {
-    news: &'a Told,
+    news: &'a Event,
     verdict: String,
-    earlier: Vec<Told>,
-    untold: usize,
+    earlier: Vec<Event>,
+    omitted: usize,
 }
 
-/// An event, and the words that came with it.
-struct Told {
+/// An event, such as a comment or a bot's report, with its text.
+struct Event {
     action: String,
     text: String,
 }
 
-/// Summaries, greetings and passed checks would only bury what people wrote.
+/// Bots' summaries, greetings and passed checks are not news, and would bury what people wrote.
 pub fn is_news(record: &Record) -> bool {
     let has_passed = record.bot.as_ref().is_some_and(|it| it.outcome.is_some() && !it.has_failed());
     !record.is_routine() && !has_passed
 }
 
 impl Entry {
-    pub fn of_record(view: &View, change: &Change, record: &Record) -> Result<Self> {
-        Self::new(view, change, record, &[])
+    pub fn of_record(
+        view: &View,
+        change: &Change,
+        record: &Record,
+        earlier: &[&Record],
+    ) -> Result<Self> {
+        let (id, news) = (hash64(&["entry", &record.id]), Event::of(view, record)?);
+        let mut entry = Self::new(view, change, id, record.date, &news, earlier)?;
+        entry.summary.extend(quotation::opening(&news.text).map(|words| format!(" {words}")));
+        let (author, url) = (record.actor.label().to_owned(), link::record(change, record));
+        Ok(Self { author, url, ..entry })
     }
 
-    /// `earlier` has the latest first. `late` is older than `latest`, but came after it.
+    /// The entry for a change's `latest` news. `earlier` is sorted newest first. `late` is a record
+    /// that is dated before `latest` but arrived after it, and gives the entry a new id so that
+    /// readers show it again.
     pub fn of_change<'r>(
         view: &View,
         change: &Change,
@@ -67,78 +79,68 @@ impl Entry {
                 earlier.insert(earlier.len().min(EARLIER - 1), late);
             }
             let id = hash64(&["entry", &latest.id, &late.id]);
-            return Ok(Self { id, ..Self::new(view, change, latest, &earlier)? });
+            return Ok(Self { id, ..Self::of_record(view, change, latest, &earlier)? });
         }
-        let entry = Self::new(view, change, latest, &earlier)?;
+        let entry = Self::of_record(view, change, latest, &earlier)?;
         if change.records.first().is_none_or(|first| first.id != latest.id) {
             return Ok(entry);
         }
-        // Readers know the start of a change by the change's id.
+        // The entry for a change's first record has the id and URL of the change itself.
         let id = hash64(&["entry", &change.id.to_string()]);
         Ok(Self { id, url: change.id.route(), ..entry })
     }
 
-    /// That of a change which another has reverted, relanded, repaired or backported.
+    /// The entry for a change that another has reverted, relanded, repaired or backported.
     pub fn of_later_change(view: &View, change: &Change, link: &Link) -> Result<Self> {
         let when = wording::minute(link.date);
         let action = format!("Since then: {} {} ({when} UTC).", link.phrase(), link.label());
-        let news = Told { action, text: link.title.clone().unwrap_or_default() };
-        Ok(Self {
-            id: hash64(&["sequel", &change.id.to_string(), &link.label()]),
-            title: change.title.clone(),
-            author: link.author.as_ref().unwrap_or(&change.author).label().to_owned(),
-            url: change.id.route(),
-            updated: link.date.unwrap_or(Timestamp::UNIX_EPOCH),
-            html: content(view, change, &news, &[])?,
-            summary: news.action,
-        })
+        let news = Event { action, text: link.title.clone().unwrap_or_default() };
+        // The word is part of ids that feed readers have stored, and must not change.
+        let id = hash64(&["sequel", &change.id.to_string(), &link.label()]);
+        let author = link.author.as_ref().unwrap_or(&change.author).label().to_owned();
+        Ok(Self { author, ..Self::new(view, change, id, link.date, &news, &[])? })
     }
 
-    /// That of a change which `went` idle then.
-    pub fn of_idleness(view: &View, change: &Change, went: Timestamp) -> Result<Self> {
+    /// The entry for a change that went idle at the time `went`.
+    pub fn of_idleness(view: &View, change: &Change, went_idle: Timestamp) -> Result<Self> {
         let action =
             format!("Gone idle: nobody has acted since {}.", wording::day(change.idle_since()));
-        let news = Told { action, text: String::new() };
+        let news = Event { action, text: String::new() };
         let last = Vec::from_iter(change.acts().next_back());
+        let id = hash64(&["idle", &change.id.to_string(), &went_idle.as_second().to_string()]);
+        Self::new(view, change, id, Some(went_idle), &news, &last)
+    }
+
+    /// An entry about `change` as a whole, with its author and its URL.
+    fn new(
+        view: &View,
+        change: &Change,
+        id: u64,
+        date: Option<Timestamp>,
+        news: &Event,
+        earlier: &[&Record],
+    ) -> Result<Self> {
+        let verdict = verdict(change, &view.linked_facts(change)?);
+        let events = earlier.iter().take(EARLIER).map(|record| Event::of(view, record));
+        let content = Content {
+            news,
+            verdict: verdict.into_iter().map(|(words, _)| words).collect(),
+            earlier: events.collect::<Result<_>>()?,
+            omitted: earlier.len().saturating_sub(EARLIER),
+        };
         Ok(Self {
-            id: hash64(&["idle", &change.id.to_string(), &went.as_second().to_string()]),
+            id,
             title: change.title.clone(),
             author: change.author.label().to_owned(),
             url: change.id.route(),
-            updated: went,
-            html: content(view, change, &news, &last)?,
-            summary: news.action,
-        })
-    }
-
-    fn new(view: &View, change: &Change, record: &Record, earlier: &[&Record]) -> Result<Self> {
-        let news = Told::of(view, record)?;
-        let opening = quotation::opening(&news.text).map(|words| format!(" {words}"));
-        Ok(Self {
-            id: hash64(&["entry", &record.id]),
-            title: change.title.clone(),
-            author: record.actor.label().to_owned(),
-            url: link::record(change, record),
-            updated: record.date.unwrap_or(Timestamp::UNIX_EPOCH),
-            summary: format!("{}{}", news.action, opening.unwrap_or_default()),
-            html: content(view, change, &news, earlier)?,
+            updated: date.unwrap_or(Timestamp::UNIX_EPOCH),
+            summary: news.action.clone(),
+            html: content.render()?,
         })
     }
 }
 
-fn content(view: &View, change: &Change, news: &Told, earlier: &[&Record]) -> Result<String> {
-    let verdict = verdict(change, &view.linked_facts(change)?).into_iter().map(|(words, _)| words);
-    let told = earlier.iter().take(EARLIER).map(|record| Told::of(view, record));
-    let content = Content {
-        news,
-        verdict: verdict.collect(),
-        earlier: told.collect::<Result<_>>()?,
-        untold: earlier.len().saturating_sub(EARLIER),
-    };
-    Ok(content.render()?)
-}
-
-impl Told {
+impl Event {
     fn of(view: &View, record: &Record) -> Result<Self> {
         let who = match record.actor.label() {
             _ if record.is_generated() => String::new(),

@@ -1,5 +1,5 @@
-//! Entries for the changes that a query finds only because they have gone idle. No mail tells of
-//! that, so they are put in order by when it happened.
+//! Feed entries for the changes that match an `idle:` query because time has passed. No mail marks
+//! that moment, so these entries are found and paged separately, by when each change went idle.
 
 use std::cmp::Reverse;
 
@@ -13,16 +13,16 @@ use crate::query::{Filter, Grouping, Node, Query, idle_cutoff};
 use crate::search::Matches;
 use crate::web::{Result, privacy};
 
-/// What `query` finds, and would if nothing were idle.
-pub fn regardless(query: &Query) -> Query {
+/// Narrows `query` to the changes that it would also find if none were idle.
+pub fn without_idle_matches(query: &Query) -> Query {
     if idle_lengths(query).is_empty() {
         return query.clone();
     }
     Node::All(vec![query.root.clone(), only_shorter(&query.root, SignedDuration::ZERO)]).into()
 }
 
-/// The latest `limit` that went idle no later than `until`, and the `until` of the next page.
-/// Those of one second stay on one page.
+/// Returns entries for the latest `limit` changes that went idle no later than `until`, and the
+/// `until` of the next page. Changes that went idle in the same second stay on one page.
 pub fn entries(
     view: &View,
     query: &Query,
@@ -30,7 +30,7 @@ pub fn entries(
     limit: usize,
 ) -> Result<(Vec<Entry>, Option<Timestamp>)> {
     const SECOND: SignedDuration = SignedDuration::from_secs(1);
-    let mut gone = Vec::new();
+    let mut idle = Vec::new();
     for length in idle_lengths(query) {
         let as_of = until.unwrap_or_else(Timestamp::now);
         let through_this_length = Node::All(vec![
@@ -40,21 +40,21 @@ pub fn entries(
             Node::Not(only_shorter(&query.root, length).into()),
         ]);
         let found = view.find(&through_this_length.into(), Grouping::Changes)?;
-        for number in latest_to_rest(&found, idle_cutoff(length, as_of), limit + 1)? {
+        for number in latest_active(&found, idle_cutoff(length, as_of), limit + 1)? {
             let change = view.change(number)?;
-            let went = change.idle_since().and_then(|since| since.checked_add(length).ok());
-            gone.extend(went.map(|went| (went, change)));
+            let went_idle = change.idle_since().and_then(|since| since.checked_add(length).ok());
+            idle.extend(went_idle.map(|went_idle| (went_idle, change)));
         }
     }
-    gone.sort_by_key(|&(went, _)| Reverse(went));
-    let last = gone.get(limit - 1).map(|&(went, _)| went);
-    let rest = gone.split_off(gone.partition_point(|&(went, _)| Some(went) >= last));
-    let next = last.filter(|_| !rest.is_empty() || gone.len() > limit).map(|last| last - SECOND);
-    let entry = |(went, change)| Entry::of_idleness(view, &privacy::change(change), went);
-    Ok((gone.into_iter().map(entry).collect::<Result<_>>()?, next))
+    idle.sort_by_key(|&(went_idle, _)| Reverse(went_idle));
+    let last = idle.get(limit - 1).map(|&(went_idle, _)| went_idle);
+    let rest = idle.split_off(idle.partition_point(|&(went_idle, _)| Some(went_idle) >= last));
+    let next = last.filter(|_| !rest.is_empty() || idle.len() > limit).map(|last| last - SECOND);
+    let entry = |(went_idle, change)| Entry::of_idleness(view, &privacy::change(change), went_idle);
+    Ok((idle.into_iter().map(entry).collect::<Result<_>>()?, next))
 }
 
-/// `node`, where each `idle:` of `length` or more matches nothing.
+/// Copies `node`, and makes each `idle:` of `length` or more match nothing.
 fn only_shorter(node: &Node, length: SignedDuration) -> Node {
     let each = |nodes: &[Node]| nodes.iter().map(|node| only_shorter(node, length)).collect();
     match node {
@@ -68,9 +68,10 @@ fn only_shorter(node: &Node, length: SignedDuration) -> Node {
     }
 }
 
-/// At least `least` of `found`, if there are as many, and few more: those last acted on, which none
-/// was after `end`. The index can filter by that time but not sort by it, so it is bisected.
-fn latest_to_rest(found: &Matches, end: Timestamp, least: usize) -> Result<Vec<ChangeNumber>> {
+/// Returns the changes of `found` with the latest activity: at least `least` if there are that
+/// many, and not many more. None has activity after `end`. The index can filter by the time of the
+/// last activity but not sort by it, so the cutoff is found by bisection.
+fn latest_active(found: &Matches, end: Timestamp, least: usize) -> Result<Vec<ChangeNumber>> {
     let (all, mut older) = (found.change_numbers(), Vec::new());
     let (mut early, mut late) = (0, end.as_second());
     while all.len() - older.len() > 2 * least && late - early > 1 {

@@ -1,7 +1,7 @@
-//! Entries for the changes that others have reverted, relanded, repaired or backported.
+//! Finds the changes in a feed that other changes have reverted, relanded, repaired or backported.
 //!
-//! That news comes in the other change's mail. Unless the query finds that change too, the feed
-//! would not have it, or only under the date of the first change's own mail.
+//! That news is in the other change's mail. Unless the query finds that change too, the feed would
+//! miss it, or show it only under the date of the first change's own mail.
 
 use jiff::Timestamp;
 
@@ -11,10 +11,10 @@ use crate::index::ChangeNumber;
 use crate::limits;
 use crate::query::Filter;
 use crate::search::Matches;
-use crate::web::error::Result;
-use crate::web::privacy;
+use crate::web::{Result, privacy};
 
-/// Those of `found` whose last such news lies between `start` and `end`, each with that news.
+/// The changes of `found` whose latest revert, reland, repair or backport is dated between `start`
+/// and `end`, each with the link to it.
 pub fn between(
     view: &View,
     found: &Matches,

@@ -1,6 +1,6 @@
-//! Any search as an Atom feed, in pages as RFC 5005 has them.
+//! Serves any search as an Atom feed, paged as in RFC 5005.
 //!
-//! A feed reader shows an id once, so an [`entry`] stands for an event and not for a change.
+//! A feed reader shows each id only once, so an [`entry`] stands for an event and not for a change.
 
 mod entry;
 mod idle;
@@ -11,30 +11,29 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Query as Parameters, State};
+use axum::extract::State;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use jiff::{SignedDuration, Timestamp};
 
 use self::entry::Entry;
-use super::asked;
-use super::asked::{Given, Search};
+use super::params::{self, Params, Search};
 use super::{App, Error, Result};
 use crate::archive::View;
 use crate::hash::hash64;
 use crate::query::{Filter, Query, Sort};
 use crate::record::Record;
-use crate::search::PageRequest;
-use crate::search::Position;
+use crate::search::{PageRequest, Position};
 use crate::settings::Settings;
 use crate::text;
 
 const ROUTE: &str = "/feed.atom";
-/// How far before its latest news an entry tells of a change, for a reader who seldom looks.
+/// An entry also covers the events of this long before its latest, for readers who poll seldom.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-/// How far before its latest news a mail may be dated, and still renew an entry by coming late.
+/// A mail that arrives late renews its change's entry if it is dated at most this long before the
+/// change's latest news.
 const LATE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Template)]
@@ -52,22 +51,23 @@ struct Feed<'a> {
     entries: Vec<Entry>,
 }
 
-/// Mail and the changes that go idle are paged side by side, by `after` and by `until`.
+/// One page of a feed. Entries for mail are paged by the parameter `after`, and entries for changes
+/// that went idle by `until`.
 struct Page {
     entries: Vec<Entry>,
-    /// The `after` and `until` of the next page. One that is empty is left out.
+    /// The `after` and `until` of the next page. An empty one is left out of the URL.
     next: Option<(String, String)>,
 }
 
 pub(super) async fn atom(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
-    Parameters(given): Given,
+    params: Params,
 ) -> Result<impl IntoResponse> {
     let xml = app.read(move |app, view| {
-        let search = Search::new(&given)?;
-        let parameter = |name: &str| given.get(name).map_or("", |value| value.trim());
-        let until = Some(parameter("until")).filter(|it| !it.is_empty()).map(time).transpose()?;
+        let search = Search::new(&params)?;
+        let parameter = |name: &str| params::value(&params, name).unwrap_or_default();
+        let until = params::value(&params, "until").map(time).transpose()?;
         let Page { entries, next } = Page::new(view, &search, until)?;
         let url = |after: &str, until: &str| {
             search.url(ROUTE, &[("limit", parameter("limit")), ("after", after), ("until", until)])
@@ -92,15 +92,15 @@ pub(super) async fn atom(
 
 impl Page {
     fn new(view: &View, search: &Search, until: Option<Timestamp>) -> Result<Self> {
-        let is_mail_over = until.is_some() && search.after.is_none();
-        let (mut entries, after) = if is_mail_over {
+        let is_mail_exhausted = until.is_some() && search.after.is_none();
+        let (mut entries, after) = if is_mail_exhausted {
             (Vec::new(), None)
         } else {
-            of_mail(view, search, &idle::regardless(&search.query))?
+            of_mail(view, search, &idle::without_idle_matches(&search.query))?
         };
         let (idle, next_until) = idle::entries(view, &search.query, until, search.limit)?;
         let next = (after.is_some() || next_until.is_some()).then(|| {
-            // Once they are over, later pages must not start them again.
+            // Once the idle entries are used up, `until=0` keeps later pages from repeating them.
             let over = (until.is_some() || !idle.is_empty()).then_some(Timestamp::UNIX_EPOCH);
             let until = next_until.or(over).map(|until| until.as_second().to_string());
             (after.map(|after| after.to_string()).unwrap_or_default(), until.unwrap_or_default())
@@ -118,7 +118,7 @@ fn time(seconds: &str) -> Result<Timestamp> {
     })
 }
 
-/// `base_url`, or else the address by which the reader came.
+/// The base of the feed's links: the setting `base_url`, or else the host that the request names.
 fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
     if let Some(site) = &settings.base_url {
         return Ok(site.clone());
@@ -136,9 +136,9 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
 fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, Option<Position>)> {
     let found = view.find(query, search.grouping)?;
     let (mut hits, next) =
-        asked::hits(&found, PageRequest { sort: Sort::Newest, ..search.page() })?;
+        params::hits(&found, PageRequest { sort: Sort::Newest, ..search.page() })?;
     if search.is_of_records() {
-        let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record()));
+        let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record(), &[]));
         return Ok((entries.collect::<Result<_>>()?, next));
     }
     let period = query.period();

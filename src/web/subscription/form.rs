@@ -1,4 +1,5 @@
-//! The fields that describe a subscription, as typed, so that a faulty form comes back unchanged.
+//! The form fields for a subscription's query and schedule. They are kept as typed, so that a form
+//! with an error comes back unchanged.
 
 use askama::Template;
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! A subscriber's own page.
+//! The `/subscriptions` page, on which a subscriber edits, pauses, resumes and deletes digests.
 
 use std::sync::Arc;
 
@@ -11,23 +11,23 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::form::{Fields, Zones};
-use super::leave::farewell;
-use super::{Link, Mailroom, dead_link, follow, private};
+use super::unsubscribe::unsubscribed_page;
+use super::{Link, MailThread, dead_link, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::zone_name;
-use crate::subscription::{Mark, Subscription, Token, Trouble};
+use crate::subscription::{Checkpoint, DeliveryError, Subscription, Token};
 use crate::web::frame::Frame;
 use crate::web::{App, Result, privacy};
 
 const ROUTE: &str = "/subscriptions";
 
 #[derive(Deserialize)]
-pub struct Order {
+pub struct Submission {
     id: i64,
     action: Action,
     /// Set by the page that asks before deleting.
     confirmed: Option<String>,
-    /// It stands apart from the other fields, so that an order with none is not taken for an edit.
+    /// Read apart from `fields`, so that a request without a query is not taken for an edit.
     q: Option<String>,
     #[serde(flatten)]
     fields: Fields,
@@ -42,20 +42,20 @@ enum Action {
     Delete,
 }
 
-/// What the order that led to the page has done.
+/// The parameters with which the redirect after a POST says what was done.
 #[derive(Deserialize)]
-pub struct Receipt {
+pub struct Done {
     saved: Option<i64>,
     deleted: Option<i64>,
 }
 
 #[derive(Template)]
 #[template(path = "web/subscription/delete.html")]
-struct Question<'a> {
+struct DeletePage<'a> {
     frame: Frame,
     subscription: &'a Subscription,
     is_last: bool,
-    own_page: String,
+    manage_url: String,
 }
 
 #[derive(Template)]
@@ -63,7 +63,7 @@ struct Question<'a> {
 struct Page<'a> {
     frame: Frame,
     address: String,
-    own_page: String,
+    manage_url: String,
     has_deleted: bool,
     rows: Vec<Row<'a>>,
     zones: Zones,
@@ -72,7 +72,7 @@ struct Page<'a> {
 struct Row<'a> {
     subscription: &'a Subscription,
     fields: Fields,
-    fault: Option<String>,
+    error: Option<String>,
     is_saved: bool,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Page<'a> {
         Ok(Self {
             frame: app.frame(view, "Your subscriptions")?,
             address: privacy::masked(recipient.as_str()).into_owned(),
-            own_page: token.route(ROUTE),
+            manage_url: token.route(ROUTE),
             has_deleted: false,
             rows,
             zones: Zones,
@@ -92,18 +92,19 @@ impl<'a> Page<'a> {
 
 impl<'a> Row<'a> {
     fn new(subscription: &'a Subscription) -> Self {
-        let fault = subscription.plan.check(subscription.mark.time).err().map(|why| why.message);
-        Self { subscription, fields: Fields::of(&subscription.plan), fault, is_saved: false }
+        let error =
+            subscription.plan.check(subscription.checkpoint.time).err().map(|why| why.message);
+        Self { subscription, fields: Fields::of(&subscription.plan), error, is_saved: false }
     }
 
-    fn clock(&self, time: Timestamp) -> String {
+    fn local_time(&self, time: Timestamp) -> String {
         let zone = &self.subscription.plan.schedule.zone;
         format!("{} {}", zone.to_datetime(time).strftime("%a %-d %b at %R"), zone_name(zone))
     }
 
     fn state(&self) -> String {
         match self.subscription.next_due() {
-            Some(due) => format!("Subscribed. The next digest is due on {}.", self.clock(due)),
+            Some(due) => format!("Subscribed. The next digest is due on {}.", self.local_time(due)),
             None if self.subscription.suspension.is_some() => {
                 "Stopped, because mail to you was rejected. Subscribe again to restart it."
                     .to_owned()
@@ -114,70 +115,68 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Why mail does not arrive.
-    fn trouble(&self) -> Option<String> {
-        let words = match self.subscription {
+    /// Explains why mail does not arrive, if it does not.
+    fn delivery_problem(&self) -> Option<String> {
+        let message = match self.subscription {
             Subscription { suspension: Some(reply), .. } => format!("The server said: {reply}"),
-            Subscription { trouble: Some(Trouble { date, message }), .. } => format!(
+            Subscription { trouble: Some(DeliveryError { date, message }), .. } => format!(
                 "Your mail of {} could not be delivered yet, and will be tried again: {message}",
-                self.clock(*date)
+                self.local_time(*date)
             ),
             _ => return None,
         };
-        Some(privacy::masked(&words).into_owned())
+        Some(privacy::masked(&message).into_owned())
     }
 }
 
 pub async fn page(
     State(app): State<Arc<App>>,
     Parameters(Link { token }): Parameters<Link>,
-    Parameters(Receipt { saved, deleted }): Parameters<Receipt>,
+    Parameters(Done { saved, deleted }): Parameters<Done>,
 ) -> Result<Response> {
-    follow(&app, move |app, view, subscribers| {
-        let own = subscribers.managed_by(&token)?;
-        let rows = own.iter().map(|one| Row { is_saved: saved == Some(one.id), ..Row::new(one) });
-        let has_deleted = deleted.is_some_and(|id| own.iter().all(|one| one.id != id));
-        private(
-            StatusCode::OK,
-            &Page { has_deleted, ..Page::new(app, view, &token, rows.collect())? },
-        )
+    with_subscribers(&app, move |app, view, subscribers| {
+        let own = subscribers.by_subscriber_token(&token)?;
+        let rows = own.iter().map(|it| Row { is_saved: saved == Some(it.id), ..Row::new(it) });
+        let has_deleted = deleted.is_some_and(|id| own.iter().all(|it| it.id != id));
+        let page = Page::new(app, view, &token, rows.collect())?;
+        uncached(StatusCode::OK, &Page { has_deleted, ..page })
     })
     .await
 }
 
 pub async fn change(
     State(app): State<Arc<App>>,
-    Extension(mailroom): Extension<Mailroom>,
+    Extension(mail_thread): Extension<MailThread>,
     Parameters(Link { token }): Parameters<Link>,
-    Form(Order { id, action, confirmed, q, mut fields }): Form<Order>,
+    Form(Submission { id, action, confirmed, q, mut fields }): Form<Submission>,
 ) -> Result<Response> {
     fields.q = q.clone().unwrap_or_default();
-    follow(&app, move |app, view, subscribers| {
-        let (now, own) = (Timestamp::now(), subscribers.managed_by(&token)?);
-        let own_page = token.route(ROUTE);
-        let Some(at) = own.iter().position(|one| one.id == id) else {
-            // A second tap on Delete finds its work done.
+    with_subscribers(&app, move |app, view, subscribers| {
+        let (now, own) = (Timestamp::now(), subscribers.by_subscriber_token(&token)?);
+        let manage_url = token.route(ROUTE);
+        let Some(at) = own.iter().position(|it| it.id == id) else {
+            // The subscription is gone, as after a second click on Delete.
             return match action {
                 Action::Delete if !own.is_empty() => {
-                    Ok(Redirect::to(&format!("{own_page}&deleted={id}")).into_response())
+                    Ok(Redirect::to(&format!("{manage_url}&deleted={id}")).into_response())
                 }
-                Action::Delete if subscribers.spent(&token)?.is_some() => farewell(app, view),
+                Action::Delete if subscribers.used_token(&token)?.is_some() => {
+                    unsubscribed_page(app, view)
+                }
                 _ => Err(dead_link()),
             };
         };
-        let receipt = match action {
+        let suffix = match action {
             Action::Delete if confirmed.is_none() => {
                 let frame = app.frame(view, "Delete this subscription?")?;
                 let (subscription, is_last) = (&own[at], own.len() == 1);
-                return private(
-                    StatusCode::OK,
-                    &Question { frame, subscription, is_last, own_page },
-                );
+                let page = DeletePage { frame, subscription, is_last, manage_url };
+                return uncached(StatusCode::OK, &page);
             }
             Action::Delete => {
                 subscribers.remove(&own[at])?;
                 if own.len() == 1 {
-                    return farewell(app, view);
+                    return unsubscribed_page(app, view);
                 }
                 format!("&deleted={id}")
             }
@@ -186,32 +185,34 @@ pub async fn change(
                     Action::Save => true,
                     _ => q.is_some() && fields != Fields::of(&own[at].plan),
                 };
-                let fault = match is_edited.then(|| fields.plan(now)) {
+                let error = match is_edited.then(|| fields.plan(now)) {
                     Some(Ok(plan)) => (!subscribers.edit(id, &plan)?)
                         .then(|| "you have a subscription to that query already".to_owned()),
-                    Some(Err(fault)) => Some(fault),
+                    Some(Err(error)) => Some(error),
                     None => None,
                 };
                 match action {
-                    Action::Pause => mailroom.post.pause(&subscribers, &app.archive, id, now)?,
+                    Action::Pause => {
+                        mail_thread.mailer.pause(&subscribers, &app.archive, id, now)?
+                    }
                     Action::Resume => {
-                        subscribers.resume(id, Mark::present(view, now))?;
-                        mailroom.ring();
+                        subscribers.resume(id, Checkpoint::present(view, now))?;
+                        mail_thread.wake();
                     }
                     _ => {}
                 }
-                if fault.is_some() {
-                    let own = subscribers.managed_by(&token)?;
+                if error.is_some() {
+                    let own = subscribers.by_subscriber_token(&token)?;
                     let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
                     if let Some(row) = rows.iter_mut().find(|row| row.subscription.id == id) {
-                        (row.fields, row.fault) = (fields, fault);
+                        (row.fields, row.error) = (fields, error);
                     }
-                    return private(StatusCode::BAD_REQUEST, &Page::new(app, view, &token, rows)?);
+                    return uncached(StatusCode::BAD_REQUEST, &Page::new(app, view, &token, rows)?);
                 }
                 if is_edited { format!("&saved={id}#s{id}") } else { format!("#s{id}") }
             }
         };
-        Ok(Redirect::to(&(own_page + &receipt)).into_response())
+        Ok(Redirect::to(&(manage_url + &suffix)).into_response())
     })
     .await
 }

@@ -1,13 +1,13 @@
 //! The pages for subscribing, and for changing or ending a subscription.
 //!
-//! No GET changes anything, because mail scanners follow every link. A POST needs no cookie: the
-//! token in its URL is all the authority there is, so another site has nothing to borrow.
+//! No GET changes anything, because mail scanners follow every link. There are no cookies, and so
+//! no cross-site request forgery: a POST is authorized only by the token in its URL.
 
 mod form;
-pub(super) mod leave;
-mod mailroom;
+mod mail_thread;
 pub(super) mod manage;
 pub(super) mod signup;
+pub(super) mod unsubscribe;
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use serde::Deserialize;
 
-pub use self::mailroom::Mailroom;
+pub use self::mail_thread::MailThread;
 use super::frame::Frame;
 use super::{App, Error, Result};
 use crate::archive::View;
@@ -29,7 +29,7 @@ pub(super) struct Link {
     token: Token,
 }
 
-/// A page that says one thing, and may have one button, which posts to the page's own URL.
+/// A page with one message, and perhaps one button, which posts to the page's own URL.
 #[derive(Template)]
 #[template(path = "web/subscription/notice.html")]
 struct Notice<'a> {
@@ -45,20 +45,20 @@ impl<'a> Notice<'a> {
     }
 }
 
-/// A page that no cache may keep.
-fn private(status: StatusCode, page: &impl Template) -> Result<Response> {
+/// Responds with a page that no cache may keep.
+fn uncached(status: StatusCode, page: &impl Template) -> Result<Response> {
     Ok((status, [(header::CACHE_CONTROL, "no-store")], Html(page.render()?)).into_response())
 }
 
 fn dead_link() -> Error {
-    Error::NotFound {
-        message: "This link is incomplete or has expired, or its subscription has ended. Nothing was changed. If digests still come, use the link in one.".to_owned(),
-        query: String::new(),
-    }
+    Error::not_found(
+        "This link is incomplete or has expired, or its subscription has ended. Nothing was \
+         changed. If digests still come, use the link in one.",
+    )
 }
 
-/// Runs `work` for a link from a mail, which cannot be good if nobody has ever subscribed.
-async fn follow(
+/// Runs `work` with the subscribers' database. If there is none, no link from a mail can be valid.
+async fn with_subscribers(
     app: &Arc<App>,
     work: impl FnOnce(&App, &View<'_>, Subscribers) -> Result<Response> + Send + 'static,
 ) -> Result<Response> {

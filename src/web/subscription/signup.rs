@@ -1,4 +1,4 @@
-//! The form with its preview, and the page that confirms.
+//! The `/subscribe` form with its preview of digests, and the page that confirms a subscription.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -12,10 +12,12 @@ use jiff::{Timestamp, ToSpan};
 use serde::Deserialize;
 
 use super::form::{Fields, Zones};
-use super::{Link, Mailroom, Notice, dead_link, follow, private};
+use super::{Link, MailThread, Notice, dead_link, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::{Length, Request, Window};
-use crate::subscription::{Application, Cadence, Mark, Plan, Recipient, Subscribers, Token};
+use crate::subscription::{
+    Cadence, Checkpoint, Plan, Recipient, SignupOutcome, Subscribers, Token,
+};
 use crate::web::frame::Frame;
 use crate::web::{App, Result, digest};
 
@@ -36,11 +38,11 @@ struct Page<'a> {
     email: &'a str,
     fields: &'a Fields,
     zones: Zones,
-    fault: Option<String>,
+    error: Option<String>,
     preview: Option<Preview>,
 }
 
-/// What the archive's last week would have sent.
+/// The digests that the subscription would have sent in the archive's last week.
 #[derive(Default)]
 struct Preview {
     /// The title, URL and headline of each mail, the latest first.
@@ -59,7 +61,7 @@ pub async fn form(
 
 pub async fn submit(
     State(app): State<Arc<App>>,
-    Extension(mailroom): Extension<Mailroom>,
+    Extension(mail_thread): Extension<MailThread>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     Form(Submission { email, preview, fields }): Form<Submission>,
@@ -70,30 +72,34 @@ pub async fn submit(
         let (recipient, plan) = match (email.parse::<Recipient>(), fields.plan(now)) {
             (Ok(recipient), Ok(plan)) if preview.is_none() => (recipient, plan),
             (recipient, _) => {
-                let fault = recipient.err().filter(|_| preview.is_none());
-                return show(app, view, &email, &fields, fault);
+                let error = recipient.err().filter(|_| preview.is_none());
+                return show(app, view, &email, &fields, error);
             }
         };
-        let (status, title, message) = match mailroom.post.apply(&recipient, &plan, client, now)? {
-            Application::Taken => (
+        let subscribers = Subscribers::open(app.archive.folder())?;
+        let composer = &mail_thread.mailer.composer;
+        let outcome = subscribers.sign_up(composer, &recipient, &plan, client, now)?;
+        let (status, title, message) = match outcome {
+            SignupOutcome::Accepted => (
                 StatusCode::OK,
                 "Check your mail",
                 "A link to confirm is on its way, unless that address was sent three today. \
                  Nothing else is sent until it is confirmed.",
             ),
-            Application::TooManyFromClient => (
+            SignupOutcome::TooManyFromClient => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "Too many requests",
                 "Your network has asked for many subscriptions. Try again in an hour.",
             ),
         };
-        mailroom.ring();
-        private(status, &Notice::new(app.frame(view, title)?, message))
+        mail_thread.wake();
+        uncached(status, &Notice::new(app.frame(view, title)?, message))
     })
     .await
 }
 
-/// The last entry is the proxy's own word. Those before it are the client's.
+/// The client's address according to our proxy, which appends it to `X-Forwarded-For`. The client
+/// could have forged the earlier entries.
 fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
     let entries = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
     entries.rsplit(',').next()?.trim().parse().ok()
@@ -104,22 +110,21 @@ fn show(
     view: &View<'_>,
     email: &str,
     fields: &Fields,
-    fault: Option<&str>,
+    error: Option<&str>,
 ) -> Result<Response> {
     let now = Timestamp::now();
-    let (preview, fault) = match fields.plan(now) {
-        Ok(plan) => (Some(preview(app, view, &plan, now)?), fault.map(str::to_owned)),
-        Err(fault) => (None, Some(fault)),
+    let (preview, error) = match fields.plan(now) {
+        Ok(plan) => (Some(preview(app, view, &plan, now)?), error.map(str::to_owned)),
+        Err(error) => (None, Some(error)),
     };
-    let status = if fault.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+    let status = if error.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let frame = app.frame(view, "Subscribe")?;
-    private(status, &Page { frame, email, fields, zones: Zones, fault, preview })
+    uncached(status, &Page { frame, email, fields, zones: Zones, error, preview })
 }
 
 fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Preview> {
     let (query, zone) = (plan.parse(now)?, &plan.schedule.zone);
-    let latest = app.lists(view)?.iter().filter_map(|list| list.last_date).max();
-    let last = zone.to_datetime(latest.map_or(now, |latest| latest.min(now))).date();
+    let last = zone.to_datetime(app.latest_mail(view, now)?.unwrap_or(now)).date();
     let (length, count) = match plan.schedule.cadence {
         Cadence::Daily => (Length::DAY, 7),
         Cadence::Weekly => (Length::WEEK, 1),
@@ -134,11 +139,8 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };
         let digest = editor.digest(&request)?;
         if !digest.is_empty() {
-            preview.mails.push((
-                window.title(),
-                window.route(&plan.query, false),
-                digest.headline(),
-            ));
+            let url = window.route(&plan.query, false);
+            preview.mails.push((window.title(), url, digest.headline()));
             if preview.latest.is_none() {
                 preview.latest = Some(digest.to_html_fragment()?);
             }
@@ -151,36 +153,38 @@ pub async fn ask_to_confirm(
     State(app): State<Arc<App>>,
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
-    follow(&app, move |app, view, subscribers| {
+    with_subscribers(&app, move |app, view, subscribers| {
         let now = Timestamp::now();
         let Some((_, plan)) = subscribers.request(&token, now)? else {
             return confirmed(app, view, &subscribers, &token, now);
         };
         let message = format!("You will get a digest {}, of:", plan.schedule);
-        let notice = Notice::new(app.frame(view, "Confirm your subscription")?, &message);
-        private(
-            StatusCode::OK,
-            &Notice { query: Some(&plan.query), button: Some("Confirm"), ..notice },
-        )
+        let (query, button) = (Some(&*plan.query), Some("Confirm"));
+        let frame = app.frame(view, "Confirm your subscription")?;
+        uncached(StatusCode::OK, &Notice { frame, message: &message, query, button })
     })
     .await
 }
 
 pub async fn confirm(
     State(app): State<Arc<App>>,
-    Extension(mailroom): Extension<Mailroom>,
+    Extension(mail_thread): Extension<MailThread>,
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
-    follow(&app, move |app, view, subscribers| {
+    with_subscribers(&app, move |app, view, subscribers| {
         let now = Timestamp::now();
-        mailroom.post.confirm(&subscribers, &token, Mark::present(view, now))?;
-        mailroom.ring();
+        subscribers.confirm(
+            &mail_thread.mailer.composer,
+            &token,
+            Checkpoint::present(view, now),
+        )?;
+        mail_thread.wake();
         confirmed(app, view, &subscribers, &token, now)
     })
     .await
 }
 
-/// Where a link leads once it has confirmed, however often it is followed.
+/// The response for a link that has confirmed its subscription, however often it is followed.
 fn confirmed(
     app: &App,
     view: &View<'_>,
@@ -188,13 +192,13 @@ fn confirmed(
     token: &Token,
     now: Timestamp,
 ) -> Result<Response> {
-    let spent = subscribers.spent(token)?.ok_or_else(dead_link)?;
-    let subscription = spent.subscription.ok_or_else(dead_link)?;
-    if now < spent.expires {
-        let own_page = subscription.subscriber_token.route("/subscriptions");
-        return Ok(Redirect::to(&own_page).into_response());
+    let used_token = subscribers.used_token(token)?.ok_or_else(dead_link)?;
+    let subscription = used_token.subscription.ok_or_else(dead_link)?;
+    if now < used_token.expires {
+        let manage_url = subscription.subscriber_token.route("/subscriptions");
+        return Ok(Redirect::to(&manage_url).into_response());
     }
     let message = "The link to edit, pause or end this subscription is in every digest, \
                    and in the mail that welcomed you.";
-    private(StatusCode::OK, &Notice::new(app.frame(view, "Confirmed already")?, message))
+    uncached(StatusCode::OK, &Notice::new(app.frame(view, "Confirmed already")?, message))
 }

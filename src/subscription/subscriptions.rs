@@ -4,8 +4,10 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{Params, Row, params};
 
-use super::database::{read_plan, read_recipient, read_time, read_trouble};
-use super::{Plan, Recipient, Subscribers, Token, Trouble};
+use super::database::{
+    read_delivery_error, read_optional_time, read_plan, read_recipient, read_time,
+};
+use super::{DeliveryError, Plan, Recipient, Subscribers, Token};
 use crate::archive::View;
 use crate::digest::zone_name;
 
@@ -14,66 +16,69 @@ pub struct Subscription {
     pub recipient: Recipient,
     pub plan: Plan,
     pub is_paused: bool,
-    /// The reply with which a server rejected the address.
+    /// The reply with which a server rejected the address, if mail to it is suspended.
     pub suspension: Option<String>,
-    pub mark: Mark,
-    /// When it began, or last resumed. Mail that is dated well before that is history, and no news.
+    pub checkpoint: Checkpoint,
+    /// When the subscription began or last resumed. Mail dated well before that is not sent, even
+    /// if it reaches the archive later.
     pub started: Timestamp,
     /// The start of a digest that was given up, if none has been delivered since.
     pub missed: Option<Timestamp>,
-    /// Whether its next digest must wait for one that is in the outbox.
-    pub is_held_up: bool,
-    /// Why its oldest undelivered mail failed, and when that was queued.
-    pub trouble: Option<Trouble>,
-    /// Ends this subscription, and can do nothing else: mail providers are handed it.
+    /// Whether a digest is still in the outbox, in which case no new one is made.
+    pub has_queued_digest: bool,
+    /// Why the oldest undelivered mail failed, and when that mail was queued.
+    pub trouble: Option<DeliveryError>,
+    /// The token of the unsubscribe link. Mail providers see it, so it can do nothing else.
     pub token: Token,
-    /// Manages all of the subscriber's.
+    /// The token of the page that manages all subscriptions of this address.
     pub subscriber_token: Token,
 }
 
-/// How far a subscription has been served.
+/// How far into the archive a subscription's digests have got.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct Checkpoint {
     pub time: Timestamp,
-    /// The last arrival number. Without one, all that is dated from `time` on is still to come.
+    /// The last arrival number covered. If None, the next digest has all mail dated from `time` on.
     pub cursor: Option<u64>,
-    /// The hash of the copy with that number. An archive that was restored gives numbers out again.
-    pub(super) witness: Option<[u8; 16]>,
+    /// The hash of the stored mail with that number. An archive that is restored from a backup
+    /// reuses numbers, which a different hash reveals.
+    pub(super) mail_hash: Option<[u8; 16]>,
 }
 
-impl Mark {
-    /// Past all the mail that the archive has.
+impl Checkpoint {
+    /// A checkpoint after all the mail that the archive has.
     pub fn present(view: &View, now: Timestamp) -> Self {
         let cursor = view.index.progress.cursor;
-        Self { time: now, cursor: Some(cursor), witness: witness(view, cursor) }
+        Self { time: now, cursor: Some(cursor), mail_hash: hash_of_mail(view, cursor) }
     }
 
-    /// Before all the mail that is dated from `time` on.
+    /// A checkpoint before all the mail that is dated from `time` on.
     pub fn dated(time: Timestamp) -> Self {
-        Self { time, cursor: None, witness: None }
+        Self { time, cursor: None, mail_hash: None }
     }
 
-    /// Whether its arrival number is that of another archive, or from before a restore.
+    /// Whether the arrival number comes from another archive, or from before a restore.
     pub(super) fn is_foreign_to(self, view: &View) -> bool {
         self.cursor.is_some_and(|cursor| {
-            let both = self.witness.and_then(|own| Some((own, witness(view, cursor)?)));
+            let both = self.mail_hash.and_then(|own| Some((own, hash_of_mail(view, cursor)?)));
             cursor > view.index.progress.cursor || both.is_some_and(|(own, theirs)| own != theirs)
         })
     }
 
+    /// The values of the columns `covered` and `cursor`.
     pub(super) fn columns(self) -> (i64, Option<i64>) {
         (self.time.as_second(), self.cursor.map(u64::cast_signed))
     }
 
-    /// From the columns `covered` and `cursor`.
+    /// Reads the columns `covered` and `cursor`.
     pub(super) fn read(row: &Row) -> Result<Self> {
         let cursor = row.get::<_, Option<i64>>("cursor")?.map(i64::cast_unsigned);
         Ok(Self { cursor, ..Self::dated(read_time(row, "covered")?) })
     }
 }
 
-/// None if that copy is forgotten or damaged, which says nothing either way.
-fn witness(view: &View, arrival: u64) -> Option<[u8; 16]> {
+/// Returns None if that mail is forgotten or damaged, which is no sign of a restore.
+fn hash_of_mail(view: &View, arrival: u64) -> Option<[u8; 16]> {
     Some(view.raw(arrival).ok()??.hash().0)
 }
 
@@ -83,7 +88,7 @@ impl Subscription {
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.plan.schedule.next_after(self.mark.time).filter(|_| self.is_active())
+        self.plan.schedule.next_after(self.checkpoint.time).filter(|_| self.is_active())
     }
 
     fn read(row: &Row) -> Result<Self> {
@@ -93,11 +98,11 @@ impl Subscription {
             plan: read_plan(row)?,
             is_paused: row.get("paused")?,
             suspension: row.get("suspension")?,
-            mark: Mark { witness: row.get("witness")?, ..Mark::read(row)? },
+            checkpoint: Checkpoint { mail_hash: row.get("witness")?, ..Checkpoint::read(row)? },
             started: read_time(row, "started")?,
-            missed: row.get::<_, Option<i64>>("missed")?.map(Timestamp::from_second).transpose()?,
-            is_held_up: row.get("held_up")?,
-            trouble: read_trouble(row, "queued")?,
+            missed: read_optional_time(row, "missed")?,
+            has_queued_digest: row.get("held_up")?,
+            trouble: read_delivery_error(row, "queued")?,
             token: row.get("token")?,
             subscriber_token: row.get("subscriber_token")?,
         })
@@ -109,26 +114,26 @@ impl Subscribers {
         self.matching("TRUE", [])
     }
 
-    /// As [`Self::all`], but one that cannot be read, as when its time zone is gone, fails alone.
-    pub(super) fn each(&self) -> Result<Vec<Result<Subscription>>> {
-        self.each_matching("TRUE", [])
+    /// Like [`Self::all`], but a row that cannot be read does not fail the others. That happens
+    /// when its time zone no longer exists.
+    pub(super) fn all_with_errors(&self) -> Result<Vec<Result<Subscription>>> {
+        self.matching_with_errors("TRUE", [])
     }
 
-    /// All those of the subscriber with this token.
-    pub fn managed_by(&self, token: &Token) -> Result<Vec<Subscription>> {
+    pub fn by_subscriber_token(&self, token: &Token) -> Result<Vec<Subscription>> {
         self.matching("subscribers.token = ?1", [token])
     }
 
-    pub(super) fn ended_by(&self, token: &Token) -> Result<Option<Subscription>> {
+    pub(super) fn by_unsubscribe_token(&self, token: &Token) -> Result<Option<Subscription>> {
         Ok(self.matching("subscriptions.token = ?1", [token])?.pop())
     }
 
-    pub(super) fn numbered(&self, id: i64) -> Result<Option<Subscription>> {
+    pub(super) fn by_id(&self, id: i64) -> Result<Option<Subscription>> {
         Ok(self.matching("subscriptions.id = ?1", [id])?.pop())
     }
 
-    /// The one that `recipient` has to the query of `plan`.
-    pub(super) fn held_by(
+    /// The subscription of `recipient` to the query of `plan`.
+    pub(super) fn by_address_and_query(
         &self,
         recipient: &Recipient,
         plan: &Plan,
@@ -138,10 +143,10 @@ impl Subscribers {
     }
 
     fn matching(&self, condition: &str, values: impl Params) -> Result<Vec<Subscription>> {
-        self.each_matching(condition, values)?.into_iter().collect()
+        self.matching_with_errors(condition, values)?.into_iter().collect()
     }
 
-    fn each_matching(
+    fn matching_with_errors(
         &self,
         condition: &str,
         values: impl Params,
@@ -161,20 +166,25 @@ impl Subscribers {
         })
     }
 
-    /// Subscribes without asking, and lifts any suspension. If the address has that query already,
-    /// it gets the new schedule.
-    pub fn add(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<()> {
-        self.atomically(|| self.insert(recipient, plan, start))
+    /// Subscribes without confirmation, and lifts any suspension. If the address has that query
+    /// already, that subscription gets the new schedule.
+    pub fn add(&self, recipient: &Recipient, plan: &Plan, start: Checkpoint) -> Result<()> {
+        self.transaction(|| self.insert(recipient, plan, start))
     }
 
-    pub(super) fn insert(&self, recipient: &Recipient, plan: &Plan, start: Mark) -> Result<()> {
+    pub(super) fn insert(
+        &self,
+        recipient: &Recipient,
+        plan: &Plan,
+        start: Checkpoint,
+    ) -> Result<()> {
         let (address, (time, cursor)) = (recipient.as_str(), start.columns());
-        // What was missed while it was stopped is not sent.
+        // A paused or suspended subscription restarts at `start`, and skips what it missed.
         self.db.execute(
             "UPDATE subscriptions SET covered = ?3, started = ?3, cursor = ?4, witness = ?5 WHERE address = ?1
              AND (paused AND NOT is_owed AND query = ?2
                   OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
-            params![address, plan.query, time, cursor, start.witness],
+            params![address, plan.query, time, cursor, start.mail_hash],
         )?;
         self.db.execute(
             "INSERT INTO subscribers (address, token) VALUES (?1, ?2)
@@ -188,12 +198,12 @@ impl Subscribers {
                  (address, token, query, cadence, hour, zone, covered, started, cursor, witness)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9) ON CONFLICT (address, query)
              DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE, is_owed = FALSE, missed = NULL",
-            params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor, start.witness],
+            params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor, start.mail_hash],
         )?;
         Ok(())
     }
 
-    /// False if the subscriber has another subscription with that query.
+    /// Changes the query and schedule. Returns false if the subscriber has that query already.
     pub fn edit(&self, id: i64, Plan { query, schedule }: &Plan) -> Result<bool> {
         let changed = self.db.execute(
             "UPDATE OR IGNORE subscriptions SET query = ?2, cadence = ?3, hour = ?4, zone = ?5
@@ -203,28 +213,30 @@ impl Subscribers {
         Ok(changed > 0)
     }
 
-    /// Its digests in the outbox stay there until it resumes.
+    /// Marks a subscription as paused. Its digests stay in the outbox until it resumes.
     pub(super) fn pause(&self, id: i64) -> Result<()> {
         self.db.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])?;
         Ok(())
     }
 
-    /// What came between the pause and `start` is not sent, unless the time of the pause is unknown.
-    pub fn resume(&self, id: i64, start: Mark) -> Result<()> {
+    /// Resumes at `start`, and skips the mail of the pause. The exception is a subscription that
+    /// was paused under format 1 (`is_owed`): the time of its pause is unknown, so it keeps its
+    /// checkpoint.
+    pub fn resume(&self, id: i64, start: Checkpoint) -> Result<()> {
         let (time, cursor) = start.columns();
         self.db.execute(
             "UPDATE subscriptions SET paused = FALSE, is_owed = FALSE,
                  covered = iif(is_owed, covered, max(covered, ?2)), started = iif(is_owed, started, ?2),
                  cursor = iif(is_owed, cursor, ?3), witness = iif(is_owed, witness, ?4)
              WHERE id = ?1 AND paused",
-            params![id, time, cursor, start.witness],
+            params![id, time, cursor, start.mail_hash],
         )?;
         Ok(())
     }
 
-    /// Its waiting mail goes with it, and so does the address with its last subscription.
+    /// Deletes a subscription and its queued mail, and the address too if it has no others.
     pub fn remove(&self, subscription: &Subscription) -> Result<()> {
-        self.atomically(|| self.delete(subscription))
+        self.transaction(|| self.delete(subscription))
     }
 
     pub(super) fn delete(&self, subscription: &Subscription) -> Result<()> {
@@ -235,19 +247,20 @@ impl Subscribers {
             [subscription.recipient.as_str()],
         )?;
         if was_last > 0 {
-            self.retire(&subscription.subscriber_token)?;
+            self.mark_token_used(&subscription.subscriber_token)?;
         }
-        self.retire(&subscription.token)
+        self.mark_token_used(&subscription.token)
     }
 
-    /// False if it has been served, changed, paused or ended since it was read.
-    pub(super) fn advance(&self, subscription: &Subscription, to: Mark) -> Result<bool> {
-        let Subscription { id, mark, plan, .. } = subscription;
-        let ((old_time, old_cursor), (time, cursor)) = (mark.columns(), to.columns());
+    /// Moves the checkpoint. Returns false, and does nothing, if the subscription was advanced,
+    /// edited, paused or deleted since it was read.
+    pub(super) fn advance(&self, subscription: &Subscription, to: Checkpoint) -> Result<bool> {
+        let Subscription { id, checkpoint, plan, .. } = subscription;
+        let ((old_time, old_cursor), (time, cursor)) = (checkpoint.columns(), to.columns());
         let changed = self.db.execute(
             "UPDATE subscriptions SET covered = ?5, cursor = ?6, witness = ?7
              WHERE id = ?1 AND covered = ?2 AND cursor IS ?3 AND query = ?4 AND NOT paused",
-            params![id, old_time, old_cursor, plan.query, time, cursor, to.witness],
+            params![id, old_time, old_cursor, plan.query, time, cursor, to.mail_hash],
         )?;
         Ok(changed > 0)
     }

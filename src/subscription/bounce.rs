@@ -1,24 +1,26 @@
-//! What a server's refusal means: whether the address is gone, or how long it may take to pass.
+//! Classifies an SMTP server's rejection: whether the address no longer exists, and otherwise how
+//! long to retry.
 //!
-//! The reply code does not: 550 also stands for the sender's quota, a blocked host and a full
-//! mailbox. To suspend in error loses mail, and to try again in error does not, so doubt means no.
+//! The reply code alone does not tell, since 550 is also used for the sender's quota, a blocked
+//! host and a full mailbox. Suspending an address by mistake loses mail and a needless retry does
+//! not, so an unclear reply is retried.
 
 use regex::regex;
 
-/// How long a mail is tried again after a refusal that the server calls permanent. Even those often
-/// pass, and a full mailbox or a quota may take its owner's holiday to.
-pub fn days_to_persist(reply: &str) -> i64 {
+/// How long to retry after a rejection that the server calls permanent. Many of those are not, and
+/// a mailbox can stay full for the length of its owner's holiday.
+pub fn days_to_retry(reply: &str) -> i64 {
     if regex!(r"(?i)\b5\.2\.2\b|\bquota\b|\bfull\b").is_match(reply) { 21 } else { 5 }
 }
 
-/// `words` are those of a reply to `RCPT`, after its `code`.
-pub fn is_gone(code: u16, words: &str) -> bool {
-    // Servers wait until `RCPT` to turn down the sender, and Gmail says 5.2.1 of a busy inbox.
-    let is_about_more =
+/// Whether a reply to `RCPT`, given as its code and text, says that the address does not exist.
+pub fn is_unknown_address(code: u16, message: &str) -> bool {
+    // Servers wait until `RCPT` to reject the sender, and Gmail answers 5.2.1 for a busy inbox.
+    let has_other_cause =
         regex!(r"(?i)\bsender (address|verif)|\bat a rate\b|\btemporar|\btry (again )?later\b")
-            .is_match(words);
-    let says_so = match regex!(r"^\s*#?([45]\.\d+\.\d+)\b").captures(words) {
-        // These are RFC 3463's and RFC 7505's.
+            .is_match(message);
+    let says_unknown = match regex!(r"^\s*#?([45]\.\d+\.\d+)\b").captures(message) {
+        // RFC 3463 and RFC 7505 define these status codes.
         Some(status) => {
             matches!(&status[1], "5.1.1" | "5.1.2" | "5.1.3" | "5.1.6" | "5.1.10" | "5.2.1")
         }
@@ -26,19 +28,19 @@ pub fn is_gone(code: u16, words: &str) -> bool {
             let unknown = regex!(
                 r"(?i)\b(no such|unknown) (user|recipient|mailbox)\b|\b(user|recipient) unknown\b"
             );
-            code == 556 || unknown.is_match(words)
+            code == 556 || unknown.is_match(message)
         }
     };
-    code >= 500 && says_so && !is_about_more
+    code >= 500 && says_unknown && !has_other_cause
 }
 
 #[cfg(test)]
 mod tests {
-    use super::is_gone;
+    use super::is_unknown_address;
 
     #[test]
-    fn an_address_that_does_not_exist_is_gone() {
-        for (code, words) in [
+    fn replies_for_an_unknown_address_are_recognized() {
+        for (code, message) in [
             (550, "5.1.1 <sender@example.org>: User unknown in relay recipient table"),
             (550, "5.1.2 Host unknown"),
             (553, "5.1.3 Bad recipient address syntax"),
@@ -48,13 +50,13 @@ mod tests {
             (550, "5.2.1 The account is disabled"),
             (550, "No Such User Here"),
         ] {
-            assert!(is_gone(code, words), "{code} {words}");
+            assert!(is_unknown_address(code, message), "{code} {message}");
         }
     }
 
     #[test]
-    fn no_other_refusal_says_so() {
-        for (code, words) in [
+    fn other_rejections_do_not_mean_an_unknown_address() {
+        for (code, message) in [
             (550, "5.4.5 Daily user sending quota exceeded"),
             (550, "5.2.2 Mailbox full"),
             (550, "5.7.1 Client host rejected; see section 5.1.1"),
@@ -71,7 +73,7 @@ mod tests {
             (450, "4.1.1 User unknown"),
             (450, "No such user"),
         ] {
-            assert!(!is_gone(code, words), "{code} {words}");
+            assert!(!is_unknown_address(code, message), "{code} {message}");
         }
     }
 }

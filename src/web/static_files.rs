@@ -1,4 +1,4 @@
-//! Serves the files that never change.
+//! Serves the compiled-in static files, `robots.txt` and the icon.
 
 use axum::extract::Path;
 use axum::http::header;
@@ -14,13 +14,8 @@ const ROBOTS: &str =
 pub(super) async fn file(Path(name): Path<String>) -> Result<impl IntoResponse> {
     let (_, media_type, content) =
         FILES.iter().find(|(known, ..)| *known == name).ok_or_else(Error::no_page)?;
-    Ok((
-        [
-            (header::CONTENT_TYPE, *media_type),
-            (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
-        ],
-        *content,
-    ))
+    let forever = "public, max-age=31536000, immutable";
+    Ok(([(header::CONTENT_TYPE, *media_type), (header::CACHE_CONTROL, forever)], *content))
 }
 
 pub(super) async fn robots() -> &'static str {

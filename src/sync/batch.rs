@@ -1,4 +1,5 @@
-//! Holds downloaded mail and its bookmarks, and commits them in that order from time to time.
+//! Collects a list's downloaded mail and bookmarks in memory, and writes them to the archive in
+//! batches. The mail is written first, so a bookmark never points past what is stored.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,9 +11,10 @@ use crate::archive::bookmarks::{self, Bookmark, Bookmarks};
 use crate::limits::MIB;
 use crate::raw::RawItem;
 
-/// Mail waits here and not in an intake, which would hold the lock while the network is awaited.
+/// A batch is written once it is this large. Until then the mail stays out of an [`Intake`], which
+/// would hold the archive's lock while we wait for the network.
 const COMMIT_BYTES: usize = 32 * MIB;
-/// About the most work that an interruption can undo.
+/// A batch is also written at this age, which limits the work that an interruption undoes.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The archive could not be written, so downloading more is pointless.
@@ -20,22 +22,21 @@ const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
 #[error("the sync stopped")]
 pub struct Unwritable;
 
-/// For one list.
-pub struct Ledger<'a> {
+pub struct Batch<'a> {
     folder: &'a Path,
     list_url: &'a str,
     bookmarks: Bookmarks,
     mails: Vec<RawItem>,
     weight: usize,
-    /// When the first of the changes that are not yet committed was made.
+    /// When the oldest uncommitted mail or bookmark was added.
     dirty_since: Option<Instant>,
     /// How many messages the commits so far have added.
     pub new: usize,
-    /// How many they have refused or set aside.
+    /// How many messages the commits have refused or set aside.
     pub unindexable: usize,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Batch<'a> {
     pub fn open(folder: &'a Path, list_url: &'a str) -> Result<Self> {
         let bookmarks = bookmarks::load(folder, list_url)?;
         Ok(Self {
@@ -50,13 +51,13 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// The volumes that were ever wanted.
+    /// The names of all bookmarks, which include every volume that a sync has selected.
     pub fn volumes(&self) -> impl Iterator<Item = &str> {
         self.bookmarks.keys().map(String::as_str)
     }
 
-    /// Notes that a volume is wanted, so that a later run finishes what this one began.
-    pub fn want(&mut self, volume: &str) {
+    /// Makes sure that a volume has a bookmark, so that the next run finishes an interrupted one.
+    pub fn register(&mut self, volume: &str) {
         self.bookmarks.entry(volume.to_owned()).or_default();
     }
 

@@ -1,4 +1,5 @@
-//! What happens to every request and response.
+//! The middleware around every route: security headers, limits on time and memory, ETags and the
+//! access log. The fallbacks for an unknown path or method are here too.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,14 +11,15 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::{App, Error, api};
+use crate::web::{App, Error, api};
 use crate::{limits, text};
 
-/// Mail is hostile text. Should escaping ever fail, the browser still runs and loads nothing of it.
+/// Mail is untrusted. If escaping ever fails, this policy still keeps the browser from running or
+/// loading anything from it.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub(super) async fn security_headers(request: Request, next: Next) -> Response {
+pub async fn security_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -30,55 +32,55 @@ pub(super) async fn security_headers(request: Request, next: Next) -> Response {
     response
 }
 
-/// Bounds all of a request: the sending of its body, its wait for a turn, and its work.
-pub(super) async fn time_limit(request: Request, next: Next) -> Response {
-    let refuse = refuser(request.uri());
+/// Limits the total time of a request: receiving its body, waiting in the queue, and its work.
+pub async fn time_limit(request: Request, next: Next) -> Response {
+    let refuse = error_renderer(request.uri());
     let response = tokio::time::timeout(2 * limits::WORK_TIME, next.run(request)).await;
     response.unwrap_or_else(|_| refuse(Error::Busy))
 }
 
-/// The API has a form of error of its own.
-fn refuser(uri: &Uri) -> fn(Error) -> Response {
+/// Chooses how to render an error: as JSON for the API, and otherwise as a page.
+fn error_renderer(uri: &Uri) -> fn(Error) -> Response {
     if uri.path().starts_with("/api/") { api::refuse } else { Error::into_response }
 }
 
-pub(super) async fn nothing_here(uri: Uri) -> Response {
-    refuser(&uri)(Error::no_page())
+pub async fn not_found(uri: Uri) -> Response {
+    error_renderer(&uri)(Error::no_page())
 }
 
-pub(super) async fn wrong_method(uri: Uri) -> Response {
+pub async fn wrong_method(uri: Uri) -> Response {
     let refusal = Error::BadRequest("This address does not take that method.".to_owned());
-    (StatusCode::METHOD_NOT_ALLOWED, refuser(&uri)(refusal)).into_response()
+    (StatusCode::METHOD_NOT_ALLOWED, error_renderer(&uri)(refusal)).into_response()
 }
 
-/// Bounds the memory of the responses that wait to be read. A streamed one does that for itself.
-pub(super) async fn hold(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let refuse = refuser(request.uri());
+/// Limits the memory of responses that clients have not read yet. A stream counts its own chunks.
+pub async fn limit_memory(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let refuse = error_renderer(request.uri());
     let (head, body) = next.run(request).await.into_parts();
     if body.size_hint().exact().is_none() {
         return Response::from_parts(head, body);
     }
     let bytes = to_bytes(body, usize::MAX).await.map_err(|error| Error::Internal(error.into()));
-    match bytes.and_then(|bytes| app.hold(bytes)) {
+    match bytes.and_then(|bytes| app.limit_memory(bytes)) {
         Ok(bytes) => Response::from_parts(head, bytes.into()),
         Err(error) => refuse(error),
     }
 }
 
 /// Tags a response with a hash of its body, and leaves the body out if the client has it.
-pub(super) async fn etag(request: Request, next: Next) -> Response {
-    let is_read = matches!(*request.method(), Method::GET);
+pub async fn etag(request: Request, next: Next) -> Response {
+    let is_get = request.method() == Method::GET;
     let known = request.headers().get(header::IF_NONE_MATCH).cloned();
     let response = next.run(request).await;
     let is_streamed = response.body().size_hint().exact().is_none();
-    if !is_read || is_streamed || response.status() != StatusCode::OK {
+    if !is_get || is_streamed || response.status() != StatusCode::OK {
         return response;
     }
     let (mut head, body) = response.into_parts();
     let Ok(bytes) = to_bytes(body, usize::MAX).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
-    // Weak, because it also stands for the compressed form.
+    // The tag is weak, because the compressed form of the body has the same one.
     let hash = blake3::hash(&bytes).to_hex();
     let hash = &hash[..24];
     head.headers
@@ -92,12 +94,9 @@ pub(super) async fn etag(request: Request, next: Next) -> Response {
 }
 
 /// Logs and counts a request. The query string is left out, since it may hold a token.
-pub(super) async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let (started, method, path) = (
-        Instant::now(),
-        request.method().clone(),
-        text::head(request.uri().path(), 300).to_owned(),
-    );
+pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let (started, method) = (Instant::now(), request.method().clone());
+    let path = text::head(request.uri().path(), 300).to_owned();
     let route =
         request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let response = next.run(request).await;

@@ -1,4 +1,4 @@
-//! `/healthz` and `/metrics`
+//! The routes for monitoring: `/healthz`, and `/metrics` for Prometheus.
 
 use std::sync::Arc;
 
@@ -12,52 +12,48 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::metrics::Labels;
-use super::{App, Result};
-use crate::subscription::Backlog;
+use crate::subscription::OutboxStatus;
+use crate::web::{App, Result};
 
-/// It skips the queue, so that a busy server is not taken for a dead one.
-pub(super) async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, String)> {
+/// `/healthz` bypasses the scheduler, so that a busy server is not taken for a dead one.
+pub async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, String)> {
     if let Some(name) = app.background.dead().first() {
-        let words = format!("the {name} thread has died; see the log, and restart listlens\n");
-        return Ok((StatusCode::SERVICE_UNAVAILABLE, words));
+        let message = format!("the {name} thread has died; see the log, and restart listlens\n");
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, message));
     }
-    if app.lanes.has_closed_route() {
-        let words =
+    if app.scheduler.has_closed_route() {
+        let message =
             "some work has not stopped when told to, and its route is closed until it does\n";
-        return Ok((StatusCode::SERVICE_UNAVAILABLE, words.to_owned()));
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, message.to_owned()));
     }
     let opened = tokio::task::spawn_blocking(move || app.archive.view().map(drop)).await;
     opened.map_err(anyhow::Error::from)??;
     Ok((StatusCode::OK, "ok\n".to_owned()))
 }
 
-pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
+pub async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
     let text = app.read(|app, view| {
         let mut archive = Registry::with_prefix("listlens");
-        archive.register(
-            "messages",
-            "Messages in the archive",
-            ConstGauge::new(view.index.progress.mails() as i64),
-        );
+        for (name, help, value) in [
+            ("messages", "Messages in the archive", view.index.progress.mails() as i64),
+            (
+                "dead_threads",
+                "Background threads that have died",
+                app.background.dead().len() as i64,
+            ),
+        ] {
+            archive.register(name, help, ConstGauge::new(value));
+        }
         let latest = Family::<Labels, Gauge>::default();
         for list in app.lists(view)?.iter() {
-            latest
-                .get_or_create(&label("list", &list.name))
-                .set(list.last_date.map_or(0, |date| date.as_second()));
+            let date = list.last_date.map_or(0, |date| date.as_second());
+            latest.get_or_create(&label("list", &list.name)).set(date);
         }
-        archive.register(
-            "list_latest_mail_timestamp_seconds",
-            "The date of a list's latest mail",
-            latest,
-        );
-        archive.register(
-            "dead_threads",
-            "Background threads that have died",
-            ConstGauge::new(app.background.dead().len() as i64),
-        );
-        // The rest is still worth having, and a monitor can tell that these are missing.
-        match Backlog::of(app.archive.folder(), Timestamp::now()) {
-            Ok(backlog) => register_backlog(&mut archive, backlog.unwrap_or_default()),
+        let help = "The date of a list's latest mail";
+        archive.register("list_latest_mail_timestamp_seconds", help, latest);
+        // An unreadable outbox only leaves out its own metrics, which a monitor can alert on.
+        match OutboxStatus::of(app.archive.folder(), Timestamp::now()) {
+            Ok(outbox_status) => register_outbox(&mut archive, outbox_status.unwrap_or_default()),
             Err(error) => tracing::warn!("cannot read the outbox: {error:#}"),
         }
         let mut text = String::new();
@@ -67,14 +63,12 @@ pub(super) async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoRespo
             .map_err(anyhow::Error::from)?;
         Ok(text)
     });
-    Ok((
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        text.await?,
-    ))
+    let media_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, media_type)], text.await?))
 }
 
-fn register_backlog(registry: &mut Registry, backlog: Backlog) {
-    let Backlog { waiting, age_seconds, suspended, last_error, .. } = backlog;
+fn register_outbox(registry: &mut Registry, outbox_status: OutboxStatus) {
+    let OutboxStatus { waiting, age_seconds, suspended, last_error, .. } = outbox_status;
     for (name, help, value) in [
         ("outbox_mails", "Mails that await delivery", waiting as i64),
         ("outbox_age_seconds", "How long the oldest has waited", age_seconds.unwrap_or(0)),
@@ -89,7 +83,7 @@ fn register_backlog(registry: &mut Registry, backlog: Backlog) {
     registry.register("outbox_last_error_timestamp_seconds", "When sending last failed", errors);
 }
 
-/// The encoder does not escape label values.
+/// Makes a label with its special characters replaced, since the encoder does not escape them.
 fn label(name: &'static str, value: &str) -> Labels {
     vec![(name, crate::text::inert(value).replace(['"', '\\', '\n', '\t'], "_"))]
 }
@@ -100,24 +94,20 @@ mod tests {
     use crate::archive::Archive;
     use crate::settings::Settings;
 
-    fn app() -> (tempfile::TempDir, Arc<App>) {
-        let folder = tempfile::tempdir().unwrap();
-        let archive = Archive::open_or_create(folder.path()).unwrap();
-        (folder, App::new(archive, Settings::default(), None))
-    }
-
     #[tokio::test]
     async fn a_thread_that_dies_fails_the_health_check() {
-        let (_folder, app) = app();
+        let folder = tempfile::tempdir().unwrap();
+        let archive = Archive::open_or_create(folder.path()).unwrap();
+        let app = App::new(archive, Settings::default(), None);
         let health = || super::health(axum::extract::State(Arc::clone(&app)));
-        let (fuse, lit) = std::sync::mpsc::channel::<()>();
-        app.background.spawn("sync", move || lit.recv().unwrap()).unwrap();
+        let (sender, receiver) = std::sync::mpsc::channel::<()>();
+        app.background.spawn("sync", move || receiver.recv().unwrap()).unwrap();
         assert_eq!(health().await.unwrap().0, 200);
-        drop(fuse);
+        drop(sender);
         while app.background.dead().is_empty() {
             std::thread::yield_now();
         }
-        let (status, words) = health().await.unwrap();
-        assert!(status == 503 && words.contains("the sync thread has died"), "{words}");
+        let (status, message) = health().await.unwrap();
+        assert!(status == 503 && message.contains("the sync thread has died"), "{message}");
     }
 }

@@ -1,9 +1,9 @@
-//! A search as a URL states it.
+//! Reads the parameters in a URL's query string, above all those of a search, and builds the URLs
+//! of variations on that search.
 
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use axum::extract::Query as Parameters;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use strum::VariantNames;
@@ -15,29 +15,33 @@ use crate::search::{Hit, Matches, PageRequest, Position};
 
 const PAGE_LENGTH: usize = 30;
 
-/// The parameters of a URL. Of a repeated one, the last counts.
-pub(super) type Given = Parameters<HashMap<String, String>>;
+/// The extractor for a URL's parameters. If one is repeated, the last value counts.
+pub(super) type Params = axum::extract::Query<HashMap<String, String>>;
 
-/// None if the parameter is absent or blank.
-fn value<'a>(given: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
-    given.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+/// Returns None if the parameter is absent or blank.
+pub(super) fn value<'a>(params: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
+    params.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
 }
 
-pub(super) fn required<'a>(given: &'a HashMap<String, String>, name: &str) -> Result<&'a str> {
-    value(given, name).ok_or_else(|| Error::BadRequest(format!("{name} is required.")))
+pub(super) fn flag(params: &HashMap<String, String>, name: &str) -> bool {
+    !matches!(value(params, name), None | Some("0" | "false"))
 }
 
-/// `takes` says what is right, in the error for what is not.
+pub(super) fn required<'a>(params: &'a HashMap<String, String>, name: &str) -> Result<&'a str> {
+    value(params, name).ok_or_else(|| Error::BadRequest(format!("{name} is required.")))
+}
+
+/// Parses an optional parameter. `expected` describes a valid value, for the error message.
 pub(super) fn parsed<T: FromStr>(
-    given: &HashMap<String, String>,
+    params: &HashMap<String, String>,
     name: &str,
-    takes: &str,
+    expected: &str,
 ) -> Result<Option<T>> {
-    let parsed = value(given, name).map(str::parse).transpose();
-    parsed.map_err(|_| Error::BadRequest(format!("{name} takes {takes}.")))
+    let parsed = value(params, name).map(str::parse).transpose();
+    parsed.map_err(|_| Error::BadRequest(format!("{name} takes {expected}.")))
 }
 
-/// The page, the feed, the download and the API all take one.
+/// The parameters of a search, which the search page, the feed, the download and the API share.
 pub(super) struct Search {
     pub text: String,
     pub query: Query,
@@ -48,21 +52,20 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn new(given: &HashMap<String, String>) -> Result<Self> {
-        let text = value(given, "q").unwrap_or_default();
+    pub fn new(params: &HashMap<String, String>) -> Result<Self> {
+        let text = value(params, "q").unwrap_or_default();
         let sizes = format!("a number from 1 to the page size limit of {}", limits::PAGE_SIZE);
-        let limit = parsed(given, "limit", &sizes)?.unwrap_or(PAGE_LENGTH);
+        let limit = parsed(params, "limit", &sizes)?.unwrap_or(PAGE_LENGTH);
         if !(1..=limits::PAGE_SIZE).contains(&limit) {
             return Err(Error::BadRequest(format!("limit takes {sizes}.")));
         }
-        let is_of_changes = matches!(value(given, "records"), None | Some("0" | "false"));
         Ok(Self {
             text: text.to_owned(),
             query: Query::parse(text, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?,
-            grouping: if is_of_changes { Grouping::Changes } else { Grouping::Records },
-            after: parsed(given, "after", "the value that the page before gave")?,
+            grouping: if flag(params, "records") { Grouping::Records } else { Grouping::Changes },
+            after: parsed(params, "after", "the value that the page before gave")?,
             limit,
-            sort: parsed(given, "sort", &Sort::VARIANTS.join(", "))?,
+            sort: parsed(params, "sort", &Sort::VARIANTS.join(", "))?,
         })
     }
 
@@ -83,7 +86,7 @@ impl Search {
         PageRequest { sort: self.sort(), after: self.after, limit: self.limit }
     }
 
-    /// The first page of this search, at `path`, with some parameters replaced.
+    /// The URL of this search's first page at `path`, with some parameters replaced.
     pub fn url(&self, path: &str, replaced: &[(&str, &str)]) -> String {
         let limit = if self.limit == PAGE_LENGTH { String::new() } else { self.limit.to_string() };
         let own = [
@@ -101,14 +104,14 @@ impl Search {
         self.url("/", &[("q", query)])
     }
 
-    /// This search with the terms that `drops` picks taken out, and `added` put in.
+    /// The URL of this search without the terms that `drops` selects, and with the term `added`.
     pub fn refined(&self, drops: impl Fn(&str) -> bool, added: Option<&str>) -> String {
         let kept = query::top_level_terms(&self.text).into_iter().filter(|term| !drops(term));
         self.with_text(&kept.chain(added).collect::<Vec<_>>().join(" "))
     }
 }
 
-/// One page of results, fit to be shown, and where the next starts.
+/// One page of results with addresses masked, and the position at which the next page starts.
 pub(super) fn hits(
     matches: &Matches<'_>,
     page: PageRequest,

@@ -1,26 +1,28 @@
 //! Finds the line of a diff that an inline comment is about.
 //!
-//! Its line number will not do alone: later pushes move lines, and a series numbers them anew in
-//! each commit. A comment that is not sure to belong at one line is not placed.
+//! The comment's line number is not enough, since later pushes move lines, and each commit of a
+//! series numbers them anew. So the hunk that the comment quotes is compared with the diff. A
+//! comment that does not clearly belong at one line is not placed.
 
 use crate::limits::MIB;
 use crate::record::Record;
 use crate::record::diff::{self, FileDiff, Line};
 use crate::text;
 
-/// This many equal lines, up to the one commented on, show a place wherever it has moved to.
+/// How many lines, ending with the one commented on, must be equal to count as the same context.
 const LINES_COMPARED: usize = 3;
-/// Up to this many decide between places.
+/// Up to this many lines are compared to decide between candidates.
 const MOST_COMPARED: usize = 30;
-/// Fewer letters and digits are equal by chance.
-const LEAST_TELLING: usize = 12;
-/// A page shows far fewer lines than are searched.
+/// Lines with fewer letters and digits than this can be equal by chance.
+const LEAST_LETTERS: usize = 12;
+/// How much of a file's diff is searched, which is far more than a page shows.
 const SEARCHED_BYTES: usize = MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Spot {
-    /// Among all files of all commits, and among the lines of that file's diff, from 0.
+pub(super) struct Position {
+    /// The index of the file among those of all commits.
     pub file: usize,
+    /// The index of the line in that file's diff.
     pub row: usize,
     pub number: Option<u32>,
 }
@@ -33,51 +35,57 @@ struct Row<'a> {
     is_changed: bool,
 }
 
-pub(super) fn spot<'a>(
+pub(super) fn find<'a>(
     comment: &Record,
     hunk: &str,
     files: impl Iterator<Item = &'a FileDiff>,
-) -> Option<Spot> {
+) -> Option<Position> {
     let path = &comment.paths.first()?.path;
     let is_old = comment.pr.is_some() && matches!(diff::lines(hunk).last()?, Line::Removed(_));
-    let wanted = side(hunk, is_old);
-    let (mut found, mut room) = (Vec::new(), SEARCHED_BYTES);
+    let quoted = side(hunk, is_old);
+    let (mut found, mut bytes_left) = (Vec::new(), SEARCHED_BYTES);
     for (file, diff) in files.enumerate().filter(|(_, diff)| diff.change.path == *path) {
-        let hunks = text::head(&diff.hunks, room);
-        room -= hunks.len();
+        let hunks = text::head(&diff.hunks, bytes_left);
+        bytes_left -= hunks.len();
         let rows = side(hunks, is_old);
         for (end, row) in rows.iter().enumerate() {
-            let fit = if comment.pr.is_some() {
-                fit(&wanted, &rows[..=end])
+            let score = if comment.pr.is_some() {
+                score(&quoted, &rows[..=end])
             } else {
-                // Phabricator's hunk goes on past the line, but it gives the number.
-                let is_it =
+                // Phabricator's hunk continues past the comment's line, so the number decides.
+                let has_number =
                     row.number.is_some() && row.number == comment.last_line.or(comment.line);
-                (is_it && wanted.iter().any(|it| it.text == row.text)).then_some((1, true))
+                (has_number && quoted.iter().any(|it| it.text == row.text)).then_some((1, true))
             };
-            let spot = Spot { file, row: row.at, number: row.number };
-            found
-                .extend(fit.map(|(equal, is_unmoved)| ((equal, is_unmoved, row.is_changed), spot)));
+            let position = Position { file, row: row.at, number: row.number };
+            found.extend(
+                score.map(|(equal, is_unmoved)| ((equal, is_unmoved, row.is_changed), position)),
+            );
         }
     }
-    let &(best, last) = found.iter().max_by_key(|(fit, _)| *fit)?;
-    let rivals = found.iter().filter(|(fit, spot)| *fit == best && spot.file == last.file);
-    (rivals.count() == 1).then_some(last)
+    let &(best, last) = found.iter().max_by_key(|(score, _)| *score)?;
+    let ties =
+        found.iter().filter(|(score, position)| *score == best && position.file == last.file);
+    (ties.count() == 1).then_some(last)
 }
 
-/// How many lines agree from the ends of both, and whether the last has kept its number.
-fn fit(wanted: &[Row<'_>], rows: &[Row<'_>]) -> Option<(usize, bool)> {
-    let pairs = wanted.iter().rev().zip(rows.iter().rev()).take(MOST_COMPARED);
+/// Compares the quoted hunk with the diff, backwards from their last lines. Returns how many lines
+/// are equal, and whether the last has kept its number. A match needs two of three signs: the same
+/// number, enough equal lines, and enough letters in them.
+fn score(quoted: &[Row<'_>], rows: &[Row<'_>]) -> Option<(usize, bool)> {
+    let pairs = quoted.iter().rev().zip(rows.iter().rev()).take(MOST_COMPARED);
     let equal = pairs.take_while(|(a, b)| a.text == b.text).map(|(row, _)| row.text);
     let letters = equal.clone().flat_map(str::chars).filter(|c| c.is_alphanumeric());
-    let is_telling = letters.take(LEAST_TELLING).count() == LEAST_TELLING;
-    let (equal, number) = (equal.count(), wanted.last()?.number);
+    let is_distinctive = letters.take(LEAST_LETTERS).count() == LEAST_LETTERS;
+    let (equal, number) = (equal.count(), quoted.last()?.number);
     let is_unmoved = number.is_some() && number == rows.last()?.number;
-    let is_whole = equal >= LINES_COMPARED.min(wanted.len());
-    let signs = [is_unmoved, is_whole, is_telling].into_iter().filter(|&sign| sign).count();
+    let has_full_context = equal >= LINES_COMPARED.min(quoted.len());
+    let signs =
+        [is_unmoved, has_full_context, is_distinctive].into_iter().filter(|&sign| sign).count();
     (equal > 0 && signs >= 2).then_some((equal, is_unmoved))
 }
 
+/// The lines of the old or the new side of a diff.
 fn side(hunks: &str, is_old: bool) -> Vec<Row<'_>> {
     let row = |(at, (old, new, line))| {
         let (text, is_changed) = match Line::parse(line) {
@@ -102,8 +110,8 @@ mod tests {
     fn number(comment: Record, hunk: &str) -> Option<(usize, u32)> {
         let change = PathChange::new(PathStatus::Modified, "cog.cpp");
         let file = FileDiff { change: change.clone(), hunks: DIFF.to_owned() };
-        let spot = spot(&Record { paths: vec![change], ..comment }, hunk, [&file].into_iter())?;
-        Some((spot.row, spot.number?))
+        let position = find(&Record { paths: vec![change], ..comment }, hunk, [&file].into_iter())?;
+        Some((position.row, position.number?))
     }
 
     #[test]
@@ -117,11 +125,8 @@ mod tests {
             ("@@ -0,0 +1,1 @@\n+return failure();", None),
             ("", None),
         ] {
-            assert_eq!(
-                number(Record { pr: Some(1), ..Record::default() }, hunk),
-                expected,
-                "{hunk}"
-            );
+            let comment = Record { pr: Some(1), ..Record::default() };
+            assert_eq!(number(comment, hunk), expected, "{hunk}");
         }
     }
 

@@ -1,66 +1,69 @@
-//! Keeps Markdown from eating the code that people write outside backticks.
+//! Keeps Markdown from mangling the code that people write outside backticks.
 //!
 //! To a parser, `a*b + c*d` has emphasis, `__attribute__` is bold, and `<std::byte>` is a link. So
-//! before a comment is parsed, each character that could be taken for markup gives way to a
-//! stand-in, unless it is plainly meant as markup. The parser passes the stand-ins on as text, in
-//! code blocks too, and they are then turned back.
+//! before a comment is parsed, each character that could be taken for markup is replaced with a
+//! placeholder, unless it is clearly meant as markup. The parser passes placeholders on as text, in
+//! code blocks too, and they are then turned back. Backslashes would not do, since code blocks show
+//! them.
 
 use regex::regex;
 
-const AT_RISK: [char; 11] = ['\\', '&', '_', '*', '~', '<', ']', '+', '#', '-', '>'];
-/// Unicode keeps the code points from here on for a program's own use, so no text has them.
-const FIRST_STAND_IN: u32 = 0xFDD0;
+const MARKUP_CHARS: [char; 11] = ['\\', '&', '_', '*', '~', '<', ']', '+', '#', '-', '>'];
+/// Unicode reserves the code points from here on for a program's internal use.
+const FIRST_PLACEHOLDER: u32 = 0xFDD0;
 
-/// `text` with stand-ins, one for each character.
-pub(super) fn guarded(text: &str) -> String {
+/// Replaces each character that is not meant as markup with its placeholder.
+pub(super) fn protect(text: &str) -> String {
     let is_markup = markup(text);
-    let guard = |(at, c): (usize, char)| match AT_RISK.iter().position(|&it| it == c) {
-        Some(nth) if !is_markup[at] => char::from_u32(FIRST_STAND_IN + nth as u32).unwrap_or(c),
-        _ if stands_for(c).is_some() => char::REPLACEMENT_CHARACTER,
+    let guard = |(at, c): (usize, char)| match MARKUP_CHARS.iter().position(|&it| it == c) {
+        Some(nth) if !is_markup[at] => char::from_u32(FIRST_PLACEHOLDER + nth as u32).unwrap_or(c),
+        _ if original_of(c).is_some() => char::REPLACEMENT_CHARACTER,
         _ => c,
     };
     text.char_indices().map(guard).collect()
 }
 
-pub(super) fn restored(text: &str) -> String {
-    text.chars().map(|c| stands_for(c).unwrap_or(c)).collect()
+pub(super) fn restore(text: &str) -> String {
+    text.chars().map(|c| original_of(c).unwrap_or(c)).collect()
 }
 
-fn stands_for(c: char) -> Option<char> {
-    AT_RISK.get(u32::from(c).checked_sub(FIRST_STAND_IN)? as usize).copied()
+fn original_of(c: char) -> Option<char> {
+    MARKUP_CHARS.get(u32::from(c).checked_sub(FIRST_PLACEHOLDER)? as usize).copied()
 }
 
 /// For each byte, whether the parser may take it for markup.
 fn markup(text: &str) -> Vec<bool> {
-    // These two are markup only at the start of a line, where it is mostly meant.
+    // `-` and `>` are markup only at the start of a line, where they are mostly meant as such.
     let mut is_markup = Vec::from_iter(text.bytes().map(|byte| b"->".contains(&byte)));
     let mut mark = |pattern: &regex::Regex, is_meant: bool| {
         for found in pattern.captures_iter(text) {
             found.iter().skip(1).flatten().for_each(|it| is_markup[it.range()].fill(is_meant));
         }
     };
+    // These are meant as markup: HTML comments, `<details>`, links, alerts, bullets and headings.
     mark(regex!(r"(<)(?:!--|/?details>|/?summary>|details open>|https?://[^\s<>]+>)"), true);
     mark(regex!(r"(\])\(https?://(?:[^\s()]|\([^\s()]*\))+\)|(?m)^> \[![A-Z]+(\])$"), true);
     mark(regex!(r"(?m)^[ \t>]*(?:[0-9]+\. )?(\*) +\S"), true);
     mark(regex!(r"(?m)^[ >]*(#{1,6}) +[^a-z\s#]"), true);
-    // The comments and commands of a test are no headings.
+    // Lines of a lit test, such as `# RUN:` and the comments above it, are not headings.
     mark(
         regex!(
             r"(?m)^[ >]*(#+) +[A-Z][\w-]*[A-Z0-9]:|^(#+) .*\n(?:#.*\n)*?# +[A-Z][\w-]*[A-Z0-9]:"
         ),
         false,
     );
-    // A diff is no list, and neither a comparison nor a linker's message is a quote.
+    // A diff is not a list, and neither `>=` nor a linker's `>>> referenced by` is a quote.
     let has_diff = regex!(r"(?m)^[ >]*-.*\n[ >]*\+").is_match(text);
     mark(
         if has_diff { regex!(r"(?m)^[ >]*(-)") } else { regex!(r"(?m)^[ >]*(-)(?:  |\t|\s*$)") },
         false,
     );
     mark(regex!(r"(?m)^ *(>+)(?:=| (?:referenced|defined) (?:by|at|in) )"), false);
-    // A compiler underlines with tildes, but not twice alone on a line.
+    // Compilers underline with tildes, so `~~~` is a code fence only if it comes in pairs.
     let fence = regex!(r"(?m)^[ >]*(~~~)[a-z]*$");
     mark(fence, fence.find_iter(text).count().is_multiple_of(2));
 
+    // Stars and tildes are emphasis only around words that spaces or punctuation set apart.
     let emphasis = regex!(
         r"(\*\*)[^\s*](?:[^*\n]*[^\s*])?(\*\*)|(~~)\w[^~\n]*[\w.](~~)|(\*)\p{L}[\p{L} ']*[\p{L}.!?](\*)"
     );

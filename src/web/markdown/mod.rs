@@ -1,9 +1,10 @@
-//! People's text as HTML.
+//! Renders comments, mail and commit messages as safe HTML.
 //!
-//! Markup in it stays text, since `vector<int>` is far more common than HTML that is meant. The
-//! result still goes through a sanitizer.
+//! HTML tags in the text are shown as text, since `vector<int>` is far more common than intended
+//! HTML. Rendered Markdown still goes through a sanitizer.
 
-use super::literal;
+mod literal;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -16,10 +17,10 @@ use crate::record::Reference;
 use crate::record::quote::{self, Passage};
 use crate::text;
 
-/// Past these, text is shown plain: an HTML parser is slow on deep nesting.
+/// Longer or more deeply nested text is shown plain, since the sanitizer is slow on deep nesting.
 const LONGEST: usize = 100_000;
 const DEEPEST: usize = 40;
-/// A quote within both is what the reply needs to be understood, and is not folded.
+/// A quote within both limits is not folded, since the reply is hard to follow without it.
 const SHORT_QUOTE_LINES: usize = 4;
 const SHORT_QUOTE_BYTES: usize = 400;
 
@@ -47,7 +48,7 @@ static SANITIZER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
     sanitizer
 });
 
-/// Where a number or a sha leads, if anywhere.
+/// Gives the URL, if any, for a pull request number or a sha in the text.
 pub(super) type Links<'a> = &'a dyn Fn(&Reference) -> Option<String>;
 
 /// HTML that is safe to put in a page.
@@ -61,80 +62,83 @@ impl std::fmt::Display for SafeHtml {
     }
 }
 
-/// A GitHub comment, with its long quotes folded.
+/// Renders a GitHub comment, with its long quotes folded.
 pub(super) fn comment(text: &str, links: Links<'_>) -> SafeHtml {
-    let is_tame = text.len() <= LONGEST && text.matches("<details").count() <= DEEPEST;
-    let Some(events) = is_tame.then(|| events(text, links)).flatten() else {
+    let is_within_limits = text.len() <= LONGEST && text.matches("<details").count() <= DEEPEST;
+    let Some(events) = is_within_limits.then(|| events(text, links)).flatten() else {
         return plain(text, links);
     };
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
-    // A screen reader would announce an empty corner as a column's name.
+    // A screen reader would announce an empty header cell as a column's name.
     SafeHtml(SANITIZER.clean(&html).to_string().replace("<th></th>", "<td></td>"))
 }
 
-/// A Phabricator comment. There a quote ends with its marks, where in Markdown it runs on.
+/// Renders a Phabricator comment. In its markup, Remarkup, a quote ends with the last line that has
+/// a `>`. In Markdown it would run on, so a blank line is inserted there.
 pub(super) fn remarkup(text: &str, links: Links<'_>) -> SafeHtml {
-    let (mut parted, mut done) = (String::new(), 0);
+    let (mut separated, mut done) = (String::new(), 0);
     for (event, span) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
         if matches!(event, Event::Start(Tag::BlockQuote(_))) && span.start >= done {
-            parted += &text[done..span.start];
+            separated += &text[done..span.start];
             let mut above = 0;
             for line in text[span.clone()].split_inclusive('\n') {
                 let marks = &line[..line.len() - line.trim_start_matches(['>', ' ']).len()];
                 let depth = marks.matches('>').count();
                 if depth < std::mem::replace(&mut above, depth) {
-                    parted.extend([marks, "\n"]);
+                    separated.extend([marks, "\n"]);
                 }
-                parted += line;
+                separated += line;
             }
             done = span.end;
         }
     }
-    comment(&(parted + &text[done..]), links)
+    comment(&(separated + &text[done..]), links)
 }
 
-/// Mail or a commit message, with its layout kept and its links made live.
+/// Renders a mail or a commit message as preformatted text with links.
 pub(super) fn plain(text: &str, links: Links<'_>) -> SafeHtml {
     let mut html = String::from("<pre class=\"plain\">");
     pulldown_cmark::html::push_html(&mut html, linked(text, links).into_iter());
     SafeHtml(html.replace("<a href=", "<a rel=\"nofollow noreferrer ugc\" href=") + "</pre>")
 }
 
-/// The project's own documentation.
+/// Renders listlens's own manual, which is trusted and so not sanitized.
 pub(super) fn manual(text: &'static str) -> SafeHtml {
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, Parser::new_ext(text, Options::ENABLE_TABLES));
     SafeHtml(html)
 }
 
-/// The line that stands for a quote while it is folded. None for one that is short.
-pub(super) fn fold_of(quote: &str) -> Option<String> {
+/// The summary line to show for a folded quote. None if the quote is too short to fold.
+pub(super) fn fold_summary(quote: &str) -> Option<String> {
     let mut lines = quote.lines().map(|line| line.trim_start_matches(['>', ' ']).trim_end());
     let is_long = quote.len() > SHORT_QUOTE_BYTES || quote.lines().count() > SHORT_QUOTE_LINES;
     let first = lines.find(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```"));
     is_long.then(|| format!("“{}”", text::shorten(first.unwrap_or("…"), 90)))
 }
 
-/// None if the text is nested too deeply, or has a table that would lose cells.
+/// Parses a comment, and rewrites the parser's events: long quotes are folded, references become
+/// links, and HTML becomes text. Returns None if the text is nested too deeply, or has a table that
+/// would lose cells.
 fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
-    let text = &literal::guarded(written);
+    let text = &literal::protect(written);
     let (mut events, mut open) = (Vec::new(), Vec::new());
     let (mut fold_end, mut html_block) = (None, String::new());
-    let in_guarded = |at: usize| Some(text.char_indices().nth(written[..at].chars().count())?.0);
-    let old_mail = old_mail(written).and_then(in_guarded);
+    let in_protected = |at: usize| Some(text.char_indices().nth(written[..at].chars().count())?.0);
+    let quoted_mail_start = quoted_mail_start(written).and_then(in_protected);
     let (mut numbers, mut cell_end) = (Vec::<Option<u64>>::new(), 0);
     for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, OPTIONS).into_offset_iter())
     {
         match event {
             Event::Start(_) if open.len() == DEEPEST => return None,
-            // The parser drops the cells of a row that its heading has no column for.
+            // The parser drops the cells of a row for which the header has no column.
             Event::End(TagEnd::TableRow)
                 if text.get(cell_end..span.end).is_some_and(|rest| rest.trim().len() > 1) =>
             {
                 return None;
             }
-            // A browser would number the items afresh.
+            // A browser would renumber an item that is out of sequence, unless it has a `value`.
             Event::Start(Tag::Item) if let Some(Some(next)) = numbers.last_mut() => {
                 let own = text::leading_number(text[span].trim_start()).map_or(*next, u64::from);
                 let is_next = std::mem::replace(next, own + 1) == own;
@@ -148,8 +152,8 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
             Event::Start(tag) => {
                 if open.is_empty()
                     && fold_end.is_none()
-                    && let Some(quote) = quote_at(text, &tag, span, old_mail)
-                    && let Some(summary) = fold_of(&literal::restored(&text[quote.clone()]))
+                    && let Some(quote) = quote_at(text, &tag, span, quoted_mail_start)
+                    && let Some(summary) = fold_summary(&literal::restore(&text[quote.clone()]))
                 {
                     fold_end = Some(quote.end);
                     let start = markup("<details class=\"fold\"><summary>");
@@ -158,7 +162,7 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
                 if let Tag::List(first) = tag {
                     numbers.push(first);
                 }
-                let (tag, first_line) = tamed(tag.into_static());
+                let (tag, first_line) = adapt_tag(tag.into_static());
                 open.push(tag.to_end());
                 events.push(Event::Start(tag));
                 events.extend(first_line.map(|line| Event::Text(line.into())));
@@ -169,7 +173,7 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
                     TagEnd::TableCell => cell_end = span.end,
                     _ => {}
                 }
-                events.extend(as_text(&literal::restored(&std::mem::take(&mut html_block)), links));
+                events.extend(as_text(&literal::restore(&std::mem::take(&mut html_block)), links));
                 if matches!(events.last(), Some(Event::Start(Tag::Link { .. }))) {
                     events.push(Event::Text("link".into()));
                 }
@@ -181,12 +185,12 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
             Event::Text(text)
                 if !open.contains(&TagEnd::CodeBlock) && !open.contains(&TagEnd::Link) =>
             {
-                events.extend(linked(&literal::restored(&text), links));
+                events.extend(linked(&literal::restore(&text), links));
             }
-            Event::Text(text) => events.push(Event::Text(literal::restored(&text).into())),
-            Event::Code(code) => events.push(Event::Code(literal::restored(&code).into())),
+            Event::Text(text) => events.push(Event::Text(literal::restore(&text).into())),
+            Event::Code(code) => events.push(Event::Code(literal::restore(&code).into())),
             Event::Html(line) => html_block += &line,
-            Event::InlineHtml(tag) => events.extend(as_text(&literal::restored(&tag), links)),
+            Event::InlineHtml(tag) => events.extend(as_text(&literal::restore(&tag), links)),
             // GitHub keeps the line breaks of a comment.
             Event::SoftBreak => events.push(Event::HardBreak),
             other => events.push(other.into_static()),
@@ -195,36 +199,39 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
     Some(events)
 }
 
-/// Where the mail starts that a reply by mail ends with: at "… wrote:", or at Outlook's headers.
-fn old_mail(text: &str) -> Option<usize> {
+/// In a comment that was sent as a reply by mail, the offset of the original mail at its end. That
+/// starts at "… wrote:", or at Outlook's headers.
+fn quoted_mail_start(text: &str) -> Option<usize> {
     let Passage::Quoted(last) = *quote::passages(text).last()? else { return None };
-    text.trim_end().strip_suffix(last).filter(|_| !is_marked(last)).map(str::len)
+    text.trim_end().strip_suffix(last).filter(|_| !has_quote_mark(last)).map(str::len)
 }
 
-/// The quote that starts with the block at `span`, if it holds nothing but quoted text.
+/// The range of the quote that starts with the block at `span`, if it holds only quoted text.
 fn quote_at(
     text: &str,
     block: &Tag<'_>,
     span: Range<usize>,
-    old_mail: Option<usize>,
+    quoted_mail_start: Option<usize>,
 ) -> Option<Range<usize>> {
-    if old_mail == Some(span.start) {
+    if quoted_mail_start == Some(span.start) {
         return Some(span.start..text.trim_end().len());
     }
-    // An alert is the writer's own, and so may be a line without a mark.
-    (*block == Tag::BlockQuote(None) && text[span.clone()].lines().all(is_marked)).then_some(span)
+    // An alert such as `> [!NOTE]` is the writer's own text, and so may be a line without a `>`.
+    (*block == Tag::BlockQuote(None) && text[span.clone()].lines().all(has_quote_mark))
+        .then_some(span)
 }
 
-fn is_marked(line: &str) -> bool {
+fn has_quote_mark(line: &str) -> bool {
     line.trim_start().starts_with('>')
 }
 
-/// With a line of code that stands where a fence would name its language.
-fn tamed(tag: Tag<'static>) -> (Tag<'static>, Option<String>) {
+/// Adapts a tag to our pages. If a code fence has code where its language should be, that line is
+/// returned too, so that it is not lost.
+fn adapt_tag(tag: Tag<'static>) -> (Tag<'static>, Option<String>) {
     let tag = match tag {
         // An image would be loaded from another host, so it becomes a link.
         Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-            link_to(literal::restored(&dest_url))
+            link_to(literal::restore(&dest_url))
         }
         Tag::Heading { .. } => Tag::Heading {
             level: HeadingLevel::H3,
@@ -233,7 +240,7 @@ fn tamed(tag: Tag<'static>) -> (Tag<'static>, Option<String>) {
             attrs: Vec::new(),
         },
         Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
-            let info = literal::restored(&info);
+            let info = literal::restore(&info);
             if !regex!(r"^([A-Za-z][A-Za-z0-9+#-]*)?$").is_match(&info) {
                 return (Tag::CodeBlock(CodeBlockKind::Indented), Some(info + "\n"));
             }
@@ -252,7 +259,8 @@ fn markup(html: &str) -> Event<'static> {
     Event::InlineHtml(html.to_owned().into())
 }
 
-/// HTML as text, less its comments, and but for the tags that people fold long logs with.
+/// Turns HTML into text. Its comments are dropped, and `<details>` and `<summary>` are kept as
+/// tags, since people fold long logs with them.
 fn as_text(html: &str, links: Links<'_>) -> Vec<Event<'static>> {
     let meant = regex!(r"(?s)\s*(?:<!--.*?-->|(</?(?:details|summary)>|<details open>))\s*|\n");
     let (html, mut events, mut done) = (html.trim_end(), Vec::new(), 0);
@@ -266,7 +274,7 @@ fn as_text(html: &str, links: Links<'_>) -> Vec<Event<'static>> {
     events
 }
 
-/// Text, with links for its URLs, numbers and full shas.
+/// Turns text into events, with links for its URLs, pull request numbers and full shas.
 fn linked(text: &str, links: Links<'_>) -> Vec<Event<'static>> {
     let names = regex!(
         r#"(?x-u) https?://[!\x23-;=?-~]*[0-9A-Za-z/=_\x23-]
@@ -338,9 +346,7 @@ mod tests {
 
     /// What a reader sees of a comment, and what its writer typed, both without white space.
     fn seen_and_written(text: &str) -> [String; 2] {
-        let html = html(text);
-        let seen = html_escape::decode_html_entities(&regex!("<[^>]*>").replace_all(&html, ""))
-            .into_owned();
+        let seen = crate::mail::html::without_tags(&html(text));
         [&*seen, text].map(|it| it.split_whitespace().collect())
     }
 

@@ -1,4 +1,5 @@
-//! Writes whole mails: a request to confirm, a welcome, and a digest.
+//! Composes the three kinds of outgoing mail, with their headers and DKIM signature: a request to
+//! confirm, a welcome, and a digest.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -13,27 +14,28 @@ use crate::digest::{Digest, Footer};
 use crate::settings::Settings;
 use crate::text;
 
-/// Gmail clips a mail near 100 KB, and the link to leave is at its end.
+/// Gmail clips a mail near 100 KB, which would hide the unsubscribe link at its end.
 const MOST_BYTES: usize = 80_000;
 pub(super) const HOURS_TO_CONFIRM: i64 = 48;
-const TRIAL_SENDER: &str = "listlens <listlens@localhost>";
+const DEFAULT_SENDER: &str = "listlens <listlens@localhost>";
 
-/// What all mail from one site has in common.
-pub struct Letterhead {
-    /// None if no site is known to be up, so that a mail can have no link to one.
+/// The settings that all outgoing mail shares.
+pub struct Composer {
+    /// The base of links to the web site. Without a known site, mail has no such links.
     pub site: Option<String>,
     pub from: Mailbox,
     dkim: Option<DkimConfig>,
 }
 
-impl Letterhead {
-    /// `local_site` stands in for `base_url` as long as no mail leaves the machine.
+impl Composer {
+    /// `local_site` is used for links if `base_url` is not set, which is allowed only while mail
+    /// goes to a local Maildir.
     pub fn new(settings: &Settings, local_site: Option<&str>) -> Result<Self> {
         ensure!(
             settings.smtp_url.is_none() || settings.base_url.is_some() && settings.from.is_some(),
             "smtp_url needs base_url and from to be set too"
         );
-        let from = settings.from.as_deref().unwrap_or(TRIAL_SENDER).parse::<Mailbox>().ok();
+        let from = settings.from.as_deref().unwrap_or(DEFAULT_SENDER).parse::<Mailbox>().ok();
         let from = from
             .filter(|from| AsRef::<str>::as_ref(&from.email).is_ascii())
             .context("from must be an address, as in LLVM digests <digests@example.org>")?;
@@ -44,7 +46,8 @@ impl Letterhead {
         })
     }
 
-    /// It has nothing that the form's user typed, who may be a stranger to the recipient.
+    /// The mail that asks to confirm a sign-up. It quotes nothing from the form, since anyone can
+    /// enter a stranger's address there.
     pub fn confirmation(&self, to: &Recipient, token: &Token, now: Timestamp) -> Result<Vec<u8>> {
         let site = self.site.as_deref().context("only a site can ask for a confirmation")?;
         let body = format!(
@@ -55,13 +58,16 @@ impl Letterhead {
              will be sent.\n",
             token.route("/subscribe/confirm")
         );
-        let head = self.head(to, "Confirm your subscription", &token.derive("message"), now);
+        let headers = self.headers(to, "Confirm your subscription", &token.derive("message"), now);
         let list = format!("listlens <confirm.{}>", self.from.email.domain());
-        let leave = format!("{site}{}", token.route("/unsubscribe"));
-        Ok(self.seal(list_headers(head, list, Some(&leave)).singlepart(SinglePart::plain(body))?))
+        let unsubscribe = format!("{site}{}", token.route("/unsubscribe"));
+        Ok(self.sign(
+            list_headers(headers, list, Some(&unsubscribe)).singlepart(SinglePart::plain(body))?,
+        ))
     }
 
-    /// It brings the link that manages the subscription, whose first digest may be long in coming.
+    /// The mail that follows a confirmation. It carries the link to manage the subscription, since
+    /// the first digest may not come for a long time.
     pub fn welcome(&self, to: &Subscription, request: &Token, now: Timestamp) -> Result<Vec<u8>> {
         let (footer, Plan { query, schedule }) = (self.footer(to), &to.plan);
         let query = if query.is_empty() { "all changes".into() } else { text::inert(query) };
@@ -71,30 +77,36 @@ impl Letterhead {
              whether mail to you has failed.\n{}",
             signature(to, footer.as_ref())
         );
-        let head = self.head(&to.recipient, "You are subscribed", &request.derive("welcome"), now);
-        let head = list_headers(head, self.list(to), footer.as_ref().map(|it| &*it.unsubscribe));
-        Ok(self.seal(head.singlepart(SinglePart::plain(body))?))
+        let headers =
+            self.headers(&to.recipient, "You are subscribed", &request.derive("welcome"), now);
+        let headers =
+            list_headers(headers, self.list_id(to), footer.as_ref().map(|it| &*it.unsubscribe));
+        Ok(self.sign(headers.singlepart(SinglePart::plain(body))?))
     }
 
-    /// The digest is shortened until the mail fits.
+    /// The mail of a digest, which is shortened until the mail is under [`MOST_BYTES`].
     pub fn digest(&self, to: &Subscription, mut digest: Digest, now: Timestamp) -> Result<Vec<u8>> {
         let footer = self.footer(to);
         // A mail reader would take `=?` for the start of an encoded word.
         let topic = text::shorten(&digest.query, 60).replace("=?", "= ?");
         let topic = if topic.is_empty() { "Everything" } else { &topic };
         let subject = format!("{topic}: {}", digest.headline());
-        // Pausing can start two digests in one second, and an inbox would keep one of them.
-        let cursor = to.mark.cursor.map(|cursor| format!(" and {cursor}")).unwrap_or_default();
-        let id = to.token.derive(&format!("digest after {}{cursor}", to.mark.time.as_second()));
-        let head = self.head(&to.recipient, &subject, &id, now);
-        let head = list_headers(head, self.list(to), footer.as_ref().map(|it| &*it.unsubscribe));
+        // The cursor is part of the Message-ID, since pausing can start two digests in one second
+        // and an inbox would drop the second as a duplicate.
+        let cursor =
+            to.checkpoint.cursor.map(|cursor| format!(" and {cursor}")).unwrap_or_default();
+        let id =
+            to.token.derive(&format!("digest after {}{cursor}", to.checkpoint.time.as_second()));
+        let headers = self.headers(&to.recipient, &subject, &id, now);
+        let headers =
+            list_headers(headers, self.list_id(to), footer.as_ref().map(|it| &*it.unsubscribe));
         loop {
             let text = digest.to_text(true) + &signature(to, footer.as_ref());
             let parts = MultiPart::alternative()
                 .boundary(&id)
                 .singlepart(SinglePart::plain(text))
                 .singlepart(SinglePart::html(digest.to_html(footer.as_ref())?));
-            let message = self.seal(head.clone().multipart(parts)?);
+            let message = self.sign(headers.clone().multipart(parts)?);
             if message.len() < MOST_BYTES || !digest.shorten() {
                 return Ok(message);
             }
@@ -108,11 +120,11 @@ impl Letterhead {
         })
     }
 
-    fn list(&self, of: &Subscription) -> String {
+    fn list_id(&self, of: &Subscription) -> String {
         format!("listlens <{}.{}>", of.token.derive("list"), self.from.email.domain())
     }
 
-    fn head(&self, to: &Recipient, subject: &str, id: &str, now: Timestamp) -> MessageBuilder {
+    fn headers(&self, to: &Recipient, subject: &str, id: &str, now: Timestamp) -> MessageBuilder {
         Message::builder()
             .from(self.from.clone())
             .to(to.0.clone().into())
@@ -123,7 +135,7 @@ impl Letterhead {
             .raw_header(header("Auto-Submitted", "auto-generated".to_owned()))
     }
 
-    fn seal(&self, mut message: Message) -> Vec<u8> {
+    fn sign(&self, mut message: Message) -> Vec<u8> {
         self.dkim.iter().for_each(|key| message.sign(key));
         message.formatted()
     }
@@ -138,15 +150,19 @@ fn signature(to: &Subscription, footer: Option<&Footer>) -> String {
     }
 }
 
-fn list_headers(mut head: MessageBuilder, list: String, leave: Option<&str>) -> MessageBuilder {
-    head = head.raw_header(header("List-Id", list));
-    let Some(leave) = leave else { return head };
-    head = head.raw_header(header("List-Unsubscribe", format!("<{leave}>")));
+fn list_headers(
+    mut headers: MessageBuilder,
+    list: String,
+    unsubscribe: Option<&str>,
+) -> MessageBuilder {
+    headers = headers.raw_header(header("List-Id", list));
+    let Some(unsubscribe) = unsubscribe else { return headers };
+    headers = headers.raw_header(header("List-Unsubscribe", format!("<{unsubscribe}>")));
     // RFC 8058 allows one click only over HTTPS.
-    if !leave.starts_with("https://") {
-        return head;
+    if !unsubscribe.starts_with("https://") {
+        return headers;
     }
-    head.raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
+    headers.raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
 }
 
 fn header(name: &'static str, value: String) -> HeaderValue {

@@ -1,4 +1,4 @@
-//! Counts of the requests that were answered.
+//! The Prometheus metrics of requests: their number and duration by route.
 
 use std::time::Duration;
 
@@ -7,9 +7,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-pub(super) type Labels = Vec<(&'static str, String)>;
+pub type Labels = Vec<(&'static str, String)>;
 
-pub(super) struct Metrics {
+pub struct Metrics {
     pub registry: Registry,
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
@@ -28,9 +28,9 @@ impl Metrics {
     }
 
     pub fn observe(&self, route: String, status: u16, elapsed: Duration) {
-        self.durations
-            .get_or_create(&vec![("route", route.clone())])
-            .observe(elapsed.as_secs_f64());
-        self.requests.get_or_create(&vec![("route", route), ("status", status.to_string())]).inc();
+        let mut labels = vec![("route", route)];
+        self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        labels.push(("status", status.to_string()));
+        self.requests.get_or_create(&labels).inc();
     }
 }

@@ -1,4 +1,4 @@
-//! A change's life, as one small line of steps.
+//! The timeline at the top of a change's page, with steps such as opened, landed and reverted.
 
 use askama::Template;
 use jiff::Timestamp;
@@ -10,32 +10,32 @@ use crate::record::{Kind, Record, Relation};
 use crate::text;
 use crate::web::link;
 
-/// Of more steps, those in the middle are left out.
+/// A longer timeline leaves out steps from its middle.
 const MOST_STEPS: usize = 10;
 const FIRST_STEPS: usize = 3;
 
 #[derive(Template)]
-#[template(path = "web/change/life.html")]
-pub(super) struct Life {
+#[template(path = "web/change/timeline.html")]
+pub(super) struct Timeline {
     steps: Vec<Step>,
 }
 
 struct Step {
-    word: String,
-    /// The class that colours its mark.
-    tone: &'static str,
+    label: String,
+    /// The CSS class that colours the step's dot.
+    class: &'static str,
     date: Option<Timestamp>,
-    /// Who did it, or what did, with a URL each.
+    /// The person, commit or branches of the step, each with its URL.
     names: Vec<(String, Option<String>)>,
 }
 
-impl Life {
-    /// None if one step is all that there is to tell.
+impl Timeline {
+    /// Returns None if there would be only one step.
     pub fn of(change: &Change) -> Option<Self> {
         let linked = change.links.iter().filter_map(Step::of_link);
         let mut steps = Vec::from_iter(own_steps(change).into_iter().chain(linked));
-        // A proposal has no date here, and is what may come next.
-        steps.sort_by_key(|step| (step.tone == "proposed", step.date));
+        // A proposed revert or backport has not happened yet, so it goes last.
+        steps.sort_by_key(|step| (step.class == "proposed", step.date));
         if steps.len() > MOST_STEPS {
             let middle = FIRST_STEPS..steps.len() - (MOST_STEPS - FIRST_STEPS - 1);
             let gap = Step::new(&text::counted(middle.len(), "more step"), "proposed", None);
@@ -45,11 +45,11 @@ impl Life {
     }
 }
 
-/// What the change's own records tell.
+/// The steps that come from the change's own records, and not from linked changes.
 fn own_steps(change: &Change) -> Vec<Step> {
-    let by = |word, tone, record: &Record| {
+    let by = |label, class, record: &Record| {
         let person = record.actor.label();
-        Step::new(word, tone, record.date).naming(person, Some(link::person(person)))
+        Step::new(label, class, record.date).with_name(person, Some(link::person(person)))
     };
     let mut records = change.records.iter();
     let opened = records.clone().find(|record| record.kind == Kind::Pr);
@@ -58,7 +58,7 @@ fn own_steps(change: &Change) -> Vec<Step> {
     let closed = closed.filter(|_| change.status == Some(Status::Closed));
     let landed = change.landings().into_iter().map(|(commit, branches, record)| {
         let step = Step::new("Landed", "landed", record.date);
-        step.naming(&commit.short(), Some(link::record(change, record))).in_releases(branches)
+        step.with_name(&commit.short(), Some(link::record(change, record))).in_releases(branches)
     });
     let reviewed = [
         opened.map(|record| by("Opened", "", record)),
@@ -71,12 +71,12 @@ fn own_steps(change: &Change) -> Vec<Step> {
 }
 
 impl Step {
-    fn new(word: &str, tone: &'static str, date: Option<Timestamp>) -> Self {
-        Self { word: word.to_owned(), tone, date, names: Vec::new() }
+    fn new(label: &str, class: &'static str, date: Option<Timestamp>) -> Self {
+        Self { label: label.to_owned(), class, date, names: Vec::new() }
     }
 
     fn of_link(link: &Link) -> Option<Self> {
-        let (done, tone, proposal) = match link.relation {
+        let (done, class, proposal) = match link.relation {
             Relation::RevertedBy => ("Reverted", "bad", "Revert"),
             Relation::RelandedBy => ("Relanded", "landed", "Reland"),
             Relation::OverturnedBy => ("Undone by a reland", "bad", "Reland"),
@@ -86,24 +86,24 @@ impl Step {
         };
         let step = match link.commit {
             _ if link.is_closed => return None,
-            Some(_) => Self::new(done, tone, link.date),
+            Some(_) => Self::new(done, class, link.date),
             None => Self::new(&format!("{proposal} proposed"), "proposed", None),
         };
-        let step = step.naming(&link.label(), link.change.as_ref().map(|id| id.route()));
+        let step = step.with_name(&link.label(), link.change.as_ref().map(|id| id.route()));
         Some(match &link.branches[..] {
-            // Its mail names no branch, or else it was taken out of the release again.
-            [] if link.commit.is_some() => step.naming("(on no known branch now)", None),
+            // The commit's mail names no branch, or the commit was taken out of the release again.
+            [] if link.commit.is_some() => step.with_name("(on no known branch now)", None),
             branches => step.in_releases(branches.iter().map(String::as_str)),
         })
     }
 
-    fn naming(mut self, name: &str, url: Option<String>) -> Self {
+    fn with_name(mut self, name: &str, url: Option<String>) -> Self {
         self.names.extend((!name.is_empty()).then(|| (name.to_owned(), url)));
         self
     }
 
     fn in_releases<'a>(self, branches: impl IntoIterator<Item = &'a str>) -> Self {
         let releases = branches.into_iter().filter(|branch| project::is_release(branch));
-        releases.fold(self, |step, branch| step.naming(branch, Some(link::release(branch))))
+        releases.fold(self, |step, branch| step.with_name(branch, Some(link::release(branch))))
     }
 }

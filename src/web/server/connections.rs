@@ -1,4 +1,5 @@
-//! Accepts connections, and keeps idle and stalled ones from using the server up.
+//! The accept loop. It limits the number of connections and closes idle and stalled ones, so that
+//! slow clients cannot use the server up.
 
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -17,52 +18,53 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::AbortHandle;
 use tokio_io_timeout::TimeoutStream;
 
-use super::{App, Mailroom, routes};
 use crate::limits;
 use crate::once::lock;
+use crate::web::{App, MailThread, routes};
 
 /// How long a client may take to send a request's head, or to begin the next one.
 const IDLE: Duration = Duration::from_secs(15);
-/// How long it may go without reading any of a response.
+/// How long a client may go without reading any of a response.
 const STALLED: Duration = Duration::from_secs(30);
 
-/// What is held for a client that does not read. The head of a request must fit in it too.
+/// How much is buffered for a client that does not read. A request's head must also fit in this.
 const BUFFER_BYTES: usize = 128 * 1024;
 
 struct Connection {
     task: AbortHandle,
-    /// When it opened or last had an answer. None while one is being worked on.
+    /// When the connection opened or last got a response. None while a request is being handled.
     idle_since: Arc<Mutex<Option<Instant>>>,
 }
 
-/// Serves until `stop` completes, and then finishes the requests and the mail in hand.
+/// Serves until `stop` completes, and then finishes the requests and mail deliveries in progress.
 pub async fn serve(
     app: Arc<App>,
-    mailroom: Mailroom,
+    mail_thread: MailThread,
     mut listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) -> std::io::Result<()> {
-    // macOS starts a process with room for 256.
+    // macOS starts a process with a limit of only 256 open files.
     let wanted = 2 * limits::CONNECTIONS as u64;
     let most = (rlimit::increase_nofile_limit(wanted)?.clamp(2, wanted) / 2) as usize;
-    let router = routes::router(app, mailroom.clone());
+    let router = routes::router(app, mail_thread.clone());
     let (mut stop, shutdown, mut open) = (pin!(stop), GracefulShutdown::new(), Vec::new());
     loop {
-        // axum's way of accepting waits out errors, such as having no file left to open.
+        // axum's `accept` retries after an error such as too many open files, unlike tokio's.
         let (stream, client) = tokio::select! {
             accepted = Listener::accept(&mut listener) => accepted,
             () = &mut stop => break,
         };
-        make_room(&mut open, most);
+        close_idlest_if_full(&mut open, most);
         open.push(start(stream, client, router.clone(), &shutdown));
     }
     drop(listener);
     shutdown.shutdown().await;
-    Ok(tokio::task::spawn_blocking(move || mailroom.close()).await?)
+    Ok(tokio::task::spawn_blocking(move || mail_thread.mailer.close()).await?)
 }
 
-/// At the limit, the one that has been idle longest is closed, so that holding many shuts nobody out.
-fn make_room(open: &mut Vec<Connection>, most: usize) {
+/// At the limit, closes the connection that has been idle longest, so that a client with many
+/// connections cannot lock others out.
+fn close_idlest_if_full(open: &mut Vec<Connection>, most: usize) {
     open.retain(|connection| !connection.task.is_finished());
     if open.len() >= most {
         let idle_since = |&nth: &usize| lock(&open[nth].idle_since).unwrap_or_else(Instant::now);
@@ -77,7 +79,7 @@ fn start(
     router: Router,
     shutdown: &GracefulShutdown,
 ) -> Connection {
-    // A streamed response is written in pieces, of which none should wait for the next.
+    // Each chunk of a streamed response should be sent without waiting for the next.
     _ = stream.set_nodelay(true);
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(STALLED));

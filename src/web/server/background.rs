@@ -1,7 +1,10 @@
-//! The threads that work beside the site. None of them ever ends, unless it panics.
+//! Tracks the threads that run beside the web server: sync, watch and mail. They loop forever, so
+//! one that has ended has panicked, and `/healthz` reports it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
+
+use crate::once::lock;
 
 #[derive(Default)]
 pub struct Background(Mutex<Vec<(&'static str, JoinHandle<()>)>>);
@@ -14,17 +17,13 @@ impl Background {
         work: impl FnOnce() + Send + 'static,
     ) -> std::io::Result<()> {
         let thread = thread::Builder::new().name(name.to_owned()).spawn(work)?;
-        self.threads().push((name, thread));
+        lock(&self.0).push((name, thread));
         Ok(())
     }
 
-    /// The names of those that have ended.
-    pub(super) fn dead(&self) -> Vec<&'static str> {
-        let threads = self.threads();
+    /// The names of the threads that have ended.
+    pub fn dead(&self) -> Vec<&'static str> {
+        let threads = lock(&self.0);
         threads.iter().filter(|(_, thread)| thread.is_finished()).map(|&(name, _)| name).collect()
-    }
-
-    fn threads(&self) -> MutexGuard<'_, Vec<(&'static str, JoinHandle<()>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

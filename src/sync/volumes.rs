@@ -1,4 +1,5 @@
-//! The volumes that a list's index page names, and the periods that they cover.
+//! Reads the index page of a list's pipermail archive. The page links to volumes: text files that
+//! each hold the mail of one period, such as `2026-April.txt.gz`.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -12,7 +13,7 @@ use regex::Regex;
 
 use crate::text;
 
-/// Only a link into the list's own folder can match, so no other is ever followed.
+/// Matches only links into the list's own folder, so that a page cannot send us elsewhere.
 static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u)href\s*=\s*["']?(?:\./)?([\w-]{1,64})\.txt(\.gz)?["'\s>]"#).unwrap()
 });
@@ -20,17 +21,18 @@ static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Volume {
     pub name: String,
-    /// The name of its bookmark.
+    /// The name under which the volume's bookmark is stored.
     pub key: String,
     pub has_gzip: bool,
     /// None if the name is of no form that Mailman uses.
     pub period: Option<Range<Date>>,
-    /// Whether it may hold mail that the nightly `.gz` lacks.
+    /// Whether the volume may still get mail. The `.txt` then has mail that the `.gz` lacks, since
+    /// Mailman compresses it only once a night.
     pub is_open: bool,
 }
 
 impl Volume {
-    pub fn reaches(&self, day: Date) -> bool {
+    pub fn ends_after(&self, day: Date) -> bool {
         self.period.as_ref().is_none_or(|period| period.end > day)
     }
 
@@ -43,9 +45,9 @@ impl Volume {
     }
 }
 
-/// The volumes of an index page, newest first.
+/// Returns the volumes that an index page links to, newest first.
 pub fn parse(page: &str, today: Date) -> Vec<Volume> {
-    // One day for the server's time zone, and one for its nightly job.
+    // A volume stays open a day longer for the server's time zone, and another for its nightly job.
     let settled = today.saturating_sub(2.days());
     let mut volumes: Vec<Volume> = DOWNLOAD
         .captures_iter(page)
@@ -75,14 +77,16 @@ fn has_begun(volume: &Volume, today: Date) -> bool {
     volume.period.as_ref().is_none_or(|period| period.start <= today)
 }
 
-/// The start of a list's last two weeks. If it has fallen silent, they end with its last volume.
+/// The start of a list's last two weeks. For a list that no longer gets mail, those are the two
+/// weeks before the end of its last volume.
 pub fn last_two_weeks(volumes: &[Volume], today: Date) -> Date {
     let latest = volumes.iter().find(|volume| has_begun(volume, today));
     let end = latest.and_then(|volume| volume.period.as_ref()).map_or(today, |period| period.end);
     end.min(today).saturating_sub(2.weeks())
 }
 
-/// Mailman's volumes are yearly, quarterly, monthly, weekly or daily.
+/// The days that a volume covers, going by its name. Mailman's volumes are yearly, quarterly,
+/// monthly, weekly or daily.
 pub fn period_of(name: &str) -> Option<Range<Date>> {
     let day = |digits: &str| Date::strptime("%Y%m%d", digits).ok().filter(|_| digits.len() == 8);
     let month = |year: &str, month| Date::new(text::number(year)?, month, 1).ok();

@@ -1,4 +1,4 @@
-//! `listlens demo`
+//! `listlens demo`: ingests the invented sample into a scratch archive, and serves it.
 
 use anyhow::Result;
 
@@ -24,7 +24,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     let scratch = tempfile::Builder::new().prefix("listlens-demo-").tempdir()?;
     let mut intake = Intake::new(scratch.path());
-    split::split(sample::mbox().as_bytes(), None).try_for_each(|mail| intake.push(mail?))?;
+    for input in [&sample::mbox(), sample::WORKFLOW_PAGE] {
+        split::split(input.as_bytes(), None).try_for_each(|mail| intake.push(mail?))?;
+    }
     intake.finish()?;
     std::fs::write(scratch.path().join(settings::FILE), sample::SETTINGS)?;
 

@@ -1,4 +1,4 @@
-//! `listlens diagnose`
+//! `listlens diagnose`: reads a failure and its suspects, and prints the diagnosis.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -16,8 +16,8 @@ use crate::query;
 use crate::triage::audit::listing;
 use crate::triage::diagnose::{self, Diagnosis, Input, Request};
 
-/// Of the findings of one role that are only guesses, how many are printed as text.
-const GUESSES: usize = 3;
+/// How many guesses of each role are printed as text. JSON has them all.
+const MOST_GUESSES: usize = 3;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +85,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(if diagnosis.results.is_empty() { Outcome::NothingFound } else { Outcome::Done })
 }
 
-/// For `search`, which was given a report and not a query.
+/// Prints a diagnosis for `search`, when its query turns out to be a pasted report.
 pub fn instead_of_search(pasted: &str, view: &View<'_>, context: &Context) -> Result<()> {
     let request = Request { input: Input::Text(pasted), suspects: &[], as_of: None };
     Ok(print(&diagnose::diagnose(view, request)?, context.terminal())?)
@@ -97,10 +97,11 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
         terminal.gap();
         terminal.print(Line::new().styled(BOLD, role.heading()))?;
         let likely = findings.iter().filter(|finding| finding.likely).count();
-        for finding in findings.iter().take(likely + GUESSES) {
-            let mark = if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
+        for finding in findings.iter().take(likely + MOST_GUESSES) {
+            let (style, mark) =
+                if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
             terminal.print(
-                Line::new().styled(mark.0, mark.1).append(change_line::line(&finding.change)),
+                Line::new().styled(style, mark).append(change_line::line(&finding.change)),
             )?;
             terminal.paragraphs(7, PLAIN, &finding.verdict)?;
             finding.evidence.iter().try_for_each(|it| terminal.paragraphs(7, DIM, it))?;
@@ -109,7 +110,7 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
                 terminal.print(Line::new().padded(9).styled(style, line))?;
             }
         }
-        if let Some(more @ 1..) = findings.len().checked_sub(likely + GUESSES) {
+        if let Some(more @ 1..) = findings.len().checked_sub(likely + MOST_GUESSES) {
             terminal.print(
                 Line::new().styled(DIM, format!("and {more} more, which --format json has")),
             )?;

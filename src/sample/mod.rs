@@ -1,22 +1,26 @@
 //! The sample behind `listlens demo`: one invented week on the three lists.
 //!
-//! The stories are data, in `stories/`, and [`script`] says how to write one. [`stage`] plays
-//! them in order of time, and [`templates`] gives each mail its shape.
+//! The stories are TOML files in `stories/`, and [`story`] says how to write one. [`generate`] turns
+//! their events into mail in order of time, and [`templates`] has the text of each kind of mail.
 
+mod generate;
 mod patch;
-mod script;
-mod stage;
+mod story;
 mod templates;
 
 /// What to tell anyone who is shown the sample.
 pub const NOTICE: &str =
     "This is a sample: its people, patches, reviews and test results are all invented.";
 
-/// Its release was cut before its week.
+/// The settings of the sample's archive. No mail shows where its release branch was cut.
 pub const SETTINGS: &str = "[branch_points]\n\"22.x\" = \"2026-03-02T09:00Z\"\n";
 
-/// Commands that have something to show on it.
-pub const TOUR: [&str; 7] = [
+/// A page saved from GitHub Actions. A record of the kind `run` never comes by mail.
+pub const WORKFLOW_PAGE: &str = include_str!("stories/workflow_page.txt");
+
+/// The commands that `demo` suggests. The last three show a fix, a failure that was seen before,
+/// and a suspect.
+pub const TOUR: [&str; 10] = [
     "search is:relanded",
     "queue hlindqvist",
     "reviewers 900243",
@@ -24,12 +28,15 @@ pub const TOUR: [&str; 7] = [
     "audit --release 22.x",
     "interdiff 900204",
     "patch 900225",
+    "diagnose 900203",
+    "diagnose 900236",
+    "diagnose 900246",
 ];
 
 /// The sample as an mboxrd stream, oldest mail first, and the same on every call.
 pub fn mbox() -> String {
-    let mails = script::Script::bundled()
-        .and_then(|script| stage::play(&script))
+    let mails = story::Stories::bundled()
+        .and_then(|stories| generate::mails(&stories))
         .expect("the bundled stories are valid, as the tests check");
     let mut mbox = String::new();
     for mail in &mails {

@@ -22,8 +22,8 @@ pub fn parse(patch: &str) -> Result<Vec<FileDiff>> {
             Some(("A", path)) => files.push((path, Status::Added, whole_file())),
             Some(("D", path)) => files.push((path, Status::Removed, whole_file())),
             Some(("M", path)) => files.push((path, Status::Modified, Vec::new())),
-            Some(("@@", place)) => {
-                let (start, function) = place.split_once(' ').unwrap_or((place, ""));
+            Some(("@@", header)) => {
+                let (start, function) = header.split_once(' ').unwrap_or((header, ""));
                 let (_, _, hunks) = files.last_mut().context("a hunk comes before any file")?;
                 hunks.push(Hunk {
                     start: start.parse()?,

@@ -1,4 +1,4 @@
-//! The manual of the query language.
+//! `/help`: shows `docs/queries.md`, with each example made a link to its results.
 
 use std::sync::{Arc, LazyLock};
 
@@ -24,58 +24,45 @@ struct Page {
 
 pub(super) async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
     static LINKED: LazyLock<String> =
-        LazyLock::new(|| linked(include_str!("../../docs/queries.md")));
+        LazyLock::new(|| with_links(include_str!("../../docs/queries.md")));
     let manual = markdown::manual(&LINKED);
     app.read(|app, view| Ok(Html(Page { frame: app.frame(view, "Queries")?, manual }.render()?)))
         .await
 }
 
-/// The manual, with each example made a link to its results.
-fn linked(manual: &str) -> String {
+fn with_links(manual: &str) -> String {
     let (mut linked, mut copied) = (String::new(), 0);
     for (event, span) in Parser::new_ext(manual, Options::ENABLE_TABLES).into_offset_iter() {
         if let Event::Code(code) = event
-            && let Some(url) = example(&code, &manual[..span.start])
+            && let Some(url) = example_url(&code, &manual[..span.start])
         {
-            linked.extend([
-                &manual[copied..span.start],
-                "[",
-                &manual[span.clone()],
-                "](",
-                &url,
-                ")",
-            ]);
+            linked += &format!("{}[{}]({url})", &manual[copied..span.start], &manual[span.clone()]);
             copied = span.end;
         }
     }
     linked + &manual[copied..]
 }
 
-/// Where `code` leads, if it is a whole query. `above` is all that stands before it.
-fn example(code: &str, above: &str) -> Option<String> {
-    let (_, section) = above.rsplit_once("\n## ")?;
+/// The URL of the results of `code`, if it is a query that can be run as it stands. `before` is the
+/// manual up to `code`, which tells the section and the table row that it is in.
+fn example_url(code: &str, before: &str) -> Option<String> {
+    let (_, section) = before.rsplit_once("\n## ")?;
     let (_, row) = section.rsplit_once('\n')?;
-    let is_qualified =
-        |text: &str| text.split_once(':').and_then(|(name, _)| Qualifier::named(name));
-    let recipe = regex!(r"^(search|failures) (--records )?(?:-- )?(.+)").captures(code);
-    let (path, query, records) = match (&recipe, row.strip_prefix("| `").and_then(is_qualified)) {
-        (Some(found), _) => (
-            if &found[1] == "search" { "/" } else { "/failures" },
-            found[3].to_owned(),
-            found.get(2),
-        ),
-        (_, Some(own)) if own.fixed_values().contains(&code) => {
-            ("/", format!("{}:{code}", own.name), None)
-        }
-        _ if is_qualified(code).is_some() && !code.ends_with(':') => ("/", code.to_owned(), None),
-        _ if section.starts_with("Words") && row.matches('|').count() == 1 => {
-            ("/", code.to_owned(), None)
-        }
-        _ => return None,
+    let qualifier_of = |text: &str| Qualifier::named(text.split_once(':')?.0);
+    let row_qualifier = row.strip_prefix("| `").and_then(qualifier_of);
+    let is_qualified = qualifier_of(code).is_some() && !code.ends_with(':');
+    let is_example_of_words = section.starts_with("Words") && row.matches('|').count() == 1;
+    let command = regex!(r"^(search|failures) (--records )?(?:-- )?(.+)").captures(code);
+    let (path, query, records) = if let Some(command) = &command {
+        let path = if &command[1] == "search" { "/" } else { "/failures" };
+        (path, command[3].to_owned(), command.get(2).map_or("", |_| "1"))
+    } else if let Some(qualifier) = row_qualifier.filter(|it| it.fixed_values().contains(&code)) {
+        ("/", format!("{}:{code}", qualifier.name), "")
+    } else {
+        (is_qualified || is_example_of_words).then(|| ("/", code.to_owned(), ""))?
     };
-    let is_a_pattern =
-        regex!(r"(?-u)\b(NAME|LOGIN|FILE|PATH|PATTERN|PERSON)\b|--format").is_match(code);
+    let placeholder = regex!(r"(?-u)\b(NAME|LOGIN|FILE|PATH|PATTERN|PERSON)\b|--format");
     let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
-    (!is_a_pattern && Query::parse(&query, &now).is_ok())
-        .then(|| link::with(path, &[("q", &query), ("records", records.map_or("", |_| "1"))]))
+    (!placeholder.is_match(code) && Query::parse(&query, &now).is_ok())
+        .then(|| link::with(path, &[("q", &query), ("records", records)]))
 }

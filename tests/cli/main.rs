@@ -11,6 +11,7 @@ mod corpus;
 mod coverage;
 mod damage;
 mod damaged_index;
+mod diagnose;
 mod digest;
 mod digest_spans;
 mod durability;

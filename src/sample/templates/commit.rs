@@ -1,4 +1,4 @@
-//! Commits, and the mail of pushing them.
+//! Writes a commit as a patch, as the commit mailer's mail, and as GitHub's mail for a push.
 
 use std::fmt::Write as _;
 
@@ -96,7 +96,7 @@ impl Commit {
             let paths: Vec<_> = files.map(|file| &*file.path).collect();
             put!(body, "{heading}: \n    {}\n\n", paths.join("\n    "));
         }
-        // The real mailer breaks every `diff`, even the one in `ptrdiff_t`.
+        // The real mailer starts a new line at every `diff`, even the one in `ptrdiff_t`.
         let damaged = diff(&self.files).replace("diff", "\ndiff ");
         put!(body, "\n{:#<80}{damaged}\n\n        \n", "");
         let subject = format!("[{project}] {} - {title}", &sha[..7]);

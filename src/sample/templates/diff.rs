@@ -1,4 +1,4 @@
-//! Files' diffs, as git prints them.
+//! Writes the diff of a file as git prints it.
 
 use std::fmt::Write as _;
 use std::rc::Rc;
@@ -21,7 +21,7 @@ impl Status {
         }
     }
 
-    /// The letter of a push mail, where `R` is not a rename.
+    /// The letter that a push mail puts before a path. There `R` means removed, not renamed.
     pub(super) fn letter(self) -> char {
         match self {
             Self::Added => 'A',
@@ -49,7 +49,7 @@ pub struct FileDiff {
     pub(super) added: usize,
     pub(super) removed: usize,
     pub(super) blob: String,
-    /// Rendered once, because it is mailed many times.
+    /// The diff is rendered once, because it is mailed many times.
     pub(super) text: Rc<str>,
 }
 

@@ -1,4 +1,4 @@
-//! People, and their mail as a list delivers it.
+//! Writes a mail with the headers and the footer that a mailing list gives it.
 
 use std::fmt::Write as _;
 

@@ -1,4 +1,4 @@
-//! The mail of a pull request, its reviewers' and its bots'.
+//! Writes the mail of a pull request: its pushes, its reviews and its bots' comments.
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
@@ -230,9 +230,9 @@ impl PullRequest {
             Platform::Windows => ("Windows", "window", 130_000, 2_800),
         };
         // Totals differ between pull requests, as the touched projects do.
-        let spread = self.number as usize * 37 % 2_000;
+        let offset = self.number as usize * 37 % 2_000;
         let counts = |failed: usize| {
-            let (passed, skipped) = (tests + spread - failed, skipped + spread / 16);
+            let (passed, skipped) = (tests + offset - failed, skipped + offset / 16);
             format!("* {passed} tests passed\n* {skipped} tests skipped\n")
         };
         let mut text = format!(

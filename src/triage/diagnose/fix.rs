@@ -7,77 +7,115 @@ use anyhow::Result;
 use rayon::prelude::*;
 use regex::regex;
 
-use super::case::{Answer, Case, Loaded};
-use super::overlap::{Clues, Overlap, found_in};
+use super::context::{Answer, Candidate, Context};
+use super::overlap::{Overlap, field};
+use super::report::{Report, file_name};
+use super::report_words::ReportWords;
 use super::score::{self, Score};
-use crate::change::Status;
-use crate::record::Relation;
+use crate::change::{Change, Link, Status};
+use crate::record::{PathStatus, Relation};
 
 const MOST_LISTED: usize = 10;
-/// About the best total that a change gets when the archive has no fix.
+/// About the best total that any change gets when the archive has no fix.
 const NO_FIX: f32 = 9.0;
 
-pub(super) fn find(case: &Case<'_>, clues: &Clues<'_>, related: &[Loaded]) -> Result<Vec<Answer>> {
-    let may_fix = |it: &&Loaded| {
-        // A backport is told of with its original.
-        let is_copy = it.change.links_of(Relation::Backports).any(|link| link.change.is_some());
-        it.change.status.is_some() && !is_copy && !case.is_blamed(&it.change)
-    };
-    let scored = |it: &Loaded| Ok((it.clone(), score(case, clues, it)?));
-    let mut fixes = related.par_iter().filter(may_fix).map(scored).collect::<Result<Vec<_>>>()?;
-    fixes.retain(|(_, score)| score.has_evidence());
-    fixes.sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then(b.0.change.id.cmp(&a.0.change.id)));
-    let is_likely = score::is_likely(&Vec::from_iter(fixes.iter().map(|it| it.1.total)), NO_FIX);
-    let answer = |(place, (loaded, score)): (usize, (Loaded, Score))| Answer {
-        likely: is_likely && place == 0,
-        ..Answer::new(&loaded.change, score.evidence())
-    };
-    Ok(fixes.into_iter().take(MOST_LISTED).enumerate().map(answer).collect())
+struct Fix<'a> {
+    candidate: &'a Candidate,
+    score: Score,
+    may_be_likely: bool,
 }
 
-fn score(case: &Case<'_>, clues: &Clues<'_>, loaded: &Loaded) -> Result<Score> {
-    use found_in::{ANY, MESSAGE, PATH, TITLE};
-    let change = &*loaded.change;
-    let mut messages =
+pub(super) fn find(
+    context: &Context<'_>,
+    words: &ReportWords<'_>,
+    related: &[Candidate],
+) -> Result<Vec<Answer>> {
+    let candidates = related.par_iter().filter(|it| may_fix(context, words.report, &it.change));
+    let mut fixes = candidates.map(|it| score(context, words, it)).collect::<Result<Vec<_>>>()?;
+    fixes.retain(|fix| fix.score.has_evidence());
+    fixes.sort_by(|a, b| {
+        let by_id = || b.candidate.change.id.cmp(&a.candidate.change.id);
+        b.score.total.total_cmp(&a.score.total).then_with(by_id)
+    });
+    let stands_out = score::is_first_likely(fixes.iter().map(|fix| fix.score.total), NO_FIX);
+    let answers = fixes.into_iter().take(MOST_LISTED).enumerate().map(|(rank, fix)| Answer {
+        likely: rank == 0 && stands_out && fix.may_be_likely,
+        ..fix.candidate.guess(fix.score.into_evidence())
+    });
+    Ok(answers.collect())
+}
+
+fn may_fix(context: &Context<'_>, report: &Report, change: &Change) -> bool {
+    // The verdict on the original names its backports.
+    let is_backport = change.links_of(Relation::Backports).any(|link| link.change.is_some());
+    // A build in which a test failed already had the change that added the test.
+    let mut paths = change.latest_patch().into_iter().flat_map(|patch| &patch.paths);
+    let adds_failed_test =
+        paths.any(|it| it.status == PathStatus::Added && report.is_failed_test(&it.path));
+    change.status.is_some() && !is_backport && !adds_failed_test && !context.is_blamed(&change.id)
+}
+
+fn score<'a>(
+    context: &Context<'_>,
+    words: &ReportWords<'_>,
+    candidate: &'a Candidate,
+) -> Result<Fix<'a>> {
+    use field::{ANY, DESCRIPTION, PATH, TITLE};
+    let (change, report) = (&*candidate.change, words.report);
+    let mut descriptions =
         Vec::from_iter(change.description().into_iter().chain(change.commits().next()));
-    messages.dedup_by_key(|record| &record.id);
+    descriptions.dedup_by_key(|record| &record.id);
     let patch = change.latest_diff().or(change.latest_patch());
-    let overlap = Overlap::new(case.view, clues, (change, loaded.number), &messages, patch)?;
+    let overlap = Overlap::new(context.view, words, candidate, &descriptions, patch)?;
 
     let mut score = Score::default();
-    for (weight, words, places, doubt, what) in [
-        (13.0, &clues.prose, TITLE | MESSAGE, 30.0, "its description shares"),
-        (13.0, &clues.title, PATH, 10.0, "its paths and the report's title share"),
-        (10.0, &clues.frames, TITLE | PATH, 10.0, "its paths or title and the top frames share"),
-        (9.0, &clues.text, ANY, 10.0, "it shares"),
-        (7.0, &clues.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
-        (6.0, &clues.title, TITLE, 10.0, "the titles share"),
-    ] {
-        let evidence = || format!("{what} {}", overlap.shared_words(words, places).join(", "));
-        score.add(weight * overlap.share(words, places, doubt), evidence);
+    let signals = [
+        (13.0, &words.prose, TITLE | DESCRIPTION, 30.0, "its description shares"),
+        (13.0, &words.title, PATH, 10.0, "its paths and the report's title share"),
+        (
+            10.0,
+            &words.top_frames,
+            TITLE | PATH,
+            10.0,
+            "its paths or title and the top frames share",
+        ),
+        (9.0, &words.prose_and_ir, ANY, 10.0, "it shares"),
+        (7.0, &words.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
+        (6.0, &words.title, TITLE, 10.0, "the titles share"),
+    ];
+    overlap.score_words(&signals, &mut score);
+    overlap.score_frames(3.0, &mut score);
+    if let Some(ir) = overlap.shared_ir() {
+        score.add(16.0 * ir.bytes + 9.0 * ir.pairs, ir.evidence);
     }
-    let ir = overlap.shared_ir();
-    score.add(16.0 * ir.share + 9.0 * ir.share_in_order, || {
-        let (shared, all) = ir.lines;
-        format!("its tests gain {shared} of the report's {all} lines of IR, as in {}", ir.test)
-    });
-    if let Some((frame, worth)) = overlap.named_frame() {
-        score.add(3.0 * worth, || format!("it names {frame}, which is on the stack"));
+    let is_blamed = |link: &&Link| link.change.as_ref().is_some_and(|id| context.is_blamed(id));
+    let amendment = [Relation::Reverts, Relation::FollowsUp]
+        .into_iter()
+        .find_map(|relation| change.links_of(relation).find(is_blamed));
+    if let Some(link) = amendment {
+        score.add(12.0, format!("it {} {}, which the report blames", link.phrase(), link.label()));
     }
-    let amends = |relation| change.links_of(relation).find(|link| case.blames(link));
-    if let Some(link) = amends(Relation::Reverts).or_else(|| amends(Relation::FollowsUp)) {
-        score.add(12.0, || {
-            format!("it {} {}, which the report blames", link.phrase(), link.label())
-        });
+    let mut test_files = report.test_paths().map(file_name).filter(|name| name.contains('.'));
+    let named_test = test_files.find(|name| overlap.description.contains(name));
+    if let Some(test) = named_test {
+        score.add(8.0, format!("its description names {test}, which failed"));
     }
 
-    let repairs =
+    let fix_words =
         regex!(r"(?i-u)\b(fix|crash|assert|miscompil|bug|clos|resolve|regress|incorrect|wrong)");
-    let says_so = repairs.is_match(&change.title) || repairs.is_match(&overlap.message);
-    score.add_prior(1.5 * f32::from(says_so));
-    score.add_prior(4.0 * f32::from(overlap.changes_code && overlap.changes_tests()));
-    score.add_prior(-2.0 * f32::from(change.status == Some(Status::Closed)));
+    let reads_as_fix =
+        fix_words.is_match(&change.title) || fix_words.is_match(&overlap.description);
+    score.add_silently(1.5 * f32::from(reads_as_fix));
+    score.add_silently(4.0 * f32::from(overlap.changes_code && !overlap.tests.is_empty()));
+    score.add_silently(-2.0 * f32::from(change.status == Some(Status::Closed)));
     // A large change has some of any report's words.
-    score.add_prior(-1.5 * (20.0 + overlap.size as f32).ln());
-    Ok(score)
+    score.add_silently(-1.5 * (20.0 + overlap.size as f32).ln());
+
+    // The commit that broke a build or a test shares as many words with the log as the fix does.
+    // So for a log, a likely fix must say what it repairs, and must not predate the failure.
+    let is_log = context.reported_at.is_some() || !report.tests.is_empty();
+    let landed_at = candidate.commits_on_main().last().and_then(|commit| commit.date);
+    let predates = landed_at.is_some() && landed_at < context.reported_at;
+    let may_be_likely = !is_log || !predates && (amendment.is_some() || named_test.is_some());
+    Ok(Fix { candidate, score, may_be_likely })
 }

@@ -1,25 +1,25 @@
-//! Reads from an error the name that no longer exists: a member, a symbol, an option or a header.
+//! Reads from an error message the member, symbol, option or header that does not exist.
 
 use regex::regex;
 
 const MOST_NAMES: usize = 3;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Missing {
+pub(super) struct MissingName {
     pub name: String,
-    /// The class or namespace that it was looked for in, without those around that.
-    pub owner: Option<String>,
+    /// The innermost class or namespace in which the name was looked up.
+    pub scope: Option<String>,
 }
 
-/// In the words of clang, GCC, MSVC, the linkers and LLVM's own option parsers.
-pub(super) fn find(log: &str) -> Vec<Missing> {
+/// Knows the messages of clang, GCC, MSVC, the linkers and LLVM's own option parsers.
+pub(super) fn names_in(log: &str) -> Vec<MissingName> {
     let log = log.replace(['‘', '’', '`', '"'], "'");
-    let wordings = [
+    let patterns = [
         regex!(
-            r"no (?:member|type|template) named '(?<name>\w+)'(?: in (?:namespace )?'(?<owner>[^'\n]+)')?"
+            r"no (?:member|type|template) named '(?<name>\w+)'(?: in (?:namespace )?'(?<scope>[^'\n]+)')?"
         ),
-        regex!(r"'(?<owner>[^'\n]+)'(?: \{aka [^}\n]+\})? has no member named '(?<name>\w+)'"),
-        regex!(r"'(?<name>\w+)' ?:? is not a member of '(?<owner>[^'\n]+)'"),
+        regex!(r"'(?<scope>[^'\n]+)'(?: \{aka [^}\n]+\})? has no member named '(?<name>\w+)'"),
+        regex!(r"'(?<name>\w+)' ?:? is not a member of '(?<scope>[^'\n]+)'"),
         regex!(r"(?:undeclared identifier|unknown type name) '(?<name>\w+)'"),
         regex!(
             r"'(?<name>\w+)' ?:? (?:was not declared|has not been declared|does not name a type|undeclared identifier|identifier not found)"
@@ -35,21 +35,22 @@ pub(super) fn find(log: &str) -> Vec<Missing> {
         ),
     ];
     let mut names = Vec::new();
-    for found in wordings.iter().flat_map(|wording| wording.captures_iter(&log)) {
-        let mut path = demangled(&found["name"]);
+    for found in patterns.iter().flat_map(|pattern| pattern.captures_iter(&log)) {
+        let mut path = split_symbol(&found["name"]);
         let Some(name) = path.pop() else { continue };
-        let owner = found.name("owner").and_then(|owner| {
-            owner.as_str().split('<').next()?.rsplit([':', ' ']).next().map(str::to_owned)
+        let scope = found.name("scope").and_then(|scope| {
+            scope.as_str().split('<').next()?.rsplit([':', ' ']).next().map(str::to_owned)
         });
-        if names.len() < MOST_NAMES && names.iter().all(|known: &Missing| known.name != name) {
-            names.push(Missing { name, owner: owner.or(path.pop()) });
+        if names.len() < MOST_NAMES && names.iter().all(|known: &MissingName| known.name != name) {
+            names.push(MissingName { name, scope: scope.or(path.pop()) });
         }
     }
     names
 }
 
-/// The names in `a::b::c`, or in Itanium's `_ZN1a1b1cEv`, where each follows its length.
-fn demangled(symbol: &str) -> Vec<String> {
+/// Splits `a::b::c` into its names, and likewise the mangled `_ZN1a1b1cEv`, where each name follows
+/// its length.
+fn split_symbol(symbol: &str) -> Vec<String> {
     let Some(mut rest) = regex!("^_?_ZN?K?").find(symbol).map(|start| &symbol[start.end()..])
     else {
         return symbol.split("::").filter(|name| !name.is_empty()).map(str::to_owned).collect();
@@ -71,7 +72,7 @@ mod tests {
 
     #[test]
     fn every_tool_has_its_own_words_for_a_missing_name() {
-        for (log, owner, name) in [
+        for (log, scope, name) in [
             ("a.cpp:1:2: error: no member named 'spin' in 'loom::Cog<int>'", Some("Cog"), "spin"),
             ("error: ‘class loom::Cog’ has no member named ‘spin’", Some("Cog"), "spin"),
             ("error C2039: 'spin': is not a member of 'loom::Cog'", Some("Cog"), "spin"),
@@ -87,8 +88,8 @@ mod tests {
             ("clang: error: unknown argument: '-fspin-cogs'", None, "fspin-cogs"),
             ("fatal error: 'loom/ADT/Cog.h' file not found", None, "Cog.h"),
         ] {
-            let expected = Missing { name: name.to_owned(), owner: owner.map(str::to_owned) };
-            assert_eq!(find(log), [expected], "{log}");
+            let expected = MissingName { name: name.to_owned(), scope: scope.map(str::to_owned) };
+            assert_eq!(names_in(log), [expected], "{log}");
         }
     }
 }

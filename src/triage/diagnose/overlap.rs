@@ -1,244 +1,203 @@
-//! Measures what a change has in common with a report: words, weighed by their rarity, and lines of IR.
+//! Measures what one change has in common with a report: words, stack frames and lines of IR.
+
+use std::hash::BuildHasher;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use std::hash::BuildHasher;
 
-use super::report::{Report, normalised_ir};
+use super::context::Candidate;
+use super::report::normalised_ir;
+use super::report_words::{ReportWords, WordSet, unqualified};
+use super::score::Score;
 use crate::archive::View;
-use crate::change::Change;
-use crate::index::ChangeNumber;
-use crate::project;
 use crate::record::Record;
 use crate::record::diff::{self, Line};
-use crate::search::WordList;
 use crate::words::{TextField, each_word};
-use crate::{sorted, text};
+use crate::{project, sorted, text};
 
-/// How many different words of a report are looked up. Those of its title and stack come first.
-const MOST_WORDS: usize = 300;
-/// How much of one file's diff is read, and how many files of one change.
+/// How much of a description or of one file's diff is read, and how many files of one change.
 const MOST_BYTES: usize = 48 * 1024;
 const MOST_FILES: usize = 30;
-/// The frames whose classes and functions may name the file at fault.
-const TOP_FRAMES: usize = 6;
 
-/// Some of a report's words, by their places in [`Clues::words`].
-#[derive(Default)]
-pub(super) struct WordSet(Vec<usize>);
+/// Words of English and of every log, which would tell a reader nothing if quoted as evidence.
+const STOP_WORDS: &str = "about after all also and any are assertion because been before being \
+    but can check code command could cpp does error exit expected fail failed failure file for \
+    found from had has have here how http https include into its just lib like line llvm may more \
+    not note now only other our out output run same see seems should since some status stderr \
+    stdin stdout such test tests than that the their them then there these they this use used \
+    uses using was were what when where which while why will with without would you";
 
-/// The parts of a report in a form that many changes can be held against.
-pub(super) struct Clues<'r> {
-    pub report: &'r Report,
-    words: Vec<String>,
-    places: HashMap<String, usize>,
-    terms: WordList,
-    pub title: WordSet,
-    pub frames: WordSet,
-    pub passes: WordSet,
-    pub prose: WordSet,
-    /// The prose and the IR.
-    pub text: WordSet,
-}
-
-/// Where in a change a word is. The bits can be joined.
-pub(super) mod found_in {
+/// The fields of a change in which a word can be found, as bits of a mask.
+pub(super) mod field {
     pub const TITLE: u8 = 1;
-    pub const MESSAGE: u8 = 2;
+    pub const DESCRIPTION: u8 = 2;
     pub const PATH: u8 = 4;
-    /// The diff of a file that is no test, with its context.
+    /// The diff, with its context, of a file that is not a test.
     pub const CODE: u8 = 8;
-    /// The changed lines of a test.
+    /// The added and removed lines of a test.
     pub const TEST: u8 = 16;
     pub const ANY: u8 = u8::MAX;
 }
 
-impl<'r> Clues<'r> {
-    pub fn new(view: &View<'_>, report: &'r Report) -> Result<Self> {
-        let (mut words, mut places) = (Vec::new(), HashMap::default());
-        let mut set_of = |text: &str| {
-            let mut set = Vec::new();
-            each_word(text, |word| {
-                if word.len() > 1 && words.len() < MOST_WORDS && !places.contains_key(word) {
-                    places.insert(word.to_owned(), words.len());
-                    words.push(word.to_owned());
-                }
-                set.extend(places.get(word));
-            });
-            WordSet(sorted::in_order(set))
-        };
-        let title = set_of(&report.title);
-        let frames = set_of(&report.frames[..report.frames.len().min(TOP_FRAMES)].join(" "));
-        set_of(&Vec::from_iter(report.frames.iter().map(|it| last_name(it))).join(" "));
-        // The tests of `loop-vectorize` are in `LoopVectorize`.
-        let passes = report.passes.join(" ");
-        let passes = set_of(&format!("{passes} {}", passes.replace('-', "")));
-        let prose = set_of(&report.prose);
-        let text = WordSet(sorted::in_order([&prose.0[..], &set_of(&report.code).0].concat()));
-        let terms = view.search().look_up_words(&words)?;
-        Ok(Self { report, words, places, terms, title, frames, passes, prose, text })
-    }
+/// One row of a table of weights, which compares a part of the report with some fields of a change:
+///
+/// 1. the points for a change that has all the words of a long report;
+/// 2. the words of the report;
+/// 3. the [`field`]s in which they are looked for;
+/// 4. the smoothing, added to the words' total rarity so that a few common words are worth little;
+/// 5. the start of the evidence, which the shared words follow.
+pub(super) type WordSignal<'a> = (f32, &'a WordSet, u8, f32, &'static str);
 
-    /// The changes that are worth reading.
-    pub fn related(&self, view: &View<'_>, until: u64, most: usize) -> Result<Vec<ChangeNumber>> {
-        /// The title, the top frames and the passes say what a report is about.
-        const STRESS: f32 = 3.0;
-        let mut weights = Vec::from_iter((0..self.words.len()).map(|it| self.terms.rarity(it)));
-        for &word in [&self.title, &self.frames, &self.passes].iter().flat_map(|set| &set.0) {
-            weights[word] = STRESS * self.terms.rarity(word);
-        }
-        view.search().related(&self.terms, &weights, until, most)
-    }
-}
-
-/// One change, or one commit of it, held against a report.
-pub(super) struct Overlap<'c> {
-    clues: &'c Clues<'c>,
-    /// For each of the report's words, where the change has it.
-    found: Vec<u8>,
+pub(super) struct Overlap<'a> {
+    words: &'a ReportWords<'a>,
+    /// For each word of the report, the [`field`]s in which the change has it.
+    found_in: Vec<u8>,
     /// How many different words the change has.
     pub size: usize,
-    /// The normalised lines of IR that its tests gain, and each with the one after it.
-    ir: HashMap<String, usize>,
-    ir_pairs: HashSet<(String, String)>,
-    /// The tests whose diffs were read. `ir` gives places in this.
-    tests: Vec<String>,
+    pub description: String,
     pub changes_code: bool,
-    pub message: String,
+    /// The paths of the tests whose diffs were read.
+    pub tests: Vec<String>,
+    /// Each normalised line of IR that the change adds to a test, with that test's index in `tests`.
+    ir_lines: HashMap<String, usize>,
+    /// Each of those lines with the line after it.
+    ir_pairs: HashSet<[String; 2]>,
 }
 
-impl<'c> Overlap<'c> {
-    /// The text of `messages` says what the change is for, and `patch` has its files.
+/// How much of a report's IR a change adds to its tests.
+pub(super) struct SharedIr {
+    /// From 0 to 1: the share of the bytes, and the share of the pairs of neighbouring lines.
+    pub bytes: f32,
+    pub pairs: f32,
+    pub evidence: String,
+}
+
+impl<'a> Overlap<'a> {
+    /// Reads the change's description from the records `descriptions`, and its diff from `patch`.
     pub fn new(
         view: &View<'_>,
-        clues: &'c Clues<'c>,
-        (change, number): (&Change, ChangeNumber),
-        messages: &[&Record],
+        words: &'a ReportWords<'a>,
+        Candidate { change, number }: &Candidate,
+        descriptions: &[&Record],
         patch: Option<&Record>,
     ) -> Result<Self> {
-        let (mut found, mut distinct) = (vec![0; clues.words.len()], HashSet::default());
-        let mut note = |text: &str, place: u8| {
+        let (mut found_in, mut distinct) = (vec![0; words.all.len()], HashSet::default());
+        let mut add = |text: &str, field: u8| {
             each_word(text, |word| {
-                distinct.insert(clues.places.hasher().hash_one(word));
-                clues.places.get(word).into_iter().for_each(|&word| found[word] |= place);
+                distinct.insert(words.indexes.hasher().hash_one(word));
+                words.indexes.get(word).into_iter().for_each(|&word| found_in[word] |= field);
             });
         };
-        let mut message = String::new();
-        for record in messages {
-            let (segment, doc) = view.index.locate(view.index.record_address(number, record)?);
+        let mut description = String::new();
+        for record in descriptions {
+            let (segment, doc) = view.index.locate(view.index.record_address(*number, record)?);
             let mut reader = segment.text_reader();
             let passages = reader.text(doc)?.passages;
             let prose = passages.iter().filter(|passage| passage.place == TextField::Prose);
-            prose.for_each(|it| message.extend([text::head(&it.text, MOST_BYTES), "\n"]));
+            prose.for_each(|it| description.extend([text::head(&it.text, MOST_BYTES), "\n"]));
         }
-        note(&change.title, found_in::TITLE);
-        note(&message, found_in::MESSAGE);
+        add(&change.title, field::TITLE);
+        add(&description, field::DESCRIPTION);
         let paths = Vec::from_iter(patch.iter().flat_map(|patch| patch.touched()));
-        paths.iter().for_each(|path| note(path, found_in::PATH));
+        paths.iter().for_each(|path| add(path, field::PATH));
 
-        let (mut ir, mut ir_pairs, mut tests) =
-            (HashMap::default(), HashSet::default(), Vec::new());
-        let address = patch.map(|patch| view.index.record_address(number, patch)).transpose()?;
+        let (mut ir_lines, mut ir_pairs) = (HashMap::default(), HashSet::default());
+        let mut tests = Vec::new();
+        let address = patch.map(|patch| view.index.record_address(*number, patch)).transpose()?;
         for file in address.into_iter().flat_map(|at| view.index.diffs_of(at)).take(MOST_FILES) {
             view.go_on()?;
             let file = file?;
             let hunks = text::head(&file.hunks, MOST_BYTES);
             if !project::is_test(&file.change.path) {
-                note(hunks, found_in::CODE);
+                add(hunks, field::CODE);
                 continue;
             }
-            let mut above = None::<String>;
+            let mut previous = None::<String>;
             for line in diff::lines(hunks) {
                 if let Line::Added(text) | Line::Removed(text) = line {
-                    note(text, found_in::TEST);
+                    add(text, field::TEST);
                 }
                 if let Line::Added(text) = line
-                    && !clues.report.ir.is_empty()
+                    && !words.report.ir.is_empty()
                     && let Some(line) = normalised_ir(text)
                 {
-                    ir_pairs.extend(above.replace(line.clone()).map(|above| (above, line.clone())));
-                    ir.entry(line).or_insert(tests.len());
+                    ir_pairs.extend(previous.replace(line.clone()).map(|it| [it, line.clone()]));
+                    ir_lines.entry(line).or_insert(tests.len());
                 }
             }
             tests.push(file.change.path);
         }
         let changes_code = paths.iter().any(|path| !project::is_supporting_file(path));
-        Ok(Self { clues, found, size: distinct.len(), ir, ir_pairs, tests, changes_code, message })
+        let size = distinct.len();
+        Ok(Self { words, found_in, size, description, changes_code, tests, ir_lines, ir_pairs })
     }
 
-    pub fn changes_tests(&self) -> bool {
-        !self.tests.is_empty()
-    }
-
-    /// From 0 to 1: how much of `words`, by rarity, the change has in `places`. `doubt` counts as
-    /// further words that it lacks, so that matching a few common words is worth little.
-    pub fn share(&self, words: &WordSet, places: u8, doubt: f32) -> f32 {
-        let rarity = |&word: &usize| self.clues.terms.rarity(word);
-        let shared = words.0.iter().filter(|&&word| self.found[word] & places != 0);
-        shared.map(rarity).sum::<f32>() / (words.0.iter().map(rarity).sum::<f32>() + doubt)
-    }
-
-    /// The rarest few of `words` that the change has in `places`, less those that are parts of others.
-    pub fn shared_words(&self, words: &WordSet, places: u8) -> Vec<&'c str> {
-        const NAMED: usize = 5;
-        let rarity = |word| self.clues.terms.rarity(word);
-        let mut shared = Vec::from_iter(words.0.iter().filter(|&&it| self.found[it] & places != 0));
-        shared.sort_by(|&&a, &&b| rarity(b).total_cmp(&rarity(a)));
-        let mut named = Vec::<&str>::new();
-        for word in shared.into_iter().map(|&word| &*self.clues.words[word]) {
-            if named.len() < NAMED && !named.iter().any(|longer| longer.contains(word)) {
-                named.push(word);
+    /// Gives each signal its weight times the share of its words, by rarity, that the change has.
+    pub fn score_words(&self, signals: &[WordSignal<'_>], score: &mut Score) {
+        let rarity = |words: &[usize]| words.iter().map(|&it| self.words.rarity(it)).sum::<f32>();
+        for &(weight, words, fields, smoothing, wording) in signals {
+            let mut shared = words.clone();
+            shared.retain(|&word| self.found_in[word] & fields != 0);
+            let points = weight * rarity(&shared) / (rarity(words) + smoothing);
+            match self.words_to_quote(shared).join(", ").as_str() {
+                "" => score.add_silently(points),
+                quoted => score.add(points, format!("{wording} {quoted}")),
             }
         }
-        named
     }
 
-    /// The innermost frame whose function the change names, and from 0 to 1 what that is worth.
-    pub fn named_frame(&self) -> Option<(&'c str, f32)> {
-        /// A name that is this rare is no other function's.
-        const TELLING: f32 = 7.0;
-        let worth = |(depth, frame): (usize, &'c String)| {
-            let &word = self.clues.places.get(&last_name(frame).to_ascii_lowercase())?;
-            let telling = (self.clues.terms.rarity(word) / TELLING).min(1.0);
-            let is_named = self.found[word] & !found_in::TEST != 0;
-            is_named.then_some((&**frame, telling / (1.0 + depth as f32 / 4.0)))
+    /// The rarest few of the `shared` words, without stop words, numbers and parts of the others.
+    fn words_to_quote(&self, mut shared: WordSet) -> Vec<&'a str> {
+        const MOST_QUOTED: usize = 5;
+        shared.sort_by(|&a, &b| self.words.rarity(b).total_cmp(&self.words.rarity(a)));
+        let shared = Vec::from_iter(shared.into_iter().map(|word| &*self.words.all[word]));
+        let is_worth_quoting = |word: &&str| {
+            word.len() > 2
+                && word.contains(char::is_alphabetic)
+                && !STOP_WORDS.split(' ').any(|stop_word| stop_word == *word)
+                && !shared.iter().any(|other| other.len() > word.len() && other.contains(word))
         };
-        let frames = self.clues.report.frames.iter().enumerate().filter_map(worth);
-        frames.max_by(|a, b| a.1.total_cmp(&b.1))
+        shared.iter().copied().filter(is_worth_quoting).take(MOST_QUOTED).collect()
     }
 
-    pub fn shared_ir(&self) -> SharedIr<'_> {
-        /// In bytes: about two lines, which are in many tests by chance.
-        const DOUBT: f32 = 60.0;
-        let all = &self.clues.report.ir;
-        let lines = sorted::in_order(all.iter().collect());
-        let shared = Vec::from_iter(lines.iter().copied().filter(|&it| self.ir.contains_key(it)));
-        let bytes = |lines: &[&String]| lines.iter().map(|line| line.len()).sum::<usize>() as f32;
-        let pairs =
-            sorted::in_order(all.windows(2).map(|it| (it[0].clone(), it[1].clone())).collect());
-        let shared_pairs = pairs.iter().filter(|pair| self.ir_pairs.contains(pair)).count();
-        let longest = shared.iter().max_by_key(|line| line.len());
-        SharedIr {
-            lines: (shared.len(), lines.len()),
-            share: bytes(&shared) / (bytes(&lines) + DOUBT),
-            share_in_order: shared_pairs as f32 / (pairs.len() as f32 + 2.0),
-            test: longest.map_or("", |&line| &self.tests[self.ir[line]]),
+    /// Gives up to `weight` points if the change names a function of the stack outside its tests.
+    /// An inner frame and a rare name are worth the most.
+    pub fn score_frames(&self, weight: f32, score: &mut Score) {
+        /// A name with this rarity is unlikely to be that of another function too.
+        const UNIQUE: f32 = 7.0;
+        let points = |(depth, frame): (usize, &'a String)| {
+            let &word = self.words.indexes.get(&unqualified(frame).to_ascii_lowercase())?;
+            let uniqueness = (self.words.rarity(word) / UNIQUE).min(1.0);
+            let is_named = self.found_in[word] & !field::TEST != 0;
+            is_named.then_some((frame, weight * uniqueness / (1.0 + depth as f32 / 4.0)))
+        };
+        let named = self.words.report.frames.iter().enumerate().filter_map(points);
+        if let Some((frame, points)) = named.max_by(|a, b| a.1.total_cmp(&b.1)) {
+            score.add(points, format!("it names {frame}, which is on the stack"));
         }
     }
-}
 
-/// What a change's tests have of a report's IR.
-pub(super) struct SharedIr<'a> {
-    /// How many of its different lines they have, and how many there are.
-    pub lines: (usize, usize),
-    /// From 0 to 1: of its bytes, and of its pairs of neighbouring lines.
-    pub share: f32,
-    pub share_in_order: f32,
-    /// The test with the longest of those lines.
-    pub test: &'a str,
-}
-
-/// `getValue` of `llvm::APInt::getValue`.
-fn last_name(function: &str) -> &str {
-    function.rsplit("::").next().unwrap_or(function)
+    pub fn shared_ir(&self) -> Option<SharedIr> {
+        /// Added to the report's totals, since many tests have two of its lines by chance.
+        const SMOOTHING_BYTES: f32 = 60.0;
+        const SMOOTHING_PAIRS: f32 = 2.0;
+        let in_order = &self.words.report.normalised_ir;
+        let lines = sorted::in_order(in_order.iter().collect());
+        let mut shared = lines.clone();
+        shared.retain(|&line| self.ir_lines.contains_key(line));
+        let test = &self.tests[self.ir_lines[*shared.iter().max_by_key(|line| line.len())?]];
+        let bytes = |lines: &[&String]| lines.iter().map(|line| line.len()).sum::<usize>() as f32;
+        let pairs = in_order.windows(2).map(|pair| [pair[0].clone(), pair[1].clone()]);
+        let pairs = sorted::in_order(pairs.collect());
+        let shared_pairs = pairs.iter().filter(|&pair| self.ir_pairs.contains(pair)).count();
+        Some(SharedIr {
+            bytes: bytes(&shared) / (bytes(&lines) + SMOOTHING_BYTES),
+            pairs: shared_pairs as f32 / (pairs.len() as f32 + SMOOTHING_PAIRS),
+            evidence: format!(
+                "its tests gain {} of the report's {} lines of IR, as in {test}",
+                shared.len(),
+                lines.len()
+            ),
+        })
+    }
 }

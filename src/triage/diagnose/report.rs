@@ -1,4 +1,4 @@
-//! Reads whatever was pasted, a bug report or a log, for the things that can lead to a change.
+//! Parses a pasted bug report or log into the parts that can lead to a change.
 
 use std::collections::BTreeSet;
 
@@ -10,34 +10,35 @@ use crate::{project, text};
 
 /// Deeper frames are those of the pass manager and the driver, which every crash has.
 const MOST_FRAMES: usize = 12;
+/// How many tests, files, passes and references are taken from one report.
 const MOST_NAMED: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Report {
-    /// Its first line, or for a log the line that states the error.
+    /// The first line, or for a log the line that states the error.
     pub title: String,
-    /// What is neither a frame, nor IR, nor printed by every crash.
+    /// The lines that are not stack frames, not IR, and not printed by every crash.
     pub prose: String,
-    /// Its lines of IR as they were written.
-    pub code: String,
-    /// The same lines in the form of [`normalised_ir`].
-    pub ir: Vec<String>,
-    /// The functions of its stack, innermost first.
+    /// The lines of LLVM IR as they were written.
+    pub ir: String,
+    /// The same lines after [`normalised_ir`].
+    pub normalised_ir: Vec<String>,
+    /// The functions on the stack, innermost first.
     pub frames: Vec<String>,
-    /// The passes that were asked for or were running.
+    /// The passes that were running or were named on the command line.
     pub passes: Vec<String>,
-    /// Its crash and its first error.
+    /// The crash, or else the first error.
     pub failure: Failure,
-    /// The tests that failed, as lit names them.
+    /// The failed tests, as in lit's `LLVM :: Loom/weft.ll` or premerge's `LLVM.Loom/weft.ll`.
     pub tests: Vec<String>,
-    /// The paths or names of files, in their order.
+    /// The paths and file names in the prose.
     pub files: Vec<String>,
-    /// The commits and pull requests that it names.
+    /// The commits and pull requests that the prose names.
     pub references: Vec<Reference>,
 }
 
 impl Report {
-    pub fn read(pasted: &str) -> Self {
+    pub fn parse(pasted: &str) -> Self {
         let pasted = &*bot::without_colour(pasted);
         let mut report = Self { failure: Failure::test("", pasted), ..Self::default() };
         for line in pasted.lines() {
@@ -45,8 +46,8 @@ impl Report {
             if let Some(frame) = bot::frame(line) {
                 report.frames.extend(frame);
             } else if let Some(ir) = normalised_ir(line) {
-                report.ir.push(ir);
-                report.code.extend([line, "\n"]);
+                report.normalised_ir.push(ir);
+                report.ir.extend([line, "\n"]);
             } else if !is_boilerplate(line) {
                 report.prose.extend([line, "\n"]);
             }
@@ -71,22 +72,46 @@ impl Report {
         report.title = text::field(error.or(first).unwrap_or_default());
         report
     }
+
+    /// The failed tests without their suites, as in `Loom/weft.ll`.
+    pub fn test_paths(&self) -> impl Iterator<Item = &str> {
+        let split = self.tests.iter().filter_map(|it| it.split_once(" :: ").or(it.split_once('.')));
+        split.map(|(_suite, path)| path)
+    }
+
+    pub fn test_folders(&self) -> impl Iterator<Item = &str> {
+        self.test_paths().filter_map(|path| Some(path.rsplit_once('/')?.0))
+    }
+
+    pub fn is_failed_test(&self, path: &str) -> bool {
+        self.test_paths().any(|test| is_same_file(test, path))
+    }
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether two paths agree in their file names and, if both have one, in the folder above.
+pub(super) fn is_same_file(in_report: &str, in_tree: &str) -> bool {
+    let mut components = in_report.rsplit('/').zip(in_tree.rsplit('/')).take(2);
+    components.all(|(a, b)| a == b || matches!(a, "" | "." | ".."))
 }
 
 fn is_boilerplate(line: &str) -> bool {
-    /// A longer one lists a whole pipeline.
-    const ONE_PASS: usize = 200;
+    /// A longer "Running pass" line lists a whole pipeline, and points at no pass.
+    const ONE_PASS_BYTES: usize = 200;
     line.is_empty()
         || project::bots::CRASH_BOILERPLATE.iter().any(|words| line.contains(words))
-        || line.len() > ONE_PASS && line.contains("Running pass")
+        || line.len() > ONE_PASS_BYTES && line.contains("Running pass")
 }
 
 fn passes(pasted: &str) -> Vec<String> {
     /// A longer list is a whole pipeline, and points at no pass.
-    const FEW_PASSES: usize = 80;
+    const FEW_PASSES_BYTES: usize = 80;
     let running = regex!(r#"Running pass ["']([^"'<(\n]+)"#).captures_iter(pasted).last();
     let lists = regex!(r#"(?-u)-(?:passes=|p )['"]?([!-~]+)"#).captures_iter(pasted);
-    let lists = lists.filter_map(|list| list.get(1)).filter(|list| list.len() < FEW_PASSES);
+    let lists = lists.filter_map(|list| list.get(1)).filter(|list| list.len() < FEW_PASSES_BYTES);
     let asked = lists.flat_map(|list| regex!(r"(?-u)[\w-]+").find_iter(list.as_str()));
     let all = running.and_then(|it| it.get(1)).into_iter().chain(asked);
     first_distinct(all.map(|pass| pass.as_str().to_owned()), MOST_NAMED)
@@ -97,8 +122,8 @@ fn first_distinct(names: impl Iterator<Item = String>, most: usize) -> Vec<Strin
     names.filter(|name| seen.insert(name.clone())).take(most).collect()
 }
 
-/// A line of IR without what changes when a reproducer becomes a test: the names of its values,
-/// alignments, metadata and attributes. None for any other line.
+/// Strips from a line of IR what changes when a reproducer is made into a test: the names of
+/// values, alignments, metadata and attributes. Gives `None` for a line that is not IR.
 pub(super) fn normalised_ir(line: &str) -> Option<String> {
     const INCIDENTAL: [&str; 4] = ["noundef", "dso_local", "local_unnamed_addr", "tail"];
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.#$".contains(c);
@@ -114,7 +139,7 @@ pub(super) fn normalised_ir(line: &str) -> Option<String> {
             let rest = name.trim_start_matches(is_in_name);
             has_name |= rest.len() < name.len();
             normal.extend([before, "%"]);
-            // An intrinsic's name is what it does.
+            // An intrinsic keeps its name, which says what the call does.
             word = if name.starts_with("llvm.") { name } else { rest };
         }
         normal.extend([word, " "]);
@@ -138,7 +163,7 @@ mod tests {
 
     #[test]
     fn a_log_is_known_by_its_error_and_not_its_first_line() {
-        let report = Report::read(
+        let report = Report::parse(
             "[9/12] Testing\nFAIL: LLVM :: Loom/weft.ll (5 of 100)\n\
              # | opt: /b/llvm/lib/Loom.cpp:7: void weave(): Assertion `Warp' failed.\n\
              # | 1.\tRunning pass \"loom<fast>\" on function \"f\"\n\
@@ -147,6 +172,7 @@ mod tests {
         );
         assert_eq!(report.title, "Assertion failed: Warp");
         assert_eq!(report.tests, ["LLVM :: Loom/weft.ll"]);
+        assert!(report.is_failed_test("llvm/test/Loom/weft.ll"));
         assert_eq!(report.files, ["Loom/weft.ll", "/b/llvm/lib/Loom.cpp"]);
         assert_eq!(
             (&report.frames[..], &report.passes[..]),

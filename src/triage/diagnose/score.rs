@@ -1,42 +1,44 @@
-//! A sum of weighted signals that remembers, in words, what it is made of.
+//! Adds up the points of a candidate, keeps the reasons for them, and judges whether the best
+//! candidate is likely to be right.
 
-/// A signal that adds less than this is no evidence to speak of.
-const WORTH_TELLING: f32 = 0.8;
-const MOST_TOLD: usize = 4;
+/// A signal with fewer points is too weak to be shown as evidence.
+const FEWEST_POINTS_SHOWN: f32 = 0.8;
+const MOST_SHOWN: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Score {
     pub total: f32,
-    told: Vec<(f32, String)>,
+    evidence: Vec<(f32, String)>,
 }
 
 impl Score {
-    /// For a signal that says what is usual, and nothing of this report.
-    pub fn add_prior(&mut self, points: f32) {
+    pub fn add(&mut self, points: f32, evidence: String) {
         self.total += points;
+        self.evidence.extend((points >= FEWEST_POINTS_SHOWN).then_some((points, evidence)));
     }
 
-    pub fn add(&mut self, points: f32, evidence: impl FnOnce() -> String) {
+    /// Adds points that give a reader nothing to check, such as those for a change's size.
+    pub fn add_silently(&mut self, points: f32) {
         self.total += points;
-        self.told.extend((points >= WORTH_TELLING).then(|| (points, evidence())));
     }
 
     pub fn has_evidence(&self) -> bool {
-        !self.told.is_empty()
+        !self.evidence.is_empty()
     }
 
-    /// The strongest first.
-    pub fn evidence(mut self) -> Vec<String> {
-        self.told.sort_by(|a, b| b.0.total_cmp(&a.0));
-        self.told.into_iter().take(MOST_TOLD).map(|(_, evidence)| evidence).collect()
+    /// The few strongest reasons, strongest first.
+    pub fn into_evidence(mut self) -> Vec<String> {
+        self.evidence.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.evidence.into_iter().take(MOST_SHOWN).map(|(_, evidence)| evidence).collect()
     }
 }
 
 /// Whether the first of `totals`, which are in falling order, is likely to be the answer.
 ///
-/// A total is read as the logarithm of odds. The first must have four fifths of all the odds, where
-/// "none of these" takes part with the total `none`. So it must be both high and well ahead.
-pub(super) fn is_likely(totals: &[f32], none: f32) -> bool {
-    let Some((&best, others)) = totals.split_first() else { return false };
-    others.iter().chain([&none]).map(|total| (total - best).exp()).sum::<f32>() < 0.25
+/// A total is read as the logarithm of odds, and "none of these" competes with the total `none`.
+/// The first must have four fifths of all the odds, so it must be both high and well ahead. With
+/// `none` at 9, the totals 12 and 8 pass; 12 and 11 do not, and neither does 10 alone.
+pub(super) fn is_first_likely(mut totals: impl Iterator<Item = f32>, none: f32) -> bool {
+    let Some(best) = totals.next() else { return false };
+    totals.chain([none]).map(|total| (total - best).exp()).sum::<f32>() < 0.25
 }

@@ -1,145 +1,209 @@
-//! Ranks the commits that may have caused a failure.
+//! Chooses and ranks the commits that may have caused a failure.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::case::{Answer, Case, Loaded, just_after};
-use super::overlap::{Clues, Overlap, found_in};
+use super::context::{Answer, Candidate, Context, second_after};
+use super::overlap::{Overlap, field};
+use super::report::{Report, file_name, is_same_file};
+use super::report_words::ReportWords;
 use super::score::{self, Score};
-use crate::change::Change;
-use crate::project;
+use super::{Unanswerable, missing, removal};
+use crate::present::wording;
 use crate::query::{Attribute, Filter, NamePattern, Node};
-use crate::record::{Kind, PathChange, Record};
+use crate::record::{Kind, Record, Reference};
+use crate::{limits, project, text};
 
 const MOST_LISTED: usize = 5;
-/// Where no suspects are given: how far back they are looked for, and how many of the very latest
-/// and of those that touch a file of the report are read.
-pub(super) const RECENT: SignedDuration = SignedDuration::from_hours(14 * 24);
-const MOST_RECENT: usize = 20;
+/// How far back suspects are looked for when none are given.
+const RECENT_DAYS: i64 = 14;
 /// About the best total of a commit that has nothing to do with the failure.
 const NO_CULPRIT: f32 = 5.0;
 
-/// A commit, or a change that has not landed.
-#[derive(Clone)]
-pub(super) struct Suspect {
-    pub loaded: Loaded,
-    pub record: Record,
+struct Suspect {
+    candidate: Candidate,
+    /// A commit, or the latest patch of a change that has not landed.
+    record: Record,
 }
 
 impl Suspect {
-    /// By its latest commit, or else by what it proposes.
-    pub fn of(loaded: &Loaded) -> Option<Self> {
-        let record = on_main(&loaded.change).last().or(loaded.change.latest_patch())?.clone();
-        Some(Self { loaded: loaded.clone(), record })
+    fn latest_of(candidate: &Candidate) -> Option<Self> {
+        let record = candidate.commits_on_main().last().or(candidate.change.latest_patch())?;
+        Some(Self::new(candidate, record))
+    }
+
+    fn new(candidate: &Candidate, record: &Record) -> Self {
+        Self { candidate: candidate.clone(), record: record.clone() }
     }
 }
 
-fn on_main(change: &Change) -> impl Iterator<Item = &Record> {
-    change.commits().filter(|commit| commit.branches.iter().any(|branch| project::is_main(branch)))
+/// Ranks the commits that `refs` name, or the recent commits if `refs` is empty.
+pub(super) fn find(
+    context: &Context<'_>,
+    words: &ReportWords<'_>,
+    related: &[Candidate],
+    refs: &[String],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Answer>> {
+    let are_given = !refs.is_empty();
+    let mut suspects = resolve(context, refs, warnings)?;
+    let is_suspect =
+        |commit: &Record| !are_given || suspects.iter().any(|it| it.record.id == commit.id);
+    let mut removals = Vec::new();
+    for name in missing::names_in(&words.report.prose) {
+        removals.extend(removal::find(context, &name, is_suspect)?);
+    }
+    removals.sort_by_key(|answer| !answer.likely);
+    if removals.iter().any(|answer| answer.likely) {
+        return Ok(removals);
+    }
+    if !are_given && let Some((_, last_mail)) = context.view.search().period() {
+        let end = context.reported_at.or(context.as_of).map_or(last_mail, |it| it.min(last_mail));
+        suspects = recent(context, words.report, end, related)?;
+        suspects.extend(context.blamed.iter().filter_map(Suspect::latest_of));
+        warnings.push(format!(
+            "No suspects were given, so they are from the {RECENT_DAYS} days up to {}.",
+            wording::day(Some(end))
+        ));
+    }
+    let mut ranked = rank(context, words, suspects, are_given)?;
+    removals.retain(|removal| ranked.iter().all(|it| it.change.id != removal.change.id));
+    ranked.append(&mut removals);
+    Ok(ranked)
 }
 
-/// Of the commits to main shortly before `time`: the latest, those that touch a file of the report,
-/// and the `related`.
-pub(super) fn recent(
-    case: &Case<'_>,
-    clues: &Clues<'_>,
-    time: Timestamp,
-    related: &[Loaded],
+/// Looks up the suspects that the user gave, and warns of those that the archive lacks.
+fn resolve(
+    context: &Context<'_>,
+    refs: &[String],
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<Suspect>> {
-    let period = time.checked_sub(RECENT).unwrap_or(Timestamp::MIN)..just_after(time);
-    let commits = [
+    let limit = format!("that is over the limit of {} suspects", text::grouped(limits::SUSPECTS));
+    ensure!(refs.len() <= limits::SUSPECTS, Unanswerable(limit));
+    let (mut suspects, mut unknown) = (Vec::new(), Vec::new());
+    for name in refs {
+        let changes = context.view.resolve(name)?;
+        let numbers = context.view.index.change_numbers(changes.iter().map(|it| &it.id))?;
+        let named = |candidate: &Candidate| match Reference::parse(name) {
+            Some(Reference::Commit(id)) => (candidate.change.commits())
+                .find(|commit| commit.goes_by(&id))
+                .map(|commit| Suspect::new(candidate, commit)),
+            _ => Suspect::latest_of(candidate),
+        };
+        let found = Vec::from_iter(context.load(numbers)?.iter().filter_map(named));
+        unknown.extend(found.is_empty().then_some(name));
+        suspects.extend(found);
+    }
+    warnings.extend(unknown.first().map(|first| {
+        let count = text::counted(unknown.len(), "suspect");
+        format!("Not weighed, since the archive had no such commit: {count}, such as {first}.")
+    }));
+    Ok(suspects)
+}
+
+/// Chooses among the commits to main in the days before `end`, which are too many to read: the
+/// latest, those that touch a file of the report or a failed test's folder, and the `related`.
+fn recent(
+    context: &Context<'_>,
+    report: &Report,
+    end: Timestamp,
+    related: &[Candidate],
+) -> Result<Vec<Suspect>> {
+    const LATEST: usize = 20;
+    const LATEST_FOR_EACH_PATH: usize = 10;
+    const MOST_FILES: usize = 5;
+    const MOST_FOLDERS: usize = 2;
+    let start = end.checked_sub(SignedDuration::from_hours(24 * RECENT_DAYS));
+    let period = start.unwrap_or(Timestamp::MIN)..second_after(end);
+    let filters = [
         Filter::Date(period.clone()),
         Filter::exact(Attribute::Kind, Kind::Commit.name()),
         Filter::exact(Attribute::Branch, project::MAIN),
     ];
-    let commits = case.find(Node::All(commits.map(Node::Filter).into()))?;
-    let mut numbers = commits.latest(Timestamp::MAX, MOST_RECENT)?;
-    for file in clues.report.files.iter().take(MOST_LISTED) {
-        let touching =
-            commits.and(&Filter::Path(NamePattern::Exact(file_name(file).to_owned())))?;
-        numbers.extend(touching.latest(Timestamp::MAX, MOST_RECENT / 2)?);
+    let commits = context.search(Node::All(filters.map(Node::Filter).into()))?;
+    let mut numbers = commits.latest(Timestamp::MAX, LATEST)?;
+    let files = report.files.iter().map(|file| file_name(file)).take(MOST_FILES);
+    for path in files.chain(report.test_folders().take(MOST_FOLDERS)) {
+        let touching = commits.and(&Filter::Path(NamePattern::Exact(path.to_owned())))?;
+        numbers.extend(touching.latest(Timestamp::MAX, LATEST_FOR_EACH_PATH)?);
     }
-    let mut changes = [&case.load(numbers)?, related].concat();
-    changes.sort_by_key(|loaded| loaded.number);
-    changes.dedup_by_key(|loaded| loaded.number);
-    let suspects = changes.iter().flat_map(|loaded| {
-        let timely =
-            on_main(&loaded.change).filter(|it| it.date.is_some_and(|it| period.contains(&it)));
-        timely.map(|commit| Suspect { loaded: loaded.clone(), record: commit.clone() })
+    let candidates = context.load(crate::sorted::in_order(numbers))?;
+    let is_recent = |commit: &&Record| commit.date.is_some_and(|date| period.contains(&date));
+    let suspects = candidates.iter().chain(related).flat_map(|candidate| {
+        candidate.commits_on_main().filter(is_recent).map(move |it| Suspect::new(candidate, it))
     });
     Ok(suspects.collect())
 }
 
-/// Unless they `are_given`, the culprit may well be none of `suspects`, so more is asked of each.
-pub(super) fn rank(
-    case: &Case<'_>,
-    clues: &Clues<'_>,
+/// Unless the suspects `are_given`, the culprit may well be none of them. A weak suspect is then
+/// left out, and only a change that the report blames can be likely.
+fn rank(
+    context: &Context<'_>,
+    words: &ReportWords<'_>,
     mut suspects: Vec<Suspect>,
     are_given: bool,
 ) -> Result<Vec<Answer>> {
     suspects.sort_by(|a, b| b.record.order().cmp(&a.record.order()));
     suspects.dedup_by(|a, b| a.record.id == b.record.id);
-    let scored =
-        |(age, suspect): (usize, Suspect)| Ok((score(case, clues, &suspect, age)?, suspect));
-    let mut scored =
-        suspects.into_par_iter().enumerate().map(scored).collect::<Result<Vec<_>>>()?;
+    let scored = suspects.into_par_iter().enumerate().map(|(later_suspects, suspect)| {
+        Ok((score(context, words, &suspect, later_suspects)?, suspect))
+    });
+    let mut scored = scored.collect::<Result<Vec<_>>>()?;
     scored.sort_by(|a, b| b.0.total.total_cmp(&a.0.total));
-    let totals = Vec::from_iter(scored.iter().map(|(score, _)| score.total));
-    let is_likely = |place, suspect: &Suspect| {
-        let is_named = are_given || case.is_blamed(&suspect.loaded.change);
-        place == 0 && is_named && score::is_likely(&totals, NO_CULPRIT)
-    };
-    let answers = scored.into_iter().enumerate().filter_map(|(place, (score, suspect))| {
+    let stands_out = score::is_first_likely(scored.iter().map(|it| it.0.total), NO_CULPRIT);
+    let answers = scored.into_iter().enumerate().filter_map(|(rank, (score, suspect))| {
+        let is_expected = are_given || context.is_blamed(&suspect.candidate.change.id);
         (score.has_evidence() && (are_given || score.total > NO_CULPRIT)).then(|| Answer {
-            likely: is_likely(place, &suspect),
+            likely: rank == 0 && stands_out && is_expected,
             commit: Some(suspect.record).filter(|record| record.kind == Kind::Commit),
-            ..Answer::new(&suspect.loaded.change, score.evidence())
+            ..suspect.candidate.guess(score.into_evidence())
         })
     });
     Ok(answers.take(MOST_LISTED).collect())
 }
 
-/// `age` is how many of the suspects are later.
-fn score(case: &Case<'_>, clues: &Clues<'_>, suspect: &Suspect, age: usize) -> Result<Score> {
-    use found_in::{ANY, MESSAGE, PATH, TITLE};
-    let Suspect { loaded, record } = suspect;
-    let overlap =
-        Overlap::new(case.view, clues, (&loaded.change, loaded.number), &[record], Some(record))?;
+fn score(
+    context: &Context<'_>,
+    words: &ReportWords<'_>,
+    Suspect { candidate, record }: &Suspect,
+    later_suspects: usize,
+) -> Result<Score> {
+    use field::{ANY, DESCRIPTION, PATH, TITLE};
+    let report = words.report;
+    let overlap = Overlap::new(context.view, words, candidate, &[record], Some(record))?;
     let mut score = Score::default();
-    for (weight, words, places, doubt, what) in [
-        (12.0, &clues.text, ANY, 10.0, "it shares"),
-        (6.0, &clues.prose, TITLE | MESSAGE | PATH, 10.0, "its description or paths share"),
-        (6.0, &clues.frames, TITLE | PATH, 10.0, "its paths or title and the top frames share"),
-        (4.0, &clues.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
-    ] {
-        let evidence = || format!("{what} {}", overlap.shared_words(words, places).join(", "));
-        score.add(weight * overlap.share(words, places, doubt), evidence);
+    let signals = [
+        (12.0, &words.prose_and_ir, ANY, 10.0, "it shares"),
+        (6.0, &words.prose, TITLE | DESCRIPTION | PATH, 10.0, "its description or paths share"),
+        (6.0, &words.top_frames, TITLE | PATH, 10.0, "its paths or title and the top frames share"),
+        (4.0, &words.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
+        (4.0, &words.tests, TITLE | PATH, 10.0, "its paths or title and the failed tests share"),
+    ];
+    overlap.score_words(&signals, &mut score);
+    overlap.score_frames(4.0, &mut score);
+
+    let paths = || record.paths.iter().map(|it| &*it.path);
+    let is_named = |path: &&str| report.files.iter().any(|file| is_same_file(file, path));
+    let is_beside_failed_test = |path: &&str| {
+        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let mut failed = report.test_folders();
+        project::is_test(path) && failed.any(|it| folder.ends_with(&format!("/{it}")))
+    };
+    if let Some(path) = paths().find(|path| report.is_failed_test(path)) {
+        score.add(5.0, format!("it touches {path}, which failed"));
+    } else if let Some(path) = paths().find(is_named) {
+        score.add(5.0, format!("it touches {path}, which the report names"));
+    } else if let Some(path) = paths().find(is_beside_failed_test) {
+        score.add(1.5, format!("it touches {path}, in the folder of a test that failed"));
     }
-    let is_named =
-        |path: &&PathChange| clues.report.files.iter().any(|it| is_same_file(it, &path.path));
-    if let Some(path) = record.paths.iter().find(is_named) {
-        score.add(5.0, || format!("it touches {}, which the report names", path.path));
+    if context.is_blamed(&candidate.change.id) {
+        score.add(3.0, "the report names it, or was made on it".to_owned());
     }
-    if let Some((frame, worth)) = overlap.named_frame() {
-        score.add(4.0 * worth, || format!("it names {frame}, which is on the stack"));
-    }
-    if case.is_blamed(&loaded.change) {
-        score.add(3.0, || "the report names it, or was made on it".to_owned());
-    }
-    score.add_prior(2.0 * f32::from(overlap.changes_code));
-    // A failure is mostly noticed soon.
-    score.add_prior(-0.5 * (age as f32).ln_1p());
-    score.add_prior(-0.5 * (1.0 + overlap.size as f32 / 300.0).ln());
+    score.add_silently(2.0 * f32::from(overlap.changes_code));
+    // Most failures are noticed soon after their cause.
+    score.add_silently(-0.5 * (later_suspects as f32).ln_1p());
+    // A large commit has some of any report's words.
+    score.add_silently(-0.5 * (1.0 + overlap.size as f32 / 300.0).ln());
     Ok(score)
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Whether two paths agree in their names and, if both have one, in the folder above.
-fn is_same_file(a: &str, b: &str) -> bool {
-    let mut parts = a.rsplit('/').zip(b.rsplit('/')).take(2);
-    parts.all(|(a, b)| a == b || a.starts_with('.') || a.is_empty())
 }

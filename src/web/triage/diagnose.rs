@@ -1,4 +1,4 @@
-//! `/diagnose`: a box for a crash or a log, and what the archive makes of it.
+//! `/diagnose`: a box for a crash or a log, and its diagnosis.
 //!
 //! What is pasted comes in the body of a POST, so it is in no URL and no log.
 
@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::Form;
-use axum::extract::State;
 use axum::extract::rejection::FormRejection;
+use axum::extract::{Query as Parameters, State};
 use axum::response::Html;
 
 use super::given::{self, Given};
@@ -17,7 +17,6 @@ use crate::present::wording;
 use crate::triage::diagnose::Diagnosis;
 use crate::web::frame::Frame;
 use crate::web::{App, Error, Result, link};
-use axum::extract::Query as Parameters;
 
 #[derive(Template)]
 #[template(path = "web/triage/diagnose.html")]
@@ -25,12 +24,12 @@ struct Page<'a> {
     frame: Frame,
     pasted: &'a str,
     suspects: &'a str,
-    /// What is wrong with what was sent, or why it is diagnosed and not searched for.
+    /// A fault in the submitted form, or why the search box's text was diagnosed instead.
     remark: Option<String>,
     diagnosis: Option<Diagnosis>,
 }
 
-/// The empty box, or with `ref` the diagnosis of a failure that bots reported.
+/// Shows the empty box or, given a `ref`, the diagnosis of a failure that bots reported.
 pub(in crate::web) async fn page(
     State(app): State<Arc<App>>,
     Parameters(pairs): Parameters<Vec<(String, String)>>,

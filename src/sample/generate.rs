@@ -1,4 +1,5 @@
-//! Plays the script in order of time, keeping the state that later mail refers to.
+//! Turns the stories into mail. Events are taken in order of time, since later mail names the
+//! commits and patches of earlier mail.
 
 use std::collections::BTreeMap;
 use std::slice;
@@ -7,51 +8,51 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::patch;
-use super::script::{Change, Content, Deed, Edits, Event, Push, Script, Thread};
+use super::story::{Change, Content, Edits, Event, EventKind, Push, Stories, Thread};
 use super::templates::{
     self, Commit, FileDiff, MAIN, Mail, Outcome, Person, PullRequest, TestFailure, Verdict, after,
 };
 
-/// Every mail of `script`, oldest first.
-pub fn play(script: &Script) -> Result<Vec<Mail>> {
-    let mut cues = Vec::new();
-    for change in &script.change {
-        cues.push((change.at.0, change, None));
-        cues.extend(change.events.iter().map(|event| (event.at.0, change, Some(event))));
+/// Every mail of `stories`, oldest first.
+pub fn mails(stories: &Stories) -> Result<Vec<Mail>> {
+    let mut steps = Vec::new();
+    for change in &stories.change {
+        steps.push((change.at.0, change, None));
+        steps.extend(change.events.iter().map(|event| (event.at.0, change, Some(event))));
     }
-    cues.sort_by_key(|&(time, ..)| time);
+    steps.sort_by_key(|&(time, ..)| time);
 
-    let mut stage = Stage {
-        script,
-        drafts: BTreeMap::new(),
+    let mut generator = Generator {
+        stories,
+        prs: BTreeMap::new(),
         landed: BTreeMap::new(),
         heads: BTreeMap::new(),
         mails: Vec::new(),
     };
-    for (time, change, event) in cues {
+    for (time, change, event) in steps {
         match event {
-            None => stage.begin(change),
-            Some(event) => stage.act(change, event),
+            None => generator.begin(change),
+            Some(event) => generator.event(change, event),
         }
         .with_context(|| format!("{} at {time}", change.title))?;
     }
-    script.push.iter().try_for_each(|push| stage.push(push))?;
-    script.thread.iter().try_for_each(|thread| stage.converse(thread))?;
-    stage.mails.sort_by_key(|mail| mail.time);
-    Ok(stage.mails)
+    stories.push.iter().try_for_each(|push| generator.push(push))?;
+    stories.thread.iter().try_for_each(|thread| generator.thread(thread))?;
+    generator.mails.sort_by_key(|mail| mail.time);
+    Ok(generator.mails)
 }
 
-struct Stage<'a> {
-    script: &'a Script,
-    /// Pull requests by name, kept after they close because talk goes on.
-    drafts: BTreeMap<String, Draft>,
+struct Generator<'a> {
+    stories: &'a Stories,
+    /// Pull requests by name, kept after they close because comments still come.
+    prs: BTreeMap<String, OpenedPr>,
     landed: BTreeMap<String, Landed>,
     /// The newest commit of each branch.
     heads: BTreeMap<String, String>,
     mails: Vec<Mail>,
 }
 
-struct Draft {
+struct OpenedPr {
     pr: PullRequest,
     /// Empty for a revert or a backport, whose diff is another change's.
     patch: String,
@@ -66,24 +67,26 @@ struct Landed {
     last_mail: Option<Mail>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Generator<'a> {
     /// Opens a pull request, or lands a direct commit.
     fn begin(&mut self, change: &Change) -> Result<()> {
         let (time, author) = (change.at.0, self.person(&change.by)?);
-        let text = self.expand(&change.text);
+        let text = self.fill_in_shas(&change.text);
         let base = change.base.as_deref().unwrap_or(MAIN);
         let commit = |files: &[FileDiff]| Commit::new(time, &author, &change.title, &text, files);
         let (commit, patch) = match &change.content {
             Content::Patch(patch) => (commit(&patch::parse(patch)?), patch.clone()),
-            Content::Redoes(name, edits) => {
+            Content::Relands(name, edits) => {
                 let patch = edit(&self.landed(name)?.patch, edits)?;
                 (commit(&patch::parse(&patch)?), patch)
             }
-            Content::Undoes(name) => {
+            Content::Reverts(name) => {
                 let files = self.landed(name)?.commit.files.iter().map(FileDiff::inverse);
                 (commit(&files.collect::<Vec<_>>()), String::new())
             }
-            Content::Picks(name) => (self.landed(name)?.commit.cherry_pick(time), String::new()),
+            Content::CherryPicks(name) => {
+                (self.landed(name)?.commit.cherry_pick(time), String::new())
+            }
         };
         let Some(number) = change.pr else {
             self.land(change, commit, patch, base, &author);
@@ -99,49 +102,49 @@ impl<'a> Stage<'a> {
         };
         self.mails.push(pr.created(time));
         self.mails.extend(pr.summary(after(time, 34)));
-        self.drafts.insert(name(change), Draft { pr, patch, threads: BTreeMap::new() });
+        self.prs.insert(name(change), OpenedPr { pr, patch, threads: BTreeMap::new() });
         Ok(())
     }
 
-    fn act(&mut self, change: &Change, event: &Event) -> Result<()> {
+    fn event(&mut self, change: &Change, event: &Event) -> Result<()> {
         let (time, name) = (event.at.0, name(change));
         let by = &self.person(event.by.as_ref().unwrap_or(&change.by))?;
-        let mail = match &event.deed {
-            Deed::Reply(text) => self.reply(&name, time, by, text)?,
-            Deed::Merge(branch) => self.merge(change, time, by, branch)?,
-            Deed::Update(edits) => self.draft(&name)?.update(time, edits)?,
-            Deed::Inline(code, text) => self.draft(&name)?.inline(time, by, code, text)?,
-            Deed::Retarget(base) => {
-                let pr = &mut self.draft(&name)?.pr;
+        let mail = match &event.kind {
+            EventKind::Reply(text) => self.reply(&name, time, by, text)?,
+            EventKind::Merge(branch) => self.merge(change, time, by, branch)?,
+            EventKind::Update(edits) => self.pr_mut(&name)?.update(time, edits)?,
+            EventKind::Inline(code, text) => self.pr_mut(&name)?.inline(time, by, code, text)?,
+            EventKind::Retarget(base) => {
+                let pr = &mut self.pr_mut(&name)?.pr;
                 pr.base.clone_from(base);
                 pr.action(time, by, "edited")
             }
-            Deed::Comment(text) => self.pr(&name)?.comment(time, by, &self.expand(text)),
-            Deed::Approve(text) => self.pr(&name)?.review(time, by, Verdict::Approved, text),
-            Deed::Review(text) => self.pr(&name)?.review(time, by, Verdict::Commented, text),
-            Deed::RequestChanges(text) => {
+            EventKind::Comment(text) => self.pr(&name)?.comment(time, by, &self.fill_in_shas(text)),
+            EventKind::Approve(text) => self.pr(&name)?.review(time, by, Verdict::Approved, text),
+            EventKind::Review(text) => self.pr(&name)?.review(time, by, Verdict::Commented, text),
+            EventKind::RequestChanges(text) => {
                 self.pr(&name)?.review(time, by, Verdict::ChangesRequested, text)
             }
-            Deed::Action(action) => self.pr(&name)?.action(time, by, action),
-            Deed::Stack(stack) => self.pr(&name)?.stack(time, stack),
-            Deed::Greet {} => self.pr(&name)?.greeting(time),
-            Deed::Misformatted(fix) => self.pr(&name)?.misformatted(time, &patch::parse(fix)?),
-            Deed::Passed(platforms) => {
+            EventKind::Action(action) => self.pr(&name)?.action(time, by, action),
+            EventKind::Stack(stack) => self.pr(&name)?.stack(time, stack),
+            EventKind::Greet {} => self.pr(&name)?.greeting(time),
+            EventKind::Misformatted(fix) => self.pr(&name)?.misformatted(time, &patch::parse(fix)?),
+            EventKind::Passed(platforms) => {
                 for (&platform, delay) in platforms.iter().zip([0, 410]) {
                     let pr = self.pr(&name)?;
                     self.mails.push(pr.premerge(after(time, delay), platform, &Outcome::Passed));
                 }
                 return Ok(());
             }
-            Deed::Failed(platform, tests) => {
+            EventKind::Failed(platform, tests) => {
                 let tests = tests.iter().map(|test| self.failure(test));
                 let tests: Vec<_> = tests.collect::<Result<_>>()?;
                 self.pr(&name)?.premerge(time, *platform, &Outcome::TestsFailed(&tests))
             }
-            Deed::BuildFailed { on, target, log } => {
+            EventKind::BuildFailed { on, target, log } => {
                 self.pr(&name)?.premerge(time, *on, &Outcome::BuildFailed { target, log })
             }
-            Deed::Buildbot(builder, test) => {
+            EventKind::Buildbot(builder, test) => {
                 self.pr(&name)?.buildbot(time, builder, self.failure(test)?)
             }
         };
@@ -151,13 +154,13 @@ impl<'a> Stage<'a> {
 
     /// Lands a pull request, and returns the mail that closes it.
     fn merge(&mut self, change: &Change, time: Timestamp, by: &Person, to: &str) -> Result<Mail> {
-        let Draft { pr, patch, .. } = self.draft(&name(change))?;
+        let OpenedPr { pr, patch, .. } = self.pr_mut(&name(change))?;
         ensure!(pr.base == to, "the base is {}", pr.base);
         let (closed, squashed, patch) =
             (pr.action(time, by, "closed"), pr.squash(time), patch.clone());
         let commit = match &change.content {
             // Release managers push the picked commit, which keeps the original's number.
-            Content::Picks(original) => self.landed(original)?.commit.cherry_pick(time),
+            Content::CherryPicks(original) => self.landed(original)?.commit.cherry_pick(time),
             _ => squashed,
         };
         self.land(change, commit, patch, to, by);
@@ -180,7 +183,7 @@ impl<'a> Stage<'a> {
     }
 
     fn reply(&mut self, name: &str, time: Timestamp, by: &Person, text: &str) -> Result<Mail> {
-        let text = self.expand(text);
+        let text = self.fill_in_shas(text);
         let last = self.landed.get_mut(name).and_then(|landed| landed.last_mail.as_mut());
         let last = last.context("there is no commit mail to answer")?;
         *last = last.reply(time, by, &text);
@@ -202,11 +205,11 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    fn converse(&mut self, thread: &Thread) -> Result<()> {
+    fn thread(&mut self, thread: &Thread) -> Result<()> {
         let mut last: Option<Mail> = None;
-        for letter in &thread.letters {
+        for written in &thread.mails {
             let (time, by, text) =
-                (letter.at.0, self.person(&letter.by)?, self.expand(&letter.text));
+                (written.at.0, self.person(&written.by)?, self.fill_in_shas(&written.text));
             let mail = match last {
                 Some(last) => last.reply(time, &by, &text),
                 None => Mail::letter(time, &by, &thread.subject, &text),
@@ -218,35 +221,35 @@ impl<'a> Stage<'a> {
     }
 
     /// Fills in each `$sha(NAME)` whose change has landed.
-    fn expand(&self, text: &str) -> String {
+    fn fill_in_shas(&self, text: &str) -> String {
         self.landed.iter().fold(text.trim_end().to_owned(), |text, (name, landed)| {
             text.replace(&format!("$sha({name})"), &landed.commit.sha)
         })
     }
 
     fn person(&self, login: &str) -> Result<Person> {
-        let name = self.script.people.get(login).with_context(|| format!("who is {login}?"))?;
+        let name = self.stories.people.get(login).with_context(|| format!("who is {login}?"))?;
         Ok(Person::new(login, name))
     }
 
     fn failure(&self, nickname: &str) -> Result<&'a TestFailure> {
-        self.script.failure.get(nickname).with_context(|| format!("no failure {nickname}"))
+        self.stories.failure.get(nickname).with_context(|| format!("no failure {nickname}"))
     }
 
     fn landed(&self, name: &str) -> Result<&Landed> {
         self.landed.get(name).with_context(|| format!("{name} has not landed"))
     }
 
-    fn draft(&mut self, name: &str) -> Result<&mut Draft> {
-        self.drafts.get_mut(name).context("no pull request has been opened")
+    fn pr_mut(&mut self, name: &str) -> Result<&mut OpenedPr> {
+        self.prs.get_mut(name).context("no pull request has been opened")
     }
 
     fn pr(&self, name: &str) -> Result<&PullRequest> {
-        Ok(&self.drafts.get(name).context("no pull request has been opened")?.pr)
+        Ok(&self.prs.get(name).context("no pull request has been opened")?.pr)
     }
 }
 
-impl Draft {
+impl OpenedPr {
     fn update(&mut self, time: Timestamp, edits: &Edits) -> Result<Mail> {
         ensure!(!self.patch.is_empty(), "a revert or a backport has no patch of its own to edit");
         self.patch = edit(&self.patch, edits)?;

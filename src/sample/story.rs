@@ -1,4 +1,4 @@
-//! The form of the files in `stories/`.
+//! The schema of the TOML files in `stories/`.
 //!
 //! People are named by login and times are UTC, as in `Tue 14:05`. A change is named by its pull
 //! request's number or by its `name`, and in any text `$sha(NAME)` stands for the commit that
@@ -13,19 +13,21 @@ use serde::Deserialize;
 
 use super::templates::{self, Platform, TestFailure};
 
-const FILES: [&str; 7] = [
-    include_str!("stories/cast.toml"),
+const FILES: [&str; 9] = [
+    include_str!("stories/people_and_tests.toml"),
     include_str!("stories/optimizer.toml"),
     include_str!("stories/backends.toml"),
     include_str!("stories/tools.toml"),
     include_str!("stories/reverts.toml"),
     include_str!("stories/release.toml"),
-    include_str!("stories/upkeep.toml"),
+    include_str!("stories/maintenance.toml"),
+    include_str!("stories/rename.toml"),
+    include_str!("stories/help_examples.toml"),
 ];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Script {
+pub struct Stories {
     /// Names by login.
     pub people: BTreeMap<String, String>,
     /// The tests that fail in some story, by nickname.
@@ -35,7 +37,7 @@ pub struct Script {
     pub thread: Vec<Thread>,
 }
 
-impl Script {
+impl Stories {
     pub fn bundled() -> Result<Self> {
         Ok(toml::from_str(&FILES.join("\n"))?)
     }
@@ -46,7 +48,7 @@ impl Script {
 pub struct Change {
     pub pr: Option<u32>,
     pub name: Option<String>,
-    pub at: Moment,
+    pub at: WeekTime,
     pub by: String,
     /// The branch, if it is not main.
     pub base: Option<String>,
@@ -65,11 +67,11 @@ pub struct Change {
 pub enum Content {
     Patch(String),
     /// The inverse of the named change.
-    Undoes(String),
+    Reverts(String),
     /// The named change again, with these edits.
-    Redoes(String, Edits),
+    Relands(String, Edits),
     /// A cherry-pick of the named change.
-    Picks(String),
+    CherryPicks(String),
 }
 
 /// Replacements in the text of a patch, each as the old text and the new.
@@ -77,16 +79,16 @@ pub type Edits = Vec<(String, String)>;
 
 #[derive(Deserialize)]
 pub struct Event {
-    pub at: Moment,
+    pub at: WeekTime,
     /// The change's author, unless given.
     pub by: Option<String>,
     #[serde(flatten)]
-    pub deed: Deed,
+    pub kind: EventKind,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum EventKind {
     Comment(String),
     Approve(String),
     RequestChanges(String),
@@ -124,7 +126,7 @@ pub enum Deed {
 /// A push that lands nothing: new commits on a personal branch, or a tag.
 #[derive(Deserialize)]
 pub struct Push {
-    pub at: Moment,
+    pub at: WeekTime,
     pub by: String,
     pub reference: String,
     /// The change whose commit the push builds on, or tags.
@@ -134,16 +136,16 @@ pub struct Push {
     pub commits: Vec<(String, String)>,
 }
 
-/// A conversation in plain mail, in which each letter answers the one before.
+/// A conversation in plain mail, in which each mail answers the one before.
 #[derive(Deserialize)]
 pub struct Thread {
     pub subject: String,
-    pub letters: Vec<Letter>,
+    pub mails: Vec<ThreadMail>,
 }
 
 #[derive(Deserialize)]
-pub struct Letter {
-    pub at: Moment,
+pub struct ThreadMail {
+    pub at: WeekTime,
     pub by: String,
     pub text: String,
 }
@@ -151,9 +153,9 @@ pub struct Letter {
 /// A time in the week of Monday 2 March 2026.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Moment(pub Timestamp);
+pub struct WeekTime(pub Timestamp);
 
-impl TryFrom<String> for Moment {
+impl TryFrom<String> for WeekTime {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self> {
@@ -162,7 +164,7 @@ impl TryFrom<String> for Moment {
         let (_, day) = week.find(|&(name, _)| name == weekday).context("expected Mon to Fri")?;
         let time: Time = time.parse()?;
         let minute = TimeZone::UTC.to_timestamp(date(2026, 3, day).to_datetime(time))?;
-        // Nobody acts on the stroke of the minute.
+        // The seconds are made up from a hash, so that times look real and stay the same.
         let second = blake3::hash(text.as_bytes()).as_bytes()[0] % 50;
         Ok(Self(templates::after(minute, second.into())))
     }

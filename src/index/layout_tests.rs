@@ -1,64 +1,93 @@
-//! Fails when mail is read, joined or indexed otherwise than before while [`LAYOUT`] is the same,
+//! Fails when mail is parsed, joined, tokenized or stored differently while [`LAYOUT`] is the same,
 //! since existing archives would then keep their old answers.
+//!
+//! Each fixture is written to an index of its own, and a snapshot has a hash of that index's files.
+//! If a hash changes, raise [`LAYOUT`], accept the new snapshot and delete the old one. A snapshot
+//! that only gains or loses fixtures can be accepted as it is.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::io::Write;
 use std::path::Path;
+use std::{fs, iter};
 
-use super::attributes::Attributes;
+use anyhow::Result;
+use tantivy::Directory;
+use tantivy::directory::TerminatingWrite;
+use tempfile::TempDir;
+
+use super::folder::Folder;
 use super::progress::LAYOUT;
-use super::text::{RecordFile, Text};
-use super::{people, renames};
+use super::{NewRecord, Reader, Writer, ordinals};
 use crate::change::merge::{self, Reading};
-use crate::change::{self, Keys};
-use crate::mail::{MessageId, split};
+use crate::coverage::Coverage;
+use crate::{change, mail};
 
-/// A hash of all that the index would keep of a file of mail.
-fn digest(mail: &[u8]) -> String {
-    let mails = split::split(mail, None).map(Result::unwrap);
+/// Words that take the tokenizer's rarer branches.
+const ODD_WORDS: &str = "getFPClass __waves_per_eu v4i32 0xFF 13a4a5d emit-basic.mlir a.cppm b.F90 \
+                         operator<< operator() c++ Michał Ba\u{308}r 大小";
+
+fn write_index(file: &[u8], folder: &Path) -> Result<()> {
+    let mails = mail::split::split(file, None).map(Result::unwrap);
     let merged = merge::merge((1..).zip(mails).map(|(nth, raw)| Reading::of(&raw, nth)).collect());
-    let mut kept = Vec::new();
-    for parsed in merged.values() {
-        let (record, body) = (&parsed.record, &parsed.body);
-        let diffs = Vec::from_iter(RecordFile::all_of(record, body).iter().map(RecordFile::text));
-        let texts = Text::of_record(record, body);
-        kept.push(format!(
-            "{:?} {texts:?} {diffs:?} {:?}",
-            Attributes::of_record(record).with_series(body),
-            renames::terms(record, body)
-        ));
+    let records = || merged.values().map(|parsed| &parsed.record);
+    let mut coverage = Coverage::default();
+    coverage.add_dates(records());
+    coverage.add_steps(iter::empty(), records());
+
+    Writer::create(folder, 0)?;
+    let empty = Reader::open(folder)?.snapshot()?;
+    let mut writer = Writer::open(folder, empty.progress)?;
+    let changes = change::join(records().cloned().collect());
+    let changes = Vec::from_iter(changes.iter().map(|it| (it, writer.new_change_number())));
+    let mut records = Vec::new();
+    for &(change, number) in &changes {
+        for (record, ordinal) in change.records.iter().zip(ordinals(change)) {
+            let body = &merged[&record.id].body;
+            records.push(NewRecord { record, body, change: number, ordinal });
+        }
     }
-    for change in change::join(merged.into_values().map(|parsed| parsed.record).collect()) {
-        let (facts, keys) = (postcard::to_stdvec(&change).unwrap(), Keys::of(&change.records));
-        let (attributes, aliases) = (Attributes::of_change(&change), people::alias_terms(&change));
-        kept.push(format!("{facts:?} {attributes:?} {aliases:?} {keys:?}"));
+    writer.add_all(&changes, &records, &empty)?;
+    writer.set_coverage(&coverage)?;
+    writer.commit()?;
+    writer.close()
+}
+
+fn hash_of_index(file: &[u8]) -> Result<String> {
+    let temporary = TempDir::new()?;
+    // With one thread there is one segment, and its documents are always in the same order.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    pool.install(|| write_index(file, temporary.path()))?;
+
+    let (folder, mut hasher) = (Folder::open(temporary.path())?, blake3::Hasher::new());
+    for segment in tantivy::Index::open(folder.clone())?.searchable_segment_ids()? {
+        for extension in ["term", "idx", "pos", "fast", "store", "tables"] {
+            let name = Path::new(&segment.uuid_string()).with_extension(extension);
+            hasher.update(&folder.open_read(&name)?.read_bytes()?);
+        }
     }
-    MessageId::of(&[&kept.join("\n")]).to_string()
+    // A segment's checksums depend on its random name, so those of another file stand in for them.
+    let mut sample = folder.open_write("sample".as_ref())?;
+    sample.write_all(&[7; 10_000])?;
+    sample.terminate()?;
+    hasher.update(&fs::read(temporary.path().join("sample"))?);
+    Ok(hasher.finalize().to_hex()[..16].to_owned())
 }
 
 #[test]
-fn the_layout_is_raised_when_what_is_indexed_changes() {
+fn the_layout_is_raised_when_what_is_indexed_changes() -> Result<()> {
+    let (long_word, many_subwords) = ("xyz".repeat(150), "aB".repeat(70));
+    let odd = format!("From: ada@example.org\n\n{ODD_WORDS} {long_word} {many_subwords}\n");
+    let mut lines = vec![format!("odd words {}", hash_of_index(odd.as_bytes())?)];
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-    let mut now = BTreeMap::new();
     for folder in ["cases", "formats", "mail", "stories"] {
-        for file in fixtures.join(folder).read_dir().unwrap().map(Result::unwrap) {
+        for file in fixtures.join(folder).read_dir()?.map(Result::unwrap) {
             let name = format!("{folder}/{}", file.file_name().display());
             if !name.ends_with(".facts.txt") {
-                now.insert(name, digest(&fs::read(file.path()).unwrap()));
+                lines.push(format!("{name} {}", hash_of_index(&fs::read(file.path())?)?));
             }
         }
     }
-    let (path, heading) = (fixtures.join("layout.txt"), format!("layout {LAYOUT}\n"));
-    let recorded = fs::read_to_string(&path).unwrap();
-    let same_layout = recorded.strip_prefix(&heading).unwrap_or_default();
-    for (name, before) in same_layout.lines().filter_map(|line| line.split_once(' ')) {
-        let is_same = now.get(name).is_none_or(|now| now == before);
-        assert!(is_same, "{name} is now indexed otherwise, so raise LAYOUT");
-    }
-    let lines = now.iter().map(|(name, digest)| format!("{name} {digest}\n"));
-    let current = heading + &String::from_iter(lines);
-    if recorded != current {
-        fs::write(&path, current).unwrap();
-        panic!("{} was out of date and is written anew; commit it", path.display());
-    }
+    lines.sort();
+    let advice = "If a fixture's hash has changed, raise LAYOUT in src/index/progress.rs.";
+    insta::assert_snapshot!(format!("layout_{LAYOUT}"), lines.join("\n"), advice);
+    Ok(())
 }

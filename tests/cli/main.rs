@@ -27,6 +27,7 @@ mod input;
 mod limits;
 mod live;
 mod load;
+mod manual;
 mod mcp;
 mod mime;
 mod pages;

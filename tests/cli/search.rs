@@ -131,7 +131,6 @@ fn the_recipes_of_the_manual_work() {
             ("LOGIN", "bo"),
             ("FILE", "Spin.cpp"),
             ("TestAttachRace.py", "spin.ll"),
-            ("yesterday", "2026-03-05"),
         ];
         let command = stand_ins
             .iter()

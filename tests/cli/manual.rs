@@ -32,7 +32,8 @@ const LAUNCHERS: [&str; 3] = [
 
 const EXAMPLE_SITE: &str = "https://lists.example.org/pipermail/";
 const ENTER_CHECKOUT: &str = "cd ~/llvm-project";
-const CRASH: &str = "opt: llvm/include/llvm/ADT/SmallVector.h:301: Assertion `idx < size()' failed.";
+const CRASH: &str =
+    "opt: llvm/include/llvm/ADT/SmallVector.h:301: Assertion `idx < size()' failed.";
 
 struct Page {
     path: PathBuf,
@@ -293,8 +294,11 @@ fn every_link_leads_to_a_file_and_a_heading() {
                 && !dest_url.contains("://")
             {
                 let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
-                let target =
-                    if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
+                let target = if file.is_empty() {
+                    page.path.clone()
+                } else {
+                    page.path.with_file_name(file)
+                };
                 let has_anchor = || anchors(&fs::read_to_string(&target).unwrap()).contains(anchor);
                 if !(target.exists() && (anchor.is_empty() || has_anchor())) {
                     broken.push(format!("{}: {dest_url}", page.path.display()));

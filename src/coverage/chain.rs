@@ -87,8 +87,7 @@ pub(super) fn steps(record: &Record) -> impl Iterator<Item = Step<'_>> {
 fn steps_of<'a>(record: &'a Record, source: &'a Source) -> Option<Vec<Step<'a>>> {
     let branch = source.branches.first().filter(|branch| project::is_landing(branch))?;
     let date = source.date?;
-    let id =
-        |repo: &str, source| ChainId { repo: repo.into(), branch: branch.clone(), source };
+    let id = |repo: &str, source| ChainId { repo: repo.into(), branch: branch.clone(), source };
     let Some(git) = &source.git else {
         let (old, new) = push::heads(source.header_id.as_deref()?)?;
         // The record also has the lists that its diff went to, but pushes come on all-commits.

@@ -7,9 +7,9 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::activity::Activity;
 use super::chain::{self, Chain, ChainId, Run, StepSource};
 use super::gap::Gap;
-use super::activity::Activity;
 use crate::record::{Kind, Record};
 use crate::{project, sorted};
 
@@ -107,9 +107,13 @@ impl Coverage {
     pub fn gaps(&self, now: Timestamp) -> Vec<Gap> {
         let mut branches = BTreeMap::<_, Vec<Run<'_>>>::new();
         for run in self.runs() {
-            branches.entry((run.repo, project::canonical_branch(run.branch))).or_default().push(run);
+            branches
+                .entry((run.repo, project::canonical_branch(run.branch)))
+                .or_default()
+                .push(run);
         }
-        let mut gaps = Vec::from_iter(branches.into_values().flat_map(|runs| self.gaps_between(runs)));
+        let mut gaps =
+            Vec::from_iter(branches.into_values().flat_map(|runs| self.gaps_between(runs)));
         let runs = Vec::from_iter(self.runs().filter(|run| run.is_on(project::MAIN)));
         // Lists come first, so that main's silence is left out where it only repeats a list's.
         for (feed, activity) in &self.activities {

@@ -1,4 +1,5 @@
-//! The exact values that records and changes are filtered and counted by.
+//! Lists the attributes of a record or a change: the exact values, such as its kind, author or
+//! paths, that qualifiers filter by and facets count.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -22,7 +23,7 @@ impl<'a> Attributes<'a> {
         self.0.extend(values.into_iter().map(|value| (attribute, value.into())));
     }
 
-    /// An address is a term only for someone with no login, whose name may be another's too.
+    /// The address is indexed only if there is no login, since two people can share a name.
     fn add_person(&mut self, handle: Attribute, address: Attribute, person: &'a Person) {
         self.add(handle, person.handle());
         self.add(address, person.address.as_ref().filter(|_| person.login.is_none()));
@@ -34,10 +35,10 @@ impl<'a> Attributes<'a> {
         all.add(A::Kind, [record.kind.name()]);
         all.add(A::List, &record.lists);
         all.add_person(A::By, A::ByAddress, &record.actor);
-        all.add(A::Nature, [if record.is_generated() { "generated" } else { "human" }]);
-        all.add(A::Nature, record.is_unrecognised.then_some("unrecognised"));
-        all.add(A::Nature, record.is_replaced.then_some("replaced"));
-        all.add(A::Nature, record.lacks_attachment.then_some("scrubbed"));
+        all.add(A::RecordFlag, [if record.is_generated() { "generated" } else { "human" }]);
+        all.add(A::RecordFlag, record.is_unrecognised.then_some("unrecognised"));
+        all.add(A::RecordFlag, record.is_replaced.then_some("replaced"));
+        all.add(A::RecordFlag, record.lacks_attachment.then_some("scrubbed"));
         all.add(A::Commit, record.commit_ids().map(|id| id.to_string()));
         all.add(A::File, record.touched());
         all.add(A::Directory, directories(record.touched()));
@@ -115,7 +116,7 @@ fn directories<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
     directories
 }
 
-/// The seconds at which a change went into main, and out again.
+/// One period that a change spent on main, in seconds since 1970. A revert ends it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TimeOnBranch {
     pub from: i64,

@@ -20,7 +20,7 @@ const BLOCK_BYTES: usize = 4096;
 const SUM_BYTES: usize = size_of::<u32>();
 const SUM_LABEL: &[u8] = b"\ncrc32 ";
 
-/// Starts from the file's name and the block's place, so that a sound block in a wrong place fails.
+/// Seeded with the file's name and the block's number, so that a misplaced block fails too.
 fn block_hasher(name: &str, block: usize) -> Hasher {
     Hasher::new_with_initial(crc32fast::hash(name.as_bytes()).wrapping_add(block as u32))
 }
@@ -29,7 +29,7 @@ pub(super) struct ChecksumWriter<W> {
     out: W,
     name: String,
     sums: Vec<u32>,
-    /// Of the block that is being filled.
+    /// The checksum so far of the block that is being filled.
     hasher: Hasher,
     filled: usize,
 }

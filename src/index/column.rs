@@ -43,7 +43,7 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
         })
     }
 
-    /// As the method of slices: how many items, which must be the first ones, are `is_before`.
+    /// Binary search, like [`slice::partition_point`].
     #[inline]
     pub fn partition_point(self, is_before: impl Fn([u8; WIDTH]) -> bool) -> usize {
         let (mut low, mut high) = (0, self.len);

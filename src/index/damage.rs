@@ -15,10 +15,10 @@ const MARKER: &str = "DAMAGED";
 pub struct DamagedFile(pub(super) String);
 
 impl DamagedFile {
-    /// Leaves the work in hand, as far as the nearest [`catch_damage`].
+    /// Unwinds to the nearest [`catch_damage`], without printing anything.
     ///
-    /// A search reads the tables millions of times, deep inside comparisons and iterators. Unwinding
-    /// keeps a `Result` out of all of those. It is no panic, and prints nothing.
+    /// A search reads the tables millions of times, deep inside comparisons and iterators.
+    /// Unwinding keeps a `Result` out of all of those.
     #[cold]
     pub(super) fn unwind(self) -> ! {
         panic::resume_unwind(Box::new(self))

@@ -1,13 +1,14 @@
-//! Records, changes, diffs and facet values as documents.
+//! Builds the tantivy document for a record, a change, a file's diff or a facet value. `schema.rs`
+//! lists the fields of each.
 
 use postcard::Result;
 use tantivy::TantivyDocument;
 
 use super::attributes::{Attributes, TimeOnBranch};
-use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
-use super::row::{COVERAGE_ID, DocKind, Entry, Head, Row, change_id, record_id};
-use super::schema::{FIELDS, Measure};
-use super::text::{RecordFile, Text, placed};
+use super::numbers::{ChangeNumber, DenseId, DiffNumber, ValueNumber};
+use super::row::{COVERAGE_ID, DocInfo, DocKind, Entry, Row, change_id, record_id};
+use super::schema::{FIELDS, RangeField};
+use super::text::{RecordFile, Text, field_of_line};
 use super::values::FacetEntry;
 use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
@@ -25,7 +26,7 @@ pub struct NewRecord<'a> {
     pub ordinal: u32,
 }
 
-/// `more` is about how many bytes will be added to it, beside the words of `text`.
+/// `more` estimates the bytes that the caller will add, so that the document is allocated once.
 fn document(id: u64, entry: Entry<'_>, text: &Text<'_>, more: usize) -> Result<TantivyDocument> {
     let length = text.passages.iter().map(|it| it.text.len() + 8).sum::<usize>() + text.hunks.len();
     let mut document = TantivyDocument::with_capacity(2 * length + entry.row.len() + more + 64);
@@ -36,7 +37,7 @@ fn document(id: u64, entry: Entry<'_>, text: &Text<'_>, more: usize) -> Result<T
 }
 
 fn numbered(kind: DocKind, number: u32, row: &[u8]) -> Entry<'_> {
-    Entry { kind, head: Head { number, ..Head::default() }, row }
+    Entry { kind, info: DocInfo { number, ..DocInfo::default() }, row }
 }
 
 fn add_attributes(document: &mut TantivyDocument, attributes: &Attributes<'_>) {
@@ -54,12 +55,13 @@ pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<Tant
     let NewRecord { record, body, change, ordinal } = new;
     let (id, text) = (record_id(record), Text::of_record(record, body));
     let (date, is_pathless) = (date_of(record), record.paths.is_empty());
-    let head = Head { number: change.get(), ordinal, is_pathless, date };
-    let entry = Entry { kind: DocKind::Record, head, row: &Row::of_record(id, diffs) };
+    let info = DocInfo { number: change.get(), ordinal, is_pathless, date };
+    let entry = Entry { kind: DocKind::Record, info, row: &Row::of_record(id, diffs) };
     let mut document = document(id, entry, &text, 512)?;
-    document.add_u64(FIELDS.measures[Measure::News as usize], record.news().max().unwrap_or(0));
+    document
+        .add_u64(FIELDS.range_fields[RangeField::News as usize], record.news().max().unwrap_or(0));
     for passage in &text.passages {
-        document.add_text(FIELDS.words, passage.place.labelled(&passage.text));
+        document.add_text(FIELDS.words, passage.text_field.labelled(&passage.text));
     }
     add_attributes(&mut document, &Attributes::of_record(record).with_series(body));
     renames::terms(record, body).iter().for_each(|term| document.add_text(FIELDS.terms, term));
@@ -73,8 +75,8 @@ pub(super) fn of_change(
 ) -> Result<TantivyDocument> {
     let (id, facts) = (change_id(&change.id), postcard::to_stdvec(change)?);
     let date = change.records.iter().map(date_of).max().unwrap_or(0);
-    let head = Head { number: number.get(), date, ..Head::default() };
-    let entry = Entry { kind: DocKind::Change, head, row: &Row::of_change(id, values) };
+    let info = DocInfo { number: number.get(), date, ..DocInfo::default() };
+    let entry = Entry { kind: DocKind::Change, info, row: &Row::of_change(id, values) };
     let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
     document.add_bytes(FIELDS.facts, &facts);
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
@@ -83,14 +85,19 @@ pub(super) fn of_change(
     if let Some(time_on_branch) =
         TimeOnBranch::all_of(change).find(|time_on_branch| time_on_branch.until.is_none())
     {
-        document
-            .add_u64(FIELDS.measures[Measure::Landed as usize], time_on_branch.from.unsigned_abs());
+        document.add_u64(
+            FIELDS.range_fields[RangeField::Landed as usize],
+            time_on_branch.from.unsigned_abs(),
+        );
     }
-    for (measure, time) in
-        [(Measure::Acted, change.idle_since()), (Measure::Amended, change.last_amended())]
+    for (range_field, time) in
+        [(RangeField::Acted, change.idle_since()), (RangeField::Amended, change.last_amended())]
     {
         if let Some(time) = time {
-            document.add_u64(FIELDS.measures[measure as usize], time.as_second().unsigned_abs());
+            document.add_u64(
+                FIELDS.range_fields[range_field as usize],
+                time.as_second().unsigned_abs(),
+            );
         }
     }
     let keys = Keys::of(&change.records);
@@ -108,22 +115,22 @@ pub(super) fn of_change(
 }
 
 pub(super) fn of_diff(file: &RecordFile<'_>, number: DiffNumber) -> Result<TantivyDocument> {
-    const PLACES: [TextField; 5] = [
+    const DIFF_FIELDS: [TextField; 5] = [
         TextField::Added,
         TextField::Removed,
         TextField::Context,
         TextField::Function,
         TextField::File,
     ];
-    let (text, mut by_place) = (file.text(), PLACES.map(|place| place.labelled("")));
-    let passages = text.passages.iter().map(|passage| (passage.place, &*passage.text));
-    for (place, line) in passages.chain(diff::lines(text.hunks).map(placed)) {
-        let lines = &mut by_place[place as usize - PLACES[0] as usize];
+    let (text, mut by_field) = (file.text(), DIFF_FIELDS.map(|text_field| text_field.labelled("")));
+    let passages = text.passages.iter().map(|passage| (passage.text_field, &*passage.text));
+    for (text_field, line) in passages.chain(diff::lines(text.hunks).map(field_of_line)) {
+        let lines = &mut by_field[text_field as usize - DIFF_FIELDS[0] as usize];
         lines.push_str(line);
         lines.push(LINE_BREAK);
     }
     let mut document = document(file.id, numbered(DocKind::Diff, number.get(), &[]), &text, 0)?;
-    by_place.iter().for_each(|lines| document.add_text(FIELDS.words, lines));
+    by_field.iter().for_each(|lines| document.add_text(FIELDS.words, lines));
     Ok(document)
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tantivy::HasLen;
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{
     Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, WatchCallback, WatchHandle, WritePtr,
@@ -36,7 +37,11 @@ impl Folder {
         if length != mapped.len() as u64 {
             return Err(failed(io::Error::other(self.marker.set(&name))));
         }
-        Ok(Arc::new(CheckedFile::new(name, mapped, Arc::clone(&self.marker))))
+        let file = CheckedFile::new(name, mapped, Arc::clone(&self.marker));
+        // Every file ends with a footer, and tantivy panics on one that is too short to hold it.
+        let last_byte = file.len().saturating_sub(1);
+        file.verify(last_byte..last_byte + 1).map_err(|damage| failed(io::Error::other(damage)))?;
+        Ok(Arc::new(file))
     }
 }
 

@@ -42,8 +42,8 @@ impl KeyFilter<'_> {
     }
 }
 
-/// All of a number. Of a word or an attribute, its first byte and its text, which a NUL ends. A
-/// prefix that stops before that NUL has no key.
+/// The part of a term that is hashed: all of a number, or a word or attribute up to its NUL. A
+/// prefix that stops before the NUL cannot be looked up, and gives None.
 fn key_of(field: Field, term: &[u8]) -> Option<&[u8]> {
     if field != FIELDS.words && field != FIELDS.terms {
         return Some(term);
@@ -57,7 +57,7 @@ fn hash(field: Field, key: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-/// The word of a filter with `length` words, and the bits in it.
+/// Which word of the filter a hash falls in, and which bits it sets there.
 fn place(hash: u32, length: usize) -> (usize, u64) {
     // Fibonacci hashing, since like keys have like CRCs.
     let mixed = u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);

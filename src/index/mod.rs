@@ -1,6 +1,8 @@
-//! The tantivy index: all that is derived from the store, under one atomic commit.
+//! The tantivy index. Everything derived from the store is in it, so one tantivy commit is one
+//! consistent state.
 //!
-//! `schema.rs` explains what is indexed, and `tables.rs` what is kept beside each segment.
+//! Start at `schema.rs`, which explains the documents, and then `tables.rs`, which explains the
+//! extra file that listlens keeps beside each segment.
 
 mod attributes;
 mod checksum;
@@ -8,7 +10,7 @@ mod column;
 mod damage;
 mod document;
 mod folder;
-mod inverse;
+mod join_table;
 mod key_filter;
 #[cfg(test)]
 mod layout_tests;
@@ -36,17 +38,17 @@ pub use self::attributes::{Attributes, TimeOnBranch, parse_fork};
 pub use self::checksum::{with_checksum, without_checksum};
 pub use self::damage::{DamagedFile, catch_damage};
 pub use self::document::NewRecord;
-pub use self::inverse::{Inverse, day_of};
-pub use self::numbers::{Address, ChangeNumber, Dense, DiffNumber, FacetColumn, ValueNumber};
+pub use self::join_table::{JoinTable, day_of};
+pub use self::numbers::{ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, ValueNumber};
 pub use self::postings::{each_block_among, seek_each, some_terms_starting, terms_starting};
 pub use self::progress::Progress;
 pub use self::reader::Reader;
 pub use self::renames::Rename;
 pub use self::row::{DocKind, record_id};
-pub use self::schema::Measure;
+pub use self::schema::RangeField;
 pub use self::segment::Segment;
 pub use self::snapshot::{SamePeople, Snapshot};
 pub use self::term_set::TermSet;
-pub use self::text::{Text, placed};
+pub use self::text::{Text, field_of_line};
 pub use self::values::{GROUP_SIZE, ordinals};
 pub use self::writer::Writer;

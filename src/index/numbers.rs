@@ -1,9 +1,11 @@
-//! The numbers that join documents. They mean nothing outside one index.
+//! The small integers that identify changes, diffs and facet values inside one index.
+//!
+//! They are counted up from 0, so a search can use them as array indexes. A rebuild changes them.
 
 use crate::query::Facet;
 
 /// A number that is small enough to index an array by.
-pub trait Dense: Copy + Ord + Send + Sync {
+pub trait DenseId: Copy + Ord + Send + Sync {
     fn new(number: u32) -> Self;
 
     fn get(self) -> u32;
@@ -19,7 +21,7 @@ macro_rules! dense {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
 
-        impl Dense for $name {
+        impl DenseId for $name {
             fn new(number: u32) -> Self {
                 Self(number)
             }
@@ -32,22 +34,22 @@ macro_rules! dense {
 }
 
 dense! {
-    /// Where a document is, across all segments. It holds for one snapshot.
-    Address
+    /// A document's number across all segments. It is valid for one snapshot.
+    DocAddress
 }
 dense! {
-    /// It stays the same when the change is written again.
+    /// A change keeps its number when it is written again.
     ChangeNumber
 }
 dense! {
     DiffNumber
 }
 dense! {
-    /// One value of a facet. They sort by column.
+    /// One value of a facet. The high bits are its column, so values sort by column.
     ValueNumber
 }
 
-/// The values that are counted together.
+/// A group of facet values that are counted together. Each facet has one, except for directories.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FacetColumn(u8);
 
@@ -81,7 +83,7 @@ impl ValueNumber {
         FacetColumn((self.0 >> Self::SERIAL_BITS) as u8)
     }
 
-    /// Its place among the values of all columns.
+    /// The number without its column. It is unique across all columns.
     pub fn serial(self) -> usize {
         (self.0 % Self::MOST) as usize
     }

@@ -32,7 +32,7 @@ impl Alias {
     }
 }
 
-/// What the sightings of people in a change prove.
+/// The terms that pair up each login, name and address that a change's mail shows together.
 pub(super) fn alias_terms(change: &Change) -> BTreeSet<String> {
     let mut terms = BTreeSet::new();
     for person in change.identities() {
@@ -55,7 +55,7 @@ pub(super) fn alias_terms(change: &Change) -> BTreeSet<String> {
 }
 
 impl Snapshot {
-    /// One spelling of each.
+    /// What `identifier` leads to. Spellings that differ only in case or accents count once.
     fn aliases(&self, alias: Alias, identifier: &str) -> Result<Vec<String>> {
         let mut found = BTreeMap::new();
         let prefix = term::keyed(Attribute::Alias, &alias.key(identifier), "");
@@ -79,7 +79,8 @@ impl Snapshot {
         Ok(<[String; 1]>::try_from(logins).ok().map(|[login]| login))
     }
 
-    /// What to call whoever `typed` names, if the mail has them: their login, and never an address.
+    /// The name to show for the person that the user typed: a login if there is one, and never an
+    /// address. None if the archive has no such person.
     pub fn known_as(&self, typed: &str) -> Result<Option<String>> {
         use Attribute::{Author, By, Mentioned, Reviewer, Waiting};
         let mut handles = Vec::from_iter(self.login_of(typed)?);

@@ -1,4 +1,4 @@
-//! Has tantivy write and merge the tables with each segment.
+//! A tantivy plugin that writes the file of `tables.rs` whenever a segment is written or merged.
 
 use std::any::Any;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! Walks through terms, and through the documents that have one. Deleted ones are included.
+//! Iterates over tantivy's term dictionaries and posting lists. Deleted documents are included.
 
 use std::io;
 
@@ -24,7 +24,7 @@ pub fn some_terms_starting<'a>(
     first: &[u8],
     enough: u32,
 ) -> io::Result<TermStreamer<'a>> {
-    // No text has this byte.
+    // UTF-8 never has the byte 0xff, so this ends the range of the prefix.
     let range = field.terms().range().ge(first).lt([prefix, &[0xff]].concat());
     if enough < u32::MAX { range.limit(enough.into()) } else { range }.into_stream()
 }
@@ -71,7 +71,7 @@ pub fn each_block_among(
     }
 }
 
-/// Stops a term's postings at each of `docs` that it has. Each side skips ahead to the other.
+/// Calls `stop` at each of `docs` that has the term, so that it can read the positions there.
 pub fn seek_each(
     field: &InvertedIndexReader,
     term: &TermInfo,

@@ -1,4 +1,4 @@
-//! What a commit of the index says about itself.
+//! The payload of each index commit: the index's layout, and how much of the store it covers.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -14,12 +14,12 @@ pub struct Progress {
     pub cursor: u64,
     /// How many messages the store had forgotten when it was started.
     pub forgotten: u64,
-    /// With the items from git, which are also counted apart.
+    /// This includes `git_items`.
     pub messages: u64,
     pub git_items: u64,
-    /// A message that came by several routes has several.
+    /// A message that was received by several routes has one copy for each.
     pub copies: u64,
-    /// How many dense numbers were given out.
+    /// How many change, diff and value numbers have been given out.
     pub change_numbers: u32,
     pub diff_numbers: u32,
     pub value_numbers: u32,

@@ -42,7 +42,7 @@ impl Reader {
         &self.folder.path
     }
 
-    /// What the latest commit says of itself. It opens no segment.
+    /// Reads the latest commit's payload, without opening any segment.
     pub fn progress(&self) -> Result<Progress> {
         Progress::of(&self.index.load_metas()?)
     }

@@ -16,7 +16,7 @@ pub struct Rename {
     pub date: Timestamp,
     pub old: String,
     pub new: String,
-    /// Then only some of its files are known to have moved.
+    /// A directory counts as renamed if any of its files moved. `search/follow.rs` checks the rest.
     pub is_directory: bool,
 }
 

@@ -1,8 +1,9 @@
-//! What the tables keep of one document.
+//! The binary form of one document's entry in the tables: its kind, a fixed-size [`DocInfo`], and a
+//! [`Row`] of any length.
 
 use strum::FromRepr;
 
-use super::numbers::{Dense, DiffNumber};
+use super::numbers::{DenseId, DiffNumber};
 use super::values::FacetEntry;
 use crate::change::ChangeId;
 use crate::hash::hash64;
@@ -23,10 +24,10 @@ pub fn record_id(record: &Record) -> u64 {
     hash64(&["record", &record.id])
 }
 
-/// Of the one document that says what the archive covers.
+/// The id of the single document that says what the archive covers.
 pub(super) const COVERAGE_ID: u64 = u64::MAX;
 
-/// It also breaks ties in sorting, so pull requests keep their natural order.
+/// Ids also break ties in sorting, so a pull request's is its number, and not a hash.
 pub(super) fn change_id(id: &ChangeId) -> u64 {
     match id {
         ChangeId::Pr { repo, number } if repo == project::REPO => u64::from(*number),
@@ -34,12 +35,12 @@ pub(super) fn change_id(id: &ChangeId) -> u64 {
     }
 }
 
-/// What a search reads of every match. It is kept in one piece, since the time goes to fetching memory.
+/// The fields that a search reads of every match, packed into 16 bytes to save cache misses.
 #[derive(Clone, Copy, Default)]
-pub struct Head {
+pub struct DocInfo {
     /// A record has the number of its change. Any other document has its own.
     pub(super) number: u32,
-    /// A record's place among those of its change, in order of arrival.
+    /// A record's index among those of its change, in order of arrival.
     pub ordinal: u32,
     /// Whether it is a record that names no path, and so has those of its change.
     pub is_pathless: bool,
@@ -47,12 +48,12 @@ pub struct Head {
     pub date: u64,
 }
 
-impl Head {
+impl DocInfo {
     pub(super) const BYTES: usize = 16;
 
     /// Which type of number it is depends on the document's kind.
     #[inline]
-    pub fn number<N: Dense>(self) -> N {
+    pub fn number<N: DenseId>(self) -> N {
         N::new(self.number)
     }
 
@@ -74,21 +75,21 @@ impl Head {
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     pub kind: DocKind,
-    pub head: Head,
+    pub info: DocInfo,
     /// A [`Row`] for a record or a change, the text of a value, and nothing for a diff.
     pub row: &'a [u8],
 }
 
 impl<'a> Entry<'a> {
-    /// As a document hands it to the plugin.
+    /// The form in which a tantivy document passes it to the plugin.
     pub fn encode(self) -> Vec<u8> {
-        [&[self.kind as u8][..], &self.head.encode(), self.row].concat()
+        [&[self.kind as u8][..], &self.info.encode(), self.row].concat()
     }
 
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {
         let (&kind, bytes) = bytes.split_first()?;
-        let (&head, row) = bytes.split_first_chunk()?;
-        Some(Self { kind: DocKind::from_repr(kind)?, head: Head::decode(head), row })
+        let (&info, row) = bytes.split_first_chunk()?;
+        Some(Self { kind: DocKind::from_repr(kind)?, info: DocInfo::decode(info), row })
     }
 }
 
@@ -112,13 +113,13 @@ impl<'a> Row<'a> {
         u64::from_le_bytes(self.0.as_chunks().0[0])
     }
 
-    /// Of a record, in the order of its mail.
+    /// A record's diffs, in the order of its mail.
     pub fn diffs(self) -> impl Iterator<Item = DiffNumber> + use<'a> {
         let numbers = self.0[Self::ID_BYTES..].as_chunks().0.iter();
         numbers.map(|&number| DiffNumber::new(u32::from_le_bytes(number)))
     }
 
-    /// Of a change, in the order of their columns.
+    /// A change's facet values, in the order of their columns.
     #[inline]
     pub fn facet_entries(self) -> impl Iterator<Item = FacetEntry> + use<'a> {
         self.0[Self::ID_BYTES..].as_chunks().0.iter().map(|&entry| FacetEntry::decode(entry))

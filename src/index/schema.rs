@@ -18,7 +18,7 @@
 //! | `terms` | its attributes | its attributes, and aliases | | |
 //! | `names`, `mentions` | | see `change::Keys` | | |
 //! | `facts` | | the `Change`, in postcard | | |
-//! | each [`Measure`] | news | landed, acted, amended | | |
+//! | each [`RangeField`] | news | landed, acted, amended | | |
 //! | `entry`: number | its change's | its own | its own | its own |
 //! | `entry`: date | its own | its latest record's | | |
 //! | `entry`: row | id, diffs | id, facet values of it and its records | | its text |
@@ -33,9 +33,9 @@ use tantivy::schema::{
 
 pub(super) const TOKENIZER: &str = "code";
 
-/// A number that documents are found by a range of.
+/// A numeric field that queries filter by range.
 #[derive(Clone, Copy, EnumCount, EnumIter, IntoStaticStr)]
-pub enum Measure {
+pub enum RangeField {
     /// The last arrival number at which a record was news.
     News,
     /// The second since which a change has been on main without a break.
@@ -54,7 +54,7 @@ pub(super) struct Fields {
     pub mentions: Field,
     pub facts: Field,
     pub words: Field,
-    pub measures: Vec<Field>,
+    pub range_fields: Vec<Field>,
     pub entry: Field,
     pub text: Field,
 }
@@ -78,7 +78,7 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         names: schema.add_u64_field("names", key()),
         mentions: schema.add_u64_field("mentions", key()),
         facts: schema.add_bytes_field("facts", STORED),
-        measures: Measure::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
+        range_fields: RangeField::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
         entry: schema.add_custom_field("entry", "entry", serde_json::json!({})),
         text: schema.add_custom_field("text", "text", serde_json::json!({})),
         schema: schema.build(),

@@ -1,4 +1,4 @@
-//! One segment of a snapshot.
+//! One segment of the index: tantivy's reader for it, and the tables beside it.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
@@ -12,10 +12,10 @@ use tantivy::store::StoreReader;
 use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 
 use super::folder::Folder;
-use super::inverse::{Inverse, Pairs};
-use super::numbers::{Address, Dense};
-use super::row::{DocKind, Head, Row};
-use super::schema::{FIELDS, Measure};
+use super::join_table::{JoinTable, Pairs};
+use super::numbers::{DenseId, DocAddress};
+use super::row::{DocInfo, DocKind, Row};
+use super::schema::{FIELDS, RangeField};
 use super::tables::Tables;
 use super::text_blocks::TextReader;
 
@@ -33,7 +33,7 @@ impl Segment {
         Ok(Self { base, reader, tables, store: OnceLock::new() })
     }
 
-    /// Deleted documents count.
+    /// The number of documents, including deleted ones.
     pub fn len(&self) -> u32 {
         self.reader.max_doc()
     }
@@ -44,17 +44,17 @@ impl Segment {
     }
 
     #[inline]
-    pub fn address(&self, doc: DocId) -> Address {
-        Address::new(self.base + doc)
+    pub fn address(&self, doc: DocId) -> DocAddress {
+        DocAddress::new(self.base + doc)
     }
 
     #[inline]
-    pub fn live_address(&self, doc: DocId) -> Option<Address> {
+    pub fn live_address(&self, doc: DocId) -> Option<DocAddress> {
         self.is_live(doc).then(|| self.address(doc))
     }
 
     /// Those of `addresses`, which are in order, that lie in it.
-    pub fn docs_among(&self, addresses: &[Address]) -> Vec<DocId> {
+    pub fn docs_among(&self, addresses: &[DocAddress]) -> Vec<DocId> {
         let place = |doc| addresses.partition_point(|&address| address < self.address(doc));
         let own = &addresses[place(0)..place(self.len())];
         own.iter().map(|address| address.get() - self.base).collect()
@@ -66,11 +66,11 @@ impl Segment {
     }
 
     #[inline]
-    pub fn head(&self, doc: DocId) -> Head {
-        self.tables.head(doc)
+    pub fn info(&self, doc: DocId) -> DocInfo {
+        self.tables.info(doc)
     }
 
-    /// Of a record or a change.
+    /// Only records and changes have a row.
     #[inline]
     pub fn row(&self, doc: DocId) -> Row<'_> {
         Row(self.tables.row(doc))
@@ -85,9 +85,8 @@ impl Segment {
         TextReader::new(self.tables.text_blocks())
     }
 
-    /// They include deleted documents.
-    pub fn pairs(&self, inverse: Inverse) -> Pairs<'_> {
-        self.tables.pairs(inverse)
+    pub fn pairs(&self, table: JoinTable) -> Pairs<'_> {
+        self.tables.pairs(table)
     }
 
     /// Calls `visit` with each of `items`, whose keys are in order, and each live document that has
@@ -95,13 +94,13 @@ impl Segment {
     #[inline]
     pub fn join<T>(
         &self,
-        inverse: Inverse,
+        table: JoinTable,
         mut items: &[T],
         key: impl Fn(&T) -> u32,
         mut visit: impl FnMut(&T, DocId),
     ) {
         let Some((first, last)) = items.first().zip(items.last()) else { return };
-        let mut pairs = self.pairs(inverse).within(key(first)..key(last) + 1);
+        let mut pairs = self.pairs(table).within(key(first)..key(last) + 1);
         while let (Some(item), Some((found, doc))) = (items.first(), pairs.first()) {
             match key(item) {
                 wanted if wanted < found => {
@@ -142,8 +141,8 @@ impl Segment {
     }
 
     /// None if no document has it.
-    pub fn measure(&self, measure: Measure) -> Result<Option<Column<u64>>> {
-        Ok(self.reader.fast_fields().column_opt(measure.into())?)
+    pub fn range_field(&self, range_field: RangeField) -> Result<Option<Column<u64>>> {
+        Ok(self.reader.fast_fields().column_opt(range_field.into())?)
     }
 
     /// Whether a live document has `term`.

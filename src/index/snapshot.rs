@@ -9,11 +9,11 @@ use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
 use super::folder::Folder;
-use super::inverse::{Inverse, day_of};
-use super::numbers::{Address, ChangeNumber, Dense, FacetColumn, ValueNumber};
+use super::join_table::{JoinTable, day_of};
+use super::numbers::{ChangeNumber, DenseId, DocAddress, FacetColumn, ValueNumber};
 use super::postings::each_block;
 use super::progress::Progress;
-use super::row::{COVERAGE_ID, Head, Row, change_id, record_id};
+use super::row::{COVERAGE_ID, DocInfo, Row, change_id, record_id};
 use super::schema::FIELDS;
 use super::segment::Segment;
 use crate::change::{Change, ChangeId, Key};
@@ -31,19 +31,19 @@ const DAMAGED: &str = "the index is damaged; run `listlens check`";
 pub struct Snapshot {
     pub progress: Progress,
     pub segments: Vec<Segment>,
-    /// The place in `segments` of each stride of addresses.
+    /// For each stride of addresses, the index of its segment in `segments`.
     strides: Vec<u32>,
     /// These two are worked out when they are first wanted, and kept until the next commit.
     pub(super) same_people: Arc<OnceLock<SamePeople>>,
     coverage: Arc<OnceLock<Coverage>>,
 }
 
-/// The values of the facets of people that are other names for a login.
+/// Maps the names in the author and reviewer facets to logins, so that a person is counted once.
 #[derive(Default)]
 pub struct SamePeople {
-    /// For each serial, that of the value that it is counted as.
+    /// For each value's serial, the serial that it is counted under.
     pub(super) counted_as: Vec<u32>,
-    /// For a login that is no value itself, the value that stands in for it.
+    /// If a login is not a facet value itself, one of its names is shown as that login.
     pub logins: HashMap<ValueNumber, String>,
 }
 
@@ -73,26 +73,26 @@ impl Snapshot {
     }
 
     #[inline]
-    pub fn locate(&self, address: Address) -> (&Segment, DocId) {
+    pub fn locate(&self, address: DocAddress) -> (&Segment, DocId) {
         let segment = &self.segments[self.strides[(address.get() / STRIDE) as usize] as usize];
         (segment, address.get() - segment.base)
     }
 
     #[inline]
-    pub fn head(&self, address: Address) -> Head {
+    pub fn info(&self, address: DocAddress) -> DocInfo {
         let (segment, doc) = self.locate(address);
-        segment.head(doc)
+        segment.info(doc)
     }
 
     /// The number of the change that is at `address`, or whose record is.
     #[inline]
-    pub fn change_number(&self, address: Address) -> ChangeNumber {
-        self.head(address).number()
+    pub fn change_number(&self, address: DocAddress) -> ChangeNumber {
+        self.info(address).number()
     }
 
-    /// Of a record or a change.
+    /// Only records and changes have a row.
     #[inline]
-    pub fn row(&self, address: Address) -> Row<'_> {
+    pub fn row(&self, address: DocAddress) -> Row<'_> {
         let (segment, doc) = self.locate(address);
         segment.row(doc)
     }
@@ -102,8 +102,8 @@ impl Snapshot {
         &self,
         field: Field,
         keys: impl Iterator<Item = u64>,
-    ) -> Result<Vec<(u64, Address)>> {
-        /// Fewer look-ups than this are done sooner than another thread wakes.
+    ) -> Result<Vec<(u64, DocAddress)>> {
+        /// Fewer look-ups than this are not worth waking another thread for.
         const WORTH_SHARING: usize = 1000;
         // In order, they walk each dictionary from one end to the other.
         let keys = sorted::in_order(keys.collect());
@@ -134,39 +134,39 @@ impl Snapshot {
         }))
     }
 
-    /// The numbers of those that the index has, in no order.
+    /// The numbers of the changes with these ids, in no order. Unknown ids are skipped.
     pub fn change_numbers<'a>(
         &self,
         ids: impl Iterator<Item = &'a ChangeId>,
     ) -> Result<Vec<ChangeNumber>> {
         Ok(self
             .with_ids(ids.map(change_id))?
-            .map(|(_, segment, doc)| segment.head(doc).number())
+            .map(|(_, segment, doc)| segment.info(doc).number())
             .collect())
     }
 
     /// The changes that go by any of `keys`.
-    pub fn named(&self, keys: &[Key]) -> Result<Vec<Address>> {
+    pub fn named(&self, keys: &[Key]) -> Result<Vec<DocAddress>> {
         self.changes_with(FIELDS.names, keys)
     }
 
     /// The changes that mention any of `keys`.
-    pub fn mentioning(&self, keys: &[Key]) -> Result<Vec<Address>> {
+    pub fn mentioning(&self, keys: &[Key]) -> Result<Vec<DocAddress>> {
         self.changes_with(FIELDS.mentions, keys)
     }
 
-    fn changes_with(&self, field: Field, keys: &[Key]) -> Result<Vec<Address>> {
+    fn changes_with(&self, field: Field, keys: &[Key]) -> Result<Vec<DocAddress>> {
         let found = self.with_key(field, keys.iter().map(|key| key.0))?;
         Ok(found.into_iter().map(|(_, address)| address).collect())
     }
 
-    pub fn change_at(&self, address: Address) -> Result<Change> {
+    pub fn change_at(&self, address: DocAddress) -> Result<Change> {
         let (segment, doc) = self.locate(address);
         Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        self.change_at(self.find(Inverse::Changes, number.get()).next().context(DAMAGED)?)
+        self.change_at(self.find(JoinTable::Changes, number.get()).next().context(DAMAGED)?)
     }
 
     pub fn coverage(&self) -> Result<&Coverage> {
@@ -179,67 +179,70 @@ impl Snapshot {
     }
 
     /// The live documents that have `key` in a table.
-    pub fn find(&self, inverse: Inverse, key: u32) -> impl Iterator<Item = Address> {
+    pub fn find(&self, table: JoinTable, key: u32) -> impl Iterator<Item = DocAddress> {
         self.segments.iter().flat_map(move |segment| {
-            let pairs = segment.pairs(inverse).within(key..key + 1).iter();
+            let pairs = segment.pairs(table).within(key..key + 1).iter();
             pairs.filter_map(|(_, doc)| segment.live_address(doc))
         })
     }
 
     /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
     /// gave only the path has no hunks.
-    pub fn diffs_of(&self, address: Address) -> impl Iterator<Item = Result<FileDiff>> {
+    pub fn diffs_of(&self, address: DocAddress) -> impl Iterator<Item = Result<FileDiff>> {
         let mut readers = HashMap::default();
         self.row(address).diffs().map(move |number| {
-            let address = self.find(Inverse::Diffs, number.get()).next().context(DAMAGED)?;
+            let address = self.find(JoinTable::Diffs, number.get()).next().context(DAMAGED)?;
             let (segment, doc) = self.locate(address);
             let reader = readers.entry(segment.base).or_insert_with(|| segment.text_reader());
             Ok(reader.text(doc)?.to_diff())
         })
     }
 
-    /// Where `record` is, which is one of those of the change with `number`.
-    pub fn record_address(&self, number: ChangeNumber, record: &Record) -> Result<Address> {
-        let (mut records, id) = (self.find(Inverse::Records, number.get()), record_id(record));
+    /// Finds the document of `record`, which belongs to the change with `number`.
+    pub fn record_address(&self, number: ChangeNumber, record: &Record) -> Result<DocAddress> {
+        let (mut records, id) = (self.find(JoinTable::Records, number.get()), record_id(record));
         records.find(|&address| self.row(address).id() == id).context(DAMAGED)
     }
 
     /// The live documents of one table, each with its key.
-    pub fn all(&self, inverse: Inverse) -> impl Iterator<Item = (u32, Address)> {
+    pub fn all(&self, table: JoinTable) -> impl Iterator<Item = (u32, DocAddress)> {
         self.segments.iter().flat_map(move |segment| {
-            let live = segment.pairs(inverse).iter().filter(|&(_, doc)| segment.is_live(doc));
+            let live = segment.pairs(table).iter().filter(|&(_, doc)| segment.is_live(doc));
             live.map(|(key, doc)| (key, segment.address(doc)))
         })
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = Address> {
-        self.all(Inverse::Changes).map(|(_, address)| address)
+    pub fn changes(&self) -> impl Iterator<Item = DocAddress> {
+        self.all(JoinTable::Changes).map(|(_, address)| address)
     }
 
-    /// The seconds of the earliest record, and of the latest up to the day of the second `until`.
+    /// The dates of the earliest and the latest record. Days after `until` are ignored.
     pub fn period(&self, until: u64) -> Option<(u64, u64)> {
         let ends = self.segments.iter().flat_map(|segment| {
-            let all = segment.pairs(Inverse::RecordsByDay).within(0..day_of(until) + 1);
+            let all = segment.pairs(JoinTable::RecordsByDay).within(0..day_of(until) + 1);
             let mut live = all.iter().filter(|&(_, doc)| segment.is_live(doc));
             let days = [live.next(), live.next_back()].into_iter().flatten();
             let records = days.flat_map(move |(day, _)| all.within(day..day + 1).iter());
-            records.filter(|&(_, doc)| segment.is_live(doc)).map(|(_, doc)| segment.head(doc).date)
+            records.filter(|&(_, doc)| segment.is_live(doc)).map(|(_, doc)| segment.info(doc).date)
         });
         ends.map(|date| (date, date)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
     /// Every value that a column has ever had.
-    pub fn values_in(&self, column: FacetColumn) -> impl Iterator<Item = (ValueNumber, Address)> {
+    pub fn values_in(
+        &self,
+        column: FacetColumn,
+    ) -> impl Iterator<Item = (ValueNumber, DocAddress)> {
         let keys = column.range().start.get()..column.range().end.get();
         self.segments.iter().flat_map(move |segment| {
-            let pairs = segment.pairs(Inverse::Values).within(keys.clone()).iter();
+            let pairs = segment.pairs(JoinTable::Values).within(keys.clone()).iter();
             let live = pairs.filter(|&(_, doc)| segment.is_live(doc));
             live.map(|(number, doc)| (ValueNumber::new(number), segment.address(doc)))
         })
     }
 
     /// The text of a facet's value.
-    pub fn value(&self, address: Address) -> &str {
+    pub fn value(&self, address: DocAddress) -> &str {
         let (segment, doc) = self.locate(address);
         segment.value(doc)
     }

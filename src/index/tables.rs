@@ -3,10 +3,10 @@
 //! | Table | Holds |
 //! |---|---|
 //! | Text, text ends | Each document's text, compressed: see `text_blocks.rs` |
-//! | Kinds, heads, row starts, rows | An [`Entry`] for each document |
+//! | Kinds, infos, row starts, rows | An [`Entry`] for each document |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
 //! | Key filter | Which terms the segment may have: see `key_filter.rs` |
-//! | Each [`Inverse`] | Pairs of a key and a document, in order |
+//! | Each [`JoinTable`] | Pairs of a key and a document, in order |
 //!
 //! Each table starts at a multiple of 16 bytes. The file ends with the offsets at which they end.
 
@@ -26,9 +26,9 @@ use tantivy::{DocId, HasLen};
 use super::checksum::CheckedFile;
 use super::column::Column;
 use super::folder::Folder;
-use super::inverse::{Inverse, Pairs};
+use super::join_table::{JoinTable, Pairs};
 use super::key_filter::KeyFilter;
-use super::row::{DocKind, Entry, Head};
+use super::row::{DocInfo, DocKind, Entry};
 use super::schema::FIELDS;
 use super::text_blocks::{BlockEnd, TextBlocks};
 use crate::words::{self, TermKey};
@@ -36,20 +36,20 @@ use crate::words::{self, TermKey};
 pub(super) const EXTENSION: &str = "tables";
 const ALIGNMENT: usize = 16;
 
-/// In the order of the file. The inverses follow.
+/// In the order of the file. The join tables follow.
 #[derive(Clone, Copy, EnumCount)]
 enum Table {
     Text,
     TextEnds,
     Kinds,
-    Heads,
+    Infos,
     RowStarts,
     Rows,
     Vocabulary,
     KeyFilter,
 }
 
-const TABLES: usize = Table::COUNT + Inverse::COUNT;
+const TABLES: usize = Table::COUNT + JoinTable::COUNT;
 
 pub(super) struct Tables {
     file: Arc<CheckedFile>,
@@ -86,8 +86,8 @@ impl Tables {
     }
 
     #[inline]
-    pub fn head(&self, doc: DocId) -> Head {
-        Head::decode(self.column(Table::Heads).get(doc as usize))
+    pub fn info(&self, doc: DocId) -> DocInfo {
+        DocInfo::decode(self.column(Table::Infos).get(doc as usize))
     }
 
     #[inline]
@@ -98,11 +98,11 @@ impl Tables {
     }
 
     pub fn entry(&self, doc: DocId) -> Entry<'_> {
-        Entry { kind: self.kind(doc), head: self.head(doc), row: self.row(doc) }
+        Entry { kind: self.kind(doc), info: self.info(doc), row: self.row(doc) }
     }
 
-    pub fn pairs(&self, inverse: Inverse) -> Pairs<'_> {
-        Pairs(Column::new(&self.file, &self.ranges[Table::COUNT + inverse as usize]))
+    pub fn pairs(&self, table: JoinTable) -> Pairs<'_> {
+        Pairs(Column::new(&self.file, &self.ranges[Table::COUNT + table as usize]))
     }
 
     pub fn vocabulary(&self) -> &[u8] {
@@ -140,7 +140,7 @@ impl TablesWriter {
         self.end_table()?;
         self.write_table(text_ends.iter().map(|end| end.encode()))?;
         self.write_table(entries.clone().map(|entry| [entry.kind as u8]))?;
-        self.write_table(entries.clone().map(|entry| entry.head.encode()))?;
+        self.write_table(entries.clone().map(|entry| entry.info.encode()))?;
         let mut start = 0;
         for length in [0].into_iter().chain(entries.clone().map(|entry| entry.row.len())) {
             start += length;
@@ -151,8 +151,8 @@ impl TablesWriter {
         let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
         self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
         self.write_table(KeyFilter::build(dictionaries)?.into_iter().map(u64::to_le_bytes))?;
-        for inverse in Inverse::iter() {
-            self.write_table(inverse.pairs_of(entries.clone()))?;
+        for table in JoinTable::iter() {
+            self.write_table(table.pairs_of(entries.clone()))?;
         }
         self.ends.iter().try_for_each(|end| self.out.write_all(&end.to_le_bytes()))?;
         self.out.terminate()

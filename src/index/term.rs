@@ -1,4 +1,8 @@
-//! An attribute's value as a term: the attribute, a key to look it up by, and the value as written.
+//! Encodes an attribute's value as a tantivy term: one byte for the attribute, a key, a NUL, and
+//! the value as written.
+//!
+//! The key is the folded value, or the last part of a path. So `path:cog.cpp` finds
+//! `llvm/lib/Cog.cpp` by a prefix look-up, and the real spelling can still be read back.
 
 use crate::query::Attribute;
 use crate::words::fold;

@@ -1,4 +1,4 @@
-//! Looks up the terms of attributes.
+//! Looks up attribute values in every segment's term dictionary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use super::snapshot::Snapshot;
 use super::term;
 use crate::query::{Attribute, Facet};
 
-/// Some terms, for each segment in turn.
+/// The terms that a look-up found, with one list for each segment.
 #[derive(Clone, Default)]
 pub struct TermSet(Vec<Vec<TermInfo>>);
 
@@ -77,7 +77,8 @@ impl Snapshot {
         attribute: Attribute,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<TermSet> {
-        /// More values than this are found sooner by reading each dictionary through.
+        /// With more values than this, scanning each dictionary is faster than looking each value
+        /// up.
         const FEW: usize = 200;
         // A facet lists each value once, and not once in each segment.
         if let Some(facet) = Facet::of(attribute).filter(|&facet| facet != Facet::Directory) {

@@ -15,15 +15,15 @@ use crate::words::TextField;
 pub struct Text<'a> {
     #[serde(borrow)]
     pub passages: Vec<Passage<'a>>,
-    /// Of a diff, as they were written. Each line is in the place that its sign gives it.
+    /// A diff's hunks, verbatim. Each line's sign says which text field it belongs to.
     pub hunks: &'a str,
 }
 
-/// Text that is all in one place.
+/// A run of text in one text field.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Passage<'a> {
-    pub place: TextField,
-    /// It is the title of a commit or a mail, which a result shows without a snippet.
+    pub text_field: TextField,
+    /// A result already shows a commit's or a mail's title, so snippets skip it.
     pub is_title: bool,
     #[serde(borrow)]
     pub text: Cow<'a, str>,
@@ -65,14 +65,14 @@ impl<'a> Text<'a> {
         text
     }
 
-    fn push(&mut self, place: TextField, text: impl Into<Cow<'a, str>>) {
-        let passage = Passage { place, is_title: false, text: text.into() };
+    fn push(&mut self, text_field: TextField, text: impl Into<Cow<'a, str>>) {
+        let passage = Passage { text_field, is_title: false, text: text.into() };
         self.passages.extend((!passage.text.is_empty()).then_some(passage));
     }
 
-    /// The file's diff that this is the text of. Of how the file was changed, only its path is kept.
+    /// Turns a diff's stored text back into a diff. It has only the path and the hunks.
     pub fn to_diff(&self) -> FileDiff {
-        let path = self.passages.iter().find(|passage| passage.place == TextField::File);
+        let path = self.passages.iter().find(|passage| passage.text_field == TextField::File);
         let path = path.map(|path| path.text.to_string()).unwrap_or_default();
         FileDiff { change: PathChange { path, ..PathChange::default() }, hunks: self.hunks.into() }
     }
@@ -114,8 +114,8 @@ fn hunks(diff: Option<&FileDiff>) -> &str {
     diff.map_or("", |diff| &diff.hunks)
 }
 
-/// Where a line of a diff is indexed, and what of it.
-pub fn placed(line: Line<'_>) -> (TextField, &str) {
+/// The text field that a line of a diff is indexed in, and its text without the sign.
+pub fn field_of_line(line: Line<'_>) -> (TextField, &str) {
     match line {
         Line::Added(text) => (TextField::Added, text),
         Line::Removed(text) => (TextField::Removed, text),

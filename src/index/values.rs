@@ -1,6 +1,6 @@
-//! The facet values of a change, each with the set of its records that have it.
+//! Lists the facet values of a change, each with a bit mask of the records that have it.
 //!
-//! `search/facets.rs` has an example, and counts them.
+//! `search/tally.rs` counts them, and has a worked example.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 
 use super::attributes::Attributes;
-use super::numbers::{Dense, FacetColumn, ValueNumber};
+use super::numbers::{DenseId, FacetColumn, ValueNumber};
 use crate::change::Change;
 use crate::hash::hash64;
 use crate::query::Facet;
@@ -45,7 +45,7 @@ impl FacetEntry {
     }
 }
 
-/// Spellings that fold alike are one value.
+/// The id of a value's document. Spellings that differ only in case or accents share one.
 pub(super) fn id((column, text): &Value<'_>) -> u64 {
     hash64(&["value", &column.bit().to_string(), &fold(text)])
 }

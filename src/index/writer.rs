@@ -1,4 +1,4 @@
-//! Writes documents, and gives out their dense numbers.
+//! Adds documents to the index and commits them. It gives out the numbers of `numbers.rs`.
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
@@ -15,7 +15,7 @@ use super::document;
 use super::document::NewRecord;
 use super::folder::Folder;
 use super::merging::Tiers;
-use super::numbers::{ChangeNumber, Dense, DiffNumber, ValueNumber};
+use super::numbers::{ChangeNumber, DenseId, DiffNumber, ValueNumber};
 use super::plugin::TablesPlugin;
 use super::progress::{LAYOUT, Progress};
 use super::row::{COVERAGE_ID, change_id, record_id};
@@ -119,7 +119,7 @@ impl Writer {
             records.par_iter().map(|new| RecordFile::all_of(new.record, new.body)).collect();
         let found = known.with_ids(files.iter().flatten().map(|diff| diff.id))?;
         let mut numbers: HashMap<u64, DiffNumber> =
-            found.map(|(id, segment, doc)| (id, segment.head(doc).number())).collect();
+            found.map(|(id, segment, doc)| (id, segment.info(doc).number())).collect();
         // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
         for diff in files.iter().flatten() {
             if let Entry::Vacant(entry) = numbers.entry(diff.id) {
@@ -142,11 +142,11 @@ impl Writer {
         }
         let found = known.with_ids(spellings.keys().copied())?;
         let found: HashMap<u64, (ValueNumber, &str)> = found
-            .map(|(id, segment, doc)| (id, (segment.head(doc).number(), segment.value(doc))))
+            .map(|(id, segment, doc)| (id, (segment.info(doc).number(), segment.value(doc))))
             .collect();
         let mut numbers = HashMap::default();
         for (id, mut spellings) in spellings {
-            // The least spelling is shown, whichever came first.
+            // The spelling that sorts first is shown, so that the order of mail does not matter.
             spellings.sort_unstable();
             let ((column, text), old) = (spellings[0], found.get(&id));
             let new = || ValueNumber::of(*column, next(&mut self.progress.value_numbers));

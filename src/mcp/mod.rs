@@ -87,7 +87,7 @@ impl ServerHandler for Server {
 struct UntilCancelled(RequestContext<RoleServer>);
 
 impl Budget for UntilCancelled {
-    fn go_on(&self) -> Result<(), Refusal> {
+    fn check(&self) -> Result<(), Refusal> {
         if self.0.ct.is_cancelled() { Err(Refusal::Abandoned) } else { Ok(()) }
     }
 

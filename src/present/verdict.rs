@@ -175,7 +175,9 @@ impl Sentence {
     }
 
     fn later_changes(&mut self, later_changes: &[LaterChange]) {
-        for (nth, LaterChange { link, is_backported }) in later_changes.iter().take(MAX_NAMED).enumerate() {
+        for (nth, LaterChange { link, is_backported }) in
+            later_changes.iter().take(MAX_NAMED).enumerate()
+        {
             self.push(format!("{}{} ", if nth == 0 { "" } else { ", " }, link.phrase()));
             self.push_name(link);
             let there = if *is_backported { "backported too" } else { "not backported" };

@@ -10,7 +10,7 @@ pub enum Attribute {
     ByAddress,
     /// `human`, `generated`, `unrecognised`, `replaced`, or `scrubbed` if it lacks a patch that
     /// pipermail took out.
-    Nature,
+    RecordFlag,
     Commit,
     File,
     Directory,
@@ -29,24 +29,24 @@ pub enum Attribute {
     Author,
     AuthorAddress,
     Reviewer,
-    /// One whose move it is.
+    /// A person who has to act next on an open change.
     Waiting,
-    /// One who was named, was asked for nothing, and has not written since.
+    /// A person who was mentioned without a request, and has not written since.
     Mentioned,
     Repo,
     Project,
     Tag,
     Branch,
-    /// A release branch that has it through a commit there, and one that it was reverted on.
+    /// A release branch that has the change by a commit of its own, or on which it was reverted.
     InRelease,
     OutOfRelease,
     /// A time that it spent on main, and that has ended.
     TimeOnBranch,
-    /// It shows where a release branch starts, or what a release tag names.
+    /// Where a release branch starts, or what a release tag names.
     Fork,
     /// The release that a pull request is for.
     Base,
-    /// `diff`, if the archive knows its paths and no more.
+    /// `diff`, if the archive has the change's paths but not its diff.
     Lacks,
     /// A pull request's number, or `D` and a revision's.
     Number,

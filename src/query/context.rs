@@ -1,4 +1,4 @@
-//! What the place where a query is typed adds to its meaning.
+//! Gives the parser what only the command line knows: the git checkout, and who the user is.
 
 use crate::record::CommitId;
 
@@ -14,7 +14,7 @@ pub trait QueryContext {
     fn me(&self) -> Result<String, String>;
 }
 
-/// The site's and a subscription's.
+/// For the site and for subscriptions, which have no checkout and no user.
 pub(super) struct NoContext;
 
 impl QueryContext for NoContext {

@@ -86,7 +86,7 @@ pub(super) fn without_moving_ends(written: &str, now: &ZonedDateTime) -> Result<
     if !ends.into_iter().any(moves) {
         return Ok(written.to_owned());
     }
-    let lasting = ends.map(|end| if moves(end) { "" } else { end }).join("..");
+    let fixed = ends.map(|end| if moves(end) { "" } else { end }).join("..");
     let keeps_away = parse_period(written, now).is_ok_and(|period| {
         let now = now.timestamp();
         period.start > now || moves(ends[1]) && now.duration_since(period.end) > LONGEST_DAY
@@ -94,7 +94,7 @@ pub(super) fn without_moving_ends(written: &str, now: &ZonedDateTime) -> Result<
     if keeps_away {
         return Err(format!("date:{written} never has the latest mail, which is all that is sent"));
     }
-    Ok(lasting)
+    Ok(fixed)
 }
 
 /// `12h`, `7d` or `2w`.

@@ -62,7 +62,7 @@ impl fmt::Display for QueryError {
 
 impl std::error::Error for QueryError {}
 
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a typo for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let tolerance = if typed.len() <= 5 { 1 } else { 2 };

@@ -33,16 +33,16 @@ fn write_node(f: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
 
 impl Display for TextSearch {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let place = match self.scope {
+        let scope = match self.scope {
             Scope::Anywhere => "the title, text, diff or log",
             Scope::Only(TextField::Title) => "the title",
             Scope::Only(TextField::Added) => "an added line",
             Scope::Only(TextField::Removed) => "a removed line",
             Scope::Only(TextField::Function) => "the name of a changed function",
             Scope::Only(TextField::Log) => "generated text",
-            Scope::Only(place) => &format!("{place:?}").to_lowercase(),
+            Scope::Only(text_field) => &format!("{text_field:?}").to_lowercase(),
         };
-        write!(f, "{} in {place}", self.needle)?;
+        write!(f, "{} in {scope}", self.needle)?;
         match &self.needle {
             Needle::Words(pattern)
                 if self.scope.has(TextField::Title) && !pattern.inflections.is_empty() =>
@@ -58,7 +58,7 @@ impl Display for Filter {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Value(Attribute::Is, value) => write!(f, "the change is {value}"),
-            Self::Value(Attribute::Nature, value) => write!(f, "the record is {value}"),
+            Self::Value(Attribute::RecordFlag, value) => write!(f, "the record is {value}"),
             Self::Value(Attribute::Test, value) => {
                 write!(f, "the record reports the failure {value}")
             }

@@ -1,4 +1,5 @@
-//! A line pasted from a log, a mail or git, less all that differs from one place or run to the next.
+//! Recognises a line pasted from a log, a mail or git, and keeps only what identifies it.
+//! Timestamps, build paths and counters differ from run to run, and are dropped.
 
 use crate::record::Reference;
 use crate::words::{Pattern, TextField};
@@ -7,7 +8,6 @@ use regex::regex;
 use super::node::Scope;
 use super::{Node, Qualifier, text, value};
 
-/// What a line of a log is known by.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum LogLine<'a> {
     /// A mail's subject or the first line of `git log`: what it names.

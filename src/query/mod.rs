@@ -7,7 +7,6 @@ mod dates;
 mod error;
 mod explain;
 mod facet;
-mod lasting;
 mod lexer;
 mod log_line;
 mod looser;
@@ -20,8 +19,9 @@ mod parser;
 mod pasted;
 mod qualifier;
 mod quote;
-mod slip;
+mod subscription;
 mod text;
+mod typo;
 mod value;
 
 pub use self::attribute::Attribute;

@@ -1,4 +1,4 @@
-//! A query, and what can be asked of it.
+//! A parsed query, and the questions that other modules ask about its terms.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ pub struct Query {
     pub notes: Vec<Note>,
     /// As typed, if it was.
     pub text: String,
-    /// Each thing that it ANDs, with its place in `text`.
+    /// Its top-level terms, each with its span in `text`.
     pub terms: Vec<(Range<usize>, Node)>,
 }
 

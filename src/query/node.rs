@@ -78,8 +78,8 @@ pub fn idle_cutoff(length: SignedDuration, as_of: Timestamp) -> Timestamp {
 impl Scope {
     pub const TITLE: Self = Self::Only(TextField::Title);
 
-    pub fn has(self, place: TextField) -> bool {
-        self == Self::Anywhere || self == Self::Only(place)
+    pub fn has(self, text_field: TextField) -> bool {
+        self == Self::Anywhere || self == Self::Only(text_field)
     }
 }
 
@@ -122,7 +122,7 @@ impl Filter {
     }
 
     pub fn unrecognised() -> Self {
-        Self::exact(Attribute::Nature, "unrecognised")
+        Self::exact(Attribute::RecordFlag, "unrecognised")
     }
 
     pub fn is(what: Flag) -> Self {
@@ -172,9 +172,9 @@ impl Node {
 
     /// Whether negating it drops single records, and not every change that has such a record.
     pub fn is_about_the_record(&self) -> bool {
-        use Attribute::{By, Kind, List, Nature};
+        use Attribute::{By, Kind, List, RecordFlag};
         self.leaves().into_iter().all(|leaf| match leaf {
-            Self::Filter(Filter::Value(Kind | List | Nature | By, _))
+            Self::Filter(Filter::Value(Kind | List | RecordFlag | By, _))
             | Self::Filter(Filter::Person(..) | Filter::Date(_) | Filter::NewsAfter(_)) => true,
             Self::Filter(filter) => filter.is_of_change(),
             _ => false,

@@ -15,9 +15,9 @@ use regex::regex;
 use super::context::{NoContext, QueryContext};
 use super::lexer::{self, Spanned, Token};
 use super::qualifier::{Filtering, Meaning, Values};
-use super::slip::{self, Slip};
 use super::text::{self, Style};
-use super::value::{Fault, Value};
+use super::typo::{self, Typo};
+use super::value::{Value, ValueError};
 use super::{Node, Note, Qualifier, Query, QueryError, Scope, pasted, quote};
 use crate::limits;
 
@@ -171,8 +171,8 @@ impl Parser<'_> {
                 "-{value} leaves out \"{value}\". To search for a flag, write \"-{value}\" in quotes."
             )));
         }
-        match slip::find(value).filter(|_| !style.is_quoted) {
-            Some(Slip::Refused(length, meant)) => {
+        match typo::find(value).filter(|_| !style.is_quoted) {
+            Some(Typo::Refused(length, meant)) => {
                 let name = span.start..span.start + length;
                 let message = format!(
                     "there is no qualifier {} (to search for it as text, put it in quotes)",
@@ -180,7 +180,7 @@ impl Parser<'_> {
                 );
                 return Err(self.error(name, message).suggesting(Some(meant)));
             }
-            Some(Slip::Doubtful(remark, meant)) => {
+            Some(Typo::Doubtful(remark, meant)) => {
                 self.notes.push(Note::new(remark).offering(meant, self.query, span.clone()));
             }
             None if style.is_starred
@@ -201,17 +201,17 @@ impl Parser<'_> {
             return Err(self.lacking_value(qualifier.name, term.span.clone()));
         }
         if matches!(qualifier.values, Values::Paths)
-            && let Some(place) = regex!(r"^[^:]+\.\w+:[0-9]+(-[0-9]+)?").find(&term.value)
+            && let Some(location) = regex!(r"^[^:]+\.\w+:[0-9]+(-[0-9]+)?").find(&term.value)
         {
-            let (name, place) = (qualifier.name, place.as_str());
+            let (name, location) = (qualifier.name, location.as_str());
             self.notes.push(Note::new(format!(
                 "{name}: takes no line, and finds changes to the whole file. In a checkout, \
-                 `listlens why {place}` finds those behind the line."
+                 `listlens why {location}` finds those behind the line."
             )));
         }
         let scope = match qualifier.meaning {
             Meaning::Filter(filtering) => return self.filters(qualifier, filtering, term),
-            Meaning::Text(place) => Scope::Only(place),
+            Meaning::Text(text_field) => Scope::Only(text_field),
             Meaning::Regex => Scope::Anywhere,
         };
         let words = |text: &str| text::words(scope, text, term.style);
@@ -254,7 +254,7 @@ impl Parser<'_> {
         let read = |text| {
             let value =
                 Value { text, is_quoted: style.is_quoted, now: self.now, context: self.context };
-            qualifier.read(filtering, value).map_err(|Fault(message, meant)| {
+            qualifier.read(filtering, value).map_err(|ValueError(message, meant)| {
                 let meant = meant.map(|meant| quote::term(qualifier.name, &meant));
                 self.error(span.clone(), message).suggesting(meant)
             })

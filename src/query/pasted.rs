@@ -1,4 +1,4 @@
-//! What a term with no qualifier means.
+//! Reads a term with no qualifier, which may be words, a reference to a change, a link or a test.
 
 use super::text::{self, Style};
 use super::value::{self, in_tree};

@@ -2,7 +2,7 @@
 
 use strum::VariantNames;
 
-use super::value::{self, Fault, Read, Value};
+use super::value::{self, Read, Value, ValueError};
 use super::{Attribute, Role, nearest};
 use crate::change::{Flag, Status};
 use crate::record::Kind;
@@ -15,16 +15,17 @@ pub struct Qualifier {
     pub help: &'static str,
     pub values: Values,
     pub(super) meaning: Meaning,
-    /// What other tools call it, each with what goes before the value. They are refused.
-    pub(super) foreign: &'static [(&'static str, &'static str)],
+    /// Its names in other tools, each with what must go before the value here. Using one is an
+    /// error that suggests this qualifier.
+    pub(super) elsewhere: &'static [(&'static str, &'static str)],
     /// Other guesses at its name. They are searched for as text, with a note.
     pub(super) guesses: &'static [&'static str],
-    /// Pasted prose has it before a colon, so it is a qualifier only with a value, and a name that
-    /// is nearly it is no slip.
+    /// Pasted prose often has this word before a colon. So it is a qualifier only if a value
+    /// follows, and a similar word is not taken for a typo.
     pub(super) is_also_a_word: bool,
 }
 
-/// What it can be followed by, for completion and for advice.
+/// The values that a qualifier takes, for completion and for hints.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Values {
     Free,
@@ -54,18 +55,18 @@ pub(super) enum Filtering {
 pub static QUALIFIERS: &[Qualifier] = &[
     fixed("kind", Attribute::Kind, &[Kind::VARIANTS])
         .help("What the record is; `pr` is the opening of a pull request")
-        .foreign(&[("type", "")]),
+        .elsewhere(&[("type", "")]),
     fixed("status", Attribute::Status, &[Status::VARIANTS])
         .help("Where the change stands now")
-        .foreign(&[("state", "")]),
-    read_by("is", value::is, Values::Fixed(&[Flag::VARIANTS, value::NATURES]))
+        .elsewhere(&[("state", "")]),
+    read_by("is", value::is, Values::Fixed(&[Flag::VARIANTS, value::RECORD_FLAGS]))
         .help("What is true of the change, or who wrote the record"),
     person("author", Role::Author)
         .help("Who wrote the change: a login, a whole name or an address")
         .guesses(&["user", "owner", "committer"]),
     person("by", Role::By)
         .help("Who caused the record")
-        .foreign(&[("from", ""), ("commenter", "")]),
+        .elsewhere(&[("from", ""), ("commenter", "")]),
     person("reviewer", Role::Reviewer)
         .help("Who reviewed or commented on it with more than a ping or a `cc`, or is named after `Reviewed By:`")
         .guesses(&["reviewed-by", "reviewedby", "approved-by", "approver"]),
@@ -82,7 +83,7 @@ pub static QUALIFIERS: &[Qualifier] = &[
         .also_a_word(),
     read_by("path", value::path, Values::Paths)
         .help("A directory, file, file name or glob. If nothing lies at that path from the root, paths that end in it: `path:InstCombine`")
-        .foreign(&[("file", ""), ("dir", ""), ("directory", "")])
+        .elsewhere(&[("file", ""), ("dir", ""), ("directory", "")])
         .guesses(&["filename"]),
     read_by("follow", value::follow, Values::Paths)
         .help("As `path:`, and the earlier and later names of that file or directory")
@@ -92,7 +93,7 @@ pub static QUALIFIERS: &[Qualifier] = &[
     name("project", Attribute::Project).help("The top directory"),
     read_by("tag", value::tag, Values::Indexed(Attribute::Tag))
         .help("A bracketed tag of the title")
-        .foreign(&[("label", "")]),
+        .elsewhere(&[("label", "")]),
     name("branch", Attribute::Branch).help("A branch that the change was pushed to"),
     read_by("release", value::release, Values::Releases)
         .help("The change is in that release: it was on main when the branch was cut, or was backported, and is not reverted there. `22.x`, `3.6` or a whole branch name")
@@ -103,11 +104,11 @@ pub static QUALIFIERS: &[Qualifier] = &[
     read_by("pr", value::pr, Values::Free).help("A pull request's number or URL"),
     read_by("sha", value::sha, Values::Free)
         .help("7 to 40 digits of a sha")
-        .foreign(&[("commit", ""), ("hash", "")]),
+        .elsewhere(&[("commit", ""), ("hash", "")]),
     read_by("date", value::date, Values::Free)
         .help("`2026-02-02`, `2026-02`, `2026`, `A..B`, `>=A`, `<A`, `today`, `yesterday`, `12h`, `7d` or `2w`. Days are UTC")
-        .foreign(&[("since", ">="), ("after", ">"), ("before", "<"), ("until", "<=")]),
-    text("title", TextField::Title).help("Words in the title").foreign(&[("subject", "")]),
+        .elsewhere(&[("since", ">="), ("after", ">"), ("before", "<"), ("until", "<=")]),
+    text("title", TextField::Title).help("Words in the title").elsewhere(&[("subject", "")]),
     text("added", TextField::Added).help("Words in added lines"),
     text("removed", TextField::Removed).help("Words in removed lines"),
     text("function", TextField::Function).help("Words in the name of a function that the diff changes. Pushes that were replaced do not count"),
@@ -128,11 +129,19 @@ pub static QUALIFIERS: &[Qualifier] = &[
 ];
 
 const fn row(name: &'static str, meaning: Meaning, values: Values) -> Qualifier {
-    Qualifier { name, help: "", values, meaning, foreign: &[], guesses: &[], is_also_a_word: false }
+    Qualifier {
+        name,
+        help: "",
+        values,
+        meaning,
+        elsewhere: &[],
+        guesses: &[],
+        is_also_a_word: false,
+    }
 }
 
-const fn text(name: &'static str, place: TextField) -> Qualifier {
-    row(name, Meaning::Text(place), Values::Free)
+const fn text(name: &'static str, text_field: TextField) -> Qualifier {
+    row(name, Meaning::Text(text_field), Values::Free)
 }
 
 const fn name(name: &'static str, attribute: Attribute) -> Qualifier {
@@ -160,8 +169,8 @@ impl Qualifier {
         Self { help, ..self }
     }
 
-    const fn foreign(self, foreign: &'static [(&'static str, &'static str)]) -> Self {
-        Self { foreign, ..self }
+    const fn elsewhere(self, elsewhere: &'static [(&'static str, &'static str)]) -> Self {
+        Self { elsewhere, ..self }
     }
 
     const fn guesses(self, guesses: &'static [&'static str]) -> Self {
@@ -194,7 +203,7 @@ impl Qualifier {
         }
     }
 
-    fn fixed_value(&self, typed: &str) -> Result<&'static str, Fault> {
+    fn fixed_value(&self, typed: &str) -> Result<&'static str, ValueError> {
         let fixed = self.fixed_values();
         let lower = typed.to_lowercase().replace("unrecognized", "unrecognised");
         let find = |is_it: &dyn Fn(&str) -> bool| fixed.iter().copied().find(|known| is_it(known));
@@ -204,7 +213,7 @@ impl Qualifier {
                 .or_else(|| find(&|known| known.starts_with(&lower) || lower.starts_with(known)));
             let message =
                 format!("{}: has no value \"{typed}\"; it takes {}", self.name, fixed.join(", "));
-            Fault(message, meant.map(str::to_owned))
+            ValueError(message, meant.map(str::to_owned))
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::project;
 use crate::record::{CommitId, Reference, Sha, bot};
 use crate::{text, words};
 
-pub(super) const NATURES: &[&str] = &["human", "generated", "unrecognised"];
+pub(super) const RECORD_FLAGS: &[&str] = &["human", "generated", "unrecognised"];
 
 pub(super) struct Value<'a> {
     pub text: &'a str,
@@ -19,15 +19,15 @@ pub(super) struct Value<'a> {
 }
 
 /// What is wrong with a value, and a value that may be meant.
-pub(super) struct Fault(pub String, pub Option<String>);
+pub(super) struct ValueError(pub String, pub Option<String>);
 
-impl<S: Into<String>> From<S> for Fault {
+impl<S: Into<String>> From<S> for ValueError {
     fn from(message: S) -> Self {
         Self(message.into(), None)
     }
 }
 
-pub(super) type Read = Result<Node, Fault>;
+pub(super) type Read = Result<Node, ValueError>;
 
 impl Value<'_> {
     fn pattern(&self, name: &str) -> Result<NamePattern, String> {
@@ -60,7 +60,11 @@ impl Value<'_> {
 }
 
 pub(super) fn is(value: &Value<'_>) -> Read {
-    value.name(if NATURES.contains(&value.text) { Attribute::Nature } else { Attribute::Is })
+    value.name(if RECORD_FLAGS.contains(&value.text) {
+        Attribute::RecordFlag
+    } else {
+        Attribute::Is
+    })
 }
 
 pub(super) fn tag(value: &Value<'_>) -> Read {
@@ -102,7 +106,7 @@ pub(super) fn idle(value: &Value<'_>) -> Read {
     let length = dates::length(value.text.trim_start_matches(['>', '='])).ok_or_else(|| {
         let days = text::leading_number(value.text).map(|count| format!("{count}d"));
         let meant = days.filter(|days| dates::length(days).is_some());
-        Fault("idle: takes hours, days or weeks, such as 14d".to_owned(), meant)
+        ValueError("idle: takes hours, days or weeks, such as 14d".to_owned(), meant)
     })?;
     Ok(Node::Filter(Filter::Idle { length, as_of: value.now.timestamp() }))
 }
@@ -115,7 +119,7 @@ pub(super) fn base(value: &Value<'_>) -> Read {
     Ok(Node::Filter(Filter::Base(branches(value, "base")?)))
 }
 
-fn branches(value: &Value<'_>, qualifier: &str) -> Result<Vec<String>, Fault> {
+fn branches(value: &Value<'_>, qualifier: &str) -> Result<Vec<String>, ValueError> {
     let branches = project::release_branches(&value.text.to_lowercase());
     Some(branches).filter(|branches| !branches.is_empty()).ok_or_else(|| {
         format!("{qualifier}: takes a version such as 22.x or 3.6, or a release branch").into()
@@ -124,7 +128,7 @@ fn branches(value: &Value<'_>, qualifier: &str) -> Result<Vec<String>, Fault> {
 
 pub(super) fn date(value: &Value<'_>) -> Read {
     let period = dates::parse_period(value.text, value.now);
-    let period = period.map_err(|why| Fault(why, dates::repair(value.text, value.now)))?;
+    let period = period.map_err(|why| ValueError(why, dates::repair(value.text, value.now)))?;
     Ok(Node::Filter(Filter::Date(period)))
 }
 

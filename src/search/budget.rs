@@ -1,11 +1,20 @@
-//! How much work a search may do.
+//! Lets a caller stop a search that takes too long or that nobody waits for any more.
 
-/// It is asked between small steps, from any thread.
+/// A search calls [`Budget::check`] between small steps, from any thread.
 pub trait Budget: Send + Sync {
-    fn go_on(&self) -> Result<(), Refusal>;
+    fn check(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
 
-    /// Told of work that will surely take long.
-    fn expect_long(&self) -> Result<(), Refusal>;
+    /// Called before work that is sure to take long, so that a busy server can refuse it at once.
+    fn expect_long(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Work on fewer documents than this is not worth waking other threads for.
+    fn parallel_threshold(&self) -> usize {
+        20_000
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -15,17 +24,9 @@ pub enum Refusal {
     #[error("This takes longer than the site allows. Narrow the query, or use the command line.")]
     OutOfTime,
     #[error("This request is costly, and the server has enough such in hand. Try again shortly.")]
-    Crowded,
+    Busy,
 }
 
 pub struct Unlimited;
 
-impl Budget for Unlimited {
-    fn go_on(&self) -> Result<(), Refusal> {
-        Ok(())
-    }
-
-    fn expect_long(&self) -> Result<(), Refusal> {
-        Ok(())
-    }
-}
+impl Budget for Unlimited {}

@@ -1,26 +1,26 @@
-//! What the rarer terms of a query have left, for the others to be checked against.
+//! The matches of a query's rarer terms, which the commoner terms are then checked against.
 
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::gather::Gatherer;
+use super::collector::Collector;
 use super::masks::Masks;
 use super::searcher::Searcher;
 use super::set::{Changes, Records, Set};
-use crate::index::{Address, Dense, DiffNumber, Inverse};
+use crate::index::{DenseId, DiffNumber, DocAddress, JoinTable};
 use crate::once::get_or_try;
 use crate::sorted;
 
-/// A set, and the other forms of it that have been needed.
+/// A set of matches. Its records, changes and documents are each worked out once, when needed.
 pub(super) struct Candidates<'a> {
     pub searcher: Searcher<'a>,
     pub set: Set,
     records: OnceLock<Records>,
     changes: OnceLock<Changes>,
-    record_docs: OnceLock<Vec<Address>>,
-    change_docs: OnceLock<Vec<Address>>,
-    text_docs: OnceLock<Vec<Address>>,
+    record_docs: OnceLock<Vec<DocAddress>>,
+    change_docs: OnceLock<Vec<DocAddress>>,
+    text_docs: OnceLock<Vec<DocAddress>>,
     masks: OnceLock<Masks>,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Candidates<'a> {
 pub(super) enum Docs {
     Records,
     Changes,
-    /// Both, and the diffs that the records carry.
+    /// Records, changes and the records' diffs.
     Texts,
 }
 
@@ -57,18 +57,18 @@ impl<'a> Candidates<'a> {
         get_or_try(&self.masks, || Ok(Masks::of(self.records()?, self.searcher.index)))
     }
 
-    /// With all the other records of their changes.
+    /// The candidates together with all other records of their changes.
     pub fn widened(&self) -> Self {
         Self::new(self.searcher, Set::Changes(self.changes().clone()))
     }
 
-    /// In order.
-    pub fn addresses(&self, docs: Docs) -> Result<&[Address]> {
+    /// The candidates' documents of one kind, sorted.
+    pub fn addresses(&self, docs: Docs) -> Result<&[DocAddress]> {
         let keys = |scored: &Records| Ok(scored.iter().map(|it| it.key).collect());
         Ok(match docs {
             Docs::Records => get_or_try(&self.record_docs, || keys(self.records()?))?,
             Docs::Changes => get_or_try(&self.change_docs, || {
-                keys(&self.searcher.look_up(Inverse::Changes, self.changes())?)
+                keys(&self.searcher.look_up(JoinTable::Changes, self.changes())?)
             })?,
             Docs::Texts => get_or_try(&self.text_docs, || {
                 let (records, changes) =
@@ -80,10 +80,10 @@ impl<'a> Candidates<'a> {
 
     fn diffs(&self) -> Result<Records> {
         let index = self.searcher.index;
-        let mut diffs = Gatherer::new(index.progress.diff_numbers);
+        let mut diffs = Collector::new(index.progress.diff_numbers);
         for record in self.records()? {
             index.row(record.key).diffs().for_each(|diff| diffs.add(diff.get(), 0));
         }
-        self.searcher.look_up(Inverse::Diffs, &diffs.finish(DiffNumber::new))
+        self.searcher.look_up(JoinTable::Diffs, &diffs.finish(DiffNumber::new))
     }
 }

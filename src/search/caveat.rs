@@ -1,4 +1,4 @@
-//! What the archive knows, or does not, that an answer alone would hide.
+//! Warnings that go with an answer, where the archive's limits could make it misleading.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::query::{self, Filter, Grouping, NamePattern, Node, Query};
 use crate::record::Reference;
 use crate::words;
 
-/// The lists are never silent for this long.
+/// The lists are never silent for this long, so an archive that is has not been kept up to date.
 pub const STALE: SignedDuration = SignedDuration::from_hours(48);
 
 impl Searcher<'_> {
@@ -19,7 +19,7 @@ impl Searcher<'_> {
         self.caveats_within(query, query.period())
     }
 
-    /// The same, where only the mail of `period` is asked about.
+    /// Like [`Self::caveats`], for an answer that is only about the mail of `period`.
     pub fn caveats_within(self, query: &Query, period: Range<Timestamp>) -> Result<Vec<String>> {
         let mut caveats = self.lacks(query, period)?;
         caveats.extend(self.absent_references(query)?);

@@ -1,7 +1,8 @@
-//! Runs the steps of a plan: which records match, and how well.
+//! Runs a planned query, and gives the matching records or changes with their scores.
 //!
-//! The first step of an AND gives candidates, and each later one is asked only about those. What it
-//! says of other records means nothing, so it is free to ignore the candidates when they are many.
+//! The first step of an AND gives candidates, and each later step is passed those. A step's result
+//! must be right for the candidates, and may have other records too. So a step can ignore the
+//! candidates when reading its own postings is cheaper.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -9,11 +10,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::candidates::{Candidates, Docs};
-use super::gather::Gatherer;
-use super::searcher::{Searcher, WORTH_SHARING};
+use super::collector::Collector;
+use super::searcher::Searcher;
 use super::set::{self, Records, Scored, Set};
-use super::step::{Inheritors, Step, What};
-use crate::index::{Address, Inverse, Measure, TermSet, day_of, each_block_among};
+use super::step::{Inheritors, Operation, Step};
+use crate::index::{DocAddress, JoinTable, RangeField, TermSet, day_of, each_block_among};
 
 /// Reading this many postings costs about as much as checking one candidate.
 const POSTINGS_PER_CHECK: usize = 8;
@@ -22,33 +23,33 @@ type Among<'c> = Option<&'c Candidates<'c>>;
 
 impl<'a> Searcher<'a> {
     pub(super) fn evaluate(self, step: &Step<'_>, among: Among<'_>) -> Result<Set> {
-        self.budget.go_on()?;
+        self.budget.check()?;
         // Checking pays only if the step matches many more.
         let few = among.filter(|among| among.set.size() < step.estimate / POSTINGS_PER_CHECK);
-        Ok(match &step.what {
+        Ok(match &step.operation {
             _ if step.estimate == 0 => Set::EMPTY,
-            What::All(steps) => self.all(steps, among)?,
-            What::Any(steps) => self.any(steps, among)?,
-            What::NotRecord(inner) => self.not(inner, &self.or_everything(among), false)?,
-            What::NotChange(inner) => {
+            Operation::All(steps) => self.all(steps, among)?,
+            Operation::Any(steps) => self.any(steps, among)?,
+            Operation::NotRecord(inner) => self.not(inner, &self.or_everything(among), false)?,
+            Operation::NotChange(inner) => {
                 self.not(inner, &self.or_everything(among).widened(), true)?
             }
-            What::Boosted(inner, score) => {
+            Operation::Boosted(inner, score) => {
                 let found = self.evaluate(inner, few.map(Candidates::widened).as_ref())?;
                 Set::Changes(self.changes_of(&found).into_owned()).scoring(*score)
             }
-            What::Terms(docs, terms) => self.set_of(*docs, self.having(*docs, terms, few)?),
-            What::Inherited(terms, inheritors) => {
+            Operation::Terms(docs, terms) => self.set_of(*docs, self.having(*docs, terms, few)?),
+            Operation::Inherited(terms, inheritors) => {
                 let widened = few.map(Candidates::widened);
                 let own = self.having(Docs::Records, terms, widened.as_ref())?;
                 self.with_inheritors(own, inheritors, among)?
             }
-            What::Dates(range) => Set::Records(self.dated(range, step.estimate, among)?),
-            What::Measured(docs, measure, range) => {
-                self.set_of(*docs, self.measured(*docs, *measure, range, few)?)
+            Operation::Dates(range) => Set::Records(self.dated(range, step.estimate, among)?),
+            Operation::Range(docs, field, range) => {
+                self.set_of(*docs, self.in_range(*docs, *field, range, few)?)
             }
-            What::Words(terms) => terms.find(self, among)?,
-            What::Regex(regex) => regex.find(self, among)?,
+            Operation::Words(terms) => terms.find(self, among)?,
+            Operation::Regex(regex) => regex.find(self, among)?,
         })
     }
 
@@ -75,7 +76,7 @@ impl<'a> Searcher<'a> {
         Ok(set)
     }
 
-    /// By halves, so that no member is copied once for each of many steps.
+    /// Unites the two halves recursively, so that a match is not copied once for every step.
     fn any(self, steps: &[Step<'_>], among: Among<'_>) -> Result<Set> {
         match steps {
             [] => Ok(Set::EMPTY),
@@ -112,7 +113,7 @@ impl<'a> Searcher<'a> {
         let cost = among.map_or(terms.frequency(), <[_]>::len);
         let found = self.each_segment(cost, |nth, segment| {
             let among = among.map(|addresses| segment.docs_among(addresses));
-            let (field, mut found) = (segment.terms()?, Gatherer::new(segment.len()));
+            let (field, mut found) = (segment.terms()?, Collector::new(segment.len()));
             for term in terms.in_segment(nth) {
                 each_block_among(&field, term, among.as_deref(), |docs| {
                     docs.iter().for_each(|&doc| found.add(doc, 0));
@@ -133,20 +134,22 @@ impl<'a> Searcher<'a> {
             Some(among) => self.both(&set, &among.set).scoring(0),
             None => set,
         };
-        let kin = Candidates::new(self, narrowed(Set::Changes(self.changes_at(&own))));
+        let same_changes = Candidates::new(self, narrowed(Set::Changes(self.changes_at(&own))));
         let inheriting = match inheritors {
             Inheritors::Pathless => {
-                let is_pathless = |it: &&Scored<Address>| self.index.head(it.key).is_pathless;
-                kin.records()?
+                let is_pathless = |it: &&Scored<DocAddress>| self.index.info(it.key).is_pathless;
+                same_changes
+                    .records()?
                     .par_iter()
-                    .with_min_len(WORTH_SHARING)
+                    .with_min_len(self.budget.parallel_threshold())
                     .filter(is_pathless)
                     .copied()
                     .collect()
             }
-            Inheritors::Lacking(terms) => {
-                set::difference(kin.records()?, &self.having(Docs::Records, terms, Some(&kin))?)
-            }
+            Inheritors::Lacking(terms) => set::difference(
+                same_changes.records()?,
+                &self.having(Docs::Records, terms, Some(&same_changes))?,
+            ),
         };
         self.either(narrowed(Set::Records(own)), Set::Records(inheriting))
     }
@@ -154,14 +157,14 @@ impl<'a> Searcher<'a> {
     fn dated(self, range: &Range<u64>, estimate: usize, among: Among<'_>) -> Result<Records> {
         if let Some(among) = among.filter(|among| among.set.size() < estimate) {
             let inside =
-                among.records()?.iter().filter(|it| range.contains(&self.index.head(it.key).date));
+                among.records()?.iter().filter(|it| range.contains(&self.index.info(it.key).date));
             return Ok(inside.map(|it| Scored { key: it.key, score: 0 }).collect());
         }
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         let found = self.each_segment(estimate, |_, segment| {
-            let mut found = Gatherer::new(segment.len());
-            for (_, doc) in segment.pairs(Inverse::RecordsByDay).within(days.clone()).iter() {
-                if segment.is_live(doc) && range.contains(&segment.head(doc).date) {
+            let mut found = Collector::new(segment.len());
+            for (_, doc) in segment.pairs(JoinTable::RecordsByDay).within(days.clone()).iter() {
+                if segment.is_live(doc) && range.contains(&segment.info(doc).date) {
                     found.add(doc, 0);
                 }
             }
@@ -170,10 +173,10 @@ impl<'a> Searcher<'a> {
         Ok(found.concat())
     }
 
-    fn measured(
+    fn in_range(
         self,
         docs: Docs,
-        measure: Measure,
+        field: RangeField,
         range: &RangeInclusive<u64>,
         among: Among<'_>,
     ) -> Result<Records> {
@@ -183,7 +186,7 @@ impl<'a> Searcher<'a> {
             let column = if docs.as_ref().is_some_and(Vec::is_empty) {
                 None
             } else {
-                segment.measure(measure)?
+                segment.range_field(field)?
             };
             // tantivy takes a range that ends below a column's least value to hold that value.
             let Some(column) = column.filter(|column| {

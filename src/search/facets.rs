@@ -9,7 +9,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::matches::Matches;
-use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
+use crate::index::{DocAddress, FacetColumn, SamePeople, ValueNumber};
 use crate::query::{Attribute, Facet};
 use crate::words::fold;
 
@@ -22,7 +22,7 @@ pub struct FacetValue {
 pub struct Facets {
     /// How many results there are.
     pub total: usize,
-    /// The one whose children are counted. Empty for the root.
+    /// The directory whose subdirectories are counted. Empty for the root.
     pub directory: String,
     values: HashMap<Facet, Listed>,
 }
@@ -37,20 +37,20 @@ impl Facets {
     }
 
     /// How many values there are, listed or not.
-    pub fn variety(&self, facet: Facet) -> usize {
-        self.values.get(&facet).map_or(0, |&(_, variety)| variety)
+    pub fn distinct_values(&self, facet: Facet) -> usize {
+        self.values.get(&facet).map_or(0, |&(_, distinct_values)| distinct_values)
     }
 }
 
 struct Counted {
     value: ValueNumber,
-    address: Address,
+    address: DocAddress,
     count: u32,
 }
 
 impl Matches<'_> {
-    /// Goes down from the directory that `facets` were counted in, for as long as there is one way.
-    /// A directory that every result touches would narrow nothing, so its own stand in its place.
+    /// Replaces a directory that all results are in by its subdirectories, since choosing it would
+    /// narrow nothing. If every result is in `llvm/lib`, the facet lists `llvm/lib/*`.
     pub fn descend(&self, mut facets: Facets, most: usize) -> Result<Facets> {
         while let [only] = facets.of(Facet::Directory) {
             let below = self.facets(&[Facet::Directory], &only.value, most)?;
@@ -60,7 +60,7 @@ impl Matches<'_> {
             facets.directory = below.directory;
             facets.values.extend(below.values);
         }
-        let Some((listed, variety)) = facets.values.get_mut(&Facet::Directory) else {
+        let Some((listed, distinct_values)) = facets.values.get_mut(&Facet::Directory) else {
             return Ok(facets);
         };
         if let [first, second, ..] = &listed[..]
@@ -68,9 +68,9 @@ impl Matches<'_> {
             && second.count < facets.total
         {
             let below = self.facets(&[Facet::Directory], &first.value, most)?;
-            if !below.directory.is_empty() && below.variety(Facet::Directory) > 0 {
+            if !below.directory.is_empty() && below.distinct_values(Facet::Directory) > 0 {
                 let below = self.descend(below, most)?;
-                *variety += below.variety(Facet::Directory) - 1;
+                *distinct_values += below.distinct_values(Facet::Directory) - 1;
                 listed.splice(..1, below.of(Facet::Directory).iter().cloned());
                 listed.sort_by_key(|it| Reverse(it.count));
                 listed.truncate(most);
@@ -79,8 +79,9 @@ impl Matches<'_> {
         Ok(facets)
     }
 
-    /// At most `most` values of each of `wanted`, except dates. Of directories, those in `within`,
-    /// or at the root if that is only the end of a path.
+    /// Counts each of `wanted`, and keeps its `most` commonest values, or all dates. The directory
+    /// facet lists the subdirectories of `within`, or the top ones if `within` is not a path from
+    /// the root.
     pub fn facets(&self, wanted: &[Facet], within: &str, most: usize) -> Result<Facets> {
         let index = self.searcher.index;
         let is_it = |found: &str| fold(found) == fold(within);
@@ -111,8 +112,8 @@ impl Matches<'_> {
             let text = |it: &Counted| {
                 same.logins.get(&it.value).map_or_else(|| index.value(it.address), String::as_str)
             };
-            let variety = counted.len();
-            (facet, (arrange(facet, counted, text, most), variety))
+            let distinct_values = counted.len();
+            (facet, (commonest(facet, counted, text, most), distinct_values))
         };
         Ok(Facets {
             total,
@@ -122,7 +123,7 @@ impl Matches<'_> {
     }
 }
 
-fn arrange<'a>(
+fn commonest<'a>(
     facet: Facet,
     mut counted: Vec<Counted>,
     text: impl Fn(&Counted) -> &'a str,

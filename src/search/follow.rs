@@ -1,4 +1,4 @@
-//! The earlier and later names of a file or directory.
+//! Follows a file or directory through its renames, for `follow:`.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::candidates::Docs;
 use super::searcher::Searcher;
-use super::step::{Step, What};
+use super::step::{Operation, Step};
 use crate::index::{Rename, TermSet};
 use crate::project;
 use crate::query::Attribute;
@@ -20,14 +20,14 @@ const MOST_NAMES: usize = 64;
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 
 /// For each path, the dates of the first and the last commit to it on main.
-type Lives = HashMap<String, Option<(Timestamp, Timestamp)>>;
+type CommitPeriods = HashMap<String, Option<(Timestamp, Timestamp)>>;
 
 pub struct OtherName {
     pub path: String,
     pub is_earlier: bool,
-    /// When it was given up, if it is earlier, or else taken.
+    /// The date of the rename.
     pub date: Timestamp,
-    /// Given if at other times another file had that name.
+    /// The period in which the name meant this file, if another file had it at other times.
     pub(super) only_within: Option<Range<Timestamp>>,
 }
 
@@ -49,12 +49,12 @@ impl Searcher<'_> {
             let ways = ways.into_iter().filter(|&(_, is_way)| is_way);
             steps.extend(ways.map(|(is_earlier, _)| (is_earlier, rename.clone())));
         }
-        let (mut names, mut next, mut lives) = (Vec::new(), 0, Lives::default());
+        let (mut names, mut next, mut periods) = (Vec::new(), 0, CommitPeriods::default());
         while let Some((is_earlier, rename)) =
             steps.get(next).cloned().filter(|_| names.len() < MOST_NAMES)
         {
             next += 1;
-            let Some(name) = self.across(&rename, is_earlier, &mut lives)? else { continue };
+            let Some(name) = self.across(&rename, is_earlier, &mut periods)? else { continue };
             // A walk keeps its direction in time, so that it never strays into another file's past.
             let further =
                 self.index.renames(&name.path)?.into_iter().filter(|it| match is_earlier {
@@ -69,24 +69,24 @@ impl Searcher<'_> {
         Ok(names)
     }
 
-    /// The name on the far side of a move. A directory has moved only if it left nothing in use
-    /// behind, and its new name was free.
+    /// The old name of a rename if `is_earlier`, or else the new one. A directory counts as renamed
+    /// only if no later commit touches its old name, and no earlier one its new name.
     fn across(
         self,
         rename: &Rename,
         is_earlier: bool,
-        lives: &mut Lives,
+        periods: &mut CommitPeriods,
     ) -> Result<Option<OtherName>> {
         let Rename { date, old, new, is_directory } = rename;
         let mut is_shared = |is_old| {
             let path = if is_old { old } else { new };
-            if !lives.contains_key(path) {
-                lives.insert(path.clone(), self.life(path)?);
+            if !periods.contains_key(path) {
+                periods.insert(path.clone(), self.commit_period(path)?);
             }
             let is_beyond = |(first, last)| if is_old { last > *date } else { first < *date };
-            anyhow::Ok(lives[path].is_some_and(is_beyond))
+            anyhow::Ok(periods[path].is_some_and(is_beyond))
         };
-        // The near side goes first, since it rules most out and is looked up once.
+        // The name that is already known is tested first, since its dates are cached.
         if *is_directory && (is_shared(!is_earlier)? || is_shared(is_earlier)?) {
             return Ok(None);
         }
@@ -98,10 +98,10 @@ impl Searcher<'_> {
         Ok(Some(OtherName { path: path.clone(), is_earlier, date: *date, only_within }))
     }
 
-    fn life(self, path: &str) -> Result<Option<(Timestamp, Timestamp)>> {
+    fn commit_period(self, path: &str) -> Result<Option<(Timestamp, Timestamp)>> {
         let having = |docs, terms: TermSet| Step {
             estimate: terms.frequency(),
-            what: What::Terms(docs, terms),
+            operation: Operation::Terms(docs, terms),
         };
         let steps = vec![
             having(Docs::Records, self.index.at_path(path)?),
@@ -109,10 +109,10 @@ impl Searcher<'_> {
             having(Docs::Changes, self.index.exactly(Attribute::Branch, project::MAIN)?),
         ];
         let commits =
-            self.evaluate(&Step { what: What::All(steps), estimate: usize::MAX }, None)?;
+            self.evaluate(&Step { operation: Operation::All(steps), estimate: usize::MAX }, None)?;
         let commits = self.records_of(&commits)?;
         let seconds =
-            commits.iter().map(|it| self.index.head(it.key).date).filter(|&second| second > 0);
+            commits.iter().map(|it| self.index.info(it.key).date).filter(|&second| second > 0);
         let dates =
             seconds.filter_map(|second| Timestamp::from_second(second.try_into().ok()?).ok());
         Ok(dates.clone().min().zip(dates.max()))

@@ -7,14 +7,17 @@ use anyhow::Result;
 use regex::regex;
 
 use super::plan::Planner;
-use super::searcher::{Searcher, WORTH_SHARING};
-use super::step::What;
+use super::searcher::Searcher;
+use super::step::Operation;
 use crate::query::{
     self, Attribute, Facet, Filter, Grouping, NamePattern, Node, Note, QUALIFIERS, Qualifier,
     Query, Role, Values,
 };
 use crate::text;
 use crate::words::fold;
+
+/// A term that matches more records than this is not run just to give a hint.
+const CHEAP_ESTIMATE: usize = 20_000;
 
 impl Searcher<'_> {
     /// Why `query` may have found nothing: the terms that match nothing even alone.
@@ -61,11 +64,12 @@ impl Searcher<'_> {
         }))
     }
 
-    /// False also where it would be costly to find out.
+    /// Whether `node` alone has no match. It gives false if finding out would be costly.
     fn matches_nothing(self, node: &Node) -> Result<bool> {
         let step = Planner::new(self, Grouping::Changes).plan(node)?;
-        let is_doubtful = matches!(&step.what, What::Words(terms) if terms.needs_positions());
-        let is_cheap = step.estimate < WORTH_SHARING * if is_doubtful { 16 } else { 1 };
+        let is_doubtful =
+            matches!(&step.operation, Operation::Words(terms) if terms.needs_positions());
+        let is_cheap = step.estimate < CHEAP_ESTIMATE * if is_doubtful { 16 } else { 1 };
         Ok(is_cheap && step.regexes().is_empty() && self.evaluate(&step, None)?.is_empty())
     }
 
@@ -139,7 +143,7 @@ impl Searcher<'_> {
         Ok(values.iter().filter_map(term).take(most).collect())
     }
 
-    /// Those from the root first, then the ends of paths, which `path:` takes as well.
+    /// Completes a path. Paths from the root come first, then the ends of paths.
     fn paths_starting(self, start: &str) -> Result<Vec<String>> {
         /// Fewer letters would list too many files.
         const FILE_LETTERS: usize = 3;

@@ -1,30 +1,35 @@
-//! Crosses between records, changes and diffs.
+//! Joins changes, records and diffs: from a set of one kind to the set of another that goes with
+//! it.
 
 use std::borrow::Cow;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::gather::{Gatherer, Lookup};
-use super::searcher::{Searcher, WORTH_SHARING};
+use super::collector::{Collector, ScoreMap};
+use super::searcher::Searcher;
 use super::set::{self, Changes, Records, Scored, Set};
-use crate::index::{Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment};
+use crate::index::{ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, JoinTable, Segment};
 
 impl Searcher<'_> {
     /// The live documents that have one of `keys` in a table, each with the best of their scores.
-    pub(super) fn look_up<K: Dense>(self, table: Inverse, keys: &[Scored<K>]) -> Result<Records> {
-        let keys = Lookup::new(keys, keys.len() / 2);
+    pub(super) fn look_up<K: DenseId>(
+        self,
+        table: JoinTable,
+        keys: &[Scored<K>],
+    ) -> Result<Records> {
+        let keys = ScoreMap::new(keys, keys.len() / 2);
         let found = self.each_segment(cost_of_join(&keys), |_, segment| {
-            let mut docs = Gatherer::new(segment.len());
+            let mut docs = Collector::new(segment.len());
             join(segment, table, &keys, &mut docs);
             Ok(docs.finish_some(|doc| segment.live_address(doc)))
         })?;
         Ok(found.concat())
     }
 
-    /// The numbers at some `addresses`, which must be those of records or changes.
-    pub(super) fn changes_at(self, addresses: &[Scored<Address>]) -> Changes {
-        let mut changes = Gatherer::new(self.index.progress.change_numbers);
+    /// The changes of the records, or the changes themselves, at `addresses`.
+    pub(super) fn changes_at(self, addresses: &[Scored<DocAddress>]) -> Changes {
+        let mut changes = Collector::new(self.index.progress.change_numbers);
         addresses
             .iter()
             .for_each(|it| changes.add(self.index.change_number(it.key).get(), it.score));
@@ -32,15 +37,15 @@ impl Searcher<'_> {
     }
 
     pub(super) fn everything(self) -> Changes {
-        let mut changes = Gatherer::new(self.index.progress.change_numbers);
-        self.index.all(Inverse::Changes).for_each(|(number, _)| changes.add(number, 0));
+        let mut changes = Collector::new(self.index.progress.change_numbers);
+        self.index.all(JoinTable::Changes).for_each(|(number, _)| changes.add(number, 0));
         changes.finish(ChangeNumber::new)
     }
 
     pub(super) fn records_of(self, set: &Set) -> Result<Cow<'_, Records>> {
         Ok(match set {
             Set::Records(records) => Cow::Borrowed(records),
-            Set::Changes(changes) => Cow::Owned(self.look_up(Inverse::Records, changes)?),
+            Set::Changes(changes) => Cow::Owned(self.look_up(JoinTable::Records, changes)?),
         })
     }
 
@@ -57,10 +62,13 @@ impl Searcher<'_> {
             (Set::Changes(a), Set::Changes(b)) => Set::Changes(set::intersection(a, b)),
             (Set::Records(records), Set::Changes(changes))
             | (Set::Changes(changes), Set::Records(records)) => {
-                let changes = Lookup::new(changes, records.len());
-                let kept = records.par_iter().with_min_len(WORTH_SHARING).filter_map(|record| {
-                    Some(record.plus(changes.get(self.index.change_number(record.key))?))
-                });
+                let changes = ScoreMap::new(changes, records.len());
+                let kept = records
+                    .par_iter()
+                    .with_min_len(self.budget.parallel_threshold())
+                    .filter_map(|record| {
+                        Some(record.plus(changes.get(self.index.change_number(record.key))?))
+                    });
                 Set::Records(kept.collect())
             }
         }
@@ -73,46 +81,51 @@ impl Searcher<'_> {
             (Set::Changes(a), Set::Changes(b)) => Set::Changes(set::union(a, b)),
             (Set::Records(records), Set::Changes(changes))
             | (Set::Changes(changes), Set::Records(records)) => {
-                Set::Records(set::union(records, self.look_up(Inverse::Records, &changes)?))
+                Set::Records(set::union(records, self.look_up(JoinTable::Records, &changes)?))
             }
         })
     }
 }
 
-/// Gives `docs` those that have one of `keys` in a table, with its score. Some may be deleted.
-fn join<K: Dense>(segment: &Segment, table: Inverse, keys: &Lookup<'_, K>, docs: &mut Gatherer) {
+/// Adds to `docs` each document that has one of `keys` in a table. It includes deleted ones.
+fn join<K: DenseId>(
+    segment: &Segment,
+    table: JoinTable,
+    keys: &ScoreMap<'_, K>,
+    docs: &mut Collector,
+) {
     match keys {
-        Lookup::Few(keys) => {
+        ScoreMap::Few(keys) => {
             segment.join(table, keys, |it| it.key.get(), |it, doc| docs.add(doc, it.score));
         }
-        Lookup::Many(marks) => {
-            let pairs = segment.pairs(table).within(0..marks.len() as u32);
-            pairs.iter().for_each(|(key, doc)| docs.mark(doc, marks[key as usize]));
+        ScoreMap::Many(slots) => {
+            let pairs = segment.pairs(table).within(0..slots.len() as u32);
+            pairs.iter().for_each(|(key, doc)| docs.add_slot(doc, slots[key as usize]));
         }
     }
 }
 
-/// In documents.
-fn cost_of_join<K: Dense>(keys: &Lookup<'_, K>) -> usize {
+/// About how many documents a join visits.
+fn cost_of_join<K: DenseId>(keys: &ScoreMap<'_, K>) -> usize {
     keys.len() * set::RECORDS_PER_CHANGE
 }
 
 /// The documents of one segment whose own text has a match.
 pub(super) struct TextMatches {
-    docs: Gatherer,
+    docs: Collector,
     records: usize,
     titles: Changes,
     pub diffs: Vec<Scored<DiffNumber>>,
 }
 
 impl TextMatches {
-    pub fn in_segment(segment: &Segment, mut docs: Gatherer) -> Self {
+    pub fn in_segment(segment: &Segment, mut docs: Collector) -> Self {
         let (mut records, mut titles, mut diffs) = (0, Vec::new(), Vec::new());
         docs.each(|doc, score| match segment.kind(doc) {
             DocKind::Record => records += 1,
-            DocKind::Diff => diffs.push(Scored { key: segment.head(doc).number(), score }),
+            DocKind::Diff => diffs.push(Scored { key: segment.info(doc).number(), score }),
             DocKind::Change if segment.is_live(doc) => {
-                titles.push(Scored { key: segment.head(doc).number(), score });
+                titles.push(Scored { key: segment.info(doc).number(), score });
             }
             DocKind::Change | DocKind::Value | DocKind::Coverage => {}
         });
@@ -121,11 +134,11 @@ impl TextMatches {
 }
 
 impl Searcher<'_> {
-    /// A record has the better of its own match and those of its diffs, and that of its title too.
-    /// There is one of `found` for each segment.
+    /// Turns the matching documents of each segment into matching records. A record's score is the
+    /// best of its own text and its diffs, plus that of its change's title.
     pub(super) fn records_with(self, found: Vec<TextMatches>) -> Result<Set> {
-        let mut diffs = Gatherer::new(self.index.progress.diff_numbers);
-        let mut titles = Gatherer::new(self.index.progress.change_numbers);
+        let mut diffs = Collector::new(self.index.progress.diff_numbers);
+        let mut titles = Collector::new(self.index.progress.change_numbers);
         for found in &found {
             found.diffs.iter().for_each(|it| diffs.add(it.key.get(), it.score));
             found.titles.iter().for_each(|it| titles.add(it.key.get(), it.score));
@@ -134,13 +147,13 @@ impl Searcher<'_> {
         if own == 0 {
             return Ok(Set::Changes(titles.finish(ChangeNumber::new)));
         }
-        let diffs = diffs.into_lookup::<DiffNumber>();
-        let titles = titles.into_lookup::<ChangeNumber>();
+        let diffs = diffs.into_score_map::<DiffNumber>();
+        let titles = titles.into_score_map::<ChangeNumber>();
         let cost = own + cost_of_join(&diffs) + cost_of_join(&titles);
         let records = self.each_segment_with(found, cost, |found, segment| {
-            let (mut best, mut titled) = (found.docs, Gatherer::new(segment.len()));
-            join(segment, Inverse::RecordsByDiff, &diffs, &mut best);
-            join(segment, Inverse::Records, &titles, &mut titled);
+            let (mut best, mut titled) = (found.docs, Collector::new(segment.len()));
+            join(segment, JoinTable::RecordsByDiff, &diffs, &mut best);
+            join(segment, JoinTable::Records, &titles, &mut titled);
             let address =
                 |doc| segment.live_address(doc).filter(|_| segment.kind(doc) == DocKind::Record);
             Ok(best.plus(titled).finish_some(address))

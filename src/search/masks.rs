@@ -1,12 +1,13 @@
-//! A set of records as bit masks: one for each group of each change's records. `tally.rs` has the use.
+//! A set of records as bit masks, one for each group of 16 records of a change. `tally.rs` uses
+//! them to count facets.
 
 use foldhash::HashMap;
 
 use super::set::Records;
-use crate::index::{ChangeNumber, Dense, GROUP_SIZE, Snapshot};
+use crate::index::{ChangeNumber, DenseId, GROUP_SIZE, Snapshot};
 
 pub(super) struct Masks {
-    /// By the change's number. Few changes have more groups than fit here.
+    /// The first groups of each change, by its number. Few changes have more than these.
     first: Vec<[u16; Self::FIRST]>,
     later: HashMap<ChangeNumber, Vec<u16>>,
 }
@@ -17,8 +18,8 @@ impl Masks {
     pub fn of(records: &Records, index: &Snapshot) -> Self {
         let first = vec![[0; Self::FIRST]; index.progress.change_numbers as usize];
         let mut masks = Self { first, later: HashMap::default() };
-        let heads = records.iter().map(|record| index.head(record.key));
-        heads.for_each(|head| masks.insert(head.number(), head.ordinal));
+        let infos = records.iter().map(|record| index.info(record.key));
+        infos.for_each(|info| masks.insert(info.number(), info.ordinal));
         masks
     }
 

@@ -1,4 +1,4 @@
-//! What a query found.
+//! Runs a query, and holds its matches for counting, paging and faceting.
 
 use std::collections::{BTreeMap, BinaryHeap};
 
@@ -7,13 +7,13 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
-use super::gather::Lookup;
+use super::collector::ScoreMap;
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set::{Scored, Set};
 use super::step::Step;
 use super::words::WordTerms;
-use crate::index::{Address, ChangeNumber, record_id};
+use crate::index::{ChangeNumber, DocAddress, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
 use crate::sorted;
@@ -42,7 +42,7 @@ impl<'a> Searcher<'a> {
         if let Some(phrase) = query.as_phrase().filter(|_| !found.set.is_empty()) {
             let titles =
                 WordTerms::look_up(self, &phrase, Scope::TITLE)?.find(self, Some(&found))?;
-            found = Candidates::new(self, self.rewarding(found.set, &titles));
+            found = Candidates::new(self, self.with_bonus(found.set, &titles));
         }
         Ok(Matches::new(grouping, found))
     }
@@ -55,15 +55,15 @@ impl<'a> Searcher<'a> {
     }
 
     /// Adds the scores that `changes` has to those of `set`.
-    fn rewarding(self, mut set: Set, changes: &Set) -> Set {
+    fn with_bonus(self, mut set: Set, changes: &Set) -> Set {
         let changes = self.changes_of(changes);
-        let changes = Lookup::new(&changes, set.size());
-        let reward = |number| changes.get(number).unwrap_or(0);
+        let changes = ScoreMap::new(&changes, set.size());
+        let bonus = |number| changes.get(number).unwrap_or(0);
         match &mut set {
-            Set::Records(all) => all
-                .iter_mut()
-                .for_each(|it| *it = it.plus(reward(self.index.change_number(it.key)))),
-            Set::Changes(all) => all.iter_mut().for_each(|it| *it = it.plus(reward(it.key))),
+            Set::Records(all) => {
+                all.iter_mut().for_each(|it| *it = it.plus(bonus(self.index.change_number(it.key))))
+            }
+            Set::Changes(all) => all.iter_mut().for_each(|it| *it = it.plus(bonus(it.key))),
         }
         set
     }
@@ -89,13 +89,13 @@ impl<'a> Matches<'a> {
         })
     }
 
-    /// In order.
+    /// The matching changes, sorted by number.
     pub fn change_numbers(&self) -> Vec<ChangeNumber> {
         self.found.changes().iter().map(|change| change.key).collect()
     }
 
-    fn dates(&self) -> Result<impl Iterator<Item = (u64, Address)>> {
-        let date = self.searcher.believed_dates();
+    fn dates(&self) -> Result<impl Iterator<Item = (u64, DocAddress)>> {
+        let date = self.searcher.plausible_dates();
         Ok(self.found.records()?.iter().map(move |it| (date(it.key), it.key)))
     }
 
@@ -149,11 +149,13 @@ impl<'a> Matches<'a> {
 }
 
 impl Searcher<'_> {
-    /// Gives a document's second, or 0 for undated if it is dated in the future.
-    pub(super) fn believed_dates(self) -> impl Fn(Address) -> u64 {
-        let horizon = horizon();
+    /// A function that gives a document's date. A date in the future counts as 0, which is none.
+    pub(super) fn plausible_dates(self) -> impl Fn(DocAddress) -> u64 {
+        let latest_plausible_date = latest_plausible_date();
         move |address| {
-            Some(self.index.head(address).date).filter(|&date| date <= horizon).unwrap_or(0)
+            Some(self.index.info(address).date)
+                .filter(|&date| date <= latest_plausible_date)
+                .unwrap_or(0)
         }
     }
 
@@ -168,12 +170,12 @@ impl Searcher<'_> {
 
     /// The dates of the earliest and the latest record of all.
     pub fn period(self) -> Option<(Timestamp, Timestamp)> {
-        self.index.period(horizon()).and_then(timestamps)
+        self.index.period(latest_plausible_date()).and_then(timestamps)
     }
 }
 
-/// The last second that mail can truly be dated, given senders' clocks and zones.
-pub(super) fn horizon() -> u64 {
+/// The latest date that mail can really have, allowing for senders' clocks and time zones.
+pub(super) fn latest_plausible_date() -> u64 {
     Timestamp::now().as_second().unsigned_abs() + 24 * 3600
 }
 
@@ -182,7 +184,7 @@ fn timestamps((first, last): (u64, u64)) -> Option<(Timestamp, Timestamp)> {
     timestamp(first).zip(timestamp(last))
 }
 
-/// Some records of one change.
+/// The records of one change that matched.
 #[derive(Default)]
 pub struct Matched(HashSet<u64>);
 

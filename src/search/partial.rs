@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::candidates::Candidates;
-use super::matches::{Matches, horizon};
+use super::matches::{Matches, latest_plausible_date};
 use super::plan::Planner;
 use super::rank::Position;
 use super::searcher::Searcher;
@@ -81,7 +81,8 @@ impl<'a> Searcher<'a> {
         let midnight = |time: Timestamp, days: i64| {
             Timestamp::from_second((time.as_second() / DAY + days) * DAY).ok()
         };
-        let end = Timestamp::UNIX_EPOCH + SignedDuration::from_secs(horizon() as i64 + 1);
+        let end =
+            Timestamp::UNIX_EPOCH + SignedDuration::from_secs(latest_plausible_date() as i64 + 1);
         let lengths = std::iter::successors(Some(1), |days| Some(days + 1 + days / 4));
         let period = |days| match sort {
             Sort::Oldest => Some(Timestamp::UNIX_EPOCH..midnight(first, days)?),

@@ -1,4 +1,4 @@
-//! Looks up the terms of a query, and puts the rarest first.
+//! Plans a query: looks up each of its terms in the index, and orders them with the rarest first.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -9,11 +9,11 @@ use super::candidates::Docs;
 use super::regex::RegexSearch;
 use super::searcher::Searcher;
 use super::set::RECORDS_PER_CHANGE;
-use super::step::{Inheritors, Step, What};
+use super::step::{Inheritors, Operation, Step};
 use super::weight;
 use super::words::WordTerms;
 use crate::change::Base;
-use crate::index::{Inverse, Measure, TermSet, TimeOnBranch, day_of};
+use crate::index::{JoinTable, RangeField, TermSet, TimeOnBranch, day_of};
 use crate::query::{
     Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, TextSearch, idle_cutoff,
 };
@@ -36,7 +36,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn plan<'q>(self, node: &'q Node) -> Result<Step<'q>> {
-        self.searcher.budget.go_on()?;
+        self.searcher.budget.check()?;
         Ok(match node {
             Node::All(nodes) => self.all(self.with_names(nodes)?),
             Node::Any(nodes) => any(nodes.iter().map(|it| self.plan(it)).collect::<Result<_>>()?),
@@ -44,9 +44,11 @@ impl<'a> Planner<'a> {
                 let step = Self { is_negated: true, ..self }.plan(inner)?;
                 let is_of_record =
                     self.grouping == Grouping::Records || inner.is_about_the_record();
-                self.unknown(if is_of_record { What::NotRecord } else { What::NotChange }(
-                    step.into(),
-                ))
+                self.unknown(
+                    if is_of_record { Operation::NotRecord } else { Operation::NotChange }(
+                        step.into(),
+                    ),
+                )
             }
             Node::Text(_) => self.all(self.with_names(std::slice::from_ref(node))?),
             Node::Filter(filter) => self.filter(filter)?,
@@ -54,14 +56,14 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// A step of which it is not known how much it matches.
-    fn unknown<'q>(self, what: What<'q>) -> Step<'q> {
-        Step { what, estimate: usize::MAX }
+    /// A step with no estimate, which therefore runs last.
+    fn unknown<'q>(self, operation: Operation<'q>) -> Step<'q> {
+        Step { operation, estimate: usize::MAX }
     }
 
     fn all<'q>(self, steps: Vec<Step<'q>>) -> Step<'q> {
-        let flat = steps.into_iter().flat_map(|step| match step.what {
-            What::All(inner) => inner,
+        let flat = steps.into_iter().flat_map(|step| match step.operation {
+            Operation::All(inner) => inner,
             _ => vec![step],
         });
         let mut steps = Vec::from_iter(flat);
@@ -70,7 +72,7 @@ impl<'a> Planner<'a> {
             Ok([only]) => only,
             Err(steps) => {
                 let estimate = steps.iter().map(|step| step.estimate).min().unwrap_or(usize::MAX);
-                Step { what: What::All(steps), estimate }
+                Step { operation: Operation::All(steps), estimate }
             }
         }
     }
@@ -100,15 +102,15 @@ impl<'a> Planner<'a> {
         let step = match needle {
             Needle::Words(pattern) => {
                 let terms = WordTerms::look_up(self.searcher, pattern, *scope)?;
-                Step { estimate: terms.frequency(), what: What::Words(terms) }
+                Step { estimate: terms.frequency(), operation: Operation::Words(terms) }
             }
-            Needle::Regex(regex) => self.unknown(What::Regex(RegexSearch::new(*scope, regex))),
+            Needle::Regex(regex) => self.unknown(Operation::Regex(RegexSearch::new(*scope, regex))),
         };
         if *scope != Scope::Only(TextField::Function) {
             return Ok(step);
         }
-        let replaced = self.exactly(Attribute::Nature, "replaced")?;
-        Ok(self.all(vec![step, self.unknown(What::NotRecord(replaced.into()))]))
+        let replaced = self.exactly(Attribute::RecordFlag, "replaced")?;
+        Ok(self.all(vec![step, self.unknown(Operation::NotRecord(replaced.into()))]))
     }
 
     pub fn filter<'q>(self, filter: &Filter) -> Result<Step<'q>> {
@@ -124,17 +126,17 @@ impl<'a> Planner<'a> {
             Filter::Path(pattern) => inherited(self.path(pattern)?, Inheritors::Pathless),
             Filter::Follow(path) => self.follow(path)?,
             Filter::Idle { length, as_of } => {
-                self.of_changes(Measure::Acted, 0..=seconds(idle_cutoff(*length, *as_of)))
+                self.of_changes(RangeField::Acted, 0..=seconds(idle_cutoff(*length, *as_of)))
             }
             Filter::AmendedSince(time) => {
-                self.of_changes(Measure::Amended, seconds(*time)..=u64::MAX)
+                self.of_changes(RangeField::Amended, seconds(*time)..=u64::MAX)
             }
             Filter::Commit(commit) => self.commit(commit)?,
             Filter::Release(_, branches) => self.release(branches)?,
             Filter::Base(branches) => self.base(branches)?,
             Filter::Date(range) => self.dates(range),
             Filter::NewsAfter(cursor) => Step {
-                what: What::Measured(Docs::Records, Measure::News, cursor + 1..=u64::MAX),
+                operation: Operation::Range(Docs::Records, RangeField::News, cursor + 1..=u64::MAX),
                 estimate: index.progress.cursor.saturating_sub(*cursor) as usize,
             },
         })
@@ -233,10 +235,11 @@ impl<'a> Planner<'a> {
                     .is_some_and(|time_on_branch| time_on_branch.spans(cut))
             };
             let on_main = any(vec![
-                self.of_changes(Measure::Landed, 0..=seconds(cut)),
+                self.of_changes(RangeField::Landed, 0..=seconds(cut)),
                 having(Attribute::TimeOnBranch, index.matching(Attribute::TimeOnBranch, spans)?),
             ]);
-            let kept = self.unknown(What::NotChange(on_branch(Attribute::OutOfRelease)?.into()));
+            let kept =
+                self.unknown(Operation::NotChange(on_branch(Attribute::OutOfRelease)?.into()));
             ways.push(self.all(vec![on_main, self.exactly(Attribute::Repo, repo)?, kept]));
         }
         Ok(any(ways))
@@ -249,13 +252,13 @@ impl<'a> Planner<'a> {
         if let Some(period) = releases.while_latest(index, branches)? {
             let unnamed = self.exactly(Attribute::Base, Base::UNNAMED)?;
             let acted = seconds(period.start)..=seconds(period.end) - 1;
-            ways.push(self.all(vec![unnamed, self.of_changes(Measure::Acted, acted)]));
+            ways.push(self.all(vec![unnamed, self.of_changes(RangeField::Acted, acted)]));
         }
         Ok(any(ways))
     }
 
-    fn of_changes<'q>(self, measure: Measure, range: RangeInclusive<u64>) -> Step<'q> {
-        self.unknown(What::Measured(Docs::Changes, measure, range))
+    fn of_changes<'q>(self, field: RangeField, range: RangeInclusive<u64>) -> Step<'q> {
+        self.unknown(Operation::Range(Docs::Changes, field, range))
     }
 
     pub fn dates<'q>(self, range: &Range<Timestamp>) -> Step<'q> {
@@ -263,12 +266,12 @@ impl<'a> Planner<'a> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         let segments = self.searcher.index.segments.iter();
         let estimate =
-            segments.map(|it| it.pairs(Inverse::RecordsByDay).within(days.clone()).len());
-        Step { estimate: estimate.sum(), what: What::Dates(range) }
+            segments.map(|it| it.pairs(JoinTable::RecordsByDay).within(days.clone()).len());
+        Step { estimate: estimate.sum(), operation: Operation::Dates(range) }
     }
 }
 
-/// 0 stands for no date, and so is in no range.
+/// At least 1, since 0 stands for no date and must be in no range.
 fn seconds(time: Timestamp) -> u64 {
     time.as_second().max(1).unsigned_abs()
 }
@@ -278,13 +281,13 @@ fn any(steps: Vec<Step<'_>>) -> Step<'_> {
         Ok([only]) => only,
         Err(steps) => {
             let estimate = steps.iter().map(|step| step.estimate).fold(0, usize::saturating_add);
-            Step { what: What::Any(steps), estimate }
+            Step { operation: Operation::Any(steps), estimate }
         }
     }
 }
 
 fn boosted(step: Step<'_>, score: u16) -> Step<'_> {
-    Step { estimate: step.estimate, what: What::Boosted(step.into(), score) }
+    Step { estimate: step.estimate, operation: Operation::Boosted(step.into(), score) }
 }
 
 fn having<'q>(attribute: Attribute, terms: TermSet) -> Step<'q> {
@@ -292,9 +295,9 @@ fn having<'q>(attribute: Attribute, terms: TermSet) -> Step<'q> {
         true => (Docs::Changes, RECORDS_PER_CHANGE),
         false => (Docs::Records, 1),
     };
-    Step { estimate: terms.frequency() * each, what: What::Terms(docs, terms) }
+    Step { estimate: terms.frequency() * each, operation: Operation::Terms(docs, terms) }
 }
 
 fn inherited<'q>(terms: TermSet, by: Inheritors) -> Step<'q> {
-    Step { estimate: terms.frequency() * 2, what: What::Inherited(terms, by) }
+    Step { estimate: terms.frequency() * 2, operation: Operation::Inherited(terms, by) }
 }

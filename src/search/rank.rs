@@ -10,23 +10,23 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::gather::Gatherer;
+use super::collector::Collector;
 use super::matches::Matches;
 use super::searcher::Searcher;
 use super::set::{self, Records, Scored, Set};
 use crate::change::Change;
-use crate::index::{Address, ChangeNumber, Dense, Inverse, ordinals};
+use crate::index::{ChangeNumber, DenseId, DocAddress, JoinTable, ordinals};
 use crate::limits;
 use crate::query::{Grouping, Sort};
 use crate::record::Record;
 use crate::sorted;
 
-/// A place in a result order. A page that starts after one is not shifted by new mail.
+/// A cursor into sorted results. New mail does not shift a page that starts after one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
-    /// The least comes first.
+    /// The sort key. The smallest comes first.
     rank: u64,
-    /// From the public id.
+    /// Made from the result's id, so that it stays the same when the index is rebuilt.
     tie: u64,
 }
 
@@ -74,7 +74,7 @@ pub struct Hit {
     pub number: ChangeNumber,
     record: usize,
     /// Where the record is, if the search came across it.
-    pub(super) address: Option<Address>,
+    pub(super) address: Option<DocAddress>,
 }
 
 impl Hit {
@@ -91,8 +91,8 @@ impl Hit {
     }
 }
 
-/// A change, and those of its records that rank best. With none, its latest stands for it.
-type Entry = (Address, Vec<Address>);
+/// A change, and its best matching records. If there are none, its latest record is shown.
+type Entry = (DocAddress, Vec<DocAddress>);
 
 /// Results in order, not yet loaded.
 pub struct Page<'a> {
@@ -105,8 +105,8 @@ pub struct Page<'a> {
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
         let index = self.searcher.index;
-        let date = self.searcher.believed_dates();
-        let rank_of = |it: &Scored<Address>| rank(sort, it.score, date(it.key));
+        let date = self.searcher.plausible_dates();
+        let rank_of = |it: &Scored<DocAddress>| rank(sort, it.score, date(it.key));
         let (entries, next);
         match (&self.found.set, self.grouping) {
             (_, Grouping::Records) => {
@@ -117,7 +117,7 @@ impl<'a> Matches<'a> {
                     sorted::in_order(addresses.iter().map(|&at| index.change_number(at)).collect());
                 let numbers =
                     Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
-                let changes = self.searcher.look_up(Inverse::Changes, &numbers)?;
+                let changes = self.searcher.look_up(JoinTable::Changes, &numbers)?;
                 let changes = HashMap::from_iter(
                     changes.iter().map(|it| (index.change_number(it.key), it.key)),
                 );
@@ -126,7 +126,7 @@ impl<'a> Matches<'a> {
             }
             // A change has the date of its latest record.
             (Set::Changes(changes), _) if sort != Sort::Oldest => {
-                let changes = self.searcher.look_up(Inverse::Changes, changes)?;
+                let changes = self.searcher.look_up(JoinTable::Changes, changes)?;
                 let ranked = changes.iter().map(|it| (rank_of(it), it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);
                 let entry = |at| (at, Vec::new());
@@ -134,15 +134,15 @@ impl<'a> Matches<'a> {
             }
             _ => {
                 let records = self.found.records()?;
-                let ranks = self.leaders(records, sort, after, limit);
+                let ranks = self.best_ranks(records, sort, after, limit);
                 let numbers = sorted::in_order(ranks.keys().copied().collect());
                 let numbers =
                     Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
-                let changes = self.searcher.look_up(Inverse::Changes, &numbers)?;
+                let changes = self.searcher.look_up(JoinTable::Changes, &numbers)?;
                 let ranked = changes.iter().map(|it| (ranks[&index.change_number(it.key)], it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);
                 let mut tied = HashMap::<_, Vec<_>>::default();
-                let theirs = self.searcher.look_up(Inverse::Records, &numbers)?;
+                let theirs = self.searcher.look_up(JoinTable::Records, &numbers)?;
                 for record in set::intersection(records, &theirs) {
                     let number = index.change_number(record.key);
                     if rank_of(&record) == ranks[&number] {
@@ -157,7 +157,7 @@ impl<'a> Matches<'a> {
     }
 
     /// The best rank of each change that may be on the page or just after it.
-    fn leaders(
+    fn best_ranks(
         &self,
         records: &Records,
         sort: Sort,
@@ -168,16 +168,16 @@ impl<'a> Matches<'a> {
         const TIES: u16 = 0;
         const PASSED: u16 = 1;
         let index = self.searcher.index;
-        let date = self.searcher.believed_dates();
-        let rank_of = |it: &Scored<Address>| rank(sort, it.score, date(it.key));
-        let mut earlier = Gatherer::new(index.progress.change_numbers);
+        let date = self.searcher.plausible_dates();
+        let rank_of = |it: &Scored<DocAddress>| rank(sort, it.score, date(it.key));
+        let mut earlier = Collector::new(index.progress.change_numbers);
         if let Some(after) = after {
             for record in records.iter().filter(|it| rank_of(it) <= after.rank) {
                 let verdict = if rank_of(record) == after.rank { TIES } else { PASSED };
                 earlier.add(index.change_number(record.key).get(), verdict);
             }
         }
-        let earlier = earlier.into_lookup::<ChangeNumber>();
+        let earlier = earlier.into_score_map::<ChangeNumber>();
         let (mut ranks, mut worst, mut room) = (HashMap::default(), u64::MAX, limit);
         for record in records.iter().rev() {
             // Most are ruled out by their score, with no need to fetch their date.
@@ -202,16 +202,16 @@ impl<'a> Matches<'a> {
         ranks
     }
 
-    /// Takes the rank and document of each result. Gives those on one page, and where the next starts.
+    /// Picks one page from results with their ranks. Also gives where the next page starts.
     fn best(
         &self,
-        ranked: impl DoubleEndedIterator<Item = (u64, Address)>,
+        ranked: impl DoubleEndedIterator<Item = (u64, DocAddress)>,
         sort: Sort,
         after: Option<Position>,
         limit: usize,
-    ) -> (Vec<Address>, Option<Position>) {
-        let mut best = BinaryHeap::<(Position, Address)>::new();
-        // Later ones are mostly newer, and fill the heap with keepers early.
+    ) -> (Vec<DocAddress>, Option<Position>) {
+        let mut best = BinaryHeap::<(Position, DocAddress)>::new();
+        // Later documents are mostly newer, so going backwards fills the heap with good ones early.
         for (rank, address) in ranked.rev() {
             // One more than the page holds shows whether there is a next.
             let is_full = best.len() > limit;
@@ -268,7 +268,7 @@ impl Page<'_> {
         let changes: HashMap<_, _> = addresses.into_par_iter().map(load).collect::<Result<_>>()?;
         let hit = |(at, records): &Entry| {
             let (change, places) = &changes[at];
-            let place = |&address| (places[index.head(address).ordinal as usize].1, Some(address));
+            let place = |&address| (places[index.info(address).ordinal as usize].1, Some(address));
             let (record, address) = records.iter().map(place).min().unwrap_or_else(|| {
                 let latest = change.last_date();
                 (change.records.iter().position(|it| it.date == latest).unwrap_or(0), None)

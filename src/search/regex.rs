@@ -9,19 +9,19 @@ use rayon::prelude::*;
 use tantivy::DocId;
 
 use super::candidates::{Candidates, Docs};
-use super::gather::Gatherer;
+use super::collector::Collector;
 use super::join::TextMatches;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::weight::{self, Fit};
-use crate::index::{DocKind, Segment, Text, each_block_among, placed, terms_starting};
+use crate::index::{DocKind, Segment, Text, each_block_among, field_of_line, terms_starting};
 use crate::once::get_or_try;
 use crate::query::Scope;
 use crate::record::diff::Line;
 use crate::sorted;
 use crate::words::{Fragments, LineRegex, Section, TermKey, TextField};
 
-/// So few records are read sooner than the vocabularies are looked through.
+/// With this few candidates, reading them all is faster than searching the vocabularies.
 const FEW_RECORDS: usize = 500;
 /// Reading one text costs about as much as finding the documents of so many records.
 const RECORDS_PER_READ: usize = 32;
@@ -31,7 +31,7 @@ const BATCH: usize = 256;
 pub(super) struct RegexSearch<'q> {
     scope: Scope,
     regex: &'q LineRegex,
-    /// The documents of each segment that the index cannot rule out, once that has been asked.
+    /// For each segment, the documents that may match. It is worked out once.
     likely: OnceLock<Vec<Vec<DocId>>>,
 }
 
@@ -65,10 +65,10 @@ impl<'q> RegexSearch<'q> {
 
     fn likely(&self, searcher: Searcher<'_>) -> Result<&Vec<Vec<DocId>>> {
         let narrow = |_, segment| {
-            let narrower = Narrower { searcher, segment, scope: self.scope };
-            let docs = narrower.narrow(&self.regex.fragments, None)?;
+            let prefilter = Prefilter { searcher, segment, scope: self.scope };
+            let docs = prefilter.narrow(&self.regex.fragments, None)?;
             let mut docs = docs.unwrap_or_else(|| (0..segment.len()).collect());
-            docs.retain(|&doc| segment.is_live(doc) && has_place(segment.kind(doc), self.scope));
+            docs.retain(|&doc| segment.is_live(doc) && can_match(segment.kind(doc), self.scope));
             Ok(docs)
         };
         get_or_try(&self.likely, || searcher.each_segment(usize::MAX, narrow))
@@ -83,37 +83,40 @@ impl<'q> RegexSearch<'q> {
         let read_batch = |docs: &[DocId]| {
             let (mut reader, mut found) = (segment.text_reader(), Vec::new());
             for &doc in docs {
-                searcher.budget.go_on()?;
+                searcher.budget.check()?;
                 found.extend(self.best_match(&reader.text(doc)?).map(|weight| (doc, weight)));
             }
             Ok(found)
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
-        let mut found = Gatherer::new(segment.len());
+        let mut found = Collector::new(segment.len());
         batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
         Ok(TextMatches::in_segment(segment, found))
     }
 
-    /// What its best match in a document counts for, if there is one.
+    /// The score of the best match in a document, if there is one.
     fn best_match(&self, Text { passages, hunks }: &Text<'_>) -> Option<u16> {
-        let weigh = |place| weight::of(place, Fit::Whole);
-        let passages = passages.iter().filter(|it| self.scope.has(it.place));
+        let weigh = |text_field| weight::of(text_field, Fit::Whole);
+        let passages = passages.iter().filter(|it| self.scope.has(it.text_field));
         let mut best =
-            passages.filter(|it| self.regex.is_in(&it.text)).map(|it| weigh(it.place)).max();
-        let mut lines = self.regex.likely_lines(hunks).map(Line::parse).map(placed);
+            passages.filter(|it| self.regex.is_in(&it.text)).map(|it| weigh(it.text_field)).max();
+        let mut lines = self.regex.likely_lines(hunks).map(Line::parse).map(field_of_line);
         // No line of a diff counts for more than an added one.
         while best < Some(weigh(TextField::Added))
-            && let Some((place, line)) = lines.next()
+            && let Some((text_field, line)) = lines.next()
         {
-            if self.scope.has(place) && Some(weigh(place)) > best && self.regex.is_match(line) {
-                best = Some(weigh(place));
+            if self.scope.has(text_field)
+                && Some(weigh(text_field)) > best
+                && self.regex.is_match(line)
+            {
+                best = Some(weigh(text_field));
             }
         }
         best
     }
 }
 
-fn has_place(kind: DocKind, scope: Scope) -> bool {
+fn can_match(kind: DocKind, scope: Scope) -> bool {
     match scope {
         Scope::Anywhere => matches!(kind, DocKind::Record | DocKind::Change | DocKind::Diff),
         Scope::Only(TextField::Title) => kind == DocKind::Change,
@@ -124,19 +127,19 @@ fn has_place(kind: DocKind, scope: Scope) -> bool {
     }
 }
 
-struct Narrower<'a> {
+struct Prefilter<'a> {
     searcher: Searcher<'a>,
     segment: &'a Segment,
     scope: Scope,
 }
 
-/// In order. None stands for all.
+/// Sorted documents. None stands for all of the segment's.
 type Narrowed = Option<Vec<DocId>>;
 
-impl Narrower<'_> {
+impl Prefilter<'_> {
     /// Those of `docs` that may have `fragments`.
     fn narrow(&self, fragments: &Fragments, mut docs: Narrowed) -> Result<Narrowed> {
-        self.searcher.budget.go_on()?;
+        self.searcher.budget.check()?;
         match fragments {
             _ if docs.as_ref().is_some_and(Vec::is_empty) => {}
             Fragments::One(fragment) => return self.having(fragment, docs),
@@ -165,13 +168,13 @@ impl Narrower<'_> {
         if words.len() == most {
             return Ok(among);
         }
-        let (field, mut docs) = (self.segment.words()?, Gatherer::new(self.segment.len()));
+        let (field, mut docs) = (self.segment.words()?, Collector::new(self.segment.len()));
         for word in words {
-            self.searcher.budget.go_on()?;
+            self.searcher.budget.check()?;
             let start = Section::Wholes.key(str::from_utf8(word)?, false);
             let mut terms = terms_starting(&field, &start)?;
             while terms.advance() {
-                if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.place)) {
+                if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.text_field)) {
                     each_block_among(&field, terms.value(), among.as_deref(), |found| {
                         found.iter().for_each(|&doc| docs.add(doc, 0));
                     })?;

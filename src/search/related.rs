@@ -12,7 +12,7 @@ use tantivy::postings::TermInfo;
 
 use super::searcher::Searcher;
 use crate::index::{
-    Address, ChangeNumber, Dense, DiffNumber, DocKind, Inverse, Segment, each_block_among,
+    ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, JoinTable, Segment, each_block_among,
     terms_starting,
 };
 use crate::sorted;
@@ -56,9 +56,9 @@ impl Searcher<'_> {
                 for key in keys.iter().filter(|key| segment.may_have_word(key)) {
                     let mut terms = terms_starting(&field, key)?;
                     while let Some((key, info)) = terms.next() {
-                        let place = TermKey::parse(key).map(|term| term.place);
+                        let text_field = TermKey::parse(key).map(|term| term.text_field);
                         if !matches!(
-                            place,
+                            text_field,
                             Some(TextField::Log | TextField::Quoted | TextField::Hunk)
                         ) {
                             found.push(info.clone());
@@ -112,7 +112,7 @@ impl Searcher<'_> {
             best.sort_unstable_by_key(|it| Reverse((it.score, it.address)));
             let mut scores = HashMap::default();
             for found in best {
-                self.budget.go_on()?;
+                self.budget.check()?;
                 for change in self.changes_with(found, until) {
                     scores.entry(change).or_insert(found.score);
                 }
@@ -133,20 +133,22 @@ impl Searcher<'_> {
     fn changes_with(self, found: &ScoredDocument, until: u64) -> Vec<ChangeNumber> {
         /// A diff that is in more records than this was pushed again and again to one change.
         const MOST_RECORDS: usize = 8;
-        let (index, head) = (self.index, self.index.head(found.address));
+        let (index, info) = (self.index, self.index.info(found.address));
         let records = match found.kind {
-            DocKind::Diff => index.find(Inverse::RecordsByDiff, head.number::<DiffNumber>().get()),
-            _ if head.date <= until => return vec![head.number()],
-            DocKind::Change => index.find(Inverse::Records, head.number::<ChangeNumber>().get()),
+            DocKind::Diff => {
+                index.find(JoinTable::RecordsByDiff, info.number::<DiffNumber>().get())
+            }
+            _ if info.date <= until => return vec![info.number()],
+            DocKind::Change => index.find(JoinTable::Records, info.number::<ChangeNumber>().get()),
             _ => return Vec::new(),
         };
-        let heads = records.map(|record| index.head(record)).filter(|head| head.date <= until);
-        heads.take(MOST_RECORDS).map(|head| head.number()).collect()
+        let infos = records.map(|record| index.info(record)).filter(|info| info.date <= until);
+        infos.take(MOST_RECORDS).map(|info| info.number()).collect()
     }
 }
 
 struct ScoredDocument {
-    address: Address,
+    address: DocAddress,
     kind: DocKind,
     score: u16,
 }

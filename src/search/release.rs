@@ -1,4 +1,4 @@
-//! Where each release branch left main, and so what it held from its first day and at each tag.
+//! Knows where each release branch left main, and so which releases and tags have a change.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use super::point::{Point, ReleaseRef};
+use super::release_ref::{RefDate, ReleaseRef};
 use crate::change::Change;
 use crate::index::{Snapshot, TimeOnBranch, parse_fork};
 use crate::once::get_or_try;
@@ -21,15 +21,15 @@ const DRIFT: SignedDuration = SignedDuration::from_hours(24);
 
 /// The releases of one snapshot, worked out when they are first wanted.
 pub struct Releases {
-    /// Where the settings are.
+    /// The archive's folder, which has the settings file.
     archive: PathBuf,
     refs: OnceLock<Vec<ReleaseRef>>,
-    stated: OnceLock<Result<Vec<(String, String)>, String>>,
+    configured: OnceLock<Result<Vec<(String, String)>, String>>,
 }
 
 impl Releases {
     pub fn new(archive: PathBuf) -> Self {
-        Self { archive, refs: OnceLock::new(), stated: OnceLock::new() }
+        Self { archive, refs: OnceLock::new(), configured: OnceLock::new() }
     }
 
     /// The repository of the release with one of `branches`, and when it left main, if that is known.
@@ -38,7 +38,7 @@ impl Releases {
         index: &Snapshot,
         branches: &[String],
     ) -> Result<Option<(&str, Timestamp)>> {
-        self.stated().as_ref().map_err(|fault| anyhow::anyhow!("{fault}"))?;
+        self.configured().as_ref().map_err(|fault| anyhow::anyhow!("{fault}"))?;
         Ok(self.point_of(index, branches)?.map(|(release, point)| (&*release.repo, point.date)))
     }
 
@@ -73,7 +73,7 @@ impl Releases {
             settings::FILE
         );
         Ok(match self.point_of(index, branches)? {
-            Some((_, Point { is_exact: true, .. })) => None,
+            Some((_, RefDate { is_exact: true, .. })) => None,
             Some((release, point)) => Some(format!(
                 "The commit that {} was cut from is not in this archive, so release:{name} goes by \
                  when the branch was made, {:.0}. What landed shortly before may not be in it.",
@@ -96,9 +96,9 @@ impl Releases {
         for release in self.branches(index)? {
             let is_possible = change.repo() == Some(&release.repo)
                 && change.presence_on(&release.name).is_none_or(|there| there.is_in())
-                && (release.stated.is_some() || may_follow(release, landed));
+                && (release.configured.is_some() || may_follow(release, landed));
             // They are in order of creation, so only one from the settings can still be earlier.
-            if !is_possible || !holding.is_empty() && release.stated.is_none() {
+            if !is_possible || !holding.is_empty() && release.configured.is_none() {
                 continue;
             }
             let point = release.point(index)?.filter(|point| point.is_exact);
@@ -123,7 +123,7 @@ impl Releases {
         for tagged in self.all(index)?.iter().filter(|it| change.repo() == Some(&it.repo)) {
             let tag = ReleaseTag::parse(&tagged.name).filter(|tag| !tag.is_candidate());
             let Some(tag) = tag.filter(|_| may_follow(tagged, landed)) else { continue };
-            let Some(Point { date, .. }) = tagged.point(index)? else { continue };
+            let Some(RefDate { date, .. }) = tagged.point(index)? else { continue };
             let there = tag.branches.iter().filter_map(|branch| change.presence_on(branch));
             let events =
                 there.flat_map(|there| &there.events).filter(|event| event.date <= Some(date));
@@ -158,14 +158,18 @@ impl Releases {
     }
 
     /// The point of the ref that has one of `names`.
-    fn point_of(&self, index: &Snapshot, names: &[String]) -> Result<Option<(&ReleaseRef, Point)>> {
+    fn point_of(
+        &self,
+        index: &Snapshot,
+        names: &[String],
+    ) -> Result<Option<(&ReleaseRef, RefDate)>> {
         let mut named =
             Vec::from_iter(self.all(index)?.iter().filter(|it| names.contains(&it.name)));
-        named.sort_by_key(|it| (it.stated.is_none(), it.repo != project::REPO));
+        named.sort_by_key(|it| (it.configured.is_none(), it.repo != project::REPO));
         let Some(&first) = named.first() else { return Ok(None) };
         // git and Subversion each have a name for one branch, and only one may give an exact point.
         for release in
-            named.into_iter().filter(|it| it.repo == first.repo && first.stated.is_none())
+            named.into_iter().filter(|it| it.repo == first.repo && first.configured.is_none())
         {
             if let Some(point) = release.point(index)?.filter(|point| point.is_exact) {
                 return Ok(Some((release, point)));
@@ -178,8 +182,8 @@ impl Releases {
         Ok(self.all(index)?.iter().filter(|it| project::is_release(&it.name)))
     }
 
-    /// The branch points of the settings. A fault there stops only the answers about a release.
-    fn stated(&self) -> &Result<Vec<(String, String)>, String> {
+    /// The branch points in the settings. An error there fails only queries about releases.
+    fn configured(&self) -> &Result<Vec<(String, String)>, String> {
         let read = |(name, point): (String, String)| {
             let branch =
                 project::release_branches(&name).into_iter().next().with_context(|| {
@@ -187,9 +191,9 @@ impl Releases {
                 })?;
             Ok((branch, point))
         };
-        self.stated.get_or_init(|| {
-            let stated = Settings::branch_points(&self.archive);
-            stated
+        self.configured.get_or_init(|| {
+            let configured = Settings::branch_points(&self.archive);
+            configured
                 .and_then(|all| all.into_iter().map(read).collect())
                 .map_err(|it| format!("{it:#}"))
         })
@@ -204,9 +208,9 @@ impl Releases {
                 let known = refs.entry((repo.to_owned(), fork.branch.clone()));
                 known.or_insert_with(|| ReleaseRef::new(repo, &fork.branch)).forks.push(fork);
             }
-            for (branch, point) in self.stated().as_ref().into_iter().flatten() {
+            for (branch, point) in self.configured().as_ref().into_iter().flatten() {
                 let known = refs.entry((project::REPO.to_owned(), branch.clone()));
-                known.or_insert_with(|| ReleaseRef::new(project::REPO, branch)).stated =
+                known.or_insert_with(|| ReleaseRef::new(project::REPO, branch)).configured =
                     Some(point.clone());
             }
             let mut refs = Vec::from_iter(refs.into_values());

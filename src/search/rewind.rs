@@ -1,8 +1,9 @@
-//! Asks the index, which knows only the present, what a query would have found earlier.
+//! Finds out whether a change matched a query at an earlier time. A subscription needs that to tell
+//! what is news, but the index only knows the present.
 //!
-//! Records stay as they are, so only the terms that ask about a whole change can have had another
-//! answer. For one change, negating just those that did gives a query that finds it today if the
-//! original would have found it then.
+//! Records never change, so only terms about a whole change, such as `is:open`, can have had
+//! another answer. If a change was open then and has landed since, the query is run with `-is:open`
+//! in place of `is:open`. It finds that change now exactly if the original found it then.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -21,7 +22,7 @@ pub struct State {
     idle_since: Option<Timestamp>,
 }
 
-/// The places of the terms to negate, among those that ask about a whole change.
+/// The indexes of the terms to negate, among those that ask about a whole change.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rewind(Vec<usize>);
 
@@ -62,7 +63,7 @@ impl Query {
 }
 
 impl Searcher<'_> {
-    /// What to alter in `query` for a change that stood otherwise `then`.
+    /// Finds the terms of `query` whose answer for a change differs between `then` and `now`.
     pub fn rewind(self, query: &Query, then: &State, now: &State) -> Result<Rewind> {
         let mut places = Vec::new();
         for (place, question) in questions(&query.root).into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! What a search needs at hand.
+//! [`Searcher`], the entry point of every search, and its way of running work on each segment.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -6,11 +6,7 @@ use rayon::prelude::*;
 use super::budget::Budget;
 use super::release::Releases;
 use crate::change::Change;
-use crate::index::{Address, Segment, Snapshot};
-
-/// Less work than this, in documents, is done sooner than another thread wakes. Tests share
-/// sooner, so that their small archive is searched in the ways of a large one.
-pub(super) const WORTH_SHARING: usize = if cfg!(test) { 64 } else { 20_000 };
+use crate::index::{DocAddress, Segment, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Searcher<'a> {
@@ -20,8 +16,8 @@ pub struct Searcher<'a> {
 }
 
 impl<'a> Searcher<'a> {
-    /// The results of `work` on each segment and its place. `cost` is about how many documents all
-    /// of it visits.
+    /// Runs `work` on each segment and its index, in parallel if `cost` makes that worthwhile.
+    /// `cost` estimates how many documents are visited in all.
     pub(super) fn each_segment<T: Send>(
         self,
         cost: usize,
@@ -30,7 +26,7 @@ impl<'a> Searcher<'a> {
         self.each_segment_with(Vec::from_iter(0..self.index.segments.len()), cost, work)
     }
 
-    /// Likewise, with one of `inputs` for each segment.
+    /// Like [`Self::each_segment`], with one of `inputs` for each segment.
     pub(super) fn each_segment_with<I: Send, T: Send>(
         self,
         inputs: Vec<I>,
@@ -39,18 +35,18 @@ impl<'a> Searcher<'a> {
     ) -> Result<Vec<T>> {
         let segments = self.index.segments.as_slice();
         let work = |(input, segment)| {
-            self.budget.go_on()?;
+            self.budget.check()?;
             work(input, segment)
         };
-        if cost < WORTH_SHARING {
+        if cost < self.budget.parallel_threshold() {
             inputs.into_iter().zip(segments).map(work).collect()
         } else {
             inputs.into_par_iter().zip(segments).with_max_len(1).map(work).collect()
         }
     }
 
-    pub(super) fn change_at(self, address: Address) -> Result<Change> {
-        self.budget.go_on()?;
+    pub(super) fn change_at(self, address: DocAddress) -> Result<Change> {
+        self.budget.check()?;
         self.index.change_at(address)
     }
 }

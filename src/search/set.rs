@@ -1,6 +1,6 @@
-//! Sets of records or of changes, as lists in order, each member with its score.
+//! Sets of records or of changes, kept as sorted lists in which each member has a score.
 
-use crate::index::{Address, ChangeNumber, Dense};
+use crate::index::{ChangeNumber, DenseId, DocAddress};
 use crate::sorted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -9,13 +9,13 @@ pub(super) struct Scored<K> {
     pub score: u16,
 }
 
-pub(super) type Records = Vec<Scored<Address>>;
+pub(super) type Records = Vec<Scored<DocAddress>>;
 pub(super) type Changes = Vec<Scored<ChangeNumber>>;
 
 #[derive(Clone)]
 pub(super) enum Set {
     Records(Records),
-    /// It stands for all their records.
+    /// A change stands for all of its records.
     Changes(Changes),
 }
 
@@ -43,11 +43,11 @@ impl Set {
     }
 }
 
-/// For estimates only.
+/// A typical number, used only for estimates.
 pub(super) const RECORDS_PER_CHANGE: usize = 6;
 
 /// Calls `visit` with each of `own`, and with the score that `other` gives it, if any.
-fn compare<K: Dense>(
+fn compare<K: DenseId>(
     own: &[Scored<K>],
     mut other: &[Scored<K>],
     mut visit: impl FnMut(Scored<K>, Option<u16>),
@@ -64,16 +64,16 @@ impl<K> Scored<K> {
     }
 }
 
-/// Scores add up.
-pub(super) fn intersection<K: Dense>(a: &[Scored<K>], b: &[Scored<K>]) -> Vec<Scored<K>> {
+/// Each member gets the sum of its two scores.
+pub(super) fn intersection<K: DenseId>(a: &[Scored<K>], b: &[Scored<K>]) -> Vec<Scored<K>> {
     let (fewer, more) = if a.len() < b.len() { (a, b) } else { (b, a) };
     let mut both = Vec::with_capacity(fewer.len());
     compare(fewer, more, |member, score| both.extend(score.map(|score| member.plus(score))));
     both
 }
 
-/// With no scores.
-pub(super) fn difference<K: Dense>(all: &[Scored<K>], less: &[Scored<K>]) -> Vec<Scored<K>> {
+/// The members of `all` that are not in `less`, each with a score of 0.
+pub(super) fn difference<K: DenseId>(all: &[Scored<K>], less: &[Scored<K>]) -> Vec<Scored<K>> {
     let mut rest = Vec::with_capacity(all.len());
     compare(all, less, |Scored { key, .. }, score| {
         rest.extend(score.is_none().then_some(Scored { key, score: 0 }));
@@ -81,7 +81,7 @@ pub(super) fn difference<K: Dense>(all: &[Scored<K>], less: &[Scored<K>]) -> Vec
     rest
 }
 
-/// Scores add up.
+/// A member of both gets the sum of its two scores.
 pub(super) fn union<K: Copy + Ord>(a: Vec<Scored<K>>, b: Vec<Scored<K>>) -> Vec<Scored<K>> {
     let (fewer, more) = if a.len() < b.len() { (a, b) } else { (b, a) };
     if fewer.is_empty() {

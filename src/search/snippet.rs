@@ -1,4 +1,4 @@
-//! The few words around a match, and where they stand.
+//! Cuts snippets: the few words around a match, with the match marked.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::rank::Hit;
 use super::searcher::Searcher;
-use crate::index::{Text, placed};
+use crate::index::{Text, field_of_line};
 use crate::query::{Query, TextSearch};
 use crate::record::diff::{FileDiff, Line};
 use crate::record::{Kind, Record, function};
@@ -25,7 +25,7 @@ const REACH: usize = 1 << 16;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Marked {
     pub text: String,
-    /// In order, and apart.
+    /// Sorted, and not overlapping.
     marks: Vec<Range<usize>>,
 }
 
@@ -99,28 +99,30 @@ impl Snippet {
         redact: Redact,
     ) -> Result<Option<Self>> {
         let sought = query.sought();
-        let snippet = |place, file: Option<&str>, line| Self {
+        let snippet = |text_field, file: Option<&str>, line| Self {
             by: record.actor.label().to_owned(),
-            place: place_name(record, place),
+            place: place_name(record, text_field),
             file: file.map(str::to_owned),
             line,
         };
         let own_file = record.paths.first().filter(|_| record.kind == Kind::Inline);
         let own_file = own_file.map(|path| &*path.path);
-        let passages = |place| {
-            let passages = text.passages.iter().filter(move |it| it.place == place && !it.is_title);
-            passages.map(move |passage| redact(record, place, &passage.text))
+        let passages = |text_field| {
+            let passages =
+                text.passages.iter().filter(move |it| it.text_field == text_field && !it.is_title);
+            passages.map(move |passage| redact(record, text_field, &passage.text))
         };
-        let in_text = |place| {
-            let finder = Finder::new(place, &sought);
-            let line = passages(place).find_map(|text| finder.excerpt(&text))?;
-            Some(snippet(place, own_file, line))
+        let in_text = |text_field| {
+            let finder = Finder::new(text_field, &sought);
+            let line = passages(text_field).find_map(|text| finder.excerpt(&text))?;
+            Some(snippet(text_field, own_file, line))
         };
         if let Some(found) = in_text(TextField::Prose) {
             return Ok(Some(found));
         }
 
-        let finders = |places: [TextField; 2]| places.map(|place| Finder::new(place, &sought));
+        let finders =
+            |places: [TextField; 2]| places.map(|text_field| Finder::new(text_field, &sought));
         let changed = finders([TextField::Added, TextField::Removed]);
         let around = finders([TextField::Function, TextField::Context]);
         let is_sought = changed.iter().chain(&around).any(|finder| !finder.needles.is_empty());
@@ -172,7 +174,7 @@ pub const UNREDACTED: Redact = |_, _, text| Cow::Borrowed(text);
 impl Searcher<'_> {
     /// From the text that the index has stored.
     pub fn snippet(self, hit: &Hit, query: &Query, redact: Redact) -> Result<Option<Snippet>> {
-        self.budget.go_on()?;
+        self.budget.check()?;
         let look_up = || self.index.record_address(hit.number, hit.record());
         let address = hit.address.map_or_else(look_up, Ok)?;
         let (segment, doc) = self.index.locate(address);
@@ -209,7 +211,7 @@ pub struct DiffMatch<'a> {
 pub fn matching_lines<'a>(file: &'a FileDiff, query: &Query) -> Vec<DiffMatch<'a>> {
     let places = [TextField::Added, TextField::Removed, TextField::Context, TextField::Function];
     let sought = query.sought();
-    diff_matches(file, &places.map(|place| Finder::new(place, &sought))).collect()
+    diff_matches(file, &places.map(|text_field| Finder::new(text_field, &sought))).collect()
 }
 
 fn diff_matches<'a>(
@@ -220,7 +222,7 @@ fn diff_matches<'a>(
     let folded = if is_needed { fold(&file.hunks) } else { String::new() };
     let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
     finders.retain(|finder| !finder.needles.is_empty());
-    let wants_functions = finders.iter().any(|finder| finder.place == TextField::Function);
+    let wants_functions = finders.iter().any(|finder| finder.text_field == TextField::Function);
     let functions = if wants_functions { function::changed(file) } else { Vec::new() };
     // A name is a slice of the hunks, and so its address tells which line has it.
     let functions = HashMap::from_iter(functions.into_iter().map(|name| {
@@ -233,7 +235,7 @@ fn diff_matches<'a>(
             let (folded, written) =
                 (next_line(&folded, &mut folded_at), written.trim_end_matches('\r'));
             let line = Line::parse(written);
-            let (place, text) = placed(line);
+            let (text_field, text) = field_of_line(line);
             let sign = match line {
                 Line::Header(header) => {
                     next = header.new_start;
@@ -244,8 +246,8 @@ fn diff_matches<'a>(
             let number = next.max(1);
             next =
                 next.saturating_add(u32::from(matches!(line, Line::Added(_) | Line::Context(_))));
-            let find = |place, sought: &str| {
-                let finder = finders.iter().find(|finder| finder.place == place)?;
+            let find = |text_field, sought: &str| {
+                let finder = finders.iter().find(|finder| finder.text_field == text_field)?;
                 let found = finder
                     .may_touch(sought, folded)
                     .then(|| finder.find(text::head(sought, REACH)))?;
@@ -253,35 +255,35 @@ fn diff_matches<'a>(
                 let found = found.into_iter().map(|it| it.start + offset..it.end + offset);
                 cut(&format!("{sign}{text}"), found.collect())
             };
-            let line =
-                find(place, text).or_else(|| find(TextField::Function, functions.get(&start)?))?;
+            let line = find(text_field, text)
+                .or_else(|| find(TextField::Function, functions.get(&start)?))?;
             Some(DiffMatch { number, written, line })
         },
     )
 }
 
-/// The line that starts `at` a place, which is moved past it.
+/// The line that starts at `at`, which is then moved past it.
 fn next_line<'a>(text: &'a str, at: &mut usize) -> &'a str {
     let line = text[*at..].split_inclusive('\n').next().unwrap_or_default();
     *at += line.len();
     line
 }
 
-/// What a query looks for in one place.
+/// The words and regexes that a query looks for in one text field.
 struct Finder<'q> {
-    place: TextField,
+    text_field: TextField,
     needles: Vec<&'q Needle>,
 }
 
 impl<'q> Finder<'q> {
-    fn new(place: TextField, sought: &[&'q TextSearch]) -> Self {
-        let here = sought.iter().filter(|sought| sought.scope.has(place));
-        Self { place, needles: here.map(|sought| &sought.needle).collect() }
+    fn new(text_field: TextField, sought: &[&'q TextSearch]) -> Self {
+        let here = sought.iter().filter(|sought| sought.scope.has(text_field));
+        Self { text_field, needles: here.map(|sought| &sought.needle).collect() }
     }
 
     fn possible_in(&self, folded: &str) -> Self {
         let needles = self.needles.iter().copied().filter(|needle| needle.may_be_in(folded));
-        Self { place: self.place, needles: needles.collect() }
+        Self { text_field: self.text_field, needles: needles.collect() }
     }
 
     /// Tokenizing only the lines that pass this keeps a huge text cheap.
@@ -290,7 +292,7 @@ impl<'q> Finder<'q> {
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
-        self.needles.iter().flat_map(|needle| needle.find(text, self.place)).collect()
+        self.needles.iter().flat_map(|needle| needle.find(text, self.text_field)).collect()
     }
 
     /// The stretch of `text` around its first match. Prose flows from one line to the next.
@@ -300,7 +302,7 @@ impl<'q> Finder<'q> {
         finder.needles.first()?;
         text::lines_at(text).find_map(|(at, line)| {
             finder.may_touch(line, next_line(&folded, &mut folded_at)).then_some(())?;
-            if self.place != TextField::Prose {
+            if self.text_field != TextField::Prose {
                 return cut(line, finder.find(text::head(line, REACH)));
             }
             // Whole lines, since a regex may be anchored.

@@ -1,19 +1,20 @@
-//! A query whose terms have been looked up.
+//! A planned query: a tree of steps whose terms have been looked up. `plan.rs` builds it, and
+//! `evaluate.rs` runs it.
 
 use std::ops::{Range, RangeInclusive};
 
 use super::candidates::Docs;
 use super::regex::RegexSearch;
 use super::words::WordTerms;
-use crate::index::{Measure, TermSet};
+use crate::index::{RangeField, TermSet};
 
 pub(super) struct Step<'q> {
-    pub what: What<'q>,
+    pub operation: Operation<'q>,
     /// About how many records it matches.
     pub estimate: usize,
 }
 
-pub(super) enum What<'q> {
+pub(super) enum Operation<'q> {
     All(Vec<Step<'q>>),
     Any(Vec<Step<'q>>),
     /// The records that do not match.
@@ -27,26 +28,30 @@ pub(super) enum What<'q> {
     Inherited(TermSet, Inheritors),
     /// Seconds since 1970.
     Dates(Range<u64>),
-    Measured(Docs, Measure, RangeInclusive<u64>),
+    Range(Docs, RangeField, RangeInclusive<u64>),
     Words(WordTerms),
     Regex(RegexSearch<'q>),
 }
 
+/// Which other records of a change match when one of its records has a term.
 pub(super) enum Inheritors {
+    /// The records that name no path, such as comments, which `path:` should find too.
     Pathless,
-    /// Those without one of these terms.
+    /// The records that have none of these terms.
     Lacking(TermSet),
 }
 
 impl<'q> Step<'q> {
-    /// A regex has to read text, so a step that has one goes after all that can spare it some.
+    /// The regexes in this step. They must read stored text, so such a step runs after all others.
     pub fn regexes(&self) -> Vec<&RegexSearch<'q>> {
-        match &self.what {
-            What::All(steps) | What::Any(steps) => steps.iter().flat_map(Self::regexes).collect(),
-            What::NotRecord(step) | What::NotChange(step) | What::Boosted(step, _) => {
-                step.regexes()
+        match &self.operation {
+            Operation::All(steps) | Operation::Any(steps) => {
+                steps.iter().flat_map(Self::regexes).collect()
             }
-            What::Regex(regex) => vec![regex],
+            Operation::NotRecord(step)
+            | Operation::NotChange(step)
+            | Operation::Boosted(step, _) => step.regexes(),
+            Operation::Regex(regex) => vec![regex],
             _ => Vec::new(),
         }
     }

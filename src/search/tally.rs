@@ -17,9 +17,8 @@ use rayon::prelude::*;
 use super::candidates::Docs;
 use super::masks::Masks;
 use super::matches::Matches;
-use super::searcher::WORTH_SHARING;
 use super::set::{RECORDS_PER_CHANGE, Set};
-use crate::index::{Address, FacetColumn, SamePeople, ValueNumber};
+use crate::index::{DocAddress, FacetColumn, SamePeople, ValueNumber};
 use crate::query::Grouping;
 
 /// How many results have each value.
@@ -57,7 +56,8 @@ impl Matches<'_> {
         let masks = (!is_whole).then(|| self.found.masks()).transpose()?;
         let changes = self.found.addresses(Docs::Changes)?;
         let share = changes.len().div_ceil(rayon::current_num_threads());
-        let parts = changes.par_chunks(share.max(WORTH_SHARING / RECORDS_PER_CHANGE));
+        let least = self.searcher.budget.parallel_threshold() / RECORDS_PER_CHANGE;
+        let parts = changes.par_chunks(share.max(least));
         let tallies = parts.map(|part| self.tally_part(part, masks, last, same));
         let whole = tallies.try_reduce_with(|a, b| Ok(a.plus(b)));
         whole.unwrap_or_else(|| self.tally_part(&[], masks, last, same))
@@ -66,7 +66,7 @@ impl Matches<'_> {
     /// Without `masks`, every record of `changes` matches.
     fn tally_part(
         &self,
-        changes: &[Address],
+        changes: &[DocAddress],
         masks: Option<&Masks>,
         last: FacetColumn,
         same: &SamePeople,
@@ -74,8 +74,8 @@ impl Matches<'_> {
         let (index, by_record) = (self.searcher.index, self.grouping == Grouping::Records);
         let mut counts = vec![Count::default(); index.progress.value_numbers as usize];
         let mut latest = 0;
-        for some in changes.chunks(WORTH_SHARING) {
-            self.searcher.budget.go_on()?;
+        for some in changes.chunks(self.searcher.budget.parallel_threshold()) {
+            self.searcher.budget.check()?;
             for &address in some {
                 let (change, first) = (index.change_number(address), latest + 1);
                 let entries = index.row(address).facet_entries();

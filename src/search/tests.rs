@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use tempfile::TempDir;
 
 use super::snippet::UNREDACTED;
-use super::{FacetValue, Hit};
+use super::{Budget, FacetValue, Hit};
 use crate::archive::{Archive, Intake};
 use crate::change::{Change, Flag};
 use crate::mail::split;
@@ -38,6 +38,15 @@ struct World {
     changes: Vec<Change>,
     leaves: Vec<Leaf>,
     _folder: TempDir,
+}
+
+/// Makes the small archive of these tests take the parallel paths that a large one takes.
+struct AlwaysParallel;
+
+impl Budget for AlwaysParallel {
+    fn parallel_threshold(&self) -> usize {
+        64
+    }
 }
 
 fn now() -> ZonedDateTime {
@@ -288,7 +297,7 @@ proptest! {
             *best = rank(record).min(*best);
         }
 
-        let view = WORLD.archive.view().unwrap();
+        let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
         let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
         let (mut hits, mut after) = (Vec::<Hit>::new(), None);
         loop {
@@ -320,7 +329,7 @@ proptest! {
         }
         let expected = BTreeMap::from_iter(expected.into_iter().map(|(value, results)| (value, results.len())));
 
-        let (view, wanted) = (WORLD.archive.view().unwrap(), [Facet::Kind, Facet::Status, Facet::List, Facet::Day]);
+        let (view, wanted) = (WORLD.archive.view().unwrap().within(&AlwaysParallel), [Facet::Kind, Facet::Status, Facet::List, Facet::Day]);
         let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), grouping).unwrap();
         let facets = matches.facets(&wanted, "", usize::MAX).unwrap();
         let counted = wanted.into_iter().flat_map(|facet| {
@@ -335,7 +344,7 @@ proptest! {
 
     #[test]
     fn a_facet_counts_what_its_term_finds(expression in Expression::any(), grouping in groupings(), is_brief: bool) {
-        let view = WORLD.archive.view().unwrap();
+        let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
         let find = |text: &str| view.find(&Query::parse(text, &now()).unwrap(), grouping).unwrap();
         let (last, directory) = if is_brief { (Facet::Directory, "") } else { (Facet::Failure, "llvm") };
         let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet <= last));
@@ -367,7 +376,7 @@ proptest! {
         prop_assert!(terms.iter().all(|term| text.contains(term)));
         match Query::parse(&text, &now()) {
             Ok(query) => {
-                let view = WORLD.archive.view().unwrap();
+                let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
                 for hit in view.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits(|it| it).unwrap() {
                     view.search().snippet(&hit, &query, UNREDACTED).unwrap();
                 }

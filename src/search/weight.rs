@@ -1,4 +1,4 @@
-//! What a match counts for. Ranking goes by where a word stands, not by how often.
+//! The score of a match. Ranking goes by which text field a word is in, not by how often it occurs.
 
 use crate::words::TextField;
 
@@ -11,13 +11,13 @@ pub(super) enum Fit {
     Inflected,
 }
 
-/// For being the very change that a number or sha names.
+/// The score of the change that a pasted number or sha names.
 pub(super) const NAMED: u16 = 1000;
-/// For each word of its author's name.
+/// The score for each word of a query that is part of the author's name.
 pub(super) const AUTHOR: u16 = 50;
 
-pub(super) fn of(place: TextField, fit: Fit) -> u16 {
-    let weights = match place {
+pub(super) fn of(text_field: TextField, fit: Fit) -> u16 {
+    let weights = match text_field {
         TextField::Title => [160, 100, 70],
         TextField::Prose => [44, 30, 20],
         TextField::Added | TextField::Removed | TextField::Function | TextField::File => {

@@ -62,7 +62,10 @@ impl Plan {
 
     /// Checks that the query can match from `start` on, which it cannot once its dates have passed.
     pub fn check(&self, start: Timestamp) -> Result<(), QueryError> {
-        Query::check_lasting(&self.query, &start.to_zoned_datetime(self.schedule.zone.clone()))
+        Query::check_for_subscription(
+            &self.query,
+            &start.to_zoned_datetime(self.schedule.zone.clone()),
+        )
     }
 
     pub fn parse(&self, now: Timestamp) -> Result<Query, QueryError> {
@@ -72,7 +75,7 @@ impl Plan {
     /// Parses `query` as a subscription's. A stored query that [`Self::check`] would now refuse is
     /// parsed as an ordinary search, which is how the release that accepted it read it.
     pub fn read(query: &str, now: &ZonedDateTime) -> Result<Query, QueryError> {
-        Query::parse_lasting(query, now).or_else(|_| Query::parse(query, now))
+        Query::parse_for_subscription(query, now).or_else(|_| Query::parse(query, now))
     }
 }
 

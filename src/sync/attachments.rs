@@ -40,7 +40,7 @@ impl Attachments<'_, '_> {
         let archive = Archive::open(folder)?;
         let view = archive.view()?;
         let lacking = Query::all_of([
-            Filter::exact(Attribute::Nature, "scrubbed"),
+            Filter::exact(Attribute::RecordFlag, "scrubbed"),
             Filter::list(self.list),
             Filter::Date(since..Timestamp::MAX),
         ]);

@@ -123,7 +123,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Respo
             let public = counted.of(facet).iter().filter(|found| facet.is_public(&found.value));
             (facet.name(), public.cloned().collect())
         };
-        let size = |&facet: &Facet| (facet.name(), counted.variety(facet));
+        let size = |&facet: &Facet| (facet.name(), counted.distinct_values(facet));
         Ok(Results {
             total: counted.total,
             results,

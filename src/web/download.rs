@@ -61,7 +61,7 @@ pub(super) fn mbox(app: Arc<App>, copies: Vec<u64>, name: &str) -> Response {
         while done < copies.len() {
             match next_chunk(&app, Arc::clone(&copies), done).await {
                 Ok((chunk, done)) => return Ok(Some((chunk, (app, copies, done)))),
-                Err(Error::Busy | Error::Refused(Refusal::Crowded)) => sleep(PAUSE).await,
+                Err(Error::Busy | Error::Refused(Refusal::Busy)) => sleep(PAUSE).await,
                 // The response then lacks its last chunk, so the client sees that it is cut short.
                 Err(error) => {
                     tracing::error!("error: a download is cut short: {error:?}");

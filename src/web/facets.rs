@@ -95,9 +95,9 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
             values.reverse();
         }
         let mut first: Vec<Choice> = values.into_iter().take(MOST_VALUES).map(choice).collect();
-        let rest = (facets.variety(facet) > MOST_VALUES).then(|| {
+        let rest = (facets.distinct_values(facet) > MOST_VALUES).then(|| {
             let which = if facet == Facet::Month { "latest" } else { "commonest" };
-            let (all, name) = (text::grouped(facets.variety(facet)), facet.qualifier());
+            let (all, name) = (text::grouped(facets.distinct_values(facet)), facet.qualifier());
             format!("The {} {which} of {all}. For another, search with {name}:", first.len())
         });
         // Folding a single value away would save no room.

@@ -1,4 +1,4 @@
-//! The one spelling under which text is compared: lower case, and without accents.
+//! Folds text to lower case without accents, which is how words and names are compared.
 
 use unicode_normalization::UnicodeNormalization;
 

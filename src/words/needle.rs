@@ -1,4 +1,4 @@
-//! What a query looks for in text.
+//! What a query looks for in text, which is words or a regex, and how to find it in a string.
 
 use std::fmt;
 use std::ops::Range;
@@ -13,9 +13,9 @@ pub enum Needle {
 
 impl Needle {
     /// The stretches of `text` that match, in order.
-    pub fn find(&self, text: &str, place: TextField) -> Vec<Range<usize>> {
+    pub fn find(&self, text: &str, text_field: TextField) -> Vec<Range<usize>> {
         match self {
-            Self::Words(pattern) => pattern.find(text, place),
+            Self::Words(pattern) => pattern.find(text, text_field),
             Self::Regex(regex) => regex.find(text).collect(),
         }
     }

@@ -1,11 +1,11 @@
-//! A run of words from a query, and where a text has it.
+//! A word or phrase from a query, and how to find it in plain text, as snippets must.
 
 use std::ops::Range;
 
 use super::TextField;
 use super::fold::{fold, folded};
 use super::inflect::inflections;
-use super::token::{Role, Token, Tokens};
+use super::token::{Token, TokenKind, Tokens};
 
 /// The most pieces that a word is tried in, when its own spelling does not show its parts.
 const MOST_PIECES: usize = 4;
@@ -19,7 +19,7 @@ pub struct Pattern {
     pub inflections: Vec<String>,
 }
 
-/// Folded.
+/// One identifier of a query, folded: `getValue` has the whole `getvalue` and two parts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Word {
     pub whole: String,
@@ -68,8 +68,8 @@ impl Pattern {
         let mut words: Vec<(u32, Word)> = Vec::new();
         for token in tokens(text) {
             let lower = fold(&text[token.bytes]);
-            match (token.role, words.last_mut()) {
-                (role, Some((_, word))) if !role.is_whole() => word.parts.push(lower),
+            match (token.kind, words.last_mut()) {
+                (kind, Some((_, word))) if !role.is_whole() => word.parts.push(lower),
                 // A file's or operator's name stands for the words that it is made of.
                 _ => {
                     words.retain(|(position, _)| *position < token.position);
@@ -101,7 +101,7 @@ impl Pattern {
     }
 
     /// The stretches of `text` that match, in order. A search of the index agrees with it.
-    pub fn find(&self, text: &str, place: TextField) -> Vec<Range<usize>> {
+    pub fn find(&self, text: &str, text_field: TextField) -> Vec<Range<usize>> {
         let mut tokens: Vec<Token> = tokens(text).collect();
         tokens.sort_by_key(|token| token.position);
         let haystack = Haystack { text, tokens: &tokens };
@@ -116,8 +116,8 @@ impl Pattern {
                 reached.sort_unstable();
                 reached.dedup();
             }
-            for form in self.inflections.iter().filter(|_| place.is_prose()) {
-                let is_it = |it: &&Token| it.role.is_whole() && haystack.reads(it, form, false);
+            for form in self.inflections.iter().filter(|_| text_field.is_prose()) {
+                let is_it = |it: &&Token| it.kind.is_whole() && haystack.reads(it, form, false);
                 reached.extend(first.iter().find(is_it).map(|token| (0, token.bytes.end)));
             }
             let start = first.iter().map(|token| token.bytes.start).min().unwrap_or(0);
@@ -143,7 +143,7 @@ impl Pattern {
         self.inflections.iter().any(|form| folded.contains(form))
     }
 
-    /// Runs of letters that a match contains, for skipping text quickly.
+    /// Substrings that every match contains, for ruling text out quickly.
     fn clues(&self) -> impl Iterator<Item = &String> {
         self.words.iter().flat_map(|word| {
             if word.parts.is_empty() { std::slice::from_ref(&word.whole) } else { &word.parts }
@@ -152,7 +152,7 @@ impl Pattern {
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Token> {
-    Tokens::new(text).filter(|token| token.role != Role::Rest)
+    Tokens::new(text).filter(|token| token.kind != TokenKind::Rest)
 }
 
 struct Haystack<'a> {
@@ -182,8 +182,8 @@ impl Haystack<'_> {
         let whole =
             self.at(position).filter(|token| self.reads(token, &word.whole, word.is_prefix));
         let mut ends: Vec<_> =
-            whole.map(|token| (position + token.role.span(), token.bytes.end)).collect();
-        let Some(first) = self.at(position).find(|token| !token.role.is_whole()) else {
+            whole.map(|token| (position + token.kind.span(), token.bytes.end)).collect();
+        let Some(first) = self.at(position).find(|token| !token.kind.is_whole()) else {
             return ends;
         };
         let own: Vec<&str> = word.parts.iter().map(String::as_str).collect();
@@ -191,7 +191,7 @@ impl Haystack<'_> {
 
         // Only the parts that follow can make a split, so no others are tried.
         let following = (position..)
-            .map_while(|at| self.at(at).find(|token| !token.role.is_whole()))
+            .map_while(|at| self.at(at).find(|token| !token.kind.is_whole()))
             .take(MOST_PIECES);
         let following: Vec<&Token> = following.collect();
         let is_here = |piece: &str, is_first: bool| {
@@ -213,7 +213,7 @@ impl Haystack<'_> {
         let mut end = None;
         for (nth, part) in (0..).zip(parts) {
             let fits = |token: &&Token| {
-                token.role == Role::LaterPart || nth == 0 && !token.role.is_whole()
+                token.kind == TokenKind::LaterPart || nth == 0 && !token.kind.is_whole()
             };
             let is_last = nth as usize + 1 == parts.len();
             let token = self

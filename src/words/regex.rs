@@ -122,7 +122,7 @@ impl Fragments {
         Self::All(all)
     }
 
-    /// Of its most telling fragment.
+    /// The length of its most selective fragment.
     pub fn length(&self) -> usize {
         match self {
             Self::One(fragment) => fragment.len(),

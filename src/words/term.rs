@@ -1,9 +1,10 @@
-//! Tokens as the index holds them.
+//! Encodes tokens as the index's terms.
 //!
-//! All text is in one field, so that a word is looked up once, wherever it stands. A term is
+//! All text is in one tantivy field, so that one look-up finds a word in titles, prose and diffs.
+//! The term itself says which of those it is from:
 //!
 //! ```text
-//! section, folded text, END, place, role
+//! section, folded text, END, text field, token kind
 //! ```
 
 use serde::{Deserialize, Serialize};
@@ -11,12 +12,12 @@ use strum::{EnumIter, FromRepr};
 use tantivy::tokenizer::{self, TokenStream, Tokenizer};
 
 use super::fold::folded;
-use super::token::{Role, Tokens};
+use super::token::{TokenKind, Tokens};
 
 /// Sorts before all text, so a word's own terms come before those of longer words.
 pub const END: u8 = 0;
 
-/// A place where words are found.
+/// The kind of text that a word is found in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, FromRepr, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum TextField {
@@ -41,8 +42,7 @@ impl TextField {
         matches!(self, Self::Title | Self::Prose)
     }
 
-    /// `text` as [`CodeTokenizer`] takes it. tantivy tells a tokenizer nothing but the text, so
-    /// that starts with its place.
+    /// Puts this field's byte before `text`, since tantivy tells a tokenizer nothing but the text.
     pub fn labelled(self, text: &str) -> String {
         let mut labelled = String::with_capacity(1 + text.len());
         labelled.push(char::from(self as u8));
@@ -65,17 +65,21 @@ impl Section {
     }
 }
 
-/// What a term says.
+/// A decoded term.
 pub struct TermKey<'a> {
     pub text: &'a [u8],
-    pub place: TextField,
-    pub role: Role,
+    pub text_field: TextField,
+    pub kind: TokenKind,
 }
 
 impl<'a> TermKey<'a> {
     pub fn parse(term: &'a [u8]) -> Option<Self> {
-        let [_, text @ .., END, place, role] = term else { return None };
-        Some(Self { text, place: TextField::from_repr(*place)?, role: Role::from_byte(*role) })
+        let [_, text @ .., END, text_field, kind] = term else { return None };
+        Some(Self {
+            text,
+            text_field: TextField::from_repr(*text_field)?,
+            kind: TokenKind::from_byte(*role),
+        })
     }
 }
 
@@ -85,7 +89,7 @@ pub struct CodeTokenizer(tokenizer::Token);
 pub struct Stream<'a> {
     text: &'a str,
     tokens: Tokens<'a>,
-    place: u8,
+    text_field: u8,
     current: &'a mut tokenizer::Token,
 }
 
@@ -93,9 +97,9 @@ impl Tokenizer for CodeTokenizer {
     type TokenStream<'a> = Stream<'a>;
 
     fn token_stream<'a>(&'a mut self, labelled: &'a str) -> Stream<'a> {
-        let place = labelled.bytes().next().unwrap_or_default();
+        let text_field = labelled.bytes().next().unwrap_or_default();
         let text = labelled.get(1..).unwrap_or_default();
-        Stream { text, tokens: Tokens::new(text), place, current: &mut self.0 }
+        Stream { text, tokens: Tokens::new(text), text_field, current: &mut self.0 }
     }
 }
 
@@ -107,7 +111,7 @@ impl TokenStream for Stream<'_> {
         // The mask shows the compiler that each `char` is one byte.
         let ascii = |byte: u8| char::from(byte & 0x7f);
         term.clear();
-        let is_part = !token.role.is_whole() && token.role != Role::Rest;
+        let is_part = !token.kind.is_whole() && token.kind != TokenKind::Rest;
         term.push(ascii(if is_part { Section::Parts } else { Section::Wholes } as u8));
         let written = &self.text[token.bytes];
         // Most words are short, where a loop is quicker than a copy and a second pass.
@@ -120,8 +124,8 @@ impl TokenStream for Stream<'_> {
             term.push(ascii(byte.to_ascii_lowercase()));
         }
         term.push(ascii(END));
-        term.push(ascii(self.place));
-        term.push(ascii(token.role.byte()));
+        term.push(ascii(self.text_field));
+        term.push(ascii(token.kind.byte()));
         true
     }
 

@@ -1,7 +1,7 @@
 //! Cuts text into identifiers, and identifiers into parts.
 //!
 //! `getFPClass` gives the parts `get`, `fp` and `class` at three positions, and the whole at the
-//! first of them. A term carries its [`Role`], so a search can tell a whole match from a part,
+//! first of them. A term carries its [`TokenKind`], so a search can tell a whole match from a part,
 //! and `FPClass` from the prose "FP class". Punctuation is dropped, except where it makes a name:
 //! `operator<<`, `c++` and `emit-basic.mlir`.
 
@@ -16,11 +16,11 @@ pub const LINE_BREAK: char = '\0';
 /// Longer runs are data, such as base64, and are known by their start alone.
 const LONGEST_WORD: usize = 200;
 const MOST_PARTS: usize = 60;
-/// A regex finds a fragment this long in one [`Role::Rest`], even at three bytes a letter.
+/// A regex finds a fragment this long in one [`TokenKind::Rest`], even at three bytes a letter.
 pub(super) const LONGEST_FRAGMENT: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum TokenKind {
     /// The first part of an identifier without underscores, whose whole is its parts run together.
     Lead,
     /// Any other first part.
@@ -32,7 +32,7 @@ pub enum Role {
     Rest,
 }
 
-impl Role {
+impl TokenKind {
     pub fn byte(self) -> u8 {
         match self {
             Self::Lead => 0,
@@ -66,7 +66,7 @@ impl Role {
 pub(super) struct Token {
     pub bytes: Range<usize>,
     pub position: u32,
-    pub role: Role,
+    pub kind: TokenKind,
 }
 
 pub(super) struct Tokens<'a> {
@@ -233,10 +233,13 @@ impl<'a> Tokens<'a> {
             };
             if starts_part {
                 if previous != Class::Underscore {
-                    let role =
-                        if self.pending.is_empty() { Role::FirstPart } else { Role::LaterPart };
+                    let kind = if self.pending.is_empty() {
+                        TokenKind::FirstPart
+                    } else {
+                        TokenKind::LaterPart
+                    };
                     let position = self.position + self.pending.len() as u32;
-                    self.pending.push(Token { bytes: start..at, position, role });
+                    self.pending.push(Token { bytes: start..at, position, kind });
                 }
                 start = at;
             }
@@ -246,7 +249,7 @@ impl<'a> Tokens<'a> {
         match &mut self.pending[..] {
             _ if covered < word.len() => {}
             [_] | [] => self.pending.clear(),
-            [first, ..] => first.role = Role::Lead,
+            [first, ..] => first.kind = TokenKind::Lead,
         }
     }
 
@@ -257,7 +260,7 @@ impl<'a> Tokens<'a> {
         let piece = |start| boundary(start)..boundary(start + LONGEST_WORD);
         let pieces = word.clone().step_by(step).skip(1).map(piece);
         let position = self.position;
-        self.pending.extend(pieces.map(|bytes| Token { bytes, position, role: Role::Rest }));
+        self.pending.extend(pieces.map(|bytes| Token { bytes, position, kind: TokenKind::Rest }));
     }
 
     /// Queues the names that punctuation around `word` makes, and moves past their positions.
@@ -271,7 +274,7 @@ impl<'a> Tokens<'a> {
                 self.pending.push(Token {
                     bytes: start..word.end,
                     position,
-                    role: Role::Whole(span),
+                    kind: TokenKind::Whole(span),
                 });
             }
         }
@@ -290,14 +293,14 @@ impl<'a> Tokens<'a> {
                 self.pending.push(Token {
                     bytes: word.start..word.end + signs,
                     position: first_position,
-                    role: Role::Whole(1),
+                    kind: TokenKind::Whole(1),
                 });
             }
         } else if after.starts_with(b"++") {
             self.pending.push(Token {
                 bytes: word.end..word.end + 2,
                 position: self.position,
-                role: Role::Whole(1),
+                kind: TokenKind::Whole(1),
             });
             self.position += 1;
         }
@@ -325,14 +328,14 @@ impl Iterator for Tokens<'_> {
         self.position += u32::from(span);
         self.queue_punctuated(word, position);
         self.pending.reverse();
-        Some(Token { bytes, position, role: Role::Whole(span) })
+        Some(Token { bytes, position, kind: TokenKind::Whole(span) })
     }
 }
 
 /// Calls `visit` with each identifier of `text` and each of its parts, folded.
 pub fn each_word(text: &str, mut visit: impl FnMut(&str)) {
     let mut folded = String::new();
-    for token in Tokens::new(text).filter(|token| token.role != Role::Rest) {
+    for token in Tokens::new(text).filter(|token| token.kind != TokenKind::Rest) {
         match &text[token.bytes] {
             word if word.is_ascii() => {
                 word.clone_into(&mut folded);

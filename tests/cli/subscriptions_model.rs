@@ -62,7 +62,8 @@ impl Reader {
     fn catch_up(&mut self, changes: &BTreeMap<u32, Change>) {
         let (_, finds) = self.interest;
         let is_news = |number: &u32| {
-            self.with_new_mail.contains(number) || !self.seen.get(number).is_some_and(|&then| finds(then))
+            self.with_new_mail.contains(number)
+                || !self.seen.get(number).is_some_and(|&then| finds(then))
         };
         let news = changes.iter().filter(|&(number, &change)| finds(change) && is_news(number));
         let news: Vec<u32> = news.map(|(&number, _)| number).collect();

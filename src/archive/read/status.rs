@@ -8,7 +8,7 @@ use super::View;
 use crate::archive::generation;
 use crate::archive::recovery::omitted::Omitted;
 use crate::coverage::{Coverage, Gap, Run};
-use crate::index::Inverse;
+use crate::index::JoinTable;
 use crate::project;
 use crate::query::{Attribute, Filter, Grouping, Query};
 
@@ -79,7 +79,7 @@ impl View<'_> {
             messages: self.index.progress.mails(),
             git_items: self.index.progress.git_items,
             copies: self.index.progress.copies as usize + self.omitted_copies()?,
-            records: self.index.all(Inverse::Records).count(),
+            records: self.index.all(JoinTable::Records).count(),
             changes: self.index.changes().count(),
             unrecognised: self
                 .find(&Query::of(Filter::unrecognised()), Grouping::Records)?

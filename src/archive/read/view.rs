@@ -48,8 +48,8 @@ impl<'a> View<'a> {
 
     /// Fails if the budget is used up. Long work that reads nothing from the view calls this
     /// between its steps.
-    pub fn go_on(&self) -> Result<()> {
-        Ok(self.budget.go_on()?)
+    pub fn check_budget(&self) -> Result<()> {
+        Ok(self.budget.check()?)
     }
 
     pub fn search(&self) -> Searcher<'_> {
@@ -61,7 +61,7 @@ impl<'a> View<'a> {
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        self.budget.go_on()?;
+        self.budget.check()?;
         self.index.change(number)
     }
 
@@ -72,7 +72,7 @@ impl<'a> View<'a> {
 
     /// None if the copy has been forgotten since this view was taken.
     pub fn raw(&self, arrival: u64) -> Result<Option<RawItem>> {
-        self.budget.go_on()?;
+        self.budget.check()?;
         self.store_pool.read(arrival)
     }
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::change::merge::Reading;
 use crate::change::{Change, Key, Keys};
-use crate::index::{Address, ChangeNumber, Snapshot};
+use crate::index::{ChangeNumber, DocAddress, Snapshot};
 use crate::record::Record;
 
 /// Each change comes with its number in the index.
@@ -43,7 +43,7 @@ impl Affected {
 struct Search<'a> {
     index: &'a Snapshot,
     /// The changes that were already loaded.
-    loaded: HashSet<Address>,
+    loaded: HashSet<DocAddress>,
     /// The keys that were already looked up.
     asked_names: HashSet<Key>,
     asked_mentions: HashSet<Key>,
@@ -95,7 +95,7 @@ impl<'a> Search<'a> {
 
     fn load(
         &mut self,
-        mut addresses: Vec<Address>,
+        mut addresses: Vec<DocAddress>,
         is_wanted: impl Fn(&Change) -> bool,
     ) -> Result<Vec<(Change, ChangeNumber)>> {
         addresses.retain(|address| !self.loaded.contains(address));

@@ -11,8 +11,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::change::Change;
-pub use self::record::Record;
 pub use self::failure::FailureSpread;
+pub use self::record::Record;
 use crate::mail;
 use crate::record::CommitId;
 use crate::search::snippet;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::bot::Bot;
-use super::{Snippet, date, label, non_empty, repo, revision, sha_of, non_empty_text};
+use super::{Snippet, date, label, non_empty, non_empty_text, repo, revision, sha_of};
 use crate::change;
 use crate::record::{self, Body, Kind, quote};
 use crate::search::snippet;

@@ -1,4 +1,5 @@
-//! The terms of one segment that can spell a word.
+//! Looks up, in one segment's dictionary, the sequences of terms that can spell each word of a
+//! query.
 
 use std::borrow::Borrow;
 use std::iter;
@@ -9,38 +10,40 @@ use tantivy::termdict::TermStreamer;
 
 use crate::index::{Segment, some_terms_starting, terms_starting};
 use crate::query::Scope;
-use crate::words::{END, Pattern, Role, Section, TermKey, TextField, Word};
+use crate::words::{END, Pattern, Section, TermKey, TextField, TokenKind, Word};
 
 #[derive(Clone)]
 pub(super) struct Term {
     pub info: TermInfo,
-    pub place: TextField,
-    pub role: Role,
+    pub text_field: TextField,
+    pub kind: TokenKind,
 }
 
 /// One way to spell a word: for each position in turn, the terms of which one must be there.
 pub(super) type Spelling<T = Term> = Vec<Vec<T>>;
 
-/// A pattern, as one segment spells it.
+/// The terms that one segment has for a word or phrase.
 #[derive(Default)]
-pub(super) struct Spelled {
+pub(super) struct SegmentTerms {
     /// The spellings of each word. Empty if one has none.
     pub words: Vec<Vec<Spelling>>,
     pub inflections: Vec<Term>,
 }
 
-impl Spelled {
+impl SegmentTerms {
     pub fn new(pattern: &Pattern, scope: Scope, segment: &Segment) -> Result<Self> {
         let mut spelled = Self::default();
         for form in &pattern.inflections {
             let terms = terms(segment, &Section::Wholes.key(form, false))?.into_iter();
             spelled
                 .inflections
-                .extend(terms.filter(|it| it.place.is_prose() && scope.has(it.place)));
+                .extend(terms.filter(|it| it.text_field.is_prose() && scope.has(it.text_field)));
         }
         for word in &pattern.words {
             let mut all = spellings(word, segment)?;
-            all.iter_mut().flatten().for_each(|slot| slot.retain(|term| scope.has(term.place)));
+            all.iter_mut()
+                .flatten()
+                .for_each(|slot| slot.retain(|term| scope.has(term.text_field)));
             all.retain(|spelling| is_complete(spelling));
             if all.is_empty() {
                 spelled.words.clear();
@@ -98,7 +101,7 @@ fn in_parts(parts: &[&str], is_prefix: bool, segment: &Segment) -> Result<Spelli
         spelling[nth] =
             terms(segment, &Section::Parts.key(part, is_prefix && nth + 1 == parts.len()))?;
         // Only a word's first part may be where an identifier starts.
-        spelling[nth].retain(|term| nth == 0 || term.role == Role::LaterPart);
+        spelling[nth].retain(|term| nth == 0 || term.kind == TokenKind::LaterPart);
         if spelling[nth].is_empty() {
             return Ok(Vec::new());
         }
@@ -106,15 +109,16 @@ fn in_parts(parts: &[&str], is_prefix: bool, segment: &Segment) -> Result<Spelli
     Ok(spelling)
 }
 
-/// Spellings that find what `parts` adds to the look-up of wholes, and read fewer positions.
+/// Splits the spelling `parts` in two, to read fewer positions: one for a match inside an
+/// identifier, and one for a match at its start.
 ///
-/// `get`, `value` and `type` are everywhere. But where they lead an identifier, its whole starts
-/// with `getvaluetype`, and such wholes are few.
+/// `get`, `value` and `type` are everywhere. But an identifier that starts with those three parts
+/// has a whole that starts with `getvaluetype`, and such wholes are few.
 fn narrow_leads(mut parts: Spelling, word: &Word, segment: &Segment) -> Result<Vec<Spelling>> {
     if !is_complete(&parts) {
         return Ok(Vec::new());
     }
-    let leads = parts[0].extract_if(.., |term| term.role == Role::Lead).collect();
+    let leads = parts[0].extract_if(.., |term| term.kind == TokenKind::Lead).collect();
     if word.is_prefix {
         return Ok(vec![parts]);
     }
@@ -124,8 +128,8 @@ fn narrow_leads(mut parts: Spelling, word: &Word, segment: &Segment) -> Result<V
     let after_whole = [&start[..], &[END + 1]].concat();
     let field = segment.words()?;
     let longer = some_terms_starting(&field, &start, &after_whole, rarest as u32)?;
-    // They take up no position, and so stand in front of the lead.
-    let longer = read(longer).map(|term| Term { role: Role::Whole(0), ..term });
+    // These wholes are given a length of 0, so that they can be matched just before the first part.
+    let longer = read(longer).map(|term| Term { kind: TokenKind::Whole(0), ..term });
     let longer = Vec::from_iter(longer.take(rarest));
     if longer.len() < rarest {
         led.insert(0, longer);
@@ -155,7 +159,8 @@ fn read(mut stream: TermStreamer<'_>) -> impl Iterator<Item = Term> {
 
 impl Term {
     fn new(key: &[u8], info: &TermInfo) -> Option<Self> {
-        let TermKey { place, role, .. } = TermKey::parse(key).filter(|it| it.role != Role::Rest)?;
-        Some(Self { info: info.clone(), place, role })
+        let TermKey { text_field, kind, .. } =
+            TermKey::parse(key).filter(|it| it.kind != TokenKind::Rest)?;
+        Some(Self { info: info.clone(), text_field, kind })
     }
 }

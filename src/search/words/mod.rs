@@ -1,15 +1,27 @@
-//! Finds a run of words through the index.
+//! Finds a word or a phrase through the index.
+//!
+//! An identifier is indexed whole and in parts (see `words/token.rs`), so a word can be spelled by
+//! several sequences of terms. Take the query `instcombine`:
+//!
+//! | Text | Terms that match | Score |
+//! |---|---|---|
+//! | `InstCombine` | the whole `instcombine` | whole |
+//! | `runInstCombine` | the parts `inst`, `combine`, one after the other | part |
+//! | `inst combine` | none, since those are two identifiers | |
+//!
+//! `dictionary.rs` looks up the spellings that one segment has, and `phrase.rs` reads their
+//! positions. `Pattern::find` does the same on plain text, and `search/tests.rs` compares the two.
 
 mod dictionary;
 mod phrase;
 
 use anyhow::Result;
 
-use self::dictionary::Spelled;
+use self::dictionary::SegmentTerms;
 use super::candidates::{Candidates, Docs};
-use super::gather::Gatherer;
+use super::collector::Collector;
 use super::join::TextMatches;
-use super::searcher::{Searcher, WORTH_SHARING};
+use super::searcher::Searcher;
 use super::set::Set;
 use crate::query::Scope;
 use crate::words::Pattern;
@@ -19,27 +31,27 @@ const POSTINGS_PER_CHECK: usize = 16;
 
 /// The terms that can spell a pattern, for each segment in turn.
 pub(super) struct WordTerms {
-    segments: Vec<Spelled>,
+    segments: Vec<SegmentTerms>,
     scope: Scope,
 }
 
 impl WordTerms {
     pub fn look_up(searcher: Searcher<'_>, pattern: &Pattern, scope: Scope) -> Result<Self> {
         // A look-up in a dictionary costs as much as many documents do.
-        let cost = searcher.index.segments.len() * WORTH_SHARING / 8;
+        let cost = searcher.index.segments.len() * searcher.budget.parallel_threshold() / 8;
         let segments =
-            searcher.each_segment(cost, |_, segment| Spelled::new(pattern, scope, segment))?;
+            searcher.each_segment(cost, |_, segment| SegmentTerms::new(pattern, scope, segment))?;
         Ok(Self { segments, scope })
     }
 
     /// In how many documents, at most, it is.
     pub fn frequency(&self) -> usize {
-        self.segments.iter().map(Spelled::frequency).sum()
+        self.segments.iter().map(SegmentTerms::frequency).sum()
     }
 
-    /// Whether documents that have its terms may yet lack it.
+    /// Whether having its terms is not enough, so that their positions must be checked.
     pub fn needs_positions(&self) -> bool {
-        self.segments.iter().any(Spelled::is_phrase)
+        self.segments.iter().any(SegmentTerms::is_phrase)
     }
 
     pub fn find(&self, searcher: Searcher<'_>, among: Option<&Candidates<'_>>) -> Result<Set> {
@@ -49,7 +61,7 @@ impl WordTerms {
         let among = among.map(|among| among.addresses(docs)).transpose()?;
         let found = searcher.each_segment(among.map_or(cost, <[_]>::len), |nth, segment| {
             let among = among.map(|addresses| segment.docs_among(addresses));
-            let mut found = Gatherer::new(segment.len());
+            let mut found = Collector::new(segment.len());
             phrase::find(
                 &self.segments[nth],
                 &*segment.words()?,

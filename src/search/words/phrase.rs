@@ -11,7 +11,7 @@ use tantivy::postings::Postings;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, DocSet, InvertedIndexReader};
 
-use super::dictionary::{Spelled, Spelling, Term, frequency, frequency_of_word, is_complete};
+use super::dictionary::{SegmentTerms, Spelling, Term, frequency, frequency_of_word, is_complete};
 use crate::index::{each_block_among, seek_each};
 use crate::search::weight::{self, Fit};
 use crate::sorted::in_order;
@@ -29,44 +29,47 @@ struct Span {
 /// Calls `found` with matching documents, perhaps repeatedly, and with what that match counts for.
 /// They are `among` some, if those are given.
 pub(super) fn find(
-    pattern: &Spelled,
+    pattern: &SegmentTerms,
     field: &InvertedIndexReader,
     among: Option<&[DocId]>,
     mut found: impl FnMut(&[DocId], u16),
 ) -> io::Result<()> {
     let fit = |is_whole| if is_whole { Fit::Whole } else { Fit::Part };
     for term in &pattern.inflections {
-        let weight = weight::of(term.place, Fit::Inflected);
+        let weight = weight::of(term.text_field, Fit::Inflected);
         each_block_among(field, &term.info, among, |docs| found(docs, weight))?;
     }
-    for place in TextField::iter().filter(|_| among.is_none_or(|docs| !docs.is_empty())) {
-        let mut words: Vec<_> = pattern.words.iter().map(|word| spelled_in(place, word)).collect();
+    for text_field in TextField::iter().filter(|_| among.is_none_or(|docs| !docs.is_empty())) {
+        let mut words: Vec<_> =
+            pattern.words.iter().map(|word| spelled_in(text_field, word)).collect();
         if let [spellings] = &mut words[..] {
             // One term needs no positions.
             for term in spellings.extract_if(.., |spelling| spelling.len() == 1).flatten().flatten()
             {
-                let weight = weight::of(place, fit(term.role.is_whole()));
+                let weight = weight::of(text_field, fit(term.kind.is_whole()));
                 each_block_among(field, &term.info, among, |docs| found(docs, weight))?;
             }
         }
         if words.iter().all(|spellings| !spellings.is_empty()) {
             for span in Field(field).phrase(&words, among)? {
-                found(&[span.doc], weight::of(place, fit(span.is_whole)));
+                found(&[span.doc], weight::of(text_field, fit(span.is_whole)));
             }
         }
     }
     Ok(())
 }
 
-fn spelled_in(place: TextField, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
+fn spelled_in(text_field: TextField, spellings: &[Spelling]) -> Vec<Spelling<&Term>> {
     let narrowed = spellings.iter().map(|spelling| -> Spelling<&Term> {
         let slots = spelling.iter();
-        slots.map(|slot| slot.iter().filter(|term| term.place == place).collect()).collect()
+        slots
+            .map(|slot| slot.iter().filter(|term| term.text_field == text_field).collect())
+            .collect()
     });
     narrowed.filter(|spelling| is_complete(spelling)).collect()
 }
 
-/// Lists of documents are in order, and None stands for all.
+/// The index's field of words. Here lists of documents are sorted, and None stands for all.
 #[derive(Clone, Copy)]
 struct Field<'a>(&'a InvertedIndexReader);
 
@@ -138,9 +141,9 @@ impl Field<'_> {
                     &docs,
                     |at| {
                         at.positions(&mut positions);
-                        let (doc, is_whole) = (at.doc(), term.role.is_whole());
+                        let (doc, is_whole) = (at.doc(), term.kind.is_whole());
                         let span =
-                            |&start| Span { doc, start, end: start + term.role.span(), is_whole };
+                            |&start| Span { doc, start, end: start + term.kind.span(), is_whole };
                         spans.extend(positions.iter().map(span));
                     },
                 )?;

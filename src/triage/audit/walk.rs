@@ -125,7 +125,7 @@ impl<'a> Walk<'a> {
     }
 
     fn linked(&self, link: &Link) -> Result<Option<Arc<Change>>> {
-        self.view.go_on()?;
+        self.view.check_budget()?;
         if let Some(known) = link.change.as_ref().and_then(|id| lock(&self.loaded).get(id).cloned())
         {
             return Ok(Some(known));

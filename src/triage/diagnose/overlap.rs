@@ -93,7 +93,7 @@ impl<'a> Overlap<'a> {
             let (segment, doc) = view.index.locate(view.index.record_address(*number, record)?);
             let mut reader = segment.text_reader();
             let passages = reader.text(doc)?.passages;
-            let prose = passages.iter().filter(|passage| passage.place == TextField::Prose);
+            let prose = passages.iter().filter(|passage| passage.text_field == TextField::Prose);
             prose.for_each(|it| description.extend([text::head(&it.text, MOST_BYTES), "\n"]));
         }
         add(&change.title, field::TITLE);
@@ -105,7 +105,7 @@ impl<'a> Overlap<'a> {
         let mut tests = Vec::new();
         let address = patch.map(|patch| view.index.record_address(*number, patch)).transpose()?;
         for file in address.into_iter().flat_map(|at| view.index.diffs_of(at)).take(MOST_FILES) {
-            view.go_on()?;
+            view.check_budget()?;
             let file = file?;
             let hunks = text::head(&file.hunks, MOST_BYTES);
             if !project::is_test(&file.change.path) {

@@ -111,7 +111,7 @@ impl<'a> Removal<'a> {
         };
         let index = &context.view.index;
         for file in index.diffs_of(index.record_address(candidate.number, commit)?) {
-            context.view.go_on()?;
+            context.view.check_budget()?;
             let file = file?;
             if file.hunks.contains(&missing.name) && !project::is_test(&file.change.path) {
                 removal.read_file(&file);

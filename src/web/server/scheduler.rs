@@ -68,7 +68,7 @@ impl Scheduler {
         drop(waiting);
         let route = TypeId::of::<Work>();
         if lock(&self.runaways).get(&route) >= Some(&RUNAWAYS_PER_ROUTE) {
-            return Err(Error::Refused(Refusal::Crowded));
+            return Err(Error::Refused(Refusal::Busy));
         }
         let job = Arc::new(Job {
             refusal: OnceLock::new(),
@@ -148,16 +148,16 @@ impl Job {
 }
 
 impl Budget for Job {
-    fn go_on(&self) -> Result<(), Refusal> {
+    fn check(&self) -> Result<(), Refusal> {
         self.refusal.get().map_or(Ok(()), |&refusal| Err(refusal))
     }
 
     fn expect_long(&self) -> Result<(), Refusal> {
         let mut slot = lock(&self.slot);
-        self.go_on()?;
+        self.check()?;
         if !self.is_slow.load(Ordering::Relaxed) {
             let slow = Arc::clone(&self.slow).try_acquire_owned();
-            *slot = Some(slow.map_err(|_| Refusal::Crowded)?);
+            *slot = Some(slow.map_err(|_| Refusal::Busy)?);
             self.is_slow.store(true, Ordering::Relaxed);
         }
         Ok(())
@@ -180,7 +180,7 @@ mod tests {
             let mut verdict = budget.expect_long().inspect(|()| sender.send(None).unwrap());
             while verdict.is_ok() {
                 std::thread::sleep(Duration::from_millis(1));
-                verdict = budget.go_on();
+                verdict = budget.check();
             }
             Ok(sender.send(verdict.err()))
         };
@@ -197,7 +197,7 @@ mod tests {
             assert_eq!(receiver.recv().await, Some(None));
         }
         endless(&scheduler, sender);
-        assert_eq!(receiver.recv().await, Some(Some(Refusal::Crowded)));
+        assert_eq!(receiver.recv().await, Some(Some(Refusal::Busy)));
         assert!(scheduler.run(|_| Ok(())).await.is_ok());
         for client in clients {
             client.abort();
@@ -240,7 +240,7 @@ mod tests {
         while !scheduler.has_closed_route() {
             sleep(Duration::from_millis(10)).await;
         }
-        assert!(matches!(stuck().await.unwrap(), Err(Error::Refused(Refusal::Crowded))));
+        assert!(matches!(stuck().await.unwrap(), Err(Error::Refused(Refusal::Busy))));
         assert_eq!(scheduler.quick.available_permits(), scheduler.cores.max(2));
         assert_eq!(scheduler.run(|_| Ok(7)).await.unwrap(), 7);
 

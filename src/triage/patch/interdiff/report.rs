@@ -78,7 +78,7 @@ impl Interdiff {
             (net_diff::of(&first), net_diff::of(&second), NetDiff::default());
         let (mut files, mut rebased) = (Vec::new(), 0);
         for [old_path, path] in pairing::pairs(&old, &new) {
-            view.go_on()?;
+            view.check_budget()?;
             let nets = [old.get(old_path), new.get(path)].map(|net| net.unwrap_or(&untouched));
             let mut file = InterdiffFile::new(path, nets, [from, to]);
             if old_path != path {

@@ -1,21 +1,21 @@
-//! Words that look like a try at a qualifier or a regex.
+//! Spots a word that looks like a mistyped qualifier or an unmarked regex, such as `auther:bo`.
 
 use super::{QUALIFIERS, Qualifier, nearest, quote};
 use crate::words::LineRegex;
 use regex::regex;
 
-pub(super) enum Slip {
+pub(super) enum Typo {
     /// Plainly meant as a qualifier: the length of its name and colon, and what should stand there.
     Refused(usize, String),
     /// It may be meant as text. What to say, and the term that may be meant instead.
     Doubtful(String, String),
 }
 
-pub(super) fn find(word: &str) -> Option<Slip> {
+pub(super) fn find(word: &str) -> Option<Typo> {
     refused(word).or_else(|| doubtful_qualifier(word)).or_else(|| doubtful_regex(word))
 }
 
-fn refused(word: &str) -> Option<Slip> {
+fn refused(word: &str) -> Option<Typo> {
     let (name, value) = word.split_once(':')?;
     // `file:12` and `next:3` come from logs.
     let is_line_number =
@@ -27,18 +27,19 @@ fn refused(word: &str) -> Option<Slip> {
     {
         return None;
     }
-    let foreign = QUALIFIERS.iter().find_map(|ours| {
-        let (_, start) = ours.foreign.iter().find(|(other, _)| other.eq_ignore_ascii_case(name))?;
+    let elsewhere = QUALIFIERS.iter().find_map(|ours| {
+        let (_, start) =
+            ours.elsewhere.iter().find(|(other, _)| other.eq_ignore_ascii_case(name))?;
         Some(format!("{}:{start}", ours.name))
     });
     let misspelt = || {
         let ours = Qualifier::named(nearest(name, QUALIFIERS.iter().map(|ours| ours.name))?)?;
         (!ours.is_also_a_word).then(|| format!("{}:", ours.name))
     };
-    Some(Slip::Refused(name.len() + 1, foreign.or_else(misspelt)?))
+    Some(Typo::Refused(name.len() + 1, elsewhere.or_else(misspelt)?))
 }
 
-fn doubtful_qualifier(word: &str) -> Option<Slip> {
+fn doubtful_qualifier(word: &str) -> Option<Typo> {
     let (typed, value) = word.split_once([':', '=']).filter(|(_, value)| is_a_value(value))?;
     let name = typed.to_ascii_lowercase();
     let is_meant = |ours: &&Qualifier| {
@@ -47,14 +48,14 @@ fn doubtful_qualifier(word: &str) -> Option<Slip> {
     let ours = Qualifier::named(&name).or_else(|| QUALIFIERS.iter().find(is_meant))?;
     let written = &word[..=typed.len()];
     let remark = format!("{written} is no qualifier, so {word} is searched for as text.");
-    Some(Slip::Doubtful(remark, format!("{}:{value}", ours.name)))
+    Some(Typo::Doubtful(remark, format!("{}:{value}", ours.name)))
 }
 
 fn is_a_value(text: &str) -> bool {
     !text.is_empty() && !text.starts_with([':', '/', '\\', '='])
 }
 
-fn doubtful_regex(word: &str) -> Option<Slip> {
+fn doubtful_regex(word: &str) -> Option<Typo> {
     let slashed = word.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
     let pattern = slashed.unwrap_or(word);
     let signs = [".*", ".+", "\\w", "\\d", "\\s", "\\b", "\\|", "[a-z", "[A-Z", "[0-9", "(?i)"];
@@ -69,7 +70,7 @@ fn doubtful_regex(word: &str) -> Option<Slip> {
     // grep and sed write `\|` for a choice.
     let pattern = &pattern.replace("\\|", "|");
     (has_sign && !is_path && LineRegex::new(pattern).is_ok()).then(|| {
-        Slip::Doubtful(
+        Typo::Doubtful(
             format!("{word} is searched for as words, not as a regex."),
             quote::regex(pattern),
         )

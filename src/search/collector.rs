@@ -1,18 +1,19 @@
-//! Collects scored keys, in a list while they are few and in an array once they are many.
+//! Collects keys with their scores. Few keys are kept in a list. Many are kept in an array with a
+//! slot for every possible key, which needs no sorting.
 
 use std::borrow::Cow;
 
 use super::set::{self, Scored};
-use crate::index::Dense;
+use crate::index::DenseId;
 
-/// A list is worth an array with a place for every key once it has this share of them.
-const DENSE: usize = 64;
+/// The list becomes an array once it has one in this many of all possible keys.
+const ARRAY_THRESHOLD: usize = 64;
 
-/// A score, or that there is none, in a form of which the better is taken without a branch.
+/// An optional score, stored as the score plus one, so that `max` needs no branch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Mark(u16);
+pub(super) struct Slot(u16);
 
-impl Mark {
+impl Slot {
     const ABSENT: Self = Self(0);
 
     fn of(score: u16) -> Self {
@@ -29,34 +30,34 @@ impl Mark {
 }
 
 /// Takes keys in any order and any number of times, and keeps the best score of each.
-pub(super) struct Gatherer {
+pub(super) struct Collector {
     bound: usize,
     few: Vec<Scored<u32>>,
     /// One for each key, once there are many.
-    marks: Vec<Mark>,
+    slots: Vec<Slot>,
 }
 
-impl Gatherer {
-    /// How many marks are looked at in one step.
+impl Collector {
+    /// How many slots are looked at in one step.
     const RUN: usize = 16;
 
     /// For keys below `bound`.
     pub fn new(bound: u32) -> Self {
-        Self { bound: bound as usize, few: Vec::new(), marks: Vec::new() }
+        Self { bound: bound as usize, few: Vec::new(), slots: Vec::new() }
     }
 
     #[inline]
     pub fn add(&mut self, key: u32, score: u16) {
-        self.mark(key, Mark::of(score));
+        self.add_slot(key, Slot::of(score));
     }
 
     #[inline]
-    pub fn mark(&mut self, key: u32, mark: Mark) {
-        if let Some(known) = self.marks.get_mut(key as usize) {
-            *known = mark.max(*known);
-        } else if let Some(score) = mark.score() {
+    pub fn add_slot(&mut self, key: u32, slot: Slot) {
+        if let Some(known) = self.slots.get_mut(key as usize) {
+            *known = slot.max(*known);
+        } else if let Some(score) = slot.score() {
             self.few.push(Scored { key, score });
-            if self.few.len() > self.bound / DENSE {
+            if self.few.len() > self.bound / ARRAY_THRESHOLD {
                 self.grow();
             }
         }
@@ -64,29 +65,29 @@ impl Gatherer {
 
     #[cold]
     fn grow(&mut self) {
-        self.marks.resize(self.bound.next_multiple_of(Self::RUN), Mark::ABSENT);
+        self.slots.resize(self.bound.next_multiple_of(Self::RUN), Slot::ABSENT);
         for Scored { key, score } in std::mem::take(&mut self.few) {
-            self.marks[key as usize] = self.marks[key as usize].max(Mark::of(score));
+            self.slots[key as usize] = self.slots[key as usize].max(Slot::of(score));
         }
     }
 
-    fn tidy(&mut self) {
+    fn sort_and_dedup(&mut self) {
         self.few.sort_unstable_by_key(|it| u64::from(it.key) << 16 | u64::from(!it.score));
         self.few.dedup_by_key(|it| it.key);
     }
 
-    /// The keys of either, whose scores add up.
+    /// The union of both. A key in both gets the sum of its scores.
     pub fn plus(self, other: Self) -> Self {
         let (mut more, mut fewer) =
-            if self.marks.is_empty() { (other, self) } else { (self, other) };
-        more.tidy();
-        fewer.tidy();
-        if more.marks.is_empty() {
+            if self.slots.is_empty() { (other, self) } else { (self, other) };
+        more.sort_and_dedup();
+        fewer.sort_and_dedup();
+        if more.slots.is_empty() {
             return Self { few: set::union(more.few, fewer.few), ..more };
         }
-        more.marks.iter_mut().zip(fewer.marks).for_each(|(mark, other)| *mark = mark.plus(other));
+        more.slots.iter_mut().zip(fewer.slots).for_each(|(slot, other)| *slot = slot.plus(other));
         for Scored { key, score } in fewer.few {
-            more.marks[key as usize] = more.marks[key as usize].plus(Mark::of(score));
+            more.slots[key as usize] = more.slots[key as usize].plus(Slot::of(score));
         }
         more
     }
@@ -94,12 +95,12 @@ impl Gatherer {
     /// Calls `visit` with each key and its score, in order.
     #[inline]
     pub fn each(&mut self, mut visit: impl FnMut(u32, u16)) {
-        self.tidy();
+        self.sort_and_dedup();
         self.few.iter().for_each(|it| visit(it.key, it.score));
-        let runs = self.marks.as_chunks::<{ Self::RUN }>().0.iter();
+        let runs = self.slots.as_chunks::<{ Self::RUN }>().0.iter();
         for (run, start) in runs.zip((0..).step_by(Self::RUN)) {
-            // Bits, since a branch for each mark would be guessed wrong too often.
-            let bit = |(nth, &mark)| u16::from(mark != Mark::ABSENT) << nth;
+            // A bit mask avoids a badly predicted branch for each slot.
+            let bit = |(nth, &slot)| u16::from(slot != Slot::ABSENT) << nth;
             let mut present = run.iter().enumerate().map(bit).fold(0, |all, bit| all | bit);
             while present != 0 {
                 let nth = present.trailing_zeros();
@@ -109,14 +110,14 @@ impl Gatherer {
         }
     }
 
-    /// In order, with each key put through `convert`, which must keep that order.
+    /// The sorted keys, each passed through `convert`, which must keep their order.
     pub fn finish<K>(self, convert: impl Fn(u32) -> K) -> Vec<Scored<K>> {
         self.finish_some(|key| Some(convert(key)))
     }
 
-    /// Likewise, but `convert` may leave a key out.
+    /// Like [`Self::finish`], but `convert` may drop a key.
     pub fn finish_some<K>(mut self, convert: impl Fn(u32) -> Option<K>) -> Vec<Scored<K>> {
-        let mut all = Vec::with_capacity(self.few.len() + self.marks.len() / 8);
+        let mut all = Vec::with_capacity(self.few.len() + self.slots.len() / 8);
         self.each(|key, score| {
             if let Some(key) = convert(key) {
                 all.push(Scored { key, score });
@@ -125,37 +126,36 @@ impl Gatherer {
         all
     }
 
-    pub fn into_lookup<K: Dense>(self) -> Lookup<'static, K> {
-        match self.marks.is_empty() {
-            true => Lookup::Few(self.finish(K::new).into()),
-            false => Lookup::Many(self.marks),
+    pub fn into_score_map<K: DenseId>(self) -> ScoreMap<'static, K> {
+        match self.slots.is_empty() {
+            true => ScoreMap::Few(self.finish(K::new).into()),
+            false => ScoreMap::Many(self.slots),
         }
     }
 }
 
-/// Tells the score that a key has.
-pub(super) enum Lookup<'a, K: Clone> {
+/// Looks up a key's score, in a sorted list or in an array.
+pub(super) enum ScoreMap<'a, K: Clone> {
     Few(Cow<'a, [Scored<K>]>),
-    Many(Vec<Mark>),
+    Many(Vec<Slot>),
 }
 
-impl<'a, K: Dense> Lookup<'a, K> {
-    /// For about so many `questions`.
-    pub fn new(list: &'a [Scored<K>], questions: usize) -> Self {
+impl<'a, K: DenseId> ScoreMap<'a, K> {
+    /// Builds an array only if the expected number of `lookups` makes that worthwhile.
+    pub fn new(list: &'a [Scored<K>], lookups: usize) -> Self {
         let bound = list.last().map_or(0, |last| last.key.index() + 1);
-        if questions <= (bound / DENSE).max(list.len() / 16) {
+        if lookups <= (bound / ARRAY_THRESHOLD).max(list.len() / 16) {
             return Self::Few(list.into());
         }
-        let mut marks = vec![Mark::ABSENT; bound];
-        list.iter().for_each(|it| marks[it.key.index()] = Mark::of(it.score));
-        Self::Many(marks)
+        let mut slots = vec![Slot::ABSENT; bound];
+        list.iter().for_each(|it| slots[it.key.index()] = Slot::of(it.score));
+        Self::Many(slots)
     }
 
-    /// How many places it has.
     pub fn len(&self) -> usize {
         match self {
             Self::Few(list) => list.len(),
-            Self::Many(marks) => marks.len(),
+            Self::Many(slots) => slots.len(),
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a, K: Dense> Lookup<'a, K> {
             Self::Few(list) => {
                 list.binary_search_by_key(&key, |it| it.key).ok().map(|at| list[at].score)
             }
-            Self::Many(marks) => marks.get(key.index())?.score(),
+            Self::Many(slots) => slots.get(key.index())?.score(),
         }
     }
 }
@@ -183,7 +183,7 @@ mod tests {
     /// Few enough for a list, or many.
     fn scores() -> impl Strategy<Value = Vec<(u32, u16)>> {
         let some = |most| prop::collection::vec((0..BOUND, 0..4_u16), 0..most);
-        prop_oneof![some(BOUND as usize / DENSE), some(500)]
+        prop_oneof![some(BOUND as usize / ARRAY_THRESHOLD), some(500)]
     }
 
     proptest! {
@@ -193,11 +193,11 @@ mod tests {
         fn each_keeps_the_best_score_and_two_add_up(lists in [scores(), scores()]) {
             let mut sums = BTreeMap::<u32, u16>::new();
             let [a, b] = lists.map(|list| {
-                let mut gatherer = Gatherer::new(BOUND);
-                list.iter().for_each(|&(key, score)| gatherer.add(key, score));
+                let mut collector = Collector::new(BOUND);
+                list.iter().for_each(|&(key, score)| collector.add(key, score));
                 let best = BTreeMap::from_iter(crate::sorted::in_order(list));
                 best.into_iter().for_each(|(key, score)| *sums.entry(key).or_default() += score);
-                gatherer
+                collector
             });
             let found = a.plus(b).finish(|key| key).into_iter().map(|it| (it.key, it.score));
             prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(sums));

@@ -1,4 +1,4 @@
-//! The moment of history that a release branch starts at, or that a release tag names.
+//! Finds the date of the commit that a release branch starts at, or that a release tag names.
 
 use std::sync::OnceLock;
 
@@ -17,22 +17,22 @@ pub(super) struct ReleaseRef {
     pub name: String,
     pub repo: String,
     pub forks: Vec<Fork>,
-    /// What the settings give, which wins.
-    pub stated: Option<String>,
-    point: OnceLock<Option<Point>>,
+    /// The branch point from the settings. It overrides what mail and git say.
+    pub configured: Option<String>,
+    point: OnceLock<Option<RefDate>>,
 }
 
 /// The time of the last commit that a release has from main, or of the commit that a tag names.
 #[derive(Clone, Copy)]
-pub(super) struct Point {
+pub(super) struct RefDate {
     pub date: Timestamp,
     pub is_exact: bool,
 }
 
 impl ReleaseRef {
     pub fn new(repo: &str, name: &str) -> Self {
-        let (forks, stated, point) = Default::default();
-        Self { name: name.to_owned(), repo: repo.to_owned(), forks, stated, point }
+        let (forks, configured, point) = Default::default();
+        Self { name: name.to_owned(), repo: repo.to_owned(), forks, configured, point }
     }
 
     /// About when it was made. Unlike its point, this needs no look-up.
@@ -40,21 +40,21 @@ impl ReleaseRef {
         self.forks.iter().filter_map(|fork| fork.date).max()
     }
 
-    pub fn point(&self, index: &Snapshot) -> Result<Option<Point>> {
+    pub fn point(&self, index: &Snapshot) -> Result<Option<RefDate>> {
         let find = || {
-            let exact = match &self.stated {
-                Some(stated) => self.stated_date(stated, index)?,
-                None => self.told_date(index)?,
+            let exact = match &self.configured {
+                Some(configured) => self.configured_date(configured, index)?,
+                None => self.inferred_date(index)?,
             };
-            let exact = exact.map(|date| Point { date, is_exact: true });
-            Ok(exact.or(self.created().map(|date| Point { date, is_exact: false })))
+            let exact = exact.map(|date| RefDate { date, is_exact: true });
+            Ok(exact.or(self.created().map(|date| RefDate { date, is_exact: false })))
         };
         get_or_try(&self.point, find).copied()
     }
 
-    /// Goes by git, else by the mail that made it, else by main's next version. A branch that was
-    /// made twice goes by the later mail.
-    fn told_date(&self, index: &Snapshot) -> Result<Option<Timestamp>> {
+    /// Trusts git first, then the mail that announced the branch, then main's version bump. If a
+    /// branch was made twice, the later mail counts.
+    fn inferred_date(&self, index: &Snapshot) -> Result<Option<Timestamp>> {
         let latest = |is_it: fn(&Start) -> bool| {
             let forks = self.forks.iter().filter(|fork| fork.start.as_ref().is_some_and(is_it));
             forks.max_by_key(|fork| fork.date)
@@ -78,14 +78,14 @@ impl ReleaseRef {
         Ok(None)
     }
 
-    fn stated_date(&self, stated: &str, index: &Snapshot) -> Result<Option<Timestamp>> {
-        let sha = Sha::parse(stated).map(|sha| Reference::Commit(CommitId::Git(sha)));
-        match sha.or_else(|| Reference::parse(stated)) {
+    fn configured_date(&self, configured: &str, index: &Snapshot) -> Result<Option<Timestamp>> {
+        let sha = Sha::parse(configured).map(|sha| Reference::Commit(CommitId::Git(sha)));
+        match sha.or_else(|| Reference::parse(configured)) {
             Some(Reference::Commit(CommitId::Svn(last))) => {
                 self.date_of_revision(last, None, index)
             }
             Some(Reference::Commit(commit)) => self.date_of(&commit, index),
-            _ => stated.parse().map(Some).with_context(|| {
+            _ => configured.parse().map(Some).with_context(|| {
                 format!(
                     "the branch point of {} in {} must be a sha, a revision such as r123456, or a \
                      time such as 2026-01-13T09:30Z",
@@ -100,7 +100,7 @@ impl ReleaseRef {
         self.latest_of(std::slice::from_ref(commit), None, index, |id| id.agrees_with(commit))
     }
 
-    /// The mail gives six digits, and commits are found by seven.
+    /// The mail gives six digits of the sha and the index needs seven, so all 16 are tried.
     fn date_of_head(
         &self,
         head: &str,

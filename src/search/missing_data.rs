@@ -1,4 +1,4 @@
-//! What the archive lacks that could change an answer: mail of some time, a project's list, or diffs.
+//! Warns of missing data that could change an answer: a gap in time, a project's list, or diffs.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -23,7 +23,7 @@ impl Searcher<'_> {
         Ok(self.index.coverage()?.gaps(Timestamp::now()))
     }
 
-    /// Says so if a gap may hide some of the story of `change`.
+    /// A warning if some of the mail about `change` may lie in a gap.
     pub fn gaps_in_story(self, change: &Change) -> Result<Option<String>> {
         let Some(start) = change.records.first().and_then(|record| record.date) else {
             return Ok(None);
@@ -68,7 +68,7 @@ impl Searcher<'_> {
         // With `OR`, a project that is named need not be the only one that matches.
         let is_narrowed = !projects.is_empty()
             && query.required_filters().any(|filter| {
-                place_named(filter).is_some_and(|it| it.contains('/') || projects.contains(it))
+                path_named(filter).is_some_and(|it| it.contains('/') || projects.contains(it))
             });
         let is_asked = |list: &str| {
             let is_of_project = project::projects().any(|it| project::list_of(it) == list);
@@ -102,16 +102,16 @@ impl Searcher<'_> {
             project.is_some()
         };
         for filter in query.root.wanted().into_iter().filter_map(Node::filter) {
-            match (filter, place_named(filter)) {
+            match (filter, path_named(filter)) {
                 (Filter::Value(Attribute::List, list), _) => {
                     _ = project::projects().find(|it| list.matches(project::list_of(it))).map(note);
                 }
                 (Filter::Path(glob), None) => _ = note(&glob.to_string()),
                 // The end of a path is in the projects of the files that end so.
-                (_, Some(place)) if !note(place) => {
+                (_, Some(named)) if !note(named) => {
                     for attribute in [Attribute::File, Attribute::Directory] {
-                        let is_it = |path: &str| path.ends_with(place) && note(path);
-                        self.index.keyed_like(attribute, place, is_it)?;
+                        let is_it = |path: &str| path.ends_with(named) && note(path);
+                        self.index.keyed_like(attribute, named, is_it)?;
                     }
                 }
                 _ => {}
@@ -190,11 +190,11 @@ impl Searcher<'_> {
 }
 
 /// The path or the project that a filter names exactly.
-fn place_named(filter: &Filter) -> Option<&str> {
+fn path_named(filter: &Filter) -> Option<&str> {
     match filter {
-        Filter::Path(NamePattern::Exact(place))
-        | Filter::Follow(place)
-        | Filter::Value(Attribute::Project, NamePattern::Exact(place)) => Some(place),
+        Filter::Path(NamePattern::Exact(named))
+        | Filter::Follow(named)
+        | Filter::Value(Attribute::Project, NamePattern::Exact(named)) => Some(named),
         _ => None,
     }
 }

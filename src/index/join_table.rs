@@ -1,4 +1,4 @@
-//! The tables that lead from a key to documents, by which a search joins records, changes and diffs.
+//! Sorted tables of (key, document) pairs. A search uses them to join changes, records and diffs.
 
 use std::ops::Range;
 
@@ -6,18 +6,18 @@ use strum::{EnumCount, EnumIter};
 use tantivy::DocId;
 
 use super::column::Column;
-use super::numbers::Dense;
+use super::numbers::DenseId;
 use super::row::{DocKind, Entry, Row};
 
 #[derive(Clone, Copy, EnumCount, EnumIter)]
-pub enum Inverse {
+pub enum JoinTable {
     /// Records, by the number of their change.
     Records,
     /// Dated records, by [`day_of`].
     RecordsByDay,
     /// Records, by the number of each diff that they have.
     RecordsByDiff,
-    /// These three are by their own numbers.
+    /// Changes, diffs and facet values, each by its own number.
     Changes,
     Diffs,
     Values,
@@ -27,21 +27,21 @@ pub fn day_of(date: u64) -> u32 {
     (date / (24 * 60 * 60)) as u32
 }
 
-impl Inverse {
-    /// Its table for a segment whose documents have `entries`.
+impl JoinTable {
+    /// Builds this table for a segment whose documents have `entries`.
     pub(super) fn pairs_of<'a>(
         self,
         entries: impl Iterator<Item = Entry<'a>>,
     ) -> impl Iterator<Item = [u8; 8]> {
         let mut pairs = Vec::new();
-        for (doc, Entry { kind, head, row }) in (0..).zip(entries) {
+        for (doc, Entry { kind, info, row }) in (0..).zip(entries) {
             let mut add = |key: u32| pairs.push(u64::from(key) << 32 | doc);
             match (self, kind) {
                 (Self::Records, DocKind::Record)
                 | (Self::Changes, DocKind::Change)
                 | (Self::Diffs, DocKind::Diff)
-                | (Self::Values, DocKind::Value) => add(head.number),
-                (Self::RecordsByDay, DocKind::Record) if head.date != 0 => add(day_of(head.date)),
+                | (Self::Values, DocKind::Value) => add(info.number),
+                (Self::RecordsByDay, DocKind::Record) if info.date != 0 => add(day_of(info.date)),
                 (Self::RecordsByDiff, DocKind::Record) => {
                     Row(row).diffs().for_each(|it| add(it.get()))
                 }
@@ -53,7 +53,7 @@ impl Inverse {
     }
 }
 
-/// Some of an inverse table: keys in order, each with a document, which may be deleted.
+/// A slice of a join table, sorted by key. It includes deleted documents.
 #[derive(Clone, Copy)]
 pub struct Pairs<'a>(pub(super) Column<'a, 8>);
 
@@ -88,8 +88,8 @@ impl<'a> Pairs<'a> {
         Self(self.0.part(count..self.len()))
     }
 
-    /// Those whose key is at least `least`. It takes steps that double, since a join mostly seeks
-    /// a key that is near.
+    /// Skips the pairs whose key is below `least`. It gallops, since a join mostly seeks a nearby
+    /// key.
     #[inline]
     pub fn from(self, least: u32) -> Self {
         let mut reach = 1;

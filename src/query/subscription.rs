@@ -1,4 +1,4 @@
-//! A query that is put to new mail day after day, as a subscription's is.
+//! Parses and checks the query of a subscription, which is run on new mail day after day.
 
 use jiff::{Timestamp, ZonedDateTime};
 use strum::VariantNames;
@@ -11,7 +11,7 @@ use crate::record::Kind;
 impl Query {
     /// Like [`Self::parse`], but dates that move with the clock set no limit. All mail is
     /// `yesterday`'s at some time, though seldom just when it is tested.
-    pub fn parse_lasting(text: &str, now: &ZonedDateTime) -> Result<Self, QueryError> {
+    pub fn parse_for_subscription(text: &str, now: &ZonedDateTime) -> Result<Self, QueryError> {
         let (mut fixed, mut notes) = (text.to_owned(), Vec::new());
         for (token, span) in lexer::lex(text)?.into_iter().rev() {
             let Token::Term { qualifier: Some("date"), value, .. } = token else { continue };
@@ -32,11 +32,12 @@ impl Query {
     }
 
     /// Fails, and says why, if `text` is faulty or can find no mail from `start` on.
-    pub fn check_lasting(text: &str, start: &ZonedDateTime) -> Result<(), QueryError> {
+    pub fn check_for_subscription(text: &str, start: &ZonedDateTime) -> Result<(), QueryError> {
         // A fault is shown in the text as it was typed.
         Self::parse(text, start)?;
-        let root = Self::parse_lasting(text, start)?.root;
-        let is_possible = |from| Case::all(from).any(|case| case.meets(&root) != Some(false));
+        let root = Self::parse_for_subscription(text, start)?.root;
+        let is_possible =
+            |from| Combination::all(from).any(|case| case.meets(&root) != Some(false));
         // A change of long ago may yet be reverted.
         let may_turn = root.wanted().iter().any(|node| {
             matches!(
@@ -60,25 +61,26 @@ impl Query {
     }
 }
 
-/// One choice of the things that a record has just one of.
-struct Case {
+/// One combination of the attributes that a record has exactly one of. A query that is false for
+/// every combination can never match.
+struct Combination {
     kind: &'static str,
     status: &'static str,
-    nature: &'static str,
+    author_kind: &'static str,
     /// It is dated at this time or later.
     from: Timestamp,
 }
 
-impl Case {
+impl Combination {
     fn all(from: Timestamp) -> impl Iterator<Item = Self> {
         let statuses = || Status::VARIANTS.iter().chain(&["none"]);
         let pairs = Kind::VARIANTS.iter().flat_map(move |kind| statuses().map(move |s| (kind, s)));
         pairs.flat_map(move |(kind, status)| {
-            ["human", "generated"].map(|nature| Self { kind, status, nature, from })
+            ["human", "generated"].map(|author_kind| Self { kind, status, author_kind, from })
         })
     }
 
-    /// None if it depends on more than the case says.
+    /// Whether `node` matches. None if that depends on other attributes.
     fn meets(&self, node: &Node) -> Option<bool> {
         let settled_by = |decisive: bool, nodes: &[Node]| {
             let answers: Vec<_> = nodes.iter().map(|node| self.meets(node)).collect();
@@ -106,7 +108,7 @@ impl Case {
     fn has(&self, attribute: Attribute, value: &str) -> Option<bool> {
         match (attribute, value) {
             (Attribute::Kind, _) => Some(value == self.kind),
-            (Attribute::Nature, "human" | "generated") => Some(value == self.nature),
+            (Attribute::RecordFlag, "human" | "generated") => Some(value == self.author_kind),
             (Attribute::Is, "landed") => {
                 Some(matches!(self.status, "landed" | "reverted" | "relanded"))
             }
@@ -137,8 +139,8 @@ mod tests {
             ("date:2w..2026-03", "date:<=2026-03"),
             ("date:<2027 \"date:7d\"", "date:<2027 \"date:7d\""),
         ] {
-            let lasting = Query::parse_lasting(typed, &morning()).unwrap();
-            assert_eq!(lasting.to_string(), Query::parse(meant, &morning()).unwrap().to_string());
+            let parsed = Query::parse_for_subscription(typed, &morning()).unwrap();
+            assert_eq!(parsed.to_string(), Query::parse(meant, &morning()).unwrap().to_string());
         }
     }
 
@@ -157,7 +159,7 @@ mod tests {
             ("is:reverted -is:landed", "all its terms at once"),
             ("lld (is:human is:generated)", "all its terms at once"),
         ] {
-            let error = Query::check_lasting(typed, &morning()).unwrap_err();
+            let error = Query::check_for_subscription(typed, &morning()).unwrap_err();
             assert!(error.message.contains(why), "{typed}: {error}");
         }
     }
@@ -176,7 +178,7 @@ mod tests {
             "-status:open -status:closed -is:landed",
             "is:human is:unrecognised",
         ] {
-            assert_eq!(Query::check_lasting(typed, &morning()), Ok(()), "{typed}");
+            assert_eq!(Query::check_for_subscription(typed, &morning()), Ok(()), "{typed}");
         }
     }
 }

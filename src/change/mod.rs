@@ -22,7 +22,6 @@ mod review;
 
 pub use self::grouping::locate;
 pub use self::keys::{Key, Keys};
-pub use self::merge::repeated_push as echo;
 pub use self::model::{Base, Basis, Change, ChangeId, Flag, Link, Status};
 pub use self::review::{Push, Wait, Why};
 use crate::record::Record;

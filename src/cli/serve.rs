@@ -58,14 +58,14 @@ pub fn bind(address: &str) -> Result<TcpListener> {
 
 /// Prints the site's address, and serves it until an interrupt or a termination signal.
 pub fn until_stopped(app: Arc<App>, listener: TcpListener) -> Result<Outcome> {
-    let mailroom = web::Mailroom::start(&app, listener.local_addr()?)?;
+    let mail_thread = web::MailThread::start(&app, listener.local_addr()?)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(async {
         listener.set_nonblocking(true)?;
         let (stop, stop_for_timeout) = (stop_signal()?, stop_signal()?);
         writeln!(io::stdout(), "Serving on http://{}/", listener.local_addr()?)?;
         tokio::select! {
-            served = web::serve(app, mailroom, tokio::net::TcpListener::from_std(listener)?, stop) => served,
+            served = web::serve(app, mail_thread, tokio::net::TcpListener::from_std(listener)?, stop) => served,
             () = async { stop_for_timeout.await; tokio::time::sleep(SHUTDOWN_TIMEOUT).await } => Ok(()),
         }
     });

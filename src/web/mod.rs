@@ -40,8 +40,3 @@ pub use self::app::App;
 use self::error::{Error, Result};
 pub use self::server::connections::serve;
 pub use self::subscription::MailThread;
-pub use MailThread as Mailroom;
-
-mod asked {
-    pub(super) use super::params::{Params as Given, Search};
-}

@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::affected::Affected;
-use crate::change::echo;
 use crate::change::locate::{self, Candidates};
+use crate::change::merge::repeated_push;
 use crate::change::merge::{self, Reading};
 use crate::change::{self, Change, ChangeId};
 use crate::index::{self, ChangeNumber, NewRecord, Progress, Reader, Snapshot};
@@ -137,7 +137,8 @@ impl Indexer {
             stale.iter().filter(|it| it.kind != Kind::Commit).flat_map(|it| &it.sources[1..]);
         wanted.extend(others.map(|page| page.message.to_string()));
         let is_in_batch = |message| messages.contains(&message);
-        let sources = stale.iter().flat_map(|record| echo::sources_to_read(record, is_in_batch));
+        let sources =
+            stale.iter().flat_map(|record| repeated_push::sources_to_read(record, is_in_batch));
         let copies = sources.flat_map(|source| &source.copies);
         let (copies, former_ids) = (self.read(copies.copied().collect())?, &self.former_ids);
         readings.par_extend(copies.into_par_iter().map(|(arrival, raw)| {
@@ -149,7 +150,7 @@ impl Indexer {
         merged.retain(|id, _| wanted.contains(id));
         for old in stale {
             if let Some(new) = merged.get_mut(&old.id) {
-                echo::carry_over(old, &mut new.record, is_in_batch);
+                repeated_push::carry_over(old, &mut new.record, is_in_batch);
             }
         }
         Ok((kept, merged))

@@ -2,16 +2,7 @@
 //!
 //! A comment is recognised by a marker at the start of its text and not by its sender, since bots
 //! change their logins, some tools post under a person's login, and people quote reports.
-//!
-//! To add a bot's format:
-//!
-//! 1. Put its marker in `project/bots.rs`, and its login too unless that ends in `[bot]`.
-//! 2. Add a variant at the end of [`Tool`] in `report.rs`. Its name becomes a value of `bot:`.
-//! 3. If the comment reports no result, add a row to `OPENINGS` in `notice.rs`. Otherwise write a
-//!    file like `checker.rs`, and call its `parse` in [`recognise`] before `notice::parse`.
-//! 4. Add an invented mail and its facts as `tests/fixtures/cases/bot-NAME.{eml,facts.txt}`, and
-//!    list the new value in `docs/queries.md`.
-//! 5. Raise `LAYOUT` in `index/`, so that existing archives parse their mail again.
+//! `docs/architecture.md` says how to add a format.
 
 mod buildbot;
 mod checker;

@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::context::{Context, Outcome, note};
-use crate::archive;
 use crate::subscription::Subscribers;
-use crate::text;
+use crate::{archive, text};
 
 /// Remove a message for good
 ///

@@ -11,11 +11,10 @@ use super::input::mail_files::MailFiles;
 use crate::archive::Intake;
 use crate::mail::posting::Private;
 use crate::mail::walk::Input;
-use crate::query;
 use crate::raw::RawItem;
 use crate::settings::Settings;
 use crate::sync::checkout::{self, Gain};
-use crate::text;
+use crate::{query, text};
 
 const EXAMPLES: &str = "\
 Examples:

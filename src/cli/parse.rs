@@ -7,9 +7,8 @@ use foldhash::HashMap;
 
 use super::context::{Outcome, note};
 use super::input::mail_files::MailFiles;
-use crate::change;
 use crate::present::json;
-use crate::record;
+use crate::{change, record};
 
 /// Print the records in some mail as JSON Lines, touching no archive
 ///

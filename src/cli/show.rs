@@ -10,12 +10,11 @@ use super::input::here::Here;
 use super::output::terminal::{BAD, BOLD, Line, Terminal};
 use super::output::timeline::Timeline;
 use super::output::{browser, vimgrep};
-use crate::archive;
 use crate::change::Change;
 use crate::present::json;
 use crate::settings::Settings;
-use crate::text;
 use crate::triage::patch::{Choice, Doubt, Series, Unavailable};
+use crate::{archive, text};
 
 /// How many of a change's failures are looked up on other changes.
 const MAX_FAILURES: usize = 200;

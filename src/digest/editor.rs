@@ -16,18 +16,19 @@ use super::links::Links;
 use super::lookups::Lookups;
 use super::memo::Memo;
 use super::model::{Digest, Entry, Folded, Note, Section, SharedFailure, Topic, Totals};
-use super::release_notes;
 use super::window::Bounds;
-use super::{Window, choose, fault_report, idleness, later_changes, notes, staleness, zone_name};
+use super::{
+    Window, choose, fault_report, idleness, later_changes, notes, release_notes, staleness,
+    zone_name,
+};
 use crate::archive::{ListStatus, View};
 use crate::change::failure::Occurrences;
 use crate::change::{Change, ChangeId};
 use crate::index::ChangeNumber;
 use crate::present::quotation;
-use crate::project;
 use crate::query::{Grouping, Query};
 use crate::search::Matched;
-use crate::text;
+use crate::{project, text};
 
 const TITLE_CHARS: usize = 160;
 const SHARED_FAILURES: usize = 5;

@@ -10,9 +10,8 @@ use regex::regex;
 use super::activity::Activity;
 use super::lookups::Lookups;
 use crate::change::{Change, Flag};
-use crate::project;
 use crate::record::PathChange;
-use crate::text;
+use crate::{project, text};
 
 // These four are added for each doubling of the count.
 const LINES_CHANGED: f64 = 0.3;

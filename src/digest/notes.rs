@@ -11,12 +11,10 @@ use super::lookups::Lookups;
 use super::model::{Note, Topic};
 use crate::change::{Change, Flag, Status};
 use crate::mail::Person;
-use crate::present::quotation;
-use crate::present::wording;
-use crate::project;
+use crate::present::{quotation, wording};
 use crate::record::bot::{Bot, Tool};
 use crate::record::{Kind, Record, Relation, title};
-use crate::text;
+use crate::{project, text};
 
 const NOTE_CHARS: usize = 280;
 /// The most commits, people, bots or linked changes that one list names.

@@ -9,11 +9,10 @@ use jiff::Timestamp;
 
 use crate::change::{Base, Change};
 use crate::mail::Person;
-use crate::project;
 use crate::query::Attribute;
 use crate::record::bot::Failure;
 use crate::record::{Body, Fork, Kind, Record, Sha, Start, title};
-use crate::text;
+use crate::{project, text};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Attributes<'a>(pub(super) Vec<(Attribute, Cow<'a, str>)>);

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
+use jiff::fmt::rfc2822;
 use jiff::tz::Offset;
-use jiff::{Timestamp, fmt::rfc2822};
 
 use crate::text;
 

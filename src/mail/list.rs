@@ -2,8 +2,7 @@
 //! subject and the body.
 
 use super::Person;
-use crate::project;
-use crate::text;
+use crate::{project, text};
 
 /// Whether `word` is named like one of LLVM's lists, and so is not a tag such as `[llvm]`.
 pub fn is_list_name(word: &str) -> bool {

@@ -1,12 +1,12 @@
 //! Recognises a line pasted from a log, a mail or git, and keeps only what identifies it.
 //! Timestamps, build paths and counters differ from run to run, and are dropped.
 
-use crate::record::Reference;
-use crate::words::{Pattern, TextField};
 use regex::regex;
 
 use super::node::Scope;
 use super::{Node, Qualifier, text, value};
+use crate::record::Reference;
+use crate::words::{Pattern, TextField};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum LogLine<'a> {

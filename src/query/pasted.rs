@@ -1,12 +1,13 @@
 //! Reads a term with no qualifier, which may be words, a reference to a change, a link or a test.
 
+use regex::regex;
+
 use super::text::{self, Style};
 use super::value::{self, in_tree};
 use super::{Filter, NamePattern, Node, Scope, TextSearch};
 use crate::project;
 use crate::record::Reference;
 use crate::words::{self, Pattern};
-use regex::regex;
 
 /// None if there is nothing to search for, as with the `=` in a pasted line.
 pub(super) fn read(written: &str, style: Style) -> Option<Node> {

@@ -1,8 +1,9 @@
 //! Spots a word that looks like a mistyped qualifier or an unmarked regex, such as `auther:bo`.
 
+use regex::regex;
+
 use super::{QUALIFIERS, Qualifier, nearest, quote};
 use crate::words::LineRegex;
-use regex::regex;
 
 pub(super) enum Typo {
     /// Plainly meant as a qualifier: the length of its name and colon, and what should stand there.

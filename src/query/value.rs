@@ -4,9 +4,8 @@ use jiff::ZonedDateTime;
 
 use super::context::QueryContext;
 use super::{Attribute, Filter, NamePattern, Node, Role, dates};
-use crate::project;
 use crate::record::{CommitId, Reference, Sha, bot};
-use crate::{text, words};
+use crate::{project, text, words};
 
 pub(super) const RECORD_FLAGS: &[&str] = &["human", "generated", "unrecognised"];
 

@@ -7,10 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::PathChange;
 use super::bot::{Bot, Tool};
 use super::diff::FileDiff;
-use super::{Claim, CommitId, Fingerprint, Sha};
+use super::{Claim, CommitId, Fingerprint, PathChange, Sha};
 use crate::git::Role;
 use crate::mail::{Attachment, MessageId, Person};
 use crate::project;

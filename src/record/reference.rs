@@ -8,8 +8,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::mail::MessageId;
-use crate::project;
-use crate::text;
+use crate::{project, text};
 
 /// A git object name or a prefix of one: 7 to 40 lower-case hexadecimal digits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

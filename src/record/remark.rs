@@ -6,8 +6,9 @@
 
 use regex::regex;
 
+use super::bot::Tool;
 use super::model::{Body, CommentKind, Kind, Record, Remark};
-use super::{bot::Tool, quote};
+use super::quote;
 use crate::text;
 
 /// GitHub notifies no more than this many.

@@ -3,8 +3,7 @@
 use regex::regex;
 
 use super::Relation;
-use crate::project;
-use crate::text;
+use crate::{project, text};
 
 /// What a title says that its change is. The variants are in the order in which they happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

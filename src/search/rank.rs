@@ -16,10 +16,9 @@ use super::searcher::Searcher;
 use super::set::{self, Records, Scored, Set};
 use crate::change::Change;
 use crate::index::{ChangeNumber, DenseId, DocAddress, JoinTable, ordinals};
-use crate::limits;
 use crate::query::{Grouping, Sort};
 use crate::record::Record;
-use crate::sorted;
+use crate::{limits, sorted};
 
 /// A cursor into sorted results. New mail does not shift a page that starts after one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

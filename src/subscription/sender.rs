@@ -14,11 +14,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::bounce;
 use super::outbox::{QueuedMail, Undelivered};
 use super::report::Report;
 use super::smtp::{Server, Session};
-use super::{Subscribers, maildir};
+use super::{Subscribers, bounce, maildir};
 
 /// How long the deliveries in progress may keep the next one waiting.
 const STALL: Duration = Duration::from_secs(2);

@@ -1,9 +1,8 @@
 //! Adds to the archive the commits, branch points and tags of a git checkout that it lacks.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::mpsc::{self, SyncSender};
-use std::thread;
+use std::{fmt, thread};
 
 use anyhow::Result;
 use indicatif::ProgressBar;

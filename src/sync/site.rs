@@ -16,9 +16,8 @@ use super::download::{Blocked, Download};
 use super::http::{Client, Unavailable};
 use super::volumes::{self, Volume};
 use crate::limits::MIB;
-use crate::project;
 use crate::settings::Settings;
-use crate::text;
+use crate::{project, text};
 
 /// The largest index page that is read. Thirty years of weekly volumes take less than 1 MiB.
 const INDEX_BYTES: usize = 16 * MIB;

@@ -14,10 +14,9 @@ use tokio::time::sleep;
 use super::error::Error;
 use super::params::{self, Params, Search};
 use super::{App, Result};
-use crate::archive;
 use crate::limits::{self, MIB};
 use crate::search::Refusal;
-use crate::text;
+use crate::{archive, text};
 
 const CHUNK_BYTES: usize = MIB / 8;
 /// How long a download waits before it tries again, if the server is busy.

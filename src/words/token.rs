@@ -5,10 +5,11 @@
 //! and `FPClass` from the prose "FP class". Punctuation is dropped, except where it makes a name:
 //! `operator<<`, `c++` and `emit-basic.mlir`.
 
-use super::fold::fold;
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
+
+use super::fold::fold;
 
 /// Put between lines that no phrase should span.
 pub const LINE_BREAK: char = '\0';

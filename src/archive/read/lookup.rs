@@ -5,10 +5,9 @@ use anyhow::Result;
 use super::View;
 use crate::change::{Change, ChangeId, Key};
 use crate::mail::MessageId;
-use crate::project;
 use crate::query::{Filter, Grouping, Query};
 use crate::record::{CommitId, Kind, Record, Reference, Relation, Sha, Source};
-use crate::text;
+use crate::{project, text};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

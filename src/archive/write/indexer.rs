@@ -10,8 +10,7 @@ use rayon::prelude::*;
 
 use super::affected::Affected;
 use crate::change::locate::{self, Candidates};
-use crate::change::merge::repeated_push;
-use crate::change::merge::{self, Reading};
+use crate::change::merge::{self, Reading, repeated_push};
 use crate::change::{self, Change, ChangeId};
 use crate::index::{self, ChangeNumber, NewRecord, Progress, Reader, Snapshot};
 use crate::limits::MIB;

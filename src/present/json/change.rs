@@ -4,12 +4,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{FailureSpread, Record, Snippet, date, label, non_empty, repo, revision, sha};
-use crate::change;
 use crate::change::failure::Occurrences;
 use crate::present::verdict::LinkedFacts;
-use crate::project;
 use crate::record::{self, Body};
 use crate::search::snippet;
+use crate::{change, project};
 
 /// A pull request, revision, direct commit or thread.
 #[derive(Serialize, ToSchema)]

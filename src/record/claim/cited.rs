@@ -5,10 +5,9 @@
 use regex::regex;
 
 use super::{Claim, Relation, Target};
-use crate::project;
 use crate::record::title::{self, Intent};
 use crate::record::{Record, Reference, reference};
-use crate::text;
+use crate::{project, text};
 
 /// How far a sentence is read on each side of a reference, in bytes.
 const SENTENCE_BYTES: usize = 160;

@@ -9,9 +9,8 @@ pub mod rename;
 use std::collections::BTreeMap;
 
 pub use self::path::{PathChange, PathStatus};
-use crate::limits;
-use crate::text;
 pub use crate::text::hunk::{Line, lines, numbered_lines};
+use crate::{limits, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileDiff {

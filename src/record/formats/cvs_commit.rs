@@ -2,10 +2,9 @@
 
 use super::commit_log;
 use crate::mail::Message;
-use crate::project;
 use crate::record::diff::{self, FileDiff};
 use crate::record::{CommitId, Parsed, PathChange, PathStatus};
-use crate::text;
+use crate::{project, text};
 
 const DIRECTORY: &str = "Changes in directory ";
 

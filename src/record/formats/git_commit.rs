@@ -3,9 +3,8 @@
 
 use super::commit_log;
 use crate::mail::{Message, Person};
-use crate::project;
 use crate::record::{CommitId, Parsed, PathChange, PathStatus, Sha, diff, reference};
-use crate::text;
+use crate::{project, text};
 
 const DIFF_SEPARATOR: &str =
     "################################################################################";

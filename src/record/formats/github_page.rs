@@ -2,9 +2,8 @@
 //! line, and its Markdown has been rendered to plain text.
 
 use crate::mail::{Message, Person};
-use crate::project;
 use crate::record::{Kind, Parsed, Record, bot};
-use crate::text;
+use crate::{project, text};
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let author = message.sender.name.as_deref().filter(|_| message.is_saved_page)?;

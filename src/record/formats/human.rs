@@ -4,10 +4,9 @@ use regex::regex;
 
 use super::{patch_series, phabricator, pull_request};
 use crate::mail::{Attachment, Message};
-use crate::project;
 use crate::record::bot::{Bot, Tool};
 use crate::record::{CommitId, Kind, Parsed, Record, Reference, Sha, diff, quote, reference};
-use crate::text;
+use crate::{project, text};
 
 pub(super) fn parse(message: &Message) -> Parsed {
     let mut record = Record {

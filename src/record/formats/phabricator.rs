@@ -3,10 +3,9 @@
 //! labelled sections and a diff. Each inline comment becomes a record of its own.
 
 use crate::mail::{Attachment, Message, Person};
-use crate::project;
 use crate::record::diff::{self, FileDiff};
 use crate::record::{Kind, Parsed, PathChange, PathStatus, Record, Reference, title};
-use crate::text;
+use crate::{project, text};
 
 const INLINE_COMMENT_START: &str = "================\nComment at: ";
 

@@ -5,9 +5,8 @@ use jiff::Timestamp;
 
 use super::patch_series;
 use crate::mail::{Message, Person};
-use crate::project;
 use crate::record::{Kind, Parsed, Record, Reference, bot, diff};
-use crate::text;
+use crate::{project, text};
 
 const HUNK_START: &str = "================\n";
 const HUNK_END: &str = "----------------\n";

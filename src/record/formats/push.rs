@@ -3,12 +3,11 @@
 
 use super::commit_log;
 use crate::mail::{Message, Person};
-use crate::project;
 use crate::project::ReleaseTag;
 use crate::record::{
     CommitId, Fork, Kind, Parsed, PathChange, PathStatus, Record, Sha, Start, reference,
 };
-use crate::text;
+use crate::{project, text};
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let (first, rest) = text::split_line(message.body.trim_start());

@@ -5,10 +5,9 @@ use regex::regex;
 
 use super::{commit_log, git_commit};
 use crate::mail::{Message, Person};
-use crate::project;
 use crate::record::diff::{self, FileDiff};
 use crate::record::{CommitId, Fork, Parsed, PathChange, PathStatus, Start};
-use crate::text;
+use crate::{project, text};
 
 pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let body = message.body.trim_start();

@@ -3,10 +3,9 @@
 //! The page has lost the file's indentation, so no YAML parser can read it.
 
 use crate::mail::Message;
-use crate::project;
 use crate::record::model::{Job, Run};
 use crate::record::{Kind, Parsed, Record, title};
-use crate::text;
+use crate::{project, text};
 
 const EVENTS: [&str; 11] = [
     "issue_comment",

@@ -22,12 +22,11 @@ use crate::archive::View;
 use crate::change::{Change, Flag, Link, Wait, Why};
 use crate::coverage::Gap;
 use crate::index::ChangeNumber;
-use crate::project;
 use crate::query::{self, Facet, Filter, Grouping, Node, Query, Role};
 use crate::record::{CommentKind, Relation};
-use crate::sorted;
 use crate::triage::ChangeLine;
 use crate::words::fold;
+use crate::{project, sorted};
 
 /// How many days back from the archive's last mail "After landing" looks.
 const RECENT_DAYS: i64 = 30;

@@ -5,10 +5,9 @@ use jiff::Timestamp;
 
 use crate::change::{Change, Link, Status};
 use crate::present::wording;
-use crate::project;
 use crate::record::{Kind, Record, Relation};
-use crate::text;
 use crate::web::link;
+use crate::{project, text};
 
 /// A longer timeline leaves out steps from its middle.
 const MOST_STEPS: usize = 10;

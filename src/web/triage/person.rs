@@ -14,8 +14,8 @@ use crate::archive::View;
 use crate::present::wording;
 use crate::search::Matches;
 use crate::triage::queue::{Entry, Event, Queue};
-use crate::web::asked::Given;
 use crate::web::frame::Frame;
+use crate::web::params::Params;
 use crate::web::{App, Result, link};
 use crate::{limits, query, text};
 
@@ -40,7 +40,7 @@ struct Page {
 pub async fn page(
     State(app): State<Arc<App>>,
     Path(person): Path<String>,
-    Parameters(parameters): Given,
+    Parameters(parameters): Params,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
         let shows_all = parameters.contains_key("all");

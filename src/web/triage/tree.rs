@@ -19,9 +19,9 @@ use crate::record::Kind;
 use crate::search::{Matches, OtherName};
 use crate::triage::reviewers;
 use crate::triage::unreviewed::{self, Health};
-use crate::web::asked::Search;
 use crate::web::frame::Frame;
 use crate::web::histogram::Histogram;
+use crate::web::params::Search;
 use crate::web::{App, Error, Result, link, privacy};
 use crate::{limits, text};
 

@@ -17,7 +17,7 @@ use crate::triage::audit::listing;
 use crate::triage::diagnose::{self, Diagnosis, Input, Request};
 
 /// How many guesses of each role are printed as text. JSON has them all.
-const MOST_GUESSES: usize = 3;
+const MAX_GUESSES: usize = 3;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -97,7 +97,7 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
         terminal.gap();
         terminal.print(Line::new().styled(BOLD, role.heading()))?;
         let likely = findings.iter().filter(|finding| finding.likely).count();
-        for finding in findings.iter().take(likely + MOST_GUESSES) {
+        for finding in findings.iter().take(likely + MAX_GUESSES) {
             let (style, mark) =
                 if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
             terminal.print(
@@ -110,7 +110,7 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
                 terminal.print(Line::new().padded(9).styled(style, line))?;
             }
         }
-        if let Some(more @ 1..) = findings.len().checked_sub(likely + MOST_GUESSES) {
+        if let Some(more @ 1..) = findings.len().checked_sub(likely + MAX_GUESSES) {
             terminal.print(
                 Line::new().styled(DIM, format!("and {more} more, which --format json has")),
             )?;

@@ -13,7 +13,7 @@ use crate::mail::posting::Private;
 use crate::mail::walk::Input;
 use crate::raw::RawItem;
 use crate::settings::Settings;
-use crate::sync::checkout::{self, Gain};
+use crate::sync::checkout::{self, CheckoutReport};
 use crate::{query, text};
 
 const EXAMPLES: &str = "\
@@ -54,9 +54,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if let Some(checkout) = &args.git {
         let style = ProgressStyle::with_template("{spinner} {human_pos} commits read")?;
         let (bar, folder) = (ProgressBar::no_length().with_style(style), context.folder()?);
-        let gain = checkout::ingest(checkout, args.remote.as_deref(), args.since, &folder, &bar);
+        let read = checkout::ingest(checkout, args.remote.as_deref(), args.since, &folder, &bar);
         bar.finish_and_clear();
-        return Ok(report(&gain?));
+        return Ok(report(&read?));
     }
     ingest(&args.inputs, context).or_else(|error| {
         if !args.inputs.is_stdin() {
@@ -90,8 +90,8 @@ fn ingest(inputs: &MailFiles, context: &Context) -> Result<Outcome> {
 }
 
 /// Prints what was read from a checkout. `sync` uses this too.
-pub fn report(gain: &Gain) -> Outcome {
-    note(gain);
-    note_each("warning", gain.remarks());
-    if gain.unindexable > 0 { Outcome::Incomplete } else { Outcome::Done }
+pub fn report(read: &CheckoutReport) -> Outcome {
+    note(read);
+    note_each("warning", read.remarks());
+    if read.unindexable > 0 { Outcome::Incomplete } else { Outcome::Done }
 }

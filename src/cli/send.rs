@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::context::{Context, Outcome, note, note_each};
 use crate::settings::Settings;
-use crate::subscription::Post;
+use crate::subscription::Mailer;
 
 /// Send the digests that are due; `serve` does this by itself
 #[derive(clap::Args)]
@@ -27,10 +27,10 @@ pub fn parse_time(typed: &str) -> Result<Timestamp, &'static str> {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let (folder, archive) = (context.folder()?, context.archive()?);
-    let post = Post::new(&folder, &Settings::load(&folder)?, None)?;
+    let mailer = Mailer::new(&folder, &Settings::load(&folder)?, None)?;
     let now = args.as_of.unwrap_or_else(Timestamp::now);
     let report =
-        if args.queue_only { post.queue(&archive, now) } else { post.send(&archive, now) }?;
+        if args.queue_only { mailer.queue(&archive, now) } else { mailer.send(&archive, now) }?;
     note_each("warning", &report.problems);
     note(&report);
     Ok(if report.problems.is_empty() { Outcome::Done } else { Outcome::Incomplete })

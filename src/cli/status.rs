@@ -12,7 +12,7 @@ use super::output::print_json_lines;
 use crate::archive::{ListStatus, Status, checkouts};
 use crate::coverage::Gap;
 use crate::present::wording;
-use crate::subscription::Backlog;
+use crate::subscription::OutboxStatus;
 use crate::text;
 
 /// Say what the archive covers, where it has gaps, and what mail waits
@@ -28,13 +28,13 @@ struct Report {
     status: Status,
     /// The folders that `sync` reads.
     checkouts: Vec<PathBuf>,
-    outbox: Option<Backlog>,
+    outbox: Option<OutboxStatus>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let status = context.archive()?.view()?.status()?;
     // Only the owner may read the subscribers' file, but anyone may see the rest of the status.
-    let outbox = Backlog::of(&context.folder()?, Timestamp::now()).unwrap_or_else(|error| {
+    let outbox = OutboxStatus::of(&context.folder()?, Timestamp::now()).unwrap_or_else(|error| {
         note(format_args!("warning: the outbox is left out: {error:#}"));
         None
     });
@@ -89,7 +89,7 @@ fn print_coverage(status: &Status) -> io::Result<()> {
     row("gaps", Gap::advice(&status.gaps).unwrap_or_else(|| "none found".to_owned()))
 }
 
-fn print_outbox(outbox: &Backlog) -> io::Result<()> {
+fn print_outbox(outbox: &OutboxStatus) -> io::Result<()> {
     let mut waiting = text::counted(outbox.waiting, "mail") + " waiting";
     if let Some(seconds) = outbox.age_seconds {
         let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);

@@ -11,7 +11,9 @@ use super::context::{Context, Outcome, ReportFormat, note, note_each};
 use super::send;
 use crate::archive::Archive;
 use crate::present::json;
-use crate::subscription::{Cadence, Mark, Plan, Recipient, Schedule, Subscribers, Subscription};
+use crate::subscription::{
+    Cadence, Checkpoint, Plan, Recipient, Schedule, Subscribers, Subscription,
+};
 use crate::{digest, text};
 
 const EXAMPLES: &str = "\
@@ -121,8 +123,8 @@ fn add(args: AddArgs, context: &Context) -> Result<()> {
     note_each("note", &plan.parse(now)?.notes);
     let archive = Archive::open_or_create(&folder)?;
     let start = match since {
-        Some(time) => Mark::dated(time),
-        None => Mark::present(&archive.view()?, now),
+        Some(time) => Checkpoint::dated(time),
+        None => Checkpoint::present(&archive.view()?, now),
     };
     Subscribers::open(&folder)?.add(&address, &plan, start)?;
     note(format_args!("{address} will get a digest {}", plan.schedule));

@@ -12,7 +12,7 @@ use super::input::query_args;
 use crate::coverage::Gap;
 use crate::query::parse_period;
 use crate::settings::Settings;
-use crate::sync::{Reach, Report, Round, Site, Step};
+use crate::sync::{Report, Site, SyncEvent, SyncRun, SyncScope};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -53,14 +53,14 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         settings.sync_lists = args.lists;
     }
     let site = Site::new(&settings)?;
-    let reach = args.since.map_or(Reach::AsBefore, Reach::Since);
+    let scope = args.since.map_or(SyncScope::AsBefore, SyncScope::Since);
 
     let (mut outcome, mut has_older) = (Outcome::Done, false);
-    Round { site: &site, reach, folder: &folder, bar: progress_bar }.run(|step| {
-        let problems = match step {
-            Step::Read(gain) => return outcome = outcome.max(ingest::report(&gain)),
-            Step::Failed(error) => vec![error],
-            Step::Synced(list, report) => {
+    SyncRun { site: &site, scope, folder: &folder, bar: progress_bar }.run(|event| {
+        let problems = match event {
+            SyncEvent::Read(checkout) => return outcome = outcome.max(ingest::report(&checkout)),
+            SyncEvent::Failed(error) => vec![error],
+            SyncEvent::Synced(list, report) => {
                 print_report(list, &report);
                 has_older |= report.left_older;
                 report.problems

@@ -36,9 +36,9 @@ const SAME_AUTHOR: f64 = -0.6;
 /// One landing in five scores more, and a quiet day may have none that does.
 const LEAST_SCORE: f64 = 4.0;
 /// Past these, a change is generated or mechanical rather than weighty.
-const MOST_LINES: usize = 4095;
-const MOST_FILES: usize = 63;
-const MOST_WORDS: usize = 255;
+const MAX_LINES: usize = 4095;
+const MAX_FILES: usize = 63;
+const MAX_WORDS: usize = 255;
 /// What a file is taken to gain if its mail has no diff.
 const USUAL_LINES: usize = 15;
 /// How many landings have their log read for each highlight that is wanted.
@@ -70,7 +70,7 @@ pub fn pick<'a>(
     scored = best_of_varied_authors(scored, capacity * SHORTLISTED);
     for (score, one) in &mut scored {
         let words = one.change.description().map_or(Ok(0), |log| lookups.words(log))?;
-        *score += LOG_WORDS * doublings(words, MOST_WORDS);
+        *score += LOG_WORDS * doublings(words, MAX_WORDS);
     }
     scored.retain(|&(score, _)| score >= LEAST_SCORE);
     Ok(best_of_varied_authors(scored, capacity).into_iter().map(|(_, one)| one).collect())
@@ -204,9 +204,9 @@ impl PatchSize {
     }
 
     fn signal(&self) -> Signal {
-        let weight = LINES_CHANGED * doublings(self.added + self.removed, MOST_LINES)
-            + LINES_GAINED * doublings(self.added.saturating_sub(self.removed), MOST_LINES)
-            + FILES * doublings(self.files, MOST_FILES);
+        let weight = LINES_CHANGED * doublings(self.added + self.removed, MAX_LINES)
+            + LINES_GAINED * doublings(self.added.saturating_sub(self.removed), MAX_LINES)
+            + FILES * doublings(self.files, MAX_FILES);
         /// A change of fewer lines than this does not stand out by its size.
         const LARGE: usize = 50;
         if self.added + self.removed < LARGE {

@@ -30,7 +30,7 @@ use crate::record::Record;
 use crate::words::CodeTokenizer;
 
 const MEMORY_PER_THREAD: usize = 64 * MIB;
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 
 pub struct Writer {
     writer: IndexWriter,
@@ -58,7 +58,7 @@ impl Writer {
         index.register_plugin(Arc::new(TablesPlugin(folder)));
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
         let options = IndexWriterOptions::builder()
-            .num_worker_threads(rayon::current_num_threads().min(MOST_THREADS))
+            .num_worker_threads(rayon::current_num_threads().min(MAX_THREADS))
             .memory_budget_per_thread(MEMORY_PER_THREAD)
             .num_merge_threads(1)
             .build();

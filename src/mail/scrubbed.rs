@@ -64,7 +64,7 @@ pub fn restore(mail: &RawItem, files: &[(Stub, Vec<u8>)]) -> Option<RawItem> {
     let opening = format!(
         "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n{}: yes\n\n\
          --{boundary}\nContent-Type: text/plain; charset=utf-8\n\n",
-        header::FETCHED
+        header::FETCHED_MARK
     );
     let mut bytes = [head, opening.as_bytes(), body].concat();
     for (Stub { name, path }, file) in files {
@@ -72,7 +72,7 @@ pub fn restore(mail: &RawItem, files: &[(Stub, Vec<u8>)]) -> Option<RawItem> {
             "\n--{boundary}\nContent-Type: text/x-patch; charset=utf-8\n\
              Content-Disposition: attachment; filename=\"{name}\"\n\
              Content-Transfer-Encoding: base64\n{}: {path}\n\n",
-            header::FETCHED
+            header::FETCHED_MARK
         );
         bytes.extend(part.bytes());
         // Base64 keeps the patch's line ends as they are, through an export too.

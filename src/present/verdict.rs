@@ -225,7 +225,7 @@ fn without_landing(change: &Change) -> String {
             format!("Last {}", change.records.last().map(wording::action).unwrap_or_default())
         }
         (None, _) if wording::is_only_run(change) => {
-            "Only a workflow run is in this archive, and it does not push whether this landed"
+            "Only a workflow run is in this archive, and it does not say whether this landed"
                 .to_owned()
         }
         (None, _) => match Vec::from_iter(change.branches())[..] {

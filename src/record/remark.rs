@@ -12,7 +12,7 @@ use super::quote;
 use crate::text;
 
 /// GitHub notifies no more than this many.
-const MOST_NAMES: usize = 50;
+const MAX_NAMES: usize = 50;
 const SEARCHED_BYTES: usize = 64 * 1024;
 
 impl Remark {
@@ -28,7 +28,7 @@ impl Remark {
         let mut remark = Self::default();
         for Mention { login, is_request, .. } in mentions {
             let mut known = remark.asks.iter().chain(&remark.mentions);
-            if known.clone().count() < MOST_NAMES && !known.any(|it| it.eq_ignore_ascii_case(login))
+            if known.clone().count() < MAX_NAMES && !known.any(|it| it.eq_ignore_ascii_case(login))
             {
                 if is_request { &mut remark.asks } else { &mut remark.mentions }
                     .push(login.to_owned());
@@ -126,7 +126,7 @@ fn logins(sentence: &str) -> Vec<(usize, &str)> {
         let is_ir = after.starts_with('(') || after.starts_with(" =") || before.ends_with("ptr ");
         (!is_address && !is_team && !is_ir).then_some((whole.start(), login.as_str()))
     });
-    found.take(MOST_NAMES).collect()
+    found.take(MAX_NAMES).collect()
 }
 
 /// Whether `words` ask something of the person whose mention follows `before`.

@@ -16,7 +16,7 @@ use crate::record::Kind;
 use crate::words::fold;
 
 /// How many other names are followed.
-const MOST_NAMES: usize = 64;
+const MAX_NAMES: usize = 64;
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 
 /// For each path, the dates of the first and the last commit to it on main.
@@ -51,7 +51,7 @@ impl Searcher<'_> {
         }
         let (mut names, mut next, mut periods) = (Vec::new(), 0, CommitPeriods::default());
         while let Some((is_earlier, rename)) =
-            steps.get(next).cloned().filter(|_| names.len() < MOST_NAMES)
+            steps.get(next).cloned().filter(|_| names.len() < MAX_NAMES)
         {
             next += 1;
             let Some(name) = self.across(&rename, is_earlier, &mut periods)? else { continue };

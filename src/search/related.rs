@@ -19,11 +19,11 @@ use crate::sorted;
 use crate::words::{Section, TermKey, TextField};
 
 /// How many postings are read, rarest word first.
-const MOST_POSTINGS: usize = 600_000;
+const MAX_POSTINGS: usize = 600_000;
 /// How many of the best titles, records and diffs count towards their changes.
 const BEST_OF_EACH_KIND: usize = 200;
 /// How many documents of a kind are tried, if the best are later than the time asked about.
-const MOST_TRIED: usize = 5000;
+const MAX_TRIED: usize = 5000;
 
 /// The terms of some folded words, as whole identifiers or as parts of them.
 pub struct WordList {
@@ -93,7 +93,7 @@ impl Searcher<'_> {
         let mut postings = 0;
         rarest.retain(|&word| {
             postings += words.frequencies[word];
-            postings <= MOST_POSTINGS
+            postings <= MAX_POSTINGS
         });
         let scored = self.each_segment(postings, |nth, segment| {
             score_documents(
@@ -105,9 +105,9 @@ impl Searcher<'_> {
         let mut totals = HashMap::<ChangeNumber, u32>::default();
         for kind in [DocKind::Change, DocKind::Record, DocKind::Diff] {
             let mut best = Vec::from_iter(scored.iter().flatten().filter(|it| it.kind == kind));
-            if best.len() > MOST_TRIED {
-                best.select_nth_unstable_by_key(MOST_TRIED, |it| Reverse((it.score, it.address)));
-                best.truncate(MOST_TRIED);
+            if best.len() > MAX_TRIED {
+                best.select_nth_unstable_by_key(MAX_TRIED, |it| Reverse((it.score, it.address)));
+                best.truncate(MAX_TRIED);
             }
             best.sort_unstable_by_key(|it| Reverse((it.score, it.address)));
             let mut scores = HashMap::default();
@@ -132,7 +132,7 @@ impl Searcher<'_> {
     /// The changes that had a document at the second `until`.
     fn changes_with(self, found: &ScoredDocument, until: u64) -> Vec<ChangeNumber> {
         /// A diff that is in more records than this was pushed again and again to one change.
-        const MOST_RECORDS: usize = 8;
+        const MAX_RECORDS: usize = 8;
         let (index, info) = (self.index, self.index.info(found.address));
         let records = match found.kind {
             DocKind::Diff => {
@@ -143,7 +143,7 @@ impl Searcher<'_> {
             _ => return Vec::new(),
         };
         let infos = records.map(|record| index.info(record)).filter(|info| info.date <= until);
-        infos.take(MOST_RECORDS).map(|info| info.number()).collect()
+        infos.take(MAX_RECORDS).map(|info| info.number()).collect()
     }
 }
 

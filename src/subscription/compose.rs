@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::text;
 
 /// Gmail clips a mail near 100 KB, which would hide the unsubscribe link at its end.
-const MOST_BYTES: usize = 80_000;
+const MAX_BYTES: usize = 80_000;
 pub(super) const HOURS_TO_CONFIRM: i64 = 48;
 const DEFAULT_SENDER: &str = "listlens <listlens@localhost>";
 
@@ -84,7 +84,7 @@ impl Composer {
         Ok(self.sign(headers.singlepart(SinglePart::plain(body))?))
     }
 
-    /// The mail of a digest, which is shortened until the mail is under [`MOST_BYTES`].
+    /// The mail of a digest, which is shortened until the mail is under [`MAX_BYTES`].
     pub fn digest(&self, to: &Subscription, mut digest: Digest, now: Timestamp) -> Result<Vec<u8>> {
         let footer = self.footer(to);
         // A mail reader would take `=?` for the start of an encoded word.
@@ -107,7 +107,7 @@ impl Composer {
                 .singlepart(SinglePart::plain(text))
                 .singlepart(SinglePart::html(digest.to_html(footer.as_ref())?));
             let message = self.sign(headers.clone().multipart(parts)?);
-            if message.len() < MOST_BYTES || !digest.shorten() {
+            if message.len() < MAX_BYTES || !digest.shorten() {
                 return Ok(message);
             }
         }

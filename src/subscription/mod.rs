@@ -34,4 +34,3 @@ pub use self::signup::SignupOutcome;
 pub use self::subscriptions::{Checkpoint, Subscription};
 pub use self::token::Token;
 pub use self::unsubscribe::UnsubscribeTarget;
-pub use self::{Checkpoint as Mark, Mailer as Post, OutboxStatus as Backlog};

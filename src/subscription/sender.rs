@@ -21,7 +21,7 @@ use super::{Subscribers, bounce, maildir};
 
 /// How long the deliveries in progress may keep the next one waiting.
 const STALL: Duration = Duration::from_secs(2);
-const MOST_CONNECTIONS: usize = 8;
+const MAX_CONNECTIONS: usize = 8;
 
 pub enum Destination {
     Server(Box<Server>),
@@ -63,7 +63,7 @@ impl Sender {
                 let whole_seconds = Duration::from_secs(started.elapsed().as_secs());
                 let now = start.checked_add(whole_seconds).unwrap_or(start);
                 let is_stopped = self.is_stopped.load(Ordering::SeqCst);
-                let may_start = !is_stopped && in_progress.len() < MOST_CONNECTIONS;
+                let may_start = !is_stopped && in_progress.len() < MAX_CONNECTIONS;
                 let next = if may_start { outbox.next_queued(now, &in_progress)? } else { None };
                 // If no mail is due, the idle connection is closed here to free the server.
                 match (next, idle.take()) {

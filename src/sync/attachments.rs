@@ -21,7 +21,7 @@ use crate::query::{Attribute, Filter, Grouping, Query};
 use crate::record::Record;
 
 /// After this many downloads in a row have failed, the site is taken to be blocking them all.
-const MOST_FAILURES: usize = 3;
+const MAX_FAILURES: usize = 3;
 
 pub struct Attachments<'a, 'l> {
     pub client: &'a Client,
@@ -72,7 +72,7 @@ impl Attachments<'_, '_> {
                 if !files.is_empty() {
                     (fetched, failures) = (fetched + files.len(), 0);
                     self.batch.add(Vec::from_iter(scrubbed::restore(&mail, &files)))?;
-                } else if failures >= MOST_FAILURES {
+                } else if failures >= MAX_FAILURES {
                     return Ok(fetched);
                 }
             }

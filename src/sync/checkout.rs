@@ -174,5 +174,3 @@ impl fmt::Display for CheckoutReport {
         write!(f, "{}: {} new commits and refs from git", self.repo, text::grouped(self.new))
     }
 }
-
-pub use CheckoutReport as Gain;

@@ -26,7 +26,7 @@ const USER_AGENT: &str = concat!("listlens/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long the server may stay silent. A download as a whole may take any time.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 /// The least time between two requests, unless robots.txt asks for more.
 const REQUEST_INTERVAL: Duration = Duration::from_millis(200);
 /// RFC 9309 lets a robots.txt be cached for this long.
@@ -167,7 +167,7 @@ impl Client {
         may_redirect: fn(&Url, &Url) -> bool,
     ) -> Result<Reply> {
         let mut current = url.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             if !state.robots.is_allowed(current.path()) {
                 return Ok(Reply::Refused(Refusal::Robots));
             }
@@ -183,7 +183,7 @@ impl Client {
                 _ => return Ok(Reply::new(response, offset, known)),
             }
         }
-        bail!("{url} redirects more than {MOST_REDIRECTS} times")
+        bail!("{url} redirects more than {MAX_REDIRECTS} times")
     }
 
     fn get_with_retries(

@@ -22,4 +22,3 @@ pub use self::run::{SyncEvent, SyncRun};
 pub use self::schedule::keep_syncing;
 pub use self::site::{Report, Site, SyncScope};
 pub use self::watch::Watcher;
-pub use self::{SyncEvent as Step, SyncRun as Round, SyncScope as Reach};

@@ -18,7 +18,7 @@ const DEFAULT_MINUTES: u32 = 5;
 /// How often finished volumes are checked for new mail.
 const FULL_SYNC_INTERVAL: Duration = Duration::from_hours(24);
 /// The pause doubles with each failure, up to this many times.
-const MOST_DOUBLINGS: u32 = 4;
+const MAX_DOUBLINGS: u32 = 4;
 /// A `Retry-After` beyond this is taken for a mistake.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
@@ -41,7 +41,7 @@ pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
                     error.downcast_ref::<Unavailable>().and_then(|site| site.retry_after);
                 let pause = (interval * (1 << doublings))
                     .max(retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER));
-                doublings = MOST_DOUBLINGS.min(doublings + 1);
+                doublings = MAX_DOUBLINGS.min(doublings + 1);
                 tracing::warn!("sync: {error:#}; trying again in {} min", pause.as_secs() / 60);
                 pause
             }

@@ -23,7 +23,7 @@ use crate::{project, text};
 const INDEX_BYTES: usize = 16 * MIB;
 
 /// After this many volumes in a row were refused, the site is taken to be blocking them all.
-const MOST_BLOCKED: usize = 3;
+const MAX_BLOCKED: usize = 3;
 
 /// A Mailman 2 site, and the lists to download from it.
 pub struct Site {
@@ -140,7 +140,7 @@ impl Site {
                 Ok(()) => report.volumes += 1,
                 Err(error) if error.is::<Unwritable>() => return Err(error),
                 Err(error) if error.is::<Unavailable>() => return batch.commit().and(Err(error)),
-                Err(error) if refusals == MOST_BLOCKED => {
+                Err(error) if refusals == MAX_BLOCKED => {
                     let reason = format!("{refusals} volumes in a row were withheld ({error})");
                     let url = list_url.clone();
                     let blocked =

@@ -24,12 +24,12 @@ use crate::record::{Kind, Record};
 use crate::words::fold;
 use crate::{project, text};
 
-const MOST_FILES: usize = 16;
-const MOST_DIRECTORIES: usize = 8;
+const MAX_FILES: usize = 16;
+const MAX_DIRECTORIES: usize = 8;
 /// How many changes are read for a file or a directory, and for the author.
 const READ_PER_PATH: usize = 40;
 const READ_OF_AUTHOR: usize = 60;
-const MOST_EVIDENCE: usize = 3;
+const MAX_EVIDENCE: usize = 3;
 
 /// The shares of the directories and of the author. The files together have a share of 1.
 const DIRECTORY_SHARE: f64 = 0.6;
@@ -171,10 +171,10 @@ fn pools<'s>(
     target: &'s ChangeOrPatch,
     before: Timestamp,
 ) -> Result<Vec<Pool<'s>>> {
-    let files = Vec::from_iter(target.paths.iter().take(MOST_FILES).map(String::as_str));
+    let files = Vec::from_iter(target.paths.iter().take(MAX_FILES).map(String::as_str));
     let mut seen = HashSet::default();
     let above = files.iter().filter_map(|path| parent(path)).filter(|&path| seen.insert(path));
-    let above = Vec::from_iter(above.take(MOST_DIRECTORIES));
+    let above = Vec::from_iter(above.take(MAX_DIRECTORIES));
     // Many files say more than one, but not in proportion.
     let paths = [(files, 1.0), (above, DIRECTORY_SHARE)].into_iter().flat_map(|(paths, share)| {
         let share = share / (paths.len() as f64).sqrt();
@@ -302,7 +302,7 @@ fn suggestion((person, mut votes): (String, Vec<Vote<'_>>)) -> Suggestion {
     let mut seen = HashSet::default();
     votes.retain(|(.., earlier)| seen.insert(&earlier.change.id));
     let count = |wanted| votes.iter().filter(|(_, involvement, ..)| *involvement == wanted).count();
-    let evidence = votes.iter().take(MOST_EVIDENCE).map(|&(_, involvement, _, earlier)| Evidence {
+    let evidence = votes.iter().take(MAX_EVIDENCE).map(|&(_, involvement, _, earlier)| Evidence {
         change: ChangeLine::of(&earlier.change),
         role: involvement.into(),
         path: earlier.path.map(str::to_owned),
@@ -317,15 +317,15 @@ fn suggestion((person, mut votes): (String, Vec<Vote<'_>>)) -> Suggestion {
 }
 
 fn warnings(target: &ChangeOrPatch, pools: &[Pool<'_>]) -> Vec<String> {
-    let files = &pools[..target.paths.len().min(MOST_FILES)];
+    let files = &pools[..target.paths.len().min(MAX_FILES)];
     let mut warnings = Vec::new();
     if target.paths.is_empty() {
         warnings.push("None of its files is known, so this goes by its author alone.".to_owned());
     } else if files.iter().all(|pool| pool.changes.is_empty()) {
         warnings.push("No change in the archive touches these paths themselves.".to_owned());
-    } else if target.paths.len() > MOST_FILES {
+    } else if target.paths.len() > MAX_FILES {
         let all = text::counted(target.paths.len(), "file");
-        warnings.push(format!("This goes by the first {MOST_FILES} of {all}, tests last."));
+        warnings.push(format!("This goes by the first {MAX_FILES} of {all}, tests last."));
     }
     if target.authors.is_empty() {
         warnings.push("The author is not known, and so may be among these.".to_owned());

@@ -18,8 +18,8 @@ use crate::text;
 
 /// How many of the latest changes the months are worked out from, and how many of the oldest
 /// unanswered ones are put in order.
-const MOST_READ: usize = 1000;
-const MOST_MONTHS: usize = 12;
+const MAX_READ: usize = 1000;
+const MAX_MONTHS: usize = 12;
 const SUGGESTED: usize = 3;
 
 #[derive(Serialize, ToSchema)]
@@ -77,7 +77,7 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
     };
     let unanswered = all.and(&Filter::is(Flag::Unreviewed))?;
     let total = unanswered.count()? - unanswered.and(&Filter::is(Flag::Draft))?.count()?;
-    let mut oldest = unanswered.page(Sort::Oldest, None, MOST_READ)?.hits(|change| change)?;
+    let mut oldest = unanswered.page(Sort::Oldest, None, MAX_READ)?.hits(|change| change)?;
     oldest.retain(|hit| !hit.change.has(Flag::Draft));
     oldest.sort_by_key(|hit| ready_since(&hit.change, Timestamp::MAX).unwrap_or(Timestamp::MAX));
     let describe = |change: &Change| {
@@ -93,13 +93,13 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
     let unreviewed = oldest.par_iter().take(most).map(|hit| describe(&hit.change));
 
     let opened = all.and(&Filter::exact(Attribute::Kind, Kind::Pr.name()))?;
-    let latest = view.changes(opened.latest(Timestamp::MAX, MOST_READ)?)?;
+    let latest = view.changes(opened.latest(Timestamp::MAX, MAX_READ)?)?;
     let mut warnings = view.search().caveats(&Query::of(Filter::is(Flag::Unreviewed)))?;
     warnings.extend(view.search().silence(Timestamp::now()));
     if all.count()? == 0 {
         warnings.push("No change in this archive touches that path.".to_owned());
-    } else if opened.count()? > MOST_READ {
-        let read = text::grouped(MOST_READ);
+    } else if opened.count()? > MAX_READ {
+        let read = text::grouped(MAX_READ);
         warnings.push(format!(
             "The months are of the latest {read} changes, so the earliest may be cut short."
         ));
@@ -137,5 +137,5 @@ fn months(changes: &[Change]) -> Vec<Month> {
         let median_hours = hours.get(hours.len() / 2).map(middle);
         Month { month, opened: waits.len(), reviewed: hours.len(), median_hours }
     };
-    waits.into_iter().rev().take(MOST_MONTHS).map(month).collect()
+    waits.into_iter().rev().take(MAX_MONTHS).map(month).collect()
 }

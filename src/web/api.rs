@@ -21,7 +21,7 @@ use crate::search::{FacetValue, Hit};
 use crate::triage::patch::{InterdiffJson, PatchJson};
 
 /// A change with more records is refused, since each would come with its text.
-const MOST_RECORDS: usize = 5000;
+const MAX_RECORDS: usize = 5000;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -118,7 +118,7 @@ pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Respo
         };
         let results = hits.par_iter().map(found).collect::<anyhow::Result<_>>()?;
         let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet != Facet::Day));
-        let counted = matches.facets(&wanted, search.query.directory(), facets::MOST_VALUES)?;
+        let counted = matches.facets(&wanted, search.query.directory(), facets::MAX_VALUES)?;
         let values = |&facet: &Facet| {
             let public = counted.of(facet).iter().filter(|found| facet.is_public(&found.value));
             (facet.name(), public.cloned().collect())
@@ -147,9 +147,9 @@ pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Respo
 pub(super) async fn change(State(app): State<Arc<App>>, params: Params) -> Response {
     answer(&app, move |view| {
         let change = super::patch::change(view, params::required(&params, "ref")?)?;
-        if change.records.len() > MOST_RECORDS {
+        if change.records.len() > MAX_RECORDS {
             return Err(Error::BadRequest(format!(
-                "This change is over the limit of {MOST_RECORDS} records. Page through them with search."
+                "This change is over the limit of {MAX_RECORDS} records. Page through them with search."
             )));
         }
         let failures = view.spreads_of(&change, limits::PAGE_SIZE)?.into_values().map(privacy::occurrences);

@@ -21,7 +21,7 @@ use crate::text;
 
 /// One page reads at most this many changes, which is some weeks of all lists. A subscriber's mail
 /// may cover more, and is then shown in parts.
-const MOST_CHANGES: usize = 10_000;
+const MAX_CHANGES: usize = 10_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -154,7 +154,7 @@ impl DigestParams {
         let after = self.after.map(u64::from);
         let window = Window::arrivals(from..to, after, through.into(), self.zone()?);
         let window = window.dated_from(time(self.since)).bounded();
-        Ok(window.part(view, query, time(self.part), MOST_CHANGES)?)
+        Ok(window.part(view, query, time(self.part), MAX_CHANGES)?)
     }
 
     fn days(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {
@@ -168,10 +168,10 @@ impl DigestParams {
             return Ok(Window::latest(view, query, self.length(), zone, now)?);
         };
         let window = window.map_err(|error| Error::BadRequest(error.to_string()))?;
-        if window.is_long() && window.size(view, query)? > MOST_CHANGES {
+        if window.is_long() && window.size(view, query)? > MAX_CHANGES {
             return Err(Error::BadRequest(format!(
                 "This span is over the limit of {} changes. Narrow it, or use the command line.",
-                text::grouped(MOST_CHANGES)
+                text::grouped(MAX_CHANGES)
             )));
         }
         Ok(window)

@@ -20,8 +20,8 @@ const HUNK_LINES: usize = 8;
 /// How much of one text, and of one attachment, is shown. A link leads to the rest.
 const TEXT_BYTES: usize = 60_000;
 const FOLDED_BYTES: usize = 12_000;
-const MOST_PASSAGES: usize = 200;
-const MOST_ATTACHMENTS: usize = 20;
+const MAX_PASSAGES: usize = 200;
+const MAX_ATTACHMENTS: usize = 20;
 
 /// One record, or the inline comments on one hunk.
 #[derive(Template)]
@@ -196,7 +196,7 @@ impl RecordText {
                 _ => vec![renderer.markdown(folded("Generated text"), &body.text)],
             },
         };
-        blocks.extend(body.attachments.iter().take(MOST_ATTACHMENTS).map(|attachment| {
+        blocks.extend(body.attachments.iter().take(MAX_ATTACHMENTS).map(|attachment| {
             let text = text::inert(text::head(&attachment.text, FOLDED_BYTES));
             let is_whole = (1..=FOLDED_BYTES).contains(&attachment.text.len());
             Block {
@@ -256,8 +256,8 @@ impl Renderer<'_> {
             Passage::New(text) => self.plain(None, text),
             Passage::Quoted(text) => self.plain(markdown::fold_summary(text), text),
         };
-        let mut blocks = Vec::from_iter(passages.iter().take(MOST_PASSAGES).map(block));
-        if let Some(last) = blocks.last_mut().filter(|_| passages.len() > MOST_PASSAGES) {
+        let mut blocks = Vec::from_iter(passages.iter().take(MAX_PASSAGES).map(block));
+        if let Some(last) = blocks.last_mut().filter(|_| passages.len() > MAX_PASSAGES) {
             last.rest = Some(link::mail(self.record));
         }
         blocks

@@ -1,11 +1,11 @@
 //! The facets beside the search results. Each value is a link that adds or removes a query term.
 
-use super::filtered::Search;
+use super::params::Search;
 use crate::query::{self, Facet};
 use crate::search::{FacetValue, Facets, Matches};
 use crate::text;
 
-pub(super) const MOST_VALUES: usize = 25;
+pub(super) const MAX_VALUES: usize = 25;
 /// How many values of a facet are shown before the fold.
 const UNFOLDED: usize = 5;
 
@@ -49,7 +49,7 @@ pub(super) struct Choice {
 /// Counts the values of the facets that the page shows.
 pub(super) fn count(matches: &Matches<'_>, search: &Search) -> anyhow::Result<Facets> {
     let wanted = HEADINGS.map(|(facet, _)| facet);
-    matches.descend(matches.facets(&wanted, search.query.directory(), MOST_VALUES)?, MOST_VALUES)
+    matches.descend(matches.facets(&wanted, search.query.directory(), MAX_VALUES)?, MAX_VALUES)
 }
 
 pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
@@ -94,8 +94,8 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
         if facet == Facet::Month {
             values.reverse();
         }
-        let mut first: Vec<Choice> = values.into_iter().take(MOST_VALUES).map(choice).collect();
-        let rest = (facets.distinct_values(facet) > MOST_VALUES).then(|| {
+        let mut first: Vec<Choice> = values.into_iter().take(MAX_VALUES).map(choice).collect();
+        let rest = (facets.distinct_values(facet) > MAX_VALUES).then(|| {
             let which = if facet == Facet::Month { "latest" } else { "commonest" };
             let (all, name) = (text::grouped(facets.distinct_values(facet)), facet.qualifier());
             format!("The {} {which} of {all}. For another, search with {name}:", first.len())

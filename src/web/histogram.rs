@@ -9,7 +9,7 @@ use crate::search::{FacetValue, Matches};
 use crate::text;
 
 /// A longer period is drawn by months.
-const MOST_DAYS: i32 = 150;
+const MAX_DAYS: i32 = 150;
 /// The sizes are in the SVG's own units.
 const BAR_WIDTH: i32 = 10;
 const HEIGHT: usize = 40;
@@ -54,14 +54,14 @@ impl Histogram {
         months: &[FacetValue],
         search: &Search,
     ) -> Result<Option<Self>> {
-        if length(months).is_some_and(|months| months > MOST_DAYS / 30 + 1) {
+        if length(months).is_some_and(|months| months > MAX_DAYS / 30 + 1) {
             return Ok(Self::new(months, search));
         }
         let facets = matches.facets(&[Facet::Day], "", 0)?;
         let days = facets.of(Facet::Day);
         let length = length(days).filter(|&days| days > 1);
         Ok(length
-            .and_then(|length| Self::new(if length <= MOST_DAYS { days } else { months }, search)))
+            .and_then(|length| Self::new(if length <= MAX_DAYS { days } else { months }, search)))
     }
 
     fn new(values: &[FacetValue], search: &Search) -> Option<Self> {

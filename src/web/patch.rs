@@ -15,7 +15,7 @@ use crate::change::Change;
 use crate::text;
 use crate::triage::patch::{Choice, Series};
 
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 /// The page that is shown in place of a patch that mail may have altered.
 #[derive(Template)]
@@ -43,7 +43,7 @@ pub(super) async fn download(
             let masked = |doubt: String| text::inert(&text::masked(&doubt)).into_owned();
             let page = Doubted {
                 frame: app.frame(view, "This patch may be damaged")?,
-                doubts: doubts.iter().take(MOST_SHOWN).map(|it| masked(it.to_string())).collect(),
+                doubts: doubts.iter().take(MAX_SHOWN).map(|it| masked(it.to_string())).collect(),
                 count: doubts.len(),
                 intact_copy: series.intact_copy(),
                 anyway: link::with(uri.path(), &[("push", push), ("allow_doubts", "1")]),

@@ -69,5 +69,3 @@ pub(super) fn occurrences(mut occurrences: Occurrences) -> Occurrences {
     }
     occurrences
 }
-
-pub(super) use occurrences;

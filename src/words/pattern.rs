@@ -8,7 +8,7 @@ use super::inflect::inflections;
 use super::token::{Token, TokenKind, Tokens};
 
 /// The most pieces that a word is tried in, when its own spelling does not show its parts.
-const MOST_PIECES: usize = 4;
+const MAX_PIECES: usize = 4;
 const GUESSED_LENGTHS: Range<usize> = 4..33;
 
 /// Words that must follow each other.
@@ -44,7 +44,7 @@ impl Word {
         let (mut open, mut splits) = (vec![(0, Vec::new())], Vec::new());
         while let Some((start, pieces)) = open.pop() {
             let has_letter = pieces.iter().any(|piece: &&str| piece.len() == 1);
-            let shortest = if pieces.len() + 1 == MOST_PIECES { whole.len() } else { start + 1 };
+            let shortest = if pieces.len() + 1 == MAX_PIECES { whole.len() } else { start + 1 };
             for end in shortest..=whole.len() - usize::from(start == 0) {
                 let piece = &whole[start..end];
                 // Numbers are not cut, and one single letter is enough.
@@ -69,7 +69,7 @@ impl Pattern {
         for token in tokens(text) {
             let lower = fold(&text[token.bytes]);
             match (token.kind, words.last_mut()) {
-                (kind, Some((_, word))) if !role.is_whole() => word.parts.push(lower),
+                (kind, Some((_, word))) if !kind.is_whole() => word.parts.push(lower),
                 // A file's or operator's name stands for the words that it is made of.
                 _ => {
                     words.retain(|(position, _)| *position < token.position);
@@ -192,7 +192,7 @@ impl Haystack<'_> {
         // Only the parts that follow can make a split, so no others are tried.
         let following = (position..)
             .map_while(|at| self.at(at).find(|token| !token.kind.is_whole()))
-            .take(MOST_PIECES);
+            .take(MAX_PIECES);
         let following: Vec<&Token> = following.collect();
         let is_here = |piece: &str, is_first: bool| {
             if is_first {

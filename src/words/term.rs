@@ -78,7 +78,7 @@ impl<'a> TermKey<'a> {
         Some(Self {
             text,
             text_field: TextField::from_repr(*text_field)?,
-            kind: TokenKind::from_byte(*role),
+            kind: TokenKind::from_byte(*kind),
         })
     }
 }

@@ -16,7 +16,7 @@ pub const LINE_BREAK: char = '\0';
 
 /// Longer runs are data, such as base64, and are known by their start alone.
 const LONGEST_WORD: usize = 200;
-const MOST_PARTS: usize = 60;
+const MAX_PARTS: usize = 60;
 /// A regex finds a fragment this long in one [`TokenKind::Rest`], even at three bytes a letter.
 pub(super) const LONGEST_FRAGMENT: usize = 32;
 
@@ -219,7 +219,7 @@ impl<'a> Tokens<'a> {
 
     fn queue_parts(&mut self, word: Range<usize>) {
         let (mut start, mut at, mut previous) = (word.start, word.start, Class::Underscore);
-        while at <= word.end && self.pending.len() < MOST_PARTS {
+        while at <= word.end && self.pending.len() < MAX_PARTS {
             let (class, length) = class_at(self.text, at);
             if class == Class::Mark {
                 at += length;

@@ -117,7 +117,7 @@ fn progress_bar(inputs: &[Input]) -> Result<ProgressBar> {
 impl Skipped {
     fn add(&mut self, input: &Input, error: &InputError) {
         let reason = match error {
-            InputError::Empty | InputError::NotMail | InputError::BareReturns => NOT_MAIL,
+            InputError::Empty | InputError::NotMail | InputError::CrLineEnds => NOT_MAIL,
             InputError::Io(_) => "unreadable",
             InputError::Truncated(_) => "truncated",
             InputError::TooLarge | InputError::TooDeep | InputError::UnpacksTooLarge => {

@@ -8,7 +8,7 @@ use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Ter
 use crate::archive::View;
 use crate::change::failure::{self, Occurrences, Trace};
 use crate::change::{Change, ChangeId};
-use crate::present::verdict::verdict;
+use crate::present::verdict::{Piece, verdict};
 use crate::present::wording;
 use crate::record::bot::{self, Bot, Tool};
 use crate::record::quote::{self, Passage};
@@ -65,7 +65,7 @@ impl Timeline<'_> {
         self.terminal.print_whole(title)?;
         let style = terminal::style_of_state(wording::state(change));
         let linked_facts = self.view.linked_facts(change)?;
-        let add_piece = |line: Line, (words, named): wording::Piece| match named {
+        let add_piece = |line: Line, (words, named): Piece| match named {
             Some(id) => line.link(NAME, words, id.upstream_url()),
             None => line.styled(style, words),
         };

@@ -168,14 +168,14 @@ pub(super) fn possible_silent_reverts(
     const REASON: &str =
         "it changes just the files of a held commit, and one of their diffs is not in the archive";
     /// More commits without a diff than this mean that the archive never had the project's diffs.
-    const MOST_WITHOUT_DIFF: usize = 200;
+    const MAX_WITHOUT_DIFF: usize = 200;
     let dated = versions.iter().filter_map(|it| Some((it, it.record()?, it.date?)));
     let dated = Vec::from_iter(dated.filter(|(_, record, _)| !record.paths.is_empty()));
     let Some(start) = dated.iter().map(|&(.., date)| date).min() else { return Ok(Vec::new()) };
     let has_diff = |version: &Version| version.change.latest_diff().is_some();
     let mut queries = vec![vec![Filter::lacks_diff(), Filter::Date(start..Timestamp::MAX)]];
     let without_diff =
-        dated.iter().filter(|(version, ..)| !has_diff(version)).take(MOST_WITHOUT_DIFF);
+        dated.iter().filter(|(version, ..)| !has_diff(version)).take(MAX_WITHOUT_DIFF);
     queries.extend(without_diff.map(|&(_, record, date)| {
         let until = date.saturating_add(REVERT_WINDOW).unwrap_or(Timestamp::MAX);
         vec![Filter::exact(Attribute::File, &record.paths[0].path), Filter::Date(date..until)]
@@ -183,7 +183,7 @@ pub(super) fn possible_silent_reverts(
     let mut numbers = Vec::new();
     for filters in queries {
         let found = view.find(&Query::all_of(filters), Grouping::Changes)?;
-        numbers.extend(found.nearest(Some(start), MOST_WITHOUT_DIFF)?);
+        numbers.extend(found.nearest(Some(start), MAX_WITHOUT_DIFF)?);
     }
 
     let mut by_files = HashMap::<Vec<&str>, Vec<_>>::default();

@@ -15,7 +15,7 @@ use super::score::{self, Score};
 use crate::change::{Change, Link, Status};
 use crate::record::{PathStatus, Relation};
 
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 /// About the best total that any change gets when the archive has no fix.
 const NO_FIX: f32 = 9.0;
 
@@ -38,7 +38,7 @@ pub(super) fn find(
         b.score.total.total_cmp(&a.score.total).then_with(by_id)
     });
     let stands_out = score::is_first_likely(fixes.iter().map(|fix| fix.score.total), NO_FIX);
-    let answers = fixes.into_iter().take(MOST_LISTED).enumerate().map(|(rank, fix)| Answer {
+    let answers = fixes.into_iter().take(MAX_LISTED).enumerate().map(|(rank, fix)| Answer {
         likely: rank == 0 && stands_out && fix.may_be_likely,
         ..fix.candidate.guess(fix.score.into_evidence())
     });

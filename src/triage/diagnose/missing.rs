@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct MissingName {
@@ -41,7 +41,7 @@ pub(super) fn names_in(log: &str) -> Vec<MissingName> {
         let scope = found.name("scope").and_then(|scope| {
             scope.as_str().split('<').next()?.rsplit([':', ' ']).next().map(str::to_owned)
         });
-        if names.len() < MOST_NAMES && names.iter().all(|known: &MissingName| known.name != name) {
+        if names.len() < MAX_NAMES && names.iter().all(|known: &MissingName| known.name != name) {
             names.push(MissingName { name, scope: scope.or(path.pop()) });
         }
     }

@@ -35,7 +35,7 @@ use crate::record::{CommitId, Record};
 use crate::{sorted, text};
 
 /// How many changes are read in search of a fix.
-const MOST_RELATED: usize = 80;
+const MAX_RELATED: usize = 80;
 
 pub enum Input<'a> {
     /// A bug report, a stack dump or a log.
@@ -149,7 +149,7 @@ pub fn diagnose(
 
     let words = ReportWords::new(view, &report)?;
     let until = as_of.map_or(u64::MAX, |time| time.as_second().max(0).unsigned_abs());
-    let mut numbers = words.related(view, until, MOST_RELATED)?;
+    let mut numbers = words.related(view, until, MAX_RELATED)?;
     // A revert of a blamed change may share no word with the report.
     let amendments = context.blamed.iter().flat_map(|it| it.change.amendments());
     numbers.extend(view.index.change_numbers(amendments.filter_map(|link| link.change.as_ref()))?);

@@ -16,8 +16,8 @@ use crate::words::{TextField, each_word};
 use crate::{project, sorted, text};
 
 /// How much of a description or of one file's diff is read, and how many files of one change.
-const MOST_BYTES: usize = 48 * 1024;
-const MOST_FILES: usize = 30;
+const MAX_BYTES: usize = 48 * 1024;
+const MAX_FILES: usize = 30;
 
 /// Words of English and of every log, which would tell a reader nothing if quoted as evidence.
 const STOP_WORDS: &str = "about after all also and any are assertion because been before being \
@@ -94,7 +94,7 @@ impl<'a> Overlap<'a> {
             let mut reader = segment.text_reader();
             let passages = reader.text(doc)?.passages;
             let prose = passages.iter().filter(|passage| passage.text_field == TextField::Prose);
-            prose.for_each(|it| description.extend([text::head(&it.text, MOST_BYTES), "\n"]));
+            prose.for_each(|it| description.extend([text::head(&it.text, MAX_BYTES), "\n"]));
         }
         add(&change.title, field::TITLE);
         add(&description, field::DESCRIPTION);
@@ -104,10 +104,10 @@ impl<'a> Overlap<'a> {
         let (mut ir_lines, mut ir_pairs) = (HashMap::default(), HashSet::default());
         let mut tests = Vec::new();
         let address = patch.map(|patch| view.index.record_address(*number, patch)).transpose()?;
-        for file in address.into_iter().flat_map(|at| view.index.diffs_of(at)).take(MOST_FILES) {
+        for file in address.into_iter().flat_map(|at| view.index.diffs_of(at)).take(MAX_FILES) {
             view.check_budget()?;
             let file = file?;
-            let hunks = text::head(&file.hunks, MOST_BYTES);
+            let hunks = text::head(&file.hunks, MAX_BYTES);
             if !project::is_test(&file.change.path) {
                 add(hunks, field::CODE);
                 continue;
@@ -148,7 +148,7 @@ impl<'a> Overlap<'a> {
 
     /// The rarest few of the `shared` words, without stop words, numbers and parts of the others.
     fn words_to_quote(&self, mut shared: WordSet) -> Vec<&'a str> {
-        const MOST_QUOTED: usize = 5;
+        const MAX_QUOTED: usize = 5;
         shared.sort_by(|&a, &b| self.words.rarity(b).total_cmp(&self.words.rarity(a)));
         let shared = Vec::from_iter(shared.into_iter().map(|word| &*self.words.all[word]));
         let is_worth_quoting = |word: &&str| {
@@ -157,7 +157,7 @@ impl<'a> Overlap<'a> {
                 && !STOP_WORDS.split(' ').any(|stop_word| stop_word == *word)
                 && !shared.iter().any(|other| other.len() > word.len() && other.contains(word))
         };
-        shared.iter().copied().filter(is_worth_quoting).take(MOST_QUOTED).collect()
+        shared.iter().copied().filter(is_worth_quoting).take(MAX_QUOTED).collect()
     }
 
     /// Gives up to `weight` points if the change names a function of the stack outside its tests.

@@ -24,8 +24,8 @@ use crate::words::{self, Pattern, TextField};
 use crate::{project, text};
 
 /// How many of the latest changes that removed a line with the name are read.
-const MOST_READ: usize = 40;
-const MOST_LISTED: usize = 3;
+const MAX_READ: usize = 40;
+const MAX_LISTED: usize = 3;
 /// A shorter name, such as `size`, is declared in many classes.
 const DISTINCTIVE_BYTES: usize = 10;
 
@@ -65,7 +65,7 @@ pub(super) fn find(
         alternatives.push(Node::Filter(Filter::Path(NamePattern::Exact(missing.name.clone()))));
     }
     let landed = Node::All(vec![Node::Any(alternatives), Node::Filter(Filter::is(Flag::Landed))]);
-    let candidates = context.load(context.search(landed)?.latest(Timestamp::MAX, MOST_READ)?)?;
+    let candidates = context.load(context.search(landed)?.latest(Timestamp::MAX, MAX_READ)?)?;
     let commits = candidates.iter().flat_map(|it| it.commits_on_main().map(move |c| (it, c)));
     let mut removals = Vec::from_iter(commits.filter(|(_, commit)| is_suspect(commit)))
         .into_par_iter()
@@ -79,7 +79,7 @@ pub(super) fn find(
     });
 
     let largest_port = removals.iter().max_by_key(|it| it.replacement().map(|(_, all)| all.len()));
-    let answers = removals.iter().take(MOST_LISTED).enumerate().map(|(rank, removal)| {
+    let answers = removals.iter().take(MAX_LISTED).enumerate().map(|(rank, removal)| {
         let port = largest_port.filter(|_| rank == 0 && removal.replacement().is_none());
         let answer = removal.answer(port.unwrap_or(removal));
         Answer { likely: rank == 0 && removal.is_convincing(), ..answer }
@@ -158,7 +158,7 @@ impl<'a> Removal<'a> {
     /// Takes from `removed` a line that starts like `added`, but for a new word in the name's place.
     fn match_replacement(&mut self, removed: &mut Vec<&str>, added: &str) {
         /// A longer run of removed lines is a rewrite, and would be slow to compare.
-        const MOST_COMPARED: usize = 32;
+        const MAX_COMPARED: usize = 32;
         let name = &*self.missing.name;
         let new_word = |old: &str| {
             let (before, after) = old.split_once(name)?;
@@ -167,7 +167,7 @@ impl<'a> Removal<'a> {
             let word = rest.strip_suffix(after_word).filter(|it| !it.is_empty() && *it != name)?;
             (after_word.chars().next() == after.chars().next()).then_some(word)
         };
-        let mut compared = removed.iter().take(MOST_COMPARED).enumerate();
+        let mut compared = removed.iter().take(MAX_COMPARED).enumerate();
         if let Some((at, word)) = compared.find_map(|(at, old)| Some((at, new_word(old)?))) {
             let lines = [removed.remove(at), added].map(str::to_owned);
             self.replacements.entry(word.to_owned()).or_default().push(lines);

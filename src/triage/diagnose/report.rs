@@ -9,9 +9,9 @@ use crate::record::{Reference, reference};
 use crate::{project, text};
 
 /// Deeper frames are those of the pass manager and the driver, which every crash has.
-const MOST_FRAMES: usize = 12;
+const MAX_FRAMES: usize = 12;
 /// How many tests, files, passes and references are taken from one report.
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -52,11 +52,11 @@ impl Report {
                 report.prose.extend([line, "\n"]);
             }
         }
-        report.frames = first_distinct(report.frames.into_iter(), MOST_FRAMES);
+        report.frames = first_distinct(report.frames.into_iter(), MAX_FRAMES);
         report.passes = passes(pasted);
         let found = |pattern: &regex::Regex| {
             let names = pattern.captures_iter(&report.prose).map(|it| it[1].replace('\\', "/"));
-            first_distinct(names, MOST_NAMED)
+            first_distinct(names, MAX_NAMED)
         };
         report.tests = found(regex!(
             r"(?m)(?:^|(?:FAIL|UNRESOLVED|TIMEOUT|XPASS): |TEST '|`)([\w.+-]+ :: [^\s'`]+|[\w+-]+\.[\w.+-]+/[^\s'`]+$)"
@@ -64,7 +64,7 @@ impl Report {
         report.files = found(regex!(r"(?-u)([\w./\\+-]+\.[A-Za-z]\w{0,4})\b"));
         report.files.retain(|file| crate::words::is_file_name(file));
         let references = reference::all_in(&report.prose).map(|(_, reference)| reference);
-        report.references = references.take(MOST_NAMED).collect();
+        report.references = references.take(MAX_NAMED).collect();
 
         let first = report.prose.lines().find(|line| line.contains(char::is_alphabetic));
         let is_log = regex!(r"^(\[\d+/\d+\]|FAILED:|--|\*\*|==|\$ |ninja|make|\d{4}-\d\d-)");
@@ -114,7 +114,7 @@ fn passes(pasted: &str) -> Vec<String> {
     let lists = lists.filter_map(|list| list.get(1)).filter(|list| list.len() < FEW_PASSES_BYTES);
     let asked = lists.flat_map(|list| regex!(r"(?-u)[\w-]+").find_iter(list.as_str()));
     let all = running.and_then(|it| it.get(1)).into_iter().chain(asked);
-    first_distinct(all.map(|pass| pass.as_str().to_owned()), MOST_NAMED)
+    first_distinct(all.map(|pass| pass.as_str().to_owned()), MAX_NAMED)
 }
 
 fn first_distinct(names: impl Iterator<Item = String>, most: usize) -> Vec<String> {

@@ -11,7 +11,7 @@ use crate::sorted;
 use crate::words::each_word;
 
 /// How many different words of a report are looked up. The title and the stack are taken first.
-const MOST_WORDS: usize = 300;
+const MAX_WORDS: usize = 300;
 /// How many frames, from the innermost, are expected to name the code at fault.
 const TOP_FRAMES: usize = 6;
 
@@ -40,7 +40,7 @@ impl<'r> ReportWords<'r> {
         let mut add = |text: &str| {
             let mut set = Vec::new();
             each_word(text, |word| {
-                if word.len() > 1 && all.len() < MOST_WORDS && !indexes.contains_key(word) {
+                if word.len() > 1 && all.len() < MAX_WORDS && !indexes.contains_key(word) {
                     indexes.insert(word.to_owned(), all.len());
                     all.push(word.to_owned());
                 }

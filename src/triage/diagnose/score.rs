@@ -3,7 +3,7 @@
 
 /// A signal with fewer points is too weak to be shown as evidence.
 const FEWEST_POINTS_SHOWN: f32 = 0.8;
-const MOST_SHOWN: usize = 4;
+const MAX_SHOWN: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Score {
@@ -29,7 +29,7 @@ impl Score {
     /// The few strongest reasons, strongest first.
     pub fn into_evidence(mut self) -> Vec<String> {
         self.evidence.sort_by(|a, b| b.0.total_cmp(&a.0));
-        self.evidence.into_iter().take(MOST_SHOWN).map(|(_, evidence)| evidence).collect()
+        self.evidence.into_iter().take(MAX_SHOWN).map(|(_, evidence)| evidence).collect()
     }
 }
 

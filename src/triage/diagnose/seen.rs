@@ -13,8 +13,8 @@ use crate::search::Matched;
 use crate::text;
 use crate::words::{Pattern, TextField};
 
-const MOST_LISTED: usize = 5;
-const MOST_READ: usize = 20;
+const MAX_LISTED: usize = 5;
+const MAX_READ: usize = 20;
 /// A message with fewer words, such as `expected ';'`, is that of many unrelated failures.
 const FEWEST_WORDS: usize = 3;
 
@@ -36,7 +36,7 @@ pub(super) fn find(
     let alternatives = traces.map(|trace| Node::Filter(Filter::failure(trace))).chain(quotations);
     let matches = context.search(Node::Any(alternatives.collect()))?;
 
-    let mut candidates = context.load(matches.nearest(None, MOST_READ)?)?;
+    let mut candidates = context.load(matches.nearest(None, MAX_READ)?)?;
     let left_out = candidates.extract_if(.., |it| Some(&it.change.id) == reported_on).count();
     let matched = matches.of_changes(candidates.iter().map(|it| it.number))?;
     let mut answers = Vec::from_iter(candidates.iter().filter_map(|candidate| {
@@ -44,7 +44,7 @@ pub(super) fn find(
             .or_else(|| quoted(candidate, report, matched.get(&candidate.number)?))
     }));
     answers.sort_by_key(|answer| !answer.likely);
-    answers.truncate(MOST_LISTED);
+    answers.truncate(MAX_LISTED);
     let total = matches.count()? - left_out;
     if total > answers.len() {
         warnings.push(format!("It was seen on {} in all.", text::counted(total, "change")));

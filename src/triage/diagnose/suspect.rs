@@ -15,7 +15,7 @@ use crate::query::{Attribute, Filter, NamePattern, Node};
 use crate::record::{Kind, Record, Reference};
 use crate::{limits, project, text};
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 /// How far back suspects are looked for when none are given.
 const RECENT_DAYS: i64 = 14;
 /// About the best total of a commit that has nothing to do with the failure.
@@ -112,8 +112,8 @@ fn recent(
 ) -> Result<Vec<Suspect>> {
     const LATEST: usize = 20;
     const LATEST_FOR_EACH_PATH: usize = 10;
-    const MOST_FILES: usize = 5;
-    const MOST_FOLDERS: usize = 2;
+    const MAX_FILES: usize = 5;
+    const MAX_FOLDERS: usize = 2;
     let start = end.checked_sub(SignedDuration::from_hours(24 * RECENT_DAYS));
     let period = start.unwrap_or(Timestamp::MIN)..second_after(end);
     let filters = [
@@ -123,8 +123,8 @@ fn recent(
     ];
     let commits = context.search(Node::All(filters.map(Node::Filter).into()))?;
     let mut numbers = commits.latest(Timestamp::MAX, LATEST)?;
-    let files = report.files.iter().map(|file| file_name(file)).take(MOST_FILES);
-    for path in files.chain(report.test_folders().take(MOST_FOLDERS)) {
+    let files = report.files.iter().map(|file| file_name(file)).take(MAX_FILES);
+    for path in files.chain(report.test_folders().take(MAX_FOLDERS)) {
         let touching = commits.and(&Filter::Path(NamePattern::Exact(path.to_owned())))?;
         numbers.extend(touching.latest(Timestamp::MAX, LATEST_FOR_EACH_PATH)?);
     }
@@ -160,7 +160,7 @@ fn rank(
             ..suspect.candidate.guess(score.into_evidence())
         })
     });
-    Ok(answers.take(MOST_LISTED).collect())
+    Ok(answers.take(MAX_LISTED).collect())
 }
 
 fn score(

@@ -30,7 +30,7 @@ use crate::{project, sorted};
 
 /// How many days back from the archive's last mail "After landing" looks.
 const RECENT_DAYS: i64 = 30;
-const MOST_EVENTS: usize = 3;
+const MAX_EVENTS: usize = 3;
 
 const UNMAILED: &str =
     "Review requests made with GitHub's button are never mailed, so they are not here.";
@@ -294,7 +294,7 @@ impl QueueOwner<'_> {
     }
 
     fn entry(&self, Queued { change, causes, state, .. }: &Queued<'_>) -> Result<Entry> {
-        let events = causes.iter().take(MOST_EVENTS).map(|&cause| event::event(self.view, cause));
+        let events = causes.iter().take(MAX_EVENTS).map(|&cause| event::event(self.view, cause));
         let waiting = change.waits().into_iter().map(|wait| label(wait.person).to_owned());
         Ok(Entry {
             change: ChangeLine::of(change),

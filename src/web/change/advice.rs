@@ -6,18 +6,18 @@ use crate::archive::View;
 use crate::change::{Change, Status};
 use crate::triage::ChangeOrPatch;
 use crate::triage::reviewers::{self, Suggestions};
-use crate::triage::similar::{self, Likeness};
+use crate::triage::similar::{self, SimilarChange};
 use crate::web::{Result, link};
 
-const MOST_REVIEWERS: usize = 3;
-const MOST_SIMILAR: usize = 4;
+const MAX_REVIEWERS: usize = 3;
+const MAX_SIMILAR: usize = 4;
 
 #[derive(Default, Template)]
 #[template(path = "web/change/advice.html")]
 pub(super) struct Advice {
     reviewers: Option<Suggestions>,
     /// Similar changes in groups, each with its heading. No group is empty.
-    groups: Vec<(&'static str, Vec<Likeness>)>,
+    groups: Vec<(&'static str, Vec<SimilarChange>)>,
     /// What the search for similar changes could not cover.
     warnings: Vec<String>,
     all_url: String,
@@ -33,10 +33,10 @@ impl Advice {
             && change.reviewers().is_empty()
             && change.feedback().next().is_none();
         let reviewers =
-            awaits_review.then(|| reviewers::suggest(view, &target, None, MOST_REVIEWERS));
+            awaits_review.then(|| reviewers::suggest(view, &target, None, MAX_REVIEWERS));
         let similar = similar::find(view, &target)?;
         // Linked changes and the rest of the stack are shown elsewhere on the page.
-        let is_new = |other: &Likeness| {
+        let is_new = |other: &SimilarChange| {
             change.links.iter().all(|link| link.change.as_ref() != Some(&other.change.id))
                 && other.change.id.pr().is_none_or(|number| !change.stack().contains(&number))
         };

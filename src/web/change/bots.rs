@@ -12,9 +12,9 @@ use crate::record::bot::{self, Bot, Failure, Log, Tool};
 use crate::text;
 use crate::web::{Result, link, privacy};
 
-const MOST_REPORTS: usize = 100;
+const MAX_REPORTS: usize = 100;
 /// How many different tests and targets are listed.
-const MOST_FAILED: usize = 60;
+const MAX_FAILED: usize = 60;
 /// How many tests or targets of one cause are shown before the fold.
 const UNFOLDED_FAILED: usize = 3;
 const OTHER_CHANGES: usize = 3;
@@ -79,12 +79,12 @@ struct Excerpt {
 impl<'a> Bots<'a> {
     /// None if no bot reported a result.
     pub fn of(view: &View<'_>, change: &'a Change) -> Result<Option<Self>> {
-        let failures = view.spreads_of(change, MOST_FAILED)?.into_iter();
+        let failures = view.spreads_of(change, MAX_FAILED)?.into_iter();
         let failures =
             HashMap::from_iter(failures.map(|(key, it)| (key, privacy::occurrences(it))));
         let mut bots = Self { change, reports: Vec::new(), causes: Vec::new(), unlisted: 0 };
         let results = change.bots().filter(|(_, bot)| bot.outcome.is_some());
-        for (record, bot) in results.take(MOST_REPORTS) {
+        for (record, bot) in results.take(MAX_REPORTS) {
             let has_log = bot.has_failed() && matches!(bot.tool, Tool::Premerge | Tool::Buildbot);
             let text = if has_log { privacy::body(view, record)?.text } else { String::new() };
             let log = Log::new(bot.tool, &text);
@@ -97,7 +97,7 @@ impl<'a> Bots<'a> {
                 (has_log && bot.failures.is_empty()).then(|| Excerpt::new(log.excerpt(), record));
             bots.reports.push(Report { record, bot, log });
         }
-        let unread = change.bots().filter(|(_, bot)| bot.outcome.is_some()).skip(MOST_REPORTS);
+        let unread = change.bots().filter(|(_, bot)| bot.outcome.is_some()).skip(MAX_REPORTS);
         bots.unlisted += unread.map(|(_, bot)| bot.failures.len()).sum::<usize>();
         bots.causes.sort_by_key(|cause| std::cmp::Reverse(cause.failed.len()));
         Ok((!bots.reports.is_empty()).then_some(bots))
@@ -118,7 +118,7 @@ impl<'a> Bots<'a> {
         let heading =
             failure.signature().or(failure.symptom()).unwrap_or("No error line was found");
         let is_full =
-            self.causes.iter().map(|cause| cause.failed.len()).sum::<usize>() == MOST_FAILED;
+            self.causes.iter().map(|cause| cause.failed.len()).sum::<usize>() == MAX_FAILED;
         let cause = self.causes.iter().position(|cause| cause.heading == heading);
         let mut listed = cause.into_iter().flat_map(|at| &self.causes[at].failed);
         let known = listed.position(|failed| failed.failure.key == failure.key);

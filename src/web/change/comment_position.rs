@@ -12,7 +12,7 @@ use crate::text;
 /// How many lines, ending with the one commented on, must be equal to count as the same context.
 const LINES_COMPARED: usize = 3;
 /// Up to this many lines are compared to decide between candidates.
-const MOST_COMPARED: usize = 30;
+const MAX_COMPARED: usize = 30;
 /// Lines with fewer letters and digits than this can be equal by chance.
 const LEAST_LETTERS: usize = 12;
 /// How much of a file's diff is searched, which is far more than a page shows.
@@ -73,7 +73,7 @@ pub(super) fn find<'a>(
 /// are equal, and whether the last has kept its number. A match needs two of three signs: the same
 /// number, enough equal lines, and enough letters in them.
 fn score(quoted: &[Row<'_>], rows: &[Row<'_>]) -> Option<(usize, bool)> {
-    let pairs = quoted.iter().rev().zip(rows.iter().rev()).take(MOST_COMPARED);
+    let pairs = quoted.iter().rev().zip(rows.iter().rev()).take(MAX_COMPARED);
     let equal = pairs.take_while(|(a, b)| a.text == b.text).map(|(row, _)| row.text);
     let letters = equal.clone().flat_map(str::chars).filter(|c| c.is_alphanumeric());
     let is_distinctive = letters.take(LEAST_LETTERS).count() == LEAST_LETTERS;

@@ -18,10 +18,10 @@ use crate::web::frame::Frame;
 use crate::web::link::{self, PAGE_RECORDS};
 use crate::web::{App, Result, privacy};
 
-const MOST_LINKS: usize = 1000;
+const MAX_LINKS: usize = 1000;
 /// How many inline comments of a discussion of several pages are put into its diff.
-const MOST_INLINE: usize = 600;
-const MOST_DIRECTORIES: usize = 5;
+const MAX_INLINE: usize = 600;
+const MAX_DIRECTORIES: usize = 5;
 
 #[derive(Template)]
 #[template(path = "web/change/page.html")]
@@ -54,11 +54,11 @@ struct StackMember {
 
 impl Page<'_> {
     fn links(&self) -> Vec<&Link> {
-        self.change.links_beside_stack().take(MOST_LINKS).collect()
+        self.change.links_beside_stack().take(MAX_LINKS).collect()
     }
 
     fn unlisted_links(&self) -> usize {
-        self.change.links_beside_stack().count().saturating_sub(MOST_LINKS)
+        self.change.links_beside_stack().count().saturating_sub(MAX_LINKS)
     }
 
     fn comment_count(&self) -> usize {
@@ -105,7 +105,7 @@ pub(super) fn render<'a>(
         (0, 0 | 1) => Patch::new(view, change, requested, &mut entries)?,
         (0, _) => {
             let inline = change.records.iter().filter(|record| record.kind == Kind::Inline);
-            let inline = Vec::from_iter(inline.take(MOST_INLINE));
+            let inline = Vec::from_iter(inline.take(MAX_INLINE));
             Patch::new(view, change, requested, &mut discussion::entries(view, change, &inline)?)?
         }
         _ => None,

@@ -16,7 +16,7 @@ use crate::web::diff::Diff;
 use crate::web::discussion::Entry;
 use crate::web::{Error, Result, link, privacy};
 
-const MOST_FILES: usize = 300;
+const MAX_FILES: usize = 300;
 
 #[derive(Template)]
 #[template(path = "web/change/patch.html")]
@@ -105,7 +105,7 @@ impl<'a> Patch<'a> {
             threads.entry(entry.file().map(|file| &*file.path)).or_default().push(thread);
         }
         threads.values_mut().for_each(|all| all.sort_by_key(|it| (!it.is_placed, it.line)));
-        let files = paths.iter().take(MOST_FILES).map(|path| File {
+        let files = paths.iter().take(MAX_FILES).map(|path| File {
             path,
             anchor: diff.as_mut().and_then(|diff| diff.anchor(&path.path)),
             threads: threads.remove(&Some(&*path.path)).unwrap_or_default(),

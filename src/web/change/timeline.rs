@@ -10,7 +10,7 @@ use crate::web::link;
 use crate::{project, text};
 
 /// A longer timeline leaves out steps from its middle.
-const MOST_STEPS: usize = 10;
+const MAX_STEPS: usize = 10;
 const FIRST_STEPS: usize = 3;
 
 #[derive(Template)]
@@ -35,8 +35,8 @@ impl Timeline {
         let mut steps = Vec::from_iter(own_steps(change).into_iter().chain(linked));
         // A proposed revert or backport has not happened yet, so it goes last.
         steps.sort_by_key(|step| (step.class == "proposed", step.date));
-        if steps.len() > MOST_STEPS {
-            let middle = FIRST_STEPS..steps.len() - (MOST_STEPS - FIRST_STEPS - 1);
+        if steps.len() > MAX_STEPS {
+            let middle = FIRST_STEPS..steps.len() - (MAX_STEPS - FIRST_STEPS - 1);
             let gap = Step::new(&text::counted(middle.len(), "more step"), "proposed", None);
             steps.splice(middle, [gap]);
         }

@@ -13,7 +13,7 @@ use super::parts::{self, Bar, Listing};
 use crate::archive::View;
 use crate::change::failure::Occurrences;
 use crate::change::{Change, Flag};
-use crate::current::wording;
+use crate::present::wording;
 use crate::query::{self, Attribute, Facet, Filter};
 use crate::record::Kind;
 use crate::search::{Matches, OtherName};
@@ -162,7 +162,7 @@ impl<'a> Page<'a> {
         Ok(Self {
             frame: parts::frame(app, view, path, &query)?,
             other_names: view.search().other_names(path)?,
-            failures: failures.into_iter().map(privacy::spread).collect(),
+            failures: failures.into_iter().map(privacy::occurrences).collect(),
             all_failures: (all_failures, link::with("/failures", &[("q", &recent)])),
             writers: parts::bars(writers, link::person),
             reviewers: parts::bars(reviewers, link::person),

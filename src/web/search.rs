@@ -175,7 +175,7 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
             .then(|| view.search().looser(&search.query, &hints, &now));
         if let Some(query) = looser.transpose()?.flatten() {
             let instead = format!(
-                "No matches for {}. These are of a looser query: {}",
+                "No matches for {}. These results are for a looser query: {}",
                 search.text, query.text
             );
             let why = notes.iter().chain(&hints).map(|note| Note::new(&note.text));

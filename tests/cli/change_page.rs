@@ -131,7 +131,10 @@ fn failures_are_grouped_by_cause_and_show_the_error_deep_in_a_log() {
     let bots = between(&html, "id=\"bots\"", "</section>");
     assert_eq!(words(between(bots, "<h3>", "</h3>")), "Assertion failed: Turns < 2 2 tests");
     assert_eq!(bots.matches("<h3>").count(), 1);
-    assert!(words(bots).contains("LLVM.Cog/left.ll Linux, Windows Log 998 lines above"), "{bots}");
+    assert!(
+        words(bots).contains("LLVM.Cog/left.ll Linux, Windows diagnose Log 998 lines above"),
+        "{bots}"
+    );
     let log = between(bots, "<pre class=\"log\">", "</pre>");
     assert!(words(between(log, "<mark>", "</mark>")).ends_with("`Turns < 2' failed."));
     let whole = page(&archive, between(log, "href=\"", "\""));

@@ -39,6 +39,11 @@ fn loom() -> Archive {
         "diff --git a/{WEFT_TEST} b/{WEFT_TEST}\nnew file mode 100644\n--- /dev/null\n\
          +++ b/{WEFT_TEST}\n@@ -0,0 +1 @@\n+; CHECK: shuttle\n"
     );
+    let list_as_added = |mail: String| {
+        mail.replace(&format!("M {WEFT_TEST}"), &format!("A {WEFT_TEST}"))
+            .replace(&format!("\n    {WEFT_TEST}\n"), "\n")
+            .replace("Added: \n    ", &format!("Added: \n    {WEFT_TEST}"))
+    };
     let shuttle = diff("llvm/lib/Loom/Weft.cpp", "@@ -1 +1 @@\n-rest();\n+throwShuttle();");
     let fix =
         diff(WARP, "@@ -7 +7 @@ void Loom::tightenWarp(int)\n-pull();\n+if (Tension) pull();")
@@ -51,7 +56,8 @@ fn loom() -> Archive {
             );
     let mut mails = Vec::from_iter(
         [
-            commit("2 10", "main", "a1b", "[Loom] Throw the shuttle", &(shuttle + &added_test)),
+            commit("2 10", "main", "a1b", "[Loom] Throw the shuttle", &(shuttle + &added_test))
+                .map(list_as_added),
             land("2 11", "b7c", "[lld] Oil the lever", "lld/Lever.cpp", "-dry();\n+oil();"),
             land("2 12", "d8e", "[Cog] Count the teeth", "llvm/lib/Cog.cpp", "-a();\n+teeth();"),
             land(
@@ -93,10 +99,8 @@ fn a_crash_report_finds_its_fix_with_evidence() {
         [&fix["role"], &fix["sha"], &fix["revision"], &fix["likely"]],
         [&json!("fix"), &json!(sha("e3f")), &Value::Null, &json!(true)]
     );
-    assert_eq!(
-        fix["evidence"][0],
-        "its tests gain 4 of the report's 4 lines of IR, as in llvm/test/Loom/slack-warp.ll"
-    );
+    let ir = "its tests gain 4 of the report's 4 lines of IR, as in llvm/test/Loom/slack-warp.ll";
+    assert!(fix["evidence"].as_array().unwrap().contains(&json!(ir)), "{fix:#}");
 
     let text = archive.run(&["diagnose", &archive.file("crash.txt", CRASH)]).ok().stdout;
     let start =

@@ -118,6 +118,7 @@ fn checkout() -> Repository {
         repository.commit(title, &[("llvm/lib/IR/Value.cpp", &file)]);
     };
     (0..6).for_each(|turn| commit(&format!("[IR] Turn the wheel {turn} times"), turn));
+    repository.git("commit -q --amend --no-edit --author 'Bo Lind <bo@example.org>'");
     repository.publish("main");
     repository.git("switch -q -c release");
     for version in [0, 3] {

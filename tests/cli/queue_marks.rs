@@ -134,8 +134,10 @@ fn a_mark_follows_its_change_to_a_new_id() {
          Closed by commit rG{:.12}: Spin (authored by ada).\n\nhttps://reviews.llvm.org/D1001",
         sha("a1")
     );
-    let subject = "[PATCH] D1001: Spin";
-    archive.add(&[plain("llvm-commits", "Ada Moss via Phabricator", "2 09", subject, &closing)]);
+    let opening = "ada created this revision.\n\nhttps://reviews.llvm.org/D1001";
+    archive.add(&[("2 08", opening), ("2 09", &closing)].map(|(when, text)| {
+        plain("llvm-commits", "Ada Moss via Phabricator", when, "[PATCH] D1001: Spin", text)
+    }));
     assert_eq!(queue(&archive, &["--all"]), "D1001");
     assert_eq!(queue(&archive, &[]), "");
 }

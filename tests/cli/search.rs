@@ -223,9 +223,11 @@ fn a_faulty_query_is_pointed_at_and_corrected() {
 #[test]
 fn an_empty_result_says_why() {
     let output = workshop().run(&["search", "author:amos"]);
-    assert_eq!((output.code, &*output.stdout), (1, ""));
+    assert_eq!(output.code, 1);
+    assert_eq!(output.stdout, workshop().run(&["search", "author:amoss"]).ok().stdout);
     assert!(output.stderr.starts_with("No matches. The archive covers 2026-03-02 to 2026-03-06."));
-    assert!(output.stderr.contains("Did you mean author:amoss?"), "{}", output.stderr);
+    assert!(output.stderr.contains("finds something: author:amoss"), "{}", output.stderr);
+    assert_eq!(workshop().run(&["search", "--format", "json", "author:amos"]).stdout, "");
     let archive = Archive::of(&[Pr(1, "Spin").opened("2 9", "ada", "", "")]);
     let said = archive.run(&["search", "reviewer:ada"]).stderr;
     assert!(said.contains("Did you mean by:ada?"), "{said}");

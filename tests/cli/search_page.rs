@@ -73,7 +73,7 @@ fn a_page_says_what_it_leaves_out_and_keeps_its_length() {
     let next =
         regex!("rel=\"next\" href=\"([^\"]*)").captures(&page).unwrap()[1].replace("&#38;", "&");
     assert_eq!(server.get(&next).body.matches("data-item").count(), 5);
-    assert!(server.get("/?q=path:InstCombne").body.contains(">path:InstCombine</a>?"));
+    assert!(server.get("/?q=path:InstCombne").body.contains("looser query: path:InstCombine<"));
 }
 
 #[test]
@@ -96,8 +96,7 @@ fn a_term_is_completed_wherever_it_stops() {
 fn the_manuals_examples_are_links_that_work() {
     let (_archive, server) = site();
     let help = server.get("/help").body;
-    for example in ["q=KnownFPClass\"", "q=is%3Areverted\"", "q=path%3AInstCombine\"", "records=1"]
-    {
+    for example in ["q=KnownBits\"", "q=is%3Areverted\"", "q=path%3AInstCombine\"", "records=1"] {
         assert!(help.contains(example), "{example}");
     }
     for link in regex!("href=\"(/[a-z]*\\?q=[^\"]*)").captures_iter(&help) {

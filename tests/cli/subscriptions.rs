@@ -55,9 +55,9 @@ pub fn revert(when: &str, number: u32, undone: u32, path: &str) -> String {
 /// The numbers of the pull requests that have an entry in a digest, if there is one.
 pub fn entries(mail: &str) -> Vec<u32> {
     let text = if mail.is_empty() { String::new() } else { text_of(mail) };
-    text.lines()
-        .filter_map(|line| line.strip_prefix(" #")?.split(' ').next()?.parse().ok())
-        .collect()
+    // A reverted change has no entry of its own, only lines under that of its revert.
+    let found = regex::regex!(r"(?m)^ #(\d+) |^ {5}#(\d+): .*now reverted").captures_iter(&text);
+    found.map(|it| it.get(1).or(it.get(2)).unwrap().as_str().parse().unwrap()).collect()
 }
 
 pub fn own_page(archive: &Archive, address: &str) -> String {

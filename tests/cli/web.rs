@@ -24,8 +24,8 @@ fn the_demo_serves_its_sample_and_says_that_it_is_invented() {
     assert!(server.get("/").body.contains("all invented"));
     assert_eq!(
         json(&server, "/api/v1/status")["unrecognised"],
-        1,
-        "only the start of the RFC thread"
+        2,
+        "only the start of the RFC thread, and the comment of an unknown bot"
     );
     for story in
         ["is:relanded", "is:reverted", "is:stacked", "is:backported", "bot:buildbot", "is:closed"]

@@ -25,6 +25,11 @@ pub(super) struct Context<'a> {
     pub blamed: Vec<Candidate>,
 }
 
+/// A fault in the request, as opposed to one in the archive.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unanswerable(pub(super) String);
+
 /// A change that may be an answer, with the number by which the index finds its text.
 #[derive(Clone)]
 pub(super) struct Candidate {

@@ -15,10 +15,11 @@ pub(super) struct MissingName {
 pub(super) fn names_in(log: &str) -> Vec<MissingName> {
     let log = log.replace(['‘', '’', '`', '"'], "'");
     let patterns = [
+        // GCC's words contain clang's, so they are tried first.
+        regex!(r"'(?<scope>[^'\n]+)'(?: \{aka [^}\n]+\})? has no member named '(?<name>\w+)'"),
         regex!(
             r"no (?:member|type|template) named '(?<name>\w+)'(?: in (?:namespace )?'(?<scope>[^'\n]+)')?"
         ),
-        regex!(r"'(?<scope>[^'\n]+)'(?: \{aka [^}\n]+\})? has no member named '(?<name>\w+)'"),
         regex!(r"'(?<name>\w+)' ?:? is not a member of '(?<scope>[^'\n]+)'"),
         regex!(r"(?:undeclared identifier|unknown type name) '(?<name>\w+)'"),
         regex!(

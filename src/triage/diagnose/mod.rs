@@ -22,6 +22,7 @@ use serde::Serialize;
 use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
+pub use self::context::Unanswerable;
 use self::context::{Answer, Context, second_after};
 use self::report::Report;
 use self::report_words::ReportWords;
@@ -51,11 +52,6 @@ pub struct Request<'a> {
     /// Mail from after this time is ignored.
     pub as_of: Option<Timestamp>,
 }
-
-/// A fault in the request, as opposed to one in the archive.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unanswerable(String);
 
 #[derive(Serialize, ToSchema)]
 pub struct Diagnosis {

@@ -4,12 +4,12 @@ use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::context::{Answer, Candidate, Context, second_after};
+use super::context::{Answer, Candidate, Context, Unanswerable, second_after};
 use super::overlap::{Overlap, field};
 use super::report::{Report, file_name, is_same_file};
 use super::report_words::ReportWords;
 use super::score::{self, Score};
-use super::{Unanswerable, missing, removal};
+use super::{missing, removal};
 use crate::present::wording;
 use crate::query::{Attribute, Filter, NamePattern, Node};
 use crate::record::{Kind, Record, Reference};

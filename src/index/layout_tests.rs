@@ -88,6 +88,8 @@ fn the_layout_is_raised_when_what_is_indexed_changes() -> Result<()> {
     }
     lines.sort();
     let advice = "If a fixture's hash has changed, raise LAYOUT in src/index/progress.rs.";
-    insta::assert_snapshot!(format!("layout_{LAYOUT}"), lines.join("\n"), advice);
+    insta::with_settings!({ snapshot_path => "../../tests/fixtures", prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(format!("layout_{LAYOUT}"), lines.join("\n"), advice);
+    });
     Ok(())
 }

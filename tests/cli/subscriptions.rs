@@ -56,7 +56,7 @@ pub fn revert(when: &str, number: u32, undone: u32, path: &str) -> String {
 pub fn entries(mail: &str) -> Vec<u32> {
     let text = if mail.is_empty() { String::new() } else { text_of(mail) };
     // A reverted change has no entry of its own, only lines under that of its revert.
-    let found = regex::regex!(r"(?m)^ #(\d+) |^ {5}#(\d+): .*now reverted").captures_iter(&text);
+    let found = regex::regex!(r"(?m)^ #(\d+) |^ {5}#(\d+): Ada Moss").captures_iter(&text);
     found.map(|it| it.get(1).or(it.get(2)).unwrap().as_str().parse().unwrap()).collect()
 }
 

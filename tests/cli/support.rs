@@ -283,7 +283,7 @@ pub mod mail {
              URL: {HOME}/commit/{sha}\nDIFF: {HOME}/commit/{sha}.diff\n\nLOG: {log}\n\n\
              Added: \n    \n\nModified: \n    {path}\n\nRemoved: \n    \n\n\n{}\n{}",
             "#".repeat(80),
-            diff.replace("diff --git", "diff  --git")
+            diff.replace("\ndiff --git", "\n\ndiff --git").replace("diff --git", "diff  --git")
         );
         let list = if branch == "main" { "llvm-commits" } else { "llvm-branch-commits" };
         let subject = format!("[llvm] {} - committed", &sha[..7]);

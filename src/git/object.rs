@@ -66,9 +66,12 @@ fn signature(line: &str) -> Option<(Person, Timestamp, Option<Offset>)> {
     Some((Person::parse(person), Timestamp::from_second(seconds.parse().ok()?).ok()?, zone))
 }
 
+/// An object's sha and its bytes.
+type Object = (String, Vec<u8>);
+
 impl Git {
-    /// For each of `names`, the sha and the bytes of its object, if the repository has it.
-    pub fn objects(&self, names: &[String]) -> Result<Vec<Option<(String, Vec<u8>)>>> {
+    /// The object of each of `names`, if the repository has it.
+    pub fn objects(&self, names: &[String]) -> Result<Vec<Option<Object>>> {
         let output = self.bytes(&["cat-file", "--batch", "--buffer"], names)?;
         let mut rest = &output[..];
         let next = |_| {

@@ -133,7 +133,7 @@ fn a_broad_regex_stops_once_its_page_is_full_and_says_so() {
 fn facets_count_the_records_of_a_long_change_in_whatever_order_they_came() {
     let (archive, pr) = (Archive::new(), Pr(7, "Spin"));
     let comment = |nth: u32| {
-        let word = if nth % 10 == 0 { "tenth" } else { "other" };
+        let word = if nth.is_multiple_of(10) { "tenth" } else { "other" };
         pr.comment(&format!("{} {}", 3 + nth / 20, nth % 20), "bo", word)
     };
     archive.add(&Vec::from_iter((40..80).map(comment)));

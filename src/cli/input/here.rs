@@ -138,7 +138,7 @@ impl QueryContext for Here<'_> {
         let path = Path::new(typed);
         let is_explicit = path.is_absolute() || [".", ".."].iter().any(|it| path.starts_with(it));
         // A bare file name is left alone, so that it matches in every directory.
-        if !is_explicit && !(path.is_dir() || typed.contains('/') && path.exists()) {
+        if !(is_explicit || path.is_dir() || typed.contains('/') && path.exists()) {
             return None;
         }
         let checkout = self.checkout().ok()??;

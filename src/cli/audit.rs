@@ -121,7 +121,7 @@ fn print_missing(number: String, missing: &Missing, terminal: &mut Terminal) -> 
     for reason in &missing.reasons {
         let title = reason.title.as_ref().map(|title| format!(" {title}")).unwrap_or_default();
         terminal.print(Line::new().plain(format!("    {} {}{title}", reason.verb(), reason.of)))?;
-        terminal.print(Line::new().styled(DIM, format!("      {}", reason.proof)))?;
+        terminal.line(DIM, format!("      {}", reason.proof))?;
     }
     let needs = missing.needs.as_deref().unwrap_or_default();
     let verdict = match (missing.applies, &missing.conflicts) {

@@ -1,17 +1,17 @@
 //! `listlens diagnose`: reads a failure and its suspects, and prints the diagnosis.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::context::{Context, Outcome, ReportFormat, note};
-use super::here::Here;
-use super::terminal::{BAD, BOLD, DIM, GOOD, Line, PLAIN, Terminal};
-use super::{change_line, own_text};
+use super::context::{Context, Outcome, ReportFormat, note_each};
+use super::input::here::Here;
+use super::input::own_text;
+use super::output::terminal::{BAD, DIM, GOOD, Line, PLAIN, Terminal};
+use super::output::{change_line, print_json_lines};
 use crate::archive::View;
-use crate::present::json;
 use crate::query;
 use crate::triage::audit::listing;
 use crate::triage::diagnose::{self, Diagnosis, Input, Request};
@@ -77,8 +77,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let diagnosis =
         diagnose::diagnose(&view, Request { input, suspects: &suspects, as_of: args.as_of })?;
     if args.format == ReportFormat::Json {
-        diagnosis.results.iter().try_for_each(|it| writeln!(io::stdout(), "{}", json::line(it)))?;
-        diagnosis.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+        print_json_lines(&diagnosis.results)?;
+        note_each("note", &diagnosis.warnings);
     } else {
         print(&diagnosis, context.terminal())?;
     }
@@ -94,8 +94,7 @@ pub fn instead_of_search(pasted: &str, view: &View<'_>, context: &Context) -> Re
 fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
     terminal.print(Line::new().styled(DIM, "Read as: ").plain(&diagnosis.failure))?;
     for (role, findings) in diagnosis.sections() {
-        terminal.gap();
-        terminal.print(Line::new().styled(BOLD, role.heading()))?;
+        terminal.heading(role.heading())?;
         let likely = findings.iter().filter(|finding| finding.likely).count();
         for finding in findings.iter().take(likely + MAX_GUESSES) {
             let (style, mark) =
@@ -111,14 +110,12 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
             }
         }
         if let Some(more @ 1..) = findings.len().checked_sub(likely + MAX_GUESSES) {
-            terminal.print(
-                Line::new().styled(DIM, format!("and {more} more, which --format json has")),
-            )?;
+            terminal.line(DIM, format!("and {more} more, which --format json has"))?;
         }
     }
     terminal.gap();
     terminal.paragraphs(0, PLAIN, diagnosis.summary())?;
     terminal.finish()?;
-    diagnosis.warnings.iter().for_each(|warning| note(format_args!("note: {warning}")));
+    note_each("note", &diagnosis.warnings);
     Ok(())
 }

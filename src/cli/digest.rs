@@ -6,11 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::here::Here;
-use super::terminal::Line;
-use super::{Context, Outcome, note};
+use super::context::{Context, Outcome, note};
+use super::input::here::Here;
+use super::output::print_json_lines;
+use super::output::terminal::Line;
 use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
-use crate::present::json;
 use crate::query::Query;
 use crate::settings::Settings;
 
@@ -90,7 +90,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         Format::Markdown => write!(io::stdout(), "{}", digest.to_markdown())?,
         Format::Html => writeln!(io::stdout(), "{}", digest.to_html(None)?)?,
-        Format::Json => writeln!(io::stdout(), "{}", json::line(&digest))?,
+        Format::Json => print_json_lines([&digest])?,
     }
     if digest.is_empty() {
         note(view.coverage()?);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::context::{Context, Outcome, note};
-use super::here::Here;
+use super::input::here::Here;
 use crate::archive::marks::Marks;
 use crate::change::ChangeId;
 use crate::present::wording;

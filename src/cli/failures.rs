@@ -68,7 +68,7 @@ fn print(failure: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
     );
     terminal.print_whole(count.plain(format!("; {}", wording::facts(failure).join("; "))))?;
     if let Some(error) = failure.latest_error() {
-        terminal.print(Line::new().styled(DIM, format!("  {error}")))?;
+        terminal.line(DIM, format!("  {error}"))?;
     }
     for hit in failure.hits.iter().rev().take(MAX_PRINTED_CHANGES) {
         let name = Line::new().plain("  ").change_name(&hit.change).padded(11);
@@ -76,7 +76,7 @@ fn print(failure: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
             .print(name.styled(DIM, format!(" {} ", wording::day(hit.date))).plain(&hit.title))?;
     }
     if let more @ 1.. = failure.total.saturating_sub(MAX_PRINTED_CHANGES) {
-        terminal.print(Line::new().styled(DIM, format!("  and {} more", text::grouped(more))))?;
+        terminal.line(DIM, format!("  and {} more", text::grouped(more)))?;
     }
     Ok(())
 }

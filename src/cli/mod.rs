@@ -43,9 +43,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use self::context::{Context, Outcome, ReportFormat, note};
-use self::input::{here, own_text, query_args};
-use self::output::{change_line, terminal};
+use self::context::{Context, Outcome, note};
 use crate::archive::{self, worker};
 use crate::text;
 

@@ -1,15 +1,16 @@
 //! `listlens queue` prints a person's queue, and records the visit if it is the user's own.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Result, ensure};
 
-use super::here::Here;
-use super::query_args::LimitArgs;
-use super::terminal::{BOLD, DIM, GOOD, Line, Terminal};
-use super::{Context, Outcome, ReportFormat, change_line, note};
+use super::context::{Context, Outcome, ReportFormat, note};
+use super::input::here::Here;
+use super::input::query_args::LimitArgs;
+use super::output::terminal::{BOLD, DIM, GOOD, Line, Terminal};
+use super::output::{change_line, print_json_lines};
 use crate::archive::marks::Marks;
-use crate::present::{json, wording};
+use crate::present::wording;
 use crate::query::{self, Query};
 use crate::text;
 use crate::triage::queue::{self, Queue, QueueState};
@@ -57,8 +58,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let Some(queue) = queue::of(&view, &person, args.limit.most(), own.as_ref())? else {
         note(format_args!("Nobody goes by {}. {}", person, view.coverage()?));
-        let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
-        if let Ok(query) = Query::parse(&query::term("by", &person), &now) {
+        if let Ok(query) = Query::parse(&query::term("by", &person), &query::now()) {
             let meant = view.search().hints(&query)?.into_iter().filter_map(|hint| hint.instead);
             meant.for_each(|(term, _)| {
                 note(format_args!("Did you mean {}?", term.trim_start_matches("by:")))
@@ -67,7 +67,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         return Ok(Outcome::NothingFound);
     };
     if args.format == ReportFormat::Json {
-        writeln!(io::stdout(), "{}", json::line(&queue))?;
+        print_json_lines([&queue])?;
     } else {
         print(&queue, args.new, context.terminal())?;
     }
@@ -109,7 +109,7 @@ fn print(queue: &Queue, is_only_new: bool, mut terminal: Terminal) -> io::Result
         }
         if let rest @ 1.. = section.total - section.entries.len() {
             let rest = format!("and {} more; --all shows them", text::grouped(rest));
-            terminal.print(Line::new().styled(DIM, rest))?;
+            terminal.line(DIM, rest)?;
         }
     }
     let hidden = queue.hidden.filter(|&hidden| hidden > 0);

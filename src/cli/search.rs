@@ -12,7 +12,7 @@ use super::output::terminal::{self, DIM, Line, PERSON, PLAIN, Terminal};
 use super::output::vimgrep;
 use crate::archive::{self, View};
 use crate::present::{json, wording};
-use crate::query::{Grouping, QUALIFIERS, Qualifier, Query, Sort, is_report};
+use crate::query::{self, Grouping, QUALIFIERS, Qualifier, Query, Sort, is_report};
 use crate::record::Kind;
 use crate::search::snippet::{self, Marked, Snippet};
 use crate::search::{Hit, Matched, Page};
@@ -87,7 +87,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let hints = view.search().hints(&query)?;
     hints.iter().for_each(note);
-    if let Some(looser) = view.search().looser(&query, &hints, &query_args::now())? {
+    if let Some(looser) = view.search().looser(&query, &hints, &query::now())? {
         note(format_args!("A looser query finds something: {}", looser.text));
         // A program that reads another format would mistake these results for matches of its query.
         if args.format == ChangeFormat::Text {

@@ -8,9 +8,8 @@ use jiff::tz::TimeZone;
 use super::context::{Context, Outcome, note};
 use super::ingest;
 use super::input::mail_files::list_name;
-use super::input::query_args;
 use crate::coverage::Gap;
-use crate::query::parse_period;
+use crate::query::{self, parse_period};
 use crate::settings::Settings;
 use crate::sync::{Report, Site, SyncEvent, SyncRun, SyncScope};
 use crate::text;
@@ -41,7 +40,7 @@ pub struct Args {
 }
 
 fn first_day(written: &str) -> Result<Date, String> {
-    let period = parse_period(written, &query_args::now())?;
+    let period = parse_period(written, &query::now())?;
     Ok(TimeZone::UTC.to_datetime(period.start).date())
 }
 

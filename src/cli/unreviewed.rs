@@ -1,15 +1,15 @@
 //! `listlens unreviewed` prints a directory's unanswered changes and its review times.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 
-use super::change_line;
-use super::context::{Context, Outcome, ReportFormat, note};
-use super::here::Here;
-use super::query_args::LimitArgs;
-use super::terminal::{BOLD, DIM, Line, Terminal};
-use crate::present::{json, wording};
+use super::context::{Context, Outcome, ReportFormat, note_each};
+use super::input::here::Here;
+use super::input::query_args::LimitArgs;
+use super::output::terminal::{BOLD, DIM, Line, Terminal};
+use super::output::{change_line, print_json_lines};
+use crate::present::wording;
 use crate::query::{self, QueryContext};
 use crate::text;
 use crate::triage::unreviewed::{self, Health};
@@ -32,11 +32,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let path = path.as_deref().filter(|path| !path.is_empty());
     let health = unreviewed::of(&archive.view()?, path, args.limit.most())?;
     if args.format == ReportFormat::Json {
-        writeln!(io::stdout(), "{}", json::line(&health))?;
+        print_json_lines([&health])?;
     } else {
         print(&health, context.terminal())?;
     }
-    health.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    note_each("warning", &health.warnings);
     Ok(Outcome::Done)
 }
 
@@ -56,13 +56,10 @@ fn print(health: &Health, mut terminal: Terminal) -> io::Result<()> {
         )?;
     }
     if let rest @ 1.. = health.total.saturating_sub(health.unreviewed.len()) {
-        terminal.print(Line::new().styled(DIM, format!("and {} more", text::grouped(rest))))?;
+        terminal.line(DIM, format!("and {} more", text::grouped(rest)))?;
     }
     if !health.months.is_empty() {
-        terminal.gap();
-        terminal.print(
-            Line::new().styled(BOLD, "Month    Opened  Reviewed  Median time to a first review"),
-        )?;
+        terminal.heading("Month    Opened  Reviewed  Median time to a first review")?;
     }
     for month in &health.months {
         let row = format!(

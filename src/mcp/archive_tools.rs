@@ -25,7 +25,7 @@ const EXCERPT_CHARS: usize = 600;
 const MAX_LISTED: usize = 20;
 
 fn parse(query: &str) -> Result<Query> {
-    Ok(Query::parse(query, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?)
+    Ok(Query::parse(query, &crate::query::now())?)
 }
 
 /// The caveats about `query`, and if it found nothing, the likely reasons.

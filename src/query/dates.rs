@@ -9,6 +9,11 @@ use crate::text;
 
 const FORMS: &str = "2026-02-02, 2026-02, 2026, A..B, >=A, today, yesterday or 7d";
 
+/// The present in UTC, which is the zone of a query's days unless it belongs to a digest.
+pub fn now() -> ZonedDateTime {
+    Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC)
+}
+
 /// The first and last day of `2026-02-02`, `2026-02`, `2026`, or `A..B` with both ends included.
 pub fn parse_days(written: &str, now: &ZonedDateTime) -> Result<(Date, Date), String> {
     let (from, to) = written.split_once("..").unwrap_or((written, written));
@@ -41,9 +46,8 @@ pub fn parse_deadline(written: &str) -> Result<Timestamp, String> {
 
 /// A time with its offset, or in UTC a time or the start of a day, month or year.
 pub fn parse_moment(written: &str) -> Result<Timestamp, String> {
-    let now = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
     (written.parse().or_else(|_| format!("{written}Z").parse()))
-        .or_else(|_| single(written, &now).map(|period| period.start))
+        .or_else(|_| single(written, &now()).map(|period| period.start))
 }
 
 /// Both ends of `A..B` are included.

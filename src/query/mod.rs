@@ -26,7 +26,7 @@ mod value;
 
 pub use self::attribute::Attribute;
 pub use self::context::QueryContext;
-pub use self::dates::{parse_days, parse_deadline, parse_moment, parse_period};
+pub use self::dates::{now, parse_days, parse_deadline, parse_moment, parse_period};
 pub use self::error::{QueryError, nearest};
 pub use self::facet::Facet;
 pub use self::lexer::top_level_terms;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use rayon::prelude::*;
@@ -12,7 +11,7 @@ use strum::IntoEnumIterator;
 use utoipa::{OpenApi, ToSchema};
 
 use super::params::{self, Params, Search};
-use super::{App, Error, Result, facets, privacy};
+use super::{App, AppState, Error, Result, facets, privacy};
 use crate::archive::{Status, View};
 use crate::limits;
 use crate::present::json;
@@ -100,7 +99,7 @@ pub(super) fn refuse(error: Error) -> Response {
     (status = 200, body = Results, description = "One page of results"),
     (status = 400, body = Problem, description = "A faulty query or parameter"),
 ))]
-pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn search(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
         let search = Search::new(&params)?;
         let matches = view.find(&search.query, search.grouping)?;
@@ -144,9 +143,9 @@ pub(super) async fn search(State(app): State<Arc<App>>, params: Params) -> Respo
     (status = 400, body = Problem, description = "A faulty request, or a name of several changes"),
     (status = 404, body = Problem, description = "No such change"),
 ))]
-pub(super) async fn change(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn change(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
-        let change = super::patch::change(view, params::required(&params, "ref")?)?;
+        let change = super::patch::change(view, params.required("ref")?)?;
         if change.records.len() > MAX_RECORDS {
             return Err(Error::BadRequest(format!(
                 "This change is over the limit of {MAX_RECORDS} records. Page through them with search."
@@ -169,10 +168,10 @@ pub(super) async fn change(State(app): State<Arc<App>>, params: Params) -> Respo
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change, push or diff"),
 ))]
-pub(super) async fn patch(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn patch(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
-        let series = super::patch::series(view, params::required(&params, "ref")?, &params)?;
-        Ok(PatchJson::new(&series, params::flag(&params, "allow_doubts")))
+        let series = super::patch::series(view, params.required("ref")?, &params)?;
+        Ok(PatchJson::new(&series, params.flag("allow_doubts")))
     })
     .await
 }
@@ -186,10 +185,10 @@ pub(super) async fn patch(State(app): State<Arc<App>>, params: Params) -> Respon
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change or push"),
 ))]
-pub(super) async fn interdiff(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn interdiff(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
-        let pushes = params::parsed(&params, "pushes", "two numbers, as in 1..3")?;
-        let change = super::patch::change(view, params::required(&params, "ref")?)?;
+        let pushes = params.parsed("pushes", "two numbers, as in 1..3")?;
+        let change = super::patch::change(view, params.required("ref")?)?;
         let interdiff = super::interdiff::compare(view, &change, pushes.unwrap_or_default())?;
         Ok(InterdiffJson::new(interdiff))
     })
@@ -203,7 +202,7 @@ pub(super) async fn interdiff(State(app): State<Arc<App>>, params: Params) -> Re
     (status = 200, body = Failures, description = "The failures"),
     (status = 400, body = Problem, description = "A faulty query or parameter"),
 ))]
-pub(super) async fn failures(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn failures(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
         let search = Search::new(&params)?;
         let (failures, total) = view.failures(&search.query, search.limit, 20)?;
@@ -217,15 +216,15 @@ pub(super) async fn failures(State(app): State<Arc<App>>, params: Params) -> Res
 #[utoipa::path(get, path = "/api/v1/complete", params(
     ("term" = Option<String>, Query, description = "One term, as far as it has been typed"),
 ), responses((status = 200, body = Vec<String>, description = "Whole terms, the most useful first")))]
-pub(super) async fn complete(State(app): State<Arc<App>>, params: Params) -> Response {
+pub(super) async fn complete(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
-        Ok(view.search().completions(params.get("term").map_or("", String::as_str), 12)?)
+        Ok(view.search().completions(params.get("term").unwrap_or_default(), 12)?)
     })
     .await
 }
 
 /// What the archive covers, and where it has gaps
 #[utoipa::path(get, path = "/api/v1/status", responses((status = 200, body = Status, description = "The status")))]
-pub(super) async fn status(State(app): State<Arc<App>>) -> Response {
+pub(super) async fn status(app: AppState) -> Response {
     answer(&app, |view| Ok(view.status()?)).await
 }

@@ -19,6 +19,9 @@ use crate::limits;
 use crate::once::lock;
 use crate::settings::Settings;
 
+/// The extractor by which a handler gets the [`App`].
+pub(super) type AppState = axum::extract::State<Arc<App>>;
+
 pub struct App {
     /// `/healthz` fails once one of these threads has ended.
     pub background: Background,

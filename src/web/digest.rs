@@ -1,10 +1,8 @@
 //! The digest page. It covers a day, a week, a range of days or commits, or exactly what one
 //! subscriber's mail covered.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::{Path, Query as Parameters};
 use axum::http::StatusCode;
 use axum::response::Html;
 use jiff::Timestamp;
@@ -12,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::frame::Frame;
-use super::{App, Error, Result, link};
+use super::{App, AppState, Error, Result, link};
 use crate::archive::View;
 use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
 use crate::query::Query;
@@ -63,7 +61,7 @@ struct Page<'a> {
 }
 
 pub(super) async fn page(
-    State(app): State<Arc<App>>,
+    app: AppState,
     day: Option<Path<String>>,
     Parameters(params): Parameters<DigestParams>,
 ) -> Result<(StatusCode, Html<String>)> {
@@ -150,7 +148,7 @@ impl DigestParams {
         let time = |second: Option<i64>| Timestamp::from_second(second?).ok();
         let (from, to) = (time(self.from).zip(time(self.to)))
             .filter(|&(from, to)| from <= to)
-            .ok_or_else(|| Error::BadRequest("This link names no period.".to_owned()))?;
+            .ok_or_else(|| Error::bad_request("This link names no period."))?;
         let after = self.after.map(u64::from);
         let window = Window::arrivals(from..to, after, through.into(), self.zone()?);
         let window = window.dated_from(time(self.since)).bounded();

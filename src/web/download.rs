@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use tokio::time::sleep;
 
 use super::error::Error;
-use super::params::{self, Params, Search};
-use super::{App, Result};
+use super::params::{Params, Search};
+use super::{App, AppState, Result};
 use crate::limits::{self, MIB};
 use crate::search::Refusal;
 use crate::{archive, text};
@@ -23,12 +22,12 @@ const CHUNK_BYTES: usize = MIB / 8;
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// `/search.mbox`: the mail of all results, or with `limit` of one page of them.
-pub(super) async fn results(State(app): State<Arc<App>>, params: Params) -> Result<Response> {
+pub(super) async fn results(app: AppState, params: Params) -> Result<Response> {
     let owner = Arc::clone(&app);
     app.read(move |_, view| {
         let (search, most) = (Search::new(&params)?, limits::DOWNLOADED_RESULTS);
         let matches = view.find(&search.query, search.grouping)?;
-        let is_paged = params::value(&params, "limit").is_some();
+        let is_paged = params.get("limit").is_some();
         if !is_paged && matches.count()? > most {
             return Err(Error::BadRequest(format!(
                 "That is over the limit of {} results in one download. Narrow the query with date:, \

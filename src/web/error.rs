@@ -30,6 +30,10 @@ pub(super) enum Error {
 }
 
 impl Error {
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::BadRequest(message.to_string())
+    }
+
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::NotFound { message: message.into(), query: String::new() }
     }

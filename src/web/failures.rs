@@ -1,16 +1,14 @@
 //! The pages of CI failures: `/failures` lists those that hit the most changes, and `/failures/KEY`
 //! lists the changes that one failure hit.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::{SignedDuration, Timestamp};
 
 use super::frame::Frame;
 use super::params::{Params, Search};
-use super::{App, Error, Result, link, privacy};
+use super::{AppState, Error, Result, link, privacy};
 use crate::change::failure::{Occurrences, Trace};
 use crate::present::wording;
 use crate::query::Facet;
@@ -69,9 +67,9 @@ struct OnePage<'a> {
     search_url: String,
 }
 
-pub(super) async fn list(State(app): State<Arc<App>>, params: Params) -> Result<Response> {
+pub(super) async fn list(app: AppState, params: Params) -> Result<Response> {
     app.read(move |app, view| {
-        if !params.contains_key("q")
+        if !params.has("q")
             && view.index.progress.messages > SMALL_ARCHIVE
             && let Some(latest) = app.latest_mail(view, Timestamp::now())?
         {
@@ -97,10 +95,7 @@ pub(super) async fn list(State(app): State<Arc<App>>, params: Params) -> Result<
     .await
 }
 
-pub(super) async fn one(
-    State(app): State<Arc<App>>,
-    Path(name): Path<String>,
-) -> Result<Html<String>> {
+pub(super) async fn one(app: AppState, Path(name): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| {
         // The name is a test's key, a crash's signature, or a test as a log spells it.
         let key = bot::test_key(&name);

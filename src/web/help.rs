@@ -1,19 +1,16 @@
 //! `/help`: shows `docs/queries.md`, with each example made a link to its results.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Html;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use pulldown_cmark::{Event, Options, Parser};
 use regex::regex;
 
 use super::frame::Frame;
 use super::markdown::{self, SafeHtml};
-use super::{App, Result, link};
-use crate::query::{Qualifier, Query};
+use super::{AppState, Result, link};
+use crate::query::{self, Qualifier, Query};
 
 #[derive(Template)]
 #[template(path = "web/help.html")]
@@ -22,7 +19,7 @@ struct Page {
     manual: SafeHtml,
 }
 
-pub(super) async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub(super) async fn page(app: AppState) -> Result<Html<String>> {
     static LINKED: LazyLock<String> =
         LazyLock::new(|| with_links(include_str!("../../docs/queries.md")));
     let manual = markdown::manual(&LINKED);
@@ -62,7 +59,6 @@ fn example_url(code: &str, before: &str) -> Option<String> {
         (is_qualified || is_example_of_words).then(|| ("/", code.to_owned(), ""))?
     };
     let placeholder = regex!(r"(?-u)\b(NAME|LOGIN|FILE|PATH|PATTERN|PERSON)\b|--format");
-    let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
-    (!placeholder.is_match(code) && Query::parse(&query, &now).is_ok())
+    (!placeholder.is_match(code) && Query::parse(&query, &query::now()).is_ok())
         .then(|| link::with(path, &[("q", &query), ("records", records)]))
 }

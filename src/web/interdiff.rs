@@ -1,14 +1,12 @@
 //! The interdiff page: what changed between two pushes of a pull request or revision.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::response::Html;
 
 use super::frame::Frame;
-use super::params::{self, Params};
-use super::{App, Result, link, privacy};
+use super::params::Params;
+use super::{AppState, Result, link, privacy};
 use crate::archive::View;
 use crate::change::Change;
 use crate::present::wording;
@@ -57,12 +55,12 @@ impl Page<'_> {
 }
 
 pub(super) async fn page(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(name): Path<String>,
     params: Params,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let [from, to] = ["from", "to"].map(|end| params::parsed(&params, end, "a push's number"));
+        let [from, to] = ["from", "to"].map(|end| params.parsed(end, "a push's number"));
         let change = privacy::change(super::patch::change(view, &name)?);
         let interdiff = compare(view, &change, Pushes { from: from?, to: to? })?;
         let (mut files, mut room) = (Vec::new(), PAGE_LINES);

@@ -1,16 +1,14 @@
 //! The page of one mail, and the same mail as it was received.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
 
 use super::diff::Diff;
 use super::frame::Frame;
 use super::markdown::{self, SafeHtml};
-use super::{App, Error, Result, link, privacy};
+use super::{AppState, Error, Result, link, privacy};
 use crate::change::Change;
 use crate::limits::MIB;
 use crate::mail::{Message, posting};
@@ -32,10 +30,7 @@ struct Page<'a> {
 }
 
 /// `/mail/ID` and `/mail/ID/raw`. The id may also be a `Message-ID`, which can contain slashes.
-pub(super) async fn message(
-    State(app): State<Arc<App>>,
-    Path(path): Path<String>,
-) -> Result<Response> {
+pub(super) async fn message(app: AppState, Path(path): Path<String>) -> Result<Response> {
     app.read(move |app, view| {
         let id = path.strip_suffix("/raw").unwrap_or(&path);
         let missing = || Error::not_found("This archive has no such message.");

@@ -37,6 +37,7 @@ mod subscription;
 mod triage;
 
 pub use self::app::App;
+use self::app::AppState;
 use self::error::{Error, Result};
 pub use self::server::connections::serve;
 pub use self::subscription::MailThread;

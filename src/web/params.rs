@@ -1,11 +1,10 @@
 //! Reads the parameters in a URL's query string, above all those of a search, and builds the URLs
 //! of variations on that search.
 
-use std::collections::HashMap;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use serde::Deserialize;
 use strum::VariantNames;
 
 use super::{Error, Result, link, privacy};
@@ -15,30 +14,59 @@ use crate::search::{Hit, Matches, PageRequest, Position};
 
 const PAGE_LENGTH: usize = 30;
 
-/// The extractor for a URL's parameters. If one is repeated, the last value counts.
-pub(super) type Params = axum::extract::Query<HashMap<String, String>>;
+/// The extractor for a URL's parameters.
+pub(super) type Params = axum::extract::Query<Pairs>;
 
-/// Returns None if the parameter is absent or blank.
-pub(super) fn value<'a>(params: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
-    params.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
-}
+/// The names and values of a query string or a form. A blank value counts as absent.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Pairs(pub Vec<(String, String)>);
 
-pub(super) fn flag(params: &HashMap<String, String>, name: &str) -> bool {
-    !matches!(value(params, name), None | Some("0" | "false"))
-}
+impl Pairs {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        let values = self.0.iter().filter(move |(key, _)| key == name);
+        values.map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+    }
 
-pub(super) fn required<'a>(params: &'a HashMap<String, String>, name: &str) -> Result<&'a str> {
-    value(params, name).ok_or_else(|| Error::BadRequest(format!("{name} is required.")))
-}
+    /// If the name is repeated, the last value counts.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).last()
+    }
 
-/// Parses an optional parameter. `expected` describes a valid value, for the error message.
-pub(super) fn parsed<T: FromStr>(
-    params: &HashMap<String, String>,
-    name: &str,
-    expected: &str,
-) -> Result<Option<T>> {
-    let parsed = value(params, name).map(str::parse).transpose();
-    parsed.map_err(|_| Error::BadRequest(format!("{name} takes {expected}.")))
+    /// Whether the name is there, even with a blank value.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(key, _)| key == name)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        !matches!(self.get(name), None | Some("0" | "false"))
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.get(name).ok_or_else(|| Error::bad_request(format!("{name} is required.")))
+    }
+
+    /// `expected` describes a valid value, for the error message.
+    pub fn parsed<T: FromStr>(&self, name: &str, expected: &str) -> Result<Option<T>> {
+        let parsed = self.get(name).map(str::parse).transpose();
+        parsed.map_err(|_| Error::bad_request(format!("{name} takes {expected}.")))
+    }
+
+    pub fn limit(&self, default: usize) -> Result<usize> {
+        let sizes = format!("a number from 1 to the page size limit of {}", limits::PAGE_SIZE);
+        match self.parsed("limit", &sizes)?.unwrap_or(default) {
+            limit @ 1..=limits::PAGE_SIZE => Ok(limit),
+            _ => Err(Error::bad_request(format!("limit takes {sizes}."))),
+        }
+    }
+
+    pub fn as_of(&self) -> Result<Option<Timestamp>> {
+        self.get("as_of").map(query::parse_moment).transpose().map_err(Error::bad_request)
+    }
 }
 
 /// The parameters of a search, which the search page, the feed, the download and the API share.
@@ -52,20 +80,15 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn new(params: &HashMap<String, String>) -> Result<Self> {
-        let text = value(params, "q").unwrap_or_default();
-        let sizes = format!("a number from 1 to the page size limit of {}", limits::PAGE_SIZE);
-        let limit = parsed(params, "limit", &sizes)?.unwrap_or(PAGE_LENGTH);
-        if !(1..=limits::PAGE_SIZE).contains(&limit) {
-            return Err(Error::BadRequest(format!("limit takes {sizes}.")));
-        }
+    pub fn new(params: &Pairs) -> Result<Self> {
+        let text = params.get("q").unwrap_or_default();
         Ok(Self {
             text: text.to_owned(),
-            query: Query::parse(text, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?,
-            grouping: if flag(params, "records") { Grouping::Records } else { Grouping::Changes },
-            after: parsed(params, "after", "the value that the page before gave")?,
-            limit,
-            sort: parsed(params, "sort", &Sort::VARIANTS.join(", "))?,
+            limit: params.limit(PAGE_LENGTH)?,
+            query: Query::parse(text, &query::now())?,
+            grouping: if params.flag("records") { Grouping::Records } else { Grouping::Changes },
+            after: params.parsed("after", "the value that the page before gave")?,
+            sort: params.parsed("sort", &Sort::VARIANTS.join(", "))?,
         })
     }
 

@@ -1,15 +1,13 @@
 //! Serves a change's commits as a file for `git am`. Like raw mail, it has the authors' addresses.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{Html, IntoResponse, Response};
 
 use super::frame::Frame;
-use super::params::{self, Params};
-use super::{App, Error, Result, link};
+use super::params::Params;
+use super::{AppState, Error, Result, link};
 use crate::archive::View;
 use crate::change::Change;
 use crate::text;
@@ -30,7 +28,7 @@ struct Doubted<'a> {
 }
 
 pub(super) async fn download(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(name): Path<String>,
     params: Params,
     uri: Uri,
@@ -38,8 +36,8 @@ pub(super) async fn download(
     app.read(move |app, view| {
         let series = series(view, &name, &params)?;
         let doubts = series.doubts();
-        if !doubts.is_empty() && !params::flag(&params, "allow_doubts") {
-            let push = params.get("push").map_or("", String::as_str);
+        if !doubts.is_empty() && !params.flag("allow_doubts") {
+            let push = params.get("push").unwrap_or_default();
             let masked = |doubt: String| text::inert(&text::masked(&doubt)).into_owned();
             let page = Doubted {
                 frame: app.frame(view, "This patch may be damaged")?,
@@ -66,7 +64,7 @@ pub(super) async fn download(
 }
 
 pub(super) fn series(view: &View<'_>, name: &str, params: &Params) -> Result<Series> {
-    let push = params::parsed(params, "push", "a push's number")?;
+    let push = params.parsed("push", "a push's number")?;
     Ok(Choice { change: &change(view, name)?, name, push }.series(view, None)?)
 }
 

@@ -1,24 +1,21 @@
 //! The search page, which is also the front page.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Instant;
 
 use askama::Template;
-use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use super::facets::{self, Group};
 use super::frame::Frame;
 use super::histogram::Histogram;
-use super::params::{self, Params, Search};
+use super::params::{self, Pairs, Params, Search};
 use super::server::coalescer::PageKey;
 use super::triage::diagnose;
-use super::{App, Error, Result, link, privacy};
+use super::{App, AppState, Error, Result, link, privacy};
 use crate::archive::View;
 use crate::change::Change;
 use crate::present::wording;
@@ -93,14 +90,10 @@ impl Page<'_> {
     }
 }
 
-pub(super) async fn page(
-    State(app): State<Arc<App>>,
-    params: Params,
-    uri: Uri,
-) -> Result<Response> {
+pub(super) async fn page(app: AppState, params: Params, uri: Uri) -> Result<Response> {
     let arrived = Instant::now();
     app.read(move |app, view| {
-        let typed = params.get("q").map_or("", |typed| typed);
+        let typed = params.get("q").unwrap_or_default();
         let search = match Search::new(&params) {
             Err(Error::Query(_)) if query::is_report(typed) => {
                 return Ok(Html(diagnosis(app, view, typed)?).into_response());
@@ -110,7 +103,7 @@ pub(super) async fn page(
         let is_reference =
             Reference::parse(&search.text).is_some() || text::number::<u32>(&search.text).is_some();
         if is_reference
-            && params.len() == 1
+            && params.count() == 1
             && let [change] = &view.resolve(&search.text)?[..]
         {
             return Ok(Redirect::to(&change.id.route()).into_response());
@@ -133,7 +126,7 @@ fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet
 /// Renders the diagnosis page for a crash report or a log that was pasted into the search box.
 fn diagnosis(app: &App, view: &View<'_>, pasted: &str) -> Result<String> {
     let remark = "No change has all of this, so it was read as a report or a log.".to_owned();
-    Ok(diagnose::render(app, view, pasted, "", Some(remark))?.0)
+    diagnose::render(app, view, &Pairs::default(), pasted, Some(remark))
 }
 
 /// Renders the results. `notes` is empty unless `search` is a looser query in place of the typed
@@ -170,9 +163,8 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
         if is_first_page && query::is_report(&search.text) {
             return diagnosis(app, view, &search.text);
         }
-        let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
         let looser = (is_first_page && is_as_typed)
-            .then(|| view.search().looser(&search.query, &hints, &now));
+            .then(|| view.search().looser(&search.query, &hints, &query::now()));
         if let Some(query) = looser.transpose()?.flatten() {
             let instead = format!(
                 "No matches for {}. These results are for a looser query: {}",

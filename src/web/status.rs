@@ -1,13 +1,10 @@
 //! The `/status` page: which lists and branches the archive covers, and where it has gaps.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::State;
 use axum::response::Html;
 
 use super::frame::Frame;
-use super::{App, Result};
+use super::{AppState, Result};
 use crate::archive::Status;
 use crate::coverage::Gap;
 use crate::present::wording;
@@ -21,7 +18,7 @@ struct Page {
     advice: Option<String>,
 }
 
-pub(super) async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub(super) async fn page(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
         let (frame, status) = (app.frame(view, "Coverage")?, view.status()?);
         Ok(Html(Page { frame, advice: Gap::advice(&status.gaps), status }.render()?))

@@ -136,49 +136,19 @@ pub fn is_file_name(word: &str) -> bool {
         .is_some_and(|(stem, extension)| !stem.is_empty() && is_extension(extension))
 }
 
+#[rustfmt::skip]
+const EXTENSIONS: [&str; 35] = [
+    "bazel", "bzl", "c", "cc", "cir", "cl", "cmake", "cpp", "cppm", "cu", "def", "f90", "fir", "gn",
+    "h", "hip", "hlsl", "hpp", "inc", "json", "ll", "m", "md", "mir", "mlir", "mm", "py", "rst", "s",
+    "sh", "td", "test", "txt", "yaml", "yml",
+];
+
 fn is_extension(word: &str) -> bool {
     let mut lower = [0; 5];
     let Some(lower) = lower.get_mut(..word.len()) else { return false };
     lower.copy_from_slice(word.as_bytes());
     lower.make_ascii_lowercase();
-    matches!(
-        &*lower,
-        b"bazel"
-            | b"bzl"
-            | b"c"
-            | b"cc"
-            | b"cir"
-            | b"cl"
-            | b"cmake"
-            | b"cpp"
-            | b"cppm"
-            | b"cu"
-            | b"def"
-            | b"f90"
-            | b"fir"
-            | b"gn"
-            | b"h"
-            | b"hip"
-            | b"hlsl"
-            | b"hpp"
-            | b"inc"
-            | b"json"
-            | b"ll"
-            | b"m"
-            | b"md"
-            | b"mir"
-            | b"mlir"
-            | b"mm"
-            | b"py"
-            | b"rst"
-            | b"s"
-            | b"sh"
-            | b"td"
-            | b"test"
-            | b"txt"
-            | b"yaml"
-            | b"yml"
-    )
+    EXTENSIONS.iter().any(|known| known.as_bytes() == lower)
 }
 
 /// A sha or a hexadecimal constant, whose parts would be noise.

@@ -4,13 +4,11 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
 
 use super::here::Here;
 use crate::archive::View;
 use crate::cli::context::{Context, Outcome, note, note_each};
-use crate::query::{Grouping, Qualifier, Query};
+use crate::query::{self, Grouping, Qualifier, Query};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -48,7 +46,7 @@ impl QueryArgs {
     }
 
     pub fn parse(&self, context: &Context) -> Result<Query> {
-        let query = Query::parse_in(&self.text(), &now(), &Here::new(context))?;
+        let query = Query::parse_in(&self.text(), &query::now(), &Here::new(context))?;
         note_each("note", &query.notes);
         Ok(query)
     }
@@ -105,8 +103,4 @@ pub fn explain(query: &Query) -> Result<Outcome> {
 /// Says that `--limit` has cut the results short.
 pub fn note_limit(shown: usize, total: usize, noun: &str) {
     note(format_args!("{shown} of {}; --all shows the rest", text::counted(total, noun)));
-}
-
-pub fn now() -> ZonedDateTime {
-    Timestamp::now().to_zoned_datetime(TimeZone::UTC)
 }

@@ -140,6 +140,11 @@ impl Terminal {
         self.print_whole(line.cut(self.width.unwrap_or(usize::MAX)))
     }
 
+    /// Prints text in one style, cut to the terminal's width.
+    pub fn line(&mut self, style: Style, text: impl AsRef<str>) -> io::Result<()> {
+        self.print(Line::new().styled(style, text))
+    }
+
     /// Prints a line without cutting it.
     pub fn print_whole(&mut self, line: Line) -> io::Result<()> {
         if std::mem::take(&mut self.is_gap_pending) {
@@ -179,7 +184,7 @@ impl Terminal {
 
     pub fn heading(&mut self, text: &str) -> io::Result<()> {
         self.gap();
-        self.print(Line::new().styled(BOLD, text))
+        self.line(BOLD, text)
     }
 
     /// Asks for one blank line before whatever is printed next, unless that is the first line.

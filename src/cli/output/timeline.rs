@@ -54,7 +54,7 @@ impl Timeline<'_> {
         }
         if !routine.is_empty() {
             let notices = text::counted(routine.len(), "generated notice");
-            self.terminal.print(Line::new().styled(DIM, format!("Not shown: {notices}.")))?;
+            self.terminal.line(DIM, format!("Not shown: {notices}."))?;
         }
         Ok(())
     }

@@ -10,28 +10,28 @@ mod timeline;
 
 use std::sync::Arc;
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 
 use super::link::PAGE_RECORDS;
 use super::params::Params;
-use super::{App, Error, Result, download, link, privacy};
+use super::{App, AppState, Error, Result, download, link, privacy};
 use crate::archive::{self, View};
 use crate::change::{Change, ChangeId};
 use crate::record::Reference;
 use crate::text;
 
 pub(super) async fn pull_request(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(number): Path<String>,
     params: Params,
 ) -> Result<Response> {
-    let repo = params.get("repo").map_or("", String::as_str);
+    let repo = params.get("repo").unwrap_or_default();
     show(&app, format!("{repo}#{number}"), params).await
 }
 
 pub(super) async fn commit(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(sha): Path<String>,
     params: Params,
 ) -> Result<Response> {
@@ -41,7 +41,7 @@ pub(super) async fn commit(
 
 /// `/D123` and `/r123`
 pub(super) async fn revision(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(name): Path<String>,
     params: Params,
 ) -> Result<Response> {
@@ -50,7 +50,7 @@ pub(super) async fn revision(
 }
 
 pub(super) async fn named(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(name): Path<String>,
     params: Params,
 ) -> Result<Response> {
@@ -78,7 +78,7 @@ async fn show(app: &Arc<App>, name: String, params: Params) -> Result<Response> 
             let url = link::with("/", &[("q", &ids.join(" OR ")), ("sort", "relevance")]);
             return Ok(Redirect::to(&url).into_response());
         };
-        if params.get("format").is_some_and(|format| format == "mbox") {
+        if params.get("format") == Some("mbox") {
             let copies = archive::copies_of(&change.records, &mut Default::default());
             return Ok(download::mbox(owner, copies, &change.id.short()));
         }
@@ -90,14 +90,11 @@ async fn show(app: &Arc<App>, name: String, params: Params) -> Result<Response> 
             let url = opened.map_or_else(|| change.id.route(), |it| link::commit(&change.id, it));
             return Ok(Redirect::temporary(&url).into_response());
         }
-        let at = params
-            .get("at")
-            .and_then(|id| change.records.iter().position(|record| record.id == *id));
-        let push = params.get("push").filter(|number| !number.is_empty());
-        let push = push.map(|number| patch::push(change, number)).transpose()?;
-        let commit = params.get("commit").filter(|name| !name.is_empty()).map(|name| {
+        let at = change.records.iter().position(|record| params.get("at") == Some(&record.id));
+        let push = params.get("push").map(|number| patch::push(change, number)).transpose()?;
+        let commit = params.get("commit").map(|name| {
             let message = format!("{} has no such commit.", change.id.short());
-            patch::commit(change, name).ok_or(Error::NotFound { message, query: name.clone() })
+            patch::commit(change, name).ok_or(Error::NotFound { message, query: name.to_owned() })
         });
         let requested = push.map(|push| push.record).or(commit.transpose()?);
         let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, requested)?;

@@ -65,8 +65,8 @@ struct Note<'a> {
 
 /// The push that a URL asks for.
 pub(super) fn push<'a>(change: &'a Change, number: &str) -> Result<Push<'a>> {
-    let wanted: usize = text::number(number)
-        .ok_or_else(|| Error::BadRequest("`push` takes a number, from 1.".to_owned()))?;
+    let wanted: usize =
+        text::number(number).ok_or_else(|| Error::bad_request("`push` takes a number, from 1."))?;
     let pushes = change.pushes();
     pushes.iter().find(|push| push.number == wanted).copied().ok_or_else(|| {
         Error::not_found(match pushes.len() {

@@ -8,10 +8,8 @@ mod later_change;
 
 use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::State;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
@@ -19,7 +17,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use self::entry::Entry;
 use super::params::{self, Params, Search};
-use super::{App, Error, Result};
+use super::{AppState, Error, Result};
 use crate::archive::View;
 use crate::hash::hash64;
 use crate::query::{Filter, Query, Sort};
@@ -60,14 +58,14 @@ struct Page {
 }
 
 pub(super) async fn atom(
-    State(app): State<Arc<App>>,
+    app: AppState,
     headers: HeaderMap,
     params: Params,
 ) -> Result<impl IntoResponse> {
     let xml = app.read(move |app, view| {
         let search = Search::new(&params)?;
-        let parameter = |name: &str| params::value(&params, name).unwrap_or_default();
-        let until = params::value(&params, "until").map(time).transpose()?;
+        let parameter = |name: &str| params.get(name).unwrap_or_default();
+        let until = params.get("until").map(time).transpose()?;
         let Page { entries, next } = Page::new(view, &search, until)?;
         let url = |after: &str, until: &str| {
             search.url(ROUTE, &[("limit", parameter("limit")), ("after", after), ("until", until)])
@@ -113,9 +111,7 @@ impl Page {
 
 fn time(seconds: &str) -> Result<Timestamp> {
     let time = text::number(seconds).and_then(|second| Timestamp::from_second(second).ok());
-    time.ok_or_else(|| {
-        Error::BadRequest("until takes the value that the page before gave.".to_owned())
-    })
+    time.ok_or_else(|| Error::bad_request("until takes the value that the page before gave."))
 }
 
 /// The base of the feed's links: the setting `base_url`, or else the host that the request names.
@@ -125,7 +121,7 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
     }
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host = host.ok_or_else(|| {
-        Error::BadRequest("A feed's links need a Host header, or the setting base_url.".to_owned())
+        Error::bad_request("A feed's links need a Host header, or the setting base_url.")
     })?;
     let is_secure =
         settings.behind_proxy && headers.get("x-forwarded-proto").is_some_and(|it| it == "https");

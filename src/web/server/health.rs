@@ -1,8 +1,5 @@
 //! The routes for monitoring: `/healthz`, and `/metrics` for Prometheus.
 
-use std::sync::Arc;
-
-use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use jiff::Timestamp;
@@ -13,10 +10,10 @@ use prometheus_client::registry::Registry;
 
 use super::metrics::Labels;
 use crate::subscription::OutboxStatus;
-use crate::web::{App, Result};
+use crate::web::{AppState, Result};
 
 /// `/healthz` bypasses the scheduler, so that a busy server is not taken for a dead one.
-pub async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, String)> {
+pub async fn health(app: AppState) -> Result<(StatusCode, String)> {
     if let Some(name) = app.background.dead().first() {
         let message = format!("the {name} thread has died; see the log, and restart listlens\n");
         return Ok((StatusCode::SERVICE_UNAVAILABLE, message));
@@ -31,7 +28,7 @@ pub async fn health(State(app): State<Arc<App>>) -> Result<(StatusCode, String)>
     Ok((StatusCode::OK, "ok\n".to_owned()))
 }
 
-pub async fn scrape(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
+pub async fn scrape(app: AppState) -> Result<impl IntoResponse> {
     let text = app.read(|app, view| {
         let mut archive = Registry::with_prefix("listlens");
         for (name, help, value) in [

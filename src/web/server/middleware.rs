@@ -1,17 +1,16 @@
 //! The middleware around every route: security headers, limits on time and memory, ETags and the
 //! access log. The fallbacks for an unknown path or method are here too.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::{Body, HttpBody, to_bytes};
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{MatchedPath, Request};
 use axum::http::header::{self, HeaderValue};
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::web::{App, Error, api};
+use crate::web::{AppState, Error, api};
 use crate::{limits, text};
 
 /// Mail is untrusted. If escaping ever fails, this policy still keeps the browser from running or
@@ -49,12 +48,12 @@ pub async fn not_found(uri: Uri) -> Response {
 }
 
 pub async fn wrong_method(uri: Uri) -> Response {
-    let refusal = Error::BadRequest("This address does not take that method.".to_owned());
+    let refusal = Error::bad_request("This address does not take that method.");
     (StatusCode::METHOD_NOT_ALLOWED, error_renderer(&uri)(refusal)).into_response()
 }
 
 /// Limits the memory of responses that clients have not read yet. A stream counts its own chunks.
-pub async fn limit_memory(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub async fn limit_memory(app: AppState, request: Request, next: Next) -> Response {
     let refuse = error_renderer(request.uri());
     let (head, body) = next.run(request).await.into_parts();
     if body.size_hint().exact().is_none() {
@@ -94,7 +93,7 @@ pub async fn etag(request: Request, next: Next) -> Response {
 }
 
 /// Logs and counts a request. The query string is left out, since it may hold a token.
-pub async fn observe(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub async fn observe(app: AppState, request: Request, next: Next) -> Response {
     let (started, method) = (Instant::now(), request.method().clone());
     let path = text::head(request.uri().path(), 300).to_owned();
     let route =

@@ -1,9 +1,7 @@
 //! The `/subscriptions` page, on which a subscriber edits, pauses, resumes and deletes digests.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Query as Parameters, State};
+use axum::extract::Query as Parameters;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
@@ -17,7 +15,7 @@ use crate::archive::View;
 use crate::digest::zone_name;
 use crate::subscription::{Checkpoint, DeliveryError, Subscription, Token};
 use crate::web::frame::Frame;
-use crate::web::{App, Result, privacy};
+use crate::web::{App, AppState, Result, privacy};
 
 const ROUTE: &str = "/subscriptions";
 
@@ -130,7 +128,7 @@ impl<'a> Row<'a> {
 }
 
 pub async fn page(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Parameters(Link { token }): Parameters<Link>,
     Parameters(Done { saved, deleted }): Parameters<Done>,
 ) -> Result<Response> {
@@ -145,7 +143,7 @@ pub async fn page(
 }
 
 pub async fn change(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Extension(mail_thread): Extension<MailThread>,
     Parameters(Link { token }): Parameters<Link>,
     Form(Submission { id, action, confirmed, q, mut fields }): Form<Submission>,

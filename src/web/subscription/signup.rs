@@ -1,10 +1,9 @@
 //! The `/subscribe` form with its preview of digests, and the page that confirms a subscription.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{ConnectInfo, Query as Parameters, State};
+use axum::extract::{ConnectInfo, Query as Parameters};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
@@ -19,7 +18,7 @@ use crate::subscription::{
     Cadence, Checkpoint, Plan, Recipient, SignupOutcome, Subscribers, Token,
 };
 use crate::web::frame::Frame;
-use crate::web::{App, Result, digest};
+use crate::web::{App, AppState, Result, digest};
 
 #[derive(Deserialize)]
 pub struct Submission {
@@ -52,15 +51,12 @@ struct Preview {
     notes: Vec<String>,
 }
 
-pub async fn form(
-    State(app): State<Arc<App>>,
-    Parameters(fields): Parameters<Fields>,
-) -> Result<Response> {
+pub async fn form(app: AppState, Parameters(fields): Parameters<Fields>) -> Result<Response> {
     app.read(move |app, view| show(app, view, "", &fields, None)).await
 }
 
 pub async fn submit(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Extension(mail_thread): Extension<MailThread>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
@@ -150,7 +146,7 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
 }
 
 pub async fn ask_to_confirm(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
@@ -167,7 +163,7 @@ pub async fn ask_to_confirm(
 }
 
 pub async fn confirm(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Extension(mail_thread): Extension<MailThread>,
     Parameters(Link { token }): Parameters<Link>,
 ) -> Result<Response> {

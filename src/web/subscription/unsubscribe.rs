@@ -1,8 +1,6 @@
 //! The `/unsubscribe` page. GET asks for confirmation, and POST ends the subscription.
 
-use std::sync::Arc;
-
-use axum::extract::{Query as Parameters, State};
+use axum::extract::Query as Parameters;
 use axum::http::StatusCode;
 use axum::response::Response;
 use jiff::Timestamp;
@@ -10,12 +8,9 @@ use jiff::Timestamp;
 use super::{Link, Notice, dead_link, uncached, with_subscribers};
 use crate::archive::View;
 use crate::subscription::UnsubscribeTarget;
-use crate::web::{App, Result};
+use crate::web::{App, AppState, Result};
 
-pub async fn ask(
-    State(app): State<Arc<App>>,
-    Parameters(Link { token }): Parameters<Link>,
-) -> Result<Response> {
+pub async fn ask(app: AppState, Parameters(Link { token }): Parameters<Link>) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
         let target = subscribers.unsubscribe_target(&token, Timestamp::now())?;
         let (action, plan) = match target.ok_or_else(dead_link)? {
@@ -36,7 +31,7 @@ pub async fn ask(
 /// Unsubscribes. This also serves RFC 8058's one-click POST, which must not be redirected. The body
 /// is read but ignored, since the token is in the URL.
 pub async fn unsubscribe(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Parameters(Link { token }): Parameters<Link>,
     _body: axum::body::Bytes,
 ) -> Result<Response> {

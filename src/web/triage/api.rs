@@ -1,15 +1,12 @@
 //! The JSON API for `audit`, `diagnose`, `queue`, `reviewers`, `similar` and `unreviewed`. A patch,
 //! a log or a long list is posted as plain text. The doc comments here are the OpenAPI text.
 
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
-use axum::extract::{Query, State};
 use axum::response::Response;
 use utoipa::OpenApi;
 
-use super::given::{self, Given};
+use super::request;
 use crate::query;
 use crate::triage::audit::Audit;
 use crate::triage::diagnose::Diagnosis;
@@ -17,11 +14,10 @@ use crate::triage::queue::Queue;
 use crate::triage::reviewers::{self, Suggestions};
 use crate::triage::similar::{self, Similar};
 use crate::triage::unreviewed::{self, Health};
-use crate::web::App;
+use crate::web::AppState;
 use crate::web::api::{Problem, answer};
+use crate::web::params::Params;
 
-type AppState = State<Arc<App>>;
-type Pairs = Query<Vec<(String, String)>>;
 type Body = Result<Bytes, BytesRejection>;
 
 #[derive(OpenApi)]
@@ -39,11 +35,10 @@ responses(
     (status = "4XX", body = Problem, description = "Nothing to audit, or no such release"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn audit(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
+pub async fn audit(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
-        let request = Given::new(pairs, body)?;
-        let list = Vec::from_iter(request.all("ref").chain([&*request.body])).join("\n");
-        given::audit(view, &list, request.one("release"), request.moment("as_of")?)
+        let list = Vec::from_iter(params.all("ref").chain([&*request::text(body)?])).join("\n");
+        request::audit(view, &list, params.get("release"), params.as_of()?)
     })
     .await
 }
@@ -57,12 +52,9 @@ pub async fn audit(State(app): AppState, Query(pairs): Pairs, body: Body) -> Res
     (status = "4XX", body = Problem, description = "A faulty request, or nobody of that name"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn queue(State(app): AppState, Query(pairs): Pairs) -> Response {
-    answer(&app, move |view| {
-        let request = Given::of_text(pairs, String::new());
-        given::queue(view, request.required("person")?, request.limit(50)?)
-    })
-    .await
+pub async fn queue(app: AppState, params: Params) -> Response {
+    answer(&app, move |view| request::queue(view, params.required("person")?, params.limit(50)?))
+        .await
 }
 
 /// Who reviewed and wrote some code lately
@@ -78,11 +70,11 @@ responses(
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn reviewers(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
+pub async fn reviewers(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
-        let request = Given::new(pairs, body)?;
-        let target = request.change_or_patch(view)?.also_by(request.one("author"));
-        Ok(reviewers::suggest(view, &target, request.moment("as_of")?, request.limit(5)?)?)
+        let target = request::change_or_patch(view, &params, &request::text(body)?)?;
+        let target = target.also_by(params.get("author"));
+        Ok(reviewers::suggest(view, &target, params.as_of()?, params.limit(5)?)?)
     })
     .await
 }
@@ -96,9 +88,9 @@ responses(
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn similar(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
+pub async fn similar(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
-        Ok(similar::find(view, &Given::new(pairs, body)?.change_or_patch(view)?)?)
+        Ok(similar::find(view, &request::change_or_patch(view, &params, &request::text(body)?)?)?)
     })
     .await
 }
@@ -115,8 +107,8 @@ responses(
     (status = "4XX", body = Problem, description = "Nothing to diagnose, or no such change"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn diagnose(State(app): AppState, Query(pairs): Pairs, body: Body) -> Response {
-    answer(&app, move |view| Given::new(pairs, body)?.diagnosis(view)).await
+pub async fn diagnose(app: AppState, params: Params, body: Body) -> Response {
+    answer(&app, move |view| request::diagnosis(view, &params, &request::text(body)?)).await
 }
 
 /// The open changes that nobody has answered, and how long a first review takes
@@ -128,11 +120,10 @@ pub async fn diagnose(State(app): AppState, Query(pairs): Pairs, body: Body) -> 
     (status = "4XX", body = Problem, description = "A faulty request"),
     (status = 503, body = Problem, description = "The server is busy"),
 ))]
-pub async fn unreviewed(State(app): AppState, Query(pairs): Pairs) -> Response {
+pub async fn unreviewed(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
-        let request = Given::of_text(pairs, String::new());
-        let path = request.one("path").map(query::in_tree);
-        Ok(unreviewed::of(view, path.as_deref(), request.limit(20)?)?)
+        let path = params.get("path").map(query::in_tree);
+        Ok(unreviewed::of(view, path.as_deref(), params.limit(20)?)?)
     })
     .await
 }

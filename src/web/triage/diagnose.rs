@@ -2,21 +2,18 @@
 //!
 //! What is pasted comes in the body of a POST, so it is in no URL and no log.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use askama::Template;
 use axum::Form;
 use axum::extract::rejection::FormRejection;
-use axum::extract::{Query as Parameters, State};
 use axum::response::Html;
 
-use super::given::{self, Given};
+use super::request;
 use crate::archive::View;
 use crate::present::wording;
 use crate::triage::diagnose::Diagnosis;
 use crate::web::frame::Frame;
-use crate::web::{App, Error, Result, link};
+use crate::web::params::{Pairs, Params};
+use crate::web::{App, AppState, Error, Result, link};
 
 #[derive(Template)]
 #[template(path = "web/triage/diagnose.html")]
@@ -30,48 +27,40 @@ struct Page<'a> {
 }
 
 /// Shows the empty box or, given a `ref`, the diagnosis of a failure that bots reported.
-pub(in crate::web) async fn page(
-    State(app): State<Arc<App>>,
-    Parameters(pairs): Parameters<Vec<(String, String)>>,
-) -> Result<Html<String>> {
+pub async fn page(app: AppState, params: Params) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let given = Given::of_text(pairs, String::new());
-        let diagnosis = given.one("ref").map(|_| given.diagnosis(view)).transpose()?;
+        let diagnosis =
+            params.get("ref").map(|_| request::diagnosis(view, &params, "")).transpose()?;
         let frame = app.frame(view, "Diagnose")?;
         Ok(Html(Page { frame, pasted: "", suspects: "", remark: None, diagnosis }.render()?))
     })
     .await
 }
 
-pub(in crate::web) async fn submit(
-    State(app): State<Arc<App>>,
-    form: Result<Form<HashMap<String, String>>, FormRejection>,
+pub async fn submit(
+    app: AppState,
+    form: Result<Form<Pairs>, FormRejection>,
 ) -> Result<Html<String>> {
-    let Form(form) = form.map_err(|_| given::too_large())?;
+    let Form(form) = form.map_err(|_| request::too_large())?;
     app.read(move |app, view| {
-        let [pasted, suspects] =
-            ["text", "suspects"].map(|name| form.get(name).map_or("", |it| it));
-        render(app, view, pasted, suspects, None)
+        render(app, view, &form, form.get("text").unwrap_or_default(), None).map(Html)
     })
     .await
 }
 
-pub(in crate::web) fn render(
+pub fn render(
     app: &App,
     view: &View<'_>,
+    form: &Pairs,
     pasted: &str,
-    suspects: &str,
     remark: Option<String>,
-) -> Result<Html<String>> {
-    let given =
-        Given::of_text(vec![("suspect".to_owned(), suspects.to_owned())], pasted.to_owned());
+) -> Result<String> {
+    let suspects = form.get("suspects").unwrap_or_default();
     // A fault is shown beside the form, so that what was pasted is not lost.
-    let (diagnosis, remark) = match given.diagnosis(view) {
+    let (diagnosis, remark) = match request::diagnosis(view, form, pasted) {
         Err(Error::BadRequest(fault)) => (None, Some(fault)),
         diagnosis => (Some(diagnosis?), remark),
     };
-    Ok(Html(
-        Page { frame: app.frame(view, "Diagnose")?, pasted, suspects, remark, diagnosis }
-            .render()?,
-    ))
+    let frame = app.frame(view, "Diagnose")?;
+    Ok(Page { frame, pasted, suspects, remark, diagnosis }.render()?)
 }

@@ -3,9 +3,9 @@
 
 pub(super) mod api;
 pub(super) mod diagnose;
-mod given;
 mod parts;
 pub(super) mod people;
 pub(super) mod person;
 pub(super) mod release;
+mod request;
 pub(super) mod tree;

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use crate::archive::View;
 use crate::query::{Grouping, Query};
@@ -77,7 +76,7 @@ pub(super) fn most_common<'a>(
 }
 
 pub(super) fn parse(query: &str) -> Result<Query> {
-    Ok(Query::parse(query, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))?)
+    Ok(Query::parse(query, &crate::query::now())?)
 }
 
 pub(super) fn find<'v>(view: &'v View<'_>, query: &str) -> Result<Matches<'v>> {

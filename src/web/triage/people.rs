@@ -1,16 +1,14 @@
 //! The page `/people`, which lists who wrote and reviewed changes in the archive's last year.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::State;
 use axum::response::Html;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::query::{Facet, Filter, Grouping, Query};
 use crate::web::frame::Frame;
-use crate::web::{App, Result, link};
+use crate::web::{AppState, Result, link};
 use crate::{project, text};
 
 const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -25,7 +23,7 @@ struct Page<'a> {
     total: usize,
 }
 
-pub async fn page(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub async fn page(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
         let end = view.search().period().map_or(Timestamp::MIN, |(_, last)| last);
         let last_year =

@@ -1,22 +1,20 @@
 //! The page `/people/{person}`: that person's queue, their changes and reviews, and the directories
 //! they work in.
 
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, Query as Parameters, State};
+use axum::extract::Path;
 use axum::response::Html;
 use jiff::Timestamp;
 
-use super::given;
 use super::parts::{self, Bar, Listing};
+use super::request;
 use crate::archive::View;
 use crate::present::wording;
 use crate::search::Matches;
 use crate::triage::queue::{Entry, Event, Queue};
 use crate::web::frame::Frame;
 use crate::web::params::Params;
-use crate::web::{App, Result, link};
+use crate::web::{AppState, Result, link};
 use crate::{limits, query, text};
 
 const ENTRIES_PER_SECTION: usize = 12;
@@ -38,17 +36,14 @@ struct Page {
 }
 
 pub async fn page(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(person): Path<String>,
-    Parameters(parameters): Params,
+    params: Params,
 ) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let shows_all = parameters.contains_key("all");
-        let queue = given::queue(
-            view,
-            &person,
-            if shows_all { limits::PAGE_SIZE } else { ENTRIES_PER_SECTION },
-        )?;
+        let shows_all = params.has("all");
+        let limit = if shows_all { limits::PAGE_SIZE } else { ENTRIES_PER_SECTION };
+        let queue = request::queue(view, &person, limit)?;
         let [author, reviewed] = ["author", "reviewer"].map(|it| query::term(it, &queue.person));
         let listing = |heading, query: &str| {
             let matches = parts::find(view, query)?;

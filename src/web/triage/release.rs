@@ -1,24 +1,22 @@
 //! The page `/release/{name}`: the reverts and fixes that a release lacks, and its proposed and
 //! landed backports. Its form audits a pasted list of commits.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use askama::Template;
 use axum::Form;
+use axum::extract::Path;
 use axum::extract::rejection::FormRejection;
-use axum::extract::{Path, State};
 use axum::response::{Html, Redirect};
 use jiff::Timestamp;
 
-use super::given;
 use super::parts::{self, Listing};
+use super::request;
 use crate::archive::View;
 use crate::present::wording;
 use crate::project::ReleaseTag;
 use crate::triage::audit::{Audit, Missing};
 use crate::web::frame::Frame;
-use crate::web::{App, Error, Result, link};
+use crate::web::params::Pairs;
+use crate::web::{App, AppState, Error, Result, link};
 use crate::{project, query, text};
 
 /// The most entries that are shown in each section of an audit.
@@ -45,29 +43,26 @@ impl Page<'_> {
 }
 
 /// Redirects to the page of the latest release.
-pub async fn latest(State(app): State<Arc<App>>) -> Result<Redirect> {
+pub async fn latest(app: AppState) -> Result<Redirect> {
     let releases = app.read(|_, view| releases(view)).await?;
-    let latest = releases.first().ok_or_else(|| Error::NotFound {
-        message: "This archive knows no release. Only all-commits names release branches."
-            .to_owned(),
-        query: String::new(),
-    });
+    let unknown = "This archive knows no release. Only all-commits names release branches.";
+    let latest = releases.first().ok_or_else(|| Error::not_found(unknown));
     Ok(Redirect::temporary(&link::release(latest?)))
 }
 
-pub async fn page(State(app): State<Arc<App>>, Path(name): Path<String>) -> Result<Html<String>> {
+pub async fn page(app: AppState, Path(name): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| render(app, view, &name, "", true)).await
 }
 
 pub async fn audit(
-    State(app): State<Arc<App>>,
+    app: AppState,
     Path(name): Path<String>,
-    form: Result<Form<HashMap<String, String>>, FormRejection>,
+    form: Result<Form<Pairs>, FormRejection>,
 ) -> Result<Html<String>> {
-    let Form(form) = form.map_err(|_| given::too_large())?;
+    let Form(form) = form.map_err(|_| request::too_large())?;
     app.read(move |app, view| {
-        let pasted = form.get("commits").map_or("", |pasted| pasted.trim());
-        render(app, view, &name, pasted, pasted.is_empty() || form.contains_key("on_release"))
+        let pasted = form.get("commits").unwrap_or_default();
+        render(app, view, &name, pasted, pasted.is_empty() || form.has("on_release"))
     })
     .await
 }
@@ -79,7 +74,7 @@ fn render(
     pasted: &str,
     with_release: bool,
 ) -> Result<Html<String>> {
-    let audit = given::audit(view, pasted, with_release.then_some(name), None)?;
+    let audit = request::audit(view, pasted, with_release.then_some(name), None)?;
     let tag = ReleaseTag::of_version(name);
     let branches =
         tag.map_or_else(|| project::release_branches(&name.to_lowercase()), |tag| tag.branches);

@@ -1,11 +1,8 @@
 //! The pages under `/tree`. A file's or a directory's page has its changes, failures, people and
 //! review times, including those from before it was renamed.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::response::Html;
 use jiff::{SignedDuration, Timestamp};
 
@@ -21,8 +18,8 @@ use crate::triage::reviewers;
 use crate::triage::unreviewed::{self, Health};
 use crate::web::frame::Frame;
 use crate::web::histogram::Histogram;
-use crate::web::params::Search;
-use crate::web::{App, Error, Result, link, privacy};
+use crate::web::params::{Pairs, Search};
+use crate::web::{App, AppState, Error, Result, link, privacy};
 use crate::{limits, text};
 
 const MAX_PEOPLE: usize = 8;
@@ -71,7 +68,7 @@ impl Page<'_> {
     }
 }
 
-pub async fn root(State(app): State<Arc<App>>) -> Result<Html<String>> {
+pub async fn root(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
         let directories =
             facet_counts(&parts::find(view, "")?, Facet::Directory, "", limits::PAGE_SIZE)?;
@@ -81,7 +78,7 @@ pub async fn root(State(app): State<Arc<App>>) -> Result<Html<String>> {
     .await
 }
 
-pub async fn page(State(app): State<Arc<App>>, Path(path): Path<String>) -> Result<Html<String>> {
+pub async fn page(app: AppState, Path(path): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| Ok(Html(Page::new(app, view, &query::in_tree(&path))?.render()?)))
         .await
 }
@@ -123,7 +120,7 @@ impl<'a> Page<'a> {
         let history = || {
             let commits = touching.and(&Filter::exact(Attribute::Kind, Kind::Commit.name()))?;
             let search =
-                Search::new(&HashMap::from([("q".to_owned(), format!("{query} kind:commit"))]))?;
+                Search::new(&Pairs(vec![("q".to_owned(), format!("{query} kind:commit"))]))?;
             let facets = commits.facets(&[Facet::Month], "", 0)?;
             let last_year = commits.and(&Filter::Date(since(WRITER_DAYS)..Timestamp::MAX))?;
             Result::<_>::Ok((

@@ -110,6 +110,19 @@ fn a_crash_report_finds_its_fix_with_evidence() {
 }
 
 #[test]
+fn a_fix_that_landed_twice_is_given_by_its_later_commit() {
+    let archive = loom();
+    let (title, hunk) = ("[Loom] Fix a crash when tightening a slack warp (#7)", "-a();\n+b();");
+    archive.add(
+        &[land("6 10", "f1a", title, WARP, hunk), land("7 10", "f2b", title, WARP, hunk)].concat(),
+    );
+    archive.add(&[Pr(7, title).opened("6 09", "ada", "", "")]);
+    let findings = diagnose(&archive, &["-"], CRASH);
+    let fix = findings.iter().find(|it| it["change"] == "llvm/llvm-project#7").unwrap();
+    assert_eq!((&fix["role"], &fix["sha"]), (&json!("fix"), &json!(sha("f2b"))));
+}
+
+#[test]
 fn as_of_hides_later_mail() {
     let archive = loom();
     let findings = diagnose(&archive, &["-", "--as-of", "2026-03-04T12:00Z"], CRASH);

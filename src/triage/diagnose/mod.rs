@@ -33,7 +33,7 @@ use crate::present::verdict;
 use crate::query::Query;
 use crate::record::bot::{Log, Tool};
 use crate::record::{CommitId, Record};
-use crate::{sorted, text};
+use crate::{project, sorted, text};
 
 /// How many changes are read in search of a fix.
 const MAX_RELATED: usize = 80;
@@ -77,7 +77,7 @@ pub struct Finding {
     pub role: Role,
     #[serde(flatten)]
     pub change: ChangeLine,
-    /// The sha of the change's commit, if it has landed.
+    /// The sha of the change's latest commit on main, or of the commit that is suspected.
     pub sha: Option<String>,
     pub revision: Option<u32>,
     /// False for a guess.
@@ -198,7 +198,11 @@ fn bot_log<'c>(
 
 fn finding(context: &Context<'_>, role: Role, answer: Answer) -> Result<Finding> {
     let Answer { change, commit, likely, evidence, lines } = answer;
-    let landed = change.landings().first().map(|&(.., record)| record);
+    // Of a change that landed on main twice, the later commit is the one to pick.
+    let landings = change.landings();
+    let on_main =
+        landings.iter().rfind(|(_, branches, _)| branches.iter().any(|it| project::is_main(it)));
+    let landed = on_main.or(landings.first()).map(|&(.., record)| record);
     let ids = Vec::from_iter(commit.as_ref().or(landed).into_iter().flat_map(Record::commit_ids));
     // Linked facts, such as the releases that have the change, are known only as they are today.
     let facts = context.as_of.is_none().then(|| context.view.linked_facts(&change)).transpose()?;

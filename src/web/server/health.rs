@@ -87,9 +87,11 @@ fn label(name: &'static str, value: &str) -> Labels {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::sync::Arc;
+
     use crate::archive::Archive;
     use crate::settings::Settings;
+    use crate::web::App;
 
     #[tokio::test]
     async fn a_thread_that_dies_fails_the_health_check() {

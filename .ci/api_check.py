@@ -21,6 +21,9 @@ REQUESTS = [
     "queue?person=hlindqvist",
     "reviewers?ref=900243",
     "similar?ref=900242",
+    "diagnose?ref=900203",
+    "diagnose?ref=900246",
+    "unreviewed",
 ]
 
 

@@ -107,6 +107,21 @@ fn highlights_are_features_and_say_why() {
 }
 
 #[test]
+fn a_landing_that_was_reverted_and_is_back_can_be_a_highlight() {
+    let mut mails =
+        Vec::from(landing(2, "Bo", "[Cog] Add support for -fspin", "llvm/lib/B.cpp", 40));
+    for (when, seed, verb) in [("3 10", "c1", "Revert"), ("3 11", "c2", "Reapply")] {
+        let reverted = sha(if verb == "Revert" { "2a" } else { "c1" });
+        let log = format!(
+            "{verb} \"[Cog] Add support for -fspin (#2)\"\n\n  This reverts commit {reverted}."
+        );
+        mails.push(push(when, "main", seed, &log, "llvm/lib/B.cpp"));
+    }
+    let picks = section(&json(&Archive::of(&mails), &[]), "highlights");
+    assert!(picks.iter().any(|(label, _)| label == "#2"), "{picks:?}");
+}
+
+#[test]
 fn one_series_does_not_take_every_highlight() {
     let part = |number| landing(number, "Ada", "Add a cog", &format!("llvm/lib/{number}.cpp"), 99);
     let mut mails = Vec::from_iter((1..10).flat_map(part));

@@ -3,7 +3,15 @@
 use unicode_normalization::UnicodeNormalization;
 
 pub fn fold(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { folded(text).collect() }
+    // Normalising is slow, and one accent in a long diff should not slow all of it.
+    let fold_line = |line: &str| {
+        if line.is_ascii() { line.to_ascii_lowercase() } else { folded(line).collect() }
+    };
+    if text.is_ascii() {
+        fold_line(text)
+    } else {
+        text.split_inclusive('\n').map(fold_line).collect()
+    }
 }
 
 pub(super) fn folded(text: &str) -> impl Iterator<Item = char> {
@@ -27,6 +35,7 @@ mod tests {
         for spelling in ["Michał Bär", "MICHAŁ BA\u{308}R", "michal bar"] {
             assert_eq!(super::fold(spelling), "michal bar");
         }
+        assert_eq!(super::fold("A\nBär\nC"), "a\nbar\nc");
         assert_eq!(super::fold("한"), super::fold("\u{1112}\u{1161}\u{11ab}"));
     }
 }

@@ -124,7 +124,7 @@ impl<'a> Activity<'a> {
     }
 
     pub fn talk(&self) -> impl DoubleEndedIterator<Item = &'a Record> {
-        self.records.iter().copied().filter(|record| record.is_talk())
+        self.records.iter().copied().filter(|record| record.is_discussion())
     }
 
     /// When the change first landed, in any window.

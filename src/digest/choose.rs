@@ -123,7 +123,7 @@ pub fn lines_outside_tests(activity: &Activity) -> u64 {
     if highlight::routine(activity.change).is_some() {
         return 0;
     }
-    let files = activity.change.latest_patch().into_iter().flat_map(|patch| &patch.paths);
+    let files = activity.change.latest_with_paths().into_iter().flat_map(|patch| &patch.paths);
     let sources = files.filter(|file| !project::is_test(&file.path));
     let lines = sources.map(|file| file.added.saturating_add(file.removed).max(1));
     lines.fold(1, u32::saturating_add).into()

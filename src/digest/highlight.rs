@@ -116,7 +116,7 @@ impl Signal {
 
 /// The signals for which no mail need be read.
 fn signals(change: &Change) -> Vec<Signal> {
-    let patch = change.latest_diff().or(change.latest_patch());
+    let patch = change.latest_diff().or(change.latest_with_paths());
     let size = patch.map(|patch| PatchSize::of(&patch.paths, patch.has_diff)).unwrap_or_default();
     let signals = of_title(&change.title).into_iter().chain(of_paths(change, &size)).flatten();
     signals.chain([size.signal()]).collect()

@@ -183,7 +183,7 @@ fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Not
         wording::action(last),
         wording::day(last.date)
     );
-    Ok(note(words, if last.is_talk() { lookups.opening(last)? } else { None }))
+    Ok(note(words, if last.is_discussion() { lookups.opening(last)? } else { None }))
 }
 
 fn revert(lookups: &Lookups, activity: &Activity) -> Result<Note> {

@@ -44,7 +44,7 @@ impl<'a> Text<'a> {
         }
         if record.is_generated() || record.kind == Kind::Run {
             text.push(TextField::Log, &body.text);
-        } else if record.is_talk() {
+        } else if record.is_discussion() {
             let (new, quoted) = quote::separate(&body.text);
             text.push(TextField::Prose, new);
             text.push(TextField::Quoted, quoted);
@@ -88,7 +88,7 @@ pub(super) struct RecordFile<'a> {
 
 impl<'a> RecordFile<'a> {
     pub fn all_of(record: &'a Record, body: &'a Body) -> Vec<Self> {
-        // A summary mostly repeats the start of the diff, and an inline comment changes nothing.
+        // A bot's summary mostly repeats the pull request's diff, and an inline comment changes nothing.
         if record.is_generated() && !record.has_diff || record.kind == Kind::Inline {
             return Vec::new();
         }

@@ -148,7 +148,7 @@ pub struct Reader<R> {
     /// The offsets of the last two lines that were read.
     line_starts: [u64; 2],
     is_cut_short: bool,
-    returns: line_ends::CarriageReturns,
+    carriage_returns: line_ends::CarriageReturns,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -161,7 +161,7 @@ impl<R: BufRead> Reader<R> {
             bytes_read: 0,
             line_starts: [0; 2],
             is_cut_short: false,
-            returns: Default::default(),
+            carriage_returns: Default::default(),
         };
         let (mut line, mut header) = (Vec::new(), Vec::new());
         while line.trim_ascii().is_empty() {
@@ -195,7 +195,8 @@ impl<R: BufRead> Reader<R> {
         self.line_starts = [self.line_starts[1], self.bytes_read];
         self.bytes_read += read as u64;
         if let Some(line) = buffer[start..].strip_suffix(b"\n") {
-            let (end, bytes_to_strip) = (buffer.len() - 1, self.returns.bytes_to_strip(line));
+            let (end, bytes_to_strip) =
+                (buffer.len() - 1, self.carriage_returns.bytes_to_strip(line));
             buffer.drain(end - bytes_to_strip..end);
         }
         Ok(read)
@@ -255,6 +256,7 @@ impl<R: BufRead> Reader<R> {
             return Err(InputError::TooLarge);
         }
         if self.next.is_none() {
+            // A separator is known by the header after it, and here there is no next line.
             let last_separator = Separator::parse(&bytes[previous..], b"From:");
             let stops_mid_line = !bytes.ends_with(b"\n");
             let headers = header::check_complete(&bytes);

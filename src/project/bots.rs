@@ -1,6 +1,6 @@
 //! The account names and fixed phrases by which LLVM's bots and crashes are recognised.
 
-pub const ACCOUNTS: [&str; 2] = ["llvmbot", "llvm-ci"];
+const ACCOUNTS: &[&str] = &["llvmbot", "llvm-ci"];
 
 /// The start of the hidden HTML comment that names the check which wrote a report.
 pub const MARKER: &str = "<!--LLVM ";

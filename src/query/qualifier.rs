@@ -1,4 +1,5 @@
-//! The table of qualifiers. Parsing, help and completion read it, and a test holds the manual to it.
+//! The table of qualifiers. The parser, `--help` and completion read it, and a test checks that
+//! `docs/queries.md` has the same table.
 
 use strum::VariantNames;
 

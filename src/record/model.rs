@@ -337,7 +337,7 @@ impl Record {
     }
 
     /// Whether this is a person's comment, review or mail.
-    pub fn is_talk(&self) -> bool {
+    pub fn is_discussion(&self) -> bool {
         matches!(self.kind, Kind::Review | Kind::Inline | Kind::Comment | Kind::Message)
             && !self.is_generated()
     }

@@ -19,7 +19,7 @@ impl Remark {
     pub(super) fn of(record: &Record, body: &Body) -> Self {
         // The bot that opens a backport asks the original's reviewer about it.
         let is_of_a_backport = record.bot.as_ref().is_some_and(|bot| bot.tool == Tool::Backport);
-        if !record.is_talk() && record.kind != Kind::Pr && !is_of_a_backport {
+        if !record.is_discussion() && record.kind != Kind::Pr && !is_of_a_backport {
             return Self::default();
         }
         let prose = own_prose(&body.text);

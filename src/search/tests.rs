@@ -85,7 +85,7 @@ impl Scanned<'_> {
 
     fn has_text(&self, has: impl Fn(&str, TextField) -> bool) -> bool {
         let Self { change, record, body } = self;
-        let (new, quoted) = if record.is_talk() {
+        let (new, quoted) = if record.is_discussion() {
             quote::separate(&body.text)
         } else {
             (body.text.clone(), String::new())

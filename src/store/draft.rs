@@ -74,7 +74,11 @@ impl Draft {
     /// Copies all of `old` except the copies `left_out`, and returns the damaged copies. Each of
     /// those keeps an empty row, so that ingesting the same mail repairs it under the same arrival
     /// number.
-    pub fn fill(&mut self, old: &mut Store, left_out: &[u64]) -> Result<Vec<DamagedCopy>> {
+    pub fn copy_all_except(
+        &mut self,
+        old: &mut Store,
+        left_out: &[u64],
+    ) -> Result<Vec<DamagedCopy>> {
         ensure!(
             self.copy_small_tables(old)?,
             Damaged::File("has damaged lists of forgotten or synced mail")

@@ -12,7 +12,7 @@ use crate::text;
 pub enum Reply {
     Content(Content),
     Unchanged,
-    /// The file ends before the offset that was asked for.
+    /// The file ends before the offset that was asked for, or the server sent another range.
     TooShort,
     Refused(Refusal),
 }

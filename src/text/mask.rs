@@ -2,18 +2,15 @@
 //! addresses, such as `foo@GOTPCREL.lo` or `icon@2x.png`.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use foldhash::HashSet;
 use regex::{Captures, regex};
 
 /// How much text before and after an address is looked at.
 const CONTEXT_BYTES: usize = 500;
 
-/// The root zone's names, as the Public Suffix List has them, and those of private networks.
-static TOP_LEVEL: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| include_str!("top_level_domains.txt").split_whitespace().collect());
-
+/// The top-level domains of private networks and examples, which IANA's list lacks.
+const PRIVATE_DOMAINS: &str =
+    "corp example home internal invalid lan local localdomain localhost onion test";
 /// No field, method or file name ends in these.
 const UNAMBIGUOUS_DOMAINS: [&str; 5] = ["com", "org", "net", "edu", "gov"];
 /// On these hosts `git@` is an SSH login. On others it is a common address for commits.
@@ -74,7 +71,8 @@ fn domain<'a>(
     let goes_on_as_code = regex!(r"^([0-9_(\[]|:[0-9])").is_match(after);
     let is_matrix_product = user.len() == 1 && host.find('.') == Some(1);
     let is_listed = top_level(host).is_some_and(|top| {
-        TOP_LEVEL.contains(&*top) && (!is_code || is_address_in_code(before, &top))
+        let exists = tld::exist(&top) || PRIVATE_DOMAINS.split(' ').any(|private| private == top);
+        exists && (!is_code || is_address_in_code(before, &top))
     });
     // A disassembler also writes `<name@SECTION.part>`.
     let is_mailbox = (before.ends_with("mailto:")

@@ -25,7 +25,7 @@ impl ChangeOrPatch {
         let body = change.latest_diff().map(|record| view.body(record)).transpose()?;
         let patches = body.into_iter().flat_map(|body| body.patches);
         let files = Vec::from_iter(patches.flat_map(|patch| patch.files));
-        let paths = match change.latest_patch() {
+        let paths = match change.latest_with_paths() {
             Some(patch) => patch.touched().map(str::to_owned).collect(),
             None => change.paths.clone(),
         };

@@ -30,7 +30,7 @@ pub(super) struct Footprint<'a> {
 #[derive(Default)]
 pub(super) struct Overlap {
     /// How many sites both diffs edit.
-    pub lines: usize,
+    pub sites: usize,
     /// The path and line number of the first such site.
     pub first_line: Option<(String, u32)>,
     /// The path and name of each function that both diffs change.
@@ -39,7 +39,7 @@ pub(super) struct Overlap {
 
 impl Overlap {
     pub fn is_empty(&self) -> bool {
-        self.lines == 0 && self.functions.is_empty()
+        self.sites == 0 && self.functions.is_empty()
     }
 }
 

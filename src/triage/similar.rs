@@ -196,7 +196,7 @@ impl Comparison {
     /// One or two lines can be the same by chance, unless they are also at the same site.
     fn has_similar_diff(&self) -> bool {
         self.same_lines >= TELLING_LINES && self.line_share >= 0.4
-            || self.line_share == 1.0 && self.overlap.lines > 0
+            || self.line_share == 1.0 && self.overlap.sites > 0
     }
 
     /// A landed change with a similar title is usually part of the same series, so its title must
@@ -217,7 +217,7 @@ impl Comparison {
     }
 
     fn closeness(&self) -> f64 {
-        let [lines, functions] = [self.overlap.lines, self.overlap.functions.len()];
+        let [lines, functions] = [self.overlap.sites, self.overlap.functions.len()];
         let saturating = |count: usize| count as f64 / (count as f64 + 2.0);
         4.0 * self.line_share + 2.0 * saturating(lines) + saturating(functions) + self.word_share
     }

@@ -76,7 +76,7 @@ impl<'a> Entry<'a> {
     }
 
     fn is_card(&self) -> bool {
-        self.is_inline() || self.first().is_talk() && !self.posts[0].text.is_empty()
+        self.is_inline() || self.first().is_discussion() && !self.posts[0].text.is_empty()
     }
 
     fn code(&self) -> Hunks {

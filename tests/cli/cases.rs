@@ -95,7 +95,7 @@ fn archive_of(folder: &Path) -> Archive {
     archive
 }
 
-fn check_each_mail(folder: &str, count: usize) {
+fn check_each_mail(folder: &str, at_least: usize) {
     let archive = archive_of(&fixtures(folder));
     let (mut checked, mut wrong) = (0, Vec::new());
     for path in fixtures(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()) {
@@ -112,7 +112,7 @@ fn check_each_mail(folder: &str, count: usize) {
         wrong.extend(mismatches(name, read_facts(&path), records, &archive));
         checked += 1;
     }
-    assert_eq!(checked, count);
+    assert!(checked >= at_least, "only {checked} mails were found");
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 

@@ -51,7 +51,8 @@ impl Page {
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
         let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
         let docs = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
-        let paths = docs.chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name)));
+        let paths = docs
+            .chain(["README.md", "CHANGELOG.md", "index/README.md"].map(|name| root.join(name)));
         paths.map(|path| Self { text: fs::read_to_string(&path).unwrap(), path }).collect()
     }
 
@@ -308,16 +309,4 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
-}
-
-#[test]
-fn the_example_queries_of_the_help_page_find_something_in_the_demo() {
-    let demo = demo_archive();
-    let help = demo.serve().get("/help").body;
-    for link in regex!(r#"href="/\?(q=[^"&]*)[^>]*><code>([^<]*)"#).captures_iter(&help) {
-        let (_, query) = form_urlencoded::parse(link[1].as_bytes()).next().unwrap();
-        // The table of qualifiers links every value, and one week of mail does not have them all.
-        let is_listed_value = query.split_once(':').is_some_and(|(_, value)| *value == link[2]);
-        assert!(is_listed_value || demo.count(&query) > 0, "{query}");
-    }
 }

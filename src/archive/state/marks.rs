@@ -1,8 +1,7 @@
 //! Keeps what a user has marked as done or snoozed in their queue, and when they last looked at it.
 //!
-//! This is private, so it has a database of its own, which the site never reads and only its owner
-//! can. It refers to mail by public ids and arrival numbers, which a rebuild of the index does not
-//! change.
+//! This is private, so it has a database of its own. Only its owner can read the file, and the site
+//! never does. It names changes by their ids, so a rebuild of the index does not affect it.
 
 use std::fs::File;
 use std::path::Path;

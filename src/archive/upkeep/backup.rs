@@ -83,7 +83,7 @@ fn copy(from: &Path, to: &Path, contents: Contents) -> Result<Loss> {
         }
     }
     let mut draft = Draft::start(to, from)?;
-    let lost = draft.fill(&mut loss::open_store(from)?, &[])?;
+    let lost = draft.copy_all_except(&mut loss::open_store(from)?, &[])?;
     if contents == Contents::MailOnly {
         draft.leave_out_checkouts()?;
     }

@@ -31,12 +31,12 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
     // space.
     let mut leave_out = || {
         let mut draft = Draft::start(folder, folder)?;
-        let lost = draft.fill(&mut Store::open(folder)?, &source.copies)?;
+        let damaged = draft.copy_all_except(&mut Store::open(folder)?, &source.copies)?;
         draft.forget(source.message)?;
         if let Some(header_id) = &source.header_id {
             draft.forget(MessageId::of_any_date(header_id))?;
         }
-        writer.replace_store(draft, &Loss::of(&lost, folder))
+        writer.replace_store(draft, &Loss::of(&damaged, folder))
     };
     leave_out().context("the message is not forgotten")?;
     writer.close()?;
@@ -44,8 +44,8 @@ pub fn forget(folder: &Path, name: &str) -> Result<usize> {
 }
 
 /// The messages that have `name` as an id, each with all its copies, whether indexed or omitted.
-fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
-    let index = Reader::open(generation)?.snapshot()?;
+fn find(index_folder: &Path, name: &str) -> Result<Vec<Source>> {
+    let index = Reader::open(index_folder)?.snapshot()?;
     let name = name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
     let public_id = name.parse::<MessageId>().ok();
     let keys: Vec<Key> =
@@ -58,7 +58,7 @@ fn find(generation: &Path, name: &str) -> Result<Vec<Source>> {
                 || source.header_id.as_deref() == Some(name)
         }));
     }
-    for (arrival, omission) in Omitted::load(generation)?.0 {
+    for (arrival, omission) in Omitted::load(index_folder)?.0 {
         let Description { id: Some(message), header_id, date, .. } = omission.name else {
             continue;
         };

@@ -146,7 +146,7 @@ impl Writer {
     /// Replaces the store by a fresh file with the same mail, which cures a malformed database.
     pub fn rewrite_store(&mut self) -> Result<()> {
         let mut draft = Draft::start(&self.folder, &self.folder)?;
-        draft.fill(&mut Store::open(&self.folder)?, &[])?;
+        draft.copy_all_except(&mut Store::open(&self.folder)?, &[])?;
         draft.finish()
     }
 

@@ -176,7 +176,7 @@ impl Change {
     }
 
     /// The record that best says which files the change now touches. Its mail may lack the diff.
-    pub fn latest_patch(&self) -> Option<&Record> {
+    pub fn latest_with_paths(&self) -> Option<&Record> {
         let has_files = |it: &&Record| it.kind != Kind::Inline && !it.paths.is_empty();
         let patches = || self.records.iter().filter(has_files);
         let landed = self.landings().into_iter().map(|it| it.2).rfind(|it| !it.paths.is_empty());
@@ -184,10 +184,10 @@ impl Change {
         landed.or_else(|| patches().rfind(is_push)).or_else(|| patches().next())
     }
 
-    /// Like [`Self::latest_patch`], but only a record whose mail has the diff.
+    /// Like [`Self::latest_with_paths`], but only a record whose mail has the diff.
     pub fn latest_diff(&self) -> Option<&Record> {
         let with_diff = || self.records.iter().filter(|record| record.has_diff);
-        (self.latest_patch().filter(|record| record.has_diff))
+        (self.latest_with_paths().filter(|record| record.has_diff))
             .or_else(|| with_diff().rfind(|it| !it.is_generated() && it.kind != Kind::Message))
             .or_else(|| with_diff().next())
     }

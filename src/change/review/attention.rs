@@ -106,7 +106,7 @@ impl Change {
     }
 
     pub fn is_unreviewed(&self) -> bool {
-        let is_by_another = |record: &Record| record.is_talk() && !self.is_by_author(record);
+        let is_by_another = |record: &Record| record.is_discussion() && !self.is_by_author(record);
         self.status == Some(Status::Open) && !self.acts().any(is_by_another)
     }
 
@@ -142,7 +142,7 @@ impl Change {
             CommentKind::Resignation => false,
             CommentKind::Other | CommentKind::Assent | CommentKind::Objection => true,
         };
-        record.is_talk() && is_on_the_change && !self.is_by_author(record)
+        record.is_discussion() && is_on_the_change && !self.is_by_author(record)
     }
 
     pub fn is_by_author(&self, record: &Record) -> bool {
@@ -167,7 +167,7 @@ impl<'a> ReviewState<'a> {
         let is_by_author = change.is_by_author(record);
         let resigns =
             record.did("resigned") || record.remark.comment_kind == CommentKind::Resignation;
-        if record.is_talk() || resigns {
+        if record.is_discussion() || resigns {
             self.mentioned.remove(&actor.to_lowercase());
             self.of_others.remove(&actor.to_lowercase());
         }
@@ -176,7 +176,7 @@ impl<'a> ReviewState<'a> {
             self.wait_for_reviewers(Why::Pushed, record);
         } else if is_by_author && record.did("planned_changes") {
             self.of_author = Some((Why::ChangesRequested, record));
-        } else if is_by_author && record.is_talk() {
+        } else if is_by_author && record.is_discussion() {
             self.of_author.take_if(|(why, _)| *why != Why::ChangesRequested);
             self.wait_for_reviewers(Why::Answered, record);
         } else if resigns {

@@ -123,7 +123,7 @@ impl Timeline<'_> {
     }
 
     fn files(&mut self) -> Result<()> {
-        let Some(patch) = self.change.latest_patch() else { return Ok(()) };
+        let Some(patch) = self.change.latest_with_paths() else { return Ok(()) };
         self.terminal.gap();
         for file in &patch.paths {
             let from =

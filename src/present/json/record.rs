@@ -113,7 +113,7 @@ impl Record {
 
     pub fn new(record: &record::Record, body: &Body, change: &change::ChangeId) -> Self {
         let (new_text, quoted) =
-            if record.is_talk() { quote::separate(&body.text) } else { Default::default() };
+            if record.is_discussion() { quote::separate(&body.text) } else { Default::default() };
         let patches = body.patches.iter().filter_map(|patch| {
             Some(Patch {
                 sha: patch.sha.as_ref()?.as_str().to_owned(),

@@ -10,7 +10,7 @@ use crate::text;
 const MAX_STACK_LENGTH: usize = 256;
 
 /// The words that a comment starts with, and the bot that writes them.
-const OPENINGS: [(&str, Tool); 12] = [
+const OPENINGS: &[(&str, Tool)] = &[
     (bots::NEWCOMER_MARKER, Tool::Greeting),
     ("Thank you for submitting a Pull Request (PR) to the LLVM", Tool::Greeting),
     (bots::BUILDBOT_ADVICE_MARKER, Tool::Greeting),

@@ -13,7 +13,7 @@ pub fn separate(text: &str) -> (String, Vec<FileDiff>) {
     if starts.is_empty() {
         return (text.to_owned(), Vec::new());
     }
-    // A diff can start inside a quote only if that has no `>` marks. Such a quote runs to the end.
+    // A quote without `>` marks, as after "Original Message", runs to the end. Skip its diffs.
     if let Some(Passage::Quoted(last)) = quote::passages(text).last() {
         starts.retain(|&at| at + last.len() < text.trim_end().len());
     }

@@ -21,7 +21,7 @@ pub(super) fn of(
     commit: Option<&Record>,
     reason: &Reason,
 ) -> Result<Weight> {
-    let Some(record) = commit.or_else(|| change.latest_patch()) else {
+    let Some(record) = commit.or_else(|| change.latest_with_paths()) else {
         return Ok(Weight::Fix);
     };
     let body = view.body(record)?;

@@ -49,7 +49,7 @@ fn may_fix(context: &Context<'_>, report: &Report, change: &Change) -> bool {
     // The verdict on the original names its backports.
     let is_backport = change.links_of(Relation::Backports).any(|link| link.change.is_some());
     // A build in which a test failed already had the change that added the test.
-    let mut paths = change.latest_patch().into_iter().flat_map(|patch| &patch.paths);
+    let mut paths = change.latest_with_paths().into_iter().flat_map(|patch| &patch.paths);
     let adds_failed_test =
         paths.any(|it| it.status == PathStatus::Added && report.is_failed_test(&it.path));
     change.status.is_some() && !is_backport && !adds_failed_test && !context.is_blamed(&change.id)
@@ -65,7 +65,7 @@ fn score<'a>(
     let mut descriptions =
         Vec::from_iter(change.description().into_iter().chain(change.commits().next()));
     descriptions.dedup_by_key(|record| &record.id);
-    let patch = change.latest_diff().or(change.latest_patch());
+    let patch = change.latest_diff().or(change.latest_with_paths());
     let overlap = Overlap::new(context.view, words, candidate, &descriptions, patch)?;
 
     let mut score = Score::default();

@@ -29,7 +29,7 @@ struct Suspect {
 
 impl Suspect {
     fn latest_of(candidate: &Candidate) -> Option<Self> {
-        let record = candidate.commits_on_main().last().or(candidate.change.latest_patch())?;
+        let record = candidate.commits_on_main().last().or(candidate.change.latest_with_paths())?;
         Some(Self::new(candidate, record))
     }
 

@@ -68,7 +68,7 @@ pub(super) fn event(view: &View<'_>, cause: Cause<'_>) -> Result<Event> {
             request.or_else(|| quotation::opening(&text))
         }
         Cause::Record("unreviewed", _) => None,
-        _ if record.is_talk() => quotation::opening(&view.body(record)?.text),
+        _ if record.is_discussion() => quotation::opening(&view.body(record)?.text),
         _ => None,
     };
     let words = text::masked(&words).into_owned();

@@ -62,7 +62,7 @@ impl Page<'_> {
     }
 
     fn comment_count(&self) -> usize {
-        self.change.records.iter().filter(|record| record.is_talk()).count()
+        self.change.records.iter().filter(|record| record.is_discussion()).count()
     }
 
     /// Each reviewer, with their latest decision and the CSS class that colours it.

@@ -93,7 +93,7 @@ impl<'a> Patch<'a> {
     ) -> Result<Option<Self>> {
         let pushes = change.pushes();
         let shown = requested.or(change.latest_diff());
-        let paths = shown.filter(|_| requested.is_some()).or(change.latest_patch());
+        let paths = shown.filter(|_| requested.is_some()).or(change.latest_with_paths());
         let paths = paths.map_or(&[][..], |record| &record.paths);
         let body = shown.map(|record| body(view, change, record)).transpose()?.unwrap_or_default();
         let mut diff = shown.and_then(|record| Diff::new(&body, link::raw(record)));
@@ -159,7 +159,7 @@ impl<'a> Patch<'a> {
         }
     }
 
-    /// The two pushes that the form offers to compare.
+    /// The name, label and default push of the two fields of the form that compares pushes.
     fn compared(&self) -> [(&'static str, &'static str, usize); 2] {
         let to = self.push.unwrap_or(self.pushes.len()).max(2);
         [("from", "Compare push", to - 1), ("to", "with push", to)]

@@ -43,6 +43,15 @@ pub fn create_like(original: &Path, path: &Path) -> io::Result<File> {
     options.write(true).create_new(true).open(path)
 }
 
+/// Opens a file, or creates it so that only its owner can read it. The mode is write and not
+/// append, since Windows can neither lock nor truncate a file that is open only for appending.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).truncate(false).write(true).open(path)
+}
+
 /// Gives `path` the permissions of `original`, and its owner if this user may give files away.
 pub fn inherit_access(original: &Path, path: &Path) -> io::Result<()> {
     let Ok(original) = original.metadata() else { return Ok(()) };

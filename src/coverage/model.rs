@@ -35,7 +35,7 @@ impl Coverage {
         for record in records {
             let Some(date) = record.date else { continue };
             let is_commit = record.kind == Kind::Commit;
-            let is_on_main = is_commit && record.branches.iter().any(|it| project::is_main(it));
+            let is_on_main = is_commit && record.is_on_main();
             let main = is_on_main.then(|| Feed::Main(record.repository().to_owned()));
             for feed in record.lists.iter().cloned().map(Feed::List).chain(main) {
                 let is_discussion = !is_commit && record.kind != Kind::Ref;

@@ -102,16 +102,8 @@ impl Window {
     pub fn between(range: CommitRange, zone: TimeZone, now: Timestamp) -> Self {
         let (period, extent) = (range.period(), Extent::Commits);
         let (closed, dates) = (period.end.min(now), period.clone());
-        Self {
-            zone,
-            period,
-            fed_until: closed,
-            is_mailed: false,
-            closed,
-            dates,
-            extent,
-            range: Some(range),
-        }
+        let (fed_until, range) = (closed, Some(range));
+        Self { zone, period, fed_until, is_mailed: false, closed, dates, extent, range }
     }
 
     /// Whether the window's digest is a draft of release notes.

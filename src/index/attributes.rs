@@ -76,9 +76,8 @@ impl<'a> Attributes<'a> {
         {
             all.add(if there.is_in() { A::InRelease } else { A::OutOfRelease }, [&there.branch]);
         }
-        let ended =
-            TimeOnBranch::all_of(change).filter(|time_on_branch| time_on_branch.until.is_some());
-        all.add(A::TimeOnBranch, ended.map(|time_on_branch| time_on_branch.to_string()));
+        let ended = TimeOnBranch::all_of(change).filter(|it| it.until.is_some());
+        all.add(A::TimeOnBranch, ended.map(|it| it.to_string()));
         for record in &change.records {
             let forks = record.fork.as_deref().cloned().into_iter().chain(version_bump(record));
             all.add(A::Fork, forks.map(|fork| fork_value(record.repository(), &fork)));
@@ -125,7 +124,7 @@ pub struct TimeOnBranch {
 impl TimeOnBranch {
     pub fn all_of(change: &Change) -> impl Iterator<Item = Self> {
         let times_on_branch =
-            change.presence_on(project::MAIN).into_iter().flat_map(|main| main.times_on_branch());
+            change.history_on(project::MAIN).into_iter().flat_map(|main| main.times_on_branch());
         times_on_branch.map(|(from, until)| Self {
             from: from.as_second(),
             until: until.map(|until| until.as_second()),
@@ -151,8 +150,7 @@ impl fmt::Display for TimeOnBranch {
 
 /// The release that left main just before `record`, if that commit raises main's version.
 fn version_bump(record: &Record) -> Option<Fork> {
-    let is_on_main = record.branches.iter().any(|branch| project::is_main(branch));
-    (record.kind == Kind::Commit && is_on_main).then_some(())?;
+    (record.kind == Kind::Commit && record.is_on_main()).then_some(())?;
     let branch = project::release_ended_by(&record.title, record.touched())?;
     Some(Fork { branch, date: record.date, start: Some(Start::VersionBump) })
 }

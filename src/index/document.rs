@@ -82,13 +82,9 @@ pub(super) fn of_change(
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
     people::alias_terms(change).iter().for_each(|term| document.add_text(FIELDS.terms, term));
-    if let Some(time_on_branch) =
-        TimeOnBranch::all_of(change).find(|time_on_branch| time_on_branch.until.is_none())
-    {
-        document.add_u64(
-            FIELDS.range_fields[RangeField::Landed as usize],
-            time_on_branch.from.unsigned_abs(),
-        );
+    if let Some(on_main) = TimeOnBranch::all_of(change).find(|it| it.until.is_none()) {
+        document
+            .add_u64(FIELDS.range_fields[RangeField::Landed as usize], on_main.from.unsigned_abs());
     }
     for (range_field, time) in
         [(RangeField::Acted, change.idle_since()), (RangeField::Amended, change.last_amended())]

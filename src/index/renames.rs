@@ -7,7 +7,6 @@ use jiff::Timestamp;
 
 use super::snapshot::Snapshot;
 use super::term;
-use crate::project;
 use crate::query::Attribute;
 use crate::record::{Body, Kind, Record, rename};
 
@@ -32,8 +31,7 @@ impl Rename {
 
 /// The terms of what a commit on main moved.
 pub(super) fn terms(record: &Record, body: &Body) -> BTreeSet<String> {
-    let is_on_main =
-        record.kind == Kind::Commit && record.branches.iter().any(|it| project::is_main(it));
+    let is_on_main = record.kind == Kind::Commit && record.is_on_main();
     let mut terms = BTreeSet::new();
     let Some(date) = record.date.filter(|_| is_on_main) else { return terms };
     for (old, new) in rename::find(record, body) {

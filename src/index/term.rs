@@ -5,6 +5,7 @@
 //! `llvm/lib/Cog.cpp` by a prefix look-up, and the real spelling can still be read back.
 
 use crate::query::Attribute;
+use crate::text::file_name;
 use crate::words::fold;
 
 /// Stands between a term's key and its value.
@@ -13,9 +14,7 @@ const SEPARATOR: char = '\0';
 /// The folded value, or for a path its last part.
 pub(super) fn key(attribute: Attribute, value: &str) -> String {
     match attribute {
-        Attribute::File | Attribute::Directory | Attribute::Rename => {
-            fold(value.rsplit('/').next().unwrap_or(value))
-        }
+        Attribute::File | Attribute::Directory | Attribute::Rename => fold(file_name(value)),
         _ => fold(value),
     }
 }

@@ -109,7 +109,6 @@ impl ToolCall for Show {
 }
 
 fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
-    let verdict = verdict::verdict(change, &view.linked_facts(change)?).into_iter();
     let links = change.links.iter().map(|link| format!("{} {}", link.phrase(), link.label()));
     let capped = |mut all: Vec<String>| {
         if let Some(rest @ 1..) = all.len().checked_sub(MAX_LISTED) {
@@ -118,7 +117,7 @@ fn overview(view: &View<'_>, change: &Change) -> Result<Value> {
         all
     };
     let mut about = serde_json::to_value(ChangeLine::of(change))?;
-    about["verdict"] = String::from_iter(verdict.map(|(words, _)| words)).into();
+    about["verdict"] = verdict::plain(change, &view.linked_facts(change)?).into();
     about["paths"] = capped(change.paths.clone()).into();
     about["links"] = capped(links.collect()).into();
     Ok(about)

@@ -49,6 +49,11 @@ pub fn last_revert(change: &Change) -> Option<&Link> {
     reverts.max_by_key(|link| (link.is_on_main(), !link.branches.is_empty(), link.date))
 }
 
+/// The verdict without its links.
+pub fn plain(change: &Change, linked_facts: &LinkedFacts) -> String {
+    verdict(change, linked_facts).into_iter().map(|(words, _)| words).collect()
+}
+
 pub fn verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<Piece> {
     let mut sentence = Sentence::default();
     sentence.landings(change);

@@ -1,24 +1,14 @@
 //! What results are counted by.
 
-use strum::{EnumIter, FromRepr, IntoStaticStr};
+use clap::ValueEnum;
+use strum::{EnumIter, IntoStaticStr};
 
 use super::{Attribute, quote};
 
 /// The index lists a document's values in this order, so those that every page counts come first.
 /// Those before `Kind` belong to changes.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    clap::ValueEnum,
-    EnumIter,
-    FromRepr,
-    IntoStaticStr,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ValueEnum, EnumIter, IntoStaticStr,
 )]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]

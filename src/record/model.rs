@@ -320,6 +320,10 @@ impl Record {
         showing.flat_map(|source| &source.copies).min().copied()
     }
 
+    pub fn is_on_main(&self) -> bool {
+        self.branches.iter().any(|branch| project::is_main(branch))
+    }
+
     pub fn is_generated(&self) -> bool {
         self.bot.is_some()
     }

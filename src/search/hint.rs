@@ -13,7 +13,7 @@ use crate::query::{
     self, Attribute, Facet, Filter, Grouping, NamePattern, Node, Note, QUALIFIERS, Qualifier,
     Query, Role, Values,
 };
-use crate::text;
+use crate::text::{self, file_name};
 use crate::words::fold;
 
 /// A term that matches more records than this is not run just to give a hint.
@@ -193,8 +193,4 @@ impl Searcher<'_> {
         values.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         Ok(values.into_iter().map(|(value, _)| value).collect())
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -10,13 +10,12 @@ use super::candidates::Candidates;
 use super::collector::ScoreMap;
 use super::plan::Planner;
 use super::searcher::Searcher;
-use super::set::{Scored, Set};
+use super::set::{self, Set};
 use super::step::Step;
 use super::words::WordTerms;
 use crate::index::{ChangeNumber, DocAddress, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
-use crate::sorted;
 
 pub struct Matches<'a> {
     pub(super) searcher: Searcher<'a>,
@@ -131,8 +130,7 @@ impl<'a> Matches<'a> {
         &self,
         numbers: impl Iterator<Item = ChangeNumber>,
     ) -> Result<HashMap<ChangeNumber, Matched>> {
-        let numbers = sorted::in_order(numbers.map(|key| Scored { key, score: 0 }).collect());
-        let found = self.searcher.both(&self.found.set, &Set::Changes(numbers));
+        let found = self.searcher.both(&self.found.set, &Set::Changes(set::unscored(numbers)));
         let some = Self::new(self.grouping, Candidates::new(self.searcher, found));
         Ok(some.by_change()?.into_iter().collect())
     }

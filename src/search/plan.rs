@@ -68,13 +68,11 @@ impl<'a> Planner<'a> {
         });
         let mut steps = Vec::from_iter(flat);
         steps.sort_by_key(|step| (!step.regexes().is_empty(), step.estimate));
-        match <[Step<'_>; 1]>::try_from(steps) {
-            Ok([only]) => only,
-            Err(steps) => {
-                let estimate = steps.iter().map(|step| step.estimate).min().unwrap_or(usize::MAX);
-                Step { operation: Operation::All(steps), estimate }
-            }
+        if steps.len() == 1 {
+            return steps.remove(0);
         }
+        let estimate = steps.iter().map(|step| step.estimate).min().unwrap_or(usize::MAX);
+        Step { operation: Operation::All(steps), estimate }
     }
 
     /// Plans each of `nodes`. Bare words that spell someone's name also match that person's changes.
@@ -230,10 +228,7 @@ impl<'a> Planner<'a> {
         };
         let mut ways = vec![on_branch(Attribute::InRelease)?];
         if let Some((repo, cut)) = releases.cut(index, branches)? {
-            let spans = |time_on_branch: &str| {
-                TimeOnBranch::parse(time_on_branch)
-                    .is_some_and(|time_on_branch| time_on_branch.spans(cut))
-            };
+            let spans = |value: &str| TimeOnBranch::parse(value).is_some_and(|it| it.spans(cut));
             let on_main = any(vec![
                 self.of_changes(RangeField::Landed, 0..=seconds(cut)),
                 having(Attribute::TimeOnBranch, index.matching(Attribute::TimeOnBranch, spans)?),
@@ -276,14 +271,12 @@ fn seconds(time: Timestamp) -> u64 {
     time.as_second().max(1).unsigned_abs()
 }
 
-fn any(steps: Vec<Step<'_>>) -> Step<'_> {
-    match <[Step<'_>; 1]>::try_from(steps) {
-        Ok([only]) => only,
-        Err(steps) => {
-            let estimate = steps.iter().map(|step| step.estimate).fold(0, usize::saturating_add);
-            Step { operation: Operation::Any(steps), estimate }
-        }
+fn any(mut steps: Vec<Step<'_>>) -> Step<'_> {
+    if steps.len() == 1 {
+        return steps.remove(0);
     }
+    let estimate = steps.iter().map(|step| step.estimate).fold(0, usize::saturating_add);
+    Step { operation: Operation::Any(steps), estimate }
 }
 
 fn boosted(step: Step<'_>, score: u16) -> Step<'_> {

@@ -112,10 +112,7 @@ impl<'a> Matches<'a> {
                 let records = self.found.records()?;
                 let ranked = records.iter().map(|it| (rank_of(it), it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);
-                let numbers =
-                    sorted::in_order(addresses.iter().map(|&at| index.change_number(at)).collect());
-                let numbers =
-                    Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
+                let numbers = set::unscored(addresses.iter().map(|&at| index.change_number(at)));
                 let changes = self.searcher.look_up(JoinTable::Changes, &numbers)?;
                 let changes = HashMap::from_iter(
                     changes.iter().map(|it| (index.change_number(it.key), it.key)),
@@ -134,9 +131,7 @@ impl<'a> Matches<'a> {
             _ => {
                 let records = self.found.records()?;
                 let ranks = self.best_ranks(records, sort, after, limit);
-                let numbers = sorted::in_order(ranks.keys().copied().collect());
-                let numbers =
-                    Vec::from_iter(numbers.into_iter().map(|key| Scored { key, score: 0 }));
+                let numbers = set::unscored(ranks.keys().copied());
                 let changes = self.searcher.look_up(JoinTable::Changes, &numbers)?;
                 let ranked = changes.iter().map(|it| (ranks[&index.change_number(it.key)], it.key));
                 let (addresses, after) = self.best(ranked, sort, after, limit);

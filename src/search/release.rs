@@ -90,21 +90,19 @@ impl Releases {
     pub fn first_holding(&self, index: &Snapshot, change: &Change) -> Result<Option<&str>> {
         let times_on_branch = Vec::from_iter(TimeOnBranch::all_of(change));
         let landed =
-            change.presence_on(project::MAIN).and_then(|main| main.times_on_branch().next());
+            change.history_on(project::MAIN).and_then(|main| main.times_on_branch().next());
         let Some((landed, _)) = landed else { return Ok(None) };
         let mut holding = Vec::new();
         for release in self.branches(index)? {
             let is_possible = change.repo() == Some(&release.repo)
-                && change.presence_on(&release.name).is_none_or(|there| there.is_in())
+                && change.history_on(&release.name).is_none_or(|there| there.is_in())
                 && (release.configured.is_some() || may_follow(release, landed));
             // They are in order of creation, so only one from the settings can still be earlier.
             if !is_possible || !holding.is_empty() && release.configured.is_none() {
                 continue;
             }
             let point = release.point(index)?.filter(|point| point.is_exact);
-            let point = point.filter(|point| {
-                times_on_branch.iter().any(|time_on_branch| time_on_branch.spans(point.date))
-            });
+            let point = point.filter(|point| times_on_branch.iter().any(|it| it.spans(point.date)));
             holding.extend(point.map(|point| (point.date, &*release.name)));
         }
         Ok(holding.into_iter().min().map(|(_, branch)| branch))
@@ -124,7 +122,7 @@ impl Releases {
             let tag = ReleaseTag::parse(&tagged.name).filter(|tag| !tag.is_candidate());
             let Some(tag) = tag.filter(|_| may_follow(tagged, landed)) else { continue };
             let Some(RefDate { date, .. }) = tagged.point(index)? else { continue };
-            let there = tag.branches.iter().filter_map(|branch| change.presence_on(branch));
+            let there = tag.branches.iter().filter_map(|branch| change.history_on(branch));
             let events =
                 there.flat_map(|there| &there.events).filter(|event| event.date <= Some(date));
             if let Some(event) = events.max_by_key(|event| event.date) {
@@ -132,15 +130,13 @@ impl Releases {
                     return Ok(Some(tag.version));
                 }
             } else if let Some((_, cut)) = self.point_of(index, &tag.branches)?
-                && TimeOnBranch::all_of(change).any(|time_on_branch| time_on_branch.spans(cut.date))
+                && TimeOnBranch::all_of(change).any(|it| it.spans(cut.date))
             {
                 let first_branch = self.first_holding(index, change)?;
                 let is_first = cut.is_exact
                     && tag.version.ends_with(".0")
                     && first_branch.is_none_or(|first| {
-                        tag.branches
-                            .iter()
-                            .any(|it| it == first || change.presence_on(it).is_some())
+                        tag.branches.iter().any(|it| it == first || change.history_on(it).is_some())
                     })
                     && is_covered(project::MAIN, landed, cut.date)?;
                 return Ok(is_first.then_some(tag.version));

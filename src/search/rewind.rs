@@ -102,10 +102,7 @@ impl Searcher<'_> {
                 let is = |attribute| branches.iter().any(|branch| has(attribute, branch));
                 let was_on_main =
                     self.releases.cut(self.index, branches)?.is_some_and(|(repo, cut)| {
-                        has(Attribute::Repo, repo)
-                            && times_on_branch
-                                .iter()
-                                .any(|time_on_branch| time_on_branch.spans(cut))
+                        has(Attribute::Repo, repo) && times_on_branch.iter().any(|it| it.spans(cut))
                     });
                 is(Attribute::InRelease) || was_on_main && !is(Attribute::OutOfRelease)
             }

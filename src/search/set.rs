@@ -43,6 +43,11 @@ impl Set {
     }
 }
 
+/// Sorts `keys`, and gives each a score of 0.
+pub(super) fn unscored<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<Scored<K>> {
+    sorted::in_order(keys.map(|key| Scored { key, score: 0 }).collect())
+}
+
 /// A typical number, used only for estimates.
 pub(super) const RECORDS_PER_CHANGE: usize = 6;
 

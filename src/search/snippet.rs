@@ -80,12 +80,9 @@ pub struct Snippet {
 }
 
 impl Snippet {
-    /// Who wrote it and where: `amoss, diff, Cog.cpp`. `is_brief` drops the file's directory.
-    pub fn origin(&self, is_brief: bool) -> String {
-        let file = self
-            .file
-            .as_deref()
-            .map(|file| file.rsplit('/').next().filter(|_| is_brief).unwrap_or(file));
+    /// Who wrote it and where: `amoss, diff, Cog.cpp`. `is_short` drops the file's directory.
+    pub fn origin(&self, is_short: bool) -> String {
+        let file = self.file.as_deref().map(|it| if is_short { text::file_name(it) } else { it });
         let words = [&*self.by, self.place].into_iter().chain(file);
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(", ")
     }

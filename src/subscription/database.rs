@@ -19,7 +19,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row, TransactionBehavior};
 
 use super::{Plan, Recipient, Schedule};
-use crate::{digest, store};
+use crate::{digest, files, store};
 
 const FILE: &str = "subscribers.sqlite";
 
@@ -148,7 +148,8 @@ impl Subscribers {
         let path = folder.join(FILE);
         // An existing file is not opened here, since closing it would drop SQLite's locks on it.
         if !path.exists() {
-            create_private(&path).with_context(|| format!("cannot write {}", path.display()))?;
+            files::create_private(&path)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         let db = store::open_database(&path, STEPS).map_err(explain)?;
         db.pragma_update(None, "foreign_keys", true)?;
@@ -174,7 +175,7 @@ impl Subscribers {
     /// Waits for the lock that lets one process send at a time. A crash releases the lock.
     pub(super) fn lock_for_sending(&self) -> Result<File> {
         let path = self.folder.join("send.lock");
-        let locked = create_private(&path).and_then(|file| file.lock().map(|()| file));
+        let locked = files::create_private(&path).and_then(|file| file.lock().map(|()| file));
         locked.with_context(|| format!("cannot lock {}", path.display()))
     }
 
@@ -205,15 +206,6 @@ fn explain(error: Error) -> Error {
         return error;
     }
     anyhow!("{FILE} is damaged; stop listlens and copy that file from a backup")
-}
-
-/// Opens a file, or creates it so that only its owner can read it. The mode is write and not
-/// append, since Windows can neither lock nor truncate a file that is open only for appending.
-pub(super) fn create_private(path: &Path) -> std::io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).truncate(false).write(true).open(path)
 }
 
 pub(super) fn read_time(row: &Row, column: &str) -> Result<Timestamp> {

@@ -1,11 +1,11 @@
 //! Delivers to a Maildir, for a site that has no SMTP server.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::database::create_private;
 use super::outbox::QueuedMail;
+use crate::files;
 
 /// A mail always gets the same name, so delivering it again after a crash replaces it.
 pub fn deliver(maildir: &Path, mail: &QueuedMail) -> io::Result<()> {
@@ -15,10 +15,10 @@ pub fn deliver(maildir: &Path, mail: &QueuedMail) -> io::Result<()> {
     let hash = blake3::hash(&mail.message).to_hex();
     let name = format!("{}.{:08}_{}.listlens", mail.queued.as_second(), mail.id, &hash[..12]);
     let draft = maildir.join("tmp").join(&name);
-    let mut file = create_private(&draft)?;
+    let mut file = files::create_private(&draft)?;
     file.set_len(0)?;
     file.write_all(&mail.message)?;
     file.sync_all()?;
     fs::rename(draft, maildir.join("new").join(name))?;
-    if cfg!(unix) { File::open(maildir.join("new"))?.sync_all() } else { Ok(()) }
+    files::sync_folder(&maildir.join("new"))
 }

@@ -217,12 +217,8 @@ impl Client {
                         .map(|pause| format!(", and asks for a pause of {} s", pause.as_secs()));
                     let reason = reason + &remark.unwrap_or_default();
                     let is_whole_site = is_throttled || retry_after.is_some() || !may_retry;
-                    return Err(Unavailable {
-                        url: url.to_string(),
-                        reason,
-                        retry_after,
-                        is_whole_site,
-                    });
+                    let url = url.to_string();
+                    return Err(Unavailable { url, reason, retry_after, is_whole_site });
                 }
             }
         }
@@ -313,11 +309,8 @@ mod tests {
             ("http://example.org@mirror.example.org/c.txt", false),
             ("ftp://example.org/c.txt", false),
         ] {
-            assert_eq!(
-                is_same_site(&from, &from.join(location).unwrap()),
-                is_followed,
-                "{location}"
-            );
+            let to = from.join(location).unwrap();
+            assert_eq!(is_same_site(&from, &to), is_followed, "{location}");
         }
     }
 

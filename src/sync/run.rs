@@ -35,9 +35,8 @@ impl SyncRun<'_> {
     pub fn run(&self, mut on_event: impl FnMut(SyncEvent<'_>)) -> Result<()> {
         for checkout in checkouts::load(self.folder)? {
             match self.with_bar(|bar| checkout::catch_up(&checkout, self.folder, bar)) {
-                Ok(report) => {
-                    report.into_iter().for_each(|report| on_event(SyncEvent::Read(report)))
-                }
+                Ok(Some(report)) => on_event(SyncEvent::Read(report)),
+                Ok(None) => {}
                 Err(error) => on_event(SyncEvent::Failed(error)),
             }
         }
@@ -79,13 +78,8 @@ impl SyncRun<'_> {
                 covered.as_ref().is_some_and(|it| it.start <= gap.after && gap.before <= it.end);
             gap.list.as_deref() == Some(list) || gap.branch.is_some() && is_within
         };
-        Ok(view
-            .search()
-            .gaps()?
-            .iter()
-            .filter(is_relevant)
-            .map(|gap| gap.after..gap.before)
-            .collect())
+        let gaps = view.search().gaps()?;
+        Ok(gaps.iter().filter(is_relevant).map(|gap| gap.after..gap.before).collect())
     }
 }
 

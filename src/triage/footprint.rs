@@ -87,7 +87,7 @@ impl<'a> Footprint<'a> {
         let shared = BTreeSet::from_iter(shared.map(|(site, &line)| (site.path, line)));
         let functions = self.functions.iter().filter(|it| other.functions.contains(it));
         Overlap {
-            lines: shared.len(),
+            sites: shared.len(),
             first_line: shared.first().map(|&(path, line)| (path.to_owned(), line)),
             functions: functions.map(|&(path, name)| (path.to_owned(), name.to_owned())).collect(),
         }

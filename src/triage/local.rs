@@ -27,7 +27,7 @@ pub fn id_of(commit: &Commit) -> CommitId {
 }
 
 pub(super) fn is_on_main(commit: &Record) -> bool {
-    commit.branches.iter().any(|branch| project::is_main(branch))
+    commit.is_on_main()
 }
 
 /// Whether a checkout is of a project that the archive is about, going by its remotes or its commits.

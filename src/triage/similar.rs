@@ -13,7 +13,7 @@ use super::footprint::{Footprint, Overlap};
 use super::{ChangeLine, ChangeOrPatch};
 use crate::archive::View;
 use crate::change::{Change, Flag, Key, Status};
-use crate::present::verdict::{self, LinkedFacts};
+use crate::present::verdict;
 use crate::query::Filter;
 use crate::record::fingerprint::TELLING_LINES;
 use crate::record::{Relation, title};
@@ -217,17 +217,17 @@ impl Comparison {
     }
 
     fn closeness(&self) -> f64 {
-        let [lines, functions] = [self.overlap.sites, self.overlap.functions.len()];
+        let [sites, functions] = [self.overlap.sites, self.overlap.functions.len()];
         let saturating = |count: usize| count as f64 / (count as f64 + 2.0);
-        4.0 * self.line_share + 2.0 * saturating(lines) + saturating(functions) + self.word_share
+        4.0 * self.line_share + 2.0 * saturating(sites) + saturating(functions) + self.word_share
     }
 
     fn into_result(self, view: &View<'_>, target: &ChangeOrPatch) -> Result<SimilarChange> {
         let percent = |share: f64| (100.0 * share).floor();
-        let Overlap { lines, functions, first_line } = &self.overlap;
+        let Overlap { sites, functions, first_line } = &self.overlap;
         let mut by_file = BTreeMap::<&str, Vec<&str>>::new();
         for (path, function) in functions.iter().take(MAX_NAMED) {
-            by_file.entry(path.rsplit('/').next().unwrap_or(path)).or_default().push(function);
+            by_file.entry(text::file_name(path)).or_default().push(function);
         }
         let in_files =
             by_file.iter().map(|(file, names)| format!("{} in {file}", names.join(", ")));
@@ -241,16 +241,13 @@ impl Comparison {
                 format!("{}% of the title's words are the same", percent(self.word_share))
             }),
             first_line.as_ref().map(|(path, line)| {
-                format!("both edit {}, first {path}:{line}", text::counted(*lines, "place"))
+                format!("both edit {}, first {path}:{line}", text::counted(*sites, "place"))
             }),
             (!functions.is_empty()).then(|| {
                 format!("both change {}", Vec::from_iter(in_files.chain(rest)).join("; "))
             }),
         ];
-        let outcome = |linked_facts: LinkedFacts| {
-            let words = verdict::verdict(&self.change, &linked_facts).into_iter();
-            text::masked(&String::from_iter(words.map(|(words, _)| words))).into_owned()
-        };
+        let outcome = |facts| text::masked(&verdict::plain(&self.change, &facts)).into_owned();
         let linked_facts = (!self.is_open()).then(|| view.linked_facts(&self.change));
         let shared = target.paths.iter().filter(|path| self.change.paths.contains(path));
         Ok(SimilarChange {

@@ -60,7 +60,7 @@ struct Page<'a> {
     rest: Option<String>,
 }
 
-pub(super) async fn page(
+pub async fn page(
     app: AppState,
     day: Option<Path<String>>,
     Parameters(params): Parameters<DigestParams>,

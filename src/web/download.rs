@@ -22,7 +22,7 @@ const CHUNK_BYTES: usize = MIB / 8;
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// `/search.mbox`: the mail of all results, or with `limit` of one page of them.
-pub(super) async fn results(app: AppState, params: Params) -> Result<Response> {
+pub async fn results(app: AppState, params: Params) -> Result<Response> {
     let owner = Arc::clone(&app);
     app.read(move |_, view| {
         let (search, most) = (Search::new(&params)?, limits::DOWNLOADED_RESULTS);

@@ -67,7 +67,7 @@ struct OnePage<'a> {
     search_url: String,
 }
 
-pub(super) async fn list(app: AppState, params: Params) -> Result<Response> {
+pub async fn list(app: AppState, params: Params) -> Result<Response> {
     app.read(move |app, view| {
         if !params.has("q")
             && view.index.progress.messages > SMALL_ARCHIVE
@@ -95,7 +95,7 @@ pub(super) async fn list(app: AppState, params: Params) -> Result<Response> {
     .await
 }
 
-pub(super) async fn one(app: AppState, Path(name): Path<String>) -> Result<Html<String>> {
+pub async fn one(app: AppState, Path(name): Path<String>) -> Result<Html<String>> {
     app.read(move |app, view| {
         // The name is a test's key, a crash's signature, or a test as a log spells it.
         let key = bot::test_key(&name);

@@ -19,7 +19,7 @@ struct Page {
     manual: SafeHtml,
 }
 
-pub(super) async fn page(app: AppState) -> Result<Html<String>> {
+pub async fn page(app: AppState) -> Result<Html<String>> {
     static LINKED: LazyLock<String> =
         LazyLock::new(|| with_links(include_str!("../../docs/queries.md")));
     let manual = markdown::manual(&LINKED);

@@ -54,11 +54,7 @@ impl Page<'_> {
     }
 }
 
-pub(super) async fn page(
-    app: AppState,
-    Path(name): Path<String>,
-    params: Params,
-) -> Result<Html<String>> {
+pub async fn page(app: AppState, Path(name): Path<String>, params: Params) -> Result<Html<String>> {
     app.read(move |app, view| {
         let [from, to] = ["from", "to"].map(|end| params.parsed(end, "a push's number"));
         let change = privacy::change(super::patch::change(view, &name)?);

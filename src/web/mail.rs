@@ -30,7 +30,7 @@ struct Page<'a> {
 }
 
 /// `/mail/ID` and `/mail/ID/raw`. The id may also be a `Message-ID`, which can contain slashes.
-pub(super) async fn message(app: AppState, Path(path): Path<String>) -> Result<Response> {
+pub async fn message(app: AppState, Path(path): Path<String>) -> Result<Response> {
     app.read(move |app, view| {
         let id = path.strip_suffix("/raw").unwrap_or(&path);
         let missing = || Error::not_found("This archive has no such message.");

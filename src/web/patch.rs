@@ -27,7 +27,7 @@ struct Doubted<'a> {
     anyway: String,
 }
 
-pub(super) async fn download(
+pub async fn download(
     app: AppState,
     Path(name): Path<String>,
     params: Params,

@@ -90,7 +90,7 @@ impl Page<'_> {
     }
 }
 
-pub(super) async fn page(app: AppState, params: Params, uri: Uri) -> Result<Response> {
+pub async fn page(app: AppState, params: Params, uri: Uri) -> Result<Response> {
     let arrived = Instant::now();
     app.read(move |app, view| {
         let typed = params.get("q").unwrap_or_default();

@@ -18,7 +18,7 @@ struct Page {
     advice: Option<String>,
 }
 
-pub(super) async fn page(app: AppState) -> Result<Html<String>> {
+pub async fn page(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
         let (frame, status) = (app.frame(view, "Coverage")?, view.status()?);
         Ok(Html(Page { frame, advice: Gap::advice(&status.gaps), status }.render()?))

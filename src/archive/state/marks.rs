@@ -3,7 +3,6 @@
 //! This is private, so it has a database of its own. Only its owner can read the file, and the site
 //! never does. It names changes by their ids, so a rebuild of the index does not affect it.
 
-use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -11,7 +10,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use crate::archive::folder::MARKS;
-use crate::store;
+use crate::{files, store};
 
 /// Step `n` makes format `n` from the one before. A released step is never edited.
 const STEPS: &[&str] = &["
@@ -49,12 +48,9 @@ pub struct Marks(Connection);
 impl Marks {
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(MARKS);
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         if !path.exists() {
-            let created = options.create(true).append(true).open(&path);
-            created.with_context(|| format!("cannot write {}", path.display()))?;
+            files::create_private(&path)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         // If two commands both find the file new, one fails to make the tables that the other just
         // made.

@@ -99,7 +99,7 @@ impl<'a> Lookup<'a> {
     }
 
     fn review_of_commit(&self, commit: &Record) -> Option<ChangeId> {
-        let is_on_main = commit.branches.iter().any(|branch| project::is_main(branch));
+        let is_on_main = commit.is_on_main();
         if !is_on_main && named_commits(commit, Relation::Backports).next().is_some() {
             // A picked commit keeps the title, number and trailers of the original.
             let is_own = |pr: &ChangeId| {

@@ -115,7 +115,7 @@ impl Change {
         holding.map(|it| &*it.branch).filter(|branch| project::is_release(branch)).collect()
     }
 
-    pub fn presence_on(&self, branch: &str) -> Option<&BranchHistory> {
+    pub fn history_on(&self, branch: &str) -> Option<&BranchHistory> {
         self.branch_history.iter().find(|history| history.branch == branch)
     }
 
@@ -218,9 +218,7 @@ impl Change {
         let mut people: Vec<Person> = named.flatten().cloned().collect();
         // GitHub gives a squashed commit to the author of its pull request.
         let is_merge = |record: &&Record| {
-            record.pr.is_some()
-                && record.pr == self.id.pr()
-                && record.branches.iter().any(|branch| project::is_main(branch))
+            record.pr.is_some() && record.pr == self.id.pr() && record.is_on_main()
         };
         if let Some(login) = &self.author.login
             && !(login.ends_with("bot") || login.ends_with("[bot]"))

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::record::diff::{self, Line};
 use crate::record::{Body, PathStatus, Record};
+use crate::text::file_name;
 
 /// A line that more added files share, such as one of the licence, does not tell them apart.
 const MAX_FILES_PER_LINE: usize = 8;
@@ -103,10 +104,6 @@ fn pair_by_name<'a>(
         (&[old], &[new]) => Some((old, new)),
         _ => None,
     })
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The directories that may have moved with a file: `a/x/f` to `b/x/f` gives `a/x`, and `a`.

@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use crate::archive::View;
 use crate::change::{Change, ChangeId};
 use crate::index::ChangeNumber;
-use crate::project;
 use crate::query::{Filter, Grouping, Node, Query};
 use crate::record::Record;
 use crate::search::Matches;
@@ -50,8 +49,7 @@ pub(super) struct Answer {
 
 impl Candidate {
     pub fn commits_on_main(&self) -> impl Iterator<Item = &Record> {
-        let is_on_main = |commit: &&Record| commit.branches.iter().any(|it| project::is_main(it));
-        self.change.commits().filter(is_on_main)
+        self.change.commits().filter(|commit| commit.is_on_main())
     }
 
     /// An answer that names this change, and is not marked as likely.

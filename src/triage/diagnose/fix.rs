@@ -9,11 +9,12 @@ use regex::regex;
 
 use super::context::{Answer, Candidate, Context};
 use super::overlap::{Overlap, field};
-use super::report::{Report, file_name};
+use super::report::Report;
 use super::report_words::ReportWords;
 use super::score::{self, Score};
 use crate::change::{Change, Link, Status};
 use crate::record::{PathStatus, Relation};
+use crate::text::file_name;
 
 const MAX_LISTED: usize = 10;
 /// About the best total that any change gets when the archive has no fix.

@@ -33,7 +33,7 @@ use crate::present::verdict;
 use crate::query::Query;
 use crate::record::bot::{Log, Tool};
 use crate::record::{CommitId, Record};
-use crate::{project, sorted, text};
+use crate::{sorted, text};
 
 /// How many changes are read in search of a fix.
 const MAX_RELATED: usize = 80;
@@ -199,14 +199,12 @@ fn bot_log<'c>(
 fn finding(context: &Context<'_>, role: Role, answer: Answer) -> Result<Finding> {
     let Answer { change, commit, likely, evidence, lines } = answer;
     // Of a change that landed on main twice, the later commit is the one to pick.
-    let landings = change.landings();
-    let on_main =
-        landings.iter().rfind(|(_, branches, _)| branches.iter().any(|it| project::is_main(it)));
-    let landed = on_main.or(landings.first()).map(|&(.., record)| record);
+    let landed = change.commits().filter(|commit| commit.is_on_main()).last();
+    let landed = landed.or(change.landings().first().map(|&(.., record)| record));
     let ids = Vec::from_iter(commit.as_ref().or(landed).into_iter().flat_map(Record::commit_ids));
     // Linked facts, such as the releases that have the change, are known only as they are today.
     let facts = context.as_of.is_none().then(|| context.view.linked_facts(&change)).transpose()?;
-    let verdict = verdict::verdict(&change, &facts.unwrap_or_default());
+    let verdict = verdict::plain(&change, &facts.unwrap_or_default());
     let masked = |all: Vec<String>| {
         all.iter().map(|it| text::masked(&text::shorten(it, 300)).into_owned()).collect()
     };
@@ -223,7 +221,6 @@ fn finding(context: &Context<'_>, role: Role, answer: Answer) -> Result<Finding>
         likely,
         evidence: masked(evidence),
         lines: masked(lines),
-        verdict: text::masked(&String::from_iter(verdict.into_iter().map(|(words, _)| words)))
-            .into_owned(),
+        verdict: text::masked(&verdict).into_owned(),
     })
 }

@@ -15,7 +15,6 @@ use regex::regex;
 
 use super::context::{Answer, Candidate, Context};
 use super::missing::MissingName;
-use super::report::file_name;
 use crate::change::{Flag, Status};
 use crate::query::{Filter, NamePattern, Node, Scope};
 use crate::record::diff::{self, FileDiff, Line};
@@ -96,7 +95,10 @@ impl<'a> Removal<'a> {
     ) -> Result<Self> {
         let header = commit.paths.iter().find(|path| {
             let deleted = (path.status == PathStatus::Removed).then_some(&path.path);
-            path.renamed_from.as_ref().or(deleted).is_some_and(|old| file_name(old) == missing.name)
+            path.renamed_from
+                .as_ref()
+                .or(deleted)
+                .is_some_and(|old| text::file_name(old) == missing.name)
         });
         let mut removal = Self {
             candidate,

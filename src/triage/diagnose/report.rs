@@ -88,10 +88,6 @@ impl Report {
     }
 }
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Whether two paths agree in their file names and, if both have one, in the folder above.
 pub(super) fn is_same_file(in_report: &str, in_tree: &str) -> bool {
     let mut components = in_report.rsplit('/').zip(in_tree.rsplit('/')).take(2);

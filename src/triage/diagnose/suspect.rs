@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::context::{Answer, Candidate, Context, Unanswerable, second_after};
 use super::overlap::{Overlap, field};
-use super::report::{Report, file_name, is_same_file};
+use super::report::{Report, is_same_file};
 use super::report_words::ReportWords;
 use super::score::{self, Score};
 use super::{missing, removal};
@@ -123,7 +123,7 @@ fn recent(
     ];
     let commits = context.search(Node::All(filters.map(Node::Filter).into()))?;
     let mut numbers = commits.latest(Timestamp::MAX, LATEST)?;
-    let files = report.files.iter().map(|file| file_name(file)).take(MAX_FILES);
+    let files = report.files.iter().map(|file| text::file_name(file)).take(MAX_FILES);
     for path in files.chain(report.test_folders().take(MAX_FOLDERS)) {
         let touching = commits.and(&Filter::Path(NamePattern::Exact(path.to_owned())))?;
         numbers.extend(touching.latest(Timestamp::MAX, LATEST_FOR_EACH_PATH)?);

@@ -50,15 +50,8 @@ impl QueueState {
         // A store that was restored from an older copy gives out those arrival numbers again.
         marks.retain(|_, (mark, _)| mark.arrival <= now.arrival || mark.until.is_some());
         let last_visit = file.last_visit(&handles)?.filter(|visit| visit.arrival <= now.arrival);
-        Ok(Self {
-            handles,
-            marks,
-            last_visit,
-            now,
-            file,
-            shows_hidden: false,
-            shows_only_new: false,
-        })
+        let (shows_hidden, shows_only_new) = (false, false);
+        Ok(Self { handles, marks, last_visit, now, file, shows_hidden, shows_only_new })
     }
 
     /// `news` is the arrival number of the latest thing on the change that concerns the user.

@@ -11,7 +11,7 @@ use super::trace::{Role, Step, Tracer};
 use crate::archive::View;
 use crate::change::Change;
 use crate::git::{BlamedLine, Checkout};
-use crate::present::verdict::verdict;
+use crate::present::verdict;
 use crate::record::{Kind, Record, diff, quote};
 use crate::triage::{ChangeLine, local};
 use crate::{limits, text};
@@ -124,7 +124,7 @@ fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {
         author: change_line.author,
         status: Some(change_line.status),
         url: change_line.url,
-        verdict: Some(verdict(change, &linked_facts).into_iter().map(|(words, _)| words).collect()),
+        verdict: Some(verdict::plain(change, &linked_facts)),
         comments: comments(view, change, &format!("{prefix}{}", lines[0].path), lines)?,
         warning: linked_facts.warning,
         name: change.id.short(),

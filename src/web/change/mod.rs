@@ -21,7 +21,7 @@ use crate::change::{Change, ChangeId};
 use crate::record::Reference;
 use crate::text;
 
-pub(super) async fn pull_request(
+pub async fn pull_request(
     app: AppState,
     Path(number): Path<String>,
     params: Params,
@@ -30,30 +30,18 @@ pub(super) async fn pull_request(
     show(&app, format!("{repo}#{number}"), params).await
 }
 
-pub(super) async fn commit(
-    app: AppState,
-    Path(sha): Path<String>,
-    params: Params,
-) -> Result<Response> {
+pub async fn commit(app: AppState, Path(sha): Path<String>, params: Params) -> Result<Response> {
     let repo = params.get("repo").map(|repo| format!("{repo}@")).unwrap_or_default();
     show(&app, repo + &sha, params).await
 }
 
 /// `/D123` and `/r123`
-pub(super) async fn revision(
-    app: AppState,
-    Path(name): Path<String>,
-    params: Params,
-) -> Result<Response> {
+pub async fn revision(app: AppState, Path(name): Path<String>, params: Params) -> Result<Response> {
     name.strip_prefix(['D', 'r']).and_then(text::number::<u32>).ok_or_else(Error::no_page)?;
     show(&app, name, params).await
 }
 
-pub(super) async fn named(
-    app: AppState,
-    Path(name): Path<String>,
-    params: Params,
-) -> Result<Response> {
+pub async fn named(app: AppState, Path(name): Path<String>, params: Params) -> Result<Response> {
     show(&app, name, params).await
 }
 

@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use crate::archive::View;
 use crate::change::{Change, Link};
 use crate::hash::hash64;
-use crate::present::verdict::verdict;
-use crate::present::{quotation, wording};
+use crate::present::{quotation, verdict, wording};
 use crate::record::Record;
 use crate::text;
 use crate::web::{Result, link, privacy};
@@ -120,11 +119,11 @@ impl Entry {
         news: &Event,
         earlier: &[&Record],
     ) -> Result<Self> {
-        let verdict = verdict(change, &view.linked_facts(change)?);
+        let verdict = verdict::plain(change, &view.linked_facts(change)?);
         let events = earlier.iter().take(EARLIER).map(|record| Event::of(view, record));
         let content = Content {
             news,
-            verdict: verdict.into_iter().map(|(words, _)| words).collect(),
+            verdict,
             earlier: events.collect::<Result<_>>()?,
             omitted: earlier.len().saturating_sub(EARLIER),
         };

@@ -57,11 +57,7 @@ struct Page {
     next: Option<(String, String)>,
 }
 
-pub(super) async fn atom(
-    app: AppState,
-    headers: HeaderMap,
-    params: Params,
-) -> Result<impl IntoResponse> {
+pub async fn atom(app: AppState, headers: HeaderMap, params: Params) -> Result<impl IntoResponse> {
     let xml = app.read(move |app, view| {
         let search = Search::new(&params)?;
         let parameter = |name: &str| params.get(name).unwrap_or_default();

@@ -33,7 +33,6 @@ pub(in crate::web) struct Description;
 responses(
     (status = 200, body = Audit, description = "What is missing, and what could not be checked"),
     (status = "4XX", body = Problem, description = "Nothing to audit, or no such release"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn audit(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
@@ -50,7 +49,6 @@ pub async fn audit(app: AppState, params: Params, body: Body) -> Response {
 ), responses(
     (status = 200, body = Queue, description = "Their queue"),
     (status = "4XX", body = Problem, description = "A faulty request, or nobody of that name"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn queue(app: AppState, params: Params) -> Response {
     answer(&app, move |view| request::queue(view, params.required("person")?, params.limit(50)?))
@@ -68,7 +66,6 @@ pub async fn queue(app: AppState, params: Params) -> Response {
 responses(
     (status = 200, body = Suggestions, description = "The people, best first"),
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn reviewers(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
@@ -86,7 +83,6 @@ pub async fn reviewers(app: AppState, params: Params, body: Body) -> Response {
 responses(
     (status = 200, body = Similar, description = "The changes, closest first"),
     (status = "4XX", body = Problem, description = "A faulty request, or no such change"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn similar(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| {
@@ -105,7 +101,6 @@ pub async fn similar(app: AppState, params: Params, body: Body) -> Response {
 responses(
     (status = 200, body = Diagnosis, description = "The changes, best first within each role"),
     (status = "4XX", body = Problem, description = "Nothing to diagnose, or no such change"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn diagnose(app: AppState, params: Params, body: Body) -> Response {
     answer(&app, move |view| request::diagnosis(view, &params, &request::text(body)?)).await
@@ -118,7 +113,6 @@ pub async fn diagnose(app: AppState, params: Params, body: Body) -> Response {
 ), responses(
     (status = 200, body = Health, description = "The changes, longest waiting first, and the months"),
     (status = "4XX", body = Problem, description = "A faulty request"),
-    (status = 503, body = Problem, description = "The server is busy"),
 ))]
 pub async fn unreviewed(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use super::net_diff::{NetDiff, is_same};
-use crate::record::rename::file_name;
+use crate::text::file_name;
 use crate::triage::patch::file::Sign;
 
 /// Every pair of unmatched files is compared, so only this many of each push are considered.

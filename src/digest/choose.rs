@@ -170,9 +170,11 @@ pub fn join_reverts(activities: &mut Vec<Activity<'_>>) {
     for (original, revert) in Vec::from_iter(pairs) {
         let position = |all: &[Activity], id| all.iter().position(|one| one.change.id == id);
         // A revert that was itself reverted keeps its own entry, which gives its reason. So does a
-        // landing that is back on main, since it may be a highlight.
-        let keeps_entry =
-            |it: &Activity| it.brings_revert() || it.has_landed() && it.change.has(Flag::Relanded);
+        // landing that is back on main and needs no look, since it may be a highlight.
+        let keeps_entry = |it: &Activity| {
+            it.brings_revert()
+                || it.has_landed() && urgency(it) == 0 && it.change.has(Flag::Relanded)
+        };
         let Some(at) = position(activities, original).filter(|&at| !keeps_entry(&activities[at]))
         else {
             continue;

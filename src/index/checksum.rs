@@ -98,7 +98,7 @@ impl CheckedFile {
     }
 
     /// The bytes in `range`. If they are damaged, this unwinds: see [`DamagedFile::unwind`].
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, range: Range<usize>) -> &[u8] {
         let block = range.start / BLOCK_BYTES;
         if range.end > (block + 1) * BLOCK_BYTES || !self.is_verified(block) {

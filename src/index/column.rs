@@ -24,12 +24,12 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
         Self { start: self.start + items.start * WIDTH, len: items.end - items.start, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
         self.file.read(self.start..self.start + self.len * WIDTH)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, nth: usize) -> [u8; WIDTH] {
         self.part(nth..nth + 1).bytes().as_chunks().0[0]
     }

@@ -135,6 +135,24 @@ impl Snapshot {
         Ok(names)
     }
 
+    /// Someone whose name or handle has the folded `words`: the busiest in `attribute`, or else one
+    /// who has a login. It is never an address, since pages show it.
+    pub fn person_with(&self, attribute: Attribute, words: &str) -> Result<Option<String>> {
+        let has_words = |name: &str| format!(" {} ", fold(name)).contains(&format!(" {words} "));
+        let (mut counts, mut logins) = (BTreeMap::<String, u32>::new(), BTreeSet::new());
+        self.each_live_with(&term::starting(attribute, ""), words, |_, handle, count| {
+            *counts.entry(handle.to_owned()).or_default() += count;
+        })?;
+        let prefix = term::starting(Attribute::Alias, &Alias::LoginsOfName.key(""));
+        self.each_live_with(&prefix, words, |_, login, _| _ = logins.insert(login.to_owned()))?;
+        for login in &logins {
+            let names = self.aliases(Alias::NamesOfLogin, login)?;
+            names.into_iter().for_each(|name| _ = counts.entry(name).or_default());
+        }
+        counts.retain(|name, _| has_words(name) && !name.contains('@'));
+        Ok(counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(name, _)| name))
+    }
+
     /// The login of each folded name that only one login goes by.
     fn sole_logins(&self) -> Result<HashMap<String, String>> {
         let mut logins = HashMap::<String, Vec<String>>::default();

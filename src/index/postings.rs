@@ -29,19 +29,6 @@ pub fn some_terms_starting<'a>(
     if enough < u32::MAX { range.limit(enough.into()) } else { range }.into_stream()
 }
 
-/// Calls `visit` with each term that starts with `prefix`.
-pub(super) fn each_term(
-    field: &InvertedIndexReader,
-    prefix: &[u8],
-    mut visit: impl FnMut(&[u8], &TermInfo),
-) -> io::Result<()> {
-    let mut terms = terms_starting(field, prefix)?;
-    while terms.advance() {
-        visit(terms.key(), terms.value());
-    }
-    Ok(())
-}
-
 /// Calls `visit` with the documents that have a term, some at a time.
 pub fn each_block(
     field: &InvertedIndexReader,

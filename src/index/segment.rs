@@ -60,12 +60,12 @@ impl Segment {
         own.iter().map(|address| address.get() - self.base).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(&self, doc: DocId) -> DocKind {
         self.tables.kind(doc)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn info(&self, doc: DocId) -> DocInfo {
         self.tables.info(doc)
     }

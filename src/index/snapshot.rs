@@ -72,20 +72,20 @@ impl Snapshot {
         Ok(Self { progress, segments, strides, same_people, coverage })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, address: DocAddress) -> (&Segment, DocId) {
         let segment = &self.segments[self.strides[(address.get() / STRIDE) as usize] as usize];
         (segment, address.get() - segment.base)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn info(&self, address: DocAddress) -> DocInfo {
         let (segment, doc) = self.locate(address);
         segment.info(doc)
     }
 
     /// The number of the change that is at `address`, or whose record is.
-    #[inline]
+    #[inline(always)]
     pub fn change_number(&self, address: DocAddress) -> ChangeNumber {
         self.info(address).number()
     }

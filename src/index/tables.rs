@@ -79,13 +79,13 @@ impl Tables {
         Column::new(&self.file, &self.ranges[table as usize])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn kind(&self, doc: DocId) -> DocKind {
         let [kind] = self.column(Table::Kinds).get(doc as usize);
         DocKind::from_repr(kind).unwrap_or(DocKind::Value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn info(&self, doc: DocId) -> DocInfo {
         DocInfo::decode(self.column(Table::Infos).get(doc as usize))
     }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use memchr::memmem;
 use tantivy::postings::TermInfo;
 
 use super::numbers::FacetColumn;
-use super::postings::{each_block, each_term};
+use super::postings::{each_block, terms_starting};
 use super::schema::FIELDS;
 use super::snapshot::Snapshot;
 use super::term;
@@ -38,9 +39,11 @@ impl Snapshot {
         let in_segment = |segment: &super::segment::Segment| {
             let mut terms = Vec::new();
             if segment.may_have(FIELDS.terms, prefix.as_bytes()) {
-                each_term(&*segment.terms()?, prefix.as_bytes(), |term, info| {
+                let field = segment.terms()?;
+                let mut all = terms_starting(&field, prefix.as_bytes())?;
+                while let Some((term, info)) = all.next() {
                     terms.extend(is_wanted(term::parse(term).1).then(|| info.clone()));
-                })?;
+                }
             }
             Ok(terms)
         };
@@ -119,24 +122,28 @@ impl Snapshot {
 
     /// Calls `visit` with the key, value and frequency of each live term that starts with `prefix`,
     /// once for each segment that has it.
-    pub(super) fn each_live(
+    pub(super) fn each_live(&self, prefix: &str, visit: impl FnMut(&str, &str, u32)) -> Result<()> {
+        self.each_live_with(prefix, "", visit)
+    }
+
+    /// Like [`Self::each_live`], for only the terms that contain `part`. Ruling a term out by its
+    /// text is far quicker than finding out whether a live document has it.
+    pub(super) fn each_live_with(
         &self,
         prefix: &str,
+        part: &str,
         mut visit: impl FnMut(&str, &str, u32),
     ) -> Result<()> {
-        for segment in
-            self.segments.iter().filter(|it| it.may_have(FIELDS.terms, prefix.as_bytes()))
-        {
-            let (field, mut outcome) = (segment.terms()?, Ok(()));
-            each_term(&field, prefix.as_bytes(), |term, info| match segment.has(&field, info) {
-                Ok(false) => {}
-                Ok(true) => {
+        let (prefix, part) = (prefix.as_bytes(), memmem::Finder::new(part));
+        for segment in self.segments.iter().filter(|it| it.may_have(FIELDS.terms, prefix)) {
+            let field = segment.terms()?;
+            let mut terms = terms_starting(&field, prefix)?;
+            while let Some((term, info)) = terms.next() {
+                if part.find(term).is_some() && segment.has(&field, info)? {
                     let (key, value) = term::parse(term);
                     visit(key, value, info.doc_freq);
                 }
-                Err(error) => outcome = Err(error),
-            })?;
-            outcome?;
+            }
         }
         Ok(())
     }

@@ -47,14 +47,11 @@ impl Searcher<'_> {
         let Some(found) = typed.captures(&query.text) else { return Ok(None) };
         let (name, role) = (fold(&found[3]), found.get(2).map_or("author", |role| role.as_str()));
         let is_one_value = found.get(2).is_some() && !name.contains(' ');
-        let Some(qualifier) = Qualifier::named(role).filter(|_| !is_one_value) else {
-            return Ok(None);
-        };
-        let has_words =
-            |known: &&String| format!(" {} ", fold(known)).contains(&format!(" {name} "));
-        let known = self.known_values(qualifier, "")?;
-        let (span, term) = (found.get(1).map(|it| it.range()), known.iter().find(has_words));
-        let term = term.map(|name| query::term(role, name));
+        let values = Qualifier::named(role).filter(|_| !is_one_value).map(|it| it.values);
+        let Some(Values::People(people)) = values else { return Ok(None) };
+        let span = found.get(1).map(|it| it.range());
+        let term = self.index.person_with(people.attributes().0, &name)?;
+        let term = term.map(|name| query::term(role, &name));
         Ok(span.zip(term).map(|(span, term)| {
             Note::new(format!("{} is in a person's name.", &found[3])).offering(
                 term,

@@ -79,8 +79,11 @@ impl Matches<'_> {
             for &address in some {
                 let (change, first) = (index.change_number(address), latest + 1);
                 let entries = index.row(address).facet_entries();
+                let mask = |group| masks.map_or(u16::MAX, |masks| masks.get(change, group));
+                // Most changes have one group of records, so its mask is fetched once.
+                let first_mask = mask(0);
                 for entry in entries.take_while(|entry| entry.value.column() <= last) {
-                    let matching = masks.map_or(u16::MAX, |masks| masks.get(change, entry.group));
+                    let matching = if entry.group == 0 { first_mask } else { mask(entry.group) };
                     let records = (entry.records & matching).count_ones();
                     // Where records are listed, each group of them is a result of its own here.
                     let (result, weight) = if by_record {

@@ -30,11 +30,9 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// Whether the gap overlaps `period`. Mail may come a little out of order, so a proved gap can
-    /// end before it starts.
+    /// Whether the gap overlaps `period`.
     pub fn meets(&self, period: &Range<Timestamp>) -> bool {
-        let is_same_moment = self.proved && self.after >= self.before && period.start <= self.after;
-        self.after.min(self.before) < period.end && (period.start < self.before || is_same_moment)
+        self.after < period.end && period.start < self.before
     }
 
     /// A sentence that names the latest few of `gaps`, and one on how to fill them.

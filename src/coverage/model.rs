@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashSet;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
@@ -140,12 +140,15 @@ impl Coverage {
                 && !self.is_bridged(furthest, &run)
             {
                 let mailed = [&run, furthest].into_iter().find(|run| !run.is_from_git());
+                // Mail can be dated out of order. The gap then spans both dates, and must end
+                // after the last push before it, since what is missing may revert that push.
+                let just_after = furthest.last.checked_add(SignedDuration::from_secs(1));
                 gaps.push(Gap {
                     repo: Some(run.repo.to_owned()),
                     branch: Some(mailed.unwrap_or(&run).branch.to_owned()),
                     list: mailed.and_then(|run| run.list).map(str::to_owned),
-                    after: furthest.last,
-                    before: run.first,
+                    after: furthest.last.min(run.first),
+                    before: run.first.max(just_after.unwrap_or(Timestamp::MAX)),
                     proved: true,
                     lacks_commits: true,
                 });

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Coverage;
+use super::{Coverage, Gap};
 use crate::record::{Kind, Record, Source};
 
 fn hour(count: i64) -> Timestamp {
@@ -24,16 +24,20 @@ fn push(at: i64, old: i64, new: i64) -> Record {
     Record { kind: Kind::Commit, branches, sources: vec![source], ..record }
 }
 
-/// Adds the records one at a time, and gives each gap's hours and whether it is proved.
-fn gaps(records: &[Record]) -> Vec<(i64, i64, bool)> {
+/// The gaps that are left after the records have been added one at a time.
+fn find_gaps(records: &[Record]) -> Vec<Gap> {
     let mut coverage = Coverage::default();
     coverage.add_dates(records.iter());
     for (nth, record) in records.iter().enumerate() {
         coverage.add_steps(records[..nth].iter(), [record].into_iter());
     }
+    coverage.gaps(hour(9000))
+}
+
+/// Each gap's hours, and whether it is proved.
+fn gaps(records: &[Record]) -> Vec<(i64, i64, bool)> {
     let at = |date: Timestamp| date.duration_since(hour(0)).as_hours();
-    let gaps = coverage.gaps(hour(9000));
-    gaps.iter().map(|gap| (at(gap.after), at(gap.before), gap.proved)).collect()
+    find_gaps(records).iter().map(|gap| (at(gap.after), at(gap.before), gap.proved)).collect()
 }
 
 #[test]
@@ -54,6 +58,16 @@ fn two_commits_with_the_same_six_digits_neither_hide_nor_make_a_gap() {
     let complete = [push(1, 0, 7), push(2, 7, 2), push(3, 2, 3), push(4, 3, 7), push(5, 7, 5)];
     assert_eq!(gaps(&complete), []);
     assert_eq!(gaps(&[&complete[..3], &complete[4..]].concat()), [(3, 5, true)]);
+}
+
+#[test]
+fn a_gap_between_pushes_dated_out_of_order_runs_forward_and_follows_the_earlier_push() {
+    for next in [4, 5] {
+        let pushes = [push(1, 0, 1), push(5, 1, 2), push(next, 3, 4), push(8, 4, 5)];
+        assert_eq!(gaps(&pushes), [(next, 5, true)]);
+        let is_met_from = |at| find_gaps(&pushes)[0].meets(&(hour(at)..hour(9)));
+        assert_eq!([1, 5, 6].map(is_met_from), [true, true, false]);
+    }
 }
 
 #[test]

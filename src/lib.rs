@@ -9,6 +9,7 @@ mod limits;
 mod once;
 mod sorted;
 mod text;
+mod time;
 
 mod project;
 

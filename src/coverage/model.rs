@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashSet;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
 use super::chain::{self, Chain, ChainId, Run, StepSource};
 use super::gap::Gap;
 use crate::record::{Kind, Record};
+use crate::time::second_after;
 use crate::{project, sorted};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -140,15 +141,14 @@ impl Coverage {
                 && !self.is_bridged(furthest, &run)
             {
                 let mailed = [&run, furthest].into_iter().find(|run| !run.is_from_git());
-                // Mail can be dated out of order. The gap then spans both dates, and must end
-                // after the last push before it, since what is missing may revert that push.
-                let just_after = furthest.last.checked_add(SignedDuration::from_secs(1));
                 gaps.push(Gap {
                     repo: Some(run.repo.to_owned()),
                     branch: Some(mailed.unwrap_or(&run).branch.to_owned()),
                     list: mailed.and_then(|run| run.list).map(str::to_owned),
+                    // Mail can be dated out of order. The gap then spans both dates, and must end
+                    // after the last push before it, since what is missing may revert that push.
                     after: furthest.last.min(run.first),
-                    before: run.first.max(just_after.unwrap_or(Timestamp::MAX)),
+                    before: run.first.max(second_after(furthest.last)),
                     proved: true,
                     lacks_commits: true,
                 });

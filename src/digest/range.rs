@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::archive::View;
 use crate::project::{self, ReleaseTag};
 use crate::record::Reference;
+use crate::time::second_after;
 
 #[derive(Clone, Debug)]
 pub struct CommitRange {
@@ -71,31 +72,30 @@ impl CommitRange {
 impl RangeEnd {
     fn of(view: &View<'_>, typed: &str, name_of: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let search = view.search();
-        let after = |time: Timestamp| time.saturating_add(SignedDuration::from_secs(1));
         let cut = |branches: &[String]| {
             let cut = search
                 .cut(branches)?
                 .with_context(|| format!("where {typed} left main is not known"))?;
-            anyhow::Ok(after(cut.1)?)
+            anyhow::Ok(second_after(cut.1))
         };
-        let latest = || after(search.period().map_or(Timestamp::MIN, |(_, last)| last));
+        let latest = || second_after(search.period().map_or(Timestamp::MIN, |(_, last)| last));
         if let Some(tag) = ReleaseTag::of_version(typed) {
             let time = search.releases.tagged(search.index, &tag)?;
             let time = time.with_context(|| format!("the archive lacks the tag of {typed}"))?;
             return Ok(Self {
                 main: cut(&tag.branches)?,
-                branch: Some((tag.branches, after(time)?)),
+                branch: Some((tag.branches, second_after(time))),
             });
         }
         if project::is_main(typed) {
-            return Ok(Self { main: latest()?, branch: None });
+            return Ok(Self { main: latest(), branch: None });
         }
         let branches = project::release_branches(typed);
         // A bare number is a pull request's, unless it is short enough to be a release's.
         if !branches.is_empty()
             && crate::text::number::<u32>(typed).is_none_or(|number| number < 100)
         {
-            return Ok(Self { main: cut(&branches)?, branch: Some((branches, latest()?)) });
+            return Ok(Self { main: cut(&branches)?, branch: Some((branches, latest())) });
         }
         let name = name_of(typed)?;
         let change = view.resolve_one(&name)?;
@@ -105,7 +105,7 @@ impl RangeEnd {
         let landing =
             landings.iter().find(|(.., record)| named.as_ref().is_none_or(|id| record.goes_by(id)));
         let (_, branches, record) = landing.with_context(|| format!("{typed} has not landed"))?;
-        let time = after(record.date.with_context(|| format!("{typed} has no date"))?)?;
+        let time = second_after(record.date.with_context(|| format!("{typed} has no date"))?);
         if branches.iter().any(|branch| project::is_main(branch)) {
             return Ok(Self { main: time, branch: None });
         }

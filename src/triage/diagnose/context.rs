@@ -13,6 +13,7 @@ use crate::index::ChangeNumber;
 use crate::query::{Filter, Grouping, Node, Query};
 use crate::record::Record;
 use crate::search::Matches;
+use crate::time::second_after;
 
 pub(super) struct Context<'a> {
     pub view: &'a View<'a>,
@@ -85,9 +86,4 @@ impl<'a> Context<'a> {
     pub fn is_blamed(&self, id: &ChangeId) -> bool {
         self.blamed.iter().any(|blamed| blamed.change.id == *id)
     }
-}
-
-/// The exclusive end of a range that includes `time`.
-pub(super) fn second_after(time: Timestamp) -> Timestamp {
-    Timestamp::from_second(time.as_second() + 1).unwrap_or(Timestamp::MAX)
 }

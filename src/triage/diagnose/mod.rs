@@ -23,7 +23,7 @@ use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 pub use self::context::Unanswerable;
-use self::context::{Answer, Context, second_after};
+use self::context::{Answer, Context};
 use self::report::Report;
 use self::report_words::ReportWords;
 use super::ChangeLine;
@@ -33,6 +33,7 @@ use crate::present::verdict;
 use crate::query::Query;
 use crate::record::bot::{Log, Tool};
 use crate::record::{CommitId, Record};
+use crate::time::second_after;
 use crate::{sorted, text};
 
 /// How many changes are read in search of a fix.

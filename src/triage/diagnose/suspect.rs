@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::context::{Answer, Candidate, Context, Unanswerable, second_after};
+use super::context::{Answer, Candidate, Context, Unanswerable};
 use super::overlap::{Overlap, field};
 use super::report::{Report, is_same_file};
 use super::report_words::ReportWords;
@@ -13,6 +13,7 @@ use super::{missing, removal};
 use crate::present::wording;
 use crate::query::{Attribute, Filter, NamePattern, Node};
 use crate::record::{Kind, Record, Reference};
+use crate::time::second_after;
 use crate::{limits, project, text};
 
 const MAX_LISTED: usize = 5;

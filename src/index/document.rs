@@ -9,7 +9,6 @@ use super::numbers::{ChangeNumber, DenseId, DiffNumber, ValueNumber};
 use super::row::{COVERAGE_ID, DocInfo, DocKind, Entry, Row, change_id, record_id};
 use super::schema::{FIELDS, RangeField};
 use super::text::{RecordFile, Text, field_of_line};
-use super::values::FacetEntry;
 use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
 use crate::coverage::Coverage;
@@ -31,7 +30,7 @@ fn document(id: u64, entry: Entry<'_>, text: &Text<'_>, more: usize) -> Result<T
     let length = text.passages.iter().map(|it| it.text.len() + 8).sum::<usize>() + text.hunks.len();
     let mut document = TantivyDocument::with_capacity(2 * length + entry.row.len() + more + 64);
     document.add_u64(FIELDS.id, id);
-    document.add_custom(FIELDS.entry, &entry.encode());
+    document.add_custom(FIELDS.entry, &entry.encode()?);
     document.add_custom(FIELDS.text, &postcard::to_extend(text, Vec::with_capacity(length + 8))?);
     Ok(document)
 }
@@ -71,12 +70,12 @@ pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<Tant
 pub(super) fn of_change(
     change: &Change,
     number: ChangeNumber,
-    values: &[FacetEntry],
+    facet_entries: &[u8],
 ) -> Result<TantivyDocument> {
     let (id, facts) = (change_id(&change.id), postcard::to_stdvec(change)?);
     let date = change.records.iter().map(date_of).max().unwrap_or(0);
     let info = DocInfo { number: number.get(), date, ..DocInfo::default() };
-    let entry = Entry { kind: DocKind::Change, info, row: &Row::of_change(id, values) };
+    let entry = Entry { kind: DocKind::Change, info, row: &Row::of_change(id, facet_entries) };
     let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
     document.add_bytes(FIELDS.facts, &facts);
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));

@@ -2,6 +2,8 @@
 //!
 //! They are counted up from 0, so a search can use them as array indexes. A rebuild changes them.
 
+use strum::EnumCount;
+
 use crate::query::Facet;
 
 /// A number that is small enough to index an array by.
@@ -53,12 +55,29 @@ dense! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FacetColumn(u8);
 
+/// Columns that are mostly wanted together. A count reads only the tiers that it needs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumCount)]
+pub enum Tier {
+    /// Those that every search page counts.
+    Page,
+    Subdirectories,
+    Other,
+}
+
 impl FacetColumn {
-    /// Most searches count only the few directories at the top, so the others come last.
+    /// The directories below the few at the top.
     pub const SUBDIRECTORIES: Self = Self(30);
 
     pub const fn of(facet: Facet) -> Self {
         Self(facet as u8)
+    }
+
+    pub fn tier(self) -> Tier {
+        match self {
+            Self::SUBDIRECTORIES => Tier::Subdirectories,
+            _ if self <= Self::of(Facet::Directory) => Tier::Page,
+            _ => Tier::Other,
+        }
     }
 
     pub(super) fn bit(self) -> u32 {
@@ -72,7 +91,7 @@ impl FacetColumn {
 }
 
 impl ValueNumber {
-    const SERIAL_BITS: u32 = 27;
+    const SERIAL_BITS: u32 = 24;
     pub(super) const MOST: u32 = 1 << Self::SERIAL_BITS;
 
     pub(super) fn of(column: FacetColumn, serial: u32) -> Self {

@@ -1,16 +1,17 @@
-//! The binary form of one document's entry in the tables: its kind, a fixed-size [`DocInfo`], and a
-//! [`Row`] of any length.
+//! What the tables hold for one document: its kind, a [`DocInfo`], and a [`Row`] of any length.
 
+use serde::{Deserialize, Serialize};
 use strum::FromRepr;
 
 use super::numbers::{DenseId, DiffNumber};
-use super::values::FacetEntry;
+use super::values::FacetEntries;
 use crate::change::ChangeId;
 use crate::hash::hash64;
 use crate::project;
 use crate::record::Record;
+use crate::words::TextField;
 
-#[derive(Clone, Copy, Debug, PartialEq, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, FromRepr, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum DocKind {
     Record,
@@ -18,6 +19,17 @@ pub enum DocKind {
     Diff,
     Value,
     Coverage,
+}
+
+impl DocKind {
+    /// The kind of document that has a text field.
+    pub fn with(text_field: TextField) -> Self {
+        match text_field {
+            TextField::Title => Self::Change,
+            TextField::Prose | TextField::Quoted | TextField::Log | TextField::Hunk => Self::Record,
+            _ => Self::Diff,
+        }
+    }
 }
 
 pub fn record_id(record: &Record) -> u64 {
@@ -35,39 +47,23 @@ pub(super) fn change_id(id: &ChangeId) -> u64 {
     }
 }
 
-/// The fields that a search reads of every match, packed into 16 bytes to save cache misses.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct DocInfo {
     /// A record has the number of its change. Any other document has its own.
     pub(super) number: u32,
     /// A record's index among those of its change, in order of arrival.
     pub ordinal: u32,
     /// Whether it is a record that names no path, and so has those of its change.
-    pub is_pathless: bool,
+    pub(super) is_pathless: bool,
     /// Seconds since 1970, or 0 for no date. A change has that of its latest record.
     pub date: u64,
 }
 
 impl DocInfo {
-    pub(super) const BYTES: usize = 16;
-
     /// Which type of number it is depends on the document's kind.
     #[inline]
     pub fn number<N: DenseId>(self) -> N {
         N::new(self.number)
-    }
-
-    pub(super) fn encode(self) -> [u8; Self::BYTES] {
-        let high = self.date << 1 | u64::from(self.is_pathless);
-        let low = u64::from(self.ordinal) << 32 | u64::from(self.number);
-        (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
-    }
-
-    #[inline]
-    pub(super) fn decode(bytes: [u8; Self::BYTES]) -> Self {
-        let bits = u128::from_le_bytes(bytes);
-        let (number, ordinal, high) = (bits as u32, (bits >> 32) as u32, (bits >> 64) as u64);
-        Self { number, ordinal, is_pathless: high & 1 == 1, date: high >> 1 }
     }
 }
 
@@ -82,14 +78,13 @@ pub(super) struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     /// The form in which a tantivy document passes it to the plugin.
-    pub fn encode(self) -> Vec<u8> {
-        [&[self.kind as u8][..], &self.info.encode(), self.row].concat()
+    pub fn encode(self) -> postcard::Result<Vec<u8>> {
+        Ok([&postcard::to_stdvec(&(self.kind, self.info))?, self.row].concat())
     }
 
     pub fn decode(bytes: &'a [u8]) -> Option<Self> {
-        let (&kind, bytes) = bytes.split_first()?;
-        let (&info, row) = bytes.split_first_chunk()?;
-        Some(Self { kind: DocKind::from_repr(kind)?, info: DocInfo::decode(info), row })
+        let ((kind, info), row) = postcard::take_from_bytes(bytes).ok()?;
+        Some(Self { kind, info, row })
     }
 }
 
@@ -105,8 +100,8 @@ impl<'a> Row<'a> {
         id.to_le_bytes().into_iter().chain(diffs).collect()
     }
 
-    pub(super) fn of_change(id: u64, values: &[FacetEntry]) -> Vec<u8> {
-        id.to_le_bytes().into_iter().chain(values.iter().flat_map(|it| it.encode())).collect()
+    pub(super) fn of_change(id: u64, facet_entries: &[u8]) -> Vec<u8> {
+        [&id.to_le_bytes(), facet_entries].concat()
     }
 
     pub fn id(self) -> u64 {
@@ -119,9 +114,8 @@ impl<'a> Row<'a> {
         numbers.map(|&number| DiffNumber::new(u32::from_le_bytes(number)))
     }
 
-    /// A change's facet values, in the order of their columns.
     #[inline]
-    pub fn facet_entries(self) -> impl Iterator<Item = FacetEntry> + use<'a> {
-        self.0[Self::ID_BYTES..].as_chunks().0.iter().map(|&entry| FacetEntry::decode(entry))
+    pub fn facet_entries(self) -> FacetEntries<'a> {
+        FacetEntries(self.0[Self::ID_BYTES..].as_chunks().0)
     }
 }

@@ -1,19 +1,23 @@
 //! One segment of the index: tantivy's reader for it, and the tables beside it.
 
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tantivy::columnar::Column;
 use tantivy::directory::OwnedBytes;
+use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::store::StoreReader;
 use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 
 use super::folder::Folder;
-use super::join_table::{JoinTable, Pairs};
+use super::groups::{GROUP_SIZE, Groups};
+use super::join_table::JoinTable;
 use super::numbers::{DenseId, DocAddress};
+use super::pairs::Pairs;
 use super::row::{DocInfo, DocKind, Row};
 use super::schema::{FIELDS, RangeField};
 use super::tables::Tables;
@@ -24,13 +28,22 @@ pub struct Segment {
     pub(super) base: u32,
     pub(super) reader: SegmentReader,
     tables: Tables,
+    /// A bit for each document, which is set if it is live. Empty if they all are.
+    live: OwnedBytes,
+    /// The deleted records of each group's row.
+    deleted: OnceLock<Vec<u8>>,
     store: OnceLock<StoreReader>,
 }
 
 impl Segment {
     pub(super) fn open(segment: &tantivy::Segment, folder: &Folder, base: u32) -> Result<Self> {
         let (reader, tables) = (SegmentReader::open(segment)?, Tables::open(folder, segment.id())?);
-        Ok(Self { base, reader, tables, store: OnceLock::new() })
+        let live = match segment.meta().has_deletes() {
+            // The bits follow their count.
+            true => segment.open_read(SegmentComponent::Delete)?.slice_from(4).read_bytes()?,
+            false => OwnedBytes::empty(),
+        };
+        Ok(Self { base, reader, tables, live, deleted: OnceLock::new(), store: OnceLock::new() })
     }
 
     /// The number of documents, including deleted ones.
@@ -40,7 +53,7 @@ impl Segment {
 
     #[inline]
     pub fn is_live(&self, doc: DocId) -> bool {
-        self.reader.alive_bitset().is_none_or(|alive| alive.is_alive(doc))
+        self.live.get(doc as usize / 8).is_none_or(|bits| bits >> (doc % 8) & 1 == 1)
     }
 
     #[inline]
@@ -65,9 +78,36 @@ impl Segment {
         self.tables.kind(doc)
     }
 
-    #[inline(always)]
     pub fn info(&self, doc: DocId) -> DocInfo {
         self.tables.info(doc)
+    }
+
+    #[inline]
+    pub fn date(&self, doc: DocId) -> u64 {
+        self.tables.date(doc)
+    }
+
+    /// Gives a record's slot, and any other document's own number.
+    #[inline]
+    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
+        self.tables.numbers()
+    }
+
+    /// Its live records, by change.
+    pub fn groups(&self) -> Groups<'_> {
+        self.tables.groups(self.deleted.get_or_init(|| {
+            let words = self.live.as_chunks::<8>().0.iter().zip((0..).step_by(64));
+            let near_deleted = words.filter(|(bits, _)| **bits != [u8::MAX; 8]);
+            let docs = near_deleted.flat_map(|(_, first)| first..self.len().min(first + 64));
+            let records =
+                docs.filter(|&doc| !self.is_live(doc) && self.kind(doc) == DocKind::Record);
+            let mut deleted = Vec::new();
+            for slot in records.map(self.numbers()).map(|slot| slot as usize) {
+                deleted.resize(deleted.len().max(slot / GROUP_SIZE + 1), 0);
+                deleted[slot / GROUP_SIZE] |= 1 << (slot % GROUP_SIZE);
+            }
+            deleted
+        }))
     }
 
     /// Only records and changes have a row.
@@ -89,32 +129,13 @@ impl Segment {
         self.tables.pairs(table)
     }
 
-    /// Calls `visit` with each of `items`, whose keys are in order, and each live document that has
-    /// its key. Each side skips ahead to the other.
-    #[inline]
-    pub fn join<T>(
+    /// The live documents that have one of `keys` in a table of documents, each with its key.
+    pub fn live_within(
         &self,
         table: JoinTable,
-        mut items: &[T],
-        key: impl Fn(&T) -> u32,
-        mut visit: impl FnMut(&T, DocId),
-    ) {
-        let Some((first, last)) = items.first().zip(items.last()) else { return };
-        let mut pairs = self.pairs(table).within(key(first)..key(last) + 1);
-        while let (Some(item), Some((found, doc))) = (items.first(), pairs.first()) {
-            match key(item) {
-                wanted if wanted < found => {
-                    items = crate::sorted::skip_while(items, |item| key(item) < found);
-                }
-                wanted if wanted > found => pairs = pairs.from(wanted),
-                _ => {
-                    if self.is_live(doc) {
-                        visit(item, doc);
-                    }
-                    pairs = pairs.skip(1);
-                }
-            }
-        }
+        keys: Range<u32>,
+    ) -> impl DoubleEndedIterator<Item = (u32, DocId)> {
+        self.pairs(table).within(keys).filter(|&(_, doc)| self.is_live(doc))
     }
 
     /// Its whole words, each between two line feeds.

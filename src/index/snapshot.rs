@@ -1,5 +1,6 @@
 //! One commit of the index, open for reading.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
@@ -9,9 +10,9 @@ use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
 use super::folder::Folder;
-use super::join_table::{JoinTable, day_of};
-use super::numbers::{ChangeNumber, DenseId, DocAddress, FacetColumn, ValueNumber};
-use super::postings::each_block;
+use super::join_table::{JoinTable, Slots, day_of};
+use super::numbers::{ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, ValueNumber};
+use super::postings::Postings;
 use super::progress::Progress;
 use super::row::{COVERAGE_ID, DocInfo, Row, change_id, record_id};
 use super::schema::FIELDS;
@@ -48,10 +49,9 @@ pub struct SamePeople {
 }
 
 impl SamePeople {
-    /// The serial that `value` is counted under.
     #[inline]
-    pub fn counted_as(&self, value: ValueNumber) -> usize {
-        self.counted_as.get(value.serial()).map_or(value.serial(), |&serial| serial as usize)
+    pub fn counted_as(&self, serial: usize) -> usize {
+        self.counted_as.get(serial).map_or(serial, |&serial| serial as usize)
     }
 }
 
@@ -78,14 +78,12 @@ impl Snapshot {
         (segment, address.get() - segment.base)
     }
 
-    #[inline(always)]
     pub fn info(&self, address: DocAddress) -> DocInfo {
         let (segment, doc) = self.locate(address);
         segment.info(doc)
     }
 
     /// The number of the change that is at `address`, or whose record is.
-    #[inline(always)]
     pub fn change_number(&self, address: DocAddress) -> ChangeNumber {
         self.info(address).number()
     }
@@ -112,7 +110,7 @@ impl Snapshot {
             for &key in keys.iter().filter(|key| segment.may_have(field, &key.to_be_bytes())) {
                 let field = segment.reader.inverted_index(field)?;
                 let Some(term) = field.terms().get(key.to_be_bytes())? else { continue };
-                each_block(&field, &term, |docs| {
+                Postings::new(&field).each_block(&term, None, |docs| {
                     let live = docs.iter().filter(|&&doc| segment.is_live(doc));
                     found.extend(live.map(|&doc| (key, segment.address(doc))));
                 })?;
@@ -166,7 +164,7 @@ impl Snapshot {
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        self.change_at(self.find(JoinTable::Changes, number.get()).next().context(DAMAGED)?)
+        self.change_at(self.find(JoinTable::Changes, number.get())?)
     }
 
     pub fn coverage(&self) -> Result<&Coverage> {
@@ -178,12 +176,19 @@ impl Snapshot {
         })
     }
 
-    /// The live documents that have `key` in a table.
-    pub fn find(&self, table: JoinTable, key: u32) -> impl Iterator<Item = DocAddress> {
+    /// The live documents that have one of `keys` in a table of documents, each with its key.
+    fn within(
+        &self,
+        table: JoinTable,
+        keys: Range<u32>,
+    ) -> impl Iterator<Item = (u32, DocAddress)> {
         self.segments.iter().flat_map(move |segment| {
-            let pairs = segment.pairs(table).within(key..key + 1).iter();
-            pairs.filter_map(|(_, doc)| segment.live_address(doc))
+            segment.live_within(table, keys.clone()).map(|(key, doc)| (key, segment.address(doc)))
         })
+    }
+
+    fn find(&self, table: JoinTable, number: u32) -> Result<DocAddress> {
+        Ok(self.within(table, number..number + 1).next().context(DAMAGED)?.1)
     }
 
     /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
@@ -191,39 +196,42 @@ impl Snapshot {
     pub fn diffs_of(&self, address: DocAddress) -> impl Iterator<Item = Result<FileDiff>> {
         let mut readers = HashMap::default();
         self.row(address).diffs().map(move |number| {
-            let address = self.find(JoinTable::Diffs, number.get()).next().context(DAMAGED)?;
-            let (segment, doc) = self.locate(address);
+            let (segment, doc) = self.locate(self.find(JoinTable::Diffs, number.get())?);
             let reader = readers.entry(segment.base).or_insert_with(|| segment.text_reader());
             Ok(reader.text(doc)?.to_diff())
         })
     }
 
-    /// Finds the document of `record`, which belongs to the change with `number`.
-    pub fn record_address(&self, number: ChangeNumber, record: &Record) -> Result<DocAddress> {
-        let (mut records, id) = (self.find(JoinTable::Records, number.get()), record_id(record));
-        records.find(|&address| self.row(address).id() == id).context(DAMAGED)
+    pub fn record_address(&self, record: &Record) -> Result<DocAddress> {
+        Ok(self.with_key(FIELDS.id, [record_id(record)].into_iter())?.first().context(DAMAGED)?.1)
     }
 
-    /// The live documents of one table, each with its key.
-    pub fn all(&self, table: JoinTable) -> impl Iterator<Item = (u32, DocAddress)> {
+    pub fn records_with(&self, diff: DiffNumber) -> impl Iterator<Item = DocAddress> {
         self.segments.iter().flat_map(move |segment| {
-            let live = segment.pairs(table).iter().filter(|&(_, doc)| segment.is_live(doc));
-            live.map(|(key, doc)| (key, segment.address(doc)))
+            let pairs = segment.pairs(JoinTable::SlotsByDiff).within(diff.get()..diff.get() + 1);
+            pairs.flat_map(move |(_, slots)| {
+                let (groups, (row, records)) = (segment.groups(), Slots(slots).row_and_records());
+                groups.docs(groups.row(row), records).map(|(_, doc)| segment.address(doc))
+            })
         })
     }
 
+    pub fn record_count(&self) -> usize {
+        let rows = self.segments.iter().flat_map(|segment| segment.groups().all());
+        rows.map(|row| row.records.count_ones() as usize).sum()
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = DocAddress> {
-        self.all(JoinTable::Changes).map(|(_, address)| address)
+        self.within(JoinTable::Changes, 0..u32::MAX).map(|(_, address)| address)
     }
 
     /// The dates of the earliest and the latest record. Days after `until` are ignored.
     pub fn period(&self, until: u64) -> Option<(u64, u64)> {
         let ends = self.segments.iter().flat_map(|segment| {
-            let all = segment.pairs(JoinTable::RecordsByDay).within(0..day_of(until) + 1);
-            let mut live = all.iter().filter(|&(_, doc)| segment.is_live(doc));
+            let within = |days| segment.live_within(JoinTable::RecordsByDay, days);
+            let mut live = within(0..day_of(until) + 1);
             let days = [live.next(), live.next_back()].into_iter().flatten();
-            let records = days.flat_map(move |(day, _)| all.within(day..day + 1).iter());
-            records.filter(|&(_, doc)| segment.is_live(doc)).map(|(_, doc)| segment.info(doc).date)
+            days.flat_map(move |(day, _)| within(day..day + 1)).map(|(_, doc)| segment.date(doc))
         });
         ends.map(|date| (date, date)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
@@ -234,11 +242,7 @@ impl Snapshot {
         column: FacetColumn,
     ) -> impl Iterator<Item = (ValueNumber, DocAddress)> {
         let keys = column.range().start.get()..column.range().end.get();
-        self.segments.iter().flat_map(move |segment| {
-            let pairs = segment.pairs(JoinTable::Values).within(keys.clone()).iter();
-            let live = pairs.filter(|&(_, doc)| segment.is_live(doc));
-            live.map(|(number, doc)| (ValueNumber::new(number), segment.address(doc)))
-        })
+        self.within(JoinTable::Values, keys).map(|(number, at)| (ValueNumber::new(number), at))
     }
 
     /// The text of a facet's value.

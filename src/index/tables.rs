@@ -3,10 +3,12 @@
 //! | Table | Holds |
 //! |---|---|
 //! | Text, text ends | Each document's text, compressed: see `text_blocks.rs` |
-//! | Kinds, infos, row starts, rows | An [`Entry`] for each document |
+//! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document. A record's number is its slot |
+//! | Group docs, group dates | The document and the date in each slot: see `groups.rs` |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
 //! | Key filter | Which terms the segment may have: see `key_filter.rs` |
-//! | Each [`JoinTable`] | Pairs of a key and a document, in order |
+//! | Each [`JoinTable`] | Pairs of a key and a value, in order |
+//! | Block ends of each | The last pair of each block |
 //!
 //! Each table starts at a multiple of 16 bytes. The file ends with the offsets at which they end.
 
@@ -26,8 +28,11 @@ use tantivy::{DocId, HasLen};
 use super::checksum::CheckedFile;
 use super::column::Column;
 use super::folder::Folder;
-use super::join_table::{JoinTable, Pairs};
+use super::groups::{GROUP_SIZE, Groups, NewGroups};
+use super::join_table::JoinTable;
 use super::key_filter::KeyFilter;
+use super::numbers::DenseId;
+use super::pairs::{BLOCK_PAIRS, Pairs};
 use super::row::{DocInfo, DocKind, Entry};
 use super::schema::FIELDS;
 use super::text_blocks::{BlockEnd, TextBlocks};
@@ -36,20 +41,23 @@ use crate::words::{self, TermKey};
 pub(super) const EXTENSION: &str = "tables";
 const ALIGNMENT: usize = 16;
 
-/// In the order of the file. The join tables follow.
+/// In the order of the file. The join tables follow, and then their block ends.
 #[derive(Clone, Copy, EnumCount)]
 enum Table {
     Text,
     TextEnds,
     Kinds,
-    Infos,
+    Numbers,
+    Dates,
     RowStarts,
     Rows,
+    GroupDocs,
+    GroupDates,
     Vocabulary,
     KeyFilter,
 }
 
-const TABLES: usize = Table::COUNT + JoinTable::COUNT;
+const TABLES: usize = Table::COUNT + 2 * JoinTable::COUNT;
 
 pub(super) struct Tables {
     file: Arc<CheckedFile>,
@@ -85,9 +93,36 @@ impl Tables {
         DocKind::from_repr(kind).unwrap_or(DocKind::Value)
     }
 
-    #[inline(always)]
+    /// Gives a record's slot, and any other document's own number.
+    #[inline]
+    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
+        let numbers = self.column(Table::Numbers);
+        move |doc| u32::from_le_bytes(numbers.get(doc as usize))
+    }
+
+    #[inline]
+    pub fn date(&self, doc: DocId) -> u64 {
+        u64::from_le_bytes(self.column(Table::Dates).get(doc as usize))
+    }
+
     pub fn info(&self, doc: DocId) -> DocInfo {
-        DocInfo::decode(self.column(Table::Infos).get(doc as usize))
+        let (number, date) = (self.numbers()(doc), self.date(doc));
+        if self.kind(doc) != DocKind::Record {
+            return DocInfo { number, date, ..DocInfo::default() };
+        }
+        let (index, bit) = (number as usize / GROUP_SIZE, number as usize % GROUP_SIZE);
+        let row = self.groups(&[]).row(index);
+        DocInfo {
+            number: row.group.change().get(),
+            ordinal: (row.group.nth() * GROUP_SIZE + bit) as u32,
+            is_pathless: row.pathless & 1 << bit != 0,
+            date,
+        }
+    }
+
+    pub fn groups<'a>(&'a self, deleted: &'a [u8]) -> Groups<'a> {
+        let (docs, dates) = (self.column(Table::GroupDocs), self.column(Table::GroupDates));
+        Groups { rows: self.pairs(JoinTable::Groups), docs, dates, deleted }
     }
 
     #[inline]
@@ -102,7 +137,8 @@ impl Tables {
     }
 
     pub fn pairs(&self, table: JoinTable) -> Pairs<'_> {
-        Pairs(Column::new(&self.file, &self.ranges[Table::COUNT + table as usize]))
+        let column = |first: usize| Column::new(&self.file, &self.ranges[first + table as usize]);
+        Pairs { all: column(Table::COUNT), block_ends: column(Table::COUNT + JoinTable::COUNT) }
     }
 
     pub fn vocabulary(&self) -> &[u8] {
@@ -140,7 +176,11 @@ impl TablesWriter {
         self.end_table()?;
         self.write_table(text_ends.iter().map(|end| end.encode()))?;
         self.write_table(entries.clone().map(|entry| [entry.kind as u8]))?;
-        self.write_table(entries.clone().map(|entry| entry.info.encode()))?;
+        let groups = NewGroups::of(entries.clone());
+        let mut numbers = Vec::from_iter(entries.clone().map(|entry| entry.info.number));
+        groups.slots().for_each(|(doc, slot)| numbers[doc as usize] = slot);
+        self.write_table(numbers.iter().map(|number| number.to_le_bytes()))?;
+        self.write_table(entries.clone().map(|entry| entry.info.date.to_le_bytes()))?;
         let mut start = 0;
         for length in [0].into_iter().chain(entries.clone().map(|entry| entry.row.len())) {
             start += length;
@@ -148,12 +188,19 @@ impl TablesWriter {
         }
         self.end_table()?;
         self.write_table(entries.clone().map(|entry| entry.row))?;
+        self.write_table(groups.docs())?;
+        self.write_table(groups.dates())?;
         let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
         self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
         self.write_table(KeyFilter::build(dictionaries)?.into_iter().map(u64::to_le_bytes))?;
+        let mut block_ends = Vec::new();
         for table in JoinTable::iter() {
-            self.write_table(table.pairs_of(entries.clone()))?;
+            let pairs = table.pairs_of(entries.clone().zip(numbers.iter().copied()), &groups);
+            self.write_table(pairs.iter().map(|pair| pair.to_le_bytes()))?;
+            let ends = pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last);
+            block_ends.push(Vec::from_iter(ends.map(|pair| pair.to_le_bytes())));
         }
+        block_ends.iter().try_for_each(|ends| self.write_table(ends.iter()))?;
         self.ends.iter().try_for_each(|end| self.out.write_all(&end.to_le_bytes()))?;
         self.out.terminate()
     }

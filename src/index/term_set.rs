@@ -7,7 +7,7 @@ use memchr::memmem;
 use tantivy::postings::TermInfo;
 
 use super::numbers::FacetColumn;
-use super::postings::{each_block, terms_starting};
+use super::postings::{Postings, terms_starting};
 use super::schema::FIELDS;
 use super::snapshot::Snapshot;
 use super::term;
@@ -100,7 +100,7 @@ impl Snapshot {
         let (terms, mut count) = (self.keyed_like(attribute, value, |found| found == value)?, 0);
         for (segment, terms) in self.segments.iter().zip(&terms.0) {
             for term in terms {
-                each_block(&*segment.terms()?, term, |docs| {
+                Postings::new(&*segment.terms()?).each_block(term, None, |docs| {
                     count += docs.iter().filter(|&&doc| segment.is_live(doc)).count();
                 })?;
             }

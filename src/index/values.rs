@@ -5,43 +5,58 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
+use strum::EnumCount;
 
 use super::attributes::Attributes;
-use super::numbers::{DenseId, FacetColumn, ValueNumber};
+use super::groups::{GROUP_SIZE, Group};
+use super::numbers::{FacetColumn, Tier, ValueNumber};
 use crate::change::Change;
 use crate::hash::hash64;
 use crate::query::Facet;
 use crate::record::Record;
 use crate::words::fold;
 
-/// How many records of a change share one mask.
-pub const GROUP_SIZE: u32 = u16::BITS;
-
 pub(super) type Value<'a> = (FacetColumn, Cow<'a, str>);
 
-/// A facet's value, and which of one group of a change's records have it.
-#[derive(Clone, Copy)]
-pub struct FacetEntry<V = ValueNumber> {
+/// A facet's value, and which records of one of a change's groups have it.
+pub(super) struct NewEntry<V> {
     pub value: V,
-    /// Group 0 has the ordinals 0 to 15, and so on.
-    pub group: u16,
-    /// A bit for each record of the group.
-    pub records: u16,
+    pub group: usize,
+    pub records: u8,
 }
 
-impl FacetEntry {
-    pub(super) fn encode(self) -> [u8; 8] {
-        let low = u32::from(self.group) << 16 | u32::from(self.records);
-        (u64::from(self.value.get()) << 32 | u64::from(low)).to_le_bytes()
+/// A change's facet values, in words of four bytes. There is a list for each tier and group, and an
+/// entry is a value's serial above a mask of records. The first words say where each list starts.
+#[derive(Clone, Copy)]
+pub struct FacetEntries<'a>(pub(super) &'a [[u8; 4]]);
+
+impl<'a> FacetEntries<'a> {
+    /// Entries whose spellings were given one number become one entry.
+    pub(super) fn encode(entries: Vec<NewEntry<ValueNumber>>) -> Vec<u8> {
+        let groups = entries.iter().map(|entry| entry.group + 1).max().unwrap_or(0);
+        let mut lists = vec![BTreeMap::<u32, u8>::new(); Tier::COUNT * groups];
+        for NewEntry { value, group, records } in entries {
+            let list = &mut lists[value.column().tier() as usize * groups + group];
+            *list.entry(value.serial() as u32).or_default() |= records;
+        }
+        let mut words = vec![0; lists.len() + 1];
+        for (nth, list) in lists.iter().enumerate() {
+            words[nth] = words.len() as u32;
+            words.extend(list.iter().map(|(serial, &mask)| serial << GROUP_SIZE | u32::from(mask)));
+        }
+        words[lists.len()] = words.len() as u32;
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
+    /// The serial and the records of each value in the list for one tier and group.
     #[inline]
-    pub(super) fn decode(bytes: [u8; 8]) -> Self {
-        let bits = u64::from_le_bytes(bytes);
-        let value = ValueNumber::new((bits >> 32) as u32);
-        Self { value, group: (bits >> 16) as u16, records: bits as u16 }
+    pub fn of(self, tier: Tier, group: Group) -> impl Iterator<Item = (usize, u8)> + use<'a> {
+        let start = |list: usize| u32::from_le_bytes(self.0[list]) as usize;
+        let list = tier as usize * (start(0) / Tier::COUNT) + group.nth();
+        let entries = self.0[start(list)..start(list + 1)].iter();
+        entries.map(|&entry| (u32::from_le_bytes(entry) as usize >> GROUP_SIZE, entry[0]))
     }
 }
 
@@ -59,14 +74,14 @@ pub fn ordinals(change: &Change) -> Vec<u32> {
     ordinals
 }
 
-pub(super) fn of_change(change: &Change) -> Result<Vec<FacetEntry<Value<'_>>>> {
-    let mut masks = BTreeMap::<(Value<'_>, u16), u16>::new();
+pub(super) fn of_change(change: &Change) -> Result<Vec<NewEntry<Value<'_>>>> {
+    ensure!(change.records.len() <= Group::MOST * GROUP_SIZE, "a change has too many records");
+    let mut masks = BTreeMap::<(Value<'_>, usize), u8>::new();
     // For each group: all its records, and those of them that name no path.
-    let mut groups = BTreeMap::<u16, (u16, u16)>::new();
+    let mut groups = BTreeMap::<usize, (u8, u8)>::new();
     for (record, ordinal) in change.records.iter().zip(ordinals(change)) {
-        let group = u16::try_from(ordinal / GROUP_SIZE).context("a change has too many records")?;
-        let (bit, (all, pathless)) =
-            (1 << (ordinal % GROUP_SIZE), groups.entry(group).or_default());
+        let (group, bit) = (ordinal as usize / GROUP_SIZE, 1 << (ordinal as usize % GROUP_SIZE));
+        let (all, pathless) = groups.entry(group).or_default();
         *all |= bit;
         *pathless |= if record.paths.is_empty() { bit } else { 0 };
         of_record(record).for_each(|value| *masks.entry((value, group)).or_default() |= bit);
@@ -83,19 +98,8 @@ pub(super) fn of_change(change: &Change) -> Result<Vec<FacetEntry<Value<'_>>>> {
             *masks.entry((value.clone(), group)).or_default() |= records;
         }
     }
-    let entry = |((value, group), records)| FacetEntry { value, group, records };
+    let entry = |((value, group), records)| NewEntry { value, group, records };
     Ok(masks.into_iter().map(entry).collect())
-}
-
-/// Puts numbered entries in the order of a row, and joins those of spellings that are one value.
-pub(super) fn in_row_order(mut entries: Vec<FacetEntry>) -> Vec<FacetEntry> {
-    entries.sort_unstable_by_key(|entry| (entry.value.column(), entry.group, entry.value));
-    entries.dedup_by(|next, kept| {
-        let is_same = (next.value, next.group) == (kept.value, kept.group);
-        kept.records |= if is_same { next.records } else { 0 };
-        is_same
-    });
-    entries
 }
 
 fn of_record(record: &Record) -> impl Iterator<Item = Value<'_>> {

@@ -22,7 +22,7 @@ use super::row::{COVERAGE_ID, change_id, record_id};
 use super::schema::{FIELDS, TOKENIZER};
 use super::snapshot::Snapshot;
 use super::text::RecordFile;
-use super::values::{self, FacetEntry, Value};
+use super::values::{self, FacetEntries, NewEntry, Value};
 use crate::change::{Change, ChangeId};
 use crate::coverage::Coverage;
 use crate::limits::MIB;
@@ -129,12 +129,12 @@ impl Writer {
         Ok(files.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
     }
 
-    /// Returns each change's entries, with numbers in place of their values.
+    /// Returns each change's encoded [`FacetEntries`].
     fn add_values(
         &mut self,
-        lists: &[Vec<FacetEntry<Value<'_>>>],
+        lists: &[Vec<NewEntry<Value<'_>>>],
         known: &Snapshot,
-    ) -> Result<Vec<Vec<FacetEntry>>> {
+    ) -> Result<Vec<Vec<u8>>> {
         let mut spellings = BTreeMap::<u64, Vec<&Value<'_>>>::new();
         for value in HashSet::from_iter(lists.iter().flatten().map(|entry| &entry.value)) {
             spellings.entry(values::id(value)).or_default().push(value);
@@ -157,14 +157,14 @@ impl Writer {
             numbers.extend(spellings.into_iter().map(|spelling| (spelling, number)));
         }
         ensure!(self.progress.value_numbers <= ValueNumber::MOST, "facets have too many values");
-        let numbered = |entry: &FacetEntry<Value<'_>>| FacetEntry {
+        let numbered = |entry: &NewEntry<Value<'_>>| NewEntry {
             value: numbers[&entry.value],
             group: entry.group,
             records: entry.records,
         };
         Ok(lists
             .par_iter()
-            .map(|it| values::in_row_order(it.iter().map(numbered).collect()))
+            .map(|it| FacetEntries::encode(it.iter().map(numbered).collect()))
             .collect())
     }
 

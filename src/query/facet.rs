@@ -5,7 +5,7 @@ use strum::{EnumIter, IntoStaticStr};
 
 use super::{Attribute, quote};
 
-/// The index lists a document's values in this order, so those that every page counts come first.
+/// Those up to `Directory` are counted for every search page, and the index keeps them together.
 /// Those before `Kind` belong to changes.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ValueEnum, EnumIter, IntoStaticStr,

@@ -3,87 +3,112 @@
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
-use super::collector::Collector;
-use super::masks::Masks;
 use super::searcher::Searcher;
-use super::set::{Changes, Records, Set};
-use crate::index::{DenseId, DiffNumber, DocAddress, JoinTable};
+use super::set::{self, Changes, Member, Scored, Set};
+use crate::index::{DocAddress, DocKind, GROUP_SIZE, JoinTable};
 use crate::once::get_or_try;
 use crate::sorted;
 
-/// A set of matches. Its records, changes and documents are each worked out once, when needed.
+/// A set of matches. Its changes, dates and documents are each worked out once, when needed.
 pub(super) struct Candidates<'a> {
     pub searcher: Searcher<'a>,
     pub set: Set,
-    records: OnceLock<Records>,
     changes: OnceLock<Changes>,
-    record_docs: OnceLock<Vec<DocAddress>>,
-    change_docs: OnceLock<Vec<DocAddress>>,
-    text_docs: OnceLock<Vec<DocAddress>>,
-    masks: OnceLock<Masks>,
+    dates: OnceLock<Vec<[u32; GROUP_SIZE]>>,
+    /// Those of its records, of its changes, and of both together with its diffs.
+    addresses: [OnceLock<Vec<DocAddress>>; 3],
 }
 
-/// Which documents of the candidates a term can be in.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Docs {
-    Records,
-    Changes,
-    /// Records, changes and the records' diffs.
-    Texts,
-}
+/// None stands for all records.
+pub(super) type Among<'c> = Option<&'c Candidates<'c>>;
 
 impl<'a> Candidates<'a> {
     pub fn new(searcher: Searcher<'a>, set: Set) -> Self {
-        let (records, changes, record_docs, change_docs, text_docs, masks) = Default::default();
-        Self { searcher, set, records, changes, record_docs, change_docs, text_docs, masks }
+        let (changes, dates, addresses) = Default::default();
+        Self { searcher, set, changes, dates, addresses }
     }
 
-    pub fn records(&self) -> Result<&Records> {
-        match &self.set {
-            Set::Records(records) => Ok(records),
-            set => get_or_try(&self.records, || Ok(self.searcher.records_of(set)?.into_owned())),
-        }
-    }
-
+    /// Each has a score of 0.
     pub fn changes(&self) -> &Changes {
-        match &self.set {
-            Set::Changes(changes) => changes,
-            set => self.changes.get_or_init(|| self.searcher.changes_of(set).into_owned()),
-        }
-    }
-
-    pub fn masks(&self) -> Result<&Masks> {
-        get_or_try(&self.masks, || Ok(Masks::of(self.records()?, self.searcher.index)))
+        self.changes.get_or_init(|| self.set.changes(0))
     }
 
     /// The candidates together with all other records of their changes.
-    pub fn widened(&self) -> Self {
-        Self::new(self.searcher, Set::Changes(self.changes().clone()))
+    pub fn widened(&self) -> Result<Self> {
+        Ok(Self::new(self.searcher, self.searcher.records_of(self.changes(), None)?))
     }
 
-    /// The candidates' documents of one kind, sorted.
-    pub fn addresses(&self, docs: Docs) -> Result<&[DocAddress]> {
-        let keys = |scored: &Records| Ok(scored.iter().map(|it| it.key).collect());
-        Ok(match docs {
-            Docs::Records => get_or_try(&self.record_docs, || keys(self.records()?))?,
-            Docs::Changes => get_or_try(&self.change_docs, || {
-                keys(&self.searcher.look_up(JoinTable::Changes, self.changes())?)
+    /// For each member of the set, the dates of its group's records, as `Groups::dates` gives them.
+    pub fn dates(&self) -> Result<&[[u32; GROUP_SIZE]]> {
+        let Searcher { index, budget, .. } = self.searcher;
+        let fill = |(members, dates): (&[Member], &mut [[u32; GROUP_SIZE]])| {
+            for groups in index.segments.iter().map(|segment| segment.groups()) {
+                groups.join(
+                    members,
+                    |member| member.group,
+                    |nth, row| {
+                        dates[nth]
+                            .iter_mut()
+                            .zip(groups.dates(row))
+                            .for_each(|(all, own)| *all |= own);
+                    },
+                );
+            }
+            budget.check()
+        };
+        let all = get_or_try(&self.dates, || {
+            let (mut dates, part) =
+                (vec![[0; GROUP_SIZE]; self.set.0.len()], budget.parallel_threshold());
+            self.set.0.par_chunks(part).zip(dates.par_chunks_mut(part)).try_for_each(fill)?;
+            Ok(dates)
+        });
+        Ok(all?)
+    }
+
+    /// The document and the score of each record, sorted.
+    pub fn records(&self) -> Result<Vec<Scored<DocAddress>>> {
+        let found = self.searcher.each_segment(self.set.size(), |_, segment| {
+            let (groups, members, mut found) = (segment.groups(), &self.set.0, Vec::new());
+            groups.join(
+                members,
+                |member| member.group,
+                |nth, row| {
+                    found.extend(groups.docs(row, u8::MAX).filter_map(|(bit, doc)| {
+                        Some(Scored {
+                            key: segment.address(doc),
+                            score: members[nth].scores.get(bit)?,
+                        })
+                    }));
+                },
+            );
+            found.sort_unstable_by_key(|it| it.key);
+            Ok(found)
+        })?;
+        Ok(found.concat())
+    }
+
+    /// The candidates' records or changes, sorted.
+    pub fn addresses(&self, kind: DocKind) -> Result<&[DocAddress]> {
+        Ok(match kind {
+            DocKind::Change => get_or_try(&self.addresses[0], || {
+                self.searcher.look_up(JoinTable::Changes, self.changes())
             })?,
-            Docs::Texts => get_or_try(&self.text_docs, || {
-                let (records, changes) =
-                    (self.addresses(Docs::Records)?, self.addresses(Docs::Changes)?);
-                Ok(sorted::in_order([records, changes, &keys(&self.diffs()?)?].concat()))
+            _ => get_or_try(&self.addresses[1], || {
+                Ok(self.records()?.iter().map(|it| it.key).collect())
             })?,
         })
     }
 
-    fn diffs(&self) -> Result<Records> {
-        let index = self.searcher.index;
-        let mut diffs = Collector::new(index.progress.diff_numbers);
-        for record in self.records()? {
-            index.row(record.key).diffs().for_each(|diff| diffs.add(diff.get(), 0));
-        }
-        self.searcher.look_up(JoinTable::Diffs, &diffs.finish(DiffNumber::new))
+    /// All documents that have text of the candidates: their records, changes and diffs, sorted.
+    pub fn texts(&self) -> Result<&[DocAddress]> {
+        Ok(get_or_try(&self.addresses[2], || {
+            let (records, changes) =
+                (self.addresses(DocKind::Record)?, self.addresses(DocKind::Change)?);
+            let diffs = records.iter().flat_map(|&at| self.searcher.index.row(at).diffs());
+            let diffs = self.searcher.look_up(JoinTable::Diffs, &set::unscored(diffs))?;
+            Ok(sorted::in_order([records, changes, &diffs].concat()))
+        })?)
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a planned query, and gives the matching records or changes with their scores.
+//! Runs a planned query, and gives the matching records with their scores.
 //!
 //! The first step of an AND gives candidates, and each later step is passed those. A step's result
 //! must be right for the candidates, and may have other records too. So a step can ignore the
@@ -7,192 +7,165 @@
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
-use rayon::prelude::*;
+use tantivy::DocId;
 
-use super::candidates::{Candidates, Docs};
-use super::collector::Collector;
+use super::candidates::{Among, Candidates};
+use super::join::MatchingDocs;
 use super::searcher::Searcher;
-use super::set::{self, Records, Scored, Set};
+use super::set::Set;
 use super::step::{Inheritors, Operation, Step};
-use crate::index::{DocAddress, JoinTable, RangeField, TermSet, day_of, each_block_among};
+use crate::index::{DocKind, JoinTable, Postings, RangeField, Segment, TermSet, day_of};
 
 /// Reading this many postings costs about as much as checking one candidate.
-const POSTINGS_PER_CHECK: usize = 8;
-
-type Among<'c> = Option<&'c Candidates<'c>>;
+const POSTINGS_PER_CHECK: usize = 24;
 
 impl<'a> Searcher<'a> {
     pub(super) fn evaluate(self, step: &Step<'_>, among: Among<'_>) -> Result<Set> {
         self.budget.check()?;
         // Checking pays only if the step matches many more.
         let few = among.filter(|among| among.set.size() < step.estimate / POSTINGS_PER_CHECK);
-        Ok(match &step.operation {
-            _ if step.estimate == 0 => Set::EMPTY,
-            Operation::All(steps) => self.all(steps, among)?,
-            Operation::Any(steps) => self.any(steps, among)?,
-            Operation::NotRecord(inner) => self.not(inner, &self.or_everything(among), false)?,
-            Operation::NotChange(inner) => {
-                self.not(inner, &self.or_everything(among).widened(), true)?
+        let widened = || few.map(Candidates::widened).transpose();
+        Ok(match (&step.operation, among) {
+            _ if step.estimate == 0 => Set::default(),
+            (Operation::All(steps), _) => self.all(steps, among)?,
+            (Operation::Any(steps), _) => self.any(steps, among)?,
+            (Operation::NotRecord(_) | Operation::NotChange(_), None) => {
+                self.evaluate(step, Some(&Candidates::everything(self)?))?
             }
-            Operation::Boosted(inner, score) => {
-                let found = self.evaluate(inner, few.map(Candidates::widened).as_ref())?;
-                Set::Changes(self.changes_of(&found).into_owned()).scoring(*score)
+            (Operation::NotRecord(inner), Some(among)) => {
+                among.set.clone().without(&self.evaluate(inner, Some(among))?)
             }
-            Operation::Terms(docs, terms) => self.set_of(*docs, self.having(*docs, terms, few)?),
-            Operation::Inherited(terms, inheritors) => {
-                let widened = few.map(Candidates::widened);
-                let own = self.having(Docs::Records, terms, widened.as_ref())?;
-                self.with_inheritors(own, inheritors, among)?
+            (Operation::NotChange(inner), Some(among)) => {
+                let found = self.evaluate(inner, Some(&among.widened()?))?;
+                among.set.clone().without(&among.set.of_changes(&found.changes(0)))
             }
-            Operation::Dates(range) => Set::Records(self.dated(range, step.estimate, among)?),
-            Operation::Range(docs, field, range) => {
-                self.set_of(*docs, self.in_range(*docs, *field, range, few)?)
+            (Operation::Boosted(inner, score), _) => {
+                let found = self.evaluate(inner, widened()?.as_ref())?;
+                self.records_of(&found.changes(*score), among)?
             }
-            Operation::Words(terms) => terms.find(self, among)?,
-            Operation::Regex(regex) => regex.find(self, among)?,
+            (Operation::Terms(kind, terms), _) => {
+                self.records_with(self.having(*kind, terms, few)?, among)?
+            }
+            (Operation::Inherited(terms, inheritors), _) => {
+                let own = self.having(DocKind::Record, terms, widened()?.as_ref())?;
+                self.with_inheritors(self.records_with(own, among)?, inheritors)?
+            }
+            (Operation::Dates(range), _) => {
+                self.records_with(self.dated(range, step.estimate, few)?, among)?
+            }
+            (Operation::Range(kind, field, range), _) => {
+                self.records_with(self.in_range(*kind, *field, range, few)?, among)?
+            }
+            (Operation::Words(terms), _) => terms.find(self, among)?,
+            (Operation::Regex(regex), _) => regex.find(self, among)?,
         })
     }
 
-    fn or_everything(self, among: Among<'_>) -> Candidates<'a> {
-        let set = among.map_or_else(|| Set::Changes(self.everything()), |it| it.set.clone());
-        Candidates::new(self, set)
-    }
-
     fn all(self, steps: &[Step<'_>], among: Among<'_>) -> Result<Set> {
-        let Some((first, others)) = steps.split_first() else {
-            return Ok(self.or_everything(among).set.scoring(0));
+        let mut set = match (steps.first(), among) {
+            (Some(first), Some(among)) => self.evaluate(first, Some(among))?.within(&among.set),
+            (Some(first), None) => self.evaluate(first, None)?,
+            (None, Some(among)) => among.set.clone().scoring(0),
+            (None, None) => Candidates::everything(self)?.set,
         };
-        let mut set = self.evaluate(first, among)?;
-        if let Some(among) = among {
-            set = self.both(&set, &among.set.clone().scoring(0));
-        }
-        for step in others {
+        for step in steps.iter().skip(1) {
             if set.is_empty() {
                 break;
             }
             let left = Candidates::new(self, set);
-            set = self.both(&self.evaluate(step, Some(&left))?, &left.set);
+            set = self.evaluate(step, Some(&left))?.and(&left.set);
         }
         Ok(set)
     }
 
-    /// Unites the two halves recursively, so that a match is not copied once for every step.
+    /// Unites the two halves recursively, so that few sets are in memory at once.
     fn any(self, steps: &[Step<'_>], among: Among<'_>) -> Result<Set> {
         match steps {
-            [] => Ok(Set::EMPTY),
+            [] => Ok(Set::default()),
             [only] => self.evaluate(only, among),
             _ => {
                 let (first, second) = steps.split_at(steps.len() / 2);
-                self.either(self.any(first, among)?, self.any(second, among)?)
+                Ok(Set::union(vec![self.any(first, among)?, self.any(second, among)?]))
             }
         }
     }
 
-    fn not(self, inner: &Step<'_>, among: &Candidates<'_>, is_of_change: bool) -> Result<Set> {
-        let found = self.evaluate(inner, Some(among))?;
-        Ok(match (&among.set, &found) {
-            (Set::Changes(all), _) if is_of_change || matches!(found, Set::Changes(_)) => {
-                Set::Changes(set::difference(all, &self.changes_of(&found)))
+    /// Runs `find` on each segment, with those of its documents of `kind` that belong to `few`.
+    fn matching(
+        self,
+        kind: DocKind,
+        few: Among<'_>,
+        cost: usize,
+        find: impl Fn(usize, &Segment, Option<Vec<DocId>>, &mut MatchingDocs<'_>) -> Result<()> + Sync,
+    ) -> Result<Vec<MatchingDocs<'a>>> {
+        let addresses = few.map(|few| few.addresses(kind)).transpose()?;
+        self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
+            let (docs, mut found) =
+                (addresses.map(|all| segment.docs_among(all)), MatchingDocs::new(self, segment));
+            if docs.as_ref().is_none_or(|docs| !docs.is_empty()) {
+                find(nth, segment, docs, &mut found)?;
             }
-            _ => {
-                let found = self.both(&found, &among.set);
-                Set::Records(set::difference(among.records()?, &self.records_of(&found)?))
-            }
+            Ok(found)
         })
     }
 
-    fn set_of(self, docs: Docs, found: Records) -> Set {
-        match docs {
-            Docs::Changes => Set::Changes(self.changes_at(&found)),
-            _ => Set::Records(found),
-        }
-    }
-
-    fn having(self, docs: Docs, terms: &TermSet, among: Among<'_>) -> Result<Records> {
-        let among = among.map(|among| among.addresses(docs)).transpose()?;
-        let cost = among.map_or(terms.frequency(), <[_]>::len);
-        let found = self.each_segment(cost, |nth, segment| {
-            let among = among.map(|addresses| segment.docs_among(addresses));
-            let (field, mut found) = (segment.terms()?, Collector::new(segment.len()));
-            for term in terms.in_segment(nth) {
-                each_block_among(&field, term, among.as_deref(), |docs| {
-                    docs.iter().for_each(|&doc| found.add(doc, 0));
-                })?;
-            }
-            Ok(found.finish_some(|doc| segment.live_address(doc)))
-        })?;
-        Ok(found.concat())
-    }
-
-    fn with_inheritors(
+    fn having(
         self,
-        own: Records,
-        inheritors: &Inheritors,
-        among: Among<'_>,
-    ) -> Result<Set> {
-        let narrowed = |set| match among {
-            Some(among) => self.both(&set, &among.set).scoring(0),
-            None => set,
-        };
-        let same_changes = Candidates::new(self, narrowed(Set::Changes(self.changes_at(&own))));
-        let inheriting = match inheritors {
-            Inheritors::Pathless => {
-                let is_pathless = |it: &&Scored<DocAddress>| self.index.info(it.key).is_pathless;
-                same_changes
-                    .records()?
-                    .par_iter()
-                    .with_min_len(self.budget.parallel_threshold())
-                    .filter(is_pathless)
-                    .copied()
-                    .collect()
+        kind: DocKind,
+        terms: &TermSet,
+        few: Among<'_>,
+    ) -> Result<Vec<MatchingDocs<'a>>> {
+        self.matching(kind, few, terms.frequency(), |nth, segment, docs, found| {
+            let field = segment.terms()?;
+            let mut postings = Postings::new(&field);
+            for term in terms.in_segment(nth) {
+                postings.each_block(term, docs.as_deref(), |docs| found.add(kind, docs, 0))?;
             }
-            Inheritors::Lacking(terms) => set::difference(
-                same_changes.records()?,
-                &self.having(Docs::Records, terms, Some(&same_changes))?,
-            ),
-        };
-        self.either(narrowed(Set::Records(own)), Set::Records(inheriting))
+            Ok(())
+        })
     }
 
-    fn dated(self, range: &Range<u64>, estimate: usize, among: Among<'_>) -> Result<Records> {
-        if let Some(among) = among.filter(|among| among.set.size() < estimate) {
-            let inside =
-                among.records()?.iter().filter(|it| range.contains(&self.index.info(it.key).date));
-            return Ok(inside.map(|it| Scored { key: it.key, score: 0 }).collect());
-        }
-        let days = day_of(range.start)..day_of(range.end - 1) + 1;
-        let found = self.each_segment(estimate, |_, segment| {
-            let mut found = Collector::new(segment.len());
-            for (_, doc) in segment.pairs(JoinTable::RecordsByDay).within(days.clone()).iter() {
-                if segment.is_live(doc) && range.contains(&segment.info(doc).date) {
-                    found.add(doc, 0);
-                }
+    fn with_inheritors(self, own: Set, inheritors: &Inheritors) -> Result<Set> {
+        let inheriting = match inheritors {
+            Inheritors::Pathless => self.some_records_of(&own.changes(0), |row| row.pathless)?,
+            Inheritors::Lacking(terms) => {
+                let all = Candidates::new(self, self.records_of(&own.changes(0), None)?);
+                let having = self.having(DocKind::Record, terms, Some(&all))?;
+                all.set.without(&self.records_with(having, None)?)
             }
-            Ok(found.finish(|doc| segment.address(doc)))
-        })?;
-        Ok(found.concat())
+        };
+        Ok(Set::union(vec![own, inheriting]))
+    }
+
+    fn dated(
+        self,
+        range: &Range<u64>,
+        cost: usize,
+        few: Among<'_>,
+    ) -> Result<Vec<MatchingDocs<'a>>> {
+        let days = day_of(range.start)..day_of(range.end - 1) + 1;
+        self.matching(DocKind::Record, few, cost, |_, segment, docs, found| {
+            let of_days = segment.pairs(JoinTable::RecordsByDay).within(days.clone());
+            let mut docs = docs.unwrap_or_else(|| of_days.map(|(_, doc)| doc).collect());
+            docs.retain(|&doc| range.contains(&segment.date(doc)));
+            found.add(DocKind::Record, &docs, 0);
+            Ok(())
+        })
     }
 
     fn in_range(
         self,
-        docs: Docs,
+        kind: DocKind,
         field: RangeField,
         range: &RangeInclusive<u64>,
-        among: Among<'_>,
-    ) -> Result<Records> {
-        let among = among.map(|among| among.addresses(docs)).transpose()?;
-        let found = self.each_segment(0, |_, segment| {
-            let mut docs = among.map(|addresses| segment.docs_among(addresses));
-            let column = if docs.as_ref().is_some_and(Vec::is_empty) {
-                None
-            } else {
-                segment.range_field(field)?
-            };
+        few: Among<'_>,
+    ) -> Result<Vec<MatchingDocs<'a>>> {
+        self.matching(kind, few, 0, |_, segment, mut docs, found| {
             // tantivy takes a range that ends below a column's least value to hold that value.
-            let Some(column) = column.filter(|column| {
+            let Some(column) = segment.range_field(field)?.filter(|column| {
                 column.max_value() >= *range.start() && column.min_value() <= *range.end()
             }) else {
-                return Ok(Vec::new());
+                return Ok(());
             };
             match &mut docs {
                 Some(docs) => {
@@ -204,9 +177,8 @@ impl<'a> Searcher<'a> {
                     docs.insert(Vec::new()),
                 ),
             }
-            let live = docs.into_iter().flatten().filter(|&doc| segment.is_live(doc));
-            Ok(live.map(|doc| Scored { key: segment.address(doc), score: 0 }).collect())
-        })?;
-        Ok(found.concat())
+            found.add(kind, &docs.unwrap_or_default(), 0);
+            Ok(())
+        })
     }
 }

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::matches::Matches;
 use crate::index::{DocAddress, FacetColumn, SamePeople, ValueNumber};
 use crate::query::{Attribute, Facet};
+use crate::sorted;
 use crate::words::fold;
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, utoipa::ToSchema)]
@@ -98,9 +99,8 @@ impl Matches<'_> {
         let nobody = SamePeople::default();
         let same =
             if wanted.iter().any(|it| it.is_of_people()) { index.same_people()? } else { &nobody };
-        let last = wanted.iter().map(|&facet| column_of(facet)).max();
-        let (total, tally) =
-            (self.count()?, self.tally(last.unwrap_or(FacetColumn::of(Facet::Status)), same)?);
+        let tiers = sorted::in_order(wanted.iter().map(|&facet| column_of(facet).tier()).collect());
+        let (total, tally) = (self.count()?, self.tally(&tiers, same)?);
         let of_facet = |&facet: &Facet| {
             let mut counted = Vec::new();
             index.values_in(column_of(facet)).for_each(|(value, address)| {

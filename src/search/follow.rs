@@ -6,12 +6,13 @@ use anyhow::Result;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::candidates::Docs;
+use super::candidates::Candidates;
+use super::matches::Matches;
 use super::searcher::Searcher;
 use super::step::{Operation, Step};
-use crate::index::{Rename, TermSet};
+use crate::index::{DocKind, Rename, TermSet};
 use crate::project;
-use crate::query::Attribute;
+use crate::query::{Attribute, Grouping};
 use crate::record::Kind;
 use crate::words::fold;
 
@@ -99,22 +100,17 @@ impl Searcher<'_> {
     }
 
     fn commit_period(self, path: &str) -> Result<Option<(Timestamp, Timestamp)>> {
-        let having = |docs, terms: TermSet| Step {
+        let having = |kind, terms: TermSet| Step {
             estimate: terms.frequency(),
-            operation: Operation::Terms(docs, terms),
+            operation: Operation::Terms(kind, terms),
         };
         let steps = vec![
-            having(Docs::Records, self.index.at_path(path)?),
-            having(Docs::Records, self.index.exactly(Attribute::Kind, Kind::Commit.name())?),
-            having(Docs::Changes, self.index.exactly(Attribute::Branch, project::MAIN)?),
+            having(DocKind::Record, self.index.at_path(path)?),
+            having(DocKind::Record, self.index.exactly(Attribute::Kind, Kind::Commit.name())?),
+            having(DocKind::Change, self.index.exactly(Attribute::Branch, project::MAIN)?),
         ];
         let commits =
             self.evaluate(&Step { operation: Operation::All(steps), estimate: usize::MAX }, None)?;
-        let commits = self.records_of(&commits)?;
-        let seconds =
-            commits.iter().map(|it| self.index.info(it.key).date).filter(|&second| second > 0);
-        let dates =
-            seconds.filter_map(|second| Timestamp::from_second(second.try_into().ok()?).ok());
-        Ok(dates.clone().min().zip(dates.max()))
+        Matches::new(Grouping::Records, Candidates::new(self, commits)).period()
     }
 }

@@ -1,163 +1,151 @@
-//! Joins changes, records and diffs: from a set of one kind to the set of another that goes with
-//! it.
-
-use std::borrow::Cow;
+//! Turns matching documents into matching records. A diff stands for the records that have it, and a
+//! change for all of its own.
 
 use anyhow::Result;
-use rayon::prelude::*;
+use tantivy::DocId;
 
-use super::collector::{Collector, ScoreMap};
+use super::candidates::{Among, Candidates};
+use super::collector::Collector;
 use super::searcher::Searcher;
-use super::set::{self, Changes, Records, Scored, Set};
-use crate::index::{ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, JoinTable, Segment};
+use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
+use crate::index::{
+    ChangeNumber, DenseId, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
+};
+
+/// The documents of one segment that match a term, each with its best score.
+pub(super) struct MatchingDocs<'a> {
+    segment: &'a Segment,
+    /// By their slots.
+    records: Collector,
+    /// These two go by their numbers.
+    changes: Collector,
+    diffs: Option<Collector>,
+}
+
+impl<'a> MatchingDocs<'a> {
+    pub fn new(searcher: Searcher<'_>, segment: &'a Segment) -> Self {
+        let slots = segment.pairs(JoinTable::Groups).len() * GROUP_SIZE;
+        let changes = Collector::new(0..searcher.index.progress.change_numbers);
+        Self { segment, records: Collector::new(0..slots as u32), changes, diffs: None }
+    }
+
+    /// `docs` must all be of `kind`, and may have been deleted.
+    #[inline]
+    pub fn add(&mut self, kind: DocKind, docs: &[DocId], score: u8) {
+        let (segment, docs) = (self.segment, docs.iter().copied());
+        match kind {
+            DocKind::Record => self.records.add(docs.map(segment.numbers()), score),
+            DocKind::Change => {
+                let live = docs.filter(|&doc| segment.is_live(doc));
+                self.changes.add(live.map(segment.numbers()), score);
+            }
+            _ => {
+                let new = || Collector::new(segment.pairs(JoinTable::Diffs).keys());
+                self.diffs.get_or_insert_with(new).add(docs.map(segment.numbers()), score);
+            }
+        }
+    }
+}
 
 impl Searcher<'_> {
-    /// The live documents that have one of `keys` in a table, each with the best of their scores.
+    /// The records that the matching documents of each segment stand for. A record's score is the best
+    /// of its own and its diffs', plus that of its change.
+    pub(super) fn records_with(
+        self,
+        found: Vec<MatchingDocs<'_>>,
+        among: Among<'_>,
+    ) -> Result<Set> {
+        let (mut records, mut changes, mut diffs, mut cost) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        for found in found {
+            cost += found.records.size() + found.diffs.as_ref().map_or(0, Collector::size);
+            records.push(found.records);
+            changes.extend(found.changes.sorted().to_vec(ChangeNumber::new));
+            diffs.extend(found.diffs.map(Collector::sorted));
+        }
+        changes.sort();
+        if cost == 0 {
+            return self.records_of(&changes, among);
+        }
+        let cost = (cost + changes.len()) * RECORDS_PER_CHANGE;
+        let sets = self.each_segment_with(records, cost, |mut records, segment| {
+            for diffs in &diffs {
+                diffs.join(segment.pairs(JoinTable::SlotsByDiff), |slots, score| {
+                    let (row, mask) = Slots(slots).row_and_records();
+                    records.add_run(row, mask, score);
+                });
+            }
+            let mut own = Set::default();
+            records.sorted().each_run(|index, cells| {
+                let row = segment.groups().row(index);
+                own.push(row.group, Scores(cells.map(u16::from)).only(row.records));
+            });
+            let all = Set::union(vec![own, rows_of(&changes, segment, |row| row.records)]);
+            Ok(match among {
+                Some(among) => all.in_changes(among.changes()),
+                None => all,
+            })
+        })?;
+        Ok(Set::union(sets))
+    }
+
+    /// All records of `changes`, each with its change's score.
+    pub(super) fn records_of(self, changes: &Changes, among: Among<'_>) -> Result<Set> {
+        match among {
+            Some(among) => Ok(among.set.of_changes(changes)),
+            None => self.some_records_of(changes, |row| row.records),
+        }
+    }
+
+    /// The records of `changes` that `choose` takes from their rows.
+    pub(super) fn some_records_of(
+        self,
+        changes: &Changes,
+        choose: impl Fn(GroupRow) -> u8 + Sync,
+    ) -> Result<Set> {
+        let in_segment = |_, segment| Ok(rows_of(changes, segment, &choose));
+        self.each_segment(changes.len() * RECORDS_PER_CHANGE, in_segment).map(Set::union)
+    }
+
+    /// The live documents that have one of `keys` in a table of documents, sorted.
     pub(super) fn look_up<K: DenseId>(
         self,
         table: JoinTable,
         keys: &[Scored<K>],
-    ) -> Result<Records> {
-        let keys = ScoreMap::new(keys, keys.len() / 2);
-        let found = self.each_segment(cost_of_join(&keys), |_, segment| {
-            let mut docs = Collector::new(segment.len());
-            join(segment, table, &keys, &mut docs);
-            Ok(docs.finish_some(|doc| segment.live_address(doc)))
+    ) -> Result<Vec<DocAddress>> {
+        let found = self.each_segment(keys.len() * RECORDS_PER_CHANGE, |_, segment| {
+            let mut found = Vec::new();
+            let add = |_, doc| found.extend(segment.live_address(doc));
+            segment.pairs(table).join(keys, |it| it.key.get(), add);
+            found.sort_unstable();
+            Ok(found)
         })?;
         Ok(found.concat())
     }
+}
 
-    /// The changes of the records, or the changes themselves, at `addresses`.
-    pub(super) fn changes_at(self, addresses: &[Scored<DocAddress>]) -> Changes {
-        let mut changes = Collector::new(self.index.progress.change_numbers);
-        addresses
-            .iter()
-            .for_each(|it| changes.add(self.index.change_number(it.key).get(), it.score));
-        changes.finish(ChangeNumber::new)
-    }
-
-    pub(super) fn everything(self) -> Changes {
-        let mut changes = Collector::new(self.index.progress.change_numbers);
-        self.index.all(JoinTable::Changes).for_each(|(number, _)| changes.add(number, 0));
-        changes.finish(ChangeNumber::new)
-    }
-
-    pub(super) fn records_of(self, set: &Set) -> Result<Cow<'_, Records>> {
-        Ok(match set {
-            Set::Records(records) => Cow::Borrowed(records),
-            Set::Changes(changes) => Cow::Owned(self.look_up(JoinTable::Records, changes)?),
-        })
-    }
-
-    pub(super) fn changes_of(self, set: &Set) -> Cow<'_, Changes> {
-        match set {
-            Set::Records(records) => Cow::Owned(self.changes_at(records)),
-            Set::Changes(changes) => Cow::Borrowed(changes),
-        }
-    }
-
-    pub(super) fn both(self, a: &Set, b: &Set) -> Set {
-        match (a, b) {
-            (Set::Records(a), Set::Records(b)) => Set::Records(set::intersection(a, b)),
-            (Set::Changes(a), Set::Changes(b)) => Set::Changes(set::intersection(a, b)),
-            (Set::Records(records), Set::Changes(changes))
-            | (Set::Changes(changes), Set::Records(records)) => {
-                let changes = ScoreMap::new(changes, records.len());
-                let kept = records
-                    .par_iter()
-                    .with_min_len(self.budget.parallel_threshold())
-                    .filter_map(|record| {
-                        Some(record.plus(changes.get(self.index.change_number(record.key))?))
-                    });
-                Set::Records(kept.collect())
-            }
-        }
-    }
-
-    pub(super) fn either(self, a: Set, b: Set) -> Result<Set> {
-        Ok(match (a, b) {
-            (empty, other) | (other, empty) if empty.is_empty() => other,
-            (Set::Records(a), Set::Records(b)) => Set::Records(set::union(a, b)),
-            (Set::Changes(a), Set::Changes(b)) => Set::Changes(set::union(a, b)),
-            (Set::Records(records), Set::Changes(changes))
-            | (Set::Changes(changes), Set::Records(records)) => {
-                Set::Records(set::union(records, self.look_up(JoinTable::Records, &changes)?))
-            }
-        })
+impl<'a> Candidates<'a> {
+    pub fn everything(searcher: Searcher<'a>) -> Result<Self> {
+        let sets =
+            searcher.each_segment(searcher.index.progress.messages as usize, |_, segment| {
+                let mut set = Set::default();
+                segment
+                    .groups()
+                    .all()
+                    .for_each(|row| set.push(row.group, Scores::of(row.records, 0)));
+                Ok(set)
+            })?;
+        Ok(Self::new(searcher, Set::union(sets)))
     }
 }
 
-/// Adds to `docs` each document that has one of `keys` in a table. It includes deleted ones.
-fn join<K: DenseId>(
-    segment: &Segment,
-    table: JoinTable,
-    keys: &ScoreMap<'_, K>,
-    docs: &mut Collector,
-) {
-    match keys {
-        ScoreMap::Few(keys) => {
-            segment.join(table, keys, |it| it.key.get(), |it, doc| docs.add(doc, it.score));
-        }
-        ScoreMap::Many(slots) => {
-            let pairs = segment.pairs(table).within(0..slots.len() as u32);
-            pairs.iter().for_each(|(key, doc)| docs.add_slot(doc, slots[key as usize]));
-        }
+fn rows_of(changes: &Changes, segment: &Segment, choose: impl Fn(GroupRow) -> u8) -> Set {
+    let mut set = Set::default();
+    if !changes.is_empty() {
+        let add = |nth: usize, row: GroupRow| {
+            set.push(row.group, Scores::of(choose(row), changes[nth].score));
+        };
+        segment.groups().join_changes(changes, |change| change.key, add);
     }
-}
-
-/// About how many documents a join visits.
-fn cost_of_join<K: DenseId>(keys: &ScoreMap<'_, K>) -> usize {
-    keys.len() * set::RECORDS_PER_CHANGE
-}
-
-/// The documents of one segment whose own text has a match.
-pub(super) struct TextMatches {
-    docs: Collector,
-    records: usize,
-    titles: Changes,
-    pub diffs: Vec<Scored<DiffNumber>>,
-}
-
-impl TextMatches {
-    pub fn in_segment(segment: &Segment, mut docs: Collector) -> Self {
-        let (mut records, mut titles, mut diffs) = (0, Vec::new(), Vec::new());
-        docs.each(|doc, score| match segment.kind(doc) {
-            DocKind::Record => records += 1,
-            DocKind::Diff => diffs.push(Scored { key: segment.info(doc).number(), score }),
-            DocKind::Change if segment.is_live(doc) => {
-                titles.push(Scored { key: segment.info(doc).number(), score });
-            }
-            DocKind::Change | DocKind::Value | DocKind::Coverage => {}
-        });
-        Self { docs, records, titles, diffs }
-    }
-}
-
-impl Searcher<'_> {
-    /// Turns the matching documents of each segment into matching records. A record's score is the
-    /// best of its own text and its diffs, plus that of its change's title.
-    pub(super) fn records_with(self, found: Vec<TextMatches>) -> Result<Set> {
-        let mut diffs = Collector::new(self.index.progress.diff_numbers);
-        let mut titles = Collector::new(self.index.progress.change_numbers);
-        for found in &found {
-            found.diffs.iter().for_each(|it| diffs.add(it.key.get(), it.score));
-            found.titles.iter().for_each(|it| titles.add(it.key.get(), it.score));
-        }
-        let own: usize = found.iter().map(|it| it.records + it.diffs.len()).sum();
-        if own == 0 {
-            return Ok(Set::Changes(titles.finish(ChangeNumber::new)));
-        }
-        let diffs = diffs.into_score_map::<DiffNumber>();
-        let titles = titles.into_score_map::<ChangeNumber>();
-        let cost = own + cost_of_join(&diffs) + cost_of_join(&titles);
-        let records = self.each_segment_with(found, cost, |found, segment| {
-            let (mut best, mut titled) = (found.docs, Collector::new(segment.len()));
-            join(segment, JoinTable::RecordsByDiff, &diffs, &mut best);
-            join(segment, JoinTable::Records, &titles, &mut titled);
-            let address =
-                |doc| segment.live_address(doc).filter(|_| segment.kind(doc) == DocKind::Record);
-            Ok(best.plus(titled).finish_some(address))
-        })?;
-        Ok(Set::Records(records.concat()))
-    }
+    set
 }

@@ -1,19 +1,19 @@
 //! Runs a query, and holds its matches for counting, paging and faceting.
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
-use super::collector::ScoreMap;
 use super::plan::Planner;
 use super::searcher::Searcher;
-use super::set::{self, Set};
+use super::set;
+use super::shortlist::{UNRANKED, Wanted};
 use super::step::Step;
 use super::words::WordTerms;
-use crate::index::{ChangeNumber, DocAddress, record_id};
+use crate::index::{ChangeNumber, DocAddress, GROUP_SIZE, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
 
@@ -41,7 +41,7 @@ impl<'a> Searcher<'a> {
         if let Some(phrase) = query.as_phrase().filter(|_| !found.set.is_empty()) {
             let titles =
                 WordTerms::look_up(self, &phrase, Scope::TITLE)?.find(self, Some(&found))?;
-            found = Candidates::new(self, self.with_bonus(found.set, &titles));
+            found = Candidates::new(self, found.set.with_bonus(&titles));
         }
         Ok(Matches::new(grouping, found))
     }
@@ -51,20 +51,6 @@ impl<'a> Searcher<'a> {
         let step = Planner::new(self, Grouping::Changes).touching(paths)?;
         let found = Candidates::new(self, self.evaluate(&step, None)?);
         Ok(Matches::new(Grouping::Changes, found))
-    }
-
-    /// Adds the scores that `changes` has to those of `set`.
-    fn with_bonus(self, mut set: Set, changes: &Set) -> Set {
-        let changes = self.changes_of(changes);
-        let changes = ScoreMap::new(&changes, set.size());
-        let bonus = |number| changes.get(number).unwrap_or(0);
-        match &mut set {
-            Set::Records(all) => {
-                all.iter_mut().for_each(|it| *it = it.plus(bonus(self.index.change_number(it.key))))
-            }
-            Set::Changes(all) => all.iter_mut().for_each(|it| *it = it.plus(bonus(it.key))),
-        }
-        set
     }
 }
 
@@ -77,14 +63,16 @@ impl<'a> Matches<'a> {
     pub fn and(&self, filter: &Filter) -> Result<Self> {
         let step = Planner::new(self.searcher, self.grouping).filter(filter)?;
         let passing = self.searcher.evaluate(&step, Some(&self.found))?;
-        let found = Candidates::new(self.searcher, self.searcher.both(&passing, &self.found.set));
+        let found = Candidates::new(self.searcher, passing.and(&self.found.set));
         Ok(Self::new(self.grouping, found))
     }
 
     pub fn count(&self) -> Result<usize> {
         Ok(match self.grouping {
-            Grouping::Records => self.found.records()?.len(),
-            Grouping::Changes => self.found.changes().len(),
+            Grouping::Records => {
+                self.found.set.0.iter().map(|it| it.scores.records().count_ones() as usize).sum()
+            }
+            Grouping::Changes => self.found.set.change_count(),
         })
     }
 
@@ -93,35 +81,37 @@ impl<'a> Matches<'a> {
         self.found.changes().iter().map(|change| change.key).collect()
     }
 
-    fn dates(&self) -> Result<impl Iterator<Item = (u64, DocAddress)>> {
-        let date = self.searcher.plausible_dates();
-        Ok(self.found.records()?.iter().map(move |it| (date(it.key), it.key)))
-    }
-
     /// The dates of the earliest and the latest matching record.
     pub fn period(&self) -> Result<Option<(Timestamp, Timestamp)>> {
-        let dates = self.dates()?.filter(|&(date, _)| date != 0).map(|(date, _)| (date, date));
+        let (dates, latest) = (self.found.dates()?, latest_plausible_date());
+        let matching = self.found.set.0.iter().zip(dates).flat_map(|(member, dates)| {
+            (0..GROUP_SIZE).filter_map(|bit| member.scores.get(bit).map(|_| u64::from(dates[bit])))
+        });
+        let dates = matching.filter(|date| (1..=latest).contains(date)).map(|date| (date, date));
         Ok(dates.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).and_then(timestamps))
     }
 
     /// The numbers of at most `most` matching changes: those that match nearest in time to `when`,
     /// or else the latest.
     pub fn nearest(&self, when: Option<Timestamp>, most: usize) -> Result<Vec<ChangeNumber>> {
-        let (index, when) = (self.searcher.index, when.unwrap_or(Timestamp::MAX).as_second());
-        let distance = |(date, at)| (when.unsigned_abs().abs_diff(date), index.row(at).id(), at);
-        let mut found = Vec::from_iter(self.dates()?.map(distance));
-        found.sort_unstable();
-        let mut seen = HashSet::default();
-        let numbers = found.into_iter().map(|(.., address)| index.change_number(address));
-        Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
+        let when = when.unwrap_or(Timestamp::MAX).as_second().unsigned_abs();
+        self.first_changes(most, |date| when.abs_diff(date))
     }
 
     /// The numbers of the `most` changes that match latest `before` a time, the latest first.
     pub fn latest(&self, before: Timestamp, most: usize) -> Result<Vec<ChangeNumber>> {
-        let (index, before) = (self.searcher.index, before.as_second().max(0).unsigned_abs());
-        let mut heap = BinaryHeap::from_iter(self.dates()?.filter(|&(date, _)| date < before));
-        let numbers = std::iter::from_fn(|| heap.pop()).map(|(_, at)| index.change_number(at));
+        let before = before.as_second().max(0).unsigned_abs();
+        self.first_changes(most, |date| if date < before { before - date } else { UNRANKED })
+    }
+
+    /// The `most` changes with the matching records whose dates have the smallest `rank`.
+    fn first_changes(&self, most: usize, rank: impl Fn(u64) -> u64) -> Result<Vec<ChangeNumber>> {
+        let (index, date) = (self.searcher.index, self.searcher.plausible_dates());
+        let wanted = Wanted { grouping: Grouping::Changes, after: None, limit: most };
+        let mut records = self.found.shortlist(wanted, |_, date| rank(date))?.records()?;
+        records.sort_by_cached_key(|it| (rank(date(it.key)), index.row(it.key).id()));
         let mut seen = HashSet::default();
+        let numbers = records.into_iter().map(|it| index.change_number(it.key));
         Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
     }
 
@@ -130,7 +120,7 @@ impl<'a> Matches<'a> {
         &self,
         numbers: impl Iterator<Item = ChangeNumber>,
     ) -> Result<HashMap<ChangeNumber, Matched>> {
-        let found = self.searcher.both(&self.found.set, &Set::Changes(set::unscored(numbers)));
+        let found = self.found.set.of_changes(&set::unscored(numbers));
         let some = Self::new(self.grouping, Candidates::new(self.searcher, found));
         Ok(some.by_change()?.into_iter().collect())
     }
@@ -151,9 +141,8 @@ impl Searcher<'_> {
     pub(super) fn plausible_dates(self) -> impl Fn(DocAddress) -> u64 {
         let latest_plausible_date = latest_plausible_date();
         move |address| {
-            Some(self.index.info(address).date)
-                .filter(|&date| date <= latest_plausible_date)
-                .unwrap_or(0)
+            let (segment, doc) = self.index.locate(address);
+            Some(segment.date(doc)).filter(|&date| date <= latest_plausible_date).unwrap_or(0)
         }
     }
 

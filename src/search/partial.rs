@@ -66,7 +66,7 @@ impl<'a> Searcher<'a> {
             }
             records = 4 * dates.estimate;
             let within = Candidates::new(self, self.evaluate(&dates, None)?);
-            let found = self.both(&self.evaluate(&plan, Some(&within))?, &within.set);
+            let found = self.evaluate(&plan, Some(&within))?.and(&within.set);
             let matches = Matches::new(grouping, Candidates::new(self, found));
             if matches.page(sort, after, limit)?.next.is_some() || started.elapsed() > PATIENCE {
                 return Ok((matches, Some(period)));

@@ -5,7 +5,6 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::candidates::Docs;
 use super::regex::RegexSearch;
 use super::searcher::Searcher;
 use super::set::RECORDS_PER_CHANGE;
@@ -13,7 +12,7 @@ use super::step::{Inheritors, Operation, Step};
 use super::weight;
 use super::words::WordTerms;
 use crate::change::Base;
-use crate::index::{JoinTable, RangeField, TermSet, TimeOnBranch, day_of};
+use crate::index::{DocKind, JoinTable, RangeField, TermSet, TimeOnBranch, day_of};
 use crate::query::{
     Attribute, Filter, Grouping, NamePattern, Node, Role, Scope, TextSearch, idle_cutoff,
 };
@@ -134,7 +133,11 @@ impl<'a> Planner<'a> {
             Filter::Base(branches) => self.base(branches)?,
             Filter::Date(range) => self.dates(range),
             Filter::NewsAfter(cursor) => Step {
-                operation: Operation::Range(Docs::Records, RangeField::News, cursor + 1..=u64::MAX),
+                operation: Operation::Range(
+                    DocKind::Record,
+                    RangeField::News,
+                    cursor + 1..=u64::MAX,
+                ),
                 estimate: index.progress.cursor.saturating_sub(*cursor) as usize,
             },
         })
@@ -253,7 +256,7 @@ impl<'a> Planner<'a> {
     }
 
     fn of_changes<'q>(self, field: RangeField, range: RangeInclusive<u64>) -> Step<'q> {
-        self.unknown(Operation::Range(Docs::Changes, field, range))
+        self.unknown(Operation::Range(DocKind::Change, field, range))
     }
 
     pub fn dates<'q>(self, range: &Range<Timestamp>) -> Step<'q> {
@@ -261,7 +264,7 @@ impl<'a> Planner<'a> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         let segments = self.searcher.index.segments.iter();
         let estimate =
-            segments.map(|it| it.pairs(JoinTable::RecordsByDay).within(days.clone()).len());
+            segments.map(|it| it.pairs(JoinTable::RecordsByDay).places(days.clone()).len());
         Step { estimate: estimate.sum(), operation: Operation::Dates(range) }
     }
 }
@@ -284,11 +287,11 @@ fn boosted(step: Step<'_>, score: u16) -> Step<'_> {
 }
 
 fn having<'q>(attribute: Attribute, terms: TermSet) -> Step<'q> {
-    let (docs, each) = match attribute.is_of_change() {
-        true => (Docs::Changes, RECORDS_PER_CHANGE),
-        false => (Docs::Records, 1),
+    let (kind, each) = match attribute.is_of_change() {
+        true => (DocKind::Change, RECORDS_PER_CHANGE),
+        false => (DocKind::Record, 1),
     };
-    Step { estimate: terms.frequency() * each, operation: Operation::Terms(docs, terms) }
+    Step { estimate: terms.frequency() * each, operation: Operation::Terms(kind, terms) }
 }
 
 fn inherited<'q>(terms: TermSet, by: Inheritors) -> Step<'q> {

@@ -8,13 +8,13 @@ use memchr::memmem;
 use rayon::prelude::*;
 use tantivy::DocId;
 
-use super::candidates::{Candidates, Docs};
+use super::candidates::Candidates;
 use super::collector::Collector;
-use super::join::TextMatches;
+use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::weight::{self, Fit};
-use crate::index::{DocKind, Segment, Text, each_block_among, field_of_line, terms_starting};
+use crate::index::{DocKind, Postings, Segment, Text, field_of_line, terms_starting};
 use crate::once::get_or_try;
 use crate::query::Scope;
 use crate::record::diff::Line;
@@ -50,7 +50,7 @@ impl<'q> RegexSearch<'q> {
         let likely = (!is_few).then(|| self.likely(searcher)).transpose()?;
         let reads = if is_few { usize::MAX } else { self.reads(searcher)? };
         let among = among.filter(|among| among.set.size() / RECORDS_PER_READ < reads);
-        let among = among.map(|among| among.addresses(Docs::Texts)).transpose()?;
+        let among = among.map(Candidates::texts).transpose()?;
         let found = searcher.each_segment(usize::MAX, |nth, segment| {
             let likely = likely.map(|likely| &likely[nth]);
             let Some(among) = among else {
@@ -60,7 +60,7 @@ impl<'q> RegexSearch<'q> {
             docs.retain(|doc| likely.is_none_or(|likely| likely.binary_search(doc).is_ok()));
             self.read(searcher, segment, &docs)
         })?;
-        searcher.records_with(found)
+        searcher.records_with(found, None)
     }
 
     fn likely(&self, searcher: Searcher<'_>) -> Result<&Vec<Vec<DocId>>> {
@@ -74,12 +74,12 @@ impl<'q> RegexSearch<'q> {
         get_or_try(&self.likely, || searcher.each_segment(usize::MAX, narrow))
     }
 
-    fn read(
+    fn read<'a>(
         &self,
         searcher: Searcher<'_>,
-        segment: &Segment,
+        segment: &'a Segment,
         docs: &[DocId],
-    ) -> Result<TextMatches> {
+    ) -> Result<MatchingDocs<'a>> {
         let read_batch = |docs: &[DocId]| {
             let (mut reader, mut found) = (segment.text_reader(), Vec::new());
             for &doc in docs {
@@ -89,13 +89,13 @@ impl<'q> RegexSearch<'q> {
             Ok(found)
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
-        let mut found = Collector::new(segment.len());
-        batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
-        Ok(TextMatches::in_segment(segment, found))
+        let mut found = MatchingDocs::new(searcher, segment);
+        batches.concat().into_iter().for_each(|(doc, it)| found.add(segment.kind(doc), &[doc], it));
+        Ok(found)
     }
 
     /// The score of the best match in a document, if there is one.
-    fn best_match(&self, Text { passages, hunks }: &Text<'_>) -> Option<u16> {
+    fn best_match(&self, Text { passages, hunks }: &Text<'_>) -> Option<u8> {
         let weigh = |text_field| weight::of(text_field, Fit::Whole);
         let passages = passages.iter().filter(|it| self.scope.has(it.text_field));
         let mut best =
@@ -119,11 +119,7 @@ impl<'q> RegexSearch<'q> {
 fn can_match(kind: DocKind, scope: Scope) -> bool {
     match scope {
         Scope::Anywhere => matches!(kind, DocKind::Record | DocKind::Change | DocKind::Diff),
-        Scope::Only(TextField::Title) => kind == DocKind::Change,
-        Scope::Only(TextField::Prose | TextField::Quoted | TextField::Log | TextField::Hunk) => {
-            kind == DocKind::Record
-        }
-        Scope::Only(_) => kind == DocKind::Diff,
+        Scope::Only(text_field) => kind == DocKind::with(text_field),
     }
 }
 
@@ -168,20 +164,20 @@ impl Prefilter<'_> {
         if words.len() == most {
             return Ok(among);
         }
-        let (field, mut docs) = (self.segment.words()?, Collector::new(self.segment.len()));
+        let (field, mut docs) = (self.segment.words()?, Collector::new(0..self.segment.len()));
+        let mut postings = Postings::new(&field);
         for word in words {
             self.searcher.budget.check()?;
             let start = Section::Wholes.key(str::from_utf8(word)?, false);
             let mut terms = terms_starting(&field, &start)?;
             while terms.advance() {
                 if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.text_field)) {
-                    each_block_among(&field, terms.value(), among.as_deref(), |found| {
-                        found.iter().for_each(|&doc| docs.add(doc, 0));
-                    })?;
+                    let add = |found: &[DocId]| docs.add(found.iter().copied(), 0);
+                    postings.each_block(terms.value(), among.as_deref(), add)?;
                 }
             }
         }
-        Ok(Some(docs.finish(|doc| doc).into_iter().map(|found| found.key).collect()))
+        Ok(Some(docs.sorted().to_vec(|doc| doc).into_iter().map(|found| found.key).collect()))
     }
 }
 

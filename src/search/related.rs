@@ -10,11 +10,10 @@ use foldhash::HashMap;
 use tantivy::DocId;
 use tantivy::postings::TermInfo;
 
+use super::candidates::Candidates;
 use super::searcher::Searcher;
-use crate::index::{
-    ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, JoinTable, Segment, each_block_among,
-    terms_starting,
-};
+use super::set;
+use crate::index::{ChangeNumber, DocAddress, DocKind, Postings, Segment, terms_starting};
 use crate::sorted;
 use crate::words::{Section, TermKey, TextField};
 
@@ -113,7 +112,7 @@ impl Searcher<'_> {
             let mut scores = HashMap::default();
             for found in best {
                 self.budget.check()?;
-                for change in self.changes_with(found, until) {
+                for change in self.changes_with(found, until)? {
                     scores.entry(change).or_insert(found.score);
                 }
                 if scores.len() >= BEST_OF_EACH_KIND {
@@ -130,20 +129,21 @@ impl Searcher<'_> {
     }
 
     /// The changes that had a document at the second `until`.
-    fn changes_with(self, found: &ScoredDocument, until: u64) -> Vec<ChangeNumber> {
+    fn changes_with(self, found: &ScoredDocument, until: u64) -> Result<Vec<ChangeNumber>> {
         /// A diff that is in more records than this was pushed again and again to one change.
         const MAX_RECORDS: usize = 8;
         let (index, info) = (self.index, self.index.info(found.address));
         let records = match found.kind {
-            DocKind::Diff => {
-                index.find(JoinTable::RecordsByDiff, info.number::<DiffNumber>().get())
+            DocKind::Diff => Vec::from_iter(index.records_with(info.number())),
+            _ if info.date <= until => return Ok(vec![info.number()]),
+            DocKind::Change => {
+                let all = self.records_of(&set::unscored([info.number()].into_iter()), None)?;
+                Candidates::new(self, all).addresses(DocKind::Record)?.to_vec()
             }
-            _ if info.date <= until => return vec![info.number()],
-            DocKind::Change => index.find(JoinTable::Records, info.number::<ChangeNumber>().get()),
-            _ => return Vec::new(),
+            _ => Vec::new(),
         };
-        let infos = records.map(|record| index.info(record)).filter(|info| info.date <= until);
-        infos.take(MAX_RECORDS).map(|info| info.number()).collect()
+        let infos = records.into_iter().map(|at| index.info(at)).filter(|info| info.date <= until);
+        Ok(infos.take(MAX_RECORDS).map(|info| info.number()).collect())
     }
 }
 
@@ -159,10 +159,11 @@ fn score_documents<'a>(
     words: impl Iterator<Item = (&'a [TermInfo], f32)>,
 ) -> Result<Vec<ScoredDocument>> {
     let (field, mut scores) = (segment.words()?, vec![0_u16; segment.len() as usize]);
+    let mut postings = Postings::new(&field);
     for (terms, weight) in words {
         let mut docs = Vec::new();
         for term in terms {
-            each_block_among(&field, term, None, |found| docs.extend(found))?;
+            postings.each_block(term, None, |found| docs.extend(found))?;
         }
         for doc in sorted::in_order::<DocId>(docs) {
             scores[doc as usize] = scores[doc as usize].saturating_add((4.0 * weight) as u16);

@@ -1,6 +1,12 @@
-//! Sets of records or of changes, kept as sorted lists in which each member has a score.
+//! A set of records, each with a score.
+//!
+//! It is a sorted list of groups (see `index/groups.rs`), so the records of a change are together,
+//! and an operation handles eight records at a time.
 
-use crate::index::{ChangeNumber, DenseId, DocAddress};
+use std::array;
+use std::cmp::Reverse;
+
+use crate::index::{ChangeNumber, GROUP_SIZE, Group};
 use crate::sorted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -9,101 +15,196 @@ pub(super) struct Scored<K> {
     pub score: u16,
 }
 
-pub(super) type Records = Vec<Scored<DocAddress>>;
+/// Sorted by number.
 pub(super) type Changes = Vec<Scored<ChangeNumber>>;
 
-#[derive(Clone)]
-pub(super) enum Set {
-    Records(Records),
-    /// A change stands for all of its records.
-    Changes(Changes),
+/// Typical numbers, used only for estimates.
+pub(super) const RECORDS_PER_CHANGE: usize = 6;
+const RECORDS_PER_MEMBER: usize = 3;
+
+/// For each record of a group, its score plus one, or 0 if it is not in the set. So the compiler can
+/// do each of these operations in a few vector instructions.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Scores(pub [u16; GROUP_SIZE]);
+
+impl Scores {
+    #[inline]
+    pub fn of(records: u8, score: u16) -> Self {
+        Self([score.saturating_add(1); GROUP_SIZE]).only(records)
+    }
+
+    pub fn get(self, bit: usize) -> Option<u16> {
+        self.0[bit].checked_sub(1)
+    }
+
+    #[inline]
+    pub fn records(self) -> u8 {
+        (0..GROUP_SIZE).fold(0, |mask, bit| mask | u8::from(self.0[bit] != 0) << bit)
+    }
+
+    #[inline]
+    pub fn only(self, records: u8) -> Self {
+        Self(array::from_fn(|bit| if u16::from(records) & 1 << bit != 0 { self.0[bit] } else { 0 }))
+    }
+
+    #[inline]
+    fn zip(self, other: Self, each: impl Fn(u16, u16) -> u16) -> Self {
+        Self(array::from_fn(|bit| each(self.0[bit], other.0[bit])))
+    }
 }
 
-impl Set {
-    pub const EMPTY: Self = Self::Changes(Vec::new());
+/// Adds two of the numbers in [`Scores`].
+#[inline]
+fn sum(a: u16, b: u16) -> u16 {
+    a.saturating_add(b) - u16::from(a != 0 && b != 0)
+}
 
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub group: Group,
+    pub scores: Scores,
+}
+
+/// No member is empty.
+#[derive(Clone, Default)]
+pub(super) struct Set(pub Vec<Member>);
+
+impl Set {
     pub fn is_empty(&self) -> bool {
-        self.size() == 0
+        self.0.is_empty()
     }
 
     /// About how many records it has.
     pub fn size(&self) -> usize {
-        match self {
-            Self::Records(records) => records.len(),
-            Self::Changes(changes) => changes.len() * RECORDS_PER_CHANGE,
+        self.0.len() * RECORDS_PER_MEMBER
+    }
+
+    /// Groups must be added in order.
+    #[inline]
+    pub fn push(&mut self, group: Group, scores: Scores) {
+        if scores != Scores::default() {
+            self.0.push(Member { group, scores });
         }
     }
 
-    pub fn scoring(mut self, score: u16) -> Self {
-        match &mut self {
-            Self::Records(records) => records.iter_mut().for_each(|it| it.score = score),
-            Self::Changes(changes) => changes.iter_mut().for_each(|it| it.score = score),
-        }
+    /// Its changes, each with `score`.
+    pub fn changes(&self, score: u16) -> Changes {
+        let mut all =
+            Vec::from_iter(self.0.iter().map(|it| Scored { key: it.group.change(), score }));
+        all.dedup();
+        all
+    }
+
+    pub fn change_count(&self) -> usize {
+        let is_boundary = |[a, b]: &&[Member; 2]| a.group.change() != b.group.change();
+        self.0.array_windows().filter(is_boundary).count() + usize::from(!self.is_empty())
+    }
+
+    /// Cuts it into parts of about `length` members, and never within a change.
+    pub fn parts(&self, length: usize) -> Vec<&[Member]> {
+        let mut rest = &self.0[..];
+        Vec::from_iter(std::iter::from_fn(|| {
+            let last = rest.get(length).or(rest.last())?.group.change();
+            rest.split_off(..rest.partition_point(|it| it.group.change() <= last))
+        }))
+    }
+
+    #[inline]
+    fn map(mut self, mut scores: impl FnMut(Member) -> Scores) -> Self {
+        self.0.retain_mut(|member| {
+            member.scores = scores(*member);
+            member.scores != Scores::default()
+        });
         self
     }
+
+    pub fn scoring(self, score: u16) -> Self {
+        self.map(|it| Scores::of(it.scores.records(), score))
+    }
+
+    /// Gives each record the result of `each` on its numbers here and in `other`.
+    #[inline]
+    fn zip(self, other: &Self, each: impl Fn(u16, u16) -> u16) -> Self {
+        let mut others = &other.0[..];
+        self.map(|Member { group, scores }| {
+            others = sorted::skip_while(others, |it| it.group < group);
+            let other = others.first().filter(|it| it.group == group);
+            scores.zip(other.map(|it| it.scores).unwrap_or_default(), &each)
+        })
+    }
+
+    /// The records that are in both, each with the sum of its scores.
+    pub fn and(self, other: &Self) -> Self {
+        self.zip(other, |a, b| if a == 0 || b == 0 { 0 } else { sum(a, b) })
+    }
+
+    /// The records that are in both, with their scores here.
+    pub fn within(self, other: &Self) -> Self {
+        self.zip(other, |a, b| if b == 0 { 0 } else { a })
+    }
+
+    /// The records that are not in `other`, each with a score of 0.
+    pub fn without(self, other: &Self) -> Self {
+        self.zip(other, |a, b| u16::from(a != 0 && b == 0))
+    }
+
+    /// The same records, with their scores in `other` added.
+    pub fn with_bonus(self, other: &Self) -> Self {
+        self.zip(other, |a, b| if a == 0 { 0 } else { sum(a, b) })
+    }
+
+    /// Those of its records that belong to `changes`.
+    pub fn in_changes(self, mut changes: &[Scored<ChangeNumber>]) -> Self {
+        self.map(|Member { group, scores }| {
+            score_in(&mut changes, group).map(|_| scores).unwrap_or_default()
+        })
+    }
+
+    /// Like [`Self::in_changes`], but each record gets the score of its change.
+    pub fn of_changes(&self, mut changes: &[Scored<ChangeNumber>]) -> Self {
+        let scored = self.0.iter().filter_map(|&Member { group, scores }| {
+            let scores = Scores::of(scores.records(), score_in(&mut changes, group)?);
+            Some(Member { group, scores })
+        });
+        Self(scored.collect())
+    }
+
+    /// The records that are in any of `sets`, each with the sum of its scores.
+    ///
+    /// The sets of different segments mostly have different periods, so whole runs are copied.
+    pub fn union(mut sets: Vec<Self>) -> Self {
+        sets.retain(|set| !set.is_empty());
+        if sets.len() < 2 {
+            return sets.pop().unwrap_or_default();
+        }
+        let mut all = Vec::<Member>::with_capacity(sets.iter().map(|set| set.0.len()).sum());
+        let mut rests = Vec::from_iter(sets.iter().map(|set| &set.0[..]));
+        rests.sort_by_key(|rest| Reverse(rest[0].group));
+        while let Some(earliest) = rests.pop() {
+            let next = rests.last().map(|rest| rest[0].group);
+            let rest = sorted::skip_while(earliest, |it| next.is_none_or(|next| it.group <= next));
+            let mut run = &earliest[..earliest.len() - rest.len()];
+            if let Some(last) = all.last_mut().filter(|last| last.group == run[0].group) {
+                last.scores = last.scores.zip(run[0].scores, sum);
+                run = &run[1..];
+            }
+            all.extend_from_slice(run);
+            if let Some(first) = rest.first() {
+                rests.insert(rests.iter().take_while(|it| it[0].group > first.group).count(), rest);
+            }
+        }
+        Self(all)
+    }
+}
+
+/// Skips to the change of `group`, and gives its score if it is there.
+#[inline]
+fn score_in(changes: &mut &[Scored<ChangeNumber>], group: Group) -> Option<u16> {
+    *changes = sorted::skip_while(changes, |it| it.key < group.change());
+    changes.first().filter(|it| it.key == group.change()).map(|it| it.score)
 }
 
 /// Sorts `keys`, and gives each a score of 0.
 pub(super) fn unscored<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<Scored<K>> {
     sorted::in_order(keys.map(|key| Scored { key, score: 0 }).collect())
-}
-
-/// A typical number, used only for estimates.
-pub(super) const RECORDS_PER_CHANGE: usize = 6;
-
-/// Calls `visit` with each of `own`, and with the score that `other` gives it, if any.
-fn compare<K: DenseId>(
-    own: &[Scored<K>],
-    mut other: &[Scored<K>],
-    mut visit: impl FnMut(Scored<K>, Option<u16>),
-) {
-    for &member in own {
-        other = sorted::skip_while(other, |it| it.key < member.key);
-        visit(member, other.first().filter(|it| it.key == member.key).map(|it| it.score));
-    }
-}
-
-impl<K> Scored<K> {
-    pub fn plus(self, more: u16) -> Self {
-        Self { score: self.score.saturating_add(more), ..self }
-    }
-}
-
-/// Each member gets the sum of its two scores.
-pub(super) fn intersection<K: DenseId>(a: &[Scored<K>], b: &[Scored<K>]) -> Vec<Scored<K>> {
-    let (fewer, more) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    let mut both = Vec::with_capacity(fewer.len());
-    compare(fewer, more, |member, score| both.extend(score.map(|score| member.plus(score))));
-    both
-}
-
-/// The members of `all` that are not in `less`, each with a score of 0.
-pub(super) fn difference<K: DenseId>(all: &[Scored<K>], less: &[Scored<K>]) -> Vec<Scored<K>> {
-    let mut rest = Vec::with_capacity(all.len());
-    compare(all, less, |Scored { key, .. }, score| {
-        rest.extend(score.is_none().then_some(Scored { key, score: 0 }));
-    });
-    rest
-}
-
-/// A member of both gets the sum of its two scores.
-pub(super) fn union<K: Copy + Ord>(a: Vec<Scored<K>>, b: Vec<Scored<K>>) -> Vec<Scored<K>> {
-    let (fewer, more) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    if fewer.is_empty() {
-        return more;
-    }
-    let (mut either, mut more) = (Vec::with_capacity(fewer.len() + more.len()), &more[..]);
-    for member in fewer {
-        while let [first, rest @ ..] = more
-            && first.key < member.key
-        {
-            either.push(*first);
-            more = rest;
-        }
-        let same =
-            more.split_off(..usize::from(more.first().is_some_and(|it| it.key == member.key)));
-        either.push(member.plus(same.and_then(<[_]>::first).map_or(0, |it| it.score)));
-    }
-    either.extend(more);
-    either
 }

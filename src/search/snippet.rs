@@ -172,10 +172,8 @@ impl Searcher<'_> {
     /// From the text that the index has stored.
     pub fn snippet(self, hit: &Hit, query: &Query, redact: Redact) -> Result<Option<Snippet>> {
         self.budget.check()?;
-        let look_up = || self.index.record_address(hit.number, hit.record());
-        let address = hit.address.map_or_else(look_up, Ok)?;
-        let (segment, doc) = self.index.locate(address);
-        let (mut reader, diffs) = (segment.text_reader(), self.index.diffs_of(address));
+        let (segment, doc) = self.index.locate(hit.address);
+        let (mut reader, diffs) = (segment.text_reader(), self.index.diffs_of(hit.address));
         Snippet::new(hit.record(), &reader.text(doc)?, diffs, query, redact)
     }
 }

@@ -3,10 +3,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::candidates::Docs;
 use super::regex::RegexSearch;
 use super::words::WordTerms;
-use crate::index::{RangeField, TermSet};
+use crate::index::{DocKind, RangeField, TermSet};
 
 pub(super) struct Step<'q> {
     pub operation: Operation<'q>,
@@ -23,12 +22,12 @@ pub(super) enum Operation<'q> {
     NotChange(Box<Step<'q>>),
     /// The changes of which a record matches, each with this score.
     Boosted(Box<Step<'q>>, u16),
-    Terms(Docs, TermSet),
+    Terms(DocKind, TermSet),
     /// The records that have a term, and those of their changes that inherit it.
     Inherited(TermSet, Inheritors),
     /// Seconds since 1970.
     Dates(Range<u64>),
-    Range(Docs, RangeField, RangeInclusive<u64>),
+    Range(DocKind, RangeField, RangeInclusive<u64>),
     Words(WordTerms),
     Regex(RegexSearch<'q>),
 }

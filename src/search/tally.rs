@@ -11,94 +11,97 @@
 //! A word that is only in the comment and the landing has the mask 110. A value counts if the two masks
 //! share a bit, so `kind:pr` does not. Where records are listed, it counts once for each shared bit.
 
+use std::array;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::candidates::Docs;
-use super::masks::Masks;
 use super::matches::Matches;
-use super::set::{RECORDS_PER_CHANGE, Set};
-use crate::index::{DocAddress, FacetColumn, SamePeople, ValueNumber};
+use super::set::Member;
+use crate::index::{DenseId, JoinTable, SamePeople, Tier, ValueNumber};
 use crate::query::Grouping;
 
-/// How many results have each value.
-pub(super) struct Tally {
-    /// By the value's serial.
-    counts: Vec<Count>,
-}
+/// How many results have each value, by the value's serial.
+pub(super) struct Tally(Vec<Count>);
 
 #[derive(Clone, Copy, Default)]
 struct Count {
     results: u32,
-    /// The last result that was counted, so that none counts twice under two names of one person.
+    /// The last result that was counted, so that none counts twice: once for each of its groups, or
+    /// for two names of one person.
     last: u32,
 }
 
 impl Tally {
     pub fn of(&self, value: ValueNumber) -> u32 {
-        self.counts[value.serial()].results
+        self.0[value.serial()].results
     }
 
     fn plus(mut self, other: Self) -> Self {
-        self.counts
-            .iter_mut()
-            .zip(other.counts)
-            .for_each(|(own, more)| own.results += more.results);
+        self.0.iter_mut().zip(other.0).for_each(|(own, more)| own.results += more.results);
         self
     }
 }
 
 impl Matches<'_> {
-    /// Counts the values of the columns up to `last`.
-    pub(super) fn tally(&self, last: FacetColumn, same: &SamePeople) -> Result<Tally> {
-        let is_whole =
-            matches!((&self.found.set, self.grouping), (Set::Changes(_), Grouping::Changes));
-        let masks = (!is_whole).then(|| self.found.masks()).transpose()?;
-        let changes = self.found.addresses(Docs::Changes)?;
-        let share = changes.len().div_ceil(rayon::current_num_threads());
-        let least = self.searcher.budget.parallel_threshold() / RECORDS_PER_CHANGE;
-        let parts = changes.par_chunks(share.max(least));
-        let tallies = parts.map(|part| self.tally_part(part, masks, last, same));
-        let whole = tallies.try_reduce_with(|a, b| Ok(a.plus(b)));
-        whole.unwrap_or_else(|| self.tally_part(&[], masks, last, same))
+    pub(super) fn tally(&self, tiers: &[Tier], same: &SamePeople) -> Result<Tally> {
+        /// The rows of this many members stay in the processor's cache.
+        const PART: usize = 512;
+        let (index, budget) = (self.searcher.index, self.searcher.budget);
+        let empty = || Tally(vec![Count::default(); index.progress.value_numbers as usize]);
+        let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
+        let share = parts.len().div_ceil(2 * rayon::current_num_threads());
+        let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 2).max(1));
+        let tallies = shares.map(|parts| {
+            let (mut tally, mut result) = (empty(), 0);
+            for members in parts {
+                budget.check()?;
+                self.count_values(members, tiers, same, &mut tally, &mut result);
+            }
+            Ok(tally)
+        });
+        tallies.try_reduce_with(|a, b| Ok(a.plus(b))).unwrap_or_else(|| Ok(empty()))
     }
 
-    /// Without `masks`, every record of `changes` matches.
-    fn tally_part(
+    /// `result` numbers the results that `tally` has counted.
+    fn count_values(
         &self,
-        changes: &[DocAddress],
-        masks: Option<&Masks>,
-        last: FacetColumn,
+        members: &[Member],
+        tiers: &[Tier],
         same: &SamePeople,
-    ) -> Result<Tally> {
-        let (index, by_record) = (self.searcher.index, self.grouping == Grouping::Records);
-        let mut counts = vec![Count::default(); index.progress.value_numbers as usize];
-        let mut latest = 0;
-        for some in changes.chunks(self.searcher.budget.parallel_threshold()) {
-            self.searcher.budget.check()?;
-            for &address in some {
-                let (change, first) = (index.change_number(address), latest + 1);
-                let entries = index.row(address).facet_entries();
-                let mask = |group| masks.map_or(u16::MAX, |masks| masks.get(change, group));
-                // Most changes have one group of records, so its mask is fetched once.
-                let first_mask = mask(0);
-                for entry in entries.take_while(|entry| entry.value.column() <= last) {
-                    let matching = if entry.group == 0 { first_mask } else { mask(entry.group) };
-                    let records = (entry.records & matching).count_ones();
-                    // Where records are listed, each group of them is a result of its own here.
-                    let (result, weight) = if by_record {
-                        (first + u32::from(entry.group), records)
-                    } else {
-                        (first, 1)
-                    };
-                    let count = &mut counts[same.counted_as(entry.value)];
-                    let is_new = records > 0 && count.last != result;
-                    count.results += weight * u32::from(is_new);
-                    count.last = if is_new { result } else { count.last };
-                    latest = latest.max(result);
-                }
+        Tally(counts): &mut Tally,
+        result: &mut u32,
+    ) {
+        // Each step is a short loop of its own, so that the processor waits for many rows at once.
+        let mut docs = Vec::with_capacity(members.len());
+        for segment in &self.searcher.index.segments {
+            let add =
+                |first, doc| docs.extend(segment.is_live(doc).then_some((first, segment, doc)));
+            segment.pairs(JoinTable::Changes).join(members, |it| it.group.change().get(), add);
+        }
+        let rows = docs.into_iter().map(|(first, segment, doc)| (first, segment.row(doc)));
+        let by_record = self.grouping == Grouping::Records;
+        let mut lists = Vec::with_capacity(members.len() * tiers.len());
+        for (first, row) in Vec::from_iter(rows) {
+            let change = members[first].group.change();
+            *result += 1;
+            for member in members[first..].iter().take_while(|it| it.group.change() == change) {
+                *result += u32::from(by_record);
+                let list = |&tier| row.facet_entries().of(tier, member.group);
+                lists.extend(
+                    tiers.iter().map(|tier| (*result, member.scores.records(), list(tier))),
+                );
             }
         }
-        Ok(Tally { counts })
+        let most = if by_record { u32::MAX } else { 1 };
+        let weights: [u32; 256] = array::from_fn(|mask| mask.count_ones().min(most));
+        for (result, matching, entries) in lists {
+            for (serial, records) in entries {
+                let (count, shared) = (&mut counts[same.counted_as(serial)], records & matching);
+                let weight = weights[usize::from(shared)] * u32::from(count.last != result);
+                count.results += weight;
+                count.last = std::hint::select_unpredictable(shared != 0, result, count.last);
+            }
+        }
     }
 }

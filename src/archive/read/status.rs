@@ -8,7 +8,6 @@ use super::View;
 use crate::archive::generation;
 use crate::archive::recovery::omitted::Omitted;
 use crate::coverage::{Coverage, Gap, Run};
-use crate::index::JoinTable;
 use crate::project;
 use crate::query::{Attribute, Filter, Grouping, Query};
 
@@ -79,7 +78,7 @@ impl View<'_> {
             messages: self.index.progress.mails(),
             git_items: self.index.progress.git_items,
             copies: self.index.progress.copies as usize + self.omitted_copies()?,
-            records: self.index.all(JoinTable::Records).count(),
+            records: self.index.record_count(),
             changes: self.index.changes().count(),
             unrecognised: self
                 .find(&Query::of(Filter::unrecognised()), Grouping::Records)?

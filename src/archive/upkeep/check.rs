@@ -13,7 +13,7 @@ use crate::archive::recovery::loss::{self, Loss};
 use crate::archive::recovery::omitted::Omitted;
 use crate::archive::write::writer::Writer;
 use crate::archive::{folder, generation, lock};
-use crate::index::{JoinTable, Reader};
+use crate::index::Reader;
 use crate::mail::MessageId;
 use crate::record::Item;
 use crate::store::{self, Damaged};
@@ -116,7 +116,7 @@ fn check_index(folder: &Path, stored: &Copies, loss: &Loss, forgotten: u64) -> R
     ensure!(indexed == *stored, "it held mail that the store lacks");
     ensure!(
         index.progress.messages == messages as u64
-            && index.all(JoinTable::Records).count() == records
+            && index.record_count() == records
             && omitted.lost().all(|(arrival, _)| loss.contains(arrival)),
         "its counts did not add up"
     );

@@ -18,16 +18,18 @@ mod phrase;
 use anyhow::Result;
 
 use self::dictionary::SegmentTerms;
-use super::candidates::{Candidates, Docs};
-use super::collector::Collector;
-use super::join::TextMatches;
+use super::candidates::{Among, Candidates};
+use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
+use crate::index::DocKind;
 use crate::query::Scope;
 use crate::words::Pattern;
 
 /// Checking one candidate, with its title and diffs, costs about as much as so many postings.
-const POSTINGS_PER_CHECK: usize = 16;
+const POSTINGS_PER_CHECK: usize = 128;
+/// A posting whose positions are read costs this many times as much.
+const POSITIONS_COST: usize = 16;
 
 /// The terms that can spell a pattern, for each segment in turn.
 pub(super) struct WordTerms {
@@ -54,24 +56,20 @@ impl WordTerms {
         self.segments.iter().any(SegmentTerms::is_phrase)
     }
 
-    pub fn find(&self, searcher: Searcher<'_>, among: Option<&Candidates<'_>>) -> Result<Set> {
-        let cost = self.frequency() * if self.needs_positions() { POSTINGS_PER_CHECK } else { 1 };
-        let among = among.filter(|among| among.set.size() * POSTINGS_PER_CHECK < cost);
-        let docs = if self.scope == Scope::TITLE { Docs::Changes } else { Docs::Texts };
-        let among = among.map(|among| among.addresses(docs)).transpose()?;
-        let found = searcher.each_segment(among.map_or(cost, <[_]>::len), |nth, segment| {
-            let among = among.map(|addresses| segment.docs_among(addresses));
-            let mut found = Collector::new(segment.len());
-            phrase::find(
-                &self.segments[nth],
-                &*segment.words()?,
-                among.as_deref(),
-                |docs, weight| {
-                    docs.iter().for_each(|&doc| found.add(doc, weight));
-                },
-            )?;
-            Ok(TextMatches::in_segment(segment, found))
+    pub fn find(&self, searcher: Searcher<'_>, among: Among<'_>) -> Result<Set> {
+        let cost = self.frequency() * if self.needs_positions() { POSITIONS_COST } else { 1 };
+        let few = among.filter(|among| among.set.size() * POSTINGS_PER_CHECK < cost);
+        let addresses = match self.scope {
+            Scope::TITLE => few.map(|few| few.addresses(DocKind::Change)),
+            _ => few.map(Candidates::texts),
+        };
+        let addresses = addresses.transpose()?;
+        let found = searcher.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
+            let docs = addresses.map(|addresses| segment.docs_among(addresses));
+            let mut found = MatchingDocs::new(searcher, segment);
+            phrase::find(&self.segments[nth], &*segment.words()?, docs.as_deref(), &mut found)?;
+            Ok(found)
         })?;
-        searcher.records_with(found)
+        searcher.records_with(found, among)
     }
 }

@@ -90,7 +90,7 @@ impl<'a> Overlap<'a> {
         };
         let mut description = String::new();
         for record in descriptions {
-            let (segment, doc) = view.index.locate(view.index.record_address(*number, record)?);
+            let (segment, doc) = view.index.locate(view.index.record_address(record)?);
             let mut reader = segment.text_reader();
             let passages = reader.text(doc)?.passages;
             let prose = passages.iter().filter(|passage| passage.text_field == TextField::Prose);
@@ -103,7 +103,7 @@ impl<'a> Overlap<'a> {
 
         let (mut ir_lines, mut ir_pairs) = (HashMap::default(), HashSet::default());
         let mut tests = Vec::new();
-        let address = patch.map(|patch| view.index.record_address(*number, patch)).transpose()?;
+        let address = patch.map(|patch| view.index.record_address(patch)).transpose()?;
         for file in address.into_iter().flat_map(|at| view.index.diffs_of(at)).take(MAX_FILES) {
             view.check_budget()?;
             let file = file?;

@@ -112,7 +112,7 @@ impl<'a> Removal<'a> {
             replacements: BTreeMap::new(),
         };
         let index = &context.view.index;
-        for file in index.diffs_of(index.record_address(candidate.number, commit)?) {
+        for file in index.diffs_of(index.record_address(commit)?) {
             context.view.check_budget()?;
             let file = file?;
             if file.hunks.contains(&missing.name) && !project::is_test(&file.change.path) {

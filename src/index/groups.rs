@@ -1,0 +1,197 @@
+//! Sorts a segment's records by change, in groups of eight, so that a search can treat a group as one
+//! bit mask.
+//!
+//! The records of a change have the ordinals 0, 1, 2 and so on. Its group 0 has the first eight, and
+//! bit 0 of a mask stands for the first of those. A segment has a row for each group of which it has
+//! a record. Mail comes over days, so several segments may each have a part of one group.
+
+use std::array;
+
+use tantivy::DocId;
+
+use super::column::Column;
+use super::numbers::{ChangeNumber, DenseId};
+use super::pairs::Pairs;
+use super::row::{DocKind, Entry};
+
+pub const GROUP_SIZE: usize = 8;
+
+/// One group of one change. Groups sort by their change's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Group(u64);
+
+impl Group {
+    /// How many groups a change can have.
+    pub(super) const MOST: usize = 1 << u16::BITS;
+
+    pub fn new(change: ChangeNumber, nth: u16) -> Self {
+        Self(u64::from(change.get()) << u16::BITS | u64::from(nth))
+    }
+
+    #[inline]
+    pub fn change(self) -> ChangeNumber {
+        ChangeNumber::new((self.0 >> u16::BITS) as u32)
+    }
+
+    /// Which of its change's groups it is.
+    #[inline]
+    pub fn nth(self) -> usize {
+        usize::from(self.0 as u16)
+    }
+}
+
+/// What one segment has of a group.
+#[derive(Clone, Copy)]
+pub struct GroupRow {
+    /// Which of the segment's rows it is. Its records have the slots from eight times this on.
+    pub index: usize,
+    pub group: Group,
+    pub records: u8,
+    /// Those of `records` that name no path, and so have the paths of their change.
+    pub pathless: u8,
+}
+
+impl GroupRow {
+    const MASK_BITS: u32 = 2 * u8::BITS;
+
+    /// As a pair of the join table, its key is the number of its change.
+    fn encode(self) -> u64 {
+        self.group.0 << Self::MASK_BITS
+            | u64::from(u16::from_le_bytes([self.records, self.pathless]))
+    }
+}
+
+/// The rows of one segment.
+#[derive(Clone, Copy)]
+pub struct Groups<'a> {
+    pub(super) rows: Pairs<'a>,
+    pub(super) docs: Column<'a, 32>,
+    pub(super) dates: Column<'a, 32>,
+    /// For each row, the records to leave out of it. It may be shorter than `rows`.
+    pub(super) deleted: &'a [u8],
+}
+
+impl Groups<'_> {
+    #[inline]
+    pub fn row(self, index: usize) -> GroupRow {
+        self.decode(index, self.rows.get(index))
+    }
+
+    #[inline]
+    fn decode(self, index: usize, pair: u64) -> GroupRow {
+        let (live, [records, pathless, ..]) =
+            (!self.deleted.get(index).unwrap_or(&0), pair.to_le_bytes());
+        let group = Group(pair >> GroupRow::MASK_BITS);
+        GroupRow { index, group, records: records & live, pathless: pathless & live }
+    }
+
+    pub fn all(self) -> impl Iterator<Item = GroupRow> {
+        self.rows.packed().enumerate().map(move |(index, pair)| self.decode(index, pair))
+    }
+
+    /// Calls `visit` with the index of each of `items`, which are in order, and its group's row.
+    #[inline]
+    pub fn join<T>(
+        self,
+        items: &[T],
+        group: impl Fn(&T) -> Group,
+        mut visit: impl FnMut(usize, GroupRow),
+    ) {
+        let visit = |item, index, pair| visit(item, self.decode(index, pair));
+        self.rows.merge(items, |it| group(it).0, GroupRow::MASK_BITS, visit);
+    }
+
+    /// Like [`Self::join`], with every row of each item's change.
+    #[inline]
+    pub fn join_changes<T>(
+        self,
+        items: &[T],
+        change: impl Fn(&T) -> ChangeNumber,
+        mut visit: impl FnMut(usize, GroupRow),
+    ) {
+        let visit = |item, index, pair| visit(item, self.decode(index, pair));
+        self.rows.merge(items, |it| change(it).get().into(), u32::BITS, visit);
+    }
+
+    /// The documents of those of a row's records that are in `wanted`, each with its bit.
+    pub fn docs(self, row: GroupRow, wanted: u8) -> impl Iterator<Item = (usize, DocId)> {
+        let docs = from_bytes(self.docs.get(row.index)).into_iter().enumerate();
+        docs.filter(move |(bit, _)| row.records & wanted & 1 << bit != 0)
+    }
+
+    /// The dates of a row's records, and 0 for all others. A date after 2106 is cut to that year.
+    #[inline]
+    pub fn dates(self, row: GroupRow) -> [u32; GROUP_SIZE] {
+        let dates = from_bytes(self.dates.get(row.index));
+        array::from_fn(|bit| if row.records & 1 << bit != 0 { dates[bit] } else { 0 })
+    }
+}
+
+#[inline]
+fn from_bytes(bytes: [u8; 32]) -> [u32; GROUP_SIZE] {
+    array::from_fn(|bit| u32::from_le_bytes(bytes.as_chunks().0[bit]))
+}
+
+/// The records of a segment that is being written, in the order of their slots.
+pub(super) struct NewGroups(Vec<NewRecord>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NewRecord {
+    group: Group,
+    bit: u8,
+    is_pathless: bool,
+    doc: DocId,
+    date: u32,
+}
+
+impl NewGroups {
+    pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Self {
+        let records = (0..).zip(entries).filter(|(_, entry)| entry.kind == DocKind::Record);
+        let mut records = Vec::from_iter(records.map(|(doc, Entry { info, .. })| NewRecord {
+            group: Group::new(info.number(), (info.ordinal as usize / GROUP_SIZE) as u16),
+            bit: (info.ordinal as usize % GROUP_SIZE) as u8,
+            is_pathless: info.is_pathless,
+            doc,
+            date: info.date.try_into().unwrap_or(u32::MAX),
+        }));
+        records.sort_unstable();
+        Self(records)
+    }
+
+    fn each(&self) -> impl Iterator<Item = (usize, &[NewRecord])> {
+        self.0.chunk_by(|a, b| a.group == b.group).enumerate()
+    }
+
+    /// Each record's document, with its slot.
+    pub fn slots(&self) -> impl Iterator<Item = (DocId, u32)> {
+        self.each().flat_map(|(index, records)| {
+            records.iter().map(move |it| (it.doc, (index * GROUP_SIZE) as u32 + u32::from(it.bit)))
+        })
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = u64> {
+        self.each().map(|(index, all)| {
+            let records = all.iter().map(|it| 1 << it.bit).sum();
+            let pathless = all.iter().map(|it| u8::from(it.is_pathless) << it.bit).sum();
+            GroupRow { index, group: all[0].group, records, pathless }.encode()
+        })
+    }
+
+    pub fn docs(&self) -> impl Iterator<Item = [u8; 32]> {
+        self.column(|record| record.doc)
+    }
+
+    pub fn dates(&self) -> impl Iterator<Item = [u8; 32]> {
+        self.column(|record| record.date)
+    }
+
+    fn column(&self, value: fn(&NewRecord) -> u32) -> impl Iterator<Item = [u8; 32]> {
+        self.each().map(move |(_, records)| {
+            let mut bytes = [0; 32];
+            for record in records {
+                bytes.as_chunks_mut().0[usize::from(record.bit)] = value(record).to_le_bytes();
+            }
+            bytes
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads a sorted table of pairs of numbers, and joins it with a sorted list.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::column::Column;
+use crate::sorted;
+
+/// A look-up reads one block of this many pairs, which it finds by a short list of their last pairs.
+pub(super) const BLOCK_PAIRS: usize = 256;
+
+/// Each pair is a key in the high half and a value in the low half of a number. Deleted
+/// documents are included.
+#[derive(Clone, Copy)]
+pub struct Pairs<'a> {
+    pub(super) all: Column<'a, 8>,
+    pub(super) block_ends: Column<'a, 8>,
+}
+
+#[inline]
+fn split(pair: u64) -> (u32, u32) {
+    ((pair >> 32) as u32, pair as u32)
+}
+
+impl<'a> Pairs<'a> {
+    pub fn len(self) -> usize {
+        self.all.len
+    }
+
+    #[inline]
+    pub(super) fn get(self, nth: usize) -> u64 {
+        u64::from_le_bytes(self.all.get(nth))
+    }
+
+    pub(super) fn packed(self) -> impl Iterator<Item = u64> + use<'a> {
+        self.all.iter().map(u64::from_le_bytes)
+    }
+
+    /// From its least key to just past its greatest.
+    pub fn keys(self) -> Range<u32> {
+        let key = |nth| split(self.get(nth)).0;
+        self.len().checked_sub(1).map_or(0..0, |last| key(0)..key(last) + 1)
+    }
+
+    #[inline]
+    pub fn within(self, keys: Range<u32>) -> impl DoubleEndedIterator<Item = (u32, u32)> + use<'a> {
+        self.all.part(self.places(keys)).iter().map(|pair| split(u64::from_le_bytes(pair)))
+    }
+
+    /// Where the pairs with `keys` are.
+    pub fn places(self, keys: Range<u32>) -> Range<usize> {
+        let [start, end] =
+            [keys.start, keys.end].map(|key| self.block_from(u64::from(key) << 32).0);
+        start..end.max(start)
+    }
+
+    /// The place of the first pair that is not below `least`, and the rest of its block.
+    #[inline]
+    fn block_from(self, least: u64) -> (usize, &'a [[u8; 8]]) {
+        let is_below = |pair| u64::from_le_bytes(pair) < least;
+        let start = self.block_ends.partition_point(is_below) * BLOCK_PAIRS;
+        let places = start.min(self.len())..(start + BLOCK_PAIRS).min(self.len());
+        let block = self.all.part(places.clone()).bytes().as_chunks().0;
+        let below = block.partition_point(|&pair| is_below(pair));
+        (places.start + below, &block[below..])
+    }
+
+    /// Calls `visit` with the value of each pair that has the key of one of `items`, and with the index
+    /// of the first such item. Their keys must be in order.
+    #[inline]
+    pub fn join<T>(self, items: &[T], key: impl Fn(&T) -> u32, mut visit: impl FnMut(usize, u32)) {
+        self.merge(items, |it| key(it).into(), u32::BITS, |item, _, pair| visit(item, pair as u32));
+    }
+
+    /// Like [`Self::join`], where a key is all of a pair but its `low_bits`. It gives the pair's place
+    /// too. Each side skips ahead to the other.
+    #[inline]
+    pub(super) fn merge<T>(
+        self,
+        items: &[T],
+        key: impl Fn(&T) -> u64,
+        low_bits: u32,
+        mut visit: impl FnMut(usize, usize, u64),
+    ) {
+        let key_of_pair = |pair: &[u8; 8]| u64::from_le_bytes(*pair) >> low_bits;
+        let (mut rest, mut unread) = (items, 0);
+        while let Some(first) = rest.first() {
+            let (start, mut pairs) = self.block_from((key(first) << low_bits).max(unread));
+            let Some(&last) = pairs.last() else { return };
+            let end = start + pairs.len();
+            while let (Some(item), Some(pair)) = (rest.first(), pairs.first()) {
+                let (wanted, found) = (key(item), key_of_pair(pair));
+                match wanted.cmp(&found) {
+                    Ordering::Less => rest = sorted::skip_while(rest, |it| key(it) < found),
+                    Ordering::Greater => {
+                        pairs = sorted::skip_while(pairs, |it| key_of_pair(it) < wanted);
+                    }
+                    Ordering::Equal => {
+                        visit(
+                            items.len() - rest.len(),
+                            end - pairs.len(),
+                            u64::from_le_bytes(*pair),
+                        );
+                        pairs = &pairs[1..];
+                    }
+                }
+            }
+            unread = u64::from_le_bytes(last) + 1;
+        }
+    }
+}

@@ -7,11 +7,10 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use indicatif::ProgressBar;
 use jiff::Timestamp;
 
-use super::batch::Batch;
-use super::http::{Client, Unavailable};
+use super::download::Download;
+use super::http::Unavailable;
 use super::reply::Refusal;
 use crate::archive::bookmarks::Bookmark;
 use crate::archive::{self, Archive};
@@ -23,17 +22,9 @@ use crate::record::Record;
 /// After this many downloads in a row have failed, the site is taken to be blocking them all.
 const MAX_FAILURES: usize = 3;
 
-pub struct Attachments<'a, 'l> {
-    pub client: &'a Client,
-    pub list: &'a str,
-    pub list_url: &'a str,
-    pub batch: &'a mut Batch<'l>,
-    pub problems: &'a mut Vec<anyhow::Error>,
-}
-
-impl Attachments<'_, '_> {
+impl Download<'_> {
     /// Downloads the missing patches of mail from `since` on, newest first. Returns their number.
-    pub fn fetch(&mut self, folder: &Path, since: Timestamp, bar: &ProgressBar) -> Result<usize> {
+    pub fn patches(&mut self, folder: &Path, since: Timestamp) -> Result<usize> {
         if archive::require(folder).is_err() {
             return Ok(0);
         }
@@ -57,8 +48,8 @@ impl Attachments<'_, '_> {
                 }
                 let mut files = Vec::new();
                 for stub in scrubbed::unfetched(&message) {
-                    bar.set_message(format!("{} {}", self.list, stub.name));
-                    match self.get(&stub.path) {
+                    self.bar.set_message(format!("{} {}", self.list, stub.name));
+                    match self.attachment(&stub.path) {
                         Ok(file) => files.extend(file.map(|file| (stub, file))),
                         Err(error) if error.is::<Unavailable>() => return Err(error),
                         Err(error) => {
@@ -82,7 +73,7 @@ impl Attachments<'_, '_> {
 
     /// Downloads one attachment, or returns None if the site does not have it. A missing file gets
     /// a bookmark of length 1, so that later runs do not ask for it again.
-    fn get(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
+    fn attachment(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
         let url = format!("{}{path}", self.list_url);
         if self.batch.bookmark(path).length > 0 {
             return Ok(None);

@@ -19,15 +19,15 @@ use crate::archive::bookmarks::{Bookmark, Version};
 use crate::mail::{InputError, split};
 use crate::raw::RawItem;
 
-pub struct Download<'a, 'l> {
+/// The download of one list's mail. `attachments.rs` has the part that gets its patches.
+pub struct Download<'a> {
     pub client: &'a Client,
     pub list: &'a str,
     pub list_url: &'a str,
-    pub volume: &'a Volume,
-    pub batch: &'a mut Batch<'l>,
+    pub batch: Batch<'a>,
     pub bar: &'a ProgressBar,
-    /// Collects the errors that affect one message, and so do not stop the download.
-    pub problems: &'a mut Vec<anyhow::Error>,
+    /// Collects the errors that do not stop the download.
+    pub problems: Vec<anyhow::Error>,
 }
 
 /// The site refused to send a volume, or sent something that is not mail. It may be blocking us.
@@ -44,23 +44,25 @@ enum Outcome {
     Interrupted(std::io::Error),
 }
 
-impl Download<'_, '_> {
-    pub fn run(&mut self) -> Result<()> {
-        let bookmark = self.batch.bookmark(&self.volume.key);
+impl Download<'_> {
+    pub fn volume(&mut self, volume: &Volume) -> Result<()> {
+        let bookmark = self.batch.bookmark(&volume.key);
         // The `.txt` is current and can be read from the middle, but the `.gz` is far smaller.
         let was_interrupted = bookmark.start > 0 && !bookmark.version.is_known();
         let mut is_plain =
-            self.volume.is_open || !self.volume.has_gzip || bookmark.is_plain || was_interrupted;
+            volume.is_open || !volume.has_gzip || bookmark.is_plain || was_interrupted;
         let (mut may_resume, mut furthest, mut pauses) =
             (true, bookmark.start, RETRY_PAUSES.iter());
         loop {
             let suffix = if is_plain { "txt" } else { "txt.gz" };
-            let url = format!("{}{}.{suffix}", self.list_url, self.volume.name);
-            match self.request(&url, is_plain, may_resume)? {
+            let url = format!("{}{}.{suffix}", self.list_url, volume.name);
+            match self.request(volume, &url, is_plain, may_resume)? {
                 Outcome::Done => return Ok(()),
                 // Mirrors often have only the file that the index names.
-                Outcome::Refused(refusal) if is_plain && self.volume.has_gzip => {
-                    self.warn_of_lag(&url, refusal);
+                Outcome::Refused(refusal) if is_plain && volume.has_gzip => {
+                    if volume.is_open {
+                        self.warn_of_lag(&url, refusal);
+                    }
                     is_plain = false;
                 }
                 Outcome::Refused(refusal @ Refusal::Denied(_)) => {
@@ -70,7 +72,7 @@ impl Download<'_, '_> {
                 Outcome::Rebuilt if may_resume => may_resume = false,
                 Outcome::Rebuilt => bail!("cannot get {url}: the server sends only part of it"),
                 Outcome::Interrupted(error) => {
-                    let reached = self.batch.bookmark(&self.volume.key).start;
+                    let reached = self.batch.bookmark(&volume.key).start;
                     if reached > furthest {
                         (may_resume, furthest, pauses) = (true, reached, RETRY_PAUSES.iter());
                     }
@@ -90,14 +92,19 @@ impl Download<'_, '_> {
             "cannot get {url}: {refusal}; asking for the .gz, which may lack the latest mail"
         );
         match refusal {
-            _ if !self.volume.is_open => {}
             Refusal::Absent(_) => tracing::warn!("{lag}"),
             Refusal::Denied(_) | Refusal::Robots => self.problems.push(anyhow!(lag)),
         }
     }
 
-    fn request(&mut self, url: &str, is_plain: bool, may_resume: bool) -> Result<Outcome> {
-        let mut bookmark = self.batch.bookmark(&self.volume.key);
+    fn request(
+        &mut self,
+        volume: &Volume,
+        url: &str,
+        is_plain: bool,
+        may_resume: bool,
+    ) -> Result<Outcome> {
+        let mut bookmark = self.batch.bookmark(&volume.key);
         if !may_resume {
             bookmark = Bookmark::default();
         } else if bookmark.is_plain != is_plain {
@@ -105,7 +112,7 @@ impl Download<'_, '_> {
         }
         let offset = if is_plain { bookmark.start } else { 0 };
         match self.client.get(url, offset, &bookmark.version)? {
-            Reply::Content(content) => self.read(url, content, is_plain, &bookmark),
+            Reply::Content(content) => self.read(volume, url, content, is_plain, &bookmark),
             Reply::Unchanged => Ok(Outcome::Done),
             Reply::TooShort => Ok(Outcome::Rebuilt),
             Reply::Refused(refusal) => Ok(Outcome::Refused(refusal)),
@@ -116,6 +123,7 @@ impl Download<'_, '_> {
     /// that the request resumed from.
     fn read(
         &mut self,
+        volume: &Volume,
         url: &str,
         content: Content,
         is_plain: bool,
@@ -142,7 +150,7 @@ impl Download<'_, '_> {
             let offset = start + reader.offset();
             let Some(mail) = reader.next() else { break };
             // The rest of the message is yet to be written, or was lost on the way.
-            if reader.is_cut_short() && (self.volume.is_open || !is_framed) {
+            if reader.is_cut_short() && (volume.is_open || !is_framed) {
                 tracing::info!("{url} ends inside a message, which is left for the next sync");
                 return Ok(Outcome::Done);
             }
@@ -163,7 +171,7 @@ impl Download<'_, '_> {
                 Vec::new()
             });
             (bookmark.start, bookmark.headers) = (offset, headers);
-            self.batch.advance(&self.volume.key, bookmark.clone(), mails)?;
+            self.batch.advance(&volume.key, bookmark.clone(), mails)?;
         }
 
         bookmark.length = start + reader.offset();
@@ -175,7 +183,7 @@ impl Download<'_, '_> {
         if is_framed {
             bookmark.version = version;
         }
-        self.batch.advance(&self.volume.key, bookmark, Vec::new())?;
+        self.batch.advance(&volume.key, bookmark, Vec::new())?;
         Ok(Outcome::Done)
     }
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::checkout::{self, CheckoutReport};
 use super::http::Unavailable;
-use super::site::{Report, Site, SyncScope};
+use super::site::{Report, Site, SyncScope, Wanted};
 use crate::archive::{self, Archive, checkouts};
 use crate::coverage::Gap;
 
@@ -40,9 +40,12 @@ impl SyncRun<'_> {
                 Err(error) => on_event(SyncEvent::Failed(error)),
             }
         }
+        let sync = |list, wanted: Wanted<'_>| {
+            self.with_bar(|bar| self.site.sync(list, wanted, self.folder, bar))
+        };
         let mut reachable = Vec::new();
         for list in self.site.lists() {
-            let report = self.with_bar(|bar| self.site.sync(list, self.scope, self.folder, bar));
+            let report = sync(list, Wanted::Within(self.scope));
             reachable.extend(report.as_ref().is_ok_and(|it| it.has_index).then_some(list));
             on_event(event(list, report)?);
         }
@@ -50,8 +53,7 @@ impl SyncRun<'_> {
         for list in reachable.into_iter().filter(|_| self.scope != SyncScope::Unfinished) {
             let periods = self.gaps_of(list)?;
             if !periods.is_empty() {
-                let report = self.with_bar(|bar| self.site.fill(list, &periods, self.folder, bar));
-                on_event(event(list, report)?);
+                on_event(event(list, sync(list, Wanted::Gaps(&periods)))?);
             }
         }
         Ok(())

@@ -10,7 +10,6 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use ureq::http::Uri;
 
-use super::attachments::Attachments;
 use super::batch::{Batch, Unwritable};
 use super::download::{Blocked, Download};
 use super::http::{Client, Unavailable};
@@ -41,6 +40,13 @@ pub enum SyncScope {
     AsBefore,
     /// Like `AsBefore`, but skips finished volumes that were read to the end, as they seldom grow.
     Unfinished,
+}
+
+/// Which volumes of a list to download.
+pub(super) enum Wanted<'a> {
+    Within(SyncScope),
+    /// Those that overlap the periods of these gaps, and that no sync has selected.
+    Gaps(&'a [Range<Timestamp>]),
 }
 
 /// What the sync of one list did.
@@ -78,44 +84,13 @@ impl Site {
         &self.lists
     }
 
-    /// Downloads the volumes within `scope`, and then their scrubbed patches.
+    /// Downloads the wanted volumes, and then their scrubbed patches.
     pub(super) fn sync(
         &self,
         list: &str,
-        scope: SyncScope,
+        wanted: Wanted<'_>,
         folder: &Path,
         bar: &ProgressBar,
-    ) -> Result<Report> {
-        self.download(list, folder, bar, |volumes, batch, today| {
-            select(volumes, scope, batch, today)
-        })
-    }
-
-    /// Downloads the volumes that overlap `periods` and that no sync has selected. Their bookmarks
-    /// are named `gap/…`, or else the next sync would take every volume from the oldest of them on.
-    pub(super) fn fill(
-        &self,
-        list: &str,
-        periods: &[Range<Timestamp>],
-        folder: &Path,
-        bar: &ProgressBar,
-    ) -> Result<Report> {
-        self.download(list, folder, bar, |volumes, batch, _| {
-            volumes.retain(|volume| {
-                periods.iter().any(|period| volume.may_have_mail_of(period))
-                    && !batch.volumes().any(|wanted| wanted == volume.name)
-            });
-            volumes.iter_mut().for_each(|volume| volume.key = format!("gap/{}", volume.name));
-            Selection::default()
-        })
-    }
-
-    fn download(
-        &self,
-        list: &str,
-        folder: &Path,
-        bar: &ProgressBar,
-        select: impl FnOnce(&mut Vec<Volume>, &Batch<'_>, Date) -> Selection,
     ) -> Result<Report> {
         let list_url = &format!("{}{list}/", self.url);
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
@@ -125,15 +100,19 @@ impl Site {
             Err(error) if error.is::<Unavailable>() => return Err(error),
             Err(error) => return Ok(Report { problems: vec![error], ..report }),
         };
-        let Selection { left_older, since } = select(&mut volumes, &batch, today);
+        let Selection { left_older, since } = match wanted {
+            Wanted::Within(scope) => select(&mut volumes, scope, &batch, today),
+            Wanted::Gaps(periods) => select_for_gaps(&mut volumes, periods, &batch),
+        };
         volumes.iter().for_each(|volume| batch.register(&volume.key));
 
-        let (client, problems) = (&self.client, &mut report.problems);
+        let client = &self.client;
+        let mut download = Download { client, list, list_url, batch, bar, problems: Vec::new() };
         let mut refusals = 0;
         for (number, volume) in (1..).zip(&volumes) {
             bar.set_message(format!("{list} {} ({number} of {})", volume.name, volumes.len()));
-            let batch = &mut batch;
-            let result = Download { client, list, list_url, volume, batch, bar, problems }.run();
+            let result = download.volume(volume);
+            let Download { batch, problems, .. } = &mut download;
             let is_blocked = result.as_ref().is_err_and(|error| error.is::<Blocked>());
             refusals = if is_blocked { refusals + 1 } else { 0 };
             match result {
@@ -150,18 +129,17 @@ impl Site {
                 Err(error) => problems.push(error),
             }
         }
-        batch.commit()?;
+        download.batch.commit()?;
         if let Some(since) = since {
-            let mut attachments =
-                Attachments { client, list, list_url, batch: &mut batch, problems };
-            let fetched = attachments.fetch(folder, since, bar);
-            report.patches = batch.commit().and(fetched)?;
+            let fetched = download.patches(folder, since);
+            report.patches = download.batch.commit().and(fetched)?;
         }
+        let Download { batch, mut problems, .. } = download;
         if batch.unindexable > 0 {
             let messages = text::counted(batch.unindexable, "message");
-            report.problems.push(anyhow!("{list}: {messages} could not be indexed"));
+            problems.push(anyhow!("{list}: {messages} could not be indexed"));
         }
-        Ok(Report { new: batch.new, has_index: true, left_older, ..report })
+        Ok(Report { new: batch.new, has_index: true, left_older, problems, ..report })
     }
 
     fn volumes(&self, list_url: &str, today: Date) -> Result<Vec<Volume>> {
@@ -204,4 +182,19 @@ fn select(
         volumes.retain(|volume| volume.is_open || batch.bookmark(&volume.name).length == 0);
     }
     Selection { left_older, since: since.map(|start| start.timestamp()) }
+}
+
+/// Keeps the volumes of [`Wanted::Gaps`]. Their bookmarks are named `gap/…`, or else the next sync
+/// would take every volume from the oldest of them on.
+fn select_for_gaps(
+    volumes: &mut Vec<Volume>,
+    gaps: &[Range<Timestamp>],
+    batch: &Batch<'_>,
+) -> Selection {
+    volumes.retain(|volume| {
+        gaps.iter().any(|period| volume.may_have_mail_of(period))
+            && !batch.volumes().any(|wanted| wanted == volume.name)
+    });
+    volumes.iter_mut().for_each(|volume| volume.key = format!("gap/{}", volume.name));
+    Selection::default()
 }

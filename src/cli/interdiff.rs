@@ -8,7 +8,7 @@ use super::context::{Context, Outcome, ReportFormat};
 use super::input::here::Here;
 use super::output::print_json_lines;
 use super::output::terminal::{BAD, BOLD, DIM, Line, Terminal};
-use crate::triage::patch::{Interdiff, InterdiffJson, Pushes};
+use crate::triage::patch::{Interdiff, Pushes};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let change = view.resolve_one(&Here::new(context).name(&view, &args.reference)?)?;
     let interdiff = Interdiff::new(&view, &change, args.pushes.unwrap_or_default())?;
     match args.format {
-        ReportFormat::Json => print_json_lines([InterdiffJson::new(interdiff)]),
+        ReportFormat::Json => print_json_lines([&interdiff]),
         ReportFormat::Text => print(&interdiff, context.terminal()),
     }?;
     Ok(Outcome::Done)

@@ -24,7 +24,7 @@ pub struct ChangeLine {
     pub url: Option<String>,
 }
 
-fn public_id<S: Serializer>(id: &ChangeId, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn public_id<S: Serializer>(id: &ChangeId, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(id)
 }
 

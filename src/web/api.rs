@@ -17,7 +17,7 @@ use crate::limits;
 use crate::present::json;
 use crate::query::Facet;
 use crate::search::{FacetValue, Hit};
-use crate::triage::patch::{InterdiffJson, PatchJson};
+use crate::triage::patch::{Interdiff, PatchJson};
 
 /// A change with more records is refused, since each would come with its text.
 const MAX_RECORDS: usize = 5000;
@@ -181,7 +181,7 @@ pub(super) async fn patch(app: AppState, params: Params) -> Response {
     ("ref" = String, Query, description = "A change"),
     ("pushes" = Option<String>, Query, pattern = r"^([0-9]{0,9}\.\.[0-9]{0,9})?$", description = "As in 1..3; by default the last two"),
 ), responses(
-    (status = 200, body = InterdiffJson, description = "The files that differ"),
+    (status = 200, body = Interdiff, description = "The files that differ"),
     (status = 400, body = Problem, description = "A faulty request"),
     (status = 404, body = Problem, description = "No such change or push"),
 ))]
@@ -189,8 +189,7 @@ pub(super) async fn interdiff(app: AppState, params: Params) -> Response {
     answer(&app, move |view| {
         let pushes = params.parsed("pushes", "two numbers, as in 1..3")?;
         let change = super::patch::change(view, params.required("ref")?)?;
-        let interdiff = super::interdiff::compare(view, &change, pushes.unwrap_or_default())?;
-        Ok(InterdiffJson::new(interdiff))
+        super::interdiff::compare(view, &change, pushes.unwrap_or_default())
     })
     .await
 }

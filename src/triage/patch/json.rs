@@ -1,11 +1,9 @@
-//! The JSON output of `patch` and `interdiff`. The doc comments here are published in the OpenAPI
-//! description.
+//! The JSON output of `patch`. The doc comments here are published in the OpenAPI description.
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::doubt::Doubt;
-use super::interdiff::{Interdiff, InterdiffFile};
 use super::model::{self, Series};
 use crate::record::CommitId;
 
@@ -40,20 +38,6 @@ struct PatchCommit {
     paths: Vec<String>,
 }
 
-/// What changed between two pushes, less what a rebase brought.
-#[derive(Serialize, ToSchema)]
-#[schema(as = Interdiff)]
-pub struct InterdiffJson {
-    change: String,
-    from: usize,
-    to: usize,
-    pushes: usize,
-    /// What became of the commits and their messages.
-    notes: Vec<String>,
-    files: Vec<InterdiffFile>,
-    doubts: Vec<Doubt>,
-}
-
 impl PatchJson {
     pub fn new(series: &Series, allows_doubts: bool) -> Self {
         let commit = |commit: &model::Commit| PatchCommit {
@@ -79,20 +63,6 @@ impl PatchJson {
             doubts,
             notes: series.notes.clone(),
             commits: series.commits.iter().map(commit).collect(),
-        }
-    }
-}
-
-impl InterdiffJson {
-    pub fn new(interdiff: Interdiff) -> Self {
-        Self {
-            change: interdiff.change.to_string(),
-            from: interdiff.from,
-            to: interdiff.to,
-            pushes: interdiff.pushes,
-            notes: interdiff.notes,
-            files: interdiff.files,
-            doubts: interdiff.doubts,
         }
     }
 }

@@ -27,5 +27,5 @@ pub use self::best_copy::obscured_lines;
 pub use self::choice::{Choice, Unavailable};
 pub use self::doubt::Doubt;
 pub use self::interdiff::{Interdiff, Pushes};
-pub use self::json::{InterdiffJson, PatchJson};
+pub use self::json::PatchJson;
 pub use self::model::Series;

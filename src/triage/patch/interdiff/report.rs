@@ -1,9 +1,11 @@
 //! Builds the interdiff of two pushes: notes on their commits, and hunks for each file that
-//! differs.
+//! differs. The comments on serialized fields are also the API's documentation.
 
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::compare::{Comparison, compare};
 use super::net_diff::{self, NetDiff, is_same};
@@ -11,6 +13,7 @@ use super::pairing;
 use crate::archive::View;
 use crate::change::{Change, ChangeId};
 use crate::text;
+use crate::triage::change_line::public_id;
 use crate::triage::patch::choice::{self, Choice, Unavailable};
 use crate::triage::patch::doubt::Doubt;
 use crate::triage::patch::file::Hunk;
@@ -23,19 +26,22 @@ pub struct Pushes {
     pub to: Option<usize>,
 }
 
+/// What changed between two pushes, less what a rebase brought.
+#[derive(Serialize, ToSchema)]
 pub struct Interdiff {
+    #[serde(serialize_with = "public_id")]
+    #[schema(value_type = String)]
     pub change: ChangeId,
     pub from: usize,
     pub to: usize,
-    /// How many pushes the archive has.
     pub pushes: usize,
-    /// Notes on commits that were added, dropped or reworded.
+    /// What became of the commits and their messages.
     pub notes: Vec<String>,
     pub files: Vec<InterdiffFile>,
     pub doubts: Vec<Doubt>,
 }
 
-#[derive(serde::Serialize, utoipa::ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct InterdiffFile {
     pub path: String,
     /// The two pushes start from different versions of it, so line numbers are approximate.

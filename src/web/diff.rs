@@ -30,7 +30,7 @@ struct Row {
 }
 
 impl Hunks {
-    fn new<'a>(lines: impl Iterator<Item = (Option<u32>, Option<u32>, &'a str)>) -> Self {
+    pub fn new<'a>(lines: impl Iterator<Item = (Option<u32>, Option<u32>, &'a str)>) -> Self {
         let row = |(old, new, line): (Option<u32>, Option<u32>, &str)| {
             let class = match diff::Line::parse(line) {
                 diff::Line::Header(_) => "at",
@@ -42,6 +42,10 @@ impl Hunks {
             Row { class, number: new.or(old), text, notes: Vec::new() }
         };
         Self { rows: lines.map(row).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
     }
 
     /// The last lines of an inline comment's hunk, which ends at the line that it is about.

@@ -4,19 +4,19 @@ use askama::Template;
 use axum::extract::Path;
 use axum::response::Html;
 
+use super::diff::Hunks;
 use super::frame::Frame;
 use super::params::Params;
 use super::{AppState, Result, link, privacy};
 use crate::archive::View;
 use crate::change::Change;
 use crate::present::wording;
-use crate::record::diff::{self, Line};
+use crate::record::diff;
 use crate::text;
 use crate::triage::patch::{Interdiff, Pushes};
 
 const PAGE_LINES: usize = 5000;
 const PAGE_FILES: usize = 300;
-const LINE_CHARS: usize = 1000;
 
 #[derive(Template)]
 #[template(path = "web/interdiff.html")]
@@ -31,8 +31,7 @@ struct Page<'a> {
 struct File<'a> {
     path: &'a str,
     notes: &'a [String],
-    /// Each line's CSS class, number and text.
-    rows: Vec<(&'static str, Option<u32>, String)>,
+    hunks: Hunks,
 }
 
 impl Page<'_> {
@@ -61,9 +60,9 @@ pub async fn page(app: AppState, Path(name): Path<String>, params: Params) -> Re
         let interdiff = compare(view, &change, Pushes { from: from?, to: to? })?;
         let (mut files, mut room) = (Vec::new(), PAGE_LINES);
         for file in interdiff.files.iter().take(PAGE_FILES) {
-            let rows = Vec::from_iter(diff::numbered_lines(&file.hunks).take(room).map(row));
-            room -= rows.len();
-            files.push(File { path: &file.path, notes: &file.notes, rows });
+            let hunks = Hunks::new(diff::numbered_lines(&file.hunks).take(room));
+            room -= hunks.len();
+            files.push(File { path: &file.path, notes: &file.notes, hunks });
         }
         let title = format!("{} push {} to {}", change.id.short(), interdiff.from, interdiff.to);
         let is_cut = room == 0 || interdiff.files.len() > PAGE_FILES;
@@ -78,17 +77,7 @@ pub(super) fn compare(view: &View<'_>, change: &Change, pushes: Pushes) -> Resul
     let mut interdiff = Interdiff::new(view, change, pushes)?;
     let hunks = interdiff.files.iter_mut().map(|file| &mut file.hunks);
     let doubted = interdiff.doubts.iter_mut().filter_map(|doubt| doubt.text.as_mut());
-    hunks.chain(doubted).for_each(|code| *code = text::masked_code(code).into_owned());
-    interdiff.notes.iter_mut().for_each(|note| *note = text::masked(note).into_owned());
+    hunks.chain(doubted).for_each(privacy::mask_code);
+    interdiff.notes.iter_mut().for_each(privacy::mask);
     Ok(interdiff)
-}
-
-fn row((old, new, line): (Option<u32>, Option<u32>, &str)) -> (&'static str, Option<u32>, String) {
-    let class = match Line::parse(line) {
-        Line::Header(_) => "at",
-        Line::Added(_) => "ins",
-        Line::Removed(_) => "del",
-        Line::Context(_) => "",
-    };
-    (class, new.or(old), text::inert(&text::shorten(line, LINE_CHARS)).into_owned())
 }

@@ -10,13 +10,13 @@ use crate::text;
 pub(super) use crate::text::masked;
 use crate::words::TextField;
 
-fn mask(text: &mut String) {
+pub(super) fn mask(text: &mut String) {
     if let Cow::Owned(changed) = masked(text) {
         *text = changed;
     }
 }
 
-fn mask_code(code: &mut String) {
+pub(super) fn mask_code(code: &mut String) {
     if let Cow::Owned(changed) = text::masked_code(code) {
         *code = changed;
     }

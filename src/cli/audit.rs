@@ -10,7 +10,7 @@ use super::context::{Context, Outcome, ReportFormat, note_each};
 use super::input::here::{self, Here};
 use super::input::own_text;
 use super::output::terminal::{BAD, DIM, GOOD, Line, NAME, Terminal};
-use super::output::{change_line, ignore_closed_pipe, print_json_lines};
+use super::output::{change_line, ignore_closed_pipe};
 use crate::triage::audit::listing::{self, ListedCommit};
 use crate::triage::audit::{self, Audit, Missing, Request};
 use crate::{query, text};
@@ -73,27 +73,24 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     }
     let archive = context.archive()?;
     let audit = audit::of(&archive.view()?, request)?;
-    ignore_closed_pipe(match args.format {
-        ReportFormat::Json => print_json_lines([&audit]),
-        ReportFormat::Text => print(&audit, context.terminal()),
-    })?;
+    ignore_closed_pipe(args.format.print(context, [&audit], |terminal| print(&audit, terminal)))?;
     note_each("warning", &audit.warnings);
     note_each("note", &audit.notes);
     Ok(if audit.clean { Outcome::Done } else { Outcome::NothingFound })
 }
 
-fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
+fn print(audit: &Audit, terminal: &mut Terminal) -> io::Result<()> {
     for (heading, entries) in audit.sections() {
         terminal.heading(heading)?;
         for (number, missing) in entries {
-            print_missing(format!("{number:>2}. "), missing, &mut terminal)?;
+            print_missing(format!("{number:>2}. "), missing, terminal)?;
         }
     }
     if !audit.proposed.is_empty() {
         terminal.heading("Proposed, and not known to have landed")?;
     }
     for proposal in &audit.proposed {
-        print_missing(String::new(), proposal, &mut terminal)?;
+        print_missing(String::new(), proposal, terminal)?;
     }
     if !audit.unknown.is_empty() {
         terminal.heading("Not checked")?;
@@ -107,11 +104,9 @@ fn print(audit: &Audit, mut terminal: Terminal) -> io::Result<()> {
         let tried = audit.onto.as_ref().map(|onto| format!(" They were tried on {onto}."));
         let order =
             format!("The numbers give the order to pick them.{}", tried.unwrap_or_default());
-        terminal.print_whole(Line::new().styled(DIM, order))?;
+        terminal.whole_line(DIM, order)?;
     }
-    terminal
-        .print_whole(Line::new().styled(if audit.clean { GOOD } else { BAD }, audit.summary()))?;
-    terminal.finish()
+    terminal.whole_line(if audit.clean { GOOD } else { BAD }, audit.summary())
 }
 
 /// Prints a missing commit, why it is needed, and whether it applies in the checkout.

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::context::{Context, Outcome, ReportFormat, note_each};
 use super::input::here::Here;
 use super::input::own_text;
+use super::output::change_line;
 use super::output::terminal::{BAD, DIM, GOOD, Line, PLAIN, Terminal};
-use super::output::{change_line, print_json_lines};
 use crate::archive::View;
 use crate::query;
 use crate::triage::audit::listing;
@@ -76,22 +76,23 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     ensure!(args.suspects.is_none() || !suspects.is_empty(), "--suspects names no commit");
     let diagnosis =
         diagnose::diagnose(&view, Request { input, suspects: &suspects, as_of: args.as_of })?;
-    if args.format == ReportFormat::Json {
-        print_json_lines(&diagnosis.results)?;
-        note_each("note", &diagnosis.warnings);
-    } else {
-        print(&diagnosis, context.terminal())?;
-    }
+    report(&diagnosis, args.format, context)?;
     Ok(if diagnosis.results.is_empty() { Outcome::NothingFound } else { Outcome::Done })
 }
 
 /// Prints a diagnosis for `search`, when its query turns out to be a pasted report.
 pub fn instead_of_search(pasted: &str, view: &View<'_>, context: &Context) -> Result<()> {
     let request = Request { input: Input::Text(pasted), suspects: &[], as_of: None };
-    Ok(print(&diagnose::diagnose(view, request)?, context.terminal())?)
+    report(&diagnose::diagnose(view, request)?, ReportFormat::Text, context)
 }
 
-fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
+fn report(diagnosis: &Diagnosis, format: ReportFormat, context: &Context) -> Result<()> {
+    format.print(context, &diagnosis.results, |terminal| print(diagnosis, terminal))?;
+    note_each("note", &diagnosis.warnings);
+    Ok(())
+}
+
+fn print(diagnosis: &Diagnosis, terminal: &mut Terminal) -> io::Result<()> {
     terminal.print(Line::new().styled(DIM, "Read as: ").plain(&diagnosis.failure))?;
     for (role, findings) in diagnosis.sections() {
         terminal.heading(role.heading())?;
@@ -99,9 +100,8 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
         for finding in findings.iter().take(likely + MAX_GUESSES) {
             let (style, mark) =
                 if finding.likely { (GOOD.bold(), "likely ") } else { (DIM, "guess  ") };
-            terminal.print(
-                Line::new().styled(style, mark).append(change_line::line(&finding.change)),
-            )?;
+            let change = change_line::line(&finding.change);
+            terminal.print(Line::new().styled(style, mark).append(change))?;
             terminal.paragraphs(7, PLAIN, &finding.verdict)?;
             finding.evidence.iter().try_for_each(|it| terminal.paragraphs(7, DIM, it))?;
             for line in &finding.lines {
@@ -114,8 +114,5 @@ fn print(diagnosis: &Diagnosis, mut terminal: Terminal) -> io::Result<()> {
         }
     }
     terminal.gap();
-    terminal.paragraphs(0, PLAIN, diagnosis.summary())?;
-    terminal.finish()?;
-    note_each("note", &diagnosis.warnings);
-    Ok(())
+    terminal.paragraphs(0, PLAIN, diagnosis.summary())
 }

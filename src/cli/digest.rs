@@ -6,10 +6,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::context::{Context, Outcome, note};
+use super::context::{Context, Outcome, note, note_each};
 use super::input::here::Here;
 use super::output::print_json_lines;
-use super::output::terminal::Line;
+use super::output::terminal::PLAIN;
 use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
 use crate::query::Query;
 use crate::settings::Settings;
@@ -61,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let local = now.to_zoned_datetime(args.tz.clone());
     let typed = args.query.as_deref().unwrap_or_default();
     let query = Query::parse_in(typed, &local, &Here::new(context))?;
-    query.notes.iter().for_each(|remark| note(format_args!("note: {remark}")));
+    note_each("note", &query.notes);
     let archive = context.archive()?;
     let view = archive.view()?;
     let window = match (&args.range, &args.date) {
@@ -83,9 +83,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     match args.format {
         Format::Text => {
             let mut terminal = context.terminal();
-            for line in digest.to_text(false).lines() {
-                terminal.print_whole(Line::new().plain(line))?;
-            }
+            digest.to_text(false).lines().try_for_each(|line| terminal.whole_line(PLAIN, line))?;
             terminal.finish()?;
         }
         Format::Markdown => write!(io::stdout(), "{}", digest.to_markdown())?,

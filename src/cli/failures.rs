@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::context::{Context, Outcome, ReportFormat, note};
 use super::input::query_args::{self, LimitArgs, QueryArgs};
-use super::output::print_json_lines;
 use super::output::terminal::{BAD, BOLD, DIM, Line, PLAIN, Terminal};
 use crate::change::failure::Occurrences;
 use crate::present::{json, wording};
@@ -43,13 +42,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     query_args::warn(&view, &query)?;
     let (failures, total) = view.failures(&query, args.limit.most(), MAX_LOADED_CHANGES)?;
-    if args.format == ReportFormat::Json {
-        print_json_lines(failures.iter().map(json::FailureSpread::new))?;
-    } else {
-        let mut terminal = context.terminal();
-        failures.iter().try_for_each(|failure| print(failure, &mut terminal))?;
-        terminal.finish()?;
-    }
+    args.format.print(context, failures.iter().map(json::FailureSpread::new), |terminal| {
+        failures.iter().try_for_each(|failure| print(failure, terminal))
+    })?;
     if total == 0 {
         note(format_args!("No failure was reported. {}", view.coverage()?));
         view.search().hints(&query)?.iter().for_each(note);
@@ -61,11 +56,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn print(failure: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
     terminal.gap();
-    terminal.print_whole(Line::new().styled(BOLD, &failure.key))?;
-    let count = Line::new().plain("  ").styled(
-        if failure.total > 1 { BAD } else { PLAIN },
-        text::counted(failure.total, "change"),
-    );
+    terminal.whole_line(BOLD, &failure.key)?;
+    let style = if failure.total > 1 { BAD } else { PLAIN };
+    let count = Line::new().plain("  ").styled(style, text::counted(failure.total, "change"));
     terminal.print_whole(count.plain(format!("; {}", wording::facts(failure).join("; "))))?;
     if let Some(error) = failure.latest_error() {
         terminal.line(DIM, format!("  {error}"))?;

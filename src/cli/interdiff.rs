@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::context::{Context, Outcome, ReportFormat};
 use super::input::here::Here;
-use super::output::print_json_lines;
-use super::output::terminal::{BAD, BOLD, DIM, Line, Terminal};
+use super::output::terminal::{BAD, BOLD, DIM, Line, PLAIN, Terminal};
 use crate::triage::patch::{Interdiff, Pushes};
 
 const EXAMPLES: &str = "\
@@ -34,24 +33,21 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let view = archive.view()?;
     let change = view.resolve_one(&Here::new(context).name(&view, &args.reference)?)?;
     let interdiff = Interdiff::new(&view, &change, args.pushes.unwrap_or_default())?;
-    match args.format {
-        ReportFormat::Json => print_json_lines([&interdiff]),
-        ReportFormat::Text => print(&interdiff, context.terminal()),
-    }?;
+    args.format.print(context, [&interdiff], |terminal| print(&interdiff, terminal))?;
     Ok(Outcome::Done)
 }
 
-fn print(interdiff: &Interdiff, mut terminal: Terminal) -> io::Result<()> {
+fn print(interdiff: &Interdiff, terminal: &mut Terminal) -> io::Result<()> {
     let Interdiff { change, from, to, pushes, notes, files, doubts } = interdiff;
     let name = Line::new().change_name(change);
     terminal
         .print_whole(name.styled(BOLD, format!(" from push {from} to push {to}, of {pushes}")))?;
-    notes.iter().try_for_each(|note| terminal.print_whole(Line::new().plain(note)))?;
+    notes.iter().try_for_each(|note| terminal.whole_line(PLAIN, note))?;
     for doubt in doubts {
         terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt.to_string()))?;
     }
     if files.is_empty() {
-        terminal.print(Line::new().plain(interdiff.sameness()))?;
+        terminal.line(PLAIN, interdiff.sameness())?;
     }
     for file in files {
         let path = &file.path;
@@ -64,5 +60,5 @@ fn print(interdiff: &Interdiff, mut terminal: Terminal) -> io::Result<()> {
             terminal.diff(&format!("--- a/{path}\n+++ b/{path}\n{}", file.hunks))?;
         }
     }
-    terminal.finish()
+    Ok(())
 }

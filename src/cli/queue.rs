@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use super::context::{Context, Outcome, ReportFormat, note};
 use super::input::here::Here;
 use super::input::query_args::LimitArgs;
-use super::output::terminal::{BOLD, DIM, GOOD, Line, Terminal};
-use super::output::{change_line, print_json_lines};
+use super::output::change_line;
+use super::output::terminal::{BOLD, DIM, GOOD, Line, PLAIN, Terminal};
 use crate::archive::marks::Marks;
 use crate::present::wording;
 use crate::query::{self, Query};
 use crate::text;
-use crate::triage::queue::{self, Queue, QueueState};
+use crate::triage::queue::{self, Entry, Queue, QueueState};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,11 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         return Ok(Outcome::NothingFound);
     };
-    if args.format == ReportFormat::Json {
-        print_json_lines([&queue])?;
-    } else {
-        print(&queue, args.new, context.terminal())?;
-    }
+    args.format.print(context, [&queue], |terminal| print(&queue, args.new, terminal))?;
     // The visit is recorded last, so that what could not be printed is still new next time.
     if let Some(Err(error)) = own.map(|own| own.record_visit()) {
         note(format_args!("warning: this look is not remembered: {error:#}"));
@@ -78,35 +74,12 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn print(queue: &Queue, is_only_new: bool, mut terminal: Terminal) -> io::Result<()> {
+fn print(queue: &Queue, is_only_new: bool, terminal: &mut Terminal) -> io::Result<()> {
     for section in queue.sections.iter().filter(|section| section.total > 0) {
         terminal.gap();
         let total = format!(" ({})", text::grouped(section.total));
         terminal.print(Line::new().styled(BOLD, section.topic.heading()).styled(DIM, total))?;
-        for entry in &section.entries {
-            let mark = entry.new.map_or("", |is_new| if is_new { "* " } else { "  " });
-            terminal.print(
-                Line::new().styled(GOOD.bold(), mark).append(change_line::line(&entry.change)),
-            )?;
-            let snoozed = entry
-                .snoozed_until
-                .map(|it| format!("snoozed until {}", wording::minute(Some(it))));
-            let pushed = entry.pushed_since_review.as_ref().map(|pushes| {
-                format!(
-                    "pushed since the review: listlens interdiff '{}' --pushes {pushes}",
-                    entry.change.id.short()
-                )
-            });
-            let done = (entry.done == Some(true)).then(|| "done".to_owned());
-            for event in &entry.evidence {
-                let quote = event.quote.as_ref().map(|quote| format!(": \"{quote}\""));
-                let day = Line::new().styled(DIM, format!("    {} ", wording::day(event.date)));
-                terminal.print(day.plain(&event.words).plain(quote.unwrap_or_default()))?;
-            }
-            for remark in [pushed, done, snoozed].into_iter().flatten() {
-                terminal.print(Line::new().padded(4).styled(DIM, remark))?;
-            }
-        }
+        section.entries.iter().try_for_each(|entry| print_entry(entry, terminal))?;
         if let rest @ 1.. = section.total - section.entries.len() {
             let rest = format!("and {} more; --all shows them", text::grouped(rest));
             terminal.line(DIM, rest)?;
@@ -114,24 +87,38 @@ fn print(queue: &Queue, is_only_new: bool, mut terminal: Terminal) -> io::Result
     }
     let hidden = queue.hidden.filter(|&hidden| hidden > 0);
     if queue.is_empty() {
-        let what = if is_only_new {
-            "nothing new"
-        } else if hidden.is_some() {
-            "nothing else"
-        } else {
-            "nothing"
+        let what = match hidden {
+            _ if is_only_new => "nothing new",
+            Some(_) => "nothing else",
+            None => "nothing",
         };
-        terminal.print_whole(
-            Line::new().plain(format!("The mail shows {what} that waits for {}.", queue.person)),
-        )?;
+        terminal
+            .whole_line(PLAIN, format!("The mail shows {what} that waits for {}.", queue.person))?;
     }
     if let Some(hidden) = hidden {
         terminal.gap();
-        terminal.print_whole(
-            Line::new().styled(DIM, format!("{hidden} done or snoozed; --all shows them")),
-        )?;
+        terminal.whole_line(DIM, format!("{hidden} done or snoozed; --all shows them"))?;
     }
     terminal.gap();
-    queue.warnings.iter().try_for_each(|warning| terminal.paragraphs(0, DIM, warning))?;
-    terminal.finish()
+    queue.warnings.iter().try_for_each(|warning| terminal.paragraphs(0, DIM, warning))
+}
+
+fn print_entry(entry: &Entry, terminal: &mut Terminal) -> io::Result<()> {
+    let mark = entry.new.map_or("", |is_new| if is_new { "* " } else { "  " });
+    terminal
+        .print(Line::new().styled(GOOD.bold(), mark).append(change_line::line(&entry.change)))?;
+    for event in &entry.evidence {
+        let quote = event.quote.as_ref().map(|quote| format!(": \"{quote}\""));
+        let day = Line::new().styled(DIM, format!("    {} ", wording::day(event.date)));
+        terminal.print(day.plain(&event.words).plain(quote.unwrap_or_default()))?;
+    }
+    let pushed = entry.pushed_since_review.as_ref().map(|pushes| {
+        let name = entry.change.id.short();
+        format!("pushed since the review: listlens interdiff '{name}' --pushes {pushes}")
+    });
+    let done = (entry.done == Some(true)).then(|| "done".to_owned());
+    let snoozed =
+        entry.snoozed_until.map(|it| format!("snoozed until {}", wording::minute(Some(it))));
+    let mut remarks = [pushed, done, snoozed].into_iter().flatten();
+    remarks.try_for_each(|remark| terminal.print(Line::new().padded(4).styled(DIM, remark)))
 }

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::context::{Context, Outcome, ReportFormat, note, note_each};
 use super::input::here::Here;
 use super::input::own_text;
+use super::output::change_line;
 use super::output::terminal::{BOLD, DIM, Line, Terminal};
-use super::output::{change_line, print_json_lines};
 use crate::query::{self, QueryContext};
 use crate::triage::ChangeOrPatch;
 use crate::triage::reviewers::{self, Suggestion};
@@ -61,13 +61,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let author = args.author.map(|typed| here.person(&view, &typed)).transpose()?;
     let target = target.also_by(author.as_deref());
     let found = reviewers::suggest(&view, &target, args.as_of, args.limit.get())?;
-    if args.format == ReportFormat::Json {
-        print_json_lines(&found.results)?;
-    } else {
-        let mut terminal = context.terminal();
-        found.results.iter().try_for_each(|suggestion| print(suggestion, &mut terminal))?;
-        terminal.finish()?;
-    }
+    args.format.print(context, &found.results, |terminal| {
+        found.results.iter().try_for_each(|suggestion| print(suggestion, terminal))
+    })?;
     note_each("note", &found.warnings);
     if found.results.is_empty() {
         note(format_args!("Nobody else is known to have worked there. {}", view.coverage()?));

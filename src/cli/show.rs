@@ -144,8 +144,7 @@ fn print_diff(series: &Series, terminal: &mut Terminal) -> io::Result<()> {
     for (number, commit) in (1..).zip(&series.commits) {
         terminal.gap();
         if series.commits.len() > 1 {
-            let heading = format!("Commit {number}: {}", commit.title);
-            terminal.print_whole(Line::new().styled(BOLD, heading))?;
+            terminal.whole_line(BOLD, format!("Commit {number}: {}", commit.title))?;
         }
         terminal.diff(&commit.diff())?;
     }

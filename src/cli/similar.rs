@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::context::{Context, Outcome, ReportFormat, note, note_each};
 use super::input::here::Here;
 use super::input::own_text;
+use super::output::change_line;
 use super::output::terminal::{DIM, PLAIN, Terminal};
-use super::output::{change_line, print_json_lines};
 use crate::triage::similar::{self, Similar};
 
 const EXAMPLES: &str = "\
@@ -39,11 +39,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         None => Here::new(context).change_or_patch(&view, &args.reference.unwrap_or_default())?,
     };
     let similar = similar::find(&view, &target)?;
-    if args.format == ReportFormat::Json {
-        print_json_lines(&similar.results)?;
-    } else {
-        print(&similar, context.terminal())?;
-    }
+    args.format.print(context, &similar.results, |terminal| print(&similar, terminal))?;
     note_each("note", &similar.warnings);
     if similar.results.is_empty() {
         note(format_args!("Nothing like it was found. {}", view.coverage()?));
@@ -51,11 +47,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn print(similar: &Similar, mut terminal: Terminal) -> io::Result<()> {
-    for (heading, changes) in [
-        ("Open changes to the same code", Vec::from_iter(similar.open())),
-        ("Other attempts", Vec::from_iter(similar.attempts())),
-    ] {
+fn print(similar: &Similar, terminal: &mut Terminal) -> io::Result<()> {
+    let (open, attempts): (Vec<_>, _) = similar.results.iter().partition(|it| it.kind == "open");
+    for (heading, changes) in
+        [("Open changes to the same code", open), ("Other attempts", attempts)]
+    {
         if !changes.is_empty() {
             terminal.heading(heading)?;
         }
@@ -65,5 +61,5 @@ fn print(similar: &Similar, mut terminal: Terminal) -> io::Result<()> {
             found.evidence.iter().try_for_each(|it| terminal.paragraphs(4, DIM, it))?;
         }
     }
-    terminal.finish()
+    Ok(())
 }

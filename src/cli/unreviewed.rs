@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::context::{Context, Outcome, ReportFormat, note_each};
 use super::input::here::Here;
 use super::input::query_args::LimitArgs;
-use super::output::terminal::{BOLD, DIM, Line, Terminal};
-use super::output::{change_line, print_json_lines};
+use super::output::change_line;
+use super::output::terminal::{BOLD, DIM, Line, PLAIN, Terminal};
 use crate::present::wording;
 use crate::query::{self, QueryContext};
 use crate::text;
-use crate::triage::unreviewed::{self, Health};
+use crate::triage::unreviewed::{self, Health, Month};
 
 /// List the open changes that nobody has answered, and how long a first review takes
 #[derive(clap::Args)]
@@ -31,16 +31,12 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         args.path.map(|it| Here::new(context).path(&it).unwrap_or_else(|| query::in_tree(&it)));
     let path = path.as_deref().filter(|path| !path.is_empty());
     let health = unreviewed::of(&archive.view()?, path, args.limit.most())?;
-    if args.format == ReportFormat::Json {
-        print_json_lines([&health])?;
-    } else {
-        print(&health, context.terminal())?;
-    }
+    args.format.print(context, [&health], |terminal| print(&health, terminal))?;
     note_each("warning", &health.warnings);
     Ok(Outcome::Done)
 }
 
-fn print(health: &Health, mut terminal: Terminal) -> io::Result<()> {
+fn print(health: &Health, terminal: &mut Terminal) -> io::Result<()> {
     let total = format!(" ({}), longest waiting first", text::grouped(health.total));
     terminal.print(Line::new().styled(BOLD, "Unreviewed").styled(DIM, total))?;
     for waiting in &health.unreviewed {
@@ -49,11 +45,8 @@ fn print(health: &Health, mut terminal: Terminal) -> io::Result<()> {
             [] => "nobody is known to review this code".to_owned(),
             people => format!("could go to {}", people.join(", ")),
         };
-        terminal.print(
-            Line::new()
-                .padded(4)
-                .styled(DIM, format!("since {}; {who}", wording::day(waiting.since))),
-        )?;
+        let since = format!("since {}; {who}", wording::day(waiting.since));
+        terminal.print(Line::new().padded(4).styled(DIM, since))?;
     }
     if let rest @ 1.. = health.total.saturating_sub(health.unreviewed.len()) {
         terminal.line(DIM, format!("and {} more", text::grouped(rest)))?;
@@ -61,15 +54,9 @@ fn print(health: &Health, mut terminal: Terminal) -> io::Result<()> {
     if !health.months.is_empty() {
         terminal.heading("Month    Opened  Reviewed  Median time to a first review")?;
     }
-    for month in &health.months {
-        let row = format!(
-            "{}  {:6}  {:8}  {}",
-            month.month,
-            month.opened,
-            month.reviewed,
-            month.median()
-        );
-        terminal.print(Line::new().plain(row))?;
+    for row in &health.months {
+        let Month { month, opened, reviewed, .. } = row;
+        terminal.line(PLAIN, format!("{month}  {opened:6}  {reviewed:8}  {}", row.median()))?;
     }
-    terminal.finish()
+    Ok(())
 }

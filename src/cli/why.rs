@@ -9,7 +9,6 @@ use regex::regex;
 
 use super::context::{Context, Outcome, ReportFormat, note};
 use super::input::here::Here;
-use super::output::print_json_lines;
 use super::output::terminal::{BAD, BOLD, DIM, Line, NAME, PERSON, PLAIN, Terminal};
 use crate::git::Checkout;
 use crate::present::wording;
@@ -66,13 +65,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let path = path_in(checkout, &args.location.file)?;
     let (explanations, uncommitted) =
         why::explain(&archive.view()?, checkout, &path, args.location.lines)?;
-    if args.format == ReportFormat::Json {
-        print_json_lines(&explanations)?;
-    } else {
-        let mut terminal = context.terminal();
-        explanations.iter().try_for_each(|it| print(it, &mut terminal))?;
-        terminal.finish()?;
-    }
+    args.format.print(context, &explanations, |terminal| {
+        explanations.iter().try_for_each(|it| print(it, terminal))
+    })?;
     if uncommitted > 0 {
         note(format_args!("Not committed yet: {}.", text::counted(uncommitted, "line")));
     }

@@ -50,16 +50,6 @@ pub struct SimilarChange {
     pub outcome: Option<String>,
 }
 
-impl Similar {
-    pub fn open(&self) -> impl Iterator<Item = &SimilarChange> {
-        self.results.iter().filter(|change| change.kind == "open")
-    }
-
-    pub fn attempts(&self) -> impl Iterator<Item = &SimilarChange> {
-        self.results.iter().filter(|change| change.kind == "attempt")
-    }
-}
-
 /// What a candidate has in common with the target, which is the change or patch asked about.
 struct Comparison {
     change: Change,

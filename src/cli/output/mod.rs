@@ -10,7 +10,26 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use self::terminal::Terminal;
+use super::context::{Context, ReportFormat};
 use crate::present::json;
+
+impl ReportFormat {
+    /// Prints `items` as JSON Lines, or else what `as_text` writes to the terminal.
+    pub fn print(
+        self,
+        context: &Context,
+        items: impl IntoIterator<Item: Serialize>,
+        as_text: impl FnOnce(&mut Terminal) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if self == Self::Json {
+            return print_json_lines(items);
+        }
+        let mut terminal = context.terminal();
+        as_text(&mut terminal)?;
+        terminal.finish()
+    }
+}
 
 /// Prints each item to standard output as one line of JSON.
 pub fn print_json_lines(items: impl IntoIterator<Item: Serialize>) -> io::Result<()> {

@@ -145,6 +145,10 @@ impl Terminal {
         self.print(Line::new().styled(style, text))
     }
 
+    pub fn whole_line(&mut self, style: Style, text: impl AsRef<str>) -> io::Result<()> {
+        self.print_whole(Line::new().styled(style, text))
+    }
+
     /// Prints a line without cutting it.
     pub fn print_whole(&mut self, line: Line) -> io::Result<()> {
         if std::mem::take(&mut self.is_gap_pending) {

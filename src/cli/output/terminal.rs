@@ -30,6 +30,15 @@ pub fn style_of_state(state: &str) -> Style {
     }
 }
 
+pub fn style_in_hunk(line: &str) -> Style {
+    match line.as_bytes().first() {
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => PERSON,
+        _ => PLAIN,
+    }
+}
+
 /// One line of styled text. Control characters are replaced as text is added, so that mail cannot
 /// send escape sequences to the terminal.
 #[derive(Default)]
@@ -173,12 +182,11 @@ impl Terminal {
         for (_, line) in text::lines_at(diff) {
             is_in_hunk =
                 line.starts_with("@@ ") || is_in_hunk && line.starts_with([' ', '+', '-', '\\']);
-            let style = match line.as_bytes().first() {
-                Some(b'@') if is_in_hunk => PERSON,
-                Some(b'+') if is_in_hunk => GOOD,
-                Some(b'-') if is_in_hunk => BAD,
-                _ if ["diff ", "--- ", "+++ "].iter().any(|it| line.starts_with(it)) => BOLD,
-                _ => PLAIN,
+            let is_header = || ["diff ", "--- ", "+++ "].iter().any(|it| line.starts_with(it));
+            let style = match is_in_hunk {
+                true => style_in_hunk(line),
+                false if is_header() => BOLD,
+                false => PLAIN,
             };
             let span = Span { text: text::inert(line).into(), style, url: None };
             self.print_whole(Line(vec![span]))?;

@@ -193,11 +193,8 @@ impl Timeline<'_> {
             let error = failure.error.as_ref().map(ToString::to_string).unwrap_or_default();
             self.terminal.paragraphs(INDENT + 2, DIM, &error)?;
             if let Some(occurrences) = self.occurrences.get(Trace::of(failure).key()) {
-                self.terminal.paragraphs(
-                    INDENT + 2,
-                    PLAIN,
-                    &occurrences.evidence(self.change, 5),
-                )?;
+                let evidence = occurrences.evidence(self.change, 5);
+                self.terminal.paragraphs(INDENT + 2, PLAIN, &evidence)?;
             }
         }
         let build_url = bot.build.as_ref().and_then(|build| build.url());
@@ -211,7 +208,8 @@ impl Timeline<'_> {
         if body.hunk != *last_hunk {
             let lines: Vec<&str> = body.hunk.lines().collect();
             for line in &lines[lines.len().saturating_sub(HUNK_LINES)..] {
-                self.terminal.print(indented().styled(DIM, "| ").append(diff_line(line)))?;
+                let style = terminal::style_in_hunk(line);
+                self.terminal.print(indented().styled(DIM, "| ").styled(style, line))?;
             }
             last_hunk.clone_from(&body.hunk);
         }
@@ -238,14 +236,4 @@ impl Timeline<'_> {
         }
         Ok(())
     }
-}
-
-fn diff_line(line: &str) -> Line {
-    let style = match line.as_bytes().first() {
-        Some(b'+') => GOOD,
-        Some(b'-') => BAD,
-        Some(b'@') => PERSON,
-        _ => PLAIN,
-    };
-    Line::new().styled(style, line)
 }

@@ -10,7 +10,7 @@ use super::context::{Context, Outcome, note, note_each};
 use super::input::here::Here;
 use super::output::print_json_lines;
 use super::output::terminal::PLAIN;
-use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
+use crate::digest::{self, Editor, Length, Request, Window};
 use crate::query::Query;
 use crate::settings::Settings;
 
@@ -60,19 +60,13 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let now = Timestamp::now();
     let local = now.to_zoned_datetime(args.tz.clone());
     let typed = args.query.as_deref().unwrap_or_default();
-    let query = Query::parse_in(typed, &local, &Here::new(context))?;
+    let here = Here::new(context);
+    let query = Query::parse_in(typed, &local, &here)?;
     note_each("note", &query.notes);
     let archive = context.archive()?;
     let view = archive.view()?;
     let window = match (&args.range, &args.date) {
-        (Some(range), _) => {
-            let here = Here::new(context);
-            Window::between(
-                CommitRange::new(&view, range, |it| here.name(&view, it))?,
-                args.tz,
-                now,
-            )
-        }
+        (Some(range), _) => Window::between(&view, range, |it| here.name(&view, it), args.tz, now)?,
         (_, Some(days)) => Window::written(days, args.week, args.tz, now)?,
         _ => Window::latest(&view, &query, Length::of_week(args.week), args.tz, now)?,
     };

@@ -31,6 +31,5 @@ pub use self::editor::{Editor, Request};
 pub use self::html::Footer;
 pub use self::idleness::idle_lengths;
 pub use self::model::Digest;
-pub use self::range::CommitRange;
 pub use self::window::{Length, Window, neighbours};
 pub use self::zone::{parse_zone, zone_name, zone_names};

@@ -13,10 +13,10 @@ use crate::project::{self, ReleaseTag};
 use crate::record::Reference;
 use crate::time::second_after;
 
-#[derive(Clone, Debug)]
-pub struct CommitRange {
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct CommitRange {
     /// `OLD..NEW`
-    pub(super) name: String,
+    pub name: String,
     on_main: Range<Timestamp>,
     /// The names of `NEW`'s release branch, if it is on one.
     branches: Vec<String>,
@@ -31,7 +31,6 @@ struct RangeEnd {
 }
 
 impl CommitRange {
-    /// `name_of` gives what the archive calls a commit that was typed.
     pub fn new(
         view: &View<'_>,
         typed: &str,
@@ -45,12 +44,8 @@ impl CommitRange {
         let (branches, end) = new.branch.unwrap_or((Vec::new(), new.main));
         let same_branch = old.branch.filter(|(own, _)| own.iter().any(|it| branches.contains(it)));
         let start = same_branch.map_or(new.main, |(_, time)| time);
-        let range = Self {
-            name: typed.to_owned(),
-            on_main: old.main..new.main,
-            branches,
-            on_branch: start..end,
-        };
+        let (on_main, on_branch) = (old.main..new.main, start..end);
+        let range = Self { name: typed.to_owned(), on_main, branches, on_branch };
         ensure!(
             old.main <= new.main && !range.period().is_empty(),
             "{typed} ends before it starts, or is empty"
@@ -58,12 +53,12 @@ impl CommitRange {
         Ok(range)
     }
 
-    pub(super) fn period(&self) -> Range<Timestamp> {
+    pub fn period(&self) -> Range<Timestamp> {
         let start = if self.on_main.is_empty() { self.on_branch.start } else { self.on_main.start };
         start..self.on_branch.end
     }
 
-    pub(super) fn has(&self, branch: &str, date: Timestamp) -> bool {
+    pub fn has(&self, branch: &str, date: Timestamp) -> bool {
         project::is_main(branch) && self.on_main.contains(&date)
             || self.branches.iter().any(|own| own == branch) && self.on_branch.contains(&date)
     }
@@ -73,19 +68,15 @@ impl RangeEnd {
     fn of(view: &View<'_>, typed: &str, name_of: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let search = view.search();
         let cut = |branches: &[String]| {
-            let cut = search
-                .cut(branches)?
-                .with_context(|| format!("where {typed} left main is not known"))?;
-            anyhow::Ok(second_after(cut.1))
+            let unknown = || format!("where {typed} left main is not known");
+            anyhow::Ok(second_after(search.cut(branches)?.with_context(unknown)?.1))
         };
         let latest = || second_after(search.period().map_or(Timestamp::MIN, |(_, last)| last));
         if let Some(tag) = ReleaseTag::of_version(typed) {
             let time = search.releases.tagged(search.index, &tag)?;
             let time = time.with_context(|| format!("the archive lacks the tag of {typed}"))?;
-            return Ok(Self {
-                main: cut(&tag.branches)?,
-                branch: Some((tag.branches, second_after(time))),
-            });
+            let main = cut(&tag.branches)?;
+            return Ok(Self { main, branch: Some((tag.branches, second_after(time))) });
         }
         if project::is_main(typed) {
             return Ok(Self { main: latest(), branch: None });

@@ -47,21 +47,13 @@ pub struct Window {
     closed: Timestamp,
     dates: Range<Timestamp>,
     extent: Extent,
-    pub(super) range: Option<CommitRange>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Extent {
-    Days {
-        last: Date,
-        length: Length,
-    },
-    Arrivals {
-        after: Option<u64>,
-        through: u64,
-    },
-    /// The commits of the window's `range`.
-    Commits,
+    Days { last: Date, length: Length },
+    Arrivals { after: Option<u64>, through: u64 },
+    Commits(CommitRange),
 }
 
 /// A cache key that is equal for windows that hold the same mail and time.
@@ -69,6 +61,11 @@ enum Extent {
 pub(super) struct Bounds(Range<Timestamp>, Range<Timestamp>, Extent);
 
 impl Window {
+    fn new(period: Range<Timestamp>, extent: Extent, zone: TimeZone, now: Timestamp) -> Self {
+        let (closed, dates) = (period.end.min(now), period.clone());
+        Self { zone, period, fed_until: closed, is_mailed: false, closed, dates, extent }
+    }
+
     /// The day or the week that ends with `last`.
     pub fn days(last: Date, length: Length, zone: TimeZone, now: Timestamp) -> Result<Self> {
         let midnight = |offset: i64| {
@@ -77,16 +74,7 @@ impl Window {
         };
         let (start, end) = (midnight(1 - length.0).zip(midnight(1)))
             .with_context(|| format!("{last} is out of range"))?;
-        Ok(Self {
-            zone,
-            period: start..end,
-            fed_until: end.min(now),
-            is_mailed: false,
-            closed: end.min(now),
-            dates: start..end,
-            extent: Extent::Days { last, length },
-            range: None,
-        })
+        Ok(Self::new(start..end, Extent::Days { last, length }, zone, now))
     }
 
     /// The days that are `written`, or with `is_week` the week that ends with the one day that is.
@@ -98,12 +86,16 @@ impl Window {
         Self::days(last, length.max(Length::of_week(is_week)), zone, now)
     }
 
-    /// The commits between two points of history.
-    pub fn between(range: CommitRange, zone: TimeZone, now: Timestamp) -> Self {
-        let (period, extent) = (range.period(), Extent::Commits);
-        let (closed, dates) = (period.end.min(now), period.clone());
-        let (fed_until, range) = (closed, Some(range));
-        Self { zone, period, fed_until, is_mailed: false, closed, dates, extent, range }
+    /// The commits of the range `typed`. `name_of` gives what the archive calls a commit in it.
+    pub fn between(
+        view: &View,
+        typed: &str,
+        name_of: impl Fn(&str) -> Result<String>,
+        zone: TimeZone,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let range = CommitRange::new(view, typed, name_of)?;
+        Ok(Self::new(range.period(), Extent::Commits(range), zone, now))
     }
 
     /// Whether the window's digest is a draft of release notes.
@@ -111,14 +103,15 @@ impl Window {
         match self.extent {
             Extent::Days { length, .. } => length > Length::WEEK,
             Extent::Arrivals { .. } => false,
-            Extent::Commits => true,
+            Extent::Commits(_) => true,
         }
     }
 
     /// Whether a commit on `branch` is dated within it.
     pub(super) fn has_landing(&self, branch: &str, date: Option<Timestamp>) -> bool {
-        date.is_some_and(|date| {
-            self.range.as_ref().map_or(self.dates.contains(&date), |range| range.has(branch, date))
+        date.is_some_and(|date| match &self.extent {
+            Extent::Commits(range) => range.has(branch, date),
+            _ => self.dates.contains(&date),
         })
     }
 
@@ -149,18 +142,10 @@ impl Window {
         zone: TimeZone,
     ) -> Self {
         let grace = after.map_or(SignedDuration::ZERO, |_| GRACE);
-        Self {
-            zone,
-            fed_until: period.end,
-            is_mailed: true,
-            closed: period.end,
-            // Mail that is dated in the future is taken now, since no later window has its arrival
-            // number.
-            dates: moved(period.start, -grace)..Timestamp::MAX,
-            period,
-            extent: Extent::Arrivals { after, through },
-            range: None,
-        }
+        // Mail that is dated in the future is taken now, since no later window has its arrival
+        // number.
+        let (dates, now) = (moved(period.start, -grace)..Timestamp::MAX, period.end);
+        Self { dates, ..Self::new(period, Extent::Arrivals { after, through }, zone, now).mailed() }
     }
 
     /// Also takes in what has arrived late, unless that is dated long before `started`.
@@ -239,15 +224,15 @@ impl Window {
 
     pub(super) fn admits(&self, arrival: u64) -> bool {
         match self.extent {
-            Extent::Days { .. } | Extent::Commits => true,
+            Extent::Days { .. } | Extent::Commits(_) => true,
             Extent::Arrivals { after, through } => after < Some(arrival) && arrival <= through,
         }
     }
 
     /// Whether what `record` brought under an arrival number came before, within or after it.
     pub(super) fn position(&self, record: &Record, arrival: u64) -> Ordering {
-        match (self.extent, record.date) {
-            (Extent::Arrivals { after, .. }, _) if Some(arrival) <= after => Ordering::Less,
+        match (&self.extent, record.date) {
+            (&Extent::Arrivals { after, .. }, _) if Some(arrival) <= after => Ordering::Less,
             _ if !self.admits(arrival) => Ordering::Greater,
             (_, Some(date)) if date >= self.dates.end => Ordering::Greater,
             (_, Some(date)) if date >= self.dates.start => Ordering::Equal,
@@ -268,7 +253,7 @@ impl Window {
     }
 
     pub(super) fn bounds(&self) -> Bounds {
-        Bounds(self.dates.clone(), self.clock(), self.extent)
+        Bounds(self.dates.clone(), self.clock(), self.extent.clone())
     }
 
     /// `Mon 2 Feb 2026`, or its two ends.
@@ -277,16 +262,11 @@ impl Window {
         match self.extent {
             Extent::Days { last, length: Length::DAY } => last.strftime("%a %-d %b %Y").to_string(),
             Extent::Days { last, .. } => {
-                let first = start.strftime(if start.year() == last.year() || !self.is_long() {
-                    "%a %-d %b"
-                } else {
-                    "%a %-d %b %Y"
-                });
+                let shows_year = self.is_long() && start.year() != last.year();
+                let first = start.strftime(if shows_year { "%a %-d %b %Y" } else { "%a %-d %b" });
                 format!("{first} to {}", last.strftime("%a %-d %b %Y"))
             }
-            Extent::Commits => {
-                self.range.as_ref().map(|range| range.name.clone()).unwrap_or_default()
-            }
+            Extent::Commits(ref range) => range.name.clone(),
             Extent::Arrivals { .. } => {
                 format!("{} to {}", start.strftime("%a %-d %b %R"), end.strftime("%a %-d %b %Y %R"))
             }
@@ -302,16 +282,14 @@ impl Window {
             Extent::Days { last, length } => {
                 pairs.extend_pairs((length == Length::WEEK).then_some(("week", "1")));
                 pairs.extend_pairs(self.is_mailed.then_some(("mailed", "1")));
+                let first = self.zone.to_datetime(self.period.start).date();
                 match length {
                     Length::DAY | Length::WEEK => format!("/digest/{last}"),
-                    _ => format!(
-                        "/digest/{}..{last}",
-                        self.zone.to_datetime(self.period.start).date()
-                    ),
+                    _ => format!("/digest/{first}..{last}"),
                 }
             }
-            Extent::Commits => {
-                pairs.append_pair("range", &self.title());
+            Extent::Commits(ref range) => {
+                pairs.append_pair("range", &range.name);
                 "/digest".to_owned()
             }
             Extent::Arrivals { after, through } => {
@@ -334,11 +312,10 @@ impl Window {
 
 /// The last days of the nearest days or weeks before and after `window` in which `query` finds mail.
 pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option<Date>; 2]> {
-    let (Extent::Days { last, length: length @ (Length::DAY | Length::WEEK) }, false) =
-        (window.extent, window.is_mailed)
-    else {
+    let Extent::Days { last, length } = window.extent else { return Ok([None; 2]) };
+    if window.is_mailed || ![Length::DAY, Length::WEEK].contains(&length) {
         return Ok([None; 2]);
-    };
+    }
     let Range { start, end } = window.period;
     if !idle_lengths(query).is_empty() {
         let step = |sign: i64| last.checked_add((sign * length.0).days()).ok();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::page::{Page, ToolCall};
 use crate::archive::View;
 use crate::change::Change;
-use crate::digest::{CommitRange, Editor, Length, Request, Window};
+use crate::digest::{Editor, Length, Request, Window};
 use crate::present::{verdict, wording};
 use crate::query::{Facet, Grouping, Query};
 use crate::record::Record;
@@ -181,15 +181,11 @@ pub(super) struct Digest {
 
 impl ToolCall for Digest {
     fn answer(self, view: &View<'_>) -> Result<Page> {
-        let (query, now) = (parse(&self.query)?, Timestamp::now());
+        let (query, zone, now) = (parse(&self.query)?, TimeZone::UTC, Timestamp::now());
         let window = match (self.range, self.date) {
-            (Some(range), _) => Window::between(
-                CommitRange::new(view, &range, |it| Ok(it.to_owned()))?,
-                TimeZone::UTC,
-                now,
-            ),
-            (_, Some(days)) => Window::written(&days, self.week, TimeZone::UTC, now)?,
-            _ => Window::latest(view, &query, Length::of_week(self.week), TimeZone::UTC, now)?,
+            (Some(range), _) => Window::between(view, &range, |it| Ok(it.to_owned()), zone, now)?,
+            (_, Some(days)) => Window::written(&days, self.week, zone, now)?,
+            _ => Window::latest(view, &query, Length::of_week(self.week), zone, now)?,
         };
         let request = Request { query: &query, typed: &self.query, window: &window, all: false };
         Page::of_lines(&Editor::new(view, None).digest(&request)?.to_text(false), self.offset)

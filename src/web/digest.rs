@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::frame::Frame;
 use super::{App, AppState, Error, Result, link};
 use crate::archive::View;
-use crate::digest::{self, CommitRange, Editor, Length, Request, Window};
+use crate::digest::{self, Editor, Length, Request, Window};
 use crate::query::Query;
 use crate::subscription::Plan;
 use crate::text;
@@ -158,8 +158,7 @@ impl DigestParams {
     fn days(&self, view: &View<'_>, query: &Query, now: Timestamp) -> Result<Window> {
         let zone = self.zone()?;
         let window = if !self.range.is_empty() {
-            let range = CommitRange::new(view, &self.range, |name| Ok(name.to_owned()));
-            range.map(|range| Window::between(range, zone, now))
+            Window::between(view, &self.range, |name| Ok(name.to_owned()), zone, now)
         } else if !self.date.is_empty() {
             Window::written(&self.date, self.week.is_some(), zone, now)
         } else {

@@ -3,7 +3,7 @@
 //! One `Editor` serves all subscribers in a run, and remembers what it has read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use jiff::SignedDuration;
@@ -25,8 +25,10 @@ use crate::archive::{ListStatus, View};
 use crate::change::failure::Occurrences;
 use crate::change::{Change, ChangeId};
 use crate::index::ChangeNumber;
+use crate::once::get_or_try;
 use crate::present::quotation;
 use crate::query::{Grouping, Query};
+use crate::record::Record;
 use crate::search::Matched;
 use crate::{project, text};
 
@@ -51,7 +53,7 @@ pub struct Editor<'a> {
     affected: Memo<Bounds, Vec<ChangeNumber>>,
     candidates: Memo<Bounds, Arc<[(ChangeNumber, Matched)]>>,
     lookups: Lookups<'a>,
-    lists: Memo<(), Arc<[ListStatus]>>,
+    lists: OnceLock<Arc<[ListStatus]>>,
 }
 
 impl<'a> Editor<'a> {
@@ -64,13 +66,13 @@ impl<'a> Editor<'a> {
             affected: Memo::new(),
             candidates: Memo::new(),
             lookups: Lookups::new(view),
-            lists: Memo::new(),
+            lists: OnceLock::new(),
         }
     }
 
     /// Takes the lists' status from a caller who has it already, since it is slow to work out.
     pub fn knowing(self, lists: Arc<[ListStatus]>) -> Self {
-        Self { lists: Memo::knowing((), lists), ..self }
+        Self { lists: lists.into(), ..self }
     }
 
     pub fn digest(&self, &Request { query, typed, window, all }: &Request) -> Result<Digest> {
@@ -142,12 +144,10 @@ impl<'a> Editor<'a> {
             let Ok(at) = candidates.binary_search_by_key(number, |&(number, _)| number) else {
                 return Ok(());
             };
-            let reports = (activity.talk())
-                .filter(|record| {
-                    candidates[at].1.contains(record) && !activity.is_by_author(record)
-                })
-                .collect::<Vec<_>>();
-            for record in reports {
+            let may_report = |record: &&Record| {
+                candidates[at].1.contains(record) && !activity.is_by_author(record)
+            };
+            for record in Vec::from_iter(activity.talk().filter(may_report)) {
                 if let Some(fault_report) = self.lookups.fault_report(record)? {
                     activity.fault_report = Some((record, fault_report));
                     break;
@@ -207,13 +207,11 @@ impl<'a> Editor<'a> {
             .take(if all { usize::MAX } else { SHARED_FAILURES })
             .map(|(occurrences, other_failures)| self.shared_failure(occurrences, *other_failures))
             .collect();
+        let topic = Topic::Attention;
         match sections.first_mut() {
             _ if failures.is_empty() => {}
-            Some(first) if first.topic == Topic::Attention => first.failures = failures,
-            _ => sections.insert(
-                0,
-                Section { topic: Topic::Attention, entries: Vec::new(), more: 0, failures },
-            ),
+            Some(first) if first.topic == topic => first.failures = failures,
+            _ => sections.insert(0, Section { topic, entries: Vec::new(), more: 0, failures }),
         }
         Ok(sections)
     }
@@ -275,16 +273,13 @@ impl<'a> Editor<'a> {
     }
 
     fn shared_failure(&self, occurrences: &Occurrences, other_failures: usize) -> SharedFailure {
-        let changes_hit = notes::list(occurrences.hits.iter().map(|hit| hit.change.short()));
+        let names = occurrences.hits.iter().map(|hit| hit.change.short());
+        let changes_hit = notes::list(names).unwrap_or_default();
         let others = match other_failures {
             0 => String::new(),
             others => format!(", as did {}", text::counted(others, "other")),
         };
-        let evidence = format!(
-            "failed on {}{others}; {}",
-            changes_hit.unwrap_or_default(),
-            occurrences.overlap()
-        );
+        let evidence = format!("failed on {changes_hit}{others}; {}", occurrences.overlap());
         let key = utf8_percent_encode(&occurrences.key, NON_ALPHANUMERIC);
         SharedFailure {
             key: quotation::line(&occurrences.key, TITLE_CHARS),
@@ -299,8 +294,8 @@ impl<'a> Editor<'a> {
         if names.iter().all(|list| staleness::is_seen_alive(list, activities, window)) {
             return Ok(Vec::new());
         }
-        let lists = self.lists.get((), || Ok(self.view.lists()?.into()))?;
-        Ok(staleness::warnings(&lists, window))
+        let lists = get_or_try(&self.lists, || Ok(self.view.lists()?.into()))?;
+        Ok(staleness::warnings(lists, window))
     }
 }
 

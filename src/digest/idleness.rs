@@ -1,6 +1,5 @@
 //! Finds when a change goes idle. That is news to a query with `idle:`, though no mail tells of it.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
@@ -8,6 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::change::Change;
 use crate::query::{Filter, Query, idle_cutoff};
 use crate::record::Record;
+use crate::sorted;
+use crate::time::second_after;
 
 /// The length of each `idle:` in `query`, once, the shortest first.
 pub fn idle_lengths(query: &Query) -> Vec<SignedDuration> {
@@ -15,16 +16,13 @@ pub fn idle_lengths(query: &Query) -> Vec<SignedDuration> {
         Filter::Idle { length, .. } => Some(*length),
         _ => None,
     });
-    BTreeSet::from_iter(lengths).into_iter().collect()
+    sorted::in_order(lengths.collect())
 }
 
 /// The dates of the acts that are `length` old at some time within `clock`.
 pub fn last_acts(clock: &Range<Timestamp>, length: SignedDuration) -> Range<Timestamp> {
     // Mail is dated in whole seconds, and one that is just that old is idle.
-    let after = |time| {
-        let next = idle_cutoff(length, time).as_second() + 1;
-        Timestamp::from_second(next).unwrap_or(time)
-    };
+    let after = |time| second_after(idle_cutoff(length, time));
     after(clock.start)..after(clock.end)
 }
 

@@ -9,10 +9,10 @@ use super::Window;
 use super::activity::Activity;
 use crate::change::{Change, Link};
 use crate::index::ChangeNumber;
-use crate::project;
 use crate::query::{Grouping, Query};
 use crate::record::Relation;
 use crate::search::Searcher;
+use crate::{project, sorted};
 
 /// The numbers of the backports whose original was reverted or repaired in `window`.
 pub fn backports_affected(
@@ -40,7 +40,5 @@ pub fn backports_affected(
             backports.extend(linked(held.filter(|link| !link.branches.is_empty()).collect())?);
         }
     }
-    backports.sort_unstable();
-    backports.dedup();
-    Ok(backports)
+    Ok(sorted::in_order(backports))
 }

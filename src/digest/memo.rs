@@ -16,10 +16,6 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         Self(Mutex::default())
     }
 
-    pub fn knowing(key: K, value: V) -> Self {
-        Self(Mutex::new(HashMap::from_iter([(key, value)])))
-    }
-
     pub fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<V> {
         if let Some(value) = lock(&self.0).get(&key) {
             return Ok(value.clone());

@@ -135,17 +135,12 @@ impl Digest {
     pub(super) fn what_was_folded(&self) -> Option<String> {
         let counts = self.folded.iter().map(|folded| text::counted(folded.count, folded.what));
         let counts: Vec<String> = counts.collect();
-        (!counts.is_empty()).then(|| {
-            format!(
-                "{}: {}.",
-                if self.is_release_notes {
-                    "Left out, or told of with their originals"
-                } else {
-                    "Folded"
-                },
-                counts.join(", ")
-            )
-        })
+        let label = if self.is_release_notes {
+            "Left out, or told of with their originals"
+        } else {
+            "Folded"
+        };
+        (!counts.is_empty()).then(|| format!("{label}: {}.", counts.join(", ")))
     }
 
     /// Drops the last fifth of each section's entries, so that a mail fits its size limit. Returns

@@ -55,9 +55,7 @@ fn abbreviated(typed: &str) -> Option<String> {
 
 /// The region may be wrong or missing, so the city counts too.
 fn misspelt(typed: &str) -> Option<String> {
-    fn city(name: &str) -> &str {
-        name.rsplit('/').next().unwrap_or(name)
-    }
+    let city = text::file_name;
     let (typed, names) = (typed.replace(' ', "_"), zone_names());
     let names = names.iter().map(String::as_str).chain(["UTC"]);
     let by_city = || {

@@ -50,26 +50,21 @@ pub struct Unavailable {
     pub is_whole_site: bool,
 }
 
-pub struct Client {
-    agent: Agent,
-    state: Mutex<SiteState>,
-}
+pub struct Client(Mutex<Session>);
 
-/// What the client remembers about the site, in order to obey robots.txt and space out requests.
-struct SiteState {
+/// The connection, and what is remembered in order to obey robots.txt and space out requests.
+struct Session {
+    agent: Agent,
     robots: Robots,
     robots_read: Option<Instant>,
     last_request: Option<Instant>,
 }
 
-impl SiteState {
-    fn wait_before_request(&mut self) {
-        let gap = REQUEST_INTERVAL.max(self.robots.crawl_delay().unwrap_or_default());
-        thread::sleep(
-            self.last_request.map_or(Duration::ZERO, |last| gap.saturating_sub(last.elapsed())),
-        );
-        self.last_request = Some(Instant::now());
-    }
+/// Asks for a file from `offset` on, unless it is still the `known` version.
+struct Request<'a> {
+    url: Url,
+    offset: u64,
+    known: &'a Version,
 }
 
 impl Client {
@@ -91,20 +86,19 @@ impl Client {
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT))
             .timeout_per_write(Some(SILENCE_TIMEOUT));
-        let state =
-            SiteState { robots: Robots::allow_all(), robots_read: None, last_request: None };
-        Ok(Self { agent: config.build().new_agent(), state: Mutex::new(state) })
+        let (agent, robots) = (config.build().new_agent(), Robots::allow_all());
+        Ok(Self(Mutex::new(Session { agent, robots, robots_read: None, last_request: None })))
     }
 
     /// Gets a file from `offset` on, unless it is still the `known` version.
     pub fn get(&self, url: &str, offset: u64, known: &Version) -> Result<Reply> {
-        let (url, state) = (Url::parse(url)?, &mut *lock(&self.state));
-        if state.robots_read.is_none_or(|read| read.elapsed() >= ROBOTS_MAX_AGE) {
-            state.robots = Robots::allow_all();
-            state.robots = self.robots(&url, state)?;
-            state.robots_read = Some(Instant::now());
+        let (url, mut session) = (Url::parse(url)?, lock(&self.0));
+        if session.robots_read.is_none_or(|read| read.elapsed() >= ROBOTS_MAX_AGE) {
+            session.robots = Robots::allow_all();
+            session.robots = session.get_robots(&url)?;
+            session.robots_read = Some(Instant::now());
         }
-        self.follow(&url, offset, known, state, is_same_site)
+        session.follow(Request { url, offset, known }, is_same_site)
     }
 
     /// Reads a whole file into memory, and fails if it has `limit` bytes or more. If the site
@@ -121,10 +115,12 @@ impl Client {
         ensure!(file.len() < limit, "{url} is over the limit of {} MiB", limit / MIB);
         Ok(file)
     }
+}
 
+impl Session {
     /// Downloads the robots.txt of the site that `url` is on. Fails if the site is too busy to send
     /// it, since RFC 9309 then forbids every other request.
-    fn robots(&self, url: &Url, state: &mut SiteState) -> Result<Robots> {
+    fn get_robots(&mut self, url: &Url) -> Result<Robots> {
         let unavailable = |reason, retry_after| Unavailable {
             url: url.to_string(),
             reason,
@@ -132,10 +128,10 @@ impl Client {
             is_whole_site: true,
         };
         let mut text = Vec::new();
+        let request =
+            Request { url: url.join("/robots.txt")?, offset: 0, known: &Version::default() };
         // RFC 9309 says to follow this file's redirects even to another host.
-        let reply =
-            self.follow(&url.join("/robots.txt")?, 0, &Version::default(), state, |_, _| true);
-        match reply.map_err(anyhow::Error::downcast) {
+        match self.follow(request, |_, _| true).map_err(anyhow::Error::downcast) {
             Ok(Reply::Content(content)) => {
                 let read = content.body.take(ROBOTS_BYTES).read_to_end(&mut text);
                 read.map_err(|error| unavailable(format!("robots.txt: {error}"), None))?;
@@ -157,46 +153,37 @@ impl Client {
         Ok(robots)
     }
 
-    /// Gets `url`, following each redirect that `may_redirect` allows.
+    /// Sends `request`, following each redirect that `may_redirect` allows.
     fn follow(
-        &self,
-        url: &Url,
-        offset: u64,
-        known: &Version,
-        state: &mut SiteState,
+        &mut self,
+        mut request: Request,
         may_redirect: fn(&Url, &Url) -> bool,
     ) -> Result<Reply> {
-        let mut current = url.clone();
+        let url = request.url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            if !state.robots.is_allowed(current.path()) {
+            if !self.robots.is_allowed(request.url.path()) {
                 return Ok(Reply::Refused(Refusal::Robots));
             }
-            let response = self.get_with_retries(&current, offset, known, state)?;
+            let response = self.get_with_retries(&request)?;
             match header_value(&response, header::LOCATION) {
                 Some(location) if response.status().is_redirection() => {
-                    let next = current.join(location).ok();
-                    let Some(next) = next.filter(|next| may_redirect(&current, next)) else {
+                    let next = request.url.join(location).ok();
+                    let Some(next) = next.filter(|next| may_redirect(&request.url, next)) else {
                         bail!("{url} redirects off the site, to {}", text::field(location));
                     };
-                    current = next;
+                    request.url = next;
                 }
-                _ => return Ok(Reply::new(response, offset, known)),
+                _ => return Ok(Reply::new(response, request.offset, request.known)),
             }
         }
         bail!("{url} redirects more than {MAX_REDIRECTS} times")
     }
 
-    fn get_with_retries(
-        &self,
-        url: &Url,
-        offset: u64,
-        known: &Version,
-        state: &mut SiteState,
-    ) -> Result<Response<Body>, Unavailable> {
-        let mut pauses = RETRY_PAUSES.into_iter();
+    fn get_with_retries(&mut self, request: &Request) -> Result<Response<Body>, Unavailable> {
+        let (url, mut pauses) = (&request.url, RETRY_PAUSES.into_iter());
         loop {
-            state.wait_before_request();
-            let answer = self.get_once(url, offset, known);
+            self.wait_before_request();
+            let answer = self.get_once(request);
             let is_throttled =
                 answer.as_ref().is_ok_and(|it| it.status() == StatusCode::TOO_MANY_REQUESTS);
             let (reason, retry_after, may_retry) = match answer {
@@ -224,12 +211,16 @@ impl Client {
         }
     }
 
-    fn get_once(
-        &self,
-        url: &Url,
-        offset: u64,
-        known: &Version,
-    ) -> Result<Response<Body>, ureq::Error> {
+    fn wait_before_request(&mut self) {
+        let gap = REQUEST_INTERVAL.max(self.robots.crawl_delay().unwrap_or_default());
+        if let Some(last) = self.last_request {
+            thread::sleep(gap.saturating_sub(last.elapsed()));
+        }
+        self.last_request = Some(Instant::now());
+    }
+
+    fn get_once(&self, request: &Request) -> Result<Response<Body>, ureq::Error> {
+        let &Request { ref url, offset, known } = request;
         let mut request = self.agent.get(url.as_str()).header(header::ACCEPT_ENCODING, "identity");
         if offset > 0 {
             request = request.header(header::RANGE, format!("bytes={offset}-"));

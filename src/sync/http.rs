@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 use robotxt::Robots;
 use ureq::http::{Response, StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -280,7 +280,7 @@ fn is_same_site(from: &Url, to: &Url) -> bool {
 /// Reads the rules for listlens. RFC 9309 names a crawler without its version, but an administrator
 /// may well copy `listlens/0.1.0` from a log, so a version is removed first.
 fn parse_robots(text: &[u8]) -> Robots {
-    let versioned = Regex::new(r"(?i-u)(user-agent\s*:\s*listlens)/\S*").unwrap();
+    let versioned = regex!(r"(?i-u)(user-agent\s*:\s*listlens)/\S*");
     Robots::parse(&versioned.replace_all(text, b"$1"), "listlens")
 }
 

@@ -3,19 +3,13 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use regex::Regex;
+use regex::regex;
 
 use crate::text;
-
-/// Matches only links into the list's own folder, so that a page cannot send us elsewhere.
-static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i-u)href\s*=\s*["']?(?:\./)?([\w-]{1,64})\.txt(\.gz)?["'\s>]"#).unwrap()
-});
 
 #[derive(Clone, Debug)]
 pub struct Volume {
@@ -48,21 +42,15 @@ impl Volume {
 pub fn parse(page: &str, today: Date) -> Vec<Volume> {
     // A volume stays open a day longer for the server's time zone, and another for its nightly job.
     let settled = today.saturating_sub(2.days());
-    let mut volumes: Vec<Volume> = DOWNLOAD
-        .captures_iter(page)
-        .filter(|link| &link[1] != "robots")
-        .map(|link| {
-            let period = period_of(&link[1]);
-            let is_open = period.as_ref().is_some_and(|period| period.end > settled);
-            Volume {
-                name: link[1].to_owned(),
-                key: link[1].to_owned(),
-                has_gzip: link.get(2).is_some(),
-                period,
-                is_open,
-            }
-        })
-        .collect();
+    // Only links into the list's own folder match, so that a page cannot send us elsewhere.
+    let download = regex!(r#"(?i-u)href\s*=\s*["']?(?:\./)?([\w-]{1,64})\.txt(\.gz)?["'\s>]"#);
+    let mut volumes = Vec::new();
+    for link in download.captures_iter(page).filter(|link| &link[1] != "robots") {
+        let (name, has_gzip) = (link[1].to_owned(), link.get(2).is_some());
+        let period = period_of(&name);
+        let is_open = period.as_ref().is_some_and(|period| period.end > settled);
+        volumes.push(Volume { key: name.clone(), name, has_gzip, period, is_open });
+    }
     volumes.sort_by_key(|volume| Reverse(volume.period.as_ref().map(|period| period.start)));
     volumes.dedup_by(|a, b| a.name == b.name);
     if let Some(latest) = volumes.iter_mut().find(|volume| has_begun(volume, today)) {

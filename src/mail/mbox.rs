@@ -95,29 +95,6 @@ impl Separator {
         let has_year = when.split(' ').any(|word| word.len() == 4 && word.parse::<u16>().is_ok());
         (is_date_like && has_year).then(|| Self { date: date::parse_as_first_release(when), style })
     }
-
-    /// Whether this ends a message that `current` started, rather than being part of its body.
-    fn ends(self, current: Self, framing: Framing) -> Verdict {
-        use Style::*;
-        match (current.style, self.style) {
-            _ if framing == Framing::Single => Verdict::No,
-            (_, Pipermail) | (GitPatch, GitPatch) | (Empty, Empty) => Verdict::Yes,
-            (_, GitPatch) => Verdict::No,
-            (Pipermail, _) if framing == Framing::Volume => Verdict::No,
-            (Pipermail, _) | (_, Ambiguous | Empty) => {
-                Verdict::IfHeaders(have_sender_and_id_or_date)
-            }
-            (_, Export) => Verdict::Yes,
-            (_, Dated) => Verdict::IfHeaders(have_a_mail_header),
-        }
-    }
-}
-
-enum Verdict {
-    Yes,
-    No,
-    /// The function decides, from the block of headers after the `From ` line.
-    IfHeaders(fn(&[u8]) -> bool),
 }
 
 fn have_sender_and_id_or_date(headers: &[u8]) -> bool {
@@ -212,6 +189,29 @@ impl<R: BufRead> Reader<R> {
         Ok(&bytes[start..])
     }
 
+    /// Whether a separator of the style `next` ends a message that `current` started, rather than
+    /// being part of its body. To tell, this may read the headers that begin at `start`.
+    fn is_boundary(
+        &mut self,
+        current: Style,
+        next: Style,
+        start: usize,
+        bytes: &mut Vec<u8>,
+    ) -> io::Result<bool> {
+        use Style::*;
+        Ok(match (current, next) {
+            _ if self.framing == Framing::Single => false,
+            (_, Pipermail) | (GitPatch, GitPatch) | (Empty, Empty) => true,
+            (_, GitPatch) => false,
+            (Pipermail, _) if self.framing == Framing::Volume => false,
+            (Pipermail, _) | (_, Ambiguous | Empty) => {
+                have_sender_and_id_or_date(self.read_headers(start, bytes)?)
+            }
+            (_, Export) => true,
+            (_, Dated) => have_a_mail_header(self.read_headers(start, bytes)?),
+        })
+    }
+
     fn read_message(&mut self, message_start: MessageStart) -> Result<RawItem, InputError> {
         let MessageStart { separator, lines: mut bytes, .. } = message_start;
         let mut is_too_large = false;
@@ -225,19 +225,9 @@ impl<R: BufRead> Reader<R> {
                 && let Some(next) = Separator::parse(&bytes[previous..start], &bytes[start..])
             {
                 let offset = self.line_starts[0];
-                let is_separator = match next.ends(separator, self.framing) {
-                    Verdict::Yes => true,
-                    Verdict::No => false,
-                    Verdict::IfHeaders(are_convincing) => {
-                        are_convincing(self.read_headers(start, &mut bytes)?)
-                    }
-                };
-                if is_separator {
-                    self.next = Some(MessageStart {
-                        separator: next,
-                        offset,
-                        lines: bytes.split_off(start),
-                    });
+                if self.is_boundary(separator.style, next.style, start, &mut bytes)? {
+                    let lines = bytes.split_off(start);
+                    self.next = Some(MessageStart { separator: next, offset, lines });
                     bytes.truncate(previous);
                     break;
                 }

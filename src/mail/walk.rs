@@ -63,29 +63,10 @@ impl Input {
 pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
     let mut inputs = Vec::new();
     for root in paths {
-        let mut found = Vec::new();
-        if root.is_dir() {
-            let entries = WalkDir::new(root).follow_links(true).into_iter();
-            for entry in entries.filter_entry(|entry| !is_skipped_folder(entry)) {
-                match entry {
-                    Ok(entry) if entry.file_type().is_file() => {
-                        found.push((entry.into_path(), false))
-                    }
-                    Err(error) if error.loop_ancestor().is_none() => {
-                        found.push((error.path().unwrap_or(root).to_owned(), false));
-                    }
-                    _ => {}
-                }
-            }
-            found.sort_by_cached_key(|(path, _)| {
-                natural_key(path.strip_prefix(root).unwrap_or(path))
-            });
-        } else {
-            found.push((root.clone(), true));
-        }
-
+        let is_named = !root.is_dir();
+        let found = if is_named { vec![root.clone()] } else { files_under(root) };
         let mut folder: Option<(PathBuf, Option<String>)> = None;
-        for (path, is_named) in found {
+        for path in found {
             let parent = path.parent().unwrap_or(&path);
             let (_, of_folder) = match folder.take().filter(|(known, _)| known == parent) {
                 Some(same) => folder.insert(same),
@@ -97,6 +78,22 @@ pub fn walk(paths: &[PathBuf]) -> Vec<Input> {
         }
     }
     inputs
+}
+
+fn files_under(root: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let entries = WalkDir::new(root).follow_links(true).into_iter();
+    for entry in entries.filter_entry(|entry| !is_skipped_folder(entry)) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
+            Err(error) if error.loop_ancestor().is_none() => {
+                found.push(error.path().unwrap_or(root).to_owned())
+            }
+            _ => {}
+        }
+    }
+    found.sort_by_cached_key(|path| natural_key(path.strip_prefix(root).unwrap_or(path)));
+    found
 }
 
 /// A key that sorts `9` before `10`, by putting each number's length in front of it.

@@ -70,7 +70,7 @@ pub(super) fn commit_prefix(commit: &CommitId) -> String {
 
 /// Identifies the branch or tag that a record of [`Kind::Ref`] creates or deletes.
 pub(super) fn ref_hash(record: &Record) -> MessageId {
-    MessageId(hash64(&["ref", record.repository(), &record.title]))
+    MessageId::of(&["ref", record.repository(), &record.title])
 }
 
 pub(super) fn year(date: Option<Timestamp>) -> i16 {

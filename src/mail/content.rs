@@ -149,8 +149,6 @@ impl Content {
 /// Whether `text` is "This is a multi-part message in MIME format", in any of its wordings.
 fn is_notice_for_old_clients(text: &str) -> bool {
     const MAX_BYTES: usize = 400;
-    text.len() <= MAX_BYTES && {
-        let text = text.to_ascii_lowercase();
-        ["mime", "multipart", "multi-part"].iter().any(|word| text.contains(word))
-    }
+    text.len() <= MAX_BYTES
+        && text::contains_any(&text.to_ascii_lowercase(), &["mime", "multipart", "multi-part"])
 }

@@ -21,7 +21,7 @@ impl MessageId {
 
     /// Stands for every mail with this `Message-ID`, whatever its date.
     pub fn of_any_date(header_id: &str) -> Self {
-        Self(hash64(&[header_id, ""]))
+        Self::of(&[header_id, ""])
     }
 }
 

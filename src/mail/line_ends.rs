@@ -26,13 +26,19 @@ pub(super) fn with_lf_ends(bytes: Vec<u8>) -> Vec<u8> {
     if !bytes.contains(&b'\r') {
         return bytes;
     }
-    let (mut plain, mut returns) = (Vec::with_capacity(bytes.len()), CarriageReturns::default());
-    for line in bytes.split(|&b| b == b'\n') {
-        plain.extend_from_slice(&line[..line.len() - returns.bytes_to_strip(line)]);
-        plain.push(b'\n');
+    let mut returns = CarriageReturns::default();
+    trim_lines(&bytes, |line| returns.bytes_to_strip(line))
+}
+
+/// Takes `excess(line)` bytes off the end of each line, and keeps its LF.
+pub(super) fn trim_lines(text: &[u8], mut excess: impl FnMut(&[u8]) -> usize) -> Vec<u8> {
+    let mut trimmed = Vec::with_capacity(text.len());
+    for line in text.split(|&b| b == b'\n') {
+        trimmed.extend_from_slice(&line[..line.len() - excess(line)]);
+        trimmed.push(b'\n');
     }
-    plain.pop();
-    plain
+    trimmed.pop();
+    trimmed
 }
 
 /// Mbox files and digests differ in how many blank lines they put after a mail.

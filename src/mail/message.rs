@@ -4,7 +4,6 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{Attachment, CopyQuality, MessageId, Person};
-use crate::hash::hash64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {
@@ -41,12 +40,12 @@ impl Message {
     pub(super) fn compute_id(&self) -> MessageId {
         let date = self.date.map(|date| date.as_second().to_string()).unwrap_or_default();
         if let Some(header_id) = &self.header_id {
-            return MessageId(hash64(&[header_id, &date]));
+            return MessageId::of(&[header_id, &date]);
         }
         let sender = self.sender.handle().unwrap_or_default();
         let mut content = vec![sender, &self.subject, &date, self.body.trim()];
         content.extend(self.attachments.iter().map(|attachment| &*attachment.text));
-        MessageId(hash64(&content))
+        MessageId::of(&content)
     }
 
     /// Whether one of `ids` belongs to a copy of this message, even one whose date has another
@@ -54,7 +53,7 @@ impl Message {
     pub fn is_among(&self, ids: &HashSet<MessageId>) -> bool {
         let by_header = self.header_id.iter().flat_map(|header_id| {
             let in_other_zones = self.written_date.into_iter().flat_map(seconds_in_every_zone);
-            let dated = in_other_zones.map(|at| MessageId(hash64(&[header_id, &at.to_string()])));
+            let dated = in_other_zones.map(|at| MessageId::of(&[header_id, &at.to_string()]));
             dated.chain([MessageId::of_any_date(header_id)])
         });
         let mut own = [self.id].into_iter().chain(by_header);

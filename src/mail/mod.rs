@@ -36,7 +36,7 @@ pub use self::list::is_list_name;
 pub use self::message::Message;
 pub use self::mime::decode_words;
 pub use self::person::Person;
-pub use self::quality::CopyQuality;
+pub use self::quality::{CopyQuality, NEXT_PART};
 pub use self::verbatim::{Alteration, Verbatim};
 
 /// Why a file, or one message in it, was not read.

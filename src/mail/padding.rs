@@ -4,21 +4,16 @@
 
 use std::borrow::Cow;
 
+use super::line_ends;
+
 /// Stops at the first line that has no padding, so ordinary mail costs almost nothing.
 pub fn strip(text: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
-    let lines = || text.split(|&b| b == b'\n');
     // Editors spare a line that a backslash continues.
     let counts = |line: &&[u8]| !line.trim_ascii().is_empty() && !line.ends_with(b"\\");
-    let mut paddings = lines().filter(counts).map(padding);
+    let mut paddings = text.split(|&b| b == b'\n').filter(counts).map(padding);
     let common = paddings.try_fold(usize::MAX, |least, own| (own > 0).then(|| least.min(own)));
     let Some(common) = common else { return text };
-    let mut stripped = Vec::with_capacity(text.len());
-    for line in lines() {
-        stripped.extend_from_slice(&line[..line.len() - padding(line).min(common)]);
-        stripped.push(b'\n');
-    }
-    stripped.pop();
-    stripped.into()
+    line_ends::trim_lines(&text, |line| padding(line).min(common)).into()
 }
 
 fn padding(line: &[u8]) -> usize {

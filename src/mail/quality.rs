@@ -2,7 +2,8 @@
 
 use crate::text;
 
-const NEXT_PART: &str = "-------------- next part --------------\n";
+/// The line that pipermail puts between the parts of a mail.
+pub const NEXT_PART: &str = "-------------- next part --------------\n";
 
 /// The greater value is the better copy. The fields are compared in order.
 ///
@@ -31,7 +32,7 @@ impl CopyQuality {
         let first_part = match origin {
             Origin::Delivery => body,
             _ if text::split_line(body.trim_start()).0.ends_with(" was scrubbed...") => "",
-            _ => &body[..text::lines_starting(body, NEXT_PART).next().unwrap_or(body.len())],
+            _ => text::split_at_line(body, NEXT_PART).0,
         };
         let first_part = first_part.trim();
         let breaks = memchr::memchr_iter(b'\n', first_part.as_bytes()).count();

@@ -8,7 +8,7 @@ use lettre::message::header::ContentTransferEncoding;
 use regex::regex;
 
 use super::mime::Part;
-use super::{Message, header};
+use super::{Message, NEXT_PART, header};
 use crate::raw::RawItem;
 use crate::text;
 
@@ -26,7 +26,7 @@ pub fn unfetched(message: &Message) -> Vec<Stub> {
     if message.header_id.is_none() {
         return Vec::new();
     }
-    let parts = message.body.split("-------------- next part --------------\n").skip(1);
+    let parts = message.body.split(NEXT_PART).skip(1);
     let mut stubs = Vec::from_iter(parts.filter_map(stub));
     stubs.retain(|stub| message.attachments.iter().all(|known| known.name != stub.name));
     stubs

@@ -4,7 +4,6 @@ use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use crate::change::ChangeId;
-use crate::hash::hash64;
 use crate::mail::MessageId;
 use crate::record::{CommitId, Kind, Record};
 use crate::sorted;
@@ -120,7 +119,7 @@ impl<'a> Threads<'a> {
         let ids = self.numbers.iter().map(|(&id, &number)| (self.replies.contains(id), id, number));
         let mut by_leader = HashMap::default();
         for (_, id, number) in sorted::in_order(ids.collect()) {
-            let change_id = || ChangeId::Thread(MessageId(hash64(&[id])));
+            let change_id = || ChangeId::Thread(MessageId::of(&[id]));
             by_leader.entry(self.leader(number)).or_insert_with(change_id);
         }
         by_leader

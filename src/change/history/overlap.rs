@@ -103,5 +103,5 @@ impl<'a> Files<'a> {
 }
 
 fn file_names(path: &PathChange) -> impl Iterator<Item = &str> {
-    [&path.path].into_iter().chain(&path.renamed_from).filter_map(|path| path.rsplit('/').next())
+    [&path.path].into_iter().chain(&path.renamed_from).map(|path| text::file_name(path))
 }

@@ -4,7 +4,7 @@
 use super::{Bot, Outcome, Tool};
 use crate::project::bots;
 use crate::record::diff;
-use crate::text;
+use crate::{sorted, text};
 
 pub(super) fn parse(comment: &str) -> Option<Bot> {
     let (marker, report) = comment.strip_prefix(bots::MARKER)?.split_once("-->")?;
@@ -30,13 +30,10 @@ fn read_report(tool: Tool, report: &str) -> Bot {
     let proposed = diff::parse(report).into_iter().map(|file| file.change.path);
     let warned =
         report.lines().filter(|line| text::contains_any(line, &[": warning: ", ": error: "]));
-    let mut flagged: Vec<String> =
-        proposed.chain(warned.filter_map(|line| line.split(':').next()).map(text::field)).collect();
-    flagged.sort();
-    flagged.dedup();
+    let warned = warned.filter_map(|line| line.split(':').next()).map(text::field);
     Bot {
         outcome: Some(if has_passed { Outcome::Passed } else { Outcome::Failed }),
-        flagged,
+        flagged: sorted::in_order(proposed.chain(warned).collect()),
         ..Bot::new(tool)
     }
 }

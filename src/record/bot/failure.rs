@@ -162,7 +162,7 @@ fn target_key(name: &str) -> String {
 /// A target such as `check-llvm` fails whenever anything under it does, so it says nothing.
 pub(super) fn is_aggregate_target(target: &str) -> bool {
     let key = target_key(target);
-    let name = key.rsplit('/').next().unwrap_or_default();
+    let name = text::file_name(&key);
     key.contains("-stamps/") || name.starts_with("check-") || name.ends_with("-check")
 }
 

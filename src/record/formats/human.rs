@@ -3,7 +3,7 @@
 use regex::regex;
 
 use super::{patch_series, phabricator, pull_request};
-use crate::mail::{Attachment, Message};
+use crate::mail::{Attachment, Message, NEXT_PART};
 use crate::record::bot::{Bot, Tool};
 use crate::record::{CommitId, Kind, Parsed, Record, Reference, Sha, diff, quote, reference};
 use crate::{project, text};
@@ -112,7 +112,7 @@ fn repository_in_id(id: &str) -> Option<String> {
 
 /// Drops the notes that pipermail leaves in place of HTML parts, and its lines between parts.
 fn without_scrubbed_parts(body: &str) -> String {
-    let parts = body.split("-------------- next part --------------\n");
+    let parts = body.split(NEXT_PART);
     let kept = parts.filter(|part| !part.starts_with("An HTML attachment was scrubbed..."));
     Vec::from_iter(kept).join("\n")
 }

@@ -144,14 +144,14 @@ impl Keys {
             self.add_mutual(key);
             self.homes.push(key);
         }
-        let header_ids = record.sources.iter().filter_map(|source| source.header_id.as_ref());
         if record.kind == Kind::Message {
-            header_ids.chain(&record.ancestors).for_each(|id| self.add_mutual(Key::header_id(id)));
+            let ids = record.header_ids().chain(record.ancestors.iter().map(String::as_str));
+            ids.for_each(|id| self.add_mutual(Key::header_id(id)));
             let subject = Key(hash64(&["subject", &record.title]));
             self.names.push(subject);
             self.mentions.extend(record.lacks_parent.then_some(subject));
         } else {
-            self.names.extend(header_ids.map(|id| Key::header_id(id)));
+            self.names.extend(record.header_ids().map(Key::header_id));
         }
         if record.kind == Kind::Ref {
             self.add_mutual(ref_hash(record).into());

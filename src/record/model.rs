@@ -275,7 +275,14 @@ impl Record {
         self.sources.first().is_some_and(|source| source.git.is_some())
     }
 
-    /// The sources that are mail.
+    pub fn is_svn(&self) -> bool {
+        matches!(self.commit, Some(CommitId::Svn(_)))
+    }
+
+    pub fn header_ids(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().filter_map(|source| source.header_id.as_deref())
+    }
+
     pub fn mails(&self) -> impl Iterator<Item = &Source> {
         self.sources.iter().filter(|source| source.git.is_none())
     }
@@ -283,9 +290,8 @@ impl Record {
     /// Every id of the commit. A Subversion revision also has a sha in each git repository that it
     /// was read from.
     pub fn commit_ids(&self) -> impl Iterator<Item = CommitId> {
-        let is_converted = matches!(self.commit, Some(CommitId::Svn(_)));
         let read = self.sources.iter().filter_map(|source| source.git.as_deref());
-        let shas = read.filter(move |_| is_converted).map(|git| CommitId::Git(git.sha.clone()));
+        let shas = read.filter(|_| self.is_svn()).map(|git| CommitId::Git(git.sha.clone()));
         self.commit.clone().into_iter().chain(shas)
     }
 

@@ -25,9 +25,7 @@ pub fn group(mut records: Vec<Record>) -> Vec<Change> {
 /// Merges text that was copied from a list archive's web page into the record of the same mail.
 /// Such text has no `Message-ID`, so it is matched by its sender and the second of its date.
 fn absorb_copied_pages(records: &mut Vec<Record>) {
-    let is_copied = |record: &Record| {
-        record.kind != Kind::Commit && record.sources.iter().all(|it| it.header_id.is_none())
-    };
+    let is_copied = |it: &Record| it.kind != Kind::Commit && it.header_ids().next().is_none();
     for at in (0..records.len()).rev() {
         let page = &records[at];
         if !is_copied(page) || page.date.is_none() {

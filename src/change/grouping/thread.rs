@@ -25,7 +25,7 @@ pub fn assign(
     }
     let mut generated = HashMap::<&str, Vec<usize>>::default();
     for (index, record) in of_kind(false) {
-        header_ids(record).for_each(|id| generated.entry(id).or_default().push(index));
+        record.header_ids().for_each(|id| generated.entry(id).or_default().push(index));
     }
     let answered_change = |reply: &Record| {
         let parents = reply.ancestors.iter().rev().find_map(|id| generated.get(id.as_str()));
@@ -71,11 +71,7 @@ fn may_answer(reply: &Record, earlier: &Record) -> bool {
 
 /// The ids from the root of a mail's thread down to the mail itself.
 fn id_path(record: &Record) -> impl Iterator<Item = &str> {
-    record.ancestors.iter().map(String::as_str).chain(header_ids(record))
-}
-
-fn header_ids(record: &Record) -> impl Iterator<Item = &str> {
-    record.sources.iter().filter_map(|source| source.header_id.as_deref())
+    record.ancestors.iter().map(String::as_str).chain(record.header_ids())
 }
 
 /// Union-find over message ids, including those of mail that never arrived. Loops do no harm.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use jiff::SignedDuration;
 
 use crate::project;
-use crate::record::{CommitId, Parsed, PathChange, Record};
+use crate::record::{Parsed, PathChange, Record};
 
 /// The version with the fullest diff is kept, and the others fill in what it lacks.
 pub fn merge(mut versions: Vec<Parsed>) -> Option<Parsed> {
@@ -58,8 +58,8 @@ pub fn merge(mut versions: Vec<Parsed>) -> Option<Parsed> {
 /// The top directories that a Subversion revision touches. Empty for a git commit, which unlike a
 /// revision is never split among the mirrors of several projects.
 fn projects(record: &Record) -> BTreeSet<&str> {
-    let is_revision = matches!(record.commit, Some(CommitId::Svn(_)));
-    record.paths.iter().filter(|_| is_revision).map(|it| project::project_tag(&it.path)).collect()
+    let paths = record.paths.iter().filter(|_| record.is_svn());
+    paths.map(|it| project::project_tag(&it.path)).collect()
 }
 
 fn add_other_projects(record: &mut Record, mut paths: Vec<PathChange>) {

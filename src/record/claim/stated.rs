@@ -45,7 +45,7 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
         let inner = quoted(rest);
         let numbered = inner.and_then(title::split_number).map(|(_, number)| Reference::pr(number));
         let leading = inner.unwrap_or(rest).split(' ').next().and_then(|word| {
-            reference(word).or_else(|| reference(&format!("r{word}")).filter(|_| is_svn(record)))
+            reference(word).or_else(|| reference(&format!("r{word}")).filter(|_| record.is_svn()))
         });
         let is_in_description = claims.iter().any(|claim| claim.relation == relation);
         // `Reland "X" (#2)` may end in the number of the revert, so that number is the last resort.
@@ -82,13 +82,8 @@ fn in_title(record: &Record, claims: &mut Vec<Claim>) {
     }
 }
 
-/// In the log of a Subversion commit, a bare number is a revision.
-fn is_svn(record: &Record) -> bool {
-    matches!(record.commit, Some(CommitId::Svn(_)))
-}
-
 fn in_prose(record: &Record, prose: &str, claims: &mut Vec<Claim>) {
-    let (intent, is_svn) = (Intent::of(&record.title), is_svn(record));
+    let (intent, is_svn) = (Intent::of(&record.title), record.is_svn());
     let mut in_fence = false;
     let lines = prose.lines().filter(|line| {
         let is_fence = line.trim_start().starts_with("```");
@@ -229,7 +224,8 @@ fn listed_references<'a>(words: &[Word<'a>], is_svn: bool) -> (Vec<(Reference, &
     (found, length)
 }
 
-/// Reads the references in one word, such as `r1001,r1002`.
+/// Reads the references in one word, such as `r1001,r1002`. In the log of a Subversion commit, a
+/// bare number is a revision.
 fn references(word: &str, is_svn: bool) -> Vec<Reference> {
     let read = |part: &str| {
         let part = part.trim_matches(['.', ':', ';', '(', ')']);

@@ -86,17 +86,18 @@ fn sections(diff: &str) -> Vec<Section> {
     text::pieces(diff, &diff::file_starts(diff)).map(section).collect()
 }
 
-fn listed(record: &Record) -> Vec<String> {
-    record.paths.iter().map(|change| change.path.clone()).collect()
+/// A bare diff that is expected to touch the paths of `record`.
+fn of_record(record: &Record, sections: Vec<Section>) -> VerbatimDiff {
+    let listed = record.paths.iter().map(|change| change.path.clone()).collect();
+    VerbatimDiff { sections, listed, ..VerbatimDiff::default() }
 }
 
 fn git_commit_diff(record: &Record, text: &str) -> VerbatimDiff {
-    let sections = sections(&git_commit::split_diff(text).1);
-    VerbatimDiff { sections, listed: listed(record), ..VerbatimDiff::default() }
+    of_record(record, sections(&git_commit::split_diff(text).1))
 }
 
 fn svn_commit_diff(record: &Record, body: &Body, text: &str) -> VerbatimDiff {
-    let (starts, mut diff) = (svn_commit::file_starts(text), VerbatimDiff::default());
+    let (starts, mut diff) = (svn_commit::file_starts(text), of_record(record, Vec::new()));
     for section in text::pieces(text, &starts) {
         let (first, _) = text::split_line(section);
         match svn_commit::file(section) {
@@ -125,7 +126,6 @@ fn svn_commit_diff(record: &Record, body: &Body, text: &str) -> VerbatimDiff {
     // A file of which only Subversion properties changed has no diff, so it is not expected to.
     let unchanged = regex!(r"(?m)^ +(\S+) +\(props changed\)").captures_iter(above);
     let unchanged = Vec::from_iter(unchanged.map(|found| svn_commit::split_svn_path(&found[1]).1));
-    diff.listed = listed(record);
     diff.listed.retain(|path| !unchanged.contains(path));
     diff
 }
@@ -136,13 +136,12 @@ fn cvs_commit_diff(record: &Record, text: &str) -> VerbatimDiff {
         let change = known.unwrap_or_else(|| PathChange::new(PathStatus::Modified, path));
         Section { change, text: text.to_owned() }
     };
-    let sections = cvs_commit::file_sections(text).into_iter().map(section).collect();
-    VerbatimDiff { sections, listed: listed(record), ..VerbatimDiff::default() }
+    of_record(record, cvs_commit::file_sections(text).into_iter().map(section).collect())
 }
 
 fn summary_diff(record: &Record, text: &str) -> VerbatimDiff {
     let fenced = text.split_once("\n``````````diff\n").map_or("", |(_, diff)| diff);
-    VerbatimDiff { sections: sections(fenced), listed: listed(record), ..VerbatimDiff::default() }
+    of_record(record, sections(fenced))
 }
 
 fn phabricator_diff(record: &Record, first_part: &str, text: &str) -> VerbatimDiff {
@@ -238,5 +237,5 @@ pub fn of_git(record: &Record, commit: &Commit, origin: &str, diff: &[u8]) -> Ve
     let sections = sections(&from_git::patch(commit, origin, diff));
     let alteration =
         Alteration { is_recoded: str::from_utf8(diff).is_err(), ..Alteration::default() };
-    VerbatimDiff { sections, alteration, listed: listed(record), ..VerbatimDiff::default() }
+    VerbatimDiff { alteration, ..of_record(record, sections) }
 }

@@ -7,7 +7,7 @@ use crate::record::Relation;
 use crate::record::title::{self, Intent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr, VariantNames)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Flag {
     Open,
     Closed,
@@ -23,9 +23,7 @@ pub enum Flag {
     Draft,
     Unreviewed,
     Nfc,
-    #[strum(serialize = "follow-up")]
     FollowUp,
-    #[strum(serialize = "followed-up")]
     FollowedUp,
 }
 

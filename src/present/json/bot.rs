@@ -51,7 +51,7 @@ impl Bot {
         Self {
             tool: bot.tool.name(),
             outcome: bot.outcome.map(bot::Outcome::name),
-            cause: bot.cause.map(bot::Cause::name),
+            cause: bot.cause.map(Into::into),
             platform: bot.platform.clone(),
             arch: bot.arch.clone(),
             checker: bot.checker.clone(),

@@ -11,7 +11,7 @@ use crate::search::snippet;
 use crate::{change, project};
 
 /// A pull request, revision, direct commit or thread.
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, ToSchema)]
 pub struct Change {
     id: String,
     repo: Option<String>,
@@ -124,12 +124,7 @@ impl Change {
             releases: non_empty(change.releases().into_iter().map(str::to_owned)),
             reviewers: non_empty(change.reviewer_labels()),
             links: change.links.iter().map(Link::new).collect(),
-            first_released_in: None,
-            warnings: None,
-            failures: None,
-            records: None,
-            snippet: None,
-            diff: None,
+            ..Self::default()
         }
     }
 

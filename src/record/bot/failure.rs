@@ -257,10 +257,6 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Test => "test failure",

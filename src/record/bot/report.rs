@@ -24,22 +24,11 @@ pub struct Bot {
     pub teams: Vec<String>,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    IntoStaticStr,
-    VariantNames,
-)]
 /// The kinds of bot. The index stores a variant's position, so new ones go at the end.
-#[strum(serialize_all = "lowercase")]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Tool {
     Premerge,
     Buildbot,
@@ -53,7 +42,6 @@ pub enum Tool {
     Policy,
     Copilot,
     Fuzzer,
-    #[strum(serialize = "test-suite")]
     TestSuite,
     /// A person's comment that is only a command to a bot, such as `/cherry-pick`.
     Command,

@@ -44,11 +44,7 @@ impl Query {
     /// With each `idle:` counted up to `time`, and not to when it was read.
     pub fn idle_as_of(&self, time: Timestamp) -> Self {
         let mut query = self.clone();
-        query.root.each_filter(&|filter| {
-            if let Filter::Idle { as_of, .. } = filter {
-                *as_of = time;
-            }
-        });
+        query.root.count_idle_up_to(time);
         query
     }
 

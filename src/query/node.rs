@@ -198,14 +198,14 @@ impl Node {
         }
     }
 
-    pub(super) fn each_filter(&mut self, edit: &impl Fn(&mut Filter)) {
+    pub(super) fn count_idle_up_to(&mut self, time: Timestamp) {
         match self {
             Self::All(nodes) | Self::Any(nodes) => {
-                nodes.iter_mut().for_each(|node| node.each_filter(edit));
+                nodes.iter_mut().for_each(|node| node.count_idle_up_to(time));
             }
-            Self::Not(inner) => inner.each_filter(edit),
-            Self::Filter(filter) | Self::Named(filter) => edit(filter),
-            Self::Text(_) => {}
+            Self::Not(inner) => inner.count_idle_up_to(time),
+            Self::Filter(Filter::Idle { as_of, .. }) => *as_of = time,
+            Self::Filter(_) | Self::Named(_) | Self::Text(_) => {}
         }
     }
 

@@ -4,7 +4,6 @@ use std::io;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use rayon::prelude::*;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
@@ -17,10 +16,11 @@ const TARGET_BYTES: usize = 256 * 1024;
 
 pub struct Block {
     pub(super) packed: Vec<u8>,
-    pub(super) members: Vec<BlockMember>,
+    pub(super) members: Vec<Entry>,
 }
 
-pub(super) struct BlockMember {
+/// A copy's row in the table `copies`, without its arrival number and its block.
+pub(super) struct Entry {
     pub hash: CopyHash,
     pub range: Range<usize>,
     pub list: Option<String>,
@@ -45,19 +45,12 @@ impl Block {
         groups
     }
 
-    /// Groups a run of mail, and packs it on all cores.
-    pub(super) fn pack_all(
-        mails: impl Iterator<Item = (CopyHash, RawItem)>,
-    ) -> io::Result<Vec<Self>> {
-        Self::group(mails).par_iter().map(|group| Self::pack(group)).collect()
-    }
-
     pub fn pack(mails: &[(CopyHash, RawItem)]) -> io::Result<Self> {
         let mut bytes = Vec::with_capacity(mails.iter().map(|(_, raw)| raw.bytes.len()).sum());
         let member = |(hash, raw): &(CopyHash, RawItem)| {
             let start = bytes.len();
             bytes.extend_from_slice(&raw.bytes);
-            BlockMember {
+            Entry {
                 hash: *hash,
                 range: start..bytes.len(),
                 list: raw.list.clone(),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::params;
 
-use super::Store;
+use super::{Store, time_in};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remembered {
@@ -24,12 +24,8 @@ impl Store {
         let mut query =
             self.db.prepare("SELECT folder, remote, since FROM checkouts ORDER BY folder")?;
         let rows = query.query_map([], |row| {
-            let since = row.get::<_, Option<i64>>(2)?;
-            Ok(Remembered {
-                folder: row.get::<_, String>(0)?.into(),
-                remote: row.get(1)?,
-                since: since.and_then(|second| Timestamp::from_second(second).ok()),
-            })
+            let folder = row.get::<_, String>(0)?.into();
+            Ok(Remembered { folder, remote: row.get(1)?, since: time_in(row, 2)? })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }

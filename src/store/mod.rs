@@ -19,10 +19,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Transaction, params};
+use rayon::prelude::*;
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
 
 pub use self::block::Block;
-use self::block::Unpacker;
+use self::block::{Entry, Unpacker};
 pub use self::bookmarks::{Bookmark, Version};
 pub use self::checkouts::Remembered;
 use self::damage::unless_damaged;
@@ -43,16 +44,6 @@ pub struct Store {
     unpacker: Unpacker,
     /// The block that the unpacker holds.
     unpacked: Option<i64>,
-}
-
-/// A row of the table `copies`.
-struct Entry {
-    hash: CopyHash,
-    block: i64,
-    start: usize,
-    length: usize,
-    list: Option<String>,
-    delivered: Option<Timestamp>,
 }
 
 impl Store {
@@ -103,7 +94,9 @@ impl Store {
     /// Stores copies under arrival numbers that they had before, replacing any damaged rows.
     pub fn restore(&mut self, copies: Vec<(u64, RawItem)>) -> Result<()> {
         let (arrivals, mails): (Vec<u64>, Vec<RawItem>) = copies.into_iter().unzip();
-        let blocks = Block::pack_all(mails.into_iter().map(|raw| (raw.hash(), raw)))?;
+        let groups = Block::group(mails.into_iter().map(|raw| (raw.hash(), raw)));
+        let blocks: Vec<_> =
+            groups.into_par_iter().map(|it| Block::pack(&it)).collect::<Result<_, _>>()?;
         let transaction = self.db.transaction()?;
         insert(&transaction, "REPLACE", &blocks, arrivals.into_iter())?;
         Ok(transaction.commit()?)
@@ -122,31 +115,25 @@ impl Store {
 
     fn read_verified(&mut self, arrival: u64) -> Result<Option<RawItem>> {
         let entry = unless_damaged(self.entry(arrival))?.ok_or(Damaged::Copy)?;
-        let Some(Entry { hash, block, start, length, list, delivered }) = entry else {
+        let Some((block, Entry { hash, range, list, delivered })) = entry else {
             return Ok(None);
         };
         let block = unless_damaged(self.unpack(block))?.unwrap_or_default();
-        let bytes = block.get(start..start + length).unwrap_or_default().to_vec();
+        let bytes = block.get(range).unwrap_or_default().to_vec();
         let raw = RawItem { bytes, list, delivered };
         ensure!(raw.hash() == hash, Damaged::Copy);
         Ok(Some(raw))
     }
 
-    fn entry(&self, arrival: u64) -> rusqlite::Result<Option<Entry>> {
+    /// The id of a copy's block, and the rest of its row.
+    fn entry(&self, arrival: u64) -> rusqlite::Result<Option<(i64, Entry)>> {
         let mut query = self.db.prepare_cached(
             "SELECT hash, block, start, length, list, delivered FROM copies WHERE arrival = ?",
         )?;
         let entry = query.query_row([arrival as i64], |row| {
-            Ok(Entry {
-                hash: CopyHash(row.get(0)?),
-                block: row.get(1)?,
-                start: row.get::<_, u32>(2)? as usize,
-                length: row.get::<_, u32>(3)? as usize,
-                list: row.get(4)?,
-                delivered: row
-                    .get::<_, Option<i64>>(5)?
-                    .and_then(|second| Timestamp::from_second(second).ok()),
-            })
+            let (hash, start) = (CopyHash(row.get(0)?), row.get::<_, u32>(2)? as usize);
+            let range = start..start + row.get::<_, u32>(3)? as usize;
+            Ok((row.get(1)?, Entry { hash, range, list: row.get(4)?, delivered: time_in(row, 5)? }))
         });
         entry.optional()
     }
@@ -162,6 +149,11 @@ impl Store {
         self.unpacked = Some(block);
         Ok(self.unpacker.bytes())
     }
+}
+
+/// Reads a column that holds a Unix time or NULL.
+pub fn time_in(row: &Row<'_>, column: usize) -> rusqlite::Result<Option<Timestamp>> {
+    Ok(row.get::<_, Option<i64>>(column)?.and_then(|second| Timestamp::from_second(second).ok()))
 }
 
 /// The highest arrival number that was ever given out, or 0.

@@ -86,10 +86,8 @@ impl Store {
         let (mut damaged, mut copies, mut weight) = (Vec::new(), Vec::new(), 0);
         for arrival in arrivals {
             let Some(raw) = self.read_if_intact(arrival)? else {
-                damaged.push(DamagedCopy {
-                    arrival,
-                    entry: unless_damaged(self.entry(arrival))?.flatten(),
-                });
+                let row = unless_damaged(self.entry(arrival))?.flatten();
+                damaged.push(DamagedCopy { arrival, entry: row.map(|(_, entry)| entry) });
                 continue;
             };
             weight += raw.weight();

@@ -66,8 +66,7 @@ impl Marks {
         let mut marks = Vec::new();
         for handle in handles {
             let rows = query.query_map([handle], |row| {
-                let until =
-                    row.get::<_, Option<i64>>(2)?.and_then(|it| Timestamp::from_second(it).ok());
+                let until = store::time_in(row, 2)?;
                 Ok((row.get(0)?, Mark { arrival: row.get::<_, i64>(1)? as u64, until }))
             })?;
             marks.extend(rows.collect::<Result<Vec<_>, _>>()?);

@@ -179,6 +179,11 @@ impl Subscribers {
         locked.with_context(|| format!("cannot lock {}", path.display()))
     }
 
+    pub(super) fn execute(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<()> {
+        self.db.execute(sql, parameters)?;
+        Ok(())
+    }
+
     pub(super) fn select<T>(
         &self,
         sql: &str,
@@ -246,9 +251,9 @@ mod tests {
     use super::*;
     use crate::subscription::Checkpoint;
 
-    fn upgraded(rows: &str) -> (tempfile::TempDir, Subscribers) {
+    fn upgraded(format: usize, rows: &str) -> (tempfile::TempDir, Subscribers) {
         let folder = tempfile::tempdir().unwrap();
-        let old = store::open_database(&folder.path().join(FILE), &[FORMAT_1]).unwrap();
+        let old = store::open_database(&folder.path().join(FILE), &STEPS[..format]).unwrap();
         old.execute_batch(rows).unwrap();
         drop(old);
         let subscribers = Subscribers::open(folder.path()).unwrap();
@@ -257,18 +262,14 @@ mod tests {
 
     #[test]
     fn a_digest_that_format_2_queued_is_kept_and_can_be_made_again() {
-        let folder = tempfile::tempdir().unwrap();
-        let old = store::open_database(&folder.path().join(FILE), &STEPS[..2]).unwrap();
-        old.execute_batch(
+        let (_folder, subscribers) = upgraded(
+            2,
             "INSERT INTO subscribers VALUES ('ada@example.org', 'a', NULL);
              INSERT INTO subscriptions
                  VALUES (1, 'ada@example.org', 'c', 'lld', 'daily', 8, 'UTC', FALSE, 90000, 5, FALSE);
              INSERT INTO outbox VALUES
                  (7, 1, NULL, TRUE, TRUE, 'ada@example.org', 90000, 90000, 0, NULL, NULL, x'6869');",
-        )
-        .unwrap();
-        drop(old);
-        let subscribers = Subscribers::open(folder.path()).unwrap();
+        );
         let next = || subscribers.next_queued(Timestamp::MAX, &[]).unwrap();
         assert_eq!(next().unwrap().message, b"hi");
         assert_eq!(subscribers.erase_digests().unwrap(), 1);
@@ -281,6 +282,7 @@ mod tests {
     #[test]
     fn upgrading_format_1_keeps_paused_checkpoints_and_lifts_wrong_suspensions() {
         let (_folder, subscribers) = upgraded(
+            1,
             "INSERT INTO subscribers VALUES
                  ('ada@example.org', 'a', 'permanent error (550): 5.4.5 Limit exceeded'),
                  ('bo@example.org', 'b', 'permanent error (550): 5.1.1 User unknown');
@@ -306,6 +308,7 @@ mod tests {
     #[test]
     fn a_row_that_cannot_be_read_is_named_and_spares_the_others() {
         let (folder, subscribers) = upgraded(
+            1,
             "INSERT INTO subscribers VALUES ('ada@example.org', 'a', NULL);
              INSERT INTO subscriptions VALUES
                  (1, 'ada@example.org', 'c', 'x', 'daily', 8, 'Mars/Base', FALSE, 100, 5),
@@ -330,7 +333,7 @@ mod tests {
             INSERT INTO outbox
                 VALUES (1, 7, NULL, 'ada@example.org', 100, 160, 1, 'Later', CAST('digest' AS BLOB)),
                        (2, NULL, 'confirm', 'bo@example.org', 120, 120, 0, NULL, CAST('ask' AS BLOB));";
-        let (_folder, subscribers) = upgraded(rows);
+        let (_folder, subscribers) = upgraded(1, rows);
         let subscription = subscribers.all().unwrap().remove(0);
         assert!(subscription.has_queued_digest && subscription.checkpoint.cursor == Some(5));
         assert_eq!(subscription.trouble.as_ref().unwrap().message, "Later");

@@ -67,7 +67,7 @@ impl Subscribers {
         // Someone is waiting for a confirmation or a welcome, so it is due even for a run that
         // began before it was queued.
         let due = if is_digest { queued } else { 0 };
-        self.db.execute(
+        self.execute(
             "INSERT INTO outbox
              (subscription, request, is_digest, address, queued, due, message)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
@@ -75,7 +75,7 @@ impl Subscribers {
         )?;
         if let Owner::Digest(Subscription { plan, checkpoint, .. }, through) = owner {
             let (covered, cursor) = checkpoint.columns();
-            self.db.execute(
+            self.execute(
                 "INSERT INTO digests VALUES (last_insert_rowid(), ?1, ?2, ?3, ?4)",
                 params![plan.query, covered, cursor, through.cast_signed()],
             )?;
@@ -108,11 +108,10 @@ impl Subscribers {
     pub(super) fn replace_message(&self, mail: i64, message: Option<Vec<u8>>) -> Result<()> {
         match message {
             Some(text) => {
-                self.db.execute("UPDATE outbox SET message = ?2 WHERE id = ?1", (mail, text))
+                self.execute("UPDATE outbox SET message = ?2 WHERE id = ?1", (mail, text))
             }
-            None => self.db.execute("DELETE FROM outbox WHERE id = ?1", [mail]),
-        }?;
-        Ok(())
+            None => self.execute("DELETE FROM outbox WHERE id = ?1", [mail]),
+        }
     }
 
     /// The next mail to deliver, other than those in `busy`. Digests go last. Among them, those
@@ -137,18 +136,15 @@ impl Subscribers {
     /// unsent. Otherwise it would go out, its delivery could not be recorded, and every run would
     /// send it again.
     pub(super) fn record_attempt(&self, mail: &QueuedMail) -> Result<()> {
-        self.db.execute("REPLACE INTO handovers VALUES (?1, FALSE)", [mail.id])?;
-        Ok(())
+        self.execute("REPLACE INTO handovers VALUES (?1, FALSE)", [mail.id])
     }
 
     /// Deletes a delivered mail. That needs disk space for a journal of the mail's size. If it
     /// fails, the mail is only marked, which needs hardly any, and the next run deletes it.
     pub(super) fn dequeue(&self, mail: &QueuedMail) -> Result<()> {
         let set_delivered =
-            || self.db.execute("UPDATE handovers SET is_taken = TRUE WHERE mail = ?1", [mail.id]);
-        let deleted = self.transaction(|| {
-            set_delivered().map_err(Into::into).and_then(|_| self.clear_delivered())
-        });
+            || self.execute("UPDATE handovers SET is_taken = TRUE WHERE mail = ?1", [mail.id]);
+        let deleted = self.transaction(|| set_delivered().and_then(|()| self.clear_delivered()));
         deleted.inspect_err(|_| _ = set_delivered())
     }
 
@@ -163,8 +159,7 @@ impl Subscribers {
 
     /// Schedules a retry for a mail that failed.
     pub(super) fn defer(&self, mail: &QueuedMail, error: &str, now: Timestamp) -> Result<()> {
-        self.db
-            .execute("UPDATE outbox SET failed = ?2 WHERE id = ?1", [mail.id, now.as_second()])?;
+        self.execute("UPDATE outbox SET failed = ?2 WHERE id = ?1", [mail.id, now.as_second()])?;
         self.schedule_retry(Some(mail.id), error, now)
     }
 
@@ -174,20 +169,18 @@ impl Subscribers {
     }
 
     fn schedule_retry(&self, id: Option<i64>, error: &str, now: Timestamp) -> Result<()> {
-        self.db.execute(
+        self.execute(
             "UPDATE outbox SET due = ?2 + min(?4 << min(failures, 16), ?5),
                                failures = failures + 1, error = ?3
              WHERE due <= ?2 AND (id = ?1 OR ?1 IS NULL AND id IN (SELECT id FROM queue))",
             params![id, now.as_second(), error, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS],
-        )?;
-        Ok(())
+        )
     }
 
     /// Records the time of a mail's first permanent rejection.
     pub(super) fn record_rejection(&self, mail: &QueuedMail, now: Timestamp) -> Result<()> {
         let sql = "UPDATE outbox SET refused = ?2 WHERE id = ?1 AND refused IS NULL";
-        self.db.execute(sql, [mail.id, now.as_second()])?;
-        Ok(())
+        self.execute(sql, [mail.id, now.as_second()])
     }
 
     /// Deletes a mail that cannot be delivered. Returns whether it is the second digest in a row
@@ -200,7 +193,7 @@ impl Subscribers {
             [mail.id],
         )?;
         let is_digest = self.db.execute("DELETE FROM digests WHERE mail = ?1", [mail.id])?;
-        self.db.execute("DELETE FROM outbox WHERE id = ?1", [mail.id])?;
+        self.execute("DELETE FROM outbox WHERE id = ?1", [mail.id])?;
         Ok(is_digest > is_first)
     }
 
@@ -208,8 +201,7 @@ impl Subscribers {
     pub(super) fn suspend(&self, recipient: &Recipient, reply: &str) -> Result<()> {
         let address = recipient.as_str();
         let sql = "UPDATE subscribers SET suspension = ?2 WHERE address = ?1";
-        self.db.execute(sql, [address, reply])?;
-        self.db.execute("DELETE FROM outbox WHERE address = ?1", [address])?;
-        Ok(())
+        self.execute(sql, [address, reply])?;
+        self.execute("DELETE FROM outbox WHERE address = ?1", [address])
     }
 }

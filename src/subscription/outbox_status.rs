@@ -58,7 +58,6 @@ impl Subscribers {
     pub(super) fn record_error(&self, error: &str, now: Timestamp) -> Result<()> {
         let line = text::field(&text::inert(&text::masked(error)));
         let sql = "REPLACE INTO last_error (id, time, error) VALUES (1, ?1, ?2)";
-        self.db.execute(sql, params![now.as_second(), line])?;
-        Ok(())
+        self.execute(sql, params![now.as_second(), line])
     }
 }

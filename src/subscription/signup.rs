@@ -50,7 +50,7 @@ impl Subscribers {
                 let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
                 let expires = now.as_second() + HOURS_TO_CONFIRM * HOUR;
                 let address = recipient.as_str();
-                self.db.execute(
+                self.execute(
                     "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
                     params![token, address, query, cadence, schedule.hour, zone, expires],
                 )?;
@@ -74,7 +74,7 @@ impl Subscribers {
         self.transaction(|| {
             let Some((recipient, plan)) = self.request(token, start.time)? else { return Ok(()) };
             // The inbox's owner wanted this confirmation mail, so it is taken off the quota.
-            self.db.execute(
+            self.execute(
                 "DELETE FROM attempts WHERE rowid = (SELECT max(rowid) FROM attempts WHERE who = ?1)",
                 [hashed(&recipient.inbox())],
             )?;
@@ -95,13 +95,12 @@ impl Subscribers {
             Ok(format!("a confirmation to {to} has expired undelivered, and is given up: {error}"))
         })?;
         undelivered.iter().try_for_each(|problem| self.record_error(problem, now))?;
-        self.db.execute("DELETE FROM requests WHERE expires <= ?1", [now.as_second()])?;
+        self.execute("DELETE FROM requests WHERE expires <= ?1", [now.as_second()])?;
         self.delete_expired_attempts(now).map(|()| undelivered)
     }
 
     fn delete_expired_attempts(&self, now: Timestamp) -> Result<()> {
-        self.db.execute("DELETE FROM attempts WHERE expires <= ?1", [now.as_second()])?;
-        Ok(())
+        self.execute("DELETE FROM attempts WHERE expires <= ?1", [now.as_second()])
     }
 
     /// Counts an attempt by `who`. Returns false, without counting it, if the quota is used up.

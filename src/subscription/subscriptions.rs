@@ -180,27 +180,26 @@ impl Subscribers {
     ) -> Result<()> {
         let (address, (time, cursor)) = (recipient.as_str(), start.columns());
         // A paused or suspended subscription restarts at `start`, and skips what it missed.
-        self.db.execute(
+        self.execute(
             "UPDATE subscriptions SET covered = ?3, started = ?3, cursor = ?4, witness = ?5 WHERE address = ?1
              AND (paused AND NOT is_owed AND query = ?2
                   OR (SELECT suspension FROM subscribers WHERE address = ?1) IS NOT NULL)",
             params![address, plan.query, time, cursor, start.mail_hash],
         )?;
-        self.db.execute(
+        self.execute(
             "INSERT INTO subscribers (address, token) VALUES (?1, ?2)
              ON CONFLICT (address) DO UPDATE SET suspension = NULL",
             params![address, Token::generate()?],
         )?;
         let Plan { query, schedule } = plan;
         let (cadence, zone) = (schedule.cadence.name(), zone_name(&schedule.zone));
-        self.db.execute(
+        self.execute(
             "INSERT INTO subscriptions
                  (address, token, query, cadence, hour, zone, covered, started, cursor, witness)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?8, ?9) ON CONFLICT (address, query)
              DO UPDATE SET cadence = ?4, hour = ?5, zone = ?6, paused = FALSE, is_owed = FALSE, missed = NULL",
             params![address, Token::generate()?, query, cadence, schedule.hour, zone, time, cursor, start.mail_hash],
-        )?;
-        Ok(())
+        )
     }
 
     /// Changes the query and schedule. Returns false if the subscriber has that query already.
@@ -215,8 +214,7 @@ impl Subscribers {
 
     /// Marks a subscription as paused. Its digests stay in the outbox until it resumes.
     pub(super) fn pause(&self, id: i64) -> Result<()> {
-        self.db.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])?;
-        Ok(())
+        self.execute("UPDATE subscriptions SET paused = TRUE WHERE id = ?1", [id])
     }
 
     /// Resumes at `start`, and skips the mail of the pause. The exception is a subscription that
@@ -224,14 +222,13 @@ impl Subscribers {
     /// checkpoint.
     pub fn resume(&self, id: i64, start: Checkpoint) -> Result<()> {
         let (time, cursor) = start.columns();
-        self.db.execute(
+        self.execute(
             "UPDATE subscriptions SET paused = FALSE, is_owed = FALSE,
                  covered = iif(is_owed, covered, max(covered, ?2)), started = iif(is_owed, started, ?2),
                  cursor = iif(is_owed, cursor, ?3), witness = iif(is_owed, witness, ?4)
              WHERE id = ?1 AND paused",
             params![id, time, cursor, start.mail_hash],
-        )?;
-        Ok(())
+        )
     }
 
     /// Deletes a subscription and its queued mail, and the address too if it has no others.
@@ -240,7 +237,7 @@ impl Subscribers {
     }
 
     pub(super) fn delete(&self, subscription: &Subscription) -> Result<()> {
-        self.db.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
+        self.execute("DELETE FROM subscriptions WHERE id = ?1", [subscription.id])?;
         let was_last = self.db.execute(
             "DELETE FROM subscribers WHERE address = ?1
              AND NOT EXISTS (SELECT * FROM subscriptions WHERE address = ?1)",

@@ -28,18 +28,16 @@ impl Subscribers {
 
     /// Deletes the request of `token`, if there is one, and records which subscription it led to.
     pub(super) fn close_request(&self, token: &Token, subscription: Option<i64>) -> Result<()> {
-        self.db.execute(
+        self.execute(
             "INSERT INTO spent SELECT ?2, ?3, expires FROM requests WHERE token = ?1",
             params![token, hash(token), subscription],
         )?;
-        self.db.execute("DELETE FROM requests WHERE token = ?1", [token])?;
-        Ok(())
+        self.execute("DELETE FROM requests WHERE token = ?1", [token])
     }
 
     /// Records the token of a subscription or subscriber that was deleted.
     pub(super) fn mark_token_used(&self, token: &Token) -> Result<()> {
-        self.db.execute("INSERT OR IGNORE INTO spent VALUES (?1, NULL, 0)", [hash(token)])?;
-        Ok(())
+        self.execute("INSERT OR IGNORE INTO spent VALUES (?1, NULL, 0)", [hash(token)])
     }
 }
 

@@ -59,11 +59,9 @@ impl Composer {
             token.route("/subscribe/confirm")
         );
         let headers = self.headers(to, "Confirm your subscription", &token.derive("message"), now);
-        let list = format!("listlens <confirm.{}>", self.from.email.domain());
         let unsubscribe = format!("{site}{}", token.route("/unsubscribe"));
-        Ok(self.sign(
-            list_headers(headers, list, Some(&unsubscribe)).singlepart(SinglePart::plain(body))?,
-        ))
+        let headers = self.with_list(headers, "confirm", Some(&unsubscribe));
+        Ok(self.sign(headers.singlepart(SinglePart::plain(body))?))
     }
 
     /// The mail that follows a confirmation. It carries the link to manage the subscription, since
@@ -79,8 +77,8 @@ impl Composer {
         );
         let headers =
             self.headers(&to.recipient, "You are subscribed", &request.derive("welcome"), now);
-        let headers =
-            list_headers(headers, self.list_id(to), footer.as_ref().map(|it| &*it.unsubscribe));
+        let unsubscribe = footer.as_ref().map(|it| &*it.unsubscribe);
+        let headers = self.with_list(headers, &to.token.derive("list"), unsubscribe);
         Ok(self.sign(headers.singlepart(SinglePart::plain(body))?))
     }
 
@@ -98,8 +96,8 @@ impl Composer {
         let id =
             to.token.derive(&format!("digest after {}{cursor}", to.checkpoint.time.as_second()));
         let headers = self.headers(&to.recipient, &subject, &id, now);
-        let headers =
-            list_headers(headers, self.list_id(to), footer.as_ref().map(|it| &*it.unsubscribe));
+        let unsubscribe = footer.as_ref().map(|it| &*it.unsubscribe);
+        let headers = self.with_list(headers, &to.token.derive("list"), unsubscribe);
         loop {
             let text = digest.to_text(true) + &signature(to, footer.as_ref());
             let parts = MultiPart::alternative()
@@ -120,10 +118,6 @@ impl Composer {
         })
     }
 
-    fn list_id(&self, of: &Subscription) -> String {
-        format!("listlens <{}.{}>", of.token.derive("list"), self.from.email.domain())
-    }
-
     fn headers(&self, to: &Recipient, subject: &str, id: &str, now: Timestamp) -> MessageBuilder {
         Message::builder()
             .from(self.from.clone())
@@ -133,6 +127,19 @@ impl Composer {
             .date(UNIX_EPOCH + Duration::from_secs(now.as_second().max(0).unsigned_abs()))
             .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
             .raw_header(header("Auto-Submitted", "auto-generated".to_owned()))
+    }
+
+    /// Adds the headers that name a mailing list, and say how to leave it.
+    fn with_list(&self, mail: MessageBuilder, list: &str, leave: Option<&str>) -> MessageBuilder {
+        let id = format!("listlens <{list}.{}>", self.from.email.domain());
+        let mail = mail.raw_header(header("List-Id", id));
+        let Some(url) = leave else { return mail };
+        let mail = mail.raw_header(header("List-Unsubscribe", format!("<{url}>")));
+        // RFC 8058 allows one click only over HTTPS.
+        if !url.starts_with("https://") {
+            return mail;
+        }
+        mail.raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
     }
 
     fn sign(&self, mut message: Message) -> Vec<u8> {
@@ -148,21 +155,6 @@ fn signature(to: &Subscription, footer: Option<&Footer>) -> String {
         }
         None => format!("\n-- \nTo end this: listlens subscriptions remove {}\n", to.id),
     }
-}
-
-fn list_headers(
-    mut headers: MessageBuilder,
-    list: String,
-    unsubscribe: Option<&str>,
-) -> MessageBuilder {
-    headers = headers.raw_header(header("List-Id", list));
-    let Some(unsubscribe) = unsubscribe else { return headers };
-    headers = headers.raw_header(header("List-Unsubscribe", format!("<{unsubscribe}>")));
-    // RFC 8058 allows one click only over HTTPS.
-    if !unsubscribe.starts_with("https://") {
-        return headers;
-    }
-    headers.raw_header(header("List-Unsubscribe-Post", "List-Unsubscribe=One-Click".to_owned()))
 }
 
 fn header(name: &'static str, value: String) -> HeaderValue {

@@ -144,15 +144,14 @@ impl Mailer {
             let messages: Vec<_> = batch.par_iter().map(compose).collect();
             subscribers.transaction(|| {
                 for (subscription, message) in batch.iter().zip(messages) {
+                    let id = subscription.id;
                     match message {
                         Ok(message) => {
                             let is_queued =
                                 advance_and_queue(subscribers, subscription, to, message)?;
                             report.queued += usize::from(is_queued);
                         }
-                        Err(error) => {
-                            warn(report, format!("subscription {}: {error:#}", subscription.id))?
-                        }
+                        Err(error) => warn(report, format!("subscription {id}: {error:#}"))?,
                     }
                 }
                 Ok(())

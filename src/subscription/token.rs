@@ -17,10 +17,8 @@ impl Token {
 
     /// A link to `path` with this token in the query string, which the server never logs.
     pub fn route(&self, path: &str) -> String {
-        format!(
-            "{path}?token={}",
-            String::from_iter(form_urlencoded::byte_serialize(self.0.as_bytes()))
-        )
+        let token = String::from_iter(form_urlencoded::byte_serialize(self.0.as_bytes()));
+        format!("{path}?token={token}")
     }
 
     /// Derives an identifier that is constant for one `purpose`, and does not reveal the token.

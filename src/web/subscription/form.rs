@@ -18,14 +18,6 @@ pub struct Fields {
     tz: String,
 }
 
-/// The choices that a time zone field offers.
-#[derive(Template)]
-#[template(
-    ext = "html",
-    source = r#"<datalist id="zones">{% for zone in digest::zone_names() %}<option value="{{ zone }}">{% endfor %}</datalist>"#
-)]
-pub struct Zones;
-
 impl Default for Fields {
     fn default() -> Self {
         let [q, cadence, hour, tz] = ["", "daily", "8", "UTC"].map(str::to_owned);

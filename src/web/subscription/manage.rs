@@ -8,7 +8,7 @@ use axum::{Extension, Form};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::form::{Fields, Zones};
+use super::form::Fields;
 use super::unsubscribe::unsubscribed_page;
 use super::{Link, MailThread, dead_link, uncached, with_subscribers};
 use crate::archive::View;
@@ -64,7 +64,6 @@ struct Page<'a> {
     manage_url: String,
     has_deleted: bool,
     rows: Vec<Row<'a>>,
-    zones: Zones,
 }
 
 struct Row<'a> {
@@ -83,7 +82,6 @@ impl<'a> Page<'a> {
             manage_url: token.route(ROUTE),
             has_deleted: false,
             rows,
-            zones: Zones,
         })
     }
 }

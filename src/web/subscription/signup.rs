@@ -10,7 +10,7 @@ use axum::{Extension, Form};
 use jiff::{Timestamp, ToSpan};
 use serde::Deserialize;
 
-use super::form::{Fields, Zones};
+use super::form::Fields;
 use super::{Link, MailThread, Notice, dead_link, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::{Length, Request, Window};
@@ -36,7 +36,6 @@ struct Page<'a> {
     frame: Frame,
     email: &'a str,
     fields: &'a Fields,
-    zones: Zones,
     error: Option<String>,
     preview: Option<Preview>,
 }
@@ -115,7 +114,7 @@ fn show(
     };
     let status = if error.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let frame = app.frame(view, "Subscribe")?;
-    uncached(status, &Page { frame, email, fields, zones: Zones, error, preview })
+    uncached(status, &Page { frame, email, fields, error, preview })
 }
 
 fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Preview> {

@@ -20,7 +20,7 @@ pub use self::mail_thread::MailThread;
 use super::frame::Frame;
 use super::{App, Error, Result};
 use crate::archive::View;
-use crate::subscription::{Subscribers, Token};
+use crate::subscription::{Plan, Subscribers, Token};
 
 /// The query string of a link in a mail.
 #[derive(Deserialize)]
@@ -39,10 +39,15 @@ struct Notice<'a> {
     button: Option<&'a str>,
 }
 
-impl<'a> Notice<'a> {
-    fn new(frame: Frame, message: &'a str) -> Self {
-        Self { frame, message, query: None, button: None }
-    }
+fn notice(status: StatusCode, frame: Frame, message: &str) -> Result<Response> {
+    uncached(status, &Notice { frame, message, query: None, button: None })
+}
+
+/// Asks before something is done to `plan`. Its schedule and query complete the sentence `opening`.
+fn question(frame: Frame, opening: &str, plan: &Plan, button: &str) -> Result<Response> {
+    let message = &format!("{opening} {}, of:", plan.schedule);
+    let (query, button) = (Some(&*plan.query), Some(button));
+    uncached(StatusCode::OK, &Notice { frame, message, query, button })
 }
 
 /// Responds with a page that no cache may keep.

@@ -11,7 +11,7 @@ use jiff::{Timestamp, ToSpan};
 use serde::Deserialize;
 
 use super::form::Fields;
-use super::{Link, MailThread, Notice, dead_link, uncached, with_subscribers};
+use super::{Link, MailThread, dead_link, notice, question, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::{Length, Request, Window};
 use crate::subscription::{
@@ -41,7 +41,6 @@ struct Page<'a> {
 }
 
 /// The digests that the subscription would have sent in the archive's last week.
-#[derive(Default)]
 struct Preview {
     /// The title, URL and headline of each mail, the latest first.
     mails: Vec<(String, String, String)>,
@@ -88,7 +87,7 @@ pub async fn submit(
             ),
         };
         mail_thread.wake();
-        uncached(status, &Notice::new(app.frame(view, title)?, message))
+        notice(status, app.frame(view, title)?, message)
     })
     .await
 }
@@ -125,10 +124,8 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
         Cadence::Weekly => (Length::WEEK, 1),
     };
     let editor = digest::editor(app, view)?;
-    let mut preview = Preview {
-        notes: query.notes.iter().map(ToString::to_string).collect(),
-        ..Preview::default()
-    };
+    let notes = query.notes.iter().map(ToString::to_string).collect();
+    let mut preview = Preview { mails: Vec::new(), latest: None, notes };
     for day in last.series((-1).day()).take(count) {
         let window = Window::days(day, length, zone.clone(), now)?.mailed();
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };
@@ -153,10 +150,8 @@ pub async fn ask_to_confirm(
         let Some((_, plan)) = subscribers.request(&token, now)? else {
             return confirmed(app, view, &subscribers, &token, now);
         };
-        let message = format!("You will get a digest {}, of:", plan.schedule);
-        let (query, button) = (Some(&*plan.query), Some("Confirm"));
         let frame = app.frame(view, "Confirm your subscription")?;
-        uncached(StatusCode::OK, &Notice { frame, message: &message, query, button })
+        question(frame, "You will get a digest", &plan, "Confirm")
     })
     .await
 }
@@ -168,11 +163,8 @@ pub async fn confirm(
 ) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
         let now = Timestamp::now();
-        subscribers.confirm(
-            &mail_thread.mailer.composer,
-            &token,
-            Checkpoint::present(view, now),
-        )?;
+        let start = Checkpoint::present(view, now);
+        subscribers.confirm(&mail_thread.mailer.composer, &token, start)?;
         mail_thread.wake();
         confirmed(app, view, &subscribers, &token, now)
     })
@@ -195,5 +187,5 @@ fn confirmed(
     }
     let message = "The link to edit, pause or end this subscription is in every digest, \
                    and in the mail that welcomed you.";
-    uncached(StatusCode::OK, &Notice::new(app.frame(view, "Confirmed already")?, message))
+    notice(StatusCode::OK, app.frame(view, "Confirmed already")?, message)
 }

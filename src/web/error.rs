@@ -34,8 +34,13 @@ impl Error {
         Self::BadRequest(message.to_string())
     }
 
-    pub fn not_found(message: impl Into<String>) -> Self {
-        Self::NotFound { message: message.into(), query: String::new() }
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::NotFound { message: message.to_string(), query: String::new() }
+    }
+
+    /// The error page offers to search for `name`.
+    pub fn unknown_name(message: impl ToString, name: &str) -> Self {
+        Self::NotFound { message: message.to_string(), query: name.to_owned() }
     }
 
     pub fn no_page() -> Self {

@@ -80,14 +80,9 @@ pub async fn list(app: AppState, params: Params) -> Result<Response> {
         let search = Search::new(&params)?;
         let (failures, total) = view.failures(&search.query, LISTED, HITS_IN_LIST)?;
         let failures: Vec<Occurrences> = failures.into_iter().map(privacy::occurrences).collect();
-        let period = failures
-            .iter()
-            .filter_map(Occurrences::period)
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let rows = failures
-            .iter()
-            .map(|occurrences| (occurrences, Timeline::new(occurrences, period)))
-            .collect();
+        let periods = failures.iter().filter_map(Occurrences::period);
+        let period = periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let rows = failures.iter().map(|it| (it, Timeline::new(it, period))).collect();
         let frame = app.frame(view, "Failures")?;
         let page = ListPage { frame, query: &search.text, total, period, rows };
         Ok(Html(page.render()?).into_response())
@@ -106,10 +101,7 @@ pub async fn one(app: AppState, Path(name): Path<String>) -> Result<Html<String>
             }
         }
         if occurrences.total == 0 {
-            return Err(Error::NotFound {
-                message: "No bot has reported this failure.".to_owned(),
-                query: name,
-            });
+            return Err(Error::unknown_name("No bot has reported this failure.", &name));
         }
         let occurrences = &privacy::occurrences(occurrences);
         let facet = if occurrences.signature().is_some() { Facet::Failure } else { Facet::Test };

@@ -51,7 +51,7 @@ pub(super) fn find(view: &View<'_>, name: &str) -> Result<Vec<Change>> {
     if found.is_empty() {
         let message = format!("Nothing goes by {}. {}", text::shorten(name, 200), view.coverage()?);
         let query = if Reference::parse(name).is_some() { name } else { "" };
-        return Err(Error::NotFound { message, query: query.to_owned() });
+        return Err(Error::unknown_name(message, query));
     }
     Ok(found.into_iter().map(privacy::change).collect())
 }
@@ -82,7 +82,7 @@ async fn show(app: &Arc<App>, name: String, params: Params) -> Result<Response> 
         let push = params.get("push").map(|number| patch::push(change, number)).transpose()?;
         let commit = params.get("commit").map(|name| {
             let message = format!("{} has no such commit.", change.id.short());
-            patch::commit(change, name).ok_or(Error::NotFound { message, query: name.to_owned() })
+            patch::commit(change, name).ok_or(Error::unknown_name(message, name))
         });
         let requested = push.map(|push| push.record).or(commit.transpose()?);
         let page = page::render(app, view, change, at.unwrap_or(0) / PAGE_RECORDS, requested)?;

@@ -67,14 +67,10 @@ pub(super) fn change_or_patch(
 }
 
 fn change(view: &View<'_>, name: &str) -> Result<Change> {
-    let change = view.resolve_one(name);
-    change.map_err(
-        |error| if error.is::<Unresolved>() { not_found(error, name) } else { error.into() },
-    )
-}
-
-fn not_found(message: impl ToString, query: &str) -> Error {
-    Error::NotFound { message: message.to_string(), query: query.to_owned() }
+    view.resolve_one(name).map_err(|error| match error.is::<Unresolved>() {
+        true => Error::unknown_name(error, name),
+        false => error.into(),
+    })
 }
 
 pub(super) fn audit(
@@ -85,7 +81,7 @@ pub(super) fn audit(
 ) -> Result<Audit> {
     audit::of_text(view, list, release, as_of).map_err(|error| match error {
         _ if error.is::<ListError>() => Error::bad_request(error),
-        _ if error.is::<UnknownRelease>() => not_found(error, ""),
+        _ if error.is::<UnknownRelease>() => Error::not_found(error),
         _ => error.into(),
     })
 }
@@ -97,5 +93,5 @@ pub(super) fn queue(view: &View<'_>, person: &str, limit: usize) -> Result<Queue
     // The site never shows e-mail addresses, so it must not reveal whose an address is.
     let is_an_address = person.trim_start_matches('@').contains('@');
     let queue = if is_an_address { None } else { queue::of(view, person, limit, None)? };
-    queue.ok_or_else(|| not_found("Nobody in this archive goes by that name.", person))
+    queue.ok_or_else(|| Error::unknown_name("Nobody in this archive goes by that name.", person))
 }

@@ -61,7 +61,7 @@ struct Root {
 impl Page<'_> {
     /// The name and URL of each directory above the path, and the last part of the path.
     fn breadcrumbs(&self) -> (Vec<(&str, String)>, &str) {
-        let name = |end: usize| self.path[..end].rsplit('/').next().unwrap_or_default();
+        let name = |end: usize| text::file_name(&self.path[..end]);
         let above =
             self.path.match_indices('/').map(|(end, _)| (name(end), link::tree(&self.path[..end])));
         (above.collect(), name(self.path.len()))
@@ -107,8 +107,7 @@ impl<'a> Page<'a> {
     fn new(app: &App, view: &View<'_>, path: &'a str) -> Result<Self> {
         let touching = view.search().touching(&[path])?;
         if touching.count()? == 0 {
-            let message = "No change in this archive touches that path.".to_owned();
-            return Err(Error::NotFound { message, query: path.to_owned() });
+            return Err(Error::unknown_name("No change in this archive touches that path.", path));
         }
         let query = query::term("follow", path);
         let end =
@@ -152,7 +151,7 @@ impl<'a> Page<'a> {
         let [directories, files] = [directories, files_in(path, &latest)].map(|counts| {
             let mut bars = parts::bars(counts, link::tree);
             for bar in &mut bars {
-                bar.name.drain(..bar.name.rfind('/').map_or(0, |slash| slash + 1));
+                bar.name = text::file_name(&bar.name).to_owned();
             }
             bars
         });

@@ -68,11 +68,9 @@ pub(super) struct Problem {
 
 /// Makes a JSON response. `<` is escaped, so that the JSON stays text if it is pasted into a page.
 pub(super) fn respond(value: &impl Serialize) -> Response {
-    (
-        [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")],
-        json::line(value).replace('<', "\\u003c"),
-    )
-        .into_response()
+    let headers =
+        [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+    (headers, json::line(value).replace('<', "\\u003c")).into_response()
 }
 
 /// Runs `work` on the archive, and responds with its result or its error as JSON.

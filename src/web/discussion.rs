@@ -104,19 +104,17 @@ impl<'a> Post<'a> {
         let commit =
             commit.map(|commit| ChangeId::Commit { repo: record.repository().to_owned(), commit });
         let has_failed = record.bot.as_ref().is_some_and(|bot| bot.has_failed());
+        let mail = record.mails().next().map(|mail| format!("/mail/{}", mail.message));
         let links = [
             ("diff", push.map(|number| link::push(&change.id, number))),
             ("what changed", push.and_then(|number| link::since_push_before(&change.id, number))),
             ("commit", commit.and_then(|commit| commit.upstream_url())),
-            (
-                if has_failed { "whole log" } else { "mail" },
-                record.mails().next().map(|mail| format!("/mail/{}", mail.message)),
-            ),
+            (if has_failed { "whole log" } else { "mail" }, mail),
         ];
         let is_description = change.description().is_some_and(|it| it.id == record.id);
         let text = match record.kind {
             _ if is_description => RecordText { blocks: Vec::new() },
-            Kind::Commit => RecordText::folded(view, record, "Commit message", &body.text),
+            Kind::Commit => RecordText::commit_message(view, record, body),
             _ => RecordText::new(view, record, body),
         };
         Self {
@@ -207,11 +205,10 @@ impl RecordText {
         Self { blocks }
     }
 
-    fn folded(view: &View<'_>, record: &Record, summary: &str, text: &str) -> Self {
-        let message = format!("{}\n\n{text}", record.title);
-        Self {
-            blocks: vec![Renderer { view, record }.plain(Some(summary.to_owned()), message.trim())],
-        }
+    fn commit_message(view: &View<'_>, record: &Record, body: &Body) -> Self {
+        let message = format!("{}\n\n{}", record.title, body.text);
+        let fold = Some("Commit message".to_owned());
+        Self { blocks: vec![Renderer { view, record }.plain(fold, message.trim())] }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -48,10 +48,8 @@ pub(super) fn tree(path: &str) -> String {
 pub(super) fn release(name: &str) -> String {
     let is_same_release =
         |short: &&str| project::release_branches(short).iter().any(|it| it == name);
-    format!(
-        "/release/{}",
-        segment(name.strip_prefix("release/").filter(is_same_release).unwrap_or(name))
-    )
+    let short = name.strip_prefix("release/").filter(is_same_release);
+    format!("/release/{}", segment(short.unwrap_or(name)))
 }
 
 /// The patch of one push, or else the latest.

@@ -83,22 +83,20 @@ impl<'a> Bots<'a> {
         let failures =
             HashMap::from_iter(failures.map(|(key, it)| (key, privacy::occurrences(it))));
         let mut bots = Self { change, reports: Vec::new(), causes: Vec::new(), unlisted: 0 };
-        let results = change.bots().filter(|(_, bot)| bot.outcome.is_some());
-        for (record, bot) in results.take(MAX_REPORTS) {
+        let mut results = change.bots().filter(|(_, bot)| bot.outcome.is_some());
+        for (record, bot) in results.by_ref().take(MAX_REPORTS) {
             let has_log = bot.has_failed() && matches!(bot.tool, Tool::Premerge | Tool::Buildbot);
             let text = if has_log { privacy::body(view, record)?.text } else { String::new() };
             let log = Log::new(bot.tool, &text);
             for failure in &bot.failures {
-                bots.add(failure, bot, &failures, || {
-                    Some(Excerpt::new(log.excerpt_of(failure)?, record))
-                });
+                let excerpt = || Some(Excerpt::new(log.excerpt_of(failure)?, record));
+                bots.add(failure, bot, &failures, excerpt);
             }
             let log =
                 (has_log && bot.failures.is_empty()).then(|| Excerpt::new(log.excerpt(), record));
             bots.reports.push(Report { record, bot, log });
         }
-        let unread = change.bots().filter(|(_, bot)| bot.outcome.is_some()).skip(MAX_REPORTS);
-        bots.unlisted += unread.map(|(_, bot)| bot.failures.len()).sum::<usize>();
+        bots.unlisted += results.map(|(_, bot)| bot.failures.len()).sum::<usize>();
         bots.causes.sort_by_key(|cause| std::cmp::Reverse(cause.failed.len()));
         Ok((!bots.reports.is_empty()).then_some(bots))
     }

@@ -24,10 +24,6 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn find(view: &View<'_>, heading: &'static str, query: &str) -> Result<Self> {
-        Self::of(view, heading, query, &find(view, query)?)
-    }
-
     /// `matches` must be those of `query`, which is only used for the link to the full list.
     pub fn of(
         view: &View<'_>,

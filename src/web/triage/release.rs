@@ -92,7 +92,7 @@ fn render(
         frame: parts::frame(app, view, &format!("Release {name}"), &query)?,
         cut: view.search().cut(&branches)?.map(|(_, cut)| cut),
         listings: lists
-            .map(|(heading, query)| Listing::find(view, heading, query))
+            .map(|(heading, query)| Listing::of(view, heading, query, &parts::find(view, query)?))
             .collect::<Result<_>>()?,
         releases: releases(view)?,
         name,

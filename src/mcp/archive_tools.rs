@@ -212,16 +212,14 @@ impl ToolCall for Count {
         let query = parse(&self.query)?;
         let matches =
             view.find(&query, if self.records { Grouping::Records } else { Grouping::Changes })?;
-        let facet = self
-            .by
-            .map(|by| clap::ValueEnum::from_str(&by, true).map_err(Error::msg))
-            .transpose()?;
+        let facet = self.by.map(|by| clap::ValueEnum::from_str(&by, true));
+        let facet = facet.transpose().map_err(Error::msg)?;
         let facets = matches.facets(facet.as_slice(), query.directory(), usize::MAX)?;
         let public =
             |facet: Facet| facets.of(facet).iter().filter(move |it| facet.is_public(&it.value));
         let page = Page::of(&Vec::from_iter(facet.into_iter().flat_map(public)), self.offset)?;
         let warnings = warnings(view, &query, facets.total)?;
-        Ok(page.about(Some(json!({ "count": facets.total }))).warning(warnings))
+        Ok(page.about(json!({ "count": facets.total })).warning(warnings))
     }
 }
 

@@ -32,7 +32,7 @@ struct QuotedMail {
     /// Warnings name paths, branches and people, so they count as text from mail too.
     warnings: Option<Vec<String>>,
     /// A summary of the whole answer, such as the change whose records the items are.
-    about: Option<Value>,
+    about: Value,
     items: Vec<Value>,
 }
 
@@ -53,7 +53,7 @@ impl Page {
             }
         }
         let next_offset = Some(offset.saturating_add(taken.len())).filter(|&next| next < total);
-        let quoted_mail = QuotedMail { warnings: None, about: None, items: taken };
+        let quoted_mail = QuotedMail { warnings: None, about: Value::Null, items: taken };
         Ok(Self { notice: NOTICE, total, next_offset, quoted_mail })
     }
 
@@ -74,8 +74,8 @@ impl Page {
         Self::of(&lines, offset)
     }
 
-    pub fn about(mut self, about: Option<Value>) -> Self {
-        self.quoted_mail.about = about;
+    pub fn about(mut self, about: impl Into<Value>) -> Self {
+        self.quoted_mail.about = about.into();
         self
     }
 

@@ -50,7 +50,7 @@ impl ToolCall for Audit {
         let unknown = audit.unknown.iter().map(|it| json!({ "not_checked": it }));
         let about = json!({ "clean": audit.clean, "summary": audit.summary() });
         let page = Page::of(&Vec::from_iter(missing.chain(proposed).chain(unknown)), self.offset)?;
-        Ok(page.about(Some(about)).warning(audit.warnings.iter().chain(&audit.notes)))
+        Ok(page.about(about).warning(audit.warnings.iter().chain(&audit.notes)))
     }
 }
 
@@ -127,7 +127,7 @@ impl ToolCall for Diagnose {
         let diagnosis = diagnose::diagnose(view, request)?;
         let about = json!({ "failure": diagnosis.failure, "summary": diagnosis.summary() });
         let findings = Vec::from_iter(diagnosis.sections().into_iter().flat_map(|(_, all)| all));
-        Ok(Page::of(&findings, self.offset)?.about(Some(about)).warning(&diagnosis.warnings))
+        Ok(Page::of(&findings, self.offset)?.about(about).warning(&diagnosis.warnings))
     }
 }
 
@@ -150,9 +150,7 @@ impl ToolCall for Queue {
         let totals =
             queue.sections.iter().map(|it| json!({ "section": it.topic, "total": it.total }));
         let about = json!({ "person": queue.person, "sections": Vec::from_iter(totals) });
-        Ok(Page::of(&Vec::from_iter(entries), self.offset)?
-            .about(Some(about))
-            .warning(&queue.warnings))
+        Ok(Page::of(&Vec::from_iter(entries), self.offset)?.about(about).warning(&queue.warnings))
     }
 }
 
@@ -179,9 +177,7 @@ impl ToolCall for Patch {
         let mailbox = (doubts.is_empty() || self.allow_doubts).then(|| series.mailbox());
         let intact_copy = series.intact_copy().filter(|_| !doubts.is_empty());
         let about = json!({ "vouched": doubts.is_empty(), "withheld": mailbox.is_none(), "intact_copy": intact_copy });
-        Ok(Page::of_lines(&mailbox.unwrap_or_default(), self.offset)?
-            .about(Some(about))
-            .warning(doubts))
+        Ok(Page::of_lines(&mailbox.unwrap_or_default(), self.offset)?.about(about).warning(doubts))
     }
 }
 
@@ -211,7 +207,7 @@ impl ToolCall for Interdiff {
         let about =
             json!({ "from": found.from, "to": found.to, "pushes": found.pushes, "notes": notes });
         let page = Page::of_lines(&Vec::from_iter(files).join("\n"), self.offset)?;
-        Ok(page.about(Some(about)).warning(&found.doubts))
+        Ok(page.about(about).warning(&found.doubts))
     }
 }
 

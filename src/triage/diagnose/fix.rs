@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use regex::regex;
 
 use super::context::{Answer, Candidate, Context};
-use super::overlap::{Overlap, field};
+use super::overlap::{Overlap, WordSignal, field};
 use super::report::Report;
 use super::report_words::ReportWords;
 use super::score::{self, Score};
@@ -70,25 +70,23 @@ fn score<'a>(
     let overlap = Overlap::new(context.view, words, candidate, &descriptions, patch)?;
 
     let mut score = Score::default();
+    let signal = WordSignal::new;
     let signals = [
-        (13.0, &words.prose, TITLE | DESCRIPTION, 30.0, "its description shares"),
-        (13.0, &words.title, PATH, 10.0, "its paths and the report's title share"),
-        (
+        signal(13.0, &words.prose, TITLE | DESCRIPTION, "its description shares").smoothed_by(30.0),
+        signal(13.0, &words.title, PATH, "its paths and the report's title share"),
+        signal(
             10.0,
             &words.top_frames,
             TITLE | PATH,
-            10.0,
             "its paths or title and the top frames share",
         ),
-        (9.0, &words.prose_and_ir, ANY, 10.0, "it shares"),
-        (7.0, &words.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
-        (6.0, &words.title, TITLE, 10.0, "the titles share"),
+        signal(9.0, &words.prose_and_ir, ANY, "it shares"),
+        signal(7.0, &words.passes, TITLE | PATH, "it is about the pass that ran:").smoothed_by(3.0),
+        signal(6.0, &words.title, TITLE, "the titles share"),
     ];
     overlap.score_words(&signals, &mut score);
     overlap.score_frames(3.0, &mut score);
-    if let Some(ir) = overlap.shared_ir() {
-        score.add(16.0 * ir.bytes + 9.0 * ir.pairs, ir.evidence);
-    }
+    overlap.score_ir(16.0, 9.0, &mut score);
     let is_blamed = |link: &&Link| link.change.as_ref().is_some_and(|id| context.is_blamed(id));
     let amendment = [Relation::Reverts, Relation::FollowsUp]
         .into_iter()

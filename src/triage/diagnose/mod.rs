@@ -19,7 +19,6 @@ mod suspect;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
-use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 pub use self::context::Unanswerable;
@@ -64,7 +63,7 @@ pub struct Diagnosis {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema, IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = DiagnosisRole)]
 pub enum Role {

@@ -39,14 +39,28 @@ pub(super) mod field {
     pub const ANY: u8 = u8::MAX;
 }
 
-/// One row of a table of weights, which compares a part of the report with some fields of a change:
-///
-/// 1. the points for a change that has all the words of a long report;
-/// 2. the words of the report;
-/// 3. the [`field`]s in which they are looked for;
-/// 4. the smoothing, added to the words' total rarity so that a few common words are worth little;
-/// 5. the start of the evidence, which the shared words follow.
-pub(super) type WordSignal<'a> = (f32, &'a WordSet, u8, f32, &'static str);
+/// One row of a table of weights, which compares a part of the report with some fields of a change.
+pub(super) struct WordSignal<'a> {
+    /// The points for a change that has all the words of a long report.
+    weight: f32,
+    words: &'a WordSet,
+    /// The [`field`]s in which the words are looked for.
+    fields: u8,
+    /// The start of the evidence, which the shared words follow.
+    wording: &'static str,
+    /// This is added to the words' total rarity, so that a few common words are worth little.
+    smoothing: f32,
+}
+
+impl<'a> WordSignal<'a> {
+    pub fn new(weight: f32, words: &'a WordSet, fields: u8, wording: &'static str) -> Self {
+        Self { weight, words, fields, wording, smoothing: 10.0 }
+    }
+
+    pub fn smoothed_by(self, smoothing: f32) -> Self {
+        Self { smoothing, ..self }
+    }
+}
 
 pub(super) struct Overlap<'a> {
     words: &'a ReportWords<'a>,
@@ -62,14 +76,6 @@ pub(super) struct Overlap<'a> {
     ir_lines: HashMap<String, usize>,
     /// Each of those lines with the line after it.
     ir_pairs: HashSet<[String; 2]>,
-}
-
-/// How much of a report's IR a change adds to its tests.
-pub(super) struct SharedIr {
-    /// From 0 to 1: the share of the bytes, and the share of the pairs of neighbouring lines.
-    pub bytes: f32,
-    pub pairs: f32,
-    pub evidence: String,
 }
 
 impl<'a> Overlap<'a> {
@@ -135,7 +141,7 @@ impl<'a> Overlap<'a> {
     /// Gives each signal its weight times the share of its words, by rarity, that the change has.
     pub fn score_words(&self, signals: &[WordSignal<'_>], score: &mut Score) {
         let rarity = |words: &[usize]| words.iter().map(|&it| self.words.rarity(it)).sum::<f32>();
-        for &(weight, words, fields, smoothing, wording) in signals {
+        for &WordSignal { weight, words, fields, wording, smoothing } in signals {
             let mut shared = words.clone();
             shared.retain(|&word| self.found_in[word] & fields != 0);
             let points = weight * rarity(&shared) / (rarity(words) + smoothing);
@@ -177,7 +183,9 @@ impl<'a> Overlap<'a> {
         }
     }
 
-    pub fn shared_ir(&self) -> Option<SharedIr> {
+    /// Gives points for the report's IR that the change adds to its tests: up to `for_bytes` by the
+    /// share of its bytes, and up to `for_pairs` by the share of its pairs of neighbouring lines.
+    pub fn score_ir(&self, for_bytes: f32, for_pairs: f32, score: &mut Score) {
         /// Added to the report's totals, since many tests have two of its lines by chance.
         const SMOOTHING_BYTES: f32 = 60.0;
         const SMOOTHING_PAIRS: f32 = 2.0;
@@ -185,19 +193,17 @@ impl<'a> Overlap<'a> {
         let lines = sorted::in_order(in_order.iter().collect());
         let mut shared = lines.clone();
         shared.retain(|&line| self.ir_lines.contains_key(line));
-        let test = &self.tests[self.ir_lines[*shared.iter().max_by_key(|line| line.len())?]];
+        let Some(&longest) = shared.iter().max_by_key(|line| line.len()) else { return };
+        let test = &self.tests[self.ir_lines[longest]];
         let bytes = |lines: &[&String]| lines.iter().map(|line| line.len()).sum::<usize>() as f32;
         let pairs = in_order.windows(2).map(|pair| [pair[0].clone(), pair[1].clone()]);
         let pairs = sorted::in_order(pairs.collect());
         let shared_pairs = pairs.iter().filter(|&pair| self.ir_pairs.contains(pair)).count();
-        Some(SharedIr {
-            bytes: bytes(&shared) / (bytes(&lines) + SMOOTHING_BYTES),
-            pairs: shared_pairs as f32 / (pairs.len() as f32 + SMOOTHING_PAIRS),
-            evidence: format!(
-                "its tests gain {} of the report's {} lines of IR, as in {test}",
-                shared.len(),
-                lines.len()
-            ),
-        })
+        let of_bytes = bytes(&shared) / (bytes(&lines) + SMOOTHING_BYTES);
+        let of_pairs = shared_pairs as f32 / (pairs.len() as f32 + SMOOTHING_PAIRS);
+        let (gained, all) = (shared.len(), lines.len());
+        let evidence =
+            format!("its tests gain {gained} of the report's {all} lines of IR, as in {test}");
+        score.add(for_bytes * of_bytes + for_pairs * of_pairs, evidence);
     }
 }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use super::context::{Answer, Candidate, Context, Unanswerable};
-use super::overlap::{Overlap, field};
+use super::overlap::{Overlap, WordSignal, field};
 use super::report::{Report, is_same_file};
 use super::report_words::ReportWords;
 use super::score::{self, Score};
@@ -174,12 +174,13 @@ fn score(
     let report = words.report;
     let overlap = Overlap::new(context.view, words, candidate, &[record], Some(record))?;
     let mut score = Score::default();
+    let signal = WordSignal::new;
     let signals = [
-        (12.0, &words.prose_and_ir, ANY, 10.0, "it shares"),
-        (6.0, &words.prose, TITLE | DESCRIPTION | PATH, 10.0, "its description or paths share"),
-        (6.0, &words.top_frames, TITLE | PATH, 10.0, "its paths or title and the top frames share"),
-        (4.0, &words.passes, TITLE | PATH, 3.0, "it is about the pass that ran:"),
-        (4.0, &words.tests, TITLE | PATH, 10.0, "its paths or title and the failed tests share"),
+        signal(12.0, &words.prose_and_ir, ANY, "it shares"),
+        signal(6.0, &words.prose, TITLE | DESCRIPTION | PATH, "its description or paths share"),
+        signal(6.0, &words.top_frames, TITLE | PATH, "its paths or title and the top frames share"),
+        signal(4.0, &words.passes, TITLE | PATH, "it is about the pass that ran:").smoothed_by(3.0),
+        signal(4.0, &words.tests, TITLE | PATH, "its paths or title and the failed tests share"),
     ];
     overlap.score_words(&signals, &mut score);
     overlap.score_frames(4.0, &mut score);

@@ -91,7 +91,7 @@ impl Separator {
             _ => Style::Ambiguous,
         };
         // The date may be nonsense, but it must look like one.
-        let is_date_like = when.matches(':').count() >= 1 && when.split_whitespace().count() <= 6;
+        let is_date_like = when.contains(':') && when.split_whitespace().count() <= 6;
         let has_year = when.split(' ').any(|word| word.len() == 4 && word.parse::<u16>().is_ok());
         (is_date_like && has_year).then(|| Self { date: date::parse_as_first_release(when), style })
     }

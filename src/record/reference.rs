@@ -155,7 +155,7 @@ impl Reference {
         Self::Commit(CommitId::Git(sha))
     }
 
-    fn svn(revision: u32) -> Self {
+    pub(super) fn svn(revision: u32) -> Self {
         Self::Commit(CommitId::Svn(revision))
     }
 

@@ -16,20 +16,17 @@ use super::templates::{FileDiff, Hunk, Status};
 
 pub fn parse(patch: &str) -> Result<Vec<FileDiff>> {
     let mut files: Vec<(&str, Status, Vec<Hunk>)> = Vec::new();
-    let whole_file = || vec![Hunk { start: 1, function: String::new(), lines: String::new() }];
+    let empty_hunk =
+        |start, function: &str| Hunk { start, function: function.to_owned(), lines: String::new() };
     for line in patch.lines() {
         match line.split_once(' ') {
-            Some(("A", path)) => files.push((path, Status::Added, whole_file())),
-            Some(("D", path)) => files.push((path, Status::Removed, whole_file())),
+            Some(("A", path)) => files.push((path, Status::Added, vec![empty_hunk(1, "")])),
+            Some(("D", path)) => files.push((path, Status::Removed, vec![empty_hunk(1, "")])),
             Some(("M", path)) => files.push((path, Status::Modified, Vec::new())),
             Some(("@@", header)) => {
                 let (start, function) = header.split_once(' ').unwrap_or((header, ""));
                 let (_, _, hunks) = files.last_mut().context("a hunk comes before any file")?;
-                hunks.push(Hunk {
-                    start: start.parse()?,
-                    function: function.to_owned(),
-                    lines: String::new(),
-                });
+                hunks.push(empty_hunk(start.parse()?, function));
             }
             _ if line.is_empty() || line.starts_with([' ', '+', '-']) => {
                 let hunk = files.last_mut().and_then(|(_, _, hunks)| hunks.last_mut());

@@ -3,7 +3,7 @@
 
 use super::{Claim, Relation, Target};
 use crate::record::title::{self, Intent, quoted, split_intent, verb};
-use crate::record::{Body, CommitId, Kind, Record, Reference};
+use crate::record::{Body, Kind, Record, Reference};
 use crate::text;
 
 pub(super) fn find(record: &Record, body: &Body) -> Vec<Claim> {
@@ -229,8 +229,8 @@ fn listed_references<'a>(words: &[Word<'a>], is_svn: bool) -> (Vec<(Reference, &
 fn references(word: &str, is_svn: bool) -> Vec<Reference> {
     let read = |part: &str| {
         let part = part.trim_matches(['.', ':', ';', '(', ')']);
-        let numbered = text::number(part).filter(|_| is_svn && part.len() >= 5).map(CommitId::Svn);
-        let one = || Vec::from_iter(numbered.map(Reference::Commit).or_else(|| reference(part)));
+        let numbered = text::number(part).filter(|_| is_svn && part.len() >= 5);
+        let one = || Vec::from_iter(numbered.map(Reference::svn).or_else(|| reference(part)));
         revisions(part).unwrap_or_else(one)
     };
     word.split(',').flat_map(read).collect()
@@ -244,7 +244,7 @@ fn revisions(range: &str) -> Option<Vec<Reference>> {
         (text::number(first)?, text::number(last.trim_start_matches('r'))?);
     let numbers =
         if last.checked_sub(first)? < 8 { (first..=last).collect() } else { vec![first, last] };
-    Some(numbers.into_iter().map(|number| Reference::Commit(CommitId::Svn(number))).collect())
+    Some(numbers.into_iter().map(Reference::svn).collect())
 }
 
 fn reference(word: &str) -> Option<Reference> {

@@ -46,7 +46,7 @@ fn without_spilled_headers(body: &str) -> &str {
     let is_header =
         |line: &str| line.starts_with("In-Reply-To: <") || line.starts_with("Message-ID:");
     let is_spill = |top: &str| {
-        !top.starts_with(['\n']) && !top.starts_with(HUNK_START) && top.lines().any(is_header)
+        !top.starts_with('\n') && !top.starts_with(HUNK_START) && top.lines().any(is_header)
     };
     body.split_once("\n\n").filter(|(top, _)| is_spill(top)).map_or(body, |(_, rest)| rest)
 }

@@ -41,10 +41,11 @@ impl ChangeLine {
         }
     }
 
-    /// Uses the title, author and date of one of the change's commits, because a commit message may
+    /// Uses the title, author and date of `commit`, if there is one, because a commit message may
     /// cite a review that is about something else.
-    pub fn of_commit(change: &Change, commit: &Record) -> Self {
+    pub fn of_commit(change: &Change, commit: Option<&Record>) -> Self {
         let change_line = Self::of(change);
+        let Some(commit) = commit else { return change_line };
         let merged =
             title::split_number(&commit.title).filter(|&(_, it)| Some(it) == change.id.pr());
         let (title, author) = match merged {

@@ -26,10 +26,6 @@ pub fn id_of(commit: &Commit) -> CommitId {
         .map_or_else(|| CommitId::Git(Sha::of_git(&commit.sha)), |it| CommitId::Svn(it.revision))
 }
 
-pub(super) fn is_on_main(commit: &Record) -> bool {
-    commit.is_on_main()
-}
-
 /// Whether a checkout is of a project that the archive is about, going by its remotes or its commits.
 pub fn is_related(view: &View<'_>, checkout: &Checkout) -> Result<bool> {
     let repos = view.index.coverage()?.repos();
@@ -93,7 +89,7 @@ pub fn originals(view: &View<'_>, local: &Record) -> Result<Vec<CommitId>> {
     let landings = changes.iter().flat_map(|change| change.landings()).map(|(.., record)| record);
     let mut alike = Vec::from_iter(landings.filter_map(|it| Some((similarity(local, it)?, it))));
     // A commit on main is preferred to one on a release branch, and a reland to its original.
-    alike.sort_by_key(|&(percent, it)| std::cmp::Reverse((is_on_main(it), percent, it.date)));
+    alike.sort_by_key(|&(percent, it)| std::cmp::Reverse((it.is_on_main(), percent, it.date)));
 
     let (mut explained, mut originals) = (HashSet::default(), Vec::new());
     for (_, upstream) in alike {

@@ -8,7 +8,6 @@ use crate::archive::View;
 use crate::change::{Change, Link};
 use crate::project;
 use crate::record::{CommitId, Record, Relation};
-use crate::triage::local::is_on_main;
 
 #[derive(Default)]
 pub(super) struct AuditedSet {
@@ -47,11 +46,11 @@ impl Release {
 /// The commit on main that `copy` was picked from. A pick that keeps its commit message names the
 /// same review, so both commits belong to one change.
 pub(super) fn original_of<'c>(change: &'c Change, copy: &Record) -> Option<&'c Record> {
-    if is_on_main(copy) {
+    if copy.is_on_main() {
         return None;
     }
     let landings = change.landings().into_iter().map(|(.., record)| record);
-    let earlier = Vec::from_iter(landings.filter(|it| is_on_main(it) && it.date <= copy.date));
+    let earlier = Vec::from_iter(landings.filter(|it| it.is_on_main() && it.date <= copy.date));
     let is_alike = |record: &&Record| record.fingerprint.resembles(&copy.fingerprint);
     match earlier[..] {
         [only] if only.title == copy.title => Some(only),

@@ -17,7 +17,6 @@ use crate::coverage::{Coverage, Gap, Run};
 use crate::query::{Attribute, Filter, Grouping, Query};
 use crate::record::Record;
 use crate::search::STALE;
-use crate::triage::local::is_on_main;
 use crate::{project, sorted};
 
 /// How long after it landed a commit is still likely to be reverted.
@@ -107,7 +106,7 @@ fn covered_until<'a>(
     records: &[&'a Record],
     moment: Timestamp,
 ) -> impl Iterator<Item = Timestamp> {
-    let on_main = records.iter().filter(|record| is_on_main(record));
+    let on_main = records.iter().filter(|record| record.is_on_main());
     let mut sources = Vec::from_iter(on_main.map(|it| (it.repository(), &it.lists[..])));
     sources.extend(
         records.first().filter(|_| sources.is_empty()).map(|it| (it.repository(), &[][..])),

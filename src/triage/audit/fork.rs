@@ -138,11 +138,8 @@ fn reverted_shas(
     let own_position = positions.get(sha);
     let earlier =
         inverses.filter(|(sha, it)| it.date <= own.date && positions.get(sha) > own_position);
-    earlier
-        .min_by_key(|(sha, _)| positions.get(sha))
-        .map(|(sha, _)| sha.clone())
-        .into_iter()
-        .collect()
+    let nearest = earlier.min_by_key(|(sha, _)| positions.get(sha));
+    Vec::from_iter(nearest.map(|(sha, _)| sha.clone()))
 }
 
 /// Whether `own` could be a pick of a commit whose diff the archive lacks, because that commit

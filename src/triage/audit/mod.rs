@@ -76,12 +76,8 @@ pub fn of(view: &View<'_>, request: Request<'_>) -> Result<Audit> {
     let Resolved { versions, absent, mut unknown, .. } = resolved;
     let amending_absent = resolve::later_changes_of_absent(view, &audited, &absent)?;
     let mut findings = Walk::new(view, &audited).run(&versions, &amending_absent)?;
-    unknown.extend(coverage::possible_silent_reverts(
-        view,
-        &listed_versions,
-        &audited,
-        &findings.missing,
-    )?);
+    let missing = &findings.missing;
+    unknown.extend(coverage::possible_silent_reverts(view, &listed_versions, &audited, missing)?);
     warnings.extend(coverage.warnings);
     let clean = findings.missing.is_empty() && unknown.is_empty() && warnings.is_empty();
 

@@ -76,6 +76,7 @@ impl Release {
         let mut amending = vec![Node::Any(vec![is(Flag::Revert), is(Flag::FollowUp)]), since_cut()];
         amending.extend(repo.map(Node::Filter));
 
+        let unknown = |change: &Change, why| Unknown { name: change.id.short(), why };
         let mut resolved = Resolved::default();
         for change in changes(view, amended.map(Node::Filter))?.map(Arc::new) {
             for (.., record) in change.landings() {
@@ -88,17 +89,13 @@ impl Release {
         for change in changes(view, backports)? {
             if change.links_of(Relation::Backports).any(|link| link.change.is_none()) {
                 let problem = resolved.add_originals(view, &change)?;
-                resolved
-                    .unknown
-                    .extend(problem.map(|why| Unknown { name: change.id.short(), why }));
+                resolved.unknown.extend(problem.map(|why| unknown(&change, why)));
             }
         }
         if self.cut.is_some() {
             for change in changes(view, amending)? {
                 if amends_absent_commit(view, audited, &resolved, &change)? {
-                    resolved
-                        .unknown
-                        .push(Unknown { name: change.id.short(), why: AMENDS_ABSENT_COMMIT });
+                    resolved.unknown.push(unknown(&change, AMENDS_ABSENT_COMMIT));
                 }
             }
         }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::change::{Change, ChangeId, Link};
 use crate::coverage::Gap;
 use crate::present::wording;
-use crate::record::{CommitId, Relation, Sha};
+use crate::record::Relation;
 use crate::text;
 use crate::triage::ChangeLine;
 
@@ -155,22 +155,6 @@ impl Audit {
 }
 
 impl Missing {
-    pub(super) fn new(change: ChangeLine, commit: Option<&CommitId>, sha: Option<Sha>) -> Self {
-        Self {
-            sha: sha.map(|sha| sha.as_str().to_owned()),
-            revision: commit.filter(|id| id.sha().is_none()).map(ToString::to_string),
-            change,
-            optional: true,
-            weight: Weight::Minor,
-            reasons: Vec::new(),
-            applies: None,
-            empty: None,
-            conflicts: None,
-            needs: None,
-            needs_suffice: None,
-        }
-    }
-
     /// The commit's revision or short sha, or the change's name if it has no commit.
     pub fn name(&self) -> String {
         let sha = self.sha.as_deref().map(|sha| text::head(sha, 12).to_owned());

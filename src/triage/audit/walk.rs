@@ -98,10 +98,7 @@ impl Version {
     }
 
     pub fn change_line(&self) -> ChangeLine {
-        match self.record() {
-            Some(record) => ChangeLine::of_commit(&self.change, record),
-            None => ChangeLine::of(&self.change),
-        }
+        ChangeLine::of_commit(&self.change, self.record())
     }
 
     /// The key that sorts commits in the order to pick them. The commits of one push share a date.
@@ -305,8 +302,20 @@ fn is_undecided(change: &Change) -> bool {
     matches!(change.status, Some(Status::Open | Status::Closed))
 }
 
+/// An entry that is optional and minor, until a reason for it says otherwise.
 fn to_missing(version: &Version) -> Missing {
     let change_line = version.change_line();
-    let change_line = ChangeLine { date: version.date.or(change_line.date), ..change_line };
-    Missing::new(change_line, version.commit.as_ref(), version.record().and_then(Record::sha))
+    Missing {
+        sha: version.record().and_then(Record::sha).map(|sha| sha.as_str().to_owned()),
+        revision: version.commit.as_ref().filter(|id| id.sha().is_none()).map(ToString::to_string),
+        change: ChangeLine { date: version.date.or(change_line.date), ..change_line },
+        optional: true,
+        weight: Weight::Minor,
+        reasons: Vec::new(),
+        applies: None,
+        empty: None,
+        conflicts: None,
+        needs: None,
+        needs_suffice: None,
+    }
 }

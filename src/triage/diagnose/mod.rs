@@ -210,10 +210,7 @@ fn finding(context: &Context<'_>, role: Role, answer: Answer) -> Result<Finding>
     };
     Ok(Finding {
         role,
-        change: commit.map_or_else(
-            || ChangeLine::of(&change),
-            |commit| ChangeLine::of_commit(&change, &commit),
-        ),
+        change: ChangeLine::of_commit(&change, commit.as_ref()),
         sha: ids.iter().find_map(|id| Some(id.sha()?.as_str().to_owned())),
         revision: ids
             .iter()

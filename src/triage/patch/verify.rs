@@ -195,13 +195,11 @@ fn add_doubts(file: &mut File, damage: PossibleDamage, verified: Verified) {
 }
 
 fn replaces_lines_by_themselves(hunk: &Hunk) -> bool {
-    hunk.lines.split(|line| line.sign == Sign::Context).filter(|edit| !edit.is_empty()).any(
-        |edit| {
-            let texts =
-                |sign| edit.iter().filter(move |line| line.sign == sign).map(|line| &line.text);
-            texts(Sign::Removed).eq(texts(Sign::Added))
-        },
-    )
+    let edits = hunk.lines.split(|line| line.sign == Sign::Context);
+    edits.filter(|edit| !edit.is_empty()).any(|edit| {
+        let texts = |sign| edit.iter().filter(move |it| it.sign == sign).map(|it| &it.text);
+        texts(Sign::Removed).eq(texts(Sign::Added))
+    })
 }
 
 fn lines_of(content: &[u8]) -> Vec<&[u8]> {

@@ -195,21 +195,17 @@ fn coverage_warnings(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<
 }
 
 fn candidates(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<ChangeNumber>> {
-    let person = |role| Node::Filter(Filter::Person(role, typed.to_owned()));
-    let is = |what| Node::Filter(Filter::is(what));
-    let lately = [Filter::Date(recent..Timestamp::MAX), Filter::AmendedSince(recent)];
-    let [lately, amended] = lately.map(Node::Filter);
+    let person = |role| Filter::Person(role, typed.to_owned());
     let mut numbers = Vec::new();
     for all in [
         vec![person(Role::Waiting)],
         vec![person(Role::Mentioned)],
-        vec![person(Role::Author), is(Flag::Open)],
-        vec![person(Role::By), is(Flag::Open), is(Flag::Approved)],
-        vec![person(Role::Author), lately],
-        vec![person(Role::Author), amended],
+        vec![person(Role::Author), Filter::is(Flag::Open)],
+        vec![person(Role::By), Filter::is(Flag::Open), Filter::is(Flag::Approved)],
+        vec![person(Role::Author), Filter::Date(recent..Timestamp::MAX)],
+        vec![person(Role::Author), Filter::AmendedSince(recent)],
     ] {
-        numbers
-            .extend(view.find(&Query::from(Node::All(all)), Grouping::Changes)?.change_numbers());
+        numbers.extend(view.find(&Query::all_of(all), Grouping::Changes)?.change_numbers());
     }
     Ok(sorted::in_order(numbers))
 }

@@ -94,11 +94,7 @@ impl QueueState {
     }
 
     fn old_ids(&self, changes: &[ChangeId]) -> Vec<String> {
-        changes
-            .iter()
-            .filter_map(|id| self.marks.get(id))
-            .flat_map(|(_, ids)| ids)
-            .cloned()
-            .collect()
+        let marked = changes.iter().filter_map(|id| self.marks.get(id));
+        marked.flat_map(|(_, ids)| ids).cloned().collect()
     }
 }

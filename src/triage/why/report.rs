@@ -107,8 +107,7 @@ fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {
     };
     let Some(change) = change else { return Ok(explanation) };
     let own = change.commits().find(|record| record.goes_by(&id));
-    let change_line =
-        own.map_or_else(|| ChangeLine::of(change), |record| ChangeLine::of_commit(change, record));
+    let change_line = ChangeLine::of_commit(change, own);
     // The commit message says what was true on landing, so the description of the pull request is
     // used only if the message has no body.
     for record in own.into_iter().chain(change.description()) {

@@ -10,6 +10,7 @@ use crate::archive::View;
 use crate::change::Change;
 use crate::git::{BlamedLine, Checkout, Commit};
 use crate::record::{self, Body, Relation, diff};
+use crate::text::file_name;
 use crate::triage::local;
 use crate::{project, sorted};
 
@@ -147,7 +148,7 @@ impl Tracer<'_> {
             let (id, landings) = (local::id_of(commit), change.landings());
             let position =
                 landings.iter().position(|(.., record)| record.goes_by(&id)).unwrap_or(0);
-            let is_on_main = landings.get(position).is_some_and(|it| local::is_on_main(it.2));
+            let is_on_main = landings.get(position).is_some_and(|it| it.2.is_on_main());
             let role = if is_on_main { Role::Relanded } else { Role::Picked };
             names.extend(landings[..position].iter().map(|&(id, ..)| (role, id.clone())));
         } else if let Some(own) = local::read(self.checkout, &[commit])?.get(&commit.sha) {
@@ -208,8 +209,7 @@ fn source_in_earlier_commit(
     let is_restored = role == Role::Restored;
     let sides = blocks.iter().map(|it| if is_restored { &it.removed } else { &it.added });
     let (line, _) = origin::best_match(&block.added, index, sides)?;
-    let file = |path: &str| path.rsplit('/').next().map(str::to_owned);
-    (file(line.path) == file(block.added[index].path)).then(|| match is_restored {
+    (file_name(line.path) == file_name(block.added[index].path)).then(|| match is_restored {
         true => before(other, line),
         false => Source::At(BlamedLine {
             sha: other.sha.clone(),

@@ -38,11 +38,9 @@ pub(super) fn pairs<'a>(
                 _ => 0,
             };
             // Half of the lines is git's threshold for a rename too.
-            candidates.extend((score >= 50).then_some((
-                std::cmp::Reverse(score),
-                *old_path,
-                *new_path,
-            )));
+            if score >= 50 {
+                candidates.push((std::cmp::Reverse(score), *old_path, *new_path));
+            }
         }
     }
     candidates.sort_unstable();

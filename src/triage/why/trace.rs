@@ -95,19 +95,14 @@ impl Tracer<'_> {
             let position =
                 blocks.iter().find_map(|it| Some((it, it.index_of_added(&path, line.number)?)));
             let found = position.and_then(|(block, index)| {
-                let mut repeated = earlier.iter().zip(&earlier_blocks);
-                (repeated.find_map(|((role, other), blocks)| {
-                    Some((*role, source_in_earlier_commit(*role, other, blocks, block, index)?))
-                }))
-                .or_else(|| {
-                    Some((Role::Formatted, before(&commit, block.before_formatting(index)?)))
-                })
-                .or_else(|| {
-                    Some((
-                        Role::Moved,
-                        before(&commit, origin::before_move(&blocks, block, index)?),
-                    ))
-                })
+                let repeated =
+                    earlier.iter().zip(&earlier_blocks).find_map(|((role, other), blocks)| {
+                        Some((*role, source_in_earlier_commit(*role, other, blocks, block, index)?))
+                    });
+                let in_parent = |role, old: Option<_>| Some((role, before(&commit, old?)));
+                repeated
+                    .or_else(|| in_parent(Role::Formatted, block.before_formatting(index)))
+                    .or_else(|| in_parent(Role::Moved, origin::before_move(&blocks, block, index)))
             });
             let (role, source) = found.unzip();
             sources.extend(source);

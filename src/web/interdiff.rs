@@ -13,7 +13,7 @@ use crate::change::Change;
 use crate::present::wording;
 use crate::record::diff;
 use crate::text;
-use crate::triage::patch::{Interdiff, Pushes};
+use crate::triage::patch::{Interdiff, InterdiffFile, Pushes};
 
 const PAGE_LINES: usize = 5000;
 const PAGE_FILES: usize = 300;
@@ -24,14 +24,8 @@ struct Page<'a> {
     frame: Frame,
     change: &'a Change,
     interdiff: &'a Interdiff,
-    files: Vec<File<'a>>,
+    files: Vec<(&'a InterdiffFile, Hunks)>,
     is_cut: bool,
-}
-
-struct File<'a> {
-    path: &'a str,
-    notes: &'a [String],
-    hunks: Hunks,
 }
 
 impl Page<'_> {
@@ -62,7 +56,7 @@ pub async fn page(app: AppState, Path(name): Path<String>, params: Params) -> Re
         for file in interdiff.files.iter().take(PAGE_FILES) {
             let hunks = Hunks::new(diff::numbered_lines(&file.hunks).take(room));
             room -= hunks.len();
-            files.push(File { path: &file.path, notes: &file.notes, hunks });
+            files.push((file, hunks));
         }
         let title = format!("{} push {} to {}", change.id.short(), interdiff.from, interdiff.to);
         let is_cut = room == 0 || interdiff.files.len() > PAGE_FILES;

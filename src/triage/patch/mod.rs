@@ -26,6 +26,6 @@ mod verify;
 pub use self::best_copy::obscured_lines;
 pub use self::choice::{Choice, Unavailable};
 pub use self::doubt::Doubt;
-pub use self::interdiff::{Interdiff, Pushes};
+pub use self::interdiff::{Interdiff, InterdiffFile, Pushes};
 pub use self::json::PatchJson;
 pub use self::model::Series;

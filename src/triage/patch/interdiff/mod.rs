@@ -12,4 +12,4 @@ mod report;
 #[cfg(test)]
 mod tests;
 
-pub use self::report::{Interdiff, Pushes};
+pub use self::report::{Interdiff, InterdiffFile, Pushes};

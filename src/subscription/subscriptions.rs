@@ -132,7 +132,6 @@ impl Subscribers {
         Ok(self.matching("subscriptions.id = ?1", [id])?.pop())
     }
 
-    /// The subscription of `recipient` to the query of `plan`.
     pub(super) fn by_address_and_query(
         &self,
         recipient: &Recipient,

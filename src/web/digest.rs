@@ -101,7 +101,6 @@ pub async fn page(
     .await
 }
 
-/// Shows the form as it was filled in, with the error.
 fn form_with_error(
     frame: Frame,
     params: &DigestParams,

@@ -28,7 +28,6 @@ pub struct MailFiles {
     single: bool,
 }
 
-/// Validates a mailing list's name on the command line.
 pub fn list_name(name: &str) -> Result<String, &'static str> {
     let is_name =
         !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_+".contains(&b));

@@ -31,7 +31,6 @@ impl ReportFormat {
     }
 }
 
-/// Prints each item to standard output as one line of JSON.
 pub fn print_json_lines(items: impl IntoIterator<Item: Serialize>) -> io::Result<()> {
     let mut out = io::stdout().lock();
     items.into_iter().try_for_each(|item| writeln!(out, "{}", json::line(&item)))

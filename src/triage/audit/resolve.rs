@@ -18,7 +18,6 @@ use crate::{project, sorted};
 
 const LACKS_ORIGINAL: &str = "it backports a commit that is not in the archive";
 
-/// The result of looking up some refs.
 #[derive(Clone, Default)]
 pub(super) struct Resolved {
     /// The commits that the archive has, and the originals of those that are picks.

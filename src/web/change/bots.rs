@@ -57,7 +57,6 @@ struct FailedTest<'a> {
     log: Option<Excerpt>,
 }
 
-/// The other changes that a failure hit.
 #[derive(Template)]
 #[template(path = "web/change/evidence.html")]
 struct OtherChanges {

@@ -50,7 +50,6 @@ fn question(frame: Frame, opening: &str, plan: &Plan, button: &str) -> Result<Re
     uncached(StatusCode::OK, &Notice { frame, message, query, button })
 }
 
-/// Responds with a page that no cache may keep.
 fn uncached(status: StatusCode, page: &impl Template) -> Result<Response> {
     Ok((status, [(header::CACHE_CONTROL, "no-store")], Html(page.render()?)).into_response())
 }

@@ -42,7 +42,6 @@ impl Page<'_> {
     }
 }
 
-/// Redirects to the page of the latest release.
 pub async fn latest(app: AppState) -> Result<Redirect> {
     let releases = app.read(|_, view| releases(view)).await?;
     let unknown = "This archive knows no release. Only all-commits names release branches.";

@@ -72,7 +72,6 @@ pub struct Hit {
     paths: Vec<String>,
 }
 
-/// Every report of a failure in a change.
 pub fn reports(change: &Change) -> impl Iterator<Item = (&Record, &Bot, &Failure)> {
     change.bots().flat_map(|(record, bot)| bot.failures.iter().map(move |it| (record, bot, it)))
 }

@@ -34,7 +34,6 @@ pub fn project_tag(path: &str) -> &str {
     path.split('/').next().filter(|top| is_project_tag(top)).unwrap_or("llvm")
 }
 
-/// The project that a list is for.
 pub(super) fn project_of_list(list: &str) -> Option<&str> {
     match list.strip_suffix("-commits")? {
         "cfe" => Some("clang"),
@@ -109,7 +108,6 @@ pub fn guess_project<'a>(
     guess.filter(|_| tops.iter().any(|top| INSIDE_A_PROJECT.contains(top)))
 }
 
-/// Whether a path lies among tests.
 pub fn is_test(path: &str) -> bool {
     path.split('/').any(|part| matches!(part, "test" | "tests" | "unittests"))
 }

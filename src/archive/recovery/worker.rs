@@ -35,7 +35,6 @@ pub struct Job {
     pub(super) copies: usize,
 }
 
-/// How a job failed.
 pub(super) struct Failure {
     /// How many copies the worker was working on, or 0 if no mail is to blame.
     pub suspects: usize,

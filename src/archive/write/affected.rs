@@ -42,7 +42,6 @@ impl Affected {
 
 struct Search<'a> {
     index: &'a Snapshot,
-    /// The changes that were already loaded.
     loaded: HashSet<DocAddress>,
     /// The keys that were already looked up.
     asked_names: HashSet<Key>,

@@ -29,8 +29,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
     let path =
         args.path.map(|it| Here::new(context).path(&it).unwrap_or_else(|| query::in_tree(&it)));
-    let path = path.as_deref().filter(|path| !path.is_empty());
-    let health = unreviewed::of(&archive.view()?, path, args.limit.most())?;
+    let health = unreviewed::of(&archive.view()?, path.as_deref(), args.limit.most())?;
     args.format.print(context, [&health], |terminal| print(&health, terminal))?;
     note_each("warning", &health.warnings);
     Ok(Outcome::Done)

@@ -11,10 +11,6 @@ pub trait DenseId: Copy + Ord + Send + Sync {
     fn new(number: u32) -> Self;
 
     fn get(self) -> u32;
-
-    fn index(self) -> usize {
-        self.get() as usize
-    }
 }
 
 macro_rules! dense {

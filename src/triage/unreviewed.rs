@@ -71,7 +71,7 @@ impl Month {
 /// The health of a file or a directory, or with no `path` of the whole tree. At most `most` changes
 /// are listed.
 pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
-    let all = match path {
+    let all = match path.filter(|path| !path.is_empty()) {
         Some(path) => view.search().touching(&[path])?,
         None => view.find(&Query::everything(), Grouping::Changes)?,
     };

@@ -14,6 +14,7 @@ use super::{App, AppState, Error, Result, link};
 use crate::archive::View;
 use crate::digest::{self, Editor, Length, Request, Window};
 use crate::query::Query;
+use crate::search::Refusal;
 use crate::subscription::Plan;
 use crate::text;
 
@@ -163,7 +164,10 @@ impl DigestParams {
         } else {
             return Ok(Window::latest(view, query, self.length(), zone, now)?);
         };
-        let window = window.map_err(|error| Error::BadRequest(error.to_string()))?;
+        let window = window.map_err(|error| match error.is::<Refusal>() {
+            true => error.into(),
+            false => Error::bad_request(error),
+        })?;
         if window.is_long() && window.size(view, query)? > MAX_CHANGES {
             return Err(Error::BadRequest(format!(
                 "This span is over the limit of {} changes. Narrow it, or use the command line.",

@@ -82,3 +82,13 @@ fn faults_are_named() {
         [404, 400, 400]
     );
 }
+
+#[test]
+fn an_author_is_not_their_own_reviewer_in_any_letter_case() {
+    let archive = Archive::of(&[
+        Pr(1, "Oil").opened("1 08", "cy", "", &patch(COG)),
+        push("1 09", "main", "a1", "Oil (#1)\n\nReviewed By: CY, eve", COG),
+    ]);
+    let change = archive.run(&["search", "--format", "json"]).ok().json_lines().remove(0);
+    assert_eq!(change["reviewers"], serde_json::json!(["eve"]));
+}

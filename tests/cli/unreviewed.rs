@@ -47,5 +47,7 @@ fn a_directory_lists_the_longest_wait_first_and_its_median_review_time() {
     let server = archive.serve();
     let page = server.get("/tree/llvm/lib").body;
     assert!(page.contains("Unreviewed") && page.contains("4 hours"), "{page}");
+    let api = |query| server.get(&format!("/api/v1/unreviewed{query}")).body;
+    assert_eq!(api("?path=./"), api(""));
     assert!(server.get("/people").body.contains("href=\"/people/bo\""));
 }

@@ -149,7 +149,7 @@ impl Change {
         record.actor.handle().is_some_and(|handle| self.is_author(handle))
     }
 
-    fn is_author(&self, handle: &str) -> bool {
+    pub(super) fn is_author(&self, handle: &str) -> bool {
         let own = [self.author.handle(), self.author.name.as_deref()];
         own.into_iter().flatten().any(|own| own.eq_ignore_ascii_case(handle))
     }

@@ -37,8 +37,7 @@ impl Change {
             |it: &&Record| !matches!(self.id, ChangeId::Thread(_)) && !it.is_unrecognised;
         let handles = self.feedback().filter(is_review).filter_map(|record| record.actor.handle());
         let logged = self.commits().flat_map(|commit| &commit.reviewed_by).map(String::as_str);
-        let author = [self.author.handle(), self.author.name.as_deref()];
-        handles.chain(logged).filter(|&handle| !author.contains(&Some(handle))).collect()
+        handles.chain(logged).filter(|handle| !self.is_author(handle)).collect()
     }
 
     /// The reviewers as they may be shown in public.

@@ -83,7 +83,7 @@ impl<'a> Overlap<'a> {
     pub fn new(
         view: &View<'_>,
         words: &'a ReportWords<'a>,
-        Candidate { change, number }: &Candidate,
+        Candidate { change, .. }: &Candidate,
         descriptions: &[&Record],
         patch: Option<&Record>,
     ) -> Result<Self> {

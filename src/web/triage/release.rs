@@ -74,9 +74,9 @@ fn render(
     with_release: bool,
 ) -> Result<Html<String>> {
     let audit = request::audit(view, pasted, with_release.then_some(name), None)?;
-    let tag = ReleaseTag::of_version(name);
-    let branches =
-        tag.map_or_else(|| project::release_branches(&name.to_lowercase()), |tag| tag.branches);
+    let folded = name.to_lowercase();
+    let tag = ReleaseTag::of_version(&folded);
+    let branches = tag.map_or_else(|| project::release_branches(&folded), |tag| tag.branches);
     if branches.is_empty() {
         return Err(Error::no_page());
     }

@@ -16,18 +16,6 @@ pub fn skip_while<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> &[T] {
     &items[start + items[start..end].partition_point(is_before)..]
 }
 
-/// Calls `visit` with each item that is in both lists.
-#[inline]
-pub fn each_common<T: Copy + Ord>(a: &[T], b: &[T], mut visit: impl FnMut(T)) {
-    let (fewer, mut more) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    for &item in fewer {
-        more = skip_while(more, |&other| other < item);
-        if more.first() == Some(&item) {
-            visit(item);
-        }
-    }
-}
-
 /// Sorts `items` and removes duplicates. The stable sort is quick on input that is a few sorted
 /// runs.
 pub fn in_order<T: Ord>(mut items: Vec<T>) -> Vec<T> {

@@ -34,8 +34,11 @@ impl Context {
         self.dir.clone().map_or_else(settings::default_folder, Ok)
     }
 
-    pub fn archive(&self) -> Result<Archive> {
-        Archive::open(&self.folder()?)
+    /// A search takes a few milliseconds, so even threads and destructors count. This thread joins the
+    /// workers in place of waking one, and the archive is left for the end of the process to close.
+    pub fn archive(&self) -> Result<&'static Archive> {
+        std::mem::forget(rayon::ThreadPoolBuilder::new().use_current_thread().build());
+        Ok(Box::leak(Box::new(Archive::open(&self.folder()?)?)))
     }
 
     /// Standard output, for a person to read.

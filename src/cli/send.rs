@@ -30,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mailer = Mailer::new(&folder, &Settings::load(&folder)?, None)?;
     let now = args.as_of.unwrap_or_else(Timestamp::now);
     let report =
-        if args.queue_only { mailer.queue(&archive, now) } else { mailer.send(&archive, now) }?;
+        if args.queue_only { mailer.queue(archive, now) } else { mailer.send(archive, now) }?;
     note_each("warning", &report.problems);
     note(&report);
     Ok(if report.problems.is_empty() { Outcome::Done } else { Outcome::Incomplete })

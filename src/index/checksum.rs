@@ -17,7 +17,7 @@ use tantivy::directory::{AntiCallToken, FileHandle, OwnedBytes, TerminatingWrite
 
 use super::damage::{DamageMarker, DamagedFile};
 
-const BLOCK_BYTES: usize = 4096;
+pub(super) const BLOCK_BYTES: usize = 4096;
 const SUM_BYTES: usize = size_of::<u32>();
 const SUM_LABEL: &[u8] = b"\ncrc32 ";
 

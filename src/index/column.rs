@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::checksum::CheckedFile;
+use super::checksum::{BLOCK_BYTES, CheckedFile};
+
+pub(super) const CHUNK_ITEMS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Column<'a, const WIDTH: usize> {
@@ -34,13 +36,27 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
         self.part(nth..nth + 1).bytes().as_chunks().0[0]
     }
 
+    /// Like [`Self::get`], and much quicker for items that are near each other: it holds on to the
+    /// verified block of the last one.
+    #[inline]
+    pub fn cursor(self) -> impl FnMut(usize) -> [u8; WIDTH] + use<'a, WIDTH> {
+        let (mut first, mut block): (_, &[[u8; WIDTH]]) = (0, &[]);
+        move |nth| {
+            if nth.wrapping_sub(first) >= block.len() {
+                let offset = (self.start + nth * WIDTH) % BLOCK_BYTES;
+                first = nth.saturating_sub(offset / WIDTH);
+                let end = self.len.min(nth + (BLOCK_BYTES - offset).div_ceil(WIDTH));
+                block = self.part(first..end).bytes().as_chunks().0;
+            }
+            block[nth - first]
+        }
+    }
+
     /// It verifies items as it comes to them, so taking a few of many is cheap.
     #[inline]
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = [u8; WIDTH]> + use<'a, WIDTH> {
-        const AT_A_TIME: usize = 512;
-        (0..self.len).step_by(AT_A_TIME).flat_map(move |start| {
-            self.part(start..self.len.min(start + AT_A_TIME)).bytes().as_chunks().0.iter().copied()
-        })
+    pub fn chunks(self) -> impl DoubleEndedIterator<Item = &'a [[u8; WIDTH]]> + use<'a, WIDTH> {
+        let chunk = move |start| self.part(start..self.len.min(start + CHUNK_ITEMS));
+        (0..self.len).step_by(CHUNK_ITEMS).map(move |start| chunk(start).bytes().as_chunks().0)
     }
 
     /// Binary search, like [`slice::partition_point`].

@@ -72,9 +72,11 @@ pub struct Groups<'a> {
 }
 
 impl Groups<'_> {
+    /// Gives the row with an index.
     #[inline]
-    pub fn row(self, index: usize) -> GroupRow {
-        self.decode(index, self.rows.get(index))
+    pub fn rows(self) -> impl FnMut(usize) -> GroupRow {
+        let mut pairs = self.rows.all.cursor();
+        move |index| self.decode(index, u64::from_le_bytes(pairs(index)))
     }
 
     #[inline]
@@ -86,7 +88,7 @@ impl Groups<'_> {
     }
 
     pub fn all(self) -> impl Iterator<Item = GroupRow> {
-        self.rows.packed().enumerate().map(move |(index, pair)| self.decode(index, pair))
+        (0..self.rows.len()).map(self.rows())
     }
 
     /// Calls `visit` with the index of each of `items`, which are in order, and its group's row.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::column::Column;
+use super::column::{CHUNK_ITEMS, Column};
 use crate::sorted;
 
 /// A look-up reads one block of this many pairs, which it finds by a short list of their last pairs.
@@ -27,24 +27,32 @@ impl<'a> Pairs<'a> {
         self.all.len
     }
 
-    #[inline]
-    pub(super) fn get(self, nth: usize) -> u64 {
-        u64::from_le_bytes(self.all.get(nth))
-    }
-
-    pub(super) fn packed(self) -> impl Iterator<Item = u64> + use<'a> {
-        self.all.iter().map(u64::from_le_bytes)
-    }
-
     /// From its least key to just past its greatest.
     pub fn keys(self) -> Range<u32> {
-        let key = |nth| split(self.get(nth)).0;
+        let key = |nth| split(u64::from_le_bytes(self.all.get(nth))).0;
         self.len().checked_sub(1).map_or(0..0, |last| key(0)..key(last) + 1)
     }
 
     #[inline]
     pub fn within(self, keys: Range<u32>) -> impl DoubleEndedIterator<Item = (u32, u32)> + use<'a> {
-        self.all.part(self.places(keys)).iter().map(|pair| split(u64::from_le_bytes(pair)))
+        self.all.part(self.places(keys)).chunks().flatten().map(|&it| split(u64::from_le_bytes(it)))
+    }
+
+    /// Calls `visit` with the value of each pair whose key is among `keys` and has a `mark` other than
+    /// 0, and with that mark.
+    #[inline]
+    pub fn scan(self, keys: Range<u32>, mark: impl Fn(u32) -> u8, mut visit: impl FnMut(u32, u8)) {
+        let mut marked = [(0, 0); CHUNK_ITEMS];
+        for chunk in self.all.part(self.places(keys)).chunks() {
+            // Every pair is written, and only some are kept, since a branch would be mispredicted.
+            let mut count = 0;
+            for (key, value) in chunk.iter().map(|&pair| split(u64::from_le_bytes(pair))) {
+                let mark = mark(key);
+                marked[count % CHUNK_ITEMS] = (value, mark);
+                count += usize::from(mark != 0);
+            }
+            marked[..count].iter().for_each(|&(value, mark)| visit(value, mark));
+        }
     }
 
     /// Where the pairs with `keys` are.

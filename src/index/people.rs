@@ -174,7 +174,6 @@ impl Snapshot {
     pub fn same_people(&self) -> Result<&SamePeople> {
         get_or_try(&self.same_people, || {
             let (logins, mut same) = (self.sole_logins()?, SamePeople::default());
-            same.counted_as.extend(0..self.progress.value_numbers);
             for facet in [Facet::Author, Facet::Reviewer] {
                 let values = self.values_in(FacetColumn::of(facet));
                 let handles =
@@ -186,7 +185,7 @@ impl Snapshot {
                         same.logins.insert(number, login.clone());
                         number
                     });
-                    same.counted_as[number.serial()] = person.serial() as u32;
+                    same.counted_as.extend((*person != number).then_some((number, *person)));
                 }
             }
             Ok(same)

@@ -1,6 +1,8 @@
 //! Iterates over tantivy's term dictionaries and posting lists. Deleted documents are included.
 
+use std::cell::OnceCell;
 use std::io;
+use std::ops::Deref;
 
 use tantivy::postings::{BlockSegmentPostings, Postings as _, TermInfo};
 use tantivy::schema::IndexRecordOption;
@@ -8,6 +10,9 @@ use tantivy::termdict::TermStreamer;
 use tantivy::{DocId, DocSet, InvertedIndexReader};
 
 use crate::sorted;
+
+/// How many documents tantivy decodes at a time.
+const BLOCK_DOCS: usize = 128;
 
 pub fn terms_starting<'a>(
     field: &'a InvertedIndexReader,
@@ -29,16 +34,54 @@ pub fn some_terms_starting<'a>(
     if enough < u32::MAX { range.limit(enough.into()) } else { range }.into_stream()
 }
 
+/// Some documents of one segment, in order.
+#[derive(Clone, Default)]
+pub struct Docs {
+    list: Vec<DocId>,
+    /// A bit for each document of the segment, made when it is first needed.
+    bits: OnceCell<Vec<u64>>,
+}
+
+impl From<Vec<DocId>> for Docs {
+    fn from(list: Vec<DocId>) -> Self {
+        Self { list, bits: OnceCell::new() }
+    }
+}
+
+impl Deref for Docs {
+    type Target = [DocId];
+
+    fn deref(&self) -> &[DocId] {
+        &self.list
+    }
+}
+
+impl Docs {
+    /// Its bits, if testing every posting of `term` against them is quicker than seeking its documents.
+    fn bits_for(&self, term: &TermInfo) -> Option<&[u64]> {
+        const POSTINGS_PER_SEEK: usize = 32;
+        const FEW: usize = 64;
+        let make = || {
+            let mut bits = vec![0; self.last().map_or(0, |&last| last as usize / 64 + 1)];
+            self.iter().for_each(|&doc| bits[doc as usize / 64] |= 1 << (doc % 64));
+            bits
+        };
+        let is_quicker = self.len() > FEW.max(term.doc_freq as usize / POSTINGS_PER_SEEK);
+        is_quicker.then(|| &self.bits.get_or_init(make)[..])
+    }
+}
+
 /// Reads the posting lists of one field.
 pub struct Postings<'a> {
     field: &'a InvertedIndexReader,
     /// Kept from term to term, since making one costs more than reading a short list.
     cursor: Option<BlockSegmentPostings>,
+    kept: [DocId; BLOCK_DOCS],
 }
 
 impl<'a> Postings<'a> {
     pub fn new(field: &'a InvertedIndexReader) -> Self {
-        Self { field, cursor: None }
+        Self { field, cursor: None, kept: [0; BLOCK_DOCS] }
     }
 
     /// Calls `visit` with the documents that have `term`, some at a time and in order. If `among` is
@@ -46,10 +89,10 @@ impl<'a> Postings<'a> {
     pub fn each_block(
         &mut self,
         term: &TermInfo,
-        among: Option<&[DocId]>,
+        among: Option<&Docs>,
         mut visit: impl FnMut(&[DocId]),
     ) -> io::Result<()> {
-        if among.is_some_and(<[_]>::is_empty) {
+        if among.is_some_and(|docs| docs.is_empty()) {
             return Ok(());
         }
         let cursor = match &mut self.cursor {
@@ -61,25 +104,34 @@ impl<'a> Postings<'a> {
                 self.field.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?,
             ),
         };
-        let Some(mut wanted) = among else {
-            let mut unread = term.doc_freq as usize;
-            while !cursor.docs().is_empty() {
-                visit(cursor.docs());
-                unread -= cursor.docs().len();
-                if unread == 0 {
-                    break;
+        let bits = among.and_then(|docs| docs.bits_for(term));
+        if let Some(docs) = among.filter(|_| bits.is_none()) {
+            let mut rest = &docs[..];
+            while let [wanted, later @ ..] = rest {
+                let at = cursor.seek(*wanted);
+                let doc = cursor.doc(at);
+                if doc == *wanted {
+                    visit(&[doc]);
                 }
-                cursor.advance();
+                rest = sorted::skip_while(later, |&next| next < doc);
             }
             return Ok(());
-        };
-        while let Some(&first) = wanted.first() {
-            let start = cursor.seek(first);
-            let block = &cursor.docs()[start..];
-            let Some(&last) = block.last() else { break };
-            let rest = sorted::skip_while(wanted, |&doc| doc <= last);
-            sorted::each_common(block, &wanted[..wanted.len() - rest.len()], |doc| visit(&[doc]));
-            wanted = rest;
+        }
+        for block in 0..(term.doc_freq as usize).div_ceil(BLOCK_DOCS) {
+            if block > 0 {
+                cursor.advance();
+            }
+            let Some(bits) = bits else {
+                visit(cursor.docs());
+                continue;
+            };
+            // Every document is written, and only some are kept, since a branch would be mispredicted.
+            let mut count = 0;
+            for &doc in cursor.docs() {
+                self.kept[count % BLOCK_DOCS] = doc;
+                count += bits.get(doc as usize / 64).map_or(0, |it| it >> (doc % 64) & 1) as usize;
+            }
+            visit(&self.kept[..count]);
         }
         Ok(())
     }
@@ -88,22 +140,20 @@ impl<'a> Postings<'a> {
     pub fn each_position(
         &mut self,
         term: &TermInfo,
-        mut docs: &[DocId],
+        docs: &Docs,
         mut visit: impl FnMut(DocId, &[u32]),
     ) -> io::Result<()> {
-        if docs.is_empty() {
+        let (mut having, mut positions) = (Vec::new(), Vec::new());
+        self.each_block(term, Some(docs), |docs| having.extend(docs))?;
+        if having.is_empty() {
             return Ok(());
         }
-        let (detail, mut positions) = (IndexRecordOption::WithFreqsAndPositions, Vec::new());
+        let detail = IndexRecordOption::WithFreqsAndPositions;
         let mut postings = self.field.read_postings_from_terminfo(term, detail)?;
-        while let [wanted, rest @ ..] = docs {
-            let doc =
-                if postings.doc() < *wanted { postings.seek(*wanted) } else { postings.doc() };
-            if doc == *wanted {
-                postings.positions(&mut positions);
-                visit(doc, &positions);
-            }
-            docs = sorted::skip_while(rest, |&next| next < doc);
+        for doc in having {
+            postings.seek(doc);
+            postings.positions(&mut positions);
+            visit(doc, &positions);
         }
         Ok(())
     }

@@ -42,29 +42,27 @@ pub struct Snapshot {
 /// Maps the names in the author and reviewer facets to logins, so that a person is counted once.
 #[derive(Default)]
 pub struct SamePeople {
-    /// For each value's serial, the serial that it is counted under.
-    pub(super) counted_as: Vec<u32>,
+    /// Each value that is counted under another, and that other.
+    pub counted_as: Vec<(ValueNumber, ValueNumber)>,
     /// If a login is not a facet value itself, one of its names is shown as that login.
     pub logins: HashMap<ValueNumber, String>,
-}
-
-impl SamePeople {
-    #[inline]
-    pub fn counted_as(&self, serial: usize) -> usize {
-        self.counted_as.get(serial).map_or(serial, |&serial| serial as usize)
-    }
 }
 
 impl Snapshot {
     pub(super) fn open(index: &Index, folder: &Folder, previous: Option<&Self>) -> Result<Self> {
         let metas = index.load_metas()?;
         let progress = Progress::of(&metas)?;
-        let (mut segments, mut strides) = (Vec::new(), Vec::new());
+        let (mut placed, mut strides) = (Vec::new(), Vec::new());
         for (nth, meta) in (0..).zip(metas.segments) {
             let base = strides.len() as u32 * STRIDE;
             strides.extend(std::iter::repeat_n(nth, meta.max_doc().div_ceil(STRIDE) as usize));
-            segments.push(Segment::open(&index.segment(meta), folder, base)?);
+            placed.push((index.segment(meta), base));
         }
+        let open = |(segment, base)| Segment::open(&segment, folder, base);
+        // A server's requests wait while it moves to a new commit, so that must not wait for a pool.
+        let share = if previous.is_some() { usize::MAX } else { 1 };
+        let segments =
+            placed.into_par_iter().with_min_len(share).map(open).collect::<Result<_>>()?;
         let (same_people, coverage) = previous
             .filter(|previous| previous.progress == progress)
             .map(|previous| (Arc::clone(&previous.same_people), Arc::clone(&previous.coverage)))
@@ -211,7 +209,7 @@ impl Snapshot {
             let pairs = segment.pairs(JoinTable::SlotsByDiff).within(diff.get()..diff.get() + 1);
             pairs.flat_map(move |(_, slots)| {
                 let (groups, (row, records)) = (segment.groups(), Slots(slots).row_and_records());
-                groups.docs(groups.row(row), records).map(|(_, doc)| segment.address(doc))
+                groups.docs(groups.rows()(row), records).map(|(_, doc)| segment.address(doc))
             })
         })
     }

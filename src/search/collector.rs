@@ -2,6 +2,7 @@
 //! cell for every possible key, which needs no sorting.
 
 use std::array;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::set::Scored;
@@ -47,11 +48,15 @@ impl Collector {
         let (cells, cell) = (self.array.as_flattened_mut(), score.saturating_add(1));
         if cells.is_empty() {
             self.list.extend(keys.map(|key| (key, cell)));
-            return self.grow_if_long();
+            if self.list.len() > self.keys.len() / ARRAY_THRESHOLD {
+                self.grow();
+            }
+            return;
         }
+        let first = self.keys.start;
         for key in keys {
-            let known = &mut cells[(key - self.keys.start) as usize];
-            *known = cell.max(*known);
+            let known = &mut cells[(key - first) as usize];
+            *known = select_unpredictable(cell > *known, cell, *known);
         }
     }
 
@@ -66,13 +71,22 @@ impl Collector {
         *run = array::from_fn(|bit| run[bit].max(mask[bit] & cell));
     }
 
-    fn grow_if_long(&mut self) {
-        if self.list.len() > self.keys.len() / ARRAY_THRESHOLD {
-            self.array = vec![Run::default(); self.keys.len().div_ceil(GROUP_SIZE)];
-            for (key, cell) in std::mem::take(&mut self.list) {
-                let known = &mut self.array.as_flattened_mut()[(key - self.keys.start) as usize];
-                *known = cell.max(*known);
-            }
+    /// Like [`Self::add_run`], but `bonus` is added to each key's best score, so it must come last.
+    #[inline]
+    pub fn raise_run(&mut self, nth: usize, mask: u8, bonus: u8) {
+        if self.array.is_empty() {
+            self.grow();
+        }
+        let (run, mask) = (&mut self.array[nth], RUN_MASKS[usize::from(mask)]);
+        *run = array::from_fn(|bit| run[bit].max(mask[bit] & 1).saturating_add(mask[bit] & bonus));
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.array = vec![Run::default(); self.keys.len().div_ceil(GROUP_SIZE)];
+        for (key, cell) in std::mem::take(&mut self.list) {
+            let known = &mut self.array.as_flattened_mut()[(key - self.keys.start) as usize];
+            *known = cell.max(*known);
         }
     }
 
@@ -87,6 +101,11 @@ impl Collector {
 pub(super) struct Collected(Collector);
 
 impl Collected {
+    /// All its runs, if it has so many keys that it keeps them in an array.
+    pub fn array(&self) -> Option<&[Run]> {
+        Some(&self.0.array[..]).filter(|array| !array.is_empty())
+    }
+
     /// Calls `visit` with the number and the cells of each run that has a key, in order.
     #[inline]
     pub fn each_run(&self, mut visit: impl FnMut(usize, Run)) {
@@ -128,11 +147,9 @@ impl Collected {
         if array.is_empty() {
             return pairs.join(list, |&(key, _)| key, |nth, value| visit(value, list[nth].1 - 1));
         }
-        pairs.within(keys.clone()).for_each(|(key, value)| {
-            if let Some(score) = array.as_flattened()[(key - keys.start) as usize].checked_sub(1) {
-                visit(value, score);
-            }
-        });
+        let (cells, first) = (array.as_flattened(), keys.start);
+        let cell_of = |key| cells[(key - first) as usize];
+        pairs.scan(keys.clone(), cell_of, |value, cell| visit(value, cell - 1));
     }
 }
 

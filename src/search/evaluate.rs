@@ -7,14 +7,13 @@
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
-use tantivy::DocId;
 
 use super::candidates::{Among, Candidates};
 use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::step::{Inheritors, Operation, Step};
-use crate::index::{DocKind, JoinTable, Postings, RangeField, Segment, TermSet, day_of};
+use crate::index::{DocKind, Docs, JoinTable, Postings, RangeField, Segment, TermSet, day_of};
 
 /// Reading this many postings costs about as much as checking one candidate.
 const POSTINGS_PER_CHECK: usize = 24;
@@ -96,7 +95,7 @@ impl<'a> Searcher<'a> {
         kind: DocKind,
         few: Among<'_>,
         cost: usize,
-        find: impl Fn(usize, &Segment, Option<Vec<DocId>>, &mut MatchingDocs<'_>) -> Result<()> + Sync,
+        find: impl Fn(usize, &Segment, Option<Docs>, &mut MatchingDocs<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<MatchingDocs<'a>>> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
         self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
@@ -119,7 +118,7 @@ impl<'a> Searcher<'a> {
             let field = segment.terms()?;
             let mut postings = Postings::new(&field);
             for term in terms.in_segment(nth) {
-                postings.each_block(term, docs.as_deref(), |docs| found.add(kind, docs, 0))?;
+                postings.each_block(term, docs.as_ref(), |docs| found.add(kind, docs, 0))?;
             }
             Ok(())
         })
@@ -146,7 +145,8 @@ impl<'a> Searcher<'a> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         self.matching(DocKind::Record, few, cost, |_, segment, docs, found| {
             let of_days = segment.pairs(JoinTable::RecordsByDay).within(days.clone());
-            let mut docs = docs.unwrap_or_else(|| of_days.map(|(_, doc)| doc).collect());
+            let mut docs =
+                docs.map_or_else(|| of_days.map(|(_, doc)| doc).collect(), |it| it.to_vec());
             docs.retain(|&doc| range.contains(&segment.date(doc)));
             found.add(DocKind::Record, &docs, 0);
             Ok(())
@@ -160,24 +160,22 @@ impl<'a> Searcher<'a> {
         range: &RangeInclusive<u64>,
         few: Among<'_>,
     ) -> Result<Vec<MatchingDocs<'a>>> {
-        self.matching(kind, few, 0, |_, segment, mut docs, found| {
+        self.matching(kind, few, 0, |_, segment, docs, found| {
             // tantivy takes a range that ends below a column's least value to hold that value.
             let Some(column) = segment.range_field(field)?.filter(|column| {
                 column.max_value() >= *range.start() && column.min_value() <= *range.end()
             }) else {
                 return Ok(());
             };
-            match &mut docs {
-                Some(docs) => {
-                    docs.retain(|&doc| column.first(doc).is_some_and(|it| range.contains(&it)))
+            let mut inside = Vec::new();
+            let is_inside = |&&doc: &&_| column.first(doc).is_some_and(|it| range.contains(&it));
+            match docs {
+                Some(docs) => inside.extend(docs.iter().filter(is_inside)),
+                None => {
+                    column.get_docids_for_value_range(range.clone(), 0..segment.len(), &mut inside)
                 }
-                None => column.get_docids_for_value_range(
-                    range.clone(),
-                    0..segment.len(),
-                    docs.insert(Vec::new()),
-                ),
             }
-            found.add(kind, &docs.unwrap_or_default(), 0);
+            found.add(kind, &inside, 0);
             Ok(())
         })
     }

@@ -75,16 +75,27 @@ impl Searcher<'_> {
                     records.add_run(row, mask, score);
                 });
             }
-            let mut own = Set::default();
-            records.sorted().each_run(|index, cells| {
-                let row = segment.groups().row(index);
-                own.push(row.group, Scores(cells.map(u16::from)).only(row.records));
-            });
-            let all = Set::union(vec![own, rows_of(&changes, segment, |row| row.records)]);
-            Ok(match among {
-                Some(among) => all.in_changes(among.changes()),
-                None => all,
-            })
+            let groups = segment.groups();
+            let raise = |nth: usize, row: GroupRow| {
+                records.raise_run(row.index, row.records, changes[nth].score as u8);
+            };
+            groups.join_changes(&changes, |change| change.key, raise);
+
+            let (records, mut set) = (records.sorted(), Set::default());
+            let mut add = |row: GroupRow, cells: [u8; GROUP_SIZE]| {
+                set.push(row.group, Scores(cells.map(u16::from)).only(row.records));
+            };
+            if let Some((among, runs)) = among.zip(records.array()) {
+                groups.join_changes(
+                    among.changes(),
+                    |it| it.key,
+                    |_, row| add(row, runs[row.index]),
+                );
+            } else {
+                let mut row = groups.rows();
+                records.each_run(|index, cells| add(row(index), cells));
+            }
+            Ok(set)
         })?;
         Ok(Set::union(sets))
     }
@@ -103,7 +114,14 @@ impl Searcher<'_> {
         changes: &Changes,
         choose: impl Fn(GroupRow) -> u8 + Sync,
     ) -> Result<Set> {
-        let in_segment = |_, segment| Ok(rows_of(changes, segment, &choose));
+        let in_segment = |_, segment: &Segment| {
+            let mut set = Set::default();
+            let add = |nth: usize, row: GroupRow| {
+                set.push(row.group, Scores::of(choose(row), changes[nth].score));
+            };
+            segment.groups().join_changes(changes, |change| change.key, add);
+            Ok(set)
+        };
         self.each_segment(changes.len() * RECORDS_PER_CHANGE, in_segment).map(Set::union)
     }
 
@@ -137,15 +155,4 @@ impl<'a> Candidates<'a> {
             })?;
         Ok(Self::new(searcher, Set::union(sets)))
     }
-}
-
-fn rows_of(changes: &Changes, segment: &Segment, choose: impl Fn(GroupRow) -> u8) -> Set {
-    let mut set = Set::default();
-    if !changes.is_empty() {
-        let add = |nth: usize, row: GroupRow| {
-            set.push(row.group, Scores::of(choose(row), changes[nth].score));
-        };
-        segment.groups().join_changes(changes, |change| change.key, add);
-    }
-    set
 }

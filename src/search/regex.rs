@@ -14,7 +14,7 @@ use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::weight::{self, Fit};
-use crate::index::{DocKind, Postings, Segment, Text, field_of_line, terms_starting};
+use crate::index::{DocKind, Docs, Postings, Segment, Text, field_of_line, terms_starting};
 use crate::once::get_or_try;
 use crate::query::Scope;
 use crate::record::diff::Line;
@@ -56,7 +56,7 @@ impl<'q> RegexSearch<'q> {
             let Some(among) = among else {
                 return self.read(searcher, segment, likely.map_or(&[], |docs| docs));
             };
-            let mut docs = segment.docs_among(among);
+            let mut docs = segment.docs_among(among).to_vec();
             docs.retain(|doc| likely.is_none_or(|likely| likely.binary_search(doc).is_ok()));
             self.read(searcher, segment, &docs)
         })?;
@@ -67,7 +67,7 @@ impl<'q> RegexSearch<'q> {
         let narrow = |_, segment| {
             let prefilter = Prefilter { searcher, segment, scope: self.scope };
             let docs = prefilter.narrow(&self.regex.fragments, None)?;
-            let mut docs = docs.unwrap_or_else(|| (0..segment.len()).collect());
+            let mut docs = docs.map_or_else(|| (0..segment.len()).collect(), |docs| docs.to_vec());
             docs.retain(|&doc| segment.is_live(doc) && can_match(segment.kind(doc), self.scope));
             Ok(docs)
         };
@@ -129,15 +129,15 @@ struct Prefilter<'a> {
     scope: Scope,
 }
 
-/// Sorted documents. None stands for all of the segment's.
-type Narrowed = Option<Vec<DocId>>;
+/// None stands for all of the segment's.
+type Narrowed = Option<Docs>;
 
 impl Prefilter<'_> {
     /// Those of `docs` that may have `fragments`.
     fn narrow(&self, fragments: &Fragments, mut docs: Narrowed) -> Result<Narrowed> {
         self.searcher.budget.check()?;
         match fragments {
-            _ if docs.as_ref().is_some_and(Vec::is_empty) => {}
+            _ if docs.as_ref().is_some_and(|docs| docs.is_empty()) => {}
             Fragments::One(fragment) => return self.having(fragment, docs),
             Fragments::All(all) => {
                 let mut longest_first = Vec::from_iter(all);
@@ -148,8 +148,9 @@ impl Prefilter<'_> {
             }
             Fragments::Any(any) => {
                 let each = any.iter().map(|fragments| self.narrow(fragments, docs.clone()));
-                let each: Option<Vec<_>> = each.collect::<Result<_>>()?;
-                docs = each.map(|each| sorted::in_order(each.concat()));
+                let each: Option<Vec<Docs>> = each.collect::<Result<_>>()?;
+                let all = each.map(|each| each.iter().flat_map(|it| it.iter().copied()).collect());
+                docs = all.map(|all| sorted::in_order(all).into());
             }
         }
         Ok(docs)
@@ -173,11 +174,11 @@ impl Prefilter<'_> {
             while terms.advance() {
                 if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.text_field)) {
                     let add = |found: &[DocId]| docs.add(found.iter().copied(), 0);
-                    postings.each_block(terms.value(), among.as_deref(), add)?;
+                    postings.each_block(terms.value(), among.as_ref(), add)?;
                 }
             }
         }
-        Ok(Some(docs.sorted().to_vec(|doc| doc).into_iter().map(|found| found.key).collect()))
+        Ok(Some(Vec::from_iter(docs.sorted().to_vec(|doc| doc).iter().map(|it| it.key)).into()))
     }
 }
 

@@ -37,6 +37,12 @@ impl Scores {
         self.0[bit].checked_sub(1)
     }
 
+    /// It must have a record.
+    #[inline]
+    pub fn best(self) -> u16 {
+        self.0.into_iter().fold(0, u16::max) - 1
+    }
+
     #[inline]
     pub fn records(self) -> u8 {
         (0..GROUP_SIZE).fold(0, |mask, bit| mask | u8::from(self.0[bit] != 0) << bit)
@@ -153,18 +159,12 @@ impl Set {
         self.zip(other, |a, b| if a == 0 { 0 } else { sum(a, b) })
     }
 
-    /// Those of its records that belong to `changes`.
-    pub fn in_changes(self, mut changes: &[Scored<ChangeNumber>]) -> Self {
-        self.map(|Member { group, scores }| {
-            score_in(&mut changes, group).map(|_| scores).unwrap_or_default()
-        })
-    }
-
-    /// Like [`Self::in_changes`], but each record gets the score of its change.
+    /// Those of its records that belong to `changes`, each with the score of its change.
     pub fn of_changes(&self, mut changes: &[Scored<ChangeNumber>]) -> Self {
         let scored = self.0.iter().filter_map(|&Member { group, scores }| {
-            let scores = Scores::of(scores.records(), score_in(&mut changes, group)?);
-            Some(Member { group, scores })
+            changes = sorted::skip_while(changes, |it| it.key < group.change());
+            let change = changes.first().filter(|it| it.key == group.change())?;
+            Some(Member { group, scores: Scores::of(scores.records(), change.score) })
         });
         Self(scored.collect())
     }
@@ -195,13 +195,6 @@ impl Set {
         }
         Self(all)
     }
-}
-
-/// Skips to the change of `group`, and gives its score if it is there.
-#[inline]
-fn score_in(changes: &mut &[Scored<ChangeNumber>], group: Group) -> Option<u16> {
-    *changes = sorted::skip_while(changes, |it| it.key < group.change());
-    changes.first().filter(|it| it.key == group.change()).map(|it| it.score)
 }
 
 /// Sorts `keys`, and gives each a score of 0.

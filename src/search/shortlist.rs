@@ -1,7 +1,8 @@
 //! Cuts a set of matches down to the few that can be on a page, without reading their documents.
 
+use std::array;
 use std::collections::BinaryHeap;
-use std::{array, iter};
+use std::hint::select_unpredictable;
 
 use anyhow::Result;
 
@@ -28,44 +29,54 @@ impl Candidates<'_> {
     pub fn shortlist(&self, wanted: Wanted, rank: impl Fn(u16, u64) -> u64) -> Result<Self> {
         let (dates, latest) = (self.dates()?, latest_plausible_date());
         let plausible = |date: u32| Some(date.into()).filter(|&date| date <= latest).unwrap_or(0);
-        Ok(self.best(wanted, |nth, bit, score| rank(score, plausible(dates[nth][bit]))))
+        let ranks =
+            |nth: usize| self.ranks(nth, |bit, score| rank(score, plausible(dates[nth][bit])));
+        Ok(self.best(wanted, ranks, |nth| ranks(nth).into_iter().fold(UNRANKED, u64::min)))
     }
 
-    /// Ranks each record by its score alone, which saves reading the dates of most.
+    /// Ranks each record by its score alone, which saves reading the dates of most. A better score
+    /// must have a smaller rank.
     pub fn best_scoring(&self, wanted: Wanted, rank: impl Fn(u16) -> u64) -> Self {
-        self.best(wanted, |_, _, score| rank(score))
+        let ranks = |nth| self.ranks(nth, |_, score| rank(score));
+        self.best(wanted, ranks, |nth| rank(self.set.0[nth].scores.best()))
     }
 
-    /// A change has the rank of its best record, and keeps only the records of that rank. `rank` is
-    /// given the index of a member, a record's bit there, and its score.
+    /// Ranks each record of one member by its bit and its score.
     #[inline]
-    fn best(&self, wanted: Wanted, rank: impl Fn(usize, usize, u16) -> u64) -> Self {
+    fn ranks(&self, nth: usize, rank: impl Fn(usize, u16) -> u64) -> [u64; GROUP_SIZE] {
+        let scores = self.set.0[nth].scores;
+        let rank = |bit| rank(bit, scores.get(bit).unwrap_or(0));
+        array::from_fn(|bit| select_unpredictable(scores.get(bit).is_some(), rank(bit), UNRANKED))
+    }
+
+    /// A change has the rank of its best record, and keeps only the records of that rank. `ranks` and
+    /// `best_rank` are given the index of a member.
+    #[inline]
+    fn best(
+        &self,
+        wanted: Wanted,
+        ranks: impl Fn(usize) -> [u64; GROUP_SIZE],
+        best_rank: impl Fn(usize) -> u64,
+    ) -> Self {
         let (members, by_record) = (&self.set.0, wanted.grouping == Grouping::Records);
-        let ranks = |nth: usize| -> [u64; GROUP_SIZE] {
-            let scores = members[nth].scores;
-            array::from_fn(|bit| scores.get(bit).map_or(UNRANKED, |score| rank(nth, bit, score)))
-        };
         let (mut page, mut kept, mut end) = (PageRanks::new(wanted), Vec::new(), members.len());
         // Later changes are mostly newer, so going backwards meets the best ones early.
-        for change in members.chunk_by(|a, b| a.group.change() == b.group.change()).rev() {
-            let own = end - change.len()..end;
-            end = own.start;
-            let best = own.clone().flat_map(ranks).fold(UNRANKED, u64::min);
-            if best <= page.last {
-                match by_record {
-                    true => own.clone().flat_map(ranks).for_each(|rank| page.add(rank)),
-                    false => page.add(best),
-                }
-                kept.push((own, best));
+        while let Some(last) = (0..end).rfind(|&nth| best_rank(nth) <= page.last) {
+            let is_own = |it: &&Member| it.group.change() == members[last].group.change();
+            end = last - members[..last].iter().rev().take_while(is_own).count();
+            let best = (end..=last).map(&best_rank).fold(UNRANKED, u64::min);
+            match by_record {
+                true => (end..=last).flat_map(&ranks).for_each(|rank| page.add(rank)),
+                false => page.add(best),
             }
+            kept.push((end..=last, best));
         }
         let mut set = Set::default();
         for (own, best) in kept.into_iter().rev().filter(|&(_, best)| best <= page.last) {
-            for (nth, &Member { group, scores }) in iter::zip(own.clone(), &members[own]) {
-                let is_kept = |rank| page.has(rank) && (by_record || rank == best);
-                let mask =
-                    ranks(nth).into_iter().rfold(0, |mask, it| mask << 1 | u8::from(is_kept(it)));
-                set.push(group, scores.only(mask));
+            let is_kept = |rank| u8::from(page.has(rank) && (by_record || rank == best));
+            for nth in own {
+                let mask = ranks(nth).into_iter().rfold(0, |mask, rank| mask << 1 | is_kept(rank));
+                set.push(members[nth].group, members[nth].scores.only(mask));
             }
         }
         Self::new(self.searcher, set)

@@ -12,19 +12,21 @@
 //! share a bit, so `kind:pr` does not. Where records are listed, it counts once for each shared bit.
 
 use std::array;
+use std::hint::select_unpredictable;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::matches::Matches;
 use super::set::Member;
-use crate::index::{DenseId, JoinTable, SamePeople, Tier, ValueNumber};
+use crate::index::{Row, SamePeople, Tier, ValueNumber};
 use crate::query::Grouping;
 
 /// How many results have each value, by the value's serial.
 pub(super) struct Tally(Vec<Count>);
 
 #[derive(Clone, Copy, Default)]
+#[repr(align(8))]
 struct Count {
     results: u32,
     /// The last result that was counted, so that none counts twice: once for each of its groups, or
@@ -32,9 +34,34 @@ struct Count {
     last: u32,
 }
 
+/// As `last`, it marks a person's other name. Then `results` is the serial to count it under.
+const ALIAS: u32 = u32::MAX;
+
 impl Tally {
+    fn new(values: u32, same: &SamePeople) -> Self {
+        let mut counts = vec![Count::default(); values as usize];
+        for (name, person) in &same.counted_as {
+            counts[name.serial()] = Count { results: person.serial() as u32, last: ALIAS };
+        }
+        Self(counts)
+    }
+
+    /// Adds `weight` to a value's count, unless `result` was the last to do so.
+    #[inline]
+    fn add(counts: &mut [Count], mut serial: usize, result: u32, weight: u32) {
+        // A rare branch is far quicker here than looking every serial up in a table.
+        if counts[serial].last == ALIAS {
+            std::hint::cold_path();
+            serial = counts[serial].results as usize;
+        }
+        let old = counts[serial];
+        let new = Count { results: old.results + weight, last: result };
+        counts[serial] = select_unpredictable((weight != 0) & (old.last != result), new, old);
+    }
+
     pub fn of(&self, value: ValueNumber) -> u32 {
-        self.0[value.serial()].results
+        let Count { results, last } = self.0[value.serial()];
+        if last == ALIAS { 0 } else { results }
     }
 
     fn plus(mut self, other: Self) -> Self {
@@ -43,12 +70,12 @@ impl Tally {
     }
 }
 
-impl Matches<'_> {
+impl<'a> Matches<'a> {
     pub(super) fn tally(&self, tiers: &[Tier], same: &SamePeople) -> Result<Tally> {
         /// The rows of this many members stay in the processor's cache.
         const PART: usize = 512;
         let (index, budget) = (self.searcher.index, self.searcher.budget);
-        let empty = || Tally(vec![Count::default(); index.progress.value_numbers as usize]);
+        let empty = || Tally::new(index.progress.value_numbers, same);
         let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
         let share = parts.len().div_ceil(2 * rayon::current_num_threads());
         let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 2).max(1));
@@ -56,7 +83,7 @@ impl Matches<'_> {
             let (mut tally, mut result) = (empty(), 0);
             for members in parts {
                 budget.check()?;
-                self.count_values(members, tiers, same, &mut tally, &mut result);
+                self.count_values(members, tiers, &mut tally, &mut result);
             }
             Ok(tally)
         });
@@ -68,39 +95,33 @@ impl Matches<'_> {
         &self,
         members: &[Member],
         tiers: &[Tier],
-        same: &SamePeople,
         Tally(counts): &mut Tally,
         result: &mut u32,
     ) {
-        // Each step is a short loop of its own, so that the processor waits for many rows at once.
-        let mut docs = Vec::with_capacity(members.len());
-        for segment in &self.searcher.index.segments {
-            let add =
-                |first, doc| docs.extend(segment.is_live(doc).then_some((first, segment, doc)));
-            segment.pairs(JoinTable::Changes).join(members, |it| it.group.change().get(), add);
-        }
-        let rows = docs.into_iter().map(|(first, segment, doc)| (first, segment.row(doc)));
-        let by_record = self.grouping == Grouping::Records;
-        let mut lists = Vec::with_capacity(members.len() * tiers.len());
-        for (first, row) in Vec::from_iter(rows) {
+        // All lists are found before any is read, so that the processor waits for many at once.
+        let (by_record, mut lists) = (self.grouping == Grouping::Records, Vec::new());
+        let mut add_lists = |first: usize, row: Row<'a>| {
             let change = members[first].group.change();
             *result += 1;
             for member in members[first..].iter().take_while(|it| it.group.change() == change) {
                 *result += u32::from(by_record);
-                let list = |&tier| row.facet_entries().of(tier, member.group);
-                lists.extend(
-                    tiers.iter().map(|tier| (*result, member.scores.records(), list(tier))),
-                );
+                for &tier in tiers {
+                    lists.push((
+                        *result,
+                        member.scores.records(),
+                        row.facet_entries().of(tier, member.group),
+                    ));
+                }
             }
+        };
+        for segment in &self.searcher.index.segments {
+            segment.join_changes(members, |it| it.group.change(), &mut add_lists);
         }
         let most = if by_record { u32::MAX } else { 1 };
         let weights: [u32; 256] = array::from_fn(|mask| mask.count_ones().min(most));
         for (result, matching, entries) in lists {
             for (serial, records) in entries {
-                let (count, shared) = (&mut counts[same.counted_as(serial)], records & matching);
-                let weight = weights[usize::from(shared)] * u32::from(count.last != result);
-                count.results += weight;
-                count.last = std::hint::select_unpredictable(shared != 0, result, count.last);
+                Tally::add(counts, serial, result, weights[usize::from(records & matching)]);
             }
         }
     }

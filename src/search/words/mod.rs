@@ -67,7 +67,7 @@ impl WordTerms {
         let found = searcher.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
             let mut found = MatchingDocs::new(searcher, segment);
-            phrase::find(&self.segments[nth], &*segment.words()?, docs.as_deref(), &mut found)?;
+            phrase::find(&self.segments[nth], &*segment.words()?, docs.as_ref(), &mut found)?;
             Ok(found)
         })?;
         searcher.records_with(found, among)

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use tantivy::{DocId, InvertedIndexReader};
 
 use super::dictionary::{SegmentTerms, Spelling, Term, frequency, frequency_of_word, is_complete};
-use crate::index::{DocKind, Postings};
+use crate::index::{DocKind, Docs, Postings};
 use crate::search::join::MatchingDocs;
 use crate::search::weight::{self, Fit};
 use crate::sorted::{self, in_order};
@@ -19,7 +19,7 @@ use crate::words::TextField;
 pub(super) fn find(
     pattern: &SegmentTerms,
     field: &InvertedIndexReader,
-    among: Option<&[DocId]>,
+    among: Option<&Docs>,
     found: &mut MatchingDocs<'_>,
 ) -> io::Result<()> {
     let mut reader = Reader(Postings::new(field));
@@ -87,18 +87,18 @@ impl Reader<'_> {
     fn phrase(
         &mut self,
         words: &[Vec<Spelling<&Term>>],
-        among: Option<&[DocId]>,
+        among: Option<&Docs>,
     ) -> io::Result<Vec<End>> {
         // Positions are slow to read, so the documents that lack a word go first.
-        let mut candidates = None;
+        let mut candidates: Option<Docs> = None;
         let mut rarest_first = Vec::from_iter(words.iter().filter(|_| words.len() > 1));
         rarest_first.sort_by_key(|spellings| frequency_of_word(spellings));
         for spellings in rarest_first {
             let mut any = Vec::new();
             for spelling in spellings {
-                any.extend(self.docs_with(spelling, candidates.as_deref().or(among))?);
+                any.extend(&*self.docs_with(spelling, candidates.as_ref().or(among))?);
             }
-            candidates = Some(in_order(any));
+            candidates = Some(in_order(any).into());
         }
 
         let mut reached: Option<Vec<End>> = None;
@@ -106,10 +106,10 @@ impl Reader<'_> {
             let mut ends = Vec::new();
             for spelling in spellings {
                 let docs = match &candidates {
-                    Some(docs) if spelling.len() == 1 => docs.clone(),
-                    _ => self.docs_with(spelling, candidates.as_deref().or(among))?,
+                    Some(docs) if spelling.len() == 1 => docs,
+                    _ => &self.docs_with(spelling, candidates.as_ref().or(among))?,
                 };
-                let mut own = self.follow(reached.as_deref(), &spelling[0], &docs)?;
+                let mut own = self.follow(reached.as_deref(), &spelling[0], docs)?;
                 for slot in &spelling[1..] {
                     own = self.follow(Some(&own), slot, &docs_of(&own))?;
                 }
@@ -122,21 +122,17 @@ impl Reader<'_> {
     }
 
     /// The documents, among `within`, that have a term of every slot.
-    fn docs_with(
-        &mut self,
-        spelling: &Spelling<&Term>,
-        within: Option<&[DocId]>,
-    ) -> io::Result<Vec<DocId>> {
+    fn docs_with(&mut self, spelling: &Spelling<&Term>, within: Option<&Docs>) -> io::Result<Docs> {
         let mut rarest_first = Vec::from_iter(spelling);
         rarest_first.sort_by_cached_key(|slot| frequency(slot));
-        let mut remaining: Option<Vec<DocId>> = None;
+        let mut remaining: Option<Docs> = None;
         for slot in rarest_first {
             let mut here = Vec::new();
             for term in slot {
-                let among = remaining.as_deref().or(within);
+                let among = remaining.as_ref().or(within);
                 self.0.each_block(&term.info, among, |docs| here.extend(docs))?;
             }
-            remaining = Some(in_order(here));
+            remaining = Some(in_order(here).into());
         }
         Ok(remaining.unwrap_or_default())
     }
@@ -146,7 +142,7 @@ impl Reader<'_> {
         &mut self,
         earlier: Option<&[End]>,
         slot: &[&Term],
-        docs: &[DocId],
+        docs: &Docs,
     ) -> io::Result<Vec<End>> {
         let mut ends = Vec::new();
         for term in slot {
@@ -169,8 +165,8 @@ impl Reader<'_> {
     }
 }
 
-fn docs_of(ends: &[End]) -> Vec<DocId> {
+fn docs_of(ends: &[End]) -> Docs {
     let mut docs = Vec::from_iter(ends.iter().map(|end| end.doc()));
     docs.dedup();
-    docs
+    docs.into()
 }

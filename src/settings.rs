@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::mem::take;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
@@ -17,10 +18,8 @@ pub const FILE: &str = "listlens.toml";
 /// Where the archive is when neither `--dir` nor `LISTLENS_DIR` says.
 pub fn default_folder() -> Result<PathBuf> {
     let platform = etcetera::base_strategy::choose_native_strategy();
-    Ok(platform
-        .context("there is no home folder; name the archive with --dir")?
-        .data_dir()
-        .join("listlens"))
+    let platform = platform.context("there is no home folder; name the archive with --dir")?;
+    Ok(platform.data_dir().join("listlens"))
 }
 
 /// The keys of `listlens.toml`. It has no `Debug`, since `smtp_url` may hold a password.
@@ -99,34 +98,25 @@ impl Settings {
             *value = variable(key).or(value.take());
         }
         self.dkim_key = variable("DKIM_KEY").map(PathBuf::from).or(self.dkim_key.take());
-        for (key, names) in [("SYNC_LISTS", &mut self.sync_lists), ("PROJECTS", &mut self.projects)]
-        {
-            if let Some(given) = variable(key) {
-                *names = given
-                    .split([',', ' '])
-                    .filter(|it| !it.is_empty())
-                    .map(str::to_owned)
-                    .collect();
-            }
-        }
+        let names = |key| {
+            let given = variable(key)?;
+            Some(given.split([',', ' ']).filter(|it| !it.is_empty()).map(str::to_owned).collect())
+        };
+        self.sync_lists = names("SYNC_LISTS").unwrap_or(take(&mut self.sync_lists));
+        self.projects = names("PROJECTS").unwrap_or(take(&mut self.projects));
         for name in &mut self.projects {
             *name = name.trim().to_lowercase().replace("c++", "cxx");
             let known = Vec::from_iter(project::projects());
-            ensure!(
-                known.contains(&&**name),
-                "projects has no {name}; it takes {}",
-                known.join(", ")
-            );
+            let is_known = known.contains(&name.as_str());
+            ensure!(is_known, "projects has no {name}; it takes {}", known.join(", "));
         }
         if let Some(minutes) = variable("SYNC_MINUTES") {
             self.sync_minutes =
                 Some(minutes.parse().context("LISTLENS_SYNC_MINUTES must be a number above 0")?);
         }
         if let Some(flag) = variable("BEHIND_PROXY") {
-            self.behind_proxy = flag
-                .to_lowercase()
-                .parse()
-                .context("LISTLENS_BEHIND_PROXY must be true or false")?;
+            let flag = flag.to_lowercase().parse();
+            self.behind_proxy = flag.context("LISTLENS_BEHIND_PROXY must be true or false")?;
         }
         if let Some(url) = &mut self.base_url {
             url.truncate(url.trim_end_matches('/').len());

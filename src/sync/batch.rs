@@ -38,11 +38,10 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn open(folder: &'a Path, list_url: &'a str) -> Result<Self> {
-        let bookmarks = bookmarks::load(folder, list_url)?;
         Ok(Self {
             folder,
             list_url,
-            bookmarks,
+            bookmarks: bookmarks::load(folder, list_url)?,
             mails: Vec::new(),
             weight: 0,
             dirty_since: None,
@@ -76,10 +75,9 @@ impl<'a> Batch<'a> {
         self.mails.extend(mails);
         let waited = self.dirty_since.get_or_insert_with(Instant::now).elapsed();
         if self.weight >= COMMIT_BYTES || waited >= COMMIT_INTERVAL {
-            self.commit()
-        } else {
-            Ok(())
+            self.commit()?;
         }
+        Ok(())
     }
 
     pub fn commit(&mut self) -> Result<()> {

@@ -78,13 +78,9 @@ fn read(upstream: &Upstream, folder: &Path, bar: &ProgressBar) -> Result<Checkou
         (tally, reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let tally = tally?.unwrap_or_default();
+    let shortfall = shortfall?;
     let repo = upstream.repo().to_owned();
-    Ok(CheckoutReport {
-        repo,
-        new: tally.new,
-        unindexable: tally.unindexable,
-        shortfall: shortfall?,
-    })
+    Ok(CheckoutReport { repo, new: tally.new, unindexable: tally.unindexable, shortfall })
 }
 
 fn read_in_bundles(
@@ -115,11 +111,8 @@ fn known(upstream: &Upstream, folder: &Path) -> Result<Known> {
     let mut repo = upstream.repo();
     for run in index.coverage()?.runs_read(upstream.repo(), source) {
         let (parent, tip) = (run.parent.map(str::to_owned), run.tip.to_owned());
-        known.runs.entry(run.branch.to_owned()).or_default().push(KnownRun {
-            parent,
-            start: run.first,
-            tip,
-        });
+        let on_branch = known.runs.entry(run.branch.to_owned()).or_default();
+        on_branch.push(KnownRun { parent, start: run.first, tip });
         repo = if run.mirror_of.is_some() { project::REPO } else { repo };
     }
     for value in index.values(Attribute::Fork, "")?.keys() {
@@ -136,7 +129,6 @@ impl CheckoutReport {
     pub fn remarks(&self) -> Vec<String> {
         let Shortfall { without_diff, too_large, cut_off, is_shallow, is_partial } =
             &self.shortfall;
-        let commits = |count: &usize| text::counted(*count, "commit");
         let remarks = [
             is_shallow.then(|| {
                 "This is a shallow clone, so the archive lacks older commits and the diff of the \
@@ -150,19 +142,17 @@ impl CheckoutReport {
                 )
             }),
             (*is_partial && *without_diff > 0).then(|| {
+                let commits = text::counted(*without_diff, "commit");
                 format!(
-                    "This is a partial clone, which lacks the files for the diffs of {}. Reverts \
-                     and backports among them are known only by their words. Ingest a full clone \
-                     to get the diffs.",
-                    commits(without_diff)
+                    "This is a partial clone, which lacks the files for the diffs of {commits}. \
+                     Reverts and backports among them are known only by their words. Ingest a full \
+                     clone to get the diffs."
                 )
             }),
             (*too_large > 0).then(|| {
                 let limit = limits::GIT_DIFF_BYTES / limits::MIB;
-                format!(
-                    "Only the paths are kept of {} with over {limit} MiB of diff.",
-                    commits(too_large)
-                )
+                let commits = text::counted(*too_large, "commit");
+                format!("Only the paths are kept of {commits} with over {limit} MiB of diff.")
             }),
         ];
         remarks.into_iter().flatten().collect()

@@ -51,8 +51,8 @@ impl Download<'_> {
         let was_interrupted = bookmark.start > 0 && !bookmark.version.is_known();
         let mut is_plain =
             volume.is_open || !volume.has_gzip || bookmark.is_plain || was_interrupted;
-        let (mut may_resume, mut furthest, mut pauses) =
-            (true, bookmark.start, RETRY_PAUSES.iter());
+        let (mut may_resume, mut furthest) = (true, bookmark.start);
+        let mut pauses = RETRY_PAUSES.iter();
         loop {
             let suffix = if is_plain { "txt" } else { "txt.gz" };
             let url = format!("{}{}.{suffix}", self.list_url, volume.name);
@@ -88,9 +88,8 @@ impl Download<'_> {
     /// Reports that an open volume is read from its `.gz`, which is up to a day behind. A missing
     /// `.txt` is normal on a mirror and gets a warning, but a refused one counts as a problem.
     fn warn_of_lag(&mut self, url: &str, refusal: Refusal) {
-        let lag = format!(
-            "cannot get {url}: {refusal}; asking for the .gz, which may lack the latest mail"
-        );
+        let fallback = "asking for the .gz, which may lack the latest mail";
+        let lag = format!("cannot get {url}: {refusal}; {fallback}");
         match refusal {
             Refusal::Absent(_) => tracing::warn!("{lag}"),
             Refusal::Denied(_) | Refusal::Robots => self.problems.push(anyhow!(lag)),
@@ -191,8 +190,8 @@ impl Download<'_> {
 /// Tells a broken connection, which is worth a retry, from damage in the file.
 fn after_read_error(url: &str, error: InputError) -> Result<Outcome> {
     match error {
-        InputError::Io(error) if error.kind() == ErrorKind::ConnectionAborted => {
-            Ok(Outcome::Interrupted(error))
+        InputError::Io(io) if io.kind() == ErrorKind::ConnectionAborted => {
+            Ok(Outcome::Interrupted(io))
         }
         error => bail!("{url}: {error}"),
     }

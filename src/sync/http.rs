@@ -3,8 +3,8 @@
 
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
@@ -121,11 +121,9 @@ impl Session {
     /// Downloads the robots.txt of the site that `url` is on. Fails if the site is too busy to send
     /// it, since RFC 9309 then forbids every other request.
     fn get_robots(&mut self, url: &Url) -> Result<Robots> {
-        let unavailable = |reason, retry_after| Unavailable {
-            url: url.to_string(),
-            reason,
-            retry_after,
-            is_whole_site: true,
+        let unavailable = |reason, retry_after| {
+            let url = url.to_string();
+            Unavailable { url, reason, retry_after, is_whole_site: true }
         };
         let mut text = Vec::new();
         let request =
@@ -165,15 +163,13 @@ impl Session {
                 return Ok(Reply::Refused(Refusal::Robots));
             }
             let response = self.get_with_retries(&request)?;
-            match header_value(&response, header::LOCATION) {
-                Some(location) if response.status().is_redirection() => {
-                    let next = request.url.join(location).ok();
-                    let Some(next) = next.filter(|next| may_redirect(&request.url, next)) else {
-                        bail!("{url} redirects off the site, to {}", text::field(location));
-                    };
-                    request.url = next;
-                }
-                _ => return Ok(Reply::new(response, request.offset, request.known)),
+            let location = header_value(&response, header::LOCATION);
+            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
+                return Ok(Reply::new(response, request.offset, request.known));
+            };
+            match request.url.join(location) {
+                Ok(next) if may_redirect(&request.url, &next) => request.url = next,
+                _ => bail!("{url} redirects off the site, to {}", text::field(location)),
             }
         }
         bail!("{url} redirects more than {MAX_REDIRECTS} times")
@@ -186,7 +182,7 @@ impl Session {
             let answer = self.get_once(request);
             let is_throttled =
                 answer.as_ref().is_ok_and(|it| it.status() == StatusCode::TOO_MANY_REQUESTS);
-            let (reason, retry_after, may_retry) = match answer {
+            let (mut reason, retry_after, may_retry) = match answer {
                 Ok(response) if !is_busy(&response) => return Ok(response),
                 Ok(response) => {
                     (format!("the server says {}", response.status()), retry_after(&response), true)
@@ -194,20 +190,17 @@ impl Session {
                 Err(ureq::Error::Io(error)) => (error.to_string(), None, is_transient(&error)),
                 Err(error) => (error.to_string(), None, matches!(error, ureq::Error::Timeout(_))),
             };
-            match pauses.next().map(|pause| pause.max(retry_after.unwrap_or_default())) {
-                Some(pause) if may_retry && pause <= LONGEST_PAUSE => {
-                    tracing::info!("{url}: {reason}; trying again in {pause:?}");
-                    thread::sleep(pause);
+            let pause = pauses.next().map(|pause| pause.max(retry_after.unwrap_or_default()));
+            let Some(pause) = pause.filter(|&pause| may_retry && pause <= LONGEST_PAUSE) else {
+                if let Some(pause) = retry_after {
+                    reason += &format!(", and asks for a pause of {} s", pause.as_secs());
                 }
-                _ => {
-                    let remark = retry_after
-                        .map(|pause| format!(", and asks for a pause of {} s", pause.as_secs()));
-                    let reason = reason + &remark.unwrap_or_default();
-                    let is_whole_site = is_throttled || retry_after.is_some() || !may_retry;
-                    let url = url.to_string();
-                    return Err(Unavailable { url, reason, retry_after, is_whole_site });
-                }
-            }
+                let is_whole_site = is_throttled || retry_after.is_some() || !may_retry;
+                let url = url.to_string();
+                return Err(Unavailable { url, reason, retry_after, is_whole_site });
+            };
+            tracing::info!("{url}: {reason}; trying again in {pause:?}");
+            thread::sleep(pause);
         }
     }
 
@@ -234,17 +227,13 @@ impl Session {
 
 /// Fails on a proxy variable that ureq cannot use, since ureq would silently connect directly.
 fn check_proxy_variables() -> Result<()> {
-    for name in ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
-    {
-        if let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) {
-            // The value is not shown, since it may hold a password.
-            ensure!(
-                Proxy::new(&value.to_string_lossy()).is_ok(),
-                "{name} must be an http, https, socks4, socks4a, socks5 or socks5h URL"
-            );
-            break;
-        }
-    }
+    let names =
+        ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+    let if_set = |name| Some((name, env::var_os(name).filter(|value| !value.is_empty())?));
+    let Some((name, value)) = names.into_iter().find_map(if_set) else { return Ok(()) };
+    let is_usable = Proxy::new(&value.to_string_lossy()).is_ok();
+    // The value is not shown, since it may hold a password.
+    ensure!(is_usable, "{name} must be an http, https, socks4, socks4a, socks5 or socks5h URL");
     Ok(())
 }
 

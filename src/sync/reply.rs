@@ -76,14 +76,10 @@ impl Reply {
         if validators::has_changed(known, &version) == Some(false) {
             return Self::Unchanged;
         }
-        Self::Content(Content {
-            start,
-            length,
-            is_framed: length.is_some()
-                || header_value(&response, header::TRANSFER_ENCODING).is_some(),
-            version,
-            body: Transfer(response.into_body().into_reader()),
-        })
+        let is_chunked = header_value(&response, header::TRANSFER_ENCODING).is_some();
+        let is_framed = length.is_some() || is_chunked;
+        let body = Transfer(response.into_body().into_reader());
+        Self::Content(Content { start, length, is_framed, version, body })
     }
 }
 
@@ -95,7 +91,6 @@ pub fn header_value(response: &Response<Body>, name: header::HeaderName) -> Opti
 fn runs_to_the_end(response: &Response<Body>, offset: u64) -> bool {
     let range = header_value(response, header::CONTENT_RANGE)
         .and_then(|range| range.strip_prefix(&format!("bytes {offset}-"))?.split_once('/'));
-    range.is_some_and(|(last, length)| {
-        text::number::<u64>(last).and_then(|last| last.checked_add(1)) == text::number(length)
-    })
+    let Some((last, length)) = range else { return false };
+    text::number::<u64>(last).and_then(|last| last.checked_add(1)) == text::number(length)
 }

@@ -30,22 +30,17 @@ pub fn keep_syncing(site: &Site, folder: &Path, minutes: Option<NonZeroU32>) {
         let is_full = last_full.is_none_or(|last| last.elapsed() >= FULL_SYNC_INTERVAL);
         let scope = if is_full { SyncScope::AsBefore } else { SyncScope::Unfinished };
         let result = catch_damage(|| sync_once(site, folder, scope));
-        let pause = match result.unwrap_or_else(|damage| Err(damage.into())) {
-            Ok(()) => {
-                last_full = is_full.then(Instant::now).or(last_full);
-                doublings = 0;
-                interval
-            }
-            Err(error) => {
-                let retry_after =
-                    error.downcast_ref::<Unavailable>().and_then(|site| site.retry_after);
-                let pause = (interval * (1 << doublings))
-                    .max(retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER));
-                doublings = MAX_DOUBLINGS.min(doublings + 1);
-                tracing::warn!("sync: {error:#}; trying again in {} min", pause.as_secs() / 60);
-                pause
-            }
+        let Err(error) = result.unwrap_or_else(|damage| Err(damage.into())) else {
+            last_full = is_full.then(Instant::now).or(last_full);
+            doublings = 0;
+            thread::sleep(interval);
+            continue;
         };
+        let retry_after = error.downcast_ref::<Unavailable>().and_then(|site| site.retry_after);
+        let asked_for = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+        let pause = asked_for.max(interval * (1 << doublings));
+        doublings = MAX_DOUBLINGS.min(doublings + 1);
+        tracing::warn!("sync: {error:#}; trying again in {} min", pause.as_secs() / 60);
         thread::sleep(pause);
     }
 }

@@ -71,11 +71,8 @@ impl Site {
         let is_plain_url = url.parse::<Uri>().is_ok_and(|uri| {
             matches!(uri.scheme_str(), Some("http" | "https")) && !url.contains(['@', '?', '#'])
         });
-        ensure!(
-            is_plain_url,
-            "the site must be a plain http or https URL, such as {}",
-            project::PIPERMAIL
-        );
+        let example = project::PIPERMAIL;
+        ensure!(is_plain_url, "the site must be a plain http or https URL, such as {example}");
         let lists = settings.lists();
         Ok(Self { client: Client::new()?, url: format!("{}/", url.trim_end_matches('/')), lists })
     }
@@ -162,12 +159,7 @@ struct Selection {
 }
 
 /// Removes from `volumes` those that are out of `scope`.
-fn select(
-    volumes: &mut Vec<Volume>,
-    scope: SyncScope,
-    batch: &Batch<'_>,
-    today: Date,
-) -> Selection {
+fn select(volumes: &mut Vec<Volume>, scope: SyncScope, batch: &Batch, today: Date) -> Selection {
     let earlier = batch.volumes().filter_map(volumes::period_of).map(|period| period.start).min();
     let (since, is_first) = match (scope, earlier) {
         (SyncScope::Since(day), _) | (_, Some(day)) => (day, false),

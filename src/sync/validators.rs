@@ -26,8 +26,7 @@ pub fn has_changed(old: &Version, new: &Version) -> Option<bool> {
 /// The `ETag`, unless compression has altered it. A server that compresses a file makes its tag
 /// weak or adds a suffix, and then does not recognize that tag in `If-None-Match`.
 fn reliable_etag(version: &Version) -> Option<&str> {
-    let is_altered = |etag: &&str| {
-        etag.starts_with("W/") || etag.ends_with("-gzip\"") || etag.ends_with("-br\"")
-    };
+    let is_altered =
+        |etag: &str| etag.starts_with("W/") || etag.ends_with("-gzip\"") || etag.ends_with("-br\"");
     version.etag.as_deref().filter(|etag| !is_altered(etag))
 }

@@ -32,9 +32,8 @@ impl Volume {
     /// The server cuts its volumes in its own time zone, so a day is allowed on each side.
     pub fn may_have_mail_of(&self, times: &Range<Timestamp>) -> bool {
         let [first, last] = [times.start, times.end].map(|at| TimeZone::UTC.to_datetime(at).date());
-        self.period.as_ref().is_some_and(|period| {
-            period.end >= first && period.start <= last.saturating_add(1.day())
-        })
+        let Some(period) = &self.period else { return false };
+        period.end >= first && period.start <= last.saturating_add(1.day())
     }
 }
 

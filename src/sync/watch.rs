@@ -103,12 +103,9 @@ impl Watcher {
         });
         let mut folders = mail_folders(&self.root);
         folders.retain(|folder| self.may_have_changed(folder));
-        let mut files: Vec<PathBuf> = folders
-            .iter()
-            .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten())
-            .map(|entry| entry.path())
-            .filter(|file| !self.stored.contains(&FileId::of(file)) && file.is_file())
-            .collect();
+        let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+        let is_new = |file: &PathBuf| !self.stored.contains(&FileId::of(file)) && file.is_file();
+        let mut files = Vec::from_iter(entries.map(|entry| entry.path()).filter(is_new));
         // Maildir names start with the time, and neighbours in time compress well together.
         files.sort_unstable();
         files
@@ -140,19 +137,17 @@ impl Watcher {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 Err(error) => Box::new([Err(InputError::Io(error))].into_iter()),
             };
+            let draft = input.is_draft().then_some(Private::Draft);
             let mut was_read = true;
             for mail in mails {
                 match mail {
-                    Ok(mail) => {
-                        let draft = input.is_draft().then_some(Private::Draft);
-                        match draft.or_else(|| Private::of_live(&mail, &self.lists)) {
-                            Some(private) => *skipped.entry(private.into()).or_default() += 1,
-                            None => {
-                                let list = mail.list.or_else(|| input.list.clone());
-                                intake.push(RawItem { list, ..mail })?;
-                            }
+                    Ok(mail) => match draft.or_else(|| Private::of_live(&mail, &self.lists)) {
+                        Some(private) => *skipped.entry(private.into()).or_default() += 1,
+                        None => {
+                            let list = mail.list.or_else(|| input.list.clone());
+                            intake.push(RawItem { list, ..mail })?;
                         }
-                    }
+                    },
                     Err(InputError::Empty) => {}
                     Err(error) => {
                         was_read &= !matches!(error, InputError::Io(_));
@@ -179,10 +174,9 @@ impl Watcher {
 
 /// A file's length, and whether it was modified within [`LONGEST_WRITE`].
 fn length_and_recency(file: &Path) -> (u64, bool) {
-    file.metadata().map_or((0, false), |file| {
-        let age = file.modified().ok().and_then(|time| time.elapsed().ok());
-        (file.len(), age.is_none_or(|age| age < LONGEST_WRITE))
-    })
+    let Ok(metadata) = file.metadata() else { return (0, false) };
+    let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
+    (metadata.len(), age.is_none_or(|age| age < LONGEST_WRITE))
 }
 
 /// The `new` and `cur` folders under `root`.

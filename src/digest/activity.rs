@@ -43,8 +43,7 @@ impl<'a> Activity<'a> {
         let is_news = |record: &Record, branch: Option<&str>| {
             is_match(record) && record.arrival(branch).is_some_and(|first| window.admits(first))
         };
-        let records: Vec<_> =
-            change.records.iter().filter(|record| is_news(record, None)).collect();
+        let records = Vec::from_iter(change.records.iter().filter(|record| is_news(record, None)));
         let mut landings = Vec::new();
         for (commit, branches, record) in change.landings() {
             // Phabricator's word that it closed a revision shows no branch.
@@ -52,11 +51,8 @@ impl<'a> Activity<'a> {
             let new = branches.into_iter().filter(|&on| is_news(record, is_commit.then_some(on)));
             landings.extend(new.map(|branch| Landing { commit, branch }));
         }
-        (!records.is_empty() || !landings.is_empty()).then_some(Self {
-            records,
-            landings,
-            ..Self::newly_matching(change)
-        })
+        let has_news = !records.is_empty() || !landings.is_empty();
+        has_news.then_some(Self { records, landings, ..Self::newly_matching(change) })
     }
 
     /// The activity of a change that came to match the query with no matching mail of its own.
@@ -89,10 +85,8 @@ impl<'a> Activity<'a> {
     pub fn keep_only_landings(&mut self, window: &Window) {
         self.add_landings(window);
         let commits = self.change.landings();
-        self.landings.retain(|landing| {
-            commits.iter().any(|(id, _, it)| {
-                *id == landing.commit && window.has_landing(landing.branch, it.date)
-            })
+        self.landings.retain(|&Landing { commit, branch }| {
+            commits.iter().any(|(id, _, it)| *id == commit && window.has_landing(branch, it.date))
         });
         self.records.retain(|record| record.kind == Kind::Commit);
     }
@@ -139,9 +133,8 @@ impl<'a> Activity<'a> {
     }
 
     pub fn has_fault_report_after_landing(&self) -> bool {
-        let fault_report = self.fault_report.as_ref();
-        fault_report
-            .is_some_and(|(report, _)| self.talk_after_landing().any(|late| late.id == report.id))
+        let Some((report, _)) = &self.fault_report else { return false };
+        self.talk_after_landing().any(|late| late.id == report.id)
     }
 
     pub fn failed(&self, tool: Tool) -> Vec<(&'a Record, &'a Bot)> {

@@ -12,8 +12,8 @@ use super::model::Topic;
 use crate::change::Flag;
 use crate::change::failure::{self, Hit, Occurrences, Trace};
 use crate::project;
-use crate::record::Relation;
 use crate::record::bot::Tool;
+use crate::record::{Record, Relation};
 
 /// A digest of no more changes than this lists them all.
 const SHORT_DIGEST: usize = 60;
@@ -60,11 +60,8 @@ pub fn choose<'a>(
     let shows_all = all || activities.len() <= SHORT_DIGEST;
     let sections = ranked.chunk_by(|((a, _), _), ((b, _), _)| a == b).map(|run| {
         let ((topic, _), _) = run[0];
-        Choice {
-            topic,
-            activities: run.iter().map(|&(_, activity)| activity).collect(),
-            shown: if shows_all { run.len() } else { run.len().min(topic.capacity()) },
-        }
+        let shown = if shows_all { run.len() } else { run.len().min(topic.capacity()) };
+        Choice { topic, activities: run.iter().map(|&(_, activity)| activity).collect(), shown }
     });
     Ok(sections.collect())
 }
@@ -135,10 +132,8 @@ pub fn lines_outside_tests(activity: &Activity) -> u64 {
 pub fn widespread(activities: &[Activity]) -> Vec<(Occurrences, usize)> {
     let mut changes_hit = BTreeMap::<&str, Vec<usize>>::new();
     for (index, activity) in activities.iter().enumerate() {
-        let reports = failure::reports(activity.change).filter(|(record, ..)| {
-            activity.records.iter().any(|news| std::ptr::eq(*news, *record))
-        });
-        for (_, _, failure) in reports {
+        let is_news = |record: &Record| activity.records.iter().any(|&it| std::ptr::eq(it, record));
+        for (_, _, failure) in failure::reports(activity.change).filter(|(it, ..)| is_news(it)) {
             let hit = changes_hit.entry(failure.group()).or_default();
             hit.extend((hit.last() != Some(&index)).then_some(index));
         }
@@ -148,9 +143,8 @@ pub fn widespread(activities: &[Activity]) -> Vec<(Occurrences, usize)> {
         keys.entry(hit).or_default().push(key);
     }
     let widespread = keys.into_iter().map(|(hit, keys)| {
-        let hits = hit
-            .iter()
-            .filter_map(|&index| Hit::find(activities[index].change, Trace::Cause(keys[0])));
+        let changes = hit.iter().map(|&index| activities[index].change);
+        let hits = changes.filter_map(|change| Hit::find(change, Trace::Cause(keys[0])));
         (Occurrences::new(keys[0], hit.len(), hits.collect()), keys.len() - 1)
     });
     let mut widespread: Vec<_> =
@@ -175,10 +169,8 @@ pub fn join_reverts(activities: &mut Vec<Activity<'_>>) {
             it.brings_revert()
                 || it.has_landed() && urgency(it) == 0 && it.change.has(Flag::Relanded)
         };
-        let Some(at) = position(activities, original).filter(|&at| !keeps_entry(&activities[at]))
-        else {
-            continue;
-        };
+        let found = position(activities, original);
+        let Some(at) = found.filter(|&at| !keeps_entry(&activities[at])) else { continue };
         let original = activities.remove(at);
         match position(activities, revert) {
             Some(at) => activities[at].reverted.push(original),

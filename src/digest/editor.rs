@@ -11,6 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rayon::prelude::*;
 
 use super::activity::Activity;
+use super::choose::Choice;
 use super::history::History;
 use super::links::Links;
 use super::lookups::Lookups;
@@ -141,12 +142,9 @@ impl<'a> Editor<'a> {
         let find = || Ok(fault_report::candidates(self.view.search(), window)?.into());
         let candidates = self.candidates.get(window.bounds(), find)?;
         all.par_iter_mut().try_for_each(|(number, activity)| {
-            let Ok(at) = candidates.binary_search_by_key(number, |&(number, _)| number) else {
-                return Ok(());
-            };
-            let may_report = |record: &&Record| {
-                candidates[at].1.contains(record) && !activity.is_by_author(record)
-            };
+            let found = candidates.binary_search_by_key(number, |&(number, _)| number);
+            let Ok((_, matched)) = found.map(|at| &candidates[at]) else { return Ok(()) };
+            let may_report = |it: &&Record| matched.contains(it) && !activity.is_by_author(it);
             for record in Vec::from_iter(activity.talk().filter(may_report)) {
                 if let Some(fault_report) = self.lookups.fault_report(record)? {
                     activity.fault_report = Some((record, fault_report));
@@ -178,10 +176,9 @@ impl<'a> Editor<'a> {
             return Ok(Arc::default());
         }
         let lengths = idleness::idle_lengths(query);
-        self.histories.get((window.bounds(), lengths.clone()), || {
-            History::new(self.view.search(), window, &lengths, |number| self.change(number))
-                .map(Arc::new)
-        })
+        let load = |number| self.change(number);
+        let make = || History::new(self.view.search(), window, &lengths, load).map(Arc::new);
+        self.histories.get((window.bounds(), lengths.clone()), make)
     }
 
     fn sections(
@@ -194,19 +191,14 @@ impl<'a> Editor<'a> {
         choose::join_reverts(&mut activities);
         let choose = if is_long { release_notes::choose } else { choose::choose };
         let mut sections = Vec::new();
-        for choose::Choice { topic, activities, shown } in choose(&activities, all, &self.lookups)?
-        {
-            let entries =
-                activities[..shown].par_iter().map(|activity| self.entry(activity, topic, is_long));
-            let entries = entries.collect::<Result<_>>()?;
+        for Choice { topic, activities, shown } in choose(&activities, all, &self.lookups)? {
+            let entry = |activity: &&Activity| self.entry(activity, topic, is_long);
+            let entries = activities[..shown].par_iter().map(entry).collect::<Result<_>>()?;
             let more = activities.len() - shown;
             sections.push(Section { topic, entries, more, failures: Vec::new() });
         }
-        let failures: Vec<_> = widespread
-            .iter()
-            .take(if all { usize::MAX } else { SHARED_FAILURES })
-            .map(|(occurrences, other_failures)| self.shared_failure(occurrences, *other_failures))
-            .collect();
+        let shown = widespread.iter().take(if all { usize::MAX } else { SHARED_FAILURES });
+        let failures = Vec::from_iter(shown.map(|(hit, others)| self.shared_failure(hit, *others)));
         let topic = Topic::Attention;
         match sections.first_mut() {
             _ if failures.is_empty() => {}
@@ -219,10 +211,8 @@ impl<'a> Editor<'a> {
     fn entry(&self, activity: &Activity, topic: Topic, is_long: bool) -> Result<Entry> {
         let Change { id, author, .. } = activity.change;
         let mut notes = notes::notes(&self.lookups, activity, topic, is_long)?;
-        if activity.is_newly_matching()
-            && !activity.has_later_change
-            && activity.idle_after.is_none()
-        {
+        let is_explained = activity.has_later_change || activity.idle_after.is_some();
+        if activity.is_newly_matching() && !is_explained {
             notes.push(why_it_is_here(activity.change, topic));
         }
         Ok(Entry {
@@ -247,18 +237,15 @@ impl<'a> Editor<'a> {
         let mut links = self.pull_requests();
         for activity in [activity].into_iter().chain(&activity.reverted) {
             let (change, repo) = (activity.change, activity.change.repo().unwrap_or_default());
-            let commits = activity
-                .landings
-                .iter()
-                .map(|it| ChangeId::Commit { repo: repo.into(), commit: it.commit.clone() });
+            let commits = activity.landings.iter().map(|landing| landing.commit.clone());
+            let commits = commits.map(|commit| ChangeId::Commit { repo: repo.into(), commit });
             let linked = change.links.iter().filter_map(|link| link.change.clone());
             for id in commits.chain(linked).chain([change.id.clone()]) {
                 links.named.extend(self.url_of(&id).map(|url| (id.short(), url)));
             }
             let builds = activity.records.iter().filter_map(|it| it.bot.as_ref()?.build.as_ref());
-            links
-                .named
-                .extend(builds.filter_map(|build| Some((build.builder.clone(), build.url()?))));
+            let urls = builds.filter_map(|build| Some((build.builder.clone(), build.url()?)));
+            links.named.extend(urls);
         }
         links
     }
@@ -266,10 +253,8 @@ impl<'a> Editor<'a> {
     /// Links to LLVM's pull requests, and to nothing else.
     fn pull_requests(&self) -> Links {
         let url = self.url_of(&ChangeId::Pr { repo: project::REPO.to_owned(), number: 0 });
-        Links {
-            pull_requests: url.unwrap_or_default().trim_end_matches('0').to_owned(),
-            named: BTreeMap::new(),
-        }
+        let pull_requests = url.unwrap_or_default().trim_end_matches('0').to_owned();
+        Links { pull_requests, named: BTreeMap::new() }
     }
 
     fn shared_failure(&self, occurrences: &Occurrences, other_failures: usize) -> SharedFailure {

@@ -56,10 +56,8 @@ impl FaultReport {
             let (start, sentence) = (sentence.start(), sentence.as_str());
             let found = fault.captures(sentence)?;
             let clause = sentence[..found.get(0)?.start()].rsplit([',', ';']).next()?;
-            if hedge.is_match(clause)
-                || is_over.is_match(sentence)
-                || sentence.trim().ends_with('?')
-            {
+            let is_question = sentence.trim().ends_with('?');
+            if hedge.is_match(clause) || is_over.is_match(sentence) || is_question {
                 return None;
             }
             // Code may open the sentence.
@@ -67,13 +65,11 @@ impl FaultReport {
             let mut words = quotation::opening(&own[blanks..])?;
             // If the report is nearly all code, the tool's own error line is the best thing to
             // quote.
-            let verdict = regex!(r"(?m)^ *((?:LLVM )?ERROR: .*|.*Assertion .*|UNREACHABLE .*)")
-                .captures(&own);
-            if let Some(verdict) =
-                verdict.filter(|it| words.ends_with('…') && !words.contains(&it[1]))
-            {
-                words =
-                    quotation::line(&format!("{words} {}", &verdict[1]), 2 * words.len().max(100));
+            let error_line = regex!(r"(?m)^ *((?:LLVM )?ERROR: .*|.*Assertion .*|UNREACHABLE .*)");
+            let verdict = error_line.captures(&own).filter(|it| !words.contains(&it[1]));
+            if let Some(verdict) = verdict.filter(|_| words.ends_with('…')) {
+                let most = 2 * words.len().max(100);
+                words = quotation::line(&format!("{words} {}", &verdict[1]), most);
             }
             Some(Self { what: found.name("wrong").map_or("crash", |_| "miscompile"), words })
         })

@@ -46,9 +46,8 @@ const SHORTLISTED: usize = 3;
 
 /// Why few readers will care for a change, if that is so.
 pub fn routine(change: &Change) -> Option<&'static str> {
-    let all = |is_so: fn(&str) -> bool| {
-        !change.paths.is_empty() && change.paths.iter().all(|path| is_so(path))
-    };
+    let paths = &change.paths;
+    let all = |is_so: fn(&str) -> bool| !paths.is_empty() && paths.iter().all(|path| is_so(path));
     if all(project::is_mirrored_build) {
         Some("build sync")
     } else if all(project::is_test) {
@@ -138,23 +137,21 @@ fn of_title(title: &str) -> [Option<Signal>; 4] {
     let news = [(ADDS, adds.find(&after_tags)), (IS_FEATURE, feature.find(title))];
     let weight = news.iter().filter(|(_, word)| word.is_some()).map(|(weight, _)| weight).sum();
     let word = news.iter().find_map(|(_, word)| *word);
+    let word = word.map(|word| format!("its title says \"{}\"", word.as_str()));
+    let flag = flag.captures(title).map(|found| format!("names {}", &found[1]));
+    let default = default.is_match(title).then_some("its title tells of a default");
     [
-        default
-            .is_match(title)
-            .then(|| Signal::with_reason(MOVES_A_DEFAULT, "its title tells of a default")),
-        word.map(|word| {
-            Signal::with_reason(weight, format!("its title says \"{}\"", word.as_str()))
-        }),
-        flag.captures(title)
-            .map(|found| Signal::with_reason(NAMES_A_FLAG, format!("names {}", &found[1]))),
+        default.map(|reason| Signal::with_reason(MOVES_A_DEFAULT, reason)),
+        word.map(|reason| Signal::with_reason(weight, reason)),
+        flag.map(|reason| Signal::with_reason(NAMES_A_FLAG, reason)),
         repairs.is_match(title).then(|| Signal::without_reason(REPAIRS)),
     ]
 }
 
 fn of_paths(change: &Change, size: &PatchSize) -> [Option<Signal>; 3] {
-    let announcement = [("/ReleaseNotes", "release notes"), ("/LangRef.", "LangRef")]
-        .into_iter()
-        .find(|(name, _)| change.paths.iter().any(|path| path.contains(name)));
+    let announcements = [("/ReleaseNotes", "release notes"), ("/LangRef.", "LangRef")];
+    let touches = |name| change.paths.iter().any(|path| path.contains(name));
+    let announcement = announcements.into_iter().find(|&(name, _)| touches(name));
     let is_mostly_prose = size.documented >= 20 && size.documented * 2 > size.added;
     let support = match (size.has_tests, size.documented >= 10 && !is_mostly_prose) {
         (true, true) => Some("tests and documentation"),
@@ -223,9 +220,8 @@ impl PatchSize {
 }
 
 fn is_prose(path: &str) -> bool {
-    path.split('/').any(|part| matches!(part, "docs" | "www"))
-        || path.ends_with(".rst")
-        || path.ends_with(".md")
+    let is_in_manual = path.split('/').any(|part| matches!(part, "docs" | "www"));
+    is_in_manual || path.ends_with(".rst") || path.ends_with(".md")
 }
 
 fn doublings(count: usize, most: usize) -> f64 {

@@ -7,7 +7,6 @@
 //! are the changes that may have gone idle in it.
 
 use std::cmp::Ordering;
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -71,8 +70,8 @@ impl History {
         let moved = end.into_iter().filter_map(|(number, end)| {
             let (start, now) = (start.remove(&number), now.remove(&number)?);
             let has_moved = end != now || start.as_ref().is_some_and(|start| *start != end);
-            (has_moved || going_idle.contains(&number))
-                .then_some((number, States { start, end, now }))
+            let is_wanted = has_moved || going_idle.contains(&number);
+            is_wanted.then_some((number, States { start, end, now }))
         });
         Ok(Self(moved.collect()))
     }
@@ -104,8 +103,8 @@ impl QueryHistory {
         let none = Rewind::default();
         let at_end = |number| self.rewinds.get(&number).map_or(&none, |(_, end)| end);
         let mut found = Vec::new();
-        for rewind in BTreeSet::from_iter(self.rewinds.values().map(|(_, end)| end).chain([&none]))
-        {
+        let rewinds = self.rewinds.values().map(|(_, end)| end);
+        for rewind in BTreeSet::from_iter(rewinds.chain([&none])) {
             let query = window.narrow(&self.at_end.rewound(rewind));
             let all = search.find(&query, Grouping::Changes)?.by_change()?;
             found.extend(all.into_iter().filter(|&(number, _)| at_end(number) == rewind));
@@ -119,15 +118,14 @@ impl QueryHistory {
         search: Searcher<'_>,
         known: impl Fn(ChangeNumber) -> bool,
     ) -> Result<Vec<ChangeNumber>> {
-        let (mut by_start, mut by_end) = (BTreeMap::new(), BTreeMap::new());
-        let matched = |found: &mut BTreeMap<_, Vec<_>>, query: &Query, rewind: &Rewind, number| {
-            let numbers = match found.entry(rewind.clone()) {
-                Entry::Occupied(numbers) => numbers.into_mut(),
-                Entry::Vacant(slot) => slot.insert(
-                    search.find(&query.rewound(rewind), Grouping::Changes)?.change_numbers(),
-                ),
-            };
-            anyhow::Ok(numbers.binary_search(&number).is_ok())
+        type Found = BTreeMap<Rewind, Vec<ChangeNumber>>;
+        let (mut by_start, mut by_end) = (Found::new(), Found::new());
+        let matched = |found: &mut Found, query: &Query, rewind: &Rewind, number| {
+            if !found.contains_key(rewind) {
+                let matches = search.find(&query.rewound(rewind), Grouping::Changes)?;
+                found.insert(rewind.clone(), matches.change_numbers());
+            }
+            anyhow::Ok(found[rewind].binary_search(&number).is_ok())
         };
         let has_clock = !idleness::idle_lengths(&self.at_end).is_empty();
         let mut newly_matching = Vec::new();
@@ -179,10 +177,10 @@ fn states(
 ) -> HashMap<ChangeNumber, State> {
     let records = changes.values().flat_map(|change| &change.records);
     let joined = change::join(records.filter_map(|one| as_known(one, window, until)).collect());
-    let change_of_record: HashMap<&str, &Change> = joined
-        .iter()
-        .flat_map(|change| change.records.iter().map(move |record| (&*record.id, change)))
-        .collect();
+    let mut change_of_record = HashMap::<&str, &Change>::default();
+    for change in &joined {
+        change_of_record.extend(change.records.iter().map(|record| (&*record.id, change)));
+    }
     let state = |change: &Change| {
         let parts = change.records.iter().filter_map(|record| change_of_record.get(&*record.id));
         // Later mail may have joined several changes into this one.

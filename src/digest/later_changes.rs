@@ -23,10 +23,9 @@ pub fn backports_affected(
     let linked = |links: Vec<&Link>| {
         search.index.change_numbers(links.into_iter().filter_map(|link| link.change.as_ref()))
     };
+    let found = search.find(&window.narrow(&Query::later_changes()), Grouping::Changes)?;
     let mut backports = Vec::new();
-    for number in
-        search.find(&window.narrow(&Query::later_changes()), Grouping::Changes)?.change_numbers()
-    {
+    for number in found.change_numbers() {
         let change = load(number)?;
         let landings = Activity::new(&change, |_| true, window).map(|activity| activity.landings);
         if !landings.into_iter().flatten().any(|landing| project::is_main(landing.branch)) {

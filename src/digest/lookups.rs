@@ -37,8 +37,8 @@ impl<'a> Lookups<'a> {
     }
 
     pub fn opening(&self, record: &Record) -> Result<Option<String>> {
-        self.openings
-            .get(record.id.clone(), || Ok(quotation::opening(&self.view.body(record)?.text)))
+        let read = || Ok(quotation::opening(&self.view.body(record)?.text));
+        self.openings.get(record.id.clone(), read)
     }
 
     pub fn reason(&self, record: &Record) -> Result<Option<String>> {
@@ -63,8 +63,8 @@ impl<'a> Lookups<'a> {
     }
 
     pub fn fault_report(&self, record: &Record) -> Result<Option<FaultReport>> {
-        self.fault_reports
-            .get(record.id.clone(), || Ok(FaultReport::read(&self.view.body(record)?.text)))
+        let read = || Ok(FaultReport::read(&self.view.body(record)?.text));
+        self.fault_reports.get(record.id.clone(), read)
     }
 
     pub fn later_changes(&self, backport: &Change) -> Result<Option<String>> {

@@ -124,10 +124,10 @@ impl Digest {
         match self.totals.records {
             0 if !self.warnings.is_empty() => "No activity is known.".to_owned(),
             0 => "No activity.".to_owned(),
-            _ if self.is_release_notes => format!(
-                "A draft of release notes: {} landed and stayed.",
-                text::counted(self.totals.landed, "change")
-            ),
+            _ if self.is_release_notes => {
+                let landed = text::counted(self.totals.landed, "change");
+                format!("A draft of release notes: {landed} landed and stayed.")
+            }
             records => format!("{} | from {}", self.headline(), text::counted(records, "record")),
         }
     }
@@ -135,10 +135,9 @@ impl Digest {
     pub(super) fn what_was_folded(&self) -> Option<String> {
         let counts = self.folded.iter().map(|folded| text::counted(folded.count, folded.what));
         let counts: Vec<String> = counts.collect();
-        let label = if self.is_release_notes {
-            "Left out, or told of with their originals"
-        } else {
-            "Folded"
+        let label = match self.is_release_notes {
+            true => "Left out, or told of with their originals",
+            false => "Folded",
         };
         (!counts.is_empty()).then(|| format!("{label}: {}.", counts.join(", ")))
     }

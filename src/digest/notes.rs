@@ -1,6 +1,7 @@
 //! Writes what a digest's entry says of its change: the title, the facts and the notes.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 
 use anyhow::Result;
 
@@ -25,10 +26,8 @@ const TRIED: usize = 3;
 /// A backport that is called only `Merging r1001:` gets the titles of its originals.
 pub fn title(change: &Change) -> String {
     let originals = change.links_of(Relation::Backports).filter_map(|link| link.title.as_deref());
-    let untold: Vec<_> = originals
-        .map(|it| title::bare(it).trim_end_matches('.'))
-        .filter(|it| !change.title.contains(it))
-        .collect();
+    let originals = originals.map(|it| title::bare(it).trim_end_matches('.'));
+    let untold = Vec::from_iter(originals.filter(|it| !change.title.contains(it)));
     if untold.is_empty() {
         return change.title.clone();
     }
@@ -43,9 +42,9 @@ pub fn facts(activity: &Activity, topic: Topic) -> Vec<String> {
         commit if project::is_main(landing.branch) => commit,
         commit => format!("{commit} in {}", landing.branch),
     });
-    let unlanded = activity.records.iter().filter(|record| {
-        matches!(record.kind, Kind::Commit | Kind::Ref | Kind::Run) && change.status.is_none()
-    });
+    let is_from_repo =
+        |record: &Record| matches!(record.kind, Kind::Commit | Kind::Ref | Kind::Run);
+    let unlanded = activity.records.iter().filter(|it| is_from_repo(it) && change.status.is_none());
     let approvers = activity.records.iter().filter(|record| record.approves());
     let approvers: BTreeSet<&str> = approvers.map(|record| record.actor.label()).collect();
     let is_closed = change.status == Some(Status::Closed)
@@ -88,10 +87,9 @@ pub fn notes(
         notes.push(revert(lookups, activity)?);
     }
     if activity.has_landed() || activity.was_opened() || topic == Topic::Attention {
+        let is_told = |relation| relation == Relation::Reverts && activity.brings_revert();
         let links = change.links.iter().filter(|link| {
-            !link.is_stack()
-                && !link.relation.is_mention()
-                && (link.relation != Relation::Reverts || !activity.brings_revert())
+            !link.is_stack() && !link.relation.is_mention() && !is_told(link.relation)
         });
         let links = links.map(|link| format!("{} {}", link.phrase(), link.label()));
         notes.extend(list(links).map(|links| note(links, None)));
@@ -176,13 +174,9 @@ fn idleness(lookups: &Lookups, activity: &Activity, last: &Record) -> Result<Not
     let change = activity.change;
     let waits = change.waits().into_iter().filter(|_| change.idle_since() == last.date);
     let awaited = list(waits.map(|wait| Person::with_login(wait.person).label().to_owned()));
-    let words = format!(
-        "{}idle since {} {} on {}",
-        awaited.map(|people| format!("waits for {people}; ")).unwrap_or_default(),
-        last.actor.label(),
-        wording::action(last),
-        wording::day(last.date)
-    );
+    let waiting = awaited.map(|people| format!("waits for {people}; ")).unwrap_or_default();
+    let (actor, action, day) = (last.actor.label(), wording::action(last), wording::day(last.date));
+    let words = format!("{waiting}idle since {actor} {action} on {day}");
     Ok(note(words, if last.is_discussion() { lookups.opening(last)? } else { None }))
 }
 
@@ -207,9 +201,7 @@ fn failure(
     reports: &[(&Record, &Bot)],
 ) -> Result<Option<Note>> {
     let Some((_, bot)) = reports.first() else { return Ok(None) };
-    let mut failures = reports
-        .iter()
-        .flat_map(|&(record, bot)| bot.failures.iter().map(move |failure| (record, failure)));
+    let mut failures = reports.iter().flat_map(|&(record, bot)| repeat(record).zip(&bot.failures));
     let keys: BTreeSet<&str> = failures.clone().map(|(_, failure)| &*failure.key).collect();
     let Some((record, first)) = failures.next() else {
         let said: BTreeSet<_> = reports.iter().map(|(_, bot)| wording::report(bot)).collect();
@@ -223,8 +215,7 @@ fn failure(
         count => format!("{count} failures, the first {name}"),
     };
     let evidence = lookups.evidence(activity.change, record, first)?;
-    let words = format!("{}{places}: {what}, {evidence}", bot.tool.name());
-    Ok(Some(note(words, None)))
+    Ok(Some(note(format!("{}{places}: {what}, {evidence}", bot.tool.name()), None)))
 }
 
 /// The first of `records` that has words to quote.

@@ -31,25 +31,19 @@ struct RangeEnd {
 }
 
 impl CommitRange {
-    pub fn new(
-        view: &View<'_>,
-        typed: &str,
-        name_of: impl Fn(&str) -> Result<String>,
-    ) -> Result<Self> {
+    pub fn new(view: &View, typed: &str, name_of: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let ends = typed.split_once("..").filter(|(old, new)| !old.is_empty() && !new.is_empty());
         let (old, new) =
             ends.context("a range is OLD..NEW, with a commit, a release or a version at each end")?;
-        let (old, new) =
-            (RangeEnd::of(view, old.trim(), &name_of)?, RangeEnd::of(view, new.trim(), &name_of)?);
+        let old = RangeEnd::of(view, old.trim(), &name_of)?;
+        let new = RangeEnd::of(view, new.trim(), &name_of)?;
         let (branches, end) = new.branch.unwrap_or((Vec::new(), new.main));
         let same_branch = old.branch.filter(|(own, _)| own.iter().any(|it| branches.contains(it)));
         let start = same_branch.map_or(new.main, |(_, time)| time);
         let (on_main, on_branch) = (old.main..new.main, start..end);
         let range = Self { name: typed.to_owned(), on_main, branches, on_branch };
-        ensure!(
-            old.main <= new.main && !range.period().is_empty(),
-            "{typed} ends before it starts, or is empty"
-        );
+        let runs_forward = old.main <= new.main && !range.period().is_empty();
+        ensure!(runs_forward, "{typed} ends before it starts, or is empty");
         Ok(range)
     }
 
@@ -83,9 +77,8 @@ impl RangeEnd {
         }
         let branches = project::release_branches(typed);
         // A bare number is a pull request's, unless it is short enough to be a release's.
-        if !branches.is_empty()
-            && crate::text::number::<u32>(typed).is_none_or(|number| number < 100)
-        {
+        let may_be_release = crate::text::number::<u32>(typed).is_none_or(|number| number < 100);
+        if may_be_release && !branches.is_empty() {
             return Ok(Self { main: cut(&branches)?, branch: Some((branches, latest())) });
         }
         let name = name_of(typed)?;

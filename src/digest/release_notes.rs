@@ -31,8 +31,8 @@ pub fn fold(activities: &mut Vec<Activity<'_>>, window: &Window) -> Vec<Folded> 
         let mut links = change.links_of(relation).peekable();
         links.peek().is_some() && links.all(|link| link.change.as_ref().is_some_and(is_wanted))
     };
-    let (is_here, has_stayed) =
-        (|id: &_| landed.contains(id), |id: &_| landed.contains(id) && !gone.contains(id));
+    let is_here = |id: &_| landed.contains(id);
+    let has_stayed = |id: &_| landed.contains(id) && !gone.contains(id);
     let mut fold = |what, is_folded: &dyn Fn(&Change) -> bool| Folded {
         what,
         count: activities.extract_if(.., |it| is_folded(it.change)).count(),

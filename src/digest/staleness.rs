@@ -25,10 +25,8 @@ pub fn warnings(lists: &[ListStatus], window: &Window) -> Vec<String> {
     let silence = |last| window.fed_until.duration_since(last);
     let warn = |who: &str, last: Timestamp| {
         let since = window.zone.to_datetime(last).strftime("%a %-d %b %Y %R");
-        format!(
-            "{} has had no mail since {since}, so its feed may be stale.",
-            quotation::line(who, 80)
-        )
+        let who = quotation::line(who, 80);
+        format!("{who} has had no mail since {since}, so its feed may be stale.")
     };
     let latest = lists.iter().filter_map(|list| list.last_date).max();
     if let Some(latest) = latest.filter(|&latest| silence(latest) >= SILENCE_OF_ALL) {

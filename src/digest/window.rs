@@ -191,13 +191,10 @@ impl Window {
         loop {
             let found = view.find(&self.narrow(read), Grouping::Changes)?;
             let is_too_large = found.count()? > most;
-            match found.period()?.filter(|(first, last)| first < last && is_too_large) {
-                Some((first, last)) => {
-                    let half = SignedDuration::from_secs(last.duration_since(first).as_secs() / 2);
-                    self.dates.end = *next.insert(moved(last, -half));
-                }
-                None => return Ok((self, next)),
-            }
+            let to_split = found.period()?.filter(|(first, last)| first < last && is_too_large);
+            let Some((first, last)) = to_split else { return Ok((self, next)) };
+            let half = SignedDuration::from_secs(last.duration_since(first).as_secs() / 2);
+            self.dates.end = *next.insert(moved(last, -half));
         }
     }
 
@@ -303,10 +300,8 @@ impl Window {
                 "/digest".to_owned()
             }
         };
-        match pairs.extend_pairs(all.then_some(("all", "1"))).finish() {
-            pairs if pairs.is_empty() => path,
-            pairs => format!("{path}?{pairs}"),
-        }
+        let pairs = pairs.extend_pairs(all.then_some(("all", "1"))).finish();
+        if pairs.is_empty() { path } else { format!("{path}?{pairs}") }
     }
 }
 
@@ -323,10 +318,8 @@ pub fn neighbours(view: &View, query: &Query, window: &Window) -> Result<[Option
     }
     let day = |at| window.zone.to_datetime(at).date();
     let next = first_period(view, query, [end..moved(end, NEARBY), end..Timestamp::MAX])?;
-    Ok([
-        last_before(view, query, start)?.map(day),
-        next.map(|(first, _)| day(first).saturating_add((length.0 - 1).days())),
-    ])
+    let next = next.map(|(first, _)| day(first).saturating_add((length.0 - 1).days()));
+    Ok([last_before(view, query, start)?.map(day), next])
 }
 
 fn last_before(view: &View, query: &Query, end: Timestamp) -> Result<Option<Timestamp>> {
@@ -340,9 +333,7 @@ fn first_period(
     query: &Query,
     ranges: [Range<Timestamp>; 2],
 ) -> Result<Option<(Timestamp, Timestamp)>> {
-    let period = |range| -> Result<_> {
-        view.find(&query.and(Filter::Date(range)), Grouping::Changes)?.period()
-    };
+    let period = |range| view.find(&query.and(Filter::Date(range)), Grouping::Changes)?.period();
     ranges.into_iter().find_map(|range| period(range).transpose()).transpose()
 }
 

@@ -19,17 +19,13 @@ pub fn is_unknown_address(code: u16, message: &str) -> bool {
     let has_other_cause =
         regex!(r"(?i)\bsender (address|verif)|\bat a rate\b|\btemporar|\btry (again )?later\b")
             .is_match(message);
+    // RFC 3463 and RFC 7505 define these status codes.
+    let unknown_statuses = ["5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"];
+    let unknown_words =
+        regex!(r"(?i)\b(no such|unknown) (user|recipient|mailbox)\b|\b(user|recipient) unknown\b");
     let says_unknown = match regex!(r"^\s*#?([45]\.\d+\.\d+)\b").captures(message) {
-        // RFC 3463 and RFC 7505 define these status codes.
-        Some(status) => {
-            matches!(&status[1], "5.1.1" | "5.1.2" | "5.1.3" | "5.1.6" | "5.1.10" | "5.2.1")
-        }
-        None => {
-            let unknown = regex!(
-                r"(?i)\b(no such|unknown) (user|recipient|mailbox)\b|\b(user|recipient) unknown\b"
-            );
-            code == 556 || unknown.is_match(message)
-        }
+        Some(status) => unknown_statuses.contains(&&status[1]),
+        None => code == 556 || unknown_words.is_match(message),
     };
     code >= 500 && says_unknown && !has_other_cause
 }

@@ -35,10 +35,10 @@ impl Composer {
             settings.smtp_url.is_none() || settings.base_url.is_some() && settings.from.is_some(),
             "smtp_url needs base_url and from to be set too"
         );
-        let from = settings.from.as_deref().unwrap_or(DEFAULT_SENDER).parse::<Mailbox>().ok();
-        let from = from
-            .filter(|from| AsRef::<str>::as_ref(&from.email).is_ascii())
-            .context("from must be an address, as in LLVM digests <digests@example.org>")?;
+        let from = settings.from.as_deref().unwrap_or(DEFAULT_SENDER).parse().ok();
+        let from = from.filter(|from: &Mailbox| AsRef::<str>::as_ref(&from.email).is_ascii());
+        let from =
+            from.context("from must be an address, as in LLVM digests <digests@example.org>")?;
         Ok(Self {
             site: settings.base_url.as_deref().or(local_site).map(str::to_owned),
             dkim: dkim::load(settings, from.email.domain())?,
@@ -91,10 +91,9 @@ impl Composer {
         let subject = format!("{topic}: {}", digest.headline());
         // The cursor is part of the Message-ID, since pausing can start two digests in one second
         // and an inbox would drop the second as a duplicate.
-        let cursor =
-            to.checkpoint.cursor.map(|cursor| format!(" and {cursor}")).unwrap_or_default();
-        let id =
-            to.token.derive(&format!("digest after {}{cursor}", to.checkpoint.time.as_second()));
+        let start = to.checkpoint.time.as_second();
+        let cursor = to.checkpoint.cursor.map(|cursor| format!(" and {cursor}"));
+        let id = to.token.derive(&format!("digest after {start}{}", cursor.unwrap_or_default()));
         let headers = self.headers(&to.recipient, &subject, &id, now);
         let unsubscribe = footer.as_ref().map(|it| &*it.unsubscribe);
         let headers = self.with_list(headers, &to.token.derive("list"), unsubscribe);
@@ -149,12 +148,10 @@ impl Composer {
 }
 
 fn signature(to: &Subscription, footer: Option<&Footer>) -> String {
-    match footer {
-        Some(Footer { manage, unsubscribe }) => {
-            format!("\n-- \nEdit or pause: {manage}\nUnsubscribe: {unsubscribe}\n")
-        }
-        None => format!("\n-- \nTo end this: listlens subscriptions remove {}\n", to.id),
-    }
+    let Some(Footer { manage, unsubscribe }) = footer else {
+        return format!("\n-- \nTo end this: listlens subscriptions remove {}\n", to.id);
+    };
+    format!("\n-- \nEdit or pause: {manage}\nUnsubscribe: {unsubscribe}\n")
 }
 
 fn header(name: &'static str, value: String) -> HeaderValue {

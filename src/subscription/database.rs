@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 use jiff::Timestamp;
-use rusqlite::{Connection, Row, TransactionBehavior};
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 
 use super::{Plan, Recipient, Schedule};
 use crate::{digest, files, store};
@@ -165,8 +165,7 @@ impl Subscribers {
 
     /// Runs `work` in a transaction that locks other writers out from its start.
     pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction =
-            rusqlite::Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
         let done = work()?;
         transaction.commit()?;
         Ok(done)
@@ -249,7 +248,7 @@ pub struct DeliveryError {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::subscription::Checkpoint;
+    use crate::subscription::{Checkpoint, Subscription};
 
     fn upgraded(format: usize, rows: &str) -> (tempfile::TempDir, Subscribers) {
         let folder = tempfile::tempdir().unwrap();
@@ -297,9 +296,7 @@ mod tests {
             subscribers.all().unwrap()[0].checkpoint.cursor
         };
         assert_eq!(resumed(9), Some(5));
-        let active = Vec::from_iter(
-            subscribers.all().unwrap().iter().map(|subscription| subscription.is_active()),
-        );
+        let active = Vec::from_iter(subscribers.all().unwrap().iter().map(Subscription::is_active));
         assert_eq!(active, [true, false]);
         subscribers.pause(1).unwrap();
         assert_eq!(resumed(12), Some(12));

@@ -33,27 +33,19 @@ pub fn load(settings: &Settings, from_domain: &str) -> Result<Option<DkimConfig>
         [selector, domain].iter().all(|name| regex!("^[A-Za-z0-9_.-]+$").is_match(name)),
         "dkim_selector and dkim_domain must be names as DNS has them"
     );
-    let written =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let algorithm = if written.contains("-----BEGIN") {
-        DkimSigningAlgorithm::Rsa
-    } else {
-        DkimSigningAlgorithm::Ed25519
-    };
+    let file = path.display();
+    let written = std::fs::read_to_string(path).with_context(|| format!("cannot read {file}"))?;
+    let is_pem = written.contains("-----BEGIN");
+    let algorithm = if is_pem { DkimSigningAlgorithm::Rsa } else { DkimSigningAlgorithm::Ed25519 };
     let key = DkimSigningKey::new(written.trim(), algorithm).with_context(|| {
         format!(
-            "{} is neither an RSA key in PKCS#1 (`openssl rsa -traditional` converts one) \
-             nor an Ed25519 key in base64",
-            path.display()
+            "{file} is neither an RSA key in PKCS#1 (`openssl rsa -traditional` converts one) \
+             nor an Ed25519 key in base64"
         )
     })?;
     // lettre folds the signature's header after signing, which only the relaxed form survives.
     let relaxed = DkimCanonicalizationType::Relaxed;
-    Ok(Some(DkimConfig::new(
-        selector.to_owned(),
-        domain.to_owned(),
-        key,
-        SIGNED.map(HeaderName::new_from_ascii_str).to_vec(),
-        DkimCanonicalization { header: relaxed, body: relaxed },
-    )))
+    let form = DkimCanonicalization { header: relaxed, body: relaxed };
+    let headers = SIGNED.map(HeaderName::new_from_ascii_str).to_vec();
+    Ok(Some(DkimConfig::new(selector.to_owned(), domain.to_owned(), key, headers, form)))
 }

@@ -10,7 +10,8 @@ use super::compose::Composer;
 use super::outbox::{ErasedDigest, Owner};
 use super::report::Report;
 use super::sender::{Destination, Sender};
-use super::{Checkpoint, Subscribers, Subscription, smtp};
+use super::smtp::Server;
+use super::{Checkpoint, Subscribers, Subscription};
 use crate::archive::Archive;
 use crate::digest::{Editor, Request, Window};
 use crate::settings::Settings;
@@ -29,9 +30,7 @@ impl Mailer {
     pub fn new(folder: &Path, settings: &Settings, local_site: Option<&str>) -> Result<Self> {
         let composer = Composer::new(settings, local_site)?;
         let destination = match &settings.smtp_url {
-            Some(url) => {
-                Destination::Server(smtp::Server::new(url, composer.from.email.clone())?.into())
-            }
+            Some(url) => Destination::Server(Server::new(url, composer.from.email.clone())?.into()),
             None => Destination::Maildir(folder.join("outbox")),
         };
         Ok(Self { folder: folder.to_owned(), composer, sender: Sender::new(destination) })
@@ -97,13 +96,14 @@ impl Mailer {
         if let Destination::Maildir(maildir) = &self.sender.destination {
             report.maildir = Some(maildir.clone());
         }
-        if let Some(subscribers) = Subscribers::open_existing(&self.folder)? {
-            let worked =
-                subscribers.lock_for_sending().and_then(|_lock| work(&subscribers, &mut report));
-            // A failure to record the error is dropped, since the original error says more.
-            worked.inspect_err(|error| _ = subscribers.record_error(&format!("{error:#}"), now))?;
-            report.waiting = subscribers.outbox_status(now)?.waiting;
-        }
+        let Some(subscribers) = Subscribers::open_existing(&self.folder)? else {
+            return Ok(report);
+        };
+        let worked =
+            subscribers.lock_for_sending().and_then(|_lock| work(&subscribers, &mut report));
+        // A failure to record the error is dropped, since the original error says more.
+        worked.inspect_err(|error| _ = subscribers.record_error(&format!("{error:#}"), now))?;
+        report.waiting = subscribers.outbox_status(now)?.waiting;
         Ok(report)
     }
 
@@ -169,27 +169,27 @@ impl Mailer {
     ) -> Result<Option<Vec<u8>>> {
         let Subscription { plan, checkpoint, .. } = subscription;
         let through = to.cursor.unwrap_or_default();
-        let (zone, is_foreign) =
-            (plan.schedule.zone.clone(), checkpoint.is_foreign_to(editor.view));
+        let zone = plan.schedule.zone.clone();
+        let is_foreign = checkpoint.is_foreign_to(editor.view);
         let after = checkpoint.cursor.filter(|_| !is_foreign);
         let window = Window::arrivals(checkpoint.time..to.time, after, through, zone.clone())
             .with_late_mail(editor.view, subscription.started)?;
         let query = plan.parse(to.time)?;
         let request = Request { query: &query, typed: &plan.query, window: &window, all: false };
         let mut digest = editor.digest(&request)?;
-        digest.warnings.extend(is_foreign.then(|| {
-            "The archive was restored or replaced, so this digest goes by date, and may lack older \
-             mail that came late."
-                .to_owned()
-        }));
+        if is_foreign {
+            let warning = "The archive was restored or replaced, so this digest goes by date, and \
+                may lack older mail that came late.";
+            digest.warnings.push(warning.to_owned());
+        }
         if let Some(start) = subscription.missed {
             let missed =
                 Window::arrivals(start..checkpoint.time, None, after.unwrap_or(through), zone);
-            let site = self.composer.site.as_ref();
-            let link =
-                site.map(|site| format!(" It is at {site}{}", missed.route(&plan.query, true)));
-            let (title, link) = (missed.title(), link.unwrap_or_default());
-            digest.warnings.push(format!("Your mail server refused the digest of {title}.{link}"));
+            let mut warning = format!("Your mail server refused the digest of {}.", missed.title());
+            if let Some(site) = &self.composer.site {
+                warning += &format!(" It is at {site}{}", missed.route(&plan.query, true));
+            }
+            digest.warnings.push(warning);
         }
         let digest = Some(digest).filter(|digest| !digest.is_empty());
         digest.map(|digest| self.composer.digest(subscription, digest, to.time)).transpose()

@@ -96,8 +96,8 @@ impl Subscribers {
         self.select(sql, [], |row| {
             let subscription = self.by_id(row.get("subscription")?)?;
             let mut subscription = subscription.context("a digest has no subscription")?;
-            (subscription.plan.query, subscription.checkpoint) =
-                (row.get("query")?, Checkpoint::read(row)?);
+            subscription.plan.query = row.get("query")?;
+            subscription.checkpoint = Checkpoint::read(row)?;
             let cursor = Some(row.get::<_, i64>("through")?.cast_unsigned());
             let to = Checkpoint { cursor, ..Checkpoint::dated(read_time(row, "queued")?) };
             Ok(ErasedDigest { mail: row.get("mail")?, subscription, to })
@@ -106,12 +106,10 @@ impl Subscribers {
 
     /// Gives an erased digest its new text, or deletes it if it would now be empty.
     pub(super) fn replace_message(&self, mail: i64, message: Option<Vec<u8>>) -> Result<()> {
-        match message {
-            Some(text) => {
-                self.execute("UPDATE outbox SET message = ?2 WHERE id = ?1", (mail, text))
-            }
-            None => self.execute("DELETE FROM outbox WHERE id = ?1", [mail]),
-        }
+        let Some(text) = message else {
+            return self.execute("DELETE FROM outbox WHERE id = ?1", [mail]);
+        };
+        self.execute("UPDATE outbox SET message = ?2 WHERE id = ?1", (mail, text))
     }
 
     /// The next mail to deliver, other than those in `busy`. Digests go last. Among them, those

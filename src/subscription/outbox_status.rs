@@ -28,9 +28,8 @@ pub struct OutboxStatus {
 impl OutboxStatus {
     /// None if nobody has ever subscribed.
     pub fn of(folder: &Path, now: Timestamp) -> Result<Option<Self>> {
-        Subscribers::open_existing(folder)?
-            .map(|subscribers| subscribers.outbox_status(now))
-            .transpose()
+        let Some(subscribers) = Subscribers::open_existing(folder)? else { return Ok(None) };
+        subscribers.outbox_status(now).map(Some)
     }
 }
 

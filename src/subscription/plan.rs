@@ -62,10 +62,8 @@ impl Plan {
 
     /// Checks that the query can match from `start` on, which it cannot once its dates have passed.
     pub fn check(&self, start: Timestamp) -> Result<(), QueryError> {
-        Query::check_for_subscription(
-            &self.query,
-            &start.to_zoned_datetime(self.schedule.zone.clone()),
-        )
+        let start = start.to_zoned_datetime(self.schedule.zone.clone());
+        Query::check_for_subscription(&self.query, &start)
     }
 
     pub fn parse(&self, now: Timestamp) -> Result<Query, QueryError> {

@@ -37,12 +37,10 @@ impl Schedule {
     /// digest is due in the next, and if they repeat it, at its first occurrence.
     pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let today = self.zone.to_datetime(time).date();
+        let clock = jiff::civil::Time::new(self.hour, 0, 0, 0).ok()?;
         std::iter::successors(Some(today), |day| day.tomorrow().ok())
             .filter(|day| self.cadence == Cadence::Daily || day.weekday() == Weekday::Monday)
-            .map_while(|day| {
-                let clock = jiff::civil::Time::new(self.hour, 0, 0, 0).ok()?;
-                self.zone.to_timestamp(day.to_datetime(clock)).ok()
-            })
+            .map_while(|day| self.zone.to_timestamp(day.to_datetime(clock)).ok())
             .find(|&due| due > time)
     }
 }

@@ -66,35 +66,28 @@ impl Sender {
                 let may_start = !is_stopped && in_progress.len() < MAX_CONNECTIONS;
                 let next = if may_start { outbox.next_queued(now, &in_progress)? } else { None };
                 // If no mail is due, the idle connection is closed here to free the server.
-                match (next, idle.take()) {
-                    (Some(mail), session) => {
-                        outbox.record_attempt(&mail)?;
-                        in_progress.push(mail.id);
-                        let send_result = send_result.clone();
-                        let mut session = session.unwrap_or_default();
-                        let delivery =
-                            move || (self.deliver_one(&mail, &mut session), mail, session);
-                        scope.spawn(move || {
-                            _ = send_result.send(panic::catch_unwind(AssertUnwindSafe(delivery)));
-                        });
-                    }
-                    (None, _) if in_progress.is_empty() => return Ok(()),
-                    (None, _) => {}
+                if let (Some(mail), session) = (next, idle.take()) {
+                    outbox.record_attempt(&mail)?;
+                    in_progress.push(mail.id);
+                    let send_result = send_result.clone();
+                    let mut session = session.unwrap_or_default();
+                    let delivery = move || (self.deliver_one(&mail, &mut session), mail, session);
+                    scope.spawn(move || {
+                        _ = send_result.send(panic::catch_unwind(AssertUnwindSafe(delivery)));
+                    });
+                } else if in_progress.is_empty() {
+                    return Ok(());
                 }
                 let Ok(delivery) = results.recv_timeout(STALL) else { continue };
                 let (result, mail, session) = delivery.unwrap_or_else(|p| panic::resume_unwind(p));
                 in_progress.retain(|&id| id != mail.id);
                 idle = Some(session);
-                match result {
-                    Ok(()) => {
-                        outbox.dequeue(&mail)?;
-                        report.sent += 1;
-                    }
-                    Err(why) => {
-                        let problem =
-                            outbox.transaction(|| handle_failure(outbox, &mail, why, now))?;
-                        report.problems.push(problem);
-                    }
+                if let Err(why) = result {
+                    let problem = outbox.transaction(|| handle_failure(outbox, &mail, why, now))?;
+                    report.problems.push(problem);
+                } else {
+                    outbox.dequeue(&mail)?;
+                    report.sent += 1;
                 }
             }
         })

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::compose::{Composer, HOURS_TO_CONFIRM};
 use super::database::{read_plan, read_recipient};
@@ -62,11 +62,9 @@ impl Subscribers {
 
     /// The request that `token` would confirm, unless it has expired.
     pub fn request(&self, token: &Token, now: Timestamp) -> Result<Option<(Recipient, Plan)>> {
-        self.select_one(
-            "SELECT * FROM requests WHERE token = ?1 AND expires > ?2",
-            params![token, now.as_second()],
-            |row| Ok((read_recipient(row)?, read_plan(row)?)),
-        )
+        let sql = "SELECT * FROM requests WHERE token = ?1 AND expires > ?2";
+        let read = |row: &Row| Ok((read_recipient(row)?, read_plan(row)?));
+        self.select_one(sql, params![token, now.as_second()], read)
     }
 
     /// Turns a request into a subscription, and queues the welcome mail. A repeat does nothing.
@@ -104,12 +102,8 @@ impl Subscribers {
     }
 
     /// Counts an attempt by `who`. Returns false, without counting it, if the quota is used up.
-    fn count_attempt(
-        &self,
-        who: &str,
-        Quota(most, seconds): Quota,
-        now: Timestamp,
-    ) -> Result<bool> {
+    fn count_attempt(&self, who: &str, quota: Quota, now: Timestamp) -> Result<bool> {
+        let Quota(most, seconds) = quota;
         let counted = self.db.execute(
             "INSERT INTO attempts SELECT ?1, ?2
              WHERE (SELECT count(*) FROM attempts WHERE who = ?1) < ?3",

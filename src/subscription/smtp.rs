@@ -115,17 +115,15 @@ impl Server {
 
     fn transact(&self, server: &mut SmtpConnection, mail: &QueuedMail) -> Result<(), Undelivered> {
         set_timeout(server, REPLY_TIMEOUT)?;
-        server
-            .command(commands::Mail::new(Some(self.sender.clone()), Vec::new()))
-            .map_err(outage)?;
+        let sender = commands::Mail::new(Some(self.sender.clone()), Vec::new());
+        server.command(sender).map_err(outage)?;
         let recipient = commands::Rcpt::new(mail.recipient.0.clone(), Vec::new());
-        server.command(recipient).map_err(|error| match (error.status(), error.source()) {
-            (Some(code), Some(message))
-                if bounce::is_unknown_address(code.into(), &message.to_string()) =>
-            {
-                Undelivered::UnknownAddress(describe(&error))
-            }
-            _ => refusal(error),
+        server.command(recipient).map_err(|error| {
+            let reply = error.status().zip(error.source());
+            let is_unknown = reply.is_some_and(|(code, text)| {
+                bounce::is_unknown_address(code.into(), &text.to_string())
+            });
+            if is_unknown { Undelivered::UnknownAddress(describe(&error)) } else { refusal(error) }
         })?;
         server.command(commands::Data).map_err(refusal)?;
         set_timeout(server, self.data_timeout)?;

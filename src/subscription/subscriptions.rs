@@ -59,10 +59,9 @@ impl Checkpoint {
 
     /// Whether the arrival number comes from another archive, or from before a restore.
     pub(super) fn is_foreign_to(self, view: &View) -> bool {
-        self.cursor.is_some_and(|cursor| {
-            let both = self.mail_hash.and_then(|own| Some((own, hash_of_mail(view, cursor)?)));
-            cursor > view.index.progress.cursor || both.is_some_and(|(own, theirs)| own != theirs)
-        })
+        let Some(cursor) = self.cursor else { return false };
+        let both = self.mail_hash.and_then(|own| Some((own, hash_of_mail(view, cursor)?)));
+        cursor > view.index.progress.cursor || both.is_some_and(|(own, theirs)| own != theirs)
     }
 
     /// The values of the columns `covered` and `cursor`.

@@ -22,20 +22,17 @@ impl Subscribers {
         token: &Token,
         now: Timestamp,
     ) -> Result<Option<UnsubscribeTarget>> {
-        let to_target =
-            |subscription| Some(UnsubscribeTarget::Subscription(Box::new(subscription)));
+        let to_target = |subscription| UnsubscribeTarget::Subscription(Box::new(subscription));
         if let Some(subscription) = self.by_unsubscribe_token(token)? {
-            return Ok(to_target(subscription));
+            return Ok(Some(to_target(subscription)));
         }
         if let Some((recipient, plan)) = self.request(token, now)? {
             // Someone who signed up twice confirms by one mail, and may unsubscribe by the other.
-            return Ok(self
-                .by_address_and_query(&recipient, &plan)?
-                .map_or(Some(UnsubscribeTarget::Request(plan)), to_target));
+            let confirmed = self.by_address_and_query(&recipient, &plan)?;
+            return Ok(Some(confirmed.map_or(UnsubscribeTarget::Request(plan), to_target)));
         }
-        Ok(self.used_token(token)?.and_then(|used_token| {
-            used_token.subscription.map_or(Some(UnsubscribeTarget::Ended), to_target)
-        }))
+        let used = self.used_token(token)?;
+        Ok(used.map(|used| used.subscription.map_or(UnsubscribeTarget::Ended, to_target)))
     }
 
     /// Ends the subscription or request that the token refers to, and returns which it was.

@@ -19,10 +19,8 @@ impl Subscribers {
     pub fn used_token(&self, token: &Token) -> Result<Option<UsedToken>> {
         self.select_one("SELECT * FROM spent WHERE hash = ?1", [hash(token)], |row| {
             let id: Option<i64> = row.get("subscription")?;
-            Ok(UsedToken {
-                subscription: id.map_or(Ok(None), |id| self.by_id(id))?,
-                expires: read_time(row, "expires")?,
-            })
+            let subscription = id.map_or(Ok(None), |id| self.by_id(id))?;
+            Ok(UsedToken { subscription, expires: read_time(row, "expires")? })
         })
     }
 

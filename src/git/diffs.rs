@@ -77,10 +77,9 @@ impl Git {
                 .map(|sha| format!("{sha}^{{tree}}"))
         });
         let found = self.has_objects(&Vec::from_iter(trees))?;
-        let with_root_trees =
-            commits.iter().zip(found.chunks(2)).filter(|(_, it)| *it == [true, true]);
-        let (with_root_trees, mut paths) =
-            (Vec::from_iter(with_root_trees.map(|(&it, _)| it)), HashMap::default());
+        let complete = commits.iter().zip(found.chunks(2)).filter(|(_, it)| *it == [true, true]);
+        let with_root_trees = Vec::from_iter(complete.map(|(&commit, _)| commit));
+        let mut paths = HashMap::default();
         // git stops at a commit that lacks a subtree, so it is started again after that commit.
         let mut rest = &with_root_trees[..];
         while !rest.is_empty() {

@@ -58,10 +58,9 @@ impl Git {
         let claimed = listed.iter().zip(&roles).map(|(it, &role)| (it.second, role));
         let seconds =
             corrected_seconds(claimed.chain(older.iter().map(|it| (it.second, Role::Mainline))));
-        let landing = |((RevListLine { sha, .. }, role), second)| Landing {
-            sha,
-            role,
-            date: Timestamp::from_second(second).unwrap_or(Timestamp::MAX),
+        let landing = |((RevListLine { sha, .. }, role), second)| {
+            let date = Timestamp::from_second(second).unwrap_or(Timestamp::MAX);
+            Landing { sha, role, date }
         };
         Ok((listed.into_iter().zip(roles).zip(seconds).map(landing).collect(), parent))
     }

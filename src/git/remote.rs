@@ -24,10 +24,8 @@ impl Git {
         let settings = Vec::from_iter(settings.lines().filter_map(|line| line.split_once(' ')));
         let mut remotes = BTreeMap::new();
         for (key, url) in &settings {
-            let Some(name) = key.strip_prefix("remote.").and_then(|it| it.strip_suffix(".url"))
-            else {
-                continue;
-            };
+            let name = key.strip_prefix("remote.").and_then(|it| it.strip_suffix(".url"));
+            let Some(name) = name else { continue };
             let is_mirrored = settings.contains(&("core.bare", "true"))
                 && settings.contains(&(&format!("remote.{name}.fetch"), "+refs/*:refs/*"));
             // git fetches from the first of several URLs.

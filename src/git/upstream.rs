@@ -167,7 +167,7 @@ impl Reader<'_> {
         let before_runs = runs.iter().enumerate().filter(|(_, run)| is_wanted(run));
         let before_runs = before_runs.filter_map(|(nth, run)| Some((run.parent.as_deref()?, nth)));
         let new = runs.iter().all(|run| run.tip != tip).then_some((tip, runs.len()));
-        for (head, older_runs) in Vec::from_iter(new.into_iter().chain(before_runs.rev())) {
+        for (head, older_runs) in new.into_iter().chain(before_runs.rev()) {
             let tips = runs[..older_runs].iter().map(|run| &*run.tip);
             // Another clone may have given commits that this one lacks.
             let names = Vec::from_iter([head].into_iter().chain(tips).map(str::to_owned));
@@ -191,10 +191,9 @@ impl Reader<'_> {
             return Ok(());
         }
         if let Some(oldest) = landings.iter_mut().rfind(|it| it.role == Role::Mainline) {
+            let main = &branches[project::MAIN];
             let starts_branch = match parent {
-                Some(parent) => {
-                    branch != project::MAIN && git.is_ancestor(&parent, &branches[project::MAIN])?
-                }
+                Some(parent) => branch != project::MAIN && git.is_ancestor(&parent, main)?,
                 None => !is_cut_off,
             };
             oldest.role = if starts_branch { Role::First } else { Role::Mainline };

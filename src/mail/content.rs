@@ -72,9 +72,7 @@ impl Content {
                 for child in part.children() {
                     match child {
                         Child::Part(part) => self.add_alternative(&part, shown),
-                        Child::OutsideText(outside) => {
-                            self.attach("", &String::from_utf8_lossy(outside))
-                        }
+                        Child::OutsideText(text) => self.attach("", &String::from_utf8_lossy(text)),
                     }
                 }
             }
@@ -93,11 +91,12 @@ impl Content {
         inner.add(mail);
         let subject = text::field(mail.header(HeaderName::Subject).as_text().unwrap_or_default());
         let sender = mime::decode_words(&mail.raw_header(HeaderName::From).unwrap_or_default());
-        let known = [("From", &sender), ("Subject", &subject)].into_iter();
-        let head: String = known
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| format!("{name}: {value}\n"))
-            .collect();
+        let mut head = String::new();
+        for (name, value) in [("From", &sender), ("Subject", &subject)] {
+            if !value.is_empty() {
+                head += &format!("{name}: {value}\n");
+            }
+        }
         let name = wrapper.headers().attachment_name().unwrap_or(&subject);
         self.attach(name, format!("{head}\n{}", inner.body).trim_start());
         self.attachments.append(&mut inner.attachments);

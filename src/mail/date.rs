@@ -98,23 +98,19 @@ impl Fields {
             ["GMT", "UTC", "UT"].iter().find_map(|gmt| text::strip_prefix_any_case(word, gmt));
         if let Some(attached) = after_gmt {
             // The offset in `GMT+2` or `UTC +5:30` may be in hours.
-            let offset = if is_signed(attached) {
-                attached
-            } else {
-                rest.pop_front_if(|next| is_signed(next))?
-            };
-            self.zone =
-                Some(from_hhmm(signed_number(offset)? * if offset.len() <= 3 { 100 } else { 1 })?);
+            let offset = Some(attached).filter(|attached| is_signed(attached));
+            let offset = offset.or_else(|| rest.pop_front_if(|next| is_signed(next)))?;
+            let scale = if offset.len() <= 3 { 100 } else { 1 };
+            self.zone = Some(from_hhmm(signed_number(offset)? * scale)?);
         } else if self.day.is_some()
             && let Some(month) = month_number(word)
         {
             // The year in `2 Apr 04` or `2 Apr 104` is read as RFC 2822 says.
-            let is_short_year = |next: &mut &str| {
-                matches!(next.len(), 2 | 3) && text::number::<i16>(next).is_some()
-            };
-            let year: i16 = rest.pop_front_if(is_short_year)?.parse().ok()?;
-            (self.month, self.year) =
-                (Some(month), Some(year + if year < 50 { 2000 } else { 1900 }));
+            let is_short =
+                |year: &str| matches!(year.len(), 2 | 3) && text::number::<i16>(year).is_some();
+            let year: i16 = rest.pop_front_if(|next| is_short(next))?.parse().ok()?;
+            self.month = Some(month);
+            self.year = Some(year + if year < 50 { 2000 } else { 1900 });
         } else if word.len() == 10
             && let Ok(date) = word.parse::<Date>()
         {

@@ -30,13 +30,11 @@ fn split_digest(mail: RawItem, level: usize, mails: &mut Vec<RawItem>) -> Result
     if has_text_from_a_person(&digest) {
         mails.push(mail);
     }
-    members.into_iter().try_for_each(|bytes| {
-        split_digest(
-            RawItem { bytes, list: digest.list.clone(), delivered: None },
-            level + 1,
-            mails,
-        )
-    })
+    for bytes in members {
+        let member = RawItem { bytes, list: digest.list.clone(), delivered: None };
+        split_digest(member, level + 1, mails)?;
+    }
+    Ok(())
 }
 
 fn may_have_parts(mail: &[u8]) -> bool {

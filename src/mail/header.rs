@@ -73,13 +73,11 @@ pub fn split(bytes: &[u8]) -> (&[u8], &[u8]) {
 
 /// A mail cut inside its headers would be stored under the wrong id, so it is refused.
 pub(super) fn check_complete(bytes: &[u8]) -> Result<(), InputError> {
-    let is_complete = bytes.ends_with(b"\n") && has(bytes, "message-id")
-        || memchr::memmem::find(bytes, b"\n\n").is_some();
-    if is_complete {
-        Ok(())
-    } else {
-        Err(InputError::Truncated("a message stops inside its headers"))
+    let has_body = || memchr::memmem::find(bytes, b"\n\n").is_some();
+    if bytes.ends_with(b"\n") && has(bytes, "message-id") || has_body() {
+        return Ok(());
     }
+    Err(InputError::Truncated("a message stops inside its headers"))
 }
 
 #[cfg(test)]

@@ -44,18 +44,14 @@ fn simple_length(html: &str) -> usize {
         ["br", "col", "dd", "dt", "hr", "img", "li", "link", "meta", "p", "td", "th", "tr", "wbr"];
     let mut open: Vec<Vec<u8>> = Vec::new();
     let tokens = Tokenizer::new_with_emitter(html, DefaultEmitter::<usize>::new_with_span());
-    for (count, Ok(token)) in
-        tokens.filter(|it| !matches!(it, Ok(Token::String(_) | Token::Error(_)))).enumerate()
-    {
+    let tags = tokens.filter(|it| !matches!(it, Ok(Token::String(_) | Token::Error(_))));
+    let needs_end_tag = |name: &[u8]| !NEED_NO_END_TAG.iter().any(|it| it.as_bytes() == name);
+    for (count, Ok(token)) in tags.enumerate() {
         match token {
             Token::StartTag(tag) if count >= MAX_TAGS || open.len() == MAX_DEPTH => {
                 return html.floor_char_boundary(tag.span.start);
             }
-            Token::StartTag(tag)
-                if !NEED_NO_END_TAG.iter().any(|name| name.as_bytes() == *tag.name) =>
-            {
-                open.push(tag.name.0);
-            }
+            Token::StartTag(tag) if needs_end_tag(&tag.name) => open.push(tag.name.0),
             Token::EndTag(tag) => {
                 if let Some(innermost) = open.iter().rposition(|name| *name == *tag.name) {
                     open.remove(innermost);

@@ -23,13 +23,9 @@ pub fn from_header(value: &str) -> Option<String> {
 pub fn take_from_sender(sender: &mut Person) -> Option<String> {
     let name = format!(" {}", sender.name.as_deref().unwrap_or_default());
     let local = sender.address.as_deref().and_then(|address| address.split('@').next());
+    let is_own_address = |list: &str| local.is_some_and(|local| local.eq_ignore_ascii_case(list));
     let (name, list) = match name.rsplit_once(" via ") {
-        Some((name, list))
-            if is_list_name(list)
-                || local.is_some_and(|local| local.eq_ignore_ascii_case(list)) =>
-        {
-            (name, list)
-        }
+        Some((name, list)) if is_list_name(list) || is_own_address(list) => (name, list),
         _ => (name.as_str(), local.filter(|local| is_list_name(local))?),
     };
     let list = list.to_lowercase();
@@ -76,16 +72,15 @@ pub fn strip_subject<'a>(
     reply_prefixes: &[&str],
 ) -> StrippedSubject<'a> {
     let mut stripped = StrippedSubject { text: subject, list: None, is_reply: false };
+    let is_known = |list: &str| known_list.is_some_and(|known| known.eq_ignore_ascii_case(list));
     loop {
         let rest = stripped.text.trim_start();
         let prefix = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        if let Some(rest) =
-            reply_prefixes.iter().find_map(|reply| text::strip_prefix_any_case(rest, reply))
-        {
+        let reply = reply_prefixes.iter().find_map(|it| text::strip_prefix_any_case(rest, it));
+        if let Some(rest) = reply {
             (stripped.text, stripped.is_reply) = (rest, true);
         } else if let Some((list, rest)) = prefix
-            && (is_list_name(list)
-                || known_list.is_some_and(|known| known.eq_ignore_ascii_case(list)))
+            && (is_list_name(list) || is_known(list))
         {
             stripped.list.get_or_insert_with(|| list.to_lowercase());
             stripped.text = rest;

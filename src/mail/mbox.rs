@@ -262,11 +262,8 @@ impl<R: BufRead> Reader<R> {
         // Pipermail escapes only some lines, so undoing it there would be a guess.
         let is_escaped = separator.style != Style::Pipermail && self.framing != Framing::Single;
         let bytes = if is_escaped { unescape(bytes) } else { bytes };
-        Ok(RawItem {
-            bytes: line_ends::end_in_one_newline(bytes),
-            list: None,
-            delivered: separator.date,
-        })
+        let bytes = line_ends::end_in_one_newline(bytes);
+        Ok(RawItem { bytes, list: None, delivered: separator.date })
     }
 }
 

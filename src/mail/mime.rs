@@ -132,11 +132,8 @@ impl<'a> Part<'a> {
             let line = body[start..].split_inclusive(|&b| b == b'\n').next()?;
             let rest = line.strip_prefix(b"--")?.strip_prefix(boundary)?.trim_ascii_end();
             let is_delimiter = !boundary.is_empty() && (rest.is_empty() || rest == b"--");
-            is_delimiter.then(|| Delimiter {
-                start,
-                end: start + line.len(),
-                opens: rest.is_empty(),
-            })
+            let end = start + line.len();
+            is_delimiter.then_some(Delimiter { start, end, opens: rest.is_empty() })
         })
     }
 
@@ -171,8 +168,8 @@ impl<'a> Part<'a> {
     /// `Content-Type`.
     pub fn is_from_pipermail(&self) -> bool {
         self.raw_header(HeaderName::From).is_some_and(|from| from.trim_end().ends_with(')'))
-            && [HeaderName::To, HeaderName::ContentType].map(|name| self.raw_header(name))
-                == [None, None]
+            && self.raw_header(HeaderName::To).is_none()
+            && self.raw_header(HeaderName::ContentType).is_none()
     }
 
     /// None unless the text is `format=flowed`. Then, whether the space at a soft line break is
@@ -188,9 +185,8 @@ impl<'a> Part<'a> {
     }
 
     fn is_encoded_as(&self, encoding: &str) -> bool {
-        self.parsed
-            .content_transfer_encoding()
-            .is_some_and(|own| own.eq_ignore_ascii_case(encoding))
+        let own = self.parsed.content_transfer_encoding();
+        own.is_some_and(|own| own.eq_ignore_ascii_case(encoding))
     }
 }
 

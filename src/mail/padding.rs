@@ -24,10 +24,8 @@ fn padding(line: &[u8]) -> usize {
 mod tests {
     #[test]
     fn only_what_every_line_has_is_padding() {
-        for (text, stripped) in
-            [("-a   \n+a  \n   \n\n", "-a \n+a\n \n\n"), ("-a \n+a\n", "-a \n+a\n")]
-        {
-            assert_eq!(super::strip(text.as_bytes().into()), stripped.as_bytes());
-        }
+        let strip = |text: &'static str| super::strip(text.as_bytes().into());
+        assert_eq!(strip("-a   \n+a  \n   \n\n"), "-a \n+a\n \n\n".as_bytes());
+        assert_eq!(strip("-a \n+a\n"), "-a \n+a\n".as_bytes());
     }
 }

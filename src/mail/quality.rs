@@ -36,10 +36,7 @@ impl CopyQuality {
         };
         let first_part = first_part.trim();
         let breaks = memchr::memchr_iter(b'\n', first_part.as_bytes()).count();
-        Self {
-            lines: breaks + joined + usize::from(!first_part.is_empty()),
-            origin,
-            bytes: body.len(),
-        }
+        let lines = breaks + joined + usize::from(!first_part.is_empty());
+        Self { lines, origin, bytes: body.len() }
     }
 }

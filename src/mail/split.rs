@@ -80,11 +80,10 @@ fn decompressed(mut input: Stream<'_>) -> io::Result<Stream<'_>> {
     input.by_ref().take(2).read_to_end(&mut magic)?;
     let is_gzip = magic == [0x1f, 0x8b];
     let input = Cursor::new(magic).chain(input);
-    Ok(if is_gzip {
-        Box::new(SizeLimited(MultiGzDecoder::new(input).take(limits::UNPACKED_BYTES)))
-    } else {
-        Box::new(input)
-    })
+    if !is_gzip {
+        return Ok(Box::new(input));
+    }
+    Ok(Box::new(SizeLimited(MultiGzDecoder::new(input).take(limits::UNPACKED_BYTES))))
 }
 
 /// A reader that fails at its limit, where `Take` would end as if the file were complete.
@@ -93,10 +92,9 @@ struct SizeLimited<R>(io::Take<R>);
 impl<R: Read> Read for SizeLimited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.0.limit() == 0 {
-            Err(io::ErrorKind::FileTooLarge.into())
-        } else {
-            self.0.read(buffer)
+            return Err(io::ErrorKind::FileTooLarge.into());
         }
+        self.0.read(buffer)
     }
 }
 
@@ -131,20 +129,15 @@ fn detect_kind(head: &[u8]) -> Result<(Kind, usize), InputError> {
 /// The offsets of the first few lines that are not blank.
 fn leading_lines(head: &[u8]) -> impl Iterator<Item = usize> {
     let lines = head.split_inclusive(|&b| b == b'\n');
-    let with_offsets =
-        lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-    with_offsets
-        .filter(|(_, line)| !line.trim_ascii().is_empty())
-        .map(|(at, _)| at)
-        .take(MAX_LEADING_LINES + 1)
+    let placed = lines.scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    let non_blank = placed.filter(|(_, line)| !line.trim_ascii().is_empty());
+    non_blank.map(|(at, _)| at).take(MAX_LEADING_LINES + 1)
 }
 
 fn mbox_start(head: &[u8]) -> Option<usize> {
     leading_lines(head).find(|&at| {
         let mut lines = head[at..].split(|&b| b == b'\n');
-        lines
-            .next()
-            .zip(lines.next())
-            .is_some_and(|(line, next)| mbox::Separator::parse(line, next).is_some())
+        let (Some(line), Some(next)) = (lines.next(), lines.next()) else { return false };
+        mbox::Separator::parse(line, next).is_some()
     })
 }

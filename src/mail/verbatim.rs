@@ -33,11 +33,8 @@ impl Verbatim {
         let bytes = padding::strip(raw.bytes.as_slice().into());
         let root = Part::root(&bytes);
         if root.raw_header(header::SAVED_PAGE_MARK).is_some() {
-            let harm = Alteration {
-                is_archived: true,
-                reshaped_as: Some("a saved page"),
-                ..Alteration::default()
-            };
+            let reshaped_as = Some("a saved page");
+            let harm = Alteration { is_archived: true, reshaped_as, ..Alteration::default() };
             return vec![Self { text: page::decode(&root.text()).body, is_attached: false, harm }];
         }
         // A mail program that has saved an archive's copy adds headers, and keeps the sender's.
@@ -46,12 +43,9 @@ impl Verbatim {
             || root.raw_header(HeaderName::From).is_some_and(|from| is_obfuscated(&from))
             || root.raw_header(header::FETCHED_MARK).is_some();
         let is_cut_short = root.raw_header(header::CUT_SHORT_MARK).is_some();
+        let harm = Alteration { is_archived, is_cut_short, ..Alteration::default() };
         let mut parts = Vec::new();
-        collect_texts(
-            &root,
-            Alteration { is_archived, is_cut_short, ..Alteration::default() },
-            &mut parts,
-        );
+        collect_texts(&root, harm, &mut parts);
         parts
     }
 }
@@ -76,11 +70,8 @@ fn collect_texts(part: &Part<'_>, harm: Alteration, found: &mut Vec<Verbatim>) {
 
 fn leaf(part: &Part<'_>, harm: Alteration) -> Verbatim {
     // Pipermail leaves the files that it scrubs as they were sent.
-    let harm = if part.is_attached() && part.raw_header(header::FETCHED_MARK).is_some() {
-        Alteration::default()
-    } else {
-        harm
-    };
+    let is_fetched = part.is_attached() && part.raw_header(header::FETCHED_MARK).is_some();
+    let harm = if is_fetched { Alteration::default() } else { harm };
     let written = part.text_keeping_cr();
     let is_recoded = written.as_bytes() != &*part.contents();
     let (text, reshaped_as) = match (part.media_type(), part.flowed_deletes_space()) {

@@ -29,10 +29,8 @@ impl Input {
     /// Whether the file is named like a pipermail volume.
     pub fn is_volume(&self) -> bool {
         let name = self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        name.trim_end_matches(".gz").strip_suffix(".txt").is_some_and(|stem| {
-            stem.starts_with("Week-of-Mon-")
-                || stem.get(..4).and_then(text::number::<u16>).is_some()
-        })
+        let Some(stem) = name.trim_end_matches(".gz").strip_suffix(".txt") else { return false };
+        stem.starts_with("Week-of-Mon-") || stem.get(..4).and_then(text::number::<u16>).is_some()
     }
 
     /// Whether the file holds drafts, judging by its Maildir flag, its folder or its name.
@@ -98,10 +96,8 @@ fn files_under(root: &Path) -> Vec<PathBuf> {
 
 /// A key that sorts `9` before `10`, by putting each number's length in front of it.
 fn natural_key(path: &Path) -> Vec<u8> {
-    let runs = path
-        .as_os_str()
-        .as_encoded_bytes()
-        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let runs = bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
     let length = |run: &[u8]| {
         run[0].is_ascii_digit().then_some([b'0', run.len() as u8]).into_iter().flatten()
     };

@@ -27,11 +27,8 @@ pub fn from_html(page: &str) -> Option<Message> {
     let (article, below) = article.split_once("<!--endarticle-->").unwrap_or((article, ""));
     // A browser saves the tags in lower case.
     let heading = regex!(r"(?is)<h1>(.*?)</h1>\s*<b>(.*?)</b>(.*?)<i>(.*?)</i>").captures(above);
-    let field = |group| {
-        heading
-            .as_ref()
-            .map_or(String::new(), |found| text::field(&html::without_tags(&found[group])))
-    };
+    let plain = |markup: &str| text::field(&html::without_tags(markup));
+    let field = |group| heading.as_ref().map_or(String::new(), |found| plain(&found[group]));
     // The page's reply link has this message's own id as its `In-Reply-To`.
     let id = regex!(r"In-Reply-To=%3C(\S+?)%3E").captures(above);
     Some(Message {

@@ -153,13 +153,14 @@ impl Occurrences {
     /// How many of the changes can be picked, oldest first, so that no two share a file.
     pub fn unrelated(&self) -> usize {
         let mut taken = HashSet::default();
-        let is_new = |hit: &&Hit| {
-            let is_new =
-                !hit.paths.is_empty() && !hit.paths.iter().any(|path| taken.contains(path));
-            taken.extend(hit.paths.iter().filter(|_| is_new).cloned());
-            is_new
-        };
-        self.hits.iter().filter(is_new).count()
+        let mut count = 0;
+        for Hit { paths, .. } in &self.hits {
+            if !paths.is_empty() && !paths.iter().any(|path| taken.contains(path)) {
+                taken.extend(paths);
+                count += 1;
+            }
+        }
+        count
     }
 
     /// Whether the changes share files, in words.
@@ -180,9 +181,8 @@ impl Occurrences {
     pub fn others(&self, change: &ChangeId) -> Vec<&Hit> {
         let when = self.hits.iter().find(|hit| hit.change == *change).and_then(|hit| hit.date);
         let mut others: Vec<&Hit> = self.hits.iter().filter(|hit| hit.change != *change).collect();
-        others.sort_by_key(|hit| {
-            when.zip(hit.date).map_or(u64::MAX, |(a, b)| a.as_second().abs_diff(b.as_second()))
-        });
+        let seconds_apart = |(a, b): (Timestamp, Timestamp)| a.as_second().abs_diff(b.as_second());
+        others.sort_by_key(|hit| when.zip(hit.date).map_or(u64::MAX, seconds_apart));
         others
     }
 

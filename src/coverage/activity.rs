@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use jiff::civil::Weekday;
+use jiff::civil::Weekday::{Friday, Thursday};
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
@@ -141,12 +141,11 @@ fn slot(hour: Hour) -> usize {
 /// The lists have fallen silent around New Year, on Independence Day and at Thanksgiving.
 fn is_holiday(hour: Hour) -> bool {
     let day = Offset::UTC.to_datetime(start_of(hour - DAY_STARTS)).date();
-    matches!(
-        (day.month(), day.day(), day.weekday()),
-        (12, 22.., _)
-            | (1, ..=2, _)
-            | (7, 3 | 4, _)
-            | (11, 22..=28, Weekday::Thursday)
-            | (11, 23..=29, Weekday::Friday)
-    )
+    match day.month() {
+        12 => day.day() >= 22,
+        1 => day.day() <= 2,
+        7 => matches!(day.day(), 3 | 4),
+        11 => matches!((day.day(), day.weekday()), (22..=28, Thursday) | (23..=29, Friday)),
+        _ => false,
+    }
 }

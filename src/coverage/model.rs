@@ -108,10 +108,8 @@ impl Coverage {
     pub fn gaps(&self, now: Timestamp) -> Vec<Gap> {
         let mut branches = BTreeMap::<_, Vec<Run<'_>>>::new();
         for run in self.runs() {
-            branches
-                .entry((run.repo, project::canonical_branch(run.branch)))
-                .or_default()
-                .push(run);
+            let branch = project::canonical_branch(run.branch);
+            branches.entry((run.repo, branch)).or_default().push(run);
         }
         let mut gaps =
             Vec::from_iter(branches.into_values().flat_map(|runs| self.gaps_between(runs)));
@@ -177,9 +175,8 @@ impl Coverage {
     ) -> Option<Gap> {
         // Between two pushes of a list, the chain already says exactly what is missing.
         let pushes = || runs.iter().filter(|run| run.list == Some(list));
-        if pushes().any(|run| run.first <= silence.start)
-            && pushes().any(|run| run.last >= silence.end)
-        {
+        let is_after_a_push = pushes().any(|run| run.first <= silence.start);
+        if is_after_a_push && pushes().any(|run| run.last >= silence.end) {
             return None;
         }
         // If an unbroken run shows no commit during the silence, the project was really quiet.
@@ -215,9 +212,8 @@ fn gap_on_main(
 ) -> Option<Gap> {
     let is_quiet = runs.iter().any(|run| run.repo == repo && run.spans(silence.start, silence.end));
     let is_reported = |gap: &Gap| {
-        gap.lacks_commits
-            && gap.meets(&silence)
-            && gap.branch.as_deref().is_none_or(project::is_main)
+        let is_of_main = gap.branch.as_deref().is_none_or(project::is_main);
+        gap.lacks_commits && gap.meets(&silence) && is_of_main
     };
     (!is_quiet && !known.iter().any(is_reported)).then(|| Gap {
         repo: Some(repo.to_owned()),

@@ -54,9 +54,7 @@ impl CommitId {
     /// Whether the two ids can name the same commit, given that a sha may be abbreviated.
     pub fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Git(Sha(a)), Self::Git(Sha(b))) => {
-                a.starts_with(b.as_str()) || b.starts_with(a.as_str())
-            }
+            (Self::Git(Sha(a)), Self::Git(Sha(b))) => a.starts_with(b) || b.starts_with(a),
             _ => self == other,
         }
     }
@@ -94,9 +92,8 @@ impl Reference {
     /// Reads `#1`, `owner/repo#1`, `D1`, `r1`, `rL1`, `rGsha`, a sha, or a URL of any of them.
     /// Other projects number their reviews and revisions too, so a URL of those must be LLVM's.
     pub fn parse(word: &str) -> Option<Self> {
-        if let Some((_, location)) =
-            word.split_once("://").or_else(|| word.split_once(".com/").map(|_| ("", word)))
-        {
+        let without_scheme = word.split_once("://").map(|(_, location)| location);
+        if let Some(location) = without_scheme.or_else(|| word.contains(".com/").then_some(word)) {
             return Self::parse_url(location);
         }
         if let Some((repo, number)) = word.split_once('#') {
@@ -129,6 +126,7 @@ impl Reference {
     fn parse_url(location: &str) -> Option<Self> {
         let path = location.split(['?', '#']).next()?.trim_end_matches('/');
         let path = path.trim_end_matches(".diff").trim_end_matches(".patch");
+        let is_page_name = |name: &str| name.starts_with(['D', 'r']) && !name.contains('.');
         match path.split('/').take(6).collect::<Vec<_>>()[..] {
             [_, owner, name, "pull", number, ..] => Some(Self::Pr {
                 repo: Some(repository(&format!("{owner}/{name}"))?),
@@ -140,9 +138,7 @@ impl Reference {
                 text::leading_number(rest).map(Self::svn)
             }
             [host, name] | [host, name, "new"]
-                if project::is_own_host(host)
-                    && name.starts_with(['D', 'r'])
-                    && !name.contains('.') =>
+                if project::is_own_host(host) && is_page_name(name) =>
             {
                 let short = name.strip_prefix('D').and_then(text::number).map(Self::Differential);
                 short.or_else(|| Self::parse(name))
@@ -237,10 +233,8 @@ mod tests {
             ("llvm#900101", "#900101"),
             ("13a4a5d", "13a4a5d"),
         ] {
-            assert_eq!(
-                Reference::parse(written).map(|found| found.to_string()).as_deref(),
-                Some(read)
-            );
+            let found = Reference::parse(written).map(|found| found.to_string());
+            assert_eq!(found.as_deref(), Some(read));
         }
     }
 

@@ -27,18 +27,15 @@ impl Remark {
         mentions.sort_by_key(|mention| !mention.is_request);
         let mut remark = Self::default();
         for Mention { login, is_request, .. } in mentions {
-            let mut known = remark.asks.iter().chain(&remark.mentions);
-            if known.clone().count() < MAX_NAMES && !known.any(|it| it.eq_ignore_ascii_case(login))
-            {
-                if is_request { &mut remark.asks } else { &mut remark.mentions }
-                    .push(login.to_owned());
+            let is_new = !remark.named().any(|known| known.eq_ignore_ascii_case(login));
+            if is_new && remark.named().count() < MAX_NAMES {
+                let list = if is_request { &mut remark.asks } else { &mut remark.mentions };
+                list.push(login.to_owned());
             }
         }
         let names_people = !remark.asks.is_empty() || !remark.mentions.is_empty();
-        Self {
-            comment_kind: comment_kind(&prose, record.kind == Kind::Comment, names_people),
-            ..remark
-        }
+        remark.comment_kind = comment_kind(&prose, record.kind == Kind::Comment, names_people);
+        remark
     }
 
     /// Everyone whom the comment names, whether or not it asks them for something.
@@ -77,9 +74,8 @@ pub fn addressed_to(text: &str, login: &str) -> Option<String> {
 
 fn own_prose(text: &str) -> String {
     let (own, _) = quote::separate(text::head(text, SEARCHED_BYTES));
-    regex!(r"(?s)```.*?(```|\z)|~~~.*?(~~~|\z)|<!--.*?-->|`[^`\n]*@[^`\n]*`")
-        .replace_all(&own, "…")
-        .into_owned()
+    let not_prose = regex!(r"(?s)```.*?(```|\z)|~~~.*?(~~~|\z)|<!--.*?-->|`[^`\n]*@[^`\n]*`");
+    not_prose.replace_all(&own, "…").into_owned()
 }
 
 struct Mention<'a> {
@@ -95,21 +91,18 @@ fn mentions(prose: &str) -> Vec<Mention<'_>> {
     let sentences = Vec::from_iter(sentence.find_iter(prose));
     let mut mentions = Vec::new();
     for (nth, own) in sentences.iter().enumerate().filter(|(_, it)| it.as_str().contains('@')) {
-        let is_indented_code =
-            prose[..own.start()].ends_with("    ") || prose[..own.start()].ends_with('\t');
-        let logins = if is_indented_code { Vec::new() } else { logins(own.as_str()) };
-        let only_addresses =
-            regex!(r"(?i)^([^a-z0-9]|@[a-z0-9_-]+|hi|hello|hey|thanks?|you|and)*$")
-                .is_match(own.as_str());
+        let (before, sentence) = (&prose[..own.start()], own.as_str());
+        let is_indented_code = before.ends_with("    ") || before.ends_with('\t');
+        let logins = if is_indented_code { Vec::new() } else { logins(sentence) };
+        let greeting = regex!(r"(?i)^([^a-z0-9]|@[a-z0-9_-]+|hi|hello|hey|thanks?|you|and)*$");
+        let only_addresses = greeting.is_match(sentence);
         let following =
             sentences[nth + 1..].iter().take(3).take_while(|it| !it.as_str().contains('@'));
         let end = following.last().filter(|_| only_addresses).map_or(own.end(), |last| last.end());
         let words = prose[own.start()..end].trim_end();
-        mentions.extend(logins.into_iter().map(|(at, login)| Mention {
-            login,
-            words,
-            is_request: is_request(words, &own.as_str()[..at]),
-        }));
+        for (at, login) in logins {
+            mentions.push(Mention { login, words, is_request: is_request(words, &sentence[..at]) });
+        }
     }
     mentions
 }

@@ -15,12 +15,9 @@ pub enum Intent {
 
 impl Intent {
     pub fn of(title: &str) -> Self {
+        let quotes_a_revert = |rest| quoted(rest).map(Self::of) == Some(Self::Revert);
         match split_intent(title) {
-            (Self::Revert, rest)
-                if quoted(rest).is_some_and(|inner| Self::of(inner) == Self::Revert) =>
-            {
-                Self::Reland
-            }
+            (Self::Revert, rest) if quotes_a_revert(rest) => Self::Reland,
             (Self::Revert, _) if is_partial_revert(title) => Self::Plain,
             (Self::Plain, _) if title.to_ascii_lowercase().contains("(reland)") => Self::Reland,
             (intent, _) => intent,

@@ -15,9 +15,8 @@ use crate::record::{Claim, CommitId, Kind, Record, Reference, Relation};
 pub fn change_ids(records: &[Record]) -> Vec<ChangeId> {
     let lookup = Lookup::new(records);
     let mut ids = Vec::from_iter(records.iter().map(|record| lookup.change_id(record)));
-    thread::assign(records, &mut ids, |reply| {
-        Some(lookup.commit(reply.commit.as_ref()?, reply)?.0)
-    });
+    let commit_in_subject = |reply: &Record| Some(lookup.commit(reply.commit.as_ref()?, reply)?.0);
+    thread::assign(records, &mut ids, commit_in_subject);
     ids.into_iter().flatten().collect()
 }
 

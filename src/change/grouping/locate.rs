@@ -58,11 +58,9 @@ mod tests {
             change: PathChange::new(PathStatus::Modified, path),
             hunks: hunks.into(),
         };
+        let cog = "@@ -10,2 +10,3 @@ void spin()\n   checkBearings();\n+  spinTwice(Left);\n }";
         let files = [
-            file(
-                "cog.cpp",
-                "@@ -10,2 +10,3 @@ void spin()\n   checkBearings();\n+  spinTwice(Left);\n }",
-            ),
+            file("cog.cpp", cog),
             file("a.ll", "@@ -0,0 +1,2 @@\n+; RUN: opt -passes=cog\n+ret void"),
             file("b.ll", "@@ -0,0 +1,3 @@\n+; RUN: opt -passes=cog\n+; CHECK\n+ret void"),
         ];

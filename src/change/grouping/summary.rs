@@ -80,13 +80,10 @@ fn current_title(id: &ChangeId, records: &[Record]) -> String {
 fn author(id: &ChangeId, records: &[Record]) -> Person {
     let actor_of = |kind| records.iter().find(|it| it.kind == kind).map(|it| &it.actor);
     let starter = records.first().filter(|_| matches!(id, ChangeId::Thread(_) | ChangeId::Ref(_)));
-    (actor_of(Kind::Pr))
-        .or_else(|| records.iter().find_map(|record| record.author.as_ref()))
-        .or_else(|| actor_of(Kind::Commit))
-        .or_else(|| actor_of(Kind::Update))
-        .or(starter.map(|record| &record.actor))
-        .cloned()
-        .unwrap_or_default()
+    let named = || records.iter().find_map(|record| record.author.as_ref());
+    let code_author = || actor_of(Kind::Commit).or_else(|| actor_of(Kind::Update));
+    let author = actor_of(Kind::Pr).or_else(named).or_else(code_author);
+    author.or(starter.map(|record| &record.actor)).cloned().unwrap_or_default()
 }
 
 /// The release that a pull request is for. Its mail never names its base, so that is taken from

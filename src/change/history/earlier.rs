@@ -55,10 +55,8 @@ impl<'a> EarlierEvents<'a> {
     /// so a commit hides an open pull request of the same title.
     pub fn with_title(&self, title: &str, from: &Event<'_>) -> Vec<EventId> {
         let mut found = self.by_title.get(title).cloned().unwrap_or_default();
-        found.retain(|&id| {
-            let other = &self.events[id];
-            self.is_near(id, other.year(), from) && from.can_affect(other)
-        });
+        let is_near = |id| self.is_near(id, self.events[id].year(), from);
+        found.retain(|&id| is_near(id) && from.can_affect(&self.events[id]));
         let furthest = found.iter().map(|&id| self.events[id].stage).max();
         found.retain(|&id| Some(self.events[id].stage) == furthest);
         found

@@ -140,22 +140,18 @@ impl<'a> Judge<'a> {
             return;
         }
         let [repeated, undone] = Overlap::repeated_and_undone(self.event.diff, other.diff);
+        let mostly_repeats = repeated.is_significant() && repeated.of_earlier > undone.of_earlier;
+        let mostly_undoes = repeated.lines.len() <= undone.lines.len();
         let (relation, lines) = match claimed {
             // A reland may quote the log of the revert, with its "This reverts commit".
             Reverts if self.event.intent == Intent::Reland && self.is_reverted(target) => return,
-            Reverts if repeated.is_significant() && repeated.of_earlier > undone.of_earlier => {
-                return;
-            }
+            Reverts if mostly_repeats => return,
             Reverts => match self.full_or_partial_revert(target, &undone) {
                 Some(relation) => (relation, undone.lines),
                 None => return,
             },
             // People also write "Reland #N" with the number of the revert.
-            Relands
-                if self.replay.is_revert[target] && repeated.lines.len() <= undone.lines.len() =>
-            {
-                (Overturns, undone.lines)
-            }
+            Relands if self.replay.is_revert[target] && mostly_undoes => (Overturns, undone.lines),
             Relands if repeated.of_new >= MOST && repeated.of_earlier < SOME => {
                 (FollowsUp, repeated.lines)
             }

@@ -184,9 +184,8 @@ impl<'a> Replay<'a> {
         let event = &self.events.all[id];
         if event.stage == Stage::MayHaveLanded {
             // In an archive of reviews without commits, a closed revert is the only evidence.
-            for it in
-                moves.iter().filter(|it| !it.is_in && self.branch_events[it.target].is_empty())
-            {
+            let taken_out = moves.iter().filter(|it| !it.is_in);
+            for it in taken_out.filter(|it| self.branch_events[it.target].is_empty()) {
                 self.reverted_by.insert((it.target, event.branch()), id);
             }
         }

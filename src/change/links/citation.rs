@@ -25,8 +25,8 @@ pub fn add_citations(changes: &mut [Change], first_neighbour: usize) {
             let says_follow_up = claim.relation == Relation::FollowsUp && !is_copy;
             let Some((to, commit)) = finder.find(name, change) else {
                 // An unknown number may be an issue, but an unknown sha is certainly a commit.
-                if says_follow_up && matches!(name, Reference::Commit(_)) && from < first_neighbour
-                {
+                let is_commit = matches!(name, Reference::Commit(_));
+                if says_follow_up && is_commit && from < first_neighbour {
                     links.push((from, Link::to_absent(claim.relation, &[name], &claim.evidence)));
                 }
                 continue;
@@ -52,11 +52,10 @@ pub fn add_citations(changes: &mut [Change], first_neighbour: usize) {
     }
     // A neighbour may have a link to an absent commit that has now arrived.
     for (from, name) in no_longer_absent {
-        changes[from].links.retain(|link| {
-            link.change.is_some()
-                || link.relation != Relation::FollowsUp
-                || link.commit.clone().map(Reference::Commit).as_ref() != Some(&name)
-        });
+        let is_absent = |link: &Link| link.change.is_none() && link.relation == Relation::FollowsUp;
+        let is_named =
+            |link: &Link| link.commit.clone().map(Reference::Commit).as_ref() == Some(&name);
+        changes[from].links.retain(|link| !(is_absent(link) && is_named(link)));
     }
     links.into_iter().for_each(|(index, link)| changes[index].links.push(link));
 }

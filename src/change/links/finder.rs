@@ -18,10 +18,8 @@ impl<'a> ChangeFinder<'a> {
         for (index, change) in changes.iter().enumerate() {
             for record in change.records.iter().filter(|record| record.kind != Kind::Message) {
                 for commit in record.commit_ids() {
-                    by_commit
-                        .entry(keys::commit_prefix(&commit))
-                        .or_default()
-                        .push((index, record));
+                    let prefix = keys::commit_prefix(&commit);
+                    by_commit.entry(prefix).or_default().push((index, record));
                 }
             }
         }

@@ -45,10 +45,8 @@ impl Link {
         evidence: &str,
     ) -> Self {
         let landings = other.landings();
-        let landing = landings
-            .iter()
-            .find(|(.., landing)| record.is_some_and(|record| record.id == landing.id))
-            .or(landings.first());
+        let given = record.and_then(|record| landings.iter().find(|(.., it)| it.id == record.id));
+        let landing = given.or(landings.first());
         // Commit mail for a release branch does not say which.
         let on_unnamed_branch = || other.commits().find(|record| record.branches.is_empty());
         let record = landing.map(|(.., record)| *record).or_else(on_unnamed_branch);

@@ -29,13 +29,12 @@ pub enum Flag {
 
 impl Change {
     pub fn has(&self, wanted: Flag) -> bool {
+        use Status::{Landed, Relanded, Reverted};
         let is_linked = |relation| self.links_of(relation).next().is_some();
         match wanted {
             Flag::Open => self.status == Some(Status::Open),
             Flag::Closed => self.status == Some(Status::Closed),
-            Flag::Landed => {
-                matches!(self.status, Some(Status::Landed | Status::Reverted | Status::Relanded))
-            }
+            Flag::Landed => matches!(self.status, Some(Landed | Reverted | Relanded)),
             Flag::Reverted => self.status == Some(Status::Reverted),
             Flag::Relanded => self.status == Some(Status::Relanded),
             Flag::Backported => {

@@ -63,10 +63,8 @@ impl Link {
 
     /// Whether the other change reverts or relands this one, or relands what this one reverted.
     pub fn is_revert_or_reland(&self) -> bool {
-        matches!(
-            self.relation,
-            Relation::RevertedBy | Relation::RelandedBy | Relation::OverturnedBy
-        )
+        use Relation::{OverturnedBy, RelandedBy, RevertedBy};
+        matches!(self.relation, RevertedBy | RelandedBy | OverturnedBy)
     }
 
     /// The relation in words, which say "proposed" if the other change has not landed.

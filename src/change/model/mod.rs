@@ -125,9 +125,8 @@ impl Change {
 
     /// The links to the change's reverts, relands and follow-ups, whether landed or only proposed.
     pub fn amendments(&self) -> impl Iterator<Item = &Link> {
-        self.links
-            .iter()
-            .filter(|it| it.is_revert_or_reland() || it.relation == Relation::FollowedUpBy)
+        let amends = |it: &&Link| it.is_revert_or_reland() || it.relation == Relation::FollowedUpBy;
+        self.links.iter().filter(amends)
     }
 
     /// The amendments and backports that have landed.
@@ -217,9 +216,7 @@ impl Change {
         let named = self.records.iter().flat_map(|it| [Some(&it.actor), it.author.as_ref()]);
         let mut people: Vec<Person> = named.flatten().cloned().collect();
         // GitHub gives a squashed commit to the author of its pull request.
-        let is_merge = |record: &&Record| {
-            record.pr.is_some() && record.pr == self.id.pr() && record.is_on_main()
-        };
+        let is_merge = |it: &&Record| it.pr.is_some() && it.pr == self.id.pr() && it.is_on_main();
         if let Some(login) = &self.author.login
             && !(login.ends_with("bot") || login.ends_with("[bot]"))
             && let Some(merge) = self.commits().find(is_merge)

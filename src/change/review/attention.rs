@@ -58,11 +58,11 @@ struct ReviewState<'a> {
 impl Change {
     /// The people whom the change waits for. There are none unless it is open.
     pub fn waits(&self) -> Vec<Wait<'_>> {
-        let review_state = self.review_state();
+        let ReviewState { of_author, of_others, objections, .. } = self.review_state();
         let approval = self.acts().rfind(|record| record.approves());
         let approval = approval.filter(|_| self.is_ready_to_land());
-        let objection = review_state.objections.into_values().max_by_key(|record| record.order());
-        let of_author = match (review_state.of_author, objection, approval) {
+        let objection = objections.into_values().max_by_key(|record| record.order());
+        let of_author = match (of_author, objection, approval) {
             (Some((Why::Reviewed | Why::Asked, _)), Some(objection), _) => {
                 Some((Why::Objected, objection))
             }
@@ -77,8 +77,7 @@ impl Change {
             author.zip(of_author).map(|(person, (why, since))| Wait { person, why, since });
         // A push to a draft needs no review, but a question about one still needs an answer.
         let is_draft = self.is_draft();
-        let of_others =
-            review_state.of_others.into_values().filter(|it| !is_draft || it.why == Why::Asked);
+        let of_others = of_others.into_values().filter(|it| !is_draft || it.why == Why::Asked);
         of_author.into_iter().chain(of_others).collect()
     }
 
@@ -98,11 +97,10 @@ impl Change {
     /// Only a change that was converted to a draft is known as one. GitHub's mail does not say that
     /// a pull request was opened as a draft.
     pub fn is_draft(&self) -> bool {
+        const DRAFT: &str = "converted_to_draft";
         let mut latest_first = self.records.iter().rev().flat_map(|record| &record.actions);
-        let last = latest_first
-            .find(|it| ["converted_to_draft", "ready_for_review"].contains(&it.as_str()));
-        self.status == Some(Status::Open)
-            && last.is_some_and(|action| action == "converted_to_draft")
+        let last = latest_first.find(|&action| action == DRAFT || action == "ready_for_review");
+        self.status == Some(Status::Open) && last.is_some_and(|action| action == DRAFT)
     }
 
     pub fn is_unreviewed(&self) -> bool {
@@ -191,9 +189,9 @@ impl<'a> ReviewState<'a> {
         let is_another = |person: &&String| {
             !person.eq_ignore_ascii_case(record.actor.label()) && !project::bots::is_bot(person)
         };
+        let wait = |person: &'a str, why| Wait { person, why, since: record };
         for person in record.remark.mentions.iter().filter(is_another) {
-            self.mentioned
-                .insert(person.to_lowercase(), Wait { person, why: Why::Mentioned, since: record });
+            self.mentioned.insert(person.to_lowercase(), wait(person, Why::Mentioned));
         }
         // A commit's log lists those who were asked long ago.
         let added = record.reviewers.iter().filter(|_| record.kind != Kind::Commit);
@@ -201,21 +199,19 @@ impl<'a> ReviewState<'a> {
             if change.is_author(person) {
                 self.of_author.get_or_insert((Why::Asked, record));
             } else {
-                self.of_others
-                    .insert(person.to_lowercase(), Wait { person, why: Why::Asked, since: record });
+                self.of_others.insert(person.to_lowercase(), wait(person, Why::Asked));
             }
         }
     }
 
     fn apply_feedback(&mut self, reviewer: &'a str, record: &'a Record) {
-        let key = reviewer.to_lowercase();
-        if record.approves() || record.remark.comment_kind == CommentKind::Assent {
+        let (key, kind) = (reviewer.to_lowercase(), record.remark.comment_kind);
+        if record.approves() || kind == CommentKind::Assent {
             self.of_author.take_if(|(_, since)| since.actor.handle() == Some(reviewer));
             self.unsatisfied.remove(&key);
             self.objections.remove(&key);
             self.approvers.insert(key);
-        } else if record.remark.comment_kind == CommentKind::Objection && !self.approvers.is_empty()
-        {
+        } else if kind == CommentKind::Objection && !self.approvers.is_empty() {
             self.approvers.remove(&key);
             self.objections.insert(key.clone(), record);
             self.unsatisfied.insert(key, reviewer);

@@ -82,11 +82,9 @@ fn failed_name(line: &str) -> Option<&str> {
     }
     let banner =
         line.starts_with("****").then(|| text::between(line, " TEST '", "' FAILED")).flatten();
-    let progress =
-        ["FAIL: ", "UNRESOLVED: ", "TIMEOUT: "].iter().find_map(|result| line.strip_prefix(result));
+    let results = ["FAIL: ", "UNRESOLVED: ", "TIMEOUT: "];
+    let progress = results.iter().find_map(|result| line.strip_prefix(result)?.rsplit_once(" ("));
     // lldb's own runner also prints `FAIL:`, without lit's "(3 of 9)".
-    let progress = progress
-        .and_then(|rest| rest.rsplit_once(" ("))
-        .filter(|(_, count)| count.contains(" of "));
+    let progress = progress.filter(|(_, count)| count.contains(" of "));
     banner.or(progress.map(|(test, _)| test)).filter(|test| test.contains(" :: "))
 }

@@ -52,12 +52,12 @@ pub(super) fn find(log: &str) -> Option<(Crash, String)> {
 
 /// Reads a failed assertion as glibc, macOS, Windows or Android prints it.
 fn assertion(line: &str) -> Option<String> {
-    let condition =
-        (line.split_once("Assertion `").and_then(|(_, rest)| rest.rsplit_once("' failed")))
-            .or_else(|| line.split_once("Assertion failed: (")?.1.rsplit_once("), function "))
-            .or_else(|| line.split_once("Assertion failed: ")?.1.rsplit_once(", file "))
-            .or_else(|| line.split_once(": assertion \"")?.1.rsplit_once("\" failed"));
-    Some(format!("Assertion failed: {}", condition?.0))
+    let within = |start, end| Some(line.split_once(start)?.1.rsplit_once(end)?.0);
+    let condition = within("Assertion `", "' failed")
+        .or_else(|| within("Assertion failed: (", "), function "))
+        .or_else(|| within("Assertion failed: ", ", file "))
+        .or_else(|| within(": assertion \"", "\" failed"))?;
+    Some(format!("Assertion failed: {condition}"))
 }
 
 fn fatal_error(line: &str) -> Option<String> {

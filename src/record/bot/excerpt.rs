@@ -52,9 +52,8 @@ impl<'a> Log<'a> {
     pub fn excerpt_of(&self, failure: &Failure) -> Option<Excerpt<'a>> {
         let failure_logs = self.failure_logs.get(&failure.name)?.iter().take(MAX_LOGS_PER_FAILURE);
         let excerpts = failure_logs.map(|log| Excerpt::new(log, failure.error.as_ref()));
-        excerpts
-            .filter(|excerpt| !excerpt.lines.is_empty())
-            .min_by_key(|excerpt| (excerpt.error.is_none(), EXCERPT_LINES - excerpt.lines.len()))
+        let excerpts = excerpts.filter(|excerpt| !excerpt.lines.is_empty());
+        excerpts.min_by_key(|it| (it.error.is_none(), EXCERPT_LINES - it.lines.len()))
     }
 }
 
@@ -75,11 +74,7 @@ impl<'a> Excerpt<'a> {
         let last_start = lines.len().saturating_sub(EXCERPT_LINES);
         let above = at.map_or(last_start, |at| at.saturating_sub(LINES_BEFORE).min(last_start));
         let end = lines.len().min(above + EXCERPT_LINES);
-        Self {
-            error: at.map(|at| at - above),
-            above,
-            below: lines.len() - end,
-            lines: lines[above..end].to_vec(),
-        }
+        let below = lines.len() - end;
+        Self { error: at.map(|at| at - above), above, below, lines: lines[above..end].to_vec() }
     }
 }

@@ -128,19 +128,15 @@ impl std::fmt::Display for ErrorLine {
 
 /// Rewrites `Suite :: dir/file` as lit's XML reports spell it, since the premerge bot uses those.
 pub fn test_key(name: &str) -> String {
-    let name = match name.split_once(" :: ") {
-        Some((suite, path)) => {
-            let (directory, file) = path.rsplit_once('/').unwrap_or(("", path));
-            format!("{}.{}/{file}", suite.replace('.', "-"), directory.replace('.', "_"))
-                .replace("./", ".")
-        }
+    let name = if let Some((suite, path)) = name.split_once(" :: ") {
+        let (directory, file) = path.rsplit_once('/').unwrap_or(("", path));
+        let (suite, directory) = (suite.replace('.', "-"), directory.replace('.', "_"));
+        format!("{suite}.{directory}/{file}").replace("./", ".")
+    } else if let Some((suite, path)) = name.split_once('.') {
         // The XML reports repeat the suite where a test has no directory.
-        None => match name.split_once('.') {
-            Some((suite, path)) => {
-                format!("{suite}.{}", path.strip_prefix(&format!("{suite}/")).unwrap_or(path))
-            }
-            None => name.to_owned(),
-        },
+        format!("{suite}.{}", path.strip_prefix(&format!("{suite}/")).unwrap_or(path))
+    } else {
+        name.to_owned()
     };
     // The runtimes have one suite for each target, as in `XRay-aarch64-linux`.
     let target = regex!(
@@ -167,11 +163,10 @@ pub(super) fn is_aggregate_target(target: &str) -> bool {
 }
 
 pub fn without_colour(log: &str) -> std::borrow::Cow<'_, str> {
-    if log.contains('\x1b') {
-        regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(log, "")
-    } else {
-        log.into()
+    if !log.contains('\x1b') {
+        return log.into();
     }
+    regex!(r"\x1b\[[0-9;]*[A-Za-z]").replace_all(log, "")
 }
 
 fn first_error(log: &str) -> Option<ErrorLine> {
@@ -216,23 +211,19 @@ fn located_error(line: &str) -> Option<ErrorLine> {
         Some(location) => location.rsplit_once('(')?,
         None => {
             let (rest, last) = location.rsplit_once(':')?;
-            rest.rsplit_once(':')
-                .filter(|(_, line)| text::number::<u32>(line).is_some())
-                .unwrap_or((rest, last))
+            let has_column = |(_, line): &(&str, &str)| text::number::<u32>(line).is_some();
+            rest.rsplit_once(':').filter(has_column).unwrap_or((rest, last))
         }
     };
-    let flagged = message
-        .strip_suffix(']')
-        .and_then(|rest| rest.rsplit_once(" ["))
-        .filter(|(_, flags)| flags.starts_with("-W"));
+    let bracketed = message.strip_suffix(']').and_then(|rest| rest.rsplit_once(" ["));
+    let flagged = bracketed.filter(|(_, flags)| flags.starts_with("-W"));
+    let flag = flagged.and_then(|(_, flags)| flags.rsplit(',').next());
     let file = file.replace('\\', "/");
     Some(ErrorLine {
         line: Some(text::leading_number(line)?),
         file: Some(text::field(project::below_checkout(&file))),
         message: normalised_message(flagged.map_or(message, |(message, _)| message)),
-        flag: flagged
-            .and_then(|(_, flags)| flags.rsplit(',').next())
-            .map(|flag| flag.replace("-Werror=", "-W")),
+        flag: flag.map(|flag| flag.replace("-Werror=", "-W")),
     })
 }
 
@@ -303,10 +294,8 @@ mod tests {
                 Some("ld.lld: error: undefined symbol: spin"),
             ),
         ] {
-            assert_eq!(
-                Failure::test("a", log).error.map(|error| error.to_string()).as_deref(),
-                expected
-            );
+            let error = Failure::test("a", log).error.map(|error| error.to_string());
+            assert_eq!(error.as_deref(), expected);
         }
     }
 }

@@ -41,10 +41,8 @@ pub(super) fn recognise_rendered(parsed: &mut Parsed) {
         return;
     }
     let is_by_bot = parsed.record.actor.label().starts_with("github-actions");
-    let report = || {
-        premerge::parse_rendered(&parsed.body.text)
-            .or_else(|| checker::parse_rendered(&parsed.body.text))
-    };
+    let text = &parsed.body.text;
+    let report = || premerge::parse_rendered(text).or_else(|| checker::parse_rendered(text));
     match is_by_bot.then(report).flatten() {
         Some(bot) => mark(parsed, Some(bot)),
         None => recognise(parsed),

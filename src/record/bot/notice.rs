@@ -40,9 +40,8 @@ pub(super) fn parse(Parsed { record, body }: &mut Parsed) -> Option<Bot> {
         record.stack = stack;
         return Some(Bot::new(Tool::Stack));
     }
-    if let Some(backport) =
-        comment.strip_prefix("/pull-request ").and_then(|rest| Reference::parse(rest.trim()))
-    {
+    let backport = comment.strip_prefix("/pull-request ");
+    if let Some(backport) = backport.and_then(|rest| Reference::parse(rest.trim())) {
         record.claims.push(Claim::new(Relation::BackportedBy, Target::Named(backport), comment));
     }
     if let Some(&(_, tool)) = OPENINGS.iter().find(|(opening, _)| comment.starts_with(opening)) {
@@ -77,9 +76,8 @@ pub(super) fn automated_review(Parsed { record, body }: &Parsed) -> Option<Bot> 
 /// Whether a comment has only lines such as `/cherry-pick sha` or `@some-bot verb`.
 fn is_command(comment: &str) -> bool {
     let addresses_bot = |line: &str| {
-        let Some((name, verb)) = line.strip_prefix('@').and_then(|it| it.split_once(' ')) else {
-            return false;
-        };
+        let mention = line.strip_prefix('@').and_then(|it| it.split_once(' '));
+        let Some((name, verb)) = mention else { return false };
         (name.ends_with("-bot") || bots::is_bot(name)) && verb.split(' ').count() <= 2
     };
     let is_command = |line: &str| {

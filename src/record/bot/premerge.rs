@@ -48,20 +48,15 @@ fn rendered_sections(comment: &str) -> Sections<'_> {
         comment[..at].ends_with("\n\n") && name.contains('/') && !name.contains(' ')
     };
     let starts = text::lines_where(comment, is_name);
-    (
-        text::before_first(comment, &starts),
-        text::pieces(comment, &starts).map(text::split_line).collect(),
-    )
+    let logs = text::pieces(comment, &starts).map(text::split_line).collect();
+    (text::before_first(comment, &starts), logs)
 }
 
 fn failure(summary: &str, log: &str, head: &str) -> Failure {
     let already_failing = summary.strip_suffix(ALREADY_FAILING);
     let name = already_failing.unwrap_or(summary);
-    let failure = if head.contains("Failed Tests") {
-        Failure::test(name, log)
-    } else {
-        Failure::target(name, log)
-    };
+    let is_test = head.contains("Failed Tests");
+    let failure = if is_test { Failure::test(name, log) } else { Failure::target(name, log) };
     let verdict = match text::split_line(log.trim_start()).0 {
         reason if reason.contains("flaky in main") => "flaky in main",
         reason if reason.contains("at the base commit") => "already failing at the base commit",

@@ -79,9 +79,8 @@ pub struct Build {
 
 impl Build {
     pub fn url(&self) -> Option<String> {
-        self.numbers.map(|(builder, build)| {
-            format!("https://lab.llvm.org/buildbot/#/builders/{builder}/builds/{build}")
-        })
+        let (builder, build) = self.numbers?;
+        Some(format!("https://lab.llvm.org/buildbot/#/builders/{builder}/builds/{build}"))
     }
 }
 

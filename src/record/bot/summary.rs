@@ -41,10 +41,8 @@ pub(super) fn parse(parsed: &mut Parsed) -> Option<Bot> {
 fn author(line: &str) -> Option<Person> {
     let (name, login) =
         line.strip_prefix("Author: ")?.trim_end().strip_suffix(')')?.rsplit_once('(')?;
-    Some(Person {
-        name: Person::with_name(name).name.filter(|name| name != "None"),
-        ..Person::with_login(login)
-    })
+    let name = Person::with_name(name).name.filter(|name| name != "None");
+    Some(Person { name, ..Person::with_login(login) })
 }
 
 /// Reads `- (modified) path (+9-1)`.

@@ -112,10 +112,8 @@ impl<'a> Sentence<'a> {
         if !self.may_follow_up(text_kind) {
             return false;
         }
-        let ends_in_preposition =
-            regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
-        let (before, ends_in_preposition) =
-            (&*self.before, ends_in_preposition.is_match(&self.before));
+        let (before, is_title) = (&*self.before, text_kind == TextKind::Title);
+        let preposition = regex!(r"(?-u)\b(after|in|from|by|for|since|of|on|to|with|following)$");
         let is_object = regex!(
             r"(?-u)\b(fix(es|ing)?|fix(es|ing)?[ -]forward( for| of)?|forward[ -]fix( for| of)?|corrects?|improves?|extends?|generali[sz]es?|restricts?|refines?|simplif(y|ies)|tweaks?|completes?|finish(es)?|clean ?up|adjusts?|rework|rewrite|expands?|augments?|limits?|match)$"
         );
@@ -125,11 +123,9 @@ impl<'a> Sentence<'a> {
             || is_object.is_match(before)
             || self.extends_it()
             || self.was_made_necessary()
-            || ends_in_preposition
-                && (text_kind == TextKind::Title
-                    || fix_words().is_match(before)
-                    || self.adds_test())
-            || is_fix && text_kind == TextKind::Title
+            || preposition.is_match(before)
+                && (is_title || fix_words().is_match(before) || self.adds_test())
+            || is_fix && is_title
             || is_fix && (opens.is_match(before) && self.after.len() > 8 || self.names_origin())
     }
 
@@ -171,8 +167,10 @@ impl<'a> Sentence<'a> {
         let went_on_to_harm = regex!(
             r"(?-u)\b(which|but( it)?|and (this|it|the)( test)?|this) (broke|breaks|fails|caused|regressed|missed|did ?n[o']t|was (wrong|never|not))\b"
         );
-        [&harm, &is_cause].iter().any(|pattern| pattern.is_match(&self.before))
-            || [&did_harm, &went_on_to_harm].iter().any(|pattern| pattern.is_match(&self.after))
+        harm.is_match(&self.before)
+            || is_cause.is_match(&self.before)
+            || did_harm.is_match(&self.after)
+            || went_on_to_harm.is_match(&self.after)
     }
 
     /// Matches "This expands the logic from r1".
@@ -232,10 +230,8 @@ mod tests {
         ] {
             assert_eq!(described(title, text), [format!("follows_up {cited}")], "{title} {text}");
         }
-        assert_eq!(
-            described("Fix the tests of r900140 and r900141", ""),
-            ["follows_up r900140", "follows_up r900141"]
-        );
+        let both = described("Fix the tests of r900140 and r900141", "");
+        assert_eq!(both, ["follows_up r900140", "follows_up r900141"]);
     }
 
     #[test]

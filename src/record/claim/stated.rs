@@ -108,11 +108,8 @@ fn in_prose(record: &Record, prose: &str, claims: &mut Vec<Claim>) {
         };
         let is_about_another_change = is_relative(1) || before == "a" && is_relative(3);
         at += 1;
-        let Some(relation) =
-            stated_by(word, before, after, intent).filter(|_| !is_about_another_change)
-        else {
-            continue;
-        };
+        let relation = stated_by(word, before, after, intent).filter(|_| !is_about_another_change);
+        let Some(relation) = relation else { continue };
         let (listed, length) = listed_references(after, is_svn);
         at += length;
         if is_hypothetical_or_partial(&words[at - 1..]) {
@@ -267,62 +264,50 @@ mod tests {
     #[test]
     fn every_spelling_of_a_link() {
         for (title, text, expected) in [
-            (
-                "Revert \"Spin\"",
-                "The bots are red. Reverts llvm/llvm-project#12",
-                &["reverts #12"][..],
-            ),
+            ("Revert \"Spin\"", "The bots are red. Reverts llvm/llvm-project#12", "reverts #12"),
             (
                 "Revert \"Spin (#12)\"",
                 "This reverts commit 1234abc.",
-                &["reverts 1234abc", "reverts #12"],
+                "reverts 1234abc, reverts #12",
             ),
             (
                 "Cog: Undo",
                 "This functionally reverts 1234abc and\n5678def.",
-                &["reverts 1234abc", "reverts 5678def"],
+                "reverts 1234abc, reverts 5678def",
             ),
-            ("Revert \"Spin the…", "", &["reverts \"Spin the…\""]),
-            ("Revert r900140, it hangs", "", &["reverts r900140"]),
-            ("Revert \"Spin\"", "", &["reverts \"Spin\""]),
-            ("Temporarily revert r900140.", "", &["reverts r900140"]),
-            ("Reverted r900140 and r900142", "", &["reverts r900140", "reverts r900142"]),
-            ("--- Reverse-merging r900140 into '.':", "", &["reverts r900140"]),
-            ("Undo", "Revert r900140-r900141.", &["reverts r900140", "reverts r900141"]),
+            ("Revert \"Spin the…", "", "reverts \"Spin the…\""),
+            ("Revert r900140, it hangs", "", "reverts r900140"),
+            ("Revert \"Spin\"", "", "reverts \"Spin\""),
+            ("Temporarily revert r900140.", "", "reverts r900140"),
+            ("Reverted r900140 and r900142", "", "reverts r900140, reverts r900142"),
+            ("--- Reverse-merging r900140 into '.':", "", "reverts r900140"),
+            ("Undo", "Revert r900140-r900141.", "reverts r900140, reverts r900141"),
             (
                 "Undo",
                 "This reverts commit 1234abc (\"A b\") and commit 5678def (\"C\").",
-                &["reverts 1234abc", "reverts 5678def"],
+                "reverts 1234abc, reverts 5678def",
             ),
             (
                 "Undo",
                 "This reverts the following commits:\n* 1234abc A #99\n* 5678def B",
-                &["reverts 1234abc", "reverts 5678def"],
+                "reverts 1234abc, reverts 5678def",
             ),
-            (
-                "Undo",
-                &format!("This reverts comit {}.", "1234abc8".repeat(5)),
-                &["reverts 1234abc81"],
-            ),
-            ("This reverts r900140,r900141.", "", &["reverts r900140", "reverts r900141"]),
-            ("Revert r900140 (and follow-up r900142)", "", &["reverts r900140", "reverts r900142"]),
-            ("Undo", "Reverts r900142, which is a revert of r900140.", &["reverts r900142"]),
-            ("Resubmit r900140 with a fix", "", &["relands r900140"]),
-            ("Spin (reland)", "", &["relands \"Spin\""]),
-            ("Partially revert \"Spin (#12)\"", "This reverts commit 1234abc for one target.", &[]),
-            ("Revert \"Revert \"Spin (#12)\" (#13)\"", "", &["reverts #13", "relands #12"]),
-            ("Reland \"Spin\" (#13)", "This is a reland of #12.", &["relands #12"]),
-            ("[Cog] Re-land #12: fix #99", "", &["relands #12"]),
-            ("[Reland][Cog] Spin", "", &["relands \"[Cog] Spin\""]),
-            (
-                "release/22.x: Spin (#12)",
-                "Backport: 1234abc",
-                &["backports 1234abc", "backports #12"],
-            ),
-            ("Spin", "Merging r900140:\nSpin", &["backports r900140"]),
-            ("Merge 'r900140 - Spin'", "", &["backports r900140"]),
+            ("Undo", &format!("This reverts comit {}.", "1234abc8".repeat(5)), "reverts 1234abc81"),
+            ("This reverts r900140,r900141.", "", "reverts r900140, reverts r900141"),
+            ("Revert r900140 (and follow-up r900142)", "", "reverts r900140, reverts r900142"),
+            ("Undo", "Reverts r900142, which is a revert of r900140.", "reverts r900142"),
+            ("Resubmit r900140 with a fix", "", "relands r900140"),
+            ("Spin (reland)", "", "relands \"Spin\""),
+            ("Partially revert \"Spin (#12)\"", "This reverts commit 1234abc for one target.", ""),
+            ("Revert \"Revert \"Spin (#12)\" (#13)\"", "", "reverts #13, relands #12"),
+            ("Reland \"Spin\" (#13)", "This is a reland of #12.", "relands #12"),
+            ("[Cog] Re-land #12: fix #99", "", "relands #12"),
+            ("[Reland][Cog] Spin", "", "relands \"[Cog] Spin\""),
+            ("release/22.x: Spin (#12)", "Backport: 1234abc", "backports 1234abc, backports #12"),
+            ("Spin", "Merging r900140:\nSpin", "backports r900140"),
+            ("Merge 'r900140 - Spin'", "", "backports r900140"),
         ] {
-            assert_eq!(claims(title, text), expected, "{title}");
+            assert_eq!(claims(title, text).join(", "), expected, "{title}");
         }
     }
 

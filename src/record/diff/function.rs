@@ -106,10 +106,8 @@ fn definition(line: &str) -> Option<Definition<'_>> {
         r"(?-u)((?:\w+(?:<[\w ,:*]*>)?::)*(?:operator *(?:\(\)|[!%&*-/<=>\[\]^|~]+)|~?[\w.$]+)) ?\("
     );
     if let Some(found) = record.captures(line) {
-        return Some(Definition {
-            name: found.get(1)?.as_str(),
-            is_class: !line.starts_with("def"),
-        });
+        let is_class = !line.starts_with("def");
+        return Some(Definition { name: found.get(1)?.as_str(), is_class });
     }
     let mut calls = function.captures_iter(line).filter_map(|found| found.get(1));
     let found = calls.find(|found| !is_attribute(found.as_str()))?;

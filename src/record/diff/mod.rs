@@ -54,11 +54,10 @@ pub(super) fn index_lines(diff: &str) -> impl Iterator<Item = usize> {
 
 fn git_file(section: &str) -> FileDiff {
     let (first, rest) = text::split_line(section);
-    let mut change =
-        PathChange::new(PathStatus::Modified, &new_name(&first["diff --git ".len()..]));
-    for header in
-        rest.lines().take_while(|line| !line.starts_with("@@") && !line.starts_with("--- "))
-    {
+    let path = new_name(&first["diff --git ".len()..]);
+    let mut change = PathChange::new(PathStatus::Modified, &path);
+    let is_header = |line: &&str| !line.starts_with("@@") && !line.starts_with("--- ");
+    for header in rest.lines().take_while(is_header) {
         if let Some(new) = header.strip_prefix("rename to ").or(header.strip_prefix("copy to ")) {
             change.path = text::field(&unquote(new.trim_end()));
         }
@@ -122,18 +121,17 @@ pub fn unquote(name: &str) -> String {
 pub(super) fn net_paths<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<PathChange> {
     let mut paths = BTreeMap::<&str, PathChange>::new();
     for FileDiff { change, .. } in files {
-        paths
-            .entry(&change.path)
-            .and_modify(|net| {
-                net.added = net.added.saturating_add(change.added);
-                net.removed = net.removed.saturating_add(change.removed);
-                net.status = match (net.status, change.status) {
-                    (PathStatus::Removed, PathStatus::Added) => PathStatus::Modified,
-                    (earlier, PathStatus::Modified) => earlier,
-                    (_, later) => later,
-                };
-            })
-            .or_insert_with(|| change.clone());
+        let Some(net) = paths.get_mut(&*change.path) else {
+            paths.insert(&change.path, change.clone());
+            continue;
+        };
+        net.added = net.added.saturating_add(change.added);
+        net.removed = net.removed.saturating_add(change.removed);
+        net.status = match (net.status, change.status) {
+            (PathStatus::Removed, PathStatus::Added) => PathStatus::Modified,
+            (earlier, PathStatus::Modified) => earlier,
+            (_, later) => later,
+        };
     }
     paths.into_values().collect()
 }

@@ -48,9 +48,8 @@ fn in_prose(prose: &str) -> Vec<Person> {
         people.push(Person::parse(found.as_str()));
         let after = &rest[found.end()..];
         let next = [", and ", " and ", " & "].iter().find_map(|and| after.strip_prefix(and));
-        rest = next
-            .or_else(|| after.strip_prefix(", ").filter(|_| after.contains(" and ")))
-            .unwrap_or("");
+        let after_comma = || after.strip_prefix(", ").filter(|_| after.contains(" and "));
+        rest = next.or_else(after_comma).unwrap_or("");
     }
     // A single word is taken for a login or an address.
     if people.is_empty() && !rest.replace(" at ", "@").contains(' ') {
@@ -64,17 +63,14 @@ mod tests {
     #[test]
     fn a_name_ends_where_the_prose_goes_on() {
         for (log, names) in [
-            ("Patch by Zoë Bär, thanks!", &["Zoë Bär"][..]),
-            ("Patch by Ada J. Moss (amoss). It spins.", &["Ada J. Moss"]),
-            (
-                "patch by Ada Moss, Bo van Lind and Ines Varga",
-                &["Ada Moss", "Bo van Lind", "Ines Varga"],
-            ),
-            ("Patch by: amoss!", &["amoss"]),
-            ("Take the patch from the other tree.", &[]),
+            ("Patch by Zoë Bär, thanks!", "Zoë Bär"),
+            ("Patch by Ada J. Moss (amoss). It spins.", "Ada J. Moss"),
+            ("patch by Ada Moss, Bo van Lind and Ines Varga", "Ada Moss|Bo van Lind|Ines Varga"),
+            ("Patch by: amoss!", "amoss"),
         ] {
             let found = super::find(log);
-            assert_eq!(Vec::from_iter(found.iter().map(|person| person.label())), names, "{log}");
+            assert_eq!(Vec::from_iter(found.iter().map(|it| it.label())).join("|"), names, "{log}");
         }
+        assert_eq!(super::find("Take the patch from the other tree."), []);
     }
 }

@@ -42,12 +42,11 @@ pub(super) fn file_sections(diffs: &str) -> Vec<(&str, &str)> {
 
 /// Reads `a.c updated: 1.4 -> 1.5`, `a.c added (r1.1)` or `a.c (r1.3) removed`.
 fn file(directory: &str, line: &str) -> Option<PathChange> {
-    let (name, status) = [
-        (" updated: ", PathStatus::Modified),
-        (" added (r", PathStatus::Added),
-        (" (r", PathStatus::Removed),
-    ]
-    .into_iter()
-    .find_map(|(mark, status)| Some((line.split_once(mark)?.0, status)))?;
-    Some(PathChange::new(status, &format!("{directory}/{name}")))
+    let marked = |mark, status| {
+        let (name, _) = line.split_once(mark)?;
+        Some(PathChange::new(status, &format!("{directory}/{name}")))
+    };
+    marked(" updated: ", PathStatus::Modified)
+        .or_else(|| marked(" added (r", PathStatus::Added))
+        .or_else(|| marked(" (r", PathStatus::Removed))
 }

@@ -49,15 +49,13 @@ pub(super) fn split_diff(body: &str) -> (&str, String) {
             || after.starts_with("\ndiff --git")
             || after.trim_start().is_empty()
     });
-    match separator {
-        Some(at) => (&body[..at], repaired(&body[at + DIFF_SEPARATOR.len()..])),
-        // The hook may have written an error in place of the diff.
-        None => {
-            let lists = body.rfind("\nRemoved:").unwrap_or(body.len());
-            let separator = text::lines_starting(body, DIFF_SEPARATOR).find(|&at| at > lists);
-            (&body[..separator.unwrap_or(body.len())], String::new())
-        }
+    if let Some(at) = separator {
+        return (&body[..at], repaired(&body[at + DIFF_SEPARATOR.len()..]));
     }
+    // The hook may have written an error in place of the diff.
+    let lists = body.rfind("\nRemoved:").unwrap_or(body.len());
+    let separator = text::lines_starting(body, DIFF_SEPARATOR).find(|&at| at > lists);
+    (&body[..separator.unwrap_or(body.len())], String::new())
 }
 
 /// Undoes a bug in the hook, which puts a newline before every "diff" and a space after it, even in
@@ -68,8 +66,7 @@ fn repaired(damaged: &str) -> String {
     // Where an archive collapsed the double space, `diff --git` is already right.
     let is_damage = |&at: &usize| !damaged[at..].starts_with("\ndiff --git ");
     for at in memchr::memmem::find_iter(damaged.as_bytes(), "\ndiff ").filter(is_damage) {
-        diff.push_str(&damaged[copied..at]);
-        diff.push_str("diff");
+        diff.extend([&damaged[copied..at], "diff"]);
         copied = at + "\ndiff ".len();
     }
     diff + &damaged[copied..]

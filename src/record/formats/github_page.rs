@@ -26,9 +26,8 @@ pub(super) fn parse(message: &Message) -> Option<Vec<Parsed>> {
     let starts: Vec<usize> =
         text::lines_starting(body, "[").filter(|&at| split_login(&body[at..]).is_some()).collect();
     let description = text::before_first(body, &starts);
-    let comments = text::pieces(body, &starts)
-        .filter_map(split_login)
-        .map(|(login, text)| post(Kind::Comment, login, text));
+    let comments = text::pieces(body, &starts).filter_map(split_login);
+    let comments = comments.map(|(login, text)| post(Kind::Comment, login, text));
     Some([post(Kind::Pr, author, description)].into_iter().chain(comments).collect())
 }
 

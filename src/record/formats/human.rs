@@ -22,9 +22,8 @@ pub(super) fn parse(message: &Message) -> Parsed {
     };
 
     let body = without_scrubbed_parts(&message.body);
-    let quotes = || {
-        quote::passages(&body).iter().any(|passage| matches!(passage, quote::Passage::Quoted(_)))
-    };
+    let is_quote = |passage: &quote::Passage| matches!(passage, quote::Passage::Quoted(_));
+    let quotes = || quote::passages(&body).iter().any(is_quote);
     // Archives drop the "Re:", and generated mail has an `In-Reply-To` too, so under a generated
     // subject only a quote shows a reply.
     let has_generated_subject = record.pr.is_some() || record.differential.is_some();

@@ -150,28 +150,23 @@ fn read_early_patch(comment: &str, record: &mut Record) -> String {
         let logins = names.map(|name| (!name.contains(' ')).then(|| text::field(name)));
         logins.take(64).collect::<Option<Vec<_>>>()
     };
-    match text::lines_at(comment).find_map(|(at, line)| Some((at, line, greeted(line)?))) {
-        Some((at, line, reviewers)) => {
-            record.reviewers = reviewers;
-            format!("{}{}", &comment[..at], comment[at + line.len()..].trim_start_matches('\n'))
-        }
-        None => comment.to_owned(),
-    }
+    let greeting = text::lines_at(comment).find_map(|(at, line)| Some((at, line, greeted(line)?)));
+    let Some((at, line, reviewers)) = greeting else { return comment.to_owned() };
+    record.reviewers = reviewers;
+    format!("{}{}", &comment[..at], comment[at + line.len()..].trim_start_matches('\n'))
 }
 
 /// Adds what one sentence reports to `record`. Returns false if `line` is no known sentence.
 fn read_sentence(line: &str, record: &mut Record) -> bool {
     if let Some(closing) = line.strip_prefix("Closed by commit ") {
-        if let Some(Reference::Commit(commit)) =
-            closing.split([':', ' ']).next().and_then(Reference::parse)
-        {
+        let named = closing.split([':', ' ']).next().and_then(Reference::parse);
+        if let Some(Reference::Commit(commit)) = named {
             record.commit = Some(commit);
         }
-        if let Some((_, user)) =
-            closing.strip_suffix(").").and_then(|rest| rest.rsplit_once("(authored by "))
-        {
-            let author =
-                Person::with_login(user.split(',').next().unwrap_or(user).trim_start_matches('@'));
+        let authored = closing.strip_suffix(").").and_then(|it| it.rsplit_once("(authored by "));
+        if let Some((_, user)) = authored {
+            let login = user.split(',').next().unwrap_or(user).trim_start_matches('@');
+            let author = Person::with_login(login);
             // The sender may have committed it for the author, so they are not taken for one
             // person.
             if record.actor.login.is_none() {

@@ -116,11 +116,8 @@ fn parse_review_or_comment(body: &str, number: u32) -> Option<Parsed> {
         "commented:" => "commented",
         _ => return None,
     };
-    let record = Record {
-        actions: vec![verdict.to_owned()],
-        ..event(Kind::Review, &login_in(profile)?, repo)
-    };
-    Some(Parsed::new(record, review))
+    let record = event(Kind::Review, &login_in(profile)?, repo);
+    Some(Parsed::new(Record { actions: vec![verdict.to_owned()], ..record }, review))
 }
 
 fn comment(body: &str) -> Option<(&str, &str)> {
@@ -141,10 +138,8 @@ fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String
         // out.
         let is_touched =
             || !are_sorted || record.touched().any(|path| project::project_tag(path) == tag);
-        if !project::is_project_tag(tag)
-            || !is_in_order
-            || !(tags.is_empty() || record.paths.is_empty() || is_touched())
-        {
+        let fits_paths = || tags.is_empty() || record.paths.is_empty() || is_touched();
+        if !(project::is_project_tag(tag) && is_in_order && fits_paths()) {
             break;
         }
         tags.push(tag.to_owned());
@@ -156,11 +151,9 @@ fn split_tags(mut title: &str, are_sorted: bool, record: &Record) -> (Vec<String
 /// GitHub moves the end of a long title to the start of the description.
 fn rejoin_cut_title(Parsed { record, body }: &mut Parsed) {
     // An archive in ASCII has a question mark for the ellipsis.
-    if let (Some(start), Some(rest)) =
-        (record.title.strip_suffix('…'), body.text.strip_prefix(['…', '?']))
-    {
-        let (end, description) = text::split_line(rest);
-        record.title = text::field(&format!("{start}{end}"));
-        body.text = text::trim_blank_lines(description).to_owned();
-    }
+    let Some(rest) = body.text.strip_prefix(['…', '?']) else { return };
+    let Some(start) = record.title.strip_suffix('…') else { return };
+    let (end, description) = text::split_line(rest);
+    record.title = text::field(&format!("{start}{end}"));
+    body.text = text::trim_blank_lines(description).to_owned();
 }

@@ -108,14 +108,9 @@ fn action(message: &Message) -> &'static str {
 }
 
 pub(super) fn ref_event(repo: String, branch: &str, action: &str) -> Parsed {
-    let record = Record {
-        kind: Kind::Ref,
-        title: branch
-            .strip_prefix("tags/")
-            .map_or_else(|| format!("Branch {branch}"), |tag| format!("Tag {tag}")),
-        repo: Some(repo),
-        actions: vec![action.to_owned()],
-        ..Record::default()
-    };
+    let tag = branch.strip_prefix("tags/");
+    let title = tag.map_or_else(|| format!("Branch {branch}"), |tag| format!("Tag {tag}"));
+    let actions = vec![action.to_owned()];
+    let record = Record { kind: Kind::Ref, title, repo: Some(repo), actions, ..Record::default() };
     Parsed::new(record, "")
 }

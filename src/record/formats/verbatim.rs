@@ -67,12 +67,10 @@ pub fn versions(parsed: &Parsed, parts: &[Verbatim]) -> Vec<Vec<VerbatimDiff>> {
         // Phabricator both shows its diff and attaches it.
         _ => phabricator_diff(record, &parts[0].text, text),
     };
-    let version = |part: &Verbatim| match record.kind {
-        kind if record.pr.is_some() && !matches!(kind, Kind::Commit | Kind::Bot) => {
-            format_patch_diffs(part)
-        }
-        _ => vec![VerbatimDiff { alteration: part.harm, ..commit_diff(&part.text) }],
-    };
+    let is_of_pr = record.pr.is_some() && !matches!(record.kind, Kind::Commit | Kind::Bot);
+    let one_diff =
+        |part: &Verbatim| VerbatimDiff { alteration: part.harm, ..commit_diff(&part.text) };
+    let version = |part| if is_of_pr { format_patch_diffs(part) } else { vec![one_diff(part)] };
     let mut versions: Vec<Vec<_>> = match record.kind {
         Kind::Message => vec![parts.iter().flat_map(|it| human_mail_diffs(record, it)).collect()],
         _ => parts.iter().map(version).collect(),
@@ -147,15 +145,11 @@ fn summary_diff(record: &Record, text: &str) -> VerbatimDiff {
 fn phabricator_diff(record: &Record, first_part: &str, text: &str) -> VerbatimDiff {
     // The mail's paths are relative to a project, and the record has them as in today's tree.
     let in_current_tree = |written: PathChange| {
-        let (tail, split_svn_path) =
-            (format!("/{}", written.path), svn_commit::split_svn_path(&written.path).1);
-        let exact =
-            record.paths.iter().find(|own| own.path == written.path || own.path == split_svn_path);
-        let guessed = || {
-            let guesses =
-                record.paths.iter().filter(|own| own.guessed && own.path.ends_with(&tail));
-            guesses.min_by_key(|own| own.path.len())
-        };
+        let (_, moved) = svn_commit::split_svn_path(&written.path);
+        let exact = record.paths.iter().find(|own| own.path == written.path || own.path == moved);
+        let tail = format!("/{}", written.path);
+        let guesses = record.paths.iter().filter(|own| own.guessed && own.path.ends_with(&tail));
+        let guessed = || guesses.min_by_key(|own| own.path.len());
         match exact.filter(|own| !own.guessed).or_else(guessed) {
             Some(own) => PathChange { path: own.path.clone(), guessed: own.guessed, ..written },
             None => written,

@@ -18,15 +18,12 @@ pub fn now() -> ZonedDateTime {
 pub fn parse_days(written: &str, now: &ZonedDateTime) -> Result<(Date, Date), String> {
     let (from, to) = written.split_once("..").unwrap_or((written, written));
     let ((first, _), (start, length)) = (calendar(from.trim(), now)?, calendar(to.trim(), now)?);
-    let last = start
-        .checked_add(length)
-        .and_then(Date::yesterday)
-        .map_err(|_| format!("{to} is out of range"))?;
-    if first <= last {
-        Ok((first, last))
-    } else {
-        Err("this period ends before it starts".to_owned())
+    let last = start.checked_add(length).and_then(Date::yesterday);
+    let last = last.map_err(|_| format!("{to} is out of range"))?;
+    if first > last {
+        return Err("this period ends before it starts".to_owned());
     }
+    Ok((first, last))
 }
 
 /// A moment that is yet to come: `3d` from now, `tomorrow`, or a day or a time in the user's zone.
@@ -58,11 +55,9 @@ pub fn parse_period(written: &str, now: &ZonedDateTime) -> Result<Range<Timestam
         if period.end == Timestamp::MAX { period.start } else { period.end }
     };
     let period = if let Some((from, to)) = written.split_once("..") {
-        let bound = |written: &str| {
-            (!matches!(written, "" | "*")).then(|| single(written, now)).transpose()
-        };
-        bound(from)?.map_or(Timestamp::MIN, |from| from.start)
-            ..bound(to)?.map_or(Timestamp::MAX, end)
+        let bound = |end| (!matches!(end, "" | "*")).then(|| one(end)).transpose();
+        let start = bound(from)?.map_or(Timestamp::MIN, |from| from.start);
+        start..bound(to)?.map_or(Timestamp::MAX, end)
     } else if let Some(from) = written.strip_prefix(">=") {
         one(from)?.start..Timestamp::MAX
     } else if let Some(after) = written.strip_prefix('>') {
@@ -152,16 +147,13 @@ pub(super) fn repair(written: &str, now: &ZonedDateTime) -> Option<String> {
     let swapped = written.split_once("..").map(|(from, to)| format!("{to}..{from}"));
     let dashed = (written.len() == 8 && written.is_ascii())
         .then(|| format!("{}-{}-{}", &written[..4], &written[4..6], &written[6..]));
-    let last_of_month =
-        written.rsplit_once('-').and_then(|(month, _)| calendar(month, now).ok()).and_then(
-            |(first, length)| (length.get_months() == 1).then(|| first.last_of_month().to_string()),
-        );
+    let month = written.rsplit_once('-').and_then(|(month, _)| calendar(month, now).ok());
+    let month = month.filter(|(_, length)| length.get_months() == 1);
+    let last_of_month = month.map(|(first, _)| first.last_of_month().to_string());
     let relative = text::leading_number(written)
         .filter(|&count| count < 1000 && !written.contains(['/', '.', '-']))
         .map(|count| format!("{count}d"));
     let word = super::nearest(written, ["today", "yesterday"]).map(str::to_owned);
-    [swapped, dashed, last_of_month, relative, word]
-        .into_iter()
-        .flatten()
-        .find(|repaired| parse_period(repaired, now).is_ok())
+    let mut repairs = [swapped, dashed, last_of_month, relative, word].into_iter().flatten();
+    repairs.find(|repaired| parse_period(repaired, now).is_ok())
 }

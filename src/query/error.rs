@@ -27,11 +27,8 @@ impl QueryError {
 
     /// The query before, in and after the faulty span.
     pub fn pieces(&self) -> [&str; 3] {
-        [
-            &self.query[..self.span.start],
-            &self.query[self.span.clone()],
-            &self.query[self.span.end..],
-        ]
+        let Range { start, end } = self.span;
+        [&self.query[..start], &self.query[start..end], &self.query[end..]]
     }
 
     /// The whole query with the suggestion in place.
@@ -47,16 +44,10 @@ impl fmt::Display for QueryError {
         if !self.query.is_empty() {
             let [before, fault, after] =
                 self.pieces().map(|piece| text::inert(piece).replace(['\n', '\t'], " "));
-            write!(
-                f,
-                "\n  {before}{fault}{after}\n  {}{}",
-                " ".repeat(before.width()),
-                "^".repeat(fault.width().max(1))
-            )?;
+            let (indent, marks) = (" ".repeat(before.width()), "^".repeat(fault.width().max(1)));
+            write!(f, "\n  {before}{fault}{after}\n  {indent}{marks}")?;
         }
-        self.suggestion
-            .as_ref()
-            .map_or(Ok(()), |suggestion| write!(f, " did you mean {suggestion} ?"))
+        self.suggestion.iter().try_for_each(|meant| write!(f, " did you mean {meant} ?"))
     }
 }
 
@@ -66,13 +57,9 @@ impl std::error::Error for QueryError {}
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let tolerance = if typed.len() <= 5 { 1 } else { 2 };
-    let similar = candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance);
-    let distances = similar
-        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate));
-    distances
-        .filter(|&(distance, _)| distance <= tolerance)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+    let is_near_in_length = |word: &&str| word.len().abs_diff(typed.len()) <= tolerance;
+    let similar = candidates.into_iter().filter(is_near_in_length);
+    let scored = similar.map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
+    let (distance, nearest) = scored.min_by_key(|&(distance, _)| distance)?;
+    (distance <= tolerance).then_some(nearest)
 }

@@ -1,6 +1,7 @@
 //! Says how a query was read.
 
 use std::fmt::{self, Display, Formatter};
+use std::slice;
 
 use jiff::Timestamp;
 
@@ -14,16 +15,14 @@ impl Display for Query {
 }
 
 fn write_node(f: &mut Formatter<'_>, node: &Node, depth: usize) -> fmt::Result {
+    const IN_NO_RECORD: &str = "no record of the change (with --records, not this one) has";
     write!(f, "{}", "  ".repeat(depth))?;
     let (heading, children) = match node {
         Node::All(nodes) if nodes.is_empty() => return writeln!(f, "everything"),
         Node::All(nodes) => ("all of", &nodes[..]),
         Node::Any(nodes) => ("any of", &nodes[..]),
-        Node::Not(inner) if inner.is_about_the_record() => ("not", std::slice::from_ref(&**inner)),
-        Node::Not(inner) => (
-            "no record of the change (with --records, not this one) has",
-            std::slice::from_ref(&**inner),
-        ),
+        Node::Not(inner) if inner.is_about_the_record() => ("not", slice::from_ref(&**inner)),
+        Node::Not(inner) => (IN_NO_RECORD, slice::from_ref(&**inner)),
         Node::Text(sought) => return writeln!(f, "{sought}"),
         Node::Filter(filter) | Node::Named(filter) => return writeln!(f, "{filter}"),
     };
@@ -43,14 +42,13 @@ impl Display for TextSearch {
             Scope::Only(text_field) => &format!("{text_field:?}").to_lowercase(),
         };
         write!(f, "{} in {scope}", self.needle)?;
-        match &self.needle {
-            Needle::Words(pattern)
-                if self.scope.has(TextField::Title) && !pattern.inflections.is_empty() =>
-            {
-                write!(f, ", or its other forms in prose")
-            }
-            _ => Ok(()),
+        if let Needle::Words(pattern) = &self.needle
+            && self.scope.has(TextField::Title)
+            && !pattern.inflections.is_empty()
+        {
+            write!(f, ", or its other forms in prose")?;
         }
+        Ok(())
     }
 }
 
@@ -59,22 +57,18 @@ impl Display for Filter {
         match self {
             Self::Value(Attribute::Is, value) => write!(f, "the change is {value}"),
             Self::Value(Attribute::RecordFlag, value) => write!(f, "the record is {value}"),
-            Self::Value(Attribute::Test, value) => {
-                write!(f, "the record reports the failure {value}")
-            }
+            Self::Value(Attribute::Test, key) => write!(f, "the record reports the failure {key}"),
             Self::Value(attribute, value) => {
                 let owner = if attribute.is_of_change() { "change" } else { "record" };
                 write!(f, "the {owner}'s {} is {value}", format!("{attribute:?}").to_lowercase())
             }
-            Self::Person(Role::Author, person) => write!(f, "the change was written by {person}"),
-            Self::Person(Role::By, person) => write!(f, "the record is by {person}"),
-            Self::Person(Role::Reviewer, person) => {
-                write!(f, "the change was reviewed by {person}")
-            }
-            Self::Person(Role::Waiting, person) => write!(f, "the change waits for {person}"),
-            Self::Person(Role::Mentioned, person) => {
-                write!(f, "{person} has yet to answer a mention")
-            }
+            Self::Person(role, person) => match role {
+                Role::Author => write!(f, "the change was written by {person}"),
+                Role::By => write!(f, "the record is by {person}"),
+                Role::Reviewer => write!(f, "the change was reviewed by {person}"),
+                Role::Waiting => write!(f, "the change waits for {person}"),
+                Role::Mentioned => write!(f, "{person} has yet to answer a mention"),
+            },
             Self::Follow(path) => write!(f, "a touched file or directory is or was {path}"),
             Self::Idle { length, as_of } => {
                 write!(f, "no person has acted since {:.0}", idle_cutoff(*length, *as_of))

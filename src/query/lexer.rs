@@ -98,9 +98,8 @@ fn negates(rest: &str, word: &str) -> bool {
         return true;
     }
     let name = word.get(1..).unwrap_or_default();
-    let is_warning = name
-        .strip_prefix('W')
-        .is_some_and(|rest| !rest.is_empty() && !rest.contains(char::is_uppercase));
+    let warning = name.strip_prefix('W').unwrap_or_default();
+    let is_warning = !warning.is_empty() && !warning.contains(char::is_uppercase);
     let is_level = matches!(name.as_bytes(), [b'O', b'0'..=b'3' | b's' | b'z' | b'g'] | [_])
         || name == "Ofast";
     let is_flag = is_warning
@@ -119,13 +118,10 @@ fn read_term<'a>(query: &'a str, at: usize, word: &str) -> Result<(Token<'a>, us
     let (qualifier, mut value) =
         split_qualifier(word).map_or((None, word), |(qualifier, value)| (Some(qualifier), value));
     let mut style = Style::default();
-    match (qualifier.map(|qualifier| qualifier.meaning), value.strip_prefix("re:")) {
+    let pattern = value.strip_prefix("re:").filter(|it| !it.is_empty() && !it.starts_with(':'));
+    match (qualifier.map(|qualifier| qualifier.meaning), pattern) {
         (Some(Meaning::Regex), _) => style.is_regex = true,
-        (Some(Meaning::Text(_)), Some(pattern))
-            if !pattern.is_empty() && !pattern.starts_with(':') =>
-        {
-            (style.is_regex, value) = (true, pattern);
-        }
+        (Some(Meaning::Text(_)), Some(pattern)) => (style.is_regex, value) = (true, pattern),
         _ => {}
     }
     let qualifier = qualifier.map(|qualifier| qualifier.name);
@@ -134,6 +130,7 @@ fn read_term<'a>(query: &'a str, at: usize, word: &str) -> Result<(Token<'a>, us
         style.is_starred = value.ends_with('*');
         return Ok((Token::Term { qualifier, value: value.to_owned(), style }, word.len()));
     };
+    let has_straight_quote = query[start..].starts_with('"');
     let (mut value, mut chars) = (String::new(), quoted.chars());
     loop {
         match (chars.next(), chars.clone().next()) {
@@ -143,9 +140,7 @@ fn read_term<'a>(query: &'a str, at: usize, word: &str) -> Result<(Token<'a>, us
                 value.extend(['\\'].into_iter().chain(chars.next()))
             }
             (Some('\\'), Some('"' | '\\')) => value.extend(chars.next()),
-            (Some('\\'), Some('”')) if query[start..].starts_with('"') => {
-                value.extend(chars.next())
-            }
+            (Some('\\'), Some('”')) if has_straight_quote => value.extend(chars.next()),
             (Some(c), _) => value.push(c),
             (None, _) => {
                 let open = query[start..].trim_end();

@@ -26,12 +26,10 @@ impl<'a> LogLine<'a> {
         if let Some(found) = change(query) {
             return Some(found);
         }
-        if let Some(quoted) = query
-            .strip_prefix('`')
-            .and_then(|rest| rest.split_once("`"))
-            .filter(|it| it.0.contains(" :: "))
+        if let Some((quoted, _)) = query.strip_prefix('`').and_then(|rest| rest.split_once('`'))
+            && quoted.contains(" :: ")
         {
-            return Some((test(quoted.0)?.0, quoted.0.len() + 2));
+            return Some((test(quoted)?.0, quoted.len() + 2));
         }
         let signs = [" :: ", "ssertion ", "error", "warning"];
         // This spares most queries the compiling of any regex.
@@ -61,11 +59,9 @@ impl<'a> LogLine<'a> {
                     "(FAIL|ERROR|UNRESOLVED|TIMEOUT|XPASS): (LLDB .* :: )?{words}|{words}' FAILED"
                 );
                 let in_log = text::phrase(name).zip(text::regex(Scope::Anywhere, &verdict).ok());
-                let readings = in_log
-                    .map(|(words, line)| Node::All(vec![words, line]))
-                    .into_iter()
-                    .chain(in_prose);
-                Node::joined(readings.chain([value::test_named(name)]).collect(), Node::Any)
+                let in_log = in_log.map(|(words, line)| Node::All(vec![words, line]));
+                let readings = [in_log, in_prose, Some(value::test_named(name))];
+                Node::joined(readings.into_iter().flatten().collect(), Node::Any)
             }
             // As glibc words it, as macOS and Windows do, and as the source has it.
             Self::Assertion(condition) => {
@@ -76,10 +72,10 @@ impl<'a> LogLine<'a> {
                 ];
                 Node::joined(wordings.iter().filter_map(|it| text::phrase(it)).collect(), Node::Any)
             }
-            Self::Diagnostic { file, message } => Node::joined(
-                [file, message].into_iter().filter_map(text::phrase).collect(),
-                Node::All,
-            ),
+            Self::Diagnostic { file, message } => {
+                let phrases = [file, message].into_iter().filter_map(text::phrase);
+                Node::joined(phrases.collect(), Node::All)
+            }
         }
     }
 }
@@ -175,11 +171,8 @@ mod tests {
         ] {
             for line in lines {
                 let query = format!("{line} is:open");
-                assert_eq!(
-                    LogLine::at_start(&query),
-                    Some((expected.clone(), line.len())),
-                    "{line}"
-                );
+                let found = LogLine::at_start(&query);
+                assert_eq!(found, Some((expected.clone(), line.len())), "{line}");
             }
         }
     }

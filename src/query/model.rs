@@ -88,13 +88,10 @@ impl Query {
     /// The directory whose children the directory facet shows: the deepest that is required.
     pub fn directory(&self) -> &str {
         let paths = self.required_filters().filter_map(|filter| match filter {
-            Filter::Path(NamePattern::Exact(path)) | Filter::Follow(path)
-                if !words::is_file_name(path) =>
-            {
-                Some(&**path)
-            }
+            Filter::Path(NamePattern::Exact(path)) | Filter::Follow(path) => Some(&**path),
             _ => None,
         });
+        let paths = paths.filter(|path| !words::is_file_name(path));
         paths.max_by_key(|path| path.len()).unwrap_or_default()
     }
 
@@ -119,10 +116,8 @@ impl Query {
     /// Whether a failure passes every `test:` or `failure:` that the query requires.
     pub fn admits_failure(&self, trace: Trace<'_>) -> bool {
         self.required_filters().all(|filter| match (filter, trace) {
-            (Filter::Value(Attribute::Test, pattern), Trace::Test(key))
-            | (Filter::Value(Attribute::Failure, pattern), Trace::Cause(key)) => {
-                pattern.matches(key)
-            }
+            (Filter::Value(Attribute::Test, name), Trace::Test(key))
+            | (Filter::Value(Attribute::Failure, name), Trace::Cause(key)) => name.matches(key),
             _ => true,
         })
     }
@@ -136,13 +131,13 @@ impl Query {
 
     /// The dates that every match lies within.
     pub fn period(&self) -> Range<Timestamp> {
-        self.required_filters().fold(
-            Timestamp::MIN..Timestamp::MAX,
-            |period, filter| match filter {
-                Filter::Date(dates) => period.start.max(dates.start)..period.end.min(dates.end),
-                _ => period,
-            },
-        )
+        let mut period = Timestamp::MIN..Timestamp::MAX;
+        for filter in self.required_filters() {
+            if let Filter::Date(dates) = filter {
+                period = period.start.max(dates.start)..period.end.min(dates.end);
+            }
+        }
+        period
     }
 
     pub fn required_filters(&self) -> impl Iterator<Item = &Filter> {
@@ -156,13 +151,11 @@ impl Query {
 
     /// Its bare words as one phrase, if there are several. A title that has them so ranks higher.
     pub fn as_phrase(&self) -> Option<Pattern> {
-        let bare = self.root.required().into_iter().filter_map(|node| match node.sought()? {
-            TextSearch { scope: Scope::Anywhere, needle: Needle::Words(pattern), .. } => {
-                Some(pattern)
-            }
+        let bare = self.root.required().into_iter().filter_map(Node::sought);
+        let words = Vec::from_iter(bare.filter_map(|sought| match &sought.needle {
+            Needle::Words(pattern) if sought.scope == Scope::Anywhere => Some(pattern),
             _ => None,
-        });
-        let words = Vec::from_iter(bare);
+        }));
         (words.len() > 1).then(|| Pattern::joined(&words))
     }
 }

@@ -26,13 +26,13 @@ impl NamePattern {
         if value.len() > 256 || value.matches('{').count() > 8 {
             return Err("this glob is too long".to_owned());
         }
+        let value = unaccented(value);
         let compile = |stops_at_slash| {
-            let glob = GlobBuilder::new(&unaccented(value))
-                .case_insensitive(true)
-                .literal_separator(stops_at_slash)
-                .build();
-            glob.map(|glob| glob.compile_matcher())
-                .map_err(|error| format!("this glob is faulty: {}", error.kind()))
+            let mut builder = GlobBuilder::new(&value);
+            match builder.case_insensitive(true).literal_separator(stops_at_slash).build() {
+                Ok(glob) => Ok(glob.compile_matcher()),
+                Err(error) => Err(format!("this glob is faulty: {}", error.kind())),
+            }
         };
         Ok(Self::Glob { whole: compile(false)?, by_directory: compile(true)? })
     }
@@ -50,14 +50,11 @@ impl NamePattern {
     pub fn matches_path(&self, file: &str) -> bool {
         let Self::Glob { by_directory: glob, .. } = self else { return self.matches(file) };
         let file = &*unaccented(file);
-        if glob.glob().glob().contains('/') {
-            file.match_indices('/')
-                .map(|(at, _)| &file[..at])
-                .chain([file])
-                .any(|path| glob.is_match(path))
-        } else {
-            file.split('/').any(|name| glob.is_match(name))
+        if !glob.glob().glob().contains('/') {
+            return file.split('/').any(|name| glob.is_match(name));
         }
+        let directories = file.match_indices('/').map(|(at, _)| &file[..at]);
+        directories.chain([file]).any(|path| glob.is_match(path))
     }
 }
 
@@ -71,10 +68,9 @@ fn is_same_test(typed: &str, key: &str) -> bool {
     let plain =
         |byte: &u8| if matches!(byte, b'/' | b'_') { b'.' } else { byte.to_ascii_lowercase() };
     let ends_with = |long: &[u8], short: &[u8]| {
-        long.len().checked_sub(short.len()).is_some_and(|at| {
-            long[at..].iter().map(plain).eq(short.iter().map(plain))
-                && (at == 0 || is_joint(long[at - 1]))
-        })
+        let Some(at) = long.len().checked_sub(short.len()) else { return false };
+        let is_same = long[at..].iter().map(plain).eq(short.iter().map(plain));
+        is_same && (at == 0 || is_joint(long[at - 1]))
     };
     let (typed_bytes, key_bytes) = (typed.as_bytes(), key.as_bytes());
     let starts_key = key_bytes.get(typed.len()).is_some_and(|&next| is_joint(next))

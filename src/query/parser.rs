@@ -131,9 +131,8 @@ impl Parser<'_> {
             _ => {
                 let word = self.query[operator.clone()].to_owned();
                 let error = self.error(operator, format!("{word} lacks a term"));
-                return Err(
-                    error.suggesting(Some(word.to_lowercase()).filter(|lower| *lower != word))
-                );
+                let meant = Some(word.to_lowercase()).filter(|lower| *lower != word);
+                return Err(error.suggesting(meant));
             }
         };
         Ok(node.map(|node| if is_negated { Node::Not(Box::new(node)) } else { node }))
@@ -145,12 +144,12 @@ impl Parser<'_> {
             return Err(self.error(open, limit));
         }
         let inner = self.all(depth + 1)?;
-        match self.tokens.next() {
-            Some((_, close)) => self.end = close.end,
+        if let Some((_, close)) = self.tokens.next() {
+            self.end = close.end;
+        } else {
             // A pasted line of code often stops inside a call.
-            None => self
-                .notes
-                .push(Note::new("A parenthesis is never closed, so its group runs to the end.")),
+            let remark = "A parenthesis is never closed, so its group runs to the end.";
+            self.notes.push(Note::new(remark));
         }
         Ok(Node::joined(inner.into_iter().map(|(_, node)| node).collect(), Node::All))
     }
@@ -171,6 +170,7 @@ impl Parser<'_> {
                 "-{value} leaves out \"{value}\". To search for a flag, write \"-{value}\" in quotes."
             )));
         }
+        let is_star_ignored = style.is_starred && !text::is_prefix(value);
         match typo::find(value).filter(|_| !style.is_quoted) {
             Some(Typo::Refused(length, meant)) => {
                 let name = span.start..span.start + length;
@@ -183,10 +183,7 @@ impl Parser<'_> {
             Some(Typo::Doubtful(remark, meant)) => {
                 self.notes.push(Note::new(remark).offering(meant, self.query, span.clone()));
             }
-            None if style.is_starred
-                && !text::is_prefix(value)
-                && value.contains(char::is_alphanumeric) =>
-            {
+            None if is_star_ignored && value.contains(char::is_alphanumeric) => {
                 self.notes.push(Note::new(format!(
                     "The * in {value} is ignored: a prefix needs three letters or digits."
                 )));
@@ -223,8 +220,8 @@ impl Parser<'_> {
             // It may be a subject, with no space after `Re:`.
             Some(Err(why)) => {
                 let value = format!("re:{}", term.value);
-                self.notes
-                    .push(Note::new(format!("{value} is searched for as words, since {why}.")));
+                let remark = format!("{value} is searched for as words, since {why}.");
+                self.notes.push(Note::new(remark));
                 words(&value)
             }
             None => words(&term.value),

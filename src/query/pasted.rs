@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::text::{self, Style};
 use super::value::{self, in_tree};
-use super::{Filter, NamePattern, Node, Scope, TextSearch};
+use super::{Filter, NamePattern, Node, Scope};
 use crate::project;
 use crate::record::Reference;
 use crate::words::{self, Pattern};
@@ -33,13 +33,13 @@ pub(super) fn read(written: &str, style: Style) -> Option<Node> {
     if is_test_name && !readings.is_empty() {
         readings.push(value::test_named(bare));
     }
-    match Node::joined(readings, Node::Any)? {
-        Node::Text(sought) if style == Style::default() => Some(Node::Text(TextSearch {
-            bare: Some(bare.trim_start_matches('@').to_owned()),
-            ..sought
-        })),
-        node => Some(node),
+    let mut node = Node::joined(readings, Node::Any)?;
+    if let Node::Text(sought) = &mut node
+        && style == Style::default()
+    {
+        sought.bare = Some(bare.trim_start_matches('@').to_owned());
     }
+    Some(node)
 }
 
 /// The change that it names, and those that mention it.
@@ -51,9 +51,8 @@ fn reference(word: &str) -> Option<Node> {
         Reference::Pr { repo: Some(repo), number } if repo != project::REPO => {
             let mentions = [format!("{repo}#{number}"), format!("{repo}/pull/{number}")];
             let mentions = mentions.iter().filter_map(|it| text::phrase(it));
-            return Some(Node::Any(
-                mentions.chain([Node::naming(reference, Node::Named)]).collect(),
-            ));
+            let named = Node::naming(reference, Node::Named);
+            return Some(Node::Any(mentions.chain([named]).collect()));
         }
         Reference::Pr { number, .. } => (number.to_string(), false),
         Reference::Differential(number) => (format!("D{number}"), false),
@@ -67,12 +66,10 @@ fn reference(word: &str) -> Option<Node> {
 fn link(url: &str) -> Option<Node> {
     let (_, location) = url.split_once("://")?;
     // A page of this site, under whatever host it is served.
-    if let Some(found) =
-        regex!(r"^[^/]+/(?:pr/([0-9]+)|commit/([0-9a-f]{7,40}))(?:[?#].*)?$").captures(location)
-    {
-        return reference(
-            &found.get(1).map_or_else(|| found[2].to_owned(), |it| format!("#{}", it.as_str())),
-        );
+    let page = regex!(r"^[^/]+/(?:pr/([0-9]+)|commit/([0-9a-f]{7,40}))(?:[?#].*)?$");
+    if let Some(found) = page.captures(location) {
+        let number = found.get(1).map(|number| format!("#{}", number.as_str()));
+        return reference(number.as_deref().unwrap_or_else(|| &found[2]));
     }
     let issue = location.splitn(4, '/').nth(3)?.strip_prefix("issues/");
     if let Some(number) = issue.and_then(crate::text::leading_number) {

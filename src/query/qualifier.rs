@@ -229,10 +229,8 @@ mod tests {
     #[test]
     fn the_manual_has_this_table() {
         let row = |qualifier: &Qualifier| {
-            let values =
-                Vec::from_iter(qualifier.fixed_values().iter().map(|it| format!("`{it}`")));
-            let values =
-                if values.is_empty() { String::new() } else { format!(": {}", values.join(", ")) };
+            let values = qualifier.fixed_values().join("`, `");
+            let values = if values.is_empty() { values } else { format!(": `{values}`") };
             format!("| `{}:` | {}{values} |\n", qualifier.name, qualifier.help)
         };
         let table = format!("|---|---|\n{}\n", String::from_iter(QUALIFIERS.iter().map(row)));

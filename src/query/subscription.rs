@@ -39,17 +39,12 @@ impl Query {
         let is_possible =
             |from| Combination::all(from).any(|case| case.meets(&root) != Some(false));
         // A change of long ago may yet be reverted.
-        let may_turn = root.wanted().iter().any(|node| {
-            matches!(
-                node,
-                Node::Filter(
-                    Filter::Value(Attribute::Is | Attribute::Status, _)
-                        | Filter::Release(..)
-                        | Filter::Idle { .. }
-                        | Filter::Person(Role::Waiting | Role::Mentioned, _)
-                )
-            )
-        });
+        let can_change = |filter: &Filter| match filter {
+            Filter::Value(attribute, _) => matches!(attribute, Attribute::Is | Attribute::Status),
+            Filter::Person(role, _) => matches!(role, Role::Waiting | Role::Mentioned),
+            _ => matches!(filter, Filter::Release(..) | Filter::Idle { .. }),
+        };
+        let may_turn = root.wanted().into_iter().filter_map(Node::filter).any(can_change);
         let why = if !is_possible(Timestamp::MIN) {
             "nothing can match all its terms at once"
         } else if !may_turn && !is_possible(start.timestamp()) {
@@ -85,10 +80,9 @@ impl Combination {
         let settled_by = |decisive: bool, nodes: &[Node]| {
             let answers: Vec<_> = nodes.iter().map(|node| self.meets(node)).collect();
             if answers.contains(&Some(decisive)) {
-                Some(decisive)
-            } else {
-                (!answers.contains(&None)).then_some(!decisive)
+                return Some(decisive);
             }
+            (!answers.contains(&None)).then_some(!decisive)
         };
         match node {
             Node::All(nodes) => settled_by(false, nodes),

@@ -21,11 +21,8 @@ fn refused(word: &str) -> Option<Typo> {
     // `file:12` and `next:3` come from logs.
     let is_line_number =
         value.starts_with(|c: char| c.is_ascii_digit()) && !value.contains('-') && value.len() < 6;
-    if name.len() < 3
-        || !is_a_value(value)
-        || is_line_number
-        || !name.bytes().all(|b| b.is_ascii_alphabetic())
-    {
+    let is_a_name = name.len() >= 3 && name.bytes().all(|b| b.is_ascii_alphabetic());
+    if !is_a_name || !is_a_value(value) || is_line_number {
         return None;
     }
     let elsewhere = QUALIFIERS.iter().find_map(|ours| {
@@ -70,10 +67,9 @@ fn doubtful_regex(word: &str) -> Option<Typo> {
         pattern.contains(":\\") || slashed.is_none() && crate::words::is_file_name(pattern);
     // grep and sed write `\|` for a choice.
     let pattern = &pattern.replace("\\|", "|");
-    (has_sign && !is_path && LineRegex::new(pattern).is_ok()).then(|| {
-        Typo::Doubtful(
-            format!("{word} is searched for as words, not as a regex."),
-            quote::regex(pattern),
-        )
-    })
+    if !has_sign || is_path || LineRegex::new(pattern).is_err() {
+        return None;
+    }
+    let remark = format!("{word} is searched for as words, not as a regex.");
+    Some(Typo::Doubtful(remark, quote::regex(pattern)))
 }

@@ -59,11 +59,8 @@ impl Value<'_> {
 }
 
 pub(super) fn is(value: &Value<'_>) -> Read {
-    value.name(if RECORD_FLAGS.contains(&value.text) {
-        Attribute::RecordFlag
-    } else {
-        Attribute::Is
-    })
+    let is_of_record = RECORD_FLAGS.contains(&value.text);
+    value.name(if is_of_record { Attribute::RecordFlag } else { Attribute::Is })
 }
 
 pub(super) fn tag(value: &Value<'_>) -> Read {

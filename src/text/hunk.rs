@@ -35,8 +35,8 @@ impl<'a> Line<'a> {
 impl<'a> HunkHeader<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         let (ranges, function) = line.strip_prefix("@@ -")?.split_once(" @@")?;
-        let (old_start, new_start) =
-            (text::leading_number(ranges)?, text::leading_number(ranges.split_once('+')?.1)?);
+        let old_start = text::leading_number(ranges)?;
+        let new_start = text::leading_number(ranges.split_once('+')?.1)?;
         Some(Self { old_start, new_start, function: function.trim() })
     }
 }

@@ -88,9 +88,8 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// Makes text fit for a one-line field: limits its length, and collapses white space.
 pub fn field(text: &str) -> String {
     let text = head(text, limits::FIELD_BYTES).trim();
-    if text.bytes().all(|b| matches!(b, b' '..=b'~'))
-        && !text.as_bytes().windows(2).any(|pair| pair == b"  ")
-    {
+    let is_printable = text.bytes().all(|b| matches!(b, b' '..=b'~'));
+    if is_printable && !text.as_bytes().windows(2).any(|pair| pair == b"  ") {
         return text.to_owned();
     }
     text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -164,9 +163,7 @@ mod tests {
 
     #[test]
     fn escapes_and_direction_overrides_are_made_inert() {
-        assert_eq!(
-            inert("a\x1b[2J\u{9b}\u{202e}\r\tb\n"),
-            "a\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\tb\n"
-        );
+        let shown = inert("a\x1b[2J\u{9b}\u{202e}\r\tb\n");
+        assert_eq!(shown, "a\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\tb\n");
     }
 }

@@ -3,15 +3,12 @@
 use unicode_normalization::UnicodeNormalization;
 
 pub fn fold(text: &str) -> String {
-    // Normalising is slow, and one accent in a long diff should not slow all of it.
-    let fold_line = |line: &str| {
-        if line.is_ascii() { line.to_ascii_lowercase() } else { folded(line).collect() }
-    };
     if text.is_ascii() {
-        fold_line(text)
-    } else {
-        text.split_inclusive('\n').map(fold_line).collect()
+        return text.to_ascii_lowercase();
     }
+    // Normalising is slow, and one accent in a long diff should not slow all of it.
+    let fold_line = |line: &str| if line.is_ascii() { fold(line) } else { folded(line).collect() };
+    text.split_inclusive('\n').map(fold_line).collect()
 }
 
 pub(super) fn folded(text: &str) -> impl Iterator<Item = char> {

@@ -36,9 +36,8 @@ impl Word {
         mut exists: impl FnMut(&'a str, bool) -> bool,
     ) -> Vec<Vec<&'a str>> {
         let whole = self.whole.as_str();
-        if !GUESSED_LENGTHS.contains(&whole.len())
-            || !whole.bytes().all(|b| b.is_ascii_alphanumeric())
-        {
+        let is_plain = whole.bytes().all(|b| b.is_ascii_alphanumeric());
+        if !is_plain || !GUESSED_LENGTHS.contains(&whole.len()) {
             return Vec::new();
         }
         let (mut open, mut splits) = (vec![(0, Vec::new())], Vec::new());
@@ -73,10 +72,8 @@ impl Pattern {
                 // A file's or operator's name stands for the words that it is made of.
                 _ => {
                     words.retain(|(position, _)| *position < token.position);
-                    words.push((
-                        token.position,
-                        Word { whole: lower, parts: Vec::new(), is_prefix: false },
-                    ));
+                    let word = Word { whole: lower, parts: Vec::new(), is_prefix: false };
+                    words.push((token.position, word));
                 }
             }
         }
@@ -109,10 +106,8 @@ impl Pattern {
         for first in tokens.chunk_by(|a, b| a.position == b.position) {
             let mut reached = vec![(first[0].position, 0)];
             for word in &self.words {
-                reached = reached
-                    .iter()
-                    .flat_map(|&(position, _)| haystack.ends(word, position))
-                    .collect();
+                let ends = reached.iter().flat_map(|&(position, _)| haystack.ends(word, position));
+                reached = ends.collect();
                 reached.sort_unstable();
                 reached.dedup();
             }
@@ -121,8 +116,8 @@ impl Pattern {
                 reached.extend(first.iter().find(is_it).map(|token| (0, token.bytes.end)));
             }
             let start = first.iter().map(|token| token.bytes.start).min().unwrap_or(0);
-            if let Some(&(_, end)) =
-                reached.first().filter(|_| found.last().is_none_or(|last| last.end <= start))
+            if let Some(&(_, end)) = reached.first()
+                && found.last().is_none_or(|last| last.end <= start)
             {
                 found.push(start..end);
             }
@@ -183,29 +178,19 @@ impl Haystack<'_> {
             self.at(position).filter(|token| self.reads(token, &word.whole, word.is_prefix));
         let mut ends: Vec<_> =
             whole.map(|token| (position + token.kind.span(), token.bytes.end)).collect();
-        let Some(first) = self.at(position).find(|token| !token.kind.is_whole()) else {
-            return ends;
-        };
+        let part_at = |at| self.at(at).find(|token| !token.kind.is_whole());
+        let Some(first) = part_at(position) else { return ends };
         let own: Vec<&str> = word.parts.iter().map(String::as_str).collect();
         ends.extend(self.parts_end(&own, word.is_prefix, position));
 
         // Only the parts that follow can make a split, so no others are tried.
-        let following = (position..)
-            .map_while(|at| self.at(at).find(|token| !token.kind.is_whole()))
-            .take(MAX_PIECES);
-        let following: Vec<&Token> = following.collect();
+        let following = Vec::from_iter((position..).map_while(part_at).take(MAX_PIECES));
         let is_here = |piece: &str, is_first: bool| {
-            if is_first {
-                self.reads(first, piece, false)
-            } else {
-                following.iter().any(|token| self.reads(token, piece, false))
-            }
+            let candidates = if is_first { &[first][..] } else { &following };
+            candidates.iter().any(|token| self.reads(token, piece, false))
         };
-        ends.extend(
-            word.guessed_splits(is_here)
-                .iter()
-                .filter_map(|split| self.parts_end(split, false, position)),
-        );
+        let splits = word.guessed_splits(is_here);
+        ends.extend(splits.iter().filter_map(|split| self.parts_end(split, false, position)));
         ends
     }
 
@@ -216,10 +201,8 @@ impl Haystack<'_> {
                 token.kind == TokenKind::LaterPart || nth == 0 && !token.kind.is_whole()
             };
             let is_last = nth as usize + 1 == parts.len();
-            let token = self
-                .at(position + nth)
-                .find(fits)
-                .filter(|token| self.reads(token, part, is_prefix && is_last))?;
+            let token = self.at(position + nth).find(fits);
+            let token = token.filter(|token| self.reads(token, part, is_prefix && is_last))?;
             end = Some((position + nth + 1, token.bytes.end));
         }
         end
@@ -264,11 +247,8 @@ mod tests {
             ("Go\u{301}rny", "by Górny.", Some("Górny")),
         ] {
             let pattern = Pattern::new(query, query.ends_with('*')).unwrap();
-            assert_eq!(
-                pattern.find(text, TextField::Added).first().map(|found| &text[found.clone()]),
-                expected,
-                "{query}"
-            );
+            let found = pattern.find(text, TextField::Added);
+            assert_eq!(found.first().map(|found| &text[found.clone()]), expected, "{query}");
         }
     }
 }

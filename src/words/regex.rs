@@ -91,6 +91,8 @@ impl fmt::Display for LineRegex {
 
 /// `hir` without its anchors, which depend on where a line is cut, and unable to match a line feed.
 fn within_any_line(hir: &Hir) -> Hir {
+    let line_feed = ClassUnicodeRange::new('\n', '\n');
+    let line_feed_byte = ClassBytesRange::new(b'\n', b'\n');
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) => Hir::empty(),
         HirKind::Literal(literal) if literal.0.contains(&b'\n') => Hir::fail(),
@@ -98,12 +100,8 @@ fn within_any_line(hir: &Hir) -> Hir {
         HirKind::Class(class) => {
             let mut class = class.clone();
             match &mut class {
-                Class::Unicode(class) => {
-                    class.difference(&ClassUnicode::new([ClassUnicodeRange::new('\n', '\n')]));
-                }
-                Class::Bytes(class) => {
-                    class.difference(&ClassBytes::new([ClassBytesRange::new(b'\n', b'\n')]));
-                }
+                Class::Unicode(class) => class.difference(&ClassUnicode::new([line_feed])),
+                Class::Bytes(class) => class.difference(&ClassBytes::new([line_feed_byte])),
             }
             Hir::class(class)
         }

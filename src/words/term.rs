@@ -75,11 +75,8 @@ pub struct TermKey<'a> {
 impl<'a> TermKey<'a> {
     pub fn parse(term: &'a [u8]) -> Option<Self> {
         let [_, text @ .., END, text_field, kind] = term else { return None };
-        Some(Self {
-            text,
-            text_field: TextField::from_repr(*text_field)?,
-            kind: TokenKind::from_byte(*kind),
-        })
+        let text_field = TextField::from_repr(*text_field)?;
+        Some(Self { text, text_field, kind: TokenKind::from_byte(*kind) })
     }
 }
 

@@ -174,10 +174,8 @@ impl<'a> Tokens<'a> {
             self.position += u32::from(byte == LINE_BREAK as u8);
         }
         let start = self.at;
-        self.at += self.text.as_bytes()[start..]
-            .iter()
-            .take_while(|byte| byte.is_ascii_lowercase())
-            .count();
+        let rest = &self.text.as_bytes()[start..];
+        self.at += rest.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
         let plain_end = self.at;
         loop {
             match class_at(self.text, self.at) {
@@ -204,11 +202,8 @@ impl<'a> Tokens<'a> {
             };
             if starts_part {
                 if previous != Class::Underscore {
-                    let kind = if self.pending.is_empty() {
-                        TokenKind::FirstPart
-                    } else {
-                        TokenKind::LaterPart
-                    };
+                    let is_first = self.pending.is_empty();
+                    let kind = if is_first { TokenKind::FirstPart } else { TokenKind::LaterPart };
                     let position = self.position + self.pending.len() as u32;
                     self.pending.push(Token { bytes: start..at, position, kind });
                 }
@@ -234,6 +229,10 @@ impl<'a> Tokens<'a> {
         self.pending.extend(pieces.map(|bytes| Token { bytes, position, kind: TokenKind::Rest }));
     }
 
+    fn queue_whole(&mut self, bytes: Range<usize>, position: u32, span: u8) {
+        self.pending.push(Token { bytes, position, kind: TokenKind::Whole(span) });
+    }
+
     /// Queues the names that punctuation around `word` makes, and moves past their positions.
     fn queue_punctuated(&mut self, word: Range<usize>, first_position: u32) {
         let bytes = self.text.as_bytes();
@@ -242,11 +241,7 @@ impl<'a> Tokens<'a> {
         if joint == Some(b'.') && is_extension(&self.text[word.clone()]) {
             let (start, position) = self.stem;
             if let Ok(span @ ..=100) = u8::try_from(self.position - position) {
-                self.pending.push(Token {
-                    bytes: start..word.end,
-                    position,
-                    kind: TokenKind::Whole(span),
-                });
+                self.queue_whole(start..word.end, position, span);
             }
         }
         if joint != Some(b'-') {
@@ -261,18 +256,10 @@ impl<'a> Tokens<'a> {
             let signs =
                 if after.starts_with(b"()") || after.starts_with(b"[]") { 2 } else { signs };
             if signs > 0 {
-                self.pending.push(Token {
-                    bytes: word.start..word.end + signs,
-                    position: first_position,
-                    kind: TokenKind::Whole(1),
-                });
+                self.queue_whole(word.start..word.end + signs, first_position, 1);
             }
         } else if after.starts_with(b"++") {
-            self.pending.push(Token {
-                bytes: word.end..word.end + 2,
-                position: self.position,
-                kind: TokenKind::Whole(1),
-            });
+            self.queue_whole(word.end..word.end + 2, self.position, 1);
             self.position += 1;
         }
     }
@@ -342,9 +329,8 @@ mod tests {
             ("operator<<(c++)", "operator@0 operator<<@0 c@1 ++@2"),
             ("Bär\0大小", "Bär@0 大小@2 大@2 小@3"),
         ] {
-            let tokens: Vec<_> = super::Tokens::new(text)
-                .map(|token| format!("{}@{}", &text[token.bytes], token.position))
-                .collect();
+            let show = |token: super::Token| format!("{}@{}", &text[token.bytes], token.position);
+            let tokens = Vec::from_iter(super::Tokens::new(text).map(show));
             assert_eq!(tokens.join(" "), expected);
         }
     }

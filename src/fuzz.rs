@@ -113,35 +113,33 @@ mod tests {
 
     /// A mail of some known format, with pieces cut out or replaced by what parsers look for.
     fn damaged_mail() -> impl Strategy<Value = String> {
-        let insert = select(
-            &[
-                "",
-                "\n",
-                "\n\n",
-                " ",
-                "\r",
-                "é",
-                "…",
-                "🐧",
-                "\"",
-                "#",
-                "(#1)",
-                "@@ -",
-                "```\n",
-                "> ",
-                "<",
-                "[",
-                "]",
-                "/",
-                ":",
-                "99999999999",
-                "\ndiff --git ",
-                "\nIndex: ",
-                "Revert \"",
-                "<details>",
-            ][..],
-        );
-        let edits = prop::collection::vec((any::<Index>(), 0..40_usize, insert), 0..12);
+        const INSERTS: &[&str] = &[
+            "",
+            "\n",
+            "\n\n",
+            " ",
+            "\r",
+            "é",
+            "…",
+            "🐧",
+            "\"",
+            "#",
+            "(#1)",
+            "@@ -",
+            "```\n",
+            "> ",
+            "<",
+            "[",
+            "]",
+            "/",
+            ":",
+            "99999999999",
+            "\ndiff --git ",
+            "\nIndex: ",
+            "Revert \"",
+            "<details>",
+        ];
+        let edits = prop::collection::vec((any::<Index>(), 0..40_usize, select(INSERTS)), 0..12);
         (select(cases()), edits).prop_map(|(mut mail, edits)| {
             for (at, length, insert) in edits {
                 let start = mail.floor_char_boundary(at.index(mail.len() + 1));
@@ -153,19 +151,18 @@ mod tests {
 
     /// Bodies with lines that could be mistaken for mbox separators.
     fn bodies() -> impl Strategy<Value = Vec<String>> {
-        let line = select(
-            &[
-                "",
-                "plain",
-                "From here on",
-                ">From here on",
-                ">>From afar",
-                "From ",
-                "From: Bo",
-                "From bo@example.org Mon Mar  2 09:00:00 2026",
-                "From 1234abc Mon Sep 17 00:00:00 2001",
-            ][..],
-        );
+        const LINES: &[&str] = &[
+            "",
+            "plain",
+            "From here on",
+            ">From here on",
+            ">>From afar",
+            "From ",
+            "From: Bo",
+            "From bo@example.org Mon Mar  2 09:00:00 2026",
+            "From 1234abc Mon Sep 17 00:00:00 2001",
+        ];
+        let line = select(LINES);
         let body = prop::collection::vec(line, 0..8).prop_map(|lines| lines.join("\n") + "\nEnd\n");
         prop::collection::vec(body, 1..5)
     }
@@ -175,9 +172,8 @@ mod tests {
     }
 
     fn texts(bytes: &[u8]) -> Vec<String> {
-        split::split(bytes, None)
-            .map(|mail| String::from_utf8(mail.unwrap().bytes).unwrap())
-            .collect()
+        let mails = split::split(bytes, None);
+        mails.map(|mail| String::from_utf8(mail.unwrap().bytes).unwrap()).collect()
     }
 
     proptest! {

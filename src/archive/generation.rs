@@ -24,8 +24,8 @@ pub fn exists(archive: &Path) -> bool {
 pub fn current(archive: &Path) -> Result<PathBuf> {
     let folder = archive.join(FOLDER);
     let name = fs::read_to_string(folder.join(POINTER)).context("it is missing")?;
-    Ok(folder
-        .join(text::number::<u64>(name.trim()).context("its CURRENT file is damaged")?.to_string()))
+    let number: u64 = text::number(name.trim()).context("its CURRENT file is damaged")?;
+    Ok(folder.join(number.to_string()))
 }
 
 pub fn progress(generation: &Path) -> Result<Progress> {

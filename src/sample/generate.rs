@@ -170,13 +170,10 @@ impl<'a> Generator<'a> {
     fn land(&mut self, change: &Change, commit: Commit, patch: String, branch: &str, by: &Person) {
         let old = self.heads.insert(branch.to_owned(), commit.sha.clone());
         let old = old.unwrap_or_else(|| templates::sha([branch]));
-        self.mails.push(templates::push(
-            commit.time,
-            by,
-            &format!("refs/heads/{branch}"),
-            (Some(&old), &commit.sha),
-            slice::from_ref(&commit),
-        ));
+        let reference = format!("refs/heads/{branch}");
+        let range = (Some(&*old), &*commit.sha);
+        let mail = templates::push(commit.time, by, &reference, range, slice::from_ref(&commit));
+        self.mails.push(mail);
         let last_mail = commit.mail(branch, by);
         self.mails.extend(last_mail.clone());
         self.landed.insert(name(change), Landed { commit, patch, last_mail });

@@ -50,12 +50,8 @@ impl Block {
         let member = |(hash, raw): &(CopyHash, RawItem)| {
             let start = bytes.len();
             bytes.extend_from_slice(&raw.bytes);
-            Entry {
-                hash: *hash,
-                range: start..bytes.len(),
-                list: raw.list.clone(),
-                delivered: raw.delivered,
-            }
+            let range = start..bytes.len();
+            Entry { hash: *hash, range, list: raw.list.clone(), delivered: raw.delivered }
         };
         let members = mails.iter().map(member).collect();
         Ok(Self { packed: compress(&bytes)?, members })

@@ -88,19 +88,12 @@ impl Store {
         bookmarks: &BTreeMap<String, Bookmark>,
     ) -> Result<()> {
         let transaction = self.db.transaction()?;
+        let insert = "INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         for (volume, Bookmark { start, headers, length, is_plain, version }) in bookmarks {
-            transaction
-                .prepare_cached("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?
-                .execute(params![
-                    list_url,
-                    volume,
-                    *start as i64,
-                    headers,
-                    *length as i64,
-                    is_plain,
-                    version.etag,
-                    version.modified
-                ])?;
+            let (start, length) = (*start as i64, *length as i64);
+            let Version { etag, modified } = version;
+            let row = (list_url, volume, start, headers, length, is_plain, etag, modified);
+            transaction.prepare_cached(insert)?.execute(row)?;
         }
         Ok(transaction.commit()?)
     }

@@ -26,15 +26,13 @@ pub fn is_corruption(error: &anyhow::Error) -> bool {
 /// Turns an error that damage to the file explains into None. Use it only for queries that succeed
 /// on any intact store.
 pub(super) fn unless_damaged<T>(result: rusqlite::Result<T>) -> Result<Option<T>> {
-    let is_damage = |error: &rusqlite::Error| {
-        error.sqlite_error().is_none_or(|error| {
-            use ErrorCode::{DatabaseCorrupt, NotADatabase, TooBig, Unknown};
-            matches!(error.code, DatabaseCorrupt | NotADatabase | TooBig | Unknown)
-                || error.extended_code == ffi::SQLITE_IOERR_CORRUPTFS
-        })
+    use ErrorCode::{DatabaseCorrupt, NotADatabase, TooBig, Unknown};
+    let is_damage = |error: &ffi::Error| {
+        matches!(error.code, DatabaseCorrupt | NotADatabase | TooBig | Unknown)
+            || error.extended_code == ffi::SQLITE_IOERR_CORRUPTFS
     };
     match result {
-        Err(error) if is_damage(&error) => Ok(None),
+        Err(error) if error.sqlite_error().is_none_or(is_damage) => Ok(None),
         result => Ok(Some(result?)),
     }
 }

@@ -79,10 +79,8 @@ impl Draft {
         old: &mut Store,
         left_out: &[u64],
     ) -> Result<Vec<DamagedCopy>> {
-        ensure!(
-            self.copy_small_tables(old)?,
-            Damaged::File("has damaged lists of forgotten or synced mail")
-        );
+        let is_complete = self.copy_small_tables(old)?;
+        ensure!(is_complete, Damaged::File("has damaged lists of forgotten or synced mail"));
         let mut damaged = self.copy_mail(old, left_out)?;
         damaged.retain(|damaged| !left_out.contains(&damaged.arrival));
         let transaction = self.store.db.transaction()?;
@@ -152,15 +150,11 @@ impl Draft {
 
     /// Makes sure that no arrival number up to `last` is given out again.
     pub fn skip_arrivals(&self, last: u64) -> Result<()> {
-        self.store.db.execute(
-            "DELETE FROM sqlite_sequence WHERE name = 'copies' AND seq < ?",
-            [last as i64],
-        )?;
-        self.store.db.execute(
-            "INSERT INTO sqlite_sequence SELECT 'copies', ?
-             WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'copies')",
-            [last as i64],
-        )?;
+        let remove = "DELETE FROM sqlite_sequence WHERE name = 'copies' AND seq < ?";
+        let insert = "INSERT INTO sqlite_sequence SELECT 'copies', ?
+            WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'copies')";
+        self.store.db.execute(remove, [last as i64])?;
+        self.store.db.execute(insert, [last as i64])?;
         Ok(())
     }
 

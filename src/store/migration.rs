@@ -39,11 +39,10 @@ impl FormerIds {
     pub fn decode<'a>(&self, raw: &'a RawItem, hash: CopyHash) -> Item<'a> {
         let mut item = Item::decode(raw);
         if let Item::Mail(message) = &mut item {
+            let compute = || mail::former_id(raw);
             message.former_id = match self {
-                Self::Stored(rows) => {
-                    rows.get(&hash).and_then(|id| id.or_else(|| mail::former_id(raw)))
-                }
-                Self::NotYetStored => mail::former_id(raw),
+                Self::Stored(rows) => rows.get(&hash).and_then(|id| id.or_else(compute)),
+                Self::NotYetStored => compute(),
             };
         }
         item

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rayon::prelude::*;
-use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction};
 
 pub use self::block::Block;
 use self::block::{Entry, Unpacker};
@@ -174,15 +174,10 @@ fn insert(
     for block in blocks.iter().filter(|block| !block.members.is_empty()) {
         let id = insert_block.insert([&block.packed])?;
         for (member, arrival) in block.members.iter().zip(&mut arrivals) {
-            insert_copy.execute(params![
-                arrival as i64,
-                member.hash.0,
-                id,
-                member.range.start as i64,
-                member.range.len() as i64,
-                member.list,
-                member.delivered.map(Timestamp::as_second)
-            ])?;
+            let Entry { hash, range, list, delivered } = member;
+            let (start, length) = (range.start as i64, range.len() as i64);
+            let delivered = delivered.map(Timestamp::as_second);
+            insert_copy.execute((arrival as i64, hash.0, id, start, length, list, delivered))?;
         }
     }
     Ok(())

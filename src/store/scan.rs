@@ -108,13 +108,13 @@ impl Store {
     /// The arrival numbers of the copies after `cursor`, intact or not, in order.
     pub fn arrivals_after(&self, cursor: u64) -> Result<Vec<u64>> {
         let mut arrivals = Vec::new();
-        if !self.list_arrivals("copies NOT INDEXED", cursor, &mut arrivals)? {
-            // The rows beyond a damaged page can still be looked up one by one.
-            for arrival in arrivals.last().unwrap_or(&cursor) + 1..=last_assigned_arrival(&self.db)?
-            {
-                let is_forgotten = matches!(unless_damaged(self.entry(arrival))?, Some(None));
-                arrivals.extend((!is_forgotten).then_some(arrival));
-            }
+        if self.list_arrivals("copies NOT INDEXED", cursor, &mut arrivals)? {
+            return Ok(arrivals);
+        }
+        // The rows beyond a damaged page can still be looked up one by one.
+        for arrival in arrivals.last().unwrap_or(&cursor) + 1..=last_assigned_arrival(&self.db)? {
+            let is_forgotten = matches!(unless_damaged(self.entry(arrival))?, Some(None));
+            arrivals.extend((!is_forgotten).then_some(arrival));
         }
         Ok(arrivals)
     }

@@ -66,9 +66,8 @@ pub fn open_database(path: &Path, steps: &[&str]) -> Result<Connection> {
     db.busy_timeout(BUSY_TIMEOUT)?;
     if format_of(&db, path, steps.len())? < steps.len() {
         let migrations = Migrations::from_iter(steps.iter().map(|step| M::up(step)));
-        migrations
-            .to_latest(&mut db)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let migrated = migrations.to_latest(&mut db);
+        migrated.with_context(|| format!("cannot write {}", path.display()))?;
     }
     // The journal's removal is the commit, so that too must reach the disk.
     db.pragma_update(None, "synchronous", "EXTRA")?;

@@ -26,14 +26,9 @@ impl View<'_> {
         let facet = if by_test { Facet::Test } else { Facet::Failure };
         let matches = self.find(query, Grouping::Changes)?;
         let facets = matches.facets(&[facet], "", usize::MAX)?;
-        let keys: Vec<Trace> = (facets.of(facet).iter())
-            .map(
-                |found| {
-                    if by_test { Trace::Test(&found.value) } else { Trace::Cause(&found.value) }
-                },
-            )
-            .filter(|&trace| query.admits_failure(trace))
-            .collect();
+        let trace = if by_test { Trace::Test } else { Trace::Cause };
+        let traces = facets.of(facet).iter().map(|found| trace(&found.value));
+        let keys = Vec::from_iter(traces.filter(|&trace| query.admits_failure(trace)));
         let wanted = Vec::from_iter(keys.iter().take(limit).map(|&key| (key, None)));
         Ok((self.find_occurrences(&wanted, Some(&matches), hits)?, keys.len()))
     }

@@ -31,22 +31,21 @@ impl View<'_> {
         let proposed = backport.base.as_ref().and_then(Base::branch);
         let branches = Vec::from_iter(backport.releases().into_iter().chain(proposed));
         let mut later_changes = Vec::<LaterChange>::new();
+        // If the backport picks a reland, an earlier revert no longer matters.
+        let concerns = |link: &Link, own: &Link| {
+            own.change != link.change && (link.relation != RevertedBy || own.date <= link.date)
+        };
+        let is_later = |link: &Link| {
+            matches!(link.relation, RevertedBy | RelandedBy | FollowedUpBy)
+                && link.is_on_main()
+                && backport.links_of(Backports).all(|own| concerns(link, own))
+        };
+        let is_in_release = |later: Change| branches.iter().any(|it| later.releases().contains(it));
         for picked in backport.links_of(Backports).take(MAX_LINKS) {
             let Some(original) = self.linked(picked)? else { continue };
-            let later = original.links.into_iter().filter(|link| {
-                matches!(link.relation, RevertedBy | RelandedBy | FollowedUpBy)
-                    && link.is_on_main()
-                    && backport.links_of(Backports).all(|own| {
-                        // If the backport picks a reland, an earlier revert no longer matters.
-                        own.change != link.change
-                            && (link.relation != RevertedBy || own.date <= link.date)
-                    })
-            });
-            for link in later.take(MAX_LINKS) {
+            for link in original.links.into_iter().filter(is_later).take(MAX_LINKS) {
                 if later_changes.iter().all(|known| known.link.change != link.change) {
-                    let is_backported = self.linked(&link)?.is_some_and(|later_change| {
-                        branches.iter().any(|branch| later_change.releases().contains(branch))
-                    });
+                    let is_backported = self.linked(&link)?.is_some_and(is_in_release);
                     later_changes.push(LaterChange { link, is_backported });
                 }
             }

@@ -21,13 +21,12 @@ impl View<'_> {
     /// into another means that other change.
     pub fn resolve(&self, name: &str) -> Result<Vec<Change>> {
         let name = name.trim();
+        let revision = name.strip_prefix('r').and_then(text::number).map(CommitId::Svn);
         let references = [
             text::number(name.trim_start_matches("PR")).map(Reference::pr),
             Reference::parse(name),
             name.strip_prefix('D').and_then(text::number).map(Reference::Differential),
-            name.strip_prefix('r')
-                .and_then(text::number)
-                .map(|revision| Reference::Commit(CommitId::Svn(revision))),
+            revision.map(Reference::Commit),
             Sha::parse(name).map(|sha| Reference::Commit(CommitId::Git(sha))),
         ];
         let repo = name.split_once('@').map(|(repo, _)| repo).filter(|repo| !repo.contains("://"));
@@ -37,17 +36,12 @@ impl View<'_> {
                 return Ok(found);
             }
         }
-        let hash = name
-            .strip_prefix("thread-")
-            .or(name.strip_prefix("ref-"))
-            .unwrap_or_else(|| text::head(name, 16));
+        let hash = name.strip_prefix("thread-").or(name.strip_prefix("ref-"));
+        let hash = hash.unwrap_or_else(|| text::head(name, 16));
         let header_id = name.trim_start_matches("id:").trim_matches(['<', '>']);
-        self.changes_named(
-            &[Key::header_id(header_id)]
-                .into_iter()
-                .chain(hash.parse::<MessageId>().map(Key::from))
-                .collect::<Vec<_>>(),
-        )
+        let mut keys = vec![Key::header_id(header_id)];
+        keys.extend(hash.parse::<MessageId>().map(Key::from));
+        self.changes_named(&keys)
     }
 
     /// The one change that `name` means. If there are none or several, the error is [`Unresolved`].
@@ -86,11 +80,9 @@ impl View<'_> {
                 if found.is_empty() {
                     found = self.changes_matching(Filter::Commit(wanted.clone()))?;
                 }
-                found.retain(|change| {
-                    repo.is_none_or(|repo| {
-                        change.repo().is_some_and(|own| own.eq_ignore_ascii_case(repo))
-                    })
-                });
+                if let Some(repo) = repo {
+                    found.retain(|it| it.repo().is_some_and(|own| own.eq_ignore_ascii_case(repo)));
+                }
             }
         }
         Ok(found)
@@ -114,9 +106,8 @@ impl View<'_> {
             && let Some(top) = stack.iter().find_map(|(_, change)| change.as_ref())
         {
             let is_new = |number: &u32| stack.iter().all(|(known, _)| known != number);
-            let above = top
-                .links_of(Relation::StackedUnder)
-                .filter(|link| link.pr.as_ref().is_some_and(is_new));
+            let above = top.links_of(Relation::StackedUnder);
+            let above = above.filter(|link| link.pr.as_ref().is_some_and(is_new));
             let Some(link) = above.max_by_key(|link| link.pr) else { break };
             let listed = self.linked(link)?.map(|above| above.stack().to_vec()).unwrap_or_default();
             let new = Vec::from_iter(listed.into_iter().take_while(is_new));
@@ -141,12 +132,8 @@ impl View<'_> {
     }
 
     fn changes_named(&self, keys: &[Key]) -> Result<Vec<Change>> {
-        let mut changes = self
-            .index
-            .named(keys)?
-            .into_iter()
-            .map(|address| self.index.change_at(address))
-            .collect::<Result<Vec<_>>>()?;
+        let changes = self.index.named(keys)?.into_iter().map(|at| self.index.change_at(at));
+        let mut changes = changes.collect::<Result<Vec<_>>>()?;
         changes.sort_by(|a, b| a.id.cmp(&b.id));
         changes.dedup_by(|a, b| a.id == b.id);
         Ok(changes)

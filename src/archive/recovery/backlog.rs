@@ -69,10 +69,8 @@ impl Backlog<'_> {
     }
 
     fn rule_out_damage(&self, store: &mut Store, omitted: &Omitted) -> Result<()> {
-        ensure!(
-            Reader::open(self.generation)?.check_files().is_ok(),
-            NeedsRebuild("it is damaged")
-        );
+        let is_intact = Reader::open(self.generation)?.check_files().is_ok();
+        ensure!(is_intact, NeedsRebuild("it is damaged"));
         let is_known = store.damaged_copies()?.iter().all(|lost| omitted.contains(lost.arrival));
         ensure!(is_known, NeedsRebuild("some of its mail is damaged"));
         Ok(())

@@ -131,18 +131,12 @@ pub fn is_machine_fault(error: &anyhow::Error) -> bool {
     let is_of_files = |error: &io::Error| {
         !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
     };
-    error.chain().any(|cause| match cause.downcast_ref() {
+    let is_fault = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref() {
         Some(Tantivy::IoError(error)) => is_of_files(error),
-        Some(
-            Tantivy::OpenDirectoryError(_)
-            | Tantivy::OpenReadError(_)
-            | Tantivy::OpenWriteError(_)
-            | Tantivy::LockFailure(..),
-        ) => true,
-        _ => {
-            cause.is::<rusqlite::Error>()
-                || cause.is::<Damaged>()
-                || cause.downcast_ref().is_some_and(is_of_files)
-        }
-    })
+        Some(Tantivy::OpenDirectoryError(_) | Tantivy::LockFailure(..)) => true,
+        Some(Tantivy::OpenReadError(_) | Tantivy::OpenWriteError(_)) => true,
+        _ if cause.is::<rusqlite::Error>() || cause.is::<Damaged>() => true,
+        _ => cause.downcast_ref().is_some_and(is_of_files),
+    };
+    error.chain().any(is_fault)
 }

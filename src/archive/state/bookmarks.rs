@@ -14,11 +14,10 @@ pub use crate::store::{Bookmark, Version};
 pub type Bookmarks = BTreeMap<String, Bookmark>;
 
 pub fn load(folder: &Path, list_url: &str) -> Result<Bookmarks> {
-    if folder::exists(folder) {
-        Store::open(folder)?.bookmarks(list_url)
-    } else {
-        Ok(Bookmarks::new())
+    if !folder::exists(folder) {
+        return Ok(Bookmarks::new());
     }
+    Store::open(folder)?.bookmarks(list_url)
 }
 
 /// Call this only after the mail that the bookmarks cover is stored, or a crash would lose that

@@ -11,11 +11,10 @@ pub use crate::store::Remembered;
 use crate::store::Store;
 
 pub fn load(folder: &Path) -> Result<Vec<Remembered>> {
-    if folder::exists(folder) {
-        StorePool::new(folder).with(|store| store.checkouts())
-    } else {
-        Ok(Vec::new())
+    if !folder::exists(folder) {
+        return Ok(Vec::new());
     }
+    StorePool::new(folder).with(|store| store.checkouts())
 }
 
 /// Adds a checkout, and drops any whose folder is gone.

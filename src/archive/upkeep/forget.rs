@@ -48,29 +48,21 @@ fn find(index_folder: &Path, name: &str) -> Result<Vec<Source>> {
     let index = Reader::open(index_folder)?.snapshot()?;
     let name = name.trim().trim_start_matches("id:").trim_matches(['<', '>']);
     let public_id = name.parse::<MessageId>().ok();
-    let keys: Vec<Key> =
-        public_id.map(Key::from).into_iter().chain([Key::header_id(name)]).collect();
+    let keys = Vec::from_iter(public_id.map(Key::from).into_iter().chain([Key::header_id(name)]));
+    let is_named = |source: &Source| {
+        source.ids().any(|id| Some(id) == public_id) || source.header_id.as_deref() == Some(name)
+    };
     let mut found = Vec::new();
     for address in index.named(&keys)? {
         let records = index.change_at(address)?.records;
-        found.extend(records.into_iter().flat_map(|record| record.sources).filter(|source| {
-            source.ids().any(|id| Some(id) == public_id)
-                || source.header_id.as_deref() == Some(name)
-        }));
+        found.extend(records.into_iter().flat_map(|record| record.sources).filter(is_named));
     }
     for (arrival, omission) in Omitted::load(index_folder)?.0 {
-        let Description { id: Some(message), header_id, date, .. } = omission.name else {
-            continue;
-        };
-        if Some(message) == public_id || header_id.as_deref() == Some(name) {
-            found.push(Source {
-                message,
-                header_id,
-                date,
-                copies: vec![arrival],
-                ..Source::default()
-            });
-        }
+        let Description { id, header_id, date, .. } = omission.name;
+        let Some(message) = id else { continue };
+        let source =
+            Source { message, header_id, date, copies: vec![arrival], ..Source::default() };
+        found.extend(Some(source).filter(is_named));
     }
     found.sort_by_key(|source| source.message);
     found.dedup_by(|later, first| {

@@ -78,9 +78,7 @@ impl Indexer {
         let rejoined = HashSet::from_iter(old.iter().map(|(change, _)| &change.id));
         let unlinked = neighbours.iter().map(|(neighbour, _)| {
             let mut neighbour = neighbour.clone();
-            neighbour
-                .links
-                .retain(|link| link.change.as_ref().is_none_or(|id| !rejoined.contains(id)));
+            neighbour.links.retain(|it| it.change.as_ref().is_none_or(|id| !rejoined.contains(id)));
             neighbour
         });
         let records = kept.into_iter().cloned().chain(fresh).collect();
@@ -119,11 +117,8 @@ impl Indexer {
         mut readings: Vec<Reading>,
         messages: &HashSet<MessageId>,
     ) -> Result<(Vec<&'a Record>, BTreeMap<String, Parsed>)> {
-        let mut wanted: HashSet<String> = readings
-            .iter()
-            .flat_map(|reading| &reading.records)
-            .map(|parsed| parsed.record.id.clone())
-            .collect();
+        let new = readings.iter().flat_map(|reading| &reading.records);
+        let mut wanted = HashSet::from_iter(new.map(|parsed| parsed.record.id.clone()));
         let is_stale = |record: &&Record| {
             wanted.contains(&record.id)
                 || record.sources.iter().any(|source| messages.contains(&source.message))
@@ -175,11 +170,10 @@ impl Indexer {
         let mut bodies = Bodies::default();
         let copies = self.read(wanted.iter().map(|&(arrival, _)| arrival).collect())?;
         let parse = |(arrival, raw)| Reading::of(&raw, arrival);
-        for reading in copies.into_par_iter().map(parse).collect::<Vec<_>>() {
-            let found = reading
-                .records
-                .into_iter()
-                .filter(|parsed| wanted.contains(&(reading.arrival, &*parsed.record.id)));
+        let readings: Vec<Reading> = copies.into_par_iter().map(parse).collect();
+        for Reading { records, arrival, .. } in readings {
+            let is_wanted = |parsed: &Parsed| wanted.contains(&(arrival, &*parsed.record.id));
+            let found = records.into_iter().filter(is_wanted);
             bodies.extend(found.map(|parsed| (parsed.record.id, parsed.body)));
         }
         Ok(bodies)
@@ -195,21 +189,15 @@ impl Indexer {
         fn diffs(change: &Change) -> impl Iterator<Item = &Record> {
             change.records.iter().filter(|record| record.has_diff)
         }
-        for change in
-            changes.iter_mut().filter(|change| change.records.iter().any(locate::needs_guess))
-        {
+        for change in changes.iter_mut().filter(|it| it.records.iter().any(locate::needs_guess)) {
             let old = before.get(&change.id).map(|&(old, _)| old);
             let is_new = |record: &Record| bodies.contains_key(&record.id);
             let old_diffs = old.into_iter().flat_map(diffs).map(|record| &record.id);
             // Earlier guesses stay valid as long as the change's diffs are the same.
-            let already_guessed: HashSet<&String> =
-                if diffs(change).map(|record| &record.id).eq(old_diffs)
-                    && !diffs(change).any(is_new)
-                {
-                    old.iter().flat_map(|old| &old.records).map(|record| &record.id).collect()
-                } else {
-                    HashSet::default()
-                };
+            let has_same_diffs =
+                diffs(change).map(|it| &it.id).eq(old_diffs) && !diffs(change).any(is_new);
+            let guessed = old.filter(|_| has_same_diffs).into_iter().flat_map(|old| &old.records);
+            let already_guessed = HashSet::from_iter(guessed.map(|record| &record.id));
             let needs_new_guess = |record: &Record| {
                 locate::needs_guess(record)
                     && (is_new(record) || !already_guessed.contains(&record.id))
@@ -240,11 +228,8 @@ impl Indexer {
         mut bodies: Bodies,
     ) -> Result<()> {
         let mut outdated_changes = before.clone();
-        let mut outdated_records: HashMap<&str, _> = before
-            .values()
-            .flat_map(|&(change, number)| numbered_records(change, number))
-            .map(|numbered| (&*numbered.0.id, numbered))
-            .collect();
+        let old = before.values().flat_map(|&(change, number)| numbered_records(change, number));
+        let mut outdated_records = HashMap::from_iter(old.map(|it| (&*it.0.id, it)));
         let (mut new_changes, mut new_records) = (Vec::new(), Vec::new());
         for change in changes {
             let old = before.get(&change.id);
@@ -285,9 +270,6 @@ fn numbered_records(
     change: &Change,
     number: ChangeNumber,
 ) -> impl Iterator<Item = (&Record, ChangeNumber, u32)> {
-    change
-        .records
-        .iter()
-        .zip(index::ordinals(change))
-        .map(move |(it, ordinal)| (it, number, ordinal))
+    let with_ordinals = change.records.iter().zip(index::ordinals(change));
+    with_ordinals.map(move |(record, ordinal)| (record, number, ordinal))
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -85,18 +85,15 @@ impl Intake {
         let pipeline = self.pipeline.take().unwrap_or_else(|| {
             let (chunks, received) = mpsc::sync_channel(0);
             let folder = self.folder.clone();
-            Pipeline {
-                chunks,
-                thread: thread::spawn(move || run(&folder, received).map_err(explain)),
-            }
+            let thread = thread::spawn(move || run(&folder, received).map_err(explain));
+            Pipeline { chunks, thread }
         });
         self.weight = 0;
-        match pipeline.chunks.send(std::mem::take(&mut self.chunk)) {
-            Ok(()) => Ok(pipeline),
-            Err(_) => {
-                Err(pipeline.join().err().unwrap_or_else(|| anyhow!("the writer stopped early")))
-            }
+        if pipeline.chunks.send(std::mem::take(&mut self.chunk)).is_err() {
+            pipeline.join()?;
+            bail!("the writer stopped early");
         }
+        Ok(pipeline)
     }
 }
 
@@ -147,12 +144,8 @@ fn store_all(
     let (mut counts, mut batch) = (IntakeCounts::default(), Batch::default());
     for chunk in chunks {
         counts.read += chunk.len();
-        batch.add(
-            keep_new(chunk, store, omitted, &mut counts)?,
-            &forgotten,
-            &former_ids,
-            &mut counts,
-        )?;
+        let new = keep_new(chunk, store, omitted, &mut counts)?;
+        batch.add(new, &forgotten, &former_ids, &mut counts)?;
         // If the indexer has stopped, it reports its own error.
         if batch.weight >= BATCH_BYTES
             && to_index.send(std::mem::take(&mut batch).commit(store)?).is_err()
@@ -222,10 +215,8 @@ impl Batch {
         let pack = |mut group: Vec<(CopyHash, RawItem)>| {
             let mut outcomes = Vec::new();
             group.retain(|(hash, raw)| {
-                let outcome = catch_unwind(AssertUnwindSafe(|| {
-                    Outcome::of(raw, *hash, forgotten, former_ids)
-                }));
-                outcomes.push(outcome.unwrap_or(Outcome::Stored(None)));
+                let decide = AssertUnwindSafe(|| Outcome::of(raw, *hash, forgotten, former_ids));
+                outcomes.push(catch_unwind(decide).unwrap_or(Outcome::Stored(None)));
                 matches!(outcomes.last(), Some(Outcome::Stored(_)))
             });
             Ok((Block::pack(&group)?, outcomes))

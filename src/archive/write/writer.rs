@@ -121,10 +121,8 @@ impl Writer {
     }
 
     pub fn rebuild_because(&mut self, cause: &anyhow::Error) -> Result<()> {
-        tracing::warn!(
-            "rebuilding the index from the stored mail, because {}",
-            errors::describe_index_error(cause)
-        );
+        let why = errors::describe_index_error(cause);
+        tracing::warn!("rebuilding the index from the stored mail, because {why}");
         self.rebuild()
     }
 

@@ -53,11 +53,7 @@ impl ChangeLine {
             Some((title, _)) => (title, change_line.author.clone()),
             None => (&*commit.title, commit.actor.label().to_owned()),
         };
-        Self {
-            title: text::masked(title).into_owned(),
-            author,
-            date: commit.date.or(change_line.date),
-            ..change_line
-        }
+        let title = text::masked(title).into_owned();
+        Self { title, author, date: commit.date.or(change_line.date), ..change_line }
     }
 }

@@ -21,9 +21,8 @@ const YEARS_BACK: i16 = 3;
 
 /// What the archive calls a commit: its Subversion revision if it has one, or else its sha.
 pub fn id_of(commit: &Commit) -> CommitId {
-    commit
-        .svn()
-        .map_or_else(|| CommitId::Git(Sha::of_git(&commit.sha)), |it| CommitId::Svn(it.revision))
+    let sha = || CommitId::Git(Sha::of_git(&commit.sha));
+    commit.svn().map_or_else(sha, |trailer| CommitId::Svn(trailer.revision))
 }
 
 /// Whether a checkout is of a project that the archive is about, going by its remotes or its commits.
@@ -48,11 +47,9 @@ pub fn is_related(view: &View<'_>, checkout: &Checkout) -> Result<bool> {
 
 /// Whether the archive has a record of this very commit.
 pub fn knows(view: &View<'_>, commit: &Commit) -> Result<bool> {
-    let (id, sha) = (id_of(commit), CommitId::Git(Sha::of_git(&commit.sha)));
-    for id in [sha, id] {
-        for address in
-            view.index.named(&[Key::of(&Reference::Commit(id.clone()), project::REPO)])?
-        {
+    for id in [CommitId::Git(Sha::of_git(&commit.sha)), id_of(commit)] {
+        let key = Key::of(&Reference::Commit(id.clone()), project::REPO);
+        for address in view.index.named(&[key])? {
             if view.index.change_at(address)?.commits().any(|record| record.goes_by(&id)) {
                 return Ok(true);
             }
@@ -128,18 +125,16 @@ pub fn find(
     tips: &[String],
 ) -> Result<Vec<Option<Commit>>> {
     let first_found = |record: &&Record| {
-        let shas = Vec::from_iter(
-            record.commit_ids().filter(|id| id.sha().is_some()).map(|id| id.to_string()),
-        );
+        let ids = record.commit_ids().filter(|id| id.sha().is_some());
+        let shas = Vec::from_iter(ids.map(|id| id.to_string()));
         Ok(checkout.commits(&shas)?.into_iter().flatten().next())
     };
     let mut found = records.par_iter().map(first_found).collect::<Result<Vec<_>>>()?;
     let is_revision = |record: &Record| matches!(record.commit, Some(CommitId::Svn(_)));
     let sought =
         records.iter().zip(&found).filter(|(record, it)| it.is_none() && is_revision(record));
-    let Some(earliest) = sought.filter_map(|(record, _)| record.date).min() else {
-        return Ok(found);
-    };
+    let dates = sought.filter_map(|(record, _)| record.date);
+    let Some(earliest) = dates.min() else { return Ok(found) };
     let since = earliest.saturating_sub(SignedDuration::from_hours(48))?;
     let mut shas = HashMap::default();
     for tip in tips {

@@ -106,8 +106,7 @@ impl Suggestion {
     pub fn record(&self) -> String {
         let parts = [("reviewed", self.reviewed), ("asked for", self.asked), ("wrote", self.wrote)];
         let parts = parts.into_iter().filter(|&(_, count)| count > 0);
-        Vec::from_iter(parts.map(|(involvement, count)| format!("{involvement} {count}")))
-            .join(", ")
+        Vec::from_iter(parts.map(|(role, count)| format!("{role} {count}"))).join(", ")
     }
 }
 
@@ -138,11 +137,7 @@ pub fn suggest(
 }
 
 /// At most `most` people with how many of `changes` each reviewed, the most first.
-pub fn of_changes(
-    view: &View<'_>,
-    changes: &[Change],
-    most: usize,
-) -> Result<Vec<(String, usize)>> {
+pub fn of_changes(view: &View, changes: &[Change], most: usize) -> Result<Vec<(String, usize)>> {
     let earlier_changes = changes.iter().filter(|change| !is_a_copy(change)).map(|change| {
         let mut earlier = EarlierChange::new(change.clone(), Timestamp::MAX, Timestamp::MAX);
         earlier.people.retain(|(_, involvement, _)| *involvement == Involvement::Reviewed);
@@ -166,11 +161,7 @@ fn directories(paths: &[String]) -> HashSet<&str> {
     paths.iter().filter_map(|path| parent(path)).collect()
 }
 
-fn pools<'s>(
-    view: &View<'_>,
-    target: &'s ChangeOrPatch,
-    before: Timestamp,
-) -> Result<Vec<Pool<'s>>> {
+fn pools<'s>(view: &View, target: &'s ChangeOrPatch, before: Timestamp) -> Result<Vec<Pool<'s>>> {
     let files = Vec::from_iter(target.paths.iter().take(MAX_FILES).map(String::as_str));
     let mut seen = HashSet::default();
     let above = files.iter().filter_map(|path| parent(path)).filter(|&path| seen.insert(path));
@@ -217,9 +208,8 @@ impl<'s> Pool<'s> {
             closeness / (1.0 + days_old / HALF_LIFE)
         };
         let found = self.changes.iter().filter_map(|number| earlier_changes.get(number));
-        let reviewed = found.filter(|it| {
-            it.people.iter().any(|(_, involvement, _)| *involvement != Involvement::Wrote)
-        });
+        let reviewed =
+            found.filter(|it| it.people.iter().any(|(_, role, _)| *role != Involvement::Wrote));
         let total = SMOOTHING + reviewed.map(weigh).sum::<f64>();
         for number in &self.changes {
             if let Some(earlier) = earlier_changes.get_mut(number) {
@@ -242,14 +232,13 @@ impl EarlierChange<'_> {
         // Being one of many who were asked counts for little.
         let of_asked = ASKED / (asked.len() as f64).sqrt();
         let has_landed = change.records.iter().any(|record| record.kind == Kind::Commit);
-        let people = (reviewers.iter().map(|&person| (person, Involvement::Reviewed, 1.0)))
-            .chain(
-                asked.difference(&reviewers).map(|&person| (person, Involvement::Asked, of_asked)),
-            )
-            .filter(|&(person, ..)| person != change.author.label())
-            .chain(has_landed.then(|| (change.author.label(), Involvement::Wrote, WROTE)))
-            .filter(|(person, ..)| !person.is_empty() && !project::bots::is_bot(person));
-        let people = people
+        let author = change.author.label();
+        let reviewed = reviewers.iter().map(|&person| (person, Involvement::Reviewed, 1.0));
+        let only_asked = asked.difference(&reviewers).map(|&it| (it, Involvement::Asked, of_asked));
+        let others = reviewed.chain(only_asked).filter(|&(person, ..)| person != author);
+        let people = others
+            .chain(has_landed.then_some((author, Involvement::Wrote, WROTE)))
+            .filter(|(person, ..)| !person.is_empty() && !project::bots::is_bot(person))
             .map(|(person, involvement, weight)| (person.to_owned(), involvement, weight))
             .collect();
         let age = change.idle_since().map(|date| now.duration_since(date).as_secs_f64());
@@ -285,14 +274,11 @@ fn rank<'p>(
     let (mut joined, mut logins) = (BTreeMap::<String, Vec<_>>::new(), HashMap::default());
     for votes in best_first(votes).into_iter().take(most.saturating_mul(2).max(24)) {
         // They are shown under the handle with which they review.
-        let Some(&(.., handle, _)) = votes.iter().min_by_key(|(_, involvement, ..)| *involvement)
-        else {
-            continue;
-        };
+        let closest = votes.iter().min_by_key(|(_, involvement, ..)| *involvement);
+        let Some(&(.., handle, _)) = closest else { continue };
         let login = view.index.login_of(handle)?.unwrap_or_else(|| handle.to_owned());
-        let key = handle_key(&login);
         logins.extend(votes.iter().map(|&(.., handle, _)| (handle, login.clone())));
-        joined.entry(key).or_default().extend(votes);
+        joined.entry(handle_key(&login)).or_default().extend(votes);
     }
     Ok(best_first(joined).into_iter().map(|votes| (logins[votes[0].2].clone(), votes)).collect())
 }

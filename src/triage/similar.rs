@@ -113,10 +113,9 @@ fn candidates(view: &View<'_>, target: &ChangeOrPatch) -> Result<(Vec<Change>, V
         let all = text::counted(target.paths.len(), "file");
         warnings.push(format!("This goes by the first {MAX_FILES} of {all}, tests last."));
     }
-    if let all = open.count()?
-        && all > MAX_COMPARED
-    {
-        let all = text::grouped(all);
+    let open_count = open.count()?;
+    if open_count > MAX_COMPARED {
+        let all = text::grouped(open_count);
         warnings.push(format!(
             "Of {all} open changes to its files, the latest {MAX_COMPARED} were compared."
         ));
@@ -135,10 +134,9 @@ fn is_revert_or_backport(target: &ChangeOrPatch, other: &Change) -> bool {
     let is_one_itself = |flag| target.change.as_ref().is_some_and(|own| own.has(flag));
     let is_one = |flag| other.has(flag) && !is_one_itself(flag);
     let mut links = target.change.iter().flat_map(|own| &own.links);
-    let is_its_original = links.any(|link| {
-        matches!(link.relation, Relation::Reverts | Relation::Backports)
-            && link.change.as_ref() == Some(&other.id)
-    });
+    let is_copying = |relation| matches!(relation, Relation::Reverts | Relation::Backports);
+    let is_its_original =
+        links.any(|it| is_copying(it.relation) && it.change.as_ref() == Some(&other.id));
     is_its_original
         || is_one(Flag::Backport)
         || is_one(Flag::Revert) && other.status != Some(Status::Open)
@@ -213,29 +211,25 @@ impl Comparison {
     }
 
     fn into_result(self, view: &View<'_>, target: &ChangeOrPatch) -> Result<SimilarChange> {
-        let percent = |share: f64| (100.0 * share).floor();
+        let same = |share: f64, what| format!("{}% of {what} the same", (100.0 * share).floor());
         let Overlap { sites, functions, first_line } = &self.overlap;
         let mut by_file = BTreeMap::<&str, Vec<&str>>::new();
         for (path, function) in functions.iter().take(MAX_NAMED) {
             by_file.entry(text::file_name(path)).or_default().push(function);
         }
-        let in_files =
-            by_file.iter().map(|(file, names)| format!("{} in {file}", names.join(", ")));
-        let rest =
-            functions.len().checked_sub(MAX_NAMED + 1).map(|rest| format!("{} more", rest + 1));
+        let in_file = |(file, names): (_, Vec<&str>)| format!("{} in {file}", names.join(", "));
+        let mut named = Vec::from_iter(by_file.into_iter().map(in_file));
+        if functions.len() > MAX_NAMED {
+            named.push(format!("{} more", functions.len() - MAX_NAMED));
+        }
         let evidence = [
             self.is_relanded.then(|| "this relands it".to_owned()),
-            self.has_similar_diff()
-                .then(|| format!("{}% of the diff is the same", percent(self.line_share))),
-            (self.word_share >= 0.4).then(|| {
-                format!("{}% of the title's words are the same", percent(self.word_share))
-            }),
+            self.has_similar_diff().then(|| same(self.line_share, "the diff is")),
+            (self.word_share >= 0.4).then(|| same(self.word_share, "the title's words are")),
             first_line.as_ref().map(|(path, line)| {
                 format!("both edit {}, first {path}:{line}", text::counted(*sites, "place"))
             }),
-            (!functions.is_empty()).then(|| {
-                format!("both change {}", Vec::from_iter(in_files.chain(rest)).join("; "))
-            }),
+            (!functions.is_empty()).then(|| format!("both change {}", named.join("; "))),
         ];
         let outcome = |facts| text::masked(&verdict::plain(&self.change, &facts)).into_owned();
         let linked_facts = (!self.is_open()).then(|| view.linked_facts(&self.change));

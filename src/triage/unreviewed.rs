@@ -81,14 +81,11 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
     oldest.retain(|hit| !hit.change.has(Flag::Draft));
     oldest.sort_by_key(|hit| ready_since(&hit.change, Timestamp::MAX).unwrap_or(Timestamp::MAX));
     let describe = |change: &Change| {
-        let suggested =
-            reviewers::suggest(view, &ChangeOrPatch::of_change(view, change)?, None, SUGGESTED)?;
+        let target = ChangeOrPatch::of_change(view, change)?;
+        let suggested = reviewers::suggest(view, &target, None, SUGGESTED)?;
         let reviewers = suggested.results.into_iter().map(|it| it.person).collect();
-        Ok(Unreviewed {
-            change: ChangeLine::of(change),
-            since: ready_since(change, Timestamp::MAX),
-            reviewers,
-        })
+        let since = ready_since(change, Timestamp::MAX);
+        Ok(Unreviewed { change: ChangeLine::of(change), since, reviewers })
     };
     let unreviewed = oldest.par_iter().take(most).map(|hit| describe(&hit.change));
 
@@ -104,12 +101,8 @@ pub fn of(view: &View<'_>, path: Option<&str>, most: usize) -> Result<Health> {
             "The months are of the latest {read} changes, so the earliest may be cut short."
         ));
     }
-    Ok(Health {
-        total,
-        unreviewed: unreviewed.collect::<Result<_>>()?,
-        months: months(&latest),
-        warnings,
-    })
+    let unreviewed = unreviewed.collect::<Result<_>>()?;
+    Ok(Health { total, unreviewed, months: months(&latest), warnings })
 }
 
 /// When the change's wait for a review began, going by the records up to `time`.

@@ -66,9 +66,8 @@ impl AuditedSet {
             return Ok(true);
         }
         let is_reverted = commit.commit.as_ref().is_some_and(|id| self.reverted.contains(id));
-        let Some(release) = self.release.as_ref().filter(|_| !is_reverted) else {
-            return Ok(false);
-        };
+        let release = self.release.as_ref().filter(|_| !is_reverted);
+        let Some(release) = release else { return Ok(false) };
         let is_on_branch = |record: &Record| release.has_on_branch(&record.branches, record.date);
         let is_inherited = commit.date.zip(release.cut).is_some_and(|(date, cut)| date <= cut)
             && commit.branches.iter().all(|branch| !project::is_release(branch));

@@ -54,11 +54,9 @@ impl CoverageCheck {
 
         let mut gaps = view.search().gaps()?;
         gaps.retain(|gap| {
-            let is_relevant = gap.repo.as_ref().is_none_or(|repo| repos.contains(repo));
-            is_relevant
-                && gap.lacks_commits
-                && gap.meets(&(start..moment))
-                && is_on_relevant_branch(gap, audited)
+            let is_relevant = gap.repo.as_ref().is_none_or(|repo| repos.contains(repo))
+                && is_on_relevant_branch(gap, audited);
+            is_relevant && gap.lacks_commits && gap.meets(&(start..moment))
         });
         let mut warnings = Vec::from_iter(Gap::warning(&gaps));
         let main_periods =
@@ -76,11 +74,9 @@ impl CoverageCheck {
         }
         let first = main_periods.iter().map(|main| main.start).min();
         if own_since.is_some_and(|written| first.is_none_or(|first| written < first)) {
-            warnings.push(
-                "Some of the fork's commits are older than this archive, so they may be picks that \
-                 it cannot know. `listlens ingest --git DIR` reads the older history."
-                    .to_owned(),
-            );
+            let warning = "Some of the fork's commits are older than this archive, so they may be \
+                picks that it cannot know. `listlens ingest --git DIR` reads the older history.";
+            warnings.push(warning.to_owned());
         }
         warnings.extend(release.and_then(|release| late_start_warning(coverage, release)));
         let period = start.max(first.unwrap_or(start))..end.unwrap_or(moment);
@@ -108,12 +104,12 @@ fn covered_until<'a>(
 ) -> impl Iterator<Item = Timestamp> {
     let on_main = records.iter().filter(|record| record.is_on_main());
     let mut sources = Vec::from_iter(on_main.map(|it| (it.repository(), &it.lists[..])));
-    sources.extend(
-        records.first().filter(|_| sources.is_empty()).map(|it| (it.repository(), &[][..])),
-    );
+    if sources.is_empty() {
+        sources.extend(records.first().map(|it| (it.repository(), &[][..])));
+    }
     sorted::in_order(sources).into_iter().filter_map(move |(repo, lists)| {
-        let mailed =
-            lists.iter().filter_map(|list| coverage.of_list(list, moment)).map(|it| it.end).max();
+        let periods = lists.iter().filter_map(|list| coverage.of_list(list, moment));
+        let mailed = periods.map(|period| period.end).max();
         let Some(mailed) = mailed else { return Some(coverage.of_main(repo, moment)?.end) };
         // Push mail or a checkout extends a list's coverage only if it starts before the list ends.
         let runs =
@@ -142,18 +138,15 @@ fn unproved_note(
     repos: &[String],
     period: Range<Timestamp>,
 ) -> Option<String> {
-    let runs = coverage
-        .runs()
-        .filter(|it| it.is_on(project::MAIN) && repos.iter().any(|repo| repo == it.repo));
+    let on_main = coverage.runs().filter(|run| run.is_on(project::MAIN));
+    let runs = on_main.filter(|run| repos.iter().any(|repo| repo == run.repo));
     let chained = runs.map(|run| (run.first, run.last)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
     let is_proved = chained.is_some_and(|(first, last)| {
         first.duration_since(period.start) <= STALE && period.end.duration_since(last) <= STALE
     });
-    (!is_proved).then(|| {
-        "For some of this time the archive has no chain of pushes, so a single lost mail would leave \
-         no trace. `listlens ingest --git DIR` rules that out."
-            .to_owned()
-    })
+    let note = "For some of this time the archive has no chain of pushes, so a single lost mail \
+        would leave no trace. `listlens ingest --git DIR` rules that out.";
+    (!is_proved).then(|| note.to_owned())
 }
 
 /// The commits that may revert an audited commit without saying so. Such a commit changes exactly

@@ -26,9 +26,9 @@ pub(super) fn identify(
 ) -> Result<()> {
     let sha = |it: &ListedCommit| Sha::parse(&it.name).map(|_| it.name.clone()).unwrap_or_default();
     let commits = checkout.commits(&Vec::from_iter(listed.iter().map(sha)))?;
-    let is_unknown = |commit: &Option<Commit>| match commit {
-        Some(commit) => Ok(!has_landed(view, &commit.sha)?),
-        None => Ok(false),
+    let is_unknown = |commit: &Option<Commit>| {
+        let Some(commit) = commit else { return Ok(false) };
+        Ok(!has_landed(view, &commit.sha)?)
     };
     let unknown = commits.par_iter().map(is_unknown).collect::<Result<Vec<bool>>>()?;
     let mut unexplained = Vec::new();
@@ -53,9 +53,8 @@ pub(super) fn identify(
     let claimed =
         Vec::from_iter(unexplained.iter().flat_map(|&(index, _)| listed[index].reverts.clone()));
     let named = checkout.commits(&claimed)?;
-    let near = unexplained
-        .first()
-        .map_or(&[][..], |&(index, _)| &commits[index.saturating_sub(MAX_NEIGHBOURS)..]);
+    let start = unexplained.first().map(|&(index, _)| index.saturating_sub(MAX_NEIGHBOURS));
+    let near = &commits[start.unwrap_or(commits.len())..];
     let others = named.iter().chain(near.iter().take(2 * MAX_NEIGHBOURS)).flatten();
     let all = others.chain(unexplained.iter().map(|&(_, commit)| commit));
     let all = HashMap::from_iter(all.map(|commit| (&commit.sha, commit)));
@@ -125,9 +124,8 @@ fn reverted_shas(
     let undone = |other: &Record| own.fingerprint.compare(&other.fingerprint).1.len();
     let is_confirmed = |name: &&String| {
         let named = records.iter().find(|(sha, _)| sha.starts_with(*name));
-        named.is_none_or(|(_, it)| {
-            undone(it) as f32 >= MIN_REVERTED_SHARE * it.fingerprint.lines().len() as f32
-        })
+        let Some((_, named)) = named else { return true };
+        undone(named) as f32 >= MIN_REVERTED_SHARE * named.fingerprint.lines().len() as f32
     };
     if !claimed.is_empty() || own.fingerprint.is_empty() {
         return claimed.iter().filter(is_confirmed).cloned().collect();
@@ -151,8 +149,8 @@ fn may_copy_commit_without_diff(view: &View<'_>, own: &Record, written: Timestam
         Filter::exact(Attribute::File, path),
         Filter::Date(written..Timestamp::MAX),
     ];
-    let changes =
-        view.changes(view.find(&Query::all_of(filters), Grouping::Changes)?.change_numbers())?;
+    let found = view.find(&Query::all_of(filters), Grouping::Changes)?;
+    let changes = view.changes(found.change_numbers())?;
     let mut landings = changes.iter().flat_map(|change| change.landings());
     Ok(landings.any(|(.., record)| record.touched().eq(own.touched())))
 }

@@ -101,9 +101,8 @@ fn refs_in(line: &str) -> Vec<&str> {
 
 pub fn is_ref(word: &str) -> bool {
     let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    Reference::parse(word).is_some()
-        || text::number::<u32>(word).is_some()
-        || is_hex && word.len() >= 7
+    let is_number = text::number::<u32>(word).is_some();
+    Reference::parse(word).is_some() || is_number || is_hex && word.len() >= 7
 }
 
 #[cfg(test)]

@@ -115,9 +115,8 @@ impl PickRequest<'_> {
             return Ok((text::head(&commit.sha, 12).to_owned(), true));
         }
         let Some(release) = &self.audited.release else { return Ok(("HEAD".to_owned(), false)) };
-        if let Some(tag) =
-            ReleaseTag::of_version(&release.name.to_lowercase()).filter(|_| !release.lacks_tag)
-        {
+        let tag = ReleaseTag::of_version(&release.name.to_lowercase());
+        if let Some(tag) = tag.filter(|_| !release.lacks_tag) {
             return Ok((tag.reference(), false));
         }
         let repos = self.view.index.coverage()?.repos();
@@ -125,10 +124,8 @@ impl PickRequest<'_> {
         let branch = branch
             .with_context(|| format!("the checkout lacks upstream's {}", release.branches[0]))?;
         let branch = branch.trim_start_matches("refs/remotes/").to_owned();
-        match release.until {
-            Some(until) => Ok((self.checkout.tip_at(&branch, until)?, false)),
-            None => Ok((branch, false)),
-        }
+        let Some(until) = release.until else { return Ok((branch, false)) };
+        Ok((self.checkout.tip_at(&branch, until)?, false))
     }
 
     /// Whether the audited set has an upstream commit, under this sha or as a pick.
@@ -185,9 +182,8 @@ impl Picker<'_> {
     fn prerequisites(&self, state: &Picked, commit: &Commit) -> Result<Option<Vec<Commit>>> {
         let mut needs = Vec::<Commit>::new();
         // Each round adds the commits behind the next conflict, which may be in a prerequisite.
-        while let Some((conflicting, files, reached)) =
-            self.first_conflict(state, &needs, commit)?
-        {
+        while let Some(conflict) = self.first_conflict(state, &needs, commit)? {
+            let (conflicting, files, reached) = conflict;
             let known = HashSet::from_iter(needs.iter().map(|it| it.sha.clone()));
             let mut more = self.conflict_causes(&reached, &conflicting, &files)?;
             more.retain(|it| !known.contains(&it.sha));

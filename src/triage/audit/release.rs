@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::audited_set::{AuditedSet, Release};
@@ -33,10 +33,9 @@ pub(super) fn named(view: &View<'_>, name: &str, as_of: Option<Timestamp>) -> Re
     let (repo, cut) = view.search().cut(&branches)?.unzip();
     let has_commits =
         |branch: &String| view.index.has_any(&view.index.exactly(Attribute::Branch, branch)?);
-    if cut.is_none()
-        && !branches.iter().map(has_commits).collect::<Result<Vec<_>>>()?.contains(&true)
-    {
-        return Err(UnknownRelease(name.to_owned()).into());
+    if cut.is_none() {
+        let found = branches.iter().map(has_commits).collect::<Result<Vec<_>>>()?;
+        ensure!(found.contains(&true), UnknownRelease(name.to_owned()));
     }
     let until = tagged.into_iter().chain(as_of).min();
     Ok(Release { name: name.to_owned(), branches, repo, cut, until, lacks_tag })
@@ -46,8 +45,8 @@ impl Release {
     /// What the archive does not know about the release.
     pub fn warnings(&self, view: &View<'_>) -> Result<Vec<String>> {
         let (name, releases) = (&self.name, view.search().releases);
-        let mut warnings =
-            Vec::from_iter(releases.doubt_about(&view.index, name, &self.branches)?);
+        let doubt = releases.doubt_about(&view.index, name, &self.branches)?;
+        let mut warnings = Vec::from_iter(doubt);
         warnings.extend(self.lacks_tag.then(|| {
             format!("This archive lacks the tag of {name}, so this is its branch as it is now.")
         }));

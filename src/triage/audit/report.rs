@@ -108,12 +108,10 @@ impl Audit {
         let section = |heading, belongs: fn(&Missing) -> bool| {
             (heading, Vec::from_iter((1..).zip(&self.missing).filter(|(_, it)| belongs(it))))
         };
+        let minor = "Minor: tests, comments, build files, and work that builds on a change";
         let mut sections = vec![
             section("Reverts and fixes", |it| !it.optional && it.weight > Weight::Minor),
-            section(
-                "Minor: tests, comments, build files, and work that builds on a change",
-                |it| !it.optional && it.weight == Weight::Minor,
-            ),
+            section(minor, |it| !it.optional && it.weight == Weight::Minor),
             section("Optional: reverted here, and brought back on main", |it| it.optional),
         ];
         sections.retain(|(_, entries)| !entries.is_empty());
@@ -122,9 +120,10 @@ impl Audit {
 
     /// The answer in one sentence.
     pub fn summary(&self) -> String {
-        let own =
-            if self.own > 0 { format!(" ({} the fork's own)", self.own) } else { String::new() };
-        let refs = text::counted(self.refs, "ref") + &own;
+        let mut refs = text::counted(self.refs, "ref");
+        if self.own > 0 {
+            refs += &format!(" ({} the fork's own)", self.own);
+        }
         let what = match (&self.release, self.refs) {
             (Some(release), 0) => format!("Release {release}"),
             (Some(release), _) => format!("Release {release} and {refs}"),
@@ -136,9 +135,8 @@ impl Audit {
             0 => "nothing is known to be missing".to_owned(),
             count => format!("{} missing", text::counted(count, "commit")),
         }];
-        let count = |is_counted: fn(&Missing) -> bool| {
-            self.missing.iter().filter(|it| is_counted(it)).count()
-        };
+        let count =
+            |holds: fn(&Missing) -> bool| self.missing.iter().filter(|it| holds(it)).count();
         let counts = [
             (count(|it| it.optional), "of them optional"),
             (count(|it| !it.optional && it.weight == Weight::Minor), "minor"),

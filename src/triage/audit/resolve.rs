@@ -102,7 +102,7 @@ impl Resolved {
                 return Ok(Some("it is not in the archive"));
             }
         };
-        let problem = self.add_originals(view, &change)?;
+        let mut problem = self.add_originals(view, &change)?;
         let is_a_backport = change.links_of(Relation::Backports).next().is_some();
         if change.status.is_none() {
             self.absent.extend(named);
@@ -113,12 +113,11 @@ impl Resolved {
         let is_named = |record: &Record| named.as_ref().is_some_and(|it| record.goes_by(it));
         let landing = landings.iter().find(|(.., it)| is_named(it)).or(landings.first());
         let landing = landing.map(|&(.., record)| record);
-        let problem = match named.as_ref().zip(landing.filter(|record| !is_named(record))) {
-            Some((pushed, landed)) if !has_same_diff_as_landed(view, &change, pushed, landed)? => {
-                problem.or(Some("it is a commit of a pull request, and something else landed"))
-            }
-            _ => problem,
-        };
+        if let Some((pushed, landed)) = named.as_ref().zip(landing.filter(|it| !is_named(it)))
+            && !has_same_diff_as_landed(view, &change, pushed, landed)?
+        {
+            problem.get_or_insert("it is a commit of a pull request, and something else landed");
+        }
         let original = landing.and_then(|copy| audited_set::original_of(&change, copy));
         self.versions.extend(original.map(|original| Version::of(&change, Some(original))));
         self.versions.push(Version::of(&change, landing));
@@ -128,19 +127,14 @@ impl Resolved {
 
     /// Adds the commits that `change` backports, because reverts and fixes name those and not the
     /// backport. Returns the reason if the archive lacks one.
-    pub fn add_originals(
-        &mut self,
-        view: &View<'_>,
-        change: &Change,
-    ) -> Result<Option<&'static str>> {
+    pub fn add_originals(&mut self, view: &View, change: &Change) -> Result<Option<&'static str>> {
         let mut problem = None;
         for link in change.links_of(Relation::Backports) {
-            match view.linked(link)? {
-                Some(original) => self.versions.push(Version::linked(original.into(), link)),
-                None => {
-                    self.absent.extend(link.commit.clone());
-                    problem = Some(LACKS_ORIGINAL);
-                }
+            if let Some(original) = view.linked(link)? {
+                self.versions.push(Version::linked(original.into(), link));
+            } else {
+                self.absent.extend(link.commit.clone());
+                problem = Some(LACKS_ORIGINAL);
             }
         }
         Ok(problem)
@@ -155,9 +149,8 @@ fn has_same_diff_as_landed(
     landed: &Record,
 ) -> Result<bool> {
     for push in change.pushes().iter().rev().filter(|_| landed.has_diff) {
-        let is_it = |patch: &Patch| {
-            patch.sha.clone().is_some_and(|it| pushed.agrees_with(&CommitId::Git(it)))
-        };
+        let is_pushed = |sha| pushed.agrees_with(&CommitId::Git(sha));
+        let is_it = |patch: &Patch| patch.sha.clone().is_some_and(is_pushed);
         if let Some(patch) = view.body(push.record)?.patches.into_iter().find(is_it) {
             return Ok(Fingerprint::of(patch.files.iter()).lines() == landed.fingerprint.lines());
         }
@@ -181,8 +174,7 @@ pub(super) fn later_changes_of_absent(
     let key = |id: &CommitId| Key::of(&Reference::Commit(id.clone()), project::REPO);
     let by_key = HashMap::from_iter(absent.iter().map(|id| (key(id), id)));
     let keys = Vec::from_iter(by_key.keys().flat_map(|&key| [key, key.cited()]));
-    let numbers =
-        view.index.mentioning(&keys)?.into_iter().map(|address| view.index.change_number(address));
+    let numbers = view.index.mentioning(&keys)?.into_iter().map(|at| view.index.change_number(at));
     let mut later_changes = Vec::new();
     for change in view.changes(sorted::in_order(numbers.collect()))?.into_iter().map(Arc::new) {
         let landings = change.landings();

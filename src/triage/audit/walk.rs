@@ -123,9 +123,9 @@ impl<'a> Walk<'a> {
 
     fn linked(&self, link: &Link) -> Result<Option<Arc<Change>>> {
         self.view.check_budget()?;
-        if let Some(known) = link.change.as_ref().and_then(|id| lock(&self.loaded).get(id).cloned())
-        {
-            return Ok(Some(known));
+        let known = link.change.as_ref().and_then(|id| lock(&self.loaded).get(id).cloned());
+        if known.is_some() {
+            return Ok(known);
         }
         let change = self.view.linked(link)?.map(Arc::new);
         lock(&self.loaded).extend(link.change.clone().zip(change.clone()));
@@ -161,9 +161,8 @@ impl<'a> Walk<'a> {
             });
             let weights = weights.collect::<Result<Vec<_>>>()?;
             (frontier, is_in_set) = (Vec::new(), false);
-            for (LaterChange { mut version, relation, reason }, weight) in
-                pending.drain(..).zip(weights)
-            {
+            for (later, weight) in pending.drain(..).zip(weights) {
+                let LaterChange { mut version, relation, reason } = later;
                 let has_landed = version.record().is_some();
                 if has_landed && version.is_optional {
                     optional.insert(version.commit.clone());
@@ -177,11 +176,10 @@ impl<'a> Walk<'a> {
                 let new_entry = || (version.clone(), to_missing(&version));
                 let (_, entry) = list.entry(version.order()).or_insert_with(new_entry);
                 entry.optional &= version.is_optional;
-                entry.weight =
-                    entry.weight.max(if version.is_minor { Weight::Minor } else { weight });
-                if entry.reasons.len() < MAX_REASONS
-                    && entry.reasons.iter().all(|known| known.of != reason.of)
-                {
+                let weight = if version.is_minor { Weight::Minor } else { weight };
+                entry.weight = entry.weight.max(weight);
+                let is_new = entry.reasons.iter().all(|known| known.of != reason.of);
+                if is_new && entry.reasons.len() < MAX_REASONS {
                     entry.reasons.push(reason);
                 }
                 let state = (version.commit.clone(), version.is_optional, version.is_minor);
@@ -190,16 +188,12 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        let is_restoring = |(version, entry): &&(Version, Missing)| {
-            !entry.optional
-                && optional.contains(&version.commit)
-                && !needed.contains(&version.commit)
-        };
-        let restoring =
-            missing.values().filter(is_restoring).map(|(it, _)| it.commit.clone()).collect();
-        let (missing, proposed) =
-            (missing.into_values().collect(), proposed.into_values().collect());
-        Ok((Findings { missing, proposed }, restoring))
+        let required = missing.values().filter(|(_, entry)| !entry.optional);
+        let commits = required.map(|(version, _)| &version.commit);
+        let restoring = commits.filter(|&it| optional.contains(it) && !needed.contains(it));
+        let restoring = restoring.cloned().collect();
+        let missing = missing.into_values().collect();
+        Ok((Findings { missing, proposed: proposed.into_values().collect() }, restoring))
     }
 
     /// The later commits that `version` needs and that the set lacks. `is_in_set` is false if
@@ -266,8 +260,8 @@ impl<'a> Walk<'a> {
         let landed_once = change.id == version.change.id && change.landings().len() == 1;
         let slack = if landed_once { MAIL_DELAY } else { SignedDuration::ZERO };
         let earliest = version.date.and_then(|date| date.checked_sub(slack).ok());
-        for link in change.amendments().filter(|link| only.is_none_or(|only| link.relation == only))
-        {
+        let is_wanted = |link: &&Link| only.is_none_or(|only| link.relation == only);
+        for link in change.amendments().filter(is_wanted) {
             let is_proposed = link.commit.is_none();
             if is_proposed || self.audited.could_pick(link) && link.date >= earliest {
                 let other = self.linked(link)?.map(|other| Version::linked(other, link));

@@ -21,9 +21,8 @@ pub(super) fn of(
     commit: Option<&Record>,
     reason: &Reason,
 ) -> Result<Weight> {
-    let Some(record) = commit.or_else(|| change.latest_with_paths()) else {
-        return Ok(Weight::Fix);
-    };
+    let record = commit.or_else(|| change.latest_with_paths());
+    let Some(record) = record else { return Ok(Weight::Fix) };
     let body = view.body(record)?;
     let is_code = |path: &str| !project::is_supporting_file(path);
     let changes_code = match record.has_diff {
@@ -55,26 +54,24 @@ fn repairs(record: &Record, text: &str, reason: &Reason) -> bool {
 
 /// Whether each side of a diff is the same once its line comments are taken off.
 fn only_edits_comments(file: &FileDiff) -> bool {
-    let uses_hash_comments =
-        [".py", ".sh", ".yml", ".yaml"].iter().any(|it| file.change.path.ends_with(it));
+    let is_script = [".py", ".sh", ".yml", ".yaml"].iter().any(|it| file.change.path.ends_with(it));
+    let comment = if is_script { "#" } else { "//" };
     let code = |line: &'_ str| {
         // What looks like a comment after a quote may be inside a string.
-        let (before, _) =
-            line.split_once(if uses_hash_comments { "#" } else { "//" }).unwrap_or((line, ""));
+        let (before, _) = line.split_once(comment).unwrap_or((line, ""));
         if before.contains(['"', '\'']) { line } else { before }.trim_end().to_owned()
     };
-    let (mut removed, mut added) = (Vec::new(), Vec::new());
+    // Context lines are compared too, so that moving a line past one counts as a change.
+    let (mut old, mut new) = (Vec::new(), Vec::new());
     for line in diff::lines(&file.hunks) {
-        match line {
-            Line::Removed(text) => removed.push(code(text)),
-            Line::Added(text) => added.push(code(text)),
-            // Context lines are compared too, so that moving a line past one counts as a change.
-            Line::Context(text) => {
-                [&mut removed, &mut added].into_iter().for_each(|it| it.push(code(text)))
-            }
-            Line::Header(_) => {}
+        if let Line::Removed(text) | Line::Context(text) = line {
+            old.push(code(text));
+        }
+        if let Line::Added(text) | Line::Context(text) = line {
+            new.push(code(text));
         }
     }
-    [&mut removed, &mut added].into_iter().for_each(|side| side.retain(|line| !line.is_empty()));
-    !file.hunks.is_empty() && removed == added
+    old.retain(|line| !line.is_empty());
+    new.retain(|line| !line.is_empty());
+    !file.hunks.is_empty() && old == new
 }

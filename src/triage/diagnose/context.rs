@@ -77,10 +77,11 @@ impl<'a> Context<'a> {
 
     /// Finds the changes that match `node` in a record no later than `as_of`.
     pub fn search(&self, node: Node) -> Result<Matches<'a>> {
-        let query = Query::from(node);
-        let until =
-            self.as_of.map(|time| query.and(Filter::Date(Timestamp::MIN..second_after(time))));
-        self.view.find(&until.unwrap_or(query), Grouping::Changes)
+        let mut query = Query::from(node);
+        if let Some(time) = self.as_of {
+            query = query.and(Filter::Date(Timestamp::MIN..second_after(time)));
+        }
+        self.view.find(&query, Grouping::Changes)
     }
 
     pub fn is_blamed(&self, id: &ChangeId) -> bool {

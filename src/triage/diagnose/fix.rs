@@ -56,11 +56,7 @@ fn may_fix(context: &Context<'_>, report: &Report, change: &Change) -> bool {
     change.status.is_some() && !is_backport && !adds_failed_test && !context.is_blamed(&change.id)
 }
 
-fn score<'a>(
-    context: &Context<'_>,
-    words: &ReportWords<'_>,
-    candidate: &'a Candidate,
-) -> Result<Fix<'a>> {
+fn score<'a>(context: &Context, words: &ReportWords, candidate: &'a Candidate) -> Result<Fix<'a>> {
     use field::{ANY, DESCRIPTION, PATH, TITLE};
     let (change, report) = (&*candidate.change, words.report);
     let mut descriptions =
@@ -71,15 +67,11 @@ fn score<'a>(
 
     let mut score = Score::default();
     let signal = WordSignal::new;
+    let with_frames = "its paths or title and the top frames share";
     let signals = [
         signal(13.0, &words.prose, TITLE | DESCRIPTION, "its description shares").smoothed_by(30.0),
         signal(13.0, &words.title, PATH, "its paths and the report's title share"),
-        signal(
-            10.0,
-            &words.top_frames,
-            TITLE | PATH,
-            "its paths or title and the top frames share",
-        ),
+        signal(10.0, &words.top_frames, TITLE | PATH, with_frames),
         signal(9.0, &words.prose_and_ir, ANY, "it shares"),
         signal(7.0, &words.passes, TITLE | PATH, "it is about the pass that ran:").smoothed_by(3.0),
         signal(6.0, &words.title, TITLE, "the titles share"),
@@ -88,9 +80,8 @@ fn score<'a>(
     overlap.score_frames(3.0, &mut score);
     overlap.score_ir(16.0, 9.0, &mut score);
     let is_blamed = |link: &&Link| link.change.as_ref().is_some_and(|id| context.is_blamed(id));
-    let amendment = [Relation::Reverts, Relation::FollowsUp]
-        .into_iter()
-        .find_map(|relation| change.links_of(relation).find(is_blamed));
+    let to_blamed = |relation| change.links_of(relation).find(is_blamed);
+    let amendment = to_blamed(Relation::Reverts).or_else(|| to_blamed(Relation::FollowsUp));
     if let Some(link) = amendment {
         score.add(12.0, format!("it {} {}, which the report blames", link.phrase(), link.label()));
     }

@@ -39,9 +39,8 @@ pub(super) fn names_in(log: &str) -> Vec<MissingName> {
     for found in patterns.iter().flat_map(|pattern| pattern.captures_iter(&log)) {
         let mut path = split_symbol(&found["name"]);
         let Some(name) = path.pop() else { continue };
-        let scope = found.name("scope").and_then(|scope| {
-            scope.as_str().split('<').next()?.rsplit([':', ' ']).next().map(str::to_owned)
-        });
+        let scope = found.name("scope").and_then(|scope| scope.as_str().split('<').next());
+        let scope = scope.and_then(|scope| scope.rsplit([':', ' ']).next()).map(str::to_owned);
         if names.len() < MAX_NAMES && names.iter().all(|known: &MissingName| known.name != name) {
             names.push(MissingName { name, scope: scope.or(path.pop()) });
         }
@@ -52,10 +51,10 @@ pub(super) fn names_in(log: &str) -> Vec<MissingName> {
 /// Splits `a::b::c` into its names, and likewise the mangled `_ZN1a1b1cEv`, where each name follows
 /// its length.
 fn split_symbol(symbol: &str) -> Vec<String> {
-    let Some(mut rest) = regex!("^_?_ZN?K?").find(symbol).map(|start| &symbol[start.end()..])
-    else {
+    let Some(mangling) = regex!("^_?_ZN?K?").find(symbol) else {
         return symbol.split("::").filter(|name| !name.is_empty()).map(str::to_owned).collect();
     };
+    let mut rest = &symbol[mangling.end()..];
     let mut names = Vec::new();
     while let Some(length) = crate::text::leading_number(rest)
         && let Some((name, after)) =

@@ -110,20 +110,18 @@ impl Diagnosis {
 
     /// One sentence on how far the diagnosis can be trusted.
     pub fn summary(&self) -> &'static str {
-        match self.results.iter().any(|finding| finding.likely) {
-            true => "Only what is marked as likely stands out. The rest are guesses.",
-            false if self.results.is_empty() => "Nothing in this archive is like it.",
-            false => {
-                "Nothing stands out, so these are guesses. The answer may not be in this archive."
-            }
+        if self.results.is_empty() {
+            "Nothing in this archive is like it."
+        } else if self.results.iter().any(|finding| finding.likely) {
+            "Only what is marked as likely stands out. The rest are guesses."
+        } else {
+            "Nothing stands out, so these are guesses. The answer may not be in this archive."
         }
     }
 }
 
-pub fn diagnose(
-    view: &View<'_>,
-    Request { input, suspects, as_of }: Request<'_>,
-) -> Result<Diagnosis> {
+pub fn diagnose(view: &View<'_>, request: Request<'_>) -> Result<Diagnosis> {
+    let Request { input, suspects, as_of } = request;
     let (pasted, reported_on, reported_at) = match input {
         Input::Text(pasted) => (text::as_pasted(pasted), None, None),
         Input::Bots(change, key) => {
@@ -131,10 +129,8 @@ pub fn diagnose(
             (log, Some(&change.id), record.date)
         }
     };
-    ensure!(
-        pasted.contains(char::is_alphanumeric),
-        Unanswerable("there is nothing to diagnose".into())
-    );
+    let has_words = pasted.contains(char::is_alphanumeric);
+    ensure!(has_words, Unanswerable("there is nothing to diagnose".into()));
     let report = Report::parse(&pasted);
     let mut blamed = Vec::from_iter(reported_on.cloned());
     for reference in &report.references {
@@ -212,9 +208,10 @@ fn finding(context: &Context<'_>, role: Role, answer: Answer) -> Result<Finding>
         role,
         change: ChangeLine::of_commit(&change, commit.as_ref()),
         sha: ids.iter().find_map(|id| Some(id.sha()?.as_str().to_owned())),
-        revision: ids
-            .iter()
-            .find_map(|id| if let CommitId::Svn(number) = id { Some(*number) } else { None }),
+        revision: ids.iter().find_map(|id| match id {
+            CommitId::Svn(number) => Some(*number),
+            _ => None,
+        }),
         likely,
         evidence: masked(evidence),
         lines: masked(lines),

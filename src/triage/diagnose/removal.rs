@@ -66,10 +66,9 @@ pub(super) fn find(
     let landed = Node::All(vec![Node::Any(alternatives), Node::Filter(Filter::is(Flag::Landed))]);
     let candidates = context.load(context.search(landed)?.latest(Timestamp::MAX, MAX_READ)?)?;
     let commits = candidates.iter().flat_map(|it| it.commits_on_main().map(move |c| (it, c)));
-    let mut removals = Vec::from_iter(commits.filter(|(_, commit)| is_suspect(commit)))
-        .into_par_iter()
-        .map(|(candidate, commit)| Removal::read(context, candidate, commit, missing))
-        .collect::<Result<Vec<_>>>()?;
+    let suspects = Vec::from_iter(commits.filter(|(_, commit)| is_suspect(commit)));
+    let read = |(candidate, commit)| Removal::read(context, candidate, commit, missing);
+    let mut removals = suspects.into_par_iter().map(read).collect::<Result<Vec<_>>>()?;
     removals.retain(|removal| removal.net_lines > 0 || removal.header.is_some());
     removals.sort_by_key(|it| {
         let is_in_scope = it.declaration().map(|declaration| declaration.is_in_scope);
@@ -95,10 +94,8 @@ impl<'a> Removal<'a> {
     ) -> Result<Self> {
         let header = commit.paths.iter().find(|path| {
             let deleted = (path.status == PathStatus::Removed).then_some(&path.path);
-            path.renamed_from
-                .as_ref()
-                .or(deleted)
-                .is_some_and(|old| text::file_name(old) == missing.name)
+            let old_path = path.renamed_from.as_ref().or(deleted);
+            old_path.is_some_and(|old| text::file_name(old) == missing.name)
         });
         let mut removal = Self {
             candidate,
@@ -224,9 +221,9 @@ impl<'a> Removal<'a> {
             evidence.push(format!("{word} takes its place in {count}"));
             // The clearest example is a line in which nothing else changed.
             let example = replaced.iter().min_by_key(|[old, new]| old.replace(name, word) != *new);
-            lines.extend(
-                example.iter().flat_map(|[old, new]| [format!("-{old}"), format!("+{new}")]),
-            );
+            if let Some([old, new]) = example {
+                lines.extend([format!("-{old}"), format!("+{new}")]);
+            }
             lines.dedup();
         }
         Answer { commit: Some(self.commit.clone()), lines, ..self.candidate.guess(evidence) }

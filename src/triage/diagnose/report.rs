@@ -170,9 +170,7 @@ mod tests {
         assert_eq!(report.tests, ["LLVM :: Loom/weft.ll"]);
         assert!(report.is_failed_test("llvm/test/Loom/weft.ll"));
         assert_eq!(report.files, ["Loom/weft.ll", "/b/llvm/lib/Loom.cpp"]);
-        assert_eq!(
-            (&report.frames[..], &report.passes[..]),
-            (&["llvm::Loom::weave".to_owned()][..], &["loom".to_owned()][..])
-        );
+        assert_eq!(report.frames, ["llvm::Loom::weave"]);
+        assert_eq!(report.passes, ["loom"]);
     }
 }

@@ -63,10 +63,8 @@ pub(super) fn find(
         let end = context.reported_at.or(context.as_of).map_or(last_mail, |it| it.min(last_mail));
         suspects = recent(context, words.report, end, related)?;
         suspects.extend(context.blamed.iter().filter_map(Suspect::latest_of));
-        warnings.push(format!(
-            "No suspects were given, so they are from the {RECENT_DAYS} days up to {}.",
-            wording::day(Some(end))
-        ));
+        let period = format!("the {RECENT_DAYS} days up to {}", wording::day(Some(end)));
+        warnings.push(format!("No suspects were given, so they are from {period}."));
     }
     let mut ranked = rank(context, words, suspects, are_given)?;
     removals.retain(|removal| ranked.iter().all(|it| it.change.id != removal.change.id));
@@ -75,11 +73,7 @@ pub(super) fn find(
 }
 
 /// Looks up the suspects that the user gave, and warns of those that the archive lacks.
-fn resolve(
-    context: &Context<'_>,
-    refs: &[String],
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Suspect>> {
+fn resolve(context: &Context, refs: &[String], warnings: &mut Vec<String>) -> Result<Vec<Suspect>> {
     let limit = format!("that is over the limit of {} suspects", text::grouped(limits::SUSPECTS));
     ensure!(refs.len() <= limits::SUSPECTS, Unanswerable(limit));
     let (mut suspects, mut unknown) = (Vec::new(), Vec::new());

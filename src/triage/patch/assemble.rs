@@ -51,8 +51,8 @@ impl MailCopy<'_> {
             doubts.push(Doubt::new("only the bot's summary has the diff, and it cut that short"));
         }
         if diffs.iter().any(|diff| diff.alteration.is_cut_short) {
-            doubts
-                .push(Doubt::new("the mail stops in the middle of a line; fetch its volume again"));
+            let reason = "the mail stops in the middle of a line; fetch its volume again";
+            doubts.push(Doubt::new(reason));
         }
         let (mut verifier, mut commits) = (Verifier::new(Blobs::new(checkout)), Vec::new());
         let mut latest_blobs = HashMap::default();
@@ -67,17 +67,11 @@ impl MailCopy<'_> {
                 verifier.verify(file, damage)?;
                 check_sequence(file, &mut latest_blobs);
             }
-            commits.push(Commit {
-                doubts: omissions(diff, &files),
-                files,
-                ..self.commit_without_files(diff)
-            });
+            let doubts = omissions(diff, &files);
+            commits.push(Commit { doubts, files, ..self.commit_without_files(diff) });
         }
-        Ok(Assembled {
-            commits,
-            doubts,
-            is_archived: diffs.iter().any(|it| it.alteration.is_archived),
-        })
+        let is_archived = diffs.iter().any(|it| it.alteration.is_archived);
+        Ok(Assembled { commits, doubts, is_archived })
     }
 
     /// Returns a doubt if patches of the series are missing. Also drops any patches above a pull
@@ -187,8 +181,8 @@ fn omissions(diff: &VerbatimDiff, files: &[File]) -> Vec<Doubt> {
         let is_readable = !files.iter().any(|file| matches!(file.content, Content::Broken(_)));
         let lines = (count(Sign::Added), count(Sign::Removed));
         if stat.files != paths.len() || is_readable && stat.lines.is_some_and(|it| it != lines) {
-            doubts
-                .push(Doubt::new("the diff does not agree with its diffstat: it may be cut short"));
+            let reason = "the diff does not agree with its diffstat: it may be cut short";
+            doubts.push(Doubt::new(reason));
         }
     }
     doubts

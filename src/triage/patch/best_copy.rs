@@ -32,8 +32,8 @@ pub(super) fn best(
 ) -> Result<Option<Assembled>> {
     let described =
         change.description().filter(|_| record.kind != Kind::Commit && !record.is_pr_push());
-    let description =
-        described.map(|record| view.body(record)).transpose()?.unwrap_or_default().text;
+    let body = described.map(|record| view.body(record)).transpose()?;
+    let description = body.unwrap_or_default().text;
     let (mut found, mut damage) = (Vec::new(), None);
     for &arrival in record.sources.iter().flat_map(|source| &source.copies).take(MAX_COPIES) {
         let raw = match view.raw(arrival) {
@@ -46,11 +46,8 @@ pub(super) fn best(
         let Some(raw) = raw else { continue };
         let item = Item::decode(&raw);
         let records = item.records_for_text();
-        let Some(parsed) =
-            records.iter().find(|it| it.record.id == record.id && it.record.has_diff)
-        else {
-            continue;
-        };
+        let parsed = records.iter().find(|it| it.record.id == record.id && it.record.has_diff);
+        let Some(parsed) = parsed else { continue };
         let mut copy =
             MailCopy { change, record, parsed, description: &description, may_lack_unicode: false };
         match &item {
@@ -90,9 +87,8 @@ fn from_checkout(
     checkout: &Checkout,
 ) -> Result<Option<Assembled>> {
     let head = Vec::from_iter(checkout.commit("HEAD")?.map(|head| head.sha));
-    let Some(commit) = local::find(checkout, &[record], &head)?.pop().flatten() else {
-        return Ok(None);
-    };
+    let found = local::find(checkout, &[record], &head)?.pop().flatten();
+    let Some(commit) = found else { return Ok(None) };
     let (repo, mut assembled) = (record.repository(), None);
     checkout.each_diff(&[&commit], |_, kept, diff| {
         let parsed = &record::of_git_commit(&commit, repo, diff, "");

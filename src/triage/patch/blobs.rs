@@ -31,9 +31,8 @@ impl<'a> Blobs<'a> {
 
     /// A file as it is at `HEAD`. In a mirror of one project, the path lacks its first directory.
     pub fn current(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let Some(checkout) = self.checkout.filter(|_| !path.contains('\0')) else {
-            return Ok(None);
-        };
+        let checkout = self.checkout.filter(|_| !path.contains('\0'));
+        let Some(checkout) = checkout else { return Ok(None) };
         match (checkout.blob(&format!("HEAD:{path}"))?, path.split_once('/')) {
             (None, Some((_, inside))) => checkout.blob(&format!("HEAD:{inside}")),
             (found, _) => Ok(found),

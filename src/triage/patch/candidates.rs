@@ -36,9 +36,8 @@ impl<'a> Candidates<'a> {
         let count = self.guess.len();
         let mut plain = vec![vec![false; count], self.guess.clone(), vec![true; count]];
         plain.dedup();
-        let ended = ["\n", "\r\n"]
-            .into_iter()
-            .flat_map(move |end| plain.clone().into_iter().map(move |signs| (signs, end)));
+        let with_end = move |end| plain.clone().into_iter().map(move |signs| (signs, end));
+        let ended = ["\n", "\r\n"].into_iter().flat_map(with_end);
         let flipped = subsets(count).map(|groups| {
             let mut signs = self.guess.clone();
             groups.into_iter().for_each(|group| signs[group] ^= true);
@@ -58,12 +57,10 @@ impl<'a> Candidates<'a> {
 fn subsets(count: usize) -> impl Iterator<Item = Vec<usize>> {
     std::iter::successors((count > 0).then(|| vec![0]), move |last: &Vec<usize>| {
         let size = last.len();
-        match (0..size).rfind(|&nth| last[nth] < count - size + nth) {
-            Some(nth) => {
-                Some(last[..nth].iter().copied().chain(last[nth] + 1..).take(size).collect())
-            }
-            None => (size < count).then(|| (0..=size).collect()),
-        }
+        let Some(nth) = (0..size).rfind(|&nth| last[nth] < count - size + nth) else {
+            return (size < count).then(|| (0..=size).collect());
+        };
+        Some(last[..nth].iter().copied().chain(last[nth] + 1..).take(size).collect())
     })
 }
 

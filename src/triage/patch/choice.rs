@@ -110,12 +110,11 @@ impl Choice<'_> {
         let names = Vec::from_iter(landings.iter().map(|(id, ..)| id.short())).join(", ");
         if let Some(&(_, _, record)) = landings.last().filter(|(.., record)| record.has_diff) {
             let reverts = change.links_of(Relation::RevertedBy).filter(|link| link.is_on_main());
-            let reverted =
-                reverts.filter_map(|link| link.date).filter(|&it| Some(it) <= record.date).max();
-            let landed_in_several =
-                landings.iter().filter(|(.., it)| it.date >= reverted).count() > 1;
+            let dates = reverts.filter_map(|link| link.date);
+            let reverted = dates.filter(|&it| Some(it) <= record.date).max();
+            let since_revert = landings.iter().filter(|(.., it)| it.date >= reverted).count();
             let doubt = format!("it landed as {names}, and this is only the last; name each");
-            return Ok((record, landed_in_several.then_some(doubt)));
+            return Ok((record, (since_revert > 1).then_some(doubt)));
         }
         let record = latest_with_diff(change).ok_or_else(|| self.no_diff())?;
         let doubt = if !landings.is_empty() {
@@ -174,7 +173,6 @@ fn add_notes(series: &mut Series, change: &Change, is_archived: bool) {
     series.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_owned()));
     let relands = change.links_of(Relation::RelandedBy).filter(|link| link.is_on_main());
     let others = relands.filter(|link| link.change.as_ref() != Some(&change.id));
-    series.notes.extend(
-        others.map(|link| format!("it was relanded by {}, which may differ", link.label())),
-    );
+    let notes = others.map(|link| format!("it was relanded by {}, which may differ", link.label()));
+    series.notes.extend(notes);
 }

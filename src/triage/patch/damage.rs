@@ -63,19 +63,16 @@ pub(super) fn spelled_ats(signed: &str) -> impl Iterator<Item = SpelledAt<'_>> {
         let (before, after) = (&signed[..offset], signed[offset..].strip_prefix(AT)?);
         let before_left = before.trim_end_matches(|c| is_name(c) || c == ',');
         let after_right = after.trim_start_matches(is_name);
-        let (left, right) =
-            (&before[before_left.len()..], &after[..after.len() - after_right.len()]);
+        let left = &before[before_left.len()..];
+        let right = &after[..after.len() - after_right.len()];
         let is_in_prose = regex!(r"(?-u)[A-Za-z,.] $").is_match(before_left)
             || regex!(r"(?-u)^ [a-z]").is_match(after_right);
         let is_code = offset == 1
             || regex!(r"(?-u)\w\.\w|^[A-Z][A-Z0-9_]+$|^v[0-9]").is_match(right)
             || regex!("^(function|object|progbits|nobits|plt|got|toc|ha|l)$").is_match(right);
         let is_likely_at_sign = is_code || !is_in_prose;
-        (!left.is_empty() && !right.is_empty()).then_some(SpelledAt {
-            offset,
-            between: (left, right),
-            is_likely_at_sign,
-        })
+        let spelled = SpelledAt { offset, between: (left, right), is_likely_at_sign };
+        (!left.is_empty() && !right.is_empty()).then_some(spelled)
     })
 }
 
@@ -117,10 +114,8 @@ mod tests {
             ("+// (x) at once, or at (y)", None),
         ] {
             let likely = spelled_ats(line).filter(|at| at.is_likely_at_sign).map(|at| at.offset);
-            assert_eq!(
-                may_hide_at_sign(line).then(|| restore_at_signs(line, likely)).as_deref(),
-                guess
-            );
+            let restored = may_hide_at_sign(line).then(|| restore_at_signs(line, likely));
+            assert_eq!(restored.as_deref(), guess);
         }
         assert_eq!(restore_at_signs("+a at at b", [2, 5]), "+a@at b");
     }

@@ -140,9 +140,9 @@ impl File {
             Content::Broken(format!("{}\n", rest.trim_end()))
         });
         if is_git {
-            file.check_git_head()
+            file.check_git_head();
         } else {
-            file.translate_head()
+            file.translate_head();
         }
         file
     }
@@ -247,8 +247,8 @@ impl File {
         let (old, new) = (name("--- "), name("+++ "));
         let is_all = |sign| !self.hunks().is_empty() && self.lines().all(|line| line.sign == sign);
         let is_at_top = self.hunks().iter().all(|hunk| hunk.old_offset + hunk.new_offset == 0);
-        let (is_filled, is_emptied) =
-            (is_at_top && is_all(Sign::Added), is_at_top && is_all(Sign::Removed));
+        let is_filled = is_at_top && is_all(Sign::Added);
+        let is_emptied = is_at_top && is_all(Sign::Removed);
         // Commit mail says whether a file was added or removed, but an `Index:` header does not.
         if written.starts_with("Index: ") && self.change.status == PathStatus::Modified {
             if is_filled {
@@ -298,10 +298,8 @@ fn may_follow_a_hunk(line: &str) -> bool {
     let separators = ["@@ -", "Index: ", "__________", "```", "-------------- next part"];
     let is_git_line = line.trim_start_matches('>').starts_with("From ");
     let is_signature = line == "-- " || line == "--";
-    line.trim().is_empty()
-        || is_signature
-        || is_git_line
-        || separators.iter().any(|it| line.starts_with(it))
+    let is_separator = separators.iter().any(|it| line.starts_with(it));
+    line.trim().is_empty() || is_signature || is_git_line || is_separator
 }
 
 /// Checks and restores the data of a binary patch. Base 85 has no space, so ` at ` was always `@`.

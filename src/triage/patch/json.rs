@@ -40,14 +40,13 @@ struct PatchCommit {
 
 impl PatchJson {
     pub fn new(series: &Series, allows_doubts: bool) -> Self {
+        let read_date = |date: &str| date.parse().ok().or_else(|| crate::mail::parse_date(date));
         let commit = |commit: &model::Commit| PatchCommit {
             sha: commit.id.as_ref().and_then(CommitId::sha).map(|sha| sha.as_str().to_owned()),
             revision: (commit.id.as_ref().filter(|id| matches!(id, CommitId::Svn(_))))
                 .map(ToString::to_string),
             author: commit.author.name.as_deref().or(commit.author.handle()).map(str::to_owned),
-            date: (commit.date.as_deref())
-                .and_then(|date| date.parse().ok().or_else(|| crate::mail::parse_date(date)))
-                .map(|date: jiff::Timestamp| date.to_string()),
+            date: commit.date.as_deref().and_then(read_date).map(|date| date.to_string()),
             title: commit.title.clone(),
             message: commit.message.clone(),
             paths: commit.files.iter().map(|file| file.change.path.clone()).collect(),

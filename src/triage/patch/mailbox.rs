@@ -28,12 +28,10 @@ fn one_line(text: &str) -> String {
 fn patch_mail(commit: &Commit, tag: &str, remarks: &str) -> String {
     let sha = commit.id.as_ref().and_then(|id| id.sha()).map_or("", |sha| sha.as_str());
     let name = commit.author.name.as_deref().or(commit.author.handle()).unwrap_or("Unknown");
-    let name = match one_line(name) {
-        name if name.contains(|c| "\"(),:;<>@[\\]".contains(c)) => {
-            format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
-        }
-        name => name,
-    };
+    let mut name = one_line(name);
+    if name.contains(|c| "\"(),:;<>@[\\]".contains(c)) {
+        name = format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
+    }
     let address = one_line(commit.author.address.as_deref().unwrap_or("unknown@invalid"));
     let date = commit.date.as_ref().map(|date| format!("Date: {}\n", one_line(date)));
     let title = one_line(&commit.title);
@@ -45,8 +43,8 @@ fn patch_mail(commit: &Commit, tag: &str, remarks: &str) -> String {
         true => ("Subject: \n\n", format!("{title}\n\n{}", commit.message)),
         false => ("", commit.message.clone()),
     };
-    let mut body =
-        format!("{empty_subject}{}---\n{remarks}\n{}", escape_for_git_am(&message), commit.diff());
+    let message = escape_for_git_am(&message);
+    let mut body = format!("{empty_subject}{message}---\n{remarks}\n{}", commit.diff());
     let mut encoding = "8bit";
     // git drops a CR at the end of a line that is not encoded.
     if body.contains('\r') {

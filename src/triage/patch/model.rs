@@ -48,18 +48,17 @@ impl Series {
     /// A URL at which the code can be had without passing through mail.
     pub fn intact_copy(&self) -> Option<String> {
         let is_latest = self.push == Some(self.pushes);
+        let url = self.change.upstream_url();
         let of_commit = |commit: &Commit| {
             let (repo, commit) = (self.change.repo()?.to_owned(), commit.id.clone()?);
             let extension = if commit.sha().is_some() { ".patch" } else { "" };
             Some(ChangeId::Commit { repo, commit }.upstream_url()? + extension)
         };
         match (&self.change, &self.commits[..]) {
-            (ChangeId::Pr { .. }, _) if is_latest => Some(self.change.upstream_url()? + ".patch"),
-            (ChangeId::Differential(_), _) if is_latest => {
-                Some(self.change.upstream_url()? + "?download=true")
-            }
-            (_, [only]) => of_commit(only).or_else(|| self.change.upstream_url()),
-            _ => self.change.upstream_url(),
+            (ChangeId::Pr { .. }, _) if is_latest => Some(url? + ".patch"),
+            (ChangeId::Differential(_), _) if is_latest => Some(url? + "?download=true"),
+            (_, [only]) => of_commit(only).or(url),
+            _ => url,
         }
     }
 

@@ -90,8 +90,8 @@ impl<'a> Verifier<'a> {
             Vec::from_iter(file.lines().filter(|line| line.sign == sign).map(Line::signed));
         let candidates = Candidates::new(&mailed, damage.alteration.is_archived);
         let max_candidates = 1 << (4 * wanted.len() - SAFETY_BITS).min(14);
-        for (nth, (candidate, end)) in candidates.likeliest_first().take(max_candidates).enumerate()
-        {
+        let likeliest = candidates.likeliest_first().take(max_candidates);
+        for (nth, (candidate, end)) in likeliest.enumerate() {
             let mut hunks = file.hunks().to_vec();
             let lines = hunks.iter_mut().flat_map(|hunk| &mut hunk.lines);
             for (line, read) in lines.filter(|line| line.sign == sign).zip(candidate) {
@@ -118,9 +118,8 @@ impl<'a> Verifier<'a> {
     /// Without a blob to check against, the old lines can still be looked for in the checkout's
     /// file.
     fn check_against_head(&self, file: &mut File, damage: PossibleDamage) -> Result<Verified> {
-        let Some(current) = self.blobs.current(file.old_path())? else {
-            return Ok(Verified::Nothing);
-        };
+        let current = self.blobs.current(file.old_path())?;
+        let Some(current) = current else { return Ok(Verified::Nothing) };
         let (current, mut found) = (lines_of(&current), file.clone());
         let Content::Hunks(hunks) = &mut found.content else { return Ok(Verified::Nothing) };
         let mut has_returns = false;
@@ -128,11 +127,8 @@ impl<'a> Verifier<'a> {
             let fits = |&offset: &usize| fits(hunk.old_lines(), &current[offset..]);
             let mut offsets = (0..=current.len()).filter(fits);
             let stated = Some(hunk.old_offset).filter(|&at| at <= current.len() && fits(&at));
-            let Some(offset) =
-                stated.or_else(|| offsets.next().filter(|_| offsets.next().is_none()))
-            else {
-                return Ok(Verified::Nothing);
-            };
+            let only_fit = || offsets.next().filter(|_| offsets.next().is_none());
+            let Some(offset) = stated.or_else(only_fit) else { return Ok(Verified::Nothing) };
             let old = hunk.lines.iter_mut().filter(|line| line.is_old());
             for (line, actual) in old.zip(&current[offset..]) {
                 has_returns |= actual.ends_with(b"\r\n") && !line.text.ends_with("\r\n");

@@ -54,9 +54,7 @@ pub(super) fn event(view: &View<'_>, cause: Cause<'_>) -> Result<Event> {
         Cause::Record("unreviewed", record) => {
             ("unreviewed", record, "nobody has reviewed it, or was asked by name".to_owned())
         }
-        Cause::Record(why, record) if record.is_generated() => {
-            (why, record, wording::action(record))
-        }
+        Cause::Record(why, bot) if bot.is_generated() => (why, bot, wording::action(bot)),
         Cause::Record(why, record) => (why, record, action(record)),
     };
     let quote = match cause {

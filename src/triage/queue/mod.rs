@@ -170,23 +170,17 @@ pub fn of(
     let mut warnings = vec![UNMAILED.to_owned()];
     warnings.extend(view.search().silence(Timestamp::now()));
     warnings.extend(coverage_warnings(view, typed, recent)?);
-    Ok(Some(Queue {
-        query: terms.join(" OR "),
-        hidden,
-        person,
-        sections: Topic::iter().map(section).collect::<Result<_>>()?,
-        warnings,
-    }))
+    let sections = Topic::iter().map(section).collect::<Result<_>>()?;
+    Ok(Some(Queue { query: terms.join(" OR "), hidden, person, sections, warnings }))
 }
 
 /// Warns of gaps in the last weeks, and of lists that the archive lacks for the person's projects.
 fn coverage_warnings(view: &View<'_>, typed: &str, recent: Timestamp) -> Result<Vec<String>> {
     let (search, lately) = (view.search(), recent..Timestamp::MAX);
     let roles = [Role::Author, Role::By].map(|role| Filter::Person(role, typed.to_owned()));
-    let theirs =
-        Query::from(Node::Any(roles.map(Node::Filter).into())).and(Filter::Date(lately.clone()));
-    let facets =
-        view.find(&theirs, Grouping::Changes)?.facets(&[Facet::Project], "", usize::MAX)?;
+    let theirs = Query::from(Node::Any(roles.map(Node::Filter).into()));
+    let found = view.find(&theirs.and(Filter::Date(lately.clone())), Grouping::Changes)?;
+    let facets = found.facets(&[Facet::Project], "", usize::MAX)?;
     let worked_on = facets.of(Facet::Project).iter().map(|found| found.value.clone());
     let projects = worked_on.filter(|name| project::projects().any(|it| it == name)).collect();
     let mut gaps = search.gaps()?;
@@ -260,13 +254,11 @@ impl QueueOwner<'_> {
         let failed = change.bots().filter(|(_, bot)| bot.has_failed());
         let failed = failed.map(|(record, _)| Cause::Record("failed", record));
         let by_others =
-            |link: &&Link| link.author.as_ref().is_none_or(|it| !self.is_them(it.label()));
-        let amended = change
-            .amendments()
-            .filter(|link| by_others(link) || link.relation == Relation::RevertedBy);
-        let mut causes = Vec::from_iter(said.chain(failed).chain(amended.map(Cause::Link)));
-        causes
-            .retain(|cause| cause.date().is_some_and(|date| date > landed && date >= self.recent));
+            |link: &Link| link.author.as_ref().is_none_or(|it| !self.is_them(it.label()));
+        let is_news = |link: &&Link| by_others(link) || link.relation == Relation::RevertedBy;
+        let amended = change.amendments().filter(is_news).map(Cause::Link);
+        let mut causes = Vec::from_iter(said.chain(failed).chain(amended));
+        causes.retain(|it| it.date().is_some_and(|date| date > landed && date >= self.recent));
         causes.sort_by_key(|cause| Reverse(cause.date()));
         Some(causes)
     }

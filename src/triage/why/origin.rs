@@ -1,5 +1,7 @@
 //! Finds where an added line was before a commit, if the commit only reformatted or moved it.
 
+use std::cmp::Reverse;
+
 use crate::record::diff::{self, FileDiff};
 
 /// A move needs this many matching letters and digits, because fewer match by chance. `git blame`
@@ -29,8 +31,8 @@ pub(super) fn stripped(text: &str) -> String {
 pub(super) fn blocks<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Block<'a>> {
     let mut blocks = Vec::new();
     for FileDiff { change, hunks } in files {
-        let (old_path, mut block) =
-            (change.renamed_from.as_ref().unwrap_or(&change.path), Block::default());
+        let old_path = change.renamed_from.as_ref().unwrap_or(&change.path);
+        let mut block = Block::default();
         for (old, new, line) in diff::numbered_lines(hunks) {
             let text = line.get(1..).unwrap_or_default();
             let changed =
@@ -91,14 +93,13 @@ pub(super) fn best_match<'e, 'a>(
     let matches = sides.flat_map(|side| {
         let others = (0..side.len()).filter(|&other| side[other].stripped == lines[index].stripped);
         others.map(move |other| {
-            let above =
-                lines[..index].iter().rev().zip(side[..other].iter().rev()).take_while(is_same);
-            let below = lines[index..].iter().zip(&side[other..]).take_while(is_same);
-            (&side[other], above.chain(below).map(weight).sum())
+            let above = lines[..index].iter().rev().zip(side[..other].iter().rev());
+            let below = lines[index..].iter().zip(&side[other..]);
+            let run = above.take_while(is_same).chain(below.take_while(is_same));
+            (&side[other], run.map(weight).sum())
         })
     });
-    matches
-        .min_by_key(|(line, shared)| (std::cmp::Reverse(*shared), line.path != lines[index].path))
+    matches.min_by_key(|(line, shared)| (Reverse(*shared), line.path != lines[index].path))
 }
 
 /// The removed line that the commit moved to become the added line at `index` in `block`.

@@ -78,9 +78,8 @@ pub fn explain(
         }
     }
     let prefix = checkout.prefix()?;
-    let explained =
-        steps.iter().map(|step| describe(view, step, &prefix)).collect::<Result<_>>()?;
-    Ok((explained, uncommitted))
+    let explained = steps.iter().map(|step| describe(view, step, &prefix));
+    Ok((explained.collect::<Result<_>>()?, uncommitted))
 }
 
 fn describe(view: &View<'_>, step: &Step, prefix: &str) -> Result<Explanation> {

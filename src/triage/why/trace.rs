@@ -1,6 +1,7 @@
 //! Follows lines back from the commits that `git blame` names to the commits that wrote them.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -85,8 +86,8 @@ impl Tracer<'_> {
         let body = self.diff(&commit)?;
         let blocks = origin::blocks(body.files());
         let earlier = self.earlier(&commit, change.as_ref())?;
-        let bodies =
-            earlier.iter().map(|(_, commit)| self.diff(commit)).collect::<Result<Vec<_>>>()?;
+        let bodies = earlier.iter().map(|(_, commit)| self.diff(commit));
+        let bodies = bodies.collect::<Result<Vec<_>>>()?;
         let earlier_blocks = Vec::from_iter(bodies.iter().map(|body| origin::blocks(body.files())));
 
         let mut by_role = BTreeMap::<_, Vec<BlamedLine>>::new();
@@ -96,7 +97,7 @@ impl Tracer<'_> {
                 blocks.iter().find_map(|it| Some((it, it.index_of_added(&path, line.number)?)));
             let found = position.and_then(|(block, index)| {
                 let repeated =
-                    earlier.iter().zip(&earlier_blocks).find_map(|((role, other), blocks)| {
+                    zip(&earlier, &earlier_blocks).find_map(|((role, other), blocks)| {
                         Some((*role, source_in_earlier_commit(*role, other, blocks, block, index)?))
                     });
                 let in_parent = |role, old: Option<_>| Some((role, before(&commit, old?)));
@@ -147,8 +148,8 @@ impl Tracer<'_> {
             let role = if is_on_main { Role::Relanded } else { Role::Picked };
             names.extend(landings[..position].iter().map(|&(id, ..)| (role, id.clone())));
         } else if let Some(own) = local::read(self.checkout, &[commit])?.get(&commit.sha) {
-            names
-                .extend(local::originals(self.view, own)?.into_iter().map(|id| (Role::Picked, id)));
+            let originals = local::originals(self.view, own)?;
+            names.extend(originals.into_iter().map(|id| (Role::Picked, id)));
         }
 
         let (own, mut found) = (local::id_of(commit), Vec::new());
@@ -204,13 +205,12 @@ fn source_in_earlier_commit(
     let is_restored = role == Role::Restored;
     let sides = blocks.iter().map(|it| if is_restored { &it.removed } else { &it.added });
     let (line, _) = origin::best_match(&block.added, index, sides)?;
-    (file_name(line.path) == file_name(block.added[index].path)).then(|| match is_restored {
-        true => before(other, line),
-        false => Source::At(BlamedLine {
-            sha: other.sha.clone(),
-            path: line.path.to_owned(),
-            number: line.number,
-            text: line.text.to_owned(),
-        }),
-    })
+    if file_name(line.path) != file_name(block.added[index].path) {
+        return None;
+    }
+    if is_restored {
+        return Some(before(other, line));
+    }
+    let (path, text) = (line.path.to_owned(), line.text.to_owned());
+    Some(Source::At(BlamedLine { sha: other.sha.clone(), path, number: line.number, text }))
 }

@@ -81,9 +81,9 @@ pub(super) fn by_text(sides: &[Side<'_>; 2]) -> Vec<Anchor> {
     let (equal_rows, rows) = (bases.equal_rows(), first.base_rows());
     let (mut anchors, mut last_shift, mut equal_rows) = (Vec::<Anchor>::new(), 0, &equal_rows[..]);
     for rows in rows.chunk_by(|&a, &b| first.rows[a].hunk == first.rows[b].hunk) {
-        let own;
-        (own, equal_rows) =
-            equal_rows.split_at(equal_rows.partition_point(|it| it[0] <= rows[rows.len() - 1]));
+        let own_count = equal_rows.partition_point(|it| it[0] <= rows[rows.len() - 1]);
+        let (own, later) = equal_rows.split_at(own_count);
+        equal_rows = later;
         let passed = anchors.last().map(|last| last[1]);
         let is_ahead = |anchor: &Anchor| Some(anchor[1]) > passed;
         let paired = bases.reliable(own).filter(is_ahead).collect::<Vec<_>>();
@@ -95,13 +95,10 @@ pub(super) fn by_text(sides: &[Side<'_>; 2]) -> Vec<Anchor> {
             (is_enough && is_agreed && is_ahead(overlap.first()?)).then_some((shift, overlap))
         };
         let shifts = bases.commonest_shifts(own).into_iter().chain([last_shift]);
-        match shifts.filter_map(fit).max_by_key(|(_, overlap)| overlap.len()) {
-            Some((shift, overlap)) => {
-                last_shift = shift;
-                anchors.extend(overlap);
-            }
-            None => anchors.extend(paired),
-        }
+        let best = shifts.filter_map(fit).max_by_key(|(_, overlap)| overlap.len());
+        let (shift, found) = best.unwrap_or((last_shift, paired));
+        last_shift = shift;
+        anchors.extend(found);
     }
     anchors
 }

@@ -68,6 +68,7 @@ fn regions(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Region> {
     let hunks = |anchor: &Anchor| [0, 1].map(|side| sides[side].rows[anchor[side]].hunk);
     let shares_a_hunk =
         |a: &Anchor, b: &Anchor| hunks(a)[0] == hunks(b)[0] || hunks(a)[1] == hunks(b)[1];
+    let between = |from: [usize; 2], to: [usize; 2]| [from[0]..to[0], from[1]..to[1]];
     let (mut regions, mut next) = (Vec::new(), [0, 0]);
     for shared in anchors.chunk_by(shares_a_hunk).map(Some).chain([None]) {
         let start = shared.map_or(ends, |anchors| hunks(&anchors[0]));
@@ -77,15 +78,11 @@ fn regions(sides: &[Side<'_>; 2], anchors: Vec<Anchor>) -> Vec<Region> {
         {
             let from = next;
             next[side] += 1;
-            regions
-                .push(Region { hunks: [0, 1].map(|it| from[it]..next[it]), anchors: Vec::new() });
+            regions.push(Region { hunks: between(from, next), anchors: Vec::new() });
         }
         if let Some(anchors @ [.., last]) = shared {
             next = hunks(last).map(|hunk| hunk + 1);
-            regions.push(Region {
-                hunks: [0, 1].map(|it| start[it]..next[it]),
-                anchors: anchors.into(),
-            });
+            regions.push(Region { hunks: between(start, next), anchors: anchors.into() });
         }
     }
     regions
@@ -158,10 +155,9 @@ impl Region {
             let [old, new] = [0, 1].map(|side| {
                 Vec::from_iter(sides[side].rows[from[side]..to[side]].iter().map(|row| row.line))
             });
-            let is_enclosed = nth > 0
-                && anchor.is_some()
-                && (0..2)
-                    .all(|it| sides[it].rows[from[it] - 1].hunk == sides[it].rows[to[it]].hunk);
+            let is_in_one_hunk =
+                |it: usize| sides[it].rows[from[it] - 1].hunk == sides[it].rows[to[it]].hunk;
+            let is_enclosed = nth > 0 && anchor.is_some() && (0..2).all(is_in_one_hunk);
             let both_see_base = [&old, &new].iter().all(|lines| lines.iter().any(|it| it.is_old()));
             if is_rebased && (is_enclosed || both_see_base) {
                 results.add_rebased(&old, &new, is_enclosed);

@@ -70,6 +70,8 @@ fn combine_history(history: &[&File]) -> Option<NetDiff> {
 
     let composed = compose(history.iter().map(|file| file.hunks()));
     let side_by_side = || history.iter().flat_map(|file| file.hunks()).cloned().collect();
+    let is_binary =
+        |file: &&File| matches!(file.content, Content::Encoded(_) | Content::Omitted(_));
     let mut blobs = history.iter().filter_map(|file| file.blobs.as_ref());
     Some(NetDiff {
         origin: (first.change.status != PathStatus::Added).then(|| first.old_path().to_owned()),
@@ -78,8 +80,7 @@ fn combine_history(history: &[&File]) -> Option<NetDiff> {
         base: blobs.clone().next().map(|(old, _)| old.clone()),
         result: blobs.next_back().map(|(_, new)| new.clone()),
         actions,
-        is_binary: (history.iter())
-            .any(|file| matches!(file.content, Content::Encoded(_) | Content::Omitted(_))),
+        is_binary: history.iter().any(is_binary),
     })
 }
 
@@ -107,11 +108,12 @@ fn apply(mut rest: VecDeque<Segment>, hunks: &[Hunk]) -> Option<VecDeque<Segment
             passed += usize::from(line.is_old());
             let sign = match line.is_old().then(|| take(&mut rest, &mut done, 1)) {
                 Some(Segment::Seen { line: seen, .. }) if seen.text != line.text => return None,
-                Some(Segment::Seen { line: Line { sign: Sign::Added, .. }, .. }) => match line.sign
-                {
-                    Sign::Removed => continue,
-                    _ => Sign::Added,
-                },
+                Some(Segment::Seen { line: seen, .. }) if seen.sign == Sign::Added => {
+                    if line.sign == Sign::Removed {
+                        continue;
+                    }
+                    Sign::Added
+                }
                 _ => line.sign,
             };
             let (line, function) = (Line { sign, ..line.clone() }, hunk.function().to_owned());
@@ -188,9 +190,7 @@ pub(super) fn diff(old: &[&str], new: &[&str]) -> Vec<(Sign, usize)> {
 }
 
 pub(super) fn lines(old: &[&str], new: &[&str]) -> Vec<Line> {
-    let line = |(sign, at): (Sign, usize)| Line {
-        sign,
-        text: if sign == Sign::Removed { old[at] } else { new[at] }.to_owned(),
-    };
+    let text = |sign, at: usize| if sign == Sign::Removed { old[at] } else { new[at] };
+    let line = |(sign, at)| Line { sign, text: text(sign, at).to_owned() };
     diff(old, new).into_iter().map(line).collect()
 }

@@ -27,12 +27,11 @@ pub(super) fn pairs<'a>(
             let (first, second) = (&old[old_path], &new[new_path]);
             let shared = old_edits.intersection(new_edits).count();
             let percent = 200 * shared / (old_edits.len() + new_edits.len()).max(1);
+            let has_same_base = || is_same(&first.base, &second.base) == Some(true);
             let score = match (&first.origin, &second.origin) {
                 (Some(a), Some(b)) if a == b => 300,
                 // Main has renamed the file. Equal edits alone may be those of another file.
-                (Some(_), Some(_)) if is_same(&first.base, &second.base) == Some(true) => {
-                    101 + percent
-                }
+                (Some(_), Some(_)) if has_same_base() => 101 + percent,
                 (Some(_), Some(_)) if file_name(old_path) == file_name(new_path) => percent,
                 (None, None) => percent,
                 _ => 0,
@@ -44,8 +43,8 @@ pub(super) fn pairs<'a>(
         }
     }
     candidates.sort_unstable();
-    let (mut pairs, mut unpaired) =
-        (Vec::new(), BTreeSet::from_iter(old.keys().chain(new.keys()).copied()));
+    let mut unpaired = BTreeSet::from_iter(old.keys().chain(new.keys()).copied());
+    let mut pairs = Vec::new();
     for (_, old_path, new_path) in candidates {
         if unpaired.contains(old_path) && unpaired.remove(new_path) {
             unpaired.remove(old_path);

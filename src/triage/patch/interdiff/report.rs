@@ -61,9 +61,8 @@ impl FromStr for Pushes {
             _ => text::number(digits).map(Some),
         };
         let ends = written.trim().split_once("..");
-        let (from, to) = ends
-            .and_then(|(from, to)| number(from).zip(number(to)))
-            .ok_or("pushes are given by their numbers, as in 1..3")?;
+        let numbers = ends.and_then(|(from, to)| number(from).zip(number(to)));
+        let (from, to) = numbers.ok_or("pushes are given by their numbers, as in 1..3")?;
         Ok(Self { from, to })
     }
 }
@@ -80,8 +79,8 @@ impl Interdiff {
         let read = |push| Choice { change, name: "", push: Some(push) }.series(view, None);
         let (second, first) = (read(to)?, read(from)?);
 
-        let (old, new, untouched) =
-            (net_diff::of(&first), net_diff::of(&second), NetDiff::default());
+        let (old, new) = (net_diff::of(&first), net_diff::of(&second));
+        let untouched = NetDiff::default();
         let (mut files, mut rebased) = (Vec::new(), 0);
         for [old_path, path] in pairing::pairs(&old, &new) {
             view.check_budget()?;
@@ -101,11 +100,8 @@ impl Interdiff {
         }
         let doubts = [(from, &first), (to, &second)].into_iter().flat_map(|(push, series)| {
             let relevant = series.doubts().into_iter().filter(|doubt| is_relevant(doubt, &files));
-            relevant.map(move |it| Doubt {
-                reason: format!("in push {push}, {}", it.reason),
-                commit: None,
-                ..it
-            })
+            let in_push = move |reason| format!("in push {push}, {reason}");
+            relevant.map(move |it| Doubt { reason: in_push(it.reason), commit: None, ..it })
         });
         let is_outdated = wanted.to.is_none() && choice::has_later_update(change);
         let outdated = is_outdated.then(|| Doubt::new(choice::UPDATED_LATER));
@@ -139,13 +135,11 @@ impl InterdiffFile {
         }
         if (old.is_binary || new.is_binary) && has_same_result != Some(true) {
             notes.push("it is binary, and differs".to_owned());
-        } else if hunks.is_empty() && (has_same_base, has_same_result) == (Some(true), Some(false))
+        } else if hunks.is_empty() && has_same_base == Some(true) && has_same_result == Some(false)
         {
             notes.push("its hashes differ, though the mail does not show how".to_owned());
         } else if is_disjoint && !hunks.is_empty() {
-            notes.push(
-                "a merge came between its commits, so they are compared one by one".to_owned(),
-            );
+            notes.push("a merge came between its commits, so they are compared one by one".into());
         }
         let hunks = hunks.iter().map(Hunk::text).collect();
         Self { path: path.to_owned(), is_rebased: has_same_base == Some(false), notes, hunks }
@@ -162,8 +156,8 @@ fn is_relevant(doubt: &Doubt, files: &[InterdiffFile]) -> bool {
 fn commit_notes(first: &Series, second: &Series) -> Vec<String> {
     let (mut earlier, mut notes) = (Vec::from_iter(&first.commits), Vec::new());
     for commit in &second.commits {
-        match earlier.iter().position(|old| old.title == commit.title).map(|at| earlier.remove(at))
-        {
+        let position = earlier.iter().position(|old| old.title == commit.title);
+        match position.map(|at| earlier.remove(at)) {
             None => notes.push(format!("New commit: {}", commit.title)),
             Some(old) if old.message != commit.message => {
                 notes.push(format!("Message changed: {}", commit.title));

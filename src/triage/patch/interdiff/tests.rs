@@ -99,8 +99,8 @@ fn a_rebase_elsewhere_hides_no_edit_among_repeated_lines() {
         let second = edited(if random.bool() { &first } else { &base }, &mut random);
         let (mut b, shift) = (hunks(&base, &second), random.usize(..3));
         for hunk in &mut b {
-            *hunk =
-                Hunk::new(hunk.old_offset + shift, hunk.new_offset + shift, "", hunk.lines.clone());
+            let (old, new) = (hunk.old_offset + shift, hunk.new_offset + shift);
+            *hunk = Hunk::new(old, new, "", hunk.lines.clone());
         }
         let found = compare(&hunks(&base, &first), &b, true);
         let [with_added, with_removed] = [(&first, Sign::Added), (&second, Sign::Removed)]

@@ -102,9 +102,8 @@ fn print(audit: &Audit, terminal: &mut Terminal) -> io::Result<()> {
     terminal.gap();
     if !audit.missing.is_empty() {
         let tried = audit.onto.as_ref().map(|onto| format!(" They were tried on {onto}."));
-        let order =
-            format!("The numbers give the order to pick them.{}", tried.unwrap_or_default());
-        terminal.whole_line(DIM, order)?;
+        let tried = tried.unwrap_or_default();
+        terminal.whole_line(DIM, format!("The numbers give the order to pick them.{tried}"))?;
     }
     terminal.whole_line(if audit.clean { GOOD } else { BAD }, audit.summary())
 }
@@ -126,12 +125,11 @@ fn print_missing(number: String, missing: &Missing, terminal: &mut Terminal) -> 
                 _ if needs.is_empty() => "no upstream commit that is lacking changed those lines",
                 _ => "picking more was not seen to help, but those lines are from",
             };
-            let (files, rest) = files.split_at(files.len().min(2));
-            let rest =
-                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            Line::new()
-                .styled(BAD, format!("    conflicts in {}{rest}", files.join(", ")))
-                .plain(format!("; {remedy}"))
+            let files = match &files[..] {
+                [first, second, _, ..] => format!("{first}, {second} and {} more", files.len() - 2),
+                few => few.join(", "),
+            };
+            Line::new().styled(BAD, format!("    conflicts in {files}")).plain("; ").plain(remedy)
         }
         _ if missing.empty.is_some() => Line::new().styled(GOOD, "    changes nothing there"),
         (Some(_), _) => Line::new().styled(GOOD, "    applies"),

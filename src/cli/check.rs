@@ -10,21 +10,19 @@ use crate::{archive, text};
 pub fn run(context: &Context) -> Result<Outcome> {
     let checked = archive::check(&context.folder()?)?;
     checked.remarks.iter().for_each(note);
+    let copies = text::grouped(checked.copies);
     if !checked.loss.is_empty() {
-        let (lost, all) = (text::grouped(checked.loss.len()), text::grouped(checked.copies));
+        let lost = text::grouped(checked.loss.len());
         let remedy = if checked.is_mendable {
             "`listlens sync` or `listlens ingest` of the same mail mends them, and for commits from git `listlens reindex` before that; failing that, restore it from a backup, or give them up with `listlens reindex --accept-loss`"
         } else {
             "restore it from a backup, or run `listlens reindex --accept-loss` and then sync or ingest the same mail"
         };
-        let consequence = format!("the store has lost {lost} of {all} copies: {remedy}");
+        let consequence = format!("the store has lost {lost} of {copies} copies: {remedy}");
         return Ok(report_loss(&checked.loss, &consequence));
     }
-    let (messages, copies) =
-        (text::counted(checked.messages, "message"), text::grouped(checked.copies));
-    writeln!(
-        io::stdout(),
-        "ok: the store and the index agree on {messages} (copies stored: {copies})"
-    )?;
+    let messages = text::counted(checked.messages, "message");
+    let agreement = format!("the store and the index agree on {messages}");
+    writeln!(io::stdout(), "ok: {agreement} (copies stored: {copies})")?;
     Ok(Outcome::Done)
 }

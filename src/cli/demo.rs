@@ -35,13 +35,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     for command in sample::TOUR {
         note(format_args!("  listlens --dir {} {command}", scratch.path().display()));
     }
+    let base_url = Some(format!("http://{}", listener.local_addr()?));
     // The user's own settings stay out, so that the demo can mail nobody.
-    let settings = Settings {
-        base_url: Some(format!("http://{}", listener.local_addr()?)),
-        ..Settings::default()
-    };
-    serve::until_stopped(
-        App::new(Archive::open(scratch.path())?, settings, Some(sample::NOTICE)),
-        listener,
-    )
+    let settings = Settings { base_url, ..Settings::default() };
+    let app = App::new(Archive::open(scratch.path())?, settings, Some(sample::NOTICE));
+    serve::until_stopped(app, listener)
 }

@@ -66,16 +66,14 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         }
         Some(range) => {
             let names = here.names(&view, range)?;
-            ensure!(
-                names != [range] || !view.resolve(range)?.is_empty(),
-                "{range} is no file, and no range of a checkout here"
-            );
+            let is_known = names != [range] || !view.resolve(range)?.is_empty();
+            ensure!(is_known, "{range} is no file, and no range of a checkout here");
             names
         }
     };
     ensure!(args.suspects.is_none() || !suspects.is_empty(), "--suspects names no commit");
-    let diagnosis =
-        diagnose::diagnose(&view, Request { input, suspects: &suspects, as_of: args.as_of })?;
+    let request = Request { input, suspects: &suspects, as_of: args.as_of };
+    let diagnosis = diagnose::diagnose(&view, request)?;
     report(&diagnosis, args.format, context)?;
     Ok(if diagnosis.results.is_empty() { Outcome::NothingFound } else { Outcome::Done })
 }

@@ -65,8 +65,8 @@ fn print(failure: &Occurrences, terminal: &mut Terminal) -> io::Result<()> {
     }
     for hit in failure.hits.iter().rev().take(MAX_PRINTED_CHANGES) {
         let name = Line::new().plain("  ").change_name(&hit.change).padded(11);
-        terminal
-            .print(name.styled(DIM, format!(" {} ", wording::day(hit.date))).plain(&hit.title))?;
+        let day = format!(" {} ", wording::day(hit.date));
+        terminal.print(name.styled(DIM, day).plain(&hit.title))?;
     }
     if let more @ 1.. = failure.total.saturating_sub(MAX_PRINTED_CHANGES) {
         terminal.line(DIM, format!("  and {} more", text::grouped(more)))?;

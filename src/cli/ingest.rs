@@ -70,9 +70,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn ingest(inputs: &MailFiles, context: &Context) -> Result<Outcome> {
     let folder = context.folder()?;
-    let followed_lists =
-        inputs.is_unchecked_delivery().then(|| Settings::load(&folder)).transpose()?;
-    let followed_lists = followed_lists.map(|settings| settings.lists());
+    let settings = inputs.is_unchecked_delivery().then(|| Settings::load(&folder)).transpose()?;
+    let followed_lists = settings.map(|settings| settings.lists());
     let reason_to_skip = |input: &Input, mail: &RawItem| match &followed_lists {
         Some(lists) => Private::of_live(mail, lists),
         None if input.is_draft() => Some(Private::Draft),

@@ -39,9 +39,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn print(interdiff: &Interdiff, terminal: &mut Terminal) -> io::Result<()> {
     let Interdiff { change, from, to, pushes, notes, files, doubts } = interdiff;
-    let name = Line::new().change_name(change);
-    terminal
-        .print_whole(name.styled(BOLD, format!(" from push {from} to push {to}, of {pushes}")))?;
+    let span = format!(" from push {from} to push {to}, of {pushes}");
+    terminal.print_whole(Line::new().change_name(change).styled(BOLD, span))?;
     notes.iter().try_for_each(|note| terminal.whole_line(PLAIN, note))?;
     for doubt in doubts {
         terminal.print_whole(Line::new().styled(BAD, "Doubt: ").plain(doubt.to_string()))?;
@@ -53,8 +52,8 @@ fn print(interdiff: &Interdiff, terminal: &mut Terminal) -> io::Result<()> {
         let path = &file.path;
         terminal.gap();
         for note in &file.notes {
-            terminal
-                .print_whole(Line::new().styled(BOLD, path).styled(DIM, format!(": {note}")))?;
+            let note = format!(": {note}");
+            terminal.print_whole(Line::new().styled(BOLD, path).styled(DIM, note))?;
         }
         if !file.hunks.is_empty() {
             terminal.diff(&format!("--- a/{path}\n+++ b/{path}\n{}", file.hunks))?;

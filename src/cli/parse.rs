@@ -27,10 +27,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     let print = |mail| {
         let parsed = record::Item::decode(&mail).records();
         let changes = change::join(parsed.iter().map(|parsed| parsed.record.clone()).collect());
-        let change_ids: HashMap<_, _> = changes
-            .iter()
-            .flat_map(|change| change.records.iter().map(|record| (&record.id, &change.id)))
-            .collect();
+        let mut change_ids = HashMap::default();
+        for change in &changes {
+            change_ids.extend(change.records.iter().map(|record| (&record.id, &change.id)));
+        }
         for record::Parsed { record, body } in &parsed {
             let record = json::Record::new(record, body, change_ids[&record.id]);
             writeln!(out, "{}", json::line(&record))?;

@@ -75,9 +75,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         note("In a checkout, or with --checkout, that may be settled.");
     }
     let doubted = all.iter().filter(|series| !series.doubts().is_empty());
-    doubted
-        .filter_map(Series::intact_copy)
-        .for_each(|url| note(format_args!("An intact copy is at {url}")));
+    for url in doubted.filter_map(Series::intact_copy) {
+        note(format_args!("An intact copy is at {url}"));
+    }
     if !may_print {
         note("It is not printed. --allow-doubts prints it as it was mailed.");
     }

@@ -60,9 +60,9 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         note(format_args!("Nobody goes by {}. {}", person, view.coverage()?));
         if let Ok(query) = Query::parse(&query::term("by", &person), &query::now()) {
             let meant = view.search().hints(&query)?.into_iter().filter_map(|hint| hint.instead);
-            meant.for_each(|(term, _)| {
-                note(format_args!("Did you mean {}?", term.trim_start_matches("by:")))
-            });
+            for (term, _) in meant {
+                note(format_args!("Did you mean {}?", term.trim_start_matches("by:")));
+            }
         }
         return Ok(Outcome::NothingFound);
     };
@@ -81,8 +81,7 @@ fn print(queue: &Queue, is_only_new: bool, terminal: &mut Terminal) -> io::Resul
         terminal.print(Line::new().styled(BOLD, section.topic.heading()).styled(DIM, total))?;
         section.entries.iter().try_for_each(|entry| print_entry(entry, terminal))?;
         if let rest @ 1.. = section.total - section.entries.len() {
-            let rest = format!("and {} more; --all shows them", text::grouped(rest));
-            terminal.line(DIM, rest)?;
+            terminal.line(DIM, format!("and {} more; --all shows them", text::grouped(rest)))?;
         }
     }
     let hidden = queue.hidden.filter(|&hidden| hidden > 0);
@@ -92,8 +91,8 @@ fn print(queue: &Queue, is_only_new: bool, terminal: &mut Terminal) -> io::Resul
             Some(_) => "nothing else",
             None => "nothing",
         };
-        terminal
-            .whole_line(PLAIN, format!("The mail shows {what} that waits for {}.", queue.person))?;
+        let person = &queue.person;
+        terminal.whole_line(PLAIN, format!("The mail shows {what} that waits for {person}."))?;
     }
     if let Some(hidden) = hidden {
         terminal.gap();
@@ -105,8 +104,8 @@ fn print(queue: &Queue, is_only_new: bool, terminal: &mut Terminal) -> io::Resul
 
 fn print_entry(entry: &Entry, terminal: &mut Terminal) -> io::Result<()> {
     let mark = entry.new.map_or("", |is_new| if is_new { "* " } else { "  " });
-    terminal
-        .print(Line::new().styled(GOOD.bold(), mark).append(change_line::line(&entry.change)))?;
+    let change = change_line::line(&entry.change);
+    terminal.print(Line::new().styled(GOOD.bold(), mark).append(change))?;
     for event in &entry.evidence {
         let quote = event.quote.as_ref().map(|quote| format!(": \"{quote}\""));
         let day = Line::new().styled(DIM, format!("    {} ", wording::day(event.date)));

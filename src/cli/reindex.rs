@@ -26,13 +26,11 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         let path = path.display();
         note(format_args!("the old store is kept as {path}; delete it when you are sure"));
     }
-    Ok(if args.accept_loss {
-        report_loss(&reindexed.loss, "that mail is given up, until sync or ingest brings it again");
-        Outcome::Done
+    let consequence = if args.accept_loss {
+        "that mail is given up, until sync or ingest brings it again"
     } else {
-        report_loss(
-            &reindexed.loss,
-            "the index lacks that mail; `listlens sync` or `listlens ingest` of it mends the archive",
-        )
-    })
+        "the index lacks that mail; `listlens sync` or `listlens ingest` of it mends the archive"
+    };
+    let outcome = report_loss(&reindexed.loss, consequence);
+    Ok(if args.accept_loss { Outcome::Done } else { outcome })
 }

@@ -51,9 +51,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 }
 
 pub fn bind(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).with_context(|| {
-        format!("cannot listen on {address}; choose another address with --listen")
-    })
+    let advice = || format!("cannot listen on {address}; choose another address with --listen");
+    TcpListener::bind(address).with_context(advice)
 }
 
 /// Prints the site's address, and serves it until an interrupt or a termination signal.
@@ -77,8 +76,8 @@ pub fn until_stopped(app: Arc<App>, listener: TcpListener) -> Result<Outcome> {
 #[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()> + use<>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -70,19 +70,16 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     if args.web {
         let site = Settings::load(archive.folder())?.base_url;
         for (Change { id, .. }, _) in &changes {
-            let url =
-                site.as_ref().map(|site| format!("{site}{}", id.route())).or(id.upstream_url());
-            browser::open(&url.with_context(|| {
-                format!("{} has no page, since base_url is not set", id.short())
-            })?)?;
+            let on_site = site.as_ref().map(|site| format!("{site}{}", id.route()));
+            let no_page = || format!("{} has no page, since base_url is not set", id.short());
+            browser::open(&on_site.or(id.upstream_url()).with_context(no_page)?)?;
         }
         return Ok(outcome);
     }
     if args.format == ChangeFormat::Vimgrep {
         let comments = changes.iter().flat_map(|(change, _)| &change.records);
-        let lines = comments
-            .map(|record| vimgrep::comment_line(&view, record))
-            .collect::<Result<Vec<_>>>()?;
+        let lines = comments.map(|record| vimgrep::comment_line(&view, record));
+        let lines = lines.collect::<Result<Vec<_>>>()?;
         lines.iter().flatten().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
         return Ok(outcome);
     }
@@ -105,30 +102,24 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
             diff(change, name)?.iter().try_for_each(|series| print_diff(series, &mut terminal))?;
         }
         terminal.finish()?;
-    } else {
-        let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
-        for (change, name) in &changes {
-            if args.format == ChangeFormat::Mbox {
-                let copies = archive::copies_of(&change.records, &mut written);
-                copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
-            } else {
-                let occurrences = view.spreads_of(change, MAX_FAILURES)?.into_values();
-                let full = json::Change::whole(
-                    change,
-                    view.linked_facts(change)?,
-                    occurrences,
-                    |record| view.body(record),
-                )?;
-                let series = diff(change, name)?;
-                let shown = ChangeWithDoubts {
-                    change: full.with_diff(series.as_ref().map(Series::body)),
-                    doubts: series.map(|series| series.doubts()),
-                };
-                writeln!(out, "{}", json::line(&shown))?;
-            }
-        }
-        out.flush()?;
+        return Ok(outcome);
     }
+    let (mut out, mut written) = (BufWriter::new(io::stdout().lock()), Default::default());
+    for (change, name) in &changes {
+        if args.format == ChangeFormat::Mbox {
+            let copies = archive::copies_of(&change.records, &mut written);
+            copies.into_iter().try_for_each(|copy| view.write_copy(copy, &mut out))?;
+            continue;
+        }
+        let occurrences = view.spreads_of(change, MAX_FAILURES)?.into_values();
+        let linked_facts = view.linked_facts(change)?;
+        let full = json::Change::whole(change, linked_facts, occurrences, |it| view.body(it))?;
+        let series = diff(change, name)?;
+        let change = full.with_diff(series.as_ref().map(Series::body));
+        let doubts = series.map(|series| series.doubts());
+        writeln!(out, "{}", json::line(&ChangeWithDoubts { change, doubts }))?;
+    }
+    out.flush()?;
     Ok(outcome)
 }
 

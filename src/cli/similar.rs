@@ -49,9 +49,8 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
 
 fn print(similar: &Similar, terminal: &mut Terminal) -> io::Result<()> {
     let (open, attempts): (Vec<_>, _) = similar.results.iter().partition(|it| it.kind == "open");
-    for (heading, changes) in
-        [("Open changes to the same code", open), ("Other attempts", attempts)]
-    {
+    let groups = [("Open changes to the same code", open), ("Other attempts", attempts)];
+    for (heading, changes) in groups {
         if !changes.is_empty() {
             terminal.heading(heading)?;
         }

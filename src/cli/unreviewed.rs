@@ -27,8 +27,8 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let archive = context.archive()?;
-    let path =
-        args.path.map(|it| Here::new(context).path(&it).unwrap_or_else(|| query::in_tree(&it)));
+    let here = Here::new(context);
+    let path = args.path.map(|typed| here.path(&typed).unwrap_or_else(|| query::in_tree(&typed)));
     let health = unreviewed::of(&archive.view()?, path.as_deref(), args.limit.most())?;
     args.format.print(context, [&health], |terminal| print(&health, terminal))?;
     note_each("warning", &health.warnings);

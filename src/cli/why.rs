@@ -46,14 +46,13 @@ struct Location {
 
 /// Also accepts a compiler's `PATH:LINE:COLUMN:`.
 fn parse_location(typed: &str) -> Result<Location, &'static str> {
-    let read = || {
-        let found =
-            regex!(r"^(.+?):([0-9]+)(?:[-,]([0-9]+)|:[0-9]+)?:?$").captures(typed.trim())?;
-        let first = text::number(&found[2]).filter(|&first| first > 0)?;
-        let last = found.get(3).map_or(Some(first), |last| text::number(last.as_str()))?;
-        (first <= last).then(|| Location { file: found[1].to_owned(), lines: first..=last })
-    };
-    read().ok_or("give a file and a line from 1, as in Loom.cpp:120 or Loom.cpp:120-130")
+    let usage = "give a file and a line from 1, as in Loom.cpp:120 or Loom.cpp:120-130";
+    let pattern = regex!(r"^(.+?):([0-9]+)(?:[-,]([0-9]+)|:[0-9]+)?:?$");
+    let found = pattern.captures(typed.trim()).ok_or(usage)?;
+    let first = text::number(&found[2]).filter(|&first| first > 0).ok_or(usage)?;
+    let last = found.get(3).map_or(Some(first), |last| text::number(last.as_str()));
+    let last = last.filter(|&last| first <= last).ok_or(usage)?;
+    Ok(Location { file: found[1].to_owned(), lines: first..=last })
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Outcome> {
@@ -86,9 +85,8 @@ fn path_in(checkout: &Checkout, typed: &str) -> Result<String> {
     let from_root = [Some(typed), typed.strip_prefix(&checkout.prefix()?)].into_iter().flatten();
     let from_root = from_root.filter(|path| Path::new(path).is_relative()).map(str::to_owned);
     let mut candidates = checkout.path_of(Path::new(typed)).into_iter().chain(from_root);
-    candidates
-        .find(|path| checkout.has_path(path))
-        .with_context(|| format!("the checkout has no {typed}"))
+    let found = candidates.find(|path| checkout.has_path(path));
+    found.with_context(|| format!("the checkout has no {typed}"))
 }
 
 fn print(step: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
@@ -99,10 +97,10 @@ fn print(step: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
     let commit = step.revision.as_deref().unwrap_or(text::head(&step.sha, 12));
     let location = format!(" {}:{} in {commit}", step.path, Vec::from_iter(runs).join(","));
     terminal.gap();
-    let name =
-        Line::new().link(NAME, &step.name, step.url.clone()).plain(" ").styled(BOLD, &step.title);
+    let name = Line::new().link(NAME, &step.name, step.url.clone());
+    let title = name.plain(" ").styled(BOLD, &step.title);
     let day = format!(" {}", wording::day(Some(step.date)));
-    terminal.print(name.styled(PERSON, format!("  {}", step.author)).styled(DIM, day))?;
+    terminal.print(title.styled(PERSON, format!("  {}", step.author)).styled(DIM, day))?;
     let role = Line::new().padded(2).styled(BOLD, <&str>::from(step.role));
     terminal.print_whole(role.styled(DIM, location))?;
     if step.role == Role::Wrote {
@@ -114,9 +112,8 @@ fn print(step: &Explanation, terminal: &mut Terminal) -> io::Result<()> {
     }
     for comment in &step.comments {
         terminal.gap();
-        let by = Line::new().padded(2).styled(PERSON, &comment.by);
-        terminal
-            .print(by.styled(DIM, format!(" {}, on these lines:", wording::day(comment.date))))?;
+        let when = format!(" {}, on these lines:", wording::day(comment.date));
+        terminal.print(Line::new().padded(2).styled(PERSON, &comment.by).styled(DIM, when))?;
         terminal.paragraphs(4, PLAIN, &comment.text)?;
     }
     Ok(())

@@ -125,7 +125,7 @@ impl<'a> Here<'a> {
 
 /// The newest commit of `A..B`, or the one that `typed` names.
 pub fn tip_of(typed: &str) -> &str {
-    Some(typed.rsplit("..").next().unwrap_or(typed)).filter(|tip| !tip.is_empty()).unwrap_or("HEAD")
+    typed.rsplit("..").next().filter(|tip| !tip.is_empty()).unwrap_or("HEAD")
 }
 
 impl QueryContext for Here<'_> {
@@ -150,9 +150,9 @@ impl QueryContext for Here<'_> {
 
     fn commits(&self, typed: &str) -> Option<Vec<CommitId>> {
         let checkout = self.checkout().ok()??;
-        let range =
-            checkout.range(typed).inspect_err(|error| note(format_args!("warning: {error}")));
-        let shas = range.ok()?.unwrap_or_else(|| vec![typed.to_owned()]);
+        let warn = |error: &_| note(format_args!("warning: {error}"));
+        let range = checkout.range(typed).inspect_err(warn).ok()?;
+        let shas = range.unwrap_or_else(|| vec![typed.to_owned()]);
         checkout.commits(&shas).ok()?.iter().map(|it| it.as_ref().map(local::id_of)).collect()
     }
 }

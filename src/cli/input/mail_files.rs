@@ -29,11 +29,10 @@ pub struct MailFiles {
 }
 
 pub fn list_name(name: &str) -> Result<String, &'static str> {
-    let is_name =
-        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_+".contains(&b));
-    is_name
-        .then(|| name.to_lowercase())
-        .ok_or("a list's name has only letters, digits, -, _ and +, as in llvm-commits")
+    let rule = "a list's name has only letters, digits, -, _ and +, as in llvm-commits";
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_+".contains(c);
+    let is_name = !name.is_empty() && name.chars().all(is_allowed);
+    is_name.then(|| name.to_lowercase()).ok_or(rule)
 }
 
 /// This reason is an error for a file that the user named, but not for one found in a folder.
@@ -155,9 +154,8 @@ impl Skipped {
 impl std::fmt::Display for Skipped {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} skipped", text::grouped(self.reasons.values().sum()))?;
-        let counts =
-            self.reasons.iter().map(|(reason, &count)| text::grouped(count) + " " + reason);
-        let reasons = Vec::from_iter(counts);
+        let with_count = |(reason, &count)| format!("{} {reason}", text::grouped(count));
+        let reasons = Vec::from_iter(self.reasons.iter().map(with_count));
         if reasons.is_empty() { Ok(()) } else { write!(f, " ({})", reasons.join(", ")) }
     }
 }

@@ -39,10 +39,10 @@ impl LimitArgs {
 
 impl QueryArgs {
     pub fn text(&self) -> String {
-        let is_split = self.words.len() > 1;
-        let words =
-            self.words.iter().map(|word| if is_split { requoted(word) } else { word.clone() });
-        Vec::from_iter(words).join(" ")
+        match &self.words[..] {
+            [whole] => whole.clone(),
+            words => Vec::from_iter(words.iter().map(|word| requoted(word))).join(" "),
+        }
     }
 
     pub fn parse(&self, context: &Context) -> Result<Query> {
@@ -55,9 +55,8 @@ impl QueryArgs {
 /// Puts back the quotes that the shell took off an argument such as `author:"Ada Moss"`.
 fn requoted(argument: &str) -> String {
     let is_qualified = |word: &str| {
-        word.split_once(':').is_some_and(|(name, _)| {
-            Qualifier::named(name.trim_start_matches(['-', '('])).is_some()
-        })
+        let name = word.split_once(':').map(|(name, _)| name.trim_start_matches(['-', '(']));
+        name.and_then(Qualifier::named).is_some()
     };
     let has_syntax = argument.contains('"')
         || argument.split(' ').skip(1).any(|word| word == "OR" || is_qualified(word));

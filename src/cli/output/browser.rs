@@ -18,9 +18,8 @@ pub fn open(url: &str) -> Result<()> {
     let configured = std::env::var("BROWSER").ok().filter(|name| !name.trim().is_empty());
     let words = shell_words::split(configured.as_deref().unwrap_or(default_opener))?;
     let (program, arguments) = words.split_first().context("BROWSER names no program")?;
-    let status = Command::new(program).args(arguments).arg(url).status();
-    let status =
-        status.with_context(|| format!("cannot start {program}; name your browser in BROWSER"))?;
+    let advice = || format!("cannot start {program}; name your browser in BROWSER");
+    let status = Command::new(program).args(arguments).arg(url).status().with_context(advice)?;
     // Windows' explorer exits with 1 even when it has opened the page.
     ensure!(status.success() || cfg!(windows), "{program} ended with {status}");
     Ok(())

@@ -10,10 +10,9 @@ pub fn line(change_line: &ChangeLine) -> Line {
 
 /// Shows `name`, such as a commit's sha, in place of the change's own.
 pub fn named(name: &str, change_line: &ChangeLine) -> Line {
-    let state =
-        Line::new().styled(style_of_state(change_line.status), change_line.status).padded(8);
-    (Line::new().link(NAME, name, change_line.url.clone()).padded(9).plain(" ").append(state))
-        .styled(DIM, format!(" {} ", wording::day(change_line.date)))
-        .plain(&change_line.title)
-        .styled(PERSON, format!("  {}", change_line.author))
+    let ChangeLine { url, status, date, title, author, .. } = change_line;
+    let name = Line::new().link(NAME, name, url.clone()).padded(9).plain(" ");
+    let state = Line::new().styled(style_of_state(status), status).padded(8);
+    let day = format!(" {} ", wording::day(*date));
+    name.append(state).styled(DIM, day).plain(title).styled(PERSON, format!("  {author}"))
 }

@@ -133,8 +133,8 @@ impl Terminal {
             || anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         let is_styled =
             color == ColorChoice::Always || color == ColorChoice::Auto && supports_color();
-        let width =
-            terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0).max(20));
+        let size = terminal_size::terminal_size_of(&stdout);
+        let width = size.map(|(width, _)| usize::from(width.0).max(20));
         let mut pager = (may_page && stdout.is_terminal()).then(start_pager).flatten();
         let out: Box<dyn Write> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
             Some(input) => Box::new(input),

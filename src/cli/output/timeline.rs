@@ -10,9 +10,10 @@ use crate::change::failure::{self, Occurrences, Trace};
 use crate::change::{Change, ChangeId};
 use crate::present::verdict::{Piece, verdict};
 use crate::present::wording;
+use crate::record::Kind::{Action, Commit, Ref, Run, Update};
 use crate::record::bot::{self, Bot, Tool};
 use crate::record::quote::{self, Passage};
-use crate::record::{Body, Kind, Record};
+use crate::record::{Body, Record};
 use crate::text;
 
 /// How much of a hunk is shown above an inline comment.
@@ -39,9 +40,8 @@ impl Timeline<'_> {
         self.stack()?;
         let description = change.description();
         if let Some(record) = description {
-            let text = self.view.body(record)?.text;
             self.terminal.gap();
-            self.terminal.paragraphs(INDENT, PLAIN, &text)?;
+            self.terminal.paragraphs(INDENT, PLAIN, &self.view.body(record)?.text)?;
         }
         self.files()?;
 
@@ -125,12 +125,11 @@ impl Timeline<'_> {
     fn files(&mut self) -> Result<()> {
         let Some(patch) = self.change.latest_with_paths() else { return Ok(()) };
         self.terminal.gap();
+        let count = |sign, count| if count > 0 { format!(" {sign}{count}") } else { String::new() };
         for file in &patch.paths {
-            let from =
-                file.renamed_from.as_ref().map(|from| format!("{from} -> ")).unwrap_or_default();
-            let count =
-                |sign, count| if count > 0 { format!(" {sign}{count}") } else { String::new() };
-            let line = indented().plain(format!("{} {from}{}", file.status.letter(), file.path));
+            let from = file.renamed_from.as_ref().map(|from| format!("{from} -> "));
+            let path = from.unwrap_or_default() + &file.path;
+            let line = indented().plain(format!("{} {path}", file.status.letter()));
             let (added, removed) = (count('+', file.added), count('-', file.removed));
             self.terminal.print_whole(line.styled(GOOD, added).styled(BAD, removed))?;
         }
@@ -160,8 +159,8 @@ impl Timeline<'_> {
         // `wording::when` needs the text only of a record that has no date.
         let body = if record.date.is_none() { self.view.body(record)? } else { Body::default() };
         let when = Line::new().styled(DIM, wording::when(record, &body)).plain("  ");
-        self.terminal
-            .print_whole(when.append(who).plain(" ").styled(style, wording::action(record)))?;
+        let action = wording::action(record);
+        self.terminal.print_whole(when.append(who).plain(" ").styled(style, action))?;
 
         if let Some(run) = &record.run {
             self.terminal.paragraphs(INDENT, PLAIN, &format!("on {}", run.triggers.join(", ")))?;
@@ -171,10 +170,7 @@ impl Timeline<'_> {
                 self.terminal.print(indented().plain(&job.name).styled(DIM, runner))?;
             }
         }
-        let is_comment = !matches!(
-            record.kind,
-            Kind::Commit | Kind::Update | Kind::Action | Kind::Ref | Kind::Run
-        );
+        let is_comment = !matches!(record.kind, Commit | Update | Action | Ref | Run);
         match bot {
             Some(bot) if bot.outcome.is_some() => self.bot_failures(bot),
             _ if is_description || !is_comment => Ok(()),

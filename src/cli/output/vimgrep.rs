@@ -18,7 +18,6 @@ pub fn comment_line(view: &View<'_>, record: &Record) -> Result<Option<String>> 
         Some(file) => (&*file.path, if file.guessed { " (file guessed)" } else { "" }),
         None => ("(unknown file)", ""),
     };
-    let line =
-        format!("{path}:{}:{}{caveat}: {words}", record.line.unwrap_or(1), record.actor.label());
-    Ok(Some(text::inert(&line).into_owned()))
+    let (line, who) = (record.line.unwrap_or(1), record.actor.label());
+    Ok(Some(text::inert(&format!("{path}:{line}:{who}{caveat}: {words}")).into_owned()))
 }

@@ -60,10 +60,10 @@ impl ToolCall for Search {
         let items = hits.iter().map(|hit| {
             let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
             let snippet = snippet.transpose()?.flatten();
-            let mut item =
-                serde_json::to_value(ChangeLine { url: None, ..ChangeLine::of(&hit.change) })?;
-            item["match"] =
-                snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text)).into();
+            let quoted = snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text));
+            let line = ChangeLine { url: None, ..ChangeLine::of(&hit.change) };
+            let mut item = serde_json::to_value(line)?;
+            item["match"] = quoted.into();
             Ok(item)
         });
         Ok(Page::new(total, self.offset, items)?.warning(warnings(view, &query, total)?))
@@ -210,8 +210,8 @@ pub(super) struct Count {
 impl ToolCall for Count {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let query = parse(&self.query)?;
-        let matches =
-            view.find(&query, if self.records { Grouping::Records } else { Grouping::Changes })?;
+        let grouping = if self.records { Grouping::Records } else { Grouping::Changes };
+        let matches = view.find(&query, grouping)?;
         let facet = self.by.map(|by| clap::ValueEnum::from_str(&by, true));
         let facet = facet.transpose().map_err(Error::msg)?;
         let facets = matches.facets(facet.as_slice(), query.directory(), usize::MAX)?;

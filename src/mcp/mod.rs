@@ -33,12 +33,11 @@ struct Server(Arc<Archive>);
 
 /// Serves requests until the client closes standard input.
 pub async fn serve(archive: Archive) -> Result<()> {
-    match Server(Arc::new(archive)).serve(stdio::Stdio::start()).await {
-        Err(ServerInitializeError::ConnectionClosed(_)) => {}
-        service => {
-            _ = service.context("the client did not start as the protocol asks")?.waiting().await?
-        }
-    }
+    let service = match Server(Arc::new(archive)).serve(stdio::Stdio::start()).await {
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        service => service.context("the client did not start as the protocol asks")?,
+    };
+    service.waiting().await?;
     Ok(())
 }
 
@@ -64,8 +63,8 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("no tool has this name", None))?;
-        let (archive, arguments) =
-            (Arc::clone(&self.0), tool.coerce_arguments(request.arguments.unwrap_or_default()));
+        let archive = Arc::clone(&self.0);
+        let arguments = tool.coerce_arguments(request.arguments.unwrap_or_default());
         let work = move || {
             archive.read(|view| (tool.call)(&view.within(&UntilCancelled(context)), arguments))
         };

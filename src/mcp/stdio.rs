@@ -62,8 +62,8 @@ fn receive_line(
         if message["method"] == "notifications/cancelled" {
             batches.reply(&message["params"]["requestId"], None)?;
         }
-        let (id, is_notification) =
-            (&message["id"], message.get("method").is_some() && message.get("id").is_none());
+        let id = &message["id"];
+        let is_notification = message.get("method").is_some() && message.get("id").is_none();
         match serde::Deserialize::deserialize(&message) {
             Ok(message) => _ = sender.send(message),
             Err(_) if is_notification => {}
@@ -85,11 +85,11 @@ impl Batches {
         };
         batches[index].awaited_ids.retain(|awaited| awaited != id);
         batches[index].replies.extend(reply);
-        if batches[index].awaited_ids.is_empty() {
-            let replies = Some(batches.remove(index).replies).filter(|all| !all.is_empty());
-            replies.map_or(Ok(()), |replies| print(&replies.into()))?;
+        if !batches[index].awaited_ids.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let replies = batches.remove(index).replies;
+        if replies.is_empty() { Ok(()) } else { print(&replies.into()) }
     }
 }
 

@@ -196,8 +196,8 @@ pub(super) struct Interdiff {
 impl ToolCall for Interdiff {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let pushes = self.pushes.map(|pushes| pushes.parse().map_err(Error::msg)).transpose()?;
-        let found =
-            Compared::new(view, &view.resolve_one(&self.name)?, pushes.unwrap_or_default())?;
+        let change = view.resolve_one(&self.name)?;
+        let found = Compared::new(view, &change, pushes.unwrap_or_default())?;
         let files = found.files.iter().map(|file| {
             let notes = String::from_iter(file.notes.iter().map(|note| format!(" ({note})")));
             format!("+++ {}{notes}\n{}", file.path, file.hunks)
@@ -228,10 +228,8 @@ pub(super) struct Why {
 impl ToolCall for Why {
     fn answer(self, view: &View<'_>) -> Result<Page> {
         let checkout = Checkout::open(Path::new(self.checkout.as_deref().unwrap_or(".")))?;
-        ensure!(
-            local::is_related(view, &checkout)?,
-            "that is no checkout of the archive's project"
-        );
+        let is_related = local::is_related(view, &checkout)?;
+        ensure!(is_related, "that is no checkout of the archive's project");
         ensure!(checkout.has_path(&self.path), "the checkout has no such file");
         let lines = self.line.get()..=self.last_line.unwrap_or(self.line).max(self.line).get();
         let (explanations, uncommitted) = why::explain(view, &checkout, &self.path, lines)?;

@@ -149,10 +149,9 @@ impl Sentence {
     fn revert_or_reland(&mut self, change: &Change, link: &Link, reason: Option<&str>) {
         self.push(format!("; {} ", link.phrase()));
         self.push_name(link);
-        let who = link.author.as_ref().map(|author| author.label().to_owned());
+        let who = link.author.as_ref().map(|author| author.label()).filter(|who| !who.is_empty());
         let when = link.date.map(|date| day(Some(date)));
-        let mut facts =
-            Vec::from_iter(who.into_iter().filter(|who| !who.is_empty()).chain(when)).join(", ");
+        let mut facts = Vec::from_iter(who.into_iter().chain(when.as_deref())).join(", ");
         if let Some(reason) = reason.filter(|_| last_revert(change) == Some(link)) {
             facts += &format!("{}\"{reason}\"", if facts.is_empty() { "" } else { ": " });
         }
@@ -166,11 +165,11 @@ impl Sentence {
         let later = reverts_and_relands(change).filter(|link| follows_a_backport(change, link));
         let links = oldest_first(later.chain(change.links_of(Relation::BackportedBy)));
         for link in links.iter().take(MAX_NAMED) {
+            if link.relation != Relation::BackportedBy {
+                self.revert_or_reland(change, link, reason);
+                continue;
+            }
             match &link.branches[..] {
-                _ if link.relation != Relation::BackportedBy => {
-                    self.revert_or_reland(change, link, reason);
-                    continue;
-                }
                 [] => self.push(format!("; {} ", link.phrase())),
                 branches => self.push(format!("; in {} through ", branches.join(" and "))),
             }
@@ -180,9 +179,8 @@ impl Sentence {
     }
 
     fn later_changes(&mut self, later_changes: &[LaterChange]) {
-        for (nth, LaterChange { link, is_backported }) in
-            later_changes.iter().take(MAX_NAMED).enumerate()
-        {
+        let named = later_changes.iter().take(MAX_NAMED);
+        for (nth, LaterChange { link, is_backported }) in named.enumerate() {
             self.push(format!("{}{} ", if nth == 0 { "" } else { ", " }, link.phrase()));
             self.push_name(link);
             let there = if *is_backported { "backported too" } else { "not backported" };

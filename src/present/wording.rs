@@ -65,14 +65,12 @@ pub fn action(record: &Record) -> String {
         Kind::Pr => "opened".to_owned(),
         Kind::Update => format!("pushed {}", text::counted(record.paths.len(), "file")),
         Kind::Review if record.actions == ["commented"] => "reviewed".to_owned(),
-        Kind::Inline => match (record.paths.first(), record.line) {
-            (None, _) => "commented on a file that the mail does not name".to_owned(),
-            (Some(file), line) => {
-                let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                let guessed = if file.guessed { " (file guessed)" } else { "" };
-                format!("commented on {}{line}{guessed}", file.path)
-            }
-        },
+        Kind::Inline if let Some(file) = record.paths.first() => {
+            let line = record.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let guessed = if file.guessed { " (file guessed)" } else { "" };
+            format!("commented on {}{line}{guessed}", file.path)
+        }
+        Kind::Inline => "commented on a file that the mail does not name".to_owned(),
         Kind::Comment => "commented".to_owned(),
         Kind::Commit => {
             let commit = record.commit.as_ref().map(|commit| commit.short()).unwrap_or_default();

@@ -123,10 +123,9 @@ impl Diff {
 
     /// Gives the first diff of `path` an HTML id to link to, if that diff is shown.
     pub fn anchor(&mut self, path: &str) -> Option<String> {
-        let (nth, file) =
-            self.files.iter_mut().enumerate().find(|(_, it)| it.change.path == path)?;
-        file.anchor = Some(format!("f-{}", nth + 1));
-        file.anchor.clone()
+        let nth = self.files.iter().position(|file| file.change.path == path)?;
+        self.files[nth].anchor = Some(format!("f-{}", nth + 1));
+        self.files[nth].anchor.clone()
     }
 
     /// Puts `html` under a line of a file, both counted from 0, and unfolds that file. Returns

@@ -73,7 +73,7 @@ pub async fn page(
             params.query(now).and_then(|query| Ok((params.window(view, &query, now)?, query)));
         let ((window, rest), query) = match parsed {
             Err(fault @ (Error::Query(_) | Error::BadRequest(_))) => {
-                return form_with_error(app.frame(view, "Digest")?, &params, &fault);
+                return params.form_with_error(app.frame(view, "Digest")?, &fault);
             }
             parsed => parsed?,
         };
@@ -85,6 +85,7 @@ pub async fn page(
             let window = Window::days(day?, params.length(), zone.clone(), now).ok()?;
             Some(window.route(&params.q, false))
         });
+        let own_url = window.route(&params.q, all);
         let page = Page {
             frame: app.frame(view, &format!("Digest of {}", digest.title))?,
             params: &params,
@@ -93,25 +94,11 @@ pub async fn page(
             body: digest.to_html_fragment()?,
             previous,
             next,
-            rest: rest.map(|start| {
-                format!("{}&part={}", window.route(&params.q, all), start.as_second())
-            }),
+            rest: rest.map(|start| format!("{own_url}&part={}", start.as_second())),
         };
         Ok((StatusCode::OK, Html(page.render()?)))
     })
     .await
-}
-
-fn form_with_error(
-    frame: Frame,
-    params: &DigestParams,
-    error: &Error,
-) -> Result<(StatusCode, Html<String>)> {
-    let advice = error.corrected_query().map(|query| format!("; did you mean {query} ?"));
-    let (day, fault) = (params.date.clone(), Some(error.message() + &advice.unwrap_or_default()));
-    let (body, previous, next, rest) = Default::default();
-    let page = Page { frame, params, day, fault, body, previous, next, rest };
-    Ok((StatusCode::BAD_REQUEST, Html(page.render()?)))
 }
 
 /// Makes a digest editor whose links are relative, so that they work under any host name.
@@ -120,6 +107,14 @@ pub(super) fn editor<'a>(app: &App, view: &'a View<'a>) -> Result<Editor<'a>> {
 }
 
 impl DigestParams {
+    fn form_with_error(&self, frame: Frame, error: &Error) -> Result<(StatusCode, Html<String>)> {
+        let advice = error.corrected_query().map(|query| format!("; did you mean {query} ?"));
+        let (day, fault) = (self.date.clone(), Some(error.message() + &advice.unwrap_or_default()));
+        let (body, previous, next, rest) = Default::default();
+        let page = Page { frame, params: self, day, fault, body, previous, next, rest };
+        Ok((StatusCode::BAD_REQUEST, Html(page.render()?)))
+    }
+
     fn zone(&self) -> Result<TimeZone> {
         digest::parse_zone(&self.tz).map_err(Error::BadRequest)
     }
@@ -146,9 +141,8 @@ impl DigestParams {
             return Ok((if self.mailed.is_some() { days.mailed() } else { days }, None));
         };
         let time = |second: Option<i64>| Timestamp::from_second(second?).ok();
-        let (from, to) = (time(self.from).zip(time(self.to)))
-            .filter(|&(from, to)| from <= to)
-            .ok_or_else(|| Error::bad_request("This link names no period."))?;
+        let period = time(self.from).zip(time(self.to)).filter(|&(from, to)| from <= to);
+        let (from, to) = period.ok_or_else(|| Error::bad_request("This link names no period."))?;
         let after = self.after.map(u64::from);
         let window = Window::arrivals(from..to, after, through.into(), self.zone()?);
         let window = window.dated_from(time(self.since)).bounded();

@@ -100,9 +100,8 @@ impl<'a> Post<'a> {
             }
             _ => wording::action(record),
         };
-        let commit = record.commit.clone().filter(|_| record.kind == Kind::Commit);
-        let commit =
-            commit.map(|commit| ChangeId::Commit { repo: record.repository().to_owned(), commit });
+        let id = |commit| ChangeId::Commit { repo: record.repository().to_owned(), commit };
+        let commit = record.commit.clone().filter(|_| record.kind == Kind::Commit).map(id);
         let has_failed = record.bot.as_ref().is_some_and(|bot| bot.has_failed());
         let mail = record.mails().next().map(|mail| format!("/mail/{}", mail.message));
         let links = [
@@ -177,31 +176,28 @@ impl RecordText {
     pub fn new(view: &View<'_>, record: &Record, body: &Body) -> Self {
         let renderer = Renderer { view, record };
         let folded = |summary: &str| Some(summary.to_owned());
+        let text = &*body.text;
         let mut blocks = match record.bot.as_deref() {
-            _ if body.text.is_empty() => Vec::new(),
-            None if record.kind == Kind::Run => {
-                vec![renderer.plain(folded("Workflow"), &body.text)]
-            }
-            None if record.kind == Kind::Commit => vec![renderer.plain(None, &body.text)],
-            None if record.kind == Kind::Message => renderer.mail(&body.text),
-            None => vec![renderer.markdown(None, &body.text)],
+            _ if text.is_empty() => Vec::new(),
+            None if record.kind == Kind::Run => vec![renderer.plain(folded("Workflow"), text)],
+            None if record.kind == Kind::Commit => vec![renderer.plain(None, text)],
+            None if record.kind == Kind::Message => renderer.mail(text),
+            None => vec![renderer.markdown(None, text)],
             Some(bot) => match bot.tool {
-                Tool::Summary | Tool::Command => vec![renderer.markdown(None, &body.text)],
+                Tool::Summary | Tool::Command => vec![renderer.markdown(None, text)],
                 // The page's list of failures has their logs.
                 Tool::Premerge | Tool::Buildbot => Vec::new(),
-                _ if bot.has_failed() => vec![renderer.markdown(folded("Report"), &body.text)],
+                _ if bot.has_failed() => vec![renderer.markdown(folded("Report"), text)],
                 Tool::Format | Tool::Lint => Vec::new(),
-                _ => vec![renderer.markdown(folded("Generated text"), &body.text)],
+                _ => vec![renderer.markdown(folded("Generated text"), text)],
             },
         };
-        blocks.extend(body.attachments.iter().take(MAX_ATTACHMENTS).map(|attachment| {
+        for attachment in body.attachments.iter().take(MAX_ATTACHMENTS) {
             let text = text::inert(text::head(&attachment.text, FOLDED_BYTES));
             let is_whole = (1..=FOLDED_BYTES).contains(&attachment.text.len());
-            Block {
-                rest: (!is_whole).then(|| link::raw(record)),
-                ..renderer.plain(Some(format!("Attached: {}", attachment.name)), &text)
-            }
-        }));
+            let block = renderer.plain(Some(format!("Attached: {}", attachment.name)), &text);
+            blocks.push(Block { rest: (!is_whole).then(|| link::raw(record)), ..block });
+        }
         Self { blocks }
     }
 
@@ -223,18 +219,10 @@ struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    fn block(
-        &self,
-        render: fn(&str, markdown::Links<'_>) -> SafeHtml,
-        fold: Option<String>,
-        text: &str,
-    ) -> Block {
+    fn block(&self, render: markdown::Render, fold: Option<String>, text: &str) -> Block {
         let links = |name: &_| link::named(self.view, self.record, name);
-        Block {
-            fold,
-            html: render(text::head(text, TEXT_BYTES), &links),
-            rest: (text.len() > TEXT_BYTES).then(|| link::mail(self.record)),
-        }
+        let rest = (text.len() > TEXT_BYTES).then(|| link::mail(self.record));
+        Block { fold, html: render(text::head(text, TEXT_BYTES), &links), rest }
     }
 
     fn plain(&self, fold: Option<String>, text: &str) -> Block {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::http::header;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LINK};
 use axum::response::{IntoResponse, Response};
 use tokio::time::sleep;
 
@@ -45,7 +45,7 @@ pub async fn results(app: AppState, params: Params) -> Result<Response> {
         let next = page.next.map(|next| {
             let limit = search.limit.to_string();
             let url = search.url("/search.mbox", &[("limit", &limit), ("after", &next.to_string())]);
-            [(header::LINK, format!("<{url}>; rel=\"next\""))]
+            [(LINK, format!("<{url}>; rel=\"next\""))]
         });
         Ok((next, mbox(owner, copies, "results")).into_response())
     })
@@ -70,10 +70,8 @@ pub(super) fn mbox(app: Arc<App>, copies: Vec<u64>, name: &str) -> Response {
         Ok(None)
     });
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
-    let headers = [
-        (header::CONTENT_TYPE, "application/mbox".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"listlens-{name}.mbox\"")),
-    ];
+    let disposition = format!("attachment; filename=\"listlens-{name}.mbox\"");
+    let headers = [(CONTENT_TYPE, "application/mbox"), (CONTENT_DISPOSITION, &disposition)];
     (headers, Body::from_stream(futures_util::StreamExt::fuse(chunks))).into_response()
 }
 

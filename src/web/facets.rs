@@ -63,6 +63,7 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
         is_within_filter
             && term.trim_end_matches('/').eq_ignore_ascii_case(&Facet::Directory.term(filtered))
     };
+    let depth = directory.split('/').count();
     let group = |&(facet, heading): &(Facet, &'static str)| {
         let choice = |found: &FacetValue| {
             let term = facet.term(&found.value);
@@ -74,23 +75,16 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
             };
             let label = match facet {
                 Facet::Directory if directory.is_empty() => None,
-                Facet::Directory => {
-                    found.value.splitn(directory.split('/').count() + 1, '/').last()
-                }
+                Facet::Directory => found.value.splitn(depth + 1, '/').last(),
                 Facet::Test => found.value.rsplit('/').next(),
                 _ => None,
             };
+            let label = label.unwrap_or(&found.value).to_owned();
             let title = format!("{} {term}", if is_active { "Remove" } else { "Add" });
-            Choice {
-                label: label.unwrap_or(&found.value).to_owned(),
-                title,
-                count: text::grouped(found.count),
-                url,
-                is_active,
-            }
+            Choice { label, title, count: text::grouped(found.count), url, is_active }
         };
-        let mut values: Vec<&FacetValue> =
-            facets.of(facet).iter().filter(|found| facet.is_public(&found.value)).collect();
+        let public = facets.of(facet).iter().filter(|found| facet.is_public(&found.value));
+        let mut values = Vec::from_iter(public);
         if facet == Facet::Month {
             values.reverse();
         }
@@ -105,13 +99,12 @@ pub(super) fn groups(facets: &Facets, search: &Search) -> Vec<Group> {
 
         let mut trail = Vec::new();
         if facet == Facet::Directory && !directory.is_empty() {
-            trail.extend(
-                is_within_filter.then(|| ("all".to_owned(), search.refined(is_directory, None))),
-            );
+            if is_within_filter {
+                trail.push(("all".to_owned(), search.refined(is_directory, None)));
+            }
             let ends = directory.match_indices('/').map(|(at, _)| at).chain([directory.len()]);
-            let above =
-                ends.map(|end| search.refined(is_directory, Some(&facet.term(&directory[..end]))));
-            trail.extend(directory.split('/').map(str::to_owned).zip(above));
+            let url = |end| search.refined(is_directory, Some(&facet.term(&directory[..end])));
+            trail.extend(directory.split('/').map(str::to_owned).zip(ends.map(url)));
         }
         let is_useful = first.len() > usize::from(facet == Facet::Repo)
             || !trail.is_empty() && facets.total > 0;

@@ -34,12 +34,11 @@ pub(super) struct Bar {
 
 /// Numbers days such as `2026-02-02`, or months such as `2026-02`, consecutively.
 fn ordinal(value: &str) -> Option<i32> {
-    match value.parse::<Date>() {
-        Ok(day) => day.since(Date::ZERO).ok().map(|span| span.get_days()),
-        Err(_) => value.split_once('-').and_then(|(year, month)| {
-            Some(text::number::<i32>(year)? * 12 + text::number::<i32>(month)?)
-        }),
+    if let Ok(day) = value.parse::<Date>() {
+        return day.since(Date::ZERO).ok().map(|span| span.get_days());
     }
+    let (year, month) = value.split_once('-')?;
+    Some(text::number::<i32>(year)? * 12 + text::number::<i32>(month)?)
 }
 
 /// How many days or months there are from the first value to the last, both included.
@@ -59,9 +58,8 @@ impl Histogram {
         }
         let facets = matches.facets(&[Facet::Day], "", 0)?;
         let days = facets.of(Facet::Day);
-        let length = length(days).filter(|&days| days > 1);
-        Ok(length
-            .and_then(|length| Self::new(if length <= MAX_DAYS { days } else { months }, search)))
+        let Some(length) = length(days).filter(|&days| days > 1) else { return Ok(None) };
+        Ok(Self::new(if length <= MAX_DAYS { days } else { months }, search))
     }
 
     fn new(values: &[FacetValue], search: &Search) -> Option<Self> {

@@ -56,12 +56,11 @@ pub async fn message(app: AppState, Path(path): Path<String>) -> Result<Response
         let text = body.as_ref().map_or(&message.body, |body| &body.text);
         let shown = bot::without_colour(text::head(text, SHOWN_BYTES));
         let raw_url = format!("/mail/{}/raw", message.id);
+        let links = |name: &_| link::named(view, records.first()?.1, name);
         let page = Page {
             frame: app.frame(view, &privacy::masked(&message.subject))?,
             message: &message,
-            text: markdown::plain(&privacy::masked(&text::inert(&shown)), &|name| {
-                link::named(view, records.first()?.1, name)
-            }),
+            text: markdown::plain(&privacy::masked(&text::inert(&shown)), &links),
             is_cut: text.len() > SHOWN_BYTES,
             diff: body.as_ref().and_then(|body| Diff::new(body, raw_url)),
             records,

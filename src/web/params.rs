@@ -15,12 +15,12 @@ use crate::search::{Hit, Matches, PageRequest, Position};
 const PAGE_LENGTH: usize = 30;
 
 /// The extractor for a URL's parameters.
-pub(super) type Params = axum::extract::Query<Pairs>;
+pub type Params = axum::extract::Query<Pairs>;
 
 /// The names and values of a query string or a form. A blank value counts as absent.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Pairs(pub Vec<(String, String)>);
+pub struct Pairs(pub Vec<(String, String)>);
 
 impl Pairs {
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -70,7 +70,7 @@ impl Pairs {
 }
 
 /// The parameters of a search, which the search page, the feed, the download and the API share.
-pub(super) struct Search {
+pub struct Search {
     pub text: String,
     pub query: Query,
     pub grouping: Grouping,
@@ -118,8 +118,8 @@ impl Search {
             ("sort", self.sort.map_or("", Into::into)),
             ("limit", &limit),
         ];
-        let kept =
-            own.into_iter().filter(|(name, _)| replaced.iter().all(|(other, _)| other != name));
+        let is_replaced = |name| replaced.iter().any(|&(other, _)| other == name);
+        let kept = own.into_iter().filter(|&(name, _)| !is_replaced(name));
         link::with(path, &replaced.iter().copied().chain(kept).collect::<Vec<_>>())
     }
 
@@ -135,10 +135,7 @@ impl Search {
 }
 
 /// One page of results with addresses masked, and the position at which the next page starts.
-pub(super) fn hits(
-    matches: &Matches<'_>,
-    page: PageRequest,
-) -> Result<(Vec<Hit>, Option<Position>)> {
+pub fn hits(matches: &Matches<'_>, page: PageRequest) -> Result<(Vec<Hit>, Option<Position>)> {
     let page = matches.page(page.sort, page.after, page.limit)?;
     Ok((page.hits(privacy::change)?, page.next))
 }

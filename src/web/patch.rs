@@ -2,7 +2,8 @@
 
 use askama::Template;
 use axum::extract::Path;
-use axum::http::{StatusCode, Uri, header};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 
 use super::frame::Frame;
@@ -50,14 +51,11 @@ pub async fn download(
             return Ok((StatusCode::CONFLICT, Html(page.render()?)).into_response());
         }
         let ending = if doubts.is_empty() { "" } else { "-DOUBTFUL" };
-        let name: String =
-            series.change.short().chars().filter(char::is_ascii_alphanumeric).collect();
+        let name = series.change.short().replace(|c: char| !c.is_ascii_alphanumeric(), "");
         let push = series.push.map(|push| format!("-push{push}")).unwrap_or_default();
         let disposition = format!("attachment; filename=\"listlens-{name}{push}{ending}.patch\"");
-        let headers = [
-            (header::CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),
-            (header::CONTENT_DISPOSITION, disposition),
-        ];
+        let headers =
+            [(CONTENT_TYPE, "text/plain; charset=utf-8"), (CONTENT_DISPOSITION, &disposition)];
         Ok((headers, series.mailbox()).into_response())
     })
     .await

@@ -103,8 +103,8 @@ mod tests {
     async fn every_route_goes_through_the_scheduler() {
         let folder = tempfile::tempdir().unwrap();
         let archive = Archive::open_or_create(folder.path()).unwrap();
-        let (app, address) =
-            (App::new(archive, Settings::default(), None), ([127, 0, 0, 1], 1).into());
+        let app = App::new(archive, Settings::default(), None);
+        let address = ([127, 0, 0, 1], 1).into();
         let mail_thread = MailThread::start(&app, address).unwrap();
         app.scheduler.close();
         let site = TowerToHyperService::new(router(app, mail_thread));

@@ -78,9 +78,8 @@ struct Excerpt {
 impl<'a> Bots<'a> {
     /// None if no bot reported a result.
     pub fn of(view: &View<'_>, change: &'a Change) -> Result<Option<Self>> {
-        let failures = view.spreads_of(change, MAX_FAILED)?.into_iter();
-        let failures =
-            HashMap::from_iter(failures.map(|(key, it)| (key, privacy::occurrences(it))));
+        let spreads = view.spreads_of(change, MAX_FAILED)?.into_iter();
+        let failures = HashMap::from_iter(spreads.map(|(key, it)| (key, privacy::occurrences(it))));
         let mut bots = Self { change, reports: Vec::new(), causes: Vec::new(), unlisted: 0 };
         let mut results = change.bots().filter(|(_, bot)| bot.outcome.is_some());
         for (record, bot) in results.by_ref().take(MAX_REPORTS) {
@@ -114,18 +113,16 @@ impl<'a> Bots<'a> {
     ) {
         let heading =
             failure.signature().or(failure.symptom()).unwrap_or("No error line was found");
-        let is_full =
-            self.causes.iter().map(|cause| cause.failed.len()).sum::<usize>() == MAX_FAILED;
+        let count: usize = self.causes.iter().map(|cause| cause.failed.len()).sum();
         let cause = self.causes.iter().position(|cause| cause.heading == heading);
         let mut listed = cause.into_iter().flat_map(|at| &self.causes[at].failed);
         let known = listed.position(|failed| failed.failure.key == failure.key);
-        if is_full && known.is_none() {
+        if count == MAX_FAILED && known.is_none() {
             self.unlisted += 1;
             return;
         }
-        let (change, trace) = (self.change, Trace::of(failure));
-        let other_changes =
-            || failures.get(trace.key()).map(|occurrences| OtherChanges::new(occurrences, change));
+        let trace = Trace::of(failure);
+        let other_changes = || Some(OtherChanges::new(failures.get(trace.key())?, self.change));
         let is_crash = matches!(trace, Trace::Cause(_));
         let cause = cause.unwrap_or_else(|| {
             let other_changes = is_crash.then(other_changes).flatten();
@@ -135,13 +132,8 @@ impl<'a> Bots<'a> {
         let all = &mut self.causes[cause].failed;
         let known = known.unwrap_or_else(|| {
             let other_changes = (!is_crash).then(other_changes).flatten();
-            all.push(FailedTest {
-                failure,
-                platforms: Vec::new(),
-                advice: None,
-                other_changes,
-                log: None,
-            });
+            let platforms = Vec::new();
+            all.push(FailedTest { failure, platforms, advice: None, other_changes, log: None });
             all.len() - 1
         });
         let failed = &mut all[known];
@@ -187,11 +179,7 @@ impl Excerpt {
             let length = if is_error { ERROR_CHARS } else { LINE_CHARS };
             (text::shorten(line, length).into_owned(), is_error)
         };
-        Self {
-            lines: excerpt.lines.iter().copied().enumerate().map(line).collect(),
-            above: excerpt.above,
-            below: excerpt.below,
-            whole_url: link::mail(record),
-        }
+        let lines = excerpt.lines.iter().copied().enumerate().map(line).collect();
+        Self { lines, above: excerpt.above, below: excerpt.below, whole_url: link::mail(record) }
     }
 }

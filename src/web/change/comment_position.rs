@@ -57,16 +57,14 @@ pub(super) fn find<'a>(
                     row.number.is_some() && row.number == comment.last_line.or(comment.line);
                 (has_number && quoted.iter().any(|it| it.text == row.text)).then_some((1, true))
             };
+            let Some((equal, is_unmoved)) = score else { continue };
             let position = Position { file, row: row.at, number: row.number };
-            found.extend(
-                score.map(|(equal, is_unmoved)| ((equal, is_unmoved, row.is_changed), position)),
-            );
+            found.push(((equal, is_unmoved, row.is_changed), position));
         }
     }
     let &(best, last) = found.iter().max_by_key(|(score, _)| *score)?;
-    let ties =
-        found.iter().filter(|(score, position)| *score == best && position.file == last.file);
-    (ties.count() == 1).then_some(last)
+    found.retain(|(score, position)| *score == best && position.file == last.file);
+    (found.len() == 1).then_some(last)
 }
 
 /// Compares the quoted hunk with the diff, backwards from their last lines. Returns how many lines
@@ -80,8 +78,7 @@ fn score(quoted: &[Row<'_>], rows: &[Row<'_>]) -> Option<(usize, bool)> {
     let (equal, number) = (equal.count(), quoted.last()?.number);
     let is_unmoved = number.is_some() && number == rows.last()?.number;
     let has_full_context = equal >= LINES_COMPARED.min(quoted.len());
-    let signs =
-        [is_unmoved, has_full_context, is_distinctive].into_iter().filter(|&sign| sign).count();
+    let signs = u8::from(is_unmoved) + u8::from(has_full_context) + u8::from(is_distinctive);
     (equal > 0 && signs >= 2).then_some((equal, is_unmoved))
 }
 

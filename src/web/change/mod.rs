@@ -21,13 +21,9 @@ use crate::change::{Change, ChangeId};
 use crate::record::Reference;
 use crate::text;
 
-pub async fn pull_request(
-    app: AppState,
-    Path(number): Path<String>,
-    params: Params,
-) -> Result<Response> {
+pub async fn pull_request(app: AppState, number: Path<String>, params: Params) -> Result<Response> {
     let repo = params.get("repo").unwrap_or_default();
-    show(&app, format!("{repo}#{number}"), params).await
+    show(&app, format!("{repo}#{}", *number), params).await
 }
 
 pub async fn commit(app: AppState, Path(sha): Path<String>, params: Params) -> Result<Response> {
@@ -61,8 +57,7 @@ async fn show(app: &Arc<App>, name: String, params: Params) -> Result<Response> 
     app.read(move |app, view| {
         let changes = find(view, &name)?;
         let [change] = &changes[..] else {
-            let ids: Vec<String> =
-                changes.iter().take(40).map(|change| change.id.to_string()).collect();
+            let ids = Vec::from_iter(changes.iter().take(40).map(|change| change.id.to_string()));
             let url = link::with("/", &[("q", &ids.join(" OR ")), ("sort", "relevance")]);
             return Ok(Redirect::to(&url).into_response());
         };

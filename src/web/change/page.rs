@@ -52,7 +52,7 @@ struct StackMember {
     title: String,
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
     fn links(&self) -> Vec<&Link> {
         self.change.links_beside_stack().take(MAX_LINKS).collect()
     }
@@ -72,9 +72,8 @@ impl Page<'_> {
             _ if record.did("changes_requested") => Some(Some(("requested changes", "minus"))),
             _ => record.did("resigned").then_some(None),
         };
-        let verdicts =
-            self.change.records.iter().filter_map(|it| Some((it.actor.handle()?, decision(it)?)));
-        let latest = HashMap::from_iter(verdicts);
+        let verdict = |record: &'a Record| Some((record.actor.handle()?, decision(record)?));
+        let latest = HashMap::from_iter(self.change.records.iter().filter_map(verdict));
         let reviewers = self.change.reviewer_labels().into_iter().zip(self.change.reviewers());
         reviewers.map(|(label, handle)| (label, latest.get(handle).copied().flatten())).collect()
     }
@@ -113,8 +112,7 @@ pub(super) fn render<'a>(
     let page_link = |(nth, records): (usize, &&[&Record])| {
         (nth + 1, link::record(change, records[0]), nth == page)
     };
-    let words =
-        |record| privacy::body(view, record).map(|body| RecordText::new(view, record, &body));
+    let words = |record| anyhow::Ok(RecordText::new(view, record, &privacy::body(view, record)?));
     let linked_facts = view.linked_facts(change)?;
     let mut releases = change.releases();
     releases.extend(linked_facts.sure_release(change));

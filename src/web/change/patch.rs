@@ -135,9 +135,8 @@ impl<'a> Patch<'a> {
         let landings = change.landings().into_iter().map(|(.., record)| record);
         let commits = Vec::from_iter(landings.filter(|record| record.kind == Kind::Commit));
         if commits.len() > 1 {
-            let offered =
-                commits.iter().enumerate().filter(|&(nth, it)| nth < MOST || is_shown(it));
-            let version = |(_, &it): (usize, &&Record)| {
+            let offered = (0..).zip(commits).filter(|&(nth, it)| nth < MOST || is_shown(it));
+            let version = |(_, it): (usize, &Record)| {
                 let name = it.commit.as_ref().map(CommitId::short).unwrap_or_default();
                 (name, link::commit(&change.id, it) + "#diff", is_shown(it))
             };
@@ -201,8 +200,8 @@ impl Thread {
             && let Some(position) = comment_position::find(first, &entry.hunk, body.files())
         {
             let anchor = format!("diff-{}", link::anchor(&first.id));
-            if diff.annotate(position.file, position.row, Note { entry, anchor: &anchor }.render()?)
-            {
+            let note = Note { entry, anchor: &anchor }.render()?;
+            if diff.annotate(position.file, position.row, note) {
                 (entry.in_diff, line) = (Some(anchor), position.number);
             }
         }

@@ -59,12 +59,11 @@ fn own_steps(change: &Change) -> Vec<Step> {
         let step = Step::new("Landed", "landed", record.date);
         step.with_name(&commit.short(), Some(link::record(change, record))).in_releases(branches)
     });
+    let ending = |record: &Record| if record.did("closed") { "Closed" } else { "Abandoned" };
     let reviewed = [
         opened.map(|record| by("Opened", "", record)),
         approved.map(|record| by("Approved", "good", record)),
-        closed.map(|record| {
-            by(if record.did("closed") { "Closed" } else { "Abandoned" }, "", record)
-        }),
+        closed.map(|record| by(ending(record), "", record)),
     ];
     reviewed.into_iter().flatten().chain(landed).collect()
 }

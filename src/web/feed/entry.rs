@@ -102,8 +102,8 @@ impl Entry {
 
     /// The entry for a change that went idle at the time `went`.
     pub fn of_idleness(view: &View, change: &Change, went_idle: Timestamp) -> Result<Self> {
-        let action =
-            format!("Gone idle: nobody has acted since {}.", wording::day(change.idle_since()));
+        let since = wording::day(change.idle_since());
+        let action = format!("Gone idle: nobody has acted since {since}.");
         let news = Event { action, text: String::new() };
         let last = Vec::from_iter(change.acts().next_back());
         let id = hash64(&["idle", &change.id.to_string(), &went_idle.as_second().to_string()]);
@@ -121,12 +121,8 @@ impl Entry {
     ) -> Result<Self> {
         let verdict = verdict::plain(change, &view.linked_facts(change)?);
         let events = earlier.iter().take(EARLIER).map(|record| Event::of(view, record));
-        let content = Content {
-            news,
-            verdict,
-            earlier: events.collect::<Result<_>>()?,
-            omitted: earlier.len().saturating_sub(EARLIER),
-        };
+        let omitted = earlier.len().saturating_sub(EARLIER);
+        let content = Content { news, verdict, earlier: events.collect::<Result<_>>()?, omitted };
         Ok(Self {
             id,
             title: change.title.clone(),
@@ -154,9 +150,7 @@ impl Event {
             Some(bot) => Vec::from_iter(bot.failures.iter().map(|it| &*it.key)).join("\n"),
             None => privacy::body(view, record)?.text,
         };
-        Ok(Self {
-            action: format!("{who}{} ({when}).", wording::action(record)),
-            text: text::shorten(&text, TEXT_CHARS).into_owned(),
-        })
+        let action = format!("{who}{} ({when}).", wording::action(record));
+        Ok(Self { action, text: text::shorten(&text, TEXT_CHARS).into_owned() })
     }
 }

@@ -116,9 +116,8 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
         return Ok(site.clone());
     }
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host = host.ok_or_else(|| {
-        Error::bad_request("A feed's links need a Host header, or the setting base_url.")
-    })?;
+    let advice = "A feed's links need a Host header, or the setting base_url.";
+    let host = host.ok_or_else(|| Error::bad_request(advice))?;
     let is_secure =
         settings.behind_proxy && headers.get("x-forwarded-proto").is_some_and(|it| it == "https");
     Ok(format!("{}://{host}", if is_secure { "https" } else { "http" }))
@@ -127,8 +126,8 @@ fn site(settings: &Settings, headers: &HeaderMap) -> Result<String> {
 /// One page of entries for the mail that `query` finds, and where the next starts.
 fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, Option<Position>)> {
     let found = view.find(query, search.grouping)?;
-    let (mut hits, next) =
-        params::hits(&found, PageRequest { sort: Sort::Newest, ..search.page() })?;
+    let newest_first = PageRequest { sort: Sort::Newest, ..search.page() };
+    let (mut hits, next) = params::hits(&found, newest_first)?;
     if search.is_of_records() {
         let entries = hits.iter().map(|hit| Entry::of_record(view, &hit.change, hit.record(), &[]));
         return Ok((entries.collect::<Result<_>>()?, next));
@@ -146,24 +145,20 @@ fn of_mail(view: &View, search: &Search, query: &Query) -> Result<(Vec<Entry>, O
     }
 
     let dates = || hits.iter().filter_map(|hit| hit.record().date);
-    let matched = match dates().min().zip(dates().max()) {
-        Some((first, last)) => found
-            .and(&Filter::Date(up_to(first, LATE).start..up_to(last, LATE).end))?
-            .by_change()?,
-        None => Vec::new(),
-    };
+    let mut matched = Vec::new();
+    if let Some((first, last)) = dates().min().zip(dates().max()) {
+        let span = up_to(first, LATE).start..up_to(last, LATE).end;
+        matched = found.and(&Filter::Date(span))?.by_change()?;
+    }
     for hit in &hits {
         let at = matched.binary_search_by_key(&hit.number, |&(number, _)| number).ok();
         let is_within = |record: &Record, length| {
             let period = hit.record().date.map(|latest| up_to(latest, length));
             period.zip(record.date).is_some_and(|(period, date)| period.contains(&date))
         };
-        let news = hit.change.records.iter().rev().filter(|record| {
-            at.is_some_and(|at| matched[at].1.contains(record))
-                && is_within(record, LATE)
-                && entry::is_news(record)
-        });
-        let mut news = Vec::from_iter(news);
+        let is_matched = |record: &&Record| at.is_some_and(|at| matched[at].1.contains(record));
+        let mut news = Vec::from_iter(hit.change.records.iter().rev().filter(is_matched));
+        news.retain(|record| is_within(record, LATE) && entry::is_news(record));
         let last_to_arrive = news.iter().copied().max_by_key(|record| record.arrival(None));
         news.retain(|record| is_within(record, RECENT));
         let latest = if news.is_empty() { hit.record() } else { news.remove(0) };

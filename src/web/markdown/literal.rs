@@ -46,18 +46,15 @@ fn markup(text: &str) -> Vec<bool> {
     mark(regex!(r"(?m)^[ \t>]*(?:[0-9]+\. )?(\*) +\S"), true);
     mark(regex!(r"(?m)^[ >]*(#{1,6}) +[^a-z\s#]"), true);
     // Lines of a lit test, such as `# RUN:` and the comments above it, are not headings.
-    mark(
-        regex!(
-            r"(?m)^[ >]*(#+) +[A-Z][\w-]*[A-Z0-9]:|^(#+) .*\n(?:#.*\n)*?# +[A-Z][\w-]*[A-Z0-9]:"
-        ),
-        false,
+    let lit_test = regex!(
+        r"(?m)^[ >]*(#+) +[A-Z][\w-]*[A-Z0-9]:|^(#+) .*\n(?:#.*\n)*?# +[A-Z][\w-]*[A-Z0-9]:"
     );
+    mark(lit_test, false);
     // A diff is not a list, and neither `>=` nor a linker's `>>> referenced by` is a quote.
     let has_diff = regex!(r"(?m)^[ >]*-.*\n[ >]*\+").is_match(text);
-    mark(
-        if has_diff { regex!(r"(?m)^[ >]*(-)") } else { regex!(r"(?m)^[ >]*(-)(?:  |\t|\s*$)") },
-        false,
-    );
+    let minus =
+        if has_diff { regex!(r"(?m)^[ >]*(-)") } else { regex!(r"(?m)^[ >]*(-)(?:  |\t|\s*$)") };
+    mark(minus, false);
     mark(regex!(r"(?m)^ *(>+)(?:=| (?:referenced|defined) (?:by|at|in) )"), false);
     // Compilers underline with tildes, so `~~~` is a code fence only if it comes in pairs.
     let fence = regex!(r"(?m)^[ >]*(~~~)[a-z]*$");

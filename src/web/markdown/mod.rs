@@ -8,8 +8,9 @@ mod literal;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use pulldown_cmark::HeadingLevel::H3;
 use pulldown_cmark::{
-    CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
+    CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeWithOffset,
 };
 use regex::regex;
 
@@ -51,6 +52,9 @@ static SANITIZER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
 /// Gives the URL, if any, for a pull request number or a sha in the text.
 pub(super) type Links<'a> = &'a dyn Fn(&Reference) -> Option<String>;
 
+/// [`comment`], [`remarkup`] or [`plain`].
+pub(super) type Render = fn(&str, Links<'_>) -> SafeHtml;
+
 /// HTML that is safe to put in a page.
 pub(super) struct SafeHtml(String);
 
@@ -79,18 +83,19 @@ pub(super) fn comment(text: &str, links: Links<'_>) -> SafeHtml {
 pub(super) fn remarkup(text: &str, links: Links<'_>) -> SafeHtml {
     let (mut separated, mut done) = (String::new(), 0);
     for (event, span) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
-        if matches!(event, Event::Start(Tag::BlockQuote(_))) && span.start >= done {
-            separated += &text[done..span.start];
-            let mut above = 0;
-            for line in text[span.clone()].split_inclusive('\n') {
-                let marks = &line[..line.len() - line.trim_start_matches(['>', ' ']).len()];
-                let depth = marks.matches('>').count();
-                if depth < std::mem::replace(&mut above, depth) {
-                    separated.extend([marks, "\n"]);
-                }
-                separated += line;
+        if !matches!(event, Event::Start(Tag::BlockQuote(_))) || span.start < done {
+            continue;
+        }
+        separated += &text[done..span.start];
+        done = span.end;
+        let mut above = 0;
+        for line in text[span].split_inclusive('\n') {
+            let marks = &line[..line.len() - line.trim_start_matches(['>', ' ']).len()];
+            let depth = marks.matches('>').count();
+            if depth < std::mem::replace(&mut above, depth) {
+                separated.extend([marks, "\n"]);
             }
-            done = span.end;
+            separated += line;
         }
     }
     comment(&(separated + &text[done..]), links)
@@ -128,8 +133,9 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
     let in_protected = |at: usize| Some(text.char_indices().nth(written[..at].chars().count())?.0);
     let quoted_mail_start = quoted_mail_start(written).and_then(in_protected);
     let (mut numbers, mut cell_end) = (Vec::<Option<u64>>::new(), 0);
-    for (event, span) in TextMergeWithOffset::new(Parser::new_ext(text, OPTIONS).into_offset_iter())
-    {
+    let is_verbatim = |end: &TagEnd| matches!(end, TagEnd::CodeBlock | TagEnd::Link);
+    let parser = Parser::new_ext(text, OPTIONS).into_offset_iter();
+    for (event, span) in TextMergeWithOffset::new(parser) {
         match event {
             Event::Start(_) if open.len() == DEEPEST => return None,
             // The parser drops the cells of a row for which the header has no column.
@@ -142,11 +148,8 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
             Event::Start(Tag::Item) if let Some(Some(next)) = numbers.last_mut() => {
                 let own = text::leading_number(text[span].trim_start()).map_or(*next, u64::from);
                 let is_next = std::mem::replace(next, own + 1) == own;
-                events.push(if is_next {
-                    Event::Start(Tag::Item)
-                } else {
-                    markup(&format!("<li value=\"{own}\">"))
-                });
+                let numbered = || markup(&format!("<li value=\"{own}\">"));
+                events.push(if is_next { Event::Start(Tag::Item) } else { numbered() });
                 open.push(TagEnd::Item);
             }
             Event::Start(tag) => {
@@ -182,9 +185,7 @@ fn events(written: &str, links: Links<'_>) -> Option<Vec<Event<'static>>> {
                     events.push(markup("</details>"));
                 }
             }
-            Event::Text(text)
-                if !open.contains(&TagEnd::CodeBlock) && !open.contains(&TagEnd::Link) =>
-            {
+            Event::Text(text) if !open.iter().any(is_verbatim) => {
                 events.extend(linked(&literal::restore(&text), links));
             }
             Event::Text(text) => events.push(Event::Text(literal::restore(&text).into())),
@@ -233,12 +234,7 @@ fn adapt_tag(tag: Tag<'static>) -> (Tag<'static>, Option<String>) {
         Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
             link_to(literal::restore(&dest_url))
         }
-        Tag::Heading { .. } => Tag::Heading {
-            level: HeadingLevel::H3,
-            id: None,
-            classes: Vec::new(),
-            attrs: Vec::new(),
-        },
+        Tag::Heading { .. } => Tag::Heading { level: H3, id: None, classes: vec![], attrs: vec![] },
         Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
             let info = literal::restore(&info);
             if !regex!(r"^([A-Za-z][A-Za-z0-9+#-]*)?$").is_match(&info) {
@@ -283,17 +279,12 @@ fn linked(text: &str, links: Links<'_>) -> Vec<Event<'static>> {
     let (mut events, mut done) = (Vec::new(), 0);
     let piece = |text: &str| Event::Text(text.to_owned().into());
     for found in names.find_iter(text) {
-        let url = match found.as_str() {
-            url if url.contains("://") => Some(url.to_owned()),
-            name => Reference::parse(name).and_then(|name| links(&name)),
-        };
+        let name = found.as_str();
+        let reference = || links(&Reference::parse(name)?);
+        let url = if name.contains("://") { Some(name.to_owned()) } else { reference() };
         let Some(url) = url else { continue };
-        events.extend([
-            piece(&text[done..found.start()]),
-            Event::Start(link_to(url)),
-            piece(found.as_str()),
-            Event::End(TagEnd::Link),
-        ]);
+        events.push(piece(&text[done..found.start()]));
+        events.extend([Event::Start(link_to(url)), piece(name), Event::End(TagEnd::Link)]);
         done = found.end();
     }
     events.extend((done < text.len()).then(|| piece(&text[done..])));
@@ -306,7 +297,7 @@ mod tests {
 
     const LONG: &str = "> one\n> two\n> three\n> four\n> five\n";
 
-    fn rendered(render: fn(&str, Links<'_>) -> SafeHtml, text: &str) -> String {
+    fn rendered(render: Render, text: &str) -> String {
         let html = render(text, &|name| Some(format!("/{name}").replace('#', ""))).0;
         html.replace(" rel=\"nofollow noreferrer ugc\"", "").replace('\n', "")
     }
@@ -317,17 +308,12 @@ mod tests {
 
     #[test]
     fn markdown_is_rendered_and_markup_is_not() {
+        let to_image = |label| format!("<p><a href=\"https://example.org/c.png\">{label}</a></p>");
         for (text, expected) in [
             ("a `b` vector<int>", "<p>a <code>b</code> vector&lt;int&gt;</p>"),
             ("<script>x()</script>", "<p>&lt;script&gt;x()&lt;/script&gt;</p>"),
-            (
-                "![chart](https://example.org/c.png)",
-                "<p><a href=\"https://example.org/c.png\">chart</a></p>",
-            ),
-            (
-                "![](https://example.org/c.png)",
-                "<p><a href=\"https://example.org/c.png\">link</a></p>",
-            ),
+            ("![chart](https://example.org/c.png)", &*to_image("chart")),
+            ("![](https://example.org/c.png)", &*to_image("link")),
             ("[go](javascript:x())", "<p>[go](javascript:x())</p>"),
             (
                 "**Not** *at all*, ~~this~~.",
@@ -387,15 +373,11 @@ mod tests {
         let code = "<pre><code>&gt; one&gt; two&gt; three&gt; four&gt; five</code></pre>";
         assert_eq!(html(&format!("~~~\n{LONG}~~~")), code);
         assert_eq!(html(&format!("    {}", LONG.replace('\n', "\n    "))), code);
-        assert_eq!(
-            html("1. a\n   > b\n2. c"),
-            "<ol><li>a<blockquote><p>b</p></blockquote></li><li>c</li></ol>"
-        );
+        let in_list = "<ol><li>a<blockquote><p>b</p></blockquote></li><li>c</li></ol>";
+        assert_eq!(html("1. a\n   > b\n2. c"), in_list);
         let alert = html(&format!("> [!WARNING]\n{LONG}"));
-        assert!(
-            alert.starts_with("<blockquote class=\"markdown-alert-warning\"><p>one"),
-            "{alert}"
-        );
+        let opening = "<blockquote class=\"markdown-alert-warning\"><p>one";
+        assert!(alert.starts_with(opening), "{alert}");
     }
 
     #[test]
@@ -403,24 +385,20 @@ mod tests {
         let folded = "<details class=\"fold\"><summary>“one”</summary><blockquote>\
             <p>one<br>two<br>three<br>four<br>five</p></blockquote></details>";
         assert_eq!(html(&format!("{LONG}\nNo.")), format!("{folded}<p>No.</p>"));
-        assert_eq!(
-            html(&format!("<details><summary>log</summary>\n\n{LONG}\nNo.\n\n</details>\n\nBye.")),
-            format!("<details><summary>log</summary>{folded}<p>No.</p></details><p>Bye.</p>")
-        );
+        let log = "<details><summary>log</summary>";
+        let within_log = html(&format!("{log}\n\n{LONG}\nNo.\n\n</details>\n\nBye."));
+        assert_eq!(within_log, format!("{log}{folded}<p>No.</p></details><p>Bye.</p>"));
         assert_eq!(html("> Why?\n\nNo."), "<blockquote><p>Why?</p></blockquote><p>No.</p>");
         let outlook = html("No.\n\nFrom: Ada Moss\nSent: Monday\n\nShall\nwe?");
-        assert!(
-            outlook.starts_with("<p>No.</p><details") && outlook.ends_with("we?</p></details>")
-        );
+        assert!(outlook.starts_with("<p>No.</p><details"));
+        assert!(outlook.ends_with("we?</p></details>"));
     }
 
     #[test]
     fn a_reply_right_under_a_quote_is_never_folded_away() {
         assert!(!html(&format!("{LONG}No.")).contains("<details"));
-        assert_eq!(
-            rendered(remarkup, "> > Why?\n> No."),
-            "<blockquote><blockquote><p>Why?</p></blockquote><p>No.</p></blockquote>"
-        );
+        let nested = "<blockquote><blockquote><p>Why?</p></blockquote><p>No.</p></blockquote>";
+        assert_eq!(rendered(remarkup, "> > Why?\n> No."), nested);
         assert_eq!(
             rendered(remarkup, "> Why?\nNo.\n> And?\nYes."),
             "<blockquote><p>Why?</p></blockquote><p>No.</p><blockquote><p>And?</p></blockquote><p>Yes.</p>"

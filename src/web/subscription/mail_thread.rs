@@ -25,8 +25,8 @@ pub struct MailThread {
 impl MailThread {
     /// Fails if the mail settings are faulty.
     pub fn start(app: &Arc<App>, address: SocketAddr) -> anyhow::Result<Self> {
-        let mailer =
-            Mailer::new(app.archive.folder(), &app.settings, Some(&format!("http://{address}")))?;
+        let own_url = format!("http://{address}");
+        let mailer = Mailer::new(app.archive.folder(), &app.settings, Some(&own_url))?;
         let (wake_up, wake_ups) = mpsc::sync_channel(1);
         let mail_thread = Self { mailer: Arc::new(mailer), wake_up };
         let (site, mailer) = (Arc::clone(app), Arc::clone(&mail_thread.mailer));

@@ -1,16 +1,16 @@
 //! The `/subscriptions` page, on which a subscriber edits, pauses, resumes and deletes digests.
 
 use askama::Template;
+use axum::Form;
 use axum::extract::Query as Parameters;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::form::Fields;
 use super::unsubscribe::unsubscribed_page;
-use super::{Link, MailThread, dead_link, uncached, with_subscribers};
+use super::{Link, MailState, dead_link, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::zone_name;
 use crate::subscription::{Checkpoint, DeliveryError, Subscription, Token};
@@ -31,7 +31,7 @@ pub struct Submission {
     fields: Fields,
 }
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Action {
     Save,
@@ -88,9 +88,9 @@ impl<'a> Page<'a> {
 
 impl<'a> Row<'a> {
     fn new(subscription: &'a Subscription) -> Self {
-        let error =
-            subscription.plan.check(subscription.checkpoint.time).err().map(|why| why.message);
-        Self { subscription, fields: Fields::of(&subscription.plan), error, is_saved: false }
+        let Subscription { plan, checkpoint, .. } = subscription;
+        let error = plan.check(checkpoint.time).err().map(|why| why.message);
+        Self { subscription, fields: Fields::of(plan), error, is_saved: false }
     }
 
     fn local_time(&self, time: Timestamp) -> String {
@@ -125,16 +125,12 @@ impl<'a> Row<'a> {
     }
 }
 
-pub async fn page(
-    app: AppState,
-    Parameters(Link { token }): Parameters<Link>,
-    Parameters(Done { saved, deleted }): Parameters<Done>,
-) -> Result<Response> {
+pub async fn page(app: AppState, link: Link, done: Parameters<Done>) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
-        let own = subscribers.by_subscriber_token(&token)?;
-        let rows = own.iter().map(|it| Row { is_saved: saved == Some(it.id), ..Row::new(it) });
-        let has_deleted = deleted.is_some_and(|id| own.iter().all(|it| it.id != id));
-        let page = Page::new(app, view, &token, rows.collect())?;
+        let own = subscribers.by_subscriber_token(&link.token)?;
+        let rows = own.iter().map(|it| Row { is_saved: done.saved == Some(it.id), ..Row::new(it) });
+        let has_deleted = done.deleted.is_some_and(|id| own.iter().all(|it| it.id != id));
+        let page = Page::new(app, view, &link.token, rows.collect())?;
         uncached(StatusCode::OK, &Page { has_deleted, ..page })
     })
     .await
@@ -142,73 +138,60 @@ pub async fn page(
 
 pub async fn change(
     app: AppState,
-    Extension(mail_thread): Extension<MailThread>,
-    Parameters(Link { token }): Parameters<Link>,
+    mail_thread: MailState,
+    link: Link,
     Form(Submission { id, action, confirmed, q, mut fields }): Form<Submission>,
 ) -> Result<Response> {
     fields.q = q.clone().unwrap_or_default();
     with_subscribers(&app, move |app, view, subscribers| {
-        let (now, own) = (Timestamp::now(), subscribers.by_subscriber_token(&token)?);
-        let manage_url = token.route(ROUTE);
-        let Some(at) = own.iter().position(|it| it.id == id) else {
+        let token = &link.token;
+        let (now, own) = (Timestamp::now(), subscribers.by_subscriber_token(token)?);
+        let back = |suffix: &str| Ok(Redirect::to(&(token.route(ROUTE) + suffix)).into_response());
+        let Some(subscription) = own.iter().find(|it| it.id == id) else {
             // The subscription is gone, as after a second click on Delete.
             return match action {
-                Action::Delete if !own.is_empty() => {
-                    Ok(Redirect::to(&format!("{manage_url}&deleted={id}")).into_response())
-                }
-                Action::Delete if subscribers.used_token(&token)?.is_some() => {
+                Action::Delete if !own.is_empty() => back(&format!("&deleted={id}")),
+                Action::Delete if subscribers.used_token(token)?.is_some() => {
                     unsubscribed_page(app, view)
                 }
                 _ => Err(dead_link()),
             };
         };
-        let suffix = match action {
-            Action::Delete if confirmed.is_none() => {
+        if action == Action::Delete {
+            let is_last = own.len() == 1;
+            if confirmed.is_none() {
                 let frame = app.frame(view, "Delete this subscription?")?;
-                let (subscription, is_last) = (&own[at], own.len() == 1);
+                let manage_url = token.route(ROUTE);
                 let page = DeletePage { frame, subscription, is_last, manage_url };
                 return uncached(StatusCode::OK, &page);
             }
-            Action::Delete => {
-                subscribers.remove(&own[at])?;
-                if own.len() == 1 {
-                    return unsubscribed_page(app, view);
-                }
-                format!("&deleted={id}")
-            }
-            Action::Save | Action::Pause | Action::Resume => {
-                let is_edited = match action {
-                    Action::Save => true,
-                    _ => q.is_some() && fields != Fields::of(&own[at].plan),
-                };
-                let error = match is_edited.then(|| fields.plan(now)) {
-                    Some(Ok(plan)) => (!subscribers.edit(id, &plan)?)
-                        .then(|| "you have a subscription to that query already".to_owned()),
-                    Some(Err(error)) => Some(error),
-                    None => None,
-                };
-                match action {
-                    Action::Pause => {
-                        mail_thread.mailer.pause(&subscribers, &app.archive, id, now)?
-                    }
-                    Action::Resume => {
-                        subscribers.resume(id, Checkpoint::present(view, now))?;
-                        mail_thread.wake();
-                    }
-                    _ => {}
-                }
-                if error.is_some() {
-                    let own = subscribers.by_subscriber_token(&token)?;
-                    let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
-                    if let Some(row) = rows.iter_mut().find(|row| row.subscription.id == id) {
-                        (row.fields, row.error) = (fields, error);
-                    }
-                    return uncached(StatusCode::BAD_REQUEST, &Page::new(app, view, &token, rows)?);
-                }
-                if is_edited { format!("&saved={id}#s{id}") } else { format!("#s{id}") }
-            }
+            subscribers.remove(subscription)?;
+            let deleted = format!("&deleted={id}");
+            return if is_last { unsubscribed_page(app, view) } else { back(&deleted) };
+        }
+        let differs = q.is_some() && fields != Fields::of(&subscription.plan);
+        let is_edited = action == Action::Save || differs;
+        let error = match is_edited.then(|| fields.plan(now)) {
+            Some(Ok(plan)) if subscribers.edit(id, &plan)? => None,
+            Some(Ok(_)) => Some("you have a subscription to that query already".to_owned()),
+            Some(Err(error)) => Some(error),
+            None => None,
         };
-        Ok(Redirect::to(&(manage_url + &suffix)).into_response())
+        if action == Action::Pause {
+            mail_thread.mailer.pause(&subscribers, &app.archive, id, now)?;
+        } else if action == Action::Resume {
+            subscribers.resume(id, Checkpoint::present(view, now))?;
+            mail_thread.wake();
+        }
+        if error.is_some() {
+            let own = subscribers.by_subscriber_token(token)?;
+            let mut rows: Vec<Row> = own.iter().map(Row::new).collect();
+            if let Some(row) = rows.iter_mut().find(|row| row.subscription.id == id) {
+                (row.fields, row.error) = (fields, error);
+            }
+            return uncached(StatusCode::BAD_REQUEST, &Page::new(app, view, token, rows)?);
+        }
+        back(&if is_edited { format!("&saved={id}#s{id}") } else { format!("#s{id}") })
     })
     .await
 }

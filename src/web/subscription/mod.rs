@@ -22,9 +22,13 @@ use super::{App, Error, Result};
 use crate::archive::View;
 use crate::subscription::{Plan, Subscribers, Token};
 
-/// The query string of a link in a mail.
+/// The extractor for the query string of a link in a mail.
+type Link = axum::extract::Query<LinkParams>;
+/// The extractor by which a handler gets the [`MailThread`].
+type MailState = axum::Extension<MailThread>;
+
 #[derive(Deserialize)]
-pub(super) struct Link {
+pub(super) struct LinkParams {
     #[serde(default)]
     token: Token,
 }

@@ -3,15 +3,15 @@
 use std::net::{IpAddr, SocketAddr};
 
 use askama::Template;
+use axum::Form;
 use axum::extract::{ConnectInfo, Query as Parameters};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form};
 use jiff::{Timestamp, ToSpan};
 use serde::Deserialize;
 
 use super::form::Fields;
-use super::{Link, MailThread, dead_link, notice, question, uncached, with_subscribers};
+use super::{Link, MailState, dead_link, notice, question, uncached, with_subscribers};
 use crate::archive::View;
 use crate::digest::{Length, Request, Window};
 use crate::subscription::{
@@ -55,7 +55,7 @@ pub async fn form(app: AppState, Parameters(fields): Parameters<Fields>) -> Resu
 
 pub async fn submit(
     app: AppState,
-    Extension(mail_thread): Extension<MailThread>,
+    mail_thread: MailState,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     Form(Submission { email, preview, fields }): Form<Submission>,
@@ -73,21 +73,20 @@ pub async fn submit(
         let subscribers = Subscribers::open(app.archive.folder())?;
         let composer = &mail_thread.mailer.composer;
         let outcome = subscribers.sign_up(composer, &recipient, &plan, client, now)?;
-        let (status, title, message) = match outcome {
-            SignupOutcome::Accepted => (
-                StatusCode::OK,
-                "Check your mail",
-                "A link to confirm is on its way, unless that address was sent three today. \
-                 Nothing else is sent until it is confirmed.",
-            ),
-            SignupOutcome::TooManyFromClient => (
-                StatusCode::TOO_MANY_REQUESTS,
-                "Too many requests",
-                "Your network has asked for many subscriptions. Try again in an hour.",
-            ),
-        };
         mail_thread.wake();
-        notice(status, app.frame(view, title)?, message)
+        match outcome {
+            SignupOutcome::Accepted => {
+                let message = "A link to confirm is on its way, unless that address was sent three \
+                               today. Nothing else is sent until it is confirmed.";
+                notice(StatusCode::OK, app.frame(view, "Check your mail")?, message)
+            }
+            SignupOutcome::TooManyFromClient => {
+                let frame = app.frame(view, "Too many requests")?;
+                let message =
+                    "Your network has asked for many subscriptions. Try again in an hour.";
+                notice(StatusCode::TOO_MANY_REQUESTS, frame, message)
+            }
+        }
     })
     .await
 }
@@ -141,14 +140,11 @@ fn preview(app: &App, view: &View<'_>, plan: &Plan, now: Timestamp) -> Result<Pr
     Ok(preview)
 }
 
-pub async fn ask_to_confirm(
-    app: AppState,
-    Parameters(Link { token }): Parameters<Link>,
-) -> Result<Response> {
+pub async fn ask_to_confirm(app: AppState, link: Link) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
         let now = Timestamp::now();
-        let Some((_, plan)) = subscribers.request(&token, now)? else {
-            return confirmed(app, view, &subscribers, &token, now);
+        let Some((_, plan)) = subscribers.request(&link.token, now)? else {
+            return confirmed(app, view, &subscribers, &link.token, now);
         };
         let frame = app.frame(view, "Confirm your subscription")?;
         question(frame, "You will get a digest", &plan, "Confirm")
@@ -156,17 +152,13 @@ pub async fn ask_to_confirm(
     .await
 }
 
-pub async fn confirm(
-    app: AppState,
-    Extension(mail_thread): Extension<MailThread>,
-    Parameters(Link { token }): Parameters<Link>,
-) -> Result<Response> {
+pub async fn confirm(app: AppState, mail_thread: MailState, link: Link) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
         let now = Timestamp::now();
         let start = Checkpoint::present(view, now);
-        subscribers.confirm(&mail_thread.mailer.composer, &token, start)?;
+        subscribers.confirm(&mail_thread.mailer.composer, &link.token, start)?;
         mail_thread.wake();
-        confirmed(app, view, &subscribers, &token, now)
+        confirmed(app, view, &subscribers, &link.token, now)
     })
     .await
 }

@@ -1,6 +1,6 @@
 //! The `/unsubscribe` page. GET asks for confirmation, and POST ends the subscription.
 
-use axum::extract::Query as Parameters;
+use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::response::Response;
 use jiff::Timestamp;
@@ -10,9 +10,9 @@ use crate::archive::View;
 use crate::subscription::UnsubscribeTarget;
 use crate::web::{App, AppState, Result};
 
-pub async fn ask(app: AppState, Parameters(Link { token }): Parameters<Link>) -> Result<Response> {
+pub async fn ask(app: AppState, link: Link) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
-        let target = subscribers.unsubscribe_target(&token, Timestamp::now())?;
+        let target = subscribers.unsubscribe_target(&link.token, Timestamp::now())?;
         let (opening, plan) = match target.ok_or_else(dead_link)? {
             UnsubscribeTarget::Subscription(subscription) => {
                 ("This ends the digest that is sent", subscription.plan)
@@ -27,13 +27,9 @@ pub async fn ask(app: AppState, Parameters(Link { token }): Parameters<Link>) ->
 
 /// Unsubscribes. This also serves RFC 8058's one-click POST, which must not be redirected. The body
 /// is read but ignored, since the token is in the URL.
-pub async fn unsubscribe(
-    app: AppState,
-    Parameters(Link { token }): Parameters<Link>,
-    _body: axum::body::Bytes,
-) -> Result<Response> {
+pub async fn unsubscribe(app: AppState, link: Link, _body: Bytes) -> Result<Response> {
     with_subscribers(&app, move |app, view, subscribers| {
-        match subscribers.unsubscribe(&token, Timestamp::now())?.ok_or_else(dead_link)? {
+        match subscribers.unsubscribe(&link.token, Timestamp::now())?.ok_or_else(dead_link)? {
             UnsubscribeTarget::Subscription(_) => unsubscribed_page(app, view),
             UnsubscribeTarget::Request(_) => {
                 let message = "It was not confirmed, and now cannot be.";

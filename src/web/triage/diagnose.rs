@@ -3,11 +3,9 @@
 //! What is pasted comes in the body of a POST, so it is in no URL and no log.
 
 use askama::Template;
-use axum::Form;
-use axum::extract::rejection::FormRejection;
 use axum::response::Html;
 
-use super::request;
+use super::request::{self, Posted};
 use crate::archive::View;
 use crate::present::wording;
 use crate::triage::diagnose::Diagnosis;
@@ -29,19 +27,16 @@ struct Page<'a> {
 /// Shows the empty box or, given a `ref`, the diagnosis of a failure that bots reported.
 pub async fn page(app: AppState, params: Params) -> Result<Html<String>> {
     app.read(move |app, view| {
-        let diagnosis =
-            params.get("ref").map(|_| request::diagnosis(view, &params, "")).transpose()?;
+        let diagnose = |_| request::diagnosis(view, &params, "");
+        let diagnosis = params.get("ref").map(diagnose).transpose()?;
         let frame = app.frame(view, "Diagnose")?;
         Ok(Html(Page { frame, pasted: "", suspects: "", remark: None, diagnosis }.render()?))
     })
     .await
 }
 
-pub async fn submit(
-    app: AppState,
-    form: Result<Form<Pairs>, FormRejection>,
-) -> Result<Html<String>> {
-    let Form(form) = form.map_err(|_| request::too_large())?;
+pub async fn submit(app: AppState, form: Posted) -> Result<Html<String>> {
+    let form = form.map_err(|_| request::too_large())?;
     app.read(move |app, view| {
         render(app, view, &form, form.get("text").unwrap_or_default(), None).map(Html)
     })

@@ -16,7 +16,7 @@ use crate::web::{App, Result, link};
 const MAX_LISTED: usize = 8;
 
 /// The latest few changes that a query finds.
-pub(super) struct Listing {
+pub struct Listing {
     pub heading: &'static str,
     pub total: usize,
     pub changes: Vec<ChangeLine>,
@@ -39,7 +39,7 @@ impl Listing {
 }
 
 /// One row of a bar chart. `percent` is its count relative to the largest.
-pub(super) struct Bar {
+pub struct Bar {
     pub name: String,
     pub url: String,
     pub count: usize,
@@ -47,10 +47,7 @@ pub(super) struct Bar {
 }
 
 /// `counts` must be sorted with the largest first.
-pub(super) fn bars(
-    counts: impl IntoIterator<Item = (String, usize)>,
-    url: fn(&str) -> String,
-) -> Vec<Bar> {
+pub fn bars(counts: Vec<(String, usize)>, url: fn(&str) -> String) -> Vec<Bar> {
     let mut largest = 1;
     let bar = |(name, count): (String, usize)| {
         largest = largest.max(count);
@@ -60,10 +57,7 @@ pub(super) fn bars(
 }
 
 /// The `limit` names that occur most often, with their counts. Ties are in alphabetical order.
-pub(super) fn most_common<'a>(
-    names: impl Iterator<Item = &'a str>,
-    limit: usize,
-) -> Vec<(String, usize)> {
+pub fn most_common<'a>(names: impl Iterator<Item = &'a str>, limit: usize) -> Vec<(String, usize)> {
     let mut counts = BTreeMap::<&str, usize>::new();
     names.for_each(|name| *counts.entry(name).or_default() += 1);
     let mut counts = Vec::from_iter(counts);
@@ -71,15 +65,15 @@ pub(super) fn most_common<'a>(
     counts.into_iter().take(limit).map(|(name, count)| (name.to_owned(), count)).collect()
 }
 
-pub(super) fn parse(query: &str) -> Result<Query> {
+pub fn parse(query: &str) -> Result<Query> {
     Ok(Query::parse(query, &crate::query::now())?)
 }
 
-pub(super) fn find<'v>(view: &'v View<'_>, query: &str) -> Result<Matches<'v>> {
+pub fn find<'v>(view: &'v View<'_>, query: &str) -> Result<Matches<'v>> {
     Ok(view.find(&parse(query)?, Grouping::Changes)?)
 }
 
 /// The frame of a page, with a link to the feed for `query`.
-pub(super) fn frame(app: &App, view: &View<'_>, title: &str, query: &str) -> Result<Frame> {
+pub fn frame(app: &App, view: &View<'_>, title: &str, query: &str) -> Result<Frame> {
     Ok(Frame { feed: Some(link::with("/feed.atom", &[("q", query)])), ..app.frame(view, title)? })
 }

@@ -26,8 +26,8 @@ struct Page<'a> {
 pub async fn page(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
         let end = view.search().period().map_or(Timestamp::MIN, |(_, last)| last);
-        let last_year =
-            Query::of(Filter::Date(end.checked_sub(YEAR).unwrap_or(end)..Timestamp::MAX));
+        let start = end.checked_sub(YEAR).unwrap_or(end);
+        let last_year = Query::of(Filter::Date(start..Timestamp::MAX));
         let roles = [Facet::Author, Facet::Reviewer];
         let facets = view.find(&last_year, Grouping::Changes)?.facets(&roles, "", usize::MAX)?;
         let mut counts = BTreeMap::<&str, [usize; 2]>::new();

@@ -35,15 +35,11 @@ struct Page {
     reviews: Vec<Bar>,
 }
 
-pub async fn page(
-    app: AppState,
-    Path(person): Path<String>,
-    params: Params,
-) -> Result<Html<String>> {
+pub async fn page(app: AppState, Path(name): Path<String>, params: Params) -> Result<Html<String>> {
     app.read(move |app, view| {
         let shows_all = params.has("all");
         let limit = if shows_all { limits::PAGE_SIZE } else { ENTRIES_PER_SECTION };
-        let queue = request::queue(view, &person, limit)?;
+        let queue = request::queue(view, &name, limit)?;
         let [author, reviewed] = ["author", "reviewer"].map(|it| query::term(it, &queue.person));
         let listing = |heading, query: &str| {
             let matches = parts::find(view, query)?;

@@ -2,14 +2,12 @@
 //! landed backports. Its form audits a pasted list of commits.
 
 use askama::Template;
-use axum::Form;
 use axum::extract::Path;
-use axum::extract::rejection::FormRejection;
 use axum::response::{Html, Redirect};
 use jiff::Timestamp;
 
 use super::parts::{self, Listing};
-use super::request;
+use super::request::{self, Posted};
 use crate::archive::View;
 use crate::present::wording;
 use crate::project::ReleaseTag;
@@ -50,29 +48,17 @@ pub async fn latest(app: AppState) -> Result<Redirect> {
 }
 
 pub async fn page(app: AppState, Path(name): Path<String>) -> Result<Html<String>> {
-    app.read(move |app, view| render(app, view, &name, "", true)).await
+    app.read(move |app, view| render(app, view, &name, &Pairs::default())).await
 }
 
-pub async fn audit(
-    app: AppState,
-    Path(name): Path<String>,
-    form: Result<Form<Pairs>, FormRejection>,
-) -> Result<Html<String>> {
-    let Form(form) = form.map_err(|_| request::too_large())?;
-    app.read(move |app, view| {
-        let pasted = form.get("commits").unwrap_or_default();
-        render(app, view, &name, pasted, pasted.is_empty() || form.has("on_release"))
-    })
-    .await
+pub async fn audit(app: AppState, Path(name): Path<String>, form: Posted) -> Result<Html<String>> {
+    let form = form.map_err(|_| request::too_large())?;
+    app.read(move |app, view| render(app, view, &name, &form)).await
 }
 
-fn render(
-    app: &App,
-    view: &View<'_>,
-    name: &str,
-    pasted: &str,
-    with_release: bool,
-) -> Result<Html<String>> {
+fn render(app: &App, view: &View<'_>, name: &str, form: &Pairs) -> Result<Html<String>> {
+    let pasted = form.get("commits").unwrap_or_default();
+    let with_release = pasted.is_empty() || form.has("on_release");
     let audit = request::audit(view, pasted, with_release.then_some(name), None)?;
     let folded = name.to_lowercase();
     let tag = ReleaseTag::of_version(&folded);
@@ -87,12 +73,11 @@ fn render(
     let query = format!("{committed} OR ({proposed})");
     let lists = [("Proposed", proposed), ("Backported", format!("is:landed {committed}"))];
     let lists = lists.iter().filter(|_| pasted.is_empty());
+    let listing = |heading, query| Listing::of(view, heading, query, &parts::find(view, query)?);
     let page = Page {
         frame: parts::frame(app, view, &format!("Release {name}"), &query)?,
         cut: view.search().cut(&branches)?.map(|(_, cut)| cut),
-        listings: lists
-            .map(|(heading, query)| Listing::of(view, heading, query, &parts::find(view, query)?))
-            .collect::<Result<_>>()?,
+        listings: lists.map(|(heading, query)| listing(heading, query)).collect::<Result<_>>()?,
         releases: releases(view)?,
         name,
         query,

@@ -2,7 +2,7 @@
 //! and 404 responses.
 
 use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
+use axum::extract::rejection::{BytesRejection, FormRejection};
 use encoding_rs::UTF_8;
 use jiff::Timestamp;
 
@@ -18,19 +18,22 @@ use crate::triage::queue::{self, Queue};
 use crate::web::params::Pairs;
 use crate::web::{Error, Result};
 
-pub(super) fn too_large() -> Error {
+/// The extractor for a form that may be over the size limit.
+pub type Posted = Result<axum::Form<Pairs>, FormRejection>;
+
+pub fn too_large() -> Error {
     Error::bad_request(format!(
         "What was sent is cut short, or over the limit of {} MiB. The command line takes more.",
         limits::POSTED_TEXT_BYTES / MIB
     ))
 }
 
-pub(super) fn text(body: Result<Bytes, BytesRejection>) -> Result<String> {
+pub fn text(body: Result<Bytes, BytesRejection>) -> Result<String> {
     Ok(UTF_8.decode(&body.map_err(|_| too_large())?).0.into_owned())
 }
 
 /// Diagnoses the text `pasted`, or else the change that the parameter `ref` names.
-pub(super) fn diagnosis(view: &View<'_>, params: &Pairs, pasted: &str) -> Result<Diagnosis> {
+pub fn diagnosis(view: &View<'_>, params: &Pairs, pasted: &str) -> Result<Diagnosis> {
     let change = params.get("ref").map(|name| change(view, name)).transpose()?;
     let input = match (&change, pasted.trim()) {
         (Some(change), "") => Input::Bots(change, params.get("failure")),
@@ -50,11 +53,7 @@ pub(super) fn diagnosis(view: &View<'_>, params: &Pairs, pasted: &str) -> Result
     })
 }
 
-pub(super) fn change_or_patch(
-    view: &View<'_>,
-    params: &Pairs,
-    body: &str,
-) -> Result<ChangeOrPatch> {
+pub fn change_or_patch(view: &View<'_>, params: &Pairs, body: &str) -> Result<ChangeOrPatch> {
     let paths = Vec::from_iter(params.all("path").map(str::to_owned));
     match (params.get("ref"), &paths[..], body.trim().is_empty()) {
         (Some(name), [], true) => Ok(ChangeOrPatch::of_change(view, &change(view, name)?)?),
@@ -73,7 +72,7 @@ fn change(view: &View<'_>, name: &str) -> Result<Change> {
     })
 }
 
-pub(super) fn audit(
+pub fn audit(
     view: &View<'_>,
     list: &str,
     release: Option<&str>,
@@ -86,7 +85,7 @@ pub(super) fn audit(
     })
 }
 
-pub(super) fn queue(view: &View<'_>, person: &str, limit: usize) -> Result<Queue> {
+pub fn queue(view: &View<'_>, person: &str, limit: usize) -> Result<Queue> {
     if person.eq_ignore_ascii_case("@me") {
         return Err(Error::bad_request("The site does not know who you are. Give your login."));
     }

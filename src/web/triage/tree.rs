@@ -61,18 +61,17 @@ struct Root {
 impl Page<'_> {
     /// The name and URL of each directory above the path, and the last part of the path.
     fn breadcrumbs(&self) -> (Vec<(&str, String)>, &str) {
-        let name = |end: usize| text::file_name(&self.path[..end]);
-        let above =
-            self.path.match_indices('/').map(|(end, _)| (name(end), link::tree(&self.path[..end])));
-        (above.collect(), name(self.path.len()))
+        let above = self.path.match_indices('/').map(|(end, _)| &self.path[..end]);
+        let above = above.map(|directory| (text::file_name(directory), link::tree(directory)));
+        (above.collect(), text::file_name(self.path))
     }
 }
 
 pub async fn root(app: AppState) -> Result<Html<String>> {
     app.read(|app, view| {
-        let directories =
-            facet_counts(&parts::find(view, "")?, Facet::Directory, "", limits::PAGE_SIZE)?;
-        let directories = parts::bars(directories, link::tree);
+        let everything = parts::find(view, "")?;
+        let counts = facet_counts(&everything, Facet::Directory, "", limits::PAGE_SIZE)?;
+        let directories = parts::bars(counts, link::tree);
         Ok(Html(Root { frame: app.frame(view, "The tree")?, directories }.render()?))
     })
     .await
@@ -110,16 +109,16 @@ impl<'a> Page<'a> {
             return Err(Error::unknown_name("No change in this archive touches that path.", path));
         }
         let query = query::term("follow", path);
-        let end =
-            view.search().period().map_or(Timestamp::MIN, |(_, last)| last.min(Timestamp::now()));
+        let period = view.search().period();
+        let end = period.map_or(Timestamp::MIN, |(_, last)| last.min(Timestamp::now()));
         let since =
             |days: i64| end.checked_sub(SignedDuration::from_hours(24 * days)).unwrap_or(end);
 
         // The page is made in three independent pieces, which run in parallel.
         let history = || {
             let commits = touching.and(&Filter::exact(Attribute::Kind, Kind::Commit.name()))?;
-            let search =
-                Search::new(&Pairs(vec![("q".to_owned(), format!("{query} kind:commit"))]))?;
+            let params = Pairs(vec![("q".to_owned(), format!("{query} kind:commit"))]);
+            let search = Search::new(&params)?;
             let facets = commits.facets(&[Facet::Month], "", 0)?;
             let last_year = commits.and(&Filter::Date(since(WRITER_DAYS)..Timestamp::MAX))?;
             Result::<_>::Ok((

@@ -17,7 +17,7 @@ use tantivy::directory::{AntiCallToken, FileHandle, OwnedBytes, TerminatingWrite
 
 use super::damage::{DamageMarker, DamagedFile};
 
-pub(super) const BLOCK_BYTES: usize = 4096;
+const BLOCK_BYTES: usize = 4096;
 const SUM_BYTES: usize = size_of::<u32>();
 const SUM_LABEL: &[u8] = b"\ncrc32 ";
 
@@ -105,6 +105,15 @@ impl CheckedFile {
             self.verify(range.clone()).unwrap_or_else(|damage| damage.unwind());
         }
         &self.content[range]
+    }
+
+    /// Like [`Self::read`], for an item that does not cross from one block into the next.
+    #[inline(always)]
+    pub fn item<const WIDTH: usize>(&self, start: usize) -> [u8; WIDTH] {
+        if WIDTH > 16 || !self.is_verified(start / BLOCK_BYTES) {
+            self.read(start..start + WIDTH);
+        }
+        self.content[start..start + WIDTH].as_chunks().0[0]
     }
 
     #[inline]

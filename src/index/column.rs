@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::checksum::{BLOCK_BYTES, CheckedFile};
+use super::checksum::CheckedFile;
 
 pub(super) const CHUNK_ITEMS: usize = 256;
 
@@ -33,23 +33,8 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
 
     #[inline(always)]
     pub fn get(self, nth: usize) -> [u8; WIDTH] {
-        self.part(nth..nth + 1).bytes().as_chunks().0[0]
-    }
-
-    /// Like [`Self::get`], and much quicker for items that are near each other: it holds on to the
-    /// verified block of the last one.
-    #[inline]
-    pub fn cursor(self) -> impl FnMut(usize) -> [u8; WIDTH] + use<'a, WIDTH> {
-        let (mut first, mut block): (_, &[[u8; WIDTH]]) = (0, &[]);
-        move |nth| {
-            if nth.wrapping_sub(first) >= block.len() {
-                let offset = (self.start + nth * WIDTH) % BLOCK_BYTES;
-                first = nth.saturating_sub(offset / WIDTH);
-                let end = self.len.min(nth + (BLOCK_BYTES - offset).div_ceil(WIDTH));
-                block = self.part(first..end).bytes().as_chunks().0;
-            }
-            block[nth - first]
-        }
+        debug_assert!(nth < self.len);
+        self.file.item(self.start + nth * WIDTH)
     }
 
     /// It verifies items as it comes to them, so taking a few of many is cheap.

@@ -72,11 +72,9 @@ pub struct Groups<'a> {
 }
 
 impl Groups<'_> {
-    /// Gives the row with an index.
-    #[inline]
-    pub fn rows(self) -> impl FnMut(usize) -> GroupRow {
-        let mut pairs = self.rows.all.cursor();
-        move |index| self.decode(index, u64::from_le_bytes(pairs(index)))
+    #[inline(always)]
+    pub fn row(self, index: usize) -> GroupRow {
+        self.decode(index, u64::from_le_bytes(self.rows.all.get(index)))
     }
 
     #[inline]
@@ -88,7 +86,7 @@ impl Groups<'_> {
     }
 
     pub fn all(self) -> impl Iterator<Item = GroupRow> {
-        (0..self.rows.len()).map(self.rows())
+        (0..self.rows.len()).map(move |index| self.row(index))
     }
 
     /// Calls `visit` with the index of each of `items`, which are in order, and its group's row.

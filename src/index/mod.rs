@@ -48,7 +48,7 @@ pub use self::postings::{Docs, Postings, some_terms_starting, terms_starting};
 pub use self::progress::Progress;
 pub use self::reader::Reader;
 pub use self::renames::Rename;
-pub use self::row::{DocKind, Row, record_id};
+pub use self::row::{DocKind, record_id};
 pub use self::schema::RangeField;
 pub use self::segment::Segment;
 pub use self::snapshot::{SamePeople, Snapshot};

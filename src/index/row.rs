@@ -9,7 +9,6 @@ use crate::change::ChangeId;
 use crate::hash::hash64;
 use crate::project;
 use crate::record::Record;
-use crate::words::TextField;
 
 #[derive(Clone, Copy, Debug, PartialEq, FromRepr, Serialize, Deserialize)]
 #[repr(u8)]
@@ -19,17 +18,6 @@ pub enum DocKind {
     Diff,
     Value,
     Coverage,
-}
-
-impl DocKind {
-    /// The kind of document that has a text field.
-    pub fn with(text_field: TextField) -> Self {
-        match text_field {
-            TextField::Title => Self::Change,
-            TextField::Prose | TextField::Quoted | TextField::Log | TextField::Hunk => Self::Record,
-            _ => Self::Diff,
-        }
-    }
 }
 
 pub fn record_id(record: &Record) -> u64 {
@@ -112,6 +100,13 @@ impl<'a> Row<'a> {
     pub fn diffs(self) -> impl Iterator<Item = DiffNumber> + use<'a> {
         let numbers = self.0[Self::ID_BYTES..].as_chunks().0.iter();
         numbers.map(|&number| DiffNumber::new(u32::from_le_bytes(number)))
+    }
+
+    /// Makes the processor fetch its first cache lines.
+    #[inline]
+    pub fn prefetch(self) {
+        let last = self.0.len() - 1;
+        std::hint::black_box(self.0[0] | self.0[last.min(64)] | self.0[last.min(128)]);
     }
 
     #[inline]

@@ -16,7 +16,7 @@ use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
 use super::folder::Folder;
 use super::groups::{GROUP_SIZE, Groups};
 use super::join_table::JoinTable;
-use super::numbers::{ChangeNumber, DenseId, DocAddress};
+use super::numbers::{DenseId, DocAddress};
 use super::pairs::Pairs;
 use super::postings::Docs;
 use super::row::{DocInfo, DocKind, Row};
@@ -90,7 +90,7 @@ impl Segment {
 
     /// Gives a record's slot, and any other document's own number.
     #[inline]
-    pub fn numbers(&self) -> impl FnMut(DocId) -> u32 {
+    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
         self.tables.numbers()
     }
 
@@ -112,35 +112,14 @@ impl Segment {
     }
 
     /// Only records and changes have a row.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, doc: DocId) -> Row<'_> {
-        Row(self.tables.rows()(doc))
-    }
-
-    /// Calls `visit` with the row of each live change that has the number of one of `items`, which are
-    /// in order, and with the index of the first such item.
-    #[inline]
-    pub fn join_changes<'a, T>(
-        &'a self,
-        items: &[T],
-        number: impl Fn(&T) -> ChangeNumber,
-        mut visit: impl FnMut(usize, Row<'a>),
-    ) {
-        let mut docs = Vec::new();
-        self.pairs(JoinTable::Changes).join(
-            items,
-            |it| number(it).get(),
-            |nth, doc| docs.push((nth, doc)),
-        );
-        // In a loop of their own, the processor waits for many rows at once.
-        let mut rows = self.tables.rows();
-        let live = docs.into_iter().filter(|&(_, doc)| self.is_live(doc));
-        live.for_each(|(nth, doc)| visit(nth, Row(rows(doc))));
+        Row(self.tables.row(doc))
     }
 
     /// The text of a facet's value.
     pub(super) fn value(&self, doc: DocId) -> &str {
-        str::from_utf8(self.tables.rows()(doc)).unwrap_or_default()
+        str::from_utf8(self.tables.row(doc)).unwrap_or_default()
     }
 
     pub fn text_reader(&self) -> TextReader<'_> {

@@ -209,7 +209,7 @@ impl Snapshot {
             let pairs = segment.pairs(JoinTable::SlotsByDiff).within(diff.get()..diff.get() + 1);
             pairs.flat_map(move |(_, slots)| {
                 let (groups, (row, records)) = (segment.groups(), Slots(slots).row_and_records());
-                groups.docs(groups.rows()(row), records).map(|(_, doc)| segment.address(doc))
+                groups.docs(groups.row(row), records).map(|(_, doc)| segment.address(doc))
             })
         })
     }

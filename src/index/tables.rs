@@ -95,9 +95,10 @@ impl Tables {
 
     /// Gives a record's slot, and any other document's own number.
     #[inline]
-    pub fn numbers(&self) -> impl FnMut(DocId) -> u32 {
-        let mut numbers = self.column(Table::Numbers).cursor();
-        move |doc| u32::from_le_bytes(numbers(doc as usize))
+    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
+        let numbers = self.column(Table::Numbers);
+        #[inline(always)]
+        move |doc| u32::from_le_bytes(numbers.get(doc as usize))
     }
 
     #[inline]
@@ -111,7 +112,7 @@ impl Tables {
             return DocInfo { number, date, ..DocInfo::default() };
         }
         let (index, bit) = (number as usize / GROUP_SIZE, number as usize % GROUP_SIZE);
-        let row = self.groups(&[]).rows()(index);
+        let row = self.groups(&[]).row(index);
         DocInfo {
             number: row.group.change().get(),
             ordinal: (row.group.nth() * GROUP_SIZE + bit) as u32,
@@ -125,17 +126,15 @@ impl Tables {
         Groups { rows: self.pairs(JoinTable::Groups), docs, dates, deleted }
     }
 
-    /// Gives a document's row.
-    #[inline]
-    pub fn rows<'a>(&'a self) -> impl FnMut(DocId) -> &'a [u8] {
-        let (mut starts, rows) =
-            (self.column(Table::RowStarts).cursor(), self.column::<1>(Table::Rows));
-        let mut start = move |doc| u32::from_le_bytes(starts(doc as usize)) as usize;
-        move |doc| rows.part(start(doc)..start(doc + 1)).bytes()
+    #[inline(always)]
+    pub fn row(&self, doc: DocId) -> &[u8] {
+        let starts = self.column(Table::RowStarts);
+        let start = |doc| u32::from_le_bytes(starts.get(doc as usize)) as usize;
+        self.column::<1>(Table::Rows).part(start(doc)..start(doc + 1)).bytes()
     }
 
     pub fn entry(&self, doc: DocId) -> Entry<'_> {
-        Entry { kind: self.kind(doc), info: self.info(doc), row: self.rows()(doc) }
+        Entry { kind: self.kind(doc), info: self.info(doc), row: self.row(doc) }
     }
 
     pub fn pairs(&self, table: JoinTable) -> Pairs<'_> {

@@ -27,8 +27,27 @@ pub(super) struct NewEntry<V> {
     pub records: u8,
 }
 
-/// A change's facet values, in words of four bytes. There is a list for each tier and group, and an
-/// entry is a value's serial above a mask of records. The first words say where each list starts.
+/// A value's serial, above the mask of the records that have it.
+#[derive(Clone, Copy)]
+pub struct FacetEntry(u32);
+
+impl FacetEntry {
+    pub fn serial(self) -> usize {
+        self.0 as usize >> GROUP_SIZE
+    }
+
+    pub fn records(self) -> u8 {
+        self.0 as u8
+    }
+
+    /// Keeps only those of its records that are in `mask`.
+    pub fn within(self, mask: u8) -> Self {
+        Self(self.0 & !u32::from(!mask))
+    }
+}
+
+/// A change's entries, in words of four bytes. There is a list for each tier and group, and the first
+/// words say where each list starts.
 #[derive(Clone, Copy)]
 pub struct FacetEntries<'a>(pub(super) &'a [[u8; 4]]);
 
@@ -50,13 +69,12 @@ impl<'a> FacetEntries<'a> {
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
-    /// The serial and the records of each value in the list for one tier and group.
+    /// The list for one tier and group.
     #[inline]
-    pub fn of(self, tier: Tier, group: Group) -> impl Iterator<Item = (usize, u8)> + use<'a> {
+    pub fn of(self, tier: Tier, group: Group) -> impl Iterator<Item = FacetEntry> + use<'a> {
         let start = |list: usize| u32::from_le_bytes(self.0[list]) as usize;
         let list = tier as usize * (start(0) / Tier::COUNT) + group.nth();
-        let entries = self.0[start(list)..start(list + 1)].iter();
-        entries.map(|&entry| (u32::from_le_bytes(entry) as usize >> GROUP_SIZE, entry[0]))
+        self.0[start(list)..start(list + 1)].iter().map(|&it| FacetEntry(u32::from_le_bytes(it)))
     }
 }
 

@@ -1,29 +1,43 @@
 //! Collects keys with their scores. Few keys are kept in a list. Many are kept in an array with a
 //! cell for every possible key, which needs no sorting.
 
-use std::array;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::set::Scored;
 use crate::index::{GROUP_SIZE, Pairs};
 
 /// The list becomes an array once it has one in this many of all possible keys.
 const ARRAY_THRESHOLD: usize = 128;
+/// The length of the array is a multiple of this.
+const CHUNK: usize = u32::BITS as usize;
 
 /// The cells of eight consecutive keys. A cell has a score plus one, or 0 if its key is absent.
 type Run = [u8; GROUP_SIZE];
 
-/// For each bit mask, a run with all bits set in those cells.
-const RUN_MASKS: [Run; 256] = {
-    let (mut masks, mut nth) = ([[0; GROUP_SIZE]; 256], 0);
-    while nth < 256 * GROUP_SIZE {
-        let (mask, bit) = (nth / GROUP_SIZE, nth % GROUP_SIZE);
-        masks[mask][bit] = if mask & 1 << bit != 0 { u8::MAX } else { 0 };
-        nth += 1;
+/// A run as one number, so that its cells are worked on all at once. Each must be below 128.
+#[derive(Clone, Copy)]
+struct Cells(u64);
+
+impl Cells {
+    const ONES: u64 = u64::from_le_bytes([1; GROUP_SIZE]);
+    const HIGH_BITS: u64 = Self::ONES << 7;
+
+    /// Has `cell` where `mask` has a bit, and 0 elsewhere.
+    #[inline]
+    fn of(mask: u8, cell: u8) -> Self {
+        let own_bits = (u64::from(mask) * Self::ONES) & 0x8040_2010_0804_0201;
+        let is_set = (own_bits + !Self::HIGH_BITS) & Self::HIGH_BITS;
+        Self((is_set >> 7) * u64::from(cell))
     }
-    masks
-};
+
+    #[inline]
+    fn max(self, run: Run) -> u64 {
+        let other = u64::from_le_bytes(run);
+        let is_greater = ((self.0 | Self::HIGH_BITS) - other) & Self::HIGH_BITS;
+        let own_cells = is_greater - (is_greater >> 7);
+        self.0 & own_cells | other & !own_cells
+    }
+}
 
 /// Takes keys in any order and any number of times, and keeps the best score of each.
 pub(super) struct Collector {
@@ -43,32 +57,43 @@ impl Collector {
         self.list.len() + self.array.len()
     }
 
-    #[inline]
-    pub fn add(&mut self, keys: impl Iterator<Item = u32>, score: u8) {
-        let (cells, cell) = (self.array.as_flattened_mut(), score.saturating_add(1));
-        if cells.is_empty() {
-            self.list.extend(keys.map(|key| (key, cell)));
-            if self.list.len() > self.keys.len() / ARRAY_THRESHOLD {
-                self.grow();
-            }
-            return;
+    #[inline(always)]
+    pub fn add(&mut self, key: u32, score: u8) {
+        match self.array.as_flattened_mut().get_mut((key - self.keys.start) as usize) {
+            Some(cell) => *cell = select_unpredictable(score >= *cell, score + 1, *cell),
+            None => self.push(key, score),
         }
-        let first = self.keys.start;
+    }
+
+    #[inline]
+    pub fn add_all(&mut self, keys: &[u32], score: u8) {
+        if self.array.is_empty() {
+            return keys.iter().for_each(|&key| self.add(key, score));
+        }
+        let (cells, first) = (self.array.as_flattened_mut(), self.keys.start);
         for key in keys {
-            let known = &mut cells[(key - first) as usize];
-            *known = select_unpredictable(cell > *known, cell, *known);
+            let cell = &mut cells[(key - first) as usize];
+            *cell = select_unpredictable(score >= *cell, score + 1, *cell);
+        }
+    }
+
+    fn push(&mut self, key: u32, score: u8) {
+        self.list.push((key, score + 1));
+        if self.list.len() > self.keys.len() / ARRAY_THRESHOLD {
+            self.grow();
         }
     }
 
     /// Adds those keys of one run that are in `mask`.
-    #[inline]
+    #[inline(always)]
     pub fn add_run(&mut self, nth: usize, mask: u8, score: u8) {
         let Some(run) = self.array.get_mut(nth) else {
             let (start, bits) = (self.keys.start + (nth * GROUP_SIZE) as u32, 0..GROUP_SIZE as u32);
-            return self.add(bits.filter(|bit| mask & 1 << bit != 0).map(|bit| start + bit), score);
+            return bits
+                .filter(|bit| mask & 1 << bit != 0)
+                .for_each(|bit| self.add(start + bit, score));
         };
-        let (cell, mask) = (score.saturating_add(1), RUN_MASKS[usize::from(mask)]);
-        *run = array::from_fn(|bit| run[bit].max(mask[bit] & cell));
+        *run = Cells::of(mask, score + 1).max(*run).to_le_bytes();
     }
 
     /// Like [`Self::add_run`], but `bonus` is added to each key's best score, so it must come last.
@@ -77,13 +102,14 @@ impl Collector {
         if self.array.is_empty() {
             self.grow();
         }
-        let (run, mask) = (&mut self.array[nth], RUN_MASKS[usize::from(mask)]);
-        *run = array::from_fn(|bit| run[bit].max(mask[bit] & 1).saturating_add(mask[bit] & bonus));
+        let raised = Cells::of(mask, 1).max(self.array[nth]) + Cells::of(mask, bonus).0;
+        self.array[nth] = raised.to_le_bytes();
     }
 
     #[cold]
     fn grow(&mut self) {
-        self.array = vec![Run::default(); self.keys.len().div_ceil(GROUP_SIZE)];
+        self.array =
+            vec![Run::default(); self.keys.len().div_ceil(GROUP_SIZE).next_multiple_of(CHUNK)];
         for (key, cell) in std::mem::take(&mut self.list) {
             let known = &mut self.array.as_flattened_mut()[(key - self.keys.start) as usize];
             *known = cell.max(*known);
@@ -101,6 +127,10 @@ impl Collector {
 pub(super) struct Collected(Collector);
 
 impl Collected {
+    pub fn size(&self) -> usize {
+        self.0.size()
+    }
+
     /// All its runs, if it has so many keys that it keeps them in an array.
     pub fn array(&self) -> Option<&[Run]> {
         Some(&self.0.array[..]).filter(|array| !array.is_empty())
@@ -116,28 +146,16 @@ impl Collected {
             cells.iter().for_each(|&(key, cell)| run[offset(key) % GROUP_SIZE] = cell);
             visit(offset(cells[0].0) / GROUP_SIZE, run);
         }
-        for (runs, first) in array.chunks(64).zip((0..).step_by(64)) {
-            // A bit mask avoids a badly predicted branch for each run.
-            let is_used = |run: &Run| u64::from(*run != Run::default());
-            let mut used = runs.iter().rev().fold(0, |mask, run| mask << 1 | is_used(run));
-            while used != 0 {
-                let nth = used.trailing_zeros() as usize;
-                visit(first + nth, runs[nth]);
-                used &= used - 1;
-            }
-        }
+        each_set(array, |run| *run != Run::default(), |nth| visit(nth, array[nth]));
     }
 
-    /// Its keys in order, each passed through `convert`.
-    pub fn to_vec<K>(&self, convert: impl Fn(u32) -> K) -> Vec<Scored<K>> {
-        let mut all = Vec::new();
-        self.each_run(|nth, run| {
-            let cells = (self.0.keys.start + (nth * GROUP_SIZE) as u32..).zip(run);
-            let scored =
-                |(key, cell): (u32, u8)| Scored { key: convert(key), score: (cell - 1).into() };
-            all.extend(cells.filter(|&(_, cell)| cell != 0).map(scored));
-        });
-        all
+    /// Calls `visit` with each key and its score, in order.
+    #[inline]
+    pub fn each(&self, mut visit: impl FnMut(u32, u8)) {
+        let Collector { keys, list, array } = &self.0;
+        list.iter().for_each(|&(key, cell)| visit(key, cell - 1));
+        let cells = array.as_flattened();
+        each_set(cells, |&cell| cell != 0, |nth| visit(keys.start + nth as u32, cells[nth] - 1));
     }
 
     /// Calls `visit` with the value of each of `pairs` whose key it has, and with that key's score.
@@ -150,6 +168,19 @@ impl Collected {
         let (cells, first) = (array.as_flattened(), keys.start);
         let cell_of = |key| cells[(key - first) as usize];
         pairs.scan(keys.clone(), cell_of, |value, cell| visit(value, cell - 1));
+    }
+}
+
+/// Calls `visit` with the index of each item that `is_set`.
+#[inline(always)]
+fn each_set<T>(items: &[T], is_set: impl Fn(&T) -> bool, mut visit: impl FnMut(usize)) {
+    for (chunk, first) in items.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK)) {
+        // A bit mask avoids a badly predicted branch for each item.
+        let mut mask = (0..CHUNK).fold(0, |mask, nth| mask | u32::from(is_set(&chunk[nth])) << nth);
+        while mask != 0 {
+            visit(first + mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
     }
 }
 
@@ -175,14 +206,15 @@ mod tests {
         #[test]
         fn each_key_keeps_its_best_score(singly in scores(), by_run in scores()) {
             let mut collector = Collector::new(KEYS);
-            singly.iter().for_each(|&(key, score)| collector.add([key].into_iter(), score));
+            singly.iter().for_each(|&(key, score)| collector.add_all(&[key], score));
             for &(key, score) in &by_run {
                 let offset = (key - KEYS.start) as usize;
                 collector.add_run(offset / GROUP_SIZE, 1 << (offset % GROUP_SIZE), score);
             }
             let best = BTreeMap::from_iter(crate::sorted::in_order([singly, by_run].concat()));
-            let found = collector.sorted().to_vec(|key| key).into_iter().map(|it| (it.key, it.score as u8));
-            prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(best));
+            let mut found = Vec::new();
+            collector.sorted().each(|key, score| found.push((key, score)));
+            prop_assert_eq!(found, Vec::from_iter(best));
         }
     }
 }

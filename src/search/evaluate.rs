@@ -9,6 +9,7 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::Result;
 
 use super::candidates::{Among, Candidates};
+use super::collector::Collector;
 use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
@@ -18,7 +19,7 @@ use crate::index::{DocKind, Docs, JoinTable, Postings, RangeField, Segment, Term
 /// Reading this many postings costs about as much as checking one candidate.
 const POSTINGS_PER_CHECK: usize = 24;
 
-impl<'a> Searcher<'a> {
+impl Searcher<'_> {
     pub(super) fn evaluate(self, step: &Step<'_>, among: Among<'_>) -> Result<Set> {
         self.budget.check()?;
         // Checking pays only if the step matches many more.
@@ -95,30 +96,25 @@ impl<'a> Searcher<'a> {
         kind: DocKind,
         few: Among<'_>,
         cost: usize,
-        find: impl Fn(usize, &Segment, Option<Docs>, &mut MatchingDocs<'_>) -> Result<()> + Sync,
-    ) -> Result<Vec<MatchingDocs<'a>>> {
+        find: impl Fn(usize, &Segment, Option<Docs>, &mut Collector) -> Result<()> + Sync,
+    ) -> Result<Vec<MatchingDocs>> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
         self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
-            let (docs, mut found) =
-                (addresses.map(|all| segment.docs_among(all)), MatchingDocs::new(self, segment));
-            if docs.as_ref().is_none_or(|docs| !docs.is_empty()) {
-                find(nth, segment, docs, &mut found)?;
-            }
-            Ok(found)
+            MatchingDocs::in_segment(segment, |found| {
+                match addresses.map(|it| segment.docs_among(it)) {
+                    Some(docs) if docs.is_empty() => Ok(()),
+                    docs => find(nth, segment, docs, found),
+                }
+            })
         })
     }
 
-    fn having(
-        self,
-        kind: DocKind,
-        terms: &TermSet,
-        few: Among<'_>,
-    ) -> Result<Vec<MatchingDocs<'a>>> {
+    fn having(self, kind: DocKind, terms: &TermSet, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
         self.matching(kind, few, terms.frequency(), |nth, segment, docs, found| {
             let field = segment.terms()?;
             let mut postings = Postings::new(&field);
             for term in terms.in_segment(nth) {
-                postings.each_block(term, docs.as_ref(), |docs| found.add(kind, docs, 0))?;
+                postings.each_block(term, docs.as_ref(), |docs| found.add_all(docs, 0))?;
             }
             Ok(())
         })
@@ -136,19 +132,14 @@ impl<'a> Searcher<'a> {
         Ok(Set::union(vec![own, inheriting]))
     }
 
-    fn dated(
-        self,
-        range: &Range<u64>,
-        cost: usize,
-        few: Among<'_>,
-    ) -> Result<Vec<MatchingDocs<'a>>> {
+    fn dated(self, range: &Range<u64>, cost: usize, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         self.matching(DocKind::Record, few, cost, |_, segment, docs, found| {
             let of_days = segment.pairs(JoinTable::RecordsByDay).within(days.clone());
             let mut docs =
                 docs.map_or_else(|| of_days.map(|(_, doc)| doc).collect(), |it| it.to_vec());
             docs.retain(|&doc| range.contains(&segment.date(doc)));
-            found.add(DocKind::Record, &docs, 0);
+            found.add_all(&docs, 0);
             Ok(())
         })
     }
@@ -159,7 +150,7 @@ impl<'a> Searcher<'a> {
         field: RangeField,
         range: &RangeInclusive<u64>,
         few: Among<'_>,
-    ) -> Result<Vec<MatchingDocs<'a>>> {
+    ) -> Result<Vec<MatchingDocs>> {
         self.matching(kind, few, 0, |_, segment, docs, found| {
             // tantivy takes a range that ends below a column's least value to hold that value.
             let Some(column) = segment.range_field(field)?.filter(|column| {
@@ -175,7 +166,7 @@ impl<'a> Searcher<'a> {
                     column.get_docids_for_value_range(range.clone(), 0..segment.len(), &mut inside)
                 }
             }
-            found.add(kind, &inside, 0);
+            found.add_all(&inside, 0);
             Ok(())
         })
     }

@@ -2,68 +2,61 @@
 //! change for all of its own.
 
 use anyhow::Result;
-use tantivy::DocId;
 
 use super::candidates::{Among, Candidates};
-use super::collector::Collector;
+use super::collector::{Collected, Collector};
 use super::searcher::Searcher;
 use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
 use crate::index::{
     ChangeNumber, DenseId, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
 };
 
-/// The documents of one segment that match a term, each with its best score.
-pub(super) struct MatchingDocs<'a> {
-    segment: &'a Segment,
-    /// By their slots.
+/// The documents of one segment that match a term, by kind, each with its best score.
+pub(super) struct MatchingDocs {
+    /// By their slots. Some may have been deleted.
     records: Collector,
-    /// These two go by their numbers.
-    changes: Collector,
-    diffs: Option<Collector>,
+    changes: Changes,
+    /// By their numbers.
+    diffs: Option<Collected>,
 }
 
-impl<'a> MatchingDocs<'a> {
-    pub fn new(searcher: Searcher<'_>, segment: &'a Segment) -> Self {
+impl MatchingDocs {
+    /// `find` adds the documents to a collector. They may have been deleted.
+    pub fn in_segment(
+        segment: &Segment,
+        find: impl FnOnce(&mut Collector) -> Result<()>,
+    ) -> Result<Self> {
+        let mut docs = Collector::new(0..segment.len());
+        find(&mut docs)?;
         let slots = segment.pairs(JoinTable::Groups).len() * GROUP_SIZE;
-        let changes = Collector::new(0..searcher.index.progress.change_numbers);
-        Self { segment, records: Collector::new(0..slots as u32), changes, diffs: None }
-    }
-
-    /// `docs` must all be of `kind`, and may have been deleted.
-    #[inline]
-    pub fn add(&mut self, kind: DocKind, docs: &[DocId], score: u8) {
-        let (segment, docs) = (self.segment, docs.iter().copied());
-        match kind {
-            DocKind::Record => self.records.add(docs.map(segment.numbers()), score),
-            DocKind::Change => {
-                let live = docs.filter(|&doc| segment.is_live(doc));
-                self.changes.add(live.map(segment.numbers()), score);
-            }
-            _ => {
-                let new = || Collector::new(segment.pairs(JoinTable::Diffs).keys());
-                self.diffs.get_or_insert_with(new).add(docs.map(segment.numbers()), score);
-            }
-        }
+        let (mut records, mut changes, mut diffs) =
+            (Collector::new(0..slots as u32), Vec::new(), None);
+        let (new_diffs, number) =
+            (|| Collector::new(segment.pairs(JoinTable::Diffs).keys()), segment.numbers());
+        docs.sorted().each(|doc, score| match segment.kind(doc) {
+            DocKind::Record => records.add(number(doc), score),
+            DocKind::Diff => diffs.get_or_insert_with(new_diffs).add(number(doc), score),
+            _ if !segment.is_live(doc) => {}
+            _ => changes.push(Scored { key: ChangeNumber::new(number(doc)), score: score.into() }),
+        });
+        changes.sort_unstable_by_key(|change| change.key);
+        Ok(Self { records, changes, diffs: diffs.map(Collector::sorted) })
     }
 }
 
 impl Searcher<'_> {
     /// The records that the matching documents of each segment stand for. A record's score is the best
     /// of its own and its diffs', plus that of its change.
-    pub(super) fn records_with(
-        self,
-        found: Vec<MatchingDocs<'_>>,
-        among: Among<'_>,
-    ) -> Result<Set> {
+    pub(super) fn records_with(self, found: Vec<MatchingDocs>, among: Among<'_>) -> Result<Set> {
         let (mut records, mut changes, mut diffs, mut cost) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for found in found {
-            cost += found.records.size() + found.diffs.as_ref().map_or(0, Collector::size);
+            cost += found.records.size() + found.diffs.as_ref().map_or(0, Collected::size);
             records.push(found.records);
-            changes.extend(found.changes.sorted().to_vec(ChangeNumber::new));
-            diffs.extend(found.diffs.map(Collector::sorted));
+            changes.extend(found.changes);
+            diffs.extend(found.diffs);
         }
-        changes.sort();
+        changes.sort_by_key(|change| change.key);
         if cost == 0 {
             return self.records_of(&changes, among);
         }
@@ -92,8 +85,7 @@ impl Searcher<'_> {
                     |_, row| add(row, runs[row.index]),
                 );
             } else {
-                let mut row = groups.rows();
-                records.each_run(|index, cells| add(row(index), cells));
+                records.each_run(|index, cells| add(groups.row(index), cells));
             }
             Ok(set)
         })?;

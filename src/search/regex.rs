@@ -74,12 +74,12 @@ impl<'q> RegexSearch<'q> {
         get_or_try(&self.likely, || searcher.each_segment(usize::MAX, narrow))
     }
 
-    fn read<'a>(
+    fn read(
         &self,
         searcher: Searcher<'_>,
-        segment: &'a Segment,
+        segment: &Segment,
         docs: &[DocId],
-    ) -> Result<MatchingDocs<'a>> {
+    ) -> Result<MatchingDocs> {
         let read_batch = |docs: &[DocId]| {
             let (mut reader, mut found) = (segment.text_reader(), Vec::new());
             for &doc in docs {
@@ -89,9 +89,10 @@ impl<'q> RegexSearch<'q> {
             Ok(found)
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
-        let mut found = MatchingDocs::new(searcher, segment);
-        batches.concat().into_iter().for_each(|(doc, it)| found.add(segment.kind(doc), &[doc], it));
-        Ok(found)
+        MatchingDocs::in_segment(segment, |found| {
+            batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
+            Ok(())
+        })
     }
 
     /// The score of the best match in a document, if there is one.
@@ -119,7 +120,11 @@ impl<'q> RegexSearch<'q> {
 fn can_match(kind: DocKind, scope: Scope) -> bool {
     match scope {
         Scope::Anywhere => matches!(kind, DocKind::Record | DocKind::Change | DocKind::Diff),
-        Scope::Only(text_field) => kind == DocKind::with(text_field),
+        Scope::Only(TextField::Title) => kind == DocKind::Change,
+        Scope::Only(TextField::Prose | TextField::Quoted | TextField::Log | TextField::Hunk) => {
+            kind == DocKind::Record
+        }
+        Scope::Only(_) => kind == DocKind::Diff,
     }
 }
 
@@ -173,12 +178,13 @@ impl Prefilter<'_> {
             let mut terms = terms_starting(&field, &start)?;
             while terms.advance() {
                 if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.text_field)) {
-                    let add = |found: &[DocId]| docs.add(found.iter().copied(), 0);
-                    postings.each_block(terms.value(), among.as_ref(), add)?;
+                    postings.each_block(terms.value(), among.as_ref(), |it| docs.add_all(it, 0))?;
                 }
             }
         }
-        Ok(Some(Vec::from_iter(docs.sorted().to_vec(|doc| doc).iter().map(|it| it.key)).into()))
+        let mut found = Vec::new();
+        docs.sorted().each(|doc, _| found.push(doc));
+        Ok(Some(found.into()))
     }
 }
 

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use super::matches::Matches;
 use super::set::Member;
-use crate::index::{Row, SamePeople, Tier, ValueNumber};
+use crate::index::{DenseId, JoinTable, SamePeople, Tier, ValueNumber};
 use crate::query::Grouping;
 
 /// How many results have each value, by the value's serial.
@@ -70,10 +70,10 @@ impl Tally {
     }
 }
 
-impl<'a> Matches<'a> {
+impl Matches<'_> {
     pub(super) fn tally(&self, tiers: &[Tier], same: &SamePeople) -> Result<Tally> {
         /// The rows of this many members stay in the processor's cache.
-        const PART: usize = 512;
+        const PART: usize = 256;
         let (index, budget) = (self.searcher.index, self.searcher.budget);
         let empty = || Tally::new(index.progress.value_numbers, same);
         let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
@@ -91,6 +91,7 @@ impl<'a> Matches<'a> {
     }
 
     /// `result` numbers the results that `tally` has counted.
+    #[inline(never)]
     fn count_values(
         &self,
         members: &[Member],
@@ -98,31 +99,36 @@ impl<'a> Matches<'a> {
         Tally(counts): &mut Tally,
         result: &mut u32,
     ) {
-        // All lists are found before any is read, so that the processor waits for many at once.
-        let (by_record, mut lists) = (self.grouping == Grouping::Records, Vec::new());
-        let mut add_lists = |first: usize, row: Row<'a>| {
+        // Nearly all the time is spent waiting for memory. So each step is a short loop of its own,
+        // in which the processor can wait for many reads at once.
+        let mut docs = Vec::with_capacity(members.len());
+        for segment in &self.searcher.index.segments {
+            let add = |first, doc| docs.push((first, segment, doc));
+            segment.pairs(JoinTable::Changes).join(members, |it| it.group.change().get(), add);
+        }
+        docs.retain(|&(_, segment, doc)| segment.is_live(doc));
+        let rows =
+            Vec::from_iter(docs.iter().map(|&(first, segment, doc)| (first, segment.row(doc))));
+        rows.iter().for_each(|(_, row)| row.prefetch());
+
+        let (by_record, mut entries) =
+            (self.grouping == Grouping::Records, Vec::with_capacity(members.len() * 20));
+        for (first, row) in rows {
             let change = members[first].group.change();
             *result += 1;
             for member in members[first..].iter().take_while(|it| it.group.change() == change) {
                 *result += u32::from(by_record);
+                let (result, matching) = (*result, member.scores.records());
                 for &tier in tiers {
-                    lists.push((
-                        *result,
-                        member.scores.records(),
-                        row.facet_entries().of(tier, member.group),
-                    ));
+                    let list = row.facet_entries().of(tier, member.group);
+                    entries.extend(list.map(|entry| (entry.within(matching), result)));
                 }
             }
-        };
-        for segment in &self.searcher.index.segments {
-            segment.join_changes(members, |it| it.group.change(), &mut add_lists);
         }
         let most = if by_record { u32::MAX } else { 1 };
         let weights: [u32; 256] = array::from_fn(|mask| mask.count_ones().min(most));
-        for (result, matching, entries) in lists {
-            for (serial, records) in entries {
-                Tally::add(counts, serial, result, weights[usize::from(records & matching)]);
-            }
+        for (entry, result) in entries {
+            Tally::add(counts, entry.serial(), result, weights[usize::from(entry.records())]);
         }
     }
 }

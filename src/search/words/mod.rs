@@ -66,9 +66,10 @@ impl WordTerms {
         let addresses = addresses.transpose()?;
         let found = searcher.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
-            let mut found = MatchingDocs::new(searcher, segment);
-            phrase::find(&self.segments[nth], &*segment.words()?, docs.as_ref(), &mut found)?;
-            Ok(found)
+            let terms = &self.segments[nth];
+            MatchingDocs::in_segment(segment, |found| {
+                Ok(phrase::find(terms, &*segment.words()?, docs.as_ref(), found)?)
+            })
         })?;
         searcher.records_with(found, among)
     }

@@ -9,8 +9,8 @@ use strum::IntoEnumIterator;
 use tantivy::{DocId, InvertedIndexReader};
 
 use super::dictionary::{SegmentTerms, Spelling, Term, frequency, frequency_of_word, is_complete};
-use crate::index::{DocKind, Docs, Postings};
-use crate::search::join::MatchingDocs;
+use crate::index::{Docs, Postings};
+use crate::search::collector::Collector;
 use crate::search::weight::{self, Fit};
 use crate::sorted::{self, in_order};
 use crate::words::TextField;
@@ -20,12 +20,11 @@ pub(super) fn find(
     pattern: &SegmentTerms,
     field: &InvertedIndexReader,
     among: Option<&Docs>,
-    found: &mut MatchingDocs<'_>,
+    found: &mut Collector,
 ) -> io::Result<()> {
     let mut reader = Reader(Postings::new(field));
-    let mut add = |text_field, fit, docs: &[DocId]| {
-        found.add(DocKind::with(text_field), docs, weight::of(text_field, fit));
-    };
+    let mut add =
+        |text_field, fit, docs: &[DocId]| found.add_all(docs, weight::of(text_field, fit));
     let fit = |is_whole| if is_whole { Fit::Whole } else { Fit::Part };
     // One term needs no positions.
     let is_one_term = |spelling: &&Spelling| spelling.len() == 1 && !pattern.is_phrase();

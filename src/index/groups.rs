@@ -40,10 +40,26 @@ impl Group {
     }
 }
 
+/// Some records of one of a segment's rows: the row's index, above their mask.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Slots(pub u32);
+
+impl Slots {
+    pub const NONE: Self = Self(0);
+
+    pub fn row(self) -> usize {
+        self.0 as usize >> GROUP_SIZE
+    }
+
+    pub fn records(self) -> u8 {
+        self.0 as u8
+    }
+}
+
 /// What one segment has of a group.
 #[derive(Clone, Copy)]
 pub struct GroupRow {
-    /// Which of the segment's rows it is. Its records have the slots from eight times this on.
+    /// Which of the segment's rows it is.
     pub index: usize,
     pub group: Group,
     pub records: u8,
@@ -55,9 +71,9 @@ impl GroupRow {
     const MASK_BITS: u32 = 2 * u8::BITS;
 
     /// As a pair of the join table, its key is the number of its change.
-    fn encode(self) -> u64 {
-        self.group.0 << Self::MASK_BITS
-            | u64::from(u16::from_le_bytes([self.records, self.pathless]))
+    fn encode(self) -> (u32, u32) {
+        let masks = u16::from_le_bytes([self.records, self.pathless]);
+        (self.group.change().get(), (self.group.0 as u32) << Self::MASK_BITS | u32::from(masks))
     }
 }
 
@@ -132,7 +148,7 @@ fn from_bytes(bytes: [u8; 32]) -> [u32; GROUP_SIZE] {
     array::from_fn(|bit| u32::from_le_bytes(bytes.as_chunks().0[bit]))
 }
 
-/// The records of a segment that is being written, in the order of their slots.
+/// The records of a segment that is being written, in the order of their rows.
 pub(super) struct NewGroups(Vec<NewRecord>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -163,13 +179,15 @@ impl NewGroups {
     }
 
     /// Each record's document, with its slot.
-    pub fn slots(&self) -> impl Iterator<Item = (DocId, u32)> {
+    pub fn slots(&self) -> impl Iterator<Item = (DocId, Slots)> {
         self.each().flat_map(|(index, records)| {
-            records.iter().map(move |it| (it.doc, (index * GROUP_SIZE) as u32 + u32::from(it.bit)))
+            records
+                .iter()
+                .map(move |it| (it.doc, Slots((index << GROUP_SIZE | 1 << it.bit) as u32)))
         })
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = u64> {
+    pub fn rows(&self) -> impl Iterator<Item = (u32, u32)> {
         self.each().map(|(index, all)| {
             let records = all.iter().map(|it| 1 << it.bit).sum();
             let pathless = all.iter().map(|it| u8::from(it.is_pathless) << it.bit).sum();

@@ -1,16 +1,18 @@
-//! The tables of pairs by which a search joins changes, records and diffs, and how they are built.
+//! Builds the tables by which a search joins changes, records and diffs.
 
-use strum::{EnumCount, EnumIter};
+use strum::EnumCount;
 
-use super::groups::{GROUP_SIZE, NewGroups};
+use super::groups::{GROUP_SIZE, NewGroups, Slots};
 use super::numbers::DenseId;
 use super::row::{DocKind, Entry, Row};
 
-#[derive(Clone, Copy, EnumCount, EnumIter)]
+#[derive(Clone, Copy, EnumCount)]
 pub enum JoinTable {
     /// A change's number, and a row of `groups.rs`.
     Groups,
-    /// A diff's number, and some [`Slots`] whose records have that diff.
+    /// A diff's document, and [`Slots`] that have it, besides those in the column of slots.
+    MoreSlots,
+    /// The number of a diff that is in another segment, and [`Slots`] here that have it.
     SlotsByDiff,
     /// A day of [`day_of`], and the document of a record of that day.
     RecordsByDay,
@@ -24,56 +26,57 @@ pub fn day_of(date: u64) -> u32 {
     (date / (24 * 60 * 60)) as u32
 }
 
-/// Some of the records of one row of `groups.rs`.
-pub struct Slots(pub u32);
-
-impl Slots {
-    fn only(slot: u32) -> Self {
-        let (row, bit) = (slot / GROUP_SIZE as u32, slot % GROUP_SIZE as u32);
-        Self(row << GROUP_SIZE | 1 << bit)
-    }
-
-    #[inline]
-    pub fn row_and_records(self) -> (usize, u8) {
-        (self.0 as usize >> GROUP_SIZE, self.0 as u8)
-    }
+/// The joins of a segment that is being written.
+pub(super) struct NewJoins {
+    /// For each document, records that it stands for: a record itself, or some that have a diff.
+    pub slots: Vec<Slots>,
+    pub tables: [Vec<(u32, u32)>; JoinTable::COUNT],
 }
 
-impl JoinTable {
-    /// Builds this table for a segment. Its documents have `entries`, each with its number or slot.
-    pub(super) fn pairs_of<'a>(
-        self,
-        entries: impl Iterator<Item = (Entry<'a>, u32)>,
-        groups: &NewGroups,
-    ) -> Vec<u64> {
-        if let Self::Groups = self {
-            return groups.rows().collect();
-        }
-        let mut pairs = Vec::new();
-        for (doc, (Entry { kind, info, row }, number)) in (0..).zip(entries) {
-            let mut add =
-                |key: u32, value: u32| pairs.push(u64::from(key) << 32 | u64::from(value));
-            match (self, kind) {
-                (Self::Changes, DocKind::Change)
-                | (Self::Diffs, DocKind::Diff)
-                | (Self::Values, DocKind::Value) => add(number, doc),
-                (Self::RecordsByDay, DocKind::Record) if info.date != 0 => {
-                    add(day_of(info.date), doc)
+impl NewJoins {
+    pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>> + Clone, groups: &NewGroups) -> Self {
+        let slots = vec![Slots::NONE; entries.clone().count()];
+        let mut joins = Self { slots, tables: Default::default() };
+        groups.slots().for_each(|(doc, slots)| joins.slots[doc as usize] = slots);
+        joins.tables[JoinTable::Groups as usize].extend(groups.rows());
+        let mut uses = Vec::new();
+        for (doc, Entry { kind, info, row }) in (0..).zip(entries) {
+            match kind {
+                DocKind::Change => joins.add(JoinTable::Changes, info.number, doc),
+                DocKind::Diff => joins.add(JoinTable::Diffs, info.number, doc),
+                DocKind::Value => joins.add(JoinTable::Values, info.number, doc),
+                DocKind::Coverage => {}
+                DocKind::Record => {
+                    uses.extend(Row(row).diffs().map(|it| (it.get(), joins.slots[doc as usize].0)));
+                    if info.date != 0 {
+                        joins.add(JoinTable::RecordsByDay, day_of(info.date), doc);
+                    }
                 }
-                (Self::SlotsByDiff, DocKind::Record) => {
-                    Row(row).diffs().for_each(|diff| add(diff.get(), Slots::only(number).0))
-                }
-                _ => {}
             }
         }
-        pairs.sort_unstable();
-        if let Self::SlotsByDiff = self {
-            pairs.dedup_by(|next, kept| {
-                let is_same_row = *next >> GROUP_SIZE == *kept >> GROUP_SIZE;
-                *kept |= if is_same_row { *next } else { 0 };
-                is_same_row
-            });
+        joins.add_uses(uses);
+        joins.tables.iter_mut().for_each(|table| table.sort_unstable());
+        joins
+    }
+
+    fn add(&mut self, table: JoinTable, key: u32, value: u32) {
+        self.tables[table as usize].push((key, value));
+    }
+
+    /// Each of `uses` is the number of a diff, and the slot of a record that has it.
+    fn add_uses(&mut self, mut uses: Vec<(u32, u32)>) {
+        uses.sort_unstable();
+        self.tables[JoinTable::Diffs as usize].sort_unstable();
+        for uses in uses.chunk_by(|a, b| (a.0, a.1 >> GROUP_SIZE) == (b.0, b.1 >> GROUP_SIZE)) {
+            let (diff, slots) = (uses[0].0, uses.iter().fold(0, |all, (_, slot)| all | slot));
+            let own = &self.tables[JoinTable::Diffs as usize];
+            match own.binary_search_by_key(&diff, |&(number, _)| number).map(|at| own[at].1) {
+                Ok(doc) if self.slots[doc as usize] == Slots::NONE => {
+                    self.slots[doc as usize] = Slots(slots);
+                }
+                Ok(doc) => self.add(JoinTable::MoreSlots, doc, slots),
+                Err(_) => self.add(JoinTable::SlotsByDiff, diff, slots),
+            }
         }
-        pairs
     }
 }

@@ -17,6 +17,10 @@ pub struct Pairs<'a> {
     pub(super) block_ends: Column<'a, 8>,
 }
 
+pub(super) fn encode(&(key, value): &(u32, u32)) -> [u8; 8] {
+    (u64::from(key) << 32 | u64::from(value)).to_le_bytes()
+}
+
 #[inline]
 fn split(pair: u64) -> (u32, u32) {
     ((pair >> 32) as u32, pair as u32)
@@ -38,12 +42,11 @@ impl<'a> Pairs<'a> {
         self.all.part(self.places(keys)).chunks().flatten().map(|&it| split(u64::from_le_bytes(it)))
     }
 
-    /// Calls `visit` with the value of each pair whose key is among `keys` and has a `mark` other than
-    /// 0, and with that mark.
+    /// Calls `visit` with the value of each pair whose key has a `mark` but 0, and with that mark.
     #[inline]
-    pub fn scan(self, keys: Range<u32>, mark: impl Fn(u32) -> u8, mut visit: impl FnMut(u32, u8)) {
+    pub fn scan(self, mark: impl Fn(u32) -> u8, mut visit: impl FnMut(u32, u8)) {
         let mut marked = [(0, 0); CHUNK_ITEMS];
-        for chunk in self.all.part(self.places(keys)).chunks() {
+        for chunk in self.all.chunks() {
             // Every pair is written, and only some are kept, since a branch would be mispredicted.
             let mut count = 0;
             for (key, value) in chunk.iter().map(|&pair| split(u64::from_le_bytes(pair))) {
@@ -66,11 +69,20 @@ impl<'a> Pairs<'a> {
     #[inline]
     fn block_from(self, least: u64) -> (usize, &'a [[u8; 8]]) {
         let is_below = |pair| u64::from_le_bytes(pair) < least;
-        let start = self.block_ends.partition_point(is_below) * BLOCK_PAIRS;
-        let places = start.min(self.len())..(start + BLOCK_PAIRS).min(self.len());
+        let nth = self.block_ends.partition_point(is_below);
+        if nth == self.block_ends.len {
+            return (self.len(), &[]);
+        }
+        let places = nth * BLOCK_PAIRS..self.len().min((nth + 1) * BLOCK_PAIRS);
         let block = self.all.part(places.clone()).bytes().as_chunks().0;
-        let below = block.partition_point(|&pair| is_below(pair));
-        (places.start + below, &block[below..])
+        // Keys are spread evenly, and a guess saves the cache misses of a binary search.
+        let [low, high] =
+            [nth.saturating_sub(1), nth].map(|it| u64::from_le_bytes(self.block_ends.get(it)));
+        let share = least.saturating_sub(low) as f64 / (high - low + 1) as f64;
+        let guess = ((share * block.len() as f64) as usize).saturating_sub(8);
+        let start = if is_below(block[guess]) { guess } else { 0 };
+        let rest = sorted::skip_while(&block[start..], |&pair| is_below(pair));
+        (places.end - rest.len(), rest)
     }
 
     /// Calls `visit` with the value of each pair that has the key of one of `items`, and with the index

@@ -9,16 +9,16 @@ use tantivy::columnar::Column;
 use tantivy::directory::OwnedBytes;
 use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
-use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::schema::Field;
 use tantivy::store::StoreReader;
-use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
 use super::folder::Folder;
-use super::groups::{GROUP_SIZE, Groups};
+use super::groups::{Groups, Slots};
 use super::join_table::JoinTable;
 use super::numbers::{DenseId, DocAddress};
 use super::pairs::Pairs;
-use super::postings::Docs;
+use super::postings::{Docs, Postings};
 use super::row::{DocInfo, DocKind, Row};
 use super::schema::{FIELDS, RangeField};
 use super::tables::Tables;
@@ -33,6 +33,7 @@ pub struct Segment {
     live: OwnedBytes,
     /// The deleted records of each group's row.
     deleted: OnceLock<Vec<u8>>,
+    shared_diffs: OnceLock<Vec<(u32, DocId)>>,
     store: OnceLock<StoreReader>,
 }
 
@@ -44,7 +45,8 @@ impl Segment {
             true => segment.open_read(SegmentComponent::Delete)?.slice_from(4).read_bytes()?,
             false => OwnedBytes::empty(),
         };
-        Ok(Self { base, reader, tables, live, deleted: OnceLock::new(), store: OnceLock::new() })
+        let (deleted, shared_diffs, store) = Default::default();
+        Ok(Self { base, reader, tables, live, deleted, shared_diffs, store })
     }
 
     /// The number of documents, including deleted ones.
@@ -88,10 +90,17 @@ impl Segment {
         self.tables.date(doc)
     }
 
-    /// Gives a record's slot, and any other document's own number.
+    /// A record has the number of its change. Any other document has its own.
     #[inline]
-    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
-        self.tables.numbers()
+    pub fn number<N: DenseId>(&self, doc: DocId) -> N {
+        N::new(self.tables.number(doc))
+    }
+
+    /// A function that gives records that one of `docs` stands for. A diff may have more of them in
+    /// [`JoinTable::MoreSlots`], and in other segments' [`JoinTable::SlotsByDiff`].
+    #[inline]
+    pub fn slots_within(&self, docs: Range<DocId>) -> impl Fn(DocId) -> Slots {
+        self.tables.slots_within(docs)
     }
 
     /// Its live records, by change.
@@ -103,12 +112,27 @@ impl Segment {
             let records =
                 docs.filter(|&doc| !self.is_live(doc) && self.kind(doc) == DocKind::Record);
             let mut deleted = Vec::new();
-            for slot in records.map(self.numbers()).map(|slot| slot as usize) {
-                deleted.resize(deleted.len().max(slot / GROUP_SIZE + 1), 0);
-                deleted[slot / GROUP_SIZE] |= 1 << (slot % GROUP_SIZE);
+            for slot in records.map(|doc| self.tables.slots(doc)) {
+                deleted.resize(deleted.len().max(slot.row() + 1), 0);
+                deleted[slot.row()] |= slot.records();
             }
             deleted
         }))
+    }
+
+    /// The number and document of each of its diffs that records of other segments have. `all` are the
+    /// segments of its snapshot.
+    pub fn shared_diffs(&self, all: &[Self]) -> &[(u32, DocId)] {
+        self.shared_diffs.get_or_init(|| {
+            let (own, mut used, mut shared) =
+                (self.pairs(JoinTable::Diffs), Vec::new(), Vec::new());
+            for uses in all.iter().map(|other| other.pairs(JoinTable::SlotsByDiff)) {
+                uses.within(own.keys()).for_each(|(number, _)| used.push(number));
+            }
+            used.sort();
+            own.join(&used, |&number| number, |nth, doc| shared.push((used[nth], doc)));
+            shared
+        })
     }
 
     /// Only records and changes have a row.
@@ -168,15 +192,14 @@ impl Segment {
     }
 
     /// Whether a live document has `term`.
-    pub(super) fn has(&self, field: &InvertedIndexReader, term: &TermInfo) -> io::Result<bool> {
-        if term.doc_freq > self.reader.num_deleted_docs() {
-            return Ok(true);
+    pub(super) fn has(&self, postings: &mut Postings<'_>, term: &TermInfo) -> io::Result<bool> {
+        let mut is_live = term.doc_freq > self.reader.num_deleted_docs();
+        if !is_live {
+            postings.each_block(term, None, |docs| {
+                is_live |= docs.iter().any(|&it| self.is_live(it))
+            })?;
         }
-        let mut docs = field.read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
-        while docs.doc() != TERMINATED && !self.is_live(docs.doc()) {
-            docs.advance();
-        }
-        Ok(docs.doc() != TERMINATED)
+        Ok(is_live)
     }
 
     /// The one stored value of a document. tantivy's own decoding copies it a byte at a time, which

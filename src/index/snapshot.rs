@@ -10,7 +10,8 @@ use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
 use super::folder::Folder;
-use super::join_table::{JoinTable, Slots, day_of};
+use super::groups::Slots;
+use super::join_table::{JoinTable, day_of};
 use super::numbers::{ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, ValueNumber};
 use super::postings::Postings;
 use super::progress::Progress;
@@ -83,7 +84,8 @@ impl Snapshot {
 
     /// The number of the change that is at `address`, or whose record is.
     pub fn change_number(&self, address: DocAddress) -> ChangeNumber {
-        self.info(address).number()
+        let (segment, doc) = self.locate(address);
+        segment.number(doc)
     }
 
     /// Only records and changes have a row.
@@ -137,7 +139,7 @@ impl Snapshot {
     ) -> Result<Vec<ChangeNumber>> {
         Ok(self
             .with_ids(ids.map(change_id))?
-            .map(|(_, segment, doc)| segment.info(doc).number())
+            .map(|(_, segment, doc)| segment.number(doc))
             .collect())
     }
 
@@ -204,14 +206,25 @@ impl Snapshot {
         Ok(self.with_key(FIELDS.id, [record_id(record)].into_iter())?.first().context(DAMAGED)?.1)
     }
 
-    pub fn records_with(&self, diff: DiffNumber) -> impl Iterator<Item = DocAddress> {
-        self.segments.iter().flat_map(move |segment| {
-            let pairs = segment.pairs(JoinTable::SlotsByDiff).within(diff.get()..diff.get() + 1);
-            pairs.flat_map(move |(_, slots)| {
-                let (groups, (row, records)) = (segment.groups(), Slots(slots).row_and_records());
-                groups.docs(groups.row(row), records).map(|(_, doc)| segment.address(doc))
-            })
-        })
+    /// The records that have the diff at `address`.
+    pub fn records_with(&self, address: DocAddress) -> Vec<DocAddress> {
+        let (own, doc) = self.locate(address);
+        let (number, mut all) = (own.number::<DiffNumber>(doc).get(), Vec::new());
+        let mut add = |segment: &Segment, slots: Slots| {
+            let docs = segment.groups().docs(segment.groups().row(slots.row()), slots.records());
+            all.extend(docs.map(|(_, doc)| segment.address(doc)));
+        };
+        Some(own.slots_within(doc..doc + 1)(doc))
+            .filter(|&it| it != Slots::NONE)
+            .inspect(|&slots| add(own, slots));
+        own.pairs(JoinTable::MoreSlots)
+            .within(doc..doc + 1)
+            .for_each(|(_, it)| add(own, Slots(it)));
+        for other in &self.segments {
+            let uses = other.pairs(JoinTable::SlotsByDiff).within(number..number + 1);
+            uses.for_each(|(_, slots)| add(other, Slots(slots)));
+        }
+        all
     }
 
     pub fn record_count(&self) -> usize {

@@ -3,8 +3,9 @@
 //! | Table | Holds |
 //! |---|---|
 //! | Text, text ends | Each document's text, compressed: see `text_blocks.rs` |
-//! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document. A record's number is its slot |
-//! | Group docs, group dates | The document and the date in each slot: see `groups.rs` |
+//! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document |
+//! | Slots | For each document, records that it stands for: see `join_table.rs` |
+//! | Group docs, group dates | The document and the date of each record of each row: see `groups.rs` |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
 //! | Key filter | Which terms the segment may have: see `key_filter.rs` |
 //! | Each [`JoinTable`] | Pairs of a key and a value, in order |
@@ -17,7 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use strum::{EnumCount, IntoEnumIterator};
+use strum::EnumCount;
 use tantivy::directory::footer::Footer;
 use tantivy::directory::{FileSlice, TerminatingWrite, WritePtr};
 use tantivy::index::SegmentId;
@@ -28,11 +29,10 @@ use tantivy::{DocId, HasLen};
 use super::checksum::CheckedFile;
 use super::column::Column;
 use super::folder::Folder;
-use super::groups::{GROUP_SIZE, Groups, NewGroups};
-use super::join_table::JoinTable;
+use super::groups::{GROUP_SIZE, Groups, NewGroups, Slots};
+use super::join_table::{JoinTable, NewJoins};
 use super::key_filter::KeyFilter;
-use super::numbers::DenseId;
-use super::pairs::{BLOCK_PAIRS, Pairs};
+use super::pairs::{self, BLOCK_PAIRS, Pairs};
 use super::row::{DocInfo, DocKind, Entry};
 use super::schema::FIELDS;
 use super::text_blocks::{BlockEnd, TextBlocks};
@@ -51,6 +51,7 @@ enum Table {
     Dates,
     RowStarts,
     Rows,
+    Slots,
     GroupDocs,
     GroupDates,
     Vocabulary,
@@ -93,12 +94,21 @@ impl Tables {
         DocKind::from_repr(kind).unwrap_or(DocKind::Value)
     }
 
-    /// Gives a record's slot, and any other document's own number.
     #[inline]
-    pub fn numbers(&self) -> impl Fn(DocId) -> u32 {
-        let numbers = self.column(Table::Numbers);
-        #[inline(always)]
-        move |doc| u32::from_le_bytes(numbers.get(doc as usize))
+    pub fn number(&self, doc: DocId) -> u32 {
+        u32::from_le_bytes(self.column(Table::Numbers).get(doc as usize))
+    }
+
+    /// A function that gives the slots of any of `docs`, which are verified all at once.
+    #[inline]
+    pub fn slots_within(&self, docs: Range<DocId>) -> impl Fn(DocId) -> Slots {
+        let column = self.column::<4>(Table::Slots).part(docs.start as usize..docs.end as usize);
+        let slots = column.bytes().as_chunks().0;
+        move |doc| Slots(u32::from_le_bytes(slots[(doc - docs.start) as usize]))
+    }
+
+    pub fn slots(&self, doc: DocId) -> Slots {
+        self.slots_within(doc..doc + 1)(doc)
     }
 
     #[inline]
@@ -107,18 +117,14 @@ impl Tables {
     }
 
     pub fn info(&self, doc: DocId) -> DocInfo {
-        let (number, date) = (self.numbers()(doc), self.date(doc));
+        let (number, date) = (self.number(doc), self.date(doc));
         if self.kind(doc) != DocKind::Record {
             return DocInfo { number, date, ..DocInfo::default() };
         }
-        let (index, bit) = (number as usize / GROUP_SIZE, number as usize % GROUP_SIZE);
-        let row = self.groups(&[]).row(index);
-        DocInfo {
-            number: row.group.change().get(),
-            ordinal: (row.group.nth() * GROUP_SIZE + bit) as u32,
-            is_pathless: row.pathless & 1 << bit != 0,
-            date,
-        }
+        let slot = self.slots(doc);
+        let row = self.groups(&[]).row(slot.row());
+        let ordinal = (row.group.nth() * GROUP_SIZE) as u32 + slot.records().trailing_zeros();
+        DocInfo { number, ordinal, is_pathless: row.pathless & slot.records() != 0, date }
     }
 
     pub fn groups<'a>(&'a self, deleted: &'a [u8]) -> Groups<'a> {
@@ -177,10 +183,7 @@ impl TablesWriter {
         self.end_table()?;
         self.write_table(text_ends.iter().map(|end| end.encode()))?;
         self.write_table(entries.clone().map(|entry| [entry.kind as u8]))?;
-        let groups = NewGroups::of(entries.clone());
-        let mut numbers = Vec::from_iter(entries.clone().map(|entry| entry.info.number));
-        groups.slots().for_each(|(doc, slot)| numbers[doc as usize] = slot);
-        self.write_table(numbers.iter().map(|number| number.to_le_bytes()))?;
+        self.write_table(entries.clone().map(|entry| entry.info.number.to_le_bytes()))?;
         self.write_table(entries.clone().map(|entry| entry.info.date.to_le_bytes()))?;
         let mut start = 0;
         for length in [0].into_iter().chain(entries.clone().map(|entry| entry.row.len())) {
@@ -189,19 +192,20 @@ impl TablesWriter {
         }
         self.end_table()?;
         self.write_table(entries.clone().map(|entry| entry.row))?;
+        let groups = NewGroups::of(entries.clone());
+        let joins = NewJoins::of(entries, &groups);
+        self.write_table(joins.slots.iter().map(|slots| slots.0.to_le_bytes()))?;
         self.write_table(groups.docs())?;
         self.write_table(groups.dates())?;
         let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
         self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
         self.write_table(KeyFilter::build(dictionaries)?.into_iter().map(u64::to_le_bytes))?;
-        let mut block_ends = Vec::new();
-        for table in JoinTable::iter() {
-            let pairs = table.pairs_of(entries.clone().zip(numbers.iter().copied()), &groups);
-            self.write_table(pairs.iter().map(|pair| pair.to_le_bytes()))?;
-            let ends = pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last);
-            block_ends.push(Vec::from_iter(ends.map(|pair| pair.to_le_bytes())));
+        for pairs in &joins.tables {
+            self.write_table(pairs.iter().map(pairs::encode))?;
         }
-        block_ends.iter().try_for_each(|ends| self.write_table(ends.iter()))?;
+        for pairs in &joins.tables {
+            self.write_table(pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last).map(pairs::encode))?;
+        }
         self.ends.iter().try_for_each(|end| self.out.write_all(&end.to_le_bytes()))?;
         self.out.terminate()
     }

@@ -112,7 +112,7 @@ impl Snapshot {
     pub fn has_any(&self, terms: &TermSet) -> Result<bool> {
         for (segment, terms) in self.segments.iter().zip(&terms.0) {
             for term in terms {
-                if segment.has(&*segment.terms()?, term)? {
+                if segment.has(&mut Postings::new(&*segment.terms()?), term)? {
                     return Ok(true);
                 }
             }
@@ -137,9 +137,10 @@ impl Snapshot {
         let (prefix, part) = (prefix.as_bytes(), memmem::Finder::new(part));
         for segment in self.segments.iter().filter(|it| it.may_have(FIELDS.terms, prefix)) {
             let field = segment.terms()?;
-            let mut terms = terms_starting(&field, prefix)?;
+            let (mut terms, mut postings) =
+                (terms_starting(&field, prefix)?, Postings::new(&field));
             while let Some((term, info)) = terms.next() {
-                if part.find(term).is_some() && segment.has(&field, info)? {
+                if part.find(term).is_some() && segment.has(&mut postings, info)? {
                     let (key, value) = term::parse(term);
                     visit(key, value, info.doc_freq);
                 }

@@ -118,7 +118,7 @@ impl Writer {
             records.par_iter().map(|new| RecordFile::all_of(new.record, new.body)).collect();
         let found = known.with_ids(files.iter().flatten().map(|diff| diff.id))?;
         let mut numbers: HashMap<u64, DiffNumber> =
-            found.map(|(id, segment, doc)| (id, segment.info(doc).number())).collect();
+            found.map(|(id, segment, doc)| (id, segment.number(doc))).collect();
         // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
         for diff in files.iter().flatten() {
             if let Entry::Vacant(entry) = numbers.entry(diff.id) {
@@ -141,7 +141,7 @@ impl Writer {
         }
         let found = known.with_ids(spellings.keys().copied())?;
         let found: HashMap<u64, (ValueNumber, &str)> = found
-            .map(|(id, segment, doc)| (id, (segment.info(doc).number(), segment.value(doc))))
+            .map(|(id, segment, doc)| (id, (segment.number(doc), segment.value(doc))))
             .collect();
         let mut numbers = HashMap::default();
         for (id, mut spellings) in spellings {

@@ -2,9 +2,8 @@
 //! cell for every possible key, which needs no sorting.
 
 use std::hint::select_unpredictable;
-use std::ops::Range;
 
-use crate::index::{GROUP_SIZE, Pairs};
+use crate::index::{GROUP_SIZE, Pairs, Slots};
 
 /// The list becomes an array once it has one in this many of all possible keys.
 const ARRAY_THRESHOLD: usize = 128;
@@ -41,15 +40,16 @@ impl Cells {
 
 /// Takes keys in any order and any number of times, and keeps the best score of each.
 pub(super) struct Collector {
-    keys: Range<u32>,
-    /// Each key with its cell.
+    bound: usize,
+    /// Each key with its score.
     list: Vec<(u32, u8)>,
     array: Vec<Run>,
 }
 
 impl Collector {
-    pub fn new(keys: Range<u32>) -> Self {
-        Self { keys, list: Vec::new(), array: Vec::new() }
+    /// For keys below `bound`.
+    pub fn new(bound: u32) -> Self {
+        Self { bound: bound as usize, list: Vec::new(), array: Vec::new() }
     }
 
     /// About how many keys it has.
@@ -59,7 +59,7 @@ impl Collector {
 
     #[inline(always)]
     pub fn add(&mut self, key: u32, score: u8) {
-        match self.array.as_flattened_mut().get_mut((key - self.keys.start) as usize) {
+        match self.array.as_flattened_mut().get_mut(key as usize) {
             Some(cell) => *cell = select_unpredictable(score >= *cell, score + 1, *cell),
             None => self.push(key, score),
         }
@@ -70,35 +70,37 @@ impl Collector {
         if self.array.is_empty() {
             return keys.iter().for_each(|&key| self.add(key, score));
         }
-        let (cells, first) = (self.array.as_flattened_mut(), self.keys.start);
-        for key in keys {
-            let cell = &mut cells[(key - first) as usize];
+        let cells = self.array.as_flattened_mut();
+        for &key in keys {
+            let cell = &mut cells[key as usize];
             *cell = select_unpredictable(score >= *cell, score + 1, *cell);
         }
     }
 
     fn push(&mut self, key: u32, score: u8) {
-        self.list.push((key, score + 1));
-        if self.list.len() > self.keys.len() / ARRAY_THRESHOLD {
+        self.list.push((key, score));
+        if self.list.len() > self.bound / ARRAY_THRESHOLD {
             self.grow();
         }
     }
 
-    /// Adds those keys of one run that are in `mask`.
+    /// Adds some keys of one run.
     #[inline(always)]
-    pub fn add_run(&mut self, nth: usize, mask: u8, score: u8) {
-        let Some(run) = self.array.get_mut(nth) else {
-            let (start, bits) = (self.keys.start + (nth * GROUP_SIZE) as u32, 0..GROUP_SIZE as u32);
-            return bits
-                .filter(|bit| mask & 1 << bit != 0)
-                .for_each(|bit| self.add(start + bit, score));
-        };
-        *run = Cells::of(mask, score + 1).max(*run).to_le_bytes();
+    pub fn add_slots(&mut self, slots: Slots, score: u8) {
+        match self.array.get_mut(slots.row()) {
+            Some(run) => *run = Cells::of(slots.records(), score + 1).max(*run).to_le_bytes(),
+            None => self.push_slots(slots, score),
+        }
     }
 
-    /// Like [`Self::add_run`], but `bonus` is added to each key's best score, so it must come last.
+    fn push_slots(&mut self, slots: Slots, score: u8) {
+        let bits = (0..GROUP_SIZE).filter(|bit| slots.records() & 1 << bit != 0);
+        bits.for_each(|bit| self.add((slots.row() * GROUP_SIZE + bit) as u32, score));
+    }
+
+    /// Like [`Self::add_slots`], but `bonus` is added to each key's best score, so it must come last.
     #[inline]
-    pub fn raise_run(&mut self, nth: usize, mask: u8, bonus: u8) {
+    pub fn raise(&mut self, nth: usize, mask: u8, bonus: u8) {
         if self.array.is_empty() {
             self.grow();
         }
@@ -108,17 +110,13 @@ impl Collector {
 
     #[cold]
     fn grow(&mut self) {
-        self.array =
-            vec![Run::default(); self.keys.len().div_ceil(GROUP_SIZE).next_multiple_of(CHUNK)];
-        for (key, cell) in std::mem::take(&mut self.list) {
-            let known = &mut self.array.as_flattened_mut()[(key - self.keys.start) as usize];
-            *known = cell.max(*known);
-        }
+        self.array = vec![Run::default(); self.bound.div_ceil(GROUP_SIZE).next_multiple_of(CHUNK)];
+        std::mem::take(&mut self.list).into_iter().for_each(|(key, score)| self.add(key, score));
     }
 
     /// Ends the collecting.
     pub fn sorted(mut self) -> Collected {
-        self.list.sort_unstable_by_key(|&(key, cell)| u64::from(key) << 8 | u64::from(!cell));
+        self.list.sort_unstable_by_key(|&(key, score)| u64::from(key) << 8 | u64::from(!score));
         self.list.dedup_by_key(|&mut (key, _)| key);
         Collected(self)
     }
@@ -127,10 +125,6 @@ impl Collector {
 pub(super) struct Collected(Collector);
 
 impl Collected {
-    pub fn size(&self) -> usize {
-        self.0.size()
-    }
-
     /// All its runs, if it has so many keys that it keeps them in an array.
     pub fn array(&self) -> Option<&[Run]> {
         Some(&self.0.array[..]).filter(|array| !array.is_empty())
@@ -139,35 +133,46 @@ impl Collected {
     /// Calls `visit` with the number and the cells of each run that has a key, in order.
     #[inline]
     pub fn each_run(&self, mut visit: impl FnMut(usize, Run)) {
-        let Collector { keys, list, array } = &self.0;
-        let offset = |key| (key - keys.start) as usize;
-        for cells in list.chunk_by(|a, b| offset(a.0) / GROUP_SIZE == offset(b.0) / GROUP_SIZE) {
+        let Collector { list, array, .. } = &self.0;
+        let run_of = |&(key, _): &(u32, u8)| key as usize / GROUP_SIZE;
+        for cells in list.chunk_by(|a, b| run_of(a) == run_of(b)) {
             let mut run = Run::default();
-            cells.iter().for_each(|&(key, cell)| run[offset(key) % GROUP_SIZE] = cell);
-            visit(offset(cells[0].0) / GROUP_SIZE, run);
+            cells.iter().for_each(|&(key, score)| run[key as usize % GROUP_SIZE] = score + 1);
+            visit(run_of(&cells[0]), run);
         }
         each_set(array, |run| *run != Run::default(), |nth| visit(nth, array[nth]));
     }
 
-    /// Calls `visit` with each key and its score, in order.
+    /// Calls `visit` with its keys and their scores, in order, and a few near ones at a time.
     #[inline]
-    pub fn each(&self, mut visit: impl FnMut(u32, u8)) {
-        let Collector { keys, list, array } = &self.0;
-        list.iter().for_each(|&(key, cell)| visit(key, cell - 1));
-        let cells = array.as_flattened();
-        each_set(cells, |&cell| cell != 0, |nth| visit(keys.start + nth as u32, cells[nth] - 1));
+    pub fn each(&self, mut visit: impl FnMut(&[(u32, u8)])) {
+        const NEAR: usize = 1024;
+        let (Collector { list, array, .. }, mut some) = (&self.0, [(0, 0); NEAR]);
+        list.chunk_by(|a, b| a.0 as usize / NEAR == b.0 as usize / NEAR).for_each(&mut visit);
+        for (cells, first) in array.as_flattened().chunks(NEAR).zip((0..).step_by(NEAR)) {
+            let mut count = 0;
+            each_set(
+                cells,
+                |&cell| cell != 0,
+                |nth| {
+                    some[count % NEAR] = (first + nth as u32, cells[nth] - 1);
+                    count += 1;
+                },
+            );
+            if count > 0 {
+                visit(&some[..count]);
+            }
+        }
     }
 
     /// Calls `visit` with the value of each of `pairs` whose key it has, and with that key's score.
     #[inline]
     pub fn join(&self, pairs: Pairs<'_>, mut visit: impl FnMut(u32, u8)) {
-        let Collector { keys, list, array } = &self.0;
+        let Collector { list, array, .. } = &self.0;
         if array.is_empty() {
-            return pairs.join(list, |&(key, _)| key, |nth, value| visit(value, list[nth].1 - 1));
+            return pairs.join(list, |&(key, _)| key, |nth, value| visit(value, list[nth].1));
         }
-        let (cells, first) = (array.as_flattened(), keys.start);
-        let cell_of = |key| cells[(key - first) as usize];
-        pairs.scan(keys.clone(), cell_of, |value, cell| visit(value, cell - 1));
+        pairs.scan(|key| array.as_flattened()[key as usize], |value, cell| visit(value, cell - 1));
     }
 }
 
@@ -192,12 +197,12 @@ mod tests {
 
     use super::*;
 
-    const KEYS: Range<u32> = 13..2000;
+    const BOUND: u32 = 2000;
 
     /// Few enough for a list, or many.
     fn scores() -> impl Strategy<Value = Vec<(u32, u8)>> {
-        let some = |most| prop::collection::vec((KEYS, 0..4_u8), 0..most);
-        prop_oneof![some(KEYS.len() / ARRAY_THRESHOLD), some(500)]
+        let some = |most| prop::collection::vec((0..BOUND, 0..4_u8), 0..most);
+        prop_oneof![some(BOUND as usize / ARRAY_THRESHOLD), some(500)]
     }
 
     proptest! {
@@ -205,15 +210,14 @@ mod tests {
 
         #[test]
         fn each_key_keeps_its_best_score(singly in scores(), by_run in scores()) {
-            let mut collector = Collector::new(KEYS);
+            let mut collector = Collector::new(BOUND);
             singly.iter().for_each(|&(key, score)| collector.add_all(&[key], score));
             for &(key, score) in &by_run {
-                let offset = (key - KEYS.start) as usize;
-                collector.add_run(offset / GROUP_SIZE, 1 << (offset % GROUP_SIZE), score);
+                collector.add_slots(Slots((key / 8) << 8 | 1 << (key % 8)), score);
             }
             let best = BTreeMap::from_iter(crate::sorted::in_order([singly, by_run].concat()));
             let mut found = Vec::new();
-            collector.sorted().each(|key, score| found.push((key, score)));
+            collector.sorted().each(|some| found.extend_from_slice(some));
             prop_assert_eq!(found, Vec::from_iter(best));
         }
     }

@@ -100,12 +100,12 @@ impl Searcher<'_> {
     ) -> Result<Vec<MatchingDocs>> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
         self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
-            MatchingDocs::in_segment(segment, |found| {
-                match addresses.map(|it| segment.docs_among(it)) {
-                    Some(docs) if docs.is_empty() => Ok(()),
-                    docs => find(nth, segment, docs, found),
-                }
-            })
+            let docs = addresses.map(|addresses| segment.docs_among(addresses));
+            let mut found = Collector::new(segment.len());
+            if docs.as_ref().is_none_or(|docs| !docs.is_empty()) {
+                find(nth, segment, docs, &mut found)?;
+            }
+            Ok(MatchingDocs::new(segment, &found.sorted()))
         })
     }
 

@@ -20,6 +20,7 @@ pub struct FacetValue {
     pub count: usize,
 }
 
+#[derive(Clone)]
 pub struct Facets {
     /// How many results there are.
     pub total: usize,

@@ -8,39 +8,62 @@ use super::collector::{Collected, Collector};
 use super::searcher::Searcher;
 use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
 use crate::index::{
-    ChangeNumber, DenseId, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
+    DenseId, DiffNumber, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
+    Snapshot,
 };
 
-/// The documents of one segment that match a term, by kind, each with its best score.
+/// What matches a term in one segment, each with its best score.
 pub(super) struct MatchingDocs {
-    /// By their slots. Some may have been deleted.
+    /// By their rows and bits. Some may have been deleted.
     records: Collector,
     changes: Changes,
-    /// By their numbers.
-    diffs: Option<Collected>,
+    /// The sorted numbers of diffs that records of other segments may have.
+    diffs: Vec<(u32, u8)>,
 }
 
 impl MatchingDocs {
-    /// `find` adds the documents to a collector. They may have been deleted.
-    pub fn in_segment(
-        segment: &Segment,
-        find: impl FnOnce(&mut Collector) -> Result<()>,
-    ) -> Result<Self> {
-        let mut docs = Collector::new(0..segment.len());
-        find(&mut docs)?;
-        let slots = segment.pairs(JoinTable::Groups).len() * GROUP_SIZE;
-        let (mut records, mut changes, mut diffs) =
-            (Collector::new(0..slots as u32), Vec::new(), None);
-        let (new_diffs, number) =
-            (|| Collector::new(segment.pairs(JoinTable::Diffs).keys()), segment.numbers());
-        docs.sorted().each(|doc, score| match segment.kind(doc) {
-            DocKind::Record => records.add(number(doc), score),
-            DocKind::Diff => diffs.get_or_insert_with(new_diffs).add(number(doc), score),
-            _ if !segment.is_live(doc) => {}
-            _ => changes.push(Scored { key: ChangeNumber::new(number(doc)), score: score.into() }),
+    /// `docs` are records and changes, and may have been deleted.
+    pub fn new(segment: &Segment, docs: &Collected) -> Self {
+        let bits = segment.pairs(JoinTable::Groups).len() * GROUP_SIZE;
+        let (mut records, mut others) = (Collector::new(bits as u32), Vec::new());
+        docs.each(|docs| {
+            let slots = segment.slots_within(docs[0].0..docs[docs.len() - 1].0 + 1);
+            for &(doc, score) in docs {
+                match slots(doc) {
+                    Slots::NONE => others.push((doc, score)),
+                    slots => records.add_slots(slots, score),
+                }
+            }
         });
-        changes.sort_unstable_by_key(|change| change.key);
-        Ok(Self { records, changes, diffs: diffs.map(Collector::sorted) })
+        others.retain(|&(doc, _)| segment.kind(doc) == DocKind::Change && segment.is_live(doc));
+        let scored =
+            |(doc, score): (_, u8)| Scored { key: segment.number(doc), score: score.into() };
+        let mut changes = Vec::from_iter(others.into_iter().map(scored));
+        changes.sort_by_key(|change| change.key);
+        Self { records, changes, diffs: Vec::new() }
+    }
+
+    /// Like [`Self::new`], where `docs` may be diffs too.
+    pub fn with_diffs(index: &Snapshot, segment: &Segment, docs: &Collected) -> Self {
+        let Self { mut records, changes, mut diffs } = Self::new(segment, docs);
+        let more = segment.pairs(JoinTable::MoreSlots);
+        docs.join(more, |slots, score| records.add_slots(Slots(slots), score));
+        if let Some(cells) = docs.array().map(<[_]>::as_flattened) {
+            // Of many diffs, only the few that other segments use are worth listing.
+            let shared = segment.shared_diffs(&index.segments).iter();
+            diffs.extend(
+                shared.filter_map(|&(it, doc)| Some((it, cells[doc as usize].checked_sub(1)?))),
+            );
+        } else {
+            docs.each(|docs| {
+                let own = docs.iter().filter(|&&(doc, _)| segment.kind(doc) == DocKind::Diff);
+                diffs.extend(
+                    own.map(|&(doc, score)| (segment.number::<DiffNumber>(doc).get(), score)),
+                );
+            });
+            diffs.sort_unstable();
+        }
+        Self { records, changes, diffs }
     }
 }
 
@@ -48,33 +71,30 @@ impl Searcher<'_> {
     /// The records that the matching documents of each segment stand for. A record's score is the best
     /// of its own and its diffs', plus that of its change.
     pub(super) fn records_with(self, found: Vec<MatchingDocs>, among: Among<'_>) -> Result<Set> {
-        let (mut records, mut changes, mut diffs, mut cost) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut records, mut changes, mut diffs) = (Vec::new(), Vec::new(), Vec::new());
         for found in found {
-            cost += found.records.size() + found.diffs.as_ref().map_or(0, Collected::size);
             records.push(found.records);
             changes.extend(found.changes);
             diffs.extend(found.diffs);
         }
         changes.sort_by_key(|change| change.key);
+        diffs.sort();
+        let cost = records.iter().map(Collector::size).sum::<usize>() + diffs.len();
         if cost == 0 {
             return self.records_of(&changes, among);
         }
         let cost = (cost + changes.len()) * RECORDS_PER_CHANGE;
         let sets = self.each_segment_with(records, cost, |mut records, segment| {
-            for diffs in &diffs {
-                diffs.join(segment.pairs(JoinTable::SlotsByDiff), |slots, score| {
-                    let (row, mask) = Slots(slots).row_and_records();
-                    records.add_run(row, mask, score);
-                });
-            }
+            let add = |nth: usize, slots| records.add_slots(Slots(slots), diffs[nth].1);
+            segment.pairs(JoinTable::SlotsByDiff).join(&diffs, |&(number, _)| number, add);
             let groups = segment.groups();
             let raise = |nth: usize, row: GroupRow| {
-                records.raise_run(row.index, row.records, changes[nth].score as u8);
+                records.raise(row.index, row.records, changes[nth].score as u8);
             };
             groups.join_changes(&changes, |change| change.key, raise);
 
-            let (records, mut set) = (records.sorted(), Set::default());
+            let mut set = Set(Vec::with_capacity(records.size()));
+            let records = records.sorted();
             let mut add = |row: GroupRow, cells: [u8; GROUP_SIZE]| {
                 set.push(row.group, Scores(cells.map(u16::from)).only(row.records));
             };
@@ -107,7 +127,8 @@ impl Searcher<'_> {
         choose: impl Fn(GroupRow) -> u8 + Sync,
     ) -> Result<Set> {
         let in_segment = |_, segment: &Segment| {
-            let mut set = Set::default();
+            let rows = segment.pairs(JoinTable::Groups).len();
+            let mut set = Set(Vec::with_capacity(rows.min(changes.len())));
             let add = |nth: usize, row: GroupRow| {
                 set.push(row.group, Scores::of(choose(row), changes[nth].score));
             };
@@ -138,7 +159,7 @@ impl<'a> Candidates<'a> {
     pub fn everything(searcher: Searcher<'a>) -> Result<Self> {
         let sets =
             searcher.each_segment(searcher.index.progress.messages as usize, |_, segment| {
-                let mut set = Set::default();
+                let mut set = Set(Vec::with_capacity(segment.pairs(JoinTable::Groups).len()));
                 segment
                     .groups()
                     .all()

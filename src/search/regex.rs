@@ -89,10 +89,9 @@ impl<'q> RegexSearch<'q> {
             Ok(found)
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
-        MatchingDocs::in_segment(segment, |found| {
-            batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
-            Ok(())
-        })
+        let mut found = Collector::new(segment.len());
+        batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
+        Ok(MatchingDocs::with_diffs(searcher.index, segment, &found.sorted()))
     }
 
     /// The score of the best match in a document, if there is one.
@@ -170,7 +169,7 @@ impl Prefilter<'_> {
         if words.len() == most {
             return Ok(among);
         }
-        let (field, mut docs) = (self.segment.words()?, Collector::new(0..self.segment.len()));
+        let (field, mut docs) = (self.segment.words()?, Collector::new(self.segment.len()));
         let mut postings = Postings::new(&field);
         for word in words {
             self.searcher.budget.check()?;
@@ -183,7 +182,7 @@ impl Prefilter<'_> {
             }
         }
         let mut found = Vec::new();
-        docs.sorted().each(|doc, _| found.push(doc));
+        docs.sorted().each(|some| found.extend(some.iter().map(|&(doc, _)| doc)));
         Ok(Some(found.into()))
     }
 }

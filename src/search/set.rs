@@ -110,8 +110,9 @@ impl Set {
     pub fn parts(&self, length: usize) -> Vec<&[Member]> {
         let mut rest = &self.0[..];
         Vec::from_iter(std::iter::from_fn(|| {
-            let last = rest.get(length).or(rest.last())?.group.change();
-            rest.split_off(..rest.partition_point(|it| it.group.change() <= last))
+            let end = length.min(rest.len().checked_sub(1)?);
+            let is_own = |it: &&Member| it.group.change() == rest[end].group.change();
+            rest.split_off(..end + rest[end..].iter().take_while(is_own).count())
         }))
     }
 

@@ -78,7 +78,7 @@ impl Matches<'_> {
         let empty = || Tally::new(index.progress.value_numbers, same);
         let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
         let share = parts.len().div_ceil(2 * rayon::current_num_threads());
-        let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 2).max(1));
+        let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 8).max(1));
         let tallies = shares.map(|parts| {
             let (mut tally, mut result) = (empty(), 0);
             for members in parts {
@@ -91,7 +91,6 @@ impl Matches<'_> {
     }
 
     /// `result` numbers the results that `tally` has counted.
-    #[inline(never)]
     fn count_values(
         &self,
         members: &[Member],

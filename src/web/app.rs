@@ -17,6 +17,7 @@ use crate::archive::{Archive, ListStatus, View};
 use crate::index::Progress;
 use crate::limits;
 use crate::once::lock;
+use crate::search::Facets;
 use crate::settings::Settings;
 
 /// The extractor by which a handler gets the [`App`].
@@ -36,8 +37,21 @@ pub struct App {
     pub(super) downloading: tokio::sync::Mutex<()>,
     /// A permit for each KiB of large responses that clients have not yet read.
     unread: Arc<Semaphore>,
-    /// A cache of the lists' status, with the state of the index for which it is valid.
-    list_status: Mutex<Option<(Progress, Arc<[ListStatus]>)>>,
+    list_status: UntilCommit<Arc<[ListStatus]>>,
+    /// The facets of the front page, which cost the most and are asked for the most.
+    pub(super) all_facets: UntilCommit<Facets>,
+}
+
+/// A value that is worked out once for each commit of the index.
+pub(super) struct UntilCommit<T>(Mutex<Option<(Progress, T)>>);
+
+impl<T: Clone> UntilCommit<T> {
+    pub fn get(&self, view: &View<'_>, make: impl FnOnce() -> anyhow::Result<T>) -> Result<T> {
+        let known = lock(&self.0).clone().filter(|(progress, _)| *progress == view.index.progress);
+        let value = known.map_or_else(make, |(_, value)| Ok(value))?;
+        *lock(&self.0) = Some((view.index.progress, value.clone()));
+        Ok(value)
+    }
 }
 
 impl App {
@@ -52,7 +66,8 @@ impl App {
             scheduler: Scheduler::new(),
             downloading: Default::default(),
             unread: Arc::new(Semaphore::new(limits::UNREAD_BYTES / 1024)),
-            list_status: Mutex::default(),
+            list_status: UntilCommit(Mutex::default()),
+            all_facets: UntilCommit(Mutex::default()),
         })
     }
 
@@ -99,12 +114,6 @@ impl App {
     }
 
     pub(super) fn lists(&self, view: &View<'_>) -> Result<Arc<[ListStatus]>> {
-        let known = lock(&self.list_status).clone();
-        if let Some((_, lists)) = known.filter(|(progress, _)| *progress == view.index.progress) {
-            return Ok(lists);
-        }
-        let lists = Arc::<[ListStatus]>::from(view.lists()?);
-        *lock(&self.list_status) = Some((view.index.progress, Arc::clone(&lists)));
-        Ok(lists)
+        self.list_status.get(view, || Ok(view.lists()?.into()))
     }
 }

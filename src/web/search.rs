@@ -143,7 +143,10 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
         let snippets = snippets.collect::<Result<Vec<_>>>()?;
         Ok::<_, Error>((hits, snippets, next))
     };
-    let (found, facets) = rayon::join(load_hits, || facets::count(&matches, search));
+    let count = || facets::count(&matches, search);
+    let is_everything = search.text.is_empty() && !search.is_of_records();
+    let facets = || if is_everything { app.all_facets.get(view, count) } else { Ok(count()?) };
+    let (found, facets) = rayon::join(load_hits, facets);
     let ((hits, snippets, next), facets) = (found?, facets?);
     let mut rows = Vec::new();
     for (hit, snippet) in hits.iter().zip(snippets) {

@@ -19,6 +19,7 @@ use anyhow::Result;
 
 use self::dictionary::SegmentTerms;
 use super::candidates::{Among, Candidates};
+use super::collector::Collector;
 use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
@@ -66,10 +67,9 @@ impl WordTerms {
         let addresses = addresses.transpose()?;
         let found = searcher.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
-            let terms = &self.segments[nth];
-            MatchingDocs::in_segment(segment, |found| {
-                Ok(phrase::find(terms, &*segment.words()?, docs.as_ref(), found)?)
-            })
+            let mut found = Collector::new(segment.len());
+            phrase::find(&self.segments[nth], &*segment.words()?, docs.as_ref(), &mut found)?;
+            Ok(MatchingDocs::with_diffs(searcher.index, segment, &found.sorted()))
         })?;
         searcher.records_with(found, among)
     }

@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// Returns the pages a second.
 fn measure(dir: &Path, Args { page, distinct, seconds, .. }: &Args) -> Result<f64> {
+    process::warm_index(dir)?;
     let (server, last_pr) = (Server::start(dir)?, scale::newest_pr(dir)?);
     let mut checker = Checker::new(&server)?;
     let before = checker.records;

@@ -31,6 +31,7 @@ pub struct Args {
 
 pub fn run(Args { small, large }: &Args) -> Result<()> {
     let archives = [Archive::open(small)?, Archive::open(large)?];
+    [small, large].into_iter().try_for_each(|dir| process::warm_index(dir))?;
     let (mut rows, mut targets) = (Vec::new(), Vec::new());
     for (kind, name) in KINDS.into_iter().enumerate() {
         for (interface, is_cli) in [("page", false), ("CLI", true)] {

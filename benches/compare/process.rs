@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{fs, io, thread};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
@@ -94,6 +94,20 @@ pub fn anonymous_memory(pid: u32) -> Option<u64> {
     let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
     let kibibytes: u64 = field.trim_end_matches("kB").trim().parse().ok()?;
     Some(kibibytes * 1024)
+}
+
+/// Reads an archive's index into the file cache, since a virtual machine may drop idle files from it.
+pub fn warm_index(archive: &Path) -> Result<()> {
+    for entry in WalkDir::new(archive.join("search")) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            io::copy(
+                &mut io::BufReader::with_capacity(1 << 20, fs::File::open(entry.path())?),
+                &mut io::sink(),
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// The bytes in all the files under `folder`.

@@ -35,6 +35,7 @@ pub fn run(Args { dir }: &Args) -> Result<()> {
 
 /// The p95 of the regexes that were answered, in milliseconds, and how many were not.
 fn measure(dir: &Path) -> Result<(f64, usize)> {
+    process::warm_index(dir)?;
     let (vocabulary, mut rng) = (Vocabulary::new(), Rng::with_seed(1));
     let (server, mut times) = (Server::start(dir)?, Vec::new());
     for pattern in (0..PATTERNS).map(|nth| pattern(nth, &vocabulary, &mut rng)) {

@@ -55,6 +55,7 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
         targets.push(Target::AtMost(2.0).check("An audit of 5,000 commits, s", audit(dir)?));
     }
     let first_search = |dir: &&Path| {
+        process::warm_index(dir)?;
         let times = (0..5).map(|_| Server::start(dir)?.time("/?q=path:llvm the"));
         Ok(milliseconds(report::percentile(&mut times.collect::<Result<Vec<_>>>()?, 50)))
     };
@@ -67,6 +68,7 @@ pub fn run(Args { traffic, dir, each, only }: &Args) -> Result<()> {
     let (server, mut rows) = (&servers[0], Vec::new());
     for Workload { name, pages, method, limit } in workloads {
         let measured = if matches!(limit, Limit::ShareOfBaseline(..)) { dirs.len() } else { 1 };
+        dirs[..measured].iter().try_for_each(|dir| process::warm_index(dir))?;
         let mut times = vec![Vec::new(); measured];
         // The two binaries alternate, so that a slow moment of the machine affects both equally.
         for page in &pages {

@@ -107,15 +107,6 @@ impl CheckedFile {
         &self.content[range]
     }
 
-    /// Like [`Self::read`], for an item that does not cross from one block into the next.
-    #[inline(always)]
-    pub fn item<const WIDTH: usize>(&self, start: usize) -> [u8; WIDTH] {
-        if WIDTH > 16 || !self.is_verified(start / BLOCK_BYTES) {
-            self.read(start..start + WIDTH);
-        }
-        self.content[start..start + WIDTH].as_chunks().0[0]
-    }
-
     #[inline]
     fn is_verified(&self, block: usize) -> bool {
         self.verified[block / 64].load(Relaxed) >> (block % 64) & 1 == 1

@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use super::checksum::CheckedFile;
 
-pub(super) const CHUNK_ITEMS: usize = 256;
-
 #[derive(Clone, Copy)]
 pub(super) struct Column<'a, const WIDTH: usize> {
     file: &'a CheckedFile,
@@ -33,15 +31,16 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
 
     #[inline(always)]
     pub fn get(self, nth: usize) -> [u8; WIDTH] {
-        debug_assert!(nth < self.len);
-        self.file.item(self.start + nth * WIDTH)
+        self.part(nth..nth + 1).bytes().as_chunks().0[0]
     }
 
     /// It verifies items as it comes to them, so taking a few of many is cheap.
     #[inline]
-    pub fn chunks(self) -> impl DoubleEndedIterator<Item = &'a [[u8; WIDTH]]> + use<'a, WIDTH> {
-        let chunk = move |start| self.part(start..self.len.min(start + CHUNK_ITEMS));
-        (0..self.len).step_by(CHUNK_ITEMS).map(move |start| chunk(start).bytes().as_chunks().0)
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = [u8; WIDTH]> + use<'a, WIDTH> {
+        const AT_A_TIME: usize = 512;
+        (0..self.len).step_by(AT_A_TIME).flat_map(move |start| {
+            self.part(start..self.len.min(start + AT_A_TIME)).bytes().as_chunks().0.iter().copied()
+        })
     }
 
     /// Binary search, like [`slice::partition_point`].

@@ -81,26 +81,19 @@ pub(super) fn of_change(
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
     people::alias_terms(change).iter().for_each(|term| document.add_text(FIELDS.terms, term));
-    if let Some(on_main) = TimeOnBranch::all_of(change).find(|it| it.until.is_none()) {
-        document
-            .add_u64(FIELDS.range_fields[RangeField::Landed as usize], on_main.from.unsigned_abs());
-    }
-    for (range_field, time) in
-        [(RangeField::Acted, change.idle_since()), (RangeField::Amended, change.last_amended())]
-    {
-        if let Some(time) = time {
-            document.add_u64(
-                FIELDS.range_fields[range_field as usize],
-                time.as_second().unsigned_abs(),
-            );
+    let on_main = TimeOnBranch::all_of(change).find(|it| it.until.is_none());
+    for (range_field, second) in [
+        (RangeField::Landed, on_main.map(|it| it.from)),
+        (RangeField::Acted, change.idle_since().map(|time| time.as_second())),
+        (RangeField::Amended, change.last_amended().map(|time| time.as_second())),
+    ] {
+        if let Some(second) = second {
+            document.add_u64(FIELDS.range_fields[range_field as usize], second.unsigned_abs());
         }
     }
     let keys = Keys::of(&change.records);
-    let messages = change
-        .records
-        .iter()
-        .flat_map(|record| &record.sources)
-        .flat_map(|source| source.ids().map(Key::from));
+    let sources = change.records.iter().flat_map(|record| &record.sources);
+    let messages = sources.flat_map(|source| source.ids().map(Key::from));
     let samples = change.records.iter().flat_map(Keys::samples);
     let names = keys.names.into_iter().chain(messages).chain(samples);
     names.for_each(|key| document.add_u64(FIELDS.names, key.0));

@@ -10,35 +10,9 @@ use std::array;
 use tantivy::DocId;
 
 use super::column::Column;
-use super::numbers::{ChangeNumber, DenseId};
+use super::numbers::{ChangeNumber, DenseId, GROUP_SIZE, Group};
 use super::pairs::Pairs;
 use super::row::{DocKind, Entry};
-
-pub const GROUP_SIZE: usize = 8;
-
-/// One group of one change. Groups sort by their change's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Group(u64);
-
-impl Group {
-    /// How many groups a change can have.
-    pub(super) const MOST: usize = 1 << u16::BITS;
-
-    pub fn new(change: ChangeNumber, nth: u16) -> Self {
-        Self(u64::from(change.get()) << u16::BITS | u64::from(nth))
-    }
-
-    #[inline]
-    pub fn change(self) -> ChangeNumber {
-        ChangeNumber::new((self.0 >> u16::BITS) as u32)
-    }
-
-    /// Which of its change's groups it is.
-    #[inline]
-    pub fn nth(self) -> usize {
-        usize::from(self.0 as u16)
-    }
-}
 
 /// Some records of one of a segment's rows: the row's index, above their mask.
 #[derive(Clone, Copy, PartialEq)]
@@ -129,10 +103,10 @@ impl Groups<'_> {
         self.rows.merge(items, |it| change(it).get().into(), u32::BITS, visit);
     }
 
-    /// The documents of those of a row's records that are in `wanted`, each with its bit.
-    pub fn docs(self, row: GroupRow, wanted: u8) -> impl Iterator<Item = (usize, DocId)> {
+    /// The documents of a row's records, each with its bit.
+    pub fn docs(self, row: GroupRow) -> impl Iterator<Item = (usize, DocId)> {
         let docs = from_bytes(self.docs.get(row.index)).into_iter().enumerate();
-        docs.filter(move |(bit, _)| row.records & wanted & 1 << bit != 0)
+        docs.filter(move |(bit, _)| row.records & 1 << bit != 0)
     }
 
     /// The dates of a row's records, and 0 for all others. A date after 2106 is cut to that year.

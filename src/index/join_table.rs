@@ -2,8 +2,8 @@
 
 use strum::EnumCount;
 
-use super::groups::{GROUP_SIZE, NewGroups, Slots};
-use super::numbers::DenseId;
+use super::groups::{NewGroups, Slots};
+use super::numbers::{DenseId, GROUP_SIZE};
 use super::row::{DocKind, Entry, Row};
 
 #[derive(Clone, Copy, EnumCount)]

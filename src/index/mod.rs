@@ -40,10 +40,11 @@ pub use self::attributes::{Attributes, TimeOnBranch, parse_fork};
 pub use self::checksum::{with_checksum, without_checksum};
 pub use self::damage::{DamagedFile, catch_damage};
 pub use self::document::NewRecord;
-pub use self::groups::{GROUP_SIZE, Group, GroupRow, Slots};
+pub use self::groups::{GroupRow, Slots};
 pub use self::join_table::{JoinTable, day_of};
 pub use self::numbers::{
-    ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, Tier, ValueNumber,
+    ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, GROUP_SIZE, Group, Tier,
+    ValueNumber,
 };
 pub use self::pairs::Pairs;
 pub use self::postings::{Docs, Postings, some_terms_starting, terms_starting};

@@ -47,7 +47,34 @@ dense! {
     ValueNumber
 }
 
-/// A group of facet values that are counted together. Each facet has one, except for directories.
+/// How many records of a change share one bit mask: see `groups.rs`.
+pub const GROUP_SIZE: usize = 8;
+
+/// One group of one change. Groups sort by their change's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Group(pub(super) u64);
+
+impl Group {
+    /// How many groups a change can have.
+    pub(super) const MOST: usize = 1 << u16::BITS;
+
+    pub fn new(change: ChangeNumber, nth: u16) -> Self {
+        Self(u64::from(change.get()) << u16::BITS | u64::from(nth))
+    }
+
+    #[inline]
+    pub fn change(self) -> ChangeNumber {
+        ChangeNumber::new((self.0 >> u16::BITS) as u32)
+    }
+
+    /// Which of its change's groups it is.
+    #[inline]
+    pub fn nth(self) -> usize {
+        usize::from(self.0 as u16)
+    }
+}
+
+/// Facet values that are counted together. Each facet has one, except for directories.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FacetColumn(u8);
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::column::{CHUNK_ITEMS, Column};
+use super::column::Column;
 use crate::sorted;
 
 /// A look-up reads one block of this many pairs, which it finds by a short list of their last pairs.
@@ -39,30 +39,13 @@ impl<'a> Pairs<'a> {
 
     #[inline]
     pub fn within(self, keys: Range<u32>) -> impl DoubleEndedIterator<Item = (u32, u32)> + use<'a> {
-        self.all.part(self.places(keys)).chunks().flatten().map(|&it| split(u64::from_le_bytes(it)))
-    }
-
-    /// Calls `visit` with the value of each pair whose key has a `mark` but 0, and with that mark.
-    #[inline]
-    pub fn scan(self, mark: impl Fn(u32) -> u8, mut visit: impl FnMut(u32, u8)) {
-        let mut marked = [(0, 0); CHUNK_ITEMS];
-        for chunk in self.all.chunks() {
-            // Every pair is written, and only some are kept, since a branch would be mispredicted.
-            let mut count = 0;
-            for (key, value) in chunk.iter().map(|&pair| split(u64::from_le_bytes(pair))) {
-                let mark = mark(key);
-                marked[count % CHUNK_ITEMS] = (value, mark);
-                count += usize::from(mark != 0);
-            }
-            marked[..count].iter().for_each(|&(value, mark)| visit(value, mark));
-        }
+        self.all.part(self.places(keys)).iter().map(|it| split(u64::from_le_bytes(it)))
     }
 
     /// Where the pairs with `keys` are.
     pub fn places(self, keys: Range<u32>) -> Range<usize> {
-        let [start, end] =
-            [keys.start, keys.end].map(|key| self.block_from(u64::from(key) << 32).0);
-        start..end.max(start)
+        let place = |key: u32| self.block_from(u64::from(key) << 32).0;
+        place(keys.start)..place(keys.end.max(keys.start))
     }
 
     /// The place of the first pair that is not below `least`, and the rest of its block.
@@ -76,8 +59,8 @@ impl<'a> Pairs<'a> {
         let places = nth * BLOCK_PAIRS..self.len().min((nth + 1) * BLOCK_PAIRS);
         let block = self.all.part(places.clone()).bytes().as_chunks().0;
         // Keys are spread evenly, and a guess saves the cache misses of a binary search.
-        let [low, high] =
-            [nth.saturating_sub(1), nth].map(|it| u64::from_le_bytes(self.block_ends.get(it)));
+        let end_of = |block| u64::from_le_bytes(self.block_ends.get(block));
+        let (low, high) = (end_of(nth.saturating_sub(1)), end_of(nth));
         let share = least.saturating_sub(low) as f64 / (high - low + 1) as f64;
         let guess = ((share * block.len() as f64) as usize).saturating_sub(8);
         let start = if is_below(block[guess]) { guess } else { 0 };
@@ -116,11 +99,8 @@ impl<'a> Pairs<'a> {
                         pairs = sorted::skip_while(pairs, |it| key_of_pair(it) < wanted);
                     }
                     Ordering::Equal => {
-                        visit(
-                            items.len() - rest.len(),
-                            end - pairs.len(),
-                            u64::from_le_bytes(*pair),
-                        );
+                        let (item, place) = (items.len() - rest.len(), end - pairs.len());
+                        visit(item, place, u64::from_le_bytes(*pair));
                         pairs = &pairs[1..];
                     }
                 }

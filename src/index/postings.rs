@@ -95,14 +95,10 @@ impl<'a> Postings<'a> {
         if among.is_some_and(|docs| docs.is_empty()) {
             return Ok(());
         }
+        let open = || self.field.read_block_postings_from_terminfo(term, IndexRecordOption::Basic);
         let cursor = match &mut self.cursor {
-            Some(cursor) => {
-                self.field.reset_block_postings_from_terminfo(term, cursor)?;
-                cursor
-            }
-            none => none.insert(
-                self.field.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?,
-            ),
+            Some(old) => self.field.reset_block_postings_from_terminfo(term, old).map(|()| old)?,
+            none => none.insert(open()?),
         };
         let bits = among.and_then(|docs| docs.bits_for(term));
         if let Some(docs) = among.filter(|_| bits.is_none()) {

@@ -16,7 +16,7 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 use super::folder::Folder;
 use super::groups::{Groups, Slots};
 use super::join_table::JoinTable;
-use super::numbers::{DenseId, DocAddress};
+use super::numbers::{DenseId, DiffNumber, DocAddress};
 use super::pairs::Pairs;
 use super::postings::{Docs, Postings};
 use super::row::{DocInfo, DocKind, Row};
@@ -33,7 +33,7 @@ pub struct Segment {
     live: OwnedBytes,
     /// The deleted records of each group's row.
     deleted: OnceLock<Vec<u8>>,
-    shared_diffs: OnceLock<Vec<(u32, DocId)>>,
+    shared_diffs: OnceLock<Vec<(DiffNumber, DocId)>>,
     store: OnceLock<StoreReader>,
 }
 
@@ -103,6 +103,11 @@ impl Segment {
         self.tables.slots_within(docs)
     }
 
+    /// How many groups it has records of.
+    pub fn row_count(&self) -> usize {
+        self.pairs(JoinTable::Groups).len()
+    }
+
     /// Its live records, by change.
     pub fn groups(&self) -> Groups<'_> {
         self.tables.groups(self.deleted.get_or_init(|| {
@@ -122,15 +127,15 @@ impl Segment {
 
     /// The number and document of each of its diffs that records of other segments have. `all` are the
     /// segments of its snapshot.
-    pub fn shared_diffs(&self, all: &[Self]) -> &[(u32, DocId)] {
+    pub fn shared_diffs(&self, all: &[Self]) -> &[(DiffNumber, DocId)] {
         self.shared_diffs.get_or_init(|| {
             let (own, mut used, mut shared) =
                 (self.pairs(JoinTable::Diffs), Vec::new(), Vec::new());
             for uses in all.iter().map(|other| other.pairs(JoinTable::SlotsByDiff)) {
-                uses.within(own.keys()).for_each(|(number, _)| used.push(number));
+                uses.within(own.keys()).for_each(|(it, _)| used.push(DiffNumber::new(it)));
             }
             used.sort();
-            own.join(&used, |&number| number, |nth, doc| shared.push((used[nth], doc)));
+            own.join(&used, |number| number.get(), |nth, doc| shared.push((used[nth], doc)));
             shared
         })
     }

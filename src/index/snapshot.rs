@@ -137,10 +137,8 @@ impl Snapshot {
         &self,
         ids: impl Iterator<Item = &'a ChangeId>,
     ) -> Result<Vec<ChangeNumber>> {
-        Ok(self
-            .with_ids(ids.map(change_id))?
-            .map(|(_, segment, doc)| segment.number(doc))
-            .collect())
+        let found = self.with_ids(ids.map(change_id))?;
+        Ok(found.map(|(_, segment, doc)| segment.number(doc)).collect())
     }
 
     /// The changes that go by any of `keys`.
@@ -211,15 +209,13 @@ impl Snapshot {
         let (own, doc) = self.locate(address);
         let (number, mut all) = (own.number::<DiffNumber>(doc).get(), Vec::new());
         let mut add = |segment: &Segment, slots: Slots| {
-            let docs = segment.groups().docs(segment.groups().row(slots.row()), slots.records());
-            all.extend(docs.map(|(_, doc)| segment.address(doc)));
+            let docs = segment.groups().docs(segment.groups().row(slots.row()));
+            let wanted = docs.filter(|(bit, _)| slots.records() & 1 << bit != 0);
+            all.extend(wanted.map(|(_, doc)| segment.address(doc)));
         };
-        Some(own.slots_within(doc..doc + 1)(doc))
-            .filter(|&it| it != Slots::NONE)
-            .inspect(|&slots| add(own, slots));
-        own.pairs(JoinTable::MoreSlots)
-            .within(doc..doc + 1)
-            .for_each(|(_, it)| add(own, Slots(it)));
+        let first = Some(own.slots_within(doc..doc + 1)(doc)).filter(|&it| it != Slots::NONE);
+        let more = own.pairs(JoinTable::MoreSlots).within(doc..doc + 1).map(|(_, it)| Slots(it));
+        first.into_iter().chain(more).for_each(|slots| add(own, slots));
         for other in &self.segments {
             let uses = other.pairs(JoinTable::SlotsByDiff).within(number..number + 1);
             uses.for_each(|(_, slots)| add(other, Slots(slots)));

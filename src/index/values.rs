@@ -10,8 +10,7 @@ use jiff::tz::TimeZone;
 use strum::EnumCount;
 
 use super::attributes::Attributes;
-use super::groups::{GROUP_SIZE, Group};
-use super::numbers::{FacetColumn, Tier, ValueNumber};
+use super::numbers::{FacetColumn, GROUP_SIZE, Group, Tier, ValueNumber};
 use crate::change::Change;
 use crate::hash::hash64;
 use crate::query::Facet;

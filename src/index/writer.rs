@@ -162,10 +162,8 @@ impl Writer {
             group: entry.group,
             records: entry.records,
         };
-        Ok(lists
-            .par_iter()
-            .map(|it| FacetEntries::encode(it.iter().map(numbered).collect()))
-            .collect())
+        let encode = |list: &Vec<_>| FacetEntries::encode(list.iter().map(numbered).collect());
+        Ok(lists.par_iter().map(encode).collect())
     }
 
     fn add(&self, document: tantivy::TantivyDocument) -> Result<()> {

@@ -84,18 +84,16 @@ impl Collector {
         }
     }
 
-    /// Adds some keys of one run.
+    /// Adds some keys of one run. `score` must be below 127.
     #[inline(always)]
     pub fn add_slots(&mut self, slots: Slots, score: u8) {
         match self.array.get_mut(slots.row()) {
             Some(run) => *run = Cells::of(slots.records(), score + 1).max(*run).to_le_bytes(),
-            None => self.push_slots(slots, score),
+            None => {
+                let bits = (0..GROUP_SIZE).filter(|bit| slots.records() & 1 << bit != 0);
+                bits.for_each(|bit| self.add((slots.row() * GROUP_SIZE + bit) as u32, score));
+            }
         }
-    }
-
-    fn push_slots(&mut self, slots: Slots, score: u8) {
-        let bits = (0..GROUP_SIZE).filter(|bit| slots.records() & 1 << bit != 0);
-        bits.for_each(|bit| self.add((slots.row() * GROUP_SIZE + bit) as u32, score));
     }
 
     /// Like [`Self::add_slots`], but `bonus` is added to each key's best score, so it must come last.
@@ -151,14 +149,11 @@ impl Collected {
         list.chunk_by(|a, b| a.0 as usize / NEAR == b.0 as usize / NEAR).for_each(&mut visit);
         for (cells, first) in array.as_flattened().chunks(NEAR).zip((0..).step_by(NEAR)) {
             let mut count = 0;
-            each_set(
-                cells,
-                |&cell| cell != 0,
-                |nth| {
-                    some[count % NEAR] = (first + nth as u32, cells[nth] - 1);
-                    count += 1;
-                },
-            );
+            let add = |nth| {
+                some[count % NEAR] = (first + nth as u32, cells[nth] - 1);
+                count += 1;
+            };
+            each_set(cells, |&cell| cell != 0, add);
             if count > 0 {
                 visit(&some[..count]);
             }
@@ -172,7 +167,11 @@ impl Collected {
         if array.is_empty() {
             return pairs.join(list, |&(key, _)| key, |nth, value| visit(value, list[nth].1));
         }
-        pairs.scan(|key| array.as_flattened()[key as usize], |value, cell| visit(value, cell - 1));
+        pairs.within(0..u32::MAX).for_each(|(key, value)| {
+            if let Some(score) = array.as_flattened()[key as usize].checked_sub(1) {
+                visit(value, score);
+            }
+        });
     }
 }
 

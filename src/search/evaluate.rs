@@ -30,7 +30,7 @@ impl Searcher<'_> {
             (Operation::All(steps), _) => self.all(steps, among)?,
             (Operation::Any(steps), _) => self.any(steps, among)?,
             (Operation::NotRecord(_) | Operation::NotChange(_), None) => {
-                self.evaluate(step, Some(&Candidates::everything(self)?))?
+                self.evaluate(step, Some(&Candidates::new(self, self.everything()?)))?
             }
             (Operation::NotRecord(inner), Some(among)) => {
                 among.set.clone().without(&self.evaluate(inner, Some(among))?)
@@ -66,7 +66,7 @@ impl Searcher<'_> {
             (Some(first), Some(among)) => self.evaluate(first, Some(among))?.within(&among.set),
             (Some(first), None) => self.evaluate(first, None)?,
             (None, Some(among)) => among.set.clone().scoring(0),
-            (None, None) => Candidates::everything(self)?.set,
+            (None, None) => self.everything()?,
         };
         for step in steps.iter().skip(1) {
             if set.is_empty() {

@@ -116,11 +116,8 @@ impl Matches<'_> {
             let distinct_values = counted.len();
             (facet, (commonest(facet, counted, text, most), distinct_values))
         };
-        Ok(Facets {
-            total,
-            directory: within.to_owned(),
-            values: wanted.iter().map(of_facet).collect(),
-        })
+        let values = wanted.iter().map(of_facet).collect();
+        Ok(Facets { total, directory: within.to_owned(), values })
     }
 }
 

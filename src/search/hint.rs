@@ -52,13 +52,8 @@ impl Searcher<'_> {
         let span = found.get(1).map(|it| it.range());
         let term = self.index.person_with(people.attributes().0, &name)?;
         let term = term.map(|name| query::term(role, &name));
-        Ok(span.zip(term).map(|(span, term)| {
-            Note::new(format!("{} is in a person's name.", &found[3])).offering(
-                term,
-                &query.text,
-                span,
-            )
-        }))
+        let note = Note::new(format!("{} is in a person's name.", &found[3]));
+        Ok(span.zip(term).map(|(span, term)| note.offering(term, &query.text, span)))
     }
 
     /// Whether `node` alone has no match. It gives false if finding out would be costly.
@@ -91,12 +86,8 @@ impl Searcher<'_> {
             && Facet::Author.is_public(typed)
             && self.index.known_as(typed)?.is_some()
         {
-            let by = query::term("by", typed);
-            return Ok(Some(if role == Role::By {
-                note
-            } else {
-                note.offering(by, &query.text, span)
-            }));
+            let offer = |note: Note| note.offering(query::term("by", typed), &query.text, span);
+            return Ok(Some(if role == Role::By { note } else { offer(note) }));
         }
         let known = self.known_values(qualifier, typed)?;
         let (known, folded) = (known.iter().map(String::as_str), fold(typed));

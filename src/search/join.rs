@@ -1,15 +1,21 @@
 //! Turns matching documents into matching records. A diff stands for the records that have it, and a
 //! change for all of its own.
+//!
+//! Say that a word is in a pull request's title, and in a diff that its first and third records have:
+//!
+//! | Document | Gives | Scores of the three records |
+//! |---|---|---|
+//! | the diff | its slots: a row of its segment, and the mask 101 | 16, none, 16 |
+//! | the change | its number, which each segment joins to its rows | 176, 160, 176 |
 
 use anyhow::Result;
 
-use super::candidates::{Among, Candidates};
+use super::candidates::Among;
 use super::collector::{Collected, Collector};
 use super::searcher::Searcher;
 use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
 use crate::index::{
     DenseId, DiffNumber, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
-    Snapshot,
 };
 
 /// What matches a term in one segment, each with its best score.
@@ -18,13 +24,13 @@ pub(super) struct MatchingDocs {
     records: Collector,
     changes: Changes,
     /// The sorted numbers of diffs that records of other segments may have.
-    diffs: Vec<(u32, u8)>,
+    diffs: Vec<(DiffNumber, u8)>,
 }
 
 impl MatchingDocs {
     /// `docs` are records and changes, and may have been deleted.
     pub fn new(segment: &Segment, docs: &Collected) -> Self {
-        let bits = segment.pairs(JoinTable::Groups).len() * GROUP_SIZE;
+        let bits = segment.row_count() * GROUP_SIZE;
         let (mut records, mut others) = (Collector::new(bits as u32), Vec::new());
         docs.each(|docs| {
             let slots = segment.slots_within(docs[0].0..docs[docs.len() - 1].0 + 1);
@@ -36,30 +42,26 @@ impl MatchingDocs {
             }
         });
         others.retain(|&(doc, _)| segment.kind(doc) == DocKind::Change && segment.is_live(doc));
-        let scored =
-            |(doc, score): (_, u8)| Scored { key: segment.number(doc), score: score.into() };
+        let scored = |(doc, score)| Scored { key: segment.number(doc), score: u16::from(score) };
         let mut changes = Vec::from_iter(others.into_iter().map(scored));
-        changes.sort_by_key(|change| change.key);
+        changes.sort_by_key(Scored::key);
         Self { records, changes, diffs: Vec::new() }
     }
 
-    /// Like [`Self::new`], where `docs` may be diffs too.
-    pub fn with_diffs(index: &Snapshot, segment: &Segment, docs: &Collected) -> Self {
+    /// Like [`Self::new`], where `docs` may be diffs too. `all` are the snapshot's segments.
+    pub fn with_diffs(all: &[Segment], segment: &Segment, docs: &Collected) -> Self {
         let Self { mut records, changes, mut diffs } = Self::new(segment, docs);
         let more = segment.pairs(JoinTable::MoreSlots);
         docs.join(more, |slots, score| records.add_slots(Slots(slots), score));
         if let Some(cells) = docs.array().map(<[_]>::as_flattened) {
             // Of many diffs, only the few that other segments use are worth listing.
-            let shared = segment.shared_diffs(&index.segments).iter();
-            diffs.extend(
-                shared.filter_map(|&(it, doc)| Some((it, cells[doc as usize].checked_sub(1)?))),
-            );
+            for &(number, doc) in segment.shared_diffs(all) {
+                diffs.extend(cells[doc as usize].checked_sub(1).map(|score| (number, score)));
+            }
         } else {
             docs.each(|docs| {
                 let own = docs.iter().filter(|&&(doc, _)| segment.kind(doc) == DocKind::Diff);
-                diffs.extend(
-                    own.map(|&(doc, score)| (segment.number::<DiffNumber>(doc).get(), score)),
-                );
+                diffs.extend(own.map(|&(doc, score)| (segment.number(doc), score)));
             });
             diffs.sort_unstable();
         }
@@ -77,7 +79,7 @@ impl Searcher<'_> {
             changes.extend(found.changes);
             diffs.extend(found.diffs);
         }
-        changes.sort_by_key(|change| change.key);
+        changes.sort_by_key(Scored::key);
         diffs.sort();
         let cost = records.iter().map(Collector::size).sum::<usize>() + diffs.len();
         if cost == 0 {
@@ -86,12 +88,12 @@ impl Searcher<'_> {
         let cost = (cost + changes.len()) * RECORDS_PER_CHANGE;
         let sets = self.each_segment_with(records, cost, |mut records, segment| {
             let add = |nth: usize, slots| records.add_slots(Slots(slots), diffs[nth].1);
-            segment.pairs(JoinTable::SlotsByDiff).join(&diffs, |&(number, _)| number, add);
+            segment.pairs(JoinTable::SlotsByDiff).join(&diffs, |(number, _)| number.get(), add);
             let groups = segment.groups();
             let raise = |nth: usize, row: GroupRow| {
                 records.raise(row.index, row.records, changes[nth].score as u8);
             };
-            groups.join_changes(&changes, |change| change.key, raise);
+            groups.join_changes(&changes, Scored::key, raise);
 
             let mut set = Set(Vec::with_capacity(records.size()));
             let records = records.sorted();
@@ -99,11 +101,7 @@ impl Searcher<'_> {
                 set.push(row.group, Scores(cells.map(u16::from)).only(row.records));
             };
             if let Some((among, runs)) = among.zip(records.array()) {
-                groups.join_changes(
-                    among.changes(),
-                    |it| it.key,
-                    |_, row| add(row, runs[row.index]),
-                );
+                groups.join_changes(among.changes(), Scored::key, |_, it| add(it, runs[it.index]));
             } else {
                 records.each_run(|index, cells| add(groups.row(index), cells));
             }
@@ -127,15 +125,23 @@ impl Searcher<'_> {
         choose: impl Fn(GroupRow) -> u8 + Sync,
     ) -> Result<Set> {
         let in_segment = |_, segment: &Segment| {
-            let rows = segment.pairs(JoinTable::Groups).len();
-            let mut set = Set(Vec::with_capacity(rows.min(changes.len())));
+            let mut set = Set(Vec::with_capacity(segment.row_count().min(changes.len())));
             let add = |nth: usize, row: GroupRow| {
                 set.push(row.group, Scores::of(choose(row), changes[nth].score));
             };
-            segment.groups().join_changes(changes, |change| change.key, add);
+            segment.groups().join_changes(changes, Scored::key, add);
             Ok(set)
         };
         self.each_segment(changes.len() * RECORDS_PER_CHANGE, in_segment).map(Set::union)
+    }
+
+    pub(super) fn everything(self) -> Result<Set> {
+        let sets = self.each_segment(self.index.progress.messages as usize, |_, segment| {
+            let mut set = Set(Vec::with_capacity(segment.row_count()));
+            segment.groups().all().for_each(|row| set.push(row.group, Scores::of(row.records, 0)));
+            Ok(set)
+        });
+        sets.map(Set::union)
     }
 
     /// The live documents that have one of `keys` in a table of documents, sorted.
@@ -152,20 +158,5 @@ impl Searcher<'_> {
             Ok(found)
         })?;
         Ok(found.concat())
-    }
-}
-
-impl<'a> Candidates<'a> {
-    pub fn everything(searcher: Searcher<'a>) -> Result<Self> {
-        let sets =
-            searcher.each_segment(searcher.index.progress.messages as usize, |_, segment| {
-                let mut set = Set(Vec::with_capacity(segment.pairs(JoinTable::Groups).len()));
-                segment
-                    .groups()
-                    .all()
-                    .for_each(|row| set.push(row.group, Scores::of(row.records, 0)));
-                Ok(set)
-            })?;
-        Ok(Self::new(searcher, Set::union(sets)))
     }
 }

@@ -43,11 +43,8 @@ impl<'a> Planner<'a> {
                 let step = Self { is_negated: true, ..self }.plan(inner)?;
                 let is_of_record =
                     self.grouping == Grouping::Records || inner.is_about_the_record();
-                self.unknown(
-                    if is_of_record { Operation::NotRecord } else { Operation::NotChange }(
-                        step.into(),
-                    ),
-                )
+                let not = if is_of_record { Operation::NotRecord } else { Operation::NotChange };
+                self.unknown(not(step.into()))
             }
             Node::Text(_) => self.all(self.with_names(std::slice::from_ref(node))?),
             Node::Filter(filter) => self.filter(filter)?,

@@ -122,11 +122,8 @@ impl<'a> Matches<'a> {
             let change = changes[&index.change_number(record.key)];
             let result = if self.grouping == Grouping::Records { record.key } else { change };
             let (id, rank) = (index.row(result).id(), rank(sort, record.score, date(record.key)));
-            (
-                Position { rank, tie: if sort == Sort::Oldest { id } else { !id } },
-                change,
-                record.key,
-            )
+            let tie = if sort == Sort::Oldest { id } else { !id };
+            (Position { rank, tie }, change, record.key)
         }));
         records.retain(|&(position, ..)| Some(position) > after);
         records.sort_unstable();

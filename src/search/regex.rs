@@ -91,7 +91,7 @@ impl<'q> RegexSearch<'q> {
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
         let mut found = Collector::new(segment.len());
         batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
-        Ok(MatchingDocs::with_diffs(searcher.index, segment, &found.sorted()))
+        Ok(MatchingDocs::with_diffs(&searcher.index.segments, segment, &found.sorted()))
     }
 
     /// The score of the best match in a document, if there is one.

@@ -17,6 +17,8 @@ use crate::index::{ChangeNumber, DocAddress, DocKind, Postings, Segment, terms_s
 use crate::sorted;
 use crate::words::{Section, TermKey, TextField};
 
+/// Logs and quotes repeat a failure, and say nothing of its cause.
+const LEFT_OUT: [TextField; 3] = [TextField::Log, TextField::Quoted, TextField::Hunk];
 /// How many postings are read, rarest word first.
 const MAX_POSTINGS: usize = 600_000;
 /// How many of the best titles, records and diffs count towards their changes.
@@ -45,7 +47,6 @@ impl WordList {
 }
 
 impl Searcher<'_> {
-    /// Logs and quotes are left out: they repeat a failure, and say nothing of its cause.
     pub fn look_up_words(self, words: &[String]) -> Result<WordList> {
         let terms = self.each_segment(usize::MAX, |_, segment| {
             let field = segment.words()?;
@@ -55,13 +56,10 @@ impl Searcher<'_> {
                 for key in keys.iter().filter(|key| segment.may_have_word(key)) {
                     let mut terms = terms_starting(&field, key)?;
                     while let Some((key, info)) = terms.next() {
-                        let text_field = TermKey::parse(key).map(|term| term.text_field);
-                        if !matches!(
-                            text_field,
-                            Some(TextField::Log | TextField::Quoted | TextField::Hunk)
-                        ) {
-                            found.push(info.clone());
-                        }
+                        let is_wanted = |term: TermKey<'_>| !LEFT_OUT.contains(&term.text_field);
+                        found.extend(
+                            TermKey::parse(key).is_none_or(is_wanted).then(|| info.clone()),
+                        );
                     }
                 }
                 Ok(found)
@@ -95,10 +93,8 @@ impl Searcher<'_> {
             postings <= MAX_POSTINGS
         });
         let scored = self.each_segment(postings, |nth, segment| {
-            score_documents(
-                segment,
-                rarest.iter().map(|&it| (&words.terms[nth][it][..], weights[it])),
-            )
+            let weighted = rarest.iter().map(|&word| (&words.terms[nth][word][..], weights[word]));
+            score_documents(segment, weighted)
         })?;
 
         let mut totals = HashMap::<ChangeNumber, u32>::default();

@@ -15,6 +15,12 @@ pub(super) struct Scored<K> {
     pub score: u16,
 }
 
+impl<K: Copy> Scored<K> {
+    pub fn key(&self) -> K {
+        self.key
+    }
+}
+
 /// Sorted by number.
 pub(super) type Changes = Vec<Scored<ChangeNumber>>;
 

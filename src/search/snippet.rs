@@ -141,23 +141,17 @@ impl Snippet {
 
         let in_path = || {
             let finder = Finder::new(TextField::File, &sought);
-            Some(snippet(
-                TextField::File,
-                None,
-                record.touched().find_map(|it| finder.excerpt(it))?,
-            ))
+            let line = record.touched().find_map(|path| finder.excerpt(path))?;
+            Some(snippet(TextField::File, None, line))
         };
         let beginning = || {
             let text = text::field(&passages(TextField::Prose).next()?);
             let line = Marked::marking(text::shorten(&text, LENGTH).into_owned(), Vec::new());
             Some(snippet(TextField::Prose, own_file, line))
         };
-        Ok(in_context
-            .or_else(in_path)
-            .or_else(|| {
-                [TextField::Hunk, TextField::Log, TextField::Quoted].into_iter().find_map(in_text)
-            })
-            .or_else(beginning))
+        let elsewhere = [TextField::Hunk, TextField::Log, TextField::Quoted];
+        let elsewhere = || elsewhere.into_iter().find_map(in_text);
+        Ok(in_context.or_else(in_path).or_else(elsewhere).or_else(beginning))
     }
 }
 

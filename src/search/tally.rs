@@ -26,7 +26,6 @@ use crate::query::Grouping;
 pub(super) struct Tally(Vec<Count>);
 
 #[derive(Clone, Copy, Default)]
-#[repr(align(8))]
 struct Count {
     results: u32,
     /// The last result that was counted, so that none counts twice: once for each of its groups, or
@@ -98,7 +97,7 @@ impl Matches<'_> {
         Tally(counts): &mut Tally,
         result: &mut u32,
     ) {
-        // Nearly all the time is spent waiting for memory. So each step is a short loop of its own,
+        // Much of the time is spent waiting for memory. So each step is a short loop of its own,
         // in which the processor can wait for many reads at once.
         let mut docs = Vec::with_capacity(members.len());
         for segment in &self.searcher.index.segments {
@@ -106,12 +105,10 @@ impl Matches<'_> {
             segment.pairs(JoinTable::Changes).join(members, |it| it.group.change().get(), add);
         }
         docs.retain(|&(_, segment, doc)| segment.is_live(doc));
-        let rows =
-            Vec::from_iter(docs.iter().map(|&(first, segment, doc)| (first, segment.row(doc))));
+        let rows = Vec::from_iter(docs.iter().map(|&(first, it, doc)| (first, it.row(doc))));
         rows.iter().for_each(|(_, row)| row.prefetch());
 
-        let (by_record, mut entries) =
-            (self.grouping == Grouping::Records, Vec::with_capacity(members.len() * 20));
+        let (by_record, mut entries) = (self.grouping == Grouping::Records, Vec::new());
         for (first, row) in rows {
             let change = members[first].group.change();
             *result += 1;

@@ -182,6 +182,7 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
     }
     let title = if search.text.is_empty() { "Latest activity" } else { &search.text };
     let noun = if search.is_of_records() { "record" } else { "change" };
+    let histogram = || Histogram::of(&matches, facets.of(Facet::Month), search);
     let page = Page {
         frame: Frame {
             query: search.text.clone(),
@@ -200,11 +201,7 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
                 .url("/", &Vec::from_iter([("after", &*next.to_string())].into_iter().chain(sort)))
         }),
         groups: facets::groups(&facets, search),
-        histogram: if is_partial {
-            None
-        } else {
-            Histogram::of(&matches, facets.of(Facet::Month), search)?
-        },
+        histogram: if is_partial { None } else { histogram()? },
         notes,
         is_archive_empty: view.index.progress.messages == 0,
     };

@@ -69,7 +69,7 @@ impl WordTerms {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
             let mut found = Collector::new(segment.len());
             phrase::find(&self.segments[nth], &*segment.words()?, docs.as_ref(), &mut found)?;
-            Ok(MatchingDocs::with_diffs(searcher.index, segment, &found.sorted()))
+            Ok(MatchingDocs::with_diffs(&searcher.index.segments, segment, &found.sorted()))
         })?;
         searcher.records_with(found, among)
     }

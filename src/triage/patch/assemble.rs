@@ -81,7 +81,7 @@ impl MailCopy<'_> {
         let total = diffs.iter().rev().find_map(position).map_or(1, |(_, total)| total);
         if self.record.kind == Kind::Pr && diffs.len() > total {
             let above = text::counted(diffs.drain(..diffs.len() - total).count(), "earlier patch");
-            return Some(format!("{above} in the mail was taken for part of the description"));
+            return Some(format!("the description is taken to include {above} in the mail"));
         }
         let positions = Vec::from_iter(diffs.iter().filter_map(position).map(|(own, _)| own));
         // git sends each part of a series in a mail of its own.

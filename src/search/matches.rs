@@ -10,7 +10,7 @@ use super::candidates::Candidates;
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set;
-use super::shortlist::{UNRANKED, Wanted};
+use super::shortlist::{UNRANKED, Wanted, latest_plausible_date};
 use super::step::Step;
 use super::words::WordTerms;
 use crate::index::{ChangeNumber, DocAddress, GROUP_SIZE, record_id};
@@ -159,11 +159,6 @@ impl Searcher<'_> {
     pub fn period(self) -> Option<(Timestamp, Timestamp)> {
         self.index.period(latest_plausible_date()).and_then(timestamps)
     }
-}
-
-/// The latest date that mail can really have, allowing for senders' clocks and time zones.
-pub(super) fn latest_plausible_date() -> u64 {
-    Timestamp::now().as_second().unsigned_abs() + 24 * 3600
 }
 
 fn timestamps((first, last): (u64, u64)) -> Option<(Timestamp, Timestamp)> {

@@ -10,10 +10,11 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::candidates::Candidates;
-use super::matches::{Matches, latest_plausible_date};
+use super::matches::Matches;
 use super::plan::Planner;
 use super::rank::Position;
 use super::searcher::Searcher;
+use super::shortlist::latest_plausible_date;
 use crate::query::{Grouping, Query, Sort};
 
 /// A query that leaves no more texts than this to a regex is run whole. It is also how many records

@@ -5,15 +5,20 @@ use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::candidates::Candidates;
-use super::matches::latest_plausible_date;
 use super::set::{Member, Set};
 use crate::index::GROUP_SIZE;
 use crate::query::Grouping;
 
 /// The rank of a record that is not to be listed. The smallest rank comes first.
 pub(super) const UNRANKED: u64 = u64::MAX;
+
+/// The latest date that mail can really have, allowing for senders' clocks and time zones.
+pub(super) fn latest_plausible_date() -> u64 {
+    Timestamp::now().as_second().unsigned_abs() + 24 * 3600
+}
 
 /// Which results are wanted: the first `limit` whose rank is above `after`, and one more to show
 /// whether there is a next page. Those that tie with either end are kept too.

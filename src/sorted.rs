@@ -5,6 +5,9 @@
 #[inline(always)]
 pub fn skip_while<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> &[T] {
     const NEAR: usize = 16;
+    if !items.first().is_some_and(&is_before) {
+        return items;
+    }
     if !items.get(NEAR).is_some_and(&is_before) {
         return &items[items.iter().take_while(|it| is_before(it)).count()..];
     }

@@ -1,7 +1,7 @@
 //! Checksums for every file of the index, so that nothing is read that was not verified.
 //!
 //! tantivy has one checksum for a whole file, which takes too long to check. Here a segment's file
-//! ends with a CRC-32 for each 4 KiB of it, and a block is verified when it is first read. A small
+//! ends with a CRC-32 for each KiB of it, and a block is verified when it is first read. A small
 //! text file that is replaced whole, such as `meta.json`, ends with a line that has its CRC-32.
 
 use std::io::{self, Write};
@@ -17,32 +17,43 @@ use tantivy::directory::{AntiCallToken, FileHandle, OwnedBytes, TerminatingWrite
 
 use super::damage::{DamageMarker, DamagedFile};
 
-const BLOCK_BYTES: usize = 4096;
+/// A search reads a few bytes in many places, and must verify a whole block for each.
+const BLOCK_BYTES: usize = 1024;
 const SUM_BYTES: usize = size_of::<u32>();
 const SUM_LABEL: &[u8] = b"\ncrc32 ";
 
-/// Seeded with the file's name and the block's number, so that a misplaced block fails too.
-fn block_hasher(name: &str, block: usize) -> Hasher {
-    Hasher::new_with_initial(crc32fast::hash(name.as_bytes()).wrapping_add(block as u32))
+/// A hash of a file's name. With the block's number it seeds a checksum, so that a misplaced block fails.
+#[derive(Clone, Copy)]
+struct Seed(u32);
+
+impl Seed {
+    fn of(name: &str) -> Self {
+        Self(crc32fast::hash(name.as_bytes()))
+    }
+
+    fn hasher(self, block: usize) -> Hasher {
+        Hasher::new_with_initial(self.0.wrapping_add(block as u32))
+    }
 }
 
 pub(super) struct ChecksumWriter<W> {
     out: W,
-    name: String,
-    sums: Vec<u32>,
+    seed: Seed,
+    sums: Vec<[u8; SUM_BYTES]>,
     /// The checksum so far of the block that is being filled.
     hasher: Hasher,
     filled: usize,
 }
 
 impl<W> ChecksumWriter<W> {
-    pub fn new(name: String, out: W) -> Self {
-        Self { out, hasher: block_hasher(&name, 0), name, sums: Vec::new(), filled: 0 }
+    pub fn new(name: &str, out: W) -> Self {
+        let seed = Seed::of(name);
+        Self { out, seed, hasher: seed.hasher(0), sums: Vec::new(), filled: 0 }
     }
 
     fn end_block(&mut self) {
-        let next = block_hasher(&self.name, self.sums.len() + 1);
-        self.sums.push(std::mem::replace(&mut self.hasher, next).finalize());
+        let next = self.seed.hasher(self.sums.len() + 1);
+        self.sums.push(std::mem::replace(&mut self.hasher, next).finalize().to_le_bytes());
         self.filled = 0;
     }
 }
@@ -73,7 +84,7 @@ impl<W: TerminatingWrite> TerminatingWrite for ChecksumWriter<W> {
         if self.filled > 0 {
             self.end_block();
         }
-        self.sums.iter().try_for_each(|sum| self.out.write_all(&sum.to_le_bytes()))?;
+        self.out.write_all(self.sums.as_flattened())?;
         self.out.terminate_ref(token)
     }
 }
@@ -81,6 +92,7 @@ impl<W: TerminatingWrite> TerminatingWrite for ChecksumWriter<W> {
 /// A mapped file that a [`ChecksumWriter`] wrote.
 pub(super) struct CheckedFile {
     name: String,
+    seed: Seed,
     content: OwnedBytes,
     sums: OwnedBytes,
     /// A bit for each block that has been verified.
@@ -94,7 +106,7 @@ impl CheckedFile {
         let length = file.len().saturating_sub(blocks * SUM_BYTES);
         let (content, sums) = file.split(length);
         let verified = iter::repeat_with(AtomicU64::default).take(blocks / 64 + 1).collect();
-        Self { name, content, sums, verified, marker }
+        Self { seed: Seed::of(&name), name, content, sums, verified, marker }
     }
 
     /// The bytes in `range`. If they are damaged, this unwinds: see [`DamagedFile::unwind`].
@@ -116,7 +128,7 @@ impl CheckedFile {
     pub fn verify(&self, range: Range<usize>) -> Result<(), DamagedFile> {
         let blocks = range.start / BLOCK_BYTES..range.end.div_ceil(BLOCK_BYTES);
         for block in blocks.filter(|&block| !self.is_verified(block)) {
-            let mut hasher = block_hasher(&self.name, block);
+            let mut hasher = self.seed.hasher(block);
             hasher.update(self.content.chunks(BLOCK_BYTES).nth(block).unwrap_or_default());
             if self.sums.as_chunks().0.get(block) != Some(&hasher.finalize().to_le_bytes()) {
                 return Err(self.marker.set(&self.name));
@@ -181,7 +193,7 @@ mod tests {
 
     fn written(content: &[u8]) -> Vec<u8> {
         let mut file = Vec::new();
-        let mut writer = ChecksumWriter::new("a".to_owned(), Memory(&mut file));
+        let mut writer = ChecksumWriter::new("a", Memory(&mut file));
         content.chunks(1000).for_each(|piece| writer.write_all(piece).unwrap());
         writer.terminate().unwrap();
         file
@@ -192,11 +204,17 @@ mod tests {
         CheckedFile::new(name.to_owned(), OwnedBytes::new(file), marker)
     }
 
+    impl CheckedFile {
+        pub fn of(content: &[u8]) -> Self {
+            opened("a", written(content))
+        }
+    }
+
     #[test]
     fn a_file_of_any_length_reads_as_it_was_written() {
-        for length in [0, 1, 4095, 4096, 4097, 8192, 64 * 4096, 64 * 4096 + 1] {
+        for length in [0, 1, 1023, 1024, 1025, 2048, 64 * 1024, 64 * 1024 + 1] {
             let content = Vec::from_iter((0..length).map(|nth| (nth % 251) as u8));
-            let file = opened("a", written(&content));
+            let file = CheckedFile::of(&content);
             assert_eq!(file.read(0..file.len()), content);
             assert!(file.read(length..length).is_empty());
         }
@@ -208,7 +226,7 @@ mod tests {
         assert!(opened("b", bytes.clone()).verify(0..1).is_err());
         bytes[5000] ^= 1;
         let file = opened("a", bytes);
-        let is_sound = [0..4096, 4095..4097, 8192..10_000].map(|it| file.verify(it).is_ok());
+        let is_sound = [0..4096, 4095..4097, 5120..10_000].map(|it| file.verify(it).is_ok());
         assert_eq!(is_sound, [true, false, true]);
     }
 }

@@ -9,6 +9,7 @@ use super::numbers::{ChangeNumber, DenseId, DiffNumber, ValueNumber};
 use super::row::{COVERAGE_ID, DocInfo, DocKind, Entry, Row, change_id, record_id};
 use super::schema::{FIELDS, RangeField};
 use super::text::{RecordFile, Text, field_of_line};
+use super::values::FacetLists;
 use super::{people, renames, term};
 use crate::change::{Change, Key, Keys};
 use crate::coverage::Coverage;
@@ -55,7 +56,7 @@ pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<Tant
     let (id, text) = (record_id(record), Text::of_record(record, body));
     let (date, is_pathless) = (date_of(record), record.paths.is_empty());
     let info = DocInfo { number: change.get(), ordinal, is_pathless, date };
-    let entry = Entry { kind: DocKind::Record, info, row: &Row::of_record(id, diffs) };
+    let entry = Entry { kind: DocKind::Record, info, row: &Row::encode(id, diffs) };
     let mut document = document(id, entry, &text, 512)?;
     document
         .add_u64(FIELDS.range_fields[RangeField::News as usize], record.news().max().unwrap_or(0));
@@ -70,14 +71,15 @@ pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<Tant
 pub(super) fn of_change(
     change: &Change,
     number: ChangeNumber,
-    facet_entries: &[u8],
+    facets: &FacetLists,
 ) -> Result<TantivyDocument> {
     let (id, facts) = (change_id(&change.id), postcard::to_stdvec(change)?);
     let date = change.records.iter().map(date_of).max().unwrap_or(0);
     let info = DocInfo { number: number.get(), date, ..DocInfo::default() };
-    let entry = Entry { kind: DocKind::Change, info, row: &Row::of_change(id, facet_entries) };
+    let entry = Entry { kind: DocKind::Change, info, row: &Row::encode(id, &[]) };
     let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
     document.add_bytes(FIELDS.facts, &facts);
+    document.add_custom(FIELDS.facets, &postcard::to_stdvec(facets)?);
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
     people::alias_terms(change).iter().for_each(|term| document.add_text(FIELDS.terms, term));

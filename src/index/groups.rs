@@ -14,17 +14,34 @@ use super::numbers::{ChangeNumber, DenseId, GROUP_SIZE, Group};
 use super::pairs::Pairs;
 use super::row::{DocKind, Entry};
 
-/// Some records of one of a segment's rows: the row's index, above their mask.
-#[derive(Clone, Copy, PartialEq)]
+/// Some records of one of a segment's rows: the row's index, above their mask. In the column of slots,
+/// the top bit marks a diff's document.
+#[derive(Clone, Copy, Default)]
 pub struct Slots(pub u32);
 
 impl Slots {
-    pub const NONE: Self = Self(0);
+    const DIFF: u32 = 1 << 31;
 
-    pub fn row(self) -> usize {
-        self.0 as usize >> GROUP_SIZE
+    #[inline]
+    pub fn new(row: usize, records: u8) -> Self {
+        Self((row as u32) << GROUP_SIZE | u32::from(records))
     }
 
+    pub(super) fn of_diff(self) -> Self {
+        Self(self.0 | Self::DIFF)
+    }
+
+    #[inline]
+    pub fn is_of_diff(self) -> bool {
+        self.0 & Self::DIFF != 0
+    }
+
+    #[inline]
+    pub fn row(self) -> usize {
+        (self.0 & !Self::DIFF) as usize >> GROUP_SIZE
+    }
+
+    #[inline]
     pub fn records(self) -> u8 {
         self.0 as u8
     }
@@ -39,16 +56,6 @@ pub struct GroupRow {
     pub records: u8,
     /// Those of `records` that name no path, and so have the paths of their change.
     pub pathless: u8,
-}
-
-impl GroupRow {
-    const MASK_BITS: u32 = 2 * u8::BITS;
-
-    /// As a pair of the join table, its key is the number of its change.
-    fn encode(self) -> (u32, u32) {
-        let masks = u16::from_le_bytes([self.records, self.pathless]);
-        (self.group.change().get(), (self.group.0 as u32) << Self::MASK_BITS | u32::from(masks))
-    }
 }
 
 /// The rows of one segment.
@@ -71,12 +78,13 @@ impl Groups<'_> {
     fn decode(self, index: usize, pair: u64) -> GroupRow {
         let (live, [records, pathless, ..]) =
             (!self.deleted.get(index).unwrap_or(&0), pair.to_le_bytes());
-        let group = Group(pair >> GroupRow::MASK_BITS);
+        let group = Group::of_pair(pair);
         GroupRow { index, group, records: records & live, pathless: pathless & live }
     }
 
     pub fn all(self) -> impl Iterator<Item = GroupRow> {
-        (0..self.rows.len()).map(move |index| self.row(index))
+        let pairs = self.rows.all.iter().map(u64::from_le_bytes);
+        pairs.enumerate().map(move |(index, pair)| self.decode(index, pair))
     }
 
     /// Calls `visit` with the index of each of `items`, which are in order, and its group's row.
@@ -88,7 +96,7 @@ impl Groups<'_> {
         mut visit: impl FnMut(usize, GroupRow),
     ) {
         let visit = |item, index, pair| visit(item, self.decode(index, pair));
-        self.rows.merge(items, |it| group(it).0, GroupRow::MASK_BITS, visit);
+        self.rows.join_groups(items, group, visit);
     }
 
     /// Like [`Self::join`], with every row of each item's change.
@@ -103,17 +111,20 @@ impl Groups<'_> {
         self.rows.merge(items, |it| change(it).get().into(), u32::BITS, visit);
     }
 
-    /// The documents of a row's records, each with its bit.
-    pub fn docs(self, row: GroupRow) -> impl Iterator<Item = (usize, DocId)> {
+    /// The documents of those of a row's records that are in `mask`.
+    pub fn docs(self, row: GroupRow, mask: u8) -> impl Iterator<Item = DocId> {
         let docs = from_bytes(self.docs.get(row.index)).into_iter().enumerate();
-        docs.filter(move |(bit, _)| row.records & 1 << bit != 0)
+        docs.filter(move |(bit, _)| row.records & mask & 1 << bit != 0).map(|(_, doc)| doc)
     }
 
-    /// The dates of a row's records, and 0 for all others. A date after 2106 is cut to that year.
+    pub fn doc(self, row: GroupRow, bit: usize) -> DocId {
+        from_bytes(self.docs.get(row.index))[bit]
+    }
+
+    /// The dates of a row's records, by their bits. A date after 2106 is cut to that year.
     #[inline]
     pub fn dates(self, row: GroupRow) -> [u32; GROUP_SIZE] {
-        let dates = from_bytes(self.dates.get(row.index));
-        array::from_fn(|bit| if row.records & 1 << bit != 0 { dates[bit] } else { 0 })
+        from_bytes(self.dates.get(row.index))
     }
 }
 
@@ -123,10 +134,10 @@ fn from_bytes(bytes: [u8; 32]) -> [u32; GROUP_SIZE] {
 }
 
 /// The records of a segment that is being written, in the order of their rows.
-pub(super) struct NewGroups(Vec<NewRecord>);
+pub(super) struct NewGroups(Vec<Placed>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct NewRecord {
+struct Placed {
     group: Group,
     bit: u8,
     is_pathless: bool,
@@ -137,7 +148,7 @@ struct NewRecord {
 impl NewGroups {
     pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Self {
         let records = (0..).zip(entries).filter(|(_, entry)| entry.kind == DocKind::Record);
-        let mut records = Vec::from_iter(records.map(|(doc, Entry { info, .. })| NewRecord {
+        let mut records = Vec::from_iter(records.map(|(doc, Entry { info, .. })| Placed {
             group: Group::new(info.number(), (info.ordinal as usize / GROUP_SIZE) as u16),
             bit: (info.ordinal as usize % GROUP_SIZE) as u8,
             is_pathless: info.is_pathless,
@@ -148,24 +159,22 @@ impl NewGroups {
         Self(records)
     }
 
-    fn each(&self) -> impl Iterator<Item = (usize, &[NewRecord])> {
+    fn each(&self) -> impl Iterator<Item = (usize, &[Placed])> {
         self.0.chunk_by(|a, b| a.group == b.group).enumerate()
     }
 
     /// Each record's document, with its slot.
     pub fn slots(&self) -> impl Iterator<Item = (DocId, Slots)> {
         self.each().flat_map(|(index, records)| {
-            records
-                .iter()
-                .map(move |it| (it.doc, Slots((index << GROUP_SIZE | 1 << it.bit) as u32)))
+            records.iter().map(move |it| (it.doc, Slots::new(index, 1 << it.bit)))
         })
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (u32, u32)> {
-        self.each().map(|(index, all)| {
+        self.each().map(|(_, all)| {
             let records = all.iter().map(|it| 1 << it.bit).sum();
             let pathless = all.iter().map(|it| u8::from(it.is_pathless) << it.bit).sum();
-            GroupRow { index, group: all[0].group, records, pathless }.encode()
+            all[0].group.pair(u16::from_le_bytes([records, pathless]))
         })
     }
 
@@ -177,7 +186,7 @@ impl NewGroups {
         self.column(|record| record.date)
     }
 
-    fn column(&self, value: fn(&NewRecord) -> u32) -> impl Iterator<Item = [u8; 32]> {
+    fn column(&self, value: fn(&Placed) -> u32) -> impl Iterator<Item = [u8; 32]> {
         self.each().map(move |(_, records)| {
             let mut bytes = [0; 32];
             for record in records {

@@ -1,5 +1,7 @@
 //! Builds the tables by which a search joins changes, records and diffs.
 
+use std::ops::RangeInclusive;
+
 use strum::EnumCount;
 
 use super::groups::{NewGroups, Slots};
@@ -22,8 +24,14 @@ pub enum JoinTable {
     Values,
 }
 
+const DAY: u64 = 24 * 60 * 60;
+
 pub fn day_of(date: u64) -> u32 {
-    (date / (24 * 60 * 60)) as u32
+    (date / DAY) as u32
+}
+
+pub fn seconds_of(day: u32) -> RangeInclusive<u64> {
+    u64::from(day) * DAY..=u64::from(day) * DAY + DAY - 1
 }
 
 /// The joins of a segment that is being written.
@@ -35,7 +43,7 @@ pub(super) struct NewJoins {
 
 impl NewJoins {
     pub fn of<'a>(entries: impl Iterator<Item = Entry<'a>> + Clone, groups: &NewGroups) -> Self {
-        let slots = vec![Slots::NONE; entries.clone().count()];
+        let slots = vec![Slots::default(); entries.clone().count()];
         let mut joins = Self { slots, tables: Default::default() };
         groups.slots().for_each(|(doc, slots)| joins.slots[doc as usize] = slots);
         joins.tables[JoinTable::Groups as usize].extend(groups.rows());
@@ -43,7 +51,10 @@ impl NewJoins {
         for (doc, Entry { kind, info, row }) in (0..).zip(entries) {
             match kind {
                 DocKind::Change => joins.add(JoinTable::Changes, info.number, doc),
-                DocKind::Diff => joins.add(JoinTable::Diffs, info.number, doc),
+                DocKind::Diff => {
+                    joins.add(JoinTable::Diffs, info.number, doc);
+                    joins.slots[doc as usize] = Slots::default().of_diff();
+                }
                 DocKind::Value => joins.add(JoinTable::Values, info.number, doc),
                 DocKind::Coverage => {}
                 DocKind::Record => {
@@ -71,8 +82,8 @@ impl NewJoins {
             let (diff, slots) = (uses[0].0, uses.iter().fold(0, |all, (_, slot)| all | slot));
             let own = &self.tables[JoinTable::Diffs as usize];
             match own.binary_search_by_key(&diff, |&(number, _)| number).map(|at| own[at].1) {
-                Ok(doc) if self.slots[doc as usize] == Slots::NONE => {
-                    self.slots[doc as usize] = Slots(slots);
+                Ok(doc) if self.slots[doc as usize].records() == 0 => {
+                    self.slots[doc as usize] = Slots(slots).of_diff();
                 }
                 Ok(doc) => self.add(JoinTable::MoreSlots, doc, slots),
                 Err(_) => self.add(JoinTable::SlotsByDiff, diff, slots),

@@ -11,35 +11,54 @@ use tantivy::termdict::TermDictionary;
 
 use super::column::Column;
 use super::schema::FIELDS;
+use crate::words::Section;
 
-/// With this many keys to a word, about one absent key in a hundred passes.
-const KEYS_PER_WORD: usize = 5;
+/// With this many keys to a word, about one absent key in two hundred passes.
+const KEYS_PER_WORD: usize = 4;
 
-pub(super) struct KeyFilter<'a>(pub Column<'a, 8>);
+pub(super) struct KeyFilter<'a> {
+    /// One word is tried as dozens of parts of an identifier. Parts are few, so in a filter of their own
+    /// they share a few pages.
+    pub parts: Column<'a, 8>,
+    pub others: Column<'a, 8>,
+}
 
 impl KeyFilter<'_> {
     /// False only if no term of `field` starts with `prefix`.
     pub fn may_have(&self, field: Field, prefix: &[u8]) -> bool {
         key_of(field, prefix).is_none_or(|key| {
-            let (word, bits) = place(hash(field, key), self.0.len);
-            u64::from_le_bytes(self.0.get(word)) & bits == bits
+            let filter = if is_part(field, key) { self.parts } else { self.others };
+            let (word, bits) = place(hash(field, key), filter.len);
+            u64::from_le_bytes(filter.get(word)) & bits == bits
         })
     }
 
-    pub fn build(dictionaries: &[(Field, TermDictionary)]) -> io::Result<Vec<u64>> {
-        let terms: usize = dictionaries.iter().map(|(_, terms)| terms.num_terms()).sum();
-        let mut words = vec![0; terms / KEYS_PER_WORD + 1];
+    /// The filter of parts, and that of all others.
+    pub fn build(dictionaries: &[(Field, TermDictionary)]) -> io::Result<[Vec<u64>; 2]> {
+        let mut hashes = [Vec::new(), Vec::new()];
         for (field, terms) in dictionaries {
             let mut terms = terms.stream()?;
             while terms.advance() {
-                if let Some(key) = key_of(*field, terms.key()) {
-                    let (word, bits) = place(hash(*field, key), words.len());
-                    words[word] |= bits;
-                }
+                let Some(key) = key_of(*field, terms.key()) else { continue };
+                let (hashes, hash) =
+                    (&mut hashes[usize::from(!is_part(*field, key))], hash(*field, key));
+                // The terms of one key are neighbours.
+                hashes.extend((hashes.last() != Some(&hash)).then_some(hash));
             }
         }
-        Ok(words)
+        Ok(hashes.map(|hashes| {
+            let mut words = vec![0; hashes.len() / KEYS_PER_WORD + 1];
+            for hash in hashes {
+                let (word, bits) = place(hash, words.len());
+                words[word] |= bits;
+            }
+            words
+        }))
     }
+}
+
+fn is_part(field: Field, key: &[u8]) -> bool {
+    field == FIELDS.words && key.first() == Some(&(Section::Parts as u8))
 }
 
 /// The part of a term that is hashed: all of a number, or a word or attribute up to its NUL. A

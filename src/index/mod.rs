@@ -9,6 +9,7 @@ mod checksum;
 mod column;
 mod damage;
 mod document;
+mod facet_rows;
 mod folder;
 mod groups;
 mod join_table;
@@ -40,8 +41,9 @@ pub use self::attributes::{Attributes, TimeOnBranch, parse_fork};
 pub use self::checksum::{with_checksum, without_checksum};
 pub use self::damage::{DamagedFile, catch_damage};
 pub use self::document::NewRecord;
+pub use self::facet_rows::{ENTRIES_PER_ROW, FacetEntry, FacetRow, LANES};
 pub use self::groups::{GroupRow, Slots};
-pub use self::join_table::{JoinTable, day_of};
+pub use self::join_table::{JoinTable, day_of, seconds_of};
 pub use self::numbers::{
     ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, GROUP_SIZE, Group, Tier,
     ValueNumber,

@@ -2,7 +2,8 @@
 //!
 //! They are counted up from 0, so a search can use them as array indexes. A rebuild changes them.
 
-use strum::EnumCount;
+use serde::{Deserialize, Serialize};
+use strum::{EnumCount, EnumIter, IntoEnumIterator};
 
 use crate::query::Facet;
 
@@ -57,6 +58,8 @@ pub struct Group(pub(super) u64);
 impl Group {
     /// How many groups a change can have.
     pub(super) const MOST: usize = 1 << u16::BITS;
+    /// How many bits a pair has left, once it holds a group.
+    pub(super) const SPARE_BITS: u32 = 16;
 
     pub fn new(change: ChangeNumber, nth: u16) -> Self {
         Self(u64::from(change.get()) << u16::BITS | u64::from(nth))
@@ -72,6 +75,16 @@ impl Group {
     pub fn nth(self) -> usize {
         usize::from(self.0 as u16)
     }
+
+    /// A pair of `pairs.rs` whose key is the number of its change, and whose value ends in `spare`.
+    pub(super) fn pair(self, spare: u16) -> (u32, u32) {
+        (self.change().get(), (self.nth() as u32) << Self::SPARE_BITS | u32::from(spare))
+    }
+
+    #[inline]
+    pub(super) fn of_pair(pair: u64) -> Self {
+        Self(pair >> Self::SPARE_BITS)
+    }
 }
 
 /// Facet values that are counted together. Each facet has one, except for directories.
@@ -79,7 +92,9 @@ impl Group {
 pub struct FacetColumn(u8);
 
 /// Columns that are mostly wanted together. A count reads only the tiers that it needs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumCount)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumCount, EnumIter, Serialize, Deserialize,
+)]
 pub enum Tier {
     /// Those that every search page counts.
     Page,
@@ -103,6 +118,10 @@ impl FacetColumn {
         }
     }
 
+    pub(super) fn is_of_people(self) -> bool {
+        Facet::iter().any(|facet| facet.is_of_people() && Self::of(facet) == self)
+    }
+
     pub(super) fn bit(self) -> u32 {
         1 << self.0
     }
@@ -114,7 +133,7 @@ impl FacetColumn {
 }
 
 impl ValueNumber {
-    const SERIAL_BITS: u32 = 24;
+    const SERIAL_BITS: u32 = 23;
     pub(super) const MOST: u32 = 1 << Self::SERIAL_BITS;
 
     pub(super) fn of(column: FacetColumn, serial: u32) -> Self {

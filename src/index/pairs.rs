@@ -1,9 +1,9 @@
 //! Reads a sorted table of pairs of numbers, and joins it with a sorted list.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::column::Column;
+use super::numbers::Group;
 use crate::sorted;
 
 /// A look-up reads one block of this many pairs, which it finds by a short list of their last pairs.
@@ -44,15 +44,16 @@ impl<'a> Pairs<'a> {
 
     /// Where the pairs with `keys` are.
     pub fn places(self, keys: Range<u32>) -> Range<usize> {
-        let place = |key: u32| self.block_from(u64::from(key) << 32).0;
+        let place = |key: u32| self.block_from(u64::from(key) << 32, 0).0;
         place(keys.start)..place(keys.end.max(keys.start))
     }
 
-    /// The place of the first pair that is not below `least`, and the rest of its block.
+    /// The place of the first pair that is not below `least`, and the rest of its block. Blocks
+    /// before `first_block` are left out.
     #[inline]
-    fn block_from(self, least: u64) -> (usize, &'a [[u8; 8]]) {
+    fn block_from(self, least: u64, first_block: usize) -> (usize, &'a [[u8; 8]]) {
         let is_below = |pair| u64::from_le_bytes(pair) < least;
-        let nth = self.block_ends.partition_point(is_below);
+        let nth = self.block_ends.partition_point(is_below).max(first_block);
         if nth == self.block_ends.len {
             return (self.len(), &[]);
         }
@@ -75,6 +76,18 @@ impl<'a> Pairs<'a> {
         self.merge(items, |it| key(it).into(), u32::BITS, |item, _, pair| visit(item, pair as u32));
     }
 
+    /// For a table of [`Group::pair`]. Calls `visit` with the index of each of `items`, which are in order,
+    /// and with the place and the whole of each pair of its group.
+    #[inline]
+    pub(super) fn join_groups<T>(
+        self,
+        items: &[T],
+        group: impl Fn(&T) -> Group,
+        visit: impl FnMut(usize, usize, u64),
+    ) {
+        self.merge(items, |it| group(it).0, Group::SPARE_BITS, visit);
+    }
+
     /// Like [`Self::join`], where a key is all of a pair but its `low_bits`. It gives the pair's place
     /// too. Each side skips ahead to the other.
     #[inline]
@@ -86,26 +99,53 @@ impl<'a> Pairs<'a> {
         mut visit: impl FnMut(usize, usize, u64),
     ) {
         let key_of_pair = |pair: &[u8; 8]| u64::from_le_bytes(*pair) >> low_bits;
-        let (mut rest, mut unread) = (items, 0);
+        let (mut rest, mut next_block) = (items, 0);
         while let Some(first) = rest.first() {
-            let (start, mut pairs) = self.block_from((key(first) << low_bits).max(unread));
-            let Some(&last) = pairs.last() else { return };
-            let end = start + pairs.len();
-            while let (Some(item), Some(pair)) = (rest.first(), pairs.first()) {
-                let (wanted, found) = (key(item), key_of_pair(pair));
-                match wanted.cmp(&found) {
-                    Ordering::Less => rest = sorted::skip_while(rest, |it| key(it) < found),
-                    Ordering::Greater => {
-                        pairs = sorted::skip_while(pairs, |it| key_of_pair(it) < wanted);
-                    }
-                    Ordering::Equal => {
-                        let (item, place) = (items.len() - rest.len(), end - pairs.len());
-                        visit(item, place, u64::from_le_bytes(*pair));
-                        pairs = &pairs[1..];
-                    }
-                }
+            let (start, mut pairs) = self.block_from(key(first) << low_bits, next_block);
+            if pairs.is_empty() {
+                return;
             }
-            unread = u64::from_le_bytes(last) + 1;
+            let end = start + pairs.len();
+            while let Some(item) = rest.first() {
+                let wanted = key(item);
+                pairs = sorted::skip_while(pairs, |it| key_of_pair(it) < wanted);
+                while let Some(pair) = pairs.first().filter(|it| key_of_pair(it) == wanted) {
+                    visit(items.len() - rest.len(), end - pairs.len(), u64::from_le_bytes(*pair));
+                    pairs = &pairs[1..];
+                }
+                let Some(found) = pairs.first().map(key_of_pair) else { break };
+                rest = sorted::skip_while(&rest[1..], |it| key(it) < found);
+            }
+            next_block = end.div_ceil(BLOCK_PAIRS);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::index::checksum::CheckedFile;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(100))]
+
+        #[test]
+        fn a_join_gives_every_pair_of_its_keys_even_if_equal_ones_span_blocks(
+            mut pairs in prop::collection::vec((0..60_u32, 0..2_u32), 0..1000),
+            mut keys in prop::collection::vec(0..70_u32, 0..40),
+        ) {
+            pairs.sort_unstable();
+            keys.sort_unstable();
+            let ends = pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last);
+            let bytes = Vec::from_iter(pairs.iter().chain(ends).flat_map(encode));
+            let (file, middle) = (CheckedFile::of(&bytes), pairs.len() * 8);
+            let [all, block_ends] = [0..middle, middle..bytes.len()].map(|it| Column::new(&file, &it));
+            let mut found = Vec::new();
+            Pairs { all, block_ends }.join(&keys, |&key| key, |nth, it| found.push((keys[nth], it)));
+            pairs.retain(|(key, _)| keys.contains(key));
+            prop_assert_eq!(found, pairs);
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::io::{self, Write};
 
+use strum::EnumCount;
 use tantivy::directory::CompositeFile;
 use tantivy::index::SegmentComponent;
 use tantivy::indexer::doc_id_mapping::DocIdMapping;
@@ -12,11 +13,14 @@ use tantivy::schema::{Field, Schema, Value};
 use tantivy::termdict::TermDictionary;
 use tantivy::{DocId, Result, Segment, SegmentReader, TantivyDocument, TantivyError};
 
+use super::facet_rows::FacetList;
 use super::folder::Folder;
-use super::row::Entry;
+use super::numbers::{Group, Tier};
+use super::row::{DocKind, Entry};
 use super::schema::FIELDS;
 use super::tables::{self, Tables, TablesWriter};
 use super::text_blocks::TextWriter;
+use super::values::FacetLists;
 
 pub(super) struct TablesPlugin(pub Folder);
 
@@ -27,7 +31,7 @@ impl SegmentPlugin for TablesPlugin {
 
     fn create_writer(&self, _: &PluginWriterContext) -> Result<Box<dyn PluginWriter>> {
         let text = TextWriter::new(Vec::new())?;
-        Ok(Box::new(NewTables { entries: Vec::new(), entry_bytes: 0, text }))
+        Ok(Box::new(NewTables { entries: Vec::new(), facets: Default::default(), bytes: 0, text }))
     }
 
     /// The index is not sorted, so a merged segment has the live documents of each in turn.
@@ -44,45 +48,76 @@ impl SegmentPlugin for TablesPlugin {
         for (tables, reader) in sources.clone() {
             text.add_all(tables.text_blocks(), |doc| !reader.is_deleted(doc))?;
         }
-        let entries = sources.flat_map(|(tables, reader)| {
+        let facets = |tier| {
+            let (mut lists, mut next) = (Vec::new(), 0);
+            for (tables, reader) in sources.clone() {
+                let new_docs = Vec::from_iter((0..reader.max_doc()).map(|doc| {
+                    next += DocId::from(!reader.is_deleted(doc));
+                    next.wrapping_sub(1)
+                }));
+                let live = tables.facet_rows(tier).lists().filter(|it| !reader.is_deleted(it.doc));
+                lists.extend(
+                    live.map(|list| FacetList { doc: new_docs[list.doc as usize], ..list }),
+                );
+            }
+            lists
+        };
+        let entries = sources.clone().flat_map(|(tables, reader)| {
             (0..reader.max_doc())
                 .filter(|&doc| !reader.is_deleted(doc))
                 .map(|doc| tables.entry(doc))
         });
         let (out, text_ends) = text.finish()?;
-        Ok(out.finish(&text_ends, entries, &dictionaries_of(context.target_segment)?)?)
+        Ok(out.finish(&text_ends, entries, facets, &dictionaries_of(context.target_segment)?)?)
     }
 }
 
 /// The tables of a segment that is still in memory.
 struct NewTables {
     entries: Vec<Box<[u8]>>,
-    entry_bytes: usize,
+    facets: [Vec<FacetList>; Tier::COUNT],
+    /// About how much memory those two take.
+    bytes: usize,
     text: TextWriter<Vec<u8>>,
 }
 
 impl PluginWriter for NewTables {
-    fn add_document(&mut self, _: DocId, document: &dyn ErasedDocument, _: &Schema) -> Result<()> {
+    fn add_document(
+        &mut self,
+        doc: DocId,
+        document: &dyn ErasedDocument,
+        _: &Schema,
+    ) -> Result<()> {
         let value = |field| {
             let document = document.as_any().downcast_ref::<TantivyDocument>();
             let value = document.and_then(|document| document.get_first(field)?.as_custom());
             value.ok_or_else(|| TantivyError::InvalidArgument("a document lacks a field".into()))
         };
         let entry = value(FIELDS.entry)?;
-        self.entry_bytes += entry.len();
+        self.bytes += size_of::<Box<[u8]>>() + entry.len();
         self.entries.push(entry.into());
+        if let Some(change) = Entry::decode(entry).filter(|entry| entry.kind == DocKind::Change) {
+            let lists: FacetLists =
+                postcard::from_bytes(value(FIELDS.facets)?).map_err(io::Error::other)?;
+            for ((tier, nth), entries) in lists {
+                self.bytes += size_of::<FacetList>() + size_of_val(&entries[..]);
+                let group = Group::new(change.info.number(), nth);
+                self.facets[tier as usize].push(FacetList { group, doc, entries });
+            }
+        }
         Ok(self.text.add(value(FIELDS.text)?)?)
     }
 
-    fn serialize(self: Box<Self>, segment: &Segment, _: Option<&DocIdMapping>) -> Result<()> {
+    fn serialize(mut self: Box<Self>, segment: &Segment, _: Option<&DocIdMapping>) -> Result<()> {
         let (mut out, (text, text_ends)) = (create(segment)?, self.text.finish()?);
         out.write_all(&text)?;
         let entries = self.entries.iter().filter_map(|entry| Entry::decode(entry));
-        Ok(out.finish(&text_ends, entries, &dictionaries_of(segment)?)?)
+        let facets = |tier| std::mem::take(&mut self.facets[tier as usize]);
+        Ok(out.finish(&text_ends, entries, facets, &dictionaries_of(segment)?)?)
     }
 
     fn mem_usage(&self) -> usize {
-        self.entry_bytes + size_of_val(&self.entries[..]) + self.text.out.len()
+        self.bytes + self.text.out.len()
     }
 
     fn as_any(&self) -> &dyn Any {

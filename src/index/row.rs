@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use strum::FromRepr;
 
 use super::numbers::{DenseId, DiffNumber};
-use super::values::FacetEntries;
 use crate::change::ChangeId;
 use crate::hash::hash64;
 use crate::project;
@@ -76,20 +75,16 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// An id in eight bytes. Then a record has the numbers of its diffs, and a change its facet values.
+/// An id in eight bytes. Then a record has the numbers of its diffs.
 #[derive(Clone, Copy)]
 pub struct Row<'a>(pub(super) &'a [u8]);
 
 impl<'a> Row<'a> {
     const ID_BYTES: usize = 8;
 
-    pub(super) fn of_record(id: u64, diffs: &[DiffNumber]) -> Vec<u8> {
+    pub(super) fn encode(id: u64, diffs: &[DiffNumber]) -> Vec<u8> {
         let diffs = diffs.iter().flat_map(|diff| diff.get().to_le_bytes());
         id.to_le_bytes().into_iter().chain(diffs).collect()
-    }
-
-    pub(super) fn of_change(id: u64, facet_entries: &[u8]) -> Vec<u8> {
-        [&id.to_le_bytes(), facet_entries].concat()
     }
 
     pub fn id(self) -> u64 {
@@ -100,17 +95,5 @@ impl<'a> Row<'a> {
     pub fn diffs(self) -> impl Iterator<Item = DiffNumber> + use<'a> {
         let numbers = self.0[Self::ID_BYTES..].as_chunks().0.iter();
         numbers.map(|&number| DiffNumber::new(u32::from_le_bytes(number)))
-    }
-
-    /// Makes the processor fetch its first cache lines.
-    #[inline]
-    pub fn prefetch(self) {
-        let last = self.0.len() - 1;
-        std::hint::black_box(self.0[0] | self.0[last.min(64)] | self.0[last.min(128)]);
-    }
-
-    #[inline]
-    pub fn facet_entries(self) -> FacetEntries<'a> {
-        FacetEntries(self.0[Self::ID_BYTES..].as_chunks().0)
     }
 }

@@ -9,7 +9,8 @@
 //! - A **value** gives a number to one value of a facet, so that counting needs no text.
 //! - The one **coverage** has only `facts`: what the archive covers. Each commit writes it anew.
 //!
-//! Queries join them through dense numbers. `text` and `entry` go to the tables of `tables.rs`.
+//! Queries join them through dense numbers. `entry`, `text` and `facets` go to the tables of
+//! `tables.rs`.
 //!
 //! | Field | Record | Change | Diff | Value |
 //! |---|---|---|---|---|
@@ -21,8 +22,9 @@
 //! | each [`RangeField`] | news | landed, acted, amended | | |
 //! | `entry`: number | its change's | its own | its own | its own |
 //! | `entry`: date | its own | its latest record's | | |
-//! | `entry`: row | id, diffs | id, facet values of it and its records | | its text |
+//! | `entry`: row | id, diffs | id | | its text |
 //! | `text` | what `words` has | its title | its path, functions and hunks | |
+//! | `facets` | | its values and its records' | | |
 
 use std::sync::LazyLock;
 
@@ -57,6 +59,7 @@ pub(super) struct Fields {
     pub range_fields: Vec<Field>,
     pub entry: Field,
     pub text: Field,
+    pub facets: Field,
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
@@ -81,6 +84,7 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         range_fields: RangeField::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
         entry: schema.add_custom_field("entry", "entry", serde_json::json!({})),
         text: schema.add_custom_field("text", "text", serde_json::json!({})),
+        facets: schema.add_custom_field("facets", "facets", serde_json::json!({})),
         schema: schema.build(),
     }
 });

@@ -7,16 +7,16 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use tantivy::columnar::Column;
 use tantivy::directory::OwnedBytes;
-use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
 use tantivy::schema::Field;
 use tantivy::store::StoreReader;
-use tantivy::{DocId, InvertedIndexReader, SegmentReader};
+use tantivy::{BitSet, DocId, InvertedIndexReader, SegmentReader};
 
+use super::facet_rows::FacetRows;
 use super::folder::Folder;
 use super::groups::{Groups, Slots};
-use super::join_table::JoinTable;
-use super::numbers::{DenseId, DiffNumber, DocAddress};
+use super::join_table::{JoinTable, day_of, seconds_of};
+use super::numbers::{DenseId, DiffNumber, DocAddress, Tier};
 use super::pairs::Pairs;
 use super::postings::{Docs, Postings};
 use super::row::{DocInfo, DocKind, Row};
@@ -29,8 +29,6 @@ pub struct Segment {
     pub(super) base: u32,
     pub(super) reader: SegmentReader,
     tables: Tables,
-    /// A bit for each document, which is set if it is live. Empty if they all are.
-    live: OwnedBytes,
     /// The deleted records of each group's row.
     deleted: OnceLock<Vec<u8>>,
     shared_diffs: OnceLock<Vec<(DiffNumber, DocId)>>,
@@ -40,13 +38,8 @@ pub struct Segment {
 impl Segment {
     pub(super) fn open(segment: &tantivy::Segment, folder: &Folder, base: u32) -> Result<Self> {
         let (reader, tables) = (SegmentReader::open(segment)?, Tables::open(folder, segment.id())?);
-        let live = match segment.meta().has_deletes() {
-            // The bits follow their count.
-            true => segment.open_read(SegmentComponent::Delete)?.slice_from(4).read_bytes()?,
-            false => OwnedBytes::empty(),
-        };
         let (deleted, shared_diffs, store) = Default::default();
-        Ok(Self { base, reader, tables, live, deleted, shared_diffs, store })
+        Ok(Self { base, reader, tables, deleted, shared_diffs, store })
     }
 
     /// The number of documents, including deleted ones.
@@ -56,7 +49,7 @@ impl Segment {
 
     #[inline]
     pub fn is_live(&self, doc: DocId) -> bool {
-        self.live.get(doc as usize / 8).is_none_or(|bits| bits >> (doc % 8) & 1 == 1)
+        self.reader.alive_bitset().is_none_or(|alive| alive.is_alive(doc))
     }
 
     #[inline]
@@ -96,11 +89,17 @@ impl Segment {
         N::new(self.tables.number(doc))
     }
 
-    /// A function that gives records that one of `docs` stands for. A diff may have more of them in
+    /// A function that gives records that a document stands for. A diff may have more of them in
     /// [`JoinTable::MoreSlots`], and in other segments' [`JoinTable::SlotsByDiff`].
     #[inline]
-    pub fn slots_within(&self, docs: Range<DocId>) -> impl Fn(DocId) -> Slots {
-        self.tables.slots_within(docs)
+    pub fn slots(&self) -> impl Fn(DocId) -> Slots {
+        self.tables.slots()
+    }
+
+    /// The slots of `N` documents in a row. Those past the end have none.
+    #[inline]
+    pub fn slots_from<const N: usize>(&self, first: DocId) -> [Slots; N] {
+        self.tables.slots_from(first)
     }
 
     /// How many groups it has records of.
@@ -111,18 +110,40 @@ impl Segment {
     /// Its live records, by change.
     pub fn groups(&self) -> Groups<'_> {
         self.tables.groups(self.deleted.get_or_init(|| {
-            let words = self.live.as_chunks::<8>().0.iter().zip((0..).step_by(64));
-            let near_deleted = words.filter(|(bits, _)| **bits != [u8::MAX; 8]);
-            let docs = near_deleted.flat_map(|(_, first)| first..self.len().min(first + 64));
-            let records =
-                docs.filter(|&doc| !self.is_live(doc) && self.kind(doc) == DocKind::Record);
+            let records = self.deleted_docs().filter(|&doc| self.kind(doc) == DocKind::Record);
             let mut deleted = Vec::new();
-            for slot in records.map(|doc| self.tables.slots(doc)) {
+            for slot in records.map(self.slots()) {
                 deleted.resize(deleted.len().max(slot.row() + 1), 0);
                 deleted[slot.row()] |= slot.records();
             }
             deleted
         }))
+    }
+
+    fn deleted_docs(&self) -> impl Iterator<Item = DocId> {
+        // Only this type gives 64 documents at a time, and few are deleted.
+        let alive = self.reader.alive_bitset().map(|alive| {
+            let mut copy = BitSet::with_max_value_and_full(self.len());
+            copy.intersect_update(alive.bitset());
+            let words = (0..self.len().div_ceil(64)).filter(move |&it| copy.tinyset(it).len() < 64);
+            words.flat_map(|word| word * 64..self.len().min(word * 64 + 64))
+        });
+        alive.into_iter().flatten().filter(|&doc| !self.is_live(doc))
+    }
+
+    pub fn facet_rows(&self, tier: Tier) -> FacetRows<'_> {
+        self.tables.facet_rows(tier)
+    }
+
+    /// Two dates, so that none of its records lies between `date` and the one on that side of it. A side
+    /// that has no records gets 0.
+    pub fn dates_around(&self, date: u64) -> [u64; 2] {
+        let (days, day) = (self.pairs(JoinTable::RecordsByDay), day_of(date));
+        let before =
+            days.within(0..day + 1).next_back().map(|(it, _)| date.min(*seconds_of(it).end()));
+        let after =
+            days.within(day..u32::MAX).next().map(|(it, _)| date.max(*seconds_of(it).start()));
+        [before, after].map(|date| date.unwrap_or(0))
     }
 
     /// The number and document of each of its diffs that records of other segments have. `all` are the

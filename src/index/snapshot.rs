@@ -205,15 +205,14 @@ impl Snapshot {
     }
 
     /// The records that have the diff at `address`.
-    pub fn records_with(&self, address: DocAddress) -> Vec<DocAddress> {
+    pub fn records_with_diff(&self, address: DocAddress) -> Vec<DocAddress> {
         let (own, doc) = self.locate(address);
         let (number, mut all) = (own.number::<DiffNumber>(doc).get(), Vec::new());
         let mut add = |segment: &Segment, slots: Slots| {
-            let docs = segment.groups().docs(segment.groups().row(slots.row()));
-            let wanted = docs.filter(|(bit, _)| slots.records() & 1 << bit != 0);
-            all.extend(wanted.map(|(_, doc)| segment.address(doc)));
+            let docs = segment.groups().docs(segment.groups().row(slots.row()), slots.records());
+            all.extend(docs.map(|doc| segment.address(doc)));
         };
-        let first = Some(own.slots_within(doc..doc + 1)(doc)).filter(|&it| it != Slots::NONE);
+        let first = Some(own.slots()(doc)).filter(|it| it.records() != 0);
         let more = own.pairs(JoinTable::MoreSlots).within(doc..doc + 1).map(|(_, it)| Slots(it));
         first.into_iter().chain(more).for_each(|slots| add(own, slots));
         for other in &self.segments {

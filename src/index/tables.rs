@@ -7,18 +7,19 @@
 //! | Slots | For each document, records that it stands for: see `join_table.rs` |
 //! | Group docs, group dates | The document and the date of each record of each row: see `groups.rs` |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
-//! | Key filter | Which terms the segment may have: see `key_filter.rs` |
-//! | Each [`JoinTable`] | Pairs of a key and a value, in order |
-//! | Block ends of each | The last pair of each block |
+//! | Key filters | Which terms the segment may have: see `key_filter.rs` |
+//! | Lanes and facet rows of each [`Tier`] | The facet values of its changes: see `facet_rows.rs` |
+//! | Each [`JoinTable`], and the groups of each tier's rows | Pairs of a key and a value, in order |
+//! | Block ends of each of those | The last pair of each block |
 //!
-//! Each table starts at a multiple of 16 bytes. The file ends with the offsets at which they end.
+//! Each table starts at a multiple of 64 bytes. The file ends with the offsets at which they end.
 
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use strum::EnumCount;
+use strum::{EnumCount, IntoEnumIterator};
 use tantivy::directory::footer::Footer;
 use tantivy::directory::{FileSlice, TerminatingWrite, WritePtr};
 use tantivy::index::SegmentId;
@@ -28,11 +29,12 @@ use tantivy::{DocId, HasLen};
 
 use super::checksum::CheckedFile;
 use super::column::Column;
+use super::facet_rows::{FacetList, FacetRows, NewFacetRows};
 use super::folder::Folder;
 use super::groups::{Groups, NewGroups, Slots};
 use super::join_table::{JoinTable, NewJoins};
 use super::key_filter::KeyFilter;
-use super::numbers::GROUP_SIZE;
+use super::numbers::{GROUP_SIZE, Tier};
 use super::pairs::{self, BLOCK_PAIRS, Pairs};
 use super::row::{DocInfo, DocKind, Entry};
 use super::schema::FIELDS;
@@ -40,9 +42,10 @@ use super::text_blocks::{BlockEnd, TextBlocks};
 use crate::words::{self, TermKey};
 
 pub(super) const EXTENSION: &str = "tables";
-const ALIGNMENT: usize = 16;
+/// A cache line.
+const ALIGNMENT: usize = 64;
 
-/// In the order of the file. The join tables follow, and then their block ends.
+/// In the order of the file. Those of which there are several follow.
 #[derive(Clone, Copy, EnumCount)]
 enum Table {
     Text,
@@ -56,10 +59,13 @@ enum Table {
     GroupDocs,
     GroupDates,
     Vocabulary,
+    PartFilter,
     KeyFilter,
 }
 
-const TABLES: usize = Table::COUNT + 2 * JoinTable::COUNT;
+const FIRST_PAIRS: usize = Table::COUNT + 2 * Tier::COUNT;
+const PAIR_TABLES: usize = JoinTable::COUNT + Tier::COUNT;
+const TABLES: usize = FIRST_PAIRS + 2 * PAIR_TABLES;
 
 pub(super) struct Tables {
     file: Arc<CheckedFile>,
@@ -86,7 +92,12 @@ impl Tables {
 
     #[inline]
     fn column<const WIDTH: usize>(&self, table: Table) -> Column<'_, WIDTH> {
-        Column::new(&self.file, &self.ranges[table as usize])
+        self.nth_column(table as usize)
+    }
+
+    #[inline]
+    fn nth_column<const WIDTH: usize>(&self, nth: usize) -> Column<'_, WIDTH> {
+        Column::new(&self.file, &self.ranges[nth])
     }
 
     #[inline(always)]
@@ -100,16 +111,25 @@ impl Tables {
         u32::from_le_bytes(self.column(Table::Numbers).get(doc as usize))
     }
 
-    /// A function that gives the slots of any of `docs`, which are verified all at once.
+    /// A function that gives the slots of a document.
     #[inline]
-    pub fn slots_within(&self, docs: Range<DocId>) -> impl Fn(DocId) -> Slots {
-        let column = self.column::<4>(Table::Slots).part(docs.start as usize..docs.end as usize);
-        let slots = column.bytes().as_chunks().0;
-        move |doc| Slots(u32::from_le_bytes(slots[(doc - docs.start) as usize]))
+    pub fn slots(&self) -> impl Fn(DocId) -> Slots {
+        let column = self.column(Table::Slots);
+        #[inline(always)]
+        move |doc| Slots(u32::from_le_bytes(column.get(doc as usize)))
     }
 
-    pub fn slots(&self, doc: DocId) -> Slots {
-        self.slots_within(doc..doc + 1)(doc)
+    #[inline]
+    pub fn slots_from<const N: usize>(&self, first: DocId) -> [Slots; N] {
+        let (column, first) = (self.column::<4>(Table::Slots), first as usize);
+        let words = column.part(first..column.len.min(first + N)).bytes().as_chunks().0;
+        let slots = |word| Slots(u32::from_le_bytes(word));
+        match words.first_chunk() {
+            Some(words) => words.map(slots),
+            None => {
+                std::array::from_fn(|nth| words.get(nth).copied().map(slots).unwrap_or_default())
+            }
+        }
     }
 
     #[inline]
@@ -122,7 +142,7 @@ impl Tables {
         if self.kind(doc) != DocKind::Record {
             return DocInfo { number, date, ..DocInfo::default() };
         }
-        let slot = self.slots(doc);
+        let slot = self.slots()(doc);
         let row = self.groups(&[]).row(slot.row());
         let ordinal = (row.group.nth() * GROUP_SIZE) as u32 + slot.records().trailing_zeros();
         DocInfo { number, ordinal, is_pathless: row.pathless & slot.records() != 0, date }
@@ -145,8 +165,18 @@ impl Tables {
     }
 
     pub fn pairs(&self, table: JoinTable) -> Pairs<'_> {
-        let column = |first: usize| Column::new(&self.file, &self.ranges[first + table as usize]);
-        Pairs { all: column(Table::COUNT), block_ends: column(Table::COUNT + JoinTable::COUNT) }
+        self.nth_pairs(table as usize)
+    }
+
+    fn nth_pairs(&self, nth: usize) -> Pairs<'_> {
+        let column = |first| self.nth_column(first + nth);
+        Pairs { all: column(FIRST_PAIRS), block_ends: column(FIRST_PAIRS + PAIR_TABLES) }
+    }
+
+    pub fn facet_rows(&self, tier: Tier) -> FacetRows<'_> {
+        let first = Table::COUNT + 2 * tier as usize;
+        let (lanes, rows) = (self.nth_column(first), self.nth_column(first + 1));
+        FacetRows { groups: self.nth_pairs(JoinTable::COUNT + tier as usize), rows, lanes }
     }
 
     pub fn vocabulary(&self) -> &[u8] {
@@ -154,7 +184,7 @@ impl Tables {
     }
 
     pub fn key_filter(&self) -> KeyFilter<'_> {
-        KeyFilter(self.column(Table::KeyFilter))
+        KeyFilter { parts: self.column(Table::PartFilter), others: self.column(Table::KeyFilter) }
     }
 
     pub fn text_blocks(&self) -> TextBlocks<'_> {
@@ -179,6 +209,7 @@ impl TablesWriter {
         mut self,
         text_ends: &[BlockEnd],
         entries: impl Iterator<Item = Entry<'a>> + Clone,
+        mut facets: impl FnMut(Tier) -> Vec<FacetList>,
         dictionaries: &[(Field, TermDictionary)],
     ) -> io::Result<()> {
         self.end_table()?;
@@ -198,13 +229,23 @@ impl TablesWriter {
         self.write_table(joins.slots.iter().map(|slots| slots.0.to_le_bytes()))?;
         self.write_table(groups.docs())?;
         self.write_table(groups.dates())?;
+        drop((groups, joins.slots));
         let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
         self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
-        self.write_table(KeyFilter::build(dictionaries)?.into_iter().map(u64::to_le_bytes))?;
-        for pairs in &joins.tables {
+        for filter in KeyFilter::build(dictionaries)? {
+            self.write_table(filter.into_iter().map(u64::to_le_bytes))?;
+        }
+        let mut pair_tables = Vec::from(joins.tables);
+        for tier in Tier::iter() {
+            let NewFacetRows { groups, rows, lanes } = NewFacetRows::of(facets(tier));
+            self.write_table(lanes.into_iter().map(u32::to_le_bytes))?;
+            self.write_table(rows.into_iter())?;
+            pair_tables.push(groups);
+        }
+        for pairs in &pair_tables {
             self.write_table(pairs.iter().map(pairs::encode))?;
         }
-        for pairs in &joins.tables {
+        for pairs in &pair_tables {
             self.write_table(pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last).map(pairs::encode))?;
         }
         self.ends.iter().try_for_each(|end| self.out.write_all(&end.to_le_bytes()))?;

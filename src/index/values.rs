@@ -1,15 +1,15 @@
 //! Lists the facet values of a change, each with a bit mask of the records that have it.
 //!
-//! `search/tally.rs` counts them, and has a worked example.
+//! `facet_rows.rs` stores them. `search/tally.rs` counts them, and has a worked example.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
-use strum::EnumCount;
 
 use super::attributes::Attributes;
+use super::facet_rows::FacetEntry;
 use super::numbers::{FacetColumn, GROUP_SIZE, Group, Tier, ValueNumber};
 use crate::change::Change;
 use crate::hash::hash64;
@@ -26,55 +26,18 @@ pub(super) struct NewEntry<V> {
     pub records: u8,
 }
 
-/// A value's serial, above the mask of the records that have it.
-#[derive(Clone, Copy)]
-pub struct FacetEntry(u32);
+/// A change's entries, for each tier and each of its groups.
+pub(super) type FacetLists = BTreeMap<(Tier, u16), Vec<FacetEntry>>;
 
-impl FacetEntry {
-    pub fn serial(self) -> usize {
-        self.0 as usize >> GROUP_SIZE
+/// Entries whose spellings were given one number become one entry.
+pub(super) fn lists(entries: impl Iterator<Item = NewEntry<ValueNumber>>) -> FacetLists {
+    let (mut masks, mut lists) = (BTreeMap::<_, u8>::new(), FacetLists::new());
+    entries.for_each(|it| *masks.entry((it.group as u16, it.value)).or_default() |= it.records);
+    for ((group, value), records) in masks {
+        let list = lists.entry((value.column().tier(), group)).or_default();
+        list.push(FacetEntry::new(value, records));
     }
-
-    pub fn records(self) -> u8 {
-        self.0 as u8
-    }
-
-    /// Keeps only those of its records that are in `mask`.
-    pub fn within(self, mask: u8) -> Self {
-        Self(self.0 & !u32::from(!mask))
-    }
-}
-
-/// A change's entries, in words of four bytes. There is a list for each tier and group, and the first
-/// words say where each list starts.
-#[derive(Clone, Copy)]
-pub struct FacetEntries<'a>(pub(super) &'a [[u8; 4]]);
-
-impl<'a> FacetEntries<'a> {
-    /// Entries whose spellings were given one number become one entry.
-    pub(super) fn encode(entries: Vec<NewEntry<ValueNumber>>) -> Vec<u8> {
-        let groups = entries.iter().map(|entry| entry.group + 1).max().unwrap_or(0);
-        let mut lists = vec![BTreeMap::<u32, u8>::new(); Tier::COUNT * groups];
-        for NewEntry { value, group, records } in entries {
-            let list = &mut lists[value.column().tier() as usize * groups + group];
-            *list.entry(value.serial() as u32).or_default() |= records;
-        }
-        let mut words = vec![0; lists.len() + 1];
-        for (nth, list) in lists.iter().enumerate() {
-            words[nth] = words.len() as u32;
-            words.extend(list.iter().map(|(serial, &mask)| serial << GROUP_SIZE | u32::from(mask)));
-        }
-        words[lists.len()] = words.len() as u32;
-        words.into_iter().flat_map(u32::to_le_bytes).collect()
-    }
-
-    /// The list for one tier and group.
-    #[inline]
-    pub fn of(self, tier: Tier, group: Group) -> impl Iterator<Item = FacetEntry> + use<'a> {
-        let start = |list: usize| u32::from_le_bytes(self.0[list]) as usize;
-        let list = tier as usize * (start(0) / Tier::COUNT) + group.nth();
-        self.0[start(list)..start(list + 1)].iter().map(|&it| FacetEntry(u32::from_le_bytes(it)))
-    }
+    lists
 }
 
 /// The id of a value's document. Spellings that differ only in case or accents share one.

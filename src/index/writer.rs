@@ -8,13 +8,13 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use tantivy::indexer::IndexWriterOptions;
+use tantivy::indexer::{IndexWriterOptions, NoMergePolicy};
 use tantivy::{Index, IndexSettings, IndexWriter, Term};
 
 use super::document;
 use super::document::NewRecord;
 use super::folder::Folder;
-use super::merging::Tiers;
+use super::merging::{self, Tiers};
 use super::numbers::{ChangeNumber, DenseId, DiffNumber, ValueNumber};
 use super::plugin::TablesPlugin;
 use super::progress::{LAYOUT, Progress};
@@ -22,7 +22,7 @@ use super::row::{COVERAGE_ID, change_id, record_id};
 use super::schema::{FIELDS, TOKENIZER};
 use super::snapshot::Snapshot;
 use super::text::RecordFile;
-use super::values::{self, FacetEntries, NewEntry, Value};
+use super::values::{self, FacetLists, NewEntry, Value};
 use crate::change::{Change, ChangeId};
 use crate::coverage::Coverage;
 use crate::limits::MIB;
@@ -57,12 +57,7 @@ impl Writer {
         let mut index = Index::open(folder.clone())?;
         index.register_plugin(Arc::new(TablesPlugin(folder)));
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
-        let options = IndexWriterOptions::builder()
-            .num_worker_threads(rayon::current_num_threads().min(MAX_THREADS))
-            .memory_budget_per_thread(MEMORY_PER_THREAD)
-            .num_merge_threads(1)
-            .build();
-        let writer: IndexWriter = index.writer_with_options(options)?;
+        let writer = start(&index)?;
         // A killed writer may have left files under names that this one is about to use.
         writer.garbage_collect_files().wait()?;
         writer.set_merge_policy(Box::new(Tiers));
@@ -129,12 +124,12 @@ impl Writer {
         Ok(files.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
     }
 
-    /// Returns each change's encoded [`FacetEntries`].
+    /// Returns each change's entries, with their values numbered.
     fn add_values(
         &mut self,
         lists: &[Vec<NewEntry<Value<'_>>>],
         known: &Snapshot,
-    ) -> Result<Vec<Vec<u8>>> {
+    ) -> Result<Vec<FacetLists>> {
         let mut spellings = BTreeMap::<u64, Vec<&Value<'_>>>::new();
         for value in HashSet::from_iter(lists.iter().flatten().map(|entry| &entry.value)) {
             spellings.entry(values::id(value)).or_default().push(value);
@@ -162,8 +157,7 @@ impl Writer {
             group: entry.group,
             records: entry.records,
         };
-        let encode = |list: &Vec<_>| FacetEntries::encode(list.iter().map(numbered).collect());
-        Ok(lists.par_iter().map(encode).collect())
+        Ok(lists.par_iter().map(|list| values::lists(list.iter().map(numbered))).collect())
     }
 
     fn add(&self, document: tantivy::TantivyDocument) -> Result<()> {
@@ -179,10 +173,30 @@ impl Writer {
         Ok(())
     }
 
-    /// Lets running merges finish.
+    /// Lets running merges finish, and then merges any pile of small segments that is left.
     pub fn close(self) -> Result<()> {
-        Ok(self.writer.wait_merging_threads()?)
+        let index = self.writer.index().clone();
+        self.writer.wait_merging_threads()?;
+        while let Some(pile) = merging::pile(index.searchable_segment_metas()?) {
+            let mut writer = start(&index)?;
+            writer.set_merge_policy(Box::new(NoMergePolicy));
+            let merged = writer.merge(&pile).wait();
+            writer.wait_merging_threads()?;
+            // As with any merge, the index is whole without it, and damage has left its mark.
+            if merged.is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
+}
+
+fn start(index: &Index) -> tantivy::Result<IndexWriter> {
+    let options = IndexWriterOptions::builder()
+        .num_worker_threads(rayon::current_num_threads().min(MAX_THREADS))
+        .memory_budget_per_thread(MEMORY_PER_THREAD)
+        .num_merge_threads(1);
+    index.writer_with_options(options.build())
 }
 
 fn next(counter: &mut u32) -> u32 {

@@ -1,161 +1,86 @@
-//! Collects keys with their scores. Few keys are kept in a list. Many are kept in an array with a
-//! cell for every possible key, which needs no sorting.
+//! Collects one segment's documents with their scores. Few are kept in a list. Many are kept in an
+//! array with a cell for every document, which needs no sorting.
 
-use std::hint::select_unpredictable;
+use tantivy::DocId;
 
-use crate::index::{GROUP_SIZE, Pairs, Slots};
+use crate::index::Pairs;
 
-/// The list becomes an array once it has one in this many of all possible keys.
+/// The list becomes an array once it has one in this many of all documents.
 const ARRAY_THRESHOLD: usize = 128;
-/// The length of the array is a multiple of this.
-const CHUNK: usize = u32::BITS as usize;
+/// The length of an array is a multiple of this.
+pub(super) const CHUNK: usize = u32::BITS as usize;
 
-/// The cells of eight consecutive keys. A cell has a score plus one, or 0 if its key is absent.
-type Run = [u8; GROUP_SIZE];
-
-/// A run as one number, so that its cells are worked on all at once. Each must be below 128.
-#[derive(Clone, Copy)]
-struct Cells(u64);
-
-impl Cells {
-    const ONES: u64 = u64::from_le_bytes([1; GROUP_SIZE]);
-    const HIGH_BITS: u64 = Self::ONES << 7;
-
-    /// Has `cell` where `mask` has a bit, and 0 elsewhere.
-    #[inline]
-    fn of(mask: u8, cell: u8) -> Self {
-        let own_bits = (u64::from(mask) * Self::ONES) & 0x8040_2010_0804_0201;
-        let is_set = (own_bits + !Self::HIGH_BITS) & Self::HIGH_BITS;
-        Self((is_set >> 7) * u64::from(cell))
-    }
-
-    #[inline]
-    fn max(self, run: Run) -> u64 {
-        let other = u64::from_le_bytes(run);
-        let is_greater = ((self.0 | Self::HIGH_BITS) - other) & Self::HIGH_BITS;
-        let own_cells = is_greater - (is_greater >> 7);
-        self.0 & own_cells | other & !own_cells
-    }
-}
-
-/// Takes keys in any order and any number of times, and keeps the best score of each.
+/// Takes documents in any order and any number of times, and keeps the best score of each.
 pub(super) struct Collector {
     bound: usize,
-    /// Each key with its score.
-    list: Vec<(u32, u8)>,
-    array: Vec<Run>,
+    list: Vec<(DocId, u8)>,
+    /// Each document's score plus one, or 0 if it is absent.
+    array: Vec<u8>,
 }
 
 impl Collector {
-    /// For keys below `bound`.
-    pub fn new(bound: u32) -> Self {
+    /// For documents below `bound`.
+    pub fn new(bound: DocId) -> Self {
         Self { bound: bound as usize, list: Vec::new(), array: Vec::new() }
     }
 
-    /// About how many keys it has.
-    pub fn size(&self) -> usize {
-        self.list.len() + self.array.len()
-    }
-
     #[inline(always)]
-    pub fn add(&mut self, key: u32, score: u8) {
-        match self.array.as_flattened_mut().get_mut(key as usize) {
-            Some(cell) => *cell = select_unpredictable(score >= *cell, score + 1, *cell),
-            None => self.push(key, score),
+    pub fn add(&mut self, doc: DocId, score: u8) {
+        match self.array.get_mut(doc as usize) {
+            Some(cell) => *cell = (score + 1).max(*cell),
+            None => self.add_best(&[doc], score),
         }
     }
 
+    /// Like [`Self::add`], but quicker, since `score` must be at least as good as any before it.
     #[inline]
-    pub fn add_all(&mut self, keys: &[u32], score: u8) {
+    pub fn add_best(&mut self, docs: &[DocId], score: u8) {
         if self.array.is_empty() {
-            return keys.iter().for_each(|&key| self.add(key, score));
+            self.list.extend(docs.iter().map(|&doc| (doc, score)));
+            return self.grow_beyond(self.bound / ARRAY_THRESHOLD);
         }
-        let cells = self.array.as_flattened_mut();
-        for &key in keys {
-            let cell = &mut cells[key as usize];
-            *cell = select_unpredictable(score >= *cell, score + 1, *cell);
-        }
+        let cells = &mut self.array[..];
+        docs.iter().for_each(|&doc| cells[doc as usize] = score + 1);
     }
 
-    fn push(&mut self, key: u32, score: u8) {
-        self.list.push((key, score));
-        if self.list.len() > self.bound / ARRAY_THRESHOLD {
-            self.grow();
-        }
-    }
-
-    /// Adds some keys of one run. `score` must be below 127.
-    #[inline(always)]
-    pub fn add_slots(&mut self, slots: Slots, score: u8) {
-        match self.array.get_mut(slots.row()) {
-            Some(run) => *run = Cells::of(slots.records(), score + 1).max(*run).to_le_bytes(),
-            None => {
-                let bits = (0..GROUP_SIZE).filter(|bit| slots.records() & 1 << bit != 0);
-                bits.for_each(|bit| self.add((slots.row() * GROUP_SIZE + bit) as u32, score));
+    /// Makes the list an array if it is longer than `most`.
+    pub fn grow_beyond(&mut self, most: usize) {
+        if self.list.len() > most {
+            self.array = vec![0; self.bound.next_multiple_of(CHUNK)];
+            for (doc, score) in std::mem::take(&mut self.list) {
+                self.add(doc, score);
             }
         }
     }
 
-    /// Like [`Self::add_slots`], but `bonus` is added to each key's best score, so it must come last.
-    #[inline]
-    pub fn raise(&mut self, nth: usize, mask: u8, bonus: u8) {
-        if self.array.is_empty() {
-            self.grow();
-        }
-        let raised = Cells::of(mask, 1).max(self.array[nth]) + Cells::of(mask, bonus).0;
-        self.array[nth] = raised.to_le_bytes();
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.array = vec![Run::default(); self.bound.div_ceil(GROUP_SIZE).next_multiple_of(CHUNK)];
-        std::mem::take(&mut self.list).into_iter().for_each(|(key, score)| self.add(key, score));
-    }
-
     /// Ends the collecting.
     pub fn sorted(mut self) -> Collected {
-        self.list.sort_unstable_by_key(|&(key, score)| u64::from(key) << 8 | u64::from(!score));
-        self.list.dedup_by_key(|&mut (key, _)| key);
-        Collected(self)
+        if !self.array.is_empty() {
+            return Collected::Many(self.array);
+        }
+        self.list.sort_by_key(|&(doc, score)| u64::from(doc) << 8 | u64::from(!score));
+        self.list.dedup_by_key(|&mut (doc, _)| doc);
+        Collected::Few(self.list)
     }
 }
 
-pub(super) struct Collected(Collector);
+pub(super) enum Collected {
+    /// Each document with its score, in order.
+    Few(Vec<(DocId, u8)>),
+    /// Each document's score plus one, or 0 if it is absent.
+    Many(Vec<u8>),
+}
 
 impl Collected {
-    /// All its runs, if it has so many keys that it keeps them in an array.
-    pub fn array(&self) -> Option<&[Run]> {
-        Some(&self.0.array[..]).filter(|array| !array.is_empty())
-    }
-
-    /// Calls `visit` with the number and the cells of each run that has a key, in order.
+    /// Calls `visit` with each document and its score, in order.
     #[inline]
-    pub fn each_run(&self, mut visit: impl FnMut(usize, Run)) {
-        let Collector { list, array, .. } = &self.0;
-        let run_of = |&(key, _): &(u32, u8)| key as usize / GROUP_SIZE;
-        for cells in list.chunk_by(|a, b| run_of(a) == run_of(b)) {
-            let mut run = Run::default();
-            cells.iter().for_each(|&(key, score)| run[key as usize % GROUP_SIZE] = score + 1);
-            visit(run_of(&cells[0]), run);
-        }
-        each_set(array, |run| *run != Run::default(), |nth| visit(nth, array[nth]));
-    }
-
-    /// Calls `visit` with its keys and their scores, in order, and a few near ones at a time.
-    #[inline]
-    pub fn each(&self, mut visit: impl FnMut(&[(u32, u8)])) {
-        const NEAR: usize = 1024;
-        let (Collector { list, array, .. }, mut some) = (&self.0, [(0, 0); NEAR]);
-        list.chunk_by(|a, b| a.0 as usize / NEAR == b.0 as usize / NEAR).for_each(&mut visit);
-        for (cells, first) in array.as_flattened().chunks(NEAR).zip((0..).step_by(NEAR)) {
-            let mut count = 0;
-            let add = |nth| {
-                some[count % NEAR] = (first + nth as u32, cells[nth] - 1);
-                count += 1;
-            };
-            each_set(cells, |&cell| cell != 0, add);
-            if count > 0 {
-                visit(&some[..count]);
+    pub fn each(&self, mut visit: impl FnMut(DocId, u8)) {
+        match self {
+            Self::Few(list) => list.iter().for_each(|&(doc, score)| visit(doc, score)),
+            Self::Many(cells) => {
+                for (cells, first) in cells.as_chunks().0.iter().zip((0..).step_by(CHUNK)) {
+                    each_set(cells, |&it| it != 0, |nth| visit(first + nth as u32, cells[nth] - 1));
+                }
             }
         }
     }
@@ -163,28 +88,31 @@ impl Collected {
     /// Calls `visit` with the value of each of `pairs` whose key it has, and with that key's score.
     #[inline]
     pub fn join(&self, pairs: Pairs<'_>, mut visit: impl FnMut(u32, u8)) {
-        let Collector { list, array, .. } = &self.0;
-        if array.is_empty() {
-            return pairs.join(list, |&(key, _)| key, |nth, value| visit(value, list[nth].1));
-        }
-        pairs.within(0..u32::MAX).for_each(|(key, value)| {
-            if let Some(score) = array.as_flattened()[key as usize].checked_sub(1) {
-                visit(value, score);
+        match self {
+            Self::Few(list) => {
+                pairs.join(list, |&(doc, _)| doc, |nth, value| visit(value, list[nth].1));
             }
-        });
+            Self::Many(cells) => pairs.within(0..u32::MAX).for_each(|(doc, value)| {
+                if let Some(score) = cells[doc as usize].checked_sub(1) {
+                    visit(value, score);
+                }
+            }),
+        }
     }
 }
 
 /// Calls `visit` with the index of each item that `is_set`.
 #[inline(always)]
-fn each_set<T>(items: &[T], is_set: impl Fn(&T) -> bool, mut visit: impl FnMut(usize)) {
-    for (chunk, first) in items.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK)) {
-        // A bit mask avoids a badly predicted branch for each item.
-        let mut mask = (0..CHUNK).fold(0, |mask, nth| mask | u32::from(is_set(&chunk[nth])) << nth);
-        while mask != 0 {
-            visit(first + mask.trailing_zeros() as usize);
-            mask &= mask - 1;
-        }
+pub(super) fn each_set<T>(
+    items: &[T; CHUNK],
+    is_set: impl Fn(&T) -> bool,
+    mut visit: impl FnMut(usize),
+) {
+    // A bit mask avoids a badly predicted branch for each item.
+    let mut mask = (0..CHUNK).fold(0, |mask, nth| mask | u32::from(is_set(&items[nth])) << nth);
+    while mask != 0 {
+        visit(mask.trailing_zeros() as usize);
+        mask &= mask - 1;
     }
 }
 
@@ -208,15 +136,14 @@ mod tests {
         #![proptest_config(crate::testing::seeded(100))]
 
         #[test]
-        fn each_key_keeps_its_best_score(singly in scores(), by_run in scores()) {
+        fn each_document_keeps_its_best_score(mut rising in scores(), others in scores()) {
             let mut collector = Collector::new(BOUND);
-            singly.iter().for_each(|&(key, score)| collector.add_all(&[key], score));
-            for &(key, score) in &by_run {
-                collector.add_slots(Slots((key / 8) << 8 | 1 << (key % 8)), score);
-            }
-            let best = BTreeMap::from_iter(crate::sorted::in_order([singly, by_run].concat()));
+            rising.sort_by_key(|&(_, score)| score);
+            rising.iter().for_each(|&(doc, score)| collector.add_best(&[doc], score));
+            others.iter().for_each(|&(doc, score)| collector.add(doc, score));
+            let best = BTreeMap::from_iter(crate::sorted::in_order([rising, others].concat()));
             let mut found = Vec::new();
-            collector.sorted().each(|some| found.extend_from_slice(some));
+            collector.sorted().each(|doc, score| found.push((doc, score)));
             prop_assert_eq!(found, Vec::from_iter(best));
         }
     }

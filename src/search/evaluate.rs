@@ -7,14 +7,16 @@
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
+use tantivy::DocId;
 
 use super::candidates::{Among, Candidates};
-use super::collector::Collector;
 use super::join::MatchingDocs;
 use super::searcher::Searcher;
 use super::set::Set;
 use super::step::{Inheritors, Operation, Step};
-use crate::index::{DocKind, Docs, JoinTable, Postings, RangeField, Segment, TermSet, day_of};
+use crate::index::{
+    DocKind, Docs, JoinTable, Postings, RangeField, Segment, TermSet, day_of, seconds_of,
+};
 
 /// Reading this many postings costs about as much as checking one candidate.
 const POSTINGS_PER_CHECK: usize = 24;
@@ -85,7 +87,7 @@ impl Searcher<'_> {
             [only] => self.evaluate(only, among),
             _ => {
                 let (first, second) = steps.split_at(steps.len() / 2);
-                Ok(Set::union(vec![self.any(first, among)?, self.any(second, among)?]))
+                Ok(self.any(first, among)?.or(self.any(second, among)?))
             }
         }
     }
@@ -96,25 +98,27 @@ impl Searcher<'_> {
         kind: DocKind,
         few: Among<'_>,
         cost: usize,
-        find: impl Fn(usize, &Segment, Option<Docs>, &mut Collector) -> Result<()> + Sync,
+        find: impl Fn(usize, &Segment, Option<Docs>, &mut dyn FnMut(&[DocId])) -> Result<()> + Sync,
     ) -> Result<Vec<MatchingDocs>> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
         self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
-            let mut found = Collector::new(segment.len());
-            if docs.as_ref().is_none_or(|docs| !docs.is_empty()) {
-                find(nth, segment, docs, &mut found)?;
-            }
-            Ok(MatchingDocs::new(segment, &found.sorted()))
+            MatchingDocs::of_kind(segment, kind, |found| match docs {
+                Some(docs) if docs.is_empty() => Ok(()),
+                docs => find(nth, segment, docs, found),
+            })
         })
     }
 
     fn having(self, kind: DocKind, terms: &TermSet, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
         self.matching(kind, few, terms.frequency(), |nth, segment, docs, found| {
-            let field = segment.terms()?;
+            let Some(field) = terms.in_segment(nth).first().map(|_| segment.terms()).transpose()?
+            else {
+                return Ok(());
+            };
             let mut postings = Postings::new(&field);
             for term in terms.in_segment(nth) {
-                postings.each_block(term, docs.as_ref(), |docs| found.add_all(docs, 0))?;
+                postings.each_block(term, docs.as_ref(), &mut *found)?;
             }
             Ok(())
         })
@@ -129,17 +133,26 @@ impl Searcher<'_> {
                 all.set.without(&self.records_with(having, None)?)
             }
         };
-        Ok(Set::union(vec![own, inheriting]))
+        Ok(own.or(inheriting))
     }
 
     fn dated(self, range: &Range<u64>, cost: usize, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
         self.matching(DocKind::Record, few, cost, |_, segment, docs, found| {
-            let of_days = segment.pairs(JoinTable::RecordsByDay).within(days.clone());
-            let mut docs =
-                docs.map_or_else(|| of_days.map(|(_, doc)| doc).collect(), |it| it.to_vec());
-            docs.retain(|&doc| range.contains(&segment.date(doc)));
-            found.add_all(&docs, 0);
+            let is_inside = |&doc: &DocId| range.contains(&segment.date(doc));
+            let is_whole = |day| {
+                [seconds_of(day).start(), seconds_of(day).end()].iter().all(|it| range.contains(it))
+            };
+            found(&match docs {
+                Some(docs) => Vec::from_iter(docs.iter().copied().filter(is_inside)),
+                None => {
+                    let of_days = segment.pairs(JoinTable::RecordsByDay).within(days.clone());
+                    of_days
+                        .filter(|(day, doc)| is_whole(*day) || is_inside(doc))
+                        .map(|(_, doc)| doc)
+                        .collect()
+                }
+            });
             Ok(())
         })
     }
@@ -166,7 +179,7 @@ impl Searcher<'_> {
                     column.get_docids_for_value_range(range.clone(), 0..segment.len(), &mut inside)
                 }
             }
-            found.add_all(&inside, 0);
+            found(&inside);
             Ok(())
         })
     }

@@ -9,69 +9,125 @@
 //! | the change | its number, which each segment joins to its rows | 176, 160, 176 |
 
 use anyhow::Result;
+use tantivy::DocId;
 
 use super::candidates::Among;
-use super::collector::{Collected, Collector};
+use super::collector::{CHUNK, Collected, Collector, each_set};
+use super::record_scores::RecordScores;
 use super::searcher::Searcher;
 use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
+use super::weight;
 use crate::index::{
-    DenseId, DiffNumber, DocAddress, DocKind, GROUP_SIZE, GroupRow, JoinTable, Segment, Slots,
+    ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, GroupRow, JoinTable, Segment, Slots,
 };
+
+/// Finding one document's number costs about as much as reading so many changes in a row.
+const CHANGES_PER_LOOK_UP: usize = 128;
+
+/// The documents of one segment in which a word or a regex is found.
+pub(super) struct MatchingTexts {
+    titles: Collector,
+    /// Records and diffs.
+    others: Collector,
+}
+
+impl MatchingTexts {
+    pub fn new(segment: &Segment) -> Self {
+        Self { titles: Collector::new(segment.len()), others: Collector::new(segment.len()) }
+    }
+
+    /// Where the documents with `score` go.
+    pub fn scoring(&mut self, score: u8) -> &mut Collector {
+        if weight::is_of_title(score) { &mut self.titles } else { &mut self.others }
+    }
+}
 
 /// What matches a term in one segment, each with its best score.
 pub(super) struct MatchingDocs {
-    /// By their rows and bits. Some may have been deleted.
-    records: Collector,
+    /// Some may have been deleted.
+    records: RecordScores,
     changes: Changes,
-    /// The sorted numbers of diffs that records of other segments may have.
+    /// The numbers of diffs that records of other segments may have.
     diffs: Vec<(DiffNumber, u8)>,
 }
 
 impl MatchingDocs {
-    /// `docs` are records and changes, and may have been deleted.
-    pub fn new(segment: &Segment, docs: &Collected) -> Self {
-        let bits = segment.row_count() * GROUP_SIZE;
-        let (mut records, mut others) = (Collector::new(bits as u32), Vec::new());
-        docs.each(|docs| {
-            let slots = segment.slots_within(docs[0].0..docs[docs.len() - 1].0 + 1);
-            for &(doc, score) in docs {
-                match slots(doc) {
-                    Slots::NONE => others.push((doc, score)),
-                    slots => records.add_slots(slots, score),
-                }
-            }
-        });
-        others.retain(|&(doc, _)| segment.kind(doc) == DocKind::Change && segment.is_live(doc));
-        let scored = |(doc, score)| Scored { key: segment.number(doc), score: u16::from(score) };
-        let mut changes = Vec::from_iter(others.into_iter().map(scored));
-        changes.sort_by_key(Scored::key);
-        Self { records, changes, diffs: Vec::new() }
+    fn new(segment: &Segment, changes: Changes) -> Self {
+        Self { records: RecordScores::new(segment.row_count()), changes, diffs: Vec::new() }
     }
 
-    /// Like [`Self::new`], where `docs` may be diffs too. `all` are the snapshot's segments.
-    pub fn with_diffs(all: &[Segment], segment: &Segment, docs: &Collected) -> Self {
-        let Self { mut records, changes, mut diffs } = Self::new(segment, docs);
-        let more = segment.pairs(JoinTable::MoreSlots);
-        docs.join(more, |slots, score| records.add_slots(Slots(slots), score));
-        if let Some(cells) = docs.array().map(<[_]>::as_flattened) {
-            // Of many diffs, only the few that other segments use are worth listing.
-            for &(number, doc) in segment.shared_diffs(all) {
-                diffs.extend(cells[doc as usize].checked_sub(1).map(|score| (number, score)));
-            }
-        } else {
-            docs.each(|docs| {
-                let own = docs.iter().filter(|&&(doc, _)| segment.kind(doc) == DocKind::Diff);
-                diffs.extend(own.map(|&(doc, score)| (segment.number(doc), score)));
-            });
-            diffs.sort_unstable();
+    /// `find` passes records or changes to the function that it is given. They may have been deleted.
+    pub fn of_kind(
+        segment: &Segment,
+        kind: DocKind,
+        find: impl FnOnce(&mut dyn FnMut(&[DocId])) -> Result<()>,
+    ) -> Result<Self> {
+        if kind == DocKind::Change {
+            let mut changes = Collector::new(segment.len());
+            find(&mut |docs| changes.add_best(docs, 0))?;
+            return Ok(Self::new(segment, live_changes(segment, changes)));
         }
-        Self { records, changes, diffs }
+        let (mut found, slots) = (Self::new(segment, Vec::new()), segment.slots());
+        find(&mut |docs| docs.iter().for_each(|&doc| found.records.add(slots(doc), 0)))?;
+        Ok(found)
+    }
+
+    /// `all` are the snapshot's segments.
+    pub fn of_texts(all: &[Segment], segment: &Segment, texts: MatchingTexts) -> Self {
+        let mut found = Self::new(segment, live_changes(segment, texts.titles));
+        let (docs, slots, Self { records, diffs, .. }) =
+            (texts.others.sorted(), segment.slots(), &mut found);
+        docs.join(segment.pairs(JoinTable::MoreSlots), |it, score| records.add(Slots(it), score));
+        match &docs {
+            Collected::Few(docs) => {
+                for &(doc, score) in docs {
+                    let slots = slots(doc);
+                    records.add(slots, score);
+                    diffs.extend(slots.is_of_diff().then(|| (segment.number(doc), score)));
+                }
+            }
+            Collected::Many(cells) => {
+                for (cells, first) in cells.as_chunks().0.iter().zip((0..).step_by(CHUNK)) {
+                    if *cells != [0; CHUNK] {
+                        let slots = segment.slots_from::<CHUNK>(first);
+                        each_set(
+                            cells,
+                            |&it| it != 0,
+                            |nth| records.add(slots[nth], cells[nth] - 1),
+                        );
+                    }
+                }
+                // Of many diffs, only the few that other segments use are worth listing.
+                for &(number, doc) in segment.shared_diffs(all) {
+                    diffs.extend(cells[doc as usize].checked_sub(1).map(|score| (number, score)));
+                }
+            }
+        }
+        found
     }
 }
 
+fn live_changes(segment: &Segment, mut docs: Collector) -> Changes {
+    // Reading the table of changes from end to end is soon quicker than finding each one's number.
+    let table = segment.pairs(JoinTable::Changes);
+    docs.grow_beyond(table.len() / CHANGES_PER_LOOK_UP);
+    let mut changes = Vec::new();
+    let mut add = |key, doc, score: u8| {
+        changes.extend(segment.is_live(doc).then_some(Scored { key, score: score.into() }));
+    };
+    match docs.sorted() {
+        Collected::Few(docs) => docs.into_iter().for_each(|(it, n)| add(segment.number(it), it, n)),
+        Collected::Many(cells) => table.within(0..u32::MAX).for_each(|(number, doc)| {
+            if let Some(score) = cells[doc as usize].checked_sub(1) {
+                add(ChangeNumber::new(number), doc, score);
+            }
+        }),
+    }
+    changes
+}
+
 impl Searcher<'_> {
-    /// The records that the matching documents of each segment stand for. A record's score is the best
-    /// of its own and its diffs', plus that of its change.
+    /// The records that the matching documents of each segment stand for.
     pub(super) fn records_with(self, found: Vec<MatchingDocs>, among: Among<'_>) -> Result<Set> {
         let (mut records, mut changes, mut diffs) = (Vec::new(), Vec::new(), Vec::new());
         for found in found {
@@ -81,29 +137,27 @@ impl Searcher<'_> {
         }
         changes.sort_by_key(Scored::key);
         diffs.sort();
-        let cost = records.iter().map(Collector::size).sum::<usize>() + diffs.len();
+        let cost = records.iter().map(RecordScores::size).sum::<usize>() + diffs.len();
         if cost == 0 {
             return self.records_of(&changes, among);
         }
         let cost = (cost + changes.len()) * RECORDS_PER_CHANGE;
         let sets = self.each_segment_with(records, cost, |mut records, segment| {
-            let add = |nth: usize, slots| records.add_slots(Slots(slots), diffs[nth].1);
+            let add = |nth: usize, slots| records.add(Slots(slots), diffs[nth].1);
             segment.pairs(JoinTable::SlotsByDiff).join(&diffs, |(number, _)| number.get(), add);
             let groups = segment.groups();
             let raise = |nth: usize, row: GroupRow| {
-                records.raise(row.index, row.records, changes[nth].score as u8);
+                records.add(Slots::new(row.index, row.records), changes[nth].score as u8);
             };
             groups.join_changes(&changes, Scored::key, raise);
 
             let mut set = Set(Vec::with_capacity(records.size()));
-            let records = records.sorted();
-            let mut add = |row: GroupRow, cells: [u8; GROUP_SIZE]| {
-                set.push(row.group, Scores(cells.map(u16::from)).only(row.records));
-            };
-            if let Some((among, runs)) = among.zip(records.array()) {
-                groups.join_changes(among.changes(), Scored::key, |_, it| add(it, runs[it.index]));
+            let mut add =
+                |row: GroupRow, scores: Scores| set.push(row.group, scores.only(row.records));
+            if let Some((among, all)) = among.zip(records.array()) {
+                groups.join_changes(among.changes(), Scored::key, |_, it| add(it, all[it.index]));
             } else {
-                records.each_run(|index, cells| add(groups.row(index), cells));
+                records.each(|index, scores| add(groups.row(index), scores));
             }
             Ok(set)
         })?;

@@ -10,10 +10,10 @@ use super::candidates::Candidates;
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set;
-use super::shortlist::{UNRANKED, Wanted, latest_plausible_date};
+use super::shortlist::{Ranked, UNRANKED, Wanted, latest_plausible_date};
 use super::step::Step;
 use super::words::WordTerms;
-use crate::index::{ChangeNumber, DocAddress, GROUP_SIZE, record_id};
+use crate::index::{ChangeNumber, DocKind, record_id};
 use crate::query::{Filter, Grouping, Query, Scope};
 use crate::record::Record;
 
@@ -83,35 +83,40 @@ impl<'a> Matches<'a> {
 
     /// The dates of the earliest and the latest matching record.
     pub fn period(&self) -> Result<Option<(Timestamp, Timestamp)>> {
-        let (dates, latest) = (self.found.dates()?, latest_plausible_date());
-        let matching = self.found.set.0.iter().zip(dates).flat_map(|(member, dates)| {
-            (0..GROUP_SIZE).filter_map(|bit| member.scores.get(bit).map(|_| u64::from(dates[bit])))
-        });
-        let dates = matching.filter(|date| (1..=latest).contains(date)).map(|date| (date, date));
-        Ok(dates.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).and_then(timestamps))
+        let nearest = |best_date: u64| {
+            let rank = |_, date: u64| if date == 0 { UNRANKED } else { best_date.abs_diff(date) };
+            let wanted = Wanted { grouping: Grouping::Records, after: None, limit: 0, best_date };
+            let first = self.found.shortlist(wanted, rank)?.into_iter().next();
+            anyhow::Ok(first.map(|record| self.searcher.index.info(record.address()).date))
+        };
+        Ok(nearest(1)?.zip(nearest(latest_plausible_date())?).and_then(timestamps))
     }
 
     /// The numbers of at most `most` matching changes: those that match nearest in time to `when`,
     /// or else the latest.
     pub fn nearest(&self, when: Option<Timestamp>, most: usize) -> Result<Vec<ChangeNumber>> {
         let when = when.unwrap_or(Timestamp::MAX).as_second().unsigned_abs();
-        self.first_changes(most, |date| when.abs_diff(date))
+        self.first_changes(most, when, |date| when.abs_diff(date))
     }
 
     /// The numbers of the `most` changes that match latest `before` a time, the latest first.
     pub fn latest(&self, before: Timestamp, most: usize) -> Result<Vec<ChangeNumber>> {
         let before = before.as_second().max(0).unsigned_abs();
-        self.first_changes(most, |date| if date < before { before - date } else { UNRANKED })
+        let rank = |date| if date < before { before - date } else { UNRANKED };
+        self.first_changes(most, before.saturating_sub(1), rank)
     }
 
     /// The `most` changes with the matching records whose dates have the smallest `rank`.
-    fn first_changes(&self, most: usize, rank: impl Fn(u64) -> u64) -> Result<Vec<ChangeNumber>> {
-        let (index, date) = (self.searcher.index, self.searcher.plausible_dates());
-        let wanted = Wanted { grouping: Grouping::Changes, after: None, limit: most };
-        let mut records = self.found.shortlist(wanted, |_, date| rank(date))?.records()?;
-        records.sort_by_cached_key(|it| (rank(date(it.key)), index.row(it.key).id()));
-        let mut seen = HashSet::default();
-        let numbers = records.into_iter().map(|it| index.change_number(it.key));
+    fn first_changes(
+        &self,
+        most: usize,
+        best_date: u64,
+        rank: impl Fn(u64) -> u64,
+    ) -> Result<Vec<ChangeNumber>> {
+        let wanted = Wanted { grouping: Grouping::Changes, after: None, limit: most, best_date };
+        let mut records = self.found.shortlist(wanted, |_, date| rank(date))?;
+        records.sort_by_cached_key(|it| (it.rank, self.searcher.index.row(it.address()).id()));
+        let (numbers, mut seen) = (records.iter().map(Ranked::change), HashSet::default());
         Ok(numbers.filter(|&number| seen.insert(number)).take(most).collect())
     }
 
@@ -128,24 +133,15 @@ impl<'a> Matches<'a> {
     /// The number of each matching change, with a way to tell which of its records matched.
     pub fn by_change(&self) -> Result<Vec<(ChangeNumber, Matched)>> {
         let (index, mut all) = (self.searcher.index, BTreeMap::<_, Matched>::new());
-        for record in self.found.records()? {
-            let matched = all.entry(index.change_number(record.key)).or_default();
-            matched.0.insert(index.row(record.key).id());
+        for &record in self.found.addresses(DocKind::Record)? {
+            let matched = all.entry(index.change_number(record)).or_default();
+            matched.0.insert(index.row(record).id());
         }
         Ok(all.into_iter().collect())
     }
 }
 
 impl Searcher<'_> {
-    /// A function that gives a document's date. A date in the future counts as 0, which is none.
-    pub(super) fn plausible_dates(self) -> impl Fn(DocAddress) -> u64 {
-        let latest_plausible_date = latest_plausible_date();
-        move |address| {
-            let (segment, doc) = self.index.locate(address);
-            Some(segment.date(doc)).filter(|&date| date <= latest_plausible_date).unwrap_or(0)
-        }
-    }
-
     pub fn release_names(self) -> Result<Vec<String>> {
         self.releases.names(self.index)
     }

@@ -18,6 +18,7 @@ mod missing_data;
 mod partial;
 mod plan;
 mod rank;
+mod record_scores;
 mod regex;
 mod related;
 mod release;

@@ -11,9 +11,10 @@ use rayon::prelude::*;
 
 use super::matches::Matches;
 use super::searcher::Searcher;
-use super::shortlist::Wanted;
+use super::set;
+use super::shortlist::{Ranked, Wanted};
 use crate::change::Change;
-use crate::index::{ChangeNumber, DocAddress, DocKind, ordinals};
+use crate::index::{ChangeNumber, DocAddress, JoinTable, ordinals};
 use crate::query::{Grouping, Sort};
 use crate::record::Record;
 use crate::{limits, sorted};
@@ -54,10 +55,6 @@ impl FromStr for Position {
 const DATE_BITS: u32 = 40;
 const LATEST: u64 = (1 << DATE_BITS) - 1;
 
-fn rank_of_score(score: u16) -> u64 {
-    (u16::MAX - score).into()
-}
-
 /// Undated records come last in every order.
 #[inline]
 fn rank(sort: Sort, score: u16, date: u64) -> u64 {
@@ -65,7 +62,7 @@ fn rank(sort: Sort, score: u16, date: u64) -> u64 {
         Sort::Newest => LATEST - date,
         Sort::Oldest if date == 0 => LATEST,
         Sort::Oldest => date,
-        Sort::Relevance => rank_of_score(score) << DATE_BITS | (LATEST - date),
+        Sort::Relevance => u64::from(!score) << DATE_BITS | (LATEST - date),
     }
 }
 
@@ -107,23 +104,19 @@ pub struct Page<'a> {
 
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
-        let (index, date) = (self.searcher.index, self.searcher.plausible_dates());
-        let wanted = Wanted { grouping: self.grouping, after: after.map(|it| it.rank), limit };
-        let best_scoring = (sort == Sort::Relevance).then(|| {
-            let after = wanted.after.map(|rank| rank >> DATE_BITS);
-            self.found.best_scoring(Wanted { after, ..wanted }, rank_of_score)
-        });
-        let found = best_scoring.as_ref().unwrap_or(&self.found);
-        let shortlist = found.shortlist(wanted, |score, date| rank(sort, score, date))?;
+        let (index, grouping) = (self.searcher.index, self.grouping);
+        let best_date = if sort == Sort::Oldest { 1 } else { LATEST };
+        let wanted = Wanted { grouping, after: after.map(|it| it.rank), limit, best_date };
+        let shortlist = self.found.shortlist(wanted, |score, date| rank(sort, score, date))?;
 
-        let changes = shortlist.addresses(DocKind::Change)?.iter();
-        let changes = HashMap::from_iter(changes.map(|&at| (index.change_number(at), at)));
-        let mut records = Vec::from_iter(shortlist.records()?.into_iter().map(|record| {
-            let change = changes[&index.change_number(record.key)];
-            let result = if self.grouping == Grouping::Records { record.key } else { change };
-            let (id, rank) = (index.row(result).id(), rank(sort, record.score, date(record.key)));
+        let changes = set::unscored(shortlist.iter().map(Ranked::change));
+        let changes = self.searcher.look_up(JoinTable::Changes, &changes)?.into_iter();
+        let changes = HashMap::from_iter(changes.map(|at| (index.change_number(at), at)));
+        let mut records = Vec::from_iter(shortlist.iter().map(|record| {
+            let (change, address) = (changes[&record.change()], record.address());
+            let id = index.row(if grouping == Grouping::Records { address } else { change }).id();
             let tie = if sort == Sort::Oldest { id } else { !id };
-            (Position { rank, tie }, change, record.key)
+            (Position { rank: record.rank, tie }, change, address)
         }));
         records.retain(|&(position, ..)| Some(position) > after);
         records.sort_unstable();

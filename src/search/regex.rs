@@ -10,7 +10,7 @@ use tantivy::DocId;
 
 use super::candidates::Candidates;
 use super::collector::Collector;
-use super::join::MatchingDocs;
+use super::join::{MatchingDocs, MatchingTexts};
 use super::searcher::Searcher;
 use super::set::Set;
 use super::weight::{self, Fit};
@@ -89,9 +89,9 @@ impl<'q> RegexSearch<'q> {
             Ok(found)
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
-        let mut found = Collector::new(segment.len());
-        batches.into_iter().flatten().for_each(|(doc, weight)| found.add(doc, weight));
-        Ok(MatchingDocs::with_diffs(&searcher.index.segments, segment, &found.sorted()))
+        let mut found = MatchingTexts::new(segment);
+        batches.into_iter().flatten().for_each(|(doc, score)| found.scoring(score).add(doc, score));
+        Ok(MatchingDocs::of_texts(&searcher.index.segments, segment, found))
     }
 
     /// The score of the best match in a document, if there is one.
@@ -177,12 +177,13 @@ impl Prefilter<'_> {
             let mut terms = terms_starting(&field, &start)?;
             while terms.advance() {
                 if TermKey::parse(terms.key()).is_some_and(|term| self.scope.has(term.text_field)) {
-                    postings.each_block(terms.value(), among.as_ref(), |it| docs.add_all(it, 0))?;
+                    postings
+                        .each_block(terms.value(), among.as_ref(), |it| docs.add_best(it, 0))?;
                 }
             }
         }
         let mut found = Vec::new();
-        docs.sorted().each(|some| found.extend(some.iter().map(|&(doc, _)| doc)));
+        docs.sorted().each(|doc, _| found.push(doc));
         Ok(Some(found.into()))
     }
 }

@@ -130,7 +130,7 @@ impl Searcher<'_> {
         const MAX_RECORDS: usize = 8;
         let (index, info) = (self.index, self.index.info(found.address));
         let records = match found.kind {
-            DocKind::Diff => index.records_with(found.address),
+            DocKind::Diff => index.records_with_diff(found.address),
             _ if info.date <= until => return Ok(vec![info.number()]),
             DocKind::Change => {
                 let all = self.records_of(&set::unscored([info.number()].into_iter()), None)?;

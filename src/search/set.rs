@@ -5,6 +5,7 @@
 
 use std::array;
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 
 use crate::index::{ChangeNumber, GROUP_SIZE, Group};
 use crate::sorted;
@@ -31,7 +32,7 @@ const RECORDS_PER_MEMBER: usize = 3;
 /// For each record of a group, its score plus one, or 0 if it is not in the set. So the compiler can
 /// do each of these operations in a few vector instructions.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Scores(pub [u16; GROUP_SIZE]);
+pub(super) struct Scores([u16; GROUP_SIZE]);
 
 impl Scores {
     #[inline]
@@ -43,12 +44,6 @@ impl Scores {
         self.0[bit].checked_sub(1)
     }
 
-    /// It must have a record.
-    #[inline]
-    pub fn best(self) -> u16 {
-        self.0.into_iter().fold(0, u16::max) - 1
-    }
-
     #[inline]
     pub fn records(self) -> u8 {
         (0..GROUP_SIZE).fold(0, |mask, bit| mask | u8::from(self.0[bit] != 0) << bit)
@@ -56,7 +51,28 @@ impl Scores {
 
     #[inline]
     pub fn only(self, records: u8) -> Self {
-        Self(array::from_fn(|bit| if u16::from(records) & 1 << bit != 0 { self.0[bit] } else { 0 }))
+        /// For each mask, all ones where it has a bit.
+        static SPREAD: [Scores; 256] = {
+            let (mut all, mut nth) = ([Scores([0; GROUP_SIZE]); 256], 0);
+            while nth < all.len() * GROUP_SIZE {
+                let (mask, bit) = (nth / GROUP_SIZE, nth % GROUP_SIZE);
+                all[mask].0[bit] = if mask >> bit & 1 == 1 { u16::MAX } else { 0 };
+                nth += 1;
+            }
+            all
+        };
+        self.zip(SPREAD[usize::from(records)], |score, ones| score & ones)
+    }
+
+    #[inline]
+    pub fn max(self, other: Self) -> Self {
+        self.zip(other, u16::max)
+    }
+
+    /// The records of either, each with the sum of its scores.
+    #[inline]
+    pub fn plus(self, other: Self) -> Self {
+        self.zip(other, sum)
     }
 
     #[inline]
@@ -176,9 +192,27 @@ impl Set {
         Self(scored.collect())
     }
 
-    /// The records that are in any of `sets`, each with the sum of its scores.
-    ///
-    /// The sets of different segments mostly have different periods, so whole runs are copied.
+    /// The records that are in either, each with the sum of its scores.
+    pub fn or(self, other: Self) -> Self {
+        if self.is_empty() || other.is_empty() {
+            return if self.is_empty() { other } else { self };
+        }
+        let (mut left, mut right) = (&self.0[..], &other.0[..]);
+        let mut all = Vec::with_capacity(left.len() + right.len());
+        while let ([a, ..], [b, ..]) = (left, right) {
+            let group = a.group.min(b.group);
+            let take = |it: &Member, rest: &mut &[Member]| {
+                *rest = &rest[usize::from(it.group == group)..];
+                it.scores.only(select_unpredictable(it.group == group, u8::MAX, 0))
+            };
+            all.push(Member { group, scores: take(a, &mut left).plus(take(b, &mut right)) });
+        }
+        all.extend([left, right].concat());
+        Self(all)
+    }
+
+    /// Like [`Self::or`], for the sets of different segments. Those mostly have different periods, so
+    /// whole runs are copied.
     pub fn union(mut sets: Vec<Self>) -> Self {
         sets.retain(|set| !set.is_empty());
         if sets.len() < 2 {
@@ -192,7 +226,7 @@ impl Set {
             let rest = sorted::skip_while(earliest, |it| next.is_none_or(|next| it.group <= next));
             let mut run = &earliest[..earliest.len() - rest.len()];
             if let Some(last) = all.last_mut().filter(|last| last.group == run[0].group) {
-                last.scores = last.scores.zip(run[0].scores, sum);
+                last.scores = last.scores.plus(run[0].scores);
                 run = &run[1..];
             }
             all.extend_from_slice(run);
@@ -202,6 +236,13 @@ impl Set {
         }
         Self(all)
     }
+}
+
+/// There must be a member.
+#[inline]
+pub(super) fn best_score(members: &[Member]) -> u16 {
+    let best = members.iter().fold(Scores::default(), |best, it| best.max(it.scores));
+    best.0.into_iter().fold(0, u16::max) - 1
 }
 
 /// Sorts `keys`, and gives each a score of 0.

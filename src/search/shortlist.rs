@@ -1,19 +1,22 @@
 //! Cuts a set of matches down to the few that can be on a page, without reading their documents.
+//!
+//! It starts at the end of the set that is likely to be best. Once it has a page, it reads no dates from a
+//! segment whose best date could not get a record onto it.
 
-use std::array;
 use std::collections::BinaryHeap;
-use std::hint::select_unpredictable;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
-use super::set::{Member, Set};
-use crate::index::GROUP_SIZE;
+use super::set::{self, Member};
+use crate::index::{ChangeNumber, DocAddress, GROUP_SIZE, GroupRow, Segment};
 use crate::query::Grouping;
 
 /// The rank of a record that is not to be listed. The smallest rank comes first.
 pub(super) const UNRANKED: u64 = u64::MAX;
+/// How many members are ranked, or skipped, at a time.
+const PART: usize = 128;
 
 /// The latest date that mail can really have, allowing for senders' clocks and time zones.
 pub(super) fn latest_plausible_date() -> u64 {
@@ -27,64 +30,79 @@ pub(super) struct Wanted {
     pub grouping: Grouping,
     pub after: Option<u64>,
     pub limit: usize,
+    /// The date that ranks best. On either side of it, a nearer date must not rank worse.
+    pub best_date: u64,
 }
 
-impl Candidates<'_> {
-    /// Ranks each record by its score and its date, which is 0 if it has none or lies in the future.
-    pub fn shortlist(&self, wanted: Wanted, rank: impl Fn(u16, u64) -> u64) -> Result<Self> {
-        let (dates, latest) = (self.dates()?, latest_plausible_date());
-        let plausible = |date: u32| Some(date.into()).filter(|&date| date <= latest).unwrap_or(0);
-        let ranks =
-            |nth: usize| self.ranks(nth, |bit, score| rank(score, plausible(dates[nth][bit])));
-        Ok(self.best(wanted, ranks, |nth| ranks(nth).into_iter().fold(UNRANKED, u64::min)))
+pub(super) struct Ranked<'a> {
+    pub rank: u64,
+    segment: &'a Segment,
+    row: GroupRow,
+    bit: usize,
+}
+
+impl Ranked<'_> {
+    pub fn change(&self) -> ChangeNumber {
+        self.row.group.change()
     }
 
-    /// Ranks each record by its score alone, which saves reading the dates of most. A better score
-    /// must have a smaller rank.
-    pub fn best_scoring(&self, wanted: Wanted, rank: impl Fn(u16) -> u64) -> Self {
-        let ranks = |nth| self.ranks(nth, |_, score| rank(score));
-        self.best(wanted, ranks, |nth| rank(self.set.0[nth].scores.best()))
+    pub fn address(&self) -> DocAddress {
+        self.segment.address(self.segment.groups().doc(self.row, self.bit))
     }
+}
 
-    /// Ranks each record of one member by its bit and its score.
-    #[inline]
-    fn ranks(&self, nth: usize, rank: impl Fn(usize, u16) -> u64) -> [u64; GROUP_SIZE] {
-        let scores = self.set.0[nth].scores;
-        let rank = |bit| rank(bit, scores.get(bit).unwrap_or(0));
-        array::from_fn(|bit| select_unpredictable(scores.get(bit).is_some(), rank(bit), UNRANKED))
-    }
-
-    /// A change has the rank of its best record, and keeps only the records of that rank. `ranks` and
-    /// `best_rank` are given the index of a member.
-    #[inline]
-    fn best(
+impl<'a> Candidates<'a> {
+    /// Ranks each record by its score and its date, which is 0 if it has none or lies in the future. A
+    /// better score must not rank worse. A change has the rank of its best record, and keeps only the
+    /// records of that rank.
+    pub fn shortlist(
         &self,
         wanted: Wanted,
-        ranks: impl Fn(usize) -> [u64; GROUP_SIZE],
-        best_rank: impl Fn(usize) -> u64,
-    ) -> Self {
-        let (members, by_record) = (&self.set.0, wanted.grouping == Grouping::Records);
-        let (mut page, mut kept, mut end) = (PageRanks::new(wanted), Vec::new(), members.len());
-        // Later changes are mostly newer, so going backwards meets the best ones early.
-        while let Some(last) = (0..end).rfind(|&nth| best_rank(nth) <= page.last) {
-            let is_own = |it: &&Member| it.group.change() == members[last].group.change();
-            end = last - members[..last].iter().rev().take_while(is_own).count();
-            let best = (end..=last).map(&best_rank).fold(UNRANKED, u64::min);
-            match by_record {
-                true => (end..=last).flat_map(&ranks).for_each(|rank| page.add(rank)),
-                false => page.add(best),
-            }
-            kept.push((end..=last, best));
+        rank: impl Fn(u16, u64) -> u64,
+    ) -> Result<Vec<Ranked<'a>>> {
+        let latest = latest_plausible_date();
+        let rank = |score, date| rank(score, if date <= latest { date } else { 0 });
+        let segments = self.searcher.index.segments.iter();
+        let segments = Vec::from_iter(segments.map(|segment| {
+            (segment, segment.groups(), segment.dates_around(wanted.best_date.min(latest)))
+        }));
+        let mut parts = self.set.parts(PART.min(self.searcher.budget.parallel_threshold() / 8));
+        // Later changes are mostly newer.
+        if wanted.best_date > 1 {
+            parts.reverse();
         }
-        let mut set = Set::default();
-        for (own, best) in kept.into_iter().rev().filter(|&(_, best)| best <= page.last) {
-            let is_kept = |rank| u8::from(page.has(rank) && (by_record || rank == best));
-            for nth in own {
-                let mask = ranks(nth).into_iter().rfold(0, |mask, rank| mask << 1 | is_kept(rank));
-                set.push(members[nth].group, members[nth].scores.only(mask));
+        let (mut page, mut kept) = (PageRanks::new(wanted), Vec::new());
+        for members in parts {
+            let (best_score, mut records) = (set::best_score(members), Vec::new());
+            for &(segment, groups, [before, after]) in &segments {
+                if [0, before, after].iter().all(|&date| rank(best_score, date) > page.last) {
+                    continue;
+                }
+                self.searcher.budget.check()?;
+                let add = |nth: usize, row: GroupRow| {
+                    let (scores, dates) =
+                        (members[nth].scores.only(row.records), groups.dates(row));
+                    records.extend((0..GROUP_SIZE).filter_map(|bit| {
+                        let rank = rank(scores.get(bit)?, dates[bit].into());
+                        (rank <= page.last).then_some(Ranked { rank, segment, row, bit })
+                    }));
+                };
+                groups.join(members, |member: &Member| member.group, add);
+            }
+            records.sort_by_key(|record| (record.change(), record.rank));
+            let mut best: Option<(ChangeNumber, u64)> = None;
+            for record in records {
+                let earlier = best.filter(|&(change, _)| change == record.change());
+                match earlier.filter(|_| wanted.grouping == Grouping::Changes) {
+                    Some((_, rank)) if rank < record.rank => continue,
+                    Some(_) => {}
+                    None => page.add(best.insert((record.change(), record.rank)).1),
+                }
+                kept.extend(page.has(record.rank).then_some(record));
             }
         }
-        Self::new(self.searcher, set)
+        kept.retain(|record| page.has(record.rank));
+        Ok(kept)
     }
 }
 

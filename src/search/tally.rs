@@ -1,8 +1,8 @@
 //! Counts facet values in one pass over the matching changes.
 //!
-//! The records of a change are numbered, so a set of them is a mask of bits. The change's row lists
-//! each value with the mask of the records that have it. For a pull request, a comment on it, and its
-//! landing, that is:
+//! The records of a change are numbered, so a set of them is a mask of bits. The change's row (see
+//! `index/facet_rows.rs`) has each value with the mask of the records that have it. For a pull request, a
+//! comment on it, and its landing, that is:
 //!
 //! ```text
 //! status:landed 111    kind:pr 001    kind:comment 010    kind:commit 100    list:llvm-commits 111
@@ -11,19 +11,28 @@
 //! A word that is only in the comment and the landing has the mask 110. A value counts if the two masks
 //! share a bit, so `kind:pr` does not. Where records are listed, it counts once for each shared bit.
 
-use std::array;
 use std::hint::select_unpredictable;
+use std::iter::zip;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::matches::Matches;
 use super::set::Member;
-use crate::index::{DenseId, JoinTable, SamePeople, Tier, ValueNumber};
+use crate::index::{
+    ENTRIES_PER_ROW, FacetEntry, FacetRow, GROUP_SIZE, Group, LANES, SamePeople, Segment, Tier,
+    ValueNumber,
+};
 use crate::query::Grouping;
 
-/// How many results have each value, by the value's serial.
-pub(super) struct Tally(Vec<Count>);
+/// How many results have each value.
+pub(super) struct Tally {
+    grouping: Grouping,
+    /// By the value's serial.
+    counts: Vec<Count>,
+    /// Numbers the changes, or the groups of records, as they are counted.
+    result: u32,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Count {
@@ -36,37 +45,114 @@ struct Count {
 /// As `last`, it marks a person's other name. Then `results` is the serial to count it under.
 const ALIAS: u32 = u32::MAX;
 
+/// A row, the mask of its records that match, and the number of their result.
+type Matching<'a> = (FacetRow<'a>, u8, u32);
+
 impl Tally {
-    fn new(values: u32, same: &SamePeople) -> Self {
+    fn new(grouping: Grouping, values: u32, same: &SamePeople) -> Self {
         let mut counts = vec![Count::default(); values as usize];
         for (name, person) in &same.counted_as {
             counts[name.serial()] = Count { results: person.serial() as u32, last: ALIAS };
         }
-        Self(counts)
-    }
-
-    /// Adds `weight` to a value's count, unless `result` was the last to do so.
-    #[inline]
-    fn add(counts: &mut [Count], mut serial: usize, result: u32, weight: u32) {
-        // A rare branch is far quicker here than looking every serial up in a table.
-        if counts[serial].last == ALIAS {
-            std::hint::cold_path();
-            serial = counts[serial].results as usize;
-        }
-        let old = counts[serial];
-        let new = Count { results: old.results + weight, last: result };
-        counts[serial] = select_unpredictable((weight != 0) & (old.last != result), new, old);
+        Self { grouping, counts, result: 0 }
     }
 
     pub fn of(&self, value: ValueNumber) -> u32 {
-        let Count { results, last } = self.0[value.serial()];
+        let Count { results, last } = self.counts[value.serial()];
         if last == ALIAS { 0 } else { results }
     }
 
     fn plus(mut self, other: Self) -> Self {
-        self.0.iter_mut().zip(other.0).for_each(|(own, more)| own.results += more.results);
+        self.counts.iter_mut().zip(other.counts).for_each(|(own, it)| own.results += it.results);
         self
     }
+
+    /// Counts those of `members` whose change is in `segment`. Each step is a short loop of its own, in
+    /// which the processor can wait for many reads of memory at once.
+    fn count(&mut self, segment: &Segment, tier: Tier, members: &[Member]) {
+        let (table, mut rows) = (segment.facet_rows(tier), Vec::new());
+        let (by_record, result) = (self.grouping == Grouping::Records, &mut self.result);
+        let mut last = None;
+        let add = |nth: usize, row| {
+            let Member { group, scores } = members[nth];
+            let key = Some(if by_record { group } else { Group::new(group.change(), 0) });
+            *result += u32::from(key != std::mem::replace(&mut last, key));
+            rows.push((row, scores.records(), *result));
+        };
+        table.join(members, |member| member.group, add);
+        if rows.is_empty() {
+            return;
+        }
+        for (row, matching, _) in &mut rows {
+            *matching = select_unpredictable(segment.is_live(row.doc()), *matching, 0);
+        }
+        let lanes = match self.grouping {
+            Grouping::Changes => changes_by_lane(&rows),
+            Grouping::Records => records_by_lane(&rows),
+        };
+        table.lane_serials().zip(lanes).for_each(|(it, count)| self.counts[it].results += count);
+        self.count_entries(&rows);
+    }
+
+    #[inline(never)]
+    fn count_entries(&mut self, rows: &[Matching<'_>]) {
+        // Every entry is written, and only some are kept, since a branch would be mispredicted.
+        let mut entries = vec![(FacetEntry::default(), 0); rows.len() * ENTRIES_PER_ROW];
+        let mut kept = 0;
+        for &(row, matching, result) in rows {
+            for entry in row.entries().map(|entry| entry.within(matching)) {
+                entries[kept] = (entry, result);
+                kept += usize::from(entry.records() != 0);
+            }
+        }
+        let (counts, by_record) = (&mut self.counts[..], self.grouping == Grouping::Records);
+        for &(entry, result) in &entries[..kept] {
+            let mut serial = entry.serial();
+            // A rare branch is far quicker here than looking every serial up in a table.
+            if counts[serial].last == ALIAS {
+                std::hint::cold_path();
+                serial = counts[serial].results as usize;
+            }
+            let weight = if by_record { entry.records().count_ones() } else { 1 };
+            let Count { results, last } = counts[serial];
+            let results = results + select_unpredictable(last == result, 0, weight);
+            counts[serial] = Count { results, last: result };
+        }
+    }
+}
+
+fn changes_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
+    // `seen` has 1 in the lanes that the result `last` has been counted in.
+    let (mut seen, mut last) = ([0; LANES], 0);
+    sum_lanes(rows, 1, |&(row, matching, result)| {
+        let is_same = u8::from(result == std::mem::replace(&mut last, result));
+        let mut lanes = row.lanes();
+        for (lane, seen) in lanes.iter_mut().zip(&mut seen) {
+            let before = *seen & is_same;
+            *seen = before | (*lane & matching).min(1);
+            *lane = *seen - before;
+        }
+        lanes
+    })
+}
+
+fn records_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
+    sum_lanes(rows, GROUP_SIZE, |&(row, matching, _)| {
+        row.lanes().map(|lane| (lane & matching).count_ones() as u8)
+    })
+}
+
+/// Adds up what each row gives, which is at most `most` in a lane. It adds bytes for as long as they
+/// cannot overflow, since one instruction adds many of those.
+#[inline(never)]
+fn sum_lanes<T>(rows: &[T], most: usize, mut lanes: impl FnMut(&T) -> [u8; LANES]) -> [u32; LANES] {
+    let mut sums = [0; LANES];
+    for rows in rows.chunks(usize::from(u8::MAX) / most) {
+        let mut bytes = [0; LANES];
+        rows.iter().for_each(|row| zip(&mut bytes, lanes(row)).for_each(|(sum, it)| *sum += it));
+        zip(&mut sums, bytes).for_each(|(sum, it)| *sum += u32::from(it));
+    }
+    sums
 }
 
 impl Matches<'_> {
@@ -74,57 +160,20 @@ impl Matches<'_> {
         /// The rows of this many members stay in the processor's cache.
         const PART: usize = 256;
         let (index, budget) = (self.searcher.index, self.searcher.budget);
-        let empty = || Tally::new(index.progress.value_numbers, same);
+        let empty = || Tally::new(self.grouping, index.progress.value_numbers, same);
         let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
         let share = parts.len().div_ceil(2 * rayon::current_num_threads());
         let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 8).max(1));
         let tallies = shares.map(|parts| {
-            let (mut tally, mut result) = (empty(), 0);
+            let mut tally = empty();
             for members in parts {
                 budget.check()?;
-                self.count_values(members, tiers, &mut tally, &mut result);
+                for segment in &index.segments {
+                    tiers.iter().for_each(|&tier| tally.count(segment, tier, members));
+                }
             }
             Ok(tally)
         });
         tallies.try_reduce_with(|a, b| Ok(a.plus(b))).unwrap_or_else(|| Ok(empty()))
-    }
-
-    /// `result` numbers the results that `tally` has counted.
-    fn count_values(
-        &self,
-        members: &[Member],
-        tiers: &[Tier],
-        Tally(counts): &mut Tally,
-        result: &mut u32,
-    ) {
-        // Much of the time is spent waiting for memory. So each step is a short loop of its own,
-        // in which the processor can wait for many reads at once.
-        let mut docs = Vec::with_capacity(members.len());
-        for segment in &self.searcher.index.segments {
-            let add = |first, doc| docs.push((first, segment, doc));
-            segment.pairs(JoinTable::Changes).join(members, |it| it.group.change().get(), add);
-        }
-        docs.retain(|&(_, segment, doc)| segment.is_live(doc));
-        let rows = Vec::from_iter(docs.iter().map(|&(first, it, doc)| (first, it.row(doc))));
-        rows.iter().for_each(|(_, row)| row.prefetch());
-
-        let (by_record, mut entries) = (self.grouping == Grouping::Records, Vec::new());
-        for (first, row) in rows {
-            let change = members[first].group.change();
-            *result += 1;
-            for member in members[first..].iter().take_while(|it| it.group.change() == change) {
-                *result += u32::from(by_record);
-                let (result, matching) = (*result, member.scores.records());
-                for &tier in tiers {
-                    let list = row.facet_entries().of(tier, member.group);
-                    entries.extend(list.map(|entry| (entry.within(matching), result)));
-                }
-            }
-        }
-        let most = if by_record { u32::MAX } else { 1 };
-        let weights: [u32; 256] = array::from_fn(|mask| mask.count_ones().min(most));
-        for (entry, result) in entries {
-            Tally::add(counts, entry.serial(), result, weights[usize::from(entry.records())]);
-        }
     }
 }

@@ -16,7 +16,6 @@ pub(super) const NAMED: u16 = 1000;
 /// The score for each word of a query that is part of the author's name.
 pub(super) const AUTHOR: u16 = 50;
 
-/// `collector.rs` needs all but a title's to be below 127, and their sum with a title's below 255.
 pub(super) fn of(text_field: TextField, fit: Fit) -> u8 {
     let weights = match text_field {
         TextField::Title => [160, 100, 70],
@@ -28,4 +27,10 @@ pub(super) fn of(text_field: TextField, fit: Fit) -> u8 {
         TextField::Quoted | TextField::Log => [2, 1, 0],
     };
     weights[fit as usize]
+}
+
+/// Any match in a title scores more than the best one elsewhere.
+#[inline]
+pub(super) fn is_of_title(score: u8) -> bool {
+    score > of(TextField::Prose, Fit::Whole)
 }

@@ -19,8 +19,7 @@ use anyhow::Result;
 
 use self::dictionary::SegmentTerms;
 use super::candidates::{Among, Candidates};
-use super::collector::Collector;
-use super::join::MatchingDocs;
+use super::join::{MatchingDocs, MatchingTexts};
 use super::searcher::Searcher;
 use super::set::Set;
 use crate::index::DocKind;
@@ -67,9 +66,9 @@ impl WordTerms {
         let addresses = addresses.transpose()?;
         let found = searcher.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
             let docs = addresses.map(|addresses| segment.docs_among(addresses));
-            let mut found = Collector::new(segment.len());
+            let mut found = MatchingTexts::new(segment);
             phrase::find(&self.segments[nth], &*segment.words()?, docs.as_ref(), &mut found)?;
-            Ok(MatchingDocs::with_diffs(&searcher.index.segments, segment, &found.sorted()))
+            Ok(MatchingDocs::of_texts(&searcher.index.segments, segment, found))
         })?;
         searcher.records_with(found, among)
     }

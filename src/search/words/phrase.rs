@@ -10,7 +10,7 @@ use tantivy::{DocId, InvertedIndexReader};
 
 use super::dictionary::{SegmentTerms, Spelling, Term, frequency, frequency_of_word, is_complete};
 use crate::index::{Docs, Postings};
-use crate::search::collector::Collector;
+use crate::search::join::MatchingTexts;
 use crate::search::weight::{self, Fit};
 use crate::sorted::{self, in_order};
 use crate::words::TextField;
@@ -20,18 +20,20 @@ pub(super) fn find(
     pattern: &SegmentTerms,
     field: &InvertedIndexReader,
     among: Option<&Docs>,
-    found: &mut Collector,
+    found: &mut MatchingTexts,
 ) -> io::Result<()> {
     let mut reader = Reader(Postings::new(field));
-    let mut add =
-        |text_field, fit, docs: &[DocId]| found.add_all(docs, weight::of(text_field, fit));
     let fit = |is_whole| if is_whole { Fit::Whole } else { Fit::Part };
     // One term needs no positions.
     let is_one_term = |spelling: &&Spelling| spelling.len() == 1 && !pattern.is_phrase();
     let alone = pattern.words.iter().flatten().filter(is_one_term).flatten().flatten();
     let inflected = pattern.inflections.iter().map(|term| (term, Fit::Inflected));
-    for (term, fit) in alone.map(|term| (term, fit(term.kind.is_whole()))).chain(inflected) {
-        reader.0.each_block(&term.info, among, |docs| add(term.text_field, fit, docs))?;
+    let alone = alone.map(|term| (term, fit(term.kind.is_whole()))).chain(inflected);
+    let mut alone = Vec::from_iter(alone.map(|(it, fit)| (weight::of(it.text_field, fit), it)));
+    alone.sort_by_key(|&(score, _)| score);
+    for (score, term) in alone {
+        let found = found.scoring(score);
+        reader.0.each_block(&term.info, among, |docs| found.add_best(docs, score))?;
     }
     for text_field in TextField::iter() {
         let words = Vec::from_iter(pattern.words.iter().map(|spellings| {
@@ -39,7 +41,8 @@ pub(super) fn find(
         }));
         if words.iter().all(|spellings| !spellings.is_empty()) {
             for end in reader.phrase(&words, among)? {
-                add(text_field, fit(end.is_whole()), &[end.doc()]);
+                let score = weight::of(text_field, fit(end.is_whole()));
+                found.scoring(score).add(end.doc(), score);
             }
         }
     }

@@ -217,15 +217,22 @@ impl Segment {
         Ok(self.reader.fast_fields().column_opt(range_field.into())?)
     }
 
+    /// How many live documents have `term`.
+    pub(super) fn count(&self, postings: &mut Postings<'_>, term: &TermInfo) -> io::Result<usize> {
+        let mut count = term.doc_freq as usize;
+        if term.doc_freq > self.reader.num_deleted_docs() {
+            let deleted = Vec::from_iter(self.deleted_docs()).into();
+            postings.each_block(term, Some(&deleted), |docs| count -= docs.len())?;
+        } else {
+            let deleted = |docs: &[DocId]| docs.iter().filter(|&&it| !self.is_live(it)).count();
+            postings.each_block(term, None, |docs| count -= deleted(docs))?;
+        }
+        Ok(count)
+    }
+
     /// Whether a live document has `term`.
     pub(super) fn has(&self, postings: &mut Postings<'_>, term: &TermInfo) -> io::Result<bool> {
-        let mut is_live = term.doc_freq > self.reader.num_deleted_docs();
-        if !is_live {
-            postings.each_block(term, None, |docs| {
-                is_live |= docs.iter().any(|&it| self.is_live(it))
-            })?;
-        }
-        Ok(is_live)
+        Ok(term.doc_freq > self.reader.num_deleted_docs() || self.count(postings, term)? > 0)
     }
 
     /// The one stored value of a document. tantivy's own decoding copies it a byte at a time, which

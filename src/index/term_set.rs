@@ -100,9 +100,7 @@ impl Snapshot {
         let (terms, mut count) = (self.keyed_like(attribute, value, |found| found == value)?, 0);
         for (segment, terms) in self.segments.iter().zip(&terms.0) {
             for term in terms {
-                Postings::new(&*segment.terms()?).each_block(term, None, |docs| {
-                    count += docs.iter().filter(|&&doc| segment.is_live(doc)).count();
-                })?;
+                count += segment.count(&mut Postings::new(&*segment.terms()?), term)?;
             }
         }
         Ok(count)

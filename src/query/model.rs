@@ -149,6 +149,13 @@ impl Query {
         self.root.wanted().into_iter().filter_map(Node::sought).collect()
     }
 
+    /// Whether its text finds the same until there is new mail, whatever the time and the settings.
+    pub fn is_fixed(&self) -> bool {
+        let is_fixed =
+            |it: &Filter| matches!(it, Filter::Value(..) | Filter::Person(..) | Filter::Path(_));
+        self.filters().all(is_fixed)
+    }
+
     /// Its bare words as one phrase, if there are several. A title that has them so ranks higher.
     pub fn as_phrase(&self) -> Option<Pattern> {
         let bare = self.root.required().into_iter().filter_map(Node::sought);

@@ -2,6 +2,7 @@
 //! array with a cell for every document, which needs no sorting.
 
 use tantivy::DocId;
+use wide::u8x32;
 
 use crate::index::Pairs;
 
@@ -78,8 +79,8 @@ impl Collected {
         match self {
             Self::Few(list) => list.iter().for_each(|&(doc, score)| visit(doc, score)),
             Self::Many(cells) => {
-                for (cells, first) in cells.as_chunks().0.iter().zip((0..).step_by(CHUNK)) {
-                    each_set(cells, |&it| it != 0, |nth| visit(first + nth as u32, cells[nth] - 1));
+                for (first, cells, mask) in chunks(cells) {
+                    each_bit(mask, |nth| visit(first + nth as u32, cells[nth] - 1));
                 }
             }
         }
@@ -101,15 +102,18 @@ impl Collected {
     }
 }
 
-/// Calls `visit` with the index of each item that `is_set`.
+/// The chunks of `cells` that have a document: the first one's number, the cells, and which are set.
+#[inline]
+pub(super) fn chunks(cells: &[u8]) -> impl Iterator<Item = (DocId, &[u8; CHUNK], u32)> {
+    let chunks = (0..).step_by(CHUNK).zip(cells.as_chunks().0);
+    let mask = |cells| !u8x32::from_array(cells).simd_eq(u8x32::ZERO).to_bitmask();
+    chunks.map(move |(first, cells)| (first, cells, mask(*cells))).filter(|&(.., mask)| mask != 0)
+}
+
+/// Calls `visit` with the index of each bit that is set. A mask avoids a badly predicted branch for each
+/// item.
 #[inline(always)]
-pub(super) fn each_set<T>(
-    items: &[T; CHUNK],
-    is_set: impl Fn(&T) -> bool,
-    mut visit: impl FnMut(usize),
-) {
-    // A bit mask avoids a badly predicted branch for each item.
-    let mut mask = (0..CHUNK).fold(0, |mask, nth| mask | u32::from(is_set(&items[nth])) << nth);
+pub(super) fn each_bit(mut mask: u32, mut visit: impl FnMut(usize)) {
     while mask != 0 {
         visit(mask.trailing_zeros() as usize);
         mask &= mask - 1;

@@ -12,10 +12,11 @@ use anyhow::Result;
 use tantivy::DocId;
 
 use super::candidates::Among;
-use super::collector::{CHUNK, Collected, Collector, each_set};
+use super::collector::{CHUNK, Collected, Collector, chunks, each_bit};
 use super::record_scores::RecordScores;
+use super::scores::Scores;
 use super::searcher::Searcher;
-use super::set::{Changes, RECORDS_PER_CHANGE, Scored, Scores, Set};
+use super::set::{Changes, Member, RECORDS_PER_CHANGE, Scored, Set};
 use super::weight;
 use crate::index::{
     ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, GroupRow, JoinTable, Segment, Slots,
@@ -87,15 +88,9 @@ impl MatchingDocs {
                 }
             }
             Collected::Many(cells) => {
-                for (cells, first) in cells.as_chunks().0.iter().zip((0..).step_by(CHUNK)) {
-                    if *cells != [0; CHUNK] {
-                        let slots = segment.slots_from::<CHUNK>(first);
-                        each_set(
-                            cells,
-                            |&it| it != 0,
-                            |nth| records.add(slots[nth], cells[nth] - 1),
-                        );
-                    }
+                for (first, cells, mask) in chunks(cells) {
+                    let slots = segment.slots_from::<CHUNK>(first);
+                    each_bit(mask, |nth| records.add(slots[nth], cells[nth] - 1));
                 }
                 // Of many diffs, only the few that other segments use are worth listing.
                 for &(number, doc) in segment.shared_diffs(all) {
@@ -151,11 +146,13 @@ impl Searcher<'_> {
             };
             groups.join_changes(&changes, Scored::key, raise);
 
-            let mut set = Set(Vec::with_capacity(records.size()));
+            let most = among.map_or(usize::MAX, |among| among.set.0.len());
+            let mut set = Set(Vec::with_capacity(records.size().min(most)));
             let mut add =
                 |row: GroupRow, scores: Scores| set.push(row.group, scores.only(row.records));
             if let Some((among, all)) = among.zip(records.array()) {
-                groups.join_changes(among.changes(), Scored::key, |_, it| add(it, all[it.index]));
+                let change = |member: &Member| member.group.change();
+                groups.join_changes(&among.set.0, change, |_, row| add(row, all[row.index]));
             } else {
                 records.each(|index, scores| add(groups.row(index), scores));
             }

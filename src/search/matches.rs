@@ -76,6 +76,11 @@ impl<'a> Matches<'a> {
         })
     }
 
+    /// Whether it has about a quarter of all changes, or more.
+    pub fn is_broad(&self) -> bool {
+        self.found.set.0.len() >= self.searcher.index.progress.change_numbers as usize / 4
+    }
+
     /// The matching changes, sorted by number.
     pub fn change_numbers(&self) -> Vec<ChangeNumber> {
         self.found.changes().iter().map(|change| change.key).collect()

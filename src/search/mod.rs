@@ -24,6 +24,7 @@ mod related;
 mod release;
 mod release_ref;
 pub mod rewind;
+mod scores;
 mod searcher;
 mod set;
 mod shortlist;

@@ -1,8 +1,8 @@
 //! Collects the scores of one segment's records, a row at a time. Few are kept in a list. Many are kept
 //! in an array with a place for every row, which needs no sorting.
 
-use super::collector::{CHUNK, each_set};
-use super::set::Scores;
+use super::collector::{CHUNK, each_bit};
+use super::scores::Scores;
 use super::weight;
 use crate::index::Slots;
 
@@ -57,8 +57,9 @@ impl RecordScores {
             let add = |scores, &(slots, score)| with(scores, slots, score);
             visit(own[0].0.row(), own.iter().fold(Scores::default(), add));
         }
-        for (rows, first) in array.as_chunks().0.iter().zip((0..).step_by(CHUNK)) {
-            each_set(rows, |&it| it != Scores::default(), |nth| visit(first + nth, rows[nth]));
+        for (rows, first) in array.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK)) {
+            let mask = rows.iter().rfold(0, |mask, row| mask << 1 | u32::from(!row.is_empty()));
+            each_bit(mask, |nth| visit(first + nth, rows[nth]));
         }
     }
 }

@@ -3,11 +3,11 @@
 //! It is a sorted list of groups (see `index/groups.rs`), so the records of a change are together,
 //! and an operation handles eight records at a time.
 
-use std::array;
 use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 
-use crate::index::{ChangeNumber, GROUP_SIZE, Group};
+use super::scores::Scores;
+use crate::index::{ChangeNumber, Group};
 use crate::sorted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,64 +28,6 @@ pub(super) type Changes = Vec<Scored<ChangeNumber>>;
 /// Typical numbers, used only for estimates.
 pub(super) const RECORDS_PER_CHANGE: usize = 6;
 const RECORDS_PER_MEMBER: usize = 3;
-
-/// For each record of a group, its score plus one, or 0 if it is not in the set. So the compiler can
-/// do each of these operations in a few vector instructions.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Scores([u16; GROUP_SIZE]);
-
-impl Scores {
-    #[inline]
-    pub fn of(records: u8, score: u16) -> Self {
-        Self([score.saturating_add(1); GROUP_SIZE]).only(records)
-    }
-
-    pub fn get(self, bit: usize) -> Option<u16> {
-        self.0[bit].checked_sub(1)
-    }
-
-    #[inline]
-    pub fn records(self) -> u8 {
-        (0..GROUP_SIZE).fold(0, |mask, bit| mask | u8::from(self.0[bit] != 0) << bit)
-    }
-
-    #[inline]
-    pub fn only(self, records: u8) -> Self {
-        /// For each mask, all ones where it has a bit.
-        static SPREAD: [Scores; 256] = {
-            let (mut all, mut nth) = ([Scores([0; GROUP_SIZE]); 256], 0);
-            while nth < all.len() * GROUP_SIZE {
-                let (mask, bit) = (nth / GROUP_SIZE, nth % GROUP_SIZE);
-                all[mask].0[bit] = if mask >> bit & 1 == 1 { u16::MAX } else { 0 };
-                nth += 1;
-            }
-            all
-        };
-        self.zip(SPREAD[usize::from(records)], |score, ones| score & ones)
-    }
-
-    #[inline]
-    pub fn max(self, other: Self) -> Self {
-        self.zip(other, u16::max)
-    }
-
-    /// The records of either, each with the sum of its scores.
-    #[inline]
-    pub fn plus(self, other: Self) -> Self {
-        self.zip(other, sum)
-    }
-
-    #[inline]
-    fn zip(self, other: Self, each: impl Fn(u16, u16) -> u16) -> Self {
-        Self(array::from_fn(|bit| each(self.0[bit], other.0[bit])))
-    }
-}
-
-/// Adds two of the numbers in [`Scores`].
-#[inline]
-fn sum(a: u16, b: u16) -> u16 {
-    a.saturating_add(b) - u16::from(a != 0 && b != 0)
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
@@ -110,7 +52,7 @@ impl Set {
     /// Groups must be added in order.
     #[inline]
     pub fn push(&mut self, group: Group, scores: Scores) {
-        if scores != Scores::default() {
+        if !scores.is_empty() {
             self.0.push(Member { group, scores });
         }
     }
@@ -140,10 +82,14 @@ impl Set {
 
     #[inline]
     fn map(mut self, mut scores: impl FnMut(Member) -> Scores) -> Self {
-        self.0.retain_mut(|member| {
-            member.scores = scores(*member);
-            member.scores != Scores::default()
-        });
+        // Every member is written, and only some are kept, since a branch would be mispredicted.
+        let mut kept = 0;
+        for nth in 0..self.0.len() {
+            let member = Member { scores: scores(self.0[nth]), ..self.0[nth] };
+            self.0[kept] = member;
+            kept += usize::from(!member.scores.is_empty());
+        }
+        self.0.truncate(kept);
         self
     }
 
@@ -151,35 +97,35 @@ impl Set {
         self.map(|it| Scores::of(it.scores.records(), score))
     }
 
-    /// Gives each record the result of `each` on its numbers here and in `other`.
+    /// Gives each group the result of `each` on its scores here and in `other`.
     #[inline]
-    fn zip(self, other: &Self, each: impl Fn(u16, u16) -> u16) -> Self {
+    fn zip(self, other: &Self, each: impl Fn(Scores, Scores) -> Scores) -> Self {
         let mut others = &other.0[..];
         self.map(|Member { group, scores }| {
             others = sorted::skip_while(others, |it| it.group < group);
             let other = others.first().filter(|it| it.group == group);
-            scores.zip(other.map(|it| it.scores).unwrap_or_default(), &each)
+            each(scores, other.map(|it| it.scores).unwrap_or_default())
         })
     }
 
     /// The records that are in both, each with the sum of its scores.
     pub fn and(self, other: &Self) -> Self {
-        self.zip(other, |a, b| if a == 0 || b == 0 { 0 } else { sum(a, b) })
+        self.zip(other, |a, b| a.within(b).plus(b.within(a)))
     }
 
     /// The records that are in both, with their scores here.
     pub fn within(self, other: &Self) -> Self {
-        self.zip(other, |a, b| if b == 0 { 0 } else { a })
+        self.zip(other, Scores::within)
     }
 
     /// The records that are not in `other`, each with a score of 0.
     pub fn without(self, other: &Self) -> Self {
-        self.zip(other, |a, b| u16::from(a != 0 && b == 0))
+        self.zip(other, |a, b| Scores::of(a.records() & !b.records(), 0))
     }
 
     /// The same records, with their scores in `other` added.
     pub fn with_bonus(self, other: &Self) -> Self {
-        self.zip(other, |a, b| if a == 0 { 0 } else { sum(a, b) })
+        self.zip(other, |a, b| a.plus(b.within(a)))
     }
 
     /// Those of its records that belong to `changes`, each with the score of its change.
@@ -236,13 +182,6 @@ impl Set {
         }
         Self(all)
     }
-}
-
-/// There must be a member.
-#[inline]
-pub(super) fn best_score(members: &[Member]) -> u16 {
-    let best = members.iter().fold(Scores::default(), |best, it| best.max(it.scores));
-    best.0.into_iter().fold(0, u16::max) - 1
 }
 
 /// Sorts `keys`, and gives each a score of 0.

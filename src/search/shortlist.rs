@@ -9,7 +9,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::candidates::Candidates;
-use super::set::{self, Member};
+use super::scores::Scores;
+use super::set::Member;
 use crate::index::{ChangeNumber, DocAddress, GROUP_SIZE, GroupRow, Segment};
 use crate::query::Grouping;
 
@@ -73,7 +74,8 @@ impl<'a> Candidates<'a> {
         }
         let (mut page, mut kept) = (PageRanks::new(wanted), Vec::new());
         for members in parts {
-            let (best_score, mut records) = (set::best_score(members), Vec::new());
+            let best = members.iter().fold(Scores::default(), |best, it| best.max(it.scores));
+            let (best_score, mut records) = (best.best().unwrap_or(0), Vec::new());
             for &(segment, groups, [before, after]) in &segments {
                 if [0, before, after].iter().all(|&date| rank(best_score, date) > page.last) {
                     continue;

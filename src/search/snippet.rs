@@ -1,6 +1,7 @@
 //! Cuts snippets: the few words around a match, with the match marked.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -126,11 +127,16 @@ impl Snippet {
         let mut in_context = None;
         for file in diffs.take(if record.has_diff && is_sought { usize::MAX } else { 0 }) {
             let mut file = file?;
+            let mut folded = fold(&file.hunks);
+            // Redacting is slow, and only takes text out.
+            if !changed.iter().chain(&around).any(|finder| finder.may_be_in(&folded)) {
+                continue;
+            }
             if let Cow::Owned(redacted) = redact(record, TextField::Added, &file.hunks) {
-                file.hunks = redacted;
+                (folded, file.hunks) = (fold(&redacted), redacted);
             }
             let find = |finders| {
-                let line = diff_matches(&file, finders).next()?.line;
+                let line = diff_matches(&file, &folded, finders).next()?.line;
                 Some(snippet(TextField::Added, Some(&file.change.path), line))
             };
             if let Some(found) = find(&changed) {
@@ -200,29 +206,30 @@ pub struct DiffMatch<'a> {
 pub fn matching_lines<'a>(file: &'a FileDiff, query: &Query) -> Vec<DiffMatch<'a>> {
     let places = [TextField::Added, TextField::Removed, TextField::Context, TextField::Function];
     let sought = query.sought();
-    diff_matches(file, &places.map(|text_field| Finder::new(text_field, &sought))).collect()
+    let finders = places.map(|text_field| Finder::new(text_field, &sought));
+    diff_matches(file, &fold(&file.hunks), &finders).collect()
 }
 
+/// `folded` is the file's hunks, folded.
 fn diff_matches<'a>(
     file: &'a FileDiff,
+    folded: &str,
     finders: &[Finder<'_>],
 ) -> impl Iterator<Item = DiffMatch<'a>> {
-    let is_needed = finders.iter().any(|finder| !finder.needles.is_empty());
-    let folded = if is_needed { fold(&file.hunks) } else { String::new() };
-    let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(&folded)));
+    let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(folded)));
     finders.retain(|finder| !finder.needles.is_empty());
-    let wants_functions = finders.iter().any(|finder| finder.text_field == TextField::Function);
-    let functions = if wants_functions { function::changed(file) } else { Vec::new() };
     // A name is a slice of the hunks, and so its address tells which line has it.
-    let functions = HashMap::from_iter(functions.into_iter().map(|name| {
-        let at = name.as_ptr().addr() - file.hunks.as_ptr().addr();
-        (file.hunks[..at].rfind('\n').map_or(0, |end| end + 1), name)
-    }));
+    let functions = LazyCell::new(|| {
+        HashMap::from_iter(function::changed(file).into_iter().map(|name| {
+            let at = name.as_ptr().addr() - file.hunks.as_ptr().addr();
+            (file.hunks[..at].rfind('\n').map_or(0, |end| end + 1), name)
+        }))
+    });
     let (is_possible, mut next, mut folded_at) = (!finders.is_empty(), 0, 0);
     text::lines_at(&file.hunks).take_while(move |_| is_possible).filter_map(
         move |(start, written)| {
             let (folded, written) =
-                (next_line(&folded, &mut folded_at), written.trim_end_matches('\r'));
+                (next_line(folded, &mut folded_at), written.trim_end_matches('\r'));
             let line = Line::parse(written);
             let (text_field, text) = field_of_line(line);
             let sign = match line {
@@ -235,8 +242,8 @@ fn diff_matches<'a>(
             let number = next.max(1);
             next =
                 next.saturating_add(u32::from(matches!(line, Line::Added(_) | Line::Context(_))));
-            let find = |text_field, sought: &str| {
-                let finder = finders.iter().find(|finder| finder.text_field == text_field)?;
+            let finder = |text_field| finders.iter().find(|it| it.text_field == text_field);
+            let find = |finder: &Finder<'_>, sought: &str| {
                 let found = finder
                     .may_touch(sought, folded)
                     .then(|| finder.find(text::head(sought, REACH)))?;
@@ -244,8 +251,11 @@ fn diff_matches<'a>(
                 let found = found.into_iter().map(|it| it.start + offset..it.end + offset);
                 cut(&format!("{sign}{text}"), found.collect())
             };
-            let line = find(text_field, text)
-                .or_else(|| find(TextField::Function, functions.get(&start)?))?;
+            let in_name = || {
+                let finder = finder(TextField::Function).filter(|it| it.may_be_in(folded))?;
+                find(finder, functions.get(&start)?)
+            };
+            let line = finder(text_field).and_then(|it| find(it, text)).or_else(in_name)?;
             Some(DiffMatch { number, written, line })
         },
     )
@@ -270,14 +280,19 @@ impl<'q> Finder<'q> {
         Self { text_field, needles: here.map(|sought| &sought.needle).collect() }
     }
 
+    fn may_be_in(&self, folded: &str) -> bool {
+        self.needles.iter().any(|needle| needle.may_be_in(folded, self.text_field))
+    }
+
     fn possible_in(&self, folded: &str) -> Self {
-        let needles = self.needles.iter().copied().filter(|needle| needle.may_be_in(folded));
+        let needles = self.needles.iter().copied();
+        let needles = needles.filter(|needle| needle.may_be_in(folded, self.text_field));
         Self { text_field: self.text_field, needles: needles.collect() }
     }
 
     /// Tokenizing only the lines that pass this keeps a huge text cheap.
     fn may_touch(&self, line: &str, folded: &str) -> bool {
-        self.needles.iter().any(|needle| needle.may_touch(line, folded))
+        self.needles.iter().any(|needle| needle.may_touch(line, folded, self.text_field))
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {

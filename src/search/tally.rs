@@ -16,6 +16,7 @@ use std::iter::zip;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use wide::u8x32;
 
 use super::matches::Matches;
 use super::set::Member;
@@ -123,34 +124,27 @@ impl Tally {
 
 fn changes_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
     // `seen` has 1 in the lanes that the result `last` has been counted in.
-    let (mut seen, mut last) = ([0; LANES], 0);
+    let (mut seen, mut last) = (u8x32::ZERO, 0);
     sum_lanes(rows, 1, |&(row, matching, result)| {
-        let is_same = u8::from(result == std::mem::replace(&mut last, result));
-        let mut lanes = row.lanes();
-        for (lane, seen) in lanes.iter_mut().zip(&mut seen) {
-            let before = *seen & is_same;
-            *seen = before | (*lane & matching).min(1);
-            *lane = *seen - before;
-        }
-        lanes
+        let before = seen & u8x32::splat(u8::from(result == std::mem::replace(&mut last, result)));
+        seen = before | (u8x32::from_array(row.lanes()) & u8x32::splat(matching)).min(u8x32::ONE);
+        seen - before
     })
 }
 
 fn records_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
     sum_lanes(rows, GROUP_SIZE, |&(row, matching, _)| {
-        row.lanes().map(|lane| (lane & matching).count_ones() as u8)
+        u8x32::from_array(row.lanes().map(|lane| (lane & matching).count_ones() as u8))
     })
 }
 
 /// Adds up what each row gives, which is at most `most` in a lane. It adds bytes for as long as they
 /// cannot overflow, since one instruction adds many of those.
-#[inline(never)]
-fn sum_lanes<T>(rows: &[T], most: usize, mut lanes: impl FnMut(&T) -> [u8; LANES]) -> [u32; LANES] {
+fn sum_lanes<T>(rows: &[T], most: usize, mut lanes: impl FnMut(&T) -> u8x32) -> [u32; LANES] {
     let mut sums = [0; LANES];
     for rows in rows.chunks(usize::from(u8::MAX) / most) {
-        let mut bytes = [0; LANES];
-        rows.iter().for_each(|row| zip(&mut bytes, lanes(row)).for_each(|(sum, it)| *sum += it));
-        zip(&mut sums, bytes).for_each(|(sum, it)| *sum += u32::from(it));
+        let bytes = rows.iter().fold(u8x32::ZERO, |sum, row| sum + lanes(row));
+        zip(&mut sums, bytes.to_array()).for_each(|(sum, it)| *sum += u32::from(it));
     }
     sums
 }

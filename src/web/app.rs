@@ -1,6 +1,6 @@
 //! The state that all requests share, and [`App::read`], through which a handler reads the archive.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use jiff::Timestamp;
@@ -13,10 +13,10 @@ use super::server::background::Background;
 use super::server::coalescer::Coalescer;
 use super::server::metrics::Metrics;
 use super::server::scheduler::Scheduler;
+use super::until_commit::UntilCommit;
 use crate::archive::{Archive, ListStatus, View};
-use crate::index::Progress;
 use crate::limits;
-use crate::once::lock;
+use crate::query::Grouping;
 use crate::search::Facets;
 use crate::settings::Settings;
 
@@ -37,21 +37,9 @@ pub struct App {
     pub(super) downloading: tokio::sync::Mutex<()>,
     /// A permit for each KiB of large responses that clients have not yet read.
     unread: Arc<Semaphore>,
-    list_status: UntilCommit<Arc<[ListStatus]>>,
-    /// The facets of the front page, which cost the most and are asked for the most.
-    pub(super) all_facets: UntilCommit<Facets>,
-}
-
-/// A value that is worked out once for each commit of the index.
-pub(super) struct UntilCommit<T>(Mutex<Option<(Progress, T)>>);
-
-impl<T: Clone> UntilCommit<T> {
-    pub fn get(&self, view: &View<'_>, make: impl FnOnce() -> anyhow::Result<T>) -> Result<T> {
-        let known = lock(&self.0).clone().filter(|(progress, _)| *progress == view.index.progress);
-        let value = known.map_or_else(make, |(_, value)| Ok(value))?;
-        *lock(&self.0) = Some((view.index.progress, value.clone()));
-        Ok(value)
-    }
+    list_status: UntilCommit<(), Arc<[ListStatus]>>,
+    /// The facets of broad searches, which cost the most and are asked for the most, by their query.
+    pub(super) broad_facets: UntilCommit<(String, Grouping), Facets>,
 }
 
 impl App {
@@ -66,8 +54,8 @@ impl App {
             scheduler: Scheduler::new(),
             downloading: Default::default(),
             unread: Arc::new(Semaphore::new(limits::UNREAD_BYTES / 1024)),
-            list_status: UntilCommit(Mutex::default()),
-            all_facets: UntilCommit(Mutex::default()),
+            list_status: UntilCommit::new(),
+            broad_facets: UntilCommit::new(),
         })
     }
 
@@ -114,6 +102,6 @@ impl App {
     }
 
     pub(super) fn lists(&self, view: &View<'_>) -> Result<Arc<[ListStatus]>> {
-        self.list_status.get(view, || Ok(view.lists()?.into()))
+        Ok(self.list_status.get(view.index.progress, (), || Ok(view.lists()?.into()))?)
     }
 }

@@ -35,6 +35,7 @@ mod static_files;
 mod status;
 mod subscription;
 mod triage;
+mod until_commit;
 
 pub use self::app::App;
 use self::app::AppState;

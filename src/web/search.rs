@@ -144,8 +144,13 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
         Ok::<_, Error>((hits, snippets, next))
     };
     let count = || facets::count(&matches, search);
-    let is_everything = search.text.is_empty() && !search.is_of_records();
-    let facets = || if is_everything { app.all_facets.get(view, count) } else { Ok(count()?) };
+    let facets = || match matches.is_broad() && search.query.is_fixed() && !is_partial {
+        true => {
+            let key = (search.text.clone(), search.grouping);
+            app.broad_facets.get(view.index.progress, key, count)
+        }
+        false => count(),
+    };
     let (found, facets) = rayon::join(load_hits, facets);
     let ((hits, snippets, next), facets) = (found?, facets?);
     let mut rows = Vec::new();

@@ -125,17 +125,18 @@ impl Pattern {
         found
     }
 
-    pub(super) fn may_be_in(&self, folded: &str) -> bool {
-        self.clues().all(|clue| folded.contains(clue)) || self.is_inflected_in(folded)
+    pub(super) fn may_be_in(&self, folded: &str, text_field: TextField) -> bool {
+        self.clues().all(|clue| folded.contains(clue)) || self.is_inflected_in(folded, text_field)
     }
 
-    pub(super) fn may_touch(&self, folded: &str) -> bool {
+    pub(super) fn may_touch(&self, folded: &str, text_field: TextField) -> bool {
         let longest = self.clues().max_by_key(|clue| clue.len());
-        longest.is_some_and(|clue| folded.contains(clue)) || self.is_inflected_in(folded)
+        longest.is_some_and(|clue| folded.contains(clue))
+            || self.is_inflected_in(folded, text_field)
     }
 
-    fn is_inflected_in(&self, folded: &str) -> bool {
-        self.inflections.iter().any(|form| folded.contains(form))
+    fn is_inflected_in(&self, folded: &str, text_field: TextField) -> bool {
+        text_field.is_prose() && self.inflections.iter().any(|form| folded.contains(form))
     }
 
     /// Substrings that every match contains, for ruling text out quickly.

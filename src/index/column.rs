@@ -18,6 +18,11 @@ impl<'a, const WIDTH: usize> Column<'a, WIDTH> {
         Self { file, start: bytes.start, len: (bytes.end - bytes.start) / WIDTH }
     }
 
+    #[cfg(test)]
+    pub fn whole(file: &'a CheckedFile) -> Self {
+        Self::new(file, &(0..tantivy::HasLen::len(file)))
+    }
+
     #[inline]
     pub fn part(self, items: Range<usize>) -> Self {
         debug_assert!(items.start <= items.end && items.end <= self.len);

@@ -25,7 +25,7 @@ pub const ENTRIES_PER_ROW: usize = 7;
 pub(super) const ROW_BYTES: usize = LANES + 4 * (1 + ENTRIES_PER_ROW);
 
 /// A value's serial, above the mask of the records that have it. The top bit marks a person.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct FacetEntry(u32);
 
 impl FacetEntry {
@@ -133,7 +133,7 @@ impl<'a> FacetRows<'a> {
 }
 
 /// Some or all of the values that one group has in one tier.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct FacetList {
     pub group: Group,
     pub doc: DocId,
@@ -185,4 +185,60 @@ fn commonest(lists: &[FacetList]) -> Vec<u32> {
     let mut counts = Vec::from_iter(counts);
     counts.sort_unstable_by_key(|&(serial, count)| (Reverse(count), serial));
     counts.into_iter().take(LANES).map(|(serial, _)| serial).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::index::checksum::CheckedFile;
+    use crate::index::numbers::{ChangeNumber, DenseId, FacetColumn};
+    use crate::index::pairs::{self, BLOCK_PAIRS};
+    use crate::query::Facet;
+
+    /// Every third value is a person.
+    fn entry(serial: u32, records: u8) -> FacetEntry {
+        let facet = if serial.is_multiple_of(3) { Facet::Reviewer } else { Facet::Tag };
+        FacetEntry::new(ValueNumber::of(FacetColumn::of(facet), serial), records)
+    }
+
+    fn contents(lists: impl Iterator<Item = FacetList>) -> BTreeSet<(Group, DocId, u32)> {
+        lists
+            .flat_map(|it| it.entries.into_iter().map(move |entry| (it.group, it.doc, entry.0)))
+            .collect()
+    }
+
+    fn lists() -> impl Strategy<Value = Vec<FacetList>> {
+        let entries = prop::collection::btree_map(0..100_u32, 1..=u8::MAX, 1..60);
+        let list = |((change, nth), entries): (_, BTreeMap<_, _>)| FacetList {
+            group: Group::new(ChangeNumber::new(change), nth),
+            doc: 100 - change,
+            entries: entries.into_iter().map(|(serial, records)| entry(serial, records)).collect(),
+        };
+        let groups = prop::collection::btree_map((0..20_u32, 0..3_u16), entries, 0..30);
+        groups.prop_map(move |groups| groups.into_iter().rev().map(list).collect())
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(50))]
+
+        #[test]
+        fn rows_read_as_they_were_written_and_no_person_has_a_lane(lists in lists()) {
+            let new = NewFacetRows::of(lists.clone());
+            let ends = new.groups.chunks(BLOCK_PAIRS).flat_map(<[_]>::last);
+            let [all, block_ends, rows, lanes] = [
+                Vec::from_iter(new.groups.iter().flat_map(pairs::encode)),
+                Vec::from_iter(ends.flat_map(pairs::encode)),
+                new.rows.concat(),
+                Vec::from_iter(new.lanes.iter().flat_map(|it| it.to_le_bytes())),
+            ].map(|bytes| CheckedFile::of(&bytes));
+            let groups = Pairs { all: Column::whole(&all), block_ends: Column::whole(&block_ends) };
+            let table = FacetRows { groups, rows: Column::whole(&rows), lanes: Column::whole(&lanes) };
+            prop_assert!(table.lane_serials().all(|serial| !serial.is_multiple_of(3)));
+            prop_assert_eq!(contents(table.lists()), contents(lists.into_iter()));
+        }
+    }
 }

@@ -139,11 +139,11 @@ mod tests {
             pairs.sort_unstable();
             keys.sort_unstable();
             let ends = pairs.chunks(BLOCK_PAIRS).flat_map(<[_]>::last);
-            let bytes = Vec::from_iter(pairs.iter().chain(ends).flat_map(encode));
-            let (file, middle) = (CheckedFile::of(&bytes), pairs.len() * 8);
-            let [all, block_ends] = [0..middle, middle..bytes.len()].map(|it| Column::new(&file, &it));
+            let [all, ends] = [Vec::from_iter(&pairs), Vec::from_iter(ends)]
+                .map(|pairs| CheckedFile::of(&Vec::from_iter(pairs.into_iter().flat_map(encode))));
+            let table = Pairs { all: Column::whole(&all), block_ends: Column::whole(&ends) };
             let mut found = Vec::new();
-            Pairs { all, block_ends }.join(&keys, |&key| key, |nth, it| found.push((keys[nth], it)));
+            table.join(&keys, |&key| key, |nth, it| found.push((keys[nth], it)));
             pairs.retain(|(key, _)| keys.contains(key));
             prop_assert_eq!(found, pairs);
         }

@@ -12,15 +12,17 @@ use super::searcher::Searcher;
 use super::set;
 use super::shortlist::{Ranked, UNRANKED, Wanted, latest_plausible_date};
 use super::step::Step;
-use super::words::WordTerms;
 use crate::index::{ChangeNumber, DocKind, record_id};
-use crate::query::{Filter, Grouping, Query, Scope};
+use crate::query::{Filter, Grouping, Query};
 use crate::record::Record;
+use crate::words::Pattern;
 
 pub struct Matches<'a> {
     pub(super) searcher: Searcher<'a>,
     pub(super) grouping: Grouping,
     pub(super) found: Candidates<'a>,
+    /// The query's words as one phrase. A title that has it is more relevant.
+    pub(super) phrase: Option<Pattern>,
 }
 
 impl<'a> Searcher<'a> {
@@ -37,13 +39,8 @@ impl<'a> Searcher<'a> {
         query: &Query,
         grouping: Grouping,
     ) -> Result<Matches<'a>> {
-        let mut found = Candidates::new(self, self.evaluate(plan, None)?);
-        if let Some(phrase) = query.as_phrase().filter(|_| !found.set.is_empty()) {
-            let titles =
-                WordTerms::look_up(self, &phrase, Scope::TITLE)?.find(self, Some(&found))?;
-            found = Candidates::new(self, found.set.with_bonus(&titles));
-        }
-        Ok(Matches::new(grouping, found))
+        let found = Candidates::new(self, self.evaluate(plan, None)?);
+        Ok(Matches { phrase: query.as_phrase(), ..Matches::new(grouping, found) })
     }
 
     /// The records that themselves touch one of `paths`, which for a file is under any of its names.
@@ -56,7 +53,7 @@ impl<'a> Searcher<'a> {
 
 impl<'a> Matches<'a> {
     pub(super) fn new(grouping: Grouping, found: Candidates<'a>) -> Self {
-        Self { searcher: found.searcher, grouping, found }
+        Self { searcher: found.searcher, grouping, found, phrase: None }
     }
 
     /// Those that pass `filter` too. The query is not run again.
@@ -64,7 +61,7 @@ impl<'a> Matches<'a> {
         let step = Planner::new(self.searcher, self.grouping).filter(filter)?;
         let passing = self.searcher.evaluate(&step, Some(&self.found))?;
         let found = Candidates::new(self.searcher, passing.and(&self.found.set));
-        Ok(Self::new(self.grouping, found))
+        Ok(Self { phrase: self.phrase.clone(), ..Self::new(self.grouping, found) })
     }
 
     pub fn count(&self) -> Result<usize> {

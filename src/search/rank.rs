@@ -9,14 +9,18 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::candidates::Candidates;
 use super::matches::Matches;
 use super::searcher::Searcher;
 use super::set;
 use super::shortlist::{Ranked, Wanted};
+use super::weight::{self, Fit};
+use super::words::WordTerms;
 use crate::change::Change;
 use crate::index::{ChangeNumber, DocAddress, JoinTable, ordinals};
-use crate::query::{Grouping, Sort};
+use crate::query::{Grouping, Scope, Sort};
 use crate::record::Record;
+use crate::words::TextField;
 use crate::{limits, sorted};
 
 /// A cursor into sorted results. New mail does not shift a page that starts after one.
@@ -107,7 +111,9 @@ impl<'a> Matches<'a> {
         let (index, grouping) = (self.searcher.index, self.grouping);
         let best_date = if sort == Sort::Oldest { 1 } else { LATEST };
         let wanted = Wanted { grouping, after: after.map(|it| it.rank), limit, best_date };
-        let shortlist = self.found.shortlist(wanted, |score, date| rank(sort, score, date))?;
+        let relevant = if sort == Sort::Relevance { self.with_phrase_bonus()? } else { None };
+        let found = relevant.as_ref().unwrap_or(&self.found);
+        let shortlist = found.shortlist(wanted, |score, date| rank(sort, score, date))?;
 
         let changes = set::unscored(shortlist.iter().map(Ranked::change));
         let changes = self.searcher.look_up(JoinTable::Changes, &changes)?.into_iter();
@@ -125,6 +131,23 @@ impl<'a> Matches<'a> {
         let next = results.next().and(page.last()).map(|last| last[0].0);
         let entries = page.iter().map(|tied| (tied[0].1, tied.iter().map(|it| it.2).collect()));
         Ok(Page { searcher: self.searcher, entries: entries.collect(), next })
+    }
+
+    /// The matches, with a higher score where the title has the query's words as a phrase. None if no
+    /// title does.
+    fn with_phrase_bonus(&self) -> Result<Option<Candidates<'a>>> {
+        let (Some(phrase), searcher) = (&self.phrase, self.searcher) else { return Ok(None) };
+        // Such a title has at least two of the words.
+        let likely =
+            self.found.set.scoring_at_least(2 * u16::from(weight::of(TextField::Title, Fit::Part)));
+        if likely.is_empty() {
+            return Ok(None);
+        }
+        let likely = Candidates::new(searcher, likely);
+        let titles =
+            WordTerms::look_up(searcher, phrase, Scope::TITLE)?.find(searcher, Some(&likely))?;
+        Ok((!titles.is_empty())
+            .then(|| Candidates::new(searcher, self.found.set.with_bonus(&titles))))
     }
 }
 

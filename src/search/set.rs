@@ -97,6 +97,11 @@ impl Set {
         self.map(|it| Scores::of(it.scores.records(), score))
     }
 
+    /// The groups of which a record has at least `score`.
+    pub fn scoring_at_least(&self, score: u16) -> Self {
+        Self(self.0.iter().filter(|it| it.scores.best() >= Some(score)).copied().collect())
+    }
+
     /// Gives each group the result of `each` on its scores here and in `other`.
     #[inline]
     fn zip(self, other: &Self, each: impl Fn(Scores, Scores) -> Scores) -> Self {
@@ -124,8 +129,15 @@ impl Set {
     }
 
     /// The same records, with their scores in `other` added.
-    pub fn with_bonus(self, other: &Self) -> Self {
-        self.zip(other, |a, b| a.plus(b.within(a)))
+    pub fn with_bonus(&self, other: &Self) -> Self {
+        let mut all = self.0.clone();
+        for bonus in &other.0 {
+            if let Ok(nth) = all.binary_search_by_key(&bonus.group, |it| it.group) {
+                let own = &mut all[nth].scores;
+                *own = own.plus(bonus.scores.within(*own));
+            }
+        }
+        Self(all)
     }
 
     /// Those of its records that belong to `changes`, each with the score of its change.

@@ -32,12 +32,8 @@ pub struct Marked {
 
 impl Marked {
     pub fn title(title: &str, query: &Query) -> Self {
-        Self::new(title.to_owned(), &Finder::new(TextField::Title, &query.sought()))
-    }
-
-    fn new(text: String, finder: &Finder<'_>) -> Self {
-        let found = finder.find(&text);
-        Self::marking(text, found)
+        let finder = Finder::new(TextField::Title, &query.sought()).possible_in(&fold(title));
+        Self::marking(title.to_owned(), finder.find(title))
     }
 
     fn marking(text: String, mut found: Vec<Range<usize>>) -> Self {
@@ -252,8 +248,11 @@ fn diff_matches<'a>(
                 cut(&format!("{sign}{text}"), found.collect())
             };
             let in_name = || {
-                let finder = finder(TextField::Function).filter(|it| it.may_be_in(folded))?;
-                find(finder, functions.get(&start)?)
+                let finder = finder(TextField::Function)?;
+                find(
+                    finder,
+                    finder.may_match_part_of(text, folded).then(|| functions.get(&start))??,
+                )
             };
             let line = finder(text_field).and_then(|it| find(it, text)).or_else(in_name)?;
             Some(DiffMatch { number, written, line })
@@ -282,6 +281,17 @@ impl<'q> Finder<'q> {
 
     fn may_be_in(&self, folded: &str) -> bool {
         self.needles.iter().any(|needle| needle.may_be_in(folded, self.text_field))
+    }
+
+    /// Words that match a part of a line match the line too. A regex may be anchored.
+    fn may_match_part_of(&self, line: &str, folded: &str) -> bool {
+        self.needles.iter().any(|needle| match needle {
+            Needle::Words(_) => {
+                needle.may_be_in(folded, self.text_field)
+                    && !needle.find(text::head(line, REACH), self.text_field).is_empty()
+            }
+            Needle::Regex(_) => true,
+        })
     }
 
     fn possible_in(&self, folded: &str) -> Self {

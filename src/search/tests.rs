@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use jiff::ZonedDateTime;
+use jiff::{SignedDuration, ZonedDateTime};
 use proptest::prelude::*;
 use strum::IntoEnumIterator;
 use tempfile::TempDir;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::snippet::UNREDACTED;
 use super::{Budget, FacetValue, Hit};
 use crate::archive::{Archive, Intake};
-use crate::change::{Change, Flag};
+use crate::change::{Change, ChangeId, Flag};
 use crate::mail::split;
 use crate::query::{Facet, Grouping, Node, Query, Scope, Sort, top_level_terms};
 use crate::raw::RawItem;
@@ -308,12 +308,37 @@ proptest! {
                 break;
             }
         }
+        let at_once = matches.page(sort, None, usize::MAX).unwrap().hits(|it| it).unwrap();
+        prop_assert!(hits.iter().map(Hit::record).eq(at_once.iter().map(Hit::record)), "{}", expression.text());
         prop_assert!(hits.is_sorted_by_key(|hit| rank(hit.record())), "{}", expression.text());
         prop_assert!(hits.iter().all(|hit| expression.holds(&hit.change, hit.record(), grouping)));
         let mut found = Vec::from_iter(hits.iter().map(|hit| (name(&hit.change, hit.record()), rank(hit.record()))));
         found.sort();
         prop_assert_eq!(matches.count().unwrap(), expected.len(), "{}", expression.text());
         prop_assert_eq!(found, Vec::from_iter(expected), "{}", expression.text());
+    }
+
+    #[test]
+    fn the_changes_around_a_time_agree_with_a_scan(expression in Expression::any(), hours in 0..24 * 9_i64, most in 1..9_usize) {
+        let when = now().timestamp() - SignedDuration::from_hours(hours);
+        let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
+        let matches = view.find(&Query::parse(&expression.text(), &now()).unwrap(), Grouping::Changes).unwrap();
+        let dated = Vec::from_iter(expression.scan(Grouping::Changes).filter_map(|(change, it)| Some((&change.id, it.date?))));
+        let dates = dated.iter().map(|&(_, date)| date);
+        prop_assert_eq!(matches.period().unwrap(), dates.clone().min().zip(dates.max()));
+
+        for (numbers, may_be_later) in [(matches.nearest(Some(when), most), true), (matches.latest(when, most), false)] {
+            let distance = |id: &ChangeId| {
+                let own = dated.iter().filter(|(own, date)| *own == id && (may_be_later || *date < when));
+                own.map(|(_, date)| when.duration_since(*date).abs()).min()
+            };
+            let mut expected = Vec::from_iter(WORLD.changes.iter().filter_map(|it| distance(&it.id)));
+            expected.sort();
+            expected.truncate(most);
+            let found = view.changes(numbers.unwrap()).unwrap();
+            // An undated record is the furthest of all.
+            prop_assert_eq!(Vec::from_iter(found.iter().filter_map(|it| distance(&it.id))), expected);
+        }
     }
 
     #[test]

@@ -103,6 +103,18 @@ fn no_flipped_bit_in_any_kind_of_file_changes_an_answer() {
 }
 
 #[test]
+fn mail_of_many_sizes_leaves_no_pile_of_segments() {
+    let (archive, mut numbers) = (Archive::new(), 1..);
+    for count in [200, 200, 200, 200, 1, 1, 1, 1, 1, 1] {
+        archive.add(&Vec::from_iter(numbers.by_ref().take(count).map(|nth| note(nth, "cog"))));
+        let files = index_files(&archive);
+        let segments = files.iter().filter(|it| it.extension().is_some_and(|it| it == "tables"));
+        assert!(segments.count() < 8);
+    }
+    assert_eq!(archive.run(&["count", "--by", "kind", "cog"]).ok().stdout, "806\tmessage\n");
+}
+
+#[test]
 fn a_merge_does_not_give_damage_a_new_checksum() {
     for extension in ["store", "tables", "pos"] {
         let filler = String::from_iter((0..6000).map(|nth| format!("w{} ", nth * 7919 % 10007)));

@@ -73,6 +73,7 @@ fn each_page_has_its_parts_and_a_feed() {
     let has_directories = |path| site.get(path).body.contains("<h2>Directories");
     assert!(has_directories("/tree/llvm/lib") && !has_directories("/tree/lld/ELF/Relocations.cpp"));
     assert_eq!(site.get("/release").header("location"), "/release/22.x");
+    assert_eq!(site.get("/release/22.X").status, 200);
     assert!(site.get("/tree").body.contains("/tree/llvm"));
     for absent in [
         "/people/nobody",

@@ -185,6 +185,16 @@ fn people_outrank_diffs_and_diffs_outrank_logs() {
 }
 
 #[test]
+fn a_title_with_the_words_as_typed_outranks_a_newer_one() {
+    let archive = Archive::of(&[
+        Pr(900001, "Oil the brass lever").opened("2 10", "amoss", "", ""),
+        Pr(900002, "A lever of brass").opened("3 10", "amoss", "", ""),
+    ]);
+    assert_eq!(archive.find("brass lever"), ["#900001", "#900002"]);
+    assert_eq!(archive.find("lever brass"), ["#900002", "#900001"]);
+}
+
+#[test]
 fn negation_drops_a_change_or_a_record_as_documented() {
     let archive = workshop();
     assert_eq!(archive.find("pr:900001 -safe"), [""; 0]);

@@ -145,3 +145,19 @@ fn facets_count_the_records_of_a_long_change_in_whatever_order_they_came() {
     assert_eq!(by("author"), "9\tada\n");
     assert_eq!(Vec::from_iter(by("day").lines().map(|line| &line[..1])), ["1", "2", "2", "2", "2"]);
 }
+
+#[test]
+fn the_facets_of_a_broad_search_follow_new_mail_and_new_settings() {
+    let (archive, server) = site();
+    let kinds = |query: &str| choices(&server.get(&format!("/?q={query}")).body, "kind");
+    assert_eq!(kinds("Spin"), ["Spin+kind:pr"]);
+    archive.add(&[Pr(1, "Spin").comment("5 9", "bo", "Fine.")]);
+    assert_eq!(kinds("Spin"), ["Spin+kind:pr", "Spin+kind:comment"]);
+
+    let query = "(Spin+OR+release:22.x)";
+    for (cut, has_commit) in [("2026-03-05", true), ("2026-03-03", false)] {
+        let settings = format!("[branch_points]\n\"22.x\" = \"{cut}T00:00:00Z\"\n");
+        std::fs::write(archive.dir().join("listlens.toml"), settings).unwrap();
+        assert_eq!(kinds(query).iter().any(|it| it.ends_with("kind:commit")), has_commit, "{cut}");
+    }
+}

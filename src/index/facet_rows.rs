@@ -1,6 +1,6 @@
 //! Stores the facet values of a segment's changes, in the order in which a count reads them.
 //!
-//! Each group of a change (see `groups.rs`) has a row of one cache line in each tier. A few values are
+//! Each group of a change (see `groups.rs`) has a row of one cache line in each tier that it has values in. A few values are
 //! on most changes, so the segment's commonest each get a *lane*: a byte of every row, which is the mask
 //! of the records that have the value. The others are *entries*, and those that do not fit in the row
 //! go in further rows of the same group.

@@ -35,18 +35,18 @@ impl KeyFilter<'_> {
 
     /// The filter of parts, and that of all others.
     pub fn build(dictionaries: &[(Field, TermDictionary)]) -> io::Result<[Vec<u64>; 2]> {
-        let mut hashes = [Vec::new(), Vec::new()];
+        let (mut parts, mut others) = (Vec::new(), Vec::new());
         for (field, terms) in dictionaries {
             let mut terms = terms.stream()?;
             while terms.advance() {
                 let Some(key) = key_of(*field, terms.key()) else { continue };
-                let (hashes, hash) =
-                    (&mut hashes[usize::from(!is_part(*field, key))], hash(*field, key));
+                let hashes = if is_part(*field, key) { &mut parts } else { &mut others };
+                let hash = hash(*field, key);
                 // The terms of one key are neighbours.
                 hashes.extend((hashes.last() != Some(&hash)).then_some(hash));
             }
         }
-        Ok(hashes.map(|hashes| {
+        Ok([parts, others].map(|hashes| {
             let mut words = vec![0; hashes.len() / KEYS_PER_WORD + 1];
             for hash in hashes {
                 let (word, bits) = place(hash, words.len());

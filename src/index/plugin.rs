@@ -52,8 +52,9 @@ impl SegmentPlugin for TablesPlugin {
             let (mut lists, mut next) = (Vec::new(), 0);
             for (tables, reader) in sources.clone() {
                 let new_docs = Vec::from_iter((0..reader.max_doc()).map(|doc| {
+                    let new = next;
                     next += DocId::from(!reader.is_deleted(doc));
-                    next.wrapping_sub(1)
+                    new
                 }));
                 let live = tables.facet_rows(tier).lists().filter(|it| !reader.is_deleted(it.doc));
                 lists.extend(

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use tantivy::index::SegmentId;
 use tantivy::indexer::{IndexWriterOptions, NoMergePolicy};
 use tantivy::{Index, IndexSettings, IndexWriter, Term};
 
@@ -178,17 +179,24 @@ impl Writer {
         let index = self.writer.index().clone();
         self.writer.wait_merging_threads()?;
         while let Some(pile) = merging::pile(index.searchable_segment_metas()?) {
-            let mut writer = start(&index)?;
-            writer.set_merge_policy(Box::new(NoMergePolicy));
-            let merged = writer.merge(&pile).wait();
-            writer.wait_merging_threads()?;
-            // As with any merge, the index is whole without it, and damage has left its mark.
-            if merged.is_err() {
+            // The index is whole without it, and any damage has left its mark.
+            if let Err(error) = merge(&index, &pile) {
+                tracing::warn!("the index could not be merged, and may be slower: {error}");
                 break;
             }
         }
         Ok(())
     }
+}
+
+fn merge(index: &Index, segments: &[SegmentId]) -> tantivy::Result<()> {
+    let mut writer = start(index)?;
+    writer.set_merge_policy(Box::new(NoMergePolicy));
+    let merged = writer.merge(segments).wait();
+    // What a failed merge has written may be what fills the disk.
+    writer.garbage_collect_files().wait()?;
+    writer.wait_merging_threads()?;
+    merged.map(drop)
 }
 
 fn start(index: &Index) -> tantivy::Result<IndexWriter> {

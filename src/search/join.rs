@@ -38,7 +38,7 @@ impl MatchingTexts {
     }
 
     /// Where the documents with `score` go.
-    pub fn scoring(&mut self, score: u8) -> &mut Collector {
+    pub fn collector_for(&mut self, score: u8) -> &mut Collector {
         if weight::is_of_title(score) { &mut self.titles } else { &mut self.others }
     }
 }
@@ -76,13 +76,13 @@ impl MatchingDocs {
     /// `all` are the snapshot's segments.
     pub fn of_texts(all: &[Segment], segment: &Segment, texts: MatchingTexts) -> Self {
         let mut found = Self::new(segment, live_changes(segment, texts.titles));
-        let (docs, slots, Self { records, diffs, .. }) =
-            (texts.others.sorted(), segment.slots(), &mut found);
+        let Self { records, diffs, .. } = &mut found;
+        let docs = texts.others.sorted();
         docs.join(segment.pairs(JoinTable::MoreSlots), |it, score| records.add(Slots(it), score));
         match &docs {
             Collected::Few(docs) => {
                 for &(doc, score) in docs {
-                    let slots = slots(doc);
+                    let slots = segment.slots()(doc);
                     records.add(slots, score);
                     diffs.extend(slots.is_of_diff().then(|| (segment.number(doc), score)));
                 }

@@ -10,7 +10,7 @@ use super::candidates::Candidates;
 use super::plan::Planner;
 use super::searcher::Searcher;
 use super::set;
-use super::shortlist::{Ranked, UNRANKED, Wanted, latest_plausible_date};
+use super::shortlist::{EARLIEST_DATE, Ranked, UNRANKED, Wanted, latest_plausible_date};
 use super::step::Step;
 use crate::index::{ChangeNumber, DocKind, record_id};
 use crate::query::{Filter, Grouping, Query};
@@ -73,7 +73,7 @@ impl<'a> Matches<'a> {
         })
     }
 
-    /// Whether it has about a quarter of all changes, or more.
+    /// Whether it has as many groups as a quarter of all changes, or more.
     pub fn is_broad(&self) -> bool {
         self.found.set.0.len() >= self.searcher.index.progress.change_numbers as usize / 4
     }
@@ -91,7 +91,7 @@ impl<'a> Matches<'a> {
             let first = self.found.shortlist(wanted, rank)?.into_iter().next();
             anyhow::Ok(first.map(|record| self.searcher.index.info(record.address()).date))
         };
-        Ok(nearest(1)?.zip(nearest(latest_plausible_date())?).and_then(timestamps))
+        Ok(nearest(EARLIEST_DATE)?.zip(nearest(latest_plausible_date())?).and_then(timestamps))
     }
 
     /// The numbers of at most `most` matching changes: those that match nearest in time to `when`,

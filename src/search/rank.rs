@@ -13,7 +13,7 @@ use super::candidates::Candidates;
 use super::matches::Matches;
 use super::searcher::Searcher;
 use super::set;
-use super::shortlist::{Ranked, Wanted};
+use super::shortlist::{EARLIEST_DATE, Ranked, Wanted};
 use super::weight::{self, Fit};
 use super::words::WordTerms;
 use crate::change::Change;
@@ -109,7 +109,7 @@ pub struct Page<'a> {
 impl<'a> Matches<'a> {
     pub fn page(&self, sort: Sort, after: Option<Position>, limit: usize) -> Result<Page<'a>> {
         let (index, grouping) = (self.searcher.index, self.grouping);
-        let best_date = if sort == Sort::Oldest { 1 } else { LATEST };
+        let best_date = if sort == Sort::Oldest { EARLIEST_DATE } else { LATEST };
         let wanted = Wanted { grouping, after: after.map(|it| it.rank), limit, best_date };
         let relevant = if sort == Sort::Relevance { self.with_phrase_bonus()? } else { None };
         let found = relevant.as_ref().unwrap_or(&self.found);

@@ -90,7 +90,10 @@ impl<'q> RegexSearch<'q> {
         };
         let batches = docs.par_chunks(BATCH).map(read_batch).collect::<Result<Vec<_>>>()?;
         let mut found = MatchingTexts::new(segment);
-        batches.into_iter().flatten().for_each(|(doc, score)| found.scoring(score).add(doc, score));
+        batches
+            .into_iter()
+            .flatten()
+            .for_each(|(doc, score)| found.collector_for(score).add(doc, score));
         Ok(MatchingDocs::of_texts(&searcher.index.segments, segment, found))
     }
 

@@ -16,6 +16,8 @@ use crate::query::Grouping;
 
 /// The rank of a record that is not to be listed. The smallest rank comes first.
 pub(super) const UNRANKED: u64 = u64::MAX;
+/// 0 stands for no date.
+pub(super) const EARLIEST_DATE: u64 = 1;
 /// How many members are ranked, or skipped, at a time.
 const PART: usize = 128;
 
@@ -35,6 +37,7 @@ pub(super) struct Wanted {
     pub best_date: u64,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Ranked<'a> {
     pub rank: u64,
     segment: &'a Segment,
@@ -69,10 +72,10 @@ impl<'a> Candidates<'a> {
         }));
         let mut parts = self.set.parts(PART.min(self.searcher.budget.parallel_threshold() / 8));
         // Later changes are mostly newer.
-        if wanted.best_date > 1 {
+        if wanted.best_date > EARLIEST_DATE {
             parts.reverse();
         }
-        let (mut page, mut kept) = (PageRanks::new(wanted), Vec::new());
+        let (mut page, mut kept) = (PageRanks::new(wanted), Vec::<Ranked<'a>>::new());
         for members in parts {
             let best = members.iter().fold(Scores::default(), |best, it| best.max(it.scores));
             let (best_score, mut records) = (best.best().unwrap_or(0), Vec::new());
@@ -92,15 +95,11 @@ impl<'a> Candidates<'a> {
                 groups.join(members, |member: &Member| member.group, add);
             }
             records.sort_by_key(|record| (record.change(), record.rank));
-            let mut best: Option<(ChangeNumber, u64)> = None;
-            for record in records {
-                let earlier = best.filter(|&(change, _)| change == record.change());
-                match earlier.filter(|_| wanted.grouping == Grouping::Changes) {
-                    Some((_, rank)) if rank < record.rank => continue,
-                    Some(_) => {}
-                    None => page.add(best.insert((record.change(), record.rank)).1),
-                }
-                kept.extend(page.has(record.rank).then_some(record));
+            let by_change = wanted.grouping == Grouping::Changes;
+            for result in records.chunk_by(|a, b| by_change && a.change() == b.change()) {
+                let rank = result[0].rank;
+                page.add(rank);
+                kept.extend(result.iter().filter(|it| it.rank == rank && page.has(rank)));
             }
         }
         kept.retain(|record| page.has(record.rank));

@@ -14,7 +14,7 @@ use crate::query::{Query, TextSearch};
 use crate::record::diff::{FileDiff, Line};
 use crate::record::{Kind, Record, function};
 use crate::text;
-use crate::words::{Needle, TextField, fold};
+use crate::words::{Needle, TextField, run_together};
 
 /// About how many bytes are shown, and how many of them before the match.
 const LENGTH: usize = 200;
@@ -32,7 +32,8 @@ pub struct Marked {
 
 impl Marked {
     pub fn title(title: &str, query: &Query) -> Self {
-        let finder = Finder::new(TextField::Title, &query.sought()).possible_in(&fold(title));
+        let finder =
+            Finder::new(TextField::Title, &query.sought()).possible_in(&run_together(title));
         Self::marking(title.to_owned(), finder.find(title))
     }
 
@@ -123,16 +124,16 @@ impl Snippet {
         let mut in_context = None;
         for file in diffs.take(if record.has_diff && is_sought { usize::MAX } else { 0 }) {
             let mut file = file?;
-            let mut folded = fold(&file.hunks);
+            let mut together = run_together(&file.hunks);
             // Redacting is slow, and only takes text out.
-            if !changed.iter().chain(&around).any(|finder| finder.may_be_in(&folded)) {
+            if !changed.iter().chain(&around).any(|finder| finder.may_be_in(&together)) {
                 continue;
             }
             if let Cow::Owned(redacted) = redact(record, TextField::Added, &file.hunks) {
-                (folded, file.hunks) = (fold(&redacted), redacted);
+                (together, file.hunks) = (run_together(&redacted), redacted);
             }
             let find = |finders| {
-                let line = diff_matches(&file, &folded, finders).next()?.line;
+                let line = diff_matches(&file, &together, finders).next()?.line;
                 Some(snippet(TextField::Added, Some(&file.change.path), line))
             };
             if let Some(found) = find(&changed) {
@@ -203,16 +204,16 @@ pub fn matching_lines<'a>(file: &'a FileDiff, query: &Query) -> Vec<DiffMatch<'a
     let places = [TextField::Added, TextField::Removed, TextField::Context, TextField::Function];
     let sought = query.sought();
     let finders = places.map(|text_field| Finder::new(text_field, &sought));
-    diff_matches(file, &fold(&file.hunks), &finders).collect()
+    diff_matches(file, &run_together(&file.hunks), &finders).collect()
 }
 
-/// `folded` is the file's hunks, folded.
+/// `together` is the file's hunks, [`run_together`].
 fn diff_matches<'a>(
     file: &'a FileDiff,
-    folded: &str,
+    together: &str,
     finders: &[Finder<'_>],
 ) -> impl Iterator<Item = DiffMatch<'a>> {
-    let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(folded)));
+    let mut finders = Vec::from_iter(finders.iter().map(|finder| finder.possible_in(together)));
     finders.retain(|finder| !finder.needles.is_empty());
     // A name is a slice of the hunks, and so its address tells which line has it.
     let functions = LazyCell::new(|| {
@@ -221,11 +222,11 @@ fn diff_matches<'a>(
             (file.hunks[..at].rfind('\n').map_or(0, |end| end + 1), name)
         }))
     });
-    let (is_possible, mut next, mut folded_at) = (!finders.is_empty(), 0, 0);
+    let (is_possible, mut next, mut together_at) = (!finders.is_empty(), 0, 0);
     text::lines_at(&file.hunks).take_while(move |_| is_possible).filter_map(
         move |(start, written)| {
-            let (folded, written) =
-                (next_line(folded, &mut folded_at), written.trim_end_matches('\r'));
+            let (together, written) =
+                (next_line(together, &mut together_at), written.trim_end_matches('\r'));
             let line = Line::parse(written);
             let (text_field, text) = field_of_line(line);
             let sign = match line {
@@ -241,18 +242,16 @@ fn diff_matches<'a>(
             let finder = |text_field| finders.iter().find(|it| it.text_field == text_field);
             let find = |finder: &Finder<'_>, sought: &str| {
                 let found = finder
-                    .may_touch(sought, folded)
+                    .may_touch(sought, together)
                     .then(|| finder.find(text::head(sought, REACH)))?;
                 let offset = sign.len() + sought.as_ptr().addr() - text.as_ptr().addr();
                 let found = found.into_iter().map(|it| it.start + offset..it.end + offset);
                 cut(&format!("{sign}{text}"), found.collect())
             };
             let in_name = || {
-                let finder = finder(TextField::Function)?;
-                find(
-                    finder,
-                    finder.may_match_part_of(text, folded).then(|| functions.get(&start))??,
-                )
+                let finder = finder(TextField::Function);
+                let finder = finder.filter(|it| it.may_match_part_of(text, together))?;
+                find(finder, functions.get(&start)?)
             };
             let line = finder(text_field).and_then(|it| find(it, text)).or_else(in_name)?;
             Some(DiffMatch { number, written, line })
@@ -279,30 +278,30 @@ impl<'q> Finder<'q> {
         Self { text_field, needles: here.map(|sought| &sought.needle).collect() }
     }
 
-    fn may_be_in(&self, folded: &str) -> bool {
-        self.needles.iter().any(|needle| needle.may_be_in(folded, self.text_field))
+    fn may_be_in(&self, together: &str) -> bool {
+        self.needles.iter().any(|needle| needle.may_be_in(together, self.text_field))
     }
 
     /// Words that match a part of a line match the line too. A regex may be anchored.
-    fn may_match_part_of(&self, line: &str, folded: &str) -> bool {
+    fn may_match_part_of(&self, line: &str, together: &str) -> bool {
         self.needles.iter().any(|needle| match needle {
             Needle::Words(_) => {
-                needle.may_be_in(folded, self.text_field)
+                needle.may_be_in(together, self.text_field)
                     && !needle.find(text::head(line, REACH), self.text_field).is_empty()
             }
             Needle::Regex(_) => true,
         })
     }
 
-    fn possible_in(&self, folded: &str) -> Self {
+    fn possible_in(&self, together: &str) -> Self {
         let needles = self.needles.iter().copied();
-        let needles = needles.filter(|needle| needle.may_be_in(folded, self.text_field));
+        let needles = needles.filter(|needle| needle.may_be_in(together, self.text_field));
         Self { text_field: self.text_field, needles: needles.collect() }
     }
 
     /// Tokenizing only the lines that pass this keeps a huge text cheap.
-    fn may_touch(&self, line: &str, folded: &str) -> bool {
-        self.needles.iter().any(|needle| needle.may_touch(line, folded, self.text_field))
+    fn may_touch(&self, line: &str, together: &str) -> bool {
+        self.needles.iter().any(|needle| needle.may_touch(line, together, self.text_field))
     }
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
@@ -311,11 +310,11 @@ impl<'q> Finder<'q> {
 
     /// The stretch of `text` around its first match. Prose flows from one line to the next.
     fn excerpt(&self, text: &str) -> Option<Marked> {
-        let folded = self.needles.first().map(|_| fold(text))?;
-        let (finder, mut folded_at) = (self.possible_in(&folded), 0);
+        let together = self.needles.first().map(|_| run_together(text))?;
+        let (finder, mut together_at) = (self.possible_in(&together), 0);
         finder.needles.first()?;
         text::lines_at(text).find_map(|(at, line)| {
-            finder.may_touch(line, next_line(&folded, &mut folded_at)).then_some(())?;
+            finder.may_touch(line, next_line(&together, &mut together_at)).then_some(())?;
             if self.text_field != TextField::Prose {
                 return cut(line, finder.find(text::head(line, REACH)));
             }

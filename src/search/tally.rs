@@ -21,7 +21,7 @@ use wide::u8x32;
 use super::matches::Matches;
 use super::set::Member;
 use crate::index::{
-    ENTRIES_PER_ROW, FacetEntry, FacetRow, GROUP_SIZE, Group, LANES, SamePeople, Segment, Tier,
+    ENTRIES_PER_ROW, FacetEntry, FacetRow, GROUP_SIZE, LANES, SamePeople, Segment, Tier,
     ValueNumber,
 };
 use crate::query::Grouping;
@@ -46,8 +46,12 @@ struct Count {
 /// As `last`, it marks a person's other name. Then `results` is the serial to count it under.
 const ALIAS: u32 = u32::MAX;
 
-/// A row, the mask of its records that match, and the number of their result.
-type Matching<'a> = (FacetRow<'a>, u8, u32);
+struct Matching<'a> {
+    row: FacetRow<'a>,
+    /// The mask of those that match.
+    records: u8,
+    result: u32,
+}
 
 impl Tally {
     fn new(grouping: Grouping, values: u32, same: &SamePeople) -> Self {
@@ -76,16 +80,16 @@ impl Tally {
         let mut last = None;
         let add = |nth: usize, row| {
             let Member { group, scores } = members[nth];
-            let key = Some(if by_record { group } else { Group::new(group.change(), 0) });
+            let key = Some((group.change(), by_record.then(|| group.nth())));
             *result += u32::from(key != std::mem::replace(&mut last, key));
-            rows.push((row, scores.records(), *result));
+            rows.push(Matching { row, records: scores.records(), result: *result });
         };
         table.join(members, |member| member.group, add);
         if rows.is_empty() {
             return;
         }
-        for (row, matching, _) in &mut rows {
-            *matching = select_unpredictable(segment.is_live(row.doc()), *matching, 0);
+        for Matching { row, records, .. } in &mut rows {
+            *records = select_unpredictable(segment.is_live(row.doc()), *records, 0);
         }
         let lanes = match self.grouping {
             Grouping::Changes => changes_by_lane(&rows),
@@ -100,8 +104,8 @@ impl Tally {
         // Every entry is written, and only some are kept, since a branch would be mispredicted.
         let mut entries = vec![(FacetEntry::default(), 0); rows.len() * ENTRIES_PER_ROW];
         let mut kept = 0;
-        for &(row, matching, result) in rows {
-            for entry in row.entries().map(|entry| entry.within(matching)) {
+        for &Matching { row, records, result } in rows {
+            for entry in row.entries().map(|entry| entry.within(records)) {
                 entries[kept] = (entry, result);
                 kept += usize::from(entry.records() != 0);
             }
@@ -125,16 +129,16 @@ impl Tally {
 fn changes_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
     // `seen` has 1 in the lanes that the result `last` has been counted in.
     let (mut seen, mut last) = (u8x32::ZERO, 0);
-    sum_lanes(rows, 1, |&(row, matching, result)| {
+    sum_lanes(rows, 1, |&Matching { row, records, result }| {
         let before = seen & u8x32::splat(u8::from(result == std::mem::replace(&mut last, result)));
-        seen = before | (u8x32::from_array(row.lanes()) & u8x32::splat(matching)).min(u8x32::ONE);
+        seen = before | (u8x32::from_array(row.lanes()) & u8x32::splat(records)).min(u8x32::ONE);
         seen - before
     })
 }
 
 fn records_by_lane(rows: &[Matching<'_>]) -> [u32; LANES] {
-    sum_lanes(rows, GROUP_SIZE, |&(row, matching, _)| {
-        u8x32::from_array(row.lanes().map(|lane| (lane & matching).count_ones() as u8))
+    sum_lanes(rows, GROUP_SIZE, |&Matching { row, records, .. }| {
+        u8x32::from_array(row.lanes().map(|lane| (lane & records).count_ones() as u8))
     })
 }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::index::Progress;
 use crate::once::lock;
 
-/// Beyond this many values, the one that was made first is dropped.
+/// Beyond this many values, the one that was made first is dropped. So are those of earlier commits.
 const MOST: usize = 64;
 
 pub(super) struct UntilCommit<K, T>(Mutex<VecDeque<(Progress, K, T)>>);
@@ -24,7 +24,6 @@ impl<K: PartialEq, T: Clone> UntilCommit<K, T> {
         }
         let value = make()?;
         let mut kept = lock(&self.0);
-        kept.retain(|it| it.0 == commit && it.1 != key);
         kept.truncate(MOST - 1);
         kept.push_front((commit, key, value.clone()));
         Ok(value)

@@ -10,7 +10,7 @@ mod token;
 
 pub use self::fold::fold;
 pub use self::needle::Needle;
-pub use self::pattern::{Pattern, Word};
+pub use self::pattern::{Pattern, Word, run_together};
 pub use self::regex::{Fragments, LineRegex};
 pub use self::term::{CodeTokenizer, END, Section, TermKey, TextField};
 pub use self::token::{LINE_BREAK, TokenKind, each_word, has_more_words_than, is_file_name};

@@ -20,18 +20,18 @@ impl Needle {
         }
     }
 
-    /// A quick test of folded text, which is false only if there is no match in it.
-    pub fn may_be_in(&self, folded: &str, text_field: TextField) -> bool {
+    /// A quick test of text that was [`super::run_together`]. It is false only if there is no match.
+    pub fn may_be_in(&self, together: &str, text_field: TextField) -> bool {
         match self {
-            Self::Words(pattern) => pattern.may_be_in(folded, text_field),
+            Self::Words(pattern) => pattern.may_be_in(together, text_field),
             Self::Regex(_) => true,
         }
     }
 
-    /// Whether a line, given also folded, may have at least a part of a match.
-    pub fn may_touch(&self, line: &str, folded: &str, text_field: TextField) -> bool {
+    /// Whether a line, given also run together, may have at least a part of a match.
+    pub fn may_touch(&self, line: &str, together: &str, text_field: TextField) -> bool {
         match self {
-            Self::Words(pattern) => pattern.may_touch(folded, text_field),
+            Self::Words(pattern) => pattern.may_touch(together, text_field),
             Self::Regex(regex) => regex.is_in(line),
         }
     }

@@ -1,5 +1,6 @@
 //! A word or phrase from a query, and how to find it in plain text, as snippets must.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::TextField;
@@ -125,26 +126,35 @@ impl Pattern {
         found
     }
 
-    pub(super) fn may_be_in(&self, folded: &str, text_field: TextField) -> bool {
-        self.clues().all(|clue| folded.contains(clue)) || self.is_inflected_in(folded, text_field)
+    pub(super) fn may_be_in(&self, together: &str, text_field: TextField) -> bool {
+        self.clues().all(|clue| together.contains(&*clue))
+            || self.is_inflected_in(together, text_field)
     }
 
-    pub(super) fn may_touch(&self, folded: &str, text_field: TextField) -> bool {
+    pub(super) fn may_touch(&self, together: &str, text_field: TextField) -> bool {
         let longest = self.clues().max_by_key(|clue| clue.len());
-        longest.is_some_and(|clue| folded.contains(clue))
-            || self.is_inflected_in(folded, text_field)
+        longest.is_some_and(|clue| together.contains(&*clue))
+            || self.is_inflected_in(together, text_field)
     }
 
-    fn is_inflected_in(&self, folded: &str, text_field: TextField) -> bool {
-        text_field.is_prose() && self.inflections.iter().any(|form| folded.contains(form))
+    fn is_inflected_in(&self, together: &str, text_field: TextField) -> bool {
+        text_field.is_prose() && self.inflections.iter().any(|form| together.contains(form))
     }
 
-    /// Substrings that every match contains, for ruling text out quickly.
-    fn clues(&self) -> impl Iterator<Item = &String> {
-        self.words.iter().flat_map(|word| {
+    /// Substrings that the [`run_together`] form of every match contains, for ruling text out quickly.
+    fn clues(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let pieces = self.words.iter().flat_map(|word| {
             if word.parts.is_empty() { std::slice::from_ref(&word.whole) } else { &word.parts }
-        })
+        });
+        pieces.map(
+            |piece| if piece.contains('_') { run_together(piece).into() } else { piece.into() },
+        )
     }
+}
+
+/// Folds `text` and drops its underscores, since `getvalue` matches `get_value`.
+pub fn run_together(text: &str) -> String {
+    fold(text).replace('_', "")
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Token> {
@@ -223,7 +233,26 @@ impl std::fmt::Display for Pattern {
 
 #[cfg(test)]
 mod tests {
-    use super::{Pattern, TextField};
+    use proptest::prelude::*;
+
+    use super::{Pattern, TextField, run_together};
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(3000))]
+
+        #[test]
+        fn the_quick_tests_never_rule_a_match_out(
+            query in "(get|value|Value|values|x|64|_| ){1,3}",
+            text in "(get|GET|val|ue|Value|valued|x|64|_| |\\.){1,9}",
+            is_prefix: bool,
+        ) {
+            let (pattern, together) = (Pattern::new(&query, is_prefix).map(Pattern::inflected), run_together(&text));
+            if let Some(pattern) = pattern.filter(|it| !it.find(&text, TextField::Prose).is_empty()) {
+                prop_assert!(pattern.may_be_in(&together, TextField::Prose));
+                prop_assert!(pattern.may_touch(&together, TextField::Prose));
+            }
+        }
+    }
 
     #[test]
     fn what_a_pattern_finds() {

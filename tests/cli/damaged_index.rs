@@ -160,7 +160,8 @@ fn the_site_answers_at_once_while_it_rebuilds_an_index_that_was_lost_or_damaged(
         let lock = File::open(archive.dir().join("lock")).unwrap();
         lock.lock().unwrap();
         damage(&archive);
-        eventually(&site, "/healthz", |status| status == 503);
+        // Its snippets read the text of every segment.
+        eventually(&site, "/?q=first+OR+second+OR+third", |status| status == 503);
         for path in ["/?q=second", "/api/v1/search?q=second", "/healthz"] {
             let reply = site.get(path);
             assert!(reply.status == 503 && reply.body.contains("being rebuilt"), "{}", reply.body);

@@ -195,6 +195,13 @@ fn a_title_with_the_words_as_typed_outranks_a_newer_one() {
 }
 
 #[test]
+fn a_word_that_matches_across_an_underscore_is_shown() {
+    let diff = diff("lib/Cog.cpp", "@@ -1 +1 @@\n+  get_value_type();");
+    let archive = Archive::of(&[Pr(900001, "Spin").opened("2 10", "amoss", "Faster.", &diff)]);
+    assert!(archive.run(&["search", "getvalue"]).ok().stdout.contains("+ get_value_type();"));
+}
+
+#[test]
 fn negation_drops_a_change_or_a_record_as_documented() {
     let archive = workshop();
     assert_eq!(archive.find("pr:900001 -safe"), [""; 0]);

@@ -32,7 +32,7 @@ pub(super) fn find(
     let mut alone = Vec::from_iter(alone.map(|(it, fit)| (weight::of(it.text_field, fit), it)));
     alone.sort_by_key(|&(score, _)| score);
     for (score, term) in alone {
-        let found = found.scoring(score);
+        let found = found.collector_for(score);
         reader.0.each_block(&term.info, among, |docs| found.add_best(docs, score))?;
     }
     for text_field in TextField::iter() {
@@ -42,7 +42,7 @@ pub(super) fn find(
         if words.iter().all(|spellings| !spellings.is_empty()) {
             for end in reader.phrase(&words, among)? {
                 let score = weight::of(text_field, fit(end.is_whole()));
-                found.scoring(score).add(end.doc(), score);
+                found.collector_for(score).add(end.doc(), score);
             }
         }
     }

@@ -154,7 +154,13 @@ impl Pattern {
 
 /// Folds `text` and drops its underscores, since `getvalue` matches `get_value`.
 pub fn run_together(text: &str) -> String {
-    fold(text).replace('_', "")
+    let mut together = String::with_capacity(text.len());
+    together.extend(text.split('_'));
+    if !together.is_ascii() {
+        return fold(&together);
+    }
+    together.make_ascii_lowercase();
+    together
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = Token> {

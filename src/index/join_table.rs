@@ -22,6 +22,8 @@ pub enum JoinTable {
     Changes,
     Diffs,
     Values,
+    /// 0, and a document of the coverage.
+    Coverage,
 }
 
 const DAY: u64 = 24 * 60 * 60;
@@ -56,7 +58,7 @@ impl NewJoins {
                     joins.slots[doc as usize] = Slots::default().of_diff();
                 }
                 DocKind::Value => joins.add(JoinTable::Values, info.number, doc),
-                DocKind::Coverage => {}
+                DocKind::Coverage => joins.add(JoinTable::Coverage, 0, doc),
                 DocKind::Record => {
                     uses.extend(Row(row).diffs().map(|it| (it.get(), joins.slots[doc as usize].0)));
                     if info.date != 0 {

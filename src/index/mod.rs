@@ -55,7 +55,7 @@ pub use self::reader::Reader;
 pub use self::renames::Rename;
 pub use self::row::{DocKind, record_id};
 pub use self::schema::RangeField;
-pub use self::segment::Segment;
+pub use self::segment::{Segment, StoredValue};
 pub use self::snapshot::{SamePeople, Snapshot};
 pub use self::term_set::TermSet;
 pub use self::text::{Text, field_of_line};

@@ -157,10 +157,8 @@ impl Snapshot {
     fn sole_logins(&self) -> Result<HashMap<String, String>> {
         let mut logins = HashMap::<String, Vec<String>>::default();
         let prefix = term::starting(Attribute::Alias, &Alias::LoginsOfName.key(""));
-        self.each_live(&prefix, |key, login, _| match logins.get_mut(&key[1..]) {
-            Some(known) if known.iter().any(|known| known == login) => {}
-            Some(known) => known.push(login.to_owned()),
-            None => _ = logins.insert(key[1..].to_owned(), vec![login.to_owned()]),
+        self.each_live(&prefix, |key, login, _| {
+            logins.entry(key[1..].to_owned()).or_default().push(login.to_owned());
         })?;
         let all = HashSet::from_iter(logins.values().flatten().map(|login| fold(login)));
         let sole = logins.into_iter().filter_map(|(name, spellings)| {
@@ -177,7 +175,7 @@ impl Snapshot {
             for facet in [Facet::Author, Facet::Reviewer] {
                 let values = self.values_in(FacetColumn::of(facet));
                 let handles =
-                    Vec::from_iter(values.map(|(number, at)| (fold(self.value(at)), number)));
+                    Vec::from_iter(values.map(|value| (fold(value.text()), value.number)));
                 let mut numbers = HashMap::from_iter(handles.iter().cloned());
                 for (handle, number) in handles {
                     let Some(login) = logins.get(&handle) else { continue };

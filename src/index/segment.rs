@@ -16,7 +16,7 @@ use super::facet_rows::FacetRows;
 use super::folder::Folder;
 use super::groups::{Groups, Slots};
 use super::join_table::{JoinTable, day_of, seconds_of};
-use super::numbers::{DenseId, DiffNumber, DocAddress, Tier};
+use super::numbers::{DenseId, DiffNumber, DocAddress, Tier, ValueNumber};
 use super::pairs::Pairs;
 use super::postings::{Docs, Postings};
 use super::row::{DocInfo, DocKind, Row};
@@ -33,6 +33,20 @@ pub struct Segment {
     deleted: OnceLock<Vec<u8>>,
     shared_diffs: OnceLock<Vec<(DiffNumber, DocId)>>,
     store: OnceLock<StoreReader>,
+}
+
+/// A value of a facet. Its text is read only when it is asked for.
+#[derive(Clone, Copy)]
+pub struct StoredValue<'a> {
+    pub number: ValueNumber,
+    tables: &'a Tables,
+    place: usize,
+}
+
+impl<'a> StoredValue<'a> {
+    pub fn text(self) -> &'a str {
+        str::from_utf8(self.tables.value(self.place)).unwrap_or_default()
+    }
 }
 
 impl Segment {
@@ -170,6 +184,17 @@ impl Segment {
     /// The text of a facet's value.
     pub(super) fn value(&self, doc: DocId) -> &str {
         str::from_utf8(self.tables.row(doc)).unwrap_or_default()
+    }
+
+    /// Its live facet values that have one of `numbers`.
+    pub(super) fn values(&self, numbers: Range<u32>) -> impl Iterator<Item = StoredValue<'_>> {
+        let table = self.pairs(JoinTable::Values);
+        let all = table.places(numbers.clone()).zip(table.within(numbers));
+        all.filter(|&(_, (_, doc))| self.is_live(doc)).map(|(place, (number, _))| StoredValue {
+            number: ValueNumber::new(number),
+            tables: &self.tables,
+            place,
+        })
     }
 
     pub fn text_reader(&self) -> TextReader<'_> {

@@ -1,11 +1,11 @@
 //! One commit of the index, open for reading.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::de::DeserializeOwned;
 use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
@@ -15,9 +15,9 @@ use super::join_table::{JoinTable, day_of};
 use super::numbers::{ChangeNumber, DenseId, DiffNumber, DocAddress, FacetColumn, ValueNumber};
 use super::postings::Postings;
 use super::progress::Progress;
-use super::row::{COVERAGE_ID, DocInfo, Row, change_id, record_id};
+use super::row::{DocInfo, Row, change_id, record_id};
 use super::schema::FIELDS;
-use super::segment::Segment;
+use super::segment::{Segment, StoredValue};
 use crate::change::{Change, ChangeId, Key};
 use crate::coverage::Coverage;
 use crate::once::get_or_try;
@@ -157,36 +157,44 @@ impl Snapshot {
     }
 
     pub fn change_at(&self, address: DocAddress) -> Result<Change> {
+        self.stored(address)
+    }
+
+    fn stored<T: DeserializeOwned>(&self, address: DocAddress) -> Result<T> {
         let (segment, doc) = self.locate(address);
         Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
-        self.change_at(self.find(JoinTable::Changes, number.get())?)
+        self.change_at(self.change_address(number)?)
+    }
+
+    pub fn change_address(&self, number: ChangeNumber) -> Result<DocAddress> {
+        self.find(JoinTable::Changes, number.get())
     }
 
     pub fn coverage(&self) -> Result<&Coverage> {
-        get_or_try(&self.coverage, || match self.with_ids([COVERAGE_ID].into_iter())?.next() {
-            Some((_, segment, doc)) => {
-                Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
-            }
-            None => Ok(Coverage::default()),
+        get_or_try(&self.coverage, || {
+            let address = self.all_in(JoinTable::Coverage).next();
+            address.map_or_else(|| Ok(Coverage::default()), |address| self.stored(address))
         })
     }
 
-    /// The live documents that have one of `keys` in a table of documents, each with its key.
-    fn within(
-        &self,
-        table: JoinTable,
-        keys: Range<u32>,
-    ) -> impl Iterator<Item = (u32, DocAddress)> {
+    /// The live documents of a table of documents.
+    fn all_in(&self, table: JoinTable) -> impl Iterator<Item = DocAddress> {
         self.segments.iter().flat_map(move |segment| {
-            segment.live_within(table, keys.clone()).map(|(key, doc)| (key, segment.address(doc)))
+            segment.live_within(table, 0..u32::MAX).map(|(_, doc)| segment.address(doc))
         })
     }
 
     fn find(&self, table: JoinTable, number: u32) -> Result<DocAddress> {
-        Ok(self.within(table, number..number + 1).next().context(DAMAGED)?.1)
+        let in_segment = |segment: &Segment| {
+            let mut found = None;
+            let keep = |_, doc| found = found.or(segment.live_address(doc));
+            segment.pairs(table).join(&[number], |&number| number, keep);
+            found
+        };
+        self.segments.iter().find_map(in_segment).context(DAMAGED)
     }
 
     /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
@@ -228,7 +236,7 @@ impl Snapshot {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = DocAddress> {
-        self.within(JoinTable::Changes, 0..u32::MAX).map(|(_, address)| address)
+        self.all_in(JoinTable::Changes)
     }
 
     /// The dates of the earliest and the latest record. Days after `until` are ignored.
@@ -243,17 +251,8 @@ impl Snapshot {
     }
 
     /// Every value that a column has ever had.
-    pub fn values_in(
-        &self,
-        column: FacetColumn,
-    ) -> impl Iterator<Item = (ValueNumber, DocAddress)> {
-        let keys = column.range().start.get()..column.range().end.get();
-        self.within(JoinTable::Values, keys).map(|(number, at)| (ValueNumber::new(number), at))
-    }
-
-    /// The text of a facet's value.
-    pub fn value(&self, address: DocAddress) -> &str {
-        let (segment, doc) = self.locate(address);
-        segment.value(doc)
+    pub fn values_in(&self, column: FacetColumn) -> impl Iterator<Item = StoredValue<'_>> {
+        let numbers = column.range().start.get()..column.range().end.get();
+        self.segments.iter().flat_map(move |segment| segment.values(numbers.clone()))
     }
 }

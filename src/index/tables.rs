@@ -6,6 +6,7 @@
 //! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document |
 //! | Slots | For each document, records that it stands for: see `join_table.rs` |
 //! | Group docs, group dates | The document and the date of each record of each row: see `groups.rs` |
+//! | Value starts, values | The text of each facet value again, in the order of their numbers, since many are read together |
 //! | Vocabulary | Each whole word on a line of its own, for a regex to look through |
 //! | Key filters | Which terms the segment may have: see `key_filter.rs` |
 //! | Lanes and facet rows of each [`Tier`] | The facet values of its changes: see `facet_rows.rs` |
@@ -58,6 +59,8 @@ enum Table {
     Slots,
     GroupDocs,
     GroupDates,
+    ValueStarts,
+    Values,
     Vocabulary,
     PartFilter,
     KeyFilter,
@@ -155,9 +158,19 @@ impl Tables {
 
     #[inline(always)]
     pub fn row(&self, doc: DocId) -> &[u8] {
-        let starts = self.column(Table::RowStarts);
-        let start = |doc| u32::from_le_bytes(starts.get(doc as usize)) as usize;
-        self.column::<1>(Table::Rows).part(start(doc)..start(doc + 1)).bytes()
+        self.nth_slice(Table::RowStarts, Table::Rows, doc as usize)
+    }
+
+    /// The text of the value that has the place `nth` in [`JoinTable::Values`].
+    pub fn value(&self, nth: usize) -> &[u8] {
+        self.nth_slice(Table::ValueStarts, Table::Values, nth)
+    }
+
+    #[inline(always)]
+    fn nth_slice(&self, starts: Table, bytes: Table, nth: usize) -> &[u8] {
+        let starts = self.column(starts);
+        let start = |nth| u32::from_le_bytes(starts.get(nth)) as usize;
+        self.column::<1>(bytes).part(start(nth)..start(nth + 1)).bytes()
     }
 
     pub fn entry(&self, doc: DocId) -> Entry<'_> {
@@ -217,19 +230,16 @@ impl TablesWriter {
         self.write_table(entries.clone().map(|entry| [entry.kind as u8]))?;
         self.write_table(entries.clone().map(|entry| entry.info.number.to_le_bytes()))?;
         self.write_table(entries.clone().map(|entry| entry.info.date.to_le_bytes()))?;
-        let mut start = 0;
-        for length in [0].into_iter().chain(entries.clone().map(|entry| entry.row.len())) {
-            start += length;
-            self.write_all(&u32::try_from(start).map_err(io::Error::other)?.to_le_bytes())?;
-        }
-        self.end_table()?;
-        self.write_table(entries.clone().map(|entry| entry.row))?;
+        self.write_slices(entries.clone().map(|entry| entry.row))?;
         let groups = NewGroups::of(entries.clone());
-        let joins = NewJoins::of(entries, &groups);
+        let joins = NewJoins::of(entries.clone(), &groups);
         self.write_table(joins.slots.iter().map(|slots| slots.0.to_le_bytes()))?;
         self.write_table(groups.docs())?;
         self.write_table(groups.dates())?;
         drop((groups, joins.slots));
+        let mut values = Vec::from_iter(entries.filter(|entry| entry.kind == DocKind::Value));
+        values.sort_by_key(|value| value.info.number);
+        self.write_slices(values.iter().map(|value| value.row))?;
         let words = dictionaries.iter().find(|(field, _)| *field == FIELDS.words);
         self.write_vocabulary(words.map_or(&TermDictionary::empty(), |(_, words)| words))?;
         for filter in KeyFilter::build(dictionaries)? {
@@ -255,6 +265,20 @@ impl TablesWriter {
     fn write_table(&mut self, mut items: impl Iterator<Item: AsRef<[u8]>>) -> io::Result<()> {
         items.try_for_each(|item| self.write_all(item.as_ref()))?;
         self.end_table()
+    }
+
+    /// Writes a table of where each of `slices` starts and the last ends, and then a table of their bytes.
+    fn write_slices<'a>(
+        &mut self,
+        slices: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> io::Result<()> {
+        let mut start = 0;
+        for length in [0].into_iter().chain(slices.clone().map(<[u8]>::len)) {
+            start += length;
+            self.write_all(&u32::try_from(start).map_err(io::Error::other)?.to_le_bytes())?;
+        }
+        self.end_table()?;
+        self.write_table(slices)
     }
 
     fn write_vocabulary(&mut self, words: &TermDictionary) -> io::Result<()> {

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use memchr::memmem;
 use tantivy::postings::TermInfo;
 
 use super::numbers::FacetColumn;
 use super::postings::{Postings, terms_starting};
 use super::schema::FIELDS;
+use super::segment::{Segment, StoredValue};
 use super::snapshot::Snapshot;
 use super::term;
 use crate::query::{Attribute, Facet};
+use crate::sorted;
 
 /// The terms that a look-up found, with one list for each segment.
 #[derive(Clone, Default)]
@@ -36,7 +39,7 @@ impl TermSet {
 
 impl Snapshot {
     fn terms(&self, prefix: &str, is_wanted: impl Fn(&str) -> bool) -> Result<TermSet> {
-        let in_segment = |segment: &super::segment::Segment| {
+        let in_segment = |segment: &Segment| {
             let mut terms = Vec::new();
             if segment.may_have(FIELDS.terms, prefix.as_bytes()) {
                 let field = segment.terms()?;
@@ -85,7 +88,7 @@ impl Snapshot {
         const FEW: usize = 200;
         // A facet lists each value once, and not once in each segment.
         if let Some(facet) = Facet::of(attribute).filter(|&facet| facet != Facet::Directory) {
-            let values = self.values_in(FacetColumn::of(facet)).map(|(_, at)| self.value(at));
+            let values = self.values_in(FacetColumn::of(facet)).map(StoredValue::text);
             let values = Vec::from_iter(values.filter(|value| is_wanted(value)).take(FEW));
             if values.len() < FEW {
                 let add = |all: TermSet, value| Ok(all.or(self.exactly(attribute, value)?));
@@ -119,7 +122,7 @@ impl Snapshot {
     }
 
     /// Calls `visit` with the key, value and frequency of each live term that starts with `prefix`,
-    /// once for each segment that has it.
+    /// in order. A frequency may include deleted documents.
     pub(super) fn each_live(&self, prefix: &str, visit: impl FnMut(&str, &str, u32)) -> Result<()> {
         self.each_live_with(prefix, "", visit)
     }
@@ -133,28 +136,31 @@ impl Snapshot {
         mut visit: impl FnMut(&str, &str, u32),
     ) -> Result<()> {
         let (prefix, part) = (prefix.as_bytes(), memmem::Finder::new(part));
+        let mut live = HashMap::<Vec<u8>, u32>::default();
         for segment in self.segments.iter().filter(|it| it.may_have(FIELDS.terms, prefix)) {
             let field = segment.terms()?;
             let (mut terms, mut postings) =
                 (terms_starting(&field, prefix)?, Postings::new(&field));
             while let Some((term, info)) = terms.next() {
-                if part.find(term).is_some() && segment.has(&mut postings, info)? {
-                    let (key, value) = term::parse(term);
-                    visit(key, value, info.doc_freq);
+                if let Some(frequency) = live.get_mut(term) {
+                    *frequency += info.doc_freq;
+                } else if part.find(term).is_some() && segment.has(&mut postings, info)? {
+                    live.insert(term.to_owned(), info.doc_freq);
                 }
             }
+        }
+        for (term, frequency) in sorted::in_order(live.into_iter().collect()) {
+            let (key, value) = term::parse(&term);
+            visit(key, value, frequency);
         }
         Ok(())
     }
 
     /// The values whose key begins with `start`, each with about how often it occurs.
     pub fn values(&self, attribute: Attribute, start: &str) -> Result<BTreeMap<String, u32>> {
-        let mut values = BTreeMap::<String, u32>::new();
+        let mut values = BTreeMap::new();
         self.each_live(&term::starting(attribute, start), |_, value, frequency| {
-            match values.get_mut(value) {
-                Some(known) => *known += frequency,
-                None => _ = values.insert(value.to_owned(), frequency),
-            }
+            values.insert(value.to_owned(), frequency);
         })?;
         Ok(values)
     }

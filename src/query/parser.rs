@@ -198,6 +198,7 @@ impl Parser<'_> {
             return Err(self.lacking_value(qualifier.name, term.span.clone()));
         }
         if matches!(qualifier.values, Values::Paths)
+            && term.value.contains(':')
             && let Some(location) = regex!(r"^[^:]+\.\w+:[0-9]+(-[0-9]+)?").find(&term.value)
         {
             let (name, location) = (qualifier.name, location.as_str());

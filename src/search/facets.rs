@@ -9,7 +9,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::matches::Matches;
-use crate::index::{DocAddress, FacetColumn, SamePeople, ValueNumber};
+use crate::index::{FacetColumn, SamePeople, StoredValue};
 use crate::query::{Attribute, Facet};
 use crate::sorted;
 use crate::words::fold;
@@ -44,9 +44,8 @@ impl Facets {
     }
 }
 
-struct Counted {
-    value: ValueNumber,
-    address: DocAddress,
+struct Counted<'a> {
+    value: StoredValue<'a>,
     count: u32,
 }
 
@@ -104,27 +103,24 @@ impl Matches<'_> {
         let (total, tally) = (self.count()?, self.tally(&tiers, same)?);
         let of_facet = |&facet: &Facet| {
             let mut counted = Vec::new();
-            index.values_in(column_of(facet)).for_each(|(value, address)| {
-                let count = tally.of(value);
-                if count > 0 && (facet != Facet::Directory || is_listed(index.value(address))) {
-                    counted.push(Counted { value, address, count });
+            index.values_in(column_of(facet)).for_each(|value| {
+                let count = tally.of(value.number);
+                if count > 0 && (facet != Facet::Directory || is_listed(value.text())) {
+                    counted.push(Counted { value, count });
                 }
             });
-            let text = |it: &Counted| {
-                same.logins.get(&it.value).map_or_else(|| index.value(it.address), String::as_str)
-            };
             let distinct_values = counted.len();
-            (facet, (commonest(facet, counted, text, most), distinct_values))
+            (facet, (commonest(facet, counted, same, most), distinct_values))
         };
         let values = wanted.iter().map(of_facet).collect();
         Ok(Facets { total, directory: within.to_owned(), values })
     }
 }
 
-fn commonest<'a>(
+fn commonest(
     facet: Facet,
-    mut counted: Vec<Counted>,
-    text: impl Fn(&Counted) -> &'a str,
+    mut counted: Vec<Counted<'_>>,
+    same: &SamePeople,
     most: usize,
 ) -> Vec<FacetValue> {
     let is_date = matches!(facet, Facet::Month | Facet::Day);
@@ -133,7 +129,9 @@ fn commonest<'a>(
         let least = counted.select_nth_unstable_by_key(most, |it| Reverse(it.count)).1.count;
         counted.retain(|it| it.count >= least);
     }
-    let mut listed = Vec::from_iter(counted.iter().map(|it| (text(it), it.count)));
+    let mut listed = Vec::from_iter(counted.iter().map(|&Counted { value, count }| {
+        (same.logins.get(&value.number).map_or_else(|| value.text(), String::as_str), count)
+    }));
     listed.sort_unstable_by_key(|&(text, count)| (Reverse(if is_date { 0 } else { count }), text));
     listed.truncate(if is_date { usize::MAX } else { most });
     let owned =

@@ -12,12 +12,11 @@ use rayon::prelude::*;
 use super::candidates::Candidates;
 use super::matches::Matches;
 use super::searcher::Searcher;
-use super::set;
 use super::shortlist::{EARLIEST_DATE, Ranked, Wanted};
 use super::weight::{self, Fit};
 use super::words::WordTerms;
 use crate::change::Change;
-use crate::index::{ChangeNumber, DocAddress, JoinTable, ordinals};
+use crate::index::{ChangeNumber, DocAddress, ordinals};
 use crate::query::{Grouping, Scope, Sort};
 use crate::record::Record;
 use crate::words::TextField;
@@ -95,13 +94,13 @@ impl Hit {
     }
 }
 
-/// A change, and its best matching records.
-type Entry = (DocAddress, Vec<DocAddress>);
+/// The best matching records of one result. It is never empty.
+type Entry<'a> = Vec<Ranked<'a>>;
 
 /// Results in order, not yet loaded.
 pub struct Page<'a> {
     searcher: Searcher<'a>,
-    entries: Vec<Entry>,
+    entries: Vec<Entry<'a>>,
     /// Where the next page starts, if there is one.
     pub next: Option<Position>,
 }
@@ -115,22 +114,36 @@ impl<'a> Matches<'a> {
         let found = relevant.as_ref().unwrap_or(&self.found);
         let shortlist = found.shortlist(wanted, |score, date| rank(sort, score, date))?;
 
-        let changes = set::unscored(shortlist.iter().map(Ranked::change));
-        let changes = self.searcher.look_up(JoinTable::Changes, &changes)?.into_iter();
-        let changes = HashMap::from_iter(changes.map(|at| (index.change_number(at), at)));
-        let mut records = Vec::from_iter(shortlist.iter().map(|record| {
-            let (change, address) = (changes[&record.change()], record.address());
-            let id = index.row(if grouping == Grouping::Records { address } else { change }).id();
-            let tie = if sort == Sort::Oldest { id } else { !id };
-            (Position { rank: record.rank, tie }, change, address)
-        }));
-        records.retain(|&(position, ..)| Some(position) > after);
-        records.sort_unstable();
-        let mut results = records.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
-        let page = Vec::from_iter(results.by_ref().take(limit));
-        let next = results.next().and(page.last()).map(|last| last[0].0);
-        let entries = page.iter().map(|tied| (tied[0].1, tied.iter().map(|it| it.2).collect()));
-        Ok(Page { searcher: self.searcher, entries: entries.collect(), next })
+        let by_change = grouping == Grouping::Changes;
+        let results = shortlist.chunk_by(|a, b| by_change && a.change() == b.change());
+        let mut results = Vec::from_iter(results);
+        results.sort_by_key(|records| records[0].rank);
+
+        let position = |record: &Ranked<'_>| {
+            let address =
+                if by_change { index.change_address(record.change())? } else { record.address() };
+            let id = index.row(address).id();
+            anyhow::Ok(Position {
+                rank: record.rank,
+                tie: if sort == Sort::Oldest { id } else { !id },
+            })
+        };
+        let mut entries = Vec::new();
+        for tied in results.chunk_by(|a, b| a[0].rank == b[0].rank) {
+            // Each id lies on another page of the index, so only those that break a tie are read.
+            if tied.len() == 1 && Some(tied[0][0].rank) > wanted.after {
+                entries.push(tied[0].to_vec());
+                continue;
+            }
+            let placed = tied.iter().map(|records| Ok((position(&records[0])?, records.to_vec())));
+            let mut placed = placed.collect::<Result<Vec<_>>>()?;
+            placed.sort_by_key(|&(position, _)| position);
+            entries.extend(placed.into_iter().filter(|it| Some(it.0) > after).map(|it| it.1));
+        }
+        let has_more = entries.len() > limit;
+        entries.truncate(limit);
+        let next = entries.last().filter(|_| has_more).map(|last| position(&last[0]));
+        Ok(Page { searcher: self.searcher, next: next.transpose()?, entries })
     }
 
     /// The matches, with a higher score where the title has the query's words as a phrase. None if no
@@ -171,25 +184,20 @@ impl Page<'_> {
         self.load(&self.entries, edit)
     }
 
-    fn load(&self, entries: &[Entry], edit: fn(Change) -> Change) -> Result<Vec<Hit>> {
-        let index = self.searcher.index;
-        let load = |address| {
-            let change = self.searcher.change_at(address)?;
+    fn load(&self, entries: &[Entry<'_>], edit: fn(Change) -> Change) -> Result<Vec<Hit>> {
+        let load = |number| {
+            let change = self.searcher.change(number)?;
             let places = sorted::in_order(ordinals(&change).into_iter().zip(0..).collect());
-            Ok((address, (Arc::new(edit(change)), places)))
+            Ok((number, (Arc::new(edit(change)), places)))
         };
-        let addresses = sorted::in_order(entries.iter().map(|&(address, _)| address).collect());
-        let changes: HashMap<_, _> = addresses.into_par_iter().map(load).collect::<Result<_>>()?;
-        let hit = |(at, records): &Entry| {
-            let (change, places) = &changes[at];
-            let place = |&address| (places[index.info(address).ordinal as usize].1, address);
-            let (record, address) = records.iter().map(place).min()?;
-            Some(Hit {
-                change: Arc::clone(change),
-                number: index.change_number(*at),
-                record,
-                address,
-            })
+        let numbers = sorted::in_order(entries.iter().map(|it| it[0].change()).collect());
+        let changes: HashMap<_, _> = numbers.into_par_iter().map(load).collect::<Result<_>>()?;
+        let hit = |records: &Entry<'_>| {
+            let number = records[0].change();
+            let (change, places) = &changes[&number];
+            let places = records.iter().map(|it| (places[it.ordinal()].1, it));
+            let (record, first) = places.min_by_key(|&(place, _)| place)?;
+            Some(Hit { change: Arc::clone(change), number, record, address: first.address() })
         };
         Ok(entries.iter().filter_map(hit).collect())
     }

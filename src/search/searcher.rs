@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::budget::Budget;
 use super::release::Releases;
 use crate::change::Change;
-use crate::index::{DocAddress, Segment, Snapshot};
+use crate::index::{ChangeNumber, Segment, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Searcher<'a> {
@@ -45,8 +45,8 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    pub(super) fn change_at(self, address: DocAddress) -> Result<Change> {
+    pub(super) fn change(self, number: ChangeNumber) -> Result<Change> {
         self.budget.check()?;
-        self.index.change_at(address)
+        self.index.change(number)
     }
 }

@@ -50,6 +50,10 @@ impl Ranked<'_> {
         self.row.group.change()
     }
 
+    pub fn ordinal(&self) -> usize {
+        self.row.group.nth() * GROUP_SIZE + self.bit
+    }
+
     pub fn address(&self) -> DocAddress {
         self.segment.address(self.segment.groups().doc(self.row, self.bit))
     }
@@ -58,7 +62,7 @@ impl Ranked<'_> {
 impl<'a> Candidates<'a> {
     /// Ranks each record by its score and its date, which is 0 if it has none or lies in the future. A
     /// better score must not rank worse. A change has the rank of its best record, and keeps only the
-    /// records of that rank.
+    /// records of that rank, which are listed together.
     pub fn shortlist(
         &self,
         wanted: Wanted,

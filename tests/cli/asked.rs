@@ -61,7 +61,10 @@ fn a_stack_is_whole_from_its_middle() {
     };
     let lists: [&[u32]; 3] = [&[2, 1], &[3, 2, 1], &[4, 3, 2, 1]];
     let mails = lists.map(|it| Pr(it[0], "Step").comment("2 9", "ada", &listed(it)));
-    let shown = Archive::of(&mails).run(&["show", "2"]).ok().stdout;
+    let archive = Archive::of(&mails);
+    let styled = archive.run(&["show", "2", "--color", "always"]).ok().stdout;
+    assert!(styled.contains("/llvm-project/pull/1\x1b"), "the absent one has no link: {styled}");
+    let shown = archive.run(&["show", "2"]).ok().stdout;
     let stack = shown.split("top first:\n").last().unwrap().lines().take(4);
     assert_eq!(Vec::from_iter(stack.map(|line| line[..6].trim())), ["#4", "#3", "> #2", "#1"]);
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::index::{Progress, Reader};
 use crate::{files, text};
 
-const FOLDER: &str = "search";
+pub(super) const FOLDER: &str = "search";
 const POINTER: &str = "CURRENT";
 /// The next `CURRENT`. It is written into the new generation at the start, so that switching needs
 /// no free space.

@@ -12,6 +12,7 @@
 mod folder;
 mod generation;
 mod lock;
+pub mod priority;
 mod read;
 mod recovery;
 mod state;

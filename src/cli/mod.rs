@@ -44,7 +44,7 @@ use anyhow::Result;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use self::context::{Context, Outcome, note};
-use crate::archive::{self, worker};
+use crate::archive::{self, priority, worker};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -121,6 +121,13 @@ enum Command {
     IndexBacklog(worker::Job),
 }
 
+impl Command {
+    fn is_upkeep(&self) -> bool {
+        use Command::{Backup, Check, Forget, Ingest, Reindex, Sync};
+        matches!(self, Ingest(_) | Sync(_) | Reindex(_) | Forget(_) | Check | Backup(_))
+    }
+}
+
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let Cli { dir, color, no_pager, command } = Cli::parse();
@@ -151,6 +158,9 @@ fn report_panic(panic: &panic::PanicHookInfo<'_>) {
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    if command.is_upkeep() && context.folder().is_ok_and(|folder| priority::is_claimed(&folder)) {
+        priority::give_way();
+    }
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Serve(args) => serve::run(args, context),

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use rayon::ThreadPoolBuilder;
 
 use super::context::{Context, Outcome};
-use crate::archive::Archive;
+use crate::archive::{Archive, priority};
 use crate::settings::Settings;
 use crate::sync::{self, Site, Watcher};
 use crate::web::{self, App};
@@ -40,7 +41,10 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let watch = |maildir: &PathBuf| Watcher::new(maildir, &folder, settings.lists());
     let watchers = args.watch.iter().map(watch).collect::<Result<Vec<_>>>()?;
     let minutes = settings.sync_minutes;
+    // Each request has a pool of its own, so only work in the background uses this one.
+    ThreadPoolBuilder::new().start_handler(|_| priority::give_way()).build_global()?;
     let app = App::new(Archive::open_or_create(&folder)?, settings, None);
+    let _claim = priority::claim_for_site(&folder);
     for watcher in watchers {
         app.background.spawn("watch", move || watcher.run())?;
     }

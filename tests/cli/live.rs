@@ -23,7 +23,7 @@ fn total(server: &Server) -> u64 {
 
 /// The bound only keeps a failure from hanging.
 #[track_caller]
-fn await_total(server: &Server, expected: u64) {
+pub fn await_total(server: &Server, expected: u64) {
     let mut polls = std::iter::repeat_n(Duration::from_millis(50), 1200).map(std::thread::sleep);
     assert!(polls.any(|()| total(server) == expected), "the site has {}", total(server));
 }

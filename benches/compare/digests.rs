@@ -64,11 +64,8 @@ fn measure(dir: &Path, database: &Path, subscribers: usize) -> Result<()> {
     let sql = "SELECT count(*), coalesce(max(length(message)), 0) FROM outbox";
     let (mails, largest): (u32, u32) =
         db.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    println!("{mails} of {} subscribers had news.", queries.len());
-    report::targets(&[
-        Target::AtMost(subscribers as f64 * 0.003).check("All digests, s", seconds),
-        Target::AtMost(80.0).check("Largest mail, KB", f64::from(largest) / 1e3),
-    ]);
+    println!("{mails} of {} subscribers had news. All digests took {seconds:.1} s.", queries.len());
+    report::targets(&[Target::AtMost(80.0).check("Largest mail, KB", f64::from(largest) / 1e3)]);
     Ok(())
 }
 

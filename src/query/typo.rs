@@ -61,7 +61,7 @@ fn doubtful_regex(word: &str) -> Option<Typo> {
         || slashed.is_some()
             && !pattern.contains('/')
             && pattern.contains(['|', '^', '$', '?', '*', '.', '['])
-        || regex!(r"(?-u)^\w+(\|\w+)+$|\(\w*(\|\w*)+\)").is_match(pattern);
+        || pattern.contains('|') && regex!(r"(?-u)^\w+(\|\w+)+$|\(\w*(\|\w*)+\)").is_match(pattern);
     // A path from Windows has backslashes too.
     let is_path =
         pattern.contains(":\\") || slashed.is_none() && crate::words::is_file_name(pattern);

@@ -10,7 +10,7 @@ use super::generation;
 
 /// Says that a site serves `archive`, until the result is dropped. None where a folder cannot be locked.
 pub fn claim_for_site(archive: &Path) -> Option<File> {
-    File::open(archive.join(generation::FOLDER)).ok().filter(|it| it.try_lock_shared().is_ok())
+    File::open(archive.join(generation::FOLDER)).ok().filter(|it| it.lock_shared().is_ok())
 }
 
 pub fn is_claimed(archive: &Path) -> bool {

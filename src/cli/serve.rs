@@ -41,15 +41,21 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
     let watch = |maildir: &PathBuf| Watcher::new(maildir, &folder, settings.lists());
     let watchers = args.watch.iter().map(watch).collect::<Result<Vec<_>>>()?;
     let minutes = settings.sync_minutes;
-    // Each request has a pool of its own, so only work in the background uses this one.
+    // Each request has a pool of its own, so none waits for this one.
     ThreadPoolBuilder::new().start_handler(|_| priority::give_way()).build_global()?;
     let app = App::new(Archive::open_or_create(&folder)?, settings, None);
     let _claim = priority::claim_for_site(&folder);
     for watcher in watchers {
-        app.background.spawn("watch", move || watcher.run())?;
+        app.background.spawn("watch", move || {
+            priority::give_way();
+            watcher.run();
+        })?;
     }
     if let Some(site) = site {
-        app.background.spawn("sync", move || sync::keep_syncing(&site, &folder, minutes))?;
+        app.background.spawn("sync", move || {
+            priority::give_way();
+            sync::keep_syncing(&site, &folder, minutes);
+        })?;
     }
     until_stopped(app, listener)
 }

@@ -22,7 +22,7 @@ pub enum JoinTable {
     Changes,
     Diffs,
     Values,
-    /// 0, and a document of the coverage.
+    /// The coverage's document, under the key 0.
     Coverage,
 }
 

@@ -181,8 +181,8 @@ impl Segment {
         Row(self.tables.row(doc))
     }
 
-    /// The text of a facet's value.
-    pub(super) fn value(&self, doc: DocId) -> &str {
+    /// The text of the facet value whose document is `doc`.
+    pub(super) fn value_of_doc(&self, doc: DocId) -> &str {
         str::from_utf8(self.tables.row(doc)).unwrap_or_default()
     }
 

@@ -60,8 +60,9 @@ impl Snapshot {
             placed.push((index.segment(meta), base));
         }
         let open = |(segment, base)| Segment::open(&segment, folder, base);
-        // A server's requests wait while it moves to a new commit, so that must not wait for a pool.
-        let share = if previous.is_some() { usize::MAX } else { 1 };
+        // A server's requests wait while it moves to a new commit, so that must not wait for a shared pool.
+        let has_own_pool = previous.is_none() && rayon::current_thread_index().is_some();
+        let share = if has_own_pool { 1 } else { usize::MAX };
         let segments =
             placed.into_par_iter().with_min_len(share).map(open).collect::<Result<_>>()?;
         let (same_people, coverage) = previous

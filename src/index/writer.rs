@@ -137,7 +137,7 @@ impl Writer {
         }
         let found = known.with_ids(spellings.keys().copied())?;
         let found: HashMap<u64, (ValueNumber, &str)> = found
-            .map(|(id, segment, doc)| (id, (segment.number(doc), segment.value(doc))))
+            .map(|(id, segment, doc)| (id, (segment.number(doc), segment.value_of_doc(doc))))
             .collect();
         let mut numbers = HashMap::default();
         for (id, mut spellings) in spellings {

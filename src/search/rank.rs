@@ -130,7 +130,7 @@ impl<'a> Matches<'a> {
         };
         let mut entries = Vec::new();
         for tied in results.chunk_by(|a, b| a[0].rank == b[0].rank) {
-            // Each id lies on another page of the index, so only those that break a tie are read.
+            // Reading an id may cost a page fault, so it is read only for a tie or a cursor.
             if tied.len() == 1 && Some(tied[0][0].rank) > wanted.after {
                 entries.push(tied[0].to_vec());
                 continue;

@@ -115,8 +115,8 @@ impl Timeline<'_> {
                 (None, Some(title)) => format!(" {:9}{title}", "unknown"),
                 (None, None) => String::new(),
             };
-            let repo = self.change.repo().unwrap_or_default().to_owned();
-            let url = ChangeId::Pr { repo, number }.upstream_url();
+            let repo = self.change.repo().map(str::to_owned);
+            let url = repo.and_then(|repo| ChangeId::Pr { repo, number }.upstream_url());
             let name = Line::new().plain(pointer).link(NAME, format!("#{number}"), url);
             self.terminal.print(name.plain(about))?;
         }

@@ -4,7 +4,6 @@
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 
-use crate::archive::priority;
 use crate::once::lock;
 
 #[derive(Default)]
@@ -17,10 +16,7 @@ impl Background {
         name: &'static str,
         work: impl FnOnce() + Send + 'static,
     ) -> std::io::Result<()> {
-        let thread = thread::Builder::new().name(name.to_owned()).spawn(|| {
-            priority::give_way();
-            work();
-        })?;
+        let thread = thread::Builder::new().name(name.to_owned()).spawn(work)?;
         lock(&self.0).push((name, thread));
         Ok(())
     }

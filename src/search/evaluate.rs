@@ -10,9 +10,9 @@ use anyhow::Result;
 use tantivy::DocId;
 
 use super::candidates::{Among, Candidates};
-use super::join::MatchingDocs;
+use super::join::{self, Visit};
 use super::searcher::Searcher;
-use super::set::Set;
+use super::set::{Scored, Set};
 use super::step::{Inheritors, Operation, Step};
 use crate::index::{
     DocKind, Docs, JoinTable, Postings, RangeField, Segment, TermSet, day_of, seconds_of,
@@ -21,12 +21,22 @@ use crate::index::{
 /// Reading this many postings costs about as much as checking one candidate.
 const POSTINGS_PER_CHECK: usize = 24;
 
+/// How a filter may save work.
+#[derive(Clone, Copy)]
+struct Narrowing<'c> {
+    /// Records of other changes may be left out of the result.
+    among: Among<'c>,
+    /// The only records that need be tried, if they are few.
+    few: Among<'c>,
+}
+
 impl Searcher<'_> {
     pub(super) fn evaluate(self, step: &Step<'_>, among: Among<'_>) -> Result<Set> {
         self.budget.check()?;
         // Checking pays only if the step matches many more.
         let few = among.filter(|among| among.set.size() < step.estimate / POSTINGS_PER_CHECK);
         let widened = || few.map(Candidates::widened).transpose();
+        let narrowing = Narrowing { among, few };
         Ok(match (&step.operation, among) {
             _ if step.estimate == 0 => Set::default(),
             (Operation::All(steps), _) => self.all(steps, among)?,
@@ -45,18 +55,19 @@ impl Searcher<'_> {
                 let found = self.evaluate(inner, widened()?.as_ref())?;
                 self.records_of(&found.changes(*score), among)?
             }
-            (Operation::Terms(kind, terms), _) => {
-                self.records_with(self.having(*kind, terms, few)?, among)?
-            }
+            (Operation::Terms(kind, terms), _) => self.having(*kind, terms, narrowing)?,
             (Operation::Inherited(terms, inheritors), _) => {
-                let own = self.having(DocKind::Record, terms, widened()?.as_ref())?;
-                self.with_inheritors(self.records_with(own, among)?, inheritors)?
+                let widened = widened()?;
+                let own = self.having(
+                    DocKind::Record,
+                    terms,
+                    Narrowing { few: widened.as_ref(), among },
+                )?;
+                self.with_inheritors(own, inheritors)?
             }
-            (Operation::Dates(range), _) => {
-                self.records_with(self.dated(range, step.estimate, few)?, among)?
-            }
+            (Operation::Dates(range), _) => self.dated(range, step.estimate, narrowing)?,
             (Operation::Range(kind, field, range), _) => {
-                self.records_with(self.in_range(*kind, *field, range, few)?, among)?
+                self.in_range(*kind, *field, range, narrowing)?
             }
             (Operation::Words(terms), _) => terms.find(self, among)?,
             (Operation::Regex(regex), _) => regex.find(self, among)?,
@@ -92,26 +103,39 @@ impl Searcher<'_> {
         }
     }
 
-    /// Runs `find` on each segment, with those of its documents of `kind` that belong to `few`.
+    /// Runs `find` on each segment, with those of its documents of `kind` that need be tried. A change
+    /// that is found stands for all its records.
     fn matching(
         self,
         kind: DocKind,
-        few: Among<'_>,
+        Narrowing { among, few }: Narrowing<'_>,
         cost: usize,
-        find: impl Fn(usize, &Segment, Option<Docs>, &mut dyn FnMut(&[DocId])) -> Result<()> + Sync,
-    ) -> Result<Vec<MatchingDocs>> {
+        find: impl Fn(usize, &Segment, Option<Docs>, Visit<'_>) -> Result<()> + Sync,
+    ) -> Result<Set> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
-        self.each_segment(addresses.map_or(cost, <[_]>::len), |nth, segment| {
-            let docs = addresses.map(|addresses| segment.docs_among(addresses));
-            MatchingDocs::of_kind(segment, kind, |found| match docs {
-                Some(docs) if docs.is_empty() => Ok(()),
-                docs => find(nth, segment, docs, found),
-            })
-        })
+        let cost = addresses.map_or(cost, <[_]>::len);
+        let find = |nth, segment: &Segment, found: Visit<'_>| match addresses
+            .map(|addresses| segment.docs_among(addresses))
+        {
+            Some(docs) if docs.is_empty() => Ok(()),
+            docs => find(nth, segment, docs, found),
+        };
+        if kind == DocKind::Record {
+            let sets = self.each_segment(cost, |nth, segment| {
+                join::records_found(segment, among, |found| find(nth, segment, found))
+            });
+            return sets.map(Set::union);
+        }
+        let changes = self.each_segment(cost, |nth, segment| {
+            join::changes_found(segment, |found| find(nth, segment, found))
+        });
+        let mut changes = changes?.concat();
+        changes.sort_by_key(Scored::key);
+        self.records_of(&changes, among)
     }
 
-    fn having(self, kind: DocKind, terms: &TermSet, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
-        self.matching(kind, few, terms.frequency(), |nth, segment, docs, found| {
+    fn having(self, kind: DocKind, terms: &TermSet, narrowing: Narrowing<'_>) -> Result<Set> {
+        self.matching(kind, narrowing, terms.frequency(), |nth, segment, docs, found| {
             let Some(field) = terms.in_segment(nth).first().map(|_| segment.terms()).transpose()?
             else {
                 return Ok(());
@@ -129,16 +153,17 @@ impl Searcher<'_> {
             Inheritors::Pathless => self.some_records_of(&own.changes(0), |row| row.pathless)?,
             Inheritors::Lacking(terms) => {
                 let all = Candidates::new(self, self.records_of(&own.changes(0), None)?);
-                let having = self.having(DocKind::Record, terms, Some(&all))?;
-                all.set.without(&self.records_with(having, None)?)
+                let narrowing = Narrowing { among: None, few: Some(&all) };
+                let having = self.having(DocKind::Record, terms, narrowing)?;
+                all.set.without(&having)
             }
         };
         Ok(own.or(inheriting))
     }
 
-    fn dated(self, range: &Range<u64>, cost: usize, few: Among<'_>) -> Result<Vec<MatchingDocs>> {
+    fn dated(self, range: &Range<u64>, cost: usize, narrowing: Narrowing<'_>) -> Result<Set> {
         let days = day_of(range.start)..day_of(range.end - 1) + 1;
-        self.matching(DocKind::Record, few, cost, |_, segment, docs, found| {
+        self.matching(DocKind::Record, narrowing, cost, |_, segment, docs, found| {
             let is_inside = |&doc: &DocId| range.contains(&segment.date(doc));
             let is_whole = |day| {
                 [seconds_of(day).start(), seconds_of(day).end()].iter().all(|it| range.contains(it))
@@ -162,9 +187,9 @@ impl Searcher<'_> {
         kind: DocKind,
         field: RangeField,
         range: &RangeInclusive<u64>,
-        few: Among<'_>,
-    ) -> Result<Vec<MatchingDocs>> {
-        self.matching(kind, few, 0, |_, segment, docs, found| {
+        narrowing: Narrowing<'_>,
+    ) -> Result<Set> {
+        self.matching(kind, narrowing, 0, |_, segment, docs, found| {
             // tantivy takes a range that ends below a column's least value to hold that value.
             let Some(column) = segment.range_field(field)?.filter(|column| {
                 column.max_value() >= *range.start() && column.min_value() <= *range.end()

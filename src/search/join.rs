@@ -19,7 +19,7 @@ use super::searcher::Searcher;
 use super::set::{Changes, Member, RECORDS_PER_CHANGE, Scored, Set};
 use super::weight;
 use crate::index::{
-    ChangeNumber, DenseId, DiffNumber, DocAddress, DocKind, GroupRow, JoinTable, Segment, Slots,
+    ChangeNumber, DenseId, DiffNumber, DocAddress, GroupRow, JoinTable, Segment, Slots,
 };
 
 /// Finding one document's number costs about as much as reading so many changes in a row.
@@ -43,7 +43,7 @@ impl MatchingTexts {
     }
 }
 
-/// What matches a term in one segment, each with its best score.
+/// What matches a word or a regex in one segment, each with its best score.
 pub(super) struct MatchingDocs {
     /// Some may have been deleted.
     records: RecordScores,
@@ -53,30 +53,9 @@ pub(super) struct MatchingDocs {
 }
 
 impl MatchingDocs {
-    fn new(segment: &Segment, changes: Changes) -> Self {
-        Self { records: RecordScores::new(segment.row_count()), changes, diffs: Vec::new() }
-    }
-
-    /// `find` passes records or changes to the function that it is given. They may have been deleted.
-    pub fn of_kind(
-        segment: &Segment,
-        kind: DocKind,
-        find: impl FnOnce(&mut dyn FnMut(&[DocId])) -> Result<()>,
-    ) -> Result<Self> {
-        if kind == DocKind::Change {
-            let mut changes = Collector::new(segment.len());
-            find(&mut |docs| changes.add_best(docs, 0))?;
-            return Ok(Self::new(segment, live_changes(segment, changes)));
-        }
-        let (mut found, slots) = (Self::new(segment, Vec::new()), segment.slots());
-        find(&mut |docs| docs.iter().for_each(|&doc| found.records.add(slots(doc), 0)))?;
-        Ok(found)
-    }
-
     /// `all` are the snapshot's segments.
     pub fn of_texts(all: &[Segment], segment: &Segment, texts: MatchingTexts) -> Self {
-        let mut found = Self::new(segment, live_changes(segment, texts.titles));
-        let Self { records, diffs, .. } = &mut found;
+        let (mut records, mut diffs) = (RecordScores::new(segment.row_count()), Vec::new());
         let docs = texts.others.sorted();
         docs.join(segment.pairs(JoinTable::MoreSlots), |it, score| records.add(Slots(it), score));
         match &docs {
@@ -98,8 +77,54 @@ impl MatchingDocs {
                 }
             }
         }
-        found
+        Self { records, changes: live_changes(segment, texts.titles), diffs }
     }
+}
+
+/// Is given the documents that pass a filter, some at a time. They may have been deleted.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&[DocId]);
+
+/// The changes that `find` visits.
+pub(super) fn changes_found(
+    segment: &Segment,
+    find: impl FnOnce(Visit<'_>) -> Result<()>,
+) -> Result<Changes> {
+    let mut changes = Collector::new(segment.len());
+    find(&mut |docs| changes.add_best(docs, 0))?;
+    Ok(live_changes(segment, changes))
+}
+
+/// The records that `find` visits. Those whose change is not `among` some may be left out.
+pub(super) fn records_found(
+    segment: &Segment,
+    among: Among<'_>,
+    find: impl FnOnce(Visit<'_>) -> Result<()>,
+) -> Result<Set> {
+    // A filter gives no score, so a row needs only the mask of its records.
+    let (slots, mut masks, mut count) = (segment.slots(), Vec::<u8>::new(), 0);
+    find(&mut |docs| {
+        if count == 0 && !docs.is_empty() {
+            masks = vec![0; segment.row_count().next_multiple_of(CHUNK)];
+        }
+        count += docs.len();
+        let masks = &mut masks[..];
+        docs.iter().map(|&doc| slots(doc)).for_each(|slot| masks[slot.row()] |= slot.records());
+    })?;
+    if count == 0 {
+        return Ok(Set::default());
+    }
+    let (groups, most) = (segment.groups(), count.min(masks.len()));
+    let fewer = among.map(|among| &among.set.0).filter(|members| members.len() < count);
+    let mut set = Set(Vec::with_capacity(fewer.map_or(most, |members| members.len().min(most))));
+    let mut add =
+        |row: GroupRow| set.push(row.group, Scores::of(masks[row.index] & row.records, 0));
+    match fewer {
+        Some(members) => groups.join_changes(members, |it| it.group.change(), |_, row| add(row)),
+        None => chunks(&masks).for_each(|(first, _, rows)| {
+            each_bit(rows, |nth| add(groups.row(first as usize + nth)));
+        }),
+    }
+    Ok(set)
 }
 
 fn live_changes(segment: &Segment, mut docs: Collector) -> Changes {
@@ -150,12 +175,12 @@ impl Searcher<'_> {
             let mut set = Set(Vec::with_capacity(records.size().min(most)));
             let mut add =
                 |row: GroupRow, scores: Scores| set.push(row.group, scores.only(row.records));
-            if let Some((among, all)) = among.zip(records.array()) {
+            if let Some((among, scores)) = among.zip(records.by_row()) {
                 let change = |member: &Member| member.group.change();
-                groups.join_changes(&among.set.0, change, |_, row| add(row, all[row.index]));
-            } else {
-                records.each(|index, scores| add(groups.row(index), scores));
+                groups.join_changes(&among.set.0, change, |_, row| add(row, scores(row.index)));
+                return Ok(set);
             }
+            records.each(|index, scores| add(groups.row(index), scores));
             Ok(set)
         })?;
         Ok(Set::union(sets))

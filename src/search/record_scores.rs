@@ -1,6 +1,8 @@
 //! Collects the scores of one segment's records, a row at a time. Few are kept in a list. Many are kept
 //! in an array with a place for every row, which needs no sorting.
 
+use wide::u8x16;
+
 use super::collector::{CHUNK, each_bit};
 use super::scores::Scores;
 use super::weight;
@@ -13,7 +15,7 @@ const ARRAY_THRESHOLD: usize = 16;
 pub(super) struct RecordScores {
     rows: usize,
     list: Vec<(Slots, u8)>,
-    array: Vec<Scores>,
+    array: Vec<RowScores>,
 }
 
 impl RecordScores {
@@ -30,7 +32,7 @@ impl RecordScores {
     #[inline(always)]
     pub fn add(&mut self, slots: Slots, score: u8) {
         match self.array.get_mut(slots.row()) {
-            Some(scores) => *scores = with(*scores, slots, score),
+            Some(scores) => *scores = scores.with(slots, score),
             None => self.push(slots, score),
         }
     }
@@ -38,14 +40,14 @@ impl RecordScores {
     fn push(&mut self, slots: Slots, score: u8) {
         self.list.extend((slots.records() != 0).then_some((slots, score)));
         if self.list.len() > self.rows / ARRAY_THRESHOLD {
-            self.array = vec![Scores::default(); self.rows.next_multiple_of(CHUNK)];
+            self.array = vec![RowScores::default(); self.rows.next_multiple_of(CHUNK)];
             std::mem::take(&mut self.list).into_iter().for_each(|(it, score)| self.add(it, score));
         }
     }
 
-    /// The scores of every row, if so many have one that they are kept in an array.
-    pub fn array(&self) -> Option<&[Scores]> {
-        Some(&self.array[..]).filter(|array| !array.is_empty())
+    /// A function that gives the scores of a row, if so many have one that they are kept in an array.
+    pub fn by_row(&self) -> Option<impl Fn(usize) -> Scores> {
+        (!self.array.is_empty()).then_some(|row: usize| self.array[row].widened())
     }
 
     /// Calls `visit` with the index and the scores of each row that has any, in order.
@@ -54,20 +56,44 @@ impl RecordScores {
         let Self { mut list, array, .. } = self;
         list.sort_by_key(|(slots, _)| slots.row());
         for own in list.chunk_by(|a, b| a.0.row() == b.0.row()) {
-            let add = |scores, &(slots, score)| with(scores, slots, score);
-            visit(own[0].0.row(), own.iter().fold(Scores::default(), add));
+            let add = |scores: RowScores, &(slots, score)| scores.with(slots, score);
+            visit(own[0].0.row(), own.iter().fold(RowScores::default(), add).widened());
         }
         for (rows, first) in array.as_chunks::<CHUNK>().0.iter().zip((0..).step_by(CHUNK)) {
-            let mask = rows.iter().rfold(0, |mask, row| mask << 1 | u32::from(!row.is_empty()));
-            each_bit(mask, |nth| visit(first + nth, rows[nth]));
+            let mask = rows.iter().rfold(0, |mask, row| mask << 1 | u32::from(row.0 != 0));
+            each_bit(mask, |nth| visit(first + nth, rows[nth].widened()));
         }
     }
 }
 
-#[inline(always)]
-fn with(scores: Scores, slots: Slots, score: u8) -> Scores {
-    let new = Scores::of(slots.records(), score.into());
-    if weight::is_of_title(score) { scores.plus(new) } else { scores.max(new) }
+/// Like [`Scores`], with a byte for each record. That is enough for one word, and halves the array.
+#[derive(Clone, Copy, Default)]
+struct RowScores(u64);
+
+/// For each mask, 1 in the bytes of its records.
+const ONES: [u64; 256] = {
+    let (mut ones, mut mask) = ([0; 256], 1);
+    while mask < 256 {
+        ones[mask] = ones[mask / 2] << 8 | mask as u64 & 1;
+        mask += 1;
+    }
+    ones
+};
+
+impl RowScores {
+    #[inline(always)]
+    fn with(self, slots: Slots, score: u8) -> Self {
+        let (ones, is_of_title) = (ONES[usize::from(slots.records())], weight::is_of_title(score));
+        let (least, bonus) = if is_of_title { (1, score) } else { (score + 1, 0) };
+        let bytes = |bytes: u64| u8x16::from_array(u128::from(bytes).to_le_bytes());
+        let best = bytes(self.0).max(bytes(ones * u64::from(least)));
+        Self(u128::from_le_bytes(best.to_array()) as u64 + ones * u64::from(bonus))
+    }
+
+    #[inline]
+    fn widened(self) -> Scores {
+        Scores::of_bytes(self.0.to_le_bytes())
+    }
 }
 
 #[cfg(test)]
@@ -78,6 +104,7 @@ mod tests {
 
     use super::*;
     use crate::index::GROUP_SIZE;
+    use crate::words::TextField;
 
     const ROWS: usize = 200;
     const TITLE: u8 = 160;
@@ -86,6 +113,13 @@ mod tests {
     fn scores() -> impl Strategy<Value = Vec<(usize, u8, u8)>> {
         let some = |most| prop::collection::vec((0..ROWS / 8, any::<u8>(), 0..4_u8), 0..most);
         prop_oneof![some(ROWS / ARRAY_THRESHOLD), some(100)]
+    }
+
+    #[test]
+    fn the_best_title_and_the_best_text_fit_a_byte_together() {
+        use weight::Fit::Whole;
+        let best = [TextField::Title, TextField::Prose].map(|it| u16::from(weight::of(it, Whole)));
+        assert!(best[0] + best[1] < u8::MAX.into());
     }
 
     proptest! {

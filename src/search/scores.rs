@@ -15,6 +15,12 @@ impl Scores {
         Self([score.saturating_add(1); GROUP_SIZE]).only(records)
     }
 
+    /// Each of `cells` is a record's score plus one, or 0.
+    #[inline]
+    pub fn of_bytes(cells: [u8; GROUP_SIZE]) -> Self {
+        Self(cells.map(u16::from))
+    }
+
     pub fn get(self, bit: usize) -> Option<u16> {
         self.0[bit].checked_sub(1)
     }

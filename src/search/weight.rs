@@ -16,7 +16,7 @@ pub(super) const NAMED: u16 = 1000;
 /// The score for each word of a query that is part of the author's name.
 pub(super) const AUTHOR: u16 = 50;
 
-/// Each must be below 255 for `collector.rs`, and keep to the rule of [`is_of_title`].
+/// A title's and any other must together be below 255, and each must keep to the rule of [`is_of_title`].
 pub(super) fn of(text_field: TextField, fit: Fit) -> u8 {
     let weights = match text_field {
         TextField::Title => [160, 100, 70],

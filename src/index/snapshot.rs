@@ -1,5 +1,6 @@
 //! One commit of the index, open for reading.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
@@ -176,26 +177,20 @@ impl Snapshot {
 
     pub fn coverage(&self) -> Result<&Coverage> {
         get_or_try(&self.coverage, || {
-            let address = self.all_in(JoinTable::Coverage).next();
+            let address = self.within(JoinTable::Coverage, 0..1).next();
             address.map_or_else(|| Ok(Coverage::default()), |address| self.stored(address))
         })
     }
 
-    /// The live documents of a table of documents.
-    fn all_in(&self, table: JoinTable) -> impl Iterator<Item = DocAddress> {
+    /// The live documents that have one of `keys` in a table of documents.
+    fn within(&self, table: JoinTable, keys: Range<u32>) -> impl Iterator<Item = DocAddress> {
         self.segments.iter().flat_map(move |segment| {
-            segment.live_within(table, 0..u32::MAX).map(|(_, doc)| segment.address(doc))
+            segment.live_within(table, keys.clone()).map(|(_, doc)| segment.address(doc))
         })
     }
 
     fn find(&self, table: JoinTable, number: u32) -> Result<DocAddress> {
-        let in_segment = |segment: &Segment| {
-            let mut found = None;
-            let keep = |_, doc| found = found.or(segment.live_address(doc));
-            segment.pairs(table).join(&[number], |&number| number, keep);
-            found
-        };
-        self.segments.iter().find_map(in_segment).context(DAMAGED)
+        self.within(table, number..number + 1).next().context(DAMAGED)
     }
 
     /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
@@ -237,7 +232,7 @@ impl Snapshot {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = DocAddress> {
-        self.all_in(JoinTable::Changes)
+        self.within(JoinTable::Changes, 0..u32::MAX)
     }
 
     /// The dates of the earliest and the latest record. Days after `until` are ignored.

@@ -197,6 +197,7 @@ impl Parser<'_> {
         if term.value.is_empty() {
             return Err(self.lacking_value(qualifier.name, term.span.clone()));
         }
+        // Looking for the colon first spares most commands the compiling of the regex.
         if matches!(qualifier.values, Values::Paths)
             && term.value.contains(':')
             && let Some(location) = regex!(r"^[^:]+\.\w+:[0-9]+(-[0-9]+)?").find(&term.value)

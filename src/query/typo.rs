@@ -57,6 +57,7 @@ fn doubtful_regex(word: &str) -> Option<Typo> {
     let slashed = word.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
     let pattern = slashed.unwrap_or(word);
     let signs = [".*", ".+", "\\w", "\\d", "\\s", "\\b", "\\|", "[a-z", "[A-Z", "[0-9", "(?i)"];
+    // Looking for the bar first spares most commands the compiling of the regex.
     let has_sign = signs.iter().any(|sign| pattern.contains(sign))
         || slashed.is_some()
             && !pattern.contains('/')

@@ -114,11 +114,12 @@ impl Searcher<'_> {
     ) -> Result<Set> {
         let addresses = few.map(|few| few.addresses(kind)).transpose()?;
         let cost = addresses.map_or(cost, <[_]>::len);
-        let find = |nth, segment: &Segment, found: Visit<'_>| match addresses
-            .map(|addresses| segment.docs_among(addresses))
-        {
-            Some(docs) if docs.is_empty() => Ok(()),
-            docs => find(nth, segment, docs, found),
+        let find = |nth, segment: &Segment, found: Visit<'_>| {
+            let docs = addresses.map(|addresses| segment.docs_among(addresses));
+            match docs {
+                Some(docs) if docs.is_empty() => Ok(()),
+                docs => find(nth, segment, docs, found),
+            }
         };
         if kind == DocKind::Record {
             let sets = self.each_segment(cost, |nth, segment| {

@@ -15,7 +15,7 @@ use crate::present::{json, wording};
 use crate::query::{self, Grouping, QUALIFIERS, Qualifier, Query, Sort, is_report};
 use crate::record::Kind;
 use crate::search::snippet::{self, Marked, Snippet};
-use crate::search::{Hit, Matched, Page};
+use crate::search::{Hit, Matched, Matches};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -115,18 +115,26 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
     if page.len() == 0 {
         return Ok(false);
     }
-    let printer = Printer { view, query, grouping };
+    let printer = Printer { view, query, matches: &matches, grouping };
     let stdout = || BufWriter::new(io::stdout().lock());
     match args.format {
         ChangeFormat::Text => {
             let mut terminal = context.terminal();
-            let print = |hit: &Hit, snippet| printer.text(hit, snippet, &mut terminal);
-            each_prepared(&page, |hit| printer.snippet(hit), print)?;
+            for hits in page.batches() {
+                let hits = hits?;
+                let mut results = hits.iter().zip(printer.snippets(&hits, ChangeFormat::Text)?);
+                results.try_for_each(|(hit, snippet)| printer.text(hit, snippet, &mut terminal))?;
+            }
             terminal.finish()?;
         }
         ChangeFormat::Json => {
             let mut out = stdout();
-            each_prepared(&page, |hit| printer.json(hit), |_, line| Ok(writeln!(out, "{line}")?))?;
+            for hits in page.batches() {
+                let hits = hits?;
+                let results = hits.par_iter().zip(printer.snippets(&hits, ChangeFormat::Json)?);
+                let lines: Vec<_> = results.map(|(hit, it)| printer.json(hit, it)).collect();
+                lines.into_iter().try_for_each(|line| anyhow::Ok(writeln!(out, "{}", line?)?))?;
+            }
             out.flush()?;
         }
         ChangeFormat::Mbox => {
@@ -142,14 +150,14 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
         ChangeFormat::Vimgrep => {
             let (mut out, mut without_lines) = (stdout(), 0);
             let matched = HashMap::from_iter(matches.by_change()?);
-            each_prepared(
-                &page,
-                |hit| printer.vimgrep_lines(hit, &matched[&hit.number]),
-                |_, lines| {
+            for hits in page.batches() {
+                let lines = |hit: &Hit| printer.vimgrep_lines(hit, &matched[&hit.number]);
+                for lines in hits?.par_iter().map(lines).collect::<Vec<_>>() {
+                    let lines = lines?;
                     without_lines += usize::from(lines.is_empty());
-                    Ok(lines.iter().try_for_each(|line| writeln!(out, "{}", text::inert(line)))?)
-                },
-            )?;
+                    lines.iter().try_for_each(|line| writeln!(out, "{}", text::inert(line)))?;
+                }
+            }
             if without_lines > 0 {
                 let results = text::counted(without_lines, "result");
                 note(format_args!("Not shown: {results} with no match in a diff."));
@@ -164,44 +172,30 @@ fn print(query: &Query, args: &Args, view: &View<'_>, context: &Context) -> Resu
     Ok(true)
 }
 
-/// Runs the slow `prepare` on all cores, and then `print` for each result in order.
-fn each_prepared<T: Send>(
-    page: &Page<'_>,
-    prepare: impl Fn(&Hit) -> Result<T> + Sync,
-    mut print: impl FnMut(&Hit, T) -> Result<()>,
-) -> Result<()> {
-    for hits in page.batches() {
-        let hits = hits?;
-        let prepared: Vec<_> = hits.par_iter().map(&prepare).collect();
-        hits.iter().zip(prepared).try_for_each(|(hit, prepared)| print(hit, prepared?))?;
-    }
-    Ok(())
-}
-
 struct Printer<'a> {
     view: &'a View<'a>,
     query: &'a Query,
+    matches: &'a Matches<'a>,
     grouping: Grouping,
 }
 
 impl Printer<'_> {
-    /// A change gets no snippet if the query has no words, or if its title already shows the match.
-    fn snippet(&self, hit: &Hit) -> Result<Option<Snippet>> {
-        let needs_snippet = self.grouping == Grouping::Records
-            || self.query.has_words() && !Marked::title(&hit.change.title, self.query).is_marked();
-        if !needs_snippet {
-            return Ok(None);
-        }
-        self.view.search().snippet(hit, self.query, snippet::UNREDACTED)
+    /// A change gets no snippet if its title already shows the match. Without words in the query, only
+    /// a record gets one, and only in text, where it is all that is seen of the record's own.
+    fn snippets(&self, hits: &[Hit], format: ChangeFormat) -> Result<Vec<Option<Snippet>>> {
+        let (query, has_words) = (self.query, self.query.has_words());
+        let needs_one = |hit: &Hit| match self.grouping {
+            Grouping::Changes => has_words && !Marked::title(&hit.change.title, query).is_marked(),
+            Grouping::Records => has_words || format == ChangeFormat::Text,
+        };
+        self.matches.snippets(hits, query, snippet::UNREDACTED, needs_one)
     }
 
-    fn json(&self, hit: &Hit) -> Result<String> {
+    fn json(&self, hit: &Hit, snippet: Option<Snippet>) -> Result<String> {
         if self.grouping == Grouping::Changes {
-            let snippet = self.snippet(hit)?;
             return Ok(json::line(&json::Change::new(&hit.change).with_snippet(snippet)));
         }
         let body = self.view.body(hit.record())?;
-        let snippet = if self.query.has_words() { self.snippet(hit)? } else { None };
         let record = json::Record::new(hit.record(), &body, &hit.change.id);
         Ok(json::line(&record.with_snippet(snippet)))
     }

@@ -196,9 +196,20 @@ impl Snapshot {
     /// The diffs of the record at `address`, in the order of its mail. A file of which the mail
     /// gave only the path has no hunks.
     pub fn diffs_of(&self, address: DocAddress) -> impl Iterator<Item = Result<FileDiff>> {
+        self.diffs_at(self.diff_addresses(address))
+    }
+
+    pub fn diff_addresses(&self, record: DocAddress) -> impl Iterator<Item = Result<DocAddress>> {
+        self.row(record).diffs().map(|number| self.find(JoinTable::Diffs, number.get()))
+    }
+
+    pub fn diffs_at(
+        &self,
+        addresses: impl Iterator<Item = Result<DocAddress>>,
+    ) -> impl Iterator<Item = Result<FileDiff>> {
         let mut readers = HashMap::default();
-        self.row(address).diffs().map(move |number| {
-            let (segment, doc) = self.locate(self.find(JoinTable::Diffs, number.get())?);
+        addresses.map(move |address| {
+            let (segment, doc) = self.locate(address?);
             let reader = readers.entry(segment.base).or_insert_with(|| segment.text_reader());
             Ok(reader.text(doc)?.to_diff())
         })

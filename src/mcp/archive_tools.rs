@@ -57,9 +57,8 @@ impl ToolCall for Search {
         let total = matches.count()?;
         let page = matches.page(query.natural_sort(), None, self.offset.min(total) + MAX_LISTED)?;
         let hits = page.without_first(self.offset).hits(|change| change)?;
-        let items = hits.iter().map(|hit| {
-            let snippet = query.has_words().then(|| view.search().snippet(hit, &query, UNREDACTED));
-            let snippet = snippet.transpose()?.flatten();
+        let snippets = matches.snippets(&hits, &query, UNREDACTED, |_| query.has_words())?;
+        let items = hits.iter().zip(snippets).map(|(hit, snippet)| {
             let quoted = snippet.map(|it| format!("{}: {}", it.origin(true), it.line.text));
             let line = ChangeLine { url: None, ..ChangeLine::of(&hit.change) };
             let mut item = serde_json::to_value(line)?;

@@ -29,7 +29,7 @@ const CHANGES_PER_LOOK_UP: usize = 128;
 pub(super) struct MatchingTexts {
     titles: Collector,
     /// Records and diffs.
-    others: Collector,
+    pub others: Collector,
 }
 
 impl MatchingTexts {

@@ -12,6 +12,7 @@ use super::searcher::Searcher;
 use super::set;
 use super::shortlist::{EARLIEST_DATE, Ranked, UNRANKED, Wanted, latest_plausible_date};
 use super::step::Step;
+use super::words::WordTerms;
 use crate::index::{ChangeNumber, DocKind, record_id};
 use crate::query::{Filter, Grouping, Query};
 use crate::record::Record;
@@ -23,6 +24,8 @@ pub struct Matches<'a> {
     pub(super) found: Candidates<'a>,
     /// The query's words as one phrase. A title that has it is more relevant.
     pub(super) phrase: Option<Pattern>,
+    /// The terms of all that the query looks for in text, unless some of that is a regex.
+    pub(super) words: Option<Vec<WordTerms>>,
 }
 
 impl<'a> Searcher<'a> {
@@ -30,17 +33,18 @@ impl<'a> Searcher<'a> {
         if query.looks_costly() {
             self.budget.expect_long()?;
         }
-        self.run(&Planner::new(self, grouping).plan(&query.root)?, query, grouping)
+        self.run(Planner::new(self, grouping).plan(&query.root)?, query, grouping)
     }
 
     pub(super) fn run(
         self,
-        plan: &Step<'_>,
+        plan: Step<'_>,
         query: &Query,
         grouping: Grouping,
     ) -> Result<Matches<'a>> {
-        let found = Candidates::new(self, self.evaluate(plan, None)?);
-        Ok(Matches { phrase: query.as_phrase(), ..Matches::new(grouping, found) })
+        let found = Candidates::new(self, self.evaluate(&plan, None)?);
+        let (phrase, words) = (query.as_phrase(), plan.into_words());
+        Ok(Matches { phrase, words, ..Matches::new(grouping, found) })
     }
 
     /// The records that themselves touch one of `paths`, which for a file is under any of its names.
@@ -53,7 +57,7 @@ impl<'a> Searcher<'a> {
 
 impl<'a> Matches<'a> {
     pub(super) fn new(grouping: Grouping, found: Candidates<'a>) -> Self {
-        Self { searcher: found.searcher, grouping, found, phrase: None }
+        Self { searcher: found.searcher, grouping, found, phrase: None, words: None }
     }
 
     /// Those that pass `filter` too. The query is not run again.

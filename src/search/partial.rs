@@ -73,7 +73,7 @@ impl<'a> Searcher<'a> {
                 return Ok((matches, Some(period)));
             }
         }
-        Ok((self.run(&plan, query, grouping)?, None))
+        Ok((self.run(plan, query, grouping)?, None))
     }
 
     /// Ever longer periods from the end of the archive at which `sort` begins, up to half of it.

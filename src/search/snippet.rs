@@ -7,8 +7,6 @@ use std::ops::Range;
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::rank::Hit;
-use super::searcher::Searcher;
 use crate::index::{Text, field_of_line};
 use crate::query::{Query, TextSearch};
 use crate::record::diff::{FileDiff, Line};
@@ -164,16 +162,6 @@ pub type Redact = for<'t> fn(&Record, TextField, &'t str) -> Cow<'t, str>;
 
 /// For a reader who could as well read the raw mail.
 pub const UNREDACTED: Redact = |_, _, text| Cow::Borrowed(text);
-
-impl Searcher<'_> {
-    /// From the text that the index has stored.
-    pub fn snippet(self, hit: &Hit, query: &Query, redact: Redact) -> Result<Option<Snippet>> {
-        self.budget.check()?;
-        let (segment, doc) = self.index.locate(hit.address);
-        let (mut reader, diffs) = (segment.text_reader(), self.index.diffs_of(hit.address));
-        Snippet::new(hit.record(), &reader.text(doc)?, diffs, query, redact)
-    }
-}
 
 fn place_name(record: &Record, text: TextField) -> &'static str {
     match (text, record.kind) {

@@ -54,4 +54,17 @@ impl<'q> Step<'q> {
             _ => Vec::new(),
         }
     }
+
+    /// The terms of the words that a match may have. None if it may have a regex too.
+    pub fn into_words(self) -> Option<Vec<WordTerms>> {
+        match self.operation {
+            Operation::All(steps) | Operation::Any(steps) => {
+                let each: Option<Vec<_>> = steps.into_iter().map(Self::into_words).collect();
+                Some(each?.into_iter().flatten().collect())
+            }
+            Operation::Words(terms) => Some(vec![terms]),
+            Operation::Regex(_) => None,
+            _ => Some(Vec::new()),
+        }
+    }
 }

@@ -319,6 +319,16 @@ proptest! {
     }
 
     #[test]
+    fn snippets_are_those_that_reading_every_text_gives(expression in Expression::any(), grouping in groupings()) {
+        let (view, query) = (WORLD.archive.view().unwrap(), Query::parse(&expression.text(), &now()).unwrap());
+        let mut matches = view.find(&query, grouping).unwrap();
+        let hits = matches.page(Sort::Relevance, None, 100).unwrap().hits(|it| it).unwrap();
+        let guided = matches.snippets(&hits, &query, UNREDACTED, |_| true).unwrap();
+        matches.words = None;
+        prop_assert_eq!(guided, matches.snippets(&hits, &query, UNREDACTED, |_| true).unwrap(), "{}", expression.text());
+    }
+
+    #[test]
     fn the_changes_around_a_time_agree_with_a_scan(expression in Expression::any(), hours in 0..24 * 9_i64, most in 1..9_usize) {
         let when = now().timestamp() - SignedDuration::from_hours(hours);
         let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
@@ -402,9 +412,9 @@ proptest! {
         match Query::parse(&text, &now()) {
             Ok(query) => {
                 let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
-                for hit in view.find(&query, Grouping::Changes).unwrap().page(Sort::Newest, None, 1).unwrap().hits(|it| it).unwrap() {
-                    view.search().snippet(&hit, &query, UNREDACTED).unwrap();
-                }
+                let matches = view.find(&query, Grouping::Changes).unwrap();
+                let hits = matches.page(Sort::Newest, None, 1).unwrap().hits(|it| it).unwrap();
+                matches.snippets(&hits, &query, UNREDACTED, |_| true).unwrap();
                 prop_assert!(!query.to_string().is_empty());
             }
             Err(error) => prop_assert!(error.to_string().starts_with(&error.message)),

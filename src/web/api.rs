@@ -102,9 +102,9 @@ pub(super) async fn search(app: AppState, params: Params) -> Response {
         let search = Search::new(&params)?;
         let matches = view.find(&search.query, search.grouping)?;
         let (hits, next) = params::hits(&matches, search.page())?;
-        let found = |hit: &Hit| {
-            let snippet = || view.search().snippet(hit, &search.query, privacy::passage);
-            let snippet = search.query.has_words().then(snippet).transpose()?.flatten();
+        let has_words = search.query.has_words();
+        let snippets = matches.snippets(&hits, &search.query, privacy::passage, |_| has_words)?;
+        let found = |(hit, snippet): (&Hit, _)| {
             anyhow::Ok(if search.is_of_records() {
                 let body = privacy::body(view, hit.record())?;
                 let record = json::Record::new(hit.record(), &body, &hit.change.id);
@@ -113,7 +113,7 @@ pub(super) async fn search(app: AppState, params: Params) -> Response {
                 Found::Change(Box::new(json::Change::new(&hit.change).with_snippet(snippet)))
             })
         };
-        let results = hits.par_iter().map(found).collect::<anyhow::Result<_>>()?;
+        let results = hits.par_iter().zip(snippets).map(found).collect::<anyhow::Result<_>>()?;
         let wanted = Vec::from_iter(Facet::iter().filter(|&facet| facet != Facet::Day));
         let counted = matches.facets(&wanted, search.query.directory(), facets::MAX_VALUES)?;
         let values = |&facet: &Facet| {

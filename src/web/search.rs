@@ -7,7 +7,6 @@ use askama::Template;
 use axum::http::Uri;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
-use rayon::prelude::*;
 
 use super::facets::{self, Group};
 use super::frame::Frame;
@@ -115,14 +114,6 @@ pub async fn page(app: AppState, params: Params, uri: Uri) -> Result<Response> {
     .await
 }
 
-/// The snippet for a result. A change that was found by filters alone gets none.
-fn snippet(view: &View<'_>, search: &Search, hit: &Hit) -> Result<Option<Snippet>> {
-    if !search.is_of_records() && !search.query.has_words() {
-        return Ok(None);
-    }
-    Ok(view.search().snippet(hit, &search.query, privacy::passage)?)
-}
-
 /// Renders the diagnosis page for a crash report or a log that was pasted into the search box.
 fn diagnosis(app: &App, view: &View<'_>, pasted: &str) -> Result<String> {
     let remark = "No change has all of this, so it was read as a report or a log.".to_owned();
@@ -139,8 +130,9 @@ fn render(app: &App, view: &View<'_>, search: &Search, mut notes: Vec<Note>) -> 
     let page = if is_partial { search.page().by_date() } else { search.page() };
     let load_hits = || {
         let (hits, next) = params::hits(&matches, page)?;
-        let snippets = hits.par_iter().map(|hit| snippet(view, search, hit));
-        let snippets = snippets.collect::<Result<Vec<_>>>()?;
+        // A change that was found by filters alone gets none.
+        let needs_one = |_: &Hit| search.is_of_records() || search.query.has_words();
+        let snippets = matches.snippets(&hits, &search.query, privacy::passage, needs_one)?;
         Ok::<_, Error>((hits, snippets, next))
     };
     let count = || facets::count(&matches, search);

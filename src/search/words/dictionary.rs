@@ -23,7 +23,7 @@ pub(super) struct Term {
 pub(super) type Spelling<T = Term> = Vec<Vec<T>>;
 
 /// The terms that one segment has for a word or phrase.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct SegmentTerms {
     /// The spellings of each word. Empty if one has none.
     pub words: Vec<Vec<Spelling>>,
@@ -35,23 +35,26 @@ impl SegmentTerms {
         let mut spelled = Self::default();
         for form in &pattern.inflections {
             let terms = terms(segment, &Section::Wholes.key(form, false))?.into_iter();
-            spelled
-                .inflections
-                .extend(terms.filter(|it| it.text_field.is_prose() && scope.has(it.text_field)));
+            spelled.inflections.extend(terms.filter(|it| it.text_field.is_prose()));
         }
         for word in &pattern.words {
-            let mut all = spellings(word, segment)?;
-            all.iter_mut()
-                .flatten()
-                .for_each(|slot| slot.retain(|term| scope.has(term.text_field)));
-            all.retain(|spelling| is_complete(spelling));
+            let all = spelled.words.push_mut(spellings(word, segment)?);
             if all.is_empty() {
-                spelled.words.clear();
                 break;
             }
-            spelled.words.push(all);
         }
-        Ok(spelled)
+        Ok(spelled.only(|text_field| scope.has(text_field)))
+    }
+
+    /// Its terms in some text fields.
+    pub fn only(mut self, is_wanted: impl Fn(TextField) -> bool) -> Self {
+        let slots = self.words.iter_mut().flatten().flatten().chain([&mut self.inflections]);
+        slots.for_each(|slot| slot.retain(|term| is_wanted(term.text_field)));
+        self.words.iter_mut().for_each(|all| all.retain(|spelling| is_complete(spelling)));
+        if self.words.iter().any(Vec::is_empty) {
+            self.words.clear();
+        }
+        self
     }
 
     pub fn frequency(&self) -> usize {

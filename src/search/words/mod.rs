@@ -22,9 +22,9 @@ use super::candidates::{Among, Candidates};
 use super::join::{MatchingDocs, MatchingTexts};
 use super::searcher::Searcher;
 use super::set::Set;
-use crate::index::DocKind;
+use crate::index::{DocAddress, DocKind};
 use crate::query::Scope;
-use crate::words::Pattern;
+use crate::words::{Pattern, TextField};
 
 /// Checking one candidate, with its title and diffs, costs about as much as so many postings.
 const POSTINGS_PER_CHECK: usize = 128;
@@ -71,5 +71,27 @@ impl WordTerms {
             Ok(MatchingDocs::of_texts(&searcher.index.segments, segment, found))
         })?;
         searcher.records_with(found, among)
+    }
+
+    /// Calls `visit` with each of `texts`, which are in order, that has it elsewhere than in its path, and
+    /// with its score there.
+    pub fn each_in_lines(
+        &self,
+        searcher: Searcher<'_>,
+        texts: &[DocAddress],
+        mut visit: impl FnMut(DocAddress, u8),
+    ) -> Result<()> {
+        for (terms, segment) in self.segments.iter().zip(&searcher.index.segments) {
+            let docs = segment.docs_among(texts);
+            if docs.is_empty() {
+                continue;
+            }
+            searcher.budget.check()?;
+            let terms = terms.clone().only(|it| !matches!(it, TextField::File | TextField::Title));
+            let mut found = MatchingTexts::new(segment);
+            phrase::find(&terms, &*segment.words()?, Some(&docs), &mut found)?;
+            found.others.sorted().each(|doc, score| visit(segment.address(doc), score));
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,81 @@
+//! Makes the snippets of a page. The index says which texts have the query's words, so that a commit of a
+//! thousand files costs no more to quote than a small one.
+
+use anyhow::Result;
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::matches::Matches;
+use super::rank::Hit;
+use super::snippet::{Redact, Snippet};
+use super::weight::{self, Fit};
+use crate::index::{DocAddress, Text};
+use crate::query::Query;
+use crate::sorted;
+use crate::words::TextField;
+
+/// The texts of one record that its snippet may come from.
+struct Sources {
+    /// Whether its own text may match. If not, that is read only for want of any match.
+    has_own: bool,
+    /// In the order of its mail.
+    diffs: Vec<DocAddress>,
+}
+
+impl Matches<'_> {
+    /// For each of `hits`, a snippet if it `needs_one`.
+    pub fn snippets(
+        &self,
+        hits: &[Hit],
+        query: &Query,
+        redact: Redact,
+        needs_one: impl Fn(&Hit) -> bool,
+    ) -> Result<Vec<Option<Snippet>>> {
+        let index = self.searcher.index;
+        let all_of = |hit: &Hit| {
+            let diffs = index.diff_addresses(hit.address).collect::<Result<_>>()?;
+            anyhow::Ok(Sources { has_own: true, diffs })
+        };
+        let sources = hits.iter().map(|hit| needs_one(hit).then(|| all_of(hit)).transpose());
+        let mut sources = sources.collect::<Result<Vec<_>>>()?;
+        self.narrow(hits, &mut sources)?;
+
+        let snippet = |(hit, sources): (&Hit, Option<Sources>)| {
+            self.searcher.budget.check()?;
+            let Some(Sources { has_own, diffs }) = sources else { return Ok(None) };
+            let quote = |text: &Text<'_>| {
+                let diffs = index.diffs_at(diffs.iter().copied().map(Ok));
+                Snippet::new(hit.record(), text, diffs, query, redact)
+            };
+            if !has_own && let Some(snippet) = quote(&Text::default())? {
+                return Ok(Some(snippet));
+            }
+            let (segment, doc) = index.locate(hit.address);
+            quote(&segment.text_reader().text(doc)?)
+        };
+        hits.par_iter().zip(sources).map(snippet).collect()
+    }
+
+    fn narrow(&self, hits: &[Hit], sources: &mut [Option<Sources>]) -> Result<()> {
+        let Some(words) = &self.words else { return Ok(()) };
+        let with_diffs = hits.iter().zip(sources).filter_map(|(hit, it)| Some((hit, it.as_mut()?)));
+        let with_diffs = Vec::from_iter(with_diffs.filter(|(_, it)| !it.diffs.is_empty()));
+        let texts = with_diffs.iter().flat_map(|(hit, it)| it.diffs.iter().chain([&hit.address]));
+        let (texts, mut scores) = (sorted::in_order(texts.copied().collect()), HashMap::default());
+        for word in words {
+            word.each_in_lines(self.searcher, &texts, |text, score| {
+                scores.entry(text).and_modify(|best| *best = score.max(*best)).or_insert(score);
+            })?;
+        }
+        for (hit, sources) in with_diffs {
+            // A match in the lines around a change is shown only for want of a better, so one will do.
+            let is_changed = |score| score >= weight::of(TextField::Added, Fit::Part);
+            let first = sources.diffs.iter().copied().find(|diff| scores.contains_key(diff));
+            sources.diffs.retain(|diff| {
+                Some(*diff) == first || scores.get(diff).copied().is_some_and(is_changed)
+            });
+            sources.has_own = scores.contains_key(&hit.address);
+        }
+        Ok(())
+    }
+}

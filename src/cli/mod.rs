@@ -41,7 +41,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::{Context, Outcome, note};
 use crate::archive::{self, priority, worker};
@@ -79,6 +79,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Demo(demo::Args),
     Ingest(ingest::Args),
@@ -121,6 +122,21 @@ enum Command {
     IndexBacklog(worker::Job),
 }
 
+impl Cli {
+    /// Only the command that is named is set up, unless help or an error must be printed.
+    fn read() -> Self {
+        let with_help = |_| Self::from_arg_matches(&Self::with_help().get_matches());
+        Self::try_parse().or_else(with_help).unwrap_or_else(|error| error.exit())
+    }
+
+    fn with_help() -> clap::Command {
+        let search = |search: clap::Command| search.after_help(search::after_help());
+        let mut all = Self::command().mut_subcommand("search", search);
+        all.build();
+        all
+    }
+}
+
 impl Command {
     fn is_upkeep(&self) -> bool {
         use Command::{Backup, Check, Forget, Ingest, Reindex, Sync};
@@ -130,7 +146,7 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let Cli { dir, color, no_pager, command } = Cli::parse();
+    let Cli { dir, color, no_pager, command } = Cli::read();
     start_logging();
     panic::set_hook(Box::new(report_panic));
     let context = Context { dir, color, may_page: !no_pager };
@@ -196,7 +212,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Completions { shell } => {
             // The generator panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "listlens", &mut script);
+            clap_complete::generate(shell, &mut Cli::with_help(), "listlens", &mut script);
             io::stdout().write_all(&script)?;
             Ok(Outcome::Done)
         }

@@ -30,7 +30,7 @@ Examples:
   listlens search 'added:re:\"m_c_\\w+\"' --format vimgrep";
 
 /// The examples, and a table of the qualifiers.
-fn after_help() -> String {
+pub fn after_help() -> String {
     let row = |qualifier: &Qualifier| {
         let values = Some(qualifier.fixed_values().join(", ")).filter(|all| !all.is_empty());
         let help = Vec::from_iter([qualifier.help].into_iter().chain(values.as_deref())).join(": ");
@@ -46,7 +46,6 @@ fn after_help() -> String {
 
 /// Find changes, or single records
 #[derive(clap::Args)]
-#[command(after_help = after_help())]
 pub struct Args {
     #[command(flatten)]
     query: QueryArgs,

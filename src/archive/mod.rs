@@ -20,7 +20,7 @@ mod upkeep;
 mod write;
 
 pub use self::folder::require;
-pub use self::read::{Archive, ListStatus, Status, Unresolved, View, copies_of};
+pub use self::read::{Archive, ListStatus, StackMember, Status, Unresolved, View, copies_of};
 pub use self::recovery::errors::{Rebuilding, explain};
 pub use self::recovery::loss::Loss;
 pub use self::recovery::worker;

@@ -6,7 +6,7 @@ use super::View;
 use crate::change::{Change, ChangeId, Key};
 use crate::mail::MessageId;
 use crate::query::{Filter, Grouping, Query};
-use crate::record::{CommitId, Kind, Record, Reference, Relation, Sha, Source};
+use crate::record::{CommitId, Kind, Record, Reference, Sha, Source};
 use crate::{project, text};
 
 #[derive(Debug, thiserror::Error)]
@@ -86,35 +86,6 @@ impl View<'_> {
             }
         }
         Ok(found)
-    }
-
-    /// The pull requests of a change's stack, top first, each with its change if the archive has
-    /// it.
-    ///
-    /// The list in the change's own mail lacks any pull request that was put on top later, so those
-    /// are found by their links.
-    pub fn stack_of(&self, change: &Change) -> Result<Vec<(u32, Option<Change>)>> {
-        const MAX_STACK: usize = 256;
-        let member = |&number: &u32| {
-            Ok((number, self.named(&Reference::pr(number), change.repo())?.into_iter().next()))
-        };
-        let mut stack = change.stack().iter().map(member).collect::<Result<Vec<_>>>()?;
-        if stack.is_empty() {
-            stack.extend(change.id.pr().map(|number| (number, Some(change.clone()))));
-        }
-        while stack.len() < MAX_STACK
-            && let Some(top) = stack.iter().find_map(|(_, change)| change.as_ref())
-        {
-            let is_new = |number: &u32| stack.iter().all(|(known, _)| known != number);
-            let above = top.links_of(Relation::StackedUnder);
-            let above = above.filter(|link| link.pr.as_ref().is_some_and(is_new));
-            let Some(link) = above.max_by_key(|link| link.pr) else { break };
-            let listed = self.linked(link)?.map(|above| above.stack().to_vec()).unwrap_or_default();
-            let new = Vec::from_iter(listed.into_iter().take_while(is_new));
-            let new = if new.is_empty() { Vec::from_iter(link.pr) } else { new };
-            stack.splice(..0, new.iter().map(member).collect::<Result<Vec<_>>>()?);
-        }
-        Ok(if stack.len() > 1 { stack } else { Vec::new() })
     }
 
     /// The message with a public id or a `Message-ID`, and the changes that have records from it.

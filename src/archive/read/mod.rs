@@ -6,11 +6,13 @@ mod failures;
 mod follower;
 mod linked_facts;
 mod lookup;
+mod stack;
 mod status;
 pub mod store_pool;
 mod view;
 
 pub use self::archive::Archive;
 pub use self::lookup::Unresolved;
+pub use self::stack::StackMember;
 pub use self::status::{ListStatus, Status};
 pub use self::view::{View, copies_of};

@@ -5,13 +5,13 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, Line, NAME, PERSON, PLAIN, Terminal};
-use crate::archive::View;
+use crate::archive::{StackMember, View};
 use crate::change::failure::{self, Occurrences, Trace};
 use crate::change::{Change, ChangeId};
 use crate::present::verdict::{Piece, verdict};
 use crate::present::wording;
 use crate::record::Kind::{Action, Commit, Ref, Run, Update};
-use crate::record::bot::{self, Bot, Tool};
+use crate::record::bot::{Bot, Tool};
 use crate::record::quote::{self, Passage};
 use crate::record::{Body, Record};
 use crate::text;
@@ -103,21 +103,16 @@ impl Timeline<'_> {
         if stack.is_empty() {
             return Ok(());
         }
-        let list = self.change.stack_list().map(|list| self.view.body(list)).transpose()?;
-        let list = list.unwrap_or_default().text;
-        let titles = HashMap::from_iter(bot::stack_titles(&list));
         self.terminal.gap();
         self.terminal.print(Line::new().plain("Stack, top first:"))?;
-        for (number, member) in stack {
-            let pointer = if self.change.id.pr() == Some(number) { "  > " } else { "    " };
-            let about = match (&member, titles.get(&number)) {
-                (Some(member), _) => format!(" {:9}{}", wording::state(member), member.title),
-                (None, Some(title)) => format!(" {:9}{title}", "unknown"),
-                (None, None) => String::new(),
-            };
-            let repo = self.change.repo().map(str::to_owned);
-            let url = repo.and_then(|repo| ChangeId::Pr { repo, number }.upstream_url());
-            let name = Line::new().plain(pointer).link(NAME, format!("#{number}"), url);
+        for StackMember { id, title, change } in stack {
+            let pointer = if self.change.id == id { "  > " } else { "    " };
+            let state = change.as_ref().map_or("unknown", wording::state);
+            let is_known = change.is_some() || !title.is_empty();
+            let about = if is_known { format!(" {state:9}{title}") } else { String::new() };
+            let number = id.pr().unwrap_or_default();
+            let name =
+                Line::new().plain(pointer).link(NAME, format!("#{number}"), id.upstream_url());
             self.terminal.print(name.plain(about))?;
         }
         Ok(())

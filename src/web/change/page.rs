@@ -7,11 +7,11 @@ use super::advice::Advice;
 use super::bots::Bots;
 use super::patch::Patch;
 use super::timeline::Timeline;
-use crate::archive::View;
+use crate::archive::{StackMember, View};
 use crate::change::{Basis, Change, ChangeId, Link};
 use crate::present::verdict::{LinkedFacts, verdict};
 use crate::present::wording;
-use crate::record::{Kind, Record, bot};
+use crate::record::{Kind, Record};
 use crate::text;
 use crate::web::discussion::{self, Entry, RecordText};
 use crate::web::frame::Frame;
@@ -42,14 +42,6 @@ struct Page<'a> {
     pages: Vec<(usize, String, bool)>,
     /// The diff, which only the first page of a long discussion has.
     patch: Option<Patch<'a>>,
-}
-
-/// A pull request of a stack.
-struct StackMember {
-    id: ChangeId,
-    /// None if the archive lacks this pull request.
-    state: Option<&'static str>,
-    title: String,
 }
 
 impl<'a> Page<'a> {
@@ -146,18 +138,9 @@ fn linked_verdict(change: &Change, linked_facts: &LinkedFacts) -> Vec<(String, O
 }
 
 fn stack(view: &View<'_>, change: &Change) -> Result<Vec<StackMember>> {
-    let list = change.stack_list().map(|list| privacy::body(view, list)).transpose()?;
-    let text = list.unwrap_or_default().text;
-    let titles = HashMap::from_iter(bot::stack_titles(&text));
-    let stacked = |(number, member): (u32, Option<Change>)| match member.map(privacy::change) {
-        Some(member) => {
-            StackMember { state: Some(wording::state(&member)), id: member.id, title: member.title }
-        }
-        None => StackMember {
-            id: ChangeId::Pr { repo: change.repo().unwrap_or_default().to_owned(), number },
-            state: None,
-            title: titles.get(&number).copied().unwrap_or_default().to_owned(),
-        },
-    };
-    Ok(view.stack_of(change)?.into_iter().map(stacked).collect())
+    let mut stack = view.stack_of(change)?;
+    for member in &mut stack {
+        member.title = privacy::masked(&text::inert(&member.title)).into_owned();
+    }
+    Ok(stack)
 }

@@ -1,7 +1,7 @@
 //! Builds the tantivy document for a record, a change, a file's diff or a facet value. `schema.rs`
 //! lists the fields of each.
 
-use postcard::Result;
+use anyhow::Result;
 use tantivy::TantivyDocument;
 
 use super::attributes::{Attributes, TimeOnBranch};
@@ -56,7 +56,7 @@ pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<Tant
     let (id, text) = (record_id(record), Text::of_record(record, body));
     let (date, is_pathless) = (date_of(record), record.paths.is_empty());
     let info = DocInfo { number: change.get(), ordinal, is_pathless, date };
-    let entry = Entry { kind: DocKind::Record, info, row: &Row::encode(id, diffs) };
+    let entry = Entry { kind: DocKind::Record, info, row: &Row::of_diffs(id, diffs) };
     let mut document = document(id, entry, &text, 512)?;
     document
         .add_u64(FIELDS.range_fields[RangeField::News as usize], record.news().max().unwrap_or(0));
@@ -73,12 +73,11 @@ pub(super) fn of_change(
     number: ChangeNumber,
     facets: &FacetLists,
 ) -> Result<TantivyDocument> {
-    let (id, facts) = (change_id(&change.id), postcard::to_stdvec(change)?);
+    let id = change_id(&change.id);
     let date = change.records.iter().map(date_of).max().unwrap_or(0);
     let info = DocInfo { number: number.get(), date, ..DocInfo::default() };
-    let entry = Entry { kind: DocKind::Change, info, row: &Row::encode(id, &[]) };
-    let mut document = document(id, entry, &Text::of_title(&change.title), facts.len() + 1024)?;
-    document.add_bytes(FIELDS.facts, &facts);
+    let entry = Entry { kind: DocKind::Change, info, row: &Row::of_facts(id, change)? };
+    let mut document = document(id, entry, &Text::of_title(&change.title), 1024)?;
     document.add_custom(FIELDS.facets, &postcard::to_stdvec(facets)?);
     document.add_text(FIELDS.words, TextField::Title.labelled(&change.title));
     add_attributes(&mut document, &Attributes::of_change(change));
@@ -129,8 +128,6 @@ pub(super) fn of_value(id: u64, number: ValueNumber, value: &str) -> Result<Tant
 }
 
 pub(super) fn of_coverage(coverage: &Coverage) -> Result<TantivyDocument> {
-    let (facts, entry) = (postcard::to_stdvec(coverage)?, numbered(DocKind::Coverage, 0, &[]));
-    let mut document = document(COVERAGE_ID, entry, &Text::default(), facts.len())?;
-    document.add_bytes(FIELDS.facts, &facts);
-    Ok(document)
+    let row = Row::of_facts(COVERAGE_ID, coverage)?;
+    document(COVERAGE_ID, numbered(DocKind::Coverage, 0, &row), &Text::default(), 0)
 }

@@ -18,6 +18,7 @@ mod key_filter;
 mod layout_tests;
 mod merging;
 mod numbers;
+mod packing;
 mod pairs;
 mod people;
 mod plugin;

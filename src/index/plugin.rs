@@ -30,7 +30,7 @@ impl SegmentPlugin for TablesPlugin {
     }
 
     fn create_writer(&self, _: &PluginWriterContext) -> Result<Box<dyn PluginWriter>> {
-        let text = TextWriter::new(Vec::new())?;
+        let text = TextWriter::new(Vec::new());
         Ok(Box::new(NewTables { entries: Vec::new(), facets: Default::default(), bytes: 0, text }))
     }
 
@@ -44,7 +44,7 @@ impl SegmentPlugin for TablesPlugin {
         self.0.marker.ensure_unset().map_err(io::Error::other)?;
 
         let sources = sources.iter().zip(context.readers);
-        let mut text = TextWriter::new(create(context.target_segment)?)?;
+        let mut text = TextWriter::new(create(context.target_segment)?);
         for (tables, reader) in sources.clone() {
             text.add_all(tables.text_blocks(), |doc| !reader.is_deleted(doc))?;
         }

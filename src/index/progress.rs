@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tantivy::IndexMeta;
 
 /// Raise it whenever parsing, joining or indexing changes. An index of another layout is rebuilt.
-pub(super) const LAYOUT: u32 = 10;
+pub(super) const LAYOUT: u32 = 11;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {

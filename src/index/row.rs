@@ -1,9 +1,12 @@
 //! What the tables hold for one document: its kind, a [`DocInfo`], and a [`Row`] of any length.
 
+use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use strum::FromRepr;
 
 use super::numbers::{DenseId, DiffNumber};
+use super::packing;
 use crate::change::ChangeId;
 use crate::hash::hash64;
 use crate::project;
@@ -59,7 +62,7 @@ impl DocInfo {
 pub(super) struct Entry<'a> {
     pub kind: DocKind,
     pub info: DocInfo,
-    /// A [`Row`] for a record or a change, the text of a value, and nothing for a diff.
+    /// The text of a value, nothing for a diff, and a [`Row`] for any other.
     pub row: &'a [u8],
 }
 
@@ -75,16 +78,27 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// An id in eight bytes. Then a record has the numbers of its diffs.
+/// An id in eight bytes. Then a record has the numbers of its diffs, and a change or the coverage has its
+/// facts. Those are compressed alone, so that a result is one read.
 #[derive(Clone, Copy)]
 pub struct Row<'a>(pub(super) &'a [u8]);
 
 impl<'a> Row<'a> {
     const ID_BYTES: usize = 8;
 
-    pub(super) fn encode(id: u64, diffs: &[DiffNumber]) -> Vec<u8> {
+    pub(super) fn of_diffs(id: u64, diffs: &[DiffNumber]) -> Vec<u8> {
         let diffs = diffs.iter().flat_map(|diff| diff.get().to_le_bytes());
         id.to_le_bytes().into_iter().chain(diffs).collect()
+    }
+
+    pub(super) fn of_facts(id: u64, facts: &impl Serialize) -> Result<Vec<u8>> {
+        Ok([&id.to_le_bytes(), &*packing::pack(&postcard::to_stdvec(facts)?)?].concat())
+    }
+
+    pub(super) fn facts<T: DeserializeOwned>(self) -> Result<T> {
+        let mut encoded = Vec::new();
+        packing::unpack(&self.0[Self::ID_BYTES..], &mut encoded)?;
+        Ok(postcard::from_bytes(&encoded)?)
     }
 
     pub fn id(self) -> u64 {

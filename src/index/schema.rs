@@ -3,14 +3,14 @@
 //! There are five kinds of document:
 //!
 //! - A **record** has its own text and attributes. It is written again only if it changes or moves.
-//! - A **change** has its title and attributes, the keys that it is found by, and, stored, the
+//! - A **change** has its title and attributes, the keys that it is found by, and the
 //!   facts of all its records. It is small, and is written again whenever mail touches it.
 //! - A **diff** has the lines of one file's diff. It is written once, however often it is mailed.
 //! - A **value** gives a number to one value of a facet, so that counting needs no text.
-//! - The one **coverage** has only `facts`: what the archive covers. Each commit writes it anew.
+//! - The one **coverage** has only a row, with what the archive covers. Each commit writes it anew.
 //!
 //! Queries join them through dense numbers. `entry`, `text` and `facets` go to the tables of
-//! `tables.rs`.
+//! `tables.rs`. tantivy's own store holds nothing, since it would unpack several changes to read one.
 //!
 //! | Field | Record | Change | Diff | Value |
 //! |---|---|---|---|---|
@@ -18,11 +18,10 @@
 //! | `words` | prose, quoted, log, hunk | title | added, removed, context, function, file | |
 //! | `terms` | its attributes | its attributes, and aliases | | |
 //! | `names`, `mentions` | | see `change::Keys` | | |
-//! | `facts` | | the `Change`, in postcard | | |
 //! | each [`RangeField`] | news | landed, acted, amended | | |
 //! | `entry`: number | its change's | its own | its own | its own |
 //! | `entry`: date | its own | its latest record's | | |
-//! | `entry`: row | id, diffs | id | | its text |
+//! | `entry`: row | id, diffs | id, and the `Change` | | its text |
 //! | `text` | what `words` has | its title | its path, functions and hunks | |
 //! | `facets` | | its values and its records' | | |
 
@@ -30,7 +29,7 @@ use std::sync::LazyLock;
 
 use strum::{EnumCount, EnumIter, IntoEnumIterator, IntoStaticStr};
 use tantivy::schema::{
-    FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
+    FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions,
 };
 
 pub(super) const TOKENIZER: &str = "code";
@@ -54,7 +53,6 @@ pub(super) struct Fields {
     pub terms: Field,
     pub names: Field,
     pub mentions: Field,
-    pub facts: Field,
     pub words: Field,
     pub range_fields: Vec<Field>,
     pub entry: Field,
@@ -80,7 +78,6 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         terms: schema.add_text_field("terms", indexed("raw", IndexRecordOption::Basic)),
         names: schema.add_u64_field("names", key()),
         mentions: schema.add_u64_field("mentions", key()),
-        facts: schema.add_bytes_field("facts", STORED),
         range_fields: RangeField::iter().map(|it| schema.add_u64_field(it.into(), FAST)).collect(),
         entry: schema.add_custom_field("entry", "entry", serde_json::json!({})),
         text: schema.add_custom_field("text", "text", serde_json::json!({})),

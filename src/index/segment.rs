@@ -6,10 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tantivy::columnar::Column;
-use tantivy::directory::OwnedBytes;
 use tantivy::postings::TermInfo;
 use tantivy::schema::Field;
-use tantivy::store::StoreReader;
 use tantivy::{BitSet, DocId, InvertedIndexReader, SegmentReader};
 
 use super::facet_rows::FacetRows;
@@ -32,7 +30,6 @@ pub struct Segment {
     /// The deleted records of each group's row.
     deleted: OnceLock<Vec<u8>>,
     shared_diffs: OnceLock<Vec<(DiffNumber, DocId)>>,
-    store: OnceLock<StoreReader>,
 }
 
 /// A value of a facet. Its text is read only when it is asked for.
@@ -52,8 +49,8 @@ impl<'a> StoredValue<'a> {
 impl Segment {
     pub(super) fn open(segment: &tantivy::Segment, folder: &Folder, base: u32) -> Result<Self> {
         let (reader, tables) = (SegmentReader::open(segment)?, Tables::open(folder, segment.id())?);
-        let (deleted, shared_diffs, store) = Default::default();
-        Ok(Self { base, reader, tables, deleted, shared_diffs, store })
+        let (deleted, shared_diffs) = Default::default();
+        Ok(Self { base, reader, tables, deleted, shared_diffs })
     }
 
     /// The number of documents, including deleted ones.
@@ -175,7 +172,7 @@ impl Segment {
         })
     }
 
-    /// Only records and changes have a row.
+    /// A diff and a value have none.
     #[inline(always)]
     pub fn row(&self, doc: DocId) -> Row<'_> {
         Row(self.tables.row(doc))
@@ -258,17 +255,5 @@ impl Segment {
     /// Whether a live document has `term`.
     pub(super) fn has(&self, postings: &mut Postings<'_>, term: &TermInfo) -> io::Result<bool> {
         Ok(term.doc_freq > self.reader.num_deleted_docs() || self.count(postings, term)? > 0)
-    }
-
-    /// The one stored value of a document. tantivy's own decoding copies it a byte at a time, which
-    /// would be a third of the time of a digest.
-    pub(super) fn stored(&self, doc: DocId) -> Result<Option<OwnedBytes>> {
-        /// The count of values, the field and the type. The length follows, up to a high bit.
-        const HEADER: usize = 1 + 4 + 1;
-        let store =
-            crate::once::get_or_try(&self.store, || Ok(self.reader.get_store_reader(8)?))?;
-        let bytes = store.get_document_bytes(doc)?;
-        let end_of_length = (HEADER..bytes.len()).find(|&at| bytes[at] >= 0x80);
-        Ok(end_of_length.map(|at| bytes.slice(at + 1..bytes.len())))
     }
 }

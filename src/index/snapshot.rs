@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
-use serde::de::DeserializeOwned;
 use tantivy::schema::Field;
 use tantivy::{DocId, Index};
 
@@ -90,7 +89,7 @@ impl Snapshot {
         segment.number(doc)
     }
 
-    /// Only records and changes have a row.
+    /// A diff and a value have none.
     #[inline]
     pub fn row(&self, address: DocAddress) -> Row<'_> {
         let (segment, doc) = self.locate(address);
@@ -159,12 +158,7 @@ impl Snapshot {
     }
 
     pub fn change_at(&self, address: DocAddress) -> Result<Change> {
-        self.stored(address)
-    }
-
-    fn stored<T: DeserializeOwned>(&self, address: DocAddress) -> Result<T> {
-        let (segment, doc) = self.locate(address);
-        Ok(postcard::from_bytes(&segment.stored(doc)?.context(DAMAGED)?)?)
+        self.row(address).facts()
     }
 
     pub fn change(&self, number: ChangeNumber) -> Result<Change> {
@@ -178,7 +172,7 @@ impl Snapshot {
     pub fn coverage(&self) -> Result<&Coverage> {
         get_or_try(&self.coverage, || {
             let address = self.within(JoinTable::Coverage, 0..1).next();
-            address.map_or_else(|| Ok(Coverage::default()), |address| self.stored(address))
+            address.map_or_else(|| Ok(Coverage::default()), |it| self.row(it).facts())
         })
     }
 

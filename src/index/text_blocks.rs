@@ -3,20 +3,18 @@
 //! Neighbouring documents are compressed together. Unpacked, a block has each document's length in
 //! four bytes, and then its encoded [`Text`]. A table says where each block ends.
 
-use std::cell::RefCell;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
 use tantivy::DocId;
-use zstd::bulk::{Compressor, Decompressor};
 
 use super::column::Column;
+use super::packing;
 use super::text::Text;
 
 /// Larger blocks pack better, but one snippet unpacks a whole block.
 const BLOCK_BYTES: usize = 16 * 1024;
-const LEVEL: i32 = 1;
 
 /// How many documents, and how many compressed bytes, there are up to the end of a block.
 #[derive(Clone, Copy, Default)]
@@ -77,15 +75,8 @@ impl<'a> TextReader<'a> {
     }
 
     fn unpack(&mut self, block: usize) -> io::Result<()> {
-        thread_local! {
-            /// Making one costs more than unpacking a block.
-            static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
-        }
         let (docs, packed) = self.blocks.block(block);
-        let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
-        self.unpacked.clear();
-        self.unpacked.reserve(size.unwrap_or_default() as usize);
-        DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(packed, &mut self.unpacked))?;
+        packing::unpack(packed, &mut self.unpacked)?;
         self.places.clear();
         let mut end = 0;
         while let Some(&length) = self.unpacked[end..].first_chunk() {
@@ -100,7 +91,6 @@ impl<'a> TextReader<'a> {
 
 pub(super) struct TextWriter<W> {
     pub out: W,
-    compressor: Compressor<'static>,
     ends: Vec<BlockEnd>,
     /// The block that is being filled, and how many documents it has.
     open: Vec<u8>,
@@ -108,9 +98,8 @@ pub(super) struct TextWriter<W> {
 }
 
 impl<W: Write> TextWriter<W> {
-    pub fn new(out: W) -> io::Result<Self> {
-        let compressor = Compressor::new(LEVEL)?;
-        Ok(Self { out, compressor, ends: Vec::new(), open: Vec::new(), open_docs: 0 })
+    pub fn new(out: W) -> Self {
+        Self { out, ends: Vec::new(), open: Vec::new(), open_docs: 0 }
     }
 
     /// Adds the encoded [`Text`] of the next document.
@@ -152,7 +141,7 @@ impl<W: Write> TextWriter<W> {
 
     fn close_block(&mut self) -> io::Result<()> {
         if self.open_docs > 0 {
-            let packed = self.compressor.compress(&self.open)?;
+            let packed = packing::pack(&self.open)?;
             self.write_block(self.open_docs, &packed)?;
             self.open.clear();
             self.open.shrink_to(2 * BLOCK_BYTES);

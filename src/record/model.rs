@@ -4,6 +4,7 @@
 //! [`Body`] holds the text, and is parsed again from the stored mail when it is needed.
 
 use jiff::Timestamp;
+use jiff::fmt::serde::timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
@@ -29,6 +30,7 @@ pub struct Record {
     /// commit, or for a mail that was also saved as a web page.
     pub sources: Vec<Source>,
     pub lists: Vec<String>,
+    #[serde(with = "timestamp::nanosecond::optional")]
     pub date: Option<Timestamp>,
     /// Who caused the event. For a commit, this is the author.
     pub actor: Person,
@@ -168,6 +170,7 @@ pub struct Source {
     /// Other ids that links to the message may hold.
     pub former_ids: Vec<MessageId>,
     pub header_id: Option<String>,
+    #[serde(with = "timestamp::nanosecond::optional")]
     pub date: Option<Timestamp>,
     /// The branches that this message shows the record on.
     pub branches: Vec<String>,

@@ -79,7 +79,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     Demo(demo::Args),
     Ingest(ingest::Args),
@@ -123,17 +122,17 @@ enum Command {
 }
 
 impl Cli {
-    /// Only the command that is named is set up, unless help or an error must be printed.
+    /// The help of `search` is slow to lay out, so it is added only if the arguments ask for no work.
     fn read() -> Self {
         let with_help = |_| Self::from_arg_matches(&Self::with_help().get_matches());
         Self::try_parse().or_else(with_help).unwrap_or_else(|error| error.exit())
     }
 
     fn with_help() -> clap::Command {
-        let search = |search: clap::Command| search.after_help(search::after_help());
-        let mut all = Self::command().mut_subcommand("search", search);
-        all.build();
-        all
+        Self::command().mut_subcommands(|command| match command.get_name() {
+            "search" => command.after_help(search::after_help()),
+            _ => command,
+        })
     }
 }
 
@@ -212,7 +211,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Completions { shell } => {
             // The generator panics on a closed pipe, so it writes to memory.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::with_help(), "listlens", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), "listlens", &mut script);
             io::stdout().write_all(&script)?;
             Ok(Outcome::Done)
         }

@@ -3,7 +3,7 @@
 //! | Table | Holds |
 //! |---|---|
 //! | Text, text ends | Each document's text, compressed: see `text_blocks.rs` |
-//! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document |
+//! | Kinds, numbers, dates, row starts, rows | An [`Entry`] for each document. A change's row holds all its facts |
 //! | Slots | For each document, records that it stands for: see `join_table.rs` |
 //! | Group docs, group dates | The document and the date of each record of each row: see `groups.rs` |
 //! | Value starts, values | The text of each facet value again, in the order of their numbers, since many are read together |

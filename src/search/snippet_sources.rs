@@ -1,18 +1,16 @@
-//! Makes the snippets of a page. The index says which texts have the query's words, so that a commit of a
-//! thousand files costs no more to quote than a small one.
+//! Makes the snippets of a page. The index says which texts have the query's words, so that the other files
+//! of a large commit are not unpacked.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::matches::Matches;
 use super::rank::Hit;
 use super::snippet::{Redact, Snippet};
-use super::weight::{self, Fit};
 use crate::index::{DocAddress, Text};
 use crate::query::Query;
 use crate::sorted;
-use crate::words::TextField;
 
 /// The texts of one record that its snippet may come from.
 struct Sources {
@@ -33,7 +31,9 @@ impl Matches<'_> {
     ) -> Result<Vec<Option<Snippet>>> {
         let index = self.searcher.index;
         let all_of = |hit: &Hit| {
-            let diffs = index.diff_addresses(hit.address).collect::<Result<_>>()?;
+            self.searcher.budget.check()?;
+            let diffs = query.has_words().then(|| index.diff_addresses(hit.address));
+            let diffs = diffs.into_iter().flatten().collect::<Result<_>>()?;
             anyhow::Ok(Sources { has_own: true, diffs })
         };
         let sources = hits.iter().map(|hit| needs_one(hit).then(|| all_of(hit)).transpose());
@@ -61,20 +61,14 @@ impl Matches<'_> {
         let with_diffs = hits.iter().zip(sources).filter_map(|(hit, it)| Some((hit, it.as_mut()?)));
         let with_diffs = Vec::from_iter(with_diffs.filter(|(_, it)| !it.diffs.is_empty()));
         let texts = with_diffs.iter().flat_map(|(hit, it)| it.diffs.iter().chain([&hit.address]));
-        let (texts, mut scores) = (sorted::in_order(texts.copied().collect()), HashMap::default());
+        let (texts, mut matching) =
+            (sorted::in_order(texts.copied().collect()), HashSet::default());
         for word in words {
-            word.each_in_lines(self.searcher, &texts, |text, score| {
-                scores.entry(text).and_modify(|best| *best = score.max(*best)).or_insert(score);
-            })?;
+            matching.extend(word.in_lines_of(self.searcher, &texts)?);
         }
         for (hit, sources) in with_diffs {
-            // A match in the lines around a change is shown only for want of a better, so one will do.
-            let is_changed = |score| score >= weight::of(TextField::Added, Fit::Part);
-            let first = sources.diffs.iter().copied().find(|diff| scores.contains_key(diff));
-            sources.diffs.retain(|diff| {
-                Some(*diff) == first || scores.get(diff).copied().is_some_and(is_changed)
-            });
-            sources.has_own = scores.contains_key(&hit.address);
+            sources.has_own = matching.contains(&hit.address);
+            sources.diffs.retain(|diff| matching.contains(diff));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use super::View;
 use crate::change::{Change, ChangeId};
+use crate::present::wording;
 use crate::project;
 use crate::record::{Reference, Relation, bot};
 
@@ -13,7 +14,7 @@ pub struct StackMember {
     /// Empty if no mail gives it.
     pub title: String,
     /// None if the archive lacks this pull request.
-    pub change: Option<Change>,
+    pub state: Option<&'static str>,
 }
 
 impl View<'_> {
@@ -22,12 +23,14 @@ impl View<'_> {
         let list = change.stack_list().map(|list| self.body(list)).transpose()?.unwrap_or_default();
         let titles = HashMap::from_iter(bot::stack_titles(&list.text));
         let repo = change.repo().unwrap_or(project::REPO);
-        let member = |(number, change): (u32, Option<Change>)| match &change {
-            Some(known) => StackMember { id: known.id.clone(), title: known.title.clone(), change },
+        let member = |(number, change): (u32, Option<Change>)| match change {
+            Some(it) => {
+                StackMember { state: Some(wording::state(&it)), id: it.id, title: it.title }
+            }
             None => StackMember {
                 id: ChangeId::Pr { repo: repo.to_owned(), number },
                 title: titles.get(&number).copied().unwrap_or_default().to_owned(),
-                change,
+                state: None,
             },
         };
         Ok(self.stacked_numbers(change)?.into_iter().map(member).collect())

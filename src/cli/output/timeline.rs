@@ -105,11 +105,10 @@ impl Timeline<'_> {
         }
         self.terminal.gap();
         self.terminal.print(Line::new().plain("Stack, top first:"))?;
-        for StackMember { id, title, change } in stack {
+        for StackMember { id, title, state } in stack {
             let pointer = if self.change.id == id { "  > " } else { "    " };
-            let state = change.as_ref().map_or("unknown", wording::state);
-            let is_known = change.is_some() || !title.is_empty();
-            let about = if is_known { format!(" {state:9}{title}") } else { String::new() };
+            let state = state.or((!title.is_empty()).then_some("unknown"));
+            let about = state.map(|state| format!(" {state:9}{title}")).unwrap_or_default();
             let number = id.pr().unwrap_or_default();
             let name =
                 Line::new().plain(pointer).link(NAME, format!("#{number}"), id.upstream_url());

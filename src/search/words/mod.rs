@@ -73,14 +73,13 @@ impl WordTerms {
         searcher.records_with(found, among)
     }
 
-    /// Calls `visit` with each of `texts`, which are in order, that has it elsewhere than in its path, and
-    /// with its score there.
-    pub fn each_in_lines(
+    /// Those of `texts`, which are in order, that have it elsewhere than in their path.
+    pub fn in_lines_of(
         &self,
         searcher: Searcher<'_>,
         texts: &[DocAddress],
-        mut visit: impl FnMut(DocAddress, u8),
-    ) -> Result<()> {
+    ) -> Result<Vec<DocAddress>> {
+        let mut matching = Vec::new();
         for (terms, segment) in self.segments.iter().zip(&searcher.index.segments) {
             let docs = segment.docs_among(texts);
             if docs.is_empty() {
@@ -90,8 +89,8 @@ impl WordTerms {
             let terms = terms.clone().only(|it| !matches!(it, TextField::File | TextField::Title));
             let mut found = MatchingTexts::new(segment);
             phrase::find(&terms, &*segment.words()?, Some(&docs), &mut found)?;
-            found.others.sorted().each(|doc, score| visit(segment.address(doc), score));
+            found.others.sorted().each(|doc, _| matching.push(segment.address(doc)));
         }
-        Ok(())
+        Ok(matching)
     }
 }

@@ -231,6 +231,13 @@ fn help(subcommand: &[&str]) -> String {
 }
 
 #[test]
+fn the_help_of_search_lists_the_qualifiers_however_it_is_asked_for() {
+    let by_name = Archive::new().run(&["help", "search"]).ok().stdout;
+    assert!(by_name.contains("Qualifiers:\n") && by_name.contains("\n  reviewer: "), "{by_name}");
+    assert_eq!(help(&["search"]), by_name);
+}
+
+#[test]
 fn every_command_in_a_code_block_works() {
     let fixtures = Fixtures::new();
     let mut blocks = Vec::new();

@@ -37,9 +37,6 @@ impl Context {
     /// A search takes a few milliseconds, so even threads and destructors count. This thread joins the
     /// workers in place of waking one, and the archive is left for the end of the process to close.
     pub fn archive(&self) -> Result<&'static Archive> {
-        // The allocator spreads a small heap over several huge pages, each of which must be cleared whole.
-        #[cfg(target_os = "linux")]
-        rustix::thread::disable_transparent_huge_pages(true).unwrap_or_default();
         std::mem::forget(rayon::ThreadPoolBuilder::new().use_current_thread().build());
         Ok(Box::leak(Box::new(Archive::open(&self.folder()?)?)))
     }

@@ -185,6 +185,16 @@ fn people_outrank_diffs_and_diffs_outrank_logs() {
 }
 
 #[test]
+fn a_match_that_the_site_masks_does_not_hide_one_in_a_later_file() {
+    let file = |path, context| diff(path, &format!("@@ -1,1 +1,2 @@\n {context}\n+oil();"));
+    let diffs = file("a.cpp", "// Ask <ada@example.org>.") + &file("b.cpp", "// An example.");
+    let archive = Archive::of(&[Pr(1, "Oil").opened("2 10", "amoss", "", &diffs)]);
+    assert!(archive.run(&["search", "example"]).ok().stdout.contains("diff, a.cpp: "));
+    let answer = archive.serve().get("/api/v1/search?q=example").body;
+    assert!(answer.contains("// An example.") && !answer.contains("ada@"), "{answer}");
+}
+
+#[test]
 fn a_title_with_the_words_as_typed_outranks_a_newer_one() {
     let archive = Archive::of(&[
         Pr(900001, "Oil the brass lever").opened("2 10", "amoss", "", ""),

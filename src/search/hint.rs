@@ -41,9 +41,8 @@ impl Searcher<'_> {
 
     /// For a query whose only words are part of someone's name, perhaps with an address after it.
     fn person_hint(self, query: &Query) -> Result<Option<Note>> {
-        // Unicode's classes of letters would take longer to compile than the search did.
         let typed = regex!(
-            r"(?:^|\s)((?:(author|by|reviewer|waiting):)?([[:alpha:][:^ascii:].' -]+?)(?: <[^<>]*>)?)(?:$|\s-?[[:word:]]+:)"
+            r"(?:^|\s)((?:(author|by|reviewer|waiting):)?([\p{L}.' -]+?)(?: <[^<>]*>)?)(?:$|\s-?\w+:)"
         );
         let Some(found) = typed.captures(&query.text) else { return Ok(None) };
         let (name, role) = (fold(&found[3]), found.get(2).map_or("author", |role| role.as_str()));

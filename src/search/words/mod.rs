@@ -79,18 +79,17 @@ impl WordTerms {
         searcher: Searcher<'_>,
         texts: &[DocAddress],
     ) -> Result<Vec<DocAddress>> {
-        let mut matching = Vec::new();
-        for (terms, segment) in self.segments.iter().zip(&searcher.index.segments) {
-            let docs = segment.docs_among(texts);
-            if docs.is_empty() {
-                continue;
+        let found = searcher.each_segment(texts.len(), |nth, segment| {
+            let (docs, mut matching) = (segment.docs_among(texts), Vec::new());
+            if !docs.is_empty() {
+                let is_a_line = |it| !matches!(it, TextField::File | TextField::Title);
+                let terms = self.segments[nth].clone().only(is_a_line);
+                let mut found = MatchingTexts::new(segment);
+                phrase::find(&terms, &*segment.words()?, Some(&docs), &mut found)?;
+                found.others.sorted().each(|doc, _| matching.push(segment.address(doc)));
             }
-            searcher.budget.check()?;
-            let terms = terms.clone().only(|it| !matches!(it, TextField::File | TextField::Title));
-            let mut found = MatchingTexts::new(segment);
-            phrase::find(&terms, &*segment.words()?, Some(&docs), &mut found)?;
-            found.others.sorted().each(|doc, _| matching.push(segment.address(doc)));
-        }
-        Ok(matching)
+            Ok(matching)
+        })?;
+        Ok(found.concat())
     }
 }

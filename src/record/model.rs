@@ -30,6 +30,7 @@ pub struct Record {
     /// commit, or for a mail that was also saved as a web page.
     pub sources: Vec<Source>,
     pub lists: Vec<String>,
+    // A number is quicker to load than text, and an ISO date in mail may have a fraction of a second.
     #[serde(with = "timestamp::nanosecond::optional")]
     pub date: Option<Timestamp>,
     /// Who caused the event. For a commit, this is the author.

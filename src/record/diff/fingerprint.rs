@@ -29,7 +29,7 @@ pub struct Fingerprint {
 }
 
 /// The top 30 bits are a hash of the path and the line's text. Bit 1 is set for a line in a test,
-/// and bit 0 for an added line.
+/// and bit 0 for an added line. It is stored in four bytes, since a hash would take five as a varint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ChangedLine(#[serde(with = "postcard::fixint::le")] u32);
 

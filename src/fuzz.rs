@@ -79,8 +79,7 @@ pub fn query(text: &str) {
 }
 
 fn join(readings: Vec<Reading>) -> Vec<Change> {
-    let records: Vec<_> =
-        merge::merge(readings).into_values().map(|parsed| parsed.record).collect();
+    let records: Vec<_> = merge::merge(readings).into_iter().map(|parsed| parsed.record).collect();
     let count = records.len();
     Keys::of(&records);
     let changes = change::join(records);

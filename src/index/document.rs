@@ -17,13 +17,18 @@ use crate::record::{Body, Record, diff};
 use crate::words::{LINE_BREAK, TextField};
 
 /// A record that is to be indexed.
-#[derive(Clone, Copy)]
 pub struct NewRecord<'a> {
     pub record: &'a Record,
-    pub body: &'a Body,
+    pub body: Body,
     pub change: ChangeNumber,
     /// See [`super::ordinals`].
     pub ordinal: u32,
+}
+
+impl NewRecord<'_> {
+    pub(super) fn files(&self) -> Vec<RecordFile<'_>> {
+        RecordFile::all_of(self.record, &self.body)
+    }
 }
 
 /// `more` estimates the bytes that the caller will add, so that the document is allocated once.
@@ -51,8 +56,8 @@ fn date_of(record: &Record) -> u64 {
     record.date.map_or(0, |date| date.as_second().unsigned_abs())
 }
 
-pub(super) fn of_record(new: NewRecord<'_>, diffs: &[DiffNumber]) -> Result<TantivyDocument> {
-    let NewRecord { record, body, change, ordinal } = new;
+pub(super) fn of_record(new: &NewRecord<'_>, diffs: &[DiffNumber]) -> Result<TantivyDocument> {
+    let NewRecord { record, ref body, change, ordinal } = *new;
     let (id, text) = (record_id(record), Text::of_record(record, body));
     let (date, is_pathless) = (date_of(record), record.paths.is_empty());
     let info = DocInfo { number: change.get(), ordinal, is_pathless, date };
@@ -103,7 +108,11 @@ pub(super) fn of_change(
     Ok(document)
 }
 
-pub(super) fn of_diff(file: &RecordFile<'_>, number: DiffNumber) -> Result<TantivyDocument> {
+pub(super) fn of_diff(
+    id: u64,
+    file: &RecordFile<'_>,
+    number: DiffNumber,
+) -> Result<TantivyDocument> {
     const DIFF_FIELDS: [TextField; 5] = [
         TextField::Added,
         TextField::Removed,
@@ -118,7 +127,7 @@ pub(super) fn of_diff(file: &RecordFile<'_>, number: DiffNumber) -> Result<Tanti
         lines.push_str(line);
         lines.push(LINE_BREAK);
     }
-    let mut document = document(file.id, numbered(DocKind::Diff, number.get(), &[]), &text, 0)?;
+    let mut document = document(id, numbered(DocKind::Diff, number.get(), &[]), &text, 0)?;
     by_field.iter().for_each(|lines| document.add_text(FIELDS.words, lines));
     Ok(document)
 }

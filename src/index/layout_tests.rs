@@ -28,7 +28,7 @@ const ODD_WORDS: &str = "getFPClass __waves_per_eu v4i32 0xFF 13a4a5d emit-basic
 fn write_index(file: &[u8], folder: &Path) -> Result<()> {
     let mails = mail::split::split(file, None).map(Result::unwrap);
     let merged = merge::merge((1..).zip(mails).map(|(nth, raw)| Reading::of(&raw, nth)).collect());
-    let records = || merged.values().map(|parsed| &parsed.record);
+    let records = || merged.iter().map(|parsed| &parsed.record);
     let mut coverage = Coverage::default();
     coverage.add_dates(records());
     coverage.add_steps(iter::empty(), records());
@@ -41,11 +41,11 @@ fn write_index(file: &[u8], folder: &Path) -> Result<()> {
     let mut records = Vec::new();
     for &(change, number) in &changes {
         for (record, ordinal) in change.records.iter().zip(ordinals(change)) {
-            let body = &merged[&record.id].body;
+            let body = merged.iter().find(|it| it.record.id == record.id).unwrap().body.clone();
             records.push(NewRecord { record, body, change: number, ordinal });
         }
     }
-    writer.add_all(&changes, &records, &empty)?;
+    writer.add_all(&changes, records, &empty)?;
     writer.set_coverage(&coverage)?;
     writer.commit()?;
     writer.close()

@@ -80,8 +80,6 @@ impl<'a> Text<'a> {
 
 /// One file of a record, with its hunks if the record has them.
 pub(super) struct RecordFile<'a> {
-    /// A hash of its path and hunks, so that a diff that is mailed again is known.
-    pub id: u64,
     path: &'a str,
     diff: Option<&'a FileDiff>,
 }
@@ -95,23 +93,27 @@ impl<'a> RecordFile<'a> {
         let with_hunks: HashSet<&str> = body.files().map(|file| &*file.change.path).collect();
         let bare = record.touched().filter(|path| !with_hunks.contains(path)).map(|it| (it, None));
         let all = body.files().map(|file| (&*file.change.path, Some(file))).chain(bare);
+        all.map(|(path, diff)| Self { path, diff }).collect()
+    }
+
+    /// A hash of its path and hunks, so that a diff that is mailed again is known.
+    pub fn id(&self) -> u64 {
         // The long part goes first, so that it is hashed in whole aligned chunks.
-        let id = |path, diff| hash64(&[hunks(diff), path, "diff"]);
-        all.map(|(path, diff)| Self { id: id(path, diff), path, diff }).collect()
+        hash64(&[self.hunks(), self.path, "diff"])
+    }
+
+    fn hunks(&self) -> &'a str {
+        self.diff.map_or("", |diff| &diff.hunks)
     }
 
     /// Its path, the names of the functions that it changes, and its hunks.
     pub fn text(&self) -> Text<'a> {
-        let mut text = Text { hunks: hunks(self.diff), ..Text::default() };
+        let mut text = Text { hunks: self.hunks(), ..Text::default() };
         text.push(TextField::File, self.path);
         let functions = self.diff.into_iter().flat_map(function::changed);
         functions.for_each(|name| text.push(TextField::Function, name));
         text
     }
-}
-
-fn hunks(diff: Option<&FileDiff>) -> &str {
-    diff.map_or("", |diff| &diff.hunks)
 }
 
 /// The text field that a line of a diff is indexed in, and its text without the sign.

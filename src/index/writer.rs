@@ -90,13 +90,10 @@ impl Writer {
     pub fn add_all(
         &mut self,
         changes: &[(&Change, ChangeNumber)],
-        records: &[NewRecord<'_>],
+        records: Vec<NewRecord<'_>>,
         known: &Snapshot,
     ) -> Result<()> {
-        let diffs = self.add_diffs(records, known)?;
-        for (&record, diffs) in records.iter().zip(&diffs) {
-            self.add(document::of_record(record, diffs)?)?;
-        }
+        self.add_records(records, known)?;
         let values = changes.par_iter().map(|(change, _)| values::of_change(change));
         let values = self.add_values(&values.collect::<Result<Vec<_>>>()?, known)?;
         changes.par_iter().zip(&values).try_for_each(|(&(change, number), values)| {
@@ -104,25 +101,27 @@ impl Writer {
         })
     }
 
-    /// Returns the numbers of each record's diffs.
-    fn add_diffs(
-        &mut self,
-        records: &[NewRecord<'_>],
-        known: &Snapshot,
-    ) -> Result<Vec<Vec<DiffNumber>>> {
-        let files: Vec<_> =
-            records.par_iter().map(|new| RecordFile::all_of(new.record, new.body)).collect();
-        let found = known.with_ids(files.iter().flatten().map(|diff| diff.id))?;
+    /// Each body is dropped once its documents are made, so that the index grows into its memory.
+    fn add_records(&mut self, records: Vec<NewRecord<'_>>, known: &Snapshot) -> Result<()> {
+        let ids = |new: &NewRecord<'_>| Vec::from_iter(new.files().iter().map(RecordFile::id));
+        let ids: Vec<_> = records.par_iter().map(ids).collect();
+        let found = known.with_ids(ids.iter().flatten().copied())?;
         let mut numbers: HashMap<u64, DiffNumber> =
             found.map(|(id, segment, doc)| (id, segment.number(doc))).collect();
+        let mut documents = Vec::with_capacity(records.len());
         // Tokenizing is the slow part and has threads of its own, which one feeder keeps busy.
-        for diff in files.iter().flatten() {
-            if let Entry::Vacant(entry) = numbers.entry(diff.id) {
-                let number = DiffNumber::new(next(&mut self.progress.diff_numbers));
-                self.add(document::of_diff(diff, *entry.insert(number))?)?;
+        for (new, ids) in records.into_iter().zip(ids) {
+            for (file, &id) in new.files().iter().zip(&ids) {
+                if let Entry::Vacant(entry) = numbers.entry(id) {
+                    let number = DiffNumber::new(next(&mut self.progress.diff_numbers));
+                    self.add(document::of_diff(id, file, *entry.insert(number))?)?;
+                }
             }
+            let diffs = Vec::from_iter(ids.iter().map(|id| numbers[id]));
+            documents.push(document::of_record(&new, &diffs)?);
         }
-        Ok(files.iter().map(|diffs| diffs.iter().map(|it| numbers[&it.id]).collect()).collect())
+        // Records that lie together are quicker to filter.
+        documents.into_iter().try_for_each(|document| self.add(document))
     }
 
     /// Returns each change's entries, with their values numbered.

@@ -1,6 +1,6 @@
 //! Joins a batch of parsed mail into the index. The parent module explains how, with an example.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -69,10 +69,10 @@ impl Indexer {
         let mut coverage = self.snapshot.coverage()?.clone();
         coverage.add_dates(readings.iter().flat_map(|it| &it.records).map(|it| &it.record));
         let (kept, merged) = self.merge_with(old_records(), readings, &messages)?;
-        coverage.add_steps(old_records(), merged.values().map(|parsed| &parsed.record));
+        coverage.add_steps(old_records(), merged.iter().map(|parsed| &parsed.record));
         let mut bodies = Bodies::default();
-        let fresh = merged.into_iter().map(|(id, Parsed { record, body })| {
-            bodies.insert(id, body);
+        let fresh = merged.into_iter().map(|Parsed { record, body }| {
+            bodies.insert(record.id.clone(), body);
             record
         });
         let rejoined = HashSet::from_iter(old.iter().map(|(change, _)| &change.id));
@@ -116,7 +116,7 @@ impl Indexer {
         old: impl Iterator<Item = &'a Record>,
         mut readings: Vec<Reading>,
         messages: &HashSet<MessageId>,
-    ) -> Result<(Vec<&'a Record>, BTreeMap<String, Parsed>)> {
+    ) -> Result<(Vec<&'a Record>, Vec<Parsed>)> {
         let new = readings.iter().flat_map(|reading| &reading.records);
         let mut wanted = HashSet::from_iter(new.map(|parsed| parsed.record.id.clone()));
         let is_stale = |record: &&Record| {
@@ -141,10 +141,10 @@ impl Indexer {
         }));
         let mut merged = merge::merge(readings);
         // A push that was read again for one commit also gave its others, which have not changed.
-        merged.retain(|id, _| wanted.contains(id));
+        merged.retain(|it| wanted.contains(&it.record.id));
         for old in stale {
-            if let Some(new) = merged.get_mut(&old.id) {
-                repeated_push::carry_over(old, &mut new.record, is_in_batch);
+            if let Ok(nth) = merged.binary_search_by_key(&&old.id, |it| &it.record.id) {
+                repeated_push::carry_over(old, &mut merged[nth].record, is_in_batch);
             }
         }
         Ok((kept, merged))
@@ -254,13 +254,13 @@ impl Indexer {
 
         let loaded = self.bodies_of(new_records.iter().map(|&(record, ..)| record), &bodies)?;
         bodies.extend(loaded);
-        let empty = Body::default();
         let with_body = |(record, change, ordinal)| {
             let record: &Record = record;
-            NewRecord { record, body: bodies.get(&record.id).unwrap_or(&empty), change, ordinal }
+            let body = bodies.remove(&record.id).unwrap_or_default();
+            NewRecord { record, body, change, ordinal }
         };
         let new_records = Vec::from_iter(new_records.into_iter().map(with_body));
-        writer.add_all(&new_changes, &new_records, &self.snapshot)
+        writer.add_all(&new_changes, new_records, &self.snapshot)
     }
 }
 

@@ -67,7 +67,9 @@ impl Intake {
         Self { folder: folder.to_owned(), chunk: Vec::new(), weight: 0, pipeline: None }
     }
 
-    pub fn push(&mut self, mail: RawItem) -> Result<()> {
+    pub fn push(&mut self, mut mail: RawItem) -> Result<()> {
+        // Its weight counts its length, and the buffer that it was read into may be far larger.
+        mail.bytes.shrink_to_fit();
         self.weight += mail.weight();
         self.chunk.push(mail);
         if self.weight >= CHUNK_BYTES {

@@ -53,8 +53,8 @@ impl Reading {
     }
 }
 
-/// The merged records, by id. `all` must have every stored copy of each of its messages.
-pub fn merge(mut all: Vec<Reading>) -> BTreeMap<String, Parsed> {
+/// The merged records, sorted by id. `all` must have every stored copy of each of its messages.
+pub fn merge(mut all: Vec<Reading>) -> Vec<Parsed> {
     all.sort_unstable_by_key(|copy| (copy.message, Reverse(copy.rank), copy.hash.0));
     let mut by_id = BTreeMap::<String, Vec<(bool, Parsed)>>::new();
     for copies in all.chunk_by_mut(|a, b| a.message == b.message) {
@@ -78,8 +78,12 @@ pub fn merge(mut all: Vec<Reading>) -> BTreeMap<String, Parsed> {
             }
         }
         for (nth, parsed) in records.into_iter().enumerate() {
-            by_id.entry(parsed.record.id.clone()).or_default().push((nth == 0, parsed));
+            // A record takes a kilobyte and mostly has one version, but a list starts with room for four.
+            let versions = by_id.entry(parsed.record.id.clone());
+            versions.or_insert_with(|| Vec::with_capacity(1)).push((nth == 0, parsed));
         }
     }
-    by_id.into_iter().filter_map(|(id, all)| Some((id, repeated_push::merge(all)?))).collect()
+    let mut merged = Vec::with_capacity(by_id.len());
+    merged.extend(by_id.into_values().filter_map(repeated_push::merge));
+    merged
 }

@@ -53,7 +53,10 @@ impl<'a> Pairs<'a> {
     #[inline]
     fn block_from(self, least: u64, first_block: usize) -> (usize, &'a [[u8; 8]]) {
         let is_below = |pair| u64::from_le_bytes(pair) < least;
-        let nth = self.block_ends.partition_point(is_below).max(first_block);
+        // A join of many keys mostly goes on in the next block.
+        let later = self.block_ends.part(first_block..self.block_ends.len);
+        let is_next = first_block > 0 && later.len > 0 && !is_below(later.get(0));
+        let nth = first_block + if is_next { 0 } else { later.partition_point(is_below) };
         if nth == self.block_ends.len {
             return (self.len(), &[]);
         }

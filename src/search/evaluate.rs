@@ -8,6 +8,7 @@ use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
 use tantivy::DocId;
+use tantivy::postings::TermInfo;
 
 use super::candidates::{Among, Candidates};
 use super::join::{self, Visit};
@@ -56,6 +57,11 @@ impl Searcher<'_> {
                 self.records_of(&found.changes(*score), among)?
             }
             (Operation::Terms(kind, terms), _) => self.having(*kind, terms, narrowing)?,
+            (Operation::Inherited(terms, Inheritors::Pathless), Some(among))
+                if few.is_none() && among.set.0.len() < terms.frequency() =>
+            {
+                self.having_or_pathless(terms, &among.set)?
+            }
             (Operation::Inherited(terms, inheritors), _) => {
                 let widened = widened()?;
                 let own = self.having(
@@ -137,16 +143,17 @@ impl Searcher<'_> {
 
     fn having(self, kind: DocKind, terms: &TermSet, narrowing: Narrowing<'_>) -> Result<Set> {
         self.matching(kind, narrowing, terms.frequency(), |nth, segment, docs, found| {
-            let Some(field) = terms.in_segment(nth).first().map(|_| segment.terms()).transpose()?
-            else {
-                return Ok(());
-            };
-            let mut postings = Postings::new(&field);
-            for term in terms.in_segment(nth) {
-                postings.each_block(term, docs.as_ref(), &mut *found)?;
-            }
-            Ok(())
+            visit_terms(terms.in_segment(nth), segment, docs.as_ref(), found)
         })
+    }
+
+    /// Like [`Self::having`] and then [`Self::with_inheritors`], but it reads the rows of `among` once.
+    fn having_or_pathless(self, terms: &TermSet, among: &Set) -> Result<Set> {
+        let sets = self.each_segment(terms.frequency(), |nth, segment| {
+            let find = |found: Visit<'_>| visit_terms(terms.in_segment(nth), segment, None, found);
+            join::records_found_or_pathless(segment, among, find)
+        })?;
+        Ok(Set::union(sets).of_scoring_changes())
     }
 
     fn with_inheritors(self, own: Set, inheritors: &Inheritors) -> Result<Set> {
@@ -209,4 +216,19 @@ impl Searcher<'_> {
             Ok(())
         })
     }
+}
+
+/// Visits the documents that have one of `terms`, or only those of them that are in `docs`.
+fn visit_terms(
+    terms: &[TermInfo],
+    segment: &Segment,
+    docs: Option<&Docs>,
+    found: Visit<'_>,
+) -> Result<()> {
+    if terms.is_empty() {
+        return Ok(());
+    }
+    let field = segment.terms()?;
+    let mut postings = Postings::new(&field);
+    Ok(terms.iter().try_for_each(|term| postings.each_block(term, docs, &mut *found))?)
 }

@@ -94,13 +94,12 @@ pub(super) fn changes_found(
     Ok(live_changes(segment, changes))
 }
 
-/// The records that `find` visits. Those whose change is not `among` some may be left out.
-pub(super) fn records_found(
+/// For each row, the mask of its records that `find` visits, and how many those are. With none, there
+/// are no masks.
+fn masks_found(
     segment: &Segment,
-    among: Among<'_>,
     find: impl FnOnce(Visit<'_>) -> Result<()>,
-) -> Result<Set> {
-    // A filter gives no score, so a row needs only the mask of its records.
+) -> Result<(Vec<u8>, usize)> {
     let (slots, mut masks, mut count) = (segment.slots(), Vec::<u8>::new(), 0);
     find(&mut |docs| {
         if count == 0 && !docs.is_empty() {
@@ -110,6 +109,16 @@ pub(super) fn records_found(
         let masks = &mut masks[..];
         docs.iter().map(|&doc| slots(doc)).for_each(|slot| masks[slot.row()] |= slot.records());
     })?;
+    Ok((masks, count))
+}
+
+/// The records that `find` visits. Those whose change is not `among` some may be left out.
+pub(super) fn records_found(
+    segment: &Segment,
+    among: Among<'_>,
+    find: impl FnOnce(Visit<'_>) -> Result<()>,
+) -> Result<Set> {
+    let (masks, count) = masks_found(segment, find)?;
     if count == 0 {
         return Ok(Set::default());
     }
@@ -124,6 +133,23 @@ pub(super) fn records_found(
             each_bit(rows, |nth| add(groups.row(first as usize + nth)));
         }),
     }
+    Ok(set)
+}
+
+/// Of the changes in `among`, the records that `find` visits, each with a score of 1, and the others
+/// that name no path, with 0.
+pub(super) fn records_found_or_pathless(
+    segment: &Segment,
+    among: &Set,
+    find: impl FnOnce(Visit<'_>) -> Result<()>,
+) -> Result<Set> {
+    let (masks, _) = masks_found(segment, find)?;
+    let mut set = Set(Vec::with_capacity(among.0.len().min(segment.row_count())));
+    let add = |_, row: GroupRow| {
+        let found = masks.get(row.index).map_or(0, |mask| mask & row.records);
+        set.push(row.group, Scores::of(found, 1).max(Scores::of(row.pathless, 0)));
+    };
+    segment.groups().join_changes(&among.0, |it| it.group.change(), add);
     Ok(set)
 }
 

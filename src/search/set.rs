@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::hint::select_unpredictable;
 
 use super::scores::Scores;
-use crate::index::{ChangeNumber, Group};
+use crate::index::{ChangeNumber, DenseId, Group};
 use crate::sorted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,6 +100,22 @@ impl Set {
     /// The groups of which a record has at least `score`.
     pub fn scoring_at_least(&self, score: u16) -> Self {
         Self(self.0.iter().filter(|it| it.scores.best() >= Some(score)).copied().collect())
+    }
+
+    /// Its records of the changes in which some record scores above 0, each with a score of 0.
+    pub fn of_scoring_changes(self) -> Self {
+        // A bit for each change needs no branch, where going change by change would be mispredicted.
+        let place = |it: &Member| (it.group.change().get() / 64, it.group.change().get() % 64);
+        let mut is_scoring = vec![0; self.0.last().map_or(0, |it| place(it).0 as usize + 1)];
+        for it in &self.0 {
+            let (word, bit) = place(it);
+            is_scoring[word as usize] |= u64::from(it.scores.best() > Some(0)) << bit;
+        }
+        self.map(|it| {
+            let (word, bit) = place(&it);
+            let is_kept = is_scoring[word as usize] >> bit & 1 == 1;
+            Scores::of(select_unpredictable(is_kept, it.scores.records(), 0), 0)
+        })
     }
 
     /// Gives each group the result of `each` on its scores here and in `other`.

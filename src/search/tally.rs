@@ -160,18 +160,19 @@ impl Matches<'_> {
         let (index, budget) = (self.searcher.index, self.searcher.budget);
         let empty = || Tally::new(self.grouping, index.progress.value_numbers, same);
         let parts = self.found.set.parts(PART.min(budget.parallel_threshold()));
-        let share = parts.len().div_ceil(2 * rayon::current_num_threads());
-        let shares = parts.par_chunks(share.max(budget.parallel_threshold() / PART / 8).max(1));
-        let tallies = shares.map(|parts| {
-            let mut tally = empty();
+        // A tally is large, so each thread makes only one, and none if it takes no share.
+        let shares = parts.chunks((budget.parallel_threshold() / PART / 8).max(1)).par_bridge();
+        let count = |tally: Option<Tally>, parts: &[&[Member]]| {
+            let mut tally = tally.unwrap_or_else(empty);
             for members in parts {
                 budget.check()?;
                 for segment in &index.segments {
                     tiers.iter().for_each(|&tier| tally.count(segment, tier, members));
                 }
             }
-            Ok(tally)
-        });
+            Ok(Some(tally))
+        };
+        let tallies = shares.try_fold(|| None, count).filter_map(Result::transpose);
         tallies.try_reduce_with(|a, b| Ok(a.plus(b))).unwrap_or_else(|| Ok(empty()))
     }
 }

@@ -272,6 +272,22 @@ fn groupings() -> impl Strategy<Value = Grouping> {
     prop_oneof![Just(Grouping::Changes), Just(Grouping::Records)]
 }
 
+#[test]
+fn a_path_beside_any_other_term_agrees_with_a_scan() {
+    let view = WORLD.archive.view().unwrap().within(&AlwaysParallel);
+    let leaves = || (0..WORLD.leaves.len()).map(Expression::Leaf);
+    for path in leaves().filter(|leaf| leaf.text().starts_with("path:")) {
+        for both in leaves().map(|other| Expression::And(path.clone().into(), other.into())) {
+            let query = Query::parse(&both.text(), &now()).unwrap();
+            let matches = view.find(&query, Grouping::Records).unwrap();
+            let hits = matches.page(Sort::Newest, None, usize::MAX).unwrap().hits(|it| it).unwrap();
+            let found = BTreeSet::from_iter(hits.iter().map(|hit| &hit.record().id));
+            let scanned = both.scan(Grouping::Records).map(|(_, record)| &record.id);
+            assert_eq!(found, scanned.collect(), "{}", both.text());
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 

@@ -24,6 +24,13 @@ pub struct Bookmark {
     pub version: Version,
 }
 
+impl Bookmark {
+    /// Marks an attachment that the site does not have. Stores hold this value, so it must not change.
+    pub fn of_absent_file() -> Self {
+        Self { length: 1, ..Self::default() }
+    }
+}
+
 /// The validators by which an HTTP server tells whether a file has changed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Version {

@@ -71,18 +71,17 @@ impl Download<'_> {
         Ok(fetched)
     }
 
-    /// Downloads one attachment, or returns None if the site does not have it. A missing file gets
-    /// a bookmark of length 1, so that later runs do not ask for it again.
+    /// Downloads one attachment, or returns None if the site does not have it. Later runs do not ask
+    /// for such a file again.
     fn attachment(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
         let url = format!("{}{path}", self.list_url);
-        if self.batch.bookmark(path).length > 0 {
+        if self.batch.bookmark(path) == Bookmark::of_absent_file() {
             return Ok(None);
         }
         let file = match self.client.get_whole(&url, limits::ATTACHMENT_BYTES) {
             Err(error) if matches!(error.downcast_ref(), Some(Refusal::Absent(_))) => {
                 tracing::warn!("{error:#}");
-                let missing = Bookmark { length: 1, ..Bookmark::default() };
-                self.batch.advance(path, missing, Vec::new())?;
+                self.batch.advance(path, Bookmark::of_absent_file(), Vec::new())?;
                 return Ok(None);
             }
             file => file?,

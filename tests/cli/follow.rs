@@ -66,6 +66,9 @@ fn a_directory_is_followed_only_if_all_of_it_moved() {
     assert_eq!(days(&Archive::of(&mails), "follow:llvm/new"), "12");
     mails.push(svn(3, &[("Modified", "old/B.cpp", "oil")]));
     assert_eq!(days(&Archive::of(&mails), "follow:llvm/new"), "2");
+    // A commit that is dated in the future may as well have come before the move.
+    mails[2] = mails[2].replace(" 2026 ", " 2096 ");
+    assert_eq!(days(&Archive::of(&mails), "follow:llvm/new"), "312");
 }
 
 #[test]

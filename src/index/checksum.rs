@@ -16,6 +16,7 @@ use tantivy::HasLen;
 use tantivy::directory::{AntiCallToken, FileHandle, OwnedBytes, TerminatingWrite};
 
 use super::damage::{DamageMarker, DamagedFile};
+use crate::limits::MIB;
 
 /// A search reads a few bytes in many places, and must verify a whole block for each.
 const BLOCK_BYTES: usize = 1024;
@@ -31,59 +32,60 @@ impl Seed {
         Self(crc32fast::hash(name.as_bytes()))
     }
 
-    fn hasher(self, block: usize) -> Hasher {
-        Hasher::new_with_initial(self.0.wrapping_add(block as u32))
+    fn sum(self, nth: usize, block: &[u8]) -> [u8; SUM_BYTES] {
+        let mut hasher = Hasher::new_with_initial(self.0.wrapping_add(nth as u32));
+        hasher.update(block);
+        hasher.finalize().to_le_bytes()
     }
 }
 
+/// It keeps a buffer of its own, since tantivy throws away any that is put around it.
 pub(super) struct ChecksumWriter<W> {
     out: W,
     seed: Seed,
     sums: Vec<[u8; SUM_BYTES]>,
-    /// The checksum so far of the block that is being filled.
-    hasher: Hasher,
-    filled: usize,
+    piece: Vec<u8>,
 }
 
-impl<W> ChecksumWriter<W> {
+impl<W: Write> ChecksumWriter<W> {
     pub fn new(name: &str, out: W) -> Self {
-        let seed = Seed::of(name);
-        Self { out, seed, hasher: seed.hasher(0), sums: Vec::new(), filled: 0 }
+        Self { out, seed: Seed::of(name), sums: Vec::new(), piece: Vec::new() }
     }
 
-    fn end_block(&mut self) {
-        let next = self.seed.hasher(self.sums.len() + 1);
-        self.sums.push(std::mem::replace(&mut self.hasher, next).finalize().to_le_bytes());
-        self.filled = 0;
+    /// Linux caches a file in pieces as large as its aligned writes, and maps a piece of 2 MiB in one
+    /// step. A small file is not worth so large a buffer.
+    fn piece_bytes(&self) -> usize {
+        if self.sums.len() * BLOCK_BYTES < 4 * MIB { MIB / 4 } else { 2 * MIB }
+    }
+
+    fn write_piece(&mut self) -> io::Result<()> {
+        self.out.write_all(&self.piece)?;
+        let blocks = self.piece.chunks(BLOCK_BYTES).zip(self.sums.len()..);
+        self.sums.extend(blocks.map(|(block, nth)| self.seed.sum(nth, block)));
+        self.piece.clear();
+        Ok(())
     }
 }
 
 impl<W: Write> Write for ChecksumWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.out.write(bytes)?;
-        let mut rest = &bytes[..written];
-        while !rest.is_empty() {
-            let part;
-            (part, rest) = rest.split_at(rest.len().min(BLOCK_BYTES - self.filled));
-            self.hasher.update(part);
-            self.filled += part.len();
-            if self.filled == BLOCK_BYTES {
-                self.end_block();
-            }
+        if self.piece.len() == self.piece_bytes() {
+            self.write_piece()?;
         }
-        Ok(written)
+        let taken = bytes.len().min(self.piece_bytes() - self.piece.len());
+        self.piece.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
     }
 
+    /// A file cannot be read until it has its checksums, so nothing is written early.
     fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+        Ok(())
     }
 }
 
 impl<W: TerminatingWrite> TerminatingWrite for ChecksumWriter<W> {
     fn terminate_ref(&mut self, token: AntiCallToken) -> io::Result<()> {
-        if self.filled > 0 {
-            self.end_block();
-        }
+        self.write_piece()?;
         self.out.write_all(self.sums.as_flattened())?;
         self.out.terminate_ref(token)
     }
@@ -128,9 +130,8 @@ impl CheckedFile {
     pub fn verify(&self, range: Range<usize>) -> Result<(), DamagedFile> {
         let blocks = range.start / BLOCK_BYTES..range.end.div_ceil(BLOCK_BYTES);
         for block in blocks.filter(|&block| !self.is_verified(block)) {
-            let mut hasher = self.seed.hasher(block);
-            hasher.update(self.content.chunks(BLOCK_BYTES).nth(block).unwrap_or_default());
-            if self.sums.as_chunks().0.get(block) != Some(&hasher.finalize().to_le_bytes()) {
+            let bytes = self.content.chunks(BLOCK_BYTES).nth(block).unwrap_or_default();
+            if self.sums.as_chunks().0.get(block) != Some(&self.seed.sum(block, bytes)) {
                 return Err(self.marker.set(&self.name));
             }
             self.verified[block / 64].fetch_or(1 << (block % 64), Relaxed);
@@ -173,11 +174,13 @@ pub fn without_checksum(file: &[u8]) -> Option<&[u8]> {
 mod tests {
     use super::*;
 
-    struct Memory<'a>(&'a mut Vec<u8>);
+    /// Keeps each write apart.
+    struct Memory<'a>(&'a mut Vec<Vec<u8>>);
 
     impl Write for Memory<'_> {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.write(bytes)
+            self.0.push(bytes.to_vec());
+            Ok(bytes.len())
         }
 
         fn flush(&mut self) -> io::Result<()> {
@@ -191,12 +194,16 @@ mod tests {
         }
     }
 
-    fn written(content: &[u8]) -> Vec<u8> {
-        let mut file = Vec::new();
-        let mut writer = ChecksumWriter::new("a", Memory(&mut file));
+    fn writes(content: &[u8]) -> Vec<Vec<u8>> {
+        let mut writes = Vec::new();
+        let mut writer = ChecksumWriter::new("a", Memory(&mut writes));
         content.chunks(1000).for_each(|piece| writer.write_all(piece).unwrap());
         writer.terminate().unwrap();
-        file
+        writes
+    }
+
+    fn written(content: &[u8]) -> Vec<u8> {
+        writes(content).concat()
     }
 
     fn opened(name: &str, file: Vec<u8>) -> CheckedFile {
@@ -212,12 +219,19 @@ mod tests {
 
     #[test]
     fn a_file_of_any_length_reads_as_it_was_written() {
-        for length in [0, 1, 1023, 1024, 1025, 2048, 64 * 1024, 64 * 1024 + 1] {
+        for length in [0, 1, 1023, 1024, 1025, 2048, 64 * 1024, 64 * 1024 + 1, MIB, 6 * MIB + 1] {
             let content = Vec::from_iter((0..length).map(|nth| (nth % 251) as u8));
             let file = CheckedFile::of(&content);
             assert_eq!(file.read(0..file.len()), content);
             assert!(file.read(length..length).is_empty());
         }
+    }
+
+    #[test]
+    fn a_large_file_is_written_in_large_aligned_pieces() {
+        let lengths = Vec::from_iter(writes(&vec![7; 9 * MIB]).iter().map(Vec::len));
+        let sums = 9 * MIB / BLOCK_BYTES * SUM_BYTES;
+        assert_eq!(lengths, [&[MIB / 4; 16][..], &[2 * MIB, 2 * MIB, MIB, sums]].concat());
     }
 
     #[test]

@@ -14,9 +14,6 @@ use tantivy::directory::{
 use super::checksum::{CheckedFile, ChecksumWriter, with_checksum, without_checksum};
 use super::damage::DamageMarker;
 
-/// Linux caches a file in pieces as large as its writes, and large pieces are quicker to map.
-const WRITE_BYTES: usize = 256 * 1024;
-
 #[derive(Clone, Debug)]
 pub(super) struct Folder {
     pub path: PathBuf,
@@ -55,7 +52,7 @@ impl Directory for Folder {
 
     fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
         let writer = ChecksumWriter::new(&path.display().to_string(), self.files.open_write(path)?);
-        Ok(BufWriter::with_capacity(WRITE_BYTES, Box::new(writer)))
+        Ok(BufWriter::new(Box::new(writer)))
     }
 
     /// tantivy's own temporary file may be read only by its owner, which would keep other users

@@ -39,8 +39,11 @@ fn split_digest(mail: RawItem, level: usize, mails: &mut Vec<RawItem>) -> Result
 
 fn may_have_parts(mail: &[u8]) -> bool {
     let (head, _) = header::split(mail);
-    let has = |word: &[u8]| head.windows(word.len()).any(|found| found.eq_ignore_ascii_case(word));
-    has(b"multipart/") || has(b"message/")
+    let is_before = |slash: usize, word: &[u8]| {
+        head[slash.saturating_sub(word.len())..slash].eq_ignore_ascii_case(word)
+    };
+    memchr::memchr_iter(b'/', head)
+        .any(|at| is_before(at, b"multipart") || is_before(at, b"message"))
 }
 
 /// If `members` is None, this only checks the depth.

@@ -10,9 +10,14 @@ use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWrite
 use tantivy::directory::{
     Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, WatchCallback, WatchHandle, WritePtr,
 };
+use tantivy::index::SegmentId;
 
 use super::checksum::{CheckedFile, ChecksumWriter, with_checksum, without_checksum};
 use super::damage::DamageMarker;
+
+/// tantivy's list of the files that it may delete, which it would write to disk again for each new file.
+/// The folder's own listing says the same, and is given in its place.
+const MANAGED: &str = ".managed.json";
 
 #[derive(Clone, Debug)]
 pub(super) struct Folder {
@@ -43,6 +48,19 @@ impl Folder {
         file.verify(last_byte..last_byte + 1).map_err(|damage| failed(io::Error::other(damage)))?;
         Ok(Arc::new(file))
     }
+
+    /// The names of the files that belong to any segment, live or not, as JSON.
+    fn segment_files(&self) -> io::Result<Vec<u8>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(&self.path)? {
+            let name = entry?.file_name().into_string().unwrap_or_default();
+            let segment = name.split_once('.').map(|(stem, _)| SegmentId::from_uuid_string(stem));
+            if matches!(segment, Some(Ok(_))) {
+                names.push(name);
+            }
+        }
+        Ok(serde_json::to_vec(&names)?)
+    }
 }
 
 impl Directory for Folder {
@@ -58,6 +76,9 @@ impl Directory for Folder {
     /// tantivy's own temporary file may be read only by its owner, which would keep other users
     /// from searching a server's archive.
     fn atomic_write(&self, path: &Path, text: &[u8]) -> io::Result<()> {
+        if path == MANAGED {
+            return Ok(());
+        }
         let create = |path: &Path| File::create_new(path);
         let mut draft = tempfile::Builder::new().make_in(&self.path, create)?;
         draft.write_all(&with_checksum(text))?;
@@ -67,6 +88,10 @@ impl Directory for Folder {
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
+        if path == MANAGED {
+            let failed = |error| OpenReadError::wrap_io_error(error, self.path.clone());
+            return self.segment_files().map_err(failed);
+        }
         without_checksum(&self.files.atomic_read(path)?).map(<[u8]>::to_vec).ok_or_else(|| {
             let damage = self.marker.set(&path.display().to_string());
             OpenReadError::wrap_io_error(io::Error::other(damage), path.to_owned())

@@ -115,6 +115,17 @@ fn mail_of_many_sizes_leaves_no_pile_of_segments() {
 }
 
 #[test]
+fn a_writer_removes_the_files_of_an_unfinished_segment_and_no_others() {
+    let archive = Archive::of(&notes());
+    let beside = |name: &str| largest(&archive, "tables").with_file_name(name);
+    let left = [beside(&format!("{}.idx", "c0".repeat(16))), beside("notes.idx")];
+    left.iter().for_each(|file| fs::write(file, "cog").unwrap());
+    archive.add(&[note(4, "fourth")]);
+    assert_eq!(left.map(|file| file.exists()), [false, true]);
+    assert_eq!(archive.run(&["check"]).ok().stderr, "");
+}
+
+#[test]
 fn a_merge_does_not_give_damage_a_new_checksum() {
     for extension in ["store", "tables", "pos"] {
         let filler = String::from_iter((0..6000).map(|nth| format!("w{} ", nth * 7919 % 10007)));

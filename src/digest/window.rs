@@ -344,18 +344,12 @@ fn moved(time: Timestamp, by: SignedDuration) -> Timestamp {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::archive::{Archive, Intake};
     use crate::digest::{Editor, Request};
-    use crate::mail::split;
+    use crate::testing::sample_archive;
 
     #[test]
     fn the_parts_of_a_window_are_small_and_make_up_the_whole() {
-        let folder = tempfile::tempdir().unwrap();
-        let mut intake = Intake::new(folder.path());
-        let mbox = crate::sample::mbox();
-        split::split(mbox.as_bytes(), None).for_each(|mail| intake.push(mail.unwrap()).unwrap());
-        intake.finish().unwrap();
-        let archive = Archive::open(folder.path()).unwrap();
+        let (_folder, archive) = sample_archive();
         let (view, query) = (archive.view().unwrap(), Query::of(Filter::list("llvm-commits")));
         let totals = |window: &Window| {
             let request = Request { query: &query, typed: "", window, all: true };

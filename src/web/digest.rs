@@ -175,11 +175,10 @@ impl DigestParams {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::archive::{Archive, Intake};
     use crate::change::Flag;
-    use crate::mail::split::split;
     use crate::query::{Filter, Grouping};
     use crate::search::Budget;
+    use crate::testing::sample_archive;
 
     struct Spent;
 
@@ -191,13 +190,9 @@ mod tests {
 
     #[test]
     fn running_out_of_time_for_a_range_is_not_the_readers_fault() {
-        let folder = tempfile::tempdir().unwrap();
-        let (mbox, mut intake) = (crate::sample::mbox(), Intake::new(folder.path()));
-        split(mbox.as_bytes(), None).for_each(|mail| intake.push(mail.unwrap()).unwrap());
-        intake.finish().unwrap();
-        let (archive, now) = (Archive::open(folder.path()).unwrap(), Timestamp::now());
-        let view = archive.view().unwrap();
-        let landed = view.find(&Query::all_of([Filter::is(Flag::Landed)]), Grouping::Changes);
+        let (_folder, archive) = sample_archive();
+        let (view, now) = (archive.view().unwrap(), Timestamp::now());
+        let landed = view.find(&Query::of(Filter::is(Flag::Landed)), Grouping::Changes);
         let landed = view.change(landed.unwrap().change_numbers()[0]).unwrap();
         let params = DigestParams { range: format!("{}..main", landed.id), ..Default::default() };
         let query = params.query(now).unwrap();
